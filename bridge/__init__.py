@@ -1,0 +1,1 @@
+"""A local hub that drives coding agents through one permission policy."""

@@ -1,0 +1,1 @@
+"""The shared vocabulary. It imports nothing else of ours."""

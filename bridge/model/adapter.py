@@ -1,0 +1,207 @@
+"""The protocol between the hub and a host's adapter.
+
+A `Host` describes a host and is found by entry point. Its `Adapter` owns whatever the host's sessions share.
+Each session is a `HostSession` on the adapter's side and a `Link` on the hub's.
+"""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from bridge.model.calls import Call
+from bridge.model.cards import Question, Reply
+from bridge.model.events import HostEvent
+from bridge.model.modes import Mode
+from bridge.model.records import Record
+
+
+class ModelInfo(Record):
+    id: str
+    name: str
+    default: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    path: Path
+    media_type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    text: str
+    """Passed on literally: never read as the host's own slash commands or file mentions."""
+    images: tuple[Image, ...] = ()
+    note: str | None = None
+    """The hub's word to the model, such as its mode. It goes before the text, as a part of its own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """How an allowed command must be started."""
+
+    env: Mapping[str, str]
+    """Marks the command's processes, so that the hub can end them."""
+    wrapper: str | None = None
+    """A program that confines the command, run as `WRAPPER COMMAND` in the command's folder, in place of a shell."""
+
+    def shell_line(self, command: str) -> str:
+        """The line that starts `command` this way, for a host that lets the gate rewrite it."""
+        marks = " ".join(f"{name}={shlex.quote(value)}" for name, value in self.env.items())
+        if self.wrapper is None:
+            return f"export {marks}; {command}"
+        return f"{marks} {shlex.join([self.wrapper, command])}"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    allowed: bool
+    reason: str = ""
+    """On a refusal, the text that the model must receive."""
+    launch: Launch | None = None
+    """Given for every allowed shell command. A command that has a wrapper must never run without it."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    input_schema: Mapping[str, Any]
+
+
+class Link(Protocol):
+    """The hub, as one session's adapter sees it.
+
+    The coroutines may wait on a person for hours. They never raise, and cancelling one withdraws its card.
+    """
+
+    @property
+    def mode(self) -> Mode:
+        """The effective mode now."""
+
+    @property
+    def tools(self) -> Sequence[ToolSpec]:
+        """What the hub's MCP server offers."""
+
+    def emit(self, event: HostEvent) -> None:
+        """Reports what the host did.
+
+        The hub itself reports the start of each gated call and the end of each refused one, and drops repeats.
+        """
+
+    def remember(self, conversation: str) -> None:
+        """Stores the host's id for the conversation, once the host can resume it."""
+
+    def lost(self, detail: str) -> None:
+        """The host died or the gate is gone. The hub fails the turn, and opens the session anew for the next."""
+
+    async def gate(self, call: Call) -> Verdict:
+        """Decides on a call, asking a person if the mode says so."""
+
+    async def ask(self, questions: Sequence[Question], call: str, agent: str | None = None) -> Reply:
+        """Puts the questions of the host's own question tool to the person."""
+
+    async def enter_plan(self) -> Reply:
+        """The model used the host's own tool to start planning."""
+
+    async def propose_plan(self, plan: str, call: str, agent: str | None = None) -> Reply:
+        """The model handed in a plan by the host's own means."""
+
+    async def call_tool(self, name: str, arguments: Mapping[str, Any], call: str, agent: str | None = None) -> Reply:
+        """Runs one of `tools`. `accepted` is false when the result is an error."""
+
+
+@dataclass(frozen=True, slots=True)
+class SessionSpec:
+    id: str
+    cwd: Path
+    model: str | None
+    instructions: str
+    """Added to the host's system prompt. The same for the session's whole life."""
+    conversation: str | None = None
+    """What `Link.remember` was given, when this resumes a conversation."""
+
+
+class HostSession(Protocol):
+    @property
+    def version(self) -> str:
+        """The version of the host that runs it."""
+
+    async def prompt(self, prompt: Prompt) -> None:
+        """Starts a turn and returns. Unless this raises `HostError`, one `TurnEnded` or `Link.lost` follows."""
+
+    async def steer(self, prompt: Prompt) -> bool:
+        """Adds to the running turn. False if it came too late, in which case the host has not got it."""
+
+    async def interrupt(self) -> None:
+        """Ends the running turn, if any, and all subagents and background work."""
+
+    async def mode_changed(self) -> None:
+        """Applies what the host can change live. The gate does not depend on it."""
+
+    def suits(self, mode: Mode) -> bool:
+        """False if the host must be opened anew before a turn in this mode."""
+
+    async def close(self) -> None:
+        """Frees the host's side. The conversation stays resumable."""
+
+
+class Adapter(Protocol):
+    """Starts no process until one of its methods needs it. Failures are `HostError`s."""
+
+    async def logged_in(self) -> bool:
+        """Whether the host has credentials for a model, without calling the model."""
+
+    async def models(self) -> list[ModelInfo]: ...
+
+    async def open(self, spec: SessionSpec, link: Link) -> HostSession:
+        """Starts or resumes a conversation, and returns only once the gate is shown to be loaded."""
+
+    async def close(self) -> None:
+        """Ends every process that the adapter started."""
+
+
+@dataclass(frozen=True, slots=True)
+class HostContext:
+    executable: str
+    env: Mapping[str, str]
+    """The whole environment of the host: the user's own."""
+    folder: Path
+    """For the adapter's own files. Private to this run of the hub, and gone after it."""
+
+
+@dataclass(frozen=True, slots=True)
+class HostPaths:
+    """Where a host keeps things. Absolute paths, in which `*` stands for one name and a folder for all below it."""
+
+    secrets: tuple[str, ...] = ()
+    """Logins, and config files that can hold keys."""
+    readable: tuple[str, ...] = ()
+    """Skills, instructions and saved tool output."""
+    plans: tuple[str, ...] = ()
+    """Where the host's own plan mode writes its plan."""
+    control: tuple[str, ...] = ()
+    """Settings and plugins that the host runs in every project."""
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    """The object behind a `bridge.hosts` entry point. Importing it must be cheap."""
+
+    name: str
+    """Also the name of its program."""
+    title: str
+    npm_package: str
+    tested_version: str
+    login_command: str
+    control_files: tuple[str, ...]
+    """Names in a project, of files or folders, whose contents the host runs or obeys as settings."""
+    paths: Callable[[Mapping[str, str]], HostPaths]
+    """Takes the host's environment."""
+    read_packet: Callable[[Mapping[str, Any]], Call]
+    """Translates one permission or hook packet with no session at hand. Never raises: the unreadable is `Unknown`."""
+    adapter: Callable[[HostContext], Adapter]
+    scripted_module: str
+    """The module that plays this host's side of the scripted model, as `bridge.scripted.server.Wire` describes."""

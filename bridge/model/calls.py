@@ -1,0 +1,132 @@
+"""A tool call in terms that no host owns. Adapters translate into these and decide nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+HUB_SERVER = "bridge"
+"""The name of the hub's own MCP server on every host."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shell:
+    command: str
+    cwd: str | None = None
+    """Where it starts, if the host says. Otherwise the workspace."""
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    """A file tool that reads, lists or searches. Relative paths start at the workspace."""
+
+    paths: tuple[str, ...]
+    recursive: bool = False
+    """It returns the contents of files below these paths, as a search does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Replacement:
+    old: str
+    new: str
+    everywhere: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    """One file's change, in whichever form the host's tool states it."""
+
+    path: str
+    content: str | None = None
+    replacements: tuple[Replacement, ...] = ()
+    hunks: str | None = None
+    delete: bool = False
+    move_to: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    changes: tuple[FileChange, ...]
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(path for change in self.changes for path in (change.path, change.move_to) if path is not None)
+
+
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    """The host's own web fetch, or its web search when there is no URL."""
+
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Mcp:
+    """A tool of one of the user's MCP servers."""
+
+    server: str
+    tool: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    annotations: Mapping[str, Any] | None = None
+    """The server's hints under the MCP specification's names (`readOnlyHint`), where the host shows them."""
+
+
+@dataclass(frozen=True, slots=True)
+class HubTool:
+    """A tool of the hub's own MCP server."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """A request for standing access, which later calls would use. A shape that cannot be read is `unreadable`."""
+
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    network: bool = False
+    unreadable: bool = False
+    command: Shell | None = None
+    """The command that carries the request, if one does."""
+
+
+@dataclass(frozen=True, slots=True)
+class RepositoryChange:
+    """A host tool that adds branches, worktrees or scheduled tasks to the project."""
+
+    what: str
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """A tool that touches only the conversation: a subagent, skill, todo list, question or plan."""
+
+    what: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """A tool or packet that the adapter cannot read."""
+
+    why: str
+
+
+@dataclass(frozen=True, slots=True)
+class Forbidden:
+    """A call that would get around the gate itself, such as one that takes over another session."""
+
+    why: str
+
+
+Action = Shell | Read | Edit | Fetch | Mcp | HubTool | Grant | RepositoryChange | Conversation | Unknown | Forbidden
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    tool: str
+    """The host's own name for the tool."""
+    action: Action
+    input: Mapping[str, Any] = field(default_factory=dict)
+    """The arguments as the model sent them."""
+    agent: str | None = None
+    """For a subagent's call, the id of the call that started that subagent."""

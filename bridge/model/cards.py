@@ -1,0 +1,75 @@
+"""Cards: what waits for a person."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import Field
+
+from bridge.model.decisions import Effect
+from bridge.model.modes import Mode
+from bridge.model.records import Record
+
+CardKind = Literal["permission", "question", "plan"]
+CardOutcome = Literal["allow", "deny", "withdrawn", "expired"]
+SettledBy = Literal["user", "timeout", "unattended", "stop", "mode", "host", "restart"]
+
+
+class Choice(Record):
+    label: str
+    description: str = ""
+
+
+class Question(Record):
+    id: str
+    text: str
+    header: str = ""
+    choices: tuple[Choice, ...] = ()
+    multiple: bool = False
+    free_text: bool = Field(default=True, description="Whether an answer outside the choices is accepted.")
+    default: tuple[str, ...] = Field(default=(), description="The answer that stands if nobody gives one in time.")
+
+
+class Permission(Record):
+    tool: str
+    title: str
+    input: dict[str, Any]
+    effect: Effect
+    rule: str
+    reason: str
+    command: str | None = None
+    cwd: str | None = None
+    diff: str | None = None
+    paths: tuple[str, ...] = ()
+    folders: tuple[str, ...] = Field(default=(), description="What `add_folders` would add to the session.")
+
+
+class Plan(Record):
+    text: str
+    return_mode: Mode = Field(description="The mode that approval enters unless the answer names another.")
+
+
+class Card(Record):
+    """The field that `kind` names holds the details."""
+
+    id: str
+    session: str
+    kind: CardKind
+    call: str
+    agent: str | None = None
+    opened_at: float
+    expires_at: float | None = None
+    permission: Permission | None = None
+    questions: tuple[Question, ...] = ()
+    plan: Plan | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """How a question or a plan was settled, as the host needs it."""
+
+    accepted: bool
+    text: str
+    """For the model: the answers, the approval, or why there is none."""
+    answers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By question id."""

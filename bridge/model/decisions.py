@@ -1,0 +1,44 @@
+"""What the policy says about a call."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Effect(StrEnum):
+    """What a call does, whatever the mode. Where several apply, the first listed names the call."""
+
+    NETWORK = "network"
+    EXECUTE = "execute"
+    WRITE = "write"
+    OTHER = "other"
+    READ = "read"
+
+
+def leading_effect(effects: Collection[Effect]) -> Effect:
+    return next((effect for effect in Effect if effect in effects), Effect.READ)
+
+
+class Ruling(StrEnum):
+    """Listed from the most lenient to the strictest."""
+
+    ALLOW = "allow"
+    ASK = "ask"
+    DENY = "deny"
+
+    @property
+    def strictness(self) -> int:
+        return list(Ruling).index(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    effect: Effect
+    ruling: Ruling
+    rule: str
+    reason: str
+    """Written for the model: what stands in the way, and what to do instead."""
+    paths: tuple[str, ...] = ()
+    """The real paths that the call names."""
+    folders: tuple[str, ...] = ()
+    """Folders outside the workspace that the card can offer to add to the session."""

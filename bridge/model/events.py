@@ -1,0 +1,230 @@
+"""Everything that happens in a session. The log of these is the only record; state is a fold over them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from bridge.model.cards import Card, CardKind, CardOutcome, SettledBy
+from bridge.model.decisions import Effect, Ruling
+from bridge.model.errors import Problem
+from bridge.model.modes import Mode
+from bridge.model.records import Record
+
+TurnStatus = Literal["completed", "stopped", "failed"]
+Agent = Annotated[str | None, Field(description="For a subagent's activity, the call that started that subagent.")]
+
+
+class BaseEvent(Record):
+    """The hub fills these in; an adapter leaves them alone."""
+
+    session: str = ""
+    seq: int | None = Field(default=None, description="Rises across the whole hub. Deltas have none.")
+    time: float = Field(default=0, description="Seconds since 1970.")
+
+
+class SessionCreated(BaseEvent):
+    type: Literal["session.created"] = "session.created"
+    host: str
+    cwd: str
+    mode: Mode
+    model: str | None = None
+    title: str | None = None
+    parent: str | None = None
+
+
+class SessionUpdated(BaseEvent):
+    """Holds only what changed."""
+
+    type: Literal["session.updated"] = "session.updated"
+    title: str | None = None
+    model: str | None = None
+    conversation: str | None = Field(default=None, description="The host's own id for the conversation.")
+    folders: tuple[str, ...] | None = None
+
+
+class Delta(BaseEvent):
+    message: str
+    offset: int = Field(default=0, description="The number of Unicode code points before this piece.")
+    text: str
+    agent: Agent = None
+
+
+class TextDelta(Delta):
+    type: Literal["text.delta"] = "text.delta"
+
+
+class ReasoningDelta(Delta):
+    type: Literal["reasoning.delta"] = "reasoning.delta"
+
+
+class Attachment(Record):
+    id: str
+    media_type: str
+
+
+class Message(BaseEvent):
+    type: Literal["message"] = "message"
+    id: str
+    role: Literal["user", "assistant"]
+    text: str
+    agent: Agent = None
+    images: tuple[Attachment, ...] = ()
+    partial: bool = Field(default=False, description="The turn ended before the message did.")
+    unattended: bool = Field(default=False, description="Nobody is there to answer its turn's cards.")
+
+
+class MessageSteered(BaseEvent):
+    """A queued message joined the running turn."""
+
+    type: Literal["message.steered"] = "message.steered"
+    message: str
+
+
+class MessageDropped(BaseEvent):
+    """A queued message was taken back."""
+
+    type: Literal["message.dropped"] = "message.dropped"
+    message: str
+
+
+class Reasoning(BaseEvent):
+    type: Literal["reasoning"] = "reasoning"
+    id: str
+    text: str
+    agent: Agent = None
+
+
+class ToolStarted(BaseEvent):
+    type: Literal["tool.started"] = "tool.started"
+    call: str
+    tool: str
+    title: str = Field(default="", description="One line for a person: the command, or the path.")
+    input: dict[str, Any] = Field(default_factory=dict)
+    agent: Agent = None
+
+
+class ToolFinished(BaseEvent):
+    type: Literal["tool.finished"] = "tool.finished"
+    call: str
+    tool: str = ""
+    ok: bool
+    output: str
+    diff: str | None = None
+    agent: Agent = None
+
+
+class Decided(BaseEvent):
+    type: Literal["decision"] = "decision"
+    call: str
+    tool: str
+    title: str
+    mode: Mode
+    effect: Effect
+    decision: Ruling
+    rule: str
+    reason: str
+    paths: tuple[str, ...] = ()
+    agent: Agent = None
+
+
+class CardOpened(BaseEvent):
+    type: Literal["card.opened"] = "card.opened"
+    card: str
+    call: str
+    kind: CardKind
+    details: Card
+
+
+class CardClosed(BaseEvent):
+    type: Literal["card.closed"] = "card.closed"
+    card: str
+    call: str
+    outcome: CardOutcome
+    by: SettledBy
+    message: str | None = None
+    answers: dict[str, tuple[str, ...]] | None = None
+    plan: str | None = Field(default=None, description="The plan as the person edited it.")
+
+
+class ModeChanged(BaseEvent):
+    type: Literal["mode.changed"] = "mode.changed"
+    mode: Mode
+    requested_mode: Mode
+    return_mode: Mode
+    by: Literal["user", "model"]
+
+
+class Todo(Record):
+    text: str
+    status: Literal["pending", "in_progress", "completed", "cancelled"] = "pending"
+
+
+class Todos(BaseEvent):
+    """The whole list, replacing the last one."""
+
+    type: Literal["todos"] = "todos"
+    todos: tuple[Todo, ...]
+    agent: Agent = None
+
+
+class Usage(BaseEvent):
+    """What was used since the last event of this type, by subagents too."""
+
+    type: Literal["usage"] = "usage"
+    input_tokens: int = Field(default=0, description="Cached ones included.")
+    cached_tokens: int = 0
+    output_tokens: int = Field(default=0, description="Reasoning included.")
+    cost: float | None = Field(default=None, description="In US dollars. Null where the host gives no price.")
+    context_tokens: int | None = Field(default=None, description="The size of the main conversation now.")
+    context_window: int | None = None
+    model: str | None = None
+
+
+class Notice(BaseEvent):
+    """Something that the person should know and the model is not told."""
+
+    type: Literal["notice"] = "notice"
+    level: Literal["info", "warning"] = "info"
+    text: str
+    problem: Problem | None = None
+
+
+class TurnStarted(BaseEvent):
+    type: Literal["turn.started"] = "turn.started"
+    message: str | None = Field(default=None, description="The message that it answers. Null if the host began it.")
+
+
+class TurnEnded(BaseEvent):
+    type: Literal["turn.ended"] = "turn.ended"
+    status: TurnStatus
+    error: str | None = None
+    problem: Problem | None = None
+
+
+HostEvent = (
+    TextDelta
+    | ReasoningDelta
+    | Message
+    | Reasoning
+    | ToolStarted
+    | ToolFinished
+    | Todos
+    | Usage
+    | Notice
+    | TurnStarted
+    | TurnEnded
+)
+"""What an adapter may report."""
+
+Event = (
+    HostEvent
+    | SessionCreated
+    | SessionUpdated
+    | MessageSteered
+    | MessageDropped
+    | Decided
+    | CardOpened
+    | CardClosed
+    | ModeChanged
+)
+TaggedEvent = Annotated[Event, Field(discriminator="type")]

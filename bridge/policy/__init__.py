@@ -1,0 +1,1 @@
+"""Decides on a call. Plain synchronous functions; facts about the disk are passed in."""

@@ -1,0 +1,1 @@
+"""Confining and ending processes."""

@@ -1,0 +1,145 @@
+"""Starting child processes, and ending them with everything that they started.
+
+Commands outlive their host and lose their parent, so the hub marks them with an environment variable whose value
+nobody else uses. Only processes that carry such a mark, and their descendants, are ever ended.
+"""
+
+import asyncio
+import contextlib
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+from bridge.model.errors import HostError, Problem
+
+_CHILD_MARK = "BRIDGE_CHILD"
+_GRACE_SECONDS = 1.0
+_STDERR_KEPT = 4000
+
+
+def end_marked(name: str, wanted: Callable[[str], bool], roots: Iterable[int] = ()) -> None:
+    """Ends each process whose variable `name` has a wanted value, and `roots`, with their descendants. Blocks."""
+    doomed = _with_descendants(name, wanted, set(roots))
+    _signal(doomed, psutil.Process.terminate)
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while (doomed := [process for process in doomed if _is_alive(process)]) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    # Look again: a process can fork between being found and being ended.
+    for _ in range(10):
+        doomed = _with_descendants(name, wanted, {process.pid for process in doomed if _is_alive(process)})
+        if not doomed:
+            return
+        _signal(doomed, psutil.Process.kill)
+        time.sleep(0.01)
+
+
+def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int]) -> list[psutil.Process]:
+    children: dict[int, list[psutil.Process]] = {}
+    found: dict[int, psutil.Process] = {}
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            children.setdefault(process.ppid(), []).append(process)
+            if pid in roots or ((value := process.environ().get(name)) is not None and wanted(value)):
+                found[pid] = process
+    unvisited = list(found)
+    while unvisited:
+        for child in children.pop(unvisited.pop(), []):
+            found[child.pid] = child
+            unvisited.append(child.pid)
+    return [process for process in found.values() if _is_alive(process)]
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _signal(processes: list[psutil.Process], send: Callable[[psutil.Process], None]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            send(process)
+
+
+class Child:
+    """A host process with its three pipes. Its stderr is drained, and the end of it kept for error messages."""
+
+    def __init__(self, process: asyncio.subprocess.Process, mark: str) -> None:
+        assert process.stdin and process.stdout and process.stderr  # noqa: PT018
+        self.process = process
+        self.stdin = process.stdin
+        self.stdout = process.stdout
+        self._mark = mark
+        self._stderr = b""
+        self._draining = asyncio.create_task(self._drain(process.stderr))
+        self._ending: asyncio.Task[None] | None = None
+
+    @classmethod
+    async def start(cls, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> "Child":
+        mark, pipe = uuid.uuid4().hex, asyncio.subprocess.PIPE
+        try:
+            # A session of its own keeps the terminal's Ctrl-C for the hub, which then stops the host in order.
+            process = await asyncio.create_subprocess_exec(
+                *argv,
+                env={**env, _CHILD_MARK: mark},
+                cwd=cwd,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise HostError(Problem.HOST_FAILED, f"Could not start {argv[0]}: {error}") from error
+        return cls(process, mark)
+
+    async def _drain(self, stderr: asyncio.StreamReader) -> None:
+        while chunk := await stderr.read(1 << 16):
+            self._stderr = (self._stderr + chunk)[-_STDERR_KEPT:]
+
+    async def exit_report(self) -> str:
+        """For a process whose output has ended: its exit status and last words."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                await asyncio.shield(self._draining)
+                await self.process.wait()
+        code = self.process.returncode
+        how = "stopped answering" if code is None else f"got signal {-code}" if code < 0 else f"exited with {code}"
+        words = self._stderr.decode(errors="replace").strip()
+        return f"The process {how}: {words}" if words else f"The process {how}."
+
+    async def end(self) -> None:
+        """Ends the process and all that it started, even if the caller is cancelled meanwhile."""
+        self._ending = self._ending or asyncio.create_task(self._end())
+        await asyncio.shield(self._ending)
+
+    async def _end(self) -> None:
+        roots = [self.process.pid] if self.process.returncode is None else []
+        await asyncio.to_thread(end_marked, _CHILD_MARK, self._mark.__eq__, roots)
+        self.stdin.close()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                # Unread output would keep the pipe, and so the wait, open.
+                with contextlib.suppress(RuntimeError):  # its owner is still reading, and will see the end
+                    await self.stdout.read()
+                await self.process.wait()
+        self._draining.cancel()
+
+
+async def run_briefly(argv: Sequence[str], env: Mapping[str, str], cwd: Path, seconds: float = 30) -> tuple[int, str]:
+    """Runs a program that prints something and exits. Returns its exit status and stdout."""
+    child = await Child.start(argv, env, cwd)
+    try:
+        async with asyncio.timeout(seconds):
+            child.stdin.close()
+            output = await child.stdout.read()
+            return await child.process.wait(), output.decode(errors="replace")
+    except TimeoutError:
+        raise HostError(Problem.HOST_FAILED, f"{argv[0]} gave no answer in {seconds:g} s.") from None
+    finally:
+        if child.process.returncode is None:
+            await child.end()
