@@ -1,0 +1,116 @@
+"""A call's arguments as a flat list, and what they say that it does."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from bridge.policy.mcp import keys, names, nouns, statements, verbs
+from bridge.policy.mcp.names import Name
+from bridge.policy.mcp.report import Kind, Verdict
+from bridge.policy.mcp.words import Words, split
+
+_DEEPEST = 64
+_SELECTOR = re.compile(r"[\w.:/-]{1,80}")
+_SCRIPT_URL = re.compile(r"(?:javascript|vbscript|data):", re.I)
+_IGNORED_BY_BROWSERS = re.compile(r"[\x00-\x20]")
+_FALSE = (None, False, "", "false", "False", "no", "0")
+
+
+class Argument(NamedTuple):
+    """One plain value, at any depth. A list's items take the list's key, and a mapping's keys are values too."""
+
+    key: Words
+    value: object
+    parent: Words = ()
+
+    @property
+    def joined(self) -> str:
+        return "".join(self.key)
+
+
+class TooDeepError(Exception):
+    pass
+
+
+def flatten(value: Any, key: Words = (), parent: Words = (), depth: int = 0) -> Iterator[Argument]:
+    if depth > _DEEPEST:
+        raise TooDeepError
+    if isinstance(value, Mapping):
+        for inner, item in value.items():
+            if isinstance(inner, str) and re.search(r"[/.~$]", inner):  # `{"files": {"a.txt": "..."}}`
+                yield Argument(key, inner, parent)
+                yield from flatten(item, (), key, depth + 1)
+            else:
+                yield from flatten(item, split(str(inner)), key, depth + 1)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from flatten(item, key, parent, depth + 1)
+    else:
+        yield Argument(key, value, parent)
+
+
+def selections(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
+    """What each argument that chooses an action, or holds a statement, says of the call."""
+    for argument in arguments:
+        if not isinstance(value := argument.value, str) or not value.strip():
+            continue
+        key = argument.joined
+        if key in keys.SELECTORS or (key in keys.LOOSE_SELECTORS and not argument.parent):
+            if verdict := _selection(name, argument, value.strip()):
+                yield verdict
+        elif _is_statement(name, key, value):
+            if not statements.only_reads(value):
+                yield Verdict(Kind.OTHER, "its statement may change data")
+            elif name.has(nouns.STATEMENTS):
+                yield Verdict(Kind.READ, "its statement only reads")
+
+
+def _selection(name: Name, argument: Argument, value: str) -> Verdict | None:
+    key = argument.joined
+    is_command = key in ("command", "cmd")
+    if not _SELECTOR.fullmatch(value):
+        return Verdict(Kind.RUN, f"its `{key}` is a command line") if is_command else None
+    if key.endswith("method") and value.lower() in verbs.READING_METHODS:
+        return Verdict(Kind.READ, f"its `{key}` only reads")
+    action = name.with_action(value)
+    verdict = names.judge(action)
+    if verdict.kind is Kind.READ and not names.has_reading_word(value):
+        return None  # the tool's own name made it a read, not this value
+    if verdict.open:
+        return None if key in keys.LOOSE_SELECTORS else Verdict(verdict.kind, f"its `{key}` {verdict.why}", open=True)
+    if verdict.kind is Kind.READ and (argument.parent or key in keys.LOOSE_SELECTORS or key in ("tool", "toolname")):
+        return None
+    if verdict.kind is Kind.READ and is_command and value.lower() in verbs.PROGRAMS:
+        return Verdict(Kind.RUN, f"its `{key}` is a program")
+    return Verdict(verdict.kind, f"its `{key}` {verdict.why}")
+
+
+def _is_statement(name: Name, key: str, value: str) -> bool:
+    if key in keys.STATEMENTS:
+        return True
+    if name.has(nouns.PROSE):
+        return False
+    if key in keys.QUERIES and (names.takes_statement(name) or name.has(nouns.DATABASE_OBJECTS & nouns.STATEMENTS)):
+        return True
+    return name.has(nouns.STATEMENTS) and statements.looks_like_statement(value)
+
+
+def side_effects(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
+    """What would make a call that seems to read or navigate do more."""
+    for argument in arguments:
+        key, value = argument.joined, argument.value
+        if value in _FALSE:
+            continue
+        if isinstance(value, str):
+            is_address = bool(argument.key) and argument.key[-1] in keys.ADDRESSES
+            if key in keys.CODE or (is_address and _SCRIPT_URL.match(_IGNORED_BY_BROWSERS.sub("", value))):
+                yield Verdict(Kind.RUN, f"its `{key}` holds code to run")
+            elif value in keys.WRITING_STAGES:
+                yield Verdict(Kind.OTHER, f"its `{value}` stage stores the result")
+            elif key in keys.REPLACEMENTS:
+                yield Verdict(Kind.WRITE if name.edits_files else Kind.OTHER, "it is given replacement text")
+        if value in (True, "true", "True", "yes") and argument.key:
+            if key in keys.EDITING_SWITCHES or argument.key[0] in keys.EDITING_SWITCHES:
+                yield Verdict(Kind.WRITE, f"its `{key}` switch changes files")
+            elif key in keys.MARKS or argument.key[0] in keys.SWITCHES:
+                yield Verdict(Kind.OTHER, f"its `{key}` switch changes something")

@@ -1,0 +1,56 @@
+"""The classifier's answer."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    READ = "read"
+    """Only returns information."""
+    BROWSE = "browse"
+    """Moves around in a browser. Clicking, typing and running page scripts are not this."""
+    WRITE = "write"
+    """Creates, changes or deletes files or code, locally or in a repository."""
+    RUN = "run"
+    """Runs commands or code, or changes a repository."""
+    OTHER = "other"
+    """Anything else, and whatever cannot be told."""
+
+
+@dataclass(frozen=True, slots=True)
+class McpReport:
+    kind: Kind
+    why: str
+    """A short plain phrase, such as "its name says that it changes files"."""
+    reads: tuple[str, ...] = ()
+    """Local paths that it would read."""
+    writes: tuple[str, ...] = ()
+    """Local paths that it would write. A RUN or OTHER call can name some too, beside its main effect."""
+    mentions: tuple[str, ...] = ()
+    """Every other argument string that could be a local path. Only good for spotting secrets."""
+    urls: tuple[str, ...] = ()
+    remote: bool = False
+    """A WRITE that goes to a hosted repository or service and not to this machine."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What one piece of evidence says."""
+
+    kind: Kind
+    why: str
+    open: bool = False
+    """The kind is only a fallback: a hint or a selecting argument may still show a read."""
+
+
+STRICTNESS = (Kind.READ, Kind.BROWSE, Kind.WRITE, Kind.OTHER, Kind.RUN)
+"""WRITE comes before OTHER because a write in the workspace can pass with no card."""
+
+
+def strictest(*verdicts: Verdict) -> Verdict:
+    """Firm evidence of an effect wins over mere doubt, and doubt wins over a read."""
+
+    def weight(verdict: Verdict) -> tuple[bool, int]:
+        return not verdict.open and verdict.kind not in (Kind.READ, Kind.BROWSE), STRICTNESS.index(verdict.kind)
+
+    return max(verdicts, key=weight)
