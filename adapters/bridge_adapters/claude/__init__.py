@@ -1,0 +1,25 @@
+"""Claude Code, driven over stream-json with one process for each session."""
+
+from bridge.model.adapter import Adapter, Host, HostContext
+from bridge_adapters.claude.calls import read_packet
+from bridge_adapters.claude.paths import host_paths
+
+
+def _adapter(context: HostContext) -> Adapter:
+    from bridge_adapters.claude.adapter import ClaudeAdapter
+
+    return ClaudeAdapter(context)
+
+
+HOST = Host(
+    name="claude",
+    title="Claude Code",
+    npm_package="@anthropic-ai/claude-code",
+    tested_version="2.1.358",
+    login_command="claude auth login",
+    control_files=(".claude", ".mcp.json"),
+    paths=host_paths,
+    read_packet=read_packet,
+    adapter=_adapter,
+    scripted_module="bridge_adapters.claude.scripted",
+)

@@ -1,0 +1,78 @@
+"""The adapter. Its sessions share nothing, so it only keeps count of them."""
+
+import asyncio
+import json
+import tempfile
+from pathlib import Path
+
+from bridge.model import jsontext
+from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
+from bridge.model.errors import HostError, Problem
+from bridge.sandbox.processes import Child, run_briefly
+from bridge_adapters.claude.launch import STREAM_JSON
+from bridge_adapters.claude.session import ClaudeSession
+from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
+from bridge_adapters.claude.wire import Wire
+
+_WITHOUT_PROJECT = ("--setting-sources", "user", "--settings", json.dumps({"disableAllHooks": True}))
+
+
+class ClaudeAdapter:
+    def __init__(self, context: HostContext) -> None:
+        self._context = context
+        self._live: set[ClaudeSession | Wire] = set()
+
+    async def logged_in(self) -> bool:
+        context = self._context
+        argv = [context.executable, *_WITHOUT_PROJECT, "auth", "status"]
+        _, output = await run_briefly(argv, context.env, context.folder)
+        try:
+            return as_object(jsontext.loads(output)).get("loggedIn") is True
+        except ValueError:
+            raise HostError(Problem.HOST_FAILED, f"`claude auth status` answered: {output[:200]!r}") from None
+
+    async def models(self) -> list[ModelInfo]:
+        context = self._context
+        argv = [context.executable, *STREAM_JSON, *_WITHOUT_PROJECT, "--strict-mcp-config", "--no-session-persistence"]
+        wire = Wire(await Child.start(argv, context.env, context.folder), _NoSession())
+        self._live.add(wire)
+        try:
+            hello = await wire.request("initialize")
+        finally:
+            await wire.close()
+            self._live.discard(wire)
+        return [
+            ModelInfo(id=name, name=as_text(model.get("displayName")) or name, default=name == "default")
+            for model in as_objects(hello.get("models"))
+            if (name := as_text(model.get("value")))
+        ]
+
+    async def open(self, spec: SessionSpec, link: Link) -> HostSession:
+        try:
+            folder = Path(tempfile.mkdtemp(prefix="claude-", dir=self._context.folder))
+            session = ClaudeSession(spec, link, folder, self._live.discard)
+            self._live.add(session)
+            try:
+                await session.start(self._context)
+            except BaseException:
+                await session.close()
+                raise
+        except OSError as error:
+            raise HostError(Problem.HOST_FAILED, f"Could not prepare Claude Code's session: {error}") from error
+        return session
+
+    async def close(self) -> None:
+        await asyncio.gather(*(live.close() for live in list(self._live)))
+
+
+class _NoSession:
+    """Our side of a process that is only asked a question."""
+
+    def on_frame(self, frame: Json) -> None:
+        pass
+
+    async def on_request(self, request: Json) -> Json:
+        raise ValueError("there is no session")
+
+    def on_exit(self, report: str) -> None:
+        pass

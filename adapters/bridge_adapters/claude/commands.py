@@ -1,0 +1,78 @@
+"""Starting an allowed command as its `Launch` says, and in no other way.
+
+The gate rewrites the command in its answer to the host's permission request. A user's hook can answer that request
+first, so each rewritten line carries a ticket, and the host's shell prefix (`guard.sh`) starts nothing without one.
+"""
+
+import json
+import re
+import secrets
+import shlex
+from importlib.resources import files
+from pathlib import Path
+
+from bridge.model.adapter import Launch
+from bridge.model.calls import Call, Shell
+from bridge_adapters.claude.shapes import Json
+
+_MAY_CHANGE_FOLDER = re.compile(r"\b(cd|pushd|popd|source)\b|(^|[\n;&|])\s*\.\s")
+
+
+class Commands:
+    def __init__(self, folder: Path, workspace: Path, user_prefix: str) -> None:
+        self.guard = folder / "guard"
+        self._follow = folder / "follow"
+        self._tickets = folder / "tickets"
+        self._originals: dict[str, str] = {}
+        self._tickets.mkdir()
+        values = {"tickets": str(self._tickets), "workspace": str(workspace), "user_prefix": _prefix_line(user_prefix)}
+        settings = "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items())
+        scripts = files(__package__)
+        self.guard.write_text(f"#!/bin/sh\n{settings}{scripts.joinpath('guard.sh').read_text()}")
+        self.guard.chmod(0o700)
+        self._follow.write_text(scripts.joinpath("follow.sh").read_text())
+
+    def rewrite(self, call: Call, shell: Shell, launch: Launch) -> Json:
+        """The tool's input, with the line that the host must run."""
+        ticket = secrets.token_hex(16)
+        (self._tickets / ticket).write_text("unused")
+        in_background = call.tool == "Monitor" or bool(call.input.get("run_in_background"))
+        if launch.wrapper and not in_background and _MAY_CHANGE_FOLDER.search(shell.command):
+            line = self._following(shell.command, launch, ticket)
+        else:
+            line = launch.shell_line(shell.command)
+        # Another command can move the shell while this one waits on its card.
+        start = f"\\builtin cd -- {shlex.quote(shell.cwd)} || exit; " if shell.cwd else ""
+        line = f": bridge-ticket-{ticket}; {start}{line}"
+        if in_background:
+            self._originals[line] = shell.command
+        # Without a description, the host names a background task by the line that it runs.
+        return {**call.input, "command": line, "description": call.input.get("description") or shell.command[:200]}
+
+    def as_the_model_wrote(self, output: str) -> str:
+        """The host quotes a background command when it stops one."""
+        if "bridge-ticket-" in output:
+            for line, command in self._originals.items():
+                output = output.replace(_escaped(line), _escaped(command)).replace(line, command)
+        return output
+
+    def _following(self, command: str, launch: Launch, ticket: str) -> str:
+        """Carries the command's last folder out of the wrapper.
+
+        The host merges a command's two streams anyway. Merging them inside frees the wrapper's stderr for the folder.
+        """
+        mark, report = "bridge-folder:", shlex.quote(str(self._tickets / f"{ticket}.stderr"))
+        reporting = f'exec 9>&2 2>&1; trap \'printf "\\n{mark}%s\\n" "$PWD" 2>/dev/null >&9\' EXIT; {command}'
+        return f"{launch.shell_line(reporting)} 2>{report}; . {shlex.quote(str(self._follow))} $? {report} {mark}"
+
+
+def _prefix_line(prefix: str) -> str:
+    """As the host reads a shell prefix: a program, then options from the last ` -` on."""
+    program, dash, options = prefix.rpartition(" -")
+    if program:
+        return f"{shlex.quote(program)}{dash}{options}"
+    return shlex.quote(prefix) if prefix else ""
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]

@@ -1,0 +1,188 @@
+"""Every tool call, on its way through the hub.
+
+The hook takes the decision. It then answers `ask`, never `allow`: the host applies the user's deny rules to the
+model's own command, and comes back with the input as the user's hooks have left it. That answer has the last word.
+"""
+
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bridge.model.adapter import Launch, Link
+from bridge.model.calls import Call, Forbidden, HubTool, Shell, Unknown
+from bridge.model.cards import Reply
+from bridge.model.modes import Mode
+from bridge_adapters.claude.calls import Facts, ToolRequest, read_request, to_call
+from bridge_adapters.claude.launch import Setup
+from bridge_adapters.claude.output import Output
+from bridge_adapters.claude.paths import home_folder
+from bridge_adapters.claude.questions import answers_by_text, read_questions
+from bridge_adapters.claude.shapes import Json, as_objects, as_text
+
+log = logging.getLogger(__name__)
+
+WAIT_SECONDS = 2_000_000
+"""23 days: the host's timers overflow at 25."""
+
+HOOKS = {"PreToolUse": [{"hookCallbackIds": ["gate"], "timeout": WAIT_SECONDS, "onFailure": "block"}]}
+
+
+class Refused(Exception):
+    """Its text is for the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Admitted:
+    call: Call
+    cwd: str | None
+    mode: Mode
+    launch: Launch | None = None
+    added_input: Json = field(default_factory=dict)
+    note: str = ""
+    """The hub's word to the model on a plan."""
+
+
+class Gate:
+    def __init__(self, link: Link, setup: Setup, output: Output, mcp_status: Callable[[], Awaitable[Json]]) -> None:
+        self._link = link
+        self._setup = setup
+        self._output = output
+        self._mcp_status = mcp_status
+        self._servers: list[Json] | None = None
+        self._agents: dict[str, str] = {}
+        self._unnamed_agents_call: str | None = None
+        self._announced: set[str] = set()
+        self._admitted: dict[str, Admitted] = {}
+
+    def follow(self, frame: Json) -> None:
+        match frame:
+            case {"type": "system", "subtype": "init"}:
+                self._servers = None
+            case {
+                "subtype": "task_started",
+                "task_type": "local_agent",
+                "task_id": str(agent),
+                "tool_use_id": str(call),
+            }:
+                self._agents.setdefault(agent, call)
+            case {"agent_id": str(agent), "parent_tool_use_id": str(call)}:
+                self._agents.setdefault(agent, call)
+
+    def announced(self, call: str) -> bool:
+        return call in self._announced
+
+    def finished(self, call: str) -> None:
+        self._announced.discard(call)
+        self._admitted.pop(call, None)
+
+    async def on_hook(self, request: Json) -> Json:
+        decision: Json
+        try:
+            admitted = await self._admit(read_request(request))
+            decision = {"permissionDecision": "ask"} | ({"additionalContext": admitted.note} if admitted.note else {})
+        except Exception as error:
+            decision = {"permissionDecision": "deny", "permissionDecisionReason": _reason(error)}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+    async def on_permission(self, request: Json) -> Json:
+        try:
+            admitted = await self._confirm(read_request(request))
+            return {"behavior": "allow", "updatedInput": self._input_to_run(admitted)}
+        except Exception as error:
+            return {"behavior": "deny", "message": _reason(error)}
+
+    async def run_hub_tool(self, name: str, arguments: Json, meta: Mapping[str, Any]) -> Reply:
+        """The host, not the model, says which call this is."""
+        admitted = self._admitted.pop(as_text(meta.get("claudecode/toolUseId")), None)
+        if admitted is None or admitted.call.action != HubTool(name):
+            return Reply(False, "bridge refused this call, because it did not pass the gate.")
+        return await self._link.call_tool(name, arguments, admitted.call.id, admitted.call.agent)
+
+    async def _confirm(self, request: ToolRequest) -> Admitted:
+        """The hook's decision, if it still fits the call and the mode. Otherwise a new one."""
+        admitted = self._admitted.get(request.id)
+        if admitted is None:
+            # No hook has said where the shell is, so a command is made to start in the workspace.
+            return await self._admit(replace(request, cwd=str(self._setup.project.workspace)))
+        request = replace(request, cwd=admitted.cwd)
+        call = await self._translate(request)
+        same = (call.tool, call.action) == (admitted.call.tool, admitted.call.action)
+        if isinstance(call.action, Unknown | HubTool):  # these actions do not hold their arguments
+            same = same and call.input == admitted.call.input
+        if same and self._link.mode.rank >= admitted.mode.rank:
+            return replace(admitted, call=call)
+        return await self._admit(request)
+
+    async def _admit(self, request: ToolRequest) -> Admitted:
+        if not request.id:
+            raise Refused("bridge refused this call, because the host gave it no id.")
+        self._admitted.pop(request.id, None)
+        call = await self._translate(request)
+        self._announced.add(call.id)
+        verdict = await self._link.gate(call)
+        if not verdict.allowed:
+            raise Refused(verdict.reason)
+        added_input, note = await self._converse(call)
+        admitted = self._admitted[call.id] = Admitted(
+            call, request.cwd, self._link.mode, verdict.launch, added_input, note
+        )
+        if call.tool in ("Workflow", "Skill"):
+            self._unnamed_agents_call = call.id
+        return admitted
+
+    async def _translate(self, request: ToolRequest) -> Call:
+        source = request.server.get("source")
+        if request.server and source != "sdk" and self._servers is None:
+            self._servers = as_objects((await self._mcp_status()).get("mcpServers"))
+        facts = Facts(
+            home=str(home_folder(self._setup.env)),
+            # A workflow's subagents, and a skill's, can call before the host has said whose they are.
+            agent=self._agents.get(request.agent_id, self._unnamed_agents_call) if request.agent_id else None,
+            servers=self._servers or (),
+            own_agents=self._agents,
+            isolated_agents=self._setup.isolated_agents,
+        )
+        call = to_call(request, facts)
+        if source == "project" and not self._link.mode.can_write:
+            # The mode was lowered during this turn, and the server runs until the host is opened anew.
+            return replace(call, action=Forbidden("the project's own MCP servers are switched off in this mode"))
+        return call
+
+    async def _converse(self, call: Call) -> tuple[Json, str]:
+        """Puts the host's own question and plan tools to the hub. Returns what to add to the input, and a note."""
+        match call.tool:
+            case "AskUserQuestion":
+                questions = read_questions(call.input)
+                reply = _accepted(await self._link.ask(questions, call.id, call.agent))
+                return {"answers": answers_by_text(questions, reply)}, ""
+            case "EnterPlanMode":
+                return {}, _accepted(await self._link.enter_plan()).text
+            case "ExitPlanMode":
+                # A model that cannot write the plan file is told by the host to give the plan in its reply.
+                plan = as_text(call.input.get("plan")) or self._output.last_text
+                return {}, _accepted(await self._link.propose_plan(plan, call.id, call.agent)).text
+        return {}, ""
+
+    def _input_to_run(self, admitted: Admitted) -> Json:
+        call = admitted.call
+        if isinstance(call.action, Shell):
+            if admitted.launch is None:
+                raise Refused("bridge refused this command, because the hub did not say how to start it.")
+            return self._setup.commands.rewrite(call, call.action, admitted.launch)
+        if call.tool in ("Bash", "Monitor") and "command" in call.input:
+            raise Refused("bridge cannot start a command that comes with these arguments. Send the command alone.")
+        return {**call.input, **admitted.added_input}
+
+
+def _accepted(reply: Reply) -> Reply:
+    if not reply.accepted:
+        raise Refused(reply.text)
+    return reply
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, Refused):
+        return str(error)
+    log.error("The gate failed", exc_info=error)
+    return f"bridge refused this call, because its gate failed: {error!r}"

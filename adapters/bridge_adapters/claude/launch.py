@@ -1,0 +1,96 @@
+"""The command line and environment that a session's process starts with."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.model.adapter import HostContext, SessionSpec
+from bridge.model.modes import Mode
+from bridge_adapters.claude.commands import Commands
+from bridge_adapters.claude.project import Project, isolated_agents, read_project, user_prefix, write_stand_in
+from bridge_adapters.claude.shapes import Json
+
+STREAM_JSON = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+
+_SESSION = (
+    *("--include-partial-messages", "--forward-subagent-text"),
+    *("--permission-prompt-tool", "stdio", "--permission-mode", "default"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    argv: tuple[str, ...]
+    env: Mapping[str, str]
+    pinned: Mapping[str, str]
+    """The variables that no settings of the user's or the project's may change."""
+    commands: Commands
+    project: Project
+    stand_in: bool
+    """The host reads the project's settings from a stand-in."""
+    isolated_agents: frozenset[str]
+
+
+def prepare(context: HostContext, spec: SessionSpec, conversation: str, mode: Mode, folder: Path) -> Setup:
+    """Writes the session's private files into `folder`. Blocks."""
+    project = read_project(spec.cwd, context.env)
+    commands = Commands(folder, project.workspace, user_prefix(project, context.env))
+    pinned = {
+        "CLAUDE_CODE_SIMPLE": "0",  # switches off the gate's hook, while the handshake still reports it
+        "CLAUDE_CODE_SHELL_PREFIX": str(commands.guard),
+        "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
+        "CLAUDE_CODE_ENABLE_TASKS": "0",  # TodoWrite states the whole list, so a resumed session needs no memory of it
+    }
+    argv = [context.executable, *STREAM_JSON, *_SESSION]
+    argv.append(f"--resume={conversation}" if spec.conversation else f"--session-id={conversation}")
+    if spec.model:
+        argv.append(f"--model={spec.model}")
+    stand_in, isolated = not (mode.can_write and project.trusted), project.isolated_agents
+    if stand_in:
+        write_stand_in(project, folder / "project")
+        argv += ["--project-config-root", str(folder / "project")]
+        if project.has_scheduled_tasks:
+            pinned["CLAUDE_CODE_DISABLE_CRON"] = "1"
+    else:
+        isolated = isolated.union(*map(isolated_agents, project.folders))
+    argv += ["--settings", json.dumps(_settings(pinned, mode))]
+    return Setup(tuple(argv), {**context.env, **pinned}, pinned, commands, project, stand_in, isolated)
+
+
+def _settings(pinned: Mapping[str, str], mode: Mode) -> Json:
+    return {
+        "env": pinned,
+        # Should the hook ever be off, every call still comes to the gate, as a permission request.
+        "permissions": {"ask": ["*"]},
+        "disableSkillShellExecution": True,  # a skill's inline commands pass no gate
+        "useAutoModeDuringPlan": False,  # would send calls to the vendor's check in place of ours
+        "crossSessionInbound": "refuse",
+        **({} if mode.can_write else {"disableAllHooks": True}),
+    }
+
+
+def switched_off(setup: Setup, mode: Mode) -> str | None:
+    """What to tell the person, if anything of theirs is not running."""
+    project = setup.project
+    of_project = project.left_out if setup.stand_in else []
+    if project.has_hooks and not (mode.can_write and project.trusted):
+        of_project = ["hooks", *of_project]
+    if mode.can_write:
+        if project.trusted or not of_project:
+            return None
+        return (
+            f"Switched off because Claude Code does not trust this project: its {_listed(of_project)}. "
+            "To trust it, run `claude` there once."
+        )
+    parts = [f"the project's {_listed(of_project)}"] if of_project else []
+    if not project.hooks_disabled:
+        if project.user_settings.get("hooks"):
+            parts.append("your Claude Code hooks")
+        if project.user_settings.get("enabledPlugins"):
+            parts.append("any hooks of your plugins")
+    return f"Switched off in {mode} mode: {'; '.join(parts)}." if parts else None
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,232 @@
+"""One conversation, in a process of its own."""
+
+import asyncio
+import base64
+import contextlib
+import shutil
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
+from bridge.model.calls import HUB_SERVER
+from bridge.model.errors import HostError, Problem
+from bridge.model.events import Notice, ToolFinished, ToolStarted
+from bridge.model.modes import Mode
+from bridge.sandbox.processes import Child
+from bridge_adapters.claude.gate import HOOKS, WAIT_SECONDS, Gate
+from bridge_adapters.claude.launch import Setup, prepare, switched_off
+from bridge_adapters.claude.output import Output, ending
+from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
+from bridge_adapters.claude.turns import Turns
+from bridge_adapters.claude.wire import Wire
+from bridge_adapters.common import mcp
+
+_WITHOUT_SEARCH = {"anthropic/alwaysLoad": True}
+
+
+class ClaudeSession:
+    _setup: Setup
+    _gate: Gate
+    _wire: Wire
+
+    def __init__(
+        self, spec: SessionSpec, link: Link, folder: Path, on_close: Callable[["ClaudeSession"], None]
+    ) -> None:
+        self.version = ""
+        self._spec = spec
+        self._link = link
+        self._folder = folder
+        self._on_close = on_close
+        self._conversation = spec.conversation or str(uuid.uuid4())
+        self._remembered = spec.conversation is not None
+        self._output = Output()
+        self._turns = Turns(link.emit, self._output.ending)
+        self._started = self._open = self._closed = False
+        self._refusal = ""
+        self._hooks_on = False
+        self._natively_planning = False
+        self._background: list[str] = []
+        self._told: str | None = None
+        self._changing_mode = asyncio.Lock()
+
+    async def start(self, context: HostContext) -> None:
+        mode = self._link.mode
+        self._hooks_on = mode.can_write
+        self._setup = await asyncio.to_thread(prepare, context, self._spec, self._conversation, mode, self._folder)
+        self._gate = Gate(self._link, self._setup, self._output, lambda: self._wire.request("mcp_status"))
+        self._wire = Wire(await Child.start(self._setup.argv, self._setup.env, self._spec.cwd), self)
+        self._started = True
+        if self._closed:
+            raise HostError(Problem.HOST_FAILED, "The session was closed while it opened.")
+        await self._shake_hands()
+        await self._apply_mode()
+        self._open = True
+
+    async def _shake_hands(self) -> None:
+        try:
+            hello = await self._wire.request(
+                "initialize",
+                hooks=HOOKS,
+                appendSystemPrompt=self._spec.instructions,
+                sdkMcpServers=[HUB_SERVER],
+                sdkMcpServerConfigs={HUB_SERVER: {"timeout": WAIT_SECONDS * 1000}},
+            )
+        except HostError as error:
+            if self._spec.conversation and self._refusal:
+                raise HostError(Problem.CANNOT_RESUME, self._refusal) from error
+            raise
+        self.version = as_text(hello.get("claude_code_version"))
+        if hello.get("hooks_applied") is not True or hello.get("hook_on_failure_supported") is not True:
+            raise HostError(Problem.GATE_NOT_LOADED, "Claude Code did not confirm a hook that fails closed.")
+        # An administrator's settings outrank ours, and the host silently drops settings that it cannot read.
+        effective = as_object((await self._wire.request("get_settings")).get("effective"))
+        for name, value in self._setup.pinned.items():
+            if as_object(effective.get("env")).get(name) != value:
+                raise HostError(Problem.GATE_NOT_LOADED, f"Claude Code's settings override bridge's {name}.")
+
+    async def prompt(self, prompt: Prompt) -> None:
+        self._send(await _content(prompt))
+
+    async def steer(self, prompt: Prompt) -> bool:
+        content = await _content(prompt)
+        if not self._open or not self._turns.running or self._turns.stopping:
+            return False
+        self._send(content)
+        return True
+
+    def _send(self, content: list[Json]) -> None:
+        key = str(uuid.uuid4())
+        # `client_composed` keeps the host from reading `@file` mentions and slash commands, which pass no gate.
+        message = {"role": "user", "content": content}
+        self._wire.send({"type": "user", "uuid": key, "client_composed": True, "message": message})
+        self._turns.sent(key)
+
+    async def interrupt(self) -> None:
+        if not self._open:
+            return
+        self._turns.stopping = self._turns.running
+        # The refusals leave on a later pass of the loop, so the host hears the interrupt first and does not go on.
+        self._wire.withdraw(_is_tool_call)
+        try:
+            await self._wire.request("interrupt", cancel_queued=True)
+        except HostError as error:
+            await self._give_up(error)
+        for task in self._background:  # the interrupt spares background shells
+            with contextlib.suppress(HostError):  # it has just ended by itself
+                await self._wire.request("stop_task", task_id=task)
+
+    async def mode_changed(self) -> None:
+        try:
+            if self._open:
+                await self._apply_mode()
+        except HostError as error:
+            await self._give_up(error)
+
+    async def _apply_mode(self) -> None:
+        async with self._changing_mode:
+            mode = self._link.mode
+            if mode.can_write != self._hooks_on:
+                disabled = self._setup.project.hooks_disabled or not mode.can_write
+                await self._wire.request("apply_flag_settings", settings={"disableAllHooks": disabled})
+                self._hooks_on = mode.can_write
+            if mode.can_write:
+                await self._leave_native_plan()
+            # A host that does not suit the mode is opened anew, and says it then.
+            text = switched_off(self._setup, mode) if self._turns.running or self.suits(mode) else None
+            if text and text != self._told:
+                self._link.emit(Notice(text=text))
+            self._told = text
+
+    async def _leave_native_plan(self) -> None:
+        if self._natively_planning:
+            await self._wire.request("set_permission_mode", mode="default")
+
+    def suits(self, mode: Mode) -> bool:
+        project = self._setup.project
+        if self._setup.stand_in:
+            return not (mode.can_write and project.trusted and project.left_out)
+        return mode.can_write
+
+    async def close(self) -> None:
+        self._open, self._closed = False, True
+        if self._started:
+            await self._wire.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._on_close(self)
+
+    async def _give_up(self, error: HostError) -> None:
+        self.on_exit(str(error))
+        await self.close()
+
+    def on_exit(self, report: str) -> None:
+        if self._open:
+            self._open = False
+            self._link.lost(report)
+
+    def on_frame(self, frame: Json) -> None:
+        if not self._open:
+            if frame.get("type") == "result":
+                self._refusal = ending(frame).error or ""
+            return
+        match frame:
+            case {"type": "system", "subtype": "init" | "status", "permissionMode": str(native)}:
+                self._natively_planning = native == "plan"
+            case {"type": "system", "subtype": "background_tasks_changed"}:
+                self._background = [as_text(task.get("task_id")) for task in as_objects(frame.get("tasks"))]
+            case {"type": "stream_event" | "assistant"} if not self._remembered:
+                self._remembered = True
+                self._link.remember(self._conversation)
+        try:
+            self._gate.follow(frame)
+            self._report(frame)
+        finally:
+            self._turns.follow(frame)
+
+    def _report(self, frame: Json) -> None:
+        for event in self._output.events(frame):
+            if isinstance(event, ToolFinished):
+                self._gate.finished(event.call)
+                output = self._setup.commands.as_the_model_wrote(event.output)
+                self._link.emit(event.model_copy(update={"output": output}))
+            elif not (isinstance(event, ToolStarted) and self._gate.announced(event.call)):
+                self._link.emit(event)
+
+    async def on_request(self, request: Json) -> Json:
+        if self._turns.stopping and _is_tool_call(request):
+            raise asyncio.CancelledError
+        match request:
+            case {"subtype": "hook_callback"}:
+                return await self._gate.on_hook(request)
+            case {"subtype": "can_use_tool"}:
+                return await self._gate.on_permission(request)
+            case {"subtype": "mcp_message", "message": dict(message)} if request.get("server_name") == HUB_SERVER:
+                return {"mcp_response": await self._serve_mcp(message)}
+            case {"subtype": "elicitation"}:
+                return {"action": "decline"}
+        raise ValueError(f"bridge does not know the request {request.get('subtype')!r}")
+
+    async def _serve_mcp(self, message: Json) -> Json:
+        match message:
+            case {"method": "notifications/cancelled", "params": {"requestId": int(key) | str(key)}}:
+                self._wire.withdraw(lambda request: as_object(request.get("message")).get("id") == key)
+        response = await mcp.answer(message, self._link.tools, self._gate.run_hub_tool, _WITHOUT_SEARCH)
+        match message, response:
+            case {"params": {"name": "plan_exit"}}, {"result": {"isError": False}}:
+                await self._leave_native_plan()  # in `read-only`, no change of mode says that planning is over
+        return response or {"jsonrpc": "2.0", "result": {}}  # the host waits for an answer to notifications too
+
+
+def _is_tool_call(request: Json) -> bool:
+    return request.get("subtype") != "mcp_message" or as_object(request.get("message")).get("method") == "tools/call"
+
+
+async def _content(prompt: Prompt) -> list[Json]:
+    blocks: list[Json] = [{"type": "text", "text": prompt.note}] if prompt.note else []
+    for image in prompt.images:
+        try:
+            data = base64.b64encode(await asyncio.to_thread(image.path.read_bytes)).decode()
+        except OSError as error:
+            raise HostError(Problem.HUB_FAILED, f"Could not read an attached image: {error}") from error
+        blocks.append({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": data}})
+    return [*blocks, {"type": "text", "text": prompt.text}] if prompt.text else blocks
