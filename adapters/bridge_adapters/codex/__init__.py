@@ -1,0 +1,43 @@
+"""Codex, driven over one `app-server` that all sessions share."""
+
+import os
+from collections.abc import Mapping
+
+from bridge.model.adapter import Adapter, Host, HostContext, HostPaths
+from bridge_adapters.codex.packets import read_packet
+
+_SECRETS = ("auth.json", ".credentials.json", ".env", "config.toml", "*.config.toml", "secrets", "shell_snapshots")
+_READABLE = ("skills", "AGENTS.md", "AGENTS.override.md", "plugins/cache/*/*/*/skills", "generated_images")
+_CONTROL = ("config.toml", "*.config.toml", ".env", "hooks.json", "hooks", "rules", "agents", "plugins", "tmp")
+
+
+def _paths(env: Mapping[str, str]) -> HostPaths:
+    home = env.get("HOME") or os.path.expanduser("~")
+    folder = os.path.abspath(env.get("CODEX_HOME") or os.path.join(home, ".codex"))
+    databases = os.path.abspath(env.get("CODEX_SQLITE_HOME") or folder)
+    return HostPaths(
+        # The log database can hold the address of a session's gate.
+        secrets=(*(f"{folder}/{name}" for name in _SECRETS), f"{databases}/logs_*.sqlite*"),
+        readable=(*(f"{folder}/{name}" for name in _READABLE), f"{home}/.agents/skills", "/etc/codex/skills"),
+        control=(*(f"{folder}/{name}" for name in _CONTROL), f"{home}/.agents/plugins", "/etc/codex"),
+    )
+
+
+def _adapter(context: HostContext) -> Adapter:
+    from bridge_adapters.codex.adapter import CodexAdapter
+
+    return CodexAdapter(context)
+
+
+HOST = Host(
+    name="codex",
+    title="Codex",
+    npm_package="@openai/codex",
+    tested_version="0.177.3",
+    login_command="codex login",
+    control_files=(".codex", ".agents", ".codex-plugin"),
+    paths=_paths,
+    read_packet=read_packet,
+    adapter=_adapter,
+    scripted_module="bridge_adapters.codex.scripted",
+)

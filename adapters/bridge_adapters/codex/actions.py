@@ -1,0 +1,165 @@
+"""What a Codex tool call does, in the hub's terms."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+
+from bridge.model.calls import Action, Conversation, Edit, FileChange, Grant, Mcp, Read, Shell, Unknown
+from bridge_adapters.codex.shapes import Json, obj, objects, text
+from bridge_adapters.common.patch import read_patch
+
+McpReader = Callable[[str, Json], Action]
+"""Takes a hook's name for an MCP tool, and the arguments."""
+
+SHELL_TOOL = "Bash"
+PATCH_TOOL = "apply_patch"
+GRANT_TOOL = "request_permissions"
+MCP_PREFIX = "mcp__"
+
+_SHELLS = ("bash", "sh", "zsh", "dash")
+# Hooks see a tool's namespace run together with its name.
+_NAMESPACE = re.compile(r"(multi_agent_v1|collaboration|clock|goals|message_user)?(.*)", re.DOTALL)
+_CONVERSATION = {
+    "subagent": "spawn_agent wait_agent send_input send_message followup_task resume_agent close_agent "
+    "interrupt_agent list_agents list_agent_models",
+    "todos": "update_plan",
+    "question": "request_user_input request_user_input_async",
+    "message": "send_message_to_user_async",
+    "goal": "create_goal get_goal update_goal",
+    "clock": "sleep curr_time",
+    "tool list": "tool_search list_mcp_resources list_mcp_resource_templates",
+}
+_TOPICS = {name: topic for topic, names in _CONVERSATION.items() for name in names.split()}
+_PATCH_HEREDOC = re.compile(
+    r"""\s*(?:cd[ \t]+(?P<folder>[\w./@%+,:=][\w./@%+,:=-]*|'[^']+'|"[^"$`\\]+")[ \t]*&&\s*)?"""
+    r"""apply_?patch[ \t]*<<[ \t]*(?P<quote>['"]?)(?P<end>\w+)(?P=quote)[ \t]*\n(?P<patch>.*\n)(?P=end)\s*""",
+    re.DOTALL,
+)
+
+
+def plain_name(tool: str) -> str:
+    found = _NAMESPACE.fullmatch(tool)
+    return found[2] if found and found[2] in _TOPICS else tool
+
+
+def tool_action(tool: str, arguments: object, read_mcp: McpReader) -> Action:
+    """For a call as a hook sees it. Relative paths start at the workspace."""
+    if tool.startswith(MCP_PREFIX) and (arguments is None or isinstance(arguments, dict)):
+        return read_mcp(tool, obj(arguments))
+    if topic := _TOPICS.get(plain_name(tool)):
+        return Conversation(topic)
+    fields = obj(arguments)
+    if tool == SHELL_TOOL:
+        return command_action(fields.get("command"), None)
+    if tool == PATCH_TOOL:
+        return read_patch(fields.get("command"))
+    if tool == GRANT_TOOL:
+        return grant(fields.get("permissions"))
+    if tool == "view_image" and text(fields.get("path")):
+        return Read((fields["path"],))
+    if tool == "read_mcp_resource" and text(fields.get("server")):
+        return Mcp(fields["server"], "read_resource", fields, {"readOnlyHint": True})
+    return Unknown(f"bridge does not know Codex's tool {tool or 'with no name'}, or cannot read its input")
+
+
+def command_action(command: object, cwd: str | None) -> Shell | Edit | Unknown:
+    if not isinstance(command, str) or "\0" in command:
+        return Unknown("the command is not text")
+    if (heredoc := patch_heredoc(command)) is None:
+        return Shell(command, cwd)
+    folder, patch = heredoc
+    edit = read_patch(patch)
+    return _from_folder(edit, os.path.join(cwd or "", folder)) if isinstance(edit, Edit) else edit
+
+
+def patch_heredoc(command: str) -> tuple[str, str] | None:
+    """The folder (or "") and the patch, if the command does nothing but feed one to `apply_patch`."""
+    found = _PATCH_HEREDOC.fullmatch(command)
+    if found is None or found["end"] in found["patch"].split("\n"):
+        return None
+    return "".join(shlex.split(found["folder"] or "")), found["patch"]
+
+
+def _from_folder(edit: Edit, folder: str) -> Edit:
+    return Edit(
+        tuple(
+            replace(
+                each, path=os.path.join(folder, each.path), move_to=each.move_to and os.path.join(folder, each.move_to)
+            )
+            for each in edit.changes
+        )
+    )
+
+
+def shell_and_command(line: object) -> tuple[str, str] | None:
+    """Takes apart the `/bin/bash -lc '...'` of an approval."""
+    try:
+        words = shlex.split(text(line))
+    except ValueError:
+        return None
+    if len(words) == 3 and os.path.basename(words[0]) in _SHELLS and words[1] in ("-c", "-lc"):
+        return words[0], words[2]
+    return None
+
+
+def approved_command_action(command: str, approval: Json) -> Action:
+    """For a command with what only its approval shows: the folder, and any access that it asks for."""
+    if not os.path.isabs(cwd := text(approval.get("cwd"))):
+        return Unknown("Codex did not say where the command starts")
+    if approval.get("additionalPermissions") is None:
+        return command_action(command, cwd)
+    return replace(grant(approval["additionalPermissions"]), command=Shell(command, cwd))
+
+
+def file_change_action(item: Json) -> Edit | Unknown:
+    changes: list[FileChange] = []
+    for change in objects(item.get("changes")):
+        path, kind, diff = text(change.get("path")), obj(change.get("kind")), text(change.get("diff"))
+        move_to = kind.get("move_path")
+        if path and kind.get("type") == "add":
+            changes.append(FileChange(path, content=diff))
+        elif path and kind.get("type") == "delete":
+            changes.append(FileChange(path, delete=True))
+        elif path and kind.get("type") == "update" and isinstance(move_to, str | None):
+            changes.append(FileChange(path, hunks=diff.removesuffix(f"\n\nMoved to: {move_to}"), move_to=move_to))
+    if changes and len(changes) == len(item["changes"]):
+        return Edit(tuple(changes))
+    return Unknown("the file change cannot be read")
+
+
+def grant(permissions: object) -> Grant:
+    """Reads both spellings: the model's (`file_system`) and the approval's (`fileSystem`)."""
+    if not isinstance(permissions, dict):
+        return Grant(unreadable=True)
+    paths: dict[str, list[str]] = {"read": [], "write": [], "deny": [], "none": []}
+    network = unreadable = False
+    for key, value in permissions.items():
+        if value is None:
+            continue
+        if key == "network" and isinstance(value, dict) and value.keys() <= {"enabled"}:
+            network = value.get("enabled") not in (None, False)
+        elif key in ("fileSystem", "file_system") and isinstance(value, dict):
+            for access, path in _file_access(value):
+                if access in paths and isinstance(path, str) and path:
+                    paths[access].append(path)
+                else:
+                    unreadable = True
+        else:
+            unreadable = True
+    return Grant(tuple(dict.fromkeys(paths["read"])), tuple(dict.fromkeys(paths["write"])), network, unreadable)
+
+
+def _file_access(files: Json) -> list[tuple[str, object]]:
+    found: list[tuple[str, object]] = []
+    for key, listed in files.items():
+        if not isinstance(listed, list):
+            found += [] if listed is None else [(key, None)]
+        elif key == "entries":
+            for entry in map(obj, listed):
+                place = obj(entry.get("path"))
+                found.append((text(entry.get("access")), place.get("path") if place.get("type") == "path" else None))
+        else:
+            found += [(key, path) for path in listed]
+    return found

@@ -1,0 +1,80 @@
+"""What Codex's sessions share: one app-server, started when first needed, and one loopback listener."""
+
+import asyncio
+from dataclasses import replace
+
+from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
+from bridge.model.errors import HostError, Problem
+from bridge_adapters.codex.app_server import AppServer
+from bridge_adapters.codex.binary import native_program
+from bridge_adapters.codex.session import SCRIPTS, CodexSession
+from bridge_adapters.codex.settings import Settings
+from bridge_adapters.codex.shapes import obj, text
+from bridge_adapters.common.listener import Listener
+
+
+class CodexAdapter:
+    def __init__(self, context: HostContext) -> None:
+        self._context = replace(context, executable=native_program(context.executable))
+        self._server: AppServer | None = None
+        self._listener: Listener | None = None
+        self._starting = asyncio.Lock()
+
+    async def logged_in(self) -> bool:
+        server, _ = await self._started()
+        account = await server.request("account/read", {})
+        if account.get("account") or not account.get("requiresOpenaiAuth"):
+            return True
+        if self._server is server and not server.in_use:
+            self._server = None  # Codex reads its login at the start, so only a new process would see a new one
+            await server.close()
+        return False
+
+    async def models(self) -> list[ModelInfo]:
+        server, _ = await self._started()
+        listed = [model for model in await server.pages("model/list", {}) if text(model.get("id"))]
+        names = {model["id"]: text(model.get("displayName")) or model["id"] for model in listed}
+        configured = text(obj((await server.request("config/read", {})).get("config")).get("model"))
+        default = configured or next((model["id"] for model in listed if model.get("isDefault")), None)
+        if configured:
+            names.setdefault(configured, configured)
+        return [ModelInfo(id=model, name=name, default=model == default) for model, name in names.items()]
+
+    async def open(self, spec: SessionSpec, link: Link) -> HostSession:
+        # Logged out, Codex starts a turn all the same and fails it only after its retries.
+        if not await self.logged_in():
+            raise HostError(Problem.LOGGED_OUT, "Codex has no account and no key.")
+        server, listener = await self._started()
+        settings = Settings.of(
+            await server.request("config/read", {"cwd": str(spec.cwd), "includeLayers": True}),
+            await server.request("hooks/list", {"cwds": [str(spec.cwd)]}),
+        )
+        session = CodexSession(server, listener, self._context, spec, link, settings)
+        try:
+            await session.load()
+        except BaseException:
+            await session.close()
+            raise
+        return session
+
+    async def close(self) -> None:
+        async with self._starting:
+            server, listener, self._server, self._listener = self._server, self._listener, None, None
+            if server:
+                await server.close()
+            if listener:
+                await listener.close()
+
+    async def _started(self) -> tuple[AppServer, Listener]:
+        async with self._starting:
+            context = self._context
+            if self._listener is None:
+                (context.folder / SCRIPTS).mkdir(mode=0o700, parents=True, exist_ok=True)
+                listener = Listener()
+                await listener.start()
+                self._listener = listener
+            if self._server and self._server.gone:
+                await self._server.close()
+            if self._server is None or self._server.gone:
+                self._server = await AppServer.start(context.executable, context.env, context.folder)
+            return self._server, self._listener

@@ -1,0 +1,170 @@
+"""The `codex app-server` process and its JSON-RPC, with each thread's packets routed to whoever owns the thread."""
+
+import asyncio
+import itertools
+import logging
+import re
+from collections import deque
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+import orjson
+
+from bridge.model.errors import HostError, Problem
+from bridge.sandbox.processes import Child
+from bridge_adapters.codex.shapes import Json, obj, objects, text
+from bridge_adapters.common.lines import packets
+
+log = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 120
+_METHOD_NOT_FOUND = -32601
+# A thread that nobody listens to is unloaded at once, which ends its MCP servers.
+_ARGUMENTS = ("app-server", "-c", "thread_unload_delay_secs=0")
+
+
+class Rejected(HostError):
+    """Codex answered a request with an error."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(Problem.HOST_FAILED, detail)
+
+
+class Owner(Protocol):
+    def notified(self, method: str, params: Json) -> None: ...
+
+    def asked(self, request: int | str, method: str, params: Json) -> None:
+        """Must lead to `AppServer.reply`, unless Codex withdraws the request."""
+
+    def lose(self, detail: str) -> None: ...
+
+
+class AppServer:
+    def __init__(self, child: Child) -> None:
+        self.version = ""
+        self.gone: str | None = None
+        self._child = child
+        self._ids = itertools.count(1)
+        self._replies: dict[int, asyncio.Future[Json]] = {}
+        self._owners: dict[str, Owner] = {}
+        # A subagent's thread can speak before its parent's packet says whose it is.
+        self._unclaimed: deque[tuple[str, Json]] = deque(maxlen=512)
+        self._reading = asyncio.create_task(self._read())
+
+    @classmethod
+    async def start(cls, program: str, env: Mapping[str, str], cwd: Path) -> "AppServer":
+        server = cls(await Child.start([program, *_ARGUMENTS], _without_loopback_proxy(env), cwd))
+        try:
+            hello = {"clientInfo": {"name": "bridge", "version": "1"}, "capabilities": {"experimentalApi": True}}
+            agent = text((await server.request("initialize", hello)).get("userAgent"))
+        except BaseException:
+            await server.close()
+            raise
+        server.version = found[1] if (found := re.search(r"/(\d\S*)", agent)) else "unknown"
+        server._send({"method": "initialized"})
+        return server
+
+    async def request(self, method: str, params: Json, seconds: float = _PATIENCE_SECONDS) -> Json:
+        if self.gone:
+            raise HostError(Problem.HOST_FAILED, self.gone)
+        number = next(self._ids)
+        self._replies[number] = asyncio.get_running_loop().create_future()
+        try:
+            self._send({"id": number, "method": method, "params": params})
+            async with asyncio.timeout(seconds):
+                reply = await self._replies[number]
+        except TimeoutError:
+            raise HostError(Problem.HOST_FAILED, f"Codex did not answer {method} in {seconds:g} s.") from None
+        finally:
+            del self._replies[number]
+        if "error" in reply:
+            raise Rejected(text(obj(reply["error"]).get("message")) or f"Codex refused {method}.")
+        return obj(reply.get("result"))
+
+    async def pages(self, method: str, params: Json) -> list[Json]:
+        found: list[Json] = []
+        while True:
+            page = await self.request(method, params)
+            found += objects(page.get("data"))
+            if not page.get("nextCursor") or page["nextCursor"] == params.get("cursor"):
+                return found
+            params = {**params, "cursor": page["nextCursor"]}
+
+    def tell(self, method: str, params: Json) -> None:
+        """Sends a request whose answer does not matter."""
+        self._send({"id": next(self._ids), "method": method, "params": params})
+
+    def reply(self, request: int | str, result: Json | None) -> None:
+        """None is a refusal, to any kind of request."""
+        refusal = {"error": {"code": _METHOD_NOT_FOUND, "message": "bridge does not grant this request."}}
+        self._send({"id": request, **(refusal if result is None else {"result": result})})
+
+    @property
+    def in_use(self) -> bool:
+        return bool(self._owners or self._replies)
+
+    def claim(self, thread: str, owner: Owner) -> list[tuple[str, Json]]:
+        """Routes the thread's packets to `owner`, and returns the notifications that came before."""
+        self._owners[thread] = owner
+        earlier = [packet for packet in self._unclaimed if packet[1].get("threadId") == thread]
+        for packet in earlier:
+            self._unclaimed.remove(packet)
+        return earlier
+
+    def release(self, owner: Owner) -> None:
+        self._owners = {thread: each for thread, each in self._owners.items() if each is not owner}
+
+    async def close(self) -> None:
+        self._owners.clear()
+        await self._child.end()
+        await self._reading
+
+    def _send(self, packet: Json) -> None:
+        if not self.gone and not self._child.stdin.is_closing():
+            self._child.stdin.write(orjson.dumps(packet, option=orjson.OPT_APPEND_NEWLINE))
+
+    async def _read(self) -> None:
+        try:
+            async for packet in packets(self._child.stdout):
+                try:
+                    self._route(packet)
+                except Exception:
+                    log.exception("Passed over a Codex packet: %s", packet.get("method"))
+        finally:
+            self.gone = "Codex stopped."
+            self.gone = f"Codex stopped. {await self._child.exit_report()}"
+            for reply in self._replies.values():
+                if not reply.done():
+                    reply.set_exception(HostError(Problem.HOST_FAILED, self.gone))
+            for owner in set(self._owners.values()):
+                owner.lose(self.gone)
+            await self._child.end()
+
+    def _route(self, packet: Json) -> None:
+        # Codex numbers its own requests too, so only the lack of a method marks a reply.
+        number, params = packet.get("id"), obj(packet.get("params"))
+        if "method" not in packet:
+            if isinstance(number, int) and (reply := self._replies.get(number)) and not reply.done():
+                reply.set_result(packet)
+            return
+        method, thread = text(packet["method"]), text(params.get("threadId"))
+        owner = self._owners.get(thread)
+        if isinstance(number, int | str):
+            if owner:
+                owner.asked(number, method, params)
+            else:
+                self.reply(number, None)
+        elif owner:
+            owner.notified(method, params)
+        elif thread and not method.startswith("rawResponse"):
+            self._unclaimed.append((method, params))
+
+
+def _without_loopback_proxy(env: Mapping[str, str]) -> Mapping[str, str]:
+    """Codex would otherwise send the gate's calls to the user's proxy."""
+    if not any(name.lower() in ("http_proxy", "all_proxy") for name in env):
+        return env
+    listed = env.get("NO_PROXY") or env.get("no_proxy")
+    direct = listed if listed == "*" else ",".join(filter(None, [listed, "127.0.0.1"]))
+    return {**env, "NO_PROXY": direct, "no_proxy": direct}

@@ -1,0 +1,59 @@
+"""How a command gets from the hook to a process.
+
+The hook can rewrite a command but is not shown its folder. The approval that follows shows the folder, but cannot
+rewrite it or give a reason. So the hook puts a line in front that sources a script which does not exist yet:
+
+    . /private/3f2a...; exit
+    the model's command
+
+The gate decides at the approval, and only then writes the script: the launch, or the refusal. If the approval is ever
+skipped, nothing runs. The shell never gets to the second line, but Codex checks it against the user's own rules.
+"""
+
+import secrets
+import shlex
+from pathlib import Path
+
+from bridge.model.adapter import Verdict
+from bridge.model.calls import Action, Edit
+from bridge_adapters.codex.actions import patch_heredoc
+
+
+class HeldCommand:
+    def __init__(self, command: str, folder: Path) -> None:
+        self.command = command
+        self.script = folder / secrets.token_hex(12)
+        self.first_line = f". {shlex.quote(str(self.script))}; exit"
+
+    @property
+    def line(self) -> str:
+        return self.first_line if patch_heredoc(self.command) else f"{self.first_line}\n{self.command}"
+
+    def settle(self, action: Action, verdict: Verdict, shell: str, codex: str) -> None:
+        self.script.write_text(self._script(action, verdict, shell, codex) + "\n", encoding="utf-8")
+
+    def discard(self) -> None:
+        self.script.unlink(missing_ok=True)
+
+    def unwrapped(self, output: str) -> str:
+        """Codex quotes the whole line when one of the user's rules forbids it."""
+        return output.replace(f"{self.first_line}\\n", "").replace(f"{self.first_line}\n", "")
+
+    def _script(self, action: Action, verdict: Verdict, shell: str, codex: str) -> str:
+        """Only builtins come before the `exec`, so nothing on PATH runs unconfined."""
+        if not verdict.allowed:
+            return _refusal(verdict.reason)
+        if isinstance(action, Edit) and (heredoc := patch_heredoc(self.command)):
+            # Codex's own patch code, handed exactly the text that the gate read.
+            folder, patch = heredoc
+            start = folder if folder.startswith("/") else f"./{folder}"
+            return f"cd -P {shlex.quote(start)} && exec {shlex.join([codex, '--codex-run-as-apply-patch', patch])}"
+        if verdict.launch is None:
+            return _refusal("bridge cannot start this as it stands. Send it as a plain command, with no extra access.")
+        program = [verdict.launch.wrapper] if verdict.launch.wrapper else [shell, "-c"]
+        exports = [f"export {name}={shlex.quote(value)}" for name, value in verdict.launch.env.items()]
+        return "\n".join([*exports, f"exec {shlex.join([*program, self.command])}"])
+
+
+def _refusal(reason: str) -> str:
+    return f"printf '%s\\n' {shlex.quote(f'Not run. {reason}')} >&2; exit 1"

@@ -1,0 +1,62 @@
+"""One session's MCP server on loopback. It carries the hook's calls as well as the hub's tools."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from bridge.model.adapter import ToolSpec
+from bridge.model.cards import Reply
+from bridge_adapters.codex.gate import Gate, refusal
+from bridge_adapters.codex.settings import GATE_TOOL
+from bridge_adapters.codex.shapes import Json, text
+from bridge_adapters.codex.threads import Thread
+from bridge_adapters.common import mcp
+
+log = logging.getLogger(__name__)
+
+ThreadFinder = Callable[[str, str], Awaitable[Thread | None]]
+"""Takes the ids of a thread and a turn. None if that turn may do nothing more."""
+
+_WITHDRAWN = "The turn was stopped, so the call was not carried out."
+_FAILED = "bridge's gate failed, so the call was refused."
+
+
+class Endpoint:
+    def __init__(self, gate: Gate, tools: Sequence[ToolSpec], find_thread: ThreadFinder) -> None:
+        self.probe: str | None = None
+        """The last probe that came through, which shows that Codex's hook server is this one."""
+        self._gate = gate
+        self._tools = tools
+        self._find_thread = find_thread
+
+    async def serve(self, message: Json) -> Json | None:
+        # Codex hangs up on a call that it withdraws, which cancels this. Its `notifications/cancelled` adds nothing.
+        return await mcp.answer(message, self._tools, self._run)
+
+    async def _run(self, name: str, arguments: Json, meta: Mapping[str, Any]) -> Reply:
+        # Only a call by the model has an id.
+        is_hook = name == GATE_TOOL and "callId" not in meta
+        if is_hook and "probe" in arguments:
+            self.probe = text(arguments["probe"])
+            return Reply(True, "{}")
+        reason = _WITHDRAWN
+        try:
+            turn = text(arguments.get("turn_id")) if is_hook else ""
+            if thread := await self._find_thread(text(meta.get("threadId")), turn):
+                if is_hook:
+                    return _said(await thread.start(self._gate.hook(arguments, thread)))
+                return await thread.start(self._gate.hub_tool(name, arguments, meta, thread))
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+        except Exception:
+            log.exception("The gate failed")
+            reason = _FAILED
+        return _said(refusal(reason)) if is_hook else Reply(False, reason)
+
+
+def _said(answer: Json) -> Reply:
+    return Reply(True, orjson.dumps(answer).decode())

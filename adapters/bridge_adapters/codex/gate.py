@@ -1,0 +1,210 @@
+"""The gate: Codex's pre-tool hook, the approvals that follow it, and the hub's tools."""
+
+import asyncio
+import contextlib
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from bridge.model.adapter import Link, Verdict
+from bridge.model.calls import Action, Call, Edit, Grant, HubTool, Mcp
+from bridge.model.cards import Reply
+from bridge_adapters.codex import actions, packets, questions
+from bridge_adapters.codex.app_server import AppServer
+from bridge_adapters.codex.commands import HeldCommand
+from bridge_adapters.codex.ledger import Entry, Ledger
+from bridge_adapters.codex.mcp_tools import McpTools
+from bridge_adapters.codex.shapes import Json, obj, text
+from bridge_adapters.codex.threads import Thread
+from bridge_adapters.codex.user_hooks import Outcome, UserHooks
+
+log = logging.getLogger(__name__)
+
+_ACCEPT, _DECLINE = {"decision": "accept"}, {"decision": "decline"}
+_PAUSE_AFTER_SECONDS = 0.5
+_NO_GRANT_NEEDED = (
+    "The request for access was allowed, although its result lists no permissions: this session keeps no standing "
+    "grants. Go ahead. Each command and edit is decided as it comes."
+)
+
+
+def refusal(reason: str) -> Json:
+    # Codex takes a denial with no reason for a broken hook.
+    return _hook_answer(permissionDecision="deny", permissionDecisionReason=reason.strip() or "Refused.")
+
+
+def _hook_answer(**fields: object) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **fields}} if fields else {}
+
+
+@dataclass
+class Gate:
+    link: Link
+    server: AppServer
+    ledger: Ledger
+    mcp_tools: McpTools
+    user_hooks: UserHooks
+    workspace: Path
+    scripts: Path
+    codex: str
+
+    async def hook(self, packet: Json, thread: Thread) -> Json:
+        if thread.agent:
+            packet = {**packet, "agent_id": thread.id}
+        with self._scripts_paused(thread):
+            outcome = await self.user_hooks.run(packet, thread.id) if self.link.mode.can_write else Outcome()
+            if outcome.rewritten is not None:
+                packet = {**packet, "tool_input": outcome.rewritten}
+            if (tool := text(packet.get("tool_name"))).startswith(actions.MCP_PREFIX):
+                await self.mcp_tools.look_up(tool, self.server, thread.id)
+            entry = self.ledger.add(Entry(packets.hook_call(packet, self.mcp_tools.action, thread.agent), thread.id))
+            if outcome.refusal:
+                self.ledger.finish(entry, False, outcome.refusal)
+            elif tool == actions.SHELL_TOOL:
+                self._hold(entry, outcome)
+            else:
+                await self._decide_now(entry, outcome)
+        if outcome.refusal is not None:
+            return refusal(outcome.refusal)
+        entry.passed = True
+        fields: Json = {"additionalContext": "\n\n".join(outcome.context)} if outcome.context else {}
+        if outcome.rewritten is not None:
+            fields |= {"permissionDecision": "allow", "updatedInput": outcome.rewritten}
+        return _hook_answer(**fields)
+
+    def _hold(self, entry: Entry, outcome: Outcome) -> None:
+        command = entry.call.input.get("command")
+        if isinstance(command, str) and "\0" not in command:
+            entry.held = HeldCommand(command, self.scripts)
+            outcome.rewritten = {"command": entry.held.line}
+        else:
+            outcome.refusal = "The command is not text."
+            self.ledger.finish(entry, False, outcome.refusal)
+
+    async def _decide_now(self, entry: Entry, outcome: Outcome) -> None:
+        call, verdict = entry.call, await self._decide(entry, entry.call.action)
+        if not verdict.allowed:
+            outcome.refusal = verdict.reason
+            self.ledger.drop(entry)
+        elif isinstance(call.action, Grant):
+            outcome.context.append(_NO_GRANT_NEEDED)
+        elif call.tool == "request_user_input_async" or (call.tool == "request_user_input" and call.agent):
+            # Codex sends the client no request for these: one does not wait, and a subagent may not use the other.
+            reply = await self.link.ask(questions.tool_questions(dict(call.input)), call.id, call.agent)
+            self.ledger.finish(entry, reply.accepted, reply.text)
+            if call.agent:
+                outcome.refusal = f"bridge put the questions to the user itself. {reply.text}"
+            else:
+                outcome.context.append(f"The user has already replied to these questions. {reply.text}")
+
+    async def _decide(self, entry: Entry, action: Action) -> Verdict:
+        entry.call, entry.announced = replace(entry.call, action=action), True
+        try:
+            verdict = await self.link.gate(entry.call)
+        except Exception:
+            log.exception("The gate failed")
+            verdict = Verdict(False, "bridge's gate failed, so the call was refused.")
+        entry.allowed = verdict.allowed
+        return verdict
+
+    @contextlib.contextmanager
+    def _scripts_paused(self, thread: Thread) -> Iterator[None]:
+        """Keeps a code-mode script from handing the turn back to the model while a card waits, as approvals do."""
+        paused = False
+
+        def pause() -> None:
+            nonlocal paused
+            paused = True
+            self.server.tell("thread/increment_elicitation", {"threadId": thread.id})
+
+        timer = asyncio.get_running_loop().call_later(_PAUSE_AFTER_SECONDS, pause)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            if paused:
+                self.server.tell("thread/decrement_elicitation", {"threadId": thread.id})
+
+    async def hub_tool(self, name: str, arguments: Json, meta: Mapping[str, Any], thread: Thread) -> Reply:
+        entry = self.ledger.open.get(text(meta.get("callId")))
+        if entry is None or not entry.allowed or entry.asked or entry.call.action != HubTool(name):
+            return Reply(False, "The gate has not allowed this call.")
+        entry.asked = True
+        with self._scripts_paused(thread):
+            return await self.link.call_tool(name, arguments, entry.call.id, entry.call.agent)
+
+    async def request(self, method: str, params: Json, thread: Thread) -> Json | None:
+        """Answers a request of Codex's own, never with a lasting grant. None refuses it."""
+        entry = self.ledger.open.get(text(params.get("itemId")))
+        match method:
+            case packets.COMMAND_APPROVAL:
+                return await self._command(params, entry) if entry else _DECLINE
+            case packets.PATCH_APPROVAL:
+                return await self._patch(entry) if entry else _DECLINE
+            case packets.GRANT_APPROVAL:
+                return {"permissions": {}, "scope": "turn"}
+            case packets.ELICITATION:
+                return await self._elicitation(params, thread)
+            case packets.QUESTIONS:
+                asked = questions.tool_questions(params)
+                if entry:
+                    entry.item = params
+                reply = await self.link.ask(asked, text(params.get("itemId")), thread.agent)
+                if entry:
+                    self.ledger.finish(entry, reply.accepted, reply.text)
+                return questions.tool_answers(asked, reply)
+        return None
+
+    async def _command(self, params: Json, entry: Entry) -> Json:
+        parts, held = actions.shell_and_command(params.get("command")), entry.held
+        if held is None or entry.asked or params.get("kind") not in (None, "command"):
+            return _DECLINE
+        entry.asked = True
+        if parts is None or parts[1].partition("\n")[0] != held.first_line:
+            return _DECLINE
+        verdict = await self._decide(entry, actions.approved_command_action(held.command, params))
+        held.settle(entry.call.action, verdict, parts[0], self.codex)
+        return _ACCEPT
+
+    async def _patch(self, entry: Entry) -> Json:
+        if not entry.allowed or entry.asked:
+            return _DECLINE
+        entry.asked = True
+        actual = actions.file_change_action(entry.item or {})
+        if isinstance(actual, Edit) and self._files(actual) <= self._files(entry.call.action):
+            return _ACCEPT
+        return _ACCEPT if (await self._decide(entry, actual)).allowed else _DECLINE
+
+    def _files(self, action: Action) -> set[str]:
+        return {os.path.realpath(self.workspace / path) for path in (action.paths if isinstance(action, Edit) else ())}
+
+    async def _elicitation(self, params: Json, thread: Thread) -> Json:
+        # It names no call, so the call is found among the thread's running ones.
+        running = [
+            entry
+            for entry in self.ledger.open.values()
+            if entry.thread == thread.id and entry.allowed and obj(entry.item).get("server") == params.get("serverName")
+        ]
+        if (asked := packets.mcp_approval(params)) is None:
+            call = running[-1].call.id if running else f"form-{os.urandom(8).hex()}"
+            return questions.form_answers(
+                params, await self.link.ask(questions.form_questions(params), call, thread.agent)
+            )
+        waiting = [entry for entry in running if not entry.asked]
+        if not waiting:
+            return {"action": "decline"}
+        entry = next((each for each in waiting if _same_mcp_call(each.call, asked)), waiting[-1])
+        entry.asked = True
+        if _same_mcp_call(entry.call, asked) or (await self._decide(entry, asked)).allowed:
+            return {"action": "accept", "content": {}}
+        return {"action": "decline"}
+
+
+def _same_mcp_call(call: Call, asked: Action) -> bool:
+    if not isinstance(asked, Mcp) or dict(call.input) != asked.arguments:
+        return False
+    # A tool whose name could not be resolved was allowed as an unknown one, which is the stricter decision.
+    return not isinstance(call.action, Mcp) or call.action.tool == asked.tool

@@ -1,0 +1,141 @@
+"""The tool calls of one session, from the hook to their result."""
+
+from dataclasses import dataclass
+
+from bridge.model import jsontext
+from bridge.model.adapter import Link
+from bridge.model.calls import Call, Conversation, Grant
+from bridge.model.events import ToolFinished, ToolStarted
+from bridge_adapters.codex import output
+from bridge_adapters.codex.commands import HeldCommand
+from bridge_adapters.codex.shapes import Json, obj, text
+
+_HOOKED_ITEMS = ("commandExecution", "fileChange", "mcpToolCall", "dynamicToolCall", "collabAgentToolCall", "imageView")
+_HOSTED_ITEMS = {"webSearch": "web_search", "imageGeneration": "image_generation"}
+_CODE_MODE_TOOLS = ("exec", "wait")
+_CODE_MODE_PREFIX = "exec-"
+_NEVER_STARTED = "Codex did not carry this out: a rule of the user's forbids it, or its input does not apply."
+
+
+@dataclass(slots=True)
+class Entry:
+    call: Call
+    thread: str
+    held: HeldCommand | None = None
+    allowed: bool | None = None
+    """None until the gate has decided."""
+    passed: bool = False
+    """The hook has let it go on."""
+    asked: bool = False
+    """Codex has asked for its approval. Each call gets one."""
+    announced: bool = False
+    item: Json | None = None
+
+    @property
+    def scripted(self) -> bool:
+        return self.call.id.startswith(_CODE_MODE_PREFIX)
+
+
+class Ledger:
+    def __init__(self, link: Link) -> None:
+        self.open: dict[str, Entry] = {}
+        self._link = link
+        self._closed: set[str] = set()
+        self._requested: dict[str, Json] = {}
+
+    def add(self, entry: Entry) -> Entry:
+        self.open[entry.call.id] = entry
+        return entry
+
+    def drop(self, entry: Entry) -> None:
+        """For a call whose end the hub knows."""
+        self.open.pop(entry.call.id, None)
+        self._closed.add(entry.call.id)
+        if entry.held:
+            entry.held.discard()
+
+    def finish(self, entry: Entry, ok: bool, result: str) -> None:
+        call = entry.call
+        if call.id not in self.open:
+            return
+        self.drop(entry)
+        if not entry.announced:
+            self._announce(call.id, call.tool, dict(call.input), call.agent)
+        if entry.allowed is not False:
+            self._link.emit(ToolFinished(call=call.id, tool=call.tool, ok=ok, output=result, agent=call.agent))
+
+    def saw_item(self, item: Json, completed: bool, agent: str | None) -> str | None:
+        """Returns what went wrong, if the item shows that a call got around the gate."""
+        call, kind = text(item.get("id")), text(item.get("type"))
+        if (entry := self.open.get(call)) is None:
+            if call in self._closed:
+                return None
+            if kind in _HOSTED_ITEMS and completed:  # run by the model's provider, where no hook reaches
+                tool, (ok, result) = _HOSTED_ITEMS[kind], output.tool_result(item)
+                self._announce(call, tool, {key: item[key] for key in ("query", "action") if item.get(key)}, agent)
+                self._link.emit(ToolFinished(call=call, tool=tool, ok=ok, output=result, agent=agent))
+            return f"Codex began a tool call ({kind}) without asking the gate." if kind in _HOOKED_ITEMS else None
+        entry.item = item
+        if entry.held and entry.held.script.name not in text(item.get("command")):
+            return "Something replaced a command after the gate's hook had seen it."
+        if entry.held and not entry.asked and item.get("exitCode") is not None:
+            return "Codex skipped a command's approval, so the gate could not start it."
+        if completed:
+            self.finish(entry, *output.tool_result(item))
+        return None
+
+    def saw_raw_item(self, item: Json, agent: str | None) -> None:
+        """What the model sent and read. It is the only word on calls that have no item, or no hook."""
+        call, kind = text(item.get("call_id")), text(item.get("type"))
+        if kind in ("function_call", "custom_tool_call") and item.get("name") not in _CODE_MODE_TOOLS:
+            self._requested[call] = item
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            request, result = self._requested.pop(call, None), output.content_text(item.get("output"))
+            if entry := self.open.get(call):
+                if entry.item is None:
+                    self.finish(entry, _needs_no_item(entry), entry.held.unwrapped(result) if entry.held else result)
+            elif request and call not in self._closed:
+                tool = text(request.get("name"))
+                self._announce(call, tool, _arguments(request), agent)
+                ok = result.startswith("Chunk ID")  # a look at a running command; anything else Codex turned away
+                self._link.emit(ToolFinished(call=call, tool=tool, ok=ok, output=result, agent=agent))
+
+    def step_ended(self, thread: str) -> None:
+        """Codex has the results of a model request's calls, so one with no item by now will get none."""
+        for entry in list(self.open.values()):
+            still_to_come = entry.scripted and not isinstance(entry.call.action, Conversation)
+            if entry.thread == thread and entry.passed and entry.item is None and not still_to_come:
+                self._finish_unseen(entry)
+
+    def turn_ended(self, thread: str, stopped: bool) -> None:
+        for entry in list(self.open.values()):
+            in_background = entry.held and entry.allowed and not stopped
+            if entry.thread != thread or in_background:
+                continue
+            if entry.passed and entry.item is None and not stopped:
+                self._finish_unseen(entry)
+            else:
+                self.finish(entry, False, "Stopped.")
+
+    def close(self) -> None:
+        for entry in list(self.open.values()):
+            self.drop(entry)
+
+    def _finish_unseen(self, entry: Entry) -> None:
+        ok = _needs_no_item(entry)
+        self.finish(entry, ok, "" if ok else _NEVER_STARTED)
+
+    def _announce(self, call: str, tool: str, arguments: Json, agent: str | None) -> None:
+        title = text(arguments.get("command")) or text(arguments.get("query"))
+        self._link.emit(ToolStarted(call=call, tool=tool, title=title.partition("\n")[0], input=arguments, agent=agent))
+
+
+def _needs_no_item(entry: Entry) -> bool:
+    return entry.passed and isinstance(entry.call.action, Conversation | Grant)
+
+
+def _arguments(request: Json) -> Json:
+    try:
+        return obj(jsontext.loads(text(request.get("arguments"))))
+    except ValueError:
+        return {"input": request.get("input") or request.get("arguments")}

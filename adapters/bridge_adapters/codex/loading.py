@@ -1,0 +1,63 @@
+"""Starting or resuming a thread with the gate in it, and showing that the gate is there."""
+
+import secrets
+
+from bridge.model.adapter import SessionSpec
+from bridge.model.errors import HostError, Problem
+from bridge_adapters.codex.app_server import AppServer, Rejected
+from bridge_adapters.codex.endpoint import Endpoint
+from bridge_adapters.codex.settings import GATE_TOOL, Settings, listed_hooks, why_gate_is_unsafe
+from bridge_adapters.codex.shapes import Json, obj, text
+
+# Under `untrusted` Codex asks about every command, which is how the gate learns its folder.
+_APPROVALS = {"approvalPolicy": "untrusted", "approvalsReviewer": "user"}
+TURN_SETTINGS = {**_APPROVALS, "sandboxPolicy": {"type": "dangerFullAccess"}}
+"""The hub's wrapper cannot start inside Codex's own sandbox."""
+
+_NO_SUCH_THREAD = ("no rollout found", "invalid session id", "invalid thread id", "not found", "archived")
+
+
+async def load_thread(server: AppServer, spec: SessionSpec, settings: Settings, config: Json) -> tuple[str, str]:
+    """Returns the thread's id and model. Everything is sent on a resume too: Codex keeps none of the overlay."""
+    instructions = [text(settings.config.get("developer_instructions")), spec.instructions]
+    params = {
+        **_APPROVALS,
+        # Turns lift this. A thread that starts with power to write marks the project as trusted in the user's config.
+        "sandbox": "read-only",
+        "cwd": str(spec.cwd),
+        "model": spec.model,
+        "developerInstructions": "\n\n".join(filter(None, instructions)),
+        "config": config,
+    }
+    if spec.conversation is None:
+        reply = await server.request("thread/start", {**params, "experimentalRawEvents": True})
+    else:
+        try:
+            reply = await server.request(
+                "thread/resume", {**params, "threadId": spec.conversation, "excludeTurns": True}
+            )
+        except Rejected as error:
+            if any(words in str(error) for words in _NO_SUCH_THREAD):
+                raise HostError(Problem.CANNOT_RESUME, str(error)) from error
+            raise
+    thread = text(obj(reply.get("thread")).get("id"))
+    # Codex ignores what it does not know, and may be held to an administrator's policy.
+    if not thread or any(reply.get(key) != value for key, value in _APPROVALS.items()):
+        server.tell("thread/unsubscribe", {"threadId": thread})
+        raise HostError(Problem.GATE_NOT_LOADED, "Codex did not agree to send its approvals to bridge.")
+    return thread, text(reply.get("model"))
+
+
+async def prove_gate(server: AppServer, thread: str, hub_server: str, can_write: bool, endpoint: Endpoint) -> None:
+    """Codex must list the hook as trusted for this very thread, and the hook's server must lead to this session."""
+    probe = secrets.token_hex(8)
+    try:
+        hooks = listed_hooks(await server.request("hooks/list", {"threadId": thread}))
+        call = {"threadId": thread, "server": hub_server, "tool": GATE_TOOL, "arguments": {"probe": probe}}
+        await server.request("mcpServer/tool/call", call)
+    except Rejected as error:
+        raise HostError(Problem.GATE_NOT_LOADED, f"Codex could not show that the gate is loaded: {error}") from error
+    if why := why_gate_is_unsafe(hooks, hub_server, can_write):
+        raise HostError(Problem.GATE_NOT_LOADED, why)
+    if endpoint.probe != probe:
+        raise HostError(Problem.GATE_NOT_LOADED, "Codex's hook does not lead to this session.")

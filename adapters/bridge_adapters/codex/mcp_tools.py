@@ -1,0 +1,61 @@
+"""The MCP tools of one thread, by the names that hooks give them."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from bridge.model.calls import Action, Forbidden, HubTool, Mcp, Unknown
+from bridge_adapters.codex.actions import MCP_PREFIX
+from bridge_adapters.codex.app_server import AppServer
+from bridge_adapters.codex.shapes import Json, obj, text
+from bridge_adapters.common.mcp_names import split_tool_name
+
+
+def spelled(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+
+
+class McpTools:
+    def __init__(self, servers: Iterable[str], hub_server: str, hub_tools: Collection[str]) -> None:
+        self._hub_server = hub_server
+        self._tools: dict[str, Json] = {server: {} for server in servers}
+        self._tools[hub_server] = {tool: {} for tool in hub_tools}
+
+    def add(self, status: Json) -> None:
+        """Takes an entry of `mcpServerStatus/list`, or a notice that the server starts anew."""
+        if (server := text(status.get("name"))) and server != self._hub_server:
+            self._tools[server] = obj(status.get("tools"))
+
+    async def look_up(self, name: str, server: AppServer, thread: str) -> None:
+        """Fetches what `action` needs for this name. Asking by server reuses the thread's own connection."""
+        query = {"threadId": thread, "detail": "toolsAndAuthOnly"}
+        missing = not self._matches(name)
+        for candidate, _ in self._candidates(name):
+            if candidate != self._hub_server and (missing or not self._tools[candidate]):
+                for status in await server.pages("mcpServerStatus/list", {**query, "serverName": candidate}):
+                    self.add(status)
+        if not self._matches(name):
+            for status in await server.pages("mcpServerStatus/list", query):
+                self.add(status)
+
+    def action(self, name: str, arguments: Json) -> Action:
+        matches = self._matches(name)
+        if not matches and any(server == self._hub_server for server, _ in self._candidates(name)):
+            return Forbidden("that is not one of the tools that bridge offers")
+        if len(matches) != 1:
+            return Unknown(f"{name} names {'several' if matches else 'none'} of this session's MCP tools")
+        server, tool = matches[0]
+        if server == self._hub_server:
+            return HubTool(tool)
+        return Mcp(server, tool, arguments, obj(obj(self._tools[server][tool]).get("annotations")) or None)
+
+    def _candidates(self, name: str) -> list[tuple[str, str]]:
+        # Codex drops the underscores on either side of the joint.
+        return split_tool_name(name, self._tools, lambda server: f"{MCP_PREFIX}{spelled(server).rstrip('_')}__")
+
+    def _matches(self, name: str) -> list[tuple[str, str]]:
+        return [
+            (server, tool)
+            for server, rest in self._candidates(name)
+            for tool in self._tools[server]
+            if spelled(tool).lstrip("_") == rest.lstrip("_")
+        ]

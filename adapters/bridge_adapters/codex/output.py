@@ -1,0 +1,124 @@
+"""Codex's output as the hub's events."""
+
+import re
+from typing import Literal
+
+import orjson
+
+from bridge.model.errors import Problem, problem_of_status
+from bridge.model.events import (
+    HostEvent,
+    Message,
+    Notice,
+    Reasoning,
+    ReasoningDelta,
+    TextDelta,
+    Todo,
+    Todos,
+    TurnEnded,
+    Usage,
+)
+from bridge_adapters.codex.shapes import Json, count, obj, objects, text, texts
+
+_PART_BREAK = "\n\n"
+_TODO_STATES: dict[str, Literal["in_progress", "completed"]] = {"inProgress": "in_progress", "completed": "completed"}
+_PROPOSED_PLAN = re.compile(r"^[ \t]*<proposed_plan>(.*?)</proposed_plan>[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+def event_of(method: str, params: Json, agent: str | None) -> HostEvent | None:
+    """For the notifications that mean the same whatever came before."""
+    item_id, delta = text(params.get("itemId")), text(params.get("delta"))
+    match method:
+        case "item/agentMessage/delta" if delta:
+            return TextDelta(message=item_id, text=delta, agent=agent)
+        case "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" if delta:
+            return ReasoningDelta(message=item_id, text=delta, agent=agent)
+        case "item/reasoning/summaryPartAdded" if count(params.get("summaryIndex")):
+            return ReasoningDelta(message=item_id, text=_PART_BREAK, agent=agent)
+        case "item/completed":
+            return _whole(obj(params.get("item")), agent)
+        case "turn/plan/updated" if isinstance(params.get("plan"), list):
+            return Todos(todos=tuple(map(_todo, objects(params["plan"]))), agent=agent)
+        case "error" if params.get("willRetry"):
+            error = obj(params.get("error"))
+            return Notice(level="warning", text=_words(error), problem=problem_of(error))
+        case "warning" if agent is None and text(params.get("message")):
+            return Notice(level="warning", text=params["message"])
+    return None
+
+
+def _whole(item: Json, agent: str | None) -> Message | Reasoning | None:
+    if item.get("type") == "agentMessage" and text(item.get("text")):
+        return Message(id=text(item.get("id")), role="assistant", text=item["text"], agent=agent)
+    if item.get("type") == "reasoning" and (parts := texts(item.get("summary")) + texts(item.get("content"))):
+        return Reasoning(id=text(item.get("id")), text=_PART_BREAK.join(parts), agent=agent)
+    return None
+
+
+def _todo(step: Json) -> Todo:
+    return Todo(text=text(step.get("step")), status=_TODO_STATES.get(text(step.get("status")), "pending"))
+
+
+def proposed_plan(item: Json) -> str:
+    """Codex makes an item of the block only in its own plan mode. Otherwise it stays in the message."""
+    words = text(item.get("text"))
+    if item.get("type") == "agentMessage":
+        words = next(reversed(_PROPOSED_PLAN.findall(words)), "")
+    return words.strip() if item.get("type") in ("agentMessage", "plan") else ""
+
+
+def usage(report: Json, model: str | None, main: bool) -> Usage:
+    last = obj(report.get("last"))
+    return Usage(
+        input_tokens=count(last.get("inputTokens")),
+        cached_tokens=count(last.get("cachedInputTokens")),
+        output_tokens=count(last.get("outputTokens")),
+        context_tokens=count(last.get("totalTokens")) if main else None,
+        context_window=(count(report.get("modelContextWindow")) or None) if main else None,
+        model=model if main else None,
+    )
+
+
+def turn_ended(turn: Json) -> TurnEnded:
+    if turn.get("status") in ("completed", "interrupted"):
+        return TurnEnded(status="completed" if turn["status"] == "completed" else "stopped")
+    error = obj(turn.get("error"))
+    return TurnEnded(status="failed", error=_words(error), problem=problem_of(error))
+
+
+def problem_of(error: Json) -> Problem:
+    info = error.get("codexErrorInfo")
+    if info == "unauthorized" or text(error.get("message")).startswith("Missing environment variable"):
+        return Problem.LOGGED_OUT
+    if text(info).endswith("LimitExceeded"):
+        return Problem.RATE_LIMITED
+    return problem_of_status(next((count(obj(each).get("httpStatusCode")) for each in obj(info).values()), None))
+
+
+def _words(error: Json) -> str:
+    return " ".join(filter(None, [text(error.get("message")), text(error.get("additionalDetails"))])) or "Codex failed."
+
+
+def tool_result(item: Json) -> tuple[bool, str]:
+    """Whether a finished tool item succeeded, and its output."""
+    ok = item.get("status") in (None, "completed")
+    match item.get("type"):
+        case "commandExecution":
+            return ok and not item.get("exitCode"), text(item.get("aggregatedOutput"))
+        case "fileChange":
+            paths = "\n".join(text(change.get("path")) for change in objects(item.get("changes")))
+            return ok, f"{'Changed' if ok else 'Could not change'}:\n{paths}"
+        case "mcpToolCall":
+            result = obj(item.get("result"))
+            return ok, text(obj(item.get("error")).get("message")) or content_text(result.get("content"))
+        case "collabAgentToolCall":
+            states = obj(item.get("agentsStates")).values()
+            return ok, "\n".join(filter(None, (text(obj(state).get("message")) for state in states)))
+        case "webSearch" if item.get("results"):
+            return ok, orjson.dumps(item["results"]).decode()
+    return ok, text(item.get("path")) or text(item.get("savedPath"))
+
+
+def content_text(content: object) -> str:
+    """The text of a tool's output, which is a string or a list of parts."""
+    return text(content) or "\n".join(text(part.get("text")) or f"[{part.get('type')}]" for part in objects(content))

@@ -1,0 +1,97 @@
+"""Hook packets, approvals and items as `Call`s, with no session at hand."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bridge.model.calls import HUB_SERVER, Action, Call, Conversation, Grant, HubTool, Mcp, Unknown
+from bridge_adapters.codex import actions
+from bridge_adapters.codex.shapes import Json, obj, text
+
+COMMAND_APPROVAL = "item/commandExecution/requestApproval"
+PATCH_APPROVAL = "item/fileChange/requestApproval"
+GRANT_APPROVAL = "item/permissions/requestApproval"
+ELICITATION = "mcpServer/elicitation/request"
+QUESTIONS = "item/tool/requestUserInput"
+
+
+def read_packet(packet: Mapping[str, Any]) -> Call:
+    fields = obj(packet)
+    params = obj(fields.get("params"))
+    if fields.get("method") == "tools/call":  # as the gate receives it
+        fields = obj(params.get("arguments"))
+    if "tool_name" in fields:
+        return hook_call(fields, _mcp_by_spelling, text(fields.get("agent_id")) or None)
+    tool, action, arguments = _request(text(fields.get("method")), params)
+    call = params.get("itemId") or params.get("callId") or obj(params.get("item")).get("id")
+    return Call(text(call), tool, action, arguments)
+
+
+def hook_call(packet: Json, read_mcp: actions.McpReader, agent: str | None) -> Call:
+    tool, arguments = text(packet.get("tool_name")), packet.get("tool_input")
+    action = actions.tool_action(tool, arguments, read_mcp)
+    if packet.get("tool_target_is_remote"):
+        action = Unknown("the call acts on another machine")
+    shown = arguments if isinstance(arguments, dict) else {} if arguments is None else {"input": arguments}
+    return Call(text(packet.get("tool_use_id")), actions.plain_name(tool), action, shown, agent)
+
+
+def mcp_approval(params: Json) -> Mcp | Unknown | None:
+    """None for a form of the server's own."""
+    meta = obj(params.get("_meta"))
+    if "codex_approval_kind" not in meta:
+        return None
+    if meta["codex_approval_kind"] != "mcp_tool_call":
+        return Unknown(f"bridge does not know the approval {meta['codex_approval_kind']}")
+    return _mcp(params.get("serverName"), meta.get("tool_name"), meta.get("tool_params"), meta.get("tool_annotations"))
+
+
+def _request(method: str, params: Json) -> tuple[str, Action, Json]:
+    item = obj(params.get("item")) if method in ("item/started", "item/completed") else {}
+    if method == COMMAND_APPROVAL or item.get("type") == "commandExecution":
+        return actions.SHELL_TOOL, *_command(item or params)
+    if item.get("type") == "fileChange":
+        return actions.PATCH_TOOL, actions.file_change_action(item), {"changes": item.get("changes")}
+    if item.get("type") == "mcpToolCall":
+        hints = {"readOnlyHint": item["readOnlyHint"]} if isinstance(item.get("readOnlyHint"), bool) else None
+        return _named(_mcp(item.get("server"), item.get("tool"), item.get("arguments"), hints))
+    if method == PATCH_APPROVAL:
+        # Its paths are in the item before it. Alone, all that it says is that something will be written.
+        root = text(params.get("grantRoot"))
+        return actions.PATCH_TOOL, Grant(write=(root,)) if root else Grant(unreadable=True), {}
+    if method == GRANT_APPROVAL:
+        return actions.GRANT_TOOL, actions.grant(params.get("permissions")), {"permissions": params.get("permissions")}
+    if method == ELICITATION and (approval := mcp_approval(params)):
+        return _named(approval)
+    if method in (QUESTIONS, ELICITATION):
+        return "request_user_input", Conversation("question"), {}
+    if method == "item/tool/call":
+        return text(params.get("tool")), Unknown("bridge gives Codex no dynamic tools"), obj(params.get("arguments"))
+    return method, Unknown("this is not a Codex packet that bridge knows"), {}
+
+
+def _command(params: Json) -> tuple[Action, Json]:
+    if params.get("kind") not in (None, "command"):
+        return Unknown("it is input for a program that is already running"), {"command": params.get("command")}
+    if (parts := actions.shell_and_command(params.get("command"))) is None:
+        return Unknown("the command is not for a shell that bridge can read"), {"command": params.get("command")}
+    return actions.approved_command_action(parts[1], params), {"command": parts[1]}
+
+
+def _mcp(server: object, tool: object, arguments: object, annotations: object) -> Mcp | Unknown:
+    if text(server) and text(tool) and isinstance(arguments, dict | None):
+        return Mcp(text(server), text(tool), obj(arguments), obj(annotations) or None)
+    return Unknown("the MCP call cannot be read")
+
+
+def _named(action: Mcp | Unknown) -> tuple[str, Action, Json]:
+    if isinstance(action, Unknown):
+        return "mcp", action, {}
+    return f"{actions.MCP_PREFIX}{action.server}__{action.tool}", action, dict(action.arguments)
+
+
+def _mcp_by_spelling(name: str, arguments: Json) -> Action:
+    """With no list of servers, a name is read only if it can be split in one way."""
+    parts = name.removeprefix(actions.MCP_PREFIX).split("__")
+    if len(parts) != 2 or not all(parts):
+        return Unknown(f"{name} cannot be split into a server and a tool")
+    return HubTool(parts[1]) if parts[0] == HUB_SERVER else Mcp(parts[0], parts[1], arguments)

@@ -1,0 +1,244 @@
+"""One session: a thread of the shared app-server, with its subagents' threads."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+
+from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
+from bridge.model.errors import HostError, Problem
+from bridge.model.events import Notice
+from bridge.model.modes import Mode
+from bridge_adapters.codex import loading, output
+from bridge_adapters.codex.app_server import AppServer
+from bridge_adapters.codex.endpoint import Endpoint
+from bridge_adapters.codex.gate import Gate
+from bridge_adapters.codex.ledger import Ledger
+from bridge_adapters.codex.mcp_tools import McpTools
+from bridge_adapters.codex.settings import Settings, overlay
+from bridge_adapters.codex.shapes import Json, obj, text
+from bridge_adapters.codex.threads import Changes, Thread, threads_named
+from bridge_adapters.codex.turns import Turns
+from bridge_adapters.codex.user_hooks import UserHooks
+from bridge_adapters.common.listener import Listener
+
+log = logging.getLogger(__name__)
+
+SCRIPTS = "commands"
+_STOP_SECONDS = 20
+_SETTLE_SECONDS = 10
+
+
+class CodexSession:
+    def __init__(
+        self,
+        server: AppServer,
+        listener: Listener,
+        context: HostContext,
+        spec: SessionSpec,
+        link: Link,
+        found: Settings,
+    ) -> None:
+        self._server = server
+        self._listener = listener
+        self._env = context.env
+        self._spec = spec
+        self._link = link
+        self._settings = found
+        self._can_write = link.mode.can_write
+        self._model: str | None = None
+        self._remembered = spec.conversation is not None
+        self._main = Thread("")
+        self._threads: dict[str, Thread] = {}
+        self._requests: dict[int | str, asyncio.Task[None]] = {}
+        self._changes = Changes()
+        self._closing: asyncio.Task[None] | None = None
+        self._warned = False
+        self._turns = Turns(server, link, self._main)
+        self._ledger = Ledger(link)
+        self._mcp_tools = McpTools(found.servers, found.hub_server, [tool.name for tool in link.tools])
+        hooks = UserHooks(found.relayed_hooks, server, context.env, spec.cwd)
+        scripts = context.folder / SCRIPTS
+        self._gate = Gate(link, server, self._ledger, self._mcp_tools, hooks, spec.cwd, scripts, context.executable)
+        self._endpoint = Endpoint(self._gate, link.tools, self._thread_at_work)
+        self._url = listener.add(self._endpoint.serve)
+
+    async def load(self) -> None:
+        settings, can_write = self._settings, self._can_write
+        config = overlay(settings, can_write, self._url, self._env)
+        self._main.id, self._model = await loading.load_thread(self._server, self._spec, settings, config)
+        self._adopt(self._main)
+        await loading.prove_gate(self._server, self._main.id, settings.hub_server, can_write, self._endpoint)
+        if not can_write and (off := settings.off_without_write()):
+            self._link.emit(Notice(text=f"Switched off in {self._link.mode} mode: {'; '.join(off)}."))
+
+    @property
+    def version(self) -> str:
+        return self._server.version
+
+    async def prompt(self, prompt: Prompt) -> None:
+        if self._closing:
+            raise HostError(Problem.HOST_FAILED, self._server.gone or "The Codex session is closed.")
+        await self._turns.begin(prompt)
+
+    async def steer(self, prompt: Prompt) -> bool:
+        return await self._turns.steer(prompt)
+
+    async def interrupt(self) -> None:
+        if not await self._stop(lambda: not self._turns.running):
+            self.lose("Codex did not stop when it was told to.")
+
+    async def mode_changed(self) -> None:
+        """Codex cannot change a loaded thread's hooks or servers. Only those that bridge relays stop at once."""
+        if self._turns.running and self._can_write and not self.suits(self._link.mode) and not self._warned:
+            self._warned = True
+            off = "; ".join(self._settings.off_without_write())
+            self._link.emit(Notice(level="warning", text=f"Codex can switch these off only after this turn: {off}."))
+
+    def suits(self, mode: Mode) -> bool:
+        return mode.can_write == self._can_write or not self._settings.off_without_write()
+
+    async def close(self) -> None:
+        await asyncio.shield(self._begin_closing())
+
+    def lose(self, detail: str) -> None:
+        if not self._closing:
+            self._begin_closing()
+            self._link.lost(detail)
+
+    def asked(self, request: int | str, method: str, params: Json) -> None:
+        thread = self._threads[params["threadId"]]
+        if self._is_over(thread, text(params.get("turnId"))):
+            self._server.reply(request, None)
+            return
+        self._requests[request] = thread.start(self._answer(request, method, params, thread))
+        self._requests[request].add_done_callback(lambda _: self._requests.pop(request, None))
+
+    def notified(self, method: str, params: Json) -> None:
+        thread = self._threads[params["threadId"]]
+        if not self._closing and (event := output.event_of(method, params, thread.agent)):
+            self._link.emit(event)
+        match method:
+            case "turn/started":
+                self._turn_started(thread, text(obj(params.get("turn")).get("id")))
+            case "turn/completed":
+                self._turn_completed(thread, obj(params.get("turn")))
+            case "item/started" | "item/completed":
+                self._item(thread, obj(params.get("item")), method == "item/completed")
+            case "rawResponseItem/completed":
+                self._ledger.saw_raw_item(obj(params.get("item")), thread.agent)
+            case "thread/tokenUsage/updated":
+                self._usage(thread, text(params.get("turnId")), obj(params.get("tokenUsage")))
+            case "serverRequest/resolved" if task := self._requests.get(params.get("requestId", "")):
+                task.cancel()
+            case "mcpServer/startupStatus/updated" if thread is self._main:
+                self._mcp_tools.add(params)
+            case "thread/closed":
+                thread.unloaded, thread.turn = True, None
+                if thread is self._main:
+                    self.lose("Codex closed the conversation.")
+        self._changes.announce()
+
+    async def _answer(self, request: int | str, method: str, params: Json, thread: Thread) -> None:
+        result = None
+        try:
+            result = await self._gate.request(method, params, thread)
+        except Exception:
+            log.exception("Refused Codex's %s", method)
+        finally:
+            self._server.reply(request, result)
+
+    def _turn_started(self, thread: Thread, turn: str) -> None:
+        if not turn or turn in thread.ended_turns:
+            return
+        thread.turn, thread.unloaded = turn, False
+        if thread is self._main and not self._closing:
+            self._turns.host_started()
+        if self._turns.stopped:
+            self._server.tell("turn/interrupt", {"threadId": thread.id, "turnId": turn})
+
+    def _turn_completed(self, thread: Thread, turn: Json) -> None:
+        thread.ended_turns.add(ended := text(turn.get("id")))
+        if ended != thread.turn:
+            return
+        thread.turn = None
+        thread.withdraw()
+        self._ledger.turn_ended(thread.id, self._turns.stopped)
+        if thread is self._main:
+            self._turns.host_ended(turn)
+
+    def _item(self, thread: Thread, item: Json, completed: bool) -> None:
+        if not self._closing and (breach := self._ledger.saw_item(item, completed, thread.agent)):
+            self.lose(breach)
+        for named in threads_named(item):
+            if named not in self._threads:
+                self._adopt(Thread(named, agent=text(item.get("id"))))
+        if thread is self._main and completed:
+            self._turns.saw_item(item)
+            if not self._remembered:  # Codex stores a thread with its first message
+                self._remembered = True
+                self._link.remember(thread.id)
+
+    def _usage(self, thread: Thread, turn: str, report: Json) -> None:
+        # The last report is repeated on a resume, and when a request fails.
+        repeated, thread.tokens = thread.tokens == report.get("total"), report.get("total")
+        if turn == thread.turn and not repeated and not self._closing:
+            self._ledger.step_ended(thread.id)
+            self._link.emit(output.usage(report, self._model, thread is self._main))
+
+    def _adopt(self, thread: Thread) -> None:
+        self._threads[thread.id] = thread
+        earlier = self._server.claim(thread.id, self)
+        # What came before the thread was last unloaded is an earlier session's.
+        ends = [index for index, (method, _) in enumerate(earlier, 1) if method == "thread/closed"]
+        for method, params in earlier[max(ends, default=0) :]:
+            self.notified(method, params)
+        self._changes.announce()
+
+    async def _thread_at_work(self, thread_id: str, turn: str) -> Thread | None:
+        # A subagent's first hook can overtake the packet that names its thread.
+        await self._changes.until(lambda: thread_id in self._threads, _SETTLE_SECONDS)
+        thread = self._threads.get(thread_id)
+        return None if thread is None or self._is_over(thread, turn) else thread
+
+    def _is_over(self, thread: Thread, turn: str) -> bool:
+        return self._turns.stopped or turn in thread.ended_turns
+
+    async def _stop(self, turn_is_over: Callable[[], bool]) -> bool:
+        threads = self._threads.values()
+        self._turns.stop()
+        for thread in threads:
+            if thread.turn:
+                self._server.tell("turn/interrupt", {"threadId": thread.id, "turnId": thread.turn})
+            thread.withdraw()
+        stopped = await self._changes.until(
+            lambda: self._server.gone or (turn_is_over() and not any(thread.turn for thread in threads)), _STOP_SECONDS
+        )
+        # An interrupt leaves commands running.
+        for thread in list(threads):
+            await self._try("thread/backgroundTerminals/clean", thread)
+        return stopped
+
+    def _begin_closing(self) -> asyncio.Task[None]:
+        if self._closing is None:
+            self._turns.abandon()
+            self._ledger.close()
+            self._closing = asyncio.create_task(self._close())
+        self._changes.announce()
+        return self._closing
+
+    async def _close(self) -> None:
+        try:
+            await self._stop(lambda: True)
+            # Codex ignores a resume's settings while the thread is loaded, so wait until it is not.
+            threads = list(self._threads.values())
+            leaving = [thread for thread in threads if await self._try("thread/unsubscribe", thread) == "unsubscribed"]
+            await self._changes.until(lambda: all(thread.unloaded for thread in leaving), _SETTLE_SECONDS)
+        finally:
+            self._server.release(self)
+            self._listener.remove(self._url)
+
+    async def _try(self, method: str, thread: Thread) -> object:
+        with contextlib.suppress(HostError):
+            return (await self._server.request(method, {"threadId": thread.id}, _SETTLE_SECONDS)).get("status")
+        return None

@@ -1,0 +1,105 @@
+"""The hub's turn, which is one of Codex's turns, or several when a proposed plan is answered in between."""
+
+import asyncio
+
+from bridge.model.adapter import Link, Prompt
+from bridge.model.errors import HostError
+from bridge.model.events import TurnEnded, TurnStarted
+from bridge_adapters.codex import output
+from bridge_adapters.codex.app_server import AppServer, Rejected
+from bridge_adapters.codex.loading import TURN_SETTINGS
+from bridge_adapters.codex.shapes import Json, obj, text
+from bridge_adapters.codex.threads import Thread
+
+
+class Turns:
+    def __init__(self, server: AppServer, link: Link, main: Thread) -> None:
+        self.running = False
+        self.stopped = False
+        """From an interrupt until the next prompt. Whatever starts meanwhile is interrupted too."""
+        self._server = server
+        self._link = link
+        self._main = main
+        self._plan: tuple[str, str] | None = None
+        self._last_refusal: str | None = None
+        self._proposing: asyncio.Task[None] | None = None
+
+    async def begin(self, prompt: Prompt) -> None:
+        self.running, self.stopped, self._last_refusal = True, False, None
+        try:
+            await self._start(prompt)
+        except HostError:
+            self.running = False
+            raise
+
+    async def steer(self, prompt: Prompt) -> bool:
+        if self._main.turn is None or self.stopped:
+            return False
+        params = {"threadId": self._main.id, "expectedTurnId": self._main.turn, "input": _input(prompt)}
+        try:
+            await self._server.request("turn/steer", params)
+        except Rejected:
+            return False
+        return True
+
+    def stop(self) -> None:
+        self.stopped = True
+        if self._proposing:
+            self._proposing.cancel()
+            self._end(TurnEnded(status="stopped"))
+
+    def saw_item(self, item: Json) -> None:
+        if (plan := output.proposed_plan(item)) and (item.get("type") == "plan" or not self._link.mode.can_write):
+            self._plan = plan, text(item.get("id"))
+
+    def host_started(self) -> None:
+        if not self.running:
+            self.running = True
+            self._link.emit(TurnStarted())
+
+    def host_ended(self, turn: Json) -> None:
+        ended, plan, self._plan = output.turn_ended(turn), self._plan, None
+        if self._proposing:
+            return
+        if plan and ended.status == "completed" and not self.stopped:
+            self._proposing = asyncio.create_task(self._propose(*plan))
+        else:
+            self._end(ended)
+
+    def abandon(self) -> None:
+        """The hub ends the turn itself."""
+        self.running = False
+        self.stop()
+
+    async def _start(self, prompt: Prompt) -> None:
+        params = {"threadId": self._main.id, "input": _input(prompt), **TURN_SETTINGS}
+        turn = text(obj((await self._server.request("turn/start", params)).get("turn")).get("id"))
+        if turn not in self._main.ended_turns:
+            self._main.turn = turn
+
+    async def _propose(self, plan: str, call: str) -> None:
+        """Codex ends its turn on a plan and asks nothing, so the answer goes in as the start of another."""
+        reply = await self._link.propose_plan(plan, call)
+        self._proposing = None
+        if not reply.accepted and reply.text == self._last_refusal:  # as when nobody is there: it would never end
+            self._end(TurnEnded(status="completed"))
+            return
+        self._last_refusal = reply.text
+        try:
+            await self._start(Prompt(reply.text))
+        except HostError as error:
+            self._end(TurnEnded(status="failed", error=str(error), problem=error.problem))
+
+    def _end(self, ended: TurnEnded) -> None:
+        self._proposing = None
+        if self.running:
+            self.running = False
+            self._link.emit(ended)
+
+
+def _input(prompt: Prompt) -> list[Json]:
+    return [
+        *([{"type": "text", "text": prompt.note}] if prompt.note else []),
+        *({"type": "localImage", "path": str(image.path)} for image in prompt.images),
+        {"type": "text", "text": prompt.text},
+    ]
