@@ -1,18 +1,21 @@
 """A call's arguments as a flat list, and what they say that it does."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from bridge.policy.mcp import keys, names, nouns, statements, verbs
+from bridge.policy.mcp import grammar, keys, nouns, statements, verbs
 from bridge.policy.mcp.names import Name
 from bridge.policy.mcp.report import Kind, Verdict
 from bridge.policy.mcp.words import Words, split
 
 _DEEPEST = 64
-_SELECTOR = re.compile(r"[\w.:/-]{1,80}")
+_LONGEST_SELECTOR = 200
+_SELECTOR = re.compile(r"[\w.:-]{1,80}")
 _SCRIPT_URL = re.compile(r"(?:javascript|vbscript|data):", re.I)
 _IGNORED_BY_BROWSERS = re.compile(r"[\x00-\x20]")
+_TRUE = (True, "true", "True", "yes", "1")
 _FALSE = (None, False, "", "false", "False", "no", "0")
 
 
@@ -45,8 +48,23 @@ def flatten(value: Any, key: Words = (), parent: Words = (), depth: int = 0) -> 
     elif isinstance(value, list | tuple):
         for item in value:
             yield from flatten(item, key, parent, depth + 1)
+    elif (decoded := _decoded(key, value)) is not None:
+        yield from flatten(decoded, key, parent, depth + 1)
+        if key[-1] in keys.PATHS:  # a server that does not decode it takes the string itself as the path
+            yield Argument(key, value, parent)
     else:
         yield Argument(key, value, parent)
+
+
+def _decoded(key: Words, value: object) -> object:
+    if not key or not isinstance(value, str) or not value.lstrip().startswith(("[", "{")):
+        return None
+    try:
+        return json.loads(value) if key[-1] in keys.CONTAINERS or key[-1] in keys.PATHS else None
+    except ValueError:
+        return None
+    except RecursionError:
+        raise TooDeepError from None
 
 
 def selections(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
@@ -55,7 +73,8 @@ def selections(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
         if not isinstance(value := argument.value, str) or not value.strip():
             continue
         key = argument.joined
-        if key in keys.SELECTORS or (key in keys.LOOSE_SELECTORS and not argument.parent):
+        is_step = key == "type" and "".join(argument.parent) in keys.STEPS
+        if key in keys.SELECTORS or is_step or (key in keys.LOOSE_SELECTORS and not argument.parent):
             if verdict := _selection(name, argument, value.strip()):
                 yield verdict
         elif _is_statement(name, key, value):
@@ -68,21 +87,29 @@ def selections(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
 def _selection(name: Name, argument: Argument, value: str) -> Verdict | None:
     key = argument.joined
     is_command = key in ("command", "cmd")
-    if not _SELECTOR.fullmatch(value):
-        return Verdict(Kind.RUN, f"its `{key}` is a command line") if is_command else None
-    if key.endswith("method") and value.lower() in verbs.READING_METHODS:
-        return Verdict(Kind.READ, f"its `{key}` only reads")
-    action = name.with_action(value)
-    verdict = names.judge(action)
-    if verdict.kind is Kind.READ and not names.has_reading_word(value):
-        return None  # the tool's own name made it a read, not this value
-    if verdict.open:
-        return None if key in keys.LOOSE_SELECTORS else Verdict(verdict.kind, f"its `{key}` {verdict.why}", open=True)
+    if is_command and not _SELECTOR.fullmatch(value):
+        return Verdict(Kind.RUN, f"its `{key}` is a command line")
+    verdict = _judge_selector(name, key, value[:_LONGEST_SELECTOR])
+    if verdict is None or (verdict.kind is Kind.READ and is_command and value not in verbs.READING_COMMANDS):
+        if key in keys.LOOSE_SELECTORS:
+            return None
+        decides = key in keys.ACTIONS and not argument.parent
+        return Verdict(Kind.OTHER, f"its `{key}` does not show that it only reads", open=not decides)
     if verdict.kind is Kind.READ and (argument.parent or key in keys.LOOSE_SELECTORS or key in ("tool", "toolname")):
         return None
-    if verdict.kind is Kind.READ and is_command and value.lower() in verbs.PROGRAMS:
-        return Verdict(Kind.RUN, f"its `{key}` is a program")
     return Verdict(verdict.kind, f"its `{key}` {verdict.why}")
+
+
+def _judge_selector(name: Name, key: str, value: str) -> Verdict | None:
+    """None if the value is not understood."""
+    if key.endswith("method") and value.lower() in verbs.READING_METHODS:
+        return Verdict(Kind.READ, "only reads")
+    if key.endswith("method") and (value.isupper() or name.has(verbs.REQUESTS)):
+        return Verdict(Kind.OTHER, "may change something")
+    verdict = grammar.judge(name.with_action(value))
+    # The tool's own nouns can make any value look like a read.
+    unproven = verdict.kind is Kind.READ and not (_SELECTOR.fullmatch(value) and grammar.has_reading_word(value))
+    return None if verdict.open or unproven else verdict
 
 
 def _is_statement(name: Name, key: str, value: str) -> bool:
@@ -90,7 +117,7 @@ def _is_statement(name: Name, key: str, value: str) -> bool:
         return True
     if name.has(nouns.PROSE):
         return False
-    if key in keys.QUERIES and (names.takes_statement(name) or name.has(nouns.DATABASE_OBJECTS & nouns.STATEMENTS)):
+    if key in keys.QUERIES and (grammar.takes_statement(name) or name.has(nouns.DATABASE_OBJECTS & nouns.STATEMENTS)):
         return True
     return name.has(nouns.STATEMENTS) and statements.looks_like_statement(value)
 
@@ -109,8 +136,9 @@ def side_effects(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
                 yield Verdict(Kind.OTHER, f"its `{value}` stage stores the result")
             elif key in keys.REPLACEMENTS:
                 yield Verdict(Kind.WRITE if name.edits_files else Kind.OTHER, "it is given replacement text")
-        if value in (True, "true", "True", "yes") and argument.key:
-            if key in keys.EDITING_SWITCHES or argument.key[0] in keys.EDITING_SWITCHES:
-                yield Verdict(Kind.WRITE, f"its `{key}` switch changes files")
-            elif key in keys.MARKS or argument.key[0] in keys.SWITCHES:
-                yield Verdict(Kind.OTHER, f"its `{key}` switch changes something")
+        if name.has(verbs.REQUESTS) and not keys.BODIES.isdisjoint((key, "".join(argument.parent))):
+            yield Verdict(Kind.OTHER, "it sends a body")
+        if value in _TRUE and key in keys.EDITING_SWITCHES:
+            yield Verdict(Kind.WRITE, f"its `{key}` switch changes files")
+        elif value in _TRUE and (key in keys.SWITCHES or not keys.SWITCH_PREFIXES.isdisjoint(argument.key[:1])):
+            yield Verdict(Kind.OTHER, f"its `{key}` switch changes something")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bridge.model.calls import Mcp
-from bridge.policy.mcp import names, nouns, verbs
+from bridge.policy.mcp import grammar, names, nouns, verbs
 from bridge.policy.mcp.arguments import Argument, TooDeepError, flatten, selections, side_effects
 from bridge.policy.mcp.locations import Locations, locate
 from bridge.policy.mcp.names import Name
@@ -45,12 +45,12 @@ def _hold_to_declaration(declared: Kind, name: Name, arguments: list[Argument]) 
 
 
 def _infer(name: Name, annotations: Mapping[str, Any] | None, arguments: list[Argument]) -> Verdict:
-    named = names.judge(name)
+    named = grammar.judge(name)
     verdict = Verdict(named.kind, f"its name {named.why}", named.open)
     chosen = list(selections(name, arguments))
     hints = annotations if isinstance(annotations, Mapping) else {}
     read_only, destructive = hints.get("readOnlyHint"), hints.get("destructiveHint") is True
-    if verdict.open and chosen:
+    if verdict.open and chosen and grammar.dispatches(name):
         verdict = strictest(*chosen)
         if verdict.kind is Kind.READ:
             return verdict  # the hints of a multiplexed tool describe its worst action
@@ -60,19 +60,24 @@ def _infer(name: Name, annotations: Mapping[str, Any] | None, arguments: list[Ar
         # `str_replace_editor` with the command `view` still counts as a write: the name outranks the argument.
         verdict = strictest(verdict, *(each for each in chosen if each.kind is Kind.RUN and not each.open))
     else:
-        verdict = strictest(verdict, *(each for each in chosen if each.kind is not Kind.WRITE))
+        verdict = strictest(verdict, *(_as_other(each) for each in chosen))
     if verdict.open and read_only is True and not destructive:
         return Verdict(Kind.READ, "its server says that it only reads")
     # A screenshot tool is marked as writing because it can take a path, which is weighed separately.
-    captures = name.has(nouns.BROWSER_VIEWS) and name.about(nouns.BROWSERS)
+    captures = name.has(nouns.BROWSER_VIEWS) and name.in_browser
     if verdict.kind is Kind.READ and (read_only is False or (destructive and read_only is not True)) and not captures:
         return Verdict(Kind.OTHER, "its server says that it changes something")
     return verdict
 
 
+def _as_other(verdict: Verdict) -> Verdict:
+    """Beside a name with another effect, an action that writes must not make the call a mere write."""
+    return Verdict(Kind.OTHER, verdict.why) if verdict.kind is Kind.WRITE else verdict
+
+
 def _saves_result(name: Name, found: Locations) -> bool:
     """Whether a path with a plain key, such as `path`, is where the result goes."""
-    if name.about(nouns.BROWSERS):
+    if name.in_browser:
         return not name.has(verbs.TRANSFERS - verbs.PRODUCES)
     return name.has(verbs.SAVES) and not found.outputs
 
@@ -80,29 +85,31 @@ def _saves_result(name: Name, found: Locations) -> bool:
 def _weigh_paths(verdict: Verdict, name: Name, found: Locations) -> Verdict:
     """A write in the workspace can pass with no card, so a path never turns a call with another effect into one."""
     on_files = not (name.has(nouns.NOT_FILES) or name.about(nouns.MEMORIES) or name.about(nouns.DATABASES))
-    produces = verdict.kind is Kind.OTHER and names.only_changes_by(name, verbs.PRODUCES)
+    produces = verdict.kind is Kind.OTHER and grammar.only_changes_by(name, verbs.PRODUCES)
     if found.outputs and (verdict.kind in _HARMLESS or produces):
         return Verdict(Kind.WRITE, "it is given a file to write")
-    edits = verdict.kind is Kind.OTHER and on_files and names.only_changes_by(name, verbs.EDITS)
+    edits = verdict.kind is Kind.OTHER and on_files and grammar.only_changes_by(name, verbs.EDITS)
     if edits and found.subjects and not found.hosted:
         return Verdict(Kind.WRITE, "it is given a file to change")
     return verdict
 
 
 def _report(verdict: Verdict, name: Name, found: Locations) -> McpReport:
-    reads, writes = [*found.places], [*found.outputs]
+    reads, writes, remote = [*found.places], [*found.outputs], False
     if verdict.kind is Kind.WRITE:
-        keeps_source = name.has(verbs.KEEPS_SOURCE) or found.hosted or names.judge(name).kind is Kind.READ
-        (reads if keeps_source else writes).extend(found.sources)
-        targeted = bool(found.outputs) and names.judge(name).kind is Kind.READ
-        (reads if targeted else writes).extend(found.subjects)
+        stores_result = bool(found.outputs) and grammar.judge(name).kind in _HARMLESS
+        produces = name.has(verbs.SAVES) or grammar.only_changes_by(name, verbs.PRODUCES)
+        remote = found.hosted and not (stores_result or produces)
+        (reads if stores_result or found.hosted or name.has(verbs.KEEPS_SOURCE) else writes).extend(found.sources)
+        (reads if stores_result else writes).extend(found.subjects)
     else:
         reads += found.sources + found.subjects
+    if remote and name.hosted:
+        # These are what it sends. As writes they would pass the call off as one that stays in the workspace.
+        reads, writes = reads + writes, []
     # The server may take a relative path from the folder that the call names, or from its own.
     reads += _under(found.places, [path for path in reads if path not in found.places])
     writes += _under(found.places, writes)
-    remote = verdict.kind is Kind.WRITE and found.hosted and not name.has(verbs.SAVES)
-    remote = remote and not (writes and name.about(nouns.HOSTED))
     known = {*reads, *writes}
     mentions = [path for path in found.mentions if path not in known]
     return McpReport(

@@ -2,19 +2,38 @@
 
 from bridge.policy.mcp.words import with_plurals, word_set
 
-INFORMATION = with_plurals("""
-    status info information detail history stat statistic summary overview metadata schema version health usage
-    metric diagnostic definition reference outline tree structure hierarchy documentation help capability
-    forecast direction distance elevation balance quote price trend insight reflog shortlog
-""") | word_set("""
-    logs docs me top thinking sequentialthinking screenshot problems errors warnings dependencies dependents callers
-    callees symbols replies messages requests events results changes news weather about analytics implementations
-""")
-"""A name with no verb that ends in one of these returns it: `git_status`, `channel_history`."""
+STATES = with_plurals("status info detail stat history log")
+"""Make a noun of the word before them: `build_status`."""
 
-FILES = with_plurals("""
-    file directory dir folder symbol cell notebook workbook worksheet codebase docx xlsx pdf pptx ipynb gitignore
-""") | word_set("fs filesystem")
+REPORTS = with_plurals("""
+    status info information detail stat statistic summary overview health usage diagnostic outline hierarchy help
+    capability forecast direction distance elevation price trend insight instruction reflog shortlog
+""") | word_set("top thinking sequentialthinking screenshot callers callees news weather about analytics")
+"""A name with no verb that ends in one of these returns it: `cluster_health`."""
+
+RECORDS = with_plurals("""
+    history log metadata schema version metric definition reference tree structure documentation balance quote activity
+""") | word_set("""
+    docs problems errors warnings dependencies dependents symbols replies messages requests events results changes
+    implementations discussions
+""")
+"""The same, but a verb that the lists lack could act on these, so each word before must be known as a subject."""
+
+INFORMATION = REPORTS | RECORDS
+
+SUBJECTS = with_plurals("""
+    account api app browser build call chat cluster code commit company console container conversation deployment
+    document git hover index job kubectl library network node order package page pipeline server service stock system
+    table test thread transaction type workflow workspace
+""")
+
+VIEWS = word_set("current recent latest my")
+"""A name with no verb that opens with one of these returns something: `current_user`."""
+
+FILLERS = word_set("tool mcp v api multi batch bulk all local")
+
+WHOLE_FILES = with_plurals("file directory dir folder notebook workbook codebase docx xlsx pdf pptx ipynb gitignore")
+FILES = WHOLE_FILES | with_plurals("symbol cell worksheet") | word_set("fs filesystem")
 
 FILE_PARTS = with_plurals("line code regex patch diff edit hunk import function class method source refactoring")
 """Parts of a file when the verb edits, but common in other senses too."""
@@ -22,7 +41,7 @@ FILE_PARTS = with_plurals("line code regex patch diff edit hunk import function 
 TEXT = with_plurals("text content string str block range")
 
 BESIDE_FILES = with_plurals("""
-    comment permission link label tag member collaborator metadata watcher request output lock webhook
+    comment permission link label tag member collaborator metadata watcher request lock webhook
 """)
 """After a file noun these are the real object: `add_file_comment`."""
 
@@ -33,6 +52,8 @@ NOT_FILES = with_plurals("""
 """)
 """Objects that are not files, even on a server that mostly edits files."""
 
+GIT = word_set("git")
+PULL_REQUESTS = word_set("pr prs")
 REPOSITORY = with_plurals("branch commit repository repo worktree submodule stash")
 
 GIT_LISTINGS = word_set("branch branches tag tags remote remotes worktree worktrees config")
@@ -51,9 +72,6 @@ TABS = with_plurals("page tab window url browser")
 
 BROWSER_VIEWS = word_set("snapshot screenshot")
 
-LOGS = word_set("log")
-"""Reads only as the last word: `git_log`, but not `log_work`."""
-
 # Kinds of server, by a word in the server's name or the tool's.
 
 BROWSERS = word_set("""
@@ -63,7 +81,7 @@ BROWSERS = word_set("""
 
 FILE_SERVERS = word_set("""
     filesystem fs file files editor serena jetbrains intellij pycharm webstorm vscode neovim nvim vim emacs xcode ide
-    lsp languageserver desktopcommander excel word powerpoint ppt docx xlsx office obsidian jupyter notebook
+    lsp languageserver desktopcommander excel word powerpoint ppt docx xlsx obsidian jupyter notebook
 """)
 """Whatever these edit is a file on this machine."""
 
@@ -79,6 +97,7 @@ FORGES = word_set("github gitlab gitea forgejo bitbucket gitee codeberg azuredev
 
 HOSTED = FORGES | word_set("""
     gdrive drive googledrive dropbox box onedrive sharepoint s3 gcs r2 minio nextcloud webdav ftp sftp ssh slack notion
-    confluence jira atlassian linear figma gmail google sentry huggingface e2b daytona kubernetes k8s
+    confluence jira atlassian linear figma gmail google gsheets gdocs sentry huggingface e2b daytona
+    kubernetes k8s
 """)
 """The paths that these take are paths on the service."""

@@ -9,6 +9,7 @@ _OPENERS = word_set("select with show describe desc explain values table match r
 _CHANGES = word_set("""
     insert update delete merge upsert create alter drop truncate grant revoke into set call exec execute copy load
     attach detach vacuum remove foreach lock pragma do shutdown kill backup restore dbcc reconfigure nextval
+    begin commit rollback deny disable enable use next refresh install checkpoint updatetext writetext waitfor
 """)
 
 # Any other function might be one that changes something, such as `setval` or `pg_terminate_backend`.
@@ -25,7 +26,7 @@ _BEFORE_PARENTHESIS = _OPENERS | word_set("""
 
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
 # Dialects disagree on where these end a string or start a comment, so they could hide a second statement.
-_UNCLEAR = re.compile(r"""\\|--|/\*|//|#|\$\w*\$|'''|\"\"\"|\[[^\]]*['"`]|\bq'""", re.I)
+_UNCLEAR = re.compile(r"""\\|--|/\*|//|#|\$\w*\$|'''|\"\"\"|\[[^\][]*['"`]|\]\]|\bq'""", re.I)
 _GRAPHQL_QUERY = re.compile(r"\s*(?:\{|query\b[^{;]*\{)")
 _STATEMENT = re.compile(
     r"""(?:^|;)[\s(]*(?:
@@ -47,7 +48,7 @@ def only_reads(text: str) -> bool:
     if len(text) > _LONGEST:
         return False
     if _GRAPHQL_QUERY.match(text):
-        return not re.search(r"\b(?:mutation|subscription)\b|;|[\"']\s*:", text, re.I)
+        return not re.search(r"\b(?:mutation|subscription|call)\b|;|[\"']\s*:", text, re.I)
     if _UNCLEAR.search(text):
         return False
     bare = _QUOTED.sub(" _quoted ", text.lower())

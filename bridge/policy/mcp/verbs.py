@@ -6,8 +6,8 @@ from bridge.policy.mcp.words import word_set
 
 READS = word_set("""
     get describe retrieve find show inspect lookup explain summarize summarise compare analyze analyse calculate
-    estimate explore locate enumerate discover recall peek examine detect identify suggest recommend geocode
-    ls cat grep rg glob whoami pwd exists think hget hgetall mget lrange smembers zrange xrange llen
+    estimate explore locate enumerate discover recall peek examine detect identify diagnose recommend geocode
+    scrape ls cat grep rg glob whoami pwd exists think hget hgetall mget lrange smembers zrange xrange llen
 """)
 """Never nouns, so they are the verb wherever they stand."""
 
@@ -16,7 +16,9 @@ READS_OR_NOUNS = word_set("""
 """)
 """Also things that another verb can act on: `update_list`, `mark_read`, `view_refresh`."""
 
-READ_MODIFIERS = word_set("is has can who what which where when why how")
+READING = READS | READS_OR_NOUNS
+
+QUESTIONS = word_set("is has can who what which where when why how")
 """A name that opens with one of these is a question."""
 
 # Verbs that change something.
@@ -30,6 +32,7 @@ FILE_VERBS = EDITS | word_set("""
     create update delete remove rm del add move mv copy cp rename make new put push upload touch truncate trash
     apply format fix undo redo revert restore set clear merge unmerge duplicate upsert organize sort change erase
     compress decompress zip unzip unpack generate scaffold sync chmod chown convert split protect unprotect
+    highlight align indent reorder cut paste
 """)
 """Write files when their object is a file or a piece of one."""
 
@@ -51,8 +54,10 @@ KEEPS_SOURCE = PRODUCES | word_set("copy cp duplicate unzip unpack decompress")
 TRANSFERS = word_set("upload attach import download export save")
 """Carry a file between this machine and a service."""
 
-RUNS = word_set("""
-    run execute exec eval evaluate invoke spawn launch compile install uninstall reinstall rebuild rerun debug
+EXECUTES = word_set("run execute exec eval evaluate")
+
+RUNS = EXECUTES | word_set("""
+    invoke spawn launch compile install uninstall reinstall rebuild rerun debug
     build test interact
 """)
 
@@ -82,6 +87,7 @@ CHANGES = (
     ship shutdown sign skip snooze stage star start stop store submit subscribe suspend swap swipe switch tag take tap
     terminate toggle track trade train transfer transform transition trigger turn tweet type upgrade use vacuum void
     vote wake watch wipe withdraw
+    bundle enrich mirror nuke prepare redact scrub shelve silence strip suppress tidy trim
     hset hdel hmset mset lpush rpush lpop rpop lrem sadd srem zadd zrem xadd xdel getset getdel setex
 """)
 )
@@ -96,19 +102,54 @@ CHANGES_OR_NOUNS = word_set("""
 """Objects when a reading verb comes first: `get_commit`, `list_open_issues`."""
 
 MOSTLY_NOUNS = word_set("""
-    book bookmark build comment commit compose debug label order place queue release report request stash tag test
-    type zip
+    book bookmark build comment commit compose debug label order place release stash tag test type zip
 """)
 """Objects even when they come first, if a word that reads follows: `commit_list`, `build_status`."""
 
 OFTEN_HARMLESS = word_set("""
-    ask extract load open resolve select take convert generate render print hover manage index report request type
-    compose debug place queue watch track use
+    ask extract load open resolve select convert generate render hover manage index report request prepare
 """)
-"""Often name a tool that only reads, so a hint or a selecting argument may settle it."""
+"""Often name a tool that only reads, so a hint may settle it."""
+
+DISPATCHES = word_set("manage request query")
+"""Leave it to an argument to say what happens."""
+
+AFTER_OBJECT = word_set("list search read show view")
+"""The verb when one of MOSTLY_NOUNS comes before it."""
+
+AFTER_READING = FILE_VERBS | word_set("run download export import")
+"""The verb when it ends a name that opens with one of READS_OR_NOUNS: `view_update`."""
+
+BEFORE_OBJECT = word_set("update set edit push")
+"""The verb when it directly follows one of READS_OR_NOUNS: `list_set_item`."""
+
+LOOK_UPS = {
+    "resolve": word_set("id ids name uri url symbol"),
+    "convert": word_set("time timezone currency unit units"),
+}
+"""Changing verbs, and the objects with which they only read."""
+
+FALSE_READS = {
+    "check": word_set("item task todo box checkbox"),
+    "show": word_set("notification message dialog toast"),
+    "fetch": word_set("origin upstream remote remotes"),
+}
+"""Reading verbs, and the objects with which they do not."""
+
+STARTS = word_set("start send write call open create new")
+"""Run something when their object is a command or a terminal."""
+
+MOVES_REFERENCES = word_set("merge push pull clone fork revert stage tag")
+"""Change a repository when the server hosts repositories."""
+
+ON_REPOSITORY = FILE_VERBS | word_set("switch clone fork init reset pull stage")
+ON_FILE_PARTS = EDITS | word_set("apply delete format undo fix")
+ON_TEXT = EDITS - {"insert", "save"}
 
 UNDOING_PREFIXES = ("un", "re", "de", "auto", "bulk", "batch")
 """Make a changing verb from another: `unassign`, `redeploy`."""
+
+NOT_PREFIXED = word_set("design recall remark")
 
 CONJUNCTIONS = word_set("and or then")
 
@@ -145,6 +186,8 @@ MOVES_TABS = word_set("open new select switch close activate focus create")
 # Values of `method` and the like.
 
 READING_METHODS = word_set("get head options")
+REQUESTS = word_set("fetch http request curl rest")
+"""In the name of a tool whose `method` is that of HTTP."""
 
-PROGRAMS = word_set("find grep rg ls cat head tail diff stat ping")
-"""As a `command` these may be programs, whose other arguments are not seen here."""
+READING_COMMANDS = word_set("view")
+"""Any other `command` that seems to read may be a program, such as `find`."""

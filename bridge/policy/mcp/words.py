@@ -1,5 +1,6 @@
 """Turning a name in any spelling into plain words."""
 
+import itertools
 import re
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
@@ -30,4 +31,4 @@ def split(name: str) -> Words:
 def split_with_joins(name: str) -> frozenset[str]:
     """The words and each joined pair, so that `GitHub`, `s3` and `google-drive` are found as single words."""
     words = split(name)
-    return frozenset(words) | {first + second for first, second in zip(words, words[1:], strict=False)}
+    return frozenset(words) | {first + second for first, second in itertools.pairwise(words)}
