@@ -1,0 +1,25 @@
+"""OpenCode, driven through one shared `opencode serve`."""
+
+from bridge.model.adapter import Adapter, Host, HostContext
+from bridge_adapters.opencode.locations import CONTROL_FILES, host_paths
+from bridge_adapters.opencode.packets import read_packet
+
+
+def _adapter(context: HostContext) -> Adapter:
+    from bridge_adapters.opencode.adapter import OpenCodeAdapter
+
+    return OpenCodeAdapter(context)
+
+
+HOST = Host(
+    name="opencode",
+    title="OpenCode",
+    npm_package="opencode-ai",
+    tested_version="1.19.5",
+    login_command="opencode auth login",
+    control_files=CONTROL_FILES,
+    paths=host_paths,
+    read_packet=read_packet,
+    adapter=_adapter,
+    scripted_module="bridge_adapters.opencode.scripted",
+)

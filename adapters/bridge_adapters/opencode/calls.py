@@ -1,0 +1,162 @@
+"""OpenCode's tool calls, as the gate plugin reports them, in host-neutral terms."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bridge.model.calls import (
+    HUB_SERVER,
+    Action,
+    Conversation,
+    Edit,
+    Fetch,
+    FileChange,
+    Forbidden,
+    HubTool,
+    Mcp,
+    Read,
+    Replacement,
+    Shell,
+    Unknown,
+)
+from bridge.model.cards import Choice, Question
+from bridge_adapters.common.mcp_names import split_tool_name
+from bridge_adapters.common.patch import read_patch
+from bridge_adapters.opencode.shapes import fields, items, text
+
+_CONVERSATION = {
+    "task": "subagent",
+    "skill": "skill",
+    "todowrite": "todo list",
+    "question": "question",
+    "invalid": "malformed call",
+}
+_REGISTERED = {"bash", "read", "glob", "grep", "write", "edit", "apply_patch", "webfetch", "websearch", *_CONVERSATION}
+_RESOURCE_TOOLS = {
+    "list_mcp_resources": "list_resources",
+    "list_mcp_resource_templates": "list_resource_templates",
+    "read_mcp_resource": "read_resource",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    """What the tool names mean in one directory. The hook gives only a name, which anything can take."""
+
+    directory: str | None = None
+    custom: Collection[str] = ()
+    servers: Collection[str] = ()
+    """The user's MCP servers."""
+    hub_tools: Collection[str] = ()
+
+
+def custom_tools(registry: list[str]) -> set[str]:
+    """OpenCode lists built-in and custom tools together, so a built-in name that was taken over appears twice."""
+    return {name for name in registry if name not in _REGISTERED or registry.count(name) > 1}
+
+
+def read_call(tool: str, args: Mapping[str, Any], catalog: Catalog, subagents: Collection[str] = ()) -> Action:
+    """`subagents` are the sessions that the caller itself started."""
+    if tool in catalog.custom:
+        return Unknown(f"{tool} is a custom tool, which can do anything")
+    meanings: list[Action] = [
+        Mcp(server, name, args) for server, name in split_tool_name(tool, catalog.servers, _prefix)
+    ]
+    meanings += [HubTool(name) for name in catalog.hub_tools if tool == _prefix(HUB_SERVER) + name]
+    if tool in _RESOURCE_TOOLS:
+        meanings.append(Mcp(text(args.get("server")), _RESOURCE_TOOLS[tool], args, {"readOnlyHint": True}))
+    elif tool == "task" and args.get("task_id") and text(args["task_id"]) not in subagents:
+        meanings.append(Forbidden("task_id names a session that is not one of your own subagents; leave it out"))
+    elif tool in _REGISTERED:
+        meanings.append(_built_in(tool, args, catalog.directory))
+    if len(meanings) > 1:
+        return Unknown(f"the name {tool} could belong to more than one tool")
+    return meanings[0] if meanings else Unknown(f"bridge does not know the tool {tool}")
+
+
+def _prefix(server: str) -> str:
+    # JavaScript replaces each half of a surrogate pair.
+    return re.sub(r"[^A-Za-z0-9_-]", lambda found: "__" if ord(found[0]) > 0xFFFF else "_", server) + "_"
+
+
+def _built_in(tool: str, args: Mapping[str, Any], directory: str | None) -> Action:
+    if tool in _CONVERSATION:
+        return Conversation(_CONVERSATION[tool])
+    match tool, args:
+        case "bash", {"command": str(command)} if isinstance(workdir := args.get("workdir") or "", str):
+            return Shell(command, os.path.normpath(os.path.join(directory or "", workdir)) if workdir else None)
+        case "read", {"filePath": str(path)}:
+            return Read(_either_way(path))
+        case "glob", _ if isinstance(path := args.get("path") or ".", str):
+            return Read(_either_way(path))
+        case "grep", _ if isinstance(path := args.get("path") or ".", str):
+            return Read(_searched(path, directory), recursive=True)
+        case "write", {"filePath": str(path), "content": str(content)}:
+            return Edit((FileChange(_as_opened(path), content=content),))
+        case "edit", {"filePath": str(path), "oldString": "", "newString": str(content)}:
+            return Edit((FileChange(_as_opened(path), content=content),))
+        case "edit", {"filePath": str(path), "oldString": str(old), "newString": str(new)}:
+            replacement = Replacement(old, new, everywhere=bool(args.get("replaceAll")))
+            return Edit((FileChange(_as_opened(path), replacements=(replacement,)),))
+        case "apply_patch", {"patchText": patch}:
+            return _patch(patch)
+        case "webfetch", {"url": str(url)}:
+            return Fetch(url)
+        case "websearch", _:
+            return Fetch()
+    return Unknown(f"the arguments of {tool} are not of the expected shape")
+
+
+def _folded(path: str) -> str:
+    """As Node resolves a path: `..` is dropped before any link is followed, and `~` is an ordinary name."""
+    folded = os.path.normpath(path)
+    return f"./{folded}" if folded.startswith("~") else folded
+
+
+def _as_opened(path: str) -> str:
+    return path if os.path.isabs(path) else _folded(path)
+
+
+def _either_way(path: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((_as_opened(path), _folded(path))))
+
+
+def _searched(path: str, directory: str | None) -> tuple[str, ...]:
+    """Given anything but a folder, `grep` searches the whole folder around it."""
+    named = _either_way(path)
+    whole = os.path.join(directory or "", _folded(path))
+    if directory is None or os.path.isdir(whole):
+        return named
+    return tuple(dict.fromkeys((*named, os.path.dirname(whole), os.path.dirname(os.path.realpath(whole)))))
+
+
+def _patch(patch: object) -> Action:
+    edit = read_patch(patch)
+    if isinstance(edit, Unknown):
+        return edit
+    return Edit(
+        tuple(
+            replace(change, path=_folded(change.path), move_to=change.move_to and _folded(change.move_to))
+            for change in edit.changes
+        )
+    )
+
+
+def read_questions(args: Mapping[str, Any]) -> list[Question]:
+    """The question tool's arguments. Each id is the question's position."""
+    return [
+        Question(
+            id=str(position),
+            text=text(question.get("question")),
+            header=text(question.get("header")),
+            choices=tuple(
+                Choice(label=text(option.get("label")), description=text(option.get("description")))
+                for option in map(fields, items(question.get("options")))
+            ),
+            multiple=question.get("multiple") is True,
+            free_text=question.get("custom") is not False,
+        )
+        for position, question in enumerate(map(fields, items(args.get("questions"))))
+    ]

@@ -1,0 +1,235 @@
+"""One server with its instances and sessions. It sends each event and plugin request to the one that it concerns."""
+
+import asyncio
+import contextlib
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from bridge.model.adapter import HostContext, Link, SessionSpec, ToolSpec
+from bridge.model.calls import HUB_SERVER
+from bridge.model.errors import HostError, Problem
+from bridge.model.events import Notice
+from bridge.model.modes import Mode
+from bridge_adapters.common.listener import Listener
+from bridge_adapters.opencode.arrivals import Arrivals
+from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Answer, refusal
+from bridge_adapters.opencode.instance import Instance
+from bridge_adapters.opencode.output import error_words
+from bridge_adapters.opencode.project import Project
+from bridge_adapters.opencode.server import Rejected, Server
+from bridge_adapters.opencode.session import Session
+from bridge_adapters.opencode.shapes import fields, text
+
+log = logging.getLogger(__name__)
+
+_NOT_OURS = "Refused: bridge does not know this session."
+
+
+class Engine:
+    """Lives as long as its process. `prefix` is the server's."""
+
+    def __init__(self, context: HostContext, prefix: Sequence[str] = ()) -> None:
+        self._env = context.env
+        self._server = Server(context, self._on_event, self._on_lost, prefix)
+        self._listener = Listener()
+        self._instances: dict[str, Instance] = {}
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._owners: Arrivals[str, Session] = Arrivals()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._starting: asyncio.Task[None] | None = None
+        self._closing: asyncio.Task[None] | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._closing is None
+
+    async def open(self, spec: SessionSpec, link: Link) -> Session:
+        instance = await self._acquire(spec.cwd, link.mode, link.tools)
+        try:
+            conversation = await _conversation(instance, spec)
+            if not self.alive or instance.disposed.is_set():
+                raise HostError(Problem.HOST_FAILED, "OpenCode went away while the session was opening.")
+        except BaseException:
+            await self._release(instance)
+            raise
+        session = Session(conversation, spec, link, instance, self._owners, self._release)
+        link.remember(conversation)
+        if fields(instance.hello).get("displaced"):
+            words = (
+                f"Your MCP server named {HUB_SERVER} is off, as the hub's tools have that name. Rename it to use it."
+            )
+            link.emit(Notice(level="warning", text=words))
+        return session
+
+    @contextlib.asynccontextmanager
+    async def visit(self, directory: Path) -> AsyncIterator[Instance]:
+        instance = await self._acquire(directory, Mode.ASK, ())
+        try:
+            yield instance
+        finally:
+            await self._release(instance)
+
+    async def _acquire(self, cwd: Path, mode: Mode, tools: Sequence[ToolSpec]) -> Instance:
+        project = await Project.at(cwd, self._env)
+        directory = str(project.directory)
+        if unquote(directory) != directory:
+            raise HostError(Problem.HOST_FAILED, f"OpenCode would take {directory} for {unquote(directory)}.")
+        async with self._locks[directory]:
+            instance = self._instances.get(directory) or Instance(self._server, project, self._env, tools)
+            await instance.admit(mode)
+            if directory not in self._instances:
+                self._starting = self._starting or asyncio.create_task(self._start())
+                await asyncio.shield(self._starting)
+                self._instances[directory] = instance
+                instance.tools_url = self._listener.add(instance.serve_tools)
+                try:
+                    await instance.load(mode)
+                except BaseException:
+                    await self._dispose(instance)
+                    raise
+            instance.users += 1
+            return instance
+
+    async def _start(self) -> None:
+        try:
+            await self._listener.start()
+            await self._server.start(self._listener.add(self._on_plugin))
+        except Exception:
+            self._begin_closing()
+            raise
+
+    async def _release(self, instance: Instance) -> None:
+        await asyncio.shield(self._spawn(self._dispose_if_unused(instance)))
+
+    async def _dispose_if_unused(self, instance: Instance) -> None:
+        async with self._locks[instance.directory]:
+            instance.users -= 1
+            if instance.users == 0 and self._instances.get(instance.directory) is instance:
+                await self._dispose(instance)
+
+    async def _dispose(self, instance: Instance) -> None:
+        try:
+            if self.alive:
+                await instance.dispose()
+        finally:
+            self._forget(instance)
+
+    def _forget(self, instance: Instance) -> None:
+        self._listener.remove(instance.tools_url)
+        if self._instances.get(instance.directory) is instance:
+            del self._instances[instance.directory]
+
+    async def _on_plugin(self, packet: dict[str, Any]) -> Answer:
+        try:
+            return await self._answer_plugin(packet)
+        except Exception:
+            log.exception("The OpenCode gate failed")
+            return refusal("Refused: bridge's gate failed on this call.")
+
+    async def _answer_plugin(self, packet: dict[str, Any]) -> Answer:
+        kind, session_id = packet.get("kind"), text(packet.get("sessionID"))
+        if (instance := self._instances.get(text(packet.get("directory")))) is None:
+            return refusal(_NOT_OURS)
+        if kind == "tools":
+            return {"ok": True, "tools": instance.tools_url}
+        if kind == "hello":
+            instance.hello = packet
+            return {"ok": True}
+        if kind == "warm":
+            instance.warm.set()
+            return {"ok": True}
+        if kind == "session":
+            # A user's plugin may run sessions of its own. They can talk to a model, but get no tool.
+            owner = await self._owners.wait(session_id, 2)
+            main = owner is not None and owner.conversation == session_id
+            return {"ok": True, "main": main, "instructions": owner and owner.spec.instructions}
+        owner = await self._owners.wait(session_id, STREAM_LAG_SECONDS)
+        if owner is None or owner.instance is not instance:
+            return refusal(_NOT_OURS)
+        return await (owner.gate.run_hub_tool(packet) if kind == "run" else owner.gate.decide(packet))
+
+    def _on_event(self, directory: str, kind: str, event: dict[str, Any]) -> None:
+        session_id = text(event.get("sessionID"))
+        owner, instance = self._owners.known.get(session_id), self._instances.get(directory)
+        if kind in ("permission.asked", "question.asked"):
+            if instance:
+                self._spawn(_reply(instance, owner, kind, event))
+        elif owner:
+            owner.read(session_id, kind, event)
+        elif instance and kind == "session.error" and not session_id:
+            instance.complaint = error_words(event.get("error"))
+        elif instance and kind == "server.instance.disposed":
+            # OpenCode would load it again at the next request, with nobody to check the gate or the project.
+            instance.disposed.set()
+            self._forget(instance)
+            for session in self._sessions():
+                if session.instance is instance:
+                    session.lose("OpenCode unloaded this folder, and the gate with it.")
+
+    def _on_lost(self, detail: str) -> None:
+        self._begin_closing()
+        for session in self._sessions():
+            session.lose(detail)
+
+    def _sessions(self) -> set[Session]:
+        return set(self._owners.known.values())
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def close(self) -> None:
+        for session in self._sessions():
+            session.lose("bridge is shutting OpenCode down.")
+        await asyncio.shield(self._begin_closing())
+
+    def _begin_closing(self) -> "asyncio.Task[None]":
+        self._closing = self._closing or asyncio.create_task(self._close())
+        return self._closing
+
+    async def _close(self) -> None:
+        if self._starting:
+            self._starting.cancel()
+            await asyncio.wait([self._starting])
+        for instance in self._instances.values():
+            instance.disposed.set()
+        await self._server.close()
+        await self._listener.close()
+
+
+async def _conversation(instance: Instance, spec: SessionSpec) -> str:
+    if spec.conversation is None:
+        # A title saves the request in which OpenCode has the model write one.
+        created = fields(await instance.request("POST", "/session", {"title": f"bridge {spec.id}"}))
+        if not text(created.get("id")):
+            raise HostError(Problem.HOST_FAILED, "OpenCode did not create a session.")
+        return text(created["id"])
+    if not spec.conversation.startswith("ses"):
+        raise HostError(Problem.CANNOT_RESUME, f"{spec.conversation} is not a conversation of OpenCode's.")
+    try:
+        found = fields(await instance.request("GET", f"/session/{quote(spec.conversation, safe='')}"))
+    except Rejected as error:
+        if error.status in (400, 404):
+            raise HostError(Problem.CANNOT_RESUME, str(error)) from None
+        raise
+    if found.get("directory") != instance.directory:
+        raise HostError(Problem.CANNOT_RESUME, f"OpenCode would run this conversation in {found.get('directory')}.")
+    return spec.conversation
+
+
+async def _reply(instance: Instance, owner: Session | None, kind: str, ask: dict[str, Any]) -> None:
+    ask_id = quote(text(ask.get("id")), safe="")
+    with contextlib.suppress(HostError):  # the ask is gone, or the server is
+        if kind == "permission.asked":
+            reply = owner.gate.permission_reply(ask) if owner else {"reply": "reject", "message": _NOT_OURS}
+            await instance.request("POST", f"/permission/{ask_id}/reply", reply)
+        elif owner and (answers := owner.gate.answers_to(ask)) is not None:
+            await instance.request("POST", f"/question/{ask_id}/reply", {"answers": answers})
+        else:
+            await instance.request("POST", f"/question/{ask_id}/reject")

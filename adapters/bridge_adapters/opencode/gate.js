@@ -1,0 +1,101 @@
+// bridge's gate inside OpenCode. It decides nothing: it asks the hub, and whatever it throws refuses the call.
+import { accessSync, constants } from "node:fs"
+import { basename } from "node:path"
+
+const PRIVATE = { OPENCODE_SERVER_PASSWORD: "", OPENCODE_CONFIG_CONTENT: "" }
+// The policy reads commands as bash does, so no other kind of shell may run them.
+const SHELLS = ["bash", "zsh", "sh", "dash", "ksh"]
+
+const freeze = (value) => {
+  if (value && typeof value === "object") Object.values(Object.freeze(value)).forEach(freeze)
+}
+
+export const BridgeGate = async ({ directory }, { url, shell, server }) => {
+  const launches = new Map()
+  const hubCalls = new Set()
+  const sessions = new Map()
+  let usersShell
+  let warm = false
+
+  const hub = async (kind, details) => {
+    const body = JSON.stringify({ kind, directory, ...details })
+    let answer
+    try {
+      // Without `timeout: false`, Bun gives up on a card after a few minutes.
+      answer = await (await fetch(url, { method: "POST", body, timeout: false })).json()
+    } catch {
+      throw new Error("Refused: bridge's gate gave no answer.")
+    }
+    if (answer?.ok !== true) throw new Error(answer?.reason || "Refused by bridge.")
+    return answer
+  }
+
+  const session = async (sessionID) => {
+    if (!sessions.has(sessionID)) sessions.set(sessionID, await hub("session", { sessionID }))
+    return sessions.get(sessionID)
+  }
+
+  return {
+    config: async (config) => {
+      // OpenCode falls back to plain bash if this path is missing, and another plugin may try to replace it.
+      accessSync(shell, constants.X_OK)
+      const wanted = config.shell || process.env.SHELL || ""
+      usersShell = (SHELLS.includes(basename(wanted)) && Bun.which(wanted)) || Bun.which("bash") || "/bin/sh"
+      Object.defineProperty(config, "shell", { get: () => shell, set() {}, enumerable: true, configurable: false })
+
+      // Copied, because every directory shares the objects that come from the user's own config.
+      config.mcp = { ...config.mcp }
+      for (const [name, entry] of Object.entries(config.mcp)) {
+        if (entry.type === "local") config.mcp[name] = { ...entry, environment: { ...entry.environment, ...PRIVATE } }
+      }
+      const displaced = server in config.mcp
+      const { tools } = await hub("tools")
+      config.mcp[server] = { type: "remote", url: tools, oauth: false }
+      await hub("hello", { displaced, agent: config.default_agent, model: config.model })
+    },
+
+    "chat.params": async () => {
+      warm ||= Boolean(await hub("warm"))
+    },
+
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      // What runs must be what was judged.
+      freeze(args)
+      const verdict = await hub("call", { tool, sessionID, callID, args })
+      const key = `${sessionID} ${callID}`
+      if (verdict.launch) launches.set(key, { ...verdict.launch, command: args.command })
+      if (verdict.hub) hubCalls.add(key)
+    },
+
+    "shell.env": async ({ sessionID, callID }, { env }) => {
+      const key = `${sessionID} ${callID}`
+      const launch = launches.get(key)
+      launches.delete(key)
+      Object.assign(env, launch?.env, PRIVATE, {
+        BRIDGE_GATE_COMMAND: launch?.command ?? "",
+        BRIDGE_GATE_WRAPPER: launch?.wrapper ?? "",
+        BRIDGE_GATE_SHELL: launch ? usersShell : "",
+      })
+    },
+
+    // The hub's tools run here. An MCP request does not say who calls, and cannot wait for hours.
+    "tool.execute.after": async ({ sessionID, callID }, result) => {
+      if (!hubCalls.delete(`${sessionID} ${callID}`)) return
+      const { text } = await hub("run", { sessionID, callID })
+      result.content = [{ type: "text", text }]
+    },
+
+    // OpenCode attaches each `@path` in a subagent's prompt with no tool call. The subagent gets the words alone.
+    "chat.message": async ({ sessionID }, { parts }) => {
+      if (parts.every((part) => part.type === "text" && part.synthetic === parts[0].synthetic)) return
+      if ((await session(sessionID)).main) return
+      parts.splice(0, parts.length, ...parts.filter((part) => part.type === "text" && !part.synthetic))
+    },
+
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      const instructions = sessionID && (await session(sessionID)).instructions
+      // Some providers accept only one system message.
+      if (instructions) system.push([system.pop(), instructions].filter(Boolean).join("\n\n"))
+    },
+  }
+}

@@ -1,0 +1,148 @@
+"""One session's side of the gate plugin: tool calls, and OpenCode's own asks about them."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from bridge.model.adapter import Link
+from bridge.model.calls import Call, Conversation, HubTool, Shell
+from bridge_adapters.opencode.arrivals import Arrivals
+from bridge_adapters.opencode.calls import read_call, read_questions
+from bridge_adapters.opencode.instance import Instance
+from bridge_adapters.opencode.shapes import fields, items, text
+
+Answer = dict[str, Any]
+
+STREAM_LAG_SECONDS = 30
+_STOPPED = "Refused: the turn was stopped."
+
+
+def refusal(reason: str) -> Answer:
+    return {"ok": False, "reason": reason}
+
+
+@dataclass
+class OpenCall:
+    """A tool part that has not finished. Its part id names the call, as some providers repeat their call ids."""
+
+    id: str
+    agent: str | None
+    gated: bool = False
+    allowed: Call | None = None
+    answers: list[list[str]] | None = None
+    waits: set["asyncio.Task[Answer]"] = field(default_factory=set)
+
+    def withdraw(self) -> None:
+        self.allowed = self.answers = None
+        for wait in self.waits:
+            wait.cancel()
+
+
+class Gate:
+    def __init__(self, link: Link, instance: Instance) -> None:
+        self._link = link
+        self._instance = instance
+        self._calls: dict[tuple[str, str], OpenCall] = {}
+        self._ungated: Arrivals[tuple[str, str], OpenCall] = Arrivals()
+        self.stopped = False
+
+    def call_seen(self, session: str, call_id: str, part: str, agent: str | None) -> OpenCall:
+        key = (session, call_id)
+        if key not in self._calls or self._calls[key].id != part:
+            self.call_ended(session, call_id)
+            self._calls[key] = OpenCall(part, agent)
+            self._ungated.put(key, self._calls[key])
+        return self._calls[key]
+
+    def call_ended(self, session: str, call_id: str) -> None:
+        self._ungated.known.pop((session, call_id), None)
+        if call := self._calls.pop((session, call_id), None):
+            call.withdraw()
+
+    def stop(self) -> None:
+        """OpenCode does not cancel a waiting hook when a turn is aborted, and would obey a late allow."""
+        self.stopped = True
+        for call in self._calls.values():
+            call.withdraw()
+
+    async def decide(self, packet: dict[str, Any]) -> Answer:
+        key = _key(packet)
+        call = None if self.stopped else await self._ungated.wait(key, STREAM_LAG_SECONDS)
+        if call is None or self.stopped:
+            return refusal(_STOPPED if self.stopped else "Refused: OpenCode never reported this call.")
+        del self._ungated.known[key]
+        return await self._unless_withdrawn(key, call, self._decide(call, packet))
+
+    async def _decide(self, open_call: OpenCall, packet: dict[str, Any]) -> Answer:
+        tool, args = text(packet.get("tool")), fields(packet.get("args"))
+        subagents = await self._subagents(text(packet["sessionID"])) if tool == "task" and args.get("task_id") else []
+        action = read_call(tool, args, self._instance.catalog, subagents)
+        call = Call(open_call.id, tool, action, args, open_call.agent)
+        open_call.gated = True
+        verdict = await self._link.gate(call)
+        if not verdict.allowed:
+            return refusal(verdict.reason)
+        answer: Answer = {"ok": True, "hub": isinstance(action, HubTool)}
+        if isinstance(action, Shell):
+            if verdict.launch is None:
+                return refusal("Refused: bridge did not say how to start this command.")
+            answer["launch"] = {"env": dict(verdict.launch.env), "wrapper": verdict.launch.wrapper}
+        elif tool == "question" and isinstance(action, Conversation) and (questions := read_questions(args)):
+            # Asked here, because OpenCode's own way to decline a question ends the turn and carries no reason.
+            reply = await self._link.ask(questions, call.id, call.agent)
+            if not reply.accepted:
+                return refusal(reply.text)
+            open_call.answers = [list(reply.answers.get(question.id, ())) for question in questions]
+        open_call.allowed = call
+        return answer
+
+    async def _subagents(self, session: str) -> list[str]:
+        children = await self._instance.request("GET", f"/session/{quote(session, safe='')}/children")
+        return [text(fields(child).get("id")) for child in items(children)]
+
+    async def run_hub_tool(self, packet: dict[str, Any]) -> Answer:
+        open_call = self._calls.get(key := _key(packet))
+        if not (open_call and (call := open_call.allowed) and isinstance(call.action, HubTool)):
+            return refusal(_STOPPED)
+        name, open_call.allowed = call.action.name, None
+
+        async def run() -> Answer:
+            reply = await self._link.call_tool(name, call.input, call.id, call.agent)
+            return {"ok": True, "text": reply.text} if reply.accepted else refusal(reply.text)
+
+        return await self._unless_withdrawn(key, open_call, run())
+
+    async def _unless_withdrawn(
+        self, key: tuple[str, str], call: OpenCall, work: Coroutine[Any, Any, Answer]
+    ) -> Answer:
+        wait = asyncio.create_task(work)
+        call.waits.add(wait)
+        try:
+            await asyncio.wait([wait])
+        finally:
+            wait.cancel()
+            call.waits.discard(wait)
+        if wait.cancelled() or self.stopped or self._calls.get(key) is not call:
+            return refusal(_STOPPED)
+        return wait.result()
+
+    def permission_reply(self, ask: dict[str, Any]) -> dict[str, Any]:
+        """Never `always`, which would hold for every session in the directory."""
+        call = self._asked_about(ask)
+        # The ask about a repeated call names no call, and the call itself still comes to the gate.
+        if (call and call.allowed) or (ask.get("permission") == "doom_loop" and not self.stopped):
+            return {"reply": "once"}
+        return {"reply": "reject", "message": "bridge's gate has not allowed this call."}
+
+    def answers_to(self, ask: dict[str, Any]) -> list[list[str]] | None:
+        call = self._asked_about(ask)
+        return call.answers if call else None
+
+    def _asked_about(self, ask: dict[str, Any]) -> OpenCall | None:
+        return self._calls.get((text(ask.get("sessionID")), text(fields(ask.get("tool")).get("callID"))))
+
+
+def _key(packet: dict[str, Any]) -> tuple[str, str]:
+    return text(packet.get("sessionID")), text(packet.get("callID"))

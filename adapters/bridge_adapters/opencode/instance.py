@@ -1,0 +1,105 @@
+"""OpenCode's instance for one directory: its config, plugins and MCP processes, shared by the sessions there."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bridge.model.adapter import ToolSpec
+from bridge.model.calls import HUB_SERVER
+from bridge.model.cards import Reply
+from bridge.model.errors import HostError, Problem
+from bridge.model.modes import Mode
+from bridge_adapters.common import mcp
+from bridge_adapters.opencode.calls import Catalog, custom_tools
+from bridge_adapters.opencode.output import Model, read_models
+from bridge_adapters.opencode.project import Project, project_code, user_hooks
+from bridge_adapters.opencode.server import Server
+from bridge_adapters.opencode.shapes import fields, items, text
+from bridge_adapters.opencode.traces import Traces
+
+# The first load waits for npm to install OpenCode's plugin SDK, or to give up.
+_LOAD_SECONDS = 300
+
+
+class Instance:
+    def __init__(self, server: Server, project: Project, env: Mapping[str, str], tools: Sequence[ToolSpec]) -> None:
+        self.server = server
+        self.directory = str(project.directory)
+        self.users = 0
+        self.tools_url = ""
+        self.hello: dict[str, Any] | None = None
+        self.complaint = ""
+        """The last error that OpenCode reported outside any session."""
+        self.warm = asyncio.Event()
+        """A turn has got as far as the model. An abort before that makes OpenCode abort every later turn here."""
+        self.disposed = asyncio.Event()
+        self.catalog = Catalog()
+        self.models: dict[str, Model] = {}
+        self.code: list[str] = []
+        """Files that OpenCode may have run outside the gate. Deleting one does not unload it."""
+        self._project = project
+        self._env = env
+        self._tools = tools
+
+    async def request(self, method: str, path: str, body: object = None, seconds: float | None = 120) -> Any:
+        return await self.server.request(method, path, self.directory, body, seconds)
+
+    async def admit(self, mode: Mode) -> None:
+        """Raises if a session in this mode cannot keep its promise here."""
+        try:
+            found = await asyncio.to_thread(lambda: project_code(self._project, self._env) + user_hooks(self._env))
+        except (OSError, ValueError) as error:
+            found = [f"settings that bridge cannot read ({error})"]
+        code = list(dict.fromkeys([*self.code, *found]))
+        if code and not mode.can_write:
+            raise HostError(
+                Problem.UNSAFE_PROJECT,
+                f"OpenCode would run plugins, tools or commands here that {mode} mode cannot confine: "
+                f"{', '.join(code)}.",
+            )
+        self.code = code
+
+    async def load(self, mode: Mode) -> None:
+        traces = None if mode.can_write else await asyncio.to_thread(Traces, self._project, self._env)
+        try:
+            servers = fields(await self.request("GET", "/mcp", seconds=_LOAD_SECONDS))
+        finally:
+            if traces:
+                await asyncio.to_thread(traces.remove)
+        if self.hello is None:
+            hint = "OPENCODE_PURE is set, which turns plugins off." if self._env.get("OPENCODE_PURE") else ""
+            detail = f"OpenCode did not load bridge's gate plugin. {self.complaint or hint}"
+            raise HostError(Problem.GATE_NOT_LOADED, detail.strip())
+        if fields(hub := servers.pop(HUB_SERVER, None)).get("status") != "connected":
+            raise HostError(Problem.HOST_FAILED, f"OpenCode could not reach bridge's tools: {hub}")
+        registry = items(await self.request("GET", "/experimental/tool/ids", seconds=_LOAD_SECONDS))
+        if "bash" not in registry:
+            raise HostError(Problem.GATE_NOT_LOADED, "OpenCode did not list its tools, so none can be told apart.")
+        self.catalog = Catalog(
+            self.directory,
+            custom=custom_tools([text(name) for name in registry]),
+            servers=[name for name, state in servers.items() if fields(state).get("status") != "disabled"],
+            hub_tools=[tool.name for tool in self._tools],
+        )
+        self.models = read_models(await self.request("GET", "/config/providers"))
+
+    @property
+    def agent(self) -> str | None:
+        """The agent to ask for, where the user's default is OpenCode's own plan mode."""
+        return "build" if fields(self.hello).get("agent") == "plan" else None
+
+    async def serve_tools(self, message: dict[str, Any]) -> dict[str, Any] | None:
+        return await mcp.answer(message, self._tools, _placeholder)
+
+    async def dispose(self) -> None:
+        with contextlib.suppress(HostError, TimeoutError):
+            async with asyncio.timeout(15):
+                await self.request("POST", "/instance/dispose")
+                # It answers first and disposes afterwards.
+                await self.disposed.wait()
+
+
+async def _placeholder(name: str, arguments: dict[str, Any], meta: Mapping[str, Any]) -> Reply:
+    """The gate plugin runs the tool next, for the session that it knows called, and replaces this result."""
+    return Reply(True, f"{name} did not run.")

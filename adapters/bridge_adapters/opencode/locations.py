@@ -1,0 +1,49 @@
+"""Where OpenCode keeps things."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from bridge.model.adapter import HostPaths
+
+CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
+SHARED_SKILLS = (".claude/skills", ".agents/skills")
+# Skills are here because OpenCode evaluates front matter that is marked as JavaScript.
+CONTROL_FILES = (".opencode", *CONFIG_NAMES, *SHARED_SKILLS)
+
+_MANAGED = ("/etc/opencode", "/Library/Application Support/opencode")
+
+
+def home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())
+
+
+def _folder(env: Mapping[str, str], variable: str, default: str) -> Path:
+    return Path(env.get(variable) or home(env) / default) / "opencode"
+
+
+def user_folders(env: Mapping[str, str]) -> list[Path]:
+    """The config folders that apply in every project."""
+    extra = [Path(folder)] if (folder := env.get("OPENCODE_CONFIG_DIR")) else []
+    return [_folder(env, "XDG_CONFIG_HOME", ".config"), home(env) / ".opencode", *extra]
+
+
+def user_config_files(env: Mapping[str, str]) -> list[Path]:
+    folders = user_folders(env)
+    extra = [Path(file)] if (file := env.get("OPENCODE_CONFIG")) else []
+    return [folders[0] / "config.json", *(folder / name for folder in folders for name in CONFIG_NAMES), *extra]
+
+
+def host_paths(env: Mapping[str, str]) -> HostPaths:
+    data, cache = _folder(env, "XDG_DATA_HOME", ".local/share"), _folder(env, "XDG_CACHE_HOME", ".cache")
+    folders, configs = user_folders(env), user_config_files(env)
+    # The database holds account tokens, and the server's environment holds its password.
+    databases = [data / f"{env.get('OPENCODE_DB') or 'opencode.db'}{suffix}" for suffix in ("", "-wal", "-shm")]
+    environments = ["/proc/*/environ", "/proc/*/task/*/environ"]
+    skills = [home(env) / name for name in SHARED_SKILLS]
+    guides = [folder / name for folder in folders for name in ("skill", "skills", "AGENTS.md")]
+    return HostPaths(
+        secrets=tuple(map(str, [data / "auth.json", data / "mcp-auth.json", *databases, *configs, *environments])),
+        readable=tuple(map(str, [*guides, *skills, cache / "skills", data / "tool-output"])),
+        plans=(str(data / "plans"),),
+        control=tuple(map(str, [*folders, *configs, *skills, cache, *_MANAGED])),
+    )

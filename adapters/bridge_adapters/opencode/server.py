@@ -1,0 +1,165 @@
+"""One `opencode serve` process with the gate plugin in it: its requests, and its stream of events."""
+
+import asyncio
+import base64
+import contextlib
+import json
+import logging
+import re
+import secrets
+import tempfile
+from collections.abc import AsyncIterator, Callable, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+
+from bridge.model import jsontext
+from bridge.model.adapter import HostContext
+from bridge.model.calls import HUB_SERVER
+from bridge.model.errors import HostError, Problem
+from bridge.sandbox.processes import Child
+from bridge_adapters.common.lines import lines, packets
+from bridge_adapters.opencode.output import error_words
+from bridge_adapters.opencode.project import inline_config
+from bridge_adapters.opencode.shapes import fields, items, text
+
+log = logging.getLogger(__name__)
+
+EventHandler = Callable[[str, str, dict[str, Any]], None]
+"""Takes an event's directory, type and properties."""
+
+_START_SECONDS = 120
+_LISTENING = re.compile(rb"listening on (http://127\.0\.0\.1:\d+)")
+_SWITCHES = {
+    "OPENCODE_SERVER_USERNAME": "opencode",
+    "OPENCODE_ENABLE_QUESTION_TOOL": "true",
+    # The first would write plans into the workspace, and the second would hide MCP tools behind a script runner.
+    "OPENCODE_EXPERIMENTAL_PLAN_MODE": "false",
+    "OPENCODE_EXPERIMENTAL_CODE_MODE": "false",
+}
+
+
+class Rejected(HostError):
+    """The server answered with an error."""
+
+    def __init__(self, status: int, error: object) -> None:
+        super().__init__(Problem.HOST_FAILED, f"OpenCode answered {status}: {error_words(error)}")
+        self.status = status
+
+
+class Server:
+    """`prefix` goes before the server's command line, to run all of it in a sandbox."""
+
+    def __init__(
+        self, context: HostContext, on_event: EventHandler, on_lost: Callable[[str], None], prefix: Sequence[str] = ()
+    ) -> None:
+        self._context = context
+        self._on_event = on_event
+        self._on_lost = on_lost
+        self._prefix = prefix
+        self._resources = contextlib.AsyncExitStack()
+        self._http: aiohttp.ClientSession | None = None
+        self.version = ""
+
+    async def start(self, gate_url: str) -> None:
+        folder = Path(tempfile.mkdtemp(prefix="serve-", dir=self._context.folder))
+        password = secrets.token_urlsafe(24)
+        env = self._environment(_install_gate(folder, gate_url)) | {"OPENCODE_SERVER_PASSWORD": password}
+        argv = [*self._prefix, self._context.executable, "serve", "--hostname", "127.0.0.1", "--port", "0"]
+        child = await Child.start(argv, env, folder)
+        self._resources.push_async_callback(child.end)
+        try:
+            async with asyncio.timeout(_START_SECONDS):
+                await self._connect(child, password)
+        except (TimeoutError, aiohttp.ClientError, StopAsyncIteration):
+            raise HostError(Problem.HOST_FAILED, f"OpenCode did not start. {await child.exit_report()}") from None
+
+    def _environment(self, plugin: list[Any]) -> dict[str, str]:
+        env = {**self._context.env, **_SWITCHES}
+        try:
+            config = inline_config(env)
+        except ValueError as error:
+            raise HostError(Problem.HOST_FAILED, f"OPENCODE_CONFIG_CONTENT cannot be read: {error}") from None
+        # Snapshots serve OpenCode's own undo, which bridge does not offer, and they run git at every step.
+        config |= {"plugin": [*items(config.get("plugin")), plugin], "snapshot": False}
+        env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+        if any(name.lower() in ("http_proxy", "all_proxy") for name in env):
+            direct = env.get("no_proxy") or env.get("NO_PROXY")
+            env["no_proxy"] = env["NO_PROXY"] = f"{direct},127.0.0.1" if direct else "127.0.0.1"
+        return env
+
+    async def _connect(self, child: Child, password: str) -> None:
+        output = lines(child.stdout)
+        while not (listening := _LISTENING.search(await anext(output))):
+            pass
+        self._run(_discard(output))
+        self._http = await self._resources.enter_async_context(
+            aiohttp.ClientSession(
+                listening[1].decode(),
+                headers={"Authorization": f"Basic {base64.b64encode(f'opencode:{password}'.encode()).decode()}"},
+                # Each running turn holds a connection. A kept one could be closed just as it is used again.
+                connector=aiohttp.TCPConnector(limit=0, force_close=True),
+                timeout=aiohttp.ClientTimeout(),
+            )
+        )
+        self.version = text(fields(await self.request("GET", "/global/health")).get("version"))
+        stream = await self._http.get("/global/event", raise_for_status=True)
+        events = packets(stream.content, b"data:")
+        await anext(events)
+        self._run(self._read(events, child))
+
+    def _run(self, work: Any) -> None:
+        self._resources.callback(asyncio.create_task(work).cancel)
+
+    async def _read(self, events: AsyncIterator[dict[str, Any]], child: Child) -> None:
+        with contextlib.suppress(aiohttp.ClientError):
+            async for event in events:
+                payload = fields(event.get("payload"))
+                try:
+                    self._on_event(
+                        text(event.get("directory")), text(payload.get("type")), fields(payload.get("properties"))
+                    )
+                except Exception:
+                    log.exception("Passed over an OpenCode event of type %r", payload.get("type"))
+        # Nothing is replayed on a new stream, so a server that drops this one is as good as dead.
+        self._on_lost(f"OpenCode is gone. {await child.exit_report()}")
+
+    async def request(
+        self, method: str, path: str, directory: str | None = None, body: object = None, seconds: float | None = 120
+    ) -> Any:
+        if self._http is None or self._http.closed:
+            raise HostError(Problem.HOST_FAILED, "OpenCode is not running.")
+        params = {"directory": directory} if directory else {}
+        try:
+            async with asyncio.timeout(seconds), self._http.request(method, path, params=params, json=body) as response:
+                content = await response.read()
+        except (TimeoutError, aiohttp.ClientError) as error:
+            raise HostError(Problem.HOST_FAILED, f"OpenCode did not answer {method} {path}: {error!r}") from None
+        try:
+            answer = jsontext.loads(content)
+        except ValueError:
+            answer = None
+        if not response.ok:
+            raise Rejected(response.status, answer)
+        return answer
+
+    async def close(self) -> None:
+        await self._resources.aclose()
+
+
+def _install_gate(folder: Path, url: str) -> list[Any]:
+    """Returns the plugin's entry for the config. OpenCode describes the shell to the model by its file name."""
+    plugin, shell = folder / "gate.js", folder / "bash"
+    package = resources.files("bridge_adapters.opencode")
+    plugin.write_bytes((package / "gate.js").read_bytes())
+    shell.write_bytes((package / "shell.sh").read_bytes())
+    shell.chmod(0o700)
+    return [plugin.as_uri(), {"url": url, "shell": str(shell), "server": HUB_SERVER}]
+
+
+async def _discard(output: AsyncIterator[bytes]) -> None:
+    """Plugins can print, and a full pipe would stall the server."""
+    async for _ in output:
+        pass

@@ -1,0 +1,281 @@
+"""One conversation: its turns, from the prompt to the one event that ends each."""
+
+import asyncio
+import base64
+import contextlib
+import logging
+import uuid
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from bridge.model.adapter import Link, Prompt, SessionSpec
+from bridge.model.errors import HostError, Problem
+from bridge.model.events import Notice, TurnEnded, TurnStarted
+from bridge.model.modes import Mode
+from bridge_adapters.opencode import output
+from bridge_adapters.opencode.arrivals import Arrivals
+from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Gate
+from bridge_adapters.opencode.instance import Instance
+from bridge_adapters.opencode.server import Rejected
+from bridge_adapters.opencode.shapes import fields, text
+from bridge_adapters.opencode.transcript import Transcript
+
+log = logging.getLogger(__name__)
+
+_STOP_SECONDS = 60
+
+
+@dataclass
+class _Turn:
+    begun: asyncio.Event = field(default_factory=asyncio.Event)
+    """OpenCode's loop runs, or never will."""
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    steering: asyncio.Lock = field(default_factory=asyncio.Lock)
+    steered: str = ""
+    """The last message that was added."""
+    closing: bool = False
+    warned: bool = False
+    error: object = None
+
+
+class Session:
+    """A turn is one request that OpenCode answers when its loop is over.
+
+    Its idle events cannot mark the end: some failures send none, and others send one while the loop still runs.
+    """
+
+    def __init__(
+        self,
+        conversation: str,
+        spec: SessionSpec,
+        link: Link,
+        instance: Instance,
+        owners: Arrivals[str, "Session"],
+        release: Callable[[Instance], Awaitable[None]],
+    ) -> None:
+        self.conversation = conversation
+        self.spec = spec
+        self.instance = instance
+        self.gate = Gate(link, instance)
+        self._link = link
+        self._owners = owners
+        self._release = release
+        self._transcript = Transcript(link.emit, self.gate, instance.models, self._adopt)
+        self._agents: dict[str, str | None] = {conversation: None}
+        self._turn: _Turn | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._idle = asyncio.Event()
+        self._marks: Arrivals[str, bool] = Arrivals()
+        self._gone = self._closed = False
+        owners.put(conversation, self)
+
+    @property
+    def version(self) -> str:
+        return self.instance.server.version
+
+    async def prompt(self, prompt: Prompt) -> None:
+        if not self._link.mode.can_write:
+            # OpenCode loads some of a project's code only when a turn needs it.
+            await self.instance.admit(self._link.mode)
+        body = await self._body(prompt)
+        if self._gone:
+            raise HostError(Problem.HOST_FAILED, "OpenCode no longer runs this session.")
+        self.gate.stopped = False
+        self._begin(body)
+
+    async def steer(self, prompt: Prompt) -> bool:
+        if (turn := self._turn) is None:
+            return False
+        body = await self._body(prompt)
+        await turn.begun.wait()
+        async with turn.steering:
+            if turn.closing or self.gate.stopped:
+                return False
+            try:
+                turn.steered = text((await self._send(body | {"noReply": True})).get("id"))
+            except HostError:
+                return False
+            return True
+
+    async def interrupt(self) -> None:
+        self.gate.stop()
+        if self._gone:
+            return
+        turn = self._turn
+        try:
+            async with asyncio.timeout(_STOP_SECONDS):
+                if turn:
+                    await turn.begun.wait()  # an abort before that finds nothing to end
+                    await _either(self.instance.warm, turn.ended)
+                await self._abort()
+                if turn:
+                    await turn.ended.wait()
+        except (HostError, TimeoutError):
+            self.lose("OpenCode did not stop the turn.")
+
+    async def mode_changed(self) -> None:
+        if (turn := self._turn) and not turn.warned and not self.suits(self._link.mode):
+            turn.warned = True
+            words = f"OpenCode cannot unload these, so they run until this turn ends: {', '.join(self.instance.code)}."
+            self._link.emit(Notice(level="warning", text=words, problem=Problem.UNSAFE_PROJECT))
+
+    def suits(self, mode: Mode) -> bool:
+        return mode.can_write or not self.instance.code
+
+    async def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        try:
+            if self._gone:
+                with contextlib.suppress(HostError):
+                    if not self.instance.disposed.is_set() and self.conversation not in self._owners.known:
+                        await self._abort()
+            elif self._turn or len(self._agents) > 1:
+                await self.interrupt()
+        finally:
+            self._leave()
+            await self._release(self.instance)
+
+    def lose(self, detail: str) -> None:
+        if not self._gone:
+            self._leave()
+            self._link.lost(detail)
+
+    def _leave(self) -> None:
+        self._gone = True
+        self.gate.stop()
+        if self._task:
+            self._task.cancel()
+        if turn := self._turn:
+            turn.closing = True
+            turn.begun.set()
+            turn.ended.set()
+        for session in self._agents:
+            if self._owners.known.get(session) is self:
+                del self._owners.known[session]
+
+    def _adopt(self, session: str, call: str) -> None:
+        if session != self.conversation and self._owners.known.get(session, self) is self:
+            self._agents[session] = call
+            self._owners.put(session, self)
+
+    def read(self, session: str, kind: str, event: dict[str, Any]) -> None:
+        """Takes an event of the conversation, or of one of its subagents."""
+        status = fields(event.get("status"))
+        if kind == "session.status" and status.get("type") == "retry":
+            self._link.emit(output.retry_notice(status))
+        elif session != self.conversation or not kind.startswith("session.") or kind == "session.compacted":
+            self._transcript.read(kind, event, self._agents[session])
+        elif kind == "session.status" and status.get("type") == "busy":
+            self._on_busy()
+        elif kind == "session.status" and status.get("type") == "idle":
+            self._idle.set()
+        elif kind == "session.error" and self._turn:
+            self._turn.error = event.get("error")
+        elif kind == "session.updated":
+            self._marks.known.clear()
+            self._marks.put(text(fields(fields(event.get("info")).get("metadata")).get("bridge")), True)
+
+    def _on_busy(self) -> None:
+        self._idle.clear()
+        if self._turn is None:
+            # A background subagent has reported back.
+            self.gate.stopped = False
+            self._link.emit(TurnStarted())
+            self._begin(None)
+        if self._turn:
+            self._turn.begun.set()
+
+    def _begin(self, body: dict[str, Any] | None) -> None:
+        if self._task:
+            self._task.cancel()  # a turn that OpenCode began at the same moment becomes this one
+        self._turn = self._turn or _Turn()
+        self._turn.closing = False
+        self._task = asyncio.create_task(self._play(self._turn, body))
+
+    async def _play(self, turn: _Turn, body: dict[str, Any] | None) -> None:
+        try:
+            try:
+                ended = await self._run(turn, body)
+            except Rejected as error:
+                # The answer holds no reason. The event stream does.
+                turn.closing = True
+                await self._catch_up()
+                failed = TurnEnded(status="failed", error=str(error), problem=error.problem)
+                ended = output.turn_ended(turn.error) if turn.error else failed
+        except HostError as error:
+            await asyncio.sleep(2)  # if the server died, its own report says more
+            self.lose(str(error))
+            return
+        except Exception as error:
+            log.exception("Could not follow an OpenCode turn")
+            self.lose(f"bridge could not follow the turn: {error!r}")
+            return
+        if ended.status == "stopped" and not self.gate.stopped:
+            # Nobody asked for that, so the instance is spoilt. Disposing of it makes each session open anew.
+            await self.instance.dispose()
+            self.lose("OpenCode aborted the turn by itself.")
+            return
+        self._turn = self._task = None
+        turn.begun.set()
+        turn.ended.set()
+        self._link.emit(TurnEnded(status="stopped") if self.gate.stopped else ended)
+
+    async def _run(self, turn: _Turn, body: dict[str, Any] | None) -> TurnEnded:
+        while True:
+            if body is None:
+                await self._idle.wait()
+                answer = {"error": turn.error}
+            else:
+                answer = await self._send(body)
+            async with turn.steering:
+                missed, turn.steered = turn.steered if text(answer.get("parentID")) < turn.steered else "", ""
+                if not missed or answer.get("error") or self.gate.stopped:
+                    turn.closing = True
+                    break
+            # The message came as the loop was ending. Sending it again with no new parts restarts the loop.
+            body = self._choices() | {"messageID": missed, "parts": []}
+        await self._catch_up()
+        return output.turn_ended(answer.get("error"))
+
+    async def _catch_up(self) -> None:
+        """Waits until the event stream has delivered all that has happened, by sending a mark through it."""
+        mark = uuid.uuid4().hex
+        await self.instance.request("PATCH", f"/session/{self.conversation}", {"metadata": {"bridge": mark}})
+        if not await self._marks.wait(mark, STREAM_LAG_SECONDS):
+            raise HostError(Problem.HOST_FAILED, "OpenCode's event stream has stalled.")
+
+    async def _abort(self) -> None:
+        await self.instance.request("POST", f"/session/{self.conversation}/abort")
+
+    async def _send(self, body: dict[str, Any]) -> dict[str, Any]:
+        answer = await self.instance.request("POST", f"/session/{self.conversation}/message", body, seconds=None)
+        return fields(fields(answer).get("info"))
+
+    def _choices(self) -> dict[str, Any]:
+        choices: dict[str, Any] = {"agent": self.instance.agent} if self.instance.agent else {}
+        if self.spec.model:
+            provider, _, model = self.spec.model.partition("/")
+            choices["model"] = {"providerID": provider, "modelID": model}
+        return choices
+
+    async def _body(self, prompt: Prompt) -> dict[str, Any]:
+        parts = [{"type": "text", "text": words} for words in (prompt.note, prompt.text) if words]
+        for image in prompt.images:
+            try:
+                data = base64.b64encode(await asyncio.to_thread(image.path.read_bytes)).decode()
+            except OSError as error:
+                raise HostError(Problem.HUB_FAILED, f"Could not read an attached image: {error}") from None
+            parts.append({"type": "file", "mime": image.media_type, "url": f"data:{image.media_type};base64,{data}"})
+        return self._choices() | {"parts": parts}
+
+
+async def _either(*events: asyncio.Event) -> None:
+    waits = [asyncio.create_task(event.wait()) for event in events]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()

@@ -1,0 +1,105 @@
+"""Following the messages of one session and its subagents, and reporting them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bridge.model.events import HostEvent, Message, Notice, Reasoning, ReasoningDelta, TextDelta, ToolStarted
+from bridge_adapters.opencode import output
+from bridge_adapters.opencode.gate import Gate
+from bridge_adapters.opencode.shapes import fields, text
+
+
+@dataclass
+class _Answer:
+    """An assistant message that is still being written."""
+
+    model: str
+    summary: bool
+    streaming: dict[str, str] = field(default_factory=dict)
+    """The type of each part that is open."""
+    reported: set[str] = field(default_factory=set)
+
+
+class Transcript:
+    """`adopt` is told of each subagent's session, and of the call that started it."""
+
+    def __init__(
+        self,
+        emit: Callable[[HostEvent], None],
+        gate: Gate,
+        models: Mapping[str, output.Model],
+        adopt: Callable[[str, str], None],
+    ) -> None:
+        self._emit = emit
+        self._gate = gate
+        self._models = models
+        self._adopt = adopt
+        self._answers: dict[str, _Answer] = {}
+
+    def read(self, kind: str, event: dict[str, Any], agent: str | None) -> None:
+        match kind:
+            case "message.part.delta":
+                self._delta(event, agent)
+            case "message.part.updated":
+                self._part(fields(event.get("part")), agent)
+            case "message.updated":
+                self._message(fields(event.get("info")))
+            case "todo.updated":
+                self._emit(output.todos(event.get("todos"), agent))
+            case "session.compacted" if agent is None:
+                self._emit(Notice(text="OpenCode summarised the conversation to make room."))
+
+    def _message(self, info: dict[str, Any]) -> None:
+        message = text(info.get("id"))
+        if fields(info.get("time")).get("completed"):
+            self._answers.pop(message, None)
+        elif info.get("role") == "assistant" and message not in self._answers:
+            model = f"{text(info.get('providerID'))}/{text(info.get('modelID'))}"
+            self._answers[message] = _Answer(model, summary=info.get("summary") is True)
+
+    def _delta(self, event: dict[str, Any], agent: str | None) -> None:
+        answer, part = self._answers.get(text(event.get("messageID"))), text(event.get("partID"))
+        if answer and part in answer.streaming and event.get("field") == "text" and (piece := text(event.get("delta"))):
+            kind = TextDelta if answer.streaming[part] == "text" else ReasoningDelta
+            self._emit(kind(message=part, text=piece, agent=agent))
+
+    def _part(self, part: dict[str, Any], agent: str | None) -> None:
+        # This leaves out the user's own parts, and old ones that OpenCode rewrites when it prunes.
+        answer, part_id = self._answers.get(text(part.get("messageID"))), text(part.get("id"))
+        if answer is None or not part_id or part_id in answer.reported:
+            return
+        match part.get("type"):
+            case "text" | "reasoning" if not answer.summary:
+                self._words(answer, part, agent)
+            case "tool":
+                self._tool(answer, part, agent)
+            case "step-finish":
+                answer.reported.add(part_id)
+                main = agent is None and not answer.summary
+                self._emit(output.usage(part, answer.model, self._models.get(answer.model), main))
+
+    def _words(self, answer: _Answer, part: dict[str, Any], agent: str | None) -> None:
+        if not fields(part.get("time")).get("end"):
+            answer.streaming[part["id"]] = part["type"]
+            return
+        answer.reported.add(part["id"])
+        answer.streaming.pop(part["id"], None)
+        # OpenCode also closes a part that a stop cut short. The hub reports that one as partial.
+        if (words := text(part.get("text"))) and not self._gate.stopped:
+            if part["type"] == "text":
+                self._emit(Message(id=part["id"], role="assistant", text=words, agent=agent))
+            else:
+                self._emit(Reasoning(id=part["id"], text=words, agent=agent))
+
+    def _tool(self, answer: _Answer, part: dict[str, Any], agent: str | None) -> None:
+        session, call_id, state = text(part.get("sessionID")), text(part.get("callID")), fields(part.get("state"))
+        call, tool = self._gate.call_seen(session, call_id, part["id"], agent), text(part.get("tool"))
+        if tool == "task" and (subagent := text(fields(state.get("metadata")).get("sessionId"))):
+            self._adopt(subagent, call.id)
+        if state.get("status") in ("completed", "error"):
+            answer.reported.add(call.id)
+            self._gate.call_ended(session, call_id)
+            if not call.gated:
+                self._emit(ToolStarted(call=call.id, tool=tool, input=fields(state.get("input")), agent=agent))
+            self._emit(output.tool_finished(part, agent))
