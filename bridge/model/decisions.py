@@ -40,5 +40,5 @@ class Decision:
     """Written for the model: what stands in the way, and what to do instead."""
     paths: tuple[str, ...] = ()
     """The real paths that the call names."""
-    folders: tuple[str, ...] = ()
-    """Folders outside the workspace that the card can offer to add to the session."""
+    outside: tuple[str, ...] = ()
+    """Those of them that lie outside the workspace."""

@@ -50,3 +50,7 @@ class HostError(BridgeError):
     def __init__(self, problem: Problem, detail: str) -> None:
         super().__init__(detail)
         self.problem = problem
+
+
+class StorageError(BridgeError):
+    code = "storage_error"

@@ -1,0 +1,74 @@
+"""What the hub can be asked to do, and what it answers, through any door."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from bridge.model.errors import Problem
+from bridge.model.modes import Mode
+from bridge.model.records import Record, Request
+
+Title = Annotated[str, Field(min_length=1, max_length=200)]
+ModelId = Annotated[str, Field(pattern=r"^[^\s\x00-]\S{0,199}$", description="One of the host's model ids.")]
+
+
+class NewSession(Request):
+    host: str
+    cwd: str = Field(description="The workspace: an absolute path, or one that starts with `~`.")
+    mode: Mode | None = Field(default=None, description="`ask` if left out.")
+    model: ModelId | None = None
+    title: Title | None = None
+
+
+class SessionChange(Request):
+    mode: Mode | None = None
+    model: ModelId | None = None
+    title: Title | None = None
+
+
+class Upload(Request):
+    data: str = Field(description="A PNG, JPEG, GIF or WebP image, in base64.")
+    media_type: str | None = Field(default=None, description="Not relied on: the type is read from the data.")
+
+
+class NewMessage(Request):
+    text: str
+    steer: StrictBool = Field(default=False, description="Join the running turn rather than wait for the next.")
+    images: tuple[Upload, ...] = Field(default=(), max_length=20)
+    unattended: StrictBool = Field(default=False, description="Nobody will answer this turn's cards: refuse them.")
+
+
+class Accepted(Record):
+    message: str | None = Field(description="Its id. Null for a slash command that sends the agent nothing.")
+    queued: bool = Field(default=False, description="Whether it waits for another turn to end.")
+    note: str | None = Field(default=None, description="What a slash command did.")
+
+
+class Stop(Request):
+    drop_queue: StrictBool = Field(default=False, description="Take the queued messages back too.")
+
+
+Answers = list[str | list[str]] | dict[str, str | list[str]] | str
+
+
+class Answer(Request):
+    answer: Literal["allow", "deny"]
+    message: str | None = Field(default=None, description="Passed on to the model.")
+    answers: Answers | None = Field(
+        default=None, description="For a question card: a list in the questions' order, or an object by id or text."
+    )
+    mode: Mode | None = Field(default=None, description="For a plan card: the mode to go on in.")
+    plan: str | None = Field(default=None, min_length=1, description="For a plan card: the plan as edited.")
+    add_folders: StrictBool = Field(default=False, description="For a permission card: add its `folders`.")
+
+
+class HostStatus(Record):
+    name: str
+    title: str
+    ready: bool
+    path: str | None = None
+    version: str | None = None
+    tested_version: str
+    logged_in: bool | None = None
+    problem: Problem | None = None
+    remedy: str | None = Field(default=None, description="What to do, when it is not ready or not a tested version.")

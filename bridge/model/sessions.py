@@ -1,0 +1,128 @@
+"""A session's state, as a fold over its events. Every transition is in `advance`, and none of them decides anything."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from bridge.model import events
+from bridge.model.errors import Problem
+from bridge.model.modes import Mode
+from bridge.model.records import Record
+
+Status = Literal["idle", "running", "waiting", "failed"]
+
+_TITLE_LENGTH = 80
+
+
+class Totals(Record):
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = Field(default=None, description="In US dollars. Null where the host gives no price.")
+    context_tokens: int | None = None
+    context_window: int | None = None
+
+
+class Queued(Record):
+    id: str
+    seq: int = Field(description="Of its `message` event.")
+
+
+class Session(Record):
+    id: str
+    host: str
+    cwd: str
+    mode: Mode = Field(description="The effective mode.")
+    requested_mode: Mode
+    return_mode: Mode = Field(description="Where approving a plan leads.")
+    status: Status = "idle"
+    parent: str | None = None
+    model: str | None = None
+    title: str | None = None
+    created_at: float
+    updated_at: float
+    conversation: str | None = Field(default=None, description="The host's own id for the conversation.")
+    folders: tuple[str, ...] = Field(default=(), description="Folders that count as part of the workspace.")
+    queue: tuple[Queued, ...] = ()
+    in_turn: bool = False
+    open_cards: dict[str, str] = Field(default_factory=dict, description="The call behind each open card, by its id.")
+    cards_opened: int = 0
+    error: str | None = Field(default=None, description="Why the last turn failed, if it did.")
+    problem: Problem | None = None
+    todos: tuple[events.Todo, ...] = ()
+    usage: Totals = Totals()
+
+
+def created(event: events.SessionCreated) -> Session:
+    return Session(
+        id=event.session,
+        host=event.host,
+        cwd=event.cwd,
+        mode=event.mode,
+        requested_mode=event.mode,
+        return_mode=Mode.ASK if event.mode is Mode.PLAN else event.mode,
+        parent=event.parent,
+        model=event.model,
+        title=event.title,
+        created_at=event.time,
+        updated_at=event.time,
+    )
+
+
+def advance(session: Session, event: events.Event) -> Session:
+    """Returns the same object when the event changes nothing."""
+    changes = _changes(session, event)
+    if changes is None:
+        return session
+    after = session.model_copy(update=changes)
+    return after.model_copy(update={"status": _status(after), "updated_at": event.time})
+
+
+def _status(session: Session) -> Status:
+    if session.open_cards:
+        return "waiting"
+    if session.in_turn:
+        return "running"
+    return "idle" if session.error is None else "failed"
+
+
+def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
+    match event:
+        case events.SessionUpdated():
+            return event.model_dump(exclude={"type", *events.BaseEvent.model_fields}, exclude_none=True)
+        case events.Message(role="user", seq=int(seq)):
+            title = session.title or " ".join(event.text.split())[:_TITLE_LENGTH] or None
+            return {"queue": (*session.queue, Queued(id=event.id, seq=seq)), "title": title}
+        case events.MessageSteered() | events.MessageDropped():
+            return {"queue": _without(session.queue, event.message)}
+        case events.TurnStarted():
+            return {"queue": _without(session.queue, event.message), "in_turn": True, "error": None, "problem": None}
+        case events.TurnEnded():
+            return {"in_turn": False, "error": event.error, "problem": event.problem}
+        case events.CardOpened():
+            cards = session.open_cards | {event.card: event.call}
+            return {"open_cards": cards, "cards_opened": session.cards_opened + 1}
+        case events.CardClosed():
+            return {"open_cards": {card: call for card, call in session.open_cards.items() if card != event.card}}
+        case events.ModeChanged():
+            return {"mode": event.mode, "requested_mode": event.requested_mode, "return_mode": event.return_mode}
+        case events.Todos(agent=None):
+            return {"todos": event.todos}
+        case events.Usage():
+            return {"usage": _add(session.usage, event)}
+    return None
+
+
+def _without(queue: tuple[Queued, ...], message: str | None) -> tuple[Queued, ...]:
+    return tuple(queued for queued in queue if queued.id != message)
+
+
+def _add(totals: Totals, usage: events.Usage) -> Totals:
+    return Totals(
+        input_tokens=totals.input_tokens + usage.input_tokens,
+        cached_tokens=totals.cached_tokens + usage.cached_tokens,
+        output_tokens=totals.output_tokens + usage.output_tokens,
+        cost=totals.cost if usage.cost is None else (totals.cost or 0) + usage.cost,
+        context_tokens=usage.context_tokens or totals.context_tokens,
+        context_window=usage.context_window or totals.context_window,
+    )
