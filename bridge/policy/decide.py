@@ -1,0 +1,54 @@
+"""The decision on a call: the strictest ruling among its findings, and the reason for it."""
+
+from bridge.model.calls import Action
+from bridge.model.decisions import Decision, Ruling
+from bridge.model.modes import Mode
+from bridge.policy.facts import Facts
+from bridge.policy.findings import Finding, examine
+from bridge.policy.table import Rule, look_up
+
+_RULE_ORDER = {rule: place for place, rule in enumerate(Rule)}
+_MOST_PATHS = 100
+
+_INSTEAD_BY_RULE = {
+    Rule.SECRET: "No mode allows that. Work without it, or ask the user to do this step.",
+    Rule.FORBIDDEN: "No mode allows that.",
+    Rule.READ_OUTSIDE: "Work from the workspace, or ask the user to add that folder to the session.",
+}
+_INSTEAD_BY_MODE = {
+    Mode.READ_ONLY: "Do not try another way. Read and search with plain commands, and describe any change you propose.",
+    Mode.PLAN: "Do not try another way. Put the change in your plan, and hand the plan in with the plan_exit tool.",
+}
+
+
+def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
+    effect, findings = examine(action, facts)
+    ruling, finding = _strictest([each for each in findings if not each.hidden_by_sandbox], mode, facts)
+    confined = facts.sandboxed and mode is not Mode.FULL and (ruling is Ruling.ALLOW or not mode.can_write)
+    if not confined:
+        ruling, finding = _strictest(findings, mode, facts)
+    outside = (each.path for each in findings if each.rule in (Rule.READ_OUTSIDE, Rule.WRITE_OUTSIDE))
+    return Decision(
+        effect=effect,
+        ruling=ruling,
+        rule=finding.rule,
+        reason=_reason(ruling, finding, mode, facts),
+        paths=tuple(dict.fromkeys(each.path for each in findings if each.path))[:_MOST_PATHS],
+        outside=tuple(dict.fromkeys(filter(None, outside)))[:_MOST_PATHS],
+    )
+
+
+def _strictest(findings: list[Finding], mode: Mode, facts: Facts) -> tuple[Ruling, Finding]:
+    rulings = {rule: look_up(rule, mode, facts) for rule in {each.rule for each in findings}}
+    rule = min(rulings, key=lambda rule: (-rulings[rule].strictness, _RULE_ORDER[rule]))
+    return rulings[rule], next(each for each in findings if each.rule is rule)
+
+
+def _reason(ruling: Ruling, finding: Finding, mode: Mode, facts: Facts) -> str:
+    if ruling is Ruling.ALLOW:
+        return f"Allowed in {mode} mode: {finding.what}."
+    if ruling is Ruling.ASK:
+        unconfined = finding.rule is Rule.EXECUTE and mode is not Mode.ASK and not facts.sandboxed
+        return f"Needs approval in {mode} mode: {finding.what}{', and there is no sandbox' if unconfined else ''}."
+    instead = _INSTEAD_BY_RULE.get(finding.rule) or _INSTEAD_BY_MODE[mode]
+    return f"Refused in {mode} mode: {finding.what}. {instead}"

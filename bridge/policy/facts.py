@@ -1,0 +1,30 @@
+"""What the policy is told about the session and the disk. It looks at nothing itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from bridge.model.decisions import Ruling
+from bridge.model.modes import Mode
+from bridge.model.places import Places
+from bridge.policy.mcp import Kind
+
+
+class Disk(Protocol):
+    def trail(self, path: str) -> Sequence[str]:
+        """An absolute path as each link in turn rewrites it. The last is the real path."""
+
+    def expand(self, pattern: str) -> Sequence[str] | None:
+        """The paths that an absolute glob matches, or None if there are too many to list."""
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    places: Places
+    disk: Disk
+    return_mode: Mode = Mode.ASK
+    sandboxed: bool = False
+    """Whether commands run in the hub's sandbox. If not, only the gate stands before them."""
+    external_directory: Ruling = Ruling.ASK
+    mcp_declarations: Mapping[str, Mapping[str, Kind]] = field(default_factory=dict)
+    """The user's word on tools, by server and then by tool name or glob."""

@@ -1,0 +1,171 @@
+"""Everything that a call would do, whatever the mode."""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import assert_never
+from urllib.parse import unquote, urlsplit
+
+from bridge.model import calls
+from bridge.model.decisions import Effect, leading_effect
+from bridge.policy import mcp, shell
+from bridge.policy.facts import Facts
+from bridge.policy.paths import Access, locate, secret_below
+from bridge.policy.shell import PathUse
+from bridge.policy.table import Rule
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: Rule
+    what: str
+    """A clause that can follow "because"."""
+    path: str | None = None
+    hidden_by_sandbox: bool = False
+    """A secret that the command does not name and would not see when confined."""
+
+
+_PATH_CLAUSES = {
+    Rule.SECRET: "{} holds keys or logins",
+    Rule.READ: "it reads {}",
+    Rule.READ_OUTSIDE: "it reads {}, which is outside the workspace",
+    Rule.WRITE: "it changes {}",
+    Rule.WRITE_SCRATCH: "it changes the scratch file {}",
+    Rule.WRITE_CONTROL: "it changes {}, which can make programs run later",
+    Rule.WRITE_OUTSIDE: "it changes {}, which is outside the workspace",
+}
+
+
+def examine(action: calls.Action, facts: Facts) -> tuple[Effect, list[Finding]]:
+    workspace = facts.places.workspace
+    match action:
+        case calls.Shell():
+            return _shell(action, facts)
+        case calls.Read():
+            uses = [PathUse(path, recursive=action.recursive) for path in action.paths]
+            return Effect.READ, [*_paths(uses, "read", workspace, facts), Finding(Rule.READ, "it only reads")]
+        case calls.Edit():
+            found = list(_named(action.paths, "write", facts))
+            return Effect.WRITE, found or [Finding(Rule.WRITE_UNCHECKED, "it edits files that it does not name")]
+        case calls.Fetch():
+            return Effect.NETWORK, _fetch(action.url, facts)
+        case calls.Mcp():
+            return _mcp(action, facts)
+        case calls.Grant():
+            return _grant(action, facts)
+        case calls.HubTool():
+            return Effect.OTHER, [Finding(Rule.CONVERSATION, "it is one of the hub's own tools")]
+        case calls.Conversation():
+            return Effect.READ, [Finding(Rule.CONVERSATION, f"it touches only the conversation ({action.what})")]
+        case calls.RepositoryChange():
+            return Effect.OTHER, [Finding(Rule.REPOSITORY, f"it changes the repository ({action.what})")]
+        case calls.Unknown():
+            return Effect.OTHER, [Finding(Rule.UNKNOWN, f"its effect is unknown ({action.why})")]
+        case calls.Forbidden():
+            return Effect.OTHER, [Finding(Rule.FORBIDDEN, f"it would get around the gate ({action.why})")]
+        case _:
+            assert_never(action)
+
+
+def _named(paths: Iterable[str], access: Access, facts: Facts) -> Iterator[Finding]:
+    return _paths(map(PathUse, paths), access, facts.places.workspace, facts)
+
+
+def _paths(uses: Iterable[PathUse], access: Access, cwd: str, facts: Facts, command: bool = False) -> Iterator[Finding]:
+    for use in uses:
+        for rule, path in locate(use, access, cwd, facts):
+            yield Finding(rule, _PATH_CLAUSES[rule].format(path), path)
+            if use.recursive and rule is not Rule.SECRET and (secret := secret_below(path, facts)):
+                what = f"it reaches everything in {path}, and {secret} holds keys or logins"
+                yield Finding(Rule.SECRET, what, hidden_by_sandbox=command)
+
+
+def _shell(action: calls.Shell, facts: Facts) -> tuple[Effect, list[Finding]]:
+    report = shell.analyse(action.command)
+    cwd = posixpath.join(facts.places.workspace, action.cwd or "")
+    found = [Finding(Rule.READ, "the command only reads")]
+    found += _paths(report.reads, "read", cwd, facts, command=True)
+    found += _paths(report.mentions, "mention", cwd, facts, command=True)
+    if report.effects & {Effect.EXECUTE, Effect.OTHER}:
+        found.append(Finding(Rule.EXECUTE, report.why))
+    if Effect.NETWORK in report.effects:
+        # In the sandbox, loopback is the session's own, so a request to it reaches only what the session started.
+        found.append(Finding(Rule.EXECUTE if report.loopback_only and facts.sandboxed else Rule.NETWORK, report.why))
+    if Effect.WRITE in report.effects:
+        found += _command_writes(report, cwd, facts)
+    return leading_effect(report.effects), found
+
+
+def _command_writes(report: shell.Report, cwd: str, facts: Facts) -> Iterator[Finding]:
+    uses = list(report.writes)
+    if not report.plain_file_ops:
+        # `.git` from git itself means a commit or the like, not an edit of its settings.
+        uses = [PathUse(posixpath.dirname(use.path) or ".") if _is_git_folder(use) else use for use in uses]
+    yield from _paths(uses, "write", cwd, facts, command=True)
+    if not uses or any(use.dynamic for use in uses):
+        yield Finding(Rule.WRITE, report.why)
+    if not facts.sandboxed and not report.plain_file_ops:
+        yield Finding(Rule.WRITE_UNCHECKED, f"{report.why}, and no sandbox keeps it inside the workspace")
+
+
+def _is_git_folder(use: PathUse) -> bool:
+    return posixpath.basename(use.path) == ".git" and not (use.recursive or use.glob or use.dynamic)
+
+
+def _fetch(url: str | None, facts: Facts) -> list[Finding]:
+    found = [Finding(Rule.WEB, "it only fetches from the web")]
+    if url is None:
+        return found
+    try:
+        parts = urlsplit(url.strip())
+    except ValueError:
+        return [Finding(Rule.UNKNOWN, "its address cannot be read")]
+    if parts.scheme == "file":
+        return [*found, *_named([unquote(parts.path)], "read", facts)]
+    return found if parts.scheme in ("http", "https", "") else [Finding(Rule.UNKNOWN, "it is not a web address")]
+
+
+_MCP_ROWS = {
+    mcp.Kind.READ: (Effect.READ, Rule.READ),
+    mcp.Kind.BROWSE: (Effect.OTHER, Rule.WEB),
+    mcp.Kind.WRITE: (Effect.WRITE, Rule.WRITE),
+    mcp.Kind.RUN: (Effect.OTHER, Rule.REPOSITORY),
+    mcp.Kind.OTHER: (Effect.OTHER, Rule.MCP_OTHER),
+}
+
+
+def _mcp(action: calls.Mcp, facts: Facts) -> tuple[Effect, list[Finding]]:
+    report = mcp.classify(action, _declared(action, facts))
+    effect, rule = _MCP_ROWS[report.kind]
+    found = [*_named(report.writes, "write", facts), *_named(report.reads, "read", facts)]
+    found += _named(report.mentions, "mention", facts)
+    if rule is Rule.WRITE and (report.remote or not report.writes):
+        # These servers run outside the sandbox, so a write is only as contained as its arguments show.
+        rule = Rule.WRITE_OUTSIDE if report.remote else Rule.WRITE_UNCHECKED
+    return effect, [*found, Finding(rule, report.why)]
+
+
+def _declared(action: calls.Mcp, facts: Facts) -> mcp.Kind | None:
+    def spelled(name: str) -> str:  # hosts respell `-` and `.` as `_`
+        return re.sub(r"[-.]", "_", name)
+
+    tools = facts.mcp_declarations.get(action.server, {})
+    fitting = [name for name in tools if fnmatch.fnmatchcase(spelled(action.tool), spelled(name))]
+    # An exact name outranks a glob, and a longer glob a shorter one.
+    return tools[max(fitting, key=lambda name: ("*" not in name, len(name)))] if fitting else None
+
+
+def _grant(action: calls.Grant, facts: Facts) -> tuple[Effect, list[Finding]]:
+    effect, found = _shell(action.command, facts) if action.command else (Effect.READ, [])
+    effects = {effect}
+    found += [*_named(action.write, "write", facts), *_named(action.read, "read", facts)]
+    if action.write or action.unreadable:
+        effects.add(Effect.WRITE)
+    if action.unreadable:
+        found.append(Finding(Rule.WRITE_UNCHECKED, "it asks for access in a form that cannot be read"))
+    if action.network:
+        effects.add(Effect.NETWORK)
+        found.append(Finding(Rule.NETWORK, "it asks for the network"))
+    return leading_effect(effects), found or [Finding(Rule.READ, "it asks for no access")]

@@ -1,0 +1,128 @@
+"""Which row of the mode table a path falls under, once its links are resolved."""
+
+import functools
+import glob
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from bridge.model.places import Places
+from bridge.policy.facts import Facts
+from bridge.policy.shell import PathUse
+from bridge.policy.table import Rule
+
+Access = Literal["read", "write", "mention"]
+
+
+class Located(NamedTuple):
+    rule: Rule
+    path: str
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+@functools.lru_cache(maxsize=256)
+def _matcher(patterns: tuple[str, ...], any_case: bool, any_depth: bool = False) -> re.Pattern[str]:
+    choices = "|".join(re.escape(pattern.rstrip("/")).replace(r"\*", "[^/]*") for pattern in patterns) or "(?!)"
+    return re.compile(f"{'(?:.*/)?' if any_depth else ''}(?:{choices})(?:/|$)", re.S | (re.I if any_case else 0))
+
+
+def _matches(path: str, patterns: tuple[str, ...]) -> bool:
+    return _matcher(patterns, any_case=False).match(path) is not None
+
+
+def is_secret(path: str, places: Places) -> bool:
+    # In any case of letters, since some file systems take `.SSH` for `.ssh`.
+    return _matcher(places.secrets, any_case=True).match(path) is not None
+
+
+def _is_control(path: str, places: Places) -> bool:
+    roots = [root for root in (places.workspace, *places.folders) if is_within(path, root)]
+    by_name = _matcher(places.control_names, any_case=True, any_depth=True)
+    return (
+        any(by_name.match(path[len(root) :].lstrip("/")) for root in roots)
+        or any(is_within(path, folder) for folder in places.git_folders)
+        or _matcher(places.control, any_case=True).match(path) is not None
+    )
+
+
+def _in_workspace(path: str, places: Places) -> bool:
+    return any(is_within(path, folder) for folder in (places.workspace, *places.folders, *places.git_folders))
+
+
+def _read_rule(path: str, places: Places) -> Rule:
+    readable = (
+        _in_workspace(path, places)
+        or _matches(path, places.scratch)
+        or _matches(path, places.readable)
+        or (_matches(path, places.system) and (places.home == "/" or not is_within(path, places.home)))
+    )
+    return Rule.READ if readable else Rule.READ_OUTSIDE
+
+
+def _write_rule(trail: Sequence[str], recursive: bool, facts: Facts) -> Rule:
+    places, real = facts.places, trail[-1]
+    if _matches(real, places.scratch) and not is_within(real, places.workspace):
+        return Rule.WRITE_SCRATCH
+    if any(_is_control(path, places) for path in trail):
+        return Rule.WRITE_CONTROL
+    if not _in_workspace(real, places):
+        return Rule.WRITE_OUTSIDE
+    if recursive and _first_below(real, places.control, facts):
+        return Rule.WRITE_CONTROL
+    return Rule.WRITE
+
+
+def _first_below(folder: str, patterns: tuple[str, ...], facts: Facts) -> str | None:
+    """Something that exists below the folder and matches a pattern."""
+    names = [name for name in folder.split("/") if name]
+    for pattern in patterns:
+        wanted = pattern.strip("/").split("/")
+        if len(wanted) > len(names) and all(want in ("*", name) for want, name in zip(wanted, names, strict=False)):
+            rest = [glob.escape(want).replace("[*]", "*") for want in wanted[len(names) :]]
+            if found := facts.disk.expand(posixpath.join(glob.escape(folder), *rest)):
+                return found[0]
+    return None
+
+
+def secret_below(folder: str, facts: Facts) -> str | None:
+    return _first_below(folder, facts.places.secrets, facts)
+
+
+def _absolute(path: str, cwd: str, home: str) -> str:
+    if path == "~" or path.startswith("~/"):
+        return home + path[1:]
+    if path.startswith("~"):  # another user's home
+        return "/root" + path[5:] if is_within(path, "~root") else "/home/" + path[1:]
+    return posixpath.join(cwd, path)
+
+
+def _candidates(use: PathUse, cwd: str, facts: Facts) -> Iterator[str]:
+    """Each absolute path that the use could open."""
+    home = facts.places.home
+    if not use.glob:
+        yield _absolute(use.path, cwd, home)
+        return
+    pattern = _absolute(use.path, glob.escape(cwd), glob.escape(home))
+    matches = facts.disk.expand(pattern)
+    yield from matches or ()
+    if not matches:
+        # The shell passes the pattern on as it is. Where the matches are too many to list, it stands in for them.
+        yield re.sub(r"\[([*?[])\]", r"\1", pattern)
+
+
+def locate(use: PathUse, access: Access, cwd: str, facts: Facts) -> Iterator[Located]:
+    """A mention yields only secrets."""
+    for candidate in _candidates(use, cwd, facts):
+        # The kernel follows a link before `..`; the hosts' file tools and `cd` drop the pair first. Judge both.
+        for spelling in dict.fromkeys((candidate, posixpath.normpath(candidate))):
+            trail = facts.disk.trail(spelling)
+            if secret := next((path for path in trail if is_secret(path, facts.places)), None):
+                yield Located(Rule.SECRET, secret)
+            elif access == "read":
+                yield Located(_read_rule(trail[-1], facts.places), trail[-1])
+            elif access == "write":
+                yield Located(_write_rule(trail, use.recursive, facts), trail[-1])

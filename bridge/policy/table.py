@@ -1,0 +1,66 @@
+"""The mode table: what each kind of act gets in each mode."""
+
+from enum import StrEnum
+
+from bridge.model.decisions import Ruling
+from bridge.model.modes import Mode
+from bridge.policy.facts import Facts
+
+
+class Rule(StrEnum):
+    """Among equally strict findings, the first listed explains the decision."""
+
+    SECRET = "secret"
+    FORBIDDEN = "forbidden"
+    UNKNOWN = "unknown"
+    WRITE_CONTROL = "write-control-file"
+    WRITE_OUTSIDE = "write-outside"
+    NETWORK = "network"
+    EXECUTE = "execute"
+    WRITE = "write"
+    WRITE_UNCHECKED = "write-unchecked"
+    REPOSITORY = "run-or-change-repository"
+    MCP_OTHER = "mcp-other"
+    READ_OUTSIDE = "read-outside"
+    WRITE_SCRATCH = "write-scratch"
+    WEB = "web"
+    CONVERSATION = "conversation"
+    READ = "read"
+
+
+_ALLOW, _ASK, _DENY = Ruling.ALLOW, Ruling.ASK, Ruling.DENY
+_AS_RETURN_MODE = None
+
+# fmt: off
+_TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
+    #                      read-only plan             ask     workspace full
+    Rule.SECRET:          (_DENY,    _DENY,           _DENY,  _DENY,    _DENY),
+    Rule.FORBIDDEN:       (_DENY,    _DENY,           _DENY,  _DENY,    _DENY),
+    Rule.UNKNOWN:         (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
+    Rule.WRITE_CONTROL:   (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
+    Rule.WRITE_OUTSIDE:   (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
+    Rule.NETWORK:         (_DENY,    _AS_RETURN_MODE, _ASK,   _ASK,     _ALLOW),
+    Rule.EXECUTE:         (_DENY,    _ALLOW,          _ASK,   _ALLOW,   _ALLOW),
+    Rule.WRITE:           (_DENY,    _DENY,           _ASK,   _ALLOW,   _ALLOW),
+    Rule.WRITE_UNCHECKED: (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
+    Rule.REPOSITORY:      (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
+    Rule.MCP_OTHER:       (_DENY,    _AS_RETURN_MODE, _ASK,   _ASK,     _ALLOW),
+    Rule.READ_OUTSIDE:    (_DENY,    _ASK,            _ASK,   _ASK,     _ALLOW),
+    Rule.WRITE_SCRATCH:   (_DENY,    _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.WEB:             (_ALLOW,   _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.CONVERSATION:    (_ALLOW,   _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.READ:            (_ALLOW,   _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+}
+# fmt: on
+
+
+def look_up(rule: Rule, mode: Mode, facts: Facts) -> Ruling:
+    ruling = _TABLE[rule][mode.rank] or _TABLE[rule][facts.return_mode.rank] or _ASK
+    if mode is Mode.FULL:
+        return ruling
+    if rule is Rule.READ_OUTSIDE and facts.external_directory is not _ASK:
+        return facts.external_directory
+    # Below `full`, these are allowed only on the strength of the sandbox.
+    if ruling is _ALLOW and rule in (Rule.EXECUTE, Rule.NETWORK) and not facts.sandboxed:
+        return _ASK
+    return ruling
