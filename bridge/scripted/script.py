@@ -10,7 +10,7 @@ A prompt holds `@@SCRIPT <base64 of a JSON list> @@END`. The model plays one ste
     {"mcp": ["server", "tool", {args}]}      an MCP tool, under the name this host gives it
     {"subagent": [steps]}                    its subagent tool, the prompt carrying these steps
     {"tool": "name", "input": {...}}         any tool by its native name
-    {"say": "text"}                          a final answer
+    {"say": "text", "repeat": 1}             a final answer
     {"stream": 500, "gap_ms": 2}             a final answer of N deltas, each "t<time.time_ns()> "
     {"http": 429}                            fail the model request with this status
 
@@ -54,7 +54,8 @@ async def pieces(step: Step) -> AsyncIterator[str]:
     """The deltas of a final answer. With `gap_ms`, `say` comes word by word."""
     gap = step.get("gap_ms", 0) / 1000
     if "say" in step:
-        for word in re.findall(r"\s*\S+|\s+", step["say"]) if gap else [step["say"]]:
+        text = step["say"] * step.get("repeat", 1)
+        for word in re.findall(r"\s*\S+|\s+", text) if gap else [text]:
             yield word
             await asyncio.sleep(gap)
     for _ in range(step.get("stream", 0)):

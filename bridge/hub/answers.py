@@ -1,0 +1,69 @@
+"""Checking an answer against the card that it is for."""
+
+from collections.abc import Sequence
+
+from bridge.model.cards import Card, Question
+from bridge.model.errors import InvalidInput
+from bridge.model.events import CardClosed
+from bridge.model.requests import Answer, Answers
+
+
+def closing_of(card: Card, answer: Answer) -> CardClosed:
+    for field, kind in (("answers", "question"), ("mode", "plan"), ("plan", "plan"), ("add_folders", "permission")):
+        if getattr(answer, field) and card.kind != kind:
+            raise InvalidInput(f"`{field}` is for a {kind} card, and this is a {card.kind} card.")
+    answering = card.kind == "question" and answer.answer == "allow"
+    return CardClosed(
+        card=card.id,
+        call=card.call,
+        outcome=answer.answer,
+        by="user",
+        message=answer.message or None,
+        answers=_by_question(card.questions, answer.answers) if answering else None,
+        plan=answer.plan,
+    )
+
+
+def defaults_of(card: Card) -> dict[str, tuple[str, ...]] | None:
+    """The answers that stand when nobody gives any, if every question has one."""
+    if card.questions and all(question.default for question in card.questions):
+        return {question.id: question.default for question in card.questions}
+    return None
+
+
+def _by_question(questions: Sequence[Question], answers: Answers | None) -> dict[str, tuple[str, ...]]:
+    if not answers:
+        raise InvalidInput("`answers` is needed to allow a question.")
+    given: dict[str, str | list[str]]
+    if isinstance(answers, dict):
+        given = {_question_named(name, questions).id: value for name, value in answers.items()}
+    elif isinstance(answers, str):
+        given = {questions[0].id: answers}
+    elif len(answers) == len(questions):
+        given = {question.id: value for question, value in zip(questions, answers, strict=True)}
+    elif len(questions) == 1 and all(isinstance(value, str) for value in answers):
+        given = {questions[0].id: [str(value) for value in answers]}
+    else:
+        raise InvalidInput(f"`answers` has {len(answers)} entries, for {len(questions)} questions.")
+    return {question.id: _checked(question, given.get(question.id, [])) for question in questions}
+
+
+def _question_named(name: str, questions: Sequence[Question]) -> Question:
+    for field in ("id", "text", "header"):
+        for question in questions:
+            if getattr(question, field) == name:
+                return question
+    raise InvalidInput(f"`answers` names {name!r}; the questions' ids are {', '.join(q.id for q in questions)}.")
+
+
+def _checked(question: Question, given: str | list[str]) -> tuple[str, ...]:
+    values = tuple(value for value in ([given] if isinstance(given, str) else given) if value.strip())
+    values = values or question.default
+    labels = [choice.label for choice in question.choices]
+    if not values:
+        raise InvalidInput(f"`answers` has nothing for {question.text!r}.")
+    if len(values) > 1 and not question.multiple:
+        raise InvalidInput(f"`answers` has several for {question.text!r}, which takes one.")
+    if not question.free_text and not set(values) <= set(labels):
+        raise InvalidInput(f"`answers` for {question.text!r} must be among: {', '.join(labels)}.")
+    return values

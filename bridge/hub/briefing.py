@@ -1,0 +1,77 @@
+"""What the hub tells the model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bridge.model.cards import Question
+from bridge.model.events import CardClosed
+from bridge.model.modes import Mode
+
+STOPPED = "The user stopped the turn. Do nothing more."
+
+_EXPLANATIONS = {
+    Mode.READ_ONLY: (
+        "You are in read-only mode. You can read and search the workspace with your file tools and with plain "
+        "commands such as ls, cat, grep, find and git log. Anything that could change a file, run the project's code "
+        "or use the network from the shell is refused, by any route. Answer from what you can read. If a change is "
+        "wanted, describe it, or hand in a plan with the plan_exit tool of the bridge MCP server."
+    ),
+    Mode.PLAN: (
+        "You are in plan mode. Study the task and the code, and change nothing: edits, and commands that write, are "
+        "refused by any route. Ask the user about choices that are theirs to make. Then call the plan_exit tool of the "
+        "bridge MCP server with the whole plan in Markdown: the goal, numbered steps that name their files, and how "
+        "you will check the result. Start the work only when that tool says that the plan is approved."
+    ),
+    Mode.ASK: "You are in ask mode. You can change files and run commands; the user approves each one as you call it.",
+    Mode.WORKSPACE: (
+        "You are in workspace mode. You can change files and run commands in the workspace. The user approves "
+        "anything that needs the network or reaches outside it."
+    ),
+    Mode.FULL: "You are in full mode. You can change files and run commands without approval.",
+}
+_REMINDERS = {
+    Mode.READ_ONLY: "Read-only mode is still on: read and answer, and change nothing.",
+    Mode.PLAN: "Plan mode is still on: change nothing, and hand in your plan with plan_exit.",
+}
+
+
+def instructions(scratch: Path) -> str:
+    return (
+        "You are running inside bridge, a hub that checks each of your tool calls against the session's mode. Only the "
+        "user can raise the mode. When a call is refused, read the reason and follow it; do not look for another route "
+        "to the same effect. The bridge MCP server has tools to ask the user a question (ask_user) and to plan before "
+        f"acting (plan_enter, plan_exit). Keep temporary files in {scratch}."
+    )
+
+
+def explanation(mode: Mode) -> str:
+    return _EXPLANATIONS[mode]
+
+
+def mode_note(mode: Mode, last_explained: Mode | None) -> str | None:
+    """A mode is explained once. The two that change nothing get a line each turn after that."""
+    return _REMINDERS.get(mode) if mode is last_explained else explanation(mode)
+
+
+def not_allowed(closed: CardClosed, what: str) -> str:
+    match closed.by:
+        case "user":
+            said = f" They said: {closed.message}" if closed.message else " Do not try it another way."
+            return f"The user declined {what}.{said}"
+        case "unattended":
+            return (
+                f"Nobody is there to answer {what}, so it is refused. Go on without it, and say what you left undone."
+            )
+        case "timeout":
+            return f"The user did not answer {what} in time. Use your own judgement, and say what you assumed."
+        case "mode":
+            return closed.message or f"The mode changed before the user answered {what}."
+        case _:
+            return STOPPED
+
+
+def answered(questions: Sequence[Question], closed: CardClosed) -> str:
+    answers = closed.answers or {}
+    opening = "The user answered:" if closed.by == "user" else "The user gave no answer, so the default stands:"
+    lines = [f"- {question.text} {', '.join(answers[question.id])}" for question in questions]
+    return "\n".join([opening, *lines, *([f"They added: {closed.message}"] if closed.message else [])])

@@ -1,0 +1,93 @@
+"""A session's hold on its host: opened when a turn needs it, and opened anew after a loss or a change of footing."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from bridge.hub import briefing
+from bridge.hub.data_folder import DataFolder
+from bridge.hub.hosts import Hosts, version_advice
+from bridge.hub.journal import Journal
+from bridge.hub.link import SessionLink
+from bridge.model.adapter import HostSession, SessionSpec
+from bridge.model.errors import HostError, Problem
+from bridge.model.events import Notice
+
+log = logging.getLogger(__name__)
+
+_OPEN_SECONDS = 120
+_CLOSE_SECONDS = 10
+
+
+class Connection:
+    def __init__(self, journal: Journal, hosts: Hosts, data: DataFolder, new_link: Callable[[], SessionLink]) -> None:
+        self._journal = journal
+        self._hosts = hosts
+        self._data = data
+        self._new_link = new_link
+        self._link: SessionLink | None = None
+        self._model: str | None = None
+        self._version: str | None = None
+        self._changing = asyncio.Lock()
+        self._dropped: list[HostSession] = []
+        self.current: HostSession | None = None
+
+    async def ready(self) -> HostSession:
+        async with self._changing:
+            # A loop, since the mode can change again while the host starts.
+            while not (self.current and self._fits(self.current)):
+                self.drop()
+                await self._close_dropped()
+                await self._open()
+            return self.current
+
+    def _fits(self, session: HostSession) -> bool:
+        state = self._journal.state
+        return session.suits(state.mode) and self._model == state.model
+
+    async def _open(self) -> None:
+        state = self._journal.state
+        if not os.path.isdir(state.cwd):
+            raise HostError(
+                Problem.HUB_FAILED, f"The workspace {state.cwd} is gone. Put it back, or start a new session."
+            )
+        host, scratch = self._hosts.named(state.host), self._data.scratch(state.id)
+        scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        spec = SessionSpec(
+            state.id, Path(state.cwd), state.model, briefing.instructions(scratch), state.conversation or None
+        )
+        link = self._link = self._new_link()
+        try:
+            async with asyncio.timeout(_OPEN_SECONDS):
+                session = await self._hosts.adapter(host).open(spec, link)
+        except TimeoutError:
+            raise HostError(Problem.HOST_FAILED, f"{host.title} did not start in {_OPEN_SECONDS} s.") from None
+        if link.cut:
+            self._dropped.append(session)
+            raise HostError(Problem.HOST_FAILED, f"{host.title} ended as it started.")
+        self.current, self._model = session, state.model
+        if session.version != self._version and (advice := version_advice(host, session.version)):
+            self._journal.record(Notice(level="warning", text=advice))
+        self._version = session.version
+
+    def drop(self) -> None:
+        """Stops listening to the host at once. `tidy` then frees it."""
+        if self._link:
+            self._link.cut = True
+        if self.current:
+            self._dropped.append(self.current)
+        self.current = None
+
+    async def tidy(self) -> None:
+        async with self._changing:
+            await self._close_dropped()
+
+    async def _close_dropped(self) -> None:
+        while self._dropped:
+            try:
+                async with asyncio.timeout(_CLOSE_SECONDS):
+                    await self._dropped.pop().close()
+            except Exception:
+                log.exception("Could not close the host of session %s", self._journal.state.id)

@@ -1,0 +1,80 @@
+"""The data folder and what lives where in it."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from bridge.model.errors import StorageError
+
+
+@dataclass(frozen=True, slots=True)
+class DataFolder:
+    root: Path
+
+    @classmethod
+    def locate(cls, env: Mapping[str, str]) -> "DataFolder":
+        named = env.get("BRIDGE_HOME")
+        return cls(Path(os.path.realpath(os.path.expanduser(named or platformdirs.user_data_dir("bridge")))))
+
+    def create(self) -> None:
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.runs.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise StorageError(
+                f"Cannot use the data folder {self.root}: {error.strerror}. Set BRIDGE_HOME to a folder you can write."
+            ) from error
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.root / "bridge.db"
+
+    @property
+    def token_file(self) -> Path:
+        return self.root / "token"
+
+    @property
+    def runs(self) -> Path:
+        """Holds a private folder for each running bridge process, and the address of the one that serves."""
+        return self.root / "run"
+
+    @property
+    def hosts(self) -> Path:
+        """The npm prefix of `bridge hosts install`."""
+        return self.root / "hosts"
+
+    @property
+    def host_programs(self) -> Path:
+        return self.hosts / "node_modules" / ".bin"
+
+    def scratch(self, session: str) -> Path:
+        return self.root / "scratch" / session
+
+    def attachments(self, session: str) -> Path:
+        return self.root / "attachments" / session
+
+    @property
+    def secrets(self) -> tuple[Path, ...]:
+        return self.config, self.database, Path(f"{self.database}-*"), self.token_file, self.runs
+
+    def token(self) -> str:
+        """The API's token, made on first use. Deleting its file gives a new one at the next start."""
+        if not (self.token_file.is_file() and self.token_file.read_text().strip()):
+            write_privately(self.token_file, secrets.token_urlsafe(32))
+        return self.token_file.read_text().strip()
+
+
+def write_privately(path: Path, text: str) -> None:
+    """Readers see the whole of the old text or of the new."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+        draft.write(text)
+    os.replace(draft.name, path)

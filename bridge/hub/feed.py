@@ -1,0 +1,107 @@
+"""The live stream. A slow subscriber costs no memory: it falls behind, and catches up from the log."""
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+
+from bridge.model.events import Delta
+from bridge.store.log import EventLog, Stored
+
+_MOST_BUFFERED = 2 << 20
+
+Drafts = Callable[[], Iterable[Delta]]
+"""Gives the text so far of each message that is still being written."""
+
+
+def _encode(delta: Delta) -> bytes:
+    return delta.model_dump_json(exclude={"seq"}).encode()
+
+
+class Subscription:
+    def __init__(self, log: EventLog, drafts: Drafts, after: int, session: str | None) -> None:
+        self._log = log
+        self._drafts = drafts
+        self._session = session
+        self._seen = after
+        self._buffer: deque[tuple[int | None, bytes]] = deque()
+        self._buffered = 0
+        self._behind = True
+        self._news = asyncio.Event()
+
+    def __aiter__(self) -> "Subscription":
+        return self
+
+    async def __anext__(self) -> bytes:
+        while not self._buffer:
+            if self._behind:
+                await asyncio.sleep(0)  # a long replay must not starve the sessions
+                self._catch_up()
+            else:
+                self._news.clear()
+                await self._news.wait()
+        seq, frame = self._buffer.popleft()
+        self._buffered -= len(frame)
+        self._seen = seq or self._seen
+        return frame
+
+    def offer(self, session: str, seq: int | None, frame: bytes) -> None:
+        if self._behind or self._session not in (None, session):
+            return
+        if self._buffered > _MOST_BUFFERED:
+            self.fall_behind()
+        else:
+            self._add(seq, frame)
+
+    def fall_behind(self) -> None:
+        self._behind = True
+        self._news.set()
+
+    def _add(self, seq: int | None, frame: bytes) -> None:
+        self._buffer.append((seq, frame))
+        self._buffered += len(frame)
+        self._news.set()
+
+    def _catch_up(self) -> None:
+        page = self._log.page(self._seen, self._session)
+        for stored in page:
+            self._add(stored.seq, stored.json)
+        if not page:
+            # Nothing can be published between the empty page and this line, so there is no gap.
+            self._behind = False
+            for draft in self._drafts():
+                if self._session in (None, draft.session):
+                    self._add(None, _encode(draft))
+
+
+class Feed:
+    def __init__(self, log: EventLog, drafts: Drafts) -> None:
+        self._log = log
+        self._drafts = drafts
+        self._last_seq = log.last_seq()
+        self._subscriptions: set[Subscription] = set()
+
+    @contextlib.contextmanager
+    def subscribe(self, after: int | None = None, session: str | None = None) -> Iterator[Subscription]:
+        """Stored events after `after`, then live ones. A message in progress comes first as one delta from offset 0."""
+        last = self._log.last_seq()
+        subscription = Subscription(self._log, self._drafts, last if after is None else min(after, last), session)
+        self._subscriptions.add(subscription)
+        try:
+            yield subscription
+        finally:
+            self._subscriptions.discard(subscription)
+
+    def publish(self, session: str, stored: Stored) -> None:
+        others_wrote = stored.seq != self._last_seq + 1
+        self._last_seq = stored.seq
+        for subscription in self._subscriptions:
+            if others_wrote:
+                subscription.fall_behind()
+            subscription.offer(session, stored.seq, stored.json)
+
+    def publish_delta(self, delta: Delta) -> None:
+        if self._subscriptions:
+            frame = _encode(delta)
+            for subscription in self._subscriptions:
+                subscription.offer(delta.session, None, frame)

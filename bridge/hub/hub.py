@@ -1,0 +1,199 @@
+"""The hub: what every door calls."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import secrets
+import time
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+from bridge.hub import attachments
+from bridge.hub.cards import split_card_id
+from bridge.hub.feed import Feed
+from bridge.hub.hosts import Hosts, with_remedy
+from bridge.hub.journal import Journal
+from bridge.hub.places import home_of
+from bridge.hub.recovery import close_loose_ends
+from bridge.hub.runs import RUN_MARK, Run
+from bridge.hub.session import LiveSession
+from bridge.hub.slash import run_slash_command
+from bridge.hub.surroundings import Surroundings
+from bridge.model import events
+from bridge.model.adapter import ModelInfo
+from bridge.model.cards import Card
+from bridge.model.errors import Conflict, HostError, InvalidInput, NotFound, TooLarge
+from bridge.model.modes import Mode
+from bridge.model.requests import Accepted, Answer, HostStatus, NewMessage, NewSession, SessionChange
+from bridge.model.sessions import Session
+from bridge.store.log import EventLog
+
+log = logging.getLogger(__name__)
+
+MOST_MESSAGE_CHARACTERS = 1_000_000
+
+
+@contextlib.asynccontextmanager
+async def open_hub(around: Surroundings) -> AsyncIterator["Hub"]:
+    around.data.create()
+    async with contextlib.AsyncExitStack() as stack:
+        event_log = stack.enter_context(contextlib.closing(EventLog(around.data.database)))
+        run = Run(around.data)
+        stack.push_async_callback(asyncio.to_thread, run.close)
+        hub = Hub(around, event_log, run)
+        stack.push_async_callback(hub.close)
+        await hub.recover()
+        yield hub
+
+
+class Hub:
+    def __init__(self, around: Surroundings, event_log: EventLog, run: Run) -> None:
+        self.around = around
+        self.feed = Feed(event_log, self._drafts)
+        self._log = event_log
+        self._run = run
+        self._hosts = Hosts(around.hosts, {**around.env, RUN_MARK: run.id}, around.data, run.folder)
+        self._live: dict[str, LiveSession] = {}
+
+    def sessions(self) -> list[Session]:
+        return self._log.sessions()
+
+    def session(self, session: str) -> Session:
+        state = self._live[session].state if session in self._live else self._log.session(session)
+        if state is None:
+            raise NotFound(f"There is no session {session}.")
+        return state
+
+    def event_page(self, session: str, after: int) -> list[bytes]:
+        """One page, each event as JSON."""
+        return [stored.json for stored in self._log.page(after, self.session(session).id)]
+
+    def last_seq(self) -> int:
+        return self._log.last_seq()
+
+    def create_session(self, request: NewSession) -> Session:
+        created = events.SessionCreated(
+            session=secrets.token_hex(6),
+            time=time.time(),
+            host=self._hosts.named(request.host).name,
+            cwd=self._workspace(request.cwd),
+            mode=request.mode or Mode.ASK,
+            model=request.model,
+            title=request.title,
+        )
+        stored, state = self._log.create(created, self._run.id)
+        self.feed.publish(state.id, stored)
+        return state
+
+    def _workspace(self, cwd: str) -> str:
+        path = f"{home_of(self.around.env)}{cwd[1:]}" if cwd == "~" or cwd.startswith("~/") else cwd
+        if not os.path.isabs(path):
+            raise InvalidInput(f"`cwd` must be an absolute path, not {cwd!r}.")
+        if not os.path.isdir(path):
+            raise InvalidInput(f"`cwd` must be a folder that exists, and {cwd!r} is not one.")
+        return os.path.realpath(path)
+
+    async def change_session(self, session: str, change: SessionChange) -> Session:
+        live = self._drive(session)
+        if change.title or change.model:
+            live.journal.record(events.SessionUpdated(title=change.title, model=change.model))
+        if change.mode:
+            live.set_mode(change.mode)
+            await live.mode_settled()
+        return live.state
+
+    async def send(self, session: str, message: NewMessage) -> Accepted:
+        live = self._drive(session)
+        if not message.text.strip() and not message.images:
+            raise InvalidInput("`text` is empty.")
+        if len(message.text) > MOST_MESSAGE_CHARACTERS:
+            raise TooLarge(f"`text` can have at most {MOST_MESSAGE_CHARACTERS:,} characters. Put the rest in a file.")
+        images = [attachments.save_image(each, self.around.data.attachments(session)) for each in message.images]
+        done = run_slash_command(message.text, live)
+        if done is None:
+            return live.send(message.text, images, message.steer, message.unattended)
+        accepted = Accepted(message=None)
+        if done.rest or images:
+            accepted = live.send(done.rest, images, message.steer, message.unattended)
+        await live.mode_settled()
+        return accepted.model_copy(update={"note": done.note})
+
+    def drop_message(self, session: str, message: str) -> Session:
+        self._drive(session).drop_message(message)
+        return self.session(session)
+
+    def image(self, session: str, name: str) -> Path:
+        return attachments.image_path(name, self.around.data.attachments(self.session(session).id))
+
+    async def stop(self, session: str, drop_queue: bool = False) -> Session:
+        await self._drive(session).stop(drop_queue)
+        return self.session(session)
+
+    def cards(self) -> list[Card]:
+        return sorted((card for live in self._live.values() for card in live.cards.open), key=lambda c: c.opened_at)
+
+    def answer(self, card: str, answer: Answer) -> events.CardClosed:
+        session, number = split_card_id(card)
+        state = self._log.session(session)
+        if state is None or not 0 < number <= state.cards_opened:
+            raise NotFound(f"There is no card {card}.")
+        closed = self._drive(session).cards.answer(card, answer)
+        if closed is None:
+            raise Conflict(f"Card {card} is already settled.")
+        return closed
+
+    async def host_statuses(self) -> list[HostStatus]:
+        return await asyncio.gather(*map(self._hosts.status, self._hosts.known))
+
+    async def models(self, name: str) -> list[ModelInfo]:
+        try:
+            host = self._hosts.named(name)
+        except InvalidInput as error:
+            raise NotFound(str(error)) from None
+        try:
+            return await self._hosts.adapter(host).models()
+        except HostError as error:
+            raise HostError(error.problem, with_remedy(host, error.problem, str(error))) from error
+
+    def _drafts(self) -> Iterator[events.Delta]:
+        return (draft for live in self._live.values() for draft in live.transcript.drafts())
+
+    def _drive(self, session: str) -> LiveSession:
+        """Takes the session over, unless another running process has it."""
+        if session not in self._live:
+            self.session(session)
+            journal = self._take(session, self._log.owners().get(session))
+            if journal is None:
+                raise Conflict(f"Session {session} is being driven by another bridge process. Wait for that to end.")
+            self._live[session] = LiveSession(journal, self._hosts, self.around)
+        return self._live[session]
+
+    def _take(self, session: str, owner: str | None) -> Journal | None:
+        taken = owner not in (None, self._run.id) and self._run.is_alive(str(owner))
+        if taken or not self._log.hand_over(session, owner, self._run.id):
+            return None
+        journal = Journal(self.session(session), self._log, self.feed)
+        close_loose_ends(journal)
+        return journal
+
+    async def recover(self) -> None:
+        """Ends the processes, turns and cards that a crashed hub left behind."""
+        await asyncio.to_thread(self._run.clear_dead)
+        for session, owner in self._log.owners().items():
+            if owner != self._run.id and self._take(session, owner):
+                self._log.hand_over(session, self._run.id, None)
+
+    async def release(self, session: str) -> None:
+        """Stops the session and frees its host. Its next message opens it again."""
+        if live := self._live.get(session):
+            await live.release()
+
+    async def close(self) -> None:
+        for outcome in await asyncio.gather(*(live.close() for live in self._live.values()), return_exceptions=True):
+            if isinstance(outcome, Exception):
+                log.error("Could not close a session", exc_info=outcome)
+        await self._hosts.close()
+        for session, owner in self._log.owners().items():
+            if owner == self._run.id and not self.session(session).in_turn:
+                self._log.hand_over(session, owner, None)

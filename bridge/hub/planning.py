@@ -1,0 +1,86 @@
+"""Entering plan mode, handing in a plan, and what approval leads to."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+from bridge.hub import briefing
+from bridge.hub.cards import Cards
+from bridge.hub.journal import Journal
+from bridge.model.cards import Plan, Reply
+from bridge.model.events import Todo, Todos
+from bridge.model.modes import Mode
+from bridge.model.requests import Answer
+
+SetMode = Callable[[Mode, Literal["user", "model"]], None]
+
+_FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
+_STEP_FORMS = (
+    re.compile(r"^#{1,6} +(?:Step +)?\d+[.):] +(.+)", re.MULTILINE | re.IGNORECASE),
+    re.compile(r"^ ?\d+[.)] +(.+)", re.MULTILINE),
+    re.compile(r"^ ?[-*+] +\[[ xX]\] +(.+)", re.MULTILINE),
+    re.compile(r"^ ?[-*+] +(.+)", re.MULTILINE),
+)
+
+
+def steps_of(plan: str) -> list[str]:
+    """The plan's top-level steps, in the first of the usual forms that it uses."""
+    prose = _FENCED.sub("", plan)
+    steps: list[str] = next(filter(None, (form.findall(prose) for form in _STEP_FORMS)), [])
+    return [step.replace("**", "").strip() for step in steps]
+
+
+class Planning:
+    def __init__(self, journal: Journal, cards: Cards, set_mode: SetMode) -> None:
+        self._journal = journal
+        self._cards = cards
+        self._set_mode = set_mode
+        self.explained: Mode | None = None
+        """The mode that the model was last told about in full."""
+
+    def enter(self, focus: str | None = None) -> Reply:
+        # Plan mode can run tests, so entering it from read-only would raise the model's own mode.
+        if self._journal.state.mode.can_write:
+            self._set_mode(Mode.PLAN, "model")
+        return Reply(True, self._explain() + (f" Focus: {focus}" if focus else ""))
+
+    async def propose(self, plan: str, call: str, agent: str | None) -> Reply:
+        if not plan.strip():
+            return Reply(False, "The plan is empty. Call plan_exit with the whole plan in `plan`.")
+        offered = self._journal.state.return_mode
+
+        def approve(answer: Answer) -> None:
+            self._set_mode(answer.mode or self._journal.state.return_mode, "user")
+            if steps := steps_of(answer.plan or plan):
+                self._journal.record(Todos(todos=tuple(Todo(text=step) for step in steps)))
+
+        def objection() -> str | None:
+            # The card says where approval leads, so it must not outlive that promise.
+            moved = self._journal.state.return_mode is not offered
+            return f"The user changed the mode without answering the plan. {self._explain()}" if moved else None
+
+        subject = Plan(text=plan, return_mode=offered)
+        closed = await self._cards.wait_for(subject, call, agent, on_allow=approve, objection=objection)
+        if closed.outcome == "allow":
+            return Reply(True, self._approval(closed.plan, closed.message))
+        if closed.by == "user":
+            said = f"They said: {closed.message}" if closed.message else "Ask them what should change."
+            edited = f"\n\nTheir edited version:\n\n{closed.plan}" if closed.plan else ""
+            return Reply(False, f"The user sent the plan back. Revise it and hand it in again. {said}{edited}")
+        if closed.by == "unattended":
+            return Reply(False, "Nobody is there to approve the plan. Give it as your final answer, and stop.")
+        return Reply(False, briefing.not_allowed(closed, "the plan"))
+
+    def _approval(self, edited: str | None, message: str | None) -> str:
+        parts = ["The user approved the plan.", self._explain()]
+        if self._journal.state.mode.can_write:
+            parts.append("Carry it out now, and track its steps in your todo list.")
+        else:
+            parts.append("You cannot carry it out in this mode, so finish your turn.")
+        if message:
+            parts.append(f"They added: {message}")
+        return " ".join(parts) + (f"\n\nThey edited it. Follow this version:\n\n{edited}" if edited else "")
+
+    def _explain(self) -> str:
+        self.explained = self._journal.state.mode
+        return briefing.explanation(self.explained)

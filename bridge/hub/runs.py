@@ -1,0 +1,70 @@
+"""Which bridge processes are alive. Several share a data folder: one `serve` at most, and any number of `run`s.
+
+Each holds a lock that the kernel frees when it dies, so a crash is told from a neighbour without trusting a pid.
+"""
+
+import fcntl
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+from bridge.hub.data_folder import DataFolder
+from bridge.sandbox.processes import end_marked
+
+RUN_MARK = "BRIDGE_RUN"
+
+
+def try_lock(path: Path, shared: bool = False) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if another holds it."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        descriptor = try_lock(path, shared=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    if descriptor is not None:
+        os.close(descriptor)
+    return descriptor is None
+
+
+class Run:
+    """This process's claim on the data folder, with a private folder that lasts as long as it does."""
+
+    def __init__(self, data: DataFolder) -> None:
+        self._runs = data.runs
+        self.id = uuid.uuid4().hex[:16]
+        self.folder = self._runs / self.id
+        # Locked under another name first, so that no neighbour finds it unlocked and clears it away.
+        draft = self._runs / f".{self.id}"
+        draft.mkdir(mode=0o700)
+        self._lock = try_lock(draft)
+        draft.rename(self.folder)
+
+    def is_alive(self, run: str) -> bool:
+        return is_locked(self._runs / run)
+
+    def clear_dead(self) -> None:
+        """Ends what crashed runs left running. Blocks."""
+        folders = (folder for folder in self._runs.iterdir() if folder.is_dir() and not folder.name.startswith("."))
+        for folder in [folder for folder in folders if not is_locked(folder)]:
+            _clear(folder)
+
+    def close(self) -> None:
+        """Blocks."""
+        _clear(self.folder)
+        if self._lock is not None:
+            os.close(self._lock)
+
+
+def _clear(folder: Path) -> None:
+    end_marked(RUN_MARK, folder.name.__eq__)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,281 @@
+"""A session that this process drives: its queue, its turns and its mode.
+
+Each turn ends in `_end_turn` and nowhere else, which is what makes `turn.ended` come exactly once.
+"""
+
+import asyncio
+import contextlib
+import logging
+import uuid
+from collections.abc import Coroutine, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from bridge.hub import briefing
+from bridge.hub.cards import Cards
+from bridge.hub.commands import Commands
+from bridge.hub.connection import Connection
+from bridge.hub.gate import Gate
+from bridge.hub.hosts import Hosts, with_remedy
+from bridge.hub.journal import Journal
+from bridge.hub.link import SessionLink
+from bridge.hub.planning import Planning
+from bridge.hub.surroundings import Surroundings
+from bridge.hub.tools import Tools
+from bridge.hub.transcript import Transcript
+from bridge.model import events
+from bridge.model.adapter import Image, Prompt
+from bridge.model.errors import Conflict, HostError, Problem
+from bridge.model.modes import Mode
+from bridge.model.requests import Accepted
+from bridge.model.sessions import Session
+
+log = logging.getLogger(__name__)
+
+_INTERRUPT_SECONDS = 3
+
+
+@dataclass
+class _Turn:
+    reached_host: bool = False
+    stopping: bool = False
+    delivered: asyncio.Event = field(default_factory=asyncio.Event)
+    host_done: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class LiveSession:
+    def __init__(self, journal: Journal, hosts: Hosts, around: Surroundings) -> None:
+        self.journal = journal
+        self.transcript = Transcript(journal)
+        self.cards = Cards(journal)
+        self._host = hosts.named(journal.state.host)
+        self._data = around.data
+        self._commands = Commands(journal.state.id)
+        self._gate = Gate(journal, self.transcript, self.cards, self._commands, around)
+        self._planning = Planning(journal, self.cards, self.set_mode)
+        tools = Tools(self.cards, self._planning)
+        self._connection = Connection(
+            journal, hosts, around.data, lambda: SessionLink(journal, self._gate, self._planning, tools, self)
+        )
+        self._turn: _Turn | None = None
+        self._holds = 0
+        self._stopping: asyncio.Task[None] | None = None
+        self._mode_work: asyncio.Task[None] | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    @property
+    def state(self) -> Session:
+        return self.journal.state
+
+    def send(
+        self, text: str, images: Sequence[events.Attachment] = (), steer: bool = False, unattended: bool = False
+    ) -> Accepted:
+        message = events.Message(
+            id=uuid.uuid4().hex[:16], role="user", text=text, images=tuple(images), unattended=unattended
+        )
+        self.journal.record(message)
+        if steer and self._turn:
+            self._holds += 1
+            self._spawn(self._steer(self._turn, message))
+            return Accepted(message=message.id)
+        self._next_turn()
+        return Accepted(message=message.id, queued=any(queued.id == message.id for queued in self.state.queue))
+
+    def drop_message(self, message: str) -> None:
+        if all(queued.id != message for queued in self.state.queue):
+            raise Conflict(f"Message {message} is not in the queue.")
+        self.journal.record(events.MessageDropped(message=message))
+
+    def set_mode(self, mode: Mode, by: Literal["user", "model"] = "user") -> None:
+        """Holds from the next call on. `mode_settled` waits for the rest."""
+        before = self.state
+        if mode is before.requested_mode:
+            return
+        return_mode = before.return_mode if mode is Mode.PLAN else mode
+        self.journal.record(events.ModeChanged(mode=mode, requested_mode=mode, return_mode=return_mode, by=by))
+        self.cards.review()
+        self._mode_work = self._spawn(self._apply_mode(self._mode_work))
+
+    async def mode_settled(self) -> None:
+        """Waits until no command runs with more power than the mode gives."""
+        if self._mode_work:
+            await asyncio.wait([self._mode_work])
+
+    async def _apply_mode(self, earlier: asyncio.Task[None] | None) -> None:
+        await self._commands.end(above=self.state.mode)
+        if earlier:
+            await asyncio.wait([earlier])
+        if host := self._connection.current:
+            with contextlib.suppress(HostError, TimeoutError):
+                async with asyncio.timeout(_INTERRUPT_SECONDS):
+                    await host.mode_changed()
+
+    async def stop(self, drop_queue: bool = False) -> None:
+        """Ends the turn, its cards and the session's commands. Queued messages then go on, unless dropped."""
+        for queued in self.state.queue if drop_queue else ():
+            self.drop_message(queued.id)
+        if self._stopping is None or self._stopping.done():
+            self.cards.halted = True
+            if self._turn:
+                self._turn.stopping = True
+            self._holds += 1
+            self._stopping = self._spawn(self._stop(self._turn))
+            self.cards.withdraw_all("stop")
+        await asyncio.wait([self._stopping])
+
+    async def _stop(self, turn: _Turn | None) -> None:
+        with self._held():
+            try:
+                async with asyncio.timeout(_INTERRUPT_SECONDS):
+                    await self._interrupt(turn if turn and turn.reached_host else None)
+            except Exception as error:
+                log.warning("Session %s did not stop when asked (%r), so its host is closed", self.state.id, error)
+                self._let_go()
+            await self._commands.end()
+            if self._turn:
+                self._end_turn(events.TurnEnded(status="stopped"))
+            else:
+                self.transcript.end_turn(cut_short=True)
+
+    async def _interrupt(self, turn: _Turn | None) -> None:
+        if turn:
+            await turn.delivered.wait()
+        if host := self._connection.current:
+            await host.interrupt()
+            if turn:
+                await turn.host_done.wait()
+
+    async def release(self) -> None:
+        await self.stop(drop_queue=True)
+        self._connection.drop()
+        await self._connection.tidy()
+
+    async def close(self) -> None:
+        """The queue stays in the log, and goes on with the session's next message."""
+        self._holds += 1
+        if self._turn or self.cards.open:
+            await self.stop()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._connection.drop()
+        await asyncio.gather(self._connection.tidy(), self._commands.end())
+        self.transcript.end_turn(cut_short=True)
+
+    def host_reported(self, event: events.HostEvent) -> None:
+        match event:
+            case events.TextDelta() | events.ReasoningDelta():
+                self.transcript.add_delta(event)
+            case events.Message() | events.Reasoning():
+                self.transcript.add_whole(event)
+            case events.ToolStarted():
+                self.transcript.start_call(event)
+            case events.ToolFinished():
+                self.transcript.finish_call(event)
+            case events.TurnStarted():
+                if self._turn is None:
+                    self.journal.record(events.TurnStarted())
+                    self._turn = _Turn(reached_host=True, stopping=bool(self._stopping and not self._stopping.done()))
+                    self._turn.delivered.set()
+            case events.TurnEnded():
+                if self._turn and self._turn.reached_host:
+                    self._host_ended(self._turn, event)
+            case events.Notice(problem=Problem.RATE_LIMITED | Problem.LOGGED_OUT):
+                self.journal.record(
+                    event.model_copy(update={"text": with_remedy(self._host, event.problem, event.text)})
+                )
+            case _:
+                self.journal.record(event)
+
+    def host_lost(self, detail: str) -> None:
+        self._let_go()
+        self.cards.withdraw_all("host")
+        self._holds += 1
+        # A turn that has not reached the host yet opens it anew, or fails in the attempt.
+        self._spawn(self._clear_up_after_loss(self._turn if self._turn and self._turn.reached_host else None, detail))
+
+    async def _clear_up_after_loss(self, turn: _Turn | None, detail: str) -> None:
+        with self._held():
+            await self._commands.end()
+            if turn:
+                self._host_ended(turn, events.TurnEnded(status="failed", error=detail, problem=Problem.HOST_FAILED))
+            elif self._turn is None:
+                self.transcript.end_turn(cut_short=True)
+
+    def _let_go(self) -> None:
+        self._connection.drop()
+        self._spawn(self._connection.tidy())
+
+    def _next_turn(self) -> None:
+        if self._turn or self._holds or not self.state.queue:
+            return
+        message = self.journal.log.event(self.state.queue[0].seq)
+        assert isinstance(message, events.Message)
+        self.journal.record(events.TurnStarted(message=message.id))
+        self.cards.halted, self.cards.unattended = False, message.unattended
+        self._gate.look_again()
+        self._turn = _Turn()
+        self._spawn(self._deliver(self._turn, message))
+
+    async def _deliver(self, turn: _Turn, message: events.Message) -> None:
+        try:
+            await self.mode_settled()
+            host = await self._connection.ready()
+            if not turn.stopping:
+                turn.reached_host, mode = True, self.state.mode
+                await host.prompt(self._prompt(message, briefing.mode_note(mode, self._planning.explained)))
+                self._planning.explained = mode
+        except Exception as error:
+            if not isinstance(error, HostError):
+                log.exception("Could not start a turn of session %s", self.state.id)
+            problem = error.problem if isinstance(error, HostError) else Problem.HUB_FAILED
+            if turn is self._turn:
+                self._let_go()
+                self._host_ended(turn, events.TurnEnded(status="failed", error=str(error), problem=problem))
+        finally:
+            turn.delivered.set()
+
+    async def _steer(self, turn: _Turn, message: events.Message) -> None:
+        """A message that cannot join the turn stays in the queue."""
+        with self._held(), contextlib.suppress(HostError):
+            await turn.delivered.wait()
+            host, wanted = self._connection.current, any(queued.id == message.id for queued in self.state.queue)
+            if host and wanted and turn is self._turn and not turn.stopping and await host.steer(self._prompt(message)):
+                self.journal.record(events.MessageSteered(message=message.id))
+
+    def _prompt(self, message: events.Message, note: str | None = None) -> Prompt:
+        folder = self._data.attachments(self.state.id)
+        return Prompt(message.text, tuple(Image(folder / each.id, each.media_type) for each in message.images), note)
+
+    def _host_ended(self, turn: _Turn, ended: events.TurnEnded) -> None:
+        turn.host_done.set()
+        # A stop ends the turn itself, once the commands are gone too.
+        if turn is self._turn and not turn.stopping:
+            self._end_turn(ended)
+
+    def _end_turn(self, ended: events.TurnEnded) -> None:
+        self._turn = None
+        if ended.status != "completed":
+            self.cards.withdraw_all("host")
+        self.transcript.end_turn(cut_short=ended.status != "completed")
+        if ended.problem is Problem.CANNOT_RESUME:
+            self.journal.record(events.SessionUpdated(conversation=""))
+            self._planning.explained = None
+        error = with_remedy(self._host, ended.problem, ended.error or "The turn failed")
+        self.journal.record(ended.model_copy(update={"error": error if ended.status == "failed" else None}))
+        self._next_turn()
+
+    @contextlib.contextmanager
+    def _held(self) -> Iterator[None]:
+        """Gives back a hold on the queue. It is taken before the task starts, so that no turn slips in between."""
+        try:
+            yield
+        finally:
+            self._holds -= 1
+            self._next_turn()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task

@@ -1,0 +1,53 @@
+"""The slash commands that work wherever a message can be typed. Any other text goes to the agent as it is."""
+
+import re
+from dataclasses import dataclass
+
+from bridge.hub.session import LiveSession
+from bridge.model.errors import Conflict, InvalidInput
+from bridge.model.modes import Mode
+from bridge.model.requests import Answer
+
+_COMMAND = re.compile(r"\s*/(plan|build|mode)(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    note: str
+    rest: str
+    """What is left to send to the agent."""
+
+
+def run_slash_command(text: str, session: LiveSession) -> Done | None:
+    command = _COMMAND.fullmatch(text)
+    if command is None:
+        return None
+    name, rest = command[1].lower(), (command[2] or "").strip()
+    if name == "plan":
+        session.set_mode(Mode.PLAN)
+    elif name == "build":
+        rest = _build(session, rest)
+    elif rest:
+        word, *more = rest.split(maxsplit=1)
+        session.set_mode(_mode_named(word))
+        rest = "".join(more)
+    mode = session.state.mode
+    return Done(f"Mode: {mode}. {mode.summary}", rest)
+
+
+def _build(session: LiveSession, rest: str) -> str:
+    """Approves the plan that is waiting, or just leaves plan mode."""
+    if card := next((card for card in session.cards.open if card.kind == "plan"), None):
+        session.cards.answer(card.id, Answer(answer="allow", message=rest))
+        return ""
+    if session.state.mode is Mode.READ_ONLY:
+        raise Conflict("/build leaves plan mode, and this session is read-only. Use `/mode ask` to let it write.")
+    session.set_mode(session.state.return_mode)
+    return rest
+
+
+def _mode_named(word: str) -> Mode:
+    try:
+        return Mode(word.lower())
+    except ValueError:
+        raise InvalidInput(f"`mode` must be one of {', '.join(Mode)}, not {word!r}.") from None

@@ -1,0 +1,29 @@
+"""One line that tells a person what a call is."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from bridge.model import calls
+
+_LENGTH = 300
+_TELLING_FIELDS = ("description", "command", "pattern", "query", "skill", "name", "subject", "path", "url")
+
+
+def title_of(call: calls.Call, workspace: str) -> str:
+    match call.action:
+        case calls.Shell(command=title) | calls.Fetch(url=str(title)):
+            pass
+        case calls.Edit(paths=paths) | calls.Read(paths=paths):
+            names = ", ".join(path.removeprefix(workspace + os.sep) for path in paths)
+            title = f"{call.input['pattern']} in {names}" if "pattern" in call.input else names
+        case calls.Mcp(server=server, tool=tool):
+            title = f"{server}: {tool} {title_of_input(call.input)}".strip()
+        case _:
+            title = title_of_input(call.input)
+    return title if len(title) <= _LENGTH else title[: _LENGTH - 1] + "…"
+
+
+def title_of_input(arguments: Mapping[str, Any]) -> str:
+    values = (arguments.get(name) for name in _TELLING_FIELDS)
+    return next((value[:_LENGTH] for value in values if isinstance(value, str)), "")

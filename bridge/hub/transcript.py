@@ -1,0 +1,95 @@
+"""Recording what the agent says and does, so that each call starts and ends once and no streamed text is lost."""
+
+import io
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bridge.hub.journal import Journal
+from bridge.hub.titles import title_of_input
+from bridge.model import events
+
+MOST_OUTPUT = 1 << 20
+_REMEMBERED_CALLS = 2000
+
+
+@dataclass(slots=True)
+class _Draft:
+    first: events.Delta
+    text: io.StringIO
+
+
+@dataclass(slots=True)
+class _OpenCall:
+    tool: str
+    agent: str | None
+    diff: str | None = None
+
+
+def shortened(text: str, most: int = MOST_OUTPUT) -> str:
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}\n[bridge left out {len(text) - most} characters here]\n{text[-(most // 2) :]}"
+
+
+class Transcript:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._drafts: dict[str, _Draft] = {}
+        self._open: dict[str, _OpenCall] = {}
+        self._finished: dict[str, None] = {}
+
+    def add_delta(self, delta: events.Delta) -> None:
+        if not delta.text:
+            return
+        if (draft := self._drafts.get(delta.message)) is None:
+            draft = self._drafts[delta.message] = _Draft(delta, io.StringIO(newline=""))
+        offset = draft.text.tell()
+        draft.text.write(delta.text)
+        self._journal.feed.publish_delta(self._stamped(delta, delta.text, offset))
+
+    def drafts(self) -> Iterator[events.Delta]:
+        return (self._stamped(draft.first, draft.text.getvalue(), 0) for draft in self._drafts.values())
+
+    def _stamped(self, delta: events.Delta, text: str, offset: int) -> events.Delta:
+        stamps = {"session": self._journal.state.id, "time": time.time(), "offset": offset, "text": text}
+        return delta.model_copy(update=stamps)
+
+    def add_whole(self, whole: events.Message | events.Reasoning) -> None:
+        if self._drafts.pop(whole.id, None) or whole.text:
+            self._journal.record(whole)
+
+    def start_call(self, started: events.ToolStarted, gated: bool = False) -> None:
+        """A call at the gate is new even if its id is not: some model providers number their calls anew each time."""
+        if started.call in self._open or (started.call in self._finished and not gated):
+            return
+        self._journal.record(started.model_copy(update={"title": started.title or title_of_input(started.input)}))
+        self._open[started.call] = _OpenCall(started.tool, started.agent)
+
+    def attach_diff(self, call: str, diff: str) -> None:
+        if call in self._open:
+            self._open[call].diff = diff
+
+    def finish_call(self, finished: events.ToolFinished) -> None:
+        self.start_call(events.ToolStarted(call=finished.call, tool=finished.tool, agent=finished.agent))
+        if (call := self._open.pop(finished.call, None)) is None:
+            return
+        self._finished[finished.call] = None
+        if len(self._finished) > _REMEMBERED_CALLS:
+            del self._finished[next(iter(self._finished))]
+        diff = (finished.diff or call.diff) if finished.ok else None
+        details = {"tool": call.tool, "agent": call.agent, "output": shortened(finished.output)}
+        self._journal.record(finished.model_copy(update=details | {"diff": diff and shortened(diff)}))
+
+    def end_turn(self, cut_short: bool) -> None:
+        """After a completed turn, subagents and background commands may still be at work."""
+        for message, draft in list(self._drafts.items()):
+            text, agent = draft.text.getvalue(), draft.first.agent
+            if agent is not None and not cut_short:
+                continue
+            if isinstance(draft.first, events.ReasoningDelta):
+                self.add_whole(events.Reasoning(id=message, text=text, agent=agent))
+            else:
+                self.add_whole(events.Message(id=message, role="assistant", text=text, agent=agent, partial=True))
+        for call in list(self._open) if cut_short else ():
+            self.finish_call(events.ToolFinished(call=call, ok=False, output="Cut short."))

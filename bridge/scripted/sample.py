@@ -1,0 +1,84 @@
+"""The demo's sample project, and what the scripted model does with it."""
+
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from bridge.scripted.script import Step
+
+_WRONG = "    return subtotal - percent"
+_RIGHT = "    return subtotal * (1 - percent / 100)"
+_FILES = {
+    "README.md": "# shop\n\nA sample project with one bug. Test it with `python3 -m unittest`.\n",
+    ".gitignore": "__pycache__/\n",
+    "cart.py": f'''\
+def total(prices, percent=0):
+    """The sum of the prices, less a discount in percent."""
+    subtotal = sum(prices)
+{_WRONG}
+''',
+    "test_cart.py": """\
+import unittest
+
+from cart import total
+
+
+class TotalTest(unittest.TestCase):
+    def test_without_discount(self):
+        self.assertEqual(total([20, 30]), 50)
+
+    def test_discount_is_a_percentage(self):
+        self.assertEqual(total([20, 30], percent=10), 45)
+""",
+}
+_PLAN = """\
+# Fix the discount
+
+`total` takes the percentage off as if it were an amount.
+
+1. Scale the subtotal by the percentage in `cart.py`
+2. Run `python3 -m unittest`
+"""
+_LABEL = "**Scripted model.** I play fixed steps and do not read your message or the results. "
+_STEPS = ("Find the bug", "Fix the discount", "Run the tests")
+
+
+def create_project(folder: Path, env: Mapping[str, str]) -> Path:
+    folder.mkdir(parents=True)
+    for name, text in _FILES.items():
+        (folder / name).write_text(text)
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add the cart"]):
+        subprocess.run(["git", *arguments], cwd=folder, env=env, check=True, capture_output=True)
+    return folder
+
+
+def _todos(done: int) -> Step:
+    statuses = ["completed"] * done + ["in_progress"] + ["pending"] * len(_STEPS)
+    return {"todos": [list(todo) for todo in zip(_STEPS, statuses, strict=False)]}
+
+
+def _say(text: str) -> Step:
+    return {"say": _LABEL + text, "gap_ms": 15}
+
+
+def improvise(prompt: str) -> list[Step]:
+    """Picks a scene by a word in the prompt."""
+    words = prompt.lower()
+    look: Step = {"read": "cart.py", "think": "The totals are worked out in cart.py, so I start there."}
+    fix: list[Step] = [
+        {"edit": "cart.py", "old": _WRONG, "new": _RIGHT},
+        {"shell": "python3 -m unittest"},
+        _say(
+            f"If the mode and you let the edit through, `cart.py` now ends in:\n\n```python\n{_RIGHT}\n```\n\n"
+            "Try the same in another mode, such as `/mode read-only`, or type `ask me` or `use a subagent`."
+        ),
+    ]
+    if "ask me" in words:
+        question = {"question": "Round totals to what?", "choices": ["Cents", "Whole units"], "default": "Cents"}
+        return [{"mcp": ["bridge", "ask_user", question | {"timeout_seconds": 60}]}, _say("That was a question card.")]
+    if "subagent" in words:
+        errand: list[Step] = [{"shell": "git log --oneline"}, {"shell": "touch NOTES.md"}, {"say": "One commit."}]
+        return [{"subagent": errand}, _say("A subagent's calls pass through the same gate.")]
+    if "plan" in words.split():
+        return [look, {"mcp": ["bridge", "plan_exit", {"plan": _PLAN}]}, *fix]
+    return [_todos(0), look, _todos(1), *fix[:2], _todos(3), fix[2]]

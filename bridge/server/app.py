@@ -1,0 +1,66 @@
+"""The server: the API behind its guard, on a port."""
+
+import contextlib
+import errno
+import socket
+from collections.abc import AsyncIterator, Collection
+
+from aiohttp import web
+
+from bridge.hub.hub import Hub
+from bridge.model.errors import Conflict
+from bridge.server import api, openapi
+from bridge.server.errors import MOST_BODY_BYTES, as_json_errors
+from bridge.server.guard import guard
+from bridge.server.routing import HUB
+from bridge.server.stream import SOCKETS, close_sockets
+
+_WELCOME = (
+    "bridge is running.\n\n"
+    "Start a session with `bridge new`, and see the others with `bridge ls`.\n"
+    "The API is described at /api/openapi.json.\n"
+)
+
+
+def bind(address: str, port: int) -> socket.socket:
+    """Apart from `serving`, so that a port in use is found before anything else is started."""
+    try:
+        return socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Conflict(f"Port {port} is in use. Pick another with --port, or any free one with --port 0.") from None
+        raise Conflict(f"Cannot listen on {address}, port {port}: {error.strerror}.") from None
+
+
+@contextlib.asynccontextmanager
+async def serving(
+    hub: Hub, listener: socket.socket, token: str, allowed_hosts: Collection[str] = ()
+) -> AsyncIterator[None]:
+    app = web.Application(middlewares=[as_json_errors, guard(token, allowed_hosts)], client_max_size=MOST_BODY_BYTES)
+    app[HUB], app[SOCKETS] = hub, set()
+    for route in api.routes:
+        app.router.add_route(route.method, route.path, route.handle)
+    app.router.add_get("/api/openapi.json", _openapi)
+    app.router.add_get("/", _welcome)
+    app.on_response_prepare.append(_add_safety_headers)
+    app.on_shutdown.append(close_sockets)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        yield
+    finally:
+        await runner.cleanup()
+
+
+async def _openapi(request: web.Request) -> web.Response:
+    return web.json_response(openapi.document(api.routes))
+
+
+async def _welcome(request: web.Request) -> web.Response:
+    return web.Response(text=_WELCOME)
+
+
+async def _add_safety_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.setdefault("Cache-Control", "no-store")
+    response.headers["X-Content-Type-Options"] = "nosniff"

@@ -1,0 +1,73 @@
+"""Routes as typed functions. One signature drives both the handler and its part of the OpenAPI document."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_type_hints
+
+from aiohttp import web
+from pydantic import BaseModel, ValidationError
+
+from bridge.hub.hub import Hub
+from bridge.model import jsontext
+from bridge.model.errors import InvalidInput
+from bridge.model.validation import explain
+
+HUB = web.AppKey("hub", Hub)
+
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
+
+
+@dataclass(frozen=True)
+class Route:
+    """An endpoint takes the path's parameters by name, and any of `hub`, `request`, `body` and `query`."""
+
+    method: str
+    path: str
+    status: int
+    endpoint: Callable[..., Awaitable[Any]]
+    hints: dict[str, Any]
+    answer: type[BaseModel] | None
+    """The model of the response, which an endpoint that builds its own states to `route`."""
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        arguments: dict[str, Any] = {"hub": request.app[HUB], "request": request, **request.match_info}
+        if "body" in self.hints:
+            arguments["body"] = _validated(self.hints["body"], _parsed(await request.read()))
+        if "query" in self.hints:
+            arguments["query"] = _validated(self.hints["query"], dict(request.query))
+        result = await self.endpoint(**{name: value for name, value in arguments.items() if name in self.hints})
+        if isinstance(result, web.StreamResponse):
+            return result
+        return web.json_response(text=result.model_dump_json(), status=self.status)
+
+
+class Routes(list[Route]):
+    def route(
+        self, method: str, path: str, status: int = 200, answer: type[BaseModel] | None = None
+    ) -> Callable[[Endpoint], Endpoint]:
+        def add(endpoint: Endpoint) -> Endpoint:
+            hints = get_type_hints(endpoint)
+            returned = hints.pop("return")
+            is_model = inspect.isclass(returned) and issubclass(returned, BaseModel)
+            self.append(Route(method, path, status, endpoint, hints, returned if is_model else answer))
+            return endpoint
+
+        return add
+
+
+def _parsed(body: bytes) -> object:
+    try:
+        parsed = jsontext.loads(body.removeprefix(b"\xef\xbb\xbf")) if body.strip() else {}
+    except ValueError as error:
+        raise InvalidInput(f"The body is not JSON: {error}.") from None
+    if not isinstance(parsed, dict):
+        raise InvalidInput("The body must be a JSON object.")
+    return parsed
+
+
+def _validated(model: type[BaseModel], data: object) -> BaseModel:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise InvalidInput(explain(error, model.model_fields)) from None

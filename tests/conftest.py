@@ -1,0 +1,12 @@
+import pytest
+
+pytest_plugins = ["tests.support.fixtures"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keeps the tests that share a host process on one worker."""
+    for item in items:
+        host = getattr(item, "callspec", None) and item.callspec.params.get("host")
+        shared = item.path.parent.name == "contract" and host
+        item.add_marker(pytest.mark.xdist_group(f"contract-{host}" if shared else "-".join(item.path.parts[-2:])))

@@ -1,0 +1,46 @@
+"""One suite for every adapter: each test runs on each real host, through the hub's public API."""
+
+import pytest
+
+from tests.support.hosts import HOST_NAMES
+from tests.support.real import machine_in
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "contract":
+            item.add_marker(pytest.mark.hosts)
+
+
+@pytest.fixture(scope="session", params=HOST_NAMES)
+def host(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+async def shared_machine(host, tmp_path_factory):
+    async with machine_in(tmp_path_factory.mktemp(host)) as machine, machine.hub() as api:
+        yield machine, api
+
+
+@pytest.fixture
+def machine(shared_machine):
+    shared_machine[0].model.requests.clear()
+    return shared_machine[0]
+
+
+@pytest.fixture
+async def start(host, machine, shared_machine, workspace):
+    """Starts a session in the workspace. Afterwards, checks that each of its turns ended exactly once."""
+    api, sessions = shared_machine[1], []
+
+    async def start(mode, **more):
+        sessions.append(await api.session(host, workspace, mode, **more))
+        return sessions[-1]
+
+    yield start
+    for session in sessions:
+        await session.stop(drop_queue=True)
+        await api.hub.release(session.id)
+        marks = [event["type"] for event in await session.stored() if event["type"].startswith("turn.")]
+        assert marks == ["turn.started", "turn.ended"] * (len(marks) // 2)

@@ -1,0 +1,34 @@
+import pytest
+
+from bridge.hub.config import Config, load_config
+from bridge.model.errors import InvalidInput
+
+TEXT = 'sandbox = "Off"\r\n[mcp.notes]\r\n"get_*" = "READ"\r\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_as_editors_save_it(tmp_path, encoding):
+    (tmp_path / "config.toml").write_bytes(TEXT.encode(encoding))
+    assert load_config(tmp_path / "config.toml") == Config(sandbox="off", mcp={"notes": {"get_*": "read"}})
+
+
+def test_no_file_gives_the_defaults(tmp_path):
+    assert load_config(tmp_path / "config.toml").sandbox == "auto"
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (b'sandbx = "off"', "`sandbx` is not a known setting. Did you mean `sandbox`?"),
+        (b"sandbox = false", "`sandbox`: Input should be 'auto' or 'off'."),
+        (b"\nsandbox = off", "line 2"),
+        (b"port = 99999", "`port`"),
+        (b"# caf\xe9", "Save it as UTF-8"),
+    ],
+)
+def test_a_mistake_names_the_file_the_key_and_the_fix(tmp_path, text, wanted):
+    (tmp_path / "config.toml").write_bytes(text)
+    with pytest.raises(InvalidInput) as raised:
+        load_config(tmp_path / "config.toml")
+    assert str(tmp_path / "config.toml") in str(raised.value)
+    assert wanted in str(raised.value)

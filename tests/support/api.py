@@ -1,0 +1,121 @@
+"""A client that uses a hub as a script would: through the public API alone."""
+
+import asyncio
+import contextlib
+import json
+
+import aiohttp
+
+from bridge.hub.hub import open_hub
+from bridge.scripted import script
+from bridge.server.app import bind, serving
+from tests.support.waiting import until
+
+TOKEN = "test-token"
+
+
+class Api:
+    def __init__(self, http, url):
+        self.http = http
+        self.url = url
+        self.events = []
+
+    async def request(self, method, path, body=None, **options):
+        async with self.http.request(method, f"{self.url}/api/{path}", json=body, **options) as response:
+            return response.status, await response.json()
+
+    async def ok(self, method, path, body=None):
+        status, answer = await self.request(method, path, body)
+        assert status < 300, answer
+        return answer
+
+    async def session(self, host, cwd, mode="ask", **more):
+        created = await self.ok("POST", "sessions", {"host": host, "cwd": str(cwd), "mode": mode, **more})
+        return SessionApi(self, created["id"])
+
+
+class SessionApi:
+    def __init__(self, api, id):
+        self.api = api
+        self.id = id
+        self._cards_taken = 0
+        self._turns_taken = 0
+
+    def of(self, *types):
+        return [event for event in self.api.events if event["session"] == self.id and event["type"] in types]
+
+    def said(self):
+        return [event["text"] for event in self.of("message") if event["role"] == "assistant"]
+
+    async def state(self):
+        return await self.api.ok("GET", f"sessions/{self.id}")
+
+    async def stored(self):
+        return (await self.api.ok("GET", f"sessions/{self.id}/events"))["events"]
+
+    async def send(self, steps, **options):
+        text = steps if isinstance(steps, str) else script.prompt(steps)
+        return await self.api.ok("POST", f"sessions/{self.id}/messages", {"text": text, **options})
+
+    async def ended(self):
+        """Waits for the next `turn.ended` that has not been returned yet."""
+        await until(lambda: len(self.of("turn.ended")) > self._turns_taken)
+        self._turns_taken += 1
+        return self.of("turn.ended")[self._turns_taken - 1]
+
+    async def completed(self):
+        ended = await self.ended()
+        assert ended["status"] == "completed", ended
+
+    async def turn(self, steps, **options):
+        await self.send(steps, **options)
+        await self.completed()
+
+    async def card(self):
+        """Waits for the next card that has not been returned yet."""
+        await until(lambda: self.of("card.opened")[self._cards_taken :] or self.of("turn.ended")[self._turns_taken :])
+        assert self.of("card.opened")[self._cards_taken :], self.of("decision", "tool.finished", "turn.ended")
+        self._cards_taken += 1
+        return self.of("card.opened")[self._cards_taken - 1]["details"]
+
+    async def answer(self, card, answer="allow", **more):
+        return await self.api.ok("POST", f"cards/{card['id']}", {"answer": answer, **more})
+
+    async def set_mode(self, mode):
+        return await self.api.ok("PATCH", f"sessions/{self.id}", {"mode": mode})
+
+    async def stop(self, **body):
+        return await self.api.ok("POST", f"sessions/{self.id}/stop", body)
+
+
+@contextlib.asynccontextmanager
+async def api_at(url, token):
+    async with (
+        aiohttp.ClientSession(headers={"Authorization": f"Bearer {token}"}) as http,
+        http.ws_connect(f"{url}/api/stream?after=0", max_msg_size=0) as socket,
+    ):
+        api = Api(http, url)
+
+        async def listen():
+            async for frame in socket:
+                if frame.type is aiohttp.WSMsgType.TEXT:
+                    api.events.append(json.loads(frame.data))
+
+        listening = asyncio.create_task(listen())
+        try:
+            yield api
+        finally:
+            listening.cancel()
+
+
+@contextlib.asynccontextmanager
+async def hub_api(around):
+    with bind("127.0.0.1", 0) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        async with (
+            open_hub(around) as hub,
+            serving(hub, listener, TOKEN, around.config.allowed_hosts),
+            api_at(url, TOKEN) as api,
+        ):
+            api.hub = hub
+            yield api

@@ -1,0 +1,20 @@
+import contextlib
+
+import psutil
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def running_in(home):
+    """The processes that have this scratch home."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.environ().get("HOME") == str(home) and is_running(process.pid):
+                found.append(process)
+    return found
