@@ -1,0 +1,71 @@
+"""`bridge attach` and `bridge new`."""
+
+import sys
+
+from bridge.cli.client import Client, Json, connect
+from bridge.cli.keyboard import keyboard_for
+from bridge.cli.racing import first_of
+from bridge.cli.render import Renderer
+from bridge.cli.signals import asked_to_end
+from bridge.cli.terminal import Terminal
+from bridge.model.errors import InvalidInput
+
+_HISTORY_EVENTS = 200
+
+
+async def attach(name: str | None) -> int:
+    async with connect() as client:
+        return await _attach(client, await client.session_named(name))
+
+
+async def attach_new(request: Json) -> int:
+    if not sys.stdin.isatty():
+        raise InvalidInput("`bridge new` needs a terminal. In a script, use `bridge run`.")
+    async with connect() as client:
+        return await _attach(client, await client.call("POST", "sessions", request))
+
+
+async def _attach(client: Client, session: Json) -> int:
+    ending = asked_to_end()
+    history = await client.history(session["id"])
+    live = client.events(session["id"], history[-1]["seq"])
+    if not sys.stdin.isatty():
+        terminal = Terminal(sys.stdout)
+        renderer = _replay(terminal, history)
+
+        async def watch() -> None:
+            async for event in live:
+                renderer.show(event)
+
+        await first_of(watch(), ending.wait())
+        return 0
+
+    with keyboard_for(client, session) as keyboard:
+        keyboard.terminal.line(f"{session['host']} in {session['cwd']} · {session['id']} · /help for keys", bold=True)
+        if (await client.call("GET", "hub"))["demo"]:
+            keyboard.terminal.line("Demo: the model is scripted. The host and the gate are real.", fg="yellow")
+        if client.private:
+            keyboard.terminal.line("No hub is running, so the agent stops when you leave.", dim=True)
+        renderer = _replay(keyboard.terminal, history)
+        for event in history:
+            keyboard.note(event)
+        keyboard.refresh()
+
+        async def follow() -> None:
+            async for event in live:
+                renderer.show(event)
+                keyboard.note(event)
+                keyboard.refresh()
+
+        await first_of(follow(), keyboard.listen(), ending.wait())
+        keyboard.terminal.line(f"Come back with `bridge attach {session['id']}`.", dim=True)
+    return 0
+
+
+def _replay(terminal: Terminal, history: list[Json]) -> Renderer:
+    renderer = Renderer(terminal, terminal, show_prompts=True)
+    if len(history) > _HISTORY_EVENTS:
+        terminal.line(f"… {len(history) - _HISTORY_EVENTS} earlier events", dim=True)
+    for event in history[-_HISTORY_EVENTS:]:
+        renderer.show(event)
+    return renderer

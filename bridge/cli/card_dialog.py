@@ -1,0 +1,107 @@
+"""Showing a card in the terminal and reading its answer."""
+
+import json
+import re
+import time
+
+from bridge.cli.client import Json
+from bridge.cli.terminal import Terminal
+from bridge.model.errors import InvalidInput
+from bridge.model.modes import Mode
+
+
+class CardDialog:
+    def __init__(self, card: Json, terminal: Terminal) -> None:
+        self.id: str = card["id"]
+        self._card = card
+        self._terminal = terminal
+        self._answers: list[list[str]] = []
+
+    def show(self) -> None:
+        """Shows the card whole: what is approved is what was seen."""
+        card, line = self._card, self._terminal.line
+        asker = "A subagent" if card["agent"] else "The agent"
+        line()
+        if permission := card["permission"]:
+            line(f"{asker} wants to use {permission['tool']}", bold=True, fg="yellow")
+            if permission["command"] is not None:
+                line("  $ " + permission["command"].replace("\n", "\n    "), bold=True)
+                line(f"  in {permission['cwd']}", dim=True)
+            elif permission["diff"]:
+                self._terminal.diff(permission["diff"])
+            else:
+                line("  " + json.dumps(permission["input"], indent=2, ensure_ascii=False).replace("\n", "\n  "))
+            line(f"  {permission['reason']}", dim=True)
+        elif plan := card["plan"]:
+            line(f"{asker} proposes a plan", bold=True, fg="yellow")
+            line(plan["text"].strip())
+        else:
+            self._show_question()
+        line(f"  {self._help()}", fg="yellow")
+
+    @property
+    def label(self) -> str:
+        return {"permission": "Allow? [y/n]", "plan": "Approve? [y/n]"}.get(self._card["kind"], "Answer")
+
+    @property
+    def _question(self) -> Json:
+        question: Json = self._card["questions"][len(self._answers)]
+        return question
+
+    def _show_question(self) -> None:
+        self._terminal.line(self._question["text"], bold=True, fg="yellow")
+        for number, choice in enumerate(self._question["choices"], 1):
+            self._terminal.line(f"  {number}. {choice['label']}{choice['description'] and ': '}{choice['description']}")
+
+    def _help(self) -> str:
+        if permission := self._card["permission"]:
+            folders = f" · a: allow, and add {', '.join(permission['folders'])}" if permission["folders"] else ""
+            return f"y: allow{folders} · n [why]: deny"
+        if plan := self._card["plan"]:
+            return f"y: go on in {plan['return_mode']} mode · y MODE: in another · n [what to change]: send back"
+        question, ways = self._question, []
+        if question["choices"]:
+            ways.append("numbers, with commas" if question["multiple"] else "a number")
+        if question["free_text"]:
+            ways.append("your own words")
+        default = f" · Enter: {', '.join(question['default'])}" if question["default"] else ""
+        left = f" · {self._card['expires_at'] - time.time():.0f} s left" if self._card["expires_at"] else ""
+        return f"Type {' or '.join(ways)}{default} · /skip: no answer{left}"
+
+    def read(self, typed: str) -> Json | None:
+        """The answer to post, or None while more questions follow. Raises InvalidInput on anything unclear."""
+        if self._card["kind"] == "question":
+            return self._read_answer(typed.strip())
+        word, rest = [*typed.split(maxsplit=1), "", ""][:2]
+        word, rest = word.lower().rstrip(",.:"), rest.strip()
+        if word in ("n", "no"):
+            return {"answer": "deny", "message": rest}
+        # Only a bare yes allows: "yes, but not that file" is no approval.
+        if word in ("y", "yes") and not rest:
+            return {"answer": "allow"}
+        if word in ("y", "yes") and self._card["plan"] and rest.lower() in list(Mode):
+            return {"answer": "allow", "mode": rest.lower()}
+        if word == "a" and not rest and self._card["permission"] and self._card["permission"]["folders"]:
+            return {"answer": "allow", "add_folders": True}
+        raise InvalidInput(self._help())
+
+    def _read_answer(self, typed: str) -> Json | None:
+        if typed == "/skip":
+            return {"answer": "deny"}
+        question = self._question
+        labels = [choice["label"] for choice in question["choices"]]
+        by_name = {label.lower(): label for label in labels} | {str(n): label for n, label in enumerate(labels, 1)}
+        names = re.split(r"\s*,\s*", typed.lower()) if question["multiple"] else [typed.lower()]
+        if all(name in by_name for name in names):
+            answer = [by_name[name] for name in names]
+        elif typed and question["free_text"]:
+            answer = [typed]
+        elif not typed and question["default"]:
+            answer = question["default"]
+        else:
+            raise InvalidInput(self._help())
+        if len(self._answers) + 1 == len(self._card["questions"]):
+            return {"answer": "allow", "answers": [*self._answers, answer]}
+        self._answers.append(answer)
+        self.show()
+        return None

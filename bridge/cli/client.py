@@ -1,0 +1,102 @@
+"""The CLI's side of the API. With no hub running, it brings up a private one for as long as the command lasts."""
+
+import base64
+import contextlib
+import os
+import secrets
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import orjson
+
+from bridge.hub.data_folder import DataFolder
+from bridge.hub.hub import open_hub
+from bridge.hub.surroundings import Surroundings
+from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
+from bridge.server.address import Address, find_hub
+from bridge.server.app import bind, serving
+
+Json = dict[str, Any]
+"""Answers are kept as they come: a client ignores what it does not know."""
+
+_ERRORS: dict[int, type[BridgeError]] = {400: InvalidInput, 404: NotFound, 409: Conflict}
+
+
+class HubGone(BridgeError):
+    def __init__(self) -> None:
+        super().__init__("The hub has stopped. Start it again with `bridge serve`; the session is kept.")
+
+
+class Client:
+    def __init__(self, http: aiohttp.ClientSession, private: bool) -> None:
+        self._http = http
+        self.private = private
+        """The hub is this command's own, and ends with it."""
+
+    async def call(self, method: str, path: str, body: Json | None = None) -> Json:
+        try:
+            async with self._http.request(method, f"/api/{path}", json=body) as response:
+                answer: Json = orjson.loads(await response.read())
+        except aiohttp.ClientError:
+            raise HubGone from None
+        if not response.ok:
+            raise _ERRORS.get(response.status, BridgeError)(answer["error"]["message"])
+        return answer
+
+    async def send(self, session: str, text: str, images: Sequence[Path] = (), **options: bool) -> Json:
+        uploads = [{"data": base64.b64encode(image.read_bytes()).decode()} for image in images]
+        return await self.call("POST", f"sessions/{session}/messages", {"text": text, "images": uploads, **options})
+
+    async def session_named(self, name: str | None) -> Json:
+        """By its id or the start of it. With no name, the one that was last active."""
+        sessions: list[Json] = (await self.call("GET", "sessions"))["sessions"]
+        if name is None and sessions:
+            return max(sessions, key=lambda session: session["updated_at"])
+        found = [session for session in sessions if name and session["id"].startswith(name)]
+        if len(found) > 1:
+            raise InvalidInput(f"{name} could be any of {', '.join(session['id'] for session in found)}.")
+        if not found:
+            hint = "`bridge ls` lists them." if sessions else "Start one with `bridge new --host HOST`."
+            raise NotFound(f"There is no session {name or 'yet'}. {hint}")
+        return found[0]
+
+    async def history(self, session: str) -> list[Json]:
+        events: list[Json] = []
+        while True:
+            after = events[-1]["seq"] if events else 0
+            if not (page := (await self.call("GET", f"sessions/{session}/events?after={after}"))["events"]):
+                return events
+            events += page
+
+    async def events(self, session: str, after: int) -> AsyncIterator[Json]:
+        with contextlib.suppress(aiohttp.ClientError):
+            async with self._http.ws_connect(f"/api/stream?after={after}&session={session}", max_msg_size=0) as socket:
+                async for frame in socket:
+                    if frame.type is aiohttp.WSMsgType.TEXT:
+                        yield orjson.loads(frame.data)
+        raise HubGone
+
+
+@contextlib.asynccontextmanager
+async def connect(or_private: bool = True) -> AsyncIterator[Client]:
+    async with contextlib.AsyncExitStack() as stack:
+        address = find_hub(DataFolder.locate(os.environ))
+        private = address is None
+        if address is None:
+            if not or_private:
+                raise Conflict("No hub is running. Start one with `bridge serve`.")
+            address = await stack.enter_async_context(_private_hub())
+        http = aiohttp.ClientSession(
+            address.url, headers={"Authorization": f"Bearer {address.token}"}, timeout=aiohttp.ClientTimeout(total=None)
+        )
+        yield Client(await stack.enter_async_context(http), private)
+
+
+@contextlib.asynccontextmanager
+async def _private_hub() -> AsyncIterator[Address]:
+    token = secrets.token_urlsafe(32)
+    with bind("127.0.0.1", 0) as listener:
+        async with open_hub(Surroundings.of(os.environ)) as hub, serving(hub, listener, token):
+            yield Address(f"http://127.0.0.1:{listener.getsockname()[1]}", token)

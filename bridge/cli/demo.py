@@ -1,0 +1,43 @@
+"""`bridge serve --demo`: the real hosts and the real gate, with a scripted model and a sample project."""
+
+import contextlib
+import dataclasses
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from bridge.cli.hosts import install
+from bridge.hub.data_folder import DataFolder
+from bridge.hub.hosts import find_program
+from bridge.hub.hub import Hub, open_hub
+from bridge.hub.surroundings import Surroundings
+from bridge.model.requests import NewSession
+from bridge.scripted import sample
+from bridge.scripted.home import scratch_environment
+from bridge.scripted.server import serve
+
+
+@contextlib.asynccontextmanager
+async def demo_hub(real: Surroundings) -> AsyncIterator[Hub]:
+    """All of it lives in a temporary folder, so the person's own sessions and logins are out of its reach."""
+    await install([host for host in real.hosts if not find_program(host, real.env, real.data)], real.data)
+    programs = [program for host in real.hosts if (program := find_program(host, real.env, real.data))]
+    with tempfile.TemporaryDirectory(prefix="bridge-demo-", ignore_cleanup_errors=True) as temporary:
+        folder = Path(temporary).resolve()
+        async with serve(real.hosts, sample.improvise) as model:
+            env = scratch_environment(folder / "home", model, real.hosts, [*programs, sys.executable])
+            around = dataclasses.replace(real, env=env, data=DataFolder(folder / "data"), demo=True)
+            async with open_hub(around) as hub:
+                print("Demo: the hosts and the gate are real. The model is scripted, and nothing is kept.")
+                print("In another terminal, attach to a session and type `fix the bug` or `/plan a fix`:")
+                for host in real.hosts:
+                    project = sample.create_project(folder / f"shop-{host.name}", env)
+                    request = NewSession(host=host.name, cwd=str(project), title=f"Scripted demo on {host.title}")
+                    print(f"  {_own_name()} attach {hub.create_session(request).id}    # {host.title}")
+                yield hub
+
+
+def _own_name() -> str:
+    """How this program was started, since a checkout's copy is not on PATH."""
+    return sys.argv[0] if Path(sys.argv[0]).name == "bridge" else "bridge"

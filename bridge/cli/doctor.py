@@ -1,0 +1,40 @@
+"""`bridge doctor`."""
+
+import json
+import os
+import sys
+
+from bridge.cli.client import connect
+from bridge.cli.terminal import Terminal
+from bridge.hub.surroundings import Surroundings
+from bridge.sandbox.probe import probe_sandbox
+
+_MARKS = {"ok": "green", "note": "yellow", "FIX": "red"}
+
+
+async def doctor(as_json: bool) -> int:
+    around = Surroundings.of(os.environ)
+    sandbox = probe_sandbox(around.config.sandbox, around.env)
+    async with connect() as client:
+        hosts = (await client.call("GET", "hosts"))["hosts"]
+    code = 0 if any(host["ready"] for host in hosts) else 1
+    if as_json:
+        report = {"data": str(around.data.root), "hosts": hosts, "sandbox": sandbox.model_dump()}
+        print(json.dumps(report | {"hub_running": not client.private}, indent=2))
+        return code
+    terminal = Terminal(sys.stdout)
+
+    def finding(mark: str, subject: str, text: str, remedy: str | None = None) -> None:
+        terminal.write(f"{mark:<5}", fg=_MARKS[mark], bold=True)
+        terminal.write(f"{subject:<10}{text}\n")
+        if remedy:
+            terminal.line(f"{'':15}{remedy}")
+
+    finding("ok", "data", str(around.data.root))
+    finding("ok", "hub", "not running; `bridge serve` starts it" if client.private else "running")
+    for host in hosts:
+        login = {True: "logged in", False: "logged out", None: None}[host["logged_in"]]
+        text = ", ".join(filter(None, (f"{host['title']} {host['version'] or ''}".strip(), login, host["path"])))
+        finding("FIX" if not host["ready"] else "note" if host["remedy"] else "ok", host["name"], text, host["remedy"])
+    finding("note" if sandbox.remedy else "ok", "sandbox", sandbox.summary, sandbox.remedy)
+    return code

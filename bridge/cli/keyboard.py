@@ -1,0 +1,160 @@
+"""The prompt at the bottom of the terminal. It takes messages, or the answer to the oldest open card."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Iterator
+from typing import TextIO, cast
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.document import Document
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.output import create_output
+from prompt_toolkit.patch_stdout import StdoutProxy
+
+from bridge.cli.card_dialog import CardDialog
+from bridge.cli.client import Client, HubGone, Json
+from bridge.cli.terminal import Terminal
+from bridge.model.errors import BridgeError
+
+_HUB_COMMAND = re.compile(r"/(plan|build|mode)\b", re.IGNORECASE)
+HELP = """\
+Type a message. While the agent works, it waits its turn.
+  /plan [focus]   plan first, and change nothing
+  /build          approve the plan, or leave plan mode
+  /mode [MODE]    read-only, plan, ask, workspace or full
+  /steer TEXT     add to the running turn
+  /stop, Ctrl-C   end the turn
+  /quit, Ctrl-D   leave"""
+
+
+class _Interrupted(Exception):
+    """Ctrl-C at the prompt. KeyboardInterrupt would tear the event loop down."""
+
+
+class _AbovePrompt:
+    """Prints whole lines above the prompt. The line still being written is drawn as part of the prompt."""
+
+    def __init__(self, proxy: StdoutProxy, prompt: PromptSession[str]) -> None:
+        self._proxy = proxy
+        self._prompt = prompt
+        self.unfinished = ""
+
+    def write(self, text: str) -> None:
+        whole, newline, self.unfinished = (self.unfinished + text).rpartition("\n")
+        if newline:
+            self._proxy.write(whole + newline)
+
+    def flush(self) -> None:
+        self._prompt.app.invalidate()
+
+    def isatty(self) -> bool:
+        return True
+
+
+@contextlib.contextmanager
+def keyboard_for(client: Client, session: Json) -> Iterator["Keyboard"]:
+    with (
+        create_app_session(output=create_output(sys.stderr)),
+        StdoutProxy(sleep_between_writes=0.02, raw=True) as proxy,
+    ):
+        yield Keyboard(client, session, proxy)
+
+
+class Keyboard:
+    def __init__(self, client: Client, session: Json, proxy: StdoutProxy) -> None:
+        self._client = client
+        self._session: str = session["id"]
+        self._mode: str = session["mode"]
+        self._working = False
+        self._prompt = PromptSession[str](self._message, erase_when_done=True, interrupt_exception=_Interrupted)
+        self._output = _AbovePrompt(proxy, self._prompt)
+        self.terminal = Terminal(cast(TextIO, self._output))
+        self._cards: dict[str, CardDialog] = {}
+        self._shown: CardDialog | None = None
+        self._set_aside = Document()
+
+    def note(self, event: Json) -> None:
+        match event["type"]:
+            case "mode.changed":
+                self._mode = event["mode"]
+            case "turn.started" | "turn.ended":
+                self._working = event["type"] == "turn.started"
+            case "card.opened":
+                self._cards[event["card"]] = CardDialog(event["details"], self.terminal)
+            case "card.closed":
+                self._cards.pop(event["card"], None)
+
+    def refresh(self) -> None:
+        """Shows the oldest open card, if it is not on show yet."""
+        oldest = next(iter(self._cards.values()), None)
+        if oldest is not self._shown:
+            # What was typed for one purpose must not answer another.
+            buffer = self._prompt.default_buffer
+            if self._shown is None:
+                self._set_aside = buffer.document
+            buffer.document = Document() if oldest else self._set_aside
+            self._shown = oldest
+            if oldest:
+                oldest.show()
+            else:
+                self._set_aside = Document()
+        self._prompt.app.invalidate()
+
+    def _message(self) -> StyleAndTextTuples:
+        unfinished = re.sub(r"\x1b\[[\d;]*m", "", self._output.unfinished)
+        return [
+            ("", f"{unfinished}\n" if unfinished else ""),
+            ("ansibrightblack", "working " if self._working and not self._shown else ""),
+            ("bold ansimagenta", f"[{self._mode.upper()}] "),
+            ("bold ansiyellow", f"{self._shown.label} " if self._shown else ""),
+            ("bold", "> "),
+        ]
+
+    async def listen(self) -> None:
+        """Returns when the person leaves."""
+        typed: str | None
+        while True:
+            try:
+                kept = self._prompt.default_buffer.document
+                typed = await self._prompt.prompt_async(default=kept, handle_sigint=False)
+            except _Interrupted:
+                typed = "/stop" if self._working or self._cards else None
+            except EOFError:
+                return
+            self._prompt.default_buffer.reset()
+            if typed is None:
+                self.terminal.line("Ctrl-D leaves.", dim=True)
+            elif typed.strip() in ("/quit", "/exit"):
+                return
+            else:
+                await self._act_on(typed)
+
+    async def _act_on(self, typed: str) -> None:
+        command, _, rest = typed.strip().partition(" ")
+        try:
+            if command == "/help":
+                self.terminal.line(HELP, dim=True)
+            elif command == "/stop":
+                await self._client.call("POST", f"sessions/{self._session}/stop")
+            elif command == "/steer":
+                await self._client.send(self._session, rest, steer=True)
+            elif self._shown and not _HUB_COMMAND.match(command):
+                await self._answer(self._shown, typed)
+            elif command:
+                accepted = await self._client.send(self._session, typed)
+                if accepted["queued"] or (accepted["note"] and typed.strip().lower() == "/mode"):
+                    self.terminal.line(
+                        "Queued for the next turn." if accepted["queued"] else accepted["note"], dim=True
+                    )
+        except HubGone:
+            raise
+        except BridgeError as error:
+            self.terminal.line(f"  {error}", fg="red")
+
+    async def _answer(self, dialog: CardDialog, typed: str) -> None:
+        answer = dialog.read(typed)
+        if answer is not None:
+            self.terminal.line(f"  > {typed.strip()}", bold=True)
+            await self._client.call("POST", f"cards/{dialog.id}", answer)

@@ -1,0 +1,172 @@
+"""The commands and their options. Each imports its own work when run, so that `--help` and `check` start quickly."""
+
+import asyncio
+import logging
+import os
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from bridge import __version__
+from bridge.model.errors import BridgeError, InvalidInput
+from bridge.model.modes import Mode
+
+FAILED, BAD_USAGE, INTERRUPTED = 1, 2, 130
+
+_MODE = click.Choice([mode.value for mode in Mode], case_sensitive=False)
+_host = click.option("--host", required=True, metavar="HOST", help="The agent's program, as `bridge doctor` lists it.")
+_mode = click.option("--mode", type=_MODE, default=Mode.ASK.value, show_default=True, help="What the agent may do.")
+_model = click.option("--model", help="One of `bridge hosts models HOST`. The host's own default if left out.")
+_cwd = click.option(
+    "--cwd", type=click.Path(exists=True, file_okay=False, resolve_path=True), default=".", help="The workspace."
+)
+_images = click.option(
+    "--image",
+    "images",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="An image to send along. Can be repeated.",
+)
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _finish(work: Coroutine[Any, Any, int]) -> NoReturn:
+    try:
+        sys.exit(asyncio.run(work))
+    except BridgeError as error:
+        click.echo(f"bridge: {error}", err=True)
+        sys.exit(BAD_USAGE if isinstance(error, InvalidInput) else FAILED)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+def _text(argument: str) -> str:
+    """`-` stands for standard input. Bytes that are not UTF-8 become replacement characters."""
+    return (sys.stdin.buffer.read() if argument == "-" else os.fsencode(argument)).decode(errors="replace")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="bridge")
+def main() -> None:
+    """Drive coding agents through one permission policy.
+
+    A SESSION is an id from `bridge ls`, or the start of one. Data lives in $BRIDGE_HOME.
+    """
+    logging.basicConfig(format="bridge: %(message)s", level=logging.WARNING)
+
+
+@main.command()
+@click.option("--port", type=click.IntRange(0, 65535), help="0 picks a free one.  [default: 8787]")
+@click.option("--listen", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="The address to listen on.")
+@click.option("--no-open", is_flag=True, help="Do not open a browser.")
+@click.option("--demo", is_flag=True, help="Need no account: play a scripted model on a sample project.")
+def serve(port: int | None, listen: str, no_open: bool, demo: bool) -> None:
+    """Run the hub until Ctrl-C."""
+    from bridge.cli.serve import serve
+
+    _finish(serve(listen, port, open_browser=not no_open, demo=demo))
+
+
+@main.command()
+@_host
+@_mode
+@_model
+@_cwd
+@_images
+@click.option("--json", "as_json", is_flag=True, help="Print an event a line.")
+@click.argument("prompt")
+def run(host: str, mode: str, model: str | None, cwd: str, images: list[Path], as_json: bool, prompt: str) -> None:
+    """Run one turn in a new session. A PROMPT of - is read from standard input.
+
+    With no terminal, cards are refused. Exits 0 if the turn completed, 1 if not, and 2 on bad usage.
+    """
+    from bridge.cli.run import run
+
+    _finish(run({"host": host, "mode": mode, "model": model, "cwd": cwd}, _text(prompt), images, as_json))
+
+
+@main.command()
+@_host
+@_mode
+@_model
+@_cwd
+def new(host: str, mode: str, model: str | None, cwd: str) -> None:
+    """Start a session and attach to it."""
+    from bridge.cli.attach import attach_new
+
+    _finish(attach_new({"host": host, "mode": mode, "model": model, "cwd": cwd}))
+
+
+@main.command()
+@click.argument("session", required=False)
+def attach(session: str | None) -> None:
+    """Follow a session live, talk to it and answer its cards. The latest one if none is named."""
+    from bridge.cli.attach import attach
+
+    _finish(attach(session))
+
+
+@main.command()
+@_json
+def ls(as_json: bool) -> None:
+    """List the sessions."""
+    from bridge.cli.sessions import list_sessions
+
+    _finish(list_sessions(as_json))
+
+
+@main.command()
+@click.option("--steer", is_flag=True, help="Join the running turn rather than wait for the next.")
+@_images
+@click.argument("session")
+@click.argument("text", nargs=-1, required=True)
+def send(steer: bool, images: list[Path], session: str, text: list[str]) -> None:
+    """Send a message, or /plan, /build or /mode, to a session of the running hub."""
+    from bridge.cli.sessions import send
+
+    _finish(send(session, _text(" ".join(text)), images, steer))
+
+
+@main.command()
+@click.option("--drop-queue", is_flag=True, help="Take the queued messages back too.")
+@click.argument("session")
+def stop(drop_queue: bool, session: str) -> None:
+    """End a session's turn and its commands."""
+    from bridge.cli.sessions import stop
+
+    _finish(stop(session, drop_queue))
+
+
+@main.command()
+@_json
+def doctor(as_json: bool) -> None:
+    """Check the hosts, their logins and the sandbox. Exits 1 if no host is ready."""
+    from bridge.cli.doctor import doctor
+
+    _finish(doctor(as_json))
+
+
+@main.group()
+def hosts() -> None:
+    """Install hosts and list their models."""
+
+
+@hosts.command()
+@click.argument("names", metavar="[HOST]...", nargs=-1)
+def install(names: list[str]) -> None:
+    """Put the tested versions in the data folder, with npm. All hosts if none is named."""
+    from bridge.cli.hosts import install_named
+
+    _finish(install_named(names))
+
+
+@hosts.command()
+@click.argument("host")
+def models(host: str) -> None:
+    """List a host's models."""
+    from bridge.cli.hosts import list_models
+
+    _finish(list_models(host))

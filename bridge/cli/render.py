@@ -1,0 +1,102 @@
+"""A session's events as lines for a person."""
+
+from bridge.cli.client import Json
+from bridge.cli.terminal import Terminal, one_line
+
+_OUTPUT_LINES = 4
+_DIFF_LINES = 20
+_TODO_MARKS = {"completed": "x", "in_progress": ">", "cancelled": "-"}
+_CARD_ENDS = {
+    "timeout": "nobody answered in time",
+    "unattended": "there is no terminal to ask on",
+    "stop": "the turn was stopped",
+    "mode": "the mode changed",
+    "host": "the agent no longer waits for it",
+    "restart": "the hub restarted",
+}
+
+
+class Renderer:
+    """The agent's own words go to `answers`, and all else to `activity`, so that a script can keep just the former."""
+
+    def __init__(self, answers: Terminal, activity: Terminal, show_prompts: bool) -> None:
+        self._answers = answers
+        self._activity = activity
+        self._show_prompts = show_prompts
+        self._shown: dict[str, int] = {}
+        self._depths: dict[str | None, int] = {None: 0}
+        self._last_call: str | None = None
+        self._titles: dict[str, str] = {}
+        self._on_cards: set[str] = set()
+
+    def show(self, event: Json) -> None:
+        indent = "  " * self._depths.get(event.get("agent"), 1)
+        match event:
+            case {"type": "text.delta", "agent": None}:
+                self._stream(self._answers, event["message"], event["offset"], event["text"])
+            case {"type": "reasoning.delta", "agent": None}:
+                self._stream(self._activity, event["message"], event["offset"], event["text"], dim=True)
+            case {"type": "message", "role": "user"} if self._show_prompts:
+                images = " [image]" * len(event["images"])
+                self._line(f"\n> {event['text']}{images}", bold=True)
+            case {"type": "message", "role": "assistant", "agent": None}:
+                self._whole(self._answers, event)
+            case {"type": "message", "role": "assistant"}:
+                self._line(f"{indent}{one_line(event['text'])}", dim=True)
+            case {"type": "reasoning", "agent": None}:
+                self._whole(self._activity, event, dim=True)
+            case {"type": "tool.started", "call": call}:
+                self._depths[call] = len(indent) // 2 + 1
+                self._titles[call] = f"{event['tool']} {one_line(event['title'])}".strip()
+                self._line(f"{indent}● {self._titles[call]}", fg="cyan")
+                self._last_call = call
+            case {"type": "tool.finished"}:
+                self._finished(event, indent)
+            case {"type": "card.opened"}:
+                self._on_cards.add(event["call"])
+            case {"type": "card.closed", "by": by} if by != "user":
+                verb = "took its default" if event["outcome"] == "allow" else "closed"
+                self._line(f"  The card {verb}: {_CARD_ENDS.get(by, by)}.", fg="yellow")
+            case {"type": "mode.changed"}:
+                self._line(f"Mode: {event['mode']}", fg="magenta")
+            case {"type": "todos", "agent": None}:
+                for todo in event["todos"]:
+                    self._line(f"  [{_TODO_MARKS.get(todo['status'], ' ')}] {todo['text']}", dim=True)
+            case {"type": "notice"}:
+                self._line(event["text"], fg="yellow" if event["level"] == "warning" else None)
+            case {"type": "turn.ended", "status": "failed"}:
+                self._line(f"Failed: {event['error']}", fg="red")
+            case {"type": "turn.ended", "status": "stopped"}:
+                self._line("Stopped.", fg="yellow")
+
+    def _line(self, text: str, **style: object) -> None:
+        self._answers.end_line()
+        self._activity.line(text, **style)
+
+    def _stream(self, to: Terminal, message: str, offset: int, text: str, **style: object) -> None:
+        if message not in self._shown:
+            self._answers.end_line()
+            self._activity.end_line()
+        shown = self._shown.get(message, 0)
+        to.write(text[max(shown - offset, 0) :], **style)
+        self._shown[message] = max(shown, offset + len(text))
+
+    def _whole(self, to: Terminal, event: Json, **style: object) -> None:
+        self._stream(to, event["id"], 0, event["text"], **style)
+        del self._shown[event["id"]]
+        to.end_line()
+
+    def _finished(self, event: Json, indent: str) -> None:
+        call = event["call"]
+        title = self._titles.pop(call, event["tool"])
+        if call != self._last_call:  # other lines came between, so say whose result this is
+            self._line(f"{indent}○ {title}", dim=True)
+        self._last_call = None
+        if event["diff"] and call not in self._on_cards:
+            self._activity.diff(event["diff"], f"{indent}  ", _DIFF_LINES)
+            return
+        lines = event["output"].strip().splitlines()
+        for line in lines[:_OUTPUT_LINES]:
+            self._line(f"{indent}  {line[:400]}", dim=event["ok"], fg=None if event["ok"] else "red")
+        if len(lines) > _OUTPUT_LINES:
+            self._line(f"{indent}  … {len(lines) - _OUTPUT_LINES} more lines", dim=True)

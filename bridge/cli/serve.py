@@ -1,0 +1,49 @@
+"""`bridge serve`."""
+
+import contextlib
+import os
+import sys
+import threading
+import webbrowser
+
+from bridge.cli.signals import asked_to_end
+from bridge.hub.hub import open_hub
+from bridge.hub.surroundings import Surroundings
+from bridge.server.address import Address, announce, sole_server
+from bridge.server.app import bind, serving
+from bridge.server.guard import LOOPBACK_NAMES
+
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -> int:
+    ending = asked_to_end()
+    around = Surroundings.of(os.environ)
+    data, config = around.data, around.config
+    data.create()
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(sole_server(data))
+        listener = stack.enter_context(bind(listen, config.port if port is None else port))
+        if demo:
+            from bridge.cli.demo import demo_hub
+
+            hub = await stack.enter_async_context(demo_hub(around))
+        else:
+            hub = await stack.enter_async_context(open_hub(around))
+        name = _EVERY_ADDRESS.get(listen, listen)
+        address = Address(f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}", data.token())
+        await stack.enter_async_context(serving(hub, listener, address.token, (name, *config.allowed_hosts)))
+        announce(data, address)
+        link = f"{address.url}/#token={address.token}"
+        print(f"bridge is ready at {link}", flush=True)
+        if listen not in LOOPBACK_NAMES:
+            print("Other machines can reach this hub, over plain HTTP. Keep to a private network.", file=sys.stderr)
+        if open_browser and _has_screen():
+            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+        await ending.wait()
+    return 0
+
+
+def _has_screen() -> bool:
+    """Without one, `webbrowser` would start a text browser in this terminal."""
+    return sys.platform == "darwin" or any(name in os.environ for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))

@@ -1,0 +1,62 @@
+"""`bridge ls`, `send` and `stop`."""
+
+import json
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from bridge.cli.client import Json, connect
+from bridge.cli.tables import print_table
+
+
+async def list_sessions(as_json: bool) -> int:
+    async with connect() as client:
+        sessions = (await client.call("GET", "sessions"))["sessions"]
+    if as_json:
+        print(json.dumps({"sessions": sessions}, indent=2))
+    elif sessions:
+        header = ("ID", "HOST", "MODE", "STATUS", "ACTIVE", "USED", "FOLDER", "TITLE")
+        print_table(header, [_row(session) for session in sorted(sessions, key=lambda each: -each["updated_at"])])
+    else:
+        print("No sessions yet. Start one with `bridge new --host HOST`.")
+    return 0
+
+
+def _row(session: Json) -> tuple[str, ...]:
+    usage, folder = session["usage"], Path(session["cwd"])
+    tokens = usage["input_tokens"] + usage["output_tokens"]
+    return (
+        session["id"],
+        session["host"],
+        session["mode"],
+        session["status"] + (f" +{len(session['queue'])}" if session["queue"] else ""),
+        _ago(time.time() - session["updated_at"]),
+        f"${usage['cost']:.2f}" if usage["cost"] is not None else f"{tokens:,} tokens" if tokens else "-",
+        str("~" / folder.relative_to(Path.home()) if folder.is_relative_to(Path.home()) else folder),
+        session["title"] or "",
+    )
+
+
+def _ago(seconds: float) -> str:
+    units = (("d", 86_400), ("h", 3600), ("m", 60))
+    return next((f"{seconds // length:.0f}{unit} ago" for unit, length in units if seconds >= length), "now")
+
+
+async def send(name: str, text: str, images: Sequence[Path], steer: bool) -> int:
+    async with connect(or_private=False) as client:
+        accepted = await client.send((await client.session_named(name))["id"], text, images, steer=steer)
+    if accepted["note"]:
+        print(accepted["note"])
+    if accepted["message"]:
+        print("Queued for the next turn." if accepted["queued"] else "Sent.")
+    return 0
+
+
+async def stop(name: str, drop_queue: bool) -> int:
+    async with connect(or_private=False) as client:
+        before = await client.session_named(name)
+        after = await client.call("POST", f"sessions/{before['id']}/stop", {"drop_queue": drop_queue})
+    print("Stopped." if before["status"] in ("running", "waiting") else "No turn was running.")
+    if after["in_turn"]:
+        print("The next queued message has started. --drop-queue stops those too.")
+    return 0

@@ -1,0 +1,17 @@
+"""Plain columns, which people can read and scripts can cut."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+
+from bridge.cli.terminal import Terminal, one_line
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """On a terminal, the last column is cut to fit."""
+    terminal = Terminal(sys.stdout)
+    widths = [max(len(row[column]) for row in (header, *rows)) for column in range(len(header) - 1)]
+    room = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths) if sys.stdout.isatty() else 1000
+    for row in (header, *rows):
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=False)]
+        terminal.line("  ".join([*cells, one_line(row[-1], max(room, 20))]).rstrip(), bold=row is header)

@@ -1,0 +1,50 @@
+"""Writing untrusted text to a terminal."""
+
+import os
+import re
+from typing import Any, TextIO
+
+import click
+
+# Escape sequences and direction marks could redraw or reorder a card, and so hide what it asks for.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def harmless(text: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, most: int = 120) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+class Terminal:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._colour = stream.isatty() and not os.environ.get("NO_COLOR")
+        self._mid_line = False
+
+    def write(self, text: str, **style: Any) -> None:
+        if text:
+            text = harmless(text)
+            self._stream.write(click.style(text, **style) if style and self._colour else text)
+            self._stream.flush()
+            self._mid_line = not text.endswith("\n")
+
+    def end_line(self) -> None:
+        if self._mid_line:
+            self.write("\n")
+
+    def line(self, text: str = "", **style: Any) -> None:
+        self.end_line()
+        self.write(text, **style)
+        self.write("\n")
+
+    def diff(self, diff: str, indent: str = "  ", most: int | None = None) -> None:
+        lines = diff.rstrip("\n").split("\n")
+        for line in lines[:most]:
+            self.line(indent + line, fg=_DIFF_COLOURS.get(line[:1]))
+        if most and len(lines) > most:
+            self.line(f"{indent}… {len(lines) - most} more lines", dim=True)

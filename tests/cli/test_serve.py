@@ -1,0 +1,76 @@
+import json
+import socket
+
+import pytest
+
+from tests.support.api import SessionApi
+from tests.support.cli import bridge, served
+from tests.support.hosts import HOST_BIN, HOST_NAMES
+from tests.support.processes import running_in
+from tests.support.waiting import until
+
+
+async def test_a_second_hub_on_the_same_folder_is_refused(bare_env):
+    async with served(bare_env) as api:
+        second = await bridge(bare_env, "serve", "--port", "0", "--no-open")
+        assert (second.code, f"at {api.url}" in second.err) == (1, True)
+        assert "running" in (await bridge(bare_env, "doctor")).out.splitlines()[1].split()[2]
+    assert api.process.returncode == 0
+
+
+async def test_a_port_in_use_is_explained(bare_env):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = await bridge(bare_env, "serve", "--port", taken.getsockname()[1], "--no-open")
+    assert (result.code, "is in use. Pick another with --port" in result.err) == (1, True)
+
+
+async def test_the_token_is_private_and_outlasts_a_restart(bare_env, tmp_path):
+    tokens = []
+    for _ in range(2):
+        async with served(bare_env) as api:
+            tokens.append(api.token)
+    assert tokens[0] == tokens[1]
+    assert (tmp_path / "data" / "token").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.hosts
+@pytest.mark.parametrize("host", HOST_NAMES)
+async def test_after_a_crash_the_next_start_clears_up_and_the_conversation_resumes(machine, workspace, host):
+    async with served(machine.env) as api:
+        session = await api.session(host, workspace)
+        await session.turn([{"say": "the word is heron"}])
+        await session.send([{"shell": "setsid sleep 300 >/dev/null 2>&1 & sleep 0.5"}, {"shell": "touch lost"}])
+        await session.answer(await session.card())
+        card = await session.card()
+        api.process.kill()
+    await until(lambda: "sleep" in [process.name() for process in running_in(machine.home)])
+
+    async with served(machine.env) as api:
+        assert [process.pid for process in running_in(machine.home)] == [api.process.pid]
+        session = SessionApi(api, session.id)
+        assert [(await session.ended())["status"] for _ in range(2)] == ["completed", "failed"]
+        assert session.of("card.closed")[-1]["outcome"] == "expired"
+        assert (await api.request("POST", f"cards/{card['id']}", {"answer": "allow"}))[0] == 409
+        await session.set_mode("plan")
+        await session.turn([{"shell": "touch refused"}])
+        assert "the word is heron" in machine.last_request()
+    assert list(workspace.iterdir()) == []
+    assert running_in(machine.home) == []
+
+
+@pytest.mark.hosts
+async def test_the_demo_fixes_the_sample_project_on_each_host_with_no_account(machine, tmp_path):
+    env = {key: machine.env[key] for key in ("PATH", "BRIDGE_HOME")} | {"HOME": str(tmp_path / "empty")}
+    assert str(HOST_BIN) in env["PATH"]
+    async with served(env, "--demo") as api:
+        assert "The model is scripted" in api.printed
+        listed = (await api.ok("GET", "sessions"))["sessions"]
+        assert [each["host"] for each in listed] == list(HOST_NAMES)
+        for each in listed:
+            session = SessionApi(api, each["id"])
+            await session.send("/plan a fix")
+            await session.answer(await session.card(), mode="full")
+            await session.completed()
+            assert "OK" in session.of("tool.finished")[-1]["output"]
+            assert session.said()[-1].startswith("**Scripted model.**")
+    assert json.loads((await bridge(env, "ls", "--json")).out) == {"sessions": []}

@@ -1,0 +1,70 @@
+import io
+import json
+
+import pytest
+
+from bridge.cli.card_dialog import CardDialog
+from bridge.cli.terminal import Terminal, harmless
+from bridge.model.errors import InvalidInput
+from tests.support.cli import bridge
+from tests.support.hosts import HOST_NAMES
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "wanted"),
+    [
+        (["run", "--host", "nope", "hi"], 2, "must be one of claude, codex, opencode"),
+        (["run", "--host", "codex", "--mode", "yolo", "hi"], 2, "'yolo' is not one of"),
+        (["run", "--host", "codex", "--cwd", "/no/such", "hi"], 2, "does not exist"),
+        (["run", "--host", "codex", " "], 2, "The prompt is empty."),
+        (["run", "--host", "codex", "/plan"], 2, "nothing for the agent"),
+        (["run", "--host", "codex", "hi"], 1, "Run `bridge hosts install codex`"),
+        (["send", "abc", "hi"], 1, "Start one with `bridge serve`"),
+        (["attach", "abc"], 1, "There is no session abc."),
+        (["hosts", "install", "nope"], 2, "must be one of"),
+        (["hosts", "install"], 1, "npm is not on PATH"),
+    ],
+)
+async def test_a_mistake_gets_its_exit_code_and_a_remedy(bare_env, arguments, code, wanted):
+    result = await bridge(bare_env, *arguments)
+    assert (result.code, wanted in result.err, "Traceback" in result.err) == (code, True, False), result
+
+
+async def test_doctor_gives_each_missing_part_its_remedy(bare_env):
+    result = await bridge(bare_env, "doctor")
+    assert result.code == 1
+    assert all(f"bridge hosts install {host}" in result.out for host in HOST_NAMES)
+    assert "gate only: bubblewrap is not installed" in result.out
+
+
+@pytest.mark.hosts
+async def test_doctor_tells_a_logged_in_host_from_a_logged_out_one(machine, tmp_path):
+    ready = await bridge(machine.env, "doctor", "--json")
+    assert [(each["ready"], each["remedy"]) for each in json.loads(ready.out)["hosts"]] == [(True, None)] * 3
+
+    for config in (".codex/config.toml", ".claude.json"):
+        (machine.home / config).unlink()
+    (machine.home / ".config/opencode/opencode.json").write_text('{"enabled_providers": []}')
+    env = {name: value for name, value in machine.env.items() if not name.endswith("_KEY")}
+    logged_out = await bridge(env, "doctor")
+    assert (logged_out.code, logged_out.out.count("Log in to")) == (1, 3), logged_out.out
+
+
+def test_an_agents_text_cannot_redraw_the_terminal():
+    assert harmless("rm -rf x\r\x1b[2Kls\u202e\tok\r\n") == "rm -rf x\\r\\x1b[2Kls\\u202e\tok\n"
+
+
+def dialog(kind, **details):
+    return CardDialog({"id": "c", "kind": kind, "permission": None, "plan": None} | details, Terminal(io.StringIO()))
+
+
+@pytest.mark.parametrize("typed", ["", "yes but not that", "a", "ok", "y full"])
+def test_only_a_clear_yes_allows(typed):
+    with pytest.raises(InvalidInput):
+        dialog("permission", permission={"folders": []}).read(typed)
+
+
+def test_a_plan_is_approved_into_a_mode_or_sent_back():
+    plan = dialog("plan", plan={"return_mode": "ask"})
+    assert plan.read("Y workspace") == {"answer": "allow", "mode": "workspace"}
+    assert plan.read("no, add tests") == {"answer": "deny", "message": "add tests"}
