@@ -47,7 +47,11 @@ class Commands:
         if in_background:
             self._originals[line] = shell.command
         # Without a description, the host names a background task by the line that it runs.
-        return {**call.input, "command": line, "description": call.input.get("description") or shell.command[:200]}
+        rewritten = {**call.input, "command": line, "description": call.input.get("description") or shell.command[:200]}
+        if launch.wrapper and call.tool == "Bash":
+            # The wrapper cannot start inside the host's own sandbox. The user's settings can forbid this.
+            rewritten["dangerouslyDisableSandbox"] = True
+        return rewritten
 
     def as_the_model_wrote(self, output: str) -> str:
         """The host quotes a background command when it stops one."""

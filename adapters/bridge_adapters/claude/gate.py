@@ -1,7 +1,7 @@
 """Every tool call, on its way through the hub.
 
-The hook takes the decision. It then answers `ask`, never `allow`: the host applies the user's deny rules to the
-model's own command, and comes back with the input as the user's hooks have left it. That answer has the last word.
+The hook takes the decision, but never answers `allow`. The host goes on to apply the user's deny rules to the model's
+own command, and then asks permission for the input as the user's hooks have left it. That answer has the last word.
 """
 
 import logging
@@ -12,13 +12,14 @@ from typing import Any
 from bridge.model.adapter import Launch, Link
 from bridge.model.calls import Call, Forbidden, HubTool, Shell, Unknown
 from bridge.model.cards import Reply
+from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge_adapters.claude.calls import Facts, ToolRequest, read_request, to_call
 from bridge_adapters.claude.launch import Setup
 from bridge_adapters.claude.output import Output
 from bridge_adapters.claude.paths import home_folder
 from bridge_adapters.claude.questions import answers_by_text, read_questions
-from bridge_adapters.claude.shapes import Json, as_objects, as_text
+from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,11 @@ WAIT_SECONDS = 2_000_000
 """23 days: the host's timers overflow at 25."""
 
 HOOKS = {"PreToolUse": [{"hookCallbackIds": ["gate"], "timeout": WAIT_SECONDS, "onFailure": "block"}]}
+
+_ONE_SANDBOX = (
+    "bridge's sandbox takes the place of Claude Code's own, inside which it cannot start. "
+    "If your Claude Code settings forbid that, commands fail until you turn one of the two off."
+)
 
 
 class Refused(Exception):
@@ -46,6 +52,8 @@ class Admitted:
 class Gate:
     def __init__(self, link: Link, setup: Setup, output: Output, mcp_status: Callable[[], Awaitable[Json]]) -> None:
         self._link = link
+        self._passing: Json = {"permissionDecision": "ask"}
+        self._sandbox_unannounced = False
         self._setup = setup
         self._output = output
         self._mcp_status = mcp_status
@@ -54,6 +62,17 @@ class Gate:
         self._unnamed_agents_call: str | None = None
         self._announced: set[str] = set()
         self._admitted: dict[str, Admitted] = {}
+
+    def fit(self, settings: Json) -> None:
+        """Takes the host's effective settings.
+
+        A hook's `ask` can make the host drop the input that another hook has rewritten. Where there may be one,
+        bridge's ask rule brings the permission request alone, unless the settings set that rule aside.
+        """
+        other_hooks = as_object(settings.get("hooks")).get("PreToolUse") or settings.get("enabledPlugins")
+        sandboxed = self._sandbox_unannounced = bool(as_object(settings.get("sandbox")).get("enabled"))
+        if other_hooks and not (sandboxed or settings.get("allowManagedPermissionRulesOnly")):
+            self._passing = {}
 
     def follow(self, frame: Json) -> None:
         match frame:
@@ -80,7 +99,7 @@ class Gate:
         decision: Json
         try:
             admitted = await self._admit(read_request(request))
-            decision = {"permissionDecision": "ask"} | ({"additionalContext": admitted.note} if admitted.note else {})
+            decision = self._passing | ({"additionalContext": admitted.note} if admitted.note else {})
         except Exception as error:
             decision = {"permissionDecision": "deny", "permissionDecisionReason": _reason(error)}
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
@@ -169,6 +188,9 @@ class Gate:
         if isinstance(call.action, Shell):
             if admitted.launch is None:
                 raise Refused("bridge refused this command, because the hub did not say how to start it.")
+            if admitted.launch.wrapper and self._sandbox_unannounced:
+                self._sandbox_unannounced = False
+                self._link.emit(Notice(text=_ONE_SANDBOX))
             return self._setup.commands.rewrite(call, call.action, admitted.launch)
         if call.tool in ("Bash", "Monitor") and "command" in call.input:
             raise Refused("bridge cannot start a command that comes with these arguments. Send the command alone.")

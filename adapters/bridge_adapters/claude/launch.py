@@ -46,7 +46,7 @@ def prepare(context: HostContext, spec: SessionSpec, conversation: str, mode: Mo
     argv.append(f"--resume={conversation}" if spec.conversation else f"--session-id={conversation}")
     if spec.model:
         argv.append(f"--model={spec.model}")
-    stand_in, isolated = not (mode.can_write and project.trusted), project.isolated_agents
+    stand_in, isolated = not project.may_run_in(mode), project.isolated_agents
     if stand_in:
         write_stand_in(project, folder / "project")
         argv += ["--project-config-root", str(folder / "project")]

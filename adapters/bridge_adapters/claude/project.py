@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.model.modes import Mode
 from bridge_adapters.claude.paths import config_folder, home_folder, state_file
 from bridge_adapters.claude.shapes import Json, as_object, as_text, as_texts
 
@@ -31,10 +32,16 @@ class Project:
     trusted: bool
     settings: tuple[Json, ...]
     user_settings: Json
+    has_folder: bool
     has_servers: bool
     has_scheduled_tasks: bool
     isolated_agents: frozenset[str]
     """The user's own kinds of subagent that get a worktree."""
+
+    def may_run_in(self, mode: Mode) -> bool:
+        """Whether the host may read the project's own settings, those that appear during the session included."""
+        unconfigured = not self.has_folder and not self.has_servers
+        return mode.can_write if self.trusted else mode is Mode.FULL and unconfigured
 
     @property
     def hooks_disabled(self) -> bool:
@@ -76,6 +83,7 @@ def read_project(workspace: Path, env: Mapping[str, str]) -> Project:
         trusted=any(as_object(records.get(str(folder))).get("hasTrustDialogAccepted") is True for folder in vouching),
         settings=tuple(_read_json(folder / name) for folder in folders[:1] for name in _SETTINGS_FILES),
         user_settings=_read_json(config / "settings.json"),
+        has_folder=any(map(_exists, folders)),
         has_servers=any(_read_json(folder / ".mcp.json").get("mcpServers") for folder in above),
         has_scheduled_tasks=_exists(workspace / ".claude" / "scheduled_tasks.json"),
         isolated_agents=isolated_agents(config),

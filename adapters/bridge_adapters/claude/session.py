@@ -84,6 +84,7 @@ class ClaudeSession:
         for name, value in self._setup.pinned.items():
             if as_object(effective.get("env")).get(name) != value:
                 raise HostError(Problem.GATE_NOT_LOADED, f"Claude Code's settings override bridge's {name}.")
+        self._gate.fit(effective)
 
     async def prompt(self, prompt: Prompt) -> None:
         self._send(await _content(prompt))
@@ -145,8 +146,8 @@ class ClaudeSession:
     def suits(self, mode: Mode) -> bool:
         project = self._setup.project
         if self._setup.stand_in:
-            return not (mode.can_write and project.trusted and project.left_out)
-        return mode.can_write
+            return not (project.may_run_in(mode) and project.left_out)
+        return project.may_run_in(mode)
 
     async def close(self) -> None:
         self._open, self._closed = False, True
