@@ -54,11 +54,11 @@ def tool_action(tool: str, arguments: object, read_mcp: McpReader) -> Action:
     if tool == SHELL_TOOL:
         return command_action(fields.get("command"), None)
     if tool == PATCH_TOOL:
-        return read_patch(fields.get("command"))
+        return _patch_action(fields.get("command"))
     if tool == GRANT_TOOL:
         return grant(fields.get("permissions"))
     if tool == "view_image" and text(fields.get("path")):
-        return Read((fields["path"],))
+        return Read((_located(fields["path"]),))
     if tool == "read_mcp_resource" and text(fields.get("server")):
         return Mcp(fields["server"], "read_resource", fields, {"readOnlyHint": True})
     return Unknown(f"bridge does not know Codex's tool {tool or 'with no name'}, or cannot read its input")
@@ -70,8 +70,7 @@ def command_action(command: object, cwd: str | None) -> Shell | Edit | Unknown:
     if (heredoc := patch_heredoc(command)) is None:
         return Shell(command, cwd)
     folder, patch = heredoc
-    edit = read_patch(patch)
-    return _from_folder(edit, os.path.join(cwd or "", folder)) if isinstance(edit, Edit) else edit
+    return _patch_action(patch, os.path.join(cwd or "", folder))
 
 
 def patch_heredoc(command: str) -> tuple[str, str] | None:
@@ -82,15 +81,20 @@ def patch_heredoc(command: str) -> tuple[str, str] | None:
     return "".join(shlex.split(found["folder"] or "")), found["patch"]
 
 
-def _from_folder(edit: Edit, folder: str) -> Edit:
+def _patch_action(patch: object, folder: str = "") -> Edit | Unknown:
+    if isinstance(edit := read_patch(patch), Unknown):
+        return edit
     return Edit(
         tuple(
-            replace(
-                each, path=os.path.join(folder, each.path), move_to=each.move_to and os.path.join(folder, each.move_to)
-            )
+            replace(each, path=_located(each.path, folder), move_to=each.move_to and _located(each.move_to, folder))
             for each in edit.changes
         )
     )
+
+
+def _located(path: str, folder: str = "") -> str:
+    """Codex takes `link/..` out of a path by its spelling, where the kernel would follow the link."""
+    return os.path.join(folder, os.path.normpath(path) if ".." in path.split("/") else path)
 
 
 def shell_and_command(line: object) -> tuple[str, str] | None:

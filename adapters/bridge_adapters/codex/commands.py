@@ -10,6 +10,7 @@ The gate decides at the approval, and only then writes the script: the launch, o
 skipped, nothing runs. The shell never gets to the second line, but Codex checks it against the user's own rules.
 """
 
+import re
 import secrets
 import shlex
 from pathlib import Path
@@ -37,7 +38,7 @@ class HeldCommand:
 
     def unwrapped(self, output: str) -> str:
         """Codex quotes the whole line when one of the user's rules forbids it."""
-        return output.replace(f"{self.first_line}\\n", "").replace(f"{self.first_line}\n", "")
+        return re.sub(rf"\. [^;`]*?{self.script.name}[^;]*; exit(\\+n|\n)?", "", output)
 
     def _script(self, action: Action, verdict: Verdict, shell: str, codex: str) -> str:
         """Only builtins come before the `exec`, so nothing on PATH runs unconfined."""

@@ -9,7 +9,7 @@ import orjson
 
 from bridge.model.adapter import ToolSpec
 from bridge.model.cards import Reply
-from bridge_adapters.codex.gate import Gate, refusal
+from bridge_adapters.codex.gate import GATE_FAILED, Gate, refusal
 from bridge_adapters.codex.settings import GATE_TOOL
 from bridge_adapters.codex.shapes import Json, text
 from bridge_adapters.codex.threads import Thread
@@ -21,7 +21,6 @@ ThreadFinder = Callable[[str, str], Awaitable[Thread | None]]
 """Takes the ids of a thread and a turn. None if that turn may do nothing more."""
 
 _WITHDRAWN = "The turn was stopped, so the call was not carried out."
-_FAILED = "bridge's gate failed, so the call was refused."
 
 
 class Endpoint:
@@ -54,7 +53,7 @@ class Endpoint:
                 raise
         except Exception:
             log.exception("The gate failed")
-            reason = _FAILED
+            reason = GATE_FAILED
         return _said(refusal(reason)) if is_hook else Reply(False, reason)
 
 

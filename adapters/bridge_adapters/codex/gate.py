@@ -12,6 +12,7 @@ from typing import Any
 from bridge.model.adapter import Link, Verdict
 from bridge.model.calls import Action, Call, Edit, Grant, HubTool, Mcp
 from bridge.model.cards import Reply
+from bridge.model.errors import HostError
 from bridge_adapters.codex import actions, packets, questions
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.commands import HeldCommand
@@ -23,6 +24,7 @@ from bridge_adapters.codex.user_hooks import Outcome, UserHooks
 
 log = logging.getLogger(__name__)
 
+GATE_FAILED = "bridge's gate failed, so the call was refused."
 _ACCEPT, _DECLINE = {"decision": "accept"}, {"decision": "decline"}
 _PAUSE_AFTER_SECONDS = 0.5
 _NO_GRANT_NEEDED = (
@@ -106,7 +108,7 @@ class Gate:
             verdict = await self.link.gate(entry.call)
         except Exception:
             log.exception("The gate failed")
-            verdict = Verdict(False, "bridge's gate failed, so the call was refused.")
+            verdict = Verdict(False, GATE_FAILED)
         entry.allowed = verdict.allowed
         return verdict
 
@@ -176,7 +178,16 @@ class Gate:
         actual = actions.file_change_action(entry.item or {})
         if isinstance(actual, Edit) and self._files(actual) <= self._files(entry.call.action):
             return _ACCEPT
-        return _ACCEPT if (await self._decide(entry, actual)).allowed else _DECLINE
+        return _ACCEPT if await self._allowed_as_changed(entry, actual) else _DECLINE
+
+    async def _allowed_as_changed(self, entry: Entry, actual: Action) -> bool:
+        """For a call that Codex is about to carry out otherwise than the gate read it."""
+        verdict = await self._decide(entry, actual)
+        if not verdict.allowed:  # a decline carries no reason
+            note = {"type": "message", "role": "developer", "content": [{"type": "input_text", "text": verdict.reason}]}
+            with contextlib.suppress(HostError):
+                await self.server.request("thread/inject_items", {"threadId": entry.thread, "items": [note]})
+        return verdict.allowed
 
     def _files(self, action: Action) -> set[str]:
         return {os.path.realpath(self.workspace / path) for path in (action.paths if isinstance(action, Edit) else ())}
@@ -198,7 +209,7 @@ class Gate:
             return {"action": "decline"}
         entry = next((each for each in waiting if _same_mcp_call(each.call, asked)), waiting[-1])
         entry.asked = True
-        if _same_mcp_call(entry.call, asked) or (await self._decide(entry, asked)).allowed:
+        if _same_mcp_call(entry.call, asked) or await self._allowed_as_changed(entry, asked):
             return {"action": "accept", "content": {}}
         return {"action": "decline"}
 

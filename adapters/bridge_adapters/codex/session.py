@@ -79,7 +79,10 @@ class CodexSession:
     async def prompt(self, prompt: Prompt) -> None:
         if self._closing:
             raise HostError(Problem.HOST_FAILED, self._server.gone or "The Codex session is closed.")
-        await self._turns.begin(prompt)
+        try:
+            await self._turns.begin(prompt)
+        finally:
+            self._changes.announce()
 
     async def steer(self, prompt: Prompt) -> bool:
         return await self._turns.steer(prompt)
@@ -129,8 +132,9 @@ class CodexSession:
                 self._ledger.saw_raw_item(obj(params.get("item")), thread.agent)
             case "thread/tokenUsage/updated":
                 self._usage(thread, text(params.get("turnId")), obj(params.get("tokenUsage")))
-            case "serverRequest/resolved" if task := self._requests.get(params.get("requestId", "")):
-                task.cancel()
+            case "serverRequest/resolved" if isinstance(request := params.get("requestId"), int | str):
+                if task := self._requests.get(request):
+                    task.cancel()
             case "mcpServer/startupStatus/updated" if thread is self._main:
                 self._mcp_tools.add(params)
             case "thread/closed":
