@@ -1,0 +1,71 @@
+"""The parts of git that depend on the text of an argument."""
+
+import re
+
+from bridge.policy.shell.invocation import Invocation
+from bridge.policy.shell.options import Arguments
+from bridge.policy.shell.values import ANY, HOME, find_mark, may_be_several, quoted
+
+_harmless_setting = re.compile(
+    r"(?:color\.[\w.]+|advice\.\w+|core\.(?:quotepath|abbrev|whitespace|ignorecase)|user\.(?:name|email)"
+    r"|diff\.(?:renames|renamelimit|noprefix|mnemonicprefix|algorithm|context|colormoved)|init\.defaultbranch"
+    r"|log\.(?:date|decorate|follow|abbrevcommit)|grep\.\w+|column\.\w+|status\.(?:short|branch|showuntrackedfiles))"
+    r"(?:=.*)?|(?:core\.pager|pager\.\w+)=(?:cat)?|(?:pager\.\w+|core\.fsmonitor|commit\.gpgsign|log\.showsignature)=false",
+    re.IGNORECASE | re.ASCII,
+).fullmatch
+_CONFIG_ACTIONS = ("--add", "--unset", "--unset-all", "--replace-all", "--rename-section", "--remove-section", "-e")
+
+
+def check_settings(call: Invocation, arguments: Arguments) -> None:
+    if arguments.spills:
+        call.doubt("has an option's value that could expand to a subcommand")
+    if "query" in arguments.roles and arguments.operands:
+        call.doubt("opens its manual in another program")
+    for setting in arguments.values("-c"):
+        if not _harmless_setting(setting):
+            call.findings.doubt(f"`git -c` with {quoted(setting.partition('=')[0])} can run other code")
+            call.mention([setting])
+
+
+def check_config(call: Invocation) -> None:
+    arguments = call.options()
+    operands = arguments.operands
+    call.read(".")
+    names_one_key = len(operands) == 1 and "." in operands[0] and not may_be_several(operands[0])
+    asks = "query" in arguments.roles or operands[:1] in (["get"], ["list"]) or names_one_key
+    if operands[:1] in (["get"], ["list"]) and any(word[:1] == "-" or find_mark(word) for word in operands):
+        call.mention(operands)
+    if asks and not arguments.has(*_CONFIG_ACTIONS) and not arguments.spills:
+        return
+    files = arguments.values("-f")
+    if arguments.has("--global"):
+        files.append(HOME + "/.gitconfig")
+    if arguments.has("--system"):
+        files.append("/etc/gitconfig")
+    if any(word[:1] == "-" for word in operands):
+        files.append(ANY)
+    for file in files or [".git/config"]:
+        call.write(file, "changes git's configuration")
+
+
+def check_reflog(call: Invocation) -> None:
+    arguments = call.options()
+    call.operands(arguments)
+    for action in arguments.operands[:1]:
+        if action in ("expire", "delete", "drop", "write") or find_mark(action):
+            call.apply("repo", None)
+
+
+def check_checkout(call: Invocation) -> None:
+    arguments = call.options()
+    call.operands(arguments)
+    for path in arguments.operands[1 if arguments.paths_from is None else arguments.paths_from :]:
+        call.write(path)
+
+
+def check_clone(call: Invocation) -> None:
+    arguments = call.options()
+    call.operands(arguments)
+    if len(arguments.operands) == 1:
+        name = re.split("[/:]", arguments.operands[0].rstrip("/"))[-1].removesuffix(".git")
+        call.write(name or "./" + ANY, recursive=True)

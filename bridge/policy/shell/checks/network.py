@@ -1,0 +1,58 @@
+"""Programs whose operands say which machine they talk to."""
+
+import re
+
+from bridge.policy.shell.invocation import Invocation
+from bridge.policy.shell.values import ANY, LOOSE, find_mark, quoted
+
+# Unquoted, the brackets of `[::1]` reach us as a glob.
+_loopback = re.compile(
+    r"(?:https?://)?(?:localhost|127\.0\.0\.1|[\[\x04]::1\])(?::[0-9\x0e]+)?(?:[/?#\x03].*)?", re.IGNORECASE | re.ASCII
+).fullmatch
+_REROUTING = ("-x", "--resolve", "--connect-to", "--unix-socket", "-K", "-e", "-i", "--config")
+
+
+def check_fetch(call: Invocation) -> None:
+    arguments = call.options()
+    urls = [*arguments.operands, *arguments.values("--url")]
+    if "query" in arguments.roles and len(call.words) == 1:
+        return
+    is_wget = call.name == "wget"
+    rerouted = arguments.has(*(name for name in _REROUTING if is_wget or name not in ("-e", "-i")))
+    plain = not (rerouted or arguments.unknown or arguments.unsure or arguments.spills)
+    loopback = plain and bool(urls) and all(_loopback(url) and LOOSE not in url for url in urls)
+    call.findings.network(f"{quoted(call.name)} uses the network", loopback=loopback)
+    for url in urls:
+        if url[:5].lower() == "file:":
+            path = re.sub(r"^(?://[^/]*)?", "", url[5:])
+            path = re.sub(r"[%{\[].*", ANY, path)
+            call.apply("write" if arguments.has("-T") and not is_wget else "read", path)
+    if is_wget and not arguments.has("-O", "--spider", "-P"):
+        call.apply("scatter", None)
+    for value in arguments.values("-d", "-H", "-w"):
+        if value[:1] == "@":
+            call.read(value[1:])
+    if any("%output{" in value or value[:1] == "@" or find_mark(value) for value in arguments.values("-w")):
+        call.apply("anywhere", None, "-w")
+
+
+def check_local_only(call: Invocation) -> None:
+    """For a reader that would fetch an operand that is a URL."""
+    arguments = call.options()
+    call.operands(arguments)
+    for word in arguments.operands:
+        if "://" in word:
+            call.apply("net", None)
+        elif word[:1] == ANY:
+            call.doubt("has an operand that could be a URL")
+
+
+def check_rsync(call: Invocation) -> None:
+    call.doubt("is not known to be read-only")
+    call.mention(call.words)
+    operands = [word for word in call.words if word[:1] != "-"]
+    local = [word for word in operands if ":" not in word.partition("/")[0]]
+    if local != operands or any(word[:1] == ANY for word in operands):
+        call.apply("net", None)
+    for word in local:
+        call.apply("wipe" if word is operands[-1] and len(operands) > 1 else "tree", word)

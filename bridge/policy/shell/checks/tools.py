@@ -1,0 +1,73 @@
+"""Single programs in which an operand can turn a query into a change."""
+
+import re
+
+from bridge.policy.shell.invocation import Invocation
+from bridge.policy.shell.values import ANY, find_mark, may_be_several
+
+
+def check_date(call: Invocation) -> None:
+    arguments = call.options()
+    if not arguments.has("-j") and (arguments.spills or any(word[:1] != "+" for word in arguments.operands)):
+        call.doubt("sets the clock when it is given a date")
+
+
+def check_sysctl(call: Invocation) -> None:
+    if any("=" in word or find_mark(word) for word in call.options().operands):
+        call.doubt("changes the system")
+
+
+def check_pager(call: Invocation) -> None:
+    arguments = call.options()
+    call.operands(arguments)
+    if any(word[:1] == "+" and not re.fullmatch(r"\+[0-9]*[GgF]?", word) for word in arguments.operands):
+        call.doubt("runs the commands after `+`")
+    if call.name.startswith("bat") and arguments.operands[:1] == ["cache"]:
+        call.write(ANY)
+
+
+def check_pdftotext(call: Invocation) -> None:
+    operands = call.options().operands
+    for source in operands[:1]:
+        call.read(source)
+        if may_be_several(source):
+            call.doubt("has an operand that could expand to an output")
+        call.apply("output", operands[1] if operands[1:] else source.removesuffix(".pdf") + ".txt")
+
+
+def check_yq(call: Invocation) -> None:
+    operands = call.options().operands
+    if operands[:1] in (["e"], ["eval"], ["ea"], ["eval-all"]):
+        operands = operands[1:]
+    # With one operand, it is a file if such a file exists.
+    call.mention(operands[:1])
+    if any(find_mark(word) or re.search("load|eval|system|split_?[dD]oc", word) for word in operands[:1]):
+        call.doubt("has an expression that is not known to be read-only")
+    for file in operands[1:]:
+        call.read(file)
+
+
+def check_rpm(call: Invocation) -> None:
+    arguments = call.options()
+    call.operands(arguments)
+    if any("%" in word or "://" in word or find_mark(word) for word in arguments.operands):
+        call.doubt("expands macros, which can run commands")
+
+
+def check_formatter(call: Invocation) -> None:
+    arguments = call.options()
+    call.operands(arguments)
+    if arguments.has("-w"):
+        for path in arguments.operands or [""]:
+            call.write(path, "rewrites files with `-w`", recursive=True)
+
+
+def check_python(call: Invocation) -> None:
+    """Even `-m json.tool` imports from the current folder first, so only the version is a read."""
+    words = call.words
+    if words in (["--version"], ["-V"], ["-VV"], ["--help"], ["-h"]):
+        return
+    call.doubt("runs code")
+    call.mention(words)
+    if words[:1] == ["-m"] and words[1:2] in (["pip"], ["uv"], ["pipx"], ["twine"]):
+        call.shell.command(words[1:], call.state)

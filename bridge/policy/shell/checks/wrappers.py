@@ -1,0 +1,107 @@
+"""Programs that run another command, which is then judged in its own right."""
+
+from bridge.policy.shell.invocation import Invocation
+from bridge.policy.shell.options import Arguments
+from bridge.policy.shell.state import Outcome, State
+from bridge.policy.shell.values import ANY, FOUND, LOOSE, find_mark, is_name, may_be_several, shown
+
+
+def _options(call: Invocation) -> Arguments:
+    arguments = call.options()
+    if arguments.spills:
+        call.doubt("has an option's value that could expand to a command")
+    return arguments
+
+
+def check_wrapper(call: Invocation) -> None:
+    operands = _options(call).operands
+    for role in call.program.does.split():
+        call.apply(role, None)
+    own = len(call.program.operands.split())
+    if any(map(may_be_several, operands[:own])):
+        call.doubt("has an argument that could expand to a command")
+    if operands[own:]:
+        call.shell.command(operands[own:], call.state)
+
+
+def check_same_shell(call: Invocation) -> Outcome | None:
+    """`command`, `builtin` and `time` may run a builtin in the shell itself, depending on the shell."""
+    arguments = _options(call)
+    if "query" in arguments.roles or not arguments.operands:
+        return None
+    succeeded, failed = call.shell.command(arguments.operands, call.state)
+    return call.state.join(succeeded), call.state.join(failed)
+
+
+def check_env(call: Invocation) -> None:
+    arguments = _options(call)
+    operands = arguments.operands
+    start = 1 if operands[:1] == ["-"] else 0
+    for word in operands[start:]:
+        name, equals, value = word.partition("=")
+        if not equals:
+            break
+        start += 1
+        if not is_name(name) or may_be_several(word):
+            call.doubt("sets a variable that is not plainly named")
+        call.findings.assignment(name, value, call.state, exported=True)
+    if operands[start:]:
+        call.shell.command(operands[start:], call.state)
+
+
+def check_xargs(call: Invocation) -> None:
+    arguments = _options(call)
+    argv = arguments.operands or ["echo"]
+    placeholders = [value or "{}" for option, value in arguments.given if option.name in ("-I", "-i")]
+    for placeholder in placeholders:
+        if find_mark(placeholder):
+            call.doubt("has a placeholder that is not known")
+        argv = [word.replace(placeholder, ANY) for word in argv]
+    # A later `-L` or `-n` cancels the placeholder, and the input is appended after all.
+    if not placeholders or arguments.has("-L", "-l", "-n"):
+        argv = [*argv, ANY + LOOSE]
+    call.shell.command(argv, call.state)
+
+
+def check_shell(call: Invocation) -> None:
+    arguments = _options(call)
+    operands = arguments.operands
+    if not set(arguments.values("-o")) <= {"pipefail", "errexit", "nounset", "xtrace"}:
+        call.doubt("changes how the shell runs commands")
+    if "query" in arguments.roles and not operands:
+        return
+    if not arguments.has("-c") or not operands or operands[0][:1] in ("+", "-"):
+        call.doubt("runs a script")
+        call.mention(operands)
+        return
+    # The child does not see the variables that were not exported, so none counts as known.
+    variables: dict[str, str] = {}
+    for index, word in enumerate(operands[1:11]):
+        if may_be_several(word):
+            break
+        variables[str(index)] = word
+    call.findings.text(" ".join(operands[1:]), call.state)
+    _script(call, operands[0], State(call.state.folders, variables))
+
+
+def check_watch(call: Invocation) -> None:
+    arguments = _options(call)
+    if arguments.has("-x") and arguments.operands:
+        call.shell.command(arguments.operands, call.state)
+    else:
+        _script(call, " ".join(arguments.operands), State(call.state.folders))
+
+
+def check_eval(call: Invocation) -> Outcome:
+    call.doubt("runs text as a command")
+    succeeded, failed = _script(call, " ".join(call.words), call.state)
+    state = call.state.join(succeeded).join(failed)._replace(variables={})
+    return state, state
+
+
+def _script(call: Invocation, text: str, state: State) -> Outcome:
+    if not find_mark(text):
+        return call.shell.script(text, state)
+    call.doubt("runs a command that is built at run time")
+    # What is known of it still shows effects and paths.
+    return call.shell.script(shown(text.replace(FOUND, ANY).replace(ANY, "${_}")), state)

@@ -1,0 +1,30 @@
+"""Programs as data, in files by family. `schema` explains the notation."""
+
+import re
+
+from bridge.policy.shell.programs import archives, files, git, network, shell, system, text, toolchains
+from bridge.policy.shell.programs.schema import Program
+
+PROGRAMS: dict[str, Program] = {
+    name: program
+    for module in (archives, files, git, network, shell, system, text, toolchains)
+    for name, program in module.PROGRAMS.items()
+}
+
+IGNORE_ENVIRONMENT = frozenset(
+    re.findall(
+        r"\S+",
+        """: [ awk base64 basename bash break cat cd column comm command continue cut dash date declare df diff dirname
+        du echo egrep env exit export expr false fgrep find grep head id jq local ls md5sum nice nl od paste printenv
+        printf pwd read readlink realpath rev sed seq set sh sha256sum sleep sort stat tac tail tee test time timeout tr
+        true type uname uniq unset wc which whoami xargs""",
+    )
+)
+"""Programs that no variable can make write or run anything, beyond the variables that are always refused."""
+
+
+def find_program(name: str) -> Program | None:
+    if name in PROGRAMS:
+        return PROGRAMS[name]
+    versioned = re.fullmatch(r"(python|pip|ruby|php|lua|gcc|g\+\+|clang)-?[0-9.]{1,8}", name)
+    return PROGRAMS[versioned[1]] if versioned else None

@@ -1,0 +1,90 @@
+"""Programs that list, find, describe and change files."""
+
+from bridge.policy.shell.programs.schema import HELP, NO_FILES, Program, doer, reader, table
+
+_COPYING = """-t,--target-directory= -T,--no-target-directory -f,--force -i,--interactive -n,--no-clobber -v,--verbose
+    -u --update? --strip-trailing-slashes"""
+_OWNERSHIP = "-R,--recursive:deep --reference=:read+script --from="
+
+PROGRAMS = table(
+    {
+        "ls dir vdir gls": reader(
+            "-I,--ignore= --hide= -w,--width= -T,--tabsize= --sort= --time= --time-style= --format= --block-size=",
+            default="always",
+        ),
+        "eza exa lsd": reader("-L,--level= --depth= -I,--ignore-glob= -s,--sort=", default="always"),
+        "du": reader(
+            "-d,--max-depth= -B,--block-size= -t,--threshold= --exclude= -X,--exclude-from=:read --files0-from=:names",
+            default="always",
+        ),
+        "df": reader("-B,--block-size= -t,--type= -x,--exclude-type="),
+        "stat gstat": reader("-c,--format= --printf="),
+        "readlink greadlink realpath namei lsattr getfacl mountpoint": reader("--relative-to= --relative-base="),
+        "getfattr": reader("-n,--name= -e,--encoding= -m,--match="),
+        "basename dirname pathchk": reader(operands="printed"),
+        "which whereis": NO_FILES,
+        "locate mlocate plocate": reader("-d,--database=:read -l,-n,--limit=", "text"),
+        "mdfind mdls": reader("-onlyin", "mention"),
+        "find gfind": Program(check="find"),
+        "tree": Program(
+            """-adlfxqNQpugshDFvtcUriASnCXJ -LPIHT= -o=:file --gitignore --ignore-case --matchdirs --prune --noreport
+            --charset= --filelimit= --si --du --timefmt= --inodes --device --dirsfirst --filesfirst --sort= --info"""
+            + HELP,
+            default="always",
+        ),
+        "fd fdfind": Program(
+            """-H,--hidden -I,--no-ignore --no-ignore-vcs -u,--unrestricted -s,--case-sensitive -i,--ignore-case
+            -g,--glob --regex -F,--fixed-strings -a,--absolute-path -l,--list-details -L,--follow -p,--full-path
+            -0,--print0 -1 -q,--quiet -d,--max-depth= --min-depth= --exact-depth= -E,--exclude= --prune -t,--type=
+            -e,--extension= -S,--size= --changed-within= --changed-before= -o,--owner= -c,--color= -j,--threads=
+            --max-results= --strip-cwd-prefix --one-file-system --search-path=:read --base-directory=:folder
+            -x,--exec=:run -X,--exec-batch=:run"""
+            + HELP,
+            "text read",
+            default="always",
+        ),
+        "file": Program(
+            """-b,--brief -i,--mime -I --mime-type --mime-encoding --extension -L,--dereference -h,--no-dereference
+            -k,--keep-going -z,--uncompress -Z -s,--special-files -N,--no-pad -n,--no-buffer -r,--raw -0,--print0 -Ev
+            -F,--separator= -e,--exclude= -P,--parameter= -f,--files-from=:names -m,--magic-file=:read
+            -C,--compile:scatter"""
+            + HELP
+        ),
+        """md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum cksum sum shasum md5 xxhsum
+        crc32""": reader("-a,--algorithm= -l,--length= -c,--check:names"),
+        "cloc": Program("--by-file --quiet --json --csv --exclude-dir= --include-lang= --exclude-ext=", "tree"),
+        "tokei": Program("-f,--files -C,--compact -e,--exclude= -s,--sort= -t,--types=", "tree", default="always"),
+        "mkdir": Program("-p,--parents -v,--verbose -m,--mode=", "write", strict=False, does="write", plain=True),
+        "rmdir": Program("", "write", strict=False, does="write", plain=True),
+        "touch": Program(
+            "-d,--date= -t= -r,--reference=:read --time=", "write", strict=False, does="write", plain=True
+        ),
+        "rm": Program("-r,-R,--recursive:deep", "write", strict=False, does="write", plain=True, check="remove"),
+        "cp": Program(
+            _COPYING
+            + """ -r,-R,--recursive,-a,--archive:deep -pdHLPxc --preserve? --no-preserve= --reflink? --sparse=
+            --dereference --no-dereference --remove-destination""",
+            strict=False,
+            plain=True,
+            check="copy",
+        ),
+        "mv": Program(_COPYING, strict=False, plain=True, check="move"),
+        "ln link": Program(_COPYING + " -s,--symbolic -r,--relative", strict=False, check="copy"),
+        "install": Program(
+            _COPYING + " -cCDp -d,--directory -m,--mode= -o,--owner= -g,--group= --strip-program=:run", check="copy"
+        ),
+        "unlink mkfifo mknod trash trash-put dos2unix unix2dos": doer("write", "write"),
+        "shred": doer("write", "write", "-n,--iterations= -s,--size="),
+        "truncate fallocate": doer("write", "write", "-s,--size= -l,--length= -o= -r,--reference=:read"),
+        "chmod": doer("write", "text write", _OWNERSHIP + " -rwxXst:script"),
+        "chown chgrp": doer("write", "text write", _OWNERSHIP),
+        "chattr setfacl setfattr chflags xattr": doer("write", "write", "-R:deep -mxnv="),
+        "mktemp": Program("-p= --tmpdir? --suffix=", strict=False, check="mktemp"),
+        "tee": Program("-a,--append -i,--ignore-interrupts -p --output-error?" + HELP, "file", complete=True),
+        "sponge": doer("", "file"),
+        "dd": Program(check="dd"),
+        "split csplit": doer("scatter", "read mention", "-abClntf= --filter=:run"),
+        "rename": doer("run anywhere"),
+        "patch": doer("scatter", "write read", "-pFBzD= -i,--input=:read -o,--output=:output -d,--directory=:folder"),
+    }
+)

@@ -1,0 +1,201 @@
+"""git. Its options are many and it accepts abbreviations, so every read lists the options that it allows."""
+
+from bridge.policy.shell.programs.schema import RUNS, RUNS_WITH_NETWORK, Program, doer, family, table
+
+_DIFF = """ -p,-u,--patch -s,--no-patch -U,--unified? -abwzRWDrtcm -BMCl? -S= -G= -I= -O=:read --raw --stat? --numstat
+    --shortstat --dirstat? --summary --compact-summary --patch-with-stat --name-only --name-status --color? --no-color
+    --color-words? --color-moved? --color-moved-ws? --word-diff? --word-diff-regex? --check --full-index --binary
+    --abbrev? --no-abbrev --find-renames? --find-copies? --find-copies-harder --no-renames --diff-filter? --pickaxe-all
+    --pickaxe-regex --find-object? --relative? --no-relative --text --ignore-space-change --ignore-all-space
+    --ignore-space-at-eol --ignore-cr-at-eol --ignore-blank-lines --ignore-submodules? --ignore-matching-lines?
+    --function-context --inter-hunk-context? --exit-code --quiet --no-ext-diff --no-textconv --submodule? --minimal
+    --patience --histogram --diff-algorithm? --src-prefix? --dst-prefix? --no-prefix --stat-width? --stat-count?
+    --stat-name-width? --stat-graph-width? --cc --ws-error-highlight? --output=:file --ext-diff:run --textconv:run"""
+_HISTORY = """ -#iEFPg -n,--max-count= --skip= --since,--after= --until,--before= --author= --committer= --grep= -L=
+    --all-match --invert-grep --regexp-ignore-case --extended-regexp --fixed-strings --perl-regexp --merges --no-merges
+    --min-parents? --max-parents? --first-parent --not --all --branches? --tags? --remotes? --glob? --exclude? --reflog
+    --cherry --cherry-mark --cherry-pick --left-only --right-only --left-right --walk-reflogs --merge --boundary
+    --simplify-by-decoration --simplify-merges --full-history --dense --sparse --ancestry-path? --date-order
+    --author-date-order --topo-order --reverse --no-walk? --do-walk --pretty? --format? --abbrev-commit
+    --no-abbrev-commit --oneline --encoding? --notes? --no-notes --show-notes? --relative-date --date= --parents
+    --children --graph --follow --decorate? --no-decorate --decorate-refs? --decorate-refs-exclude? --source --mailmap
+    --use-mailmap --full-diff --diff-merges? --no-diff-merges --root --no-commit-id --count --objects --stdin
+    --no-show-signature --show-signature:run"""
+_REFS = """ --sort= --format= --color? --no-color --column? --no-column -i,--ignore-case --contains:query
+    --no-contains:query --merged:query --no-merged:query --points-at=:query"""
+_TRANSPORT = "--upload-pack=:run --receive-pack=:run --exec=:run"
+_MESSAGE = "-m,--message= -F,--file=:read --author= --date= --pathspec-from-file=:read"
+_STRATEGY = " -s,--strategy=:run -X,--strategy-option="
+
+
+def _query(options: str = "", operands: str = "revision") -> Program:
+    return Program(options, operands, does="here")
+
+
+def _change(options: str = "", operands: str = "mention", does: str = "repo") -> Program:
+    return doer(does, operands, options)
+
+
+def _dry_run(options: str, operands: str) -> Program:
+    return Program(options, operands, does="repo", queried="revision")
+
+
+_LOG = _query(_DIFF + _HISTORY)
+_CHANGE = _change()
+_CONFIGURE = _change(does="config")
+
+_SUBCOMMANDS = {
+    "log show whatchanged rev-list diff-tree": _LOG,
+    "diff diff-index diff-files": _query(_DIFF + " --cached --staged --merge-base --no-index -q123", "compared"),
+    "range-diff": _query(_DIFF + " --creation-factor? --left-only --right-only --no-dual-color"),
+    "shortlog": _query(_HISTORY + " -nsec -w? --numbered --summary --email --group?"),
+    "status": _query(
+        """-s,--short -b,--branch -v,--verbose -z --long --porcelain? -u,--untracked-files? --ignored? --show-stash
+        --ignore-submodules? --column? --no-column --ahead-behind --no-ahead-behind --renames --no-renames"""
+    ),
+    "blame annotate": _query(
+        """-bcefhklnpstw -L= -MC? --porcelain --line-porcelain --incremental --root --show-name --show-number
+        --show-email --show-stats --date= --abbrev? --reverse --first-parent --since= --ignore-rev= --color-lines
+        --ignore-revs-file=:read --contents=:read"""
+    ),
+    "grep": Program(
+        """-#aIiwvhHEGPFnlLzocpWqr -e=:script -f=:read+script -A,--after-context= -B,--before-context= -C,--context=
+        -m,--max-count= --max-depth= --threads= --cached --untracked --no-index --exclude-standard --text --ignore-case
+        --word-regexp --invert-match --full-name --extended-regexp --perl-regexp --fixed-strings --line-number --column
+        --files-with-matches --files-without-match --name-only --only-matching --count --color? --no-color --break
+        --heading --show-function --function-context --and --or --not --all-match --quiet --recurse-submodules
+        -O,--open-files-in-pager?:run --textconv:run""",
+        "text tree",
+        default="always",
+    ),
+    "ls-files": _query(
+        """-cdmoisukztvf --cached --deleted --modified --others --ignored --stage --unmerged --killed --directory --eol
+        --no-empty-directory --exclude-standard --error-unmatch --full-name --recurse-submodules --deduplicate --abbrev?
+        --format= --with-tree= -x,--exclude= -X,--exclude-from=:read"""
+    ),
+    "ls-tree": _query("-drtlz --long --name-only --name-status --object-only --full-name --full-tree --abbrev?"),
+    "cat-file": _query("-tsep --batch? --batch-check? --batch-all-objects --buffer --textconv:run --filters:run"),
+    """rev-parse merge-base name-rev show-ref show-branch cherry count-objects check-ignore check-attr check-mailmap
+    check-ref-format var patch-id stripspace verify-pack version""": Program("", "revision", strict=False, does="here"),
+    "describe": _query(
+        """--all --tags --contains --long --always --exact-match --first-parent --abbrev? --dirty? --candidates=
+        --match= --exclude="""
+    ),
+    "for-each-ref": _query(_REFS.replace(":query", "") + " --count= --exclude= --shell", "text"),
+    "fsck": _query("--full --strict --unreachable --dangling --no-dangling --no-reflogs --no-progress --root"),
+    "hash-object": _query("-t= --stdin --no-filters -w:repo", "read"),
+    "symbolic-ref": _query("-q,--quiet --short -d,--delete:repo -m=", "text repo"),
+    "branch": Program(
+        _REFS
+        + """ -l,--list:query -a,--all -r,--remotes -v,--verbose -q,--quiet --show-current --abbrev? --no-abbrev
+        -d,-D,--delete:repo -m,-M,--move:repo -c,-C,--copy:repo -f,--force:repo -t,--track?:repo --no-track:repo
+        -u,--set-upstream-to=:config --unset-upstream:config --edit-description:config+run""",
+        "repo",
+        does="here",
+        queried="text",
+    ),
+    "tag": Program(
+        _REFS
+        + """ -l,--list:query -n?:query -d,--delete:repo -a,--annotate:repo -f,--force:repo -m,--message=:repo
+        -F,--file=:read+repo -s,--sign:repo+run -v,--verify:run""",
+        "repo",
+        does="here",
+        queried="text",
+    ),
+    "config": Program(
+        """--get:query --get-all:query --get-regexp:query --get-urlmatch:query -l,--list:query --local --global --system
+        --worktree -f,--file=:read --blob= --show-origin --show-scope --name-only -z,--null --includes --no-includes
+        --type= --bool --int --path --default= --all --add --unset --unset-all --replace-all --rename-section
+        --remove-section -e,--edit:run""",
+        ordered=True,
+        check="git_config",
+    ),
+    "remote": family(
+        "-v,--verbose",
+        {
+            "_": _query(),
+            "get-url": _query("--push --all", "text"),
+            "show": Program("-n:query", "net", queried="text"),
+            "update prune set-head": _change(does="net repo"),
+            "add": _change("-f,--fetch:net", does="config"),
+            "*": _CONFIGURE,
+        },
+    ),
+    "stash": family(
+        "-m,--message=:repo -uakqpS:repo --include-untracked:repo --keep-index:repo --all:repo --quiet:repo",
+        {"list show": _LOG, "_ *": _change(_MESSAGE)},
+    ),
+    "reflog": Program(check="git_reflog", options=_LOG.options, operands="revision", does="here"),
+    "worktree": family(
+        "",
+        {
+            "list": _query("-v,--verbose -z --porcelain"),
+            "add": _change("-bB= --reason=", "wipe text"),
+            "remove move": _change(operands="wipe"),
+            "*": _CHANGE,
+        },
+    ),
+    "submodule": family(
+        "-q,--quiet",
+        {
+            "_ status": _query("--cached --recursive"),
+            "add update": _change(does="net repo config"),
+            "init deinit sync set-url set-branch": _CONFIGURE,
+        },
+    ),
+    "notes": family("--ref=", {"_ list show": _query(), "*": _change(_MESSAGE)}),
+    "sparse-checkout": family("", {"list": _query(), "*": _change(does="repo config")}),
+    "bisect": family("", {"log": _query(), "run visualize view": RUNS, "*": _CHANGE}),
+    "bundle": family("", {"verify list-heads": _query("-q", "read"), "create": _change("", "output text", "")}),
+    "lfs": family("", {"*": RUNS_WITH_NETWORK}),
+    "archive": _query("-l,--list -v -# --format= --prefix= -o,--output=:file --remote=:net --exec=:run"),
+    "format-patch": Program(
+        _DIFF + " -#nNk --stdout:query --root -o,--output-directory=:wipe", "revision", does="scatter", queried="text"
+    ),
+    "clean": Program(
+        "-n,--dry-run:query -dxXq -f,--force -e,--exclude=", "wipe", does="repo", queried="text", default="always"
+    ),
+    "add stage": _dry_run(
+        """-n,--dry-run:query -A,--all -u,--update -f,--force -v,--verbose -N,--intent-to-add -p,--patch --chmod=
+        --renormalize --ignore-errors --sparse""",
+        "read",
+    ),
+    "rm": _dry_run("-n,--dry-run:query -r:deep -f,--force -q,--quiet --cached --ignore-unmatch", "write"),
+    "mv": _dry_run("-n,--dry-run:query -fkv --force", "wipe"),
+    "apply": Program(
+        """--check:query --stat:query --numstat:query --summary:query -v,--verbose -R,--reverse -p= -C= --cached --index
+        --whitespace= --ignore-whitespace --recount --exclude= --include= --directory= --apply:repo+scatter
+        -3,--3way:repo+scatter --reject:repo+scatter --unsafe-paths:anywhere""",
+        does="repo scatter",
+    ),
+    "commit": _change(_MESSAGE + " -C= -c= -t,--template=:read"),
+    "restore": _change("-s,--source=", "write"),
+    "checkout": Program("-bB=", "mention", strict=False, does="repo", check="git_checkout"),
+    "merge": _change(_MESSAGE + _STRATEGY),
+    "rebase": _change("-x,--exec=:run --onto=" + _STRATEGY),
+    "cherry-pick revert": _change("--strategy=:run"),
+    """switch reset am gc prune repack pack-refs update-ref update-index read-tree write-tree commit-tree mktree mktag
+    replace rerere merge-tree commit-graph""": _CHANGE,
+    "init": _change("--template=:run --separate-git-dir=:wipe -b,--initial-branch=", "wipe"),
+    "fetch push": _change(_TRANSPORT, does="net repo"),
+    "pull": _change(_TRANSPORT + _STRATEGY, does="net repo"),
+    "ls-remote": _change(_TRANSPORT, does="net"),
+    "clone": Program(
+        _TRANSPORT + " -u=:run -c,--config=:run --template=:run -b,--branch= -o,--origin= --depth= --filter= -j=",
+        "mention wipe",
+        strict=False,
+        does="net",
+        check="git_clone",
+    ),
+    "send-email request-pull svn p4 daemon": RUNS_WITH_NETWORK,
+}
+
+PROGRAMS = {
+    "git": Program(
+        """-C=:folder -c= -P,--no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --no-advice
+        --git-dir=:read+run --work-tree=:read+run -v,--version:query -h,--help:query --exec-path?:run""",
+        ordered=True,
+        subcommands=table(_SUBCOMMANDS),
+        check="git_settings",
+    )
+}

@@ -1,0 +1,37 @@
+"""What a redirect reads and writes."""
+
+from bridge.policy.shell.expansion import Expander
+from bridge.policy.shell.state import State
+from bridge.policy.shell.syntax import Redirect
+from bridge.policy.shell.values import ANY, LOOSE, NUMBER, TOKEN, quoted
+
+_SOCKETS = ("/dev/tcp/", "/dev/udp/")
+
+
+def follow_redirect(shell: Expander, redirect: Redirect, state: State) -> None:
+    findings, operator = shell.findings, redirect.operator
+    if operator.startswith("<<"):
+        findings.text(shell.single(redirect.target, state), state)
+        return
+    descriptor = redirect.descriptor or ("0" if operator[0] == "<" else "1")
+    for target in shell.arguments([redirect.target], state):
+        copies = operator[-1] == "&" and (target == "-" or (target.isascii() and target.isdigit()))
+        if descriptor in "12" and (target not in ("1", "2") if copies else operator[0] == "<"):
+            findings.rebinds_output = True
+        if copies:
+            continue
+        if target.startswith(_SOCKETS):
+            findings.network(f"{quoted(target)} opens a network connection")
+        elif operator[0] == ">" or operator[0] == "&" or operator == "<>":
+            findings.output(target, state, f"a redirect writes to {quoted(target)}", plain=True)
+            if operator == "<>":
+                findings.read(target, state)
+        else:
+            findings.read("./-" if target == "-" else target, state)
+            if _may_be_socket(target):
+                findings.doubt("a redirect from a name that is not known could open a network connection")
+
+
+def _may_be_socket(target: str) -> bool:
+    known, unknown, _ = target.replace(LOOSE, "").replace(TOKEN, ANY).replace(NUMBER, "").partition(ANY)
+    return any(socket.startswith(known) if unknown else known.startswith(socket) for socket in _SOCKETS)
