@@ -85,7 +85,8 @@ def retry_notice(status: Mapping[str, Any]) -> Notice:
 def error_words(error: object) -> str:
     error = fields(error)
     words = text(fields(error.get("data")).get("message")) or text(error.get("message")) or text(error.get("name"))
-    return words.partition("\n    at ")[0] or "OpenCode gave no reason."
+    words = words.partition("\n    at ")[0] or "OpenCode gave no reason."
+    return f"{words} in {path}" if (path := text(fields(error.get("data")).get("path"))) else words
 
 
 def turn_ended(error: object) -> TurnEnded:

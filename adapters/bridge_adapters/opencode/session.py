@@ -67,7 +67,7 @@ class Session:
         self._task: asyncio.Task[None] | None = None
         self._idle = asyncio.Event()
         self._marks: Arrivals[str, bool] = Arrivals()
-        self._gone = self._closed = False
+        self._logged_out = self._gone = self._closed = False
         owners.put(conversation, self)
 
     @property
@@ -115,13 +115,14 @@ class Session:
             self.lose("OpenCode did not stop the turn.")
 
     async def mode_changed(self) -> None:
-        if (turn := self._turn) and not turn.warned and not self.suits(self._link.mode):
+        if (turn := self._turn) and not turn.warned and self.instance.code and not self._link.mode.can_write:
             turn.warned = True
             words = f"OpenCode cannot unload these, so they run until this turn ends: {', '.join(self.instance.code)}."
             self._link.emit(Notice(level="warning", text=words, problem=Problem.UNSAFE_PROJECT))
 
     def suits(self, mode: Mode) -> bool:
-        return mode.can_write or not self.instance.code
+        # An instance reads the logins once, so only opening it anew finds a new one.
+        return not self._logged_out and (mode.can_write or not self.instance.code)
 
     async def close(self) -> None:
         if self._closed:
@@ -204,6 +205,8 @@ class Session:
                 turn.closing = True
                 await self._catch_up()
                 failed = TurnEnded(status="failed", error=str(error), problem=error.problem)
+                if not self.instance.models:
+                    failed = TurnEnded(status="failed", error="OpenCode has no provider.", problem=Problem.LOGGED_OUT)
                 ended = output.turn_ended(turn.error) if turn.error else failed
         except HostError as error:
             await asyncio.sleep(2)  # if the server died, its own report says more
@@ -218,6 +221,7 @@ class Session:
             await self.instance.dispose()
             self.lose("OpenCode aborted the turn by itself.")
             return
+        self._logged_out = ended.problem is Problem.LOGGED_OUT
         self._turn = self._task = None
         turn.begun.set()
         turn.ended.set()
