@@ -34,8 +34,8 @@ _NO_GRANT_NEEDED = (
 
 
 def refusal(reason: str) -> Json:
-    # Codex takes a denial with no reason for a broken hook.
-    return _hook_answer(permissionDecision="deny", permissionDecisionReason=reason.strip() or "Refused.")
+    # Codex cuts a reason's last full stop, and takes a denial with no reason for a broken hook.
+    return _hook_answer(permissionDecision="deny", permissionDecisionReason=f"{reason} (bridge)")
 
 
 def _hook_answer(**fields: object) -> Json:

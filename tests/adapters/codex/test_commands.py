@@ -66,7 +66,7 @@ async def test_a_refusal_runs_nothing_and_reaches_the_model(rig, link, model, fa
     steps = [{"shell": "touch a"}, {"shell": HEREDOC.format("b")}, {"write": "c", "text": "x"}]
     ended = await rig.turn(await rig.open(link, model), link, steps)
     assert (ended.status, len(link.calls), list(rig.workspace.iterdir())) == ("completed", 3, [])
-    assert str(rig.model.requests[-1]).count("gate failed" if failing else "Not $(touch d) today") == 3
+    assert str(rig.model.requests[-1]).count("gate failed" if failing else "Not $(touch d) today.") == 3
 
 
 async def test_the_users_rules_forbid_but_never_ask(rig, link, model, wrapper):
