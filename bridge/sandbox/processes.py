@@ -6,6 +6,7 @@ nobody else uses. Only processes that carry such a mark, and their descendants, 
 
 import asyncio
 import contextlib
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -43,7 +44,7 @@ def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int])
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             children.setdefault(process.ppid(), []).append(process)
-            if pid in roots or ((value := process.environ().get(name)) is not None and wanted(value)):
+            if pid in roots or any(map(wanted, _marks(process, name))):
                 found[pid] = process
     unvisited = list(found)
     while unvisited:
@@ -51,6 +52,12 @@ def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int])
             found[child.pid] = child
             unvisited.append(child.pid)
     return [process for process in found.values() if _is_alive(process)]
+
+
+def _marks(process: psutil.Process, name: str) -> list[str]:
+    """A shell that sets the mark itself shows it only in the line that it was given."""
+    exported = re.findall(rf"\bexport {name}=([\w:-]+);", " ".join(process.cmdline()))
+    return [*exported, process.environ().get(name, "")]
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -51,7 +51,10 @@ class SessionApi:
         return await self.api.ok("GET", f"sessions/{self.id}")
 
     async def stored(self):
-        return (await self.api.ok("GET", f"sessions/{self.id}/events"))["events"]
+        events, after = [], 0
+        while page := (await self.api.ok("GET", f"sessions/{self.id}/events?after={after}"))["events"]:
+            events, after = events + page, page[-1]["seq"]
+        return events
 
     async def send(self, steps, **options):
         text = steps if isinstance(steps, str) else script.prompt(steps)
