@@ -9,14 +9,18 @@ from bridge.policy.shell.values import CLOSE, COMMA, LOOSE, NUMBER, OPEN
 _MOST_WORDS = 256
 _numbers = re.compile(r"(-?[0-9]{1,9})\.\.(-?[0-9]{1,9})(\.\.-?[0-9]{1,9})?").fullmatch
 _letters = re.compile(r"[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z]").fullmatch
+_find_range = re.compile(rf"{OPEN}[^{OPEN}{CLOSE}]*\.\.[^{OPEN}{CLOSE}]{{0,99}}{CLOSE}").search
 _punctuation = re.compile(f"[{OPEN}{COMMA}{CLOSE}]").finditer
 
 
 def expand_braces(word: str, budget: Budget) -> list[str]:
+    if word.count("..") > 100:
+        raise Unsupported("an unusual brace expansion")
     start = word.find(OPEN)
     last = word.rfind(CLOSE)
-    if start < 0 or last < start or (COMMA not in word[start:last] and ".." not in word[start:last]):
+    if start < 0 or last < start or (COMMA not in word[start:last] and not _find_range(word)):
         return [word]
+    budget.spend(len(word) // 10)
     choices, end = _group(word, start)
     budget.descend()
     words: list[str] = []

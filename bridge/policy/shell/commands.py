@@ -31,7 +31,7 @@ def _judge(call: Invocation) -> Outcome | None:
     while call.program.subcommands is not None:
         words = call.words
         subcommands = call.program.subcommands
-        if words and words[0] in subcommands:
+        if words and words[0] and words[0] in subcommands:
             operands = words
         else:
             arguments = call.options()
@@ -43,7 +43,7 @@ def _judge(call: Invocation) -> Outcome | None:
             if "query" in arguments.roles and not operands:
                 return None
         name = operands[0] if operands else ""
-        program = subcommands.get(name) or subcommands.get("*")
+        program = subcommands.get(name if name or not operands else "*") or subcommands.get("*")
         if name:
             call.name += " " + name
         if program is None:

@@ -11,7 +11,7 @@ from bridge.policy.shell.state import Outcome, State
 from bridge.policy.shell.syntax import Arithmetic, Node, Parameter, Part, Unsupported, Word
 from bridge.policy.shell.values import ANY, BRACKET, HOME, LOOSE, NUMBER, OPEN, TILDE, find_glob, find_mark
 
-_BREAK = "\x15\x00\x15"
+_BREAK = "\x15"
 _PUNCTUATION = str.maketrans(OPEN + values.COMMA + values.CLOSE + TILDE, "{,}~")
 _may_split = re.compile("[\x00\x02-\x04\x06]").search
 _find_unquoted_special = re.compile(r"[ \t\n*?\[]").search
@@ -77,7 +77,8 @@ class Expander(ABC):
                 words = [word + LOOSE for word in words]
             # dash has no braces, so an option spelt with them must not be what makes a command safe.
             words = [word + LOOSE if word[:1] in "-" and text[0] == OPEN else word for word in words]
-        if TILDE in text and len(parts) > 1 and parts[0] == TILDE:
+        if text[0] == TILDE and len(parts) > 1 and not (isinstance(parts[0], str) and "/" in parts[0]):
+            # Next to a quote or an expansion, shells differ on whether a tilde is expanded.
             words = [ANY + word[1:] for word in words]
         if _BREAK in text:
             words = [field + LOOSE for word in words for field in word.split(_BREAK) if field]
@@ -108,8 +109,7 @@ class Expander(ABC):
                 return ANY + LOOSE
             changed = part.altered or any(name == part.name for name, _ in self.counters)
             return ANY if changed else state.value(part.name)
-        counters, self.counters = self.counters, []
-        if counters:
+        if self.counters:
             raise Unsupported("a substitution after arithmetic that assigns")
         self.apart(part.body, state)
         return values.PIPE if part.is_pipe else output_of(part.body, state)

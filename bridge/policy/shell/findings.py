@@ -45,7 +45,9 @@ class Findings:
         self._remote = self._remote or not loopback
 
     def command(self, argv: list[str]) -> None:
-        self.commands[tuple(map(shown, argv)) if find_mark("".join(argv)) else tuple(argv)] = None
+        text = "".join(argv)
+        self.budget.spend(len(argv) + len(text) // 100)
+        self.commands[tuple(map(shown, argv)) if find_mark(text) else tuple(argv)] = None
 
     def read(self, word: str, state: State, *, recursive: bool = False) -> None:
         if word not in _NOT_FILES:
@@ -69,6 +71,7 @@ class Findings:
 
     def text(self, text: str, state: State) -> None:
         """Data, which matters only if something else on the line could take a path from it."""
+        self.budget.spend(len(text) // 100)
         self._texts[text, state.folders] = None
 
     def assignment(self, name: str, value: str, state: State, *, exported: bool) -> None:

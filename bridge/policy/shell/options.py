@@ -95,6 +95,8 @@ def _long(program: Program, table: dict[str, Option], word: str, rest: list[str]
     if option is None:
         found.unknown.append(word)
     elif equals:
+        if not option.takes:
+            found.unknown.append(word)
         found.add(option, value)
     else:
         _with_next(option, rest, found)

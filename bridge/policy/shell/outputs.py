@@ -4,7 +4,7 @@ import re
 
 from bridge.policy.shell.state import State
 from bridge.policy.shell.syntax import Node, Pipeline, Simple, Word
-from bridge.policy.shell.values import ANY, LOOSE, NUMBER, TILDE, TOKEN
+from bridge.policy.shell.values import ANY, LOOSE, NUMBER, TILDE, TOKEN, TOP
 
 _REVISION = r"(?: [\w@][\w./~^@-]*+)"
 _prints_number = re.compile(r"wc -[lcwm]|nproc|id -[ug]|date \+%[sYmdHMSj]").fullmatch
@@ -27,15 +27,12 @@ def output_of(body: Node, state: State) -> str:
     if command == "pwd" and not last.redirects:
         return state.value("PWD")
     if command == "git rev-parse --show-toplevel":
-        return TOKEN + "/" + ANY
+        return TOP
     if _prints_number(command):
         return NUMBER
     return TOKEN if _prints_token(command) else ANY
 
 
 def _literal(word: Word) -> str:
-    if isinstance(word, str):
-        text = word
-    else:
-        text = "".join(part if isinstance(part, str) else LOOSE for part in word)
+    text = "".join(part if isinstance(part, str) else LOOSE for part in word)
     return LOOSE if " " in text else text[:1] + text[1:].replace(TILDE, "~")

@@ -19,7 +19,7 @@ _function = re.compile(r"[\w:.-]++[ \t]*+\([ \t]*+\)").match
 _name = re.compile(rf"[A-Za-z_]\w*+{_END}", re.ASCII).match
 _delimiter = re.compile(rf"""(?:([\w.!@%+-]++)|\\(\w++)|'([^'\n]++)'|"([^"\\$`\n]++)"){_END}""").match
 _plain_words = re.compile(r"(?:[\w./:=,@%+^-]++(?: ++|\Z))++", re.ASCII).match
-_named_descriptor = re.compile(r"\{[^ \t\n]+\}(?:\\\n)*[<>]").match
+_lone_dash = re.compile(f"-{_END}").match
 _case_end = re.compile(r";;&?|;&").match
 _condition_operator = re.compile(r"&&|\|\||[()]").match
 _CLOSERS = frozenset(("then", "elif", "else", "fi", "do", "done", "esac", "}"))
@@ -174,7 +174,9 @@ class Parser(Scanner):
     def _compound(self, opener: str) -> Node:
         if opener == "(" and self.text.startswith("(", self.position):
             self.position += 1
-            return syntax.Unvouched("`((...))` runs as a command in some shells", self._evaluation())
+            return syntax.Unvouched(
+                "`((...))` runs as a command in some shells", syntax.Branches([[self.arithmetic()]], [])
+            )
         if opener == "(":
             return syntax.Subshell(self._until_parenthesis())
         if opener == "{":
@@ -200,9 +202,6 @@ class Parser(Scanner):
         self._peek_past_newlines()
         return syntax.Unvouched("a function can stand in for any program", self._command())
 
-    def _evaluation(self) -> Node:
-        return syntax.Branches([[self.arithmetic()]], [])
-
     def _if(self) -> Node:
         parts: list[Node] = []
         while not parts or self._accept("elif"):
@@ -216,8 +215,11 @@ class Parser(Scanner):
         self._peek()
         if self.text.startswith("((", self.position):
             self.position += 2
-            header = self._evaluation()
-            return Chain(header, [(";", syntax.Loop(Chain(self._loop_body(), [(";", header)])))])
+            header = self.arithmetic()
+            # The leading `;` keeps later rounds from counting on the first clause, which runs only once.
+            again = syntax.Branches([[syntax.Arithmetic([";", *header.expression])]], [])
+            loop = syntax.Loop(Chain(self._loop_body(), [(";", again)]))
+            return Chain(syntax.Branches([[header]], []), [(";", loop)])
         match = _name(self.text, self.position)
         if not match:
             raise self.unexpected()
@@ -256,13 +258,18 @@ class Parser(Scanner):
 
     def _condition(self) -> Node:
         words: list[Word] = []
+        depth = 0
         while self._peek() != "]" or not self._accept("]]"):
             if match := _condition_operator(self.text, self.position):
                 self.budget.spend()
                 self.position = match.end()
                 words.append(match[0])
+                depth += (match[0] == "(") - (match[0] == ")")
             else:
                 words.append(self._required_word())
+        # In a pattern, bash reads on past `]]` to close a parenthesis.
+        if depth:
+            raise Unsupported("unbalanced parentheses in `[[`")
         return syntax.Condition(words)
 
     def _simple(self) -> Node:
@@ -285,10 +292,10 @@ class Parser(Scanner):
                 run = match[0].split()
                 self.budget.spend(len(run))
                 words += run
-            elif piece == "{" and _named_descriptor(text, self.position, self.position + 2000):
-                raise Unsupported("a redirect that assigns a variable")
             else:
                 words.append(self._required_word())
+                if piece == "{" and text.startswith(("<", ">"), self.position):
+                    raise Unsupported("a redirect that assigns a variable")
         if not (words or assignments or redirects):
             raise self.unexpected()
         return node
@@ -315,7 +322,7 @@ class Parser(Scanner):
         self.position = match.end()
         if operator not in ("<<", "<<-"):
             # bash ends the word after the dash of `>&-`, so what follows would be an argument.
-            if operator[-1] == "&" and self._peek() == "-" and self.text[self.position + 1 :][:1] not in " \t\n;&|)":
+            if operator[-1] == "&" and self._peek() == "-" and not _lone_dash(self.text, self.position):
                 raise self.unexpected()
             return Redirect(descriptor, operator, self._required_word())
         self._peek()

@@ -8,10 +8,11 @@ from bridge.policy.shell.values import ANY, BRACKET, FOUND, HOME, LOOSE, QUERY, 
 
 _find_unknown = re.compile("[\x00\x05\x06\x0e-\x10]").search
 _ESCAPED = str.maketrans({"*": "[*]", "?": "[?]", "[": "[[]", values.STAR: "*", QUERY: "?", BRACKET: "["})
-_awkward_bracket = re.compile("\x04[^/\\]]{0,80}[\x02-\x04*?\\[][^/]{0,80}\\]").sub
+_awkward_bracket = re.compile("\x04[^/\\]\x02-\x04*?\\[]{0,80}+[\x02-\x04*?\\[][^/]{0,80}\\]").sub
 _pieces = re.compile(r"[\w./~@+*?\x02\x03\x05\x06-]+").findall
 _home_variable = re.compile(r"\$HOME\b|\$\{HOME\}").sub
 _LONGEST_PATH = 4096
+_MOST_BRACKETS = 32
 
 
 def path_use(word: str, *, recursive: bool = False) -> PathUse:
@@ -31,6 +32,8 @@ def path_use(word: str, *, recursive: bool = False) -> PathUse:
         return PathUse(folder.rstrip("/") or folder[:1], recursive=recursive, dynamic=True)
     if not find_glob(word):
         return PathUse(word, recursive=recursive)
+    if word.count(BRACKET) > _MOST_BRACKETS:
+        return path_use(word.replace(BRACKET, ANY), recursive=recursive)
     # Python's patterns have no `[^a]` or `[[:alpha:]]`.
     word = _awkward_bracket(values.STAR, word).replace(BRACKET + "^", BRACKET + "!")
     return PathUse(word.translate(_ESCAPED), glob=True, recursive=recursive)

@@ -66,6 +66,8 @@ class Scanner(ABC):
                     raise Unsupported("a trailing backslash")
                 if escaped != "\n":
                     parts += ("", escaped)
+                elif text.startswith(("<", ">"), self.position + 2):
+                    raise Unsupported("a line break inside a redirect")
                 self.position += 2
             elif piece in "$`":
                 parts.append(self._expansion(quoted=False))

@@ -9,6 +9,7 @@ from bridge.policy.shell.values import ANY, HOME, NUMBER, PIPE, START, TOKEN, is
 _MOST_FOLDERS = 8
 _LONGEST_VALUE = 4096
 _ROOTS = ("/", HOME, START, ANY, TOKEN, PIPE)
+_SET_BY_THE_SHELL = frozenset(("_", "MATCH", "match", "status", "pipestatus"))
 _NUMERIC = frozenset(("?", "#", "$", "RANDOM", "SECONDS", "LINENO", "PPID", "UID", "EUID"))
 
 
@@ -19,7 +20,7 @@ class State(NamedTuple):
     exited: bool = False
 
     def value(self, name: str) -> str:
-        if name in self.variables:
+        if name in self.variables and name not in _SET_BY_THE_SHELL:
             return self.variables[name]
         if name == "HOME":
             return HOME
@@ -60,7 +61,7 @@ Outcome = tuple[State, State]
 def inside(folder: str, path: str) -> str:
     if not folder or path[:1] in _ROOTS:
         return path
-    return folder if path == "." else f"{folder.rstrip('/')}/{path}"
+    return folder if path == "." else f"{folder.rstrip('/')}/{path.removeprefix('./')}"
 
 
 def _bounded(folders: list[str]) -> tuple[str, ...]:

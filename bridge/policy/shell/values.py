@@ -17,6 +17,8 @@ START = "\x06"
 NUMBER = "\x0e"
 TOKEN = "\x0f"
 """Text without blanks or a leading dash, such as a commit's hash. It may be empty."""
+TOP = TOKEN + START
+"""The top of the repository: an absolute path, or empty if there is none."""
 PIPE = "\x10"
 """The name of a process substitution's pipe."""
 FOUND = ANY + "\x16"
@@ -67,7 +69,7 @@ def may_be_option(word: str) -> bool:
     """Whether the word, or one that it expands to, can start with a dash."""
     if LOOSE in word:
         return True
-    word = word.lstrip(TOKEN + NUMBER)
+    word = word.replace(TOP, TOKEN).lstrip(TOKEN + NUMBER)
     if word[:1] == BRACKET:
         return re.match(r"\x04(?:\w-\w|\w)+\]", word, re.ASCII) is None
     return word[:1] in ("-", ANY, STAR, QUERY)
@@ -81,7 +83,7 @@ def may_equal(word: str, literal: str) -> bool:
         return True
     if literal[:1] == "-" and not may_be_option(word):
         return False
-    first, *rest = _split_at_wildcards(word.translate(_ROOTED))
+    first, *rest = _split_at_wildcards(word.replace(TOP, ANY).translate(_ROOTED))
     if not literal.startswith(first):
         return False
     position = len(first)

@@ -41,7 +41,6 @@ class Walker(Expander):
     def command(self, argv: list[str], state: State) -> Outcome:
         budget = self.findings.budget
         budget.descend()
-        budget.spend(len(argv))
         outcome = run_command(self, argv, state)
         budget.ascend()
         return outcome

@@ -11,6 +11,9 @@ _SUFFIXES = {"gz": ".gz", "pi": ".gz", "bz": ".bz2", "pb": ".bz2", "xz": ".xz", 
 def check_compress(call: Invocation) -> None:
     arguments = call.options()
     arguments.operands = [word for word in arguments.operands if word != "-"]
+    # The last of `-t`, `-l`, `-d` and `-z` wins, and some go on to compress after `-V`.
+    if not arguments.has("-c") and (arguments.has("-d", "-z") or not arguments.has("-t", "-l")):
+        arguments.roles.discard("query")
     call.operands(arguments)
     if "query" in arguments.roles:
         return
@@ -24,6 +27,8 @@ def check_compress(call: Invocation) -> None:
 def check_tar(call: Invocation) -> None:
     call.findings.budget.spend(len(call.words[0]) if call.words else 0)
     call.words = _with_dashes(call.words)
+    if call.words and call.words[0][:1] != "-":
+        call.doubt("has a first argument that could hold any option")
     arguments = call.options()
     changes_archive = arguments.has("-c", "-r", "-u", "--delete")
     archives = arguments.values("-f")
@@ -39,6 +44,7 @@ def check_tar(call: Invocation) -> None:
         call.write("")
     states = [call.state]
     for folder in arguments.values("-C"):
+        call.findings.budget.spend(1 + len(arguments.operands))
         states.append(states[-1].enter(folder))
     # `-C` applies to the names after it. One `-C` in front of them all is the usual case.
     if len(states) == 2 and not set(arguments.operands) & set(call.words[: _position_of_folder(call.words)]):

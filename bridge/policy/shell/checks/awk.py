@@ -13,7 +13,7 @@ _token = re.compile(
 _pattern = re.compile(r"(?:[^/\\\[\n]|\\.|\[\^?+\]?+(?:\[:[a-z]+:\]|\\[^\]\n]|[^\]/\\\n])*+\])*+/").match
 _BEFORE_PATTERN = frozenset(("print", "printf", "return", "do", "else", "in", "exit"))
 _AMBIGUOUS_BEFORE_SLASH = frozenset(("++", "--", "length", "getline", "case", "$", "header", "pattern"))
-_CONTINUES_LINE = frozenset((",", "&&", "||", "?", ":", "\n"))
+_ends_statement = re.compile(r'[\w.")\]]|//|\+\+|--').match
 
 
 def check_awk(call: Invocation) -> None:
@@ -57,7 +57,7 @@ def _follow(call: Invocation, program: str) -> bool:
             printing_at = depth
         elif token == "getline":
             getting = True
-        elif token in (";", "}") or (token == "\n" and tokens[index - 1] not in _CONTINUES_LINE):
+        elif token in (";", "}") or (token == "\n" and depth == 0 and _ends_statement(tokens[index - 1])):
             printing_at, getting = None, False
         elif token in (">", ">>") and printing_at is not None and depth <= printing_at:
             file = _file_after(tokens, index)

@@ -54,7 +54,7 @@ def check_declare(call: Invocation) -> Outcome:
         if arguments.has("-p") and is_name(word):
             continue
         # `declare` evaluates the subscripts in a value such as `([$(...)]=1)` if the variable is an array.
-        if LOOSE in word or (call.name != "export" and value[:1] in ("(", ANY)):
+        if LOOSE in word or value[:1] == "(" or (call.name != "export" and find_mark(value[:1])):
             call.doubt("has a value that the shell could split or evaluate")
         state = _set(call, state, name, value if equals and not find_glob(value) else ANY, exported=exported)
     # Only `export` works everywhere: `local` fails outside a function, and dash has no `declare`.

@@ -51,6 +51,7 @@ def check_find(call: Invocation) -> None:
     for root in roots:
         call.read(root)
     while rest:
+        call.findings.budget.spend()
         word = rest.pop()
         if word in _ALONE:
             continue
@@ -61,6 +62,8 @@ def check_find(call: Invocation) -> None:
                 call.write(root, "removes files with `-delete`", recursive=True)
         elif word in _TAKING_WORDS:
             _take_value(call, word, rest)
+        elif may_equal(word, ";"):
+            call.doubt("has a `;` that ends no action")
         elif find_mark(word):
             _check_expansion(call, word)
         elif word[:1] == "-" and not word[1:].isdigit():
@@ -71,7 +74,7 @@ def _take_value(call: Invocation, primary: str, rest: list[str]) -> None:
     value = rest.pop() if rest else ""
     if LOOSE in value or find_glob(value):
         _check_expansion(call, value)
-    elif value and not value.strip(TOKEN + NUMBER) and any(may_equal(word, act) for word in rest for act in _ACTIONS):
+    elif value and not value.strip(TOKEN + NUMBER) and _has_action(call, rest):
         call.doubt("has a value that could be empty, which would shift the words after it")
     if primary in _OUTPUTS:
         call.apply("file", value, primary)
@@ -86,7 +89,13 @@ def _take_value(call: Invocation, primary: str, rest: list[str]) -> None:
         call.findings.text(value, call.state)
 
 
+def _has_action(call: Invocation, words: list[str]) -> bool:
+    call.findings.budget.spend(len(words))
+    return any(may_equal(word, action) for word in words for action in _ACTIONS)
+
+
 def _check_expansion(call: Invocation, word: str) -> None:
+    call.findings.budget.spend(10 + len(word) // 20)
     if find_mark(word) and may_be_option(word) and any(may_equal(word, primary) for primary in _TAKING_WORDS):
         call.doubt(f"has an argument that could expand to an action such as `-delete`: {quoted(word)}")
 
@@ -95,7 +104,7 @@ def _run(call: Invocation, primary: str, rest: list[str], roots: list[str]) -> N
     argv: list[str] = []
     may_have_ended = False
     while rest and (word := rest.pop()) != ";" and not (word == "+" and argv and "{}" in argv[-1]):
-        if LOOSE in word or (may_have_ended and any(may_equal(word, action) for action in _ACTIONS)):
+        if LOOSE in word or (may_have_ended and _has_action(call, [word])):
             call.doubt(f"has an argument that could end `{primary}` early")
         if find_mark(word) and (may_equal(word, ";") or may_equal(word, "+") or may_equal(word, "{}")):
             may_have_ended = True
@@ -105,7 +114,10 @@ def _run(call: Invocation, primary: str, rest: list[str], roots: list[str]) -> N
     if not argv:
         return
     batched = word == "+"
+    if batched and (argv[-1] != "{}" or primary.startswith("-ok")):
+        call.doubt(f"has a `+` that may not end `{primary}`")
     for root in roots:
+        call.findings.budget.spend(sum(part.count("{}") for part in argv) * len(root) // 200)
         # What is found starts with the root, so it is never an option.
         found = "./" + FOUND if primary.endswith("dir") else f"{root.rstrip('/')}/{FOUND}"
         state = call.state.enter(f"{root.rstrip('/')}/{FOUND}") if primary.endswith("dir") else call.state

@@ -4,7 +4,7 @@ import re
 
 from bridge.policy.shell.invocation import Invocation
 from bridge.policy.shell.options import Arguments
-from bridge.policy.shell.values import ANY, HOME, find_mark, may_be_several, quoted
+from bridge.policy.shell.values import ANY, HOME, find_mark, may_be_option, may_be_several, quoted
 
 _harmless_setting = re.compile(
     r"(?:color\.[\w.]+|advice\.\w+|core\.(?:quotepath|abbrev|whitespace|ignorecase)|user\.(?:name|email)"
@@ -33,8 +33,7 @@ def check_config(call: Invocation) -> None:
     call.read(".")
     names_one_key = len(operands) == 1 and "." in operands[0] and not may_be_several(operands[0])
     asks = "query" in arguments.roles or operands[:1] in (["get"], ["list"]) or names_one_key
-    if operands[:1] in (["get"], ["list"]) and any(word[:1] == "-" or find_mark(word) for word in operands):
-        call.mention(operands)
+    call.mention(operands[1:])
     if asks and not arguments.has(*_CONFIG_ACTIONS) and not arguments.spills:
         return
     files = arguments.values("-f")
@@ -48,10 +47,25 @@ def check_config(call: Invocation) -> None:
         call.write(file, "changes git's configuration")
 
 
-def check_reflog(call: Invocation) -> None:
+def check_query(call: Invocation) -> None:
+    _query(call)
+
+
+def _query(call: Invocation) -> Arguments:
     arguments = call.options()
     call.operands(arguments)
-    for action in arguments.operands[:1]:
+    # git hands arguments from one parser to the next, and what one took for a value or a path may be an option to
+    # another. `stash` and `reflog` even drop the `--`.
+    reparsed = "stash" in call.name or "reflog" in call.name
+    for word in call.words:
+        hidden = word.startswith(("--ou", "--ext-", "--textc")) and not arguments.roles & {"file", "run"}
+        if hidden or (reparsed and word[:1] != "-" and may_be_option(word)):
+            call.doubt(f"may take {quoted(word)} for an option that writes")
+    return arguments
+
+
+def check_reflog(call: Invocation) -> None:
+    for action in _query(call).operands[:1]:
         if action in ("expire", "delete", "drop", "write") or find_mark(action):
             call.apply("repo", None)
 

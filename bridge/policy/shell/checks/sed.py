@@ -10,7 +10,7 @@ _separators = re.compile(r"[ \t\n;]*").match
 _line_address = re.compile(r"[ \t]*(?:[+~]?[0-9\x0e]+(?:~[0-9]+)?|\$)?[ \t]*").match
 _address_flags = re.compile(r"[IM \t]*").match
 _negation = re.compile(r"[! \t]*").match
-_label = re.compile(r"[ \t]*[\w.-]*(?=[ \t\n;}]|\Z)").match
+_label = re.compile(r"[ \t]*+[\w.-]*+[ \t]*+(?=[\n;}]|\Z)").match
 _count = re.compile(r"[ \t]*[0-9]*").match
 _text = re.compile(r"(?:[^\\\n]|\\.)*+", re.DOTALL).match
 _line = re.compile(r"[^\n]*").match

@@ -3,7 +3,7 @@
 import re
 
 from bridge.policy.shell.invocation import Invocation
-from bridge.policy.shell.values import ANY, find_mark, may_be_several
+from bridge.policy.shell.values import ANY, find_glob, find_mark, may_be_several
 
 
 def check_date(call: Invocation) -> None:
@@ -71,3 +71,16 @@ def check_python(call: Invocation) -> None:
     call.mention(words)
     if words[:1] == ["-m"] and words[1:2] in (["pip"], ["uv"], ["pipx"], ["twine"]):
         call.shell.command(words[1:], call.state)
+
+
+def check_response_files(call: Invocation) -> None:
+    call.operands(call.options())
+    if any(word[:1] in ("@", ANY) or find_glob(word[:1]) for word in call.words):
+        call.doubt("takes further options from a file named with `@`")
+
+
+def check_tree(call: Invocation) -> None:
+    call.operands(call.options())
+    # In `-Lo 2 out`, each letter takes the next word, so what looks like an attached value is more options.
+    if any(re.match(r"-[^-LPIHT]*[LPIHT][0-9]*[^0-9]", word) for word in call.words):
+        call.doubt("reads the letters after an option as further options")

@@ -3,7 +3,7 @@
 from bridge.policy.shell.invocation import Invocation
 from bridge.policy.shell.options import Arguments
 from bridge.policy.shell.state import Outcome, State
-from bridge.policy.shell.values import ANY, FOUND, LOOSE, find_mark, is_name, may_be_several, shown
+from bridge.policy.shell.values import ANY, FOUND, HOME, LOOSE, START, find_mark, is_name, may_be_several, shown
 
 
 def _options(call: Invocation) -> Arguments:
@@ -45,6 +45,9 @@ def check_env(call: Invocation) -> None:
         if not is_name(name) or may_be_several(word):
             call.doubt("sets a variable that is not plainly named")
         call.findings.assignment(name, value, call.state, exported=True)
+    clears = arguments.has("-i", "-u") or operands[:1] == ["-"]
+    if clears and any(word.rpartition("/")[2] in ("bash", "sh", "dash", "zsh", "watch") for word in operands):
+        call.doubt("may start a shell without `PATH`, which then finds programs in the current folder")
     if operands[start:]:
         call.shell.command(operands[start:], call.state)
 
@@ -56,11 +59,22 @@ def check_xargs(call: Invocation) -> None:
     for placeholder in placeholders:
         if find_mark(placeholder):
             call.doubt("has a placeholder that is not known")
-        argv = [word.replace(placeholder, ANY) for word in argv]
+        call.findings.budget.spend(len(argv))
+        argv = [_filled(word, placeholder) for word in argv]
     # A later `-L` or `-n` cancels the placeholder, and the input is appended after all.
     if not placeholders or arguments.has("-L", "-l", "-n"):
         argv = [*argv, ANY + LOOSE]
     call.shell.command(argv, call.state)
+
+
+def _filled(word: str, placeholder: str) -> str:
+    word = word.replace(placeholder, ANY)
+    if mark := find_mark(word):
+        # The placeholder may also turn up in the part that is not known, and so at the very start.
+        known = "/" if word[0] in (HOME, START) else word[: mark.start()]
+        if placeholder.startswith(known) and word[0] != ANY:
+            return ANY + word
+    return word
 
 
 def check_shell(call: Invocation) -> None:
@@ -69,6 +83,9 @@ def check_shell(call: Invocation) -> None:
     if not set(arguments.values("-o")) <= {"pipefail", "errexit", "nounset", "xtrace"}:
         call.doubt("changes how the shell runs commands")
     if "query" in arguments.roles and not operands:
+        return
+    if arguments.has("-n") and call.name != "zsh" and not arguments.has("-c") and operands and operands[0][:1] != "+":
+        call.read(operands[0])
         return
     if not arguments.has("-c") or not operands or operands[0][:1] in ("+", "-"):
         call.doubt("runs a script")

@@ -17,7 +17,7 @@ IGNORE_ENVIRONMENT = frozenset(
         """: [ awk base64 basename bash break cat cd column comm command continue cut dash date declare df diff dirname
         du echo egrep env exit export expr false fgrep find grep head id jq local ls md5sum nice nl od paste printenv
         printf pwd read readlink realpath rev sed seq set sh sha256sum sleep sort stat tac tail tee test time timeout tr
-        true type uname uniq unset wc which whoami xargs""",
+        true type uname uniq unset wc which whoami xargs cp mkdir mv rm rmdir touch""",
     )
 )
 """Programs that no variable can make write or run anything, beyond the variables that are always refused."""

@@ -10,12 +10,14 @@ def _compressor(options: str) -> Program:
     return Program(_COMPRESSOR + options, "read+write", check="compress")
 
 
+_LISTING = Program("", "read text", check="response_files")
+
 PROGRAMS = table(
     {
         "gzip gunzip pigz unpigz": _compressor("-l,--list:query -nN -r,--recursive:deep -S,--suffix="),
         "bzip2 bunzip2 pbzip2 compress uncompress": _compressor("-zs"),
         "xz unxz lzma unlzma": _compressor("-l,--list:query -ze -T,--threads= -F,--format= --robot"),
-        "zstd unzstd": _compressor("-l,--list:query -z -T? -r:deep -o=:file"),
+        "zstd unzstd": _compressor("-l,--list:query -zT -r:deep -o=:file"),
         "zcat gzcat bzcat xzcat lzcat": reader("-r,--recursive:deep -S,--suffix="),
         "zstdcat lz4cat": Program("-dfqv"),
         "zdiff zcmp bzdiff xzdiff": Program("-abciqsuwy"),
@@ -36,8 +38,8 @@ PROGRAMS = table(
             "", {"l t": Program("-slt -ba", "read text", single_dash=True), "*": doer("anywhere run")}
         ),
         "unrar": family("", {"l v t lb": Program("", "read text"), "*": doer("anywhere run")}),
-        "jar": family("", {"tf tvf -tf -tvf": Program("", "read text"), "*": doer("anywhere run")}),
-        "ar": family("", {"t tv p -t -tv": Program("", "read text"), "*": doer("anywhere run")}),
+        "jar": family("", {"tf tvf -tf -tvf": _LISTING, "*": doer("anywhere run")}),
+        "ar": family("", {"t tv p -t -tv": _LISTING, "*": doer("anywhere run")}),
         "cpio": Program("-t,--list:query -iv --quiet", "text", does="anywhere", queried="text"),
     }
 )

@@ -31,6 +31,7 @@ PROGRAMS = table(
             --charset= --filelimit= --si --du --timefmt= --inodes --device --dirsfirst --filesfirst --sort= --info"""
             + HELP,
             default="always",
+            check="tree",
         ),
         "fd fdfind": Program(
             """-H,--hidden -I,--no-ignore --no-ignore-vcs -u,--unrestricted -s,--case-sensitive -i,--ignore-case

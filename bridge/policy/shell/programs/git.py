@@ -2,24 +2,25 @@
 
 from bridge.policy.shell.programs.schema import RUNS, RUNS_WITH_NETWORK, Program, doer, family, table
 
-_DIFF = """ -p,-u,--patch -s,--no-patch -U,--unified? -abwzRWDrtcm -BMCl? -S= -G= -I= -O=:read --raw --stat? --numstat
-    --shortstat --dirstat? --summary --compact-summary --patch-with-stat --name-only --name-status --color? --no-color
-    --color-words? --color-moved? --color-moved-ws? --word-diff? --word-diff-regex? --check --full-index --binary
-    --abbrev? --no-abbrev --find-renames? --find-copies? --find-copies-harder --no-renames --diff-filter? --pickaxe-all
-    --pickaxe-regex --find-object? --relative? --no-relative --text --ignore-space-change --ignore-all-space
-    --ignore-space-at-eol --ignore-cr-at-eol --ignore-blank-lines --ignore-submodules? --ignore-matching-lines?
-    --function-context --inter-hunk-context? --exit-code --quiet --no-ext-diff --no-textconv --submodule? --minimal
-    --patience --histogram --diff-algorithm? --src-prefix? --dst-prefix? --no-prefix --stat-width? --stat-count?
-    --stat-name-width? --stat-graph-width? --cc --ws-error-highlight? --output=:file --ext-diff:run --textconv:run"""
+_DIFF = """ -p,-u,--patch -s,--no-patch -U,--unified? -abwzRWDrtcm -BMC? -l= -S= -G= -I= -O=:read --raw --stat?
+    --numstat --patch-with-stat
+    --shortstat --dirstat? --summary --compact-summary --name-only --name-status --color? --no-color
+    --color-words? --color-moved? --color-moved-ws= --word-diff? --word-diff-regex= --check --full-index --binary
+    --abbrev? --no-abbrev --find-renames? --find-copies? --find-copies-harder --no-renames --diff-filter= --pickaxe-all
+    --pickaxe-regex --find-object= --relative? --no-relative --text --ignore-space-change --ignore-all-space
+    --ignore-space-at-eol --ignore-cr-at-eol --ignore-blank-lines --ignore-submodules? --ignore-matching-lines=
+    --function-context --inter-hunk-context= --exit-code --quiet --no-ext-diff --no-textconv --submodule? --minimal
+    --patience --histogram --diff-algorithm= --src-prefix= --dst-prefix= --no-prefix --stat-width= --stat-count=
+    --stat-name-width= --stat-graph-width= --cc --ws-error-highlight= --output=:file --ext-diff:run --textconv:run"""
 _HISTORY = """ -#iEFPg -n,--max-count= --skip= --since,--after= --until,--before= --author= --committer= --grep= -L=
     --all-match --invert-grep --regexp-ignore-case --extended-regexp --fixed-strings --perl-regexp --merges --no-merges
-    --min-parents? --max-parents? --first-parent --not --all --branches? --tags? --remotes? --glob? --exclude? --reflog
+    --min-parents? --max-parents? --first-parent --not --all --branches? --tags? --remotes? --glob= --exclude= --reflog
     --cherry --cherry-mark --cherry-pick --left-only --right-only --left-right --walk-reflogs --merge --boundary
     --simplify-by-decoration --simplify-merges --full-history --dense --sparse --ancestry-path? --date-order
     --author-date-order --topo-order --reverse --no-walk? --do-walk --pretty? --format? --abbrev-commit
-    --no-abbrev-commit --oneline --encoding? --notes? --no-notes --show-notes? --relative-date --date= --parents
-    --children --graph --follow --decorate? --no-decorate --decorate-refs? --decorate-refs-exclude? --source --mailmap
-    --use-mailmap --full-diff --diff-merges? --no-diff-merges --root --no-commit-id --count --objects --stdin
+    --no-abbrev-commit --oneline --encoding= --notes? --no-notes --show-notes? --relative-date --date= --parents
+    --children --graph --follow --decorate? --no-decorate --decorate-refs= --decorate-refs-exclude= --source --mailmap
+    --use-mailmap --full-diff --diff-merges= --no-diff-merges --root --no-commit-id --count --objects --stdin
     --no-show-signature --show-signature:run"""
 _REFS = """ --sort= --format= --color? --no-color --column? --no-column -i,--ignore-case --contains:query
     --no-contains:query --merged:query --no-merged:query --points-at=:query"""
@@ -29,7 +30,7 @@ _STRATEGY = " -s,--strategy=:run -X,--strategy-option="
 
 
 def _query(options: str = "", operands: str = "revision") -> Program:
-    return Program(options, operands, does="here")
+    return Program(options, operands, does="here", check="git_query")
 
 
 def _change(options: str = "", operands: str = "mention", does: str = "repo") -> Program:
@@ -47,8 +48,8 @@ _CONFIGURE = _change(does="config")
 _SUBCOMMANDS = {
     "log show whatchanged rev-list diff-tree": _LOG,
     "diff diff-index diff-files": _query(_DIFF + " --cached --staged --merge-base --no-index -q123", "compared"),
-    "range-diff": _query(_DIFF + " --creation-factor? --left-only --right-only --no-dual-color"),
-    "shortlog": _query(_HISTORY + " -nsec -w? --numbered --summary --email --group?"),
+    "range-diff": _query(_DIFF + " --creation-factor= --left-only --right-only --no-dual-color"),
+    "shortlog": _query(_HISTORY + " -nsec -w? --numbered --summary --email --group="),
     "status": _query(
         """-s,--short -b,--branch -v,--verbose -z --long --porcelain? -u,--untracked-files? --ignored? --show-stash
         --ignore-submodules? --column? --no-column --ahead-behind --no-ahead-behind --renames --no-renames"""

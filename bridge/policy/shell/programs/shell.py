@@ -26,7 +26,7 @@ PROGRAMS = table(
         "alias": Program("-p", check="alias"),
         "jobs": Program("-lnprs", "text"),
         "history": Program("", "text"),
-        "hash": Program("-lt", "text"),
+        "hash": Program("-lt", check="alias"),
         "umask": Program("-pS", "system"),
         "ulimit": Program("-HSabcdefiklmnpqrstuvxPRT", "system"),
         "trap": Program("-lp:query", "run", queried="text"),

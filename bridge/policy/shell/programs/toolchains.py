@@ -57,7 +57,7 @@ PROGRAMS = table(
         "java javac": only_asked("-version --version"),
         "gcc g++ cc c++ clang clang++ gfortran": only_asked("--version -v -dumpversion -dumpmachine"),
         """make gmake cmake ninja meson ld as gdb lldb valgrind autoconf automake bison flex protoc R Rscript julia ghc
-        ocaml erl swift tsc shellcheck ruff sqlite3 pandoc gpg bwrap fish ksh""": only_asked("--version"),
+        ocaml swift tsc shellcheck ruff sqlite3 pandoc gpg bwrap fish ksh""": only_asked("--version"),
         "ffmpeg ffprobe": only_asked("-version"),
         "pip": _PIP,
         "uv": family(
@@ -106,7 +106,10 @@ PROGRAMS = table(
         "pkg-config pkgconf": Program(
             "--cflags --libs --static --modversion --exists --list-all --variable= --atleast-version=" + HELP, "text"
         ),
-        "nm": Program("-aACDglnoprSuUP --demangle? --dynamic --defined-only --undefined-only --size-sort" + HELP),
+        "nm": Program(
+            "-aACDglnoprSuUP --demangle? --dynamic --defined-only --undefined-only --size-sort" + HELP,
+            check="response_files",
+        ),
         "objdump": Program("-adDfhprRsStTxClw -j,--section= -M= --disassemble? --demangle? --no-show-raw-insn" + HELP),
         "readelf": Program("-ahlSgtesnrudVAIW -px= --wide --dynamic --symbols --dyn-syms --headers" + HELP),
         "size": Program("-ABdotx" + HELP),
