@@ -47,11 +47,16 @@ class Launch:
     wrapper: str | None = None
     """A program that confines the command, run as `WRAPPER COMMAND` in the command's folder, in place of a shell."""
 
+    @property
+    def exports(self) -> str:
+        """`env` as shell statements."""
+        return "".join(f"export {name}={shlex.quote(value)}; " for name, value in self.env.items())
+
     def shell_line(self, command: str) -> str:
         """The line that starts `command` this way, for a host that lets the gate rewrite it."""
-        marks = " ".join(f"{name}={shlex.quote(value)}" for name, value in self.env.items())
         if self.wrapper is None:
-            return f"export {marks}; {command}"
+            return self.exports + command
+        marks = " ".join(f"{name}={shlex.quote(value)}" for name, value in self.env.items())
         return f"{marks} {shlex.join([self.wrapper, command])}"
 
 

@@ -62,7 +62,7 @@ def _say(text: str) -> Step:
 
 
 def improvise(prompt: str) -> list[Step]:
-    """Picks a scene by a word in the prompt."""
+    """Picks a scene by a phrase in the prompt."""
     words = prompt.lower()
     look: Step = {"read": "cart.py", "think": "The totals are worked out in cart.py, so I start there."}
     fix: list[Step] = [
@@ -79,6 +79,6 @@ def improvise(prompt: str) -> list[Step]:
     if "subagent" in words:
         errand: list[Step] = [{"shell": "git log --oneline"}, {"shell": "touch NOTES.md"}, {"say": "One commit."}]
         return [{"subagent": errand}, _say("A subagent's calls pass through the same gate.")]
-    if "plan" in words.split():
+    if "plan mode" in words:  # the hub says so before each prompt
         return [look, {"mcp": ["bridge", "plan_exit", {"plan": _PLAN}]}, *fix]
     return [_todos(0), look, _todos(1), *fix[:2], _todos(3), fix[2]]

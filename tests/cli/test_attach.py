@@ -51,6 +51,6 @@ async def test_send_attach_and_stop_work_on_a_session_of_the_hub(machine, screen
         terminal.child.sendintr()
         assert [(await session.ended())["status"] for _ in range(2)] == ["stopped", "stopped"]
         assert "Mode: full." in (await bridge(machine.env, "send", session.id, "/mode full")).out
-        await terminal.shows("[FULL]")
+        await terminal.shows("Mode: full")
     await terminal.shows("The hub has stopped.")
     assert await terminal.exit_code() == 1

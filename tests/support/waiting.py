@@ -1,7 +1,7 @@
 import asyncio
 
 
-async def until(condition, seconds=90):
+async def until(condition, seconds=60):
     """Waits for a true value and returns it. The limit is generous: it ends a hang and measures nothing."""
     async with asyncio.timeout(seconds):
         while not (value := condition()):

@@ -61,7 +61,10 @@ def _next_step(model: ScriptedModel, body: Json) -> Step:
         beside_results = any(block["type"] == "tool_result" for block in blocks)
         for block in reversed(blocks):
             if message["role"] == "user" and block["type"] == "text" and _is_prompt(block["text"], beside_results):
-                steps = model.steps_for(block["text"])
+                # The hub's note is a block of its own. So is a stopped prompt, whose script must not play again.
+                texts = (each.get("text", "") for each in blocks[: blocks.index(block)])
+                notes = [text for text in texts if _is_prompt(text, False) and script.find(text) is None]
+                steps = model.steps_for("\n".join([*notes, block["text"]]))
                 return script.step([part for step in steps for part in _parts(step)], calls)
     return script.step([], 0)
 

@@ -52,8 +52,7 @@ class HeldCommand:
         if verdict.launch is None:
             return _refusal("bridge cannot start this as it stands. Send it as a plain command, with no extra access.")
         program = [verdict.launch.wrapper] if verdict.launch.wrapper else [shell, "-c"]
-        exports = [f"export {name}={shlex.quote(value)}" for name, value in verdict.launch.env.items()]
-        return "\n".join([*exports, f"exec {shlex.join([*program, self.command])}"])
+        return f"{verdict.launch.exports}exec {shlex.join([*program, self.command])}"
 
 
 def _refusal(reason: str) -> str:

@@ -79,10 +79,8 @@ def _next_step(items: list[Item], model: ScriptedModel) -> Step:
     for item in items:
         kind = item.get("type")
         if item.get("role") == "user" or kind == "agent_message":
-            if script.find(content := json.dumps(item["content"])) is not None:
+            if script.find(content := json.dumps(item["content"])) is not None or _is_prompt(item):
                 prompt, played, wait = content, 0, None
-            elif _is_prompt(item):
-                prompt, played, wait = _last_text(item), 0, None
         elif kind in ("function_call", "custom_tool_call"):
             played, wait = played + (not item["call_id"].startswith("wait_")), None
         elif kind in ("function_call_output", "custom_tool_call_output"):
@@ -96,10 +94,6 @@ def _next_step(items: list[Item], model: ScriptedModel) -> Step:
 def _is_prompt(item: Item) -> bool:
     """Codex adds user messages of its own (environment, subagent notices), each opening with a tag."""
     return item.get("role") == "user" and not item["content"][-1].get("text", "").startswith("<")
-
-
-def _last_text(item: Item) -> str:
-    return next((str(part["text"]) for part in reversed(item["content"]) if "text" in part), "")
 
 
 async def _events(step: Step, code_mode: bool) -> AsyncIterator[Item]:

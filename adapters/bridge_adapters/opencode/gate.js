@@ -71,7 +71,8 @@ export const BridgeGate = async ({ directory }, { url, shell, server }) => {
       const key = `${sessionID} ${callID}`
       const launch = launches.get(key)
       launches.delete(key)
-      Object.assign(env, launch?.env, PRIVATE, {
+      Object.assign(env, PRIVATE, {
+        BRIDGE_GATE_EXPORTS: launch?.exports ?? "",
         BRIDGE_GATE_COMMAND: launch?.command ?? "",
         BRIDGE_GATE_WRAPPER: launch?.wrapper ?? "",
         BRIDGE_GATE_SHELL: launch ? usersShell : "",

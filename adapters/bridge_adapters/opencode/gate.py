@@ -88,7 +88,7 @@ class Gate:
         if isinstance(action, Shell):
             if verdict.launch is None:
                 return refusal("Refused: bridge did not say how to start this command.")
-            answer["launch"] = {"env": dict(verdict.launch.env), "wrapper": verdict.launch.wrapper}
+            answer["launch"] = {"exports": verdict.launch.exports, "wrapper": verdict.launch.wrapper}
         elif tool == "question" and isinstance(action, Conversation) and (questions := read_questions(args)):
             # Asked here, because OpenCode's own way to decline a question ends the turn and carries no reason.
             reply = await self._link.ask(questions, call.id, call.agent)

@@ -9,5 +9,9 @@ if [ -n "$BRIDGE_GATE_WRAPPER" ]; then
 else
     set -- "$BRIDGE_GATE_SHELL" -c "$2"
 fi
-unset BRIDGE_GATE_COMMAND BRIDGE_GATE_WRAPPER BRIDGE_GATE_SHELL OPENCODE_SERVER_PASSWORD OPENCODE_CONFIG_CONTENT
-exec "$@"
+exports=$BRIDGE_GATE_EXPORTS
+unset BRIDGE_GATE_COMMAND BRIDGE_GATE_WRAPPER BRIDGE_GATE_SHELL BRIDGE_GATE_EXPORTS
+unset OPENCODE_SERVER_PASSWORD OPENCODE_CONFIG_CONTENT
+# OpenCode misses the end of a shell that a signal ends. This one stays unmarked, and turns that into an exit status.
+(eval "$exports"; exec "$@")
+exit
