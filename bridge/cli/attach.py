@@ -13,13 +13,17 @@ from bridge.model.errors import InvalidInput
 _HISTORY_EVENTS = 200
 
 
+def _on_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 async def attach(name: str | None) -> int:
     async with connect() as client:
         return await _attach(client, await client.session_named(name))
 
 
 async def attach_new(request: Json) -> int:
-    if not sys.stdin.isatty():
+    if not _on_terminal():
         raise InvalidInput("`bridge new` needs a terminal. In a script, use `bridge run`.")
     async with connect() as client:
         return await _attach(client, await client.call("POST", "sessions", request))
@@ -29,7 +33,7 @@ async def _attach(client: Client, session: Json) -> int:
     ending = asked_to_end()
     history = await client.history(session["id"])
     live = client.events(session["id"], history[-1]["seq"])
-    if not sys.stdin.isatty():
+    if not _on_terminal():
         terminal = Terminal(sys.stdout)
         renderer = _replay(terminal, history)
 

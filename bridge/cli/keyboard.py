@@ -2,15 +2,12 @@
 
 import contextlib
 import re
-import sys
 from collections.abc import Iterator
 from typing import TextIO, cast
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import create_app_session
 from prompt_toolkit.document import Document
 from prompt_toolkit.formatted_text import StyleAndTextTuples
-from prompt_toolkit.output import create_output
 from prompt_toolkit.patch_stdout import StdoutProxy
 
 from bridge.cli.card_dialog import CardDialog
@@ -55,10 +52,7 @@ class _AbovePrompt:
 
 @contextlib.contextmanager
 def keyboard_for(client: Client, session: Json) -> Iterator["Keyboard"]:
-    with (
-        create_app_session(output=create_output(sys.stderr)),
-        StdoutProxy(sleep_between_writes=0.02, raw=True) as proxy,
-    ):
+    with StdoutProxy(sleep_between_writes=0.02, raw=True) as proxy:
         yield Keyboard(client, session, proxy)
 
 

@@ -96,7 +96,8 @@ class Renderer:
             self._activity.diff(event["diff"], f"{indent}  ", _DIFF_LINES)
             return
         lines = event["output"].strip().splitlines()
-        for line in lines[:_OUTPUT_LINES]:
+        shown = lines if len(lines) <= _OUTPUT_LINES + 1 else lines[:_OUTPUT_LINES]
+        for line in shown:
             self._line(f"{indent}  {line[:400]}", dim=event["ok"], fg=None if event["ok"] else "red")
-        if len(lines) > _OUTPUT_LINES:
+        if len(lines) > len(shown):
             self._line(f"{indent}  … {len(lines) - _OUTPUT_LINES} more lines", dim=True)
