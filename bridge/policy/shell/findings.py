@@ -34,15 +34,17 @@ class Findings:
         self._texts: dict[tuple[str, tuple[str, ...]], None] = {}
         self._plain = True
         self._remote = False
+        self._ports: frozenset[int] = frozenset()
 
     def doubt(self, why: str) -> None:
         self._reasons.setdefault(Effect.EXECUTE, why)
         self._plain = False
 
-    def network(self, why: str, *, loopback: bool = False) -> None:
+    def network(self, why: str, *, loopback_ports: frozenset[int] = frozenset()) -> None:
         self._reasons.setdefault(Effect.NETWORK, why)
         self._plain = False
-        self._remote = self._remote or not loopback
+        self._remote = self._remote or not loopback_ports
+        self._ports |= loopback_ports
 
     def command(self, argv: list[str]) -> None:
         text = "".join(argv)
@@ -109,7 +111,7 @@ class Findings:
             tuple(self.commands),
             self.understood,
             self._plain and not dynamic_write,
-            Effect.NETWORK in reasons and not self._remote,
+            frozenset() if self._remote else self._ports,
         )
 
     def _add(self, uses: dict[PathUse, None], word: str, state: State, recursive: bool) -> None:

@@ -33,5 +33,5 @@ class Report:
     """The whole line parsed."""
     plain_file_ops: bool
     """Every part is a read, a redirect or a plain mkdir, touch, rm, rmdir, mv, cp or sed, and no write is dynamic."""
-    loopback_only: bool = False
-    """The line uses the network, and only through curl or wget with plainly loopback URLs."""
+    loopback_ports: frozenset[int] = frozenset()
+    """The ports of its URLs, if all network use is plainly loopback curl or wget with literal ports. Else empty."""

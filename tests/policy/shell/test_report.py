@@ -85,7 +85,18 @@ def test_reads(line, reads):
         ("git -C a config b.c d", uses("a/.git/config")),
         ("git config --global b.c d", uses("~/.gitconfig")),
         ("git checkout main -- a", uses(".git", "a")),
-        ("git clone https://example.com/a.git", uses(tree("a"))),
+        ("git clone https://example.com/a.git", uses(tree("a"), "a/.git/config")),
+        ("git init", uses(".git/config")),
+        ("git init -b main a", uses(tree("a"), "a/.git/config")),
+        ("git init --bare a", uses(tree("a"), "a/config")),
+        ("git fetch origin && git push origin main", uses()),
+        ("git push -u origin main", uses(".git/config")),
+        ("git remote add a b", uses(".git/config")),
+        ("git submodule update --init", uses(".git", ".git/config")),
+        ("git branch --set-upstream-to a/b", uses(".git/config")),
+        ("git branch -m a", uses(".git", ".git/config")),
+        ("git switch --track a/b", uses(".git", ".git/config")),
+        ("git worktree add a", uses(".git", tree("a"))),
     ],
 )
 def test_writes(line, writes):
@@ -149,10 +160,17 @@ def test_other_changes_are_not_plain(line):
 
 
 @pytest.mark.parametrize(
-    "line", ["curl -si localhost:3000/a?b=1", "curl http://[::1]:80/ | jq .", "wget -qO- http://127.0.0.1:8000"]
+    ("line", "ports"),
+    [
+        ("curl -si localhost:3000/a?b=1", {3000}),
+        ("curl http://[::1]:81/ | jq .", {81}),
+        ("wget -qO- http://127.0.0.1:8000", {8000}),
+        ("curl localhost https://localhost; curl --url localhost:1", {80, 443, 1}),
+        ("port=3000; curl localhost:$port", {3000}),
+    ],
 )
-def test_loopback(line):
-    assert analyse(line).loopback_only
+def test_loopback(line, ports):
+    assert analyse(line).loopback_ports == ports
 
 
 @pytest.mark.parametrize(
@@ -170,8 +188,10 @@ def test_loopback(line):
         "curl --resolve localhost:80:192.0.2.1 localhost",
         "http_proxy=example.com curl localhost",
         "wget -e use_proxy=on localhost",
+        "curl localhost:$RANDOM",
+        "curl localhost:1 localhost:65536",
         "curl localhost; git fetch",
     ],
 )
 def test_not_loopback(line):
-    assert not analyse(line).loopback_only
+    assert analyse(line).loopback_ports == frozenset()

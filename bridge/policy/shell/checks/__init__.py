@@ -36,6 +36,7 @@ CHECKS: dict[str, Callable[[Invocation], Outcome | None]] = {
     "git_checkout": git.check_checkout,
     "git_clone": git.check_clone,
     "git_config": git.check_config,
+    "git_init": git.check_init,
     "git_query": git.check_query,
     "git_reflog": git.check_reflog,
     "jump": builtins.check_jump,

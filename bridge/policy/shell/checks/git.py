@@ -4,6 +4,7 @@ import re
 
 from bridge.policy.shell.invocation import Invocation
 from bridge.policy.shell.options import Arguments
+from bridge.policy.shell.state import inside
 from bridge.policy.shell.values import ANY, HOME, find_mark, may_be_option, may_be_several, quoted
 
 _harmless_setting = re.compile(
@@ -80,6 +81,22 @@ def check_checkout(call: Invocation) -> None:
 def check_clone(call: Invocation) -> None:
     arguments = call.options()
     call.operands(arguments)
+    folders = arguments.operands[1:]
     if len(arguments.operands) == 1:
         name = re.split("[/:]", arguments.operands[0].rstrip("/"))[-1].removesuffix(".git")
-        call.write(name or "./" + ANY, recursive=True)
+        folders = [name + ".git" * arguments.has("--bare") if name else "./" + ANY]
+    for folder in folders:
+        _create(call, arguments, folder)
+
+
+def check_init(call: Invocation) -> None:
+    arguments = call.options()
+    for folder in arguments.operands or ["."]:
+        _create(call, arguments, folder)
+
+
+def _create(call: Invocation, arguments: Arguments, folder: str) -> None:
+    if folder != "." or "clone" in call.name:
+        call.write(folder, "creates a repository", recursive=True)
+    config = "config" if arguments.has("--bare") else ".git/config"
+    call.write(config if folder == "." else inside(folder, config), "creates a repository")

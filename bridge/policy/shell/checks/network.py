@@ -7,7 +7,8 @@ from bridge.policy.shell.values import ANY, LOOSE, find_mark, quoted
 
 # Unquoted, the brackets of `[::1]` reach us as a glob.
 _loopback = re.compile(
-    r"(?:https?://)?(?:localhost|127\.0\.0\.1|[\[\x04]::1\])(?::[0-9\x0e]+)?(?:[/?#\x03].*)?", re.IGNORECASE | re.ASCII
+    r"(?:http(s?)://)?(?:localhost|127\.0\.0\.1|[\[\x04]::1\])(?::([0-9]{1,5}))?(?:[/?#\x03].*)?",
+    re.IGNORECASE | re.ASCII,
 ).fullmatch
 _REROUTING = ("-x", "--resolve", "--connect-to", "--unix-socket", "-K", "-e", "-i", "--config")
 
@@ -20,8 +21,10 @@ def check_fetch(call: Invocation) -> None:
     is_wget = call.name == "wget"
     rerouted = arguments.has(*(name for name in _REROUTING if is_wget or name not in ("-e", "-i")))
     plain = not (rerouted or arguments.unknown or arguments.unsure or arguments.spills)
-    loopback = plain and bool(urls) and all(_loopback(url) and LOOSE not in url for url in urls)
-    call.findings.network(f"{quoted(call.name)} uses the network", loopback=loopback)
+    ports = frozenset(map(_loopback_port, urls))
+    call.findings.network(
+        f"{quoted(call.name)} uses the network", loopback_ports=ports if plain and 0 not in ports else frozenset()
+    )
     for url in urls:
         if url[:5].lower() == "file:":
             path = re.sub(r"^(?://[^/]*)?", "", url[5:])
@@ -34,6 +37,15 @@ def check_fetch(call: Invocation) -> None:
             call.read(value[1:])
     if any("%output{" in value or value[:1] == "@" or find_mark(value) for value in arguments.values("-w")):
         call.apply("anywhere", None, "-w")
+
+
+def _loopback_port(url: str) -> int:
+    """0 unless the URL is plainly a port of this machine."""
+    match = _loopback(url)
+    if not match or LOOSE in url:
+        return 0
+    port = int(match[2] or (443 if match[1] else 80))
+    return port if port < 65536 else 0
 
 
 def check_local_only(call: Invocation) -> None:

@@ -26,6 +26,8 @@ _REFS = """ --sort= --format= --color? --no-color --column? --no-column -i,--ign
     --no-contains:query --merged:query --no-merged:query --points-at=:query"""
 _TRANSPORT = "--upload-pack=:run --receive-pack=:run --exec=:run"
 _MESSAGE = "-m,--message= -F,--file=:read --author= --date= --pathspec-from-file=:read"
+_TRACKING = " -t,--track?:config"
+_UPSTREAM = " --set-upstream:config"
 _STRATEGY = " -s,--strategy=:run -X,--strategy-option="
 
 
@@ -89,7 +91,7 @@ _SUBCOMMANDS = {
     "branch": Program(
         _REFS
         + """ -l,--list:query -a,--all -r,--remotes -v,--verbose -q,--quiet --show-current --abbrev? --no-abbrev
-        -d,-D,--delete:repo -m,-M,--move:repo -c,-C,--copy:repo -f,--force:repo -t,--track?:repo --no-track:repo
+        -d,-D,--delete:repo -m,-M,--move:config -c,-C,--copy:config -f,--force:repo -t,--track?:config --no-track:repo
         -u,--set-upstream-to=:config --unset-upstream:config --edit-description:config+run""",
         "repo",
         does="here",
@@ -117,7 +119,8 @@ _SUBCOMMANDS = {
             "_": _query(),
             "get-url": _query("--push --all", "text"),
             "show": Program("-n:query", "net", queried="text"),
-            "update prune set-head": _change(does="net repo"),
+            "update prune": _change(does="net"),
+            "set-head": _change("-a,--auto:net"),
             "add": _change("-f,--fetch:net", does="config"),
             "*": _CONFIGURE,
         },
@@ -171,18 +174,25 @@ _SUBCOMMANDS = {
     ),
     "commit": _change(_MESSAGE + " -C= -c= -t,--template=:read"),
     "restore": _change("-s,--source=", "write"),
-    "checkout": Program("-bB=", "mention", strict=False, does="repo", check="git_checkout"),
+    "checkout": Program("-bB=" + _TRACKING, "mention", strict=False, does="repo", check="git_checkout"),
+    "switch": _change("-cC=" + _TRACKING),
     "merge": _change(_MESSAGE + _STRATEGY),
     "rebase": _change("-x,--exec=:run --onto=" + _STRATEGY),
     "cherry-pick revert": _change("--strategy=:run"),
-    """switch reset am gc prune repack pack-refs update-ref update-index read-tree write-tree commit-tree mktree mktag
+    """reset am gc prune repack pack-refs update-ref update-index read-tree write-tree commit-tree mktree mktag
     replace rerere merge-tree commit-graph""": _CHANGE,
-    "init": _change("--template=:run --separate-git-dir=:wipe -b,--initial-branch=", "wipe"),
-    "fetch push": _change(_TRANSPORT, does="net repo"),
-    "pull": _change(_TRANSPORT + _STRATEGY, does="net repo"),
+    "init": Program(
+        "--template=:run --separate-git-dir=:wipe -b,--initial-branch= --bare --object-format= --ref-format=",
+        strict=False,
+        check="git_init",
+    ),
+    "fetch": _change(_TRANSPORT + _UPSTREAM, does="net"),
+    "push": _change(_TRANSPORT + " -u,--set-upstream:config -o,--push-option=", does="net"),
+    "pull": _change(_TRANSPORT + _STRATEGY + _UPSTREAM, does="net repo"),
     "ls-remote": _change(_TRANSPORT, does="net"),
     "clone": Program(
-        _TRANSPORT + " -u=:run -c,--config=:run --template=:run -b,--branch= -o,--origin= --depth= --filter= -j=",
+        _TRANSPORT
+        + " -u=:run -c,--config=:run --template=:run -b,--branch= -o,--origin= --depth= --filter= -j= --bare,--mirror",
         "mention wipe",
         strict=False,
         does="net",
