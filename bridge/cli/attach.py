@@ -2,6 +2,7 @@
 
 import sys
 
+from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, Json, connect
 from bridge.cli.keyboard import keyboard_for
 from bridge.cli.racing import first_of
@@ -46,8 +47,7 @@ async def _attach(client: Client, session: Json) -> int:
 
     with keyboard_for(client, session) as keyboard:
         keyboard.terminal.line(f"{session['host']} in {session['cwd']} · {session['id']} · /help for keys", bold=True)
-        if (await client.call("GET", "hub"))["demo"]:
-            keyboard.terminal.line("Demo: the model is scripted. The host and the gate are real.", fg="yellow")
+        await show_caveats(client, session, keyboard.terminal)
         if client.private:
             keyboard.terminal.line("No hub is running, so the agent stops when you leave.", dim=True)
         renderer = _replay(keyboard.terminal, history)

@@ -7,14 +7,13 @@ import sys
 from bridge.cli.client import connect
 from bridge.cli.terminal import Terminal
 from bridge.hub.surroundings import Surroundings
-from bridge.sandbox.probe import probe_sandbox
 
 _MARKS = {"ok": "green", "note": "yellow", "FIX": "red"}
 
 
 async def doctor(as_json: bool) -> int:
     around = Surroundings.of(os.environ)
-    sandbox = probe_sandbox(around.config.sandbox, around.env)
+    sandbox = around.sandbox
     async with connect() as client:
         hosts = (await client.call("GET", "hosts"))["hosts"]
     code = 0 if any(host["ready"] for host in hosts) else 1

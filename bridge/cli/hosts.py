@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from bridge.cli.client import connect
 from bridge.cli.tables import print_table
 from bridge.hub.data_folder import DataFolder
-from bridge.hub.hosts import find_program, host_named, installed_hosts
+from bridge.hub.hosts import find_program
+from bridge.hub.registry import host_named, installed_hosts
 from bridge.model.adapter import Host
 from bridge.model.errors import BridgeError
 

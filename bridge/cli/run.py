@@ -9,6 +9,7 @@ from pathlib import Path
 import orjson
 
 from bridge.cli.card_dialog import CardDialog
+from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, HubGone, Json, connect
 from bridge.cli.racing import first_of
 from bridge.cli.render import Renderer
@@ -24,10 +25,10 @@ async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool)
     ending = asked_to_end()
     attended = sys.stdin.isatty() and sys.stderr.isatty()
     async with connect() as client:
-        session = (await client.call("POST", "sessions", request))["id"]
+        created = await client.call("POST", "sessions", request)
+        session = created["id"]
         turn = _Turn(client, session, as_json, attended)
-        if (await client.call("GET", "hub"))["demo"]:
-            turn.activity.line("The running hub is a demo: the model is scripted.", fg="yellow")
+        await show_caveats(client, created, turn.activity)
 
         async def stop_when_asked() -> None:
             await ending.wait()
@@ -35,7 +36,7 @@ async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool)
             await asyncio.Future()  # the turn's last events are still to be shown
 
         async def send() -> None:
-            accepted = await client.send(session, prompt, images, unattended=not attended)
+            accepted = await client.send(session, prompt, images, unattended=not attended, may_raise_mode=False)
             if accepted["message"] is None:
                 raise InvalidInput("The prompt holds a command but nothing for the agent. Add the task after it.")
             await stop_when_asked()
@@ -43,9 +44,9 @@ async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool)
         try:
             await first_of(turn.follow(), send(), turn.answer_cards())
         finally:
-            if turn.status is None:  # such as a closed pipe: nobody is left to see the turn
-                with contextlib.suppress(HubGone):
-                    await client.call("POST", f"sessions/{session}/stop")
+            # With a hub as without, nothing of the run goes on unseen.
+            with contextlib.suppress(HubGone):
+                await client.call("POST", f"sessions/{session}/stop", {"release": True})
     return 0 if turn.status == "completed" else 1
 
 
@@ -61,6 +62,7 @@ class _Turn:
         self.status: str | None = None
 
     async def follow(self) -> None:
+        background = 0
         async for event in self._client.events(self._session, after=0):
             if self._renderer:
                 self._renderer.show(event)
@@ -72,8 +74,12 @@ class _Turn:
                 self._cards.put_nowait(event["details"])
             elif event["type"] == "card.closed" and self._attended:
                 self._closed[event["card"]].set()
-            elif event["type"] == "turn.ended":
-                self.status = event["status"]
+            elif event["type"] in ("turn.started", "turn.ended"):
+                self.status = event.get("status")
+            elif event["type"] == "background":
+                background = event["agents"]
+            # Subagents that outlast the turn are part of the task, and so is the turn that their result starts.
+            if self.status and not (background and self.status == "completed"):
                 return
 
     async def answer_cards(self) -> None:

@@ -39,7 +39,8 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
         if listen not in LOOPBACK_NAMES:
             print("Other machines can reach this hub, over plain HTTP. Keep to a private network.", file=sys.stderr)
         if open_browser and _has_screen():
-            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+            # Without the token, since any process can read a browser's arguments.
+            threading.Thread(target=webbrowser.open, args=(address.url,), daemon=True).start()
         await ending.wait()
     return 0
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from bridge.model.cards import Question
 from bridge.model.events import CardClosed
 from bridge.model.modes import Mode
+from bridge.policy.findings import LEAVE_SANDBOX
 
 STOPPED = "The user stopped the turn. Do nothing more."
 
@@ -20,7 +21,8 @@ _EXPLANATIONS = {
         "You are in plan mode. Study the task and the code, and change nothing: edits, and commands that write, are "
         "refused by any route. Ask the user about choices that are theirs to make. Then call the plan_exit tool of the "
         "bridge MCP server with the whole plan in Markdown: the goal, numbered steps that name their files, and how "
-        "you will check the result. Start the work only when that tool says that the plan is approved."
+        "you will check the result. Use no other tool to hand it in. Start the work only when it says "
+        "that the plan is approved."
     ),
     Mode.ASK: "You are in ask mode. You can change files and run commands; the user approves each one as you call it.",
     Mode.WORKSPACE: (
@@ -28,6 +30,16 @@ _EXPLANATIONS = {
         "anything that needs the network or reaches outside it."
     ),
     Mode.FULL: "You are in full mode. You can change files and run commands without approval.",
+}
+_IN_THE_SANDBOX = {
+    Mode.PLAN: (
+        "You can run tests and builds. They run in a sandbox on a throwaway layer: later commands see what they write, "
+        "your file tools do not, and all of it is discarded when planning ends."
+    ),
+    Mode.WORKSPACE: (
+        "Other commands run in a sandbox, where only the workspace is writable and the loopback and /tmp are the "
+        "session's own. A server that you start in the background stays up for later commands."
+    ),
 }
 _REMINDERS = {
     Mode.READ_ONLY: "Read-only mode is still on: read and answer, and change nothing.",
@@ -44,13 +56,22 @@ def instructions(scratch: Path) -> str:
     )
 
 
-def explanation(mode: Mode) -> str:
-    return _EXPLANATIONS[mode]
+def explanation(mode: Mode, sandboxed: bool) -> str:
+    return f"{_EXPLANATIONS[mode]} {_IN_THE_SANDBOX.get(mode, '') if sandboxed else ''}".rstrip()
 
 
-def mode_note(mode: Mode, last_explained: Mode | None) -> str | None:
+def sandbox_advice(mode: Mode) -> str:
+    if mode is Mode.READ_ONLY:
+        return "Read-only mode has no way around that."
+    again = f"send the command again with `{LEAVE_SANDBOX}` as its first line, and the user will be asked"
+    if mode is Mode.PLAN:
+        return f"If it needs the network, {again}. Anything else must wait until the plan is approved."
+    return f"If that is why it failed, {again} to run it outside the sandbox."
+
+
+def mode_note(mode: Mode, last_explained: Mode | None, sandboxed: bool) -> str | None:
     """A mode is explained once. The two that change nothing get a line each turn after that."""
-    return _REMINDERS.get(mode) if mode is last_explained else explanation(mode)
+    return _REMINDERS.get(mode) if mode is last_explained else explanation(mode, sandboxed)
 
 
 def not_allowed(closed: CardClosed, what: str) -> str:

@@ -23,6 +23,11 @@ class Config(Request):
     external_directory: Annotated[Ruling, AnyCase] = Ruling.ASK
     mcp: dict[str, dict[str, Annotated[Kind, AnyCase]]] = Field(default_factory=dict)
     sandbox: Annotated[Literal["auto", "off"], AnyCase] = "auto"
+    readable: tuple[Annotated[str, Field(pattern=r"^(/|~/)")], ...] = ()
+    """More folders that every session may read, such as a toolchain in an unusual place."""
+    pass_env: tuple[str, ...] = ()
+    """Variables that confined commands get although they look like secrets."""
+    idle_minutes: float = Field(default=15, gt=0)
 
 
 def load_config(path: Path) -> Config:

@@ -29,6 +29,10 @@ class Subscription:
         self._behind = True
         self._news = asyncio.Event()
 
+    @property
+    def has_more(self) -> bool:
+        return self._behind or bool(self._buffer)
+
     def __aiter__(self) -> "Subscription":
         return self
 

@@ -15,14 +15,15 @@ from bridge.hub.transcript import Transcript
 from bridge.model.adapter import Verdict
 from bridge.model.calls import Call, Edit, Grant, Shell
 from bridge.model.cards import Permission
-from bridge.model.decisions import Decision, Ruling
+from bridge.model.decisions import Decision, Effect, Ruling
 from bridge.model.events import Decided, SessionUpdated, ToolFinished, ToolStarted
-from bridge.model.places import Places
+from bridge.model.modes import Mode
+from bridge.model.places import Places, is_within
 from bridge.model.requests import Answer
 from bridge.policy.decide import decide
-from bridge.policy.paths import is_within
 
 _MOVED = "What the call's paths point to changed while its card was open. Look at them again before you retry."
+_MODE_CHANGED = "The mode changed before the command could start. Send it again if you still need it."
 
 
 def _command_of(call: Call) -> Shell | None:
@@ -58,6 +59,8 @@ class Gate:
         self._transcript.start_call(started, gated=True)
         decision, diff = self._decide(call), None
         if isinstance(call.action, Edit) and decision.ruling is not Ruling.DENY:
+            if self._commands.sandbox:
+                self._commands.sandbox.tidy()
             diff = await asyncio.to_thread(render_diff, call.action, self.places.workspace)
             self._transcript.attach_diff(call.id, diff)
             decision = self._decide(call)  # the mode may have changed meanwhile
@@ -66,14 +69,32 @@ class Gate:
             refusal = await self._ask(call, decision, diff)
         else:
             refusal = decision.reason if decision.ruling is Ruling.DENY else None
-        if refusal is not None:
-            self._transcript.finish_call(ToolFinished(call=call.id, ok=False, output=refusal))
-            return Verdict(False, refusal)
-        return Verdict(True, launch=self._commands.launch(self._journal.state.mode) if _command_of(call) else None)
+        verdict = await self._allow(call, decision) if refusal is None else Verdict(False, refusal)
+        if not verdict.allowed:
+            self._transcript.finish_call(ToolFinished(call=call.id, ok=False, output=verdict.reason))
+        return verdict
+
+    async def _allow(self, call: Call, decision: Decision) -> Verdict:
+        mode = self._journal.state.mode
+        if sandbox := self._commands.sandbox:
+            unconfined = mode is Mode.FULL or (decision.ruling is Ruling.ASK and mode.can_write)
+            sandbox.tidy(making_way_for=decision.paths if unconfined and decision.effect is not Effect.READ else ())
+        if _command_of(call) is None:
+            return Verdict(True)
+        launch = await self._commands.launch(decision, self.places)
+        if self._cards.halted:
+            return Verdict(False, briefing.STOPPED)
+        return Verdict(True, launch=launch) if self._journal.state.mode is mode else Verdict(False, _MODE_CHANGED)
 
     def _decide(self, call: Call) -> Decision:
         state = self._journal.state
-        decision = decide(call.action, state.mode, self._around.facts(self.places, state.return_mode))
+        facts, sandbox = self._around.facts(self.places, state.return_mode), self._commands.sandbox
+        if facts.sandboxed and _command_of(call):
+            own_ports = frozenset(state.ports if state.mode in (Mode.PLAN, Mode.WORKSPACE) else ())
+            facts = replace(facts, own_ports=own_ports)
+            if sandbox:
+                facts = replace(facts, own_ports=own_ports | sandbox.listening(), private_paths=sandbox.private_paths())
+        decision = decide(call.action, state.mode, facts)
         if self._cards.halted:
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
         return decision
@@ -98,12 +119,16 @@ class Gate:
 
     async def _ask(self, call: Call, asked: Decision, diff: str | None) -> str | None:
         """The reason for refusing, or None if the person allowed it and it is still allowable."""
+        on_overlay = self._journal.state.mode is Mode.PLAN and self._journal.state.sandboxed and _command_of(call)
 
         def objection() -> str | None:
             now = self._decide(call)
             moved = now.paths != asked.paths and (now.rule != asked.rule or now.outside != asked.outside)
             if now.ruling is Ruling.ASK and moved:
                 now = replace(now, ruling=Ruling.DENY, rule="changed", reason=_MOVED)
+            # The card stood for a run on the overlay. The same answer would now run it for real.
+            if now.ruling is Ruling.ASK and on_overlay and self._journal.state.mode.can_write:
+                now = replace(now, ruling=Ruling.DENY, rule="changed", reason=_MODE_CHANGED)
             if now.ruling is not Ruling.DENY:
                 return None
             self._record(call, now)

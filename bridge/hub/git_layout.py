@@ -5,6 +5,11 @@ import re
 from pathlib import Path
 
 _HOOKS_PATH = re.compile(r'^\s*hooksPath\s*=\s*"?([^"\n#;]+)', re.IGNORECASE | re.MULTILINE)
+_PROGRAM_SETTING = re.compile(
+    r"^(?:\s*\[[^\]\n]*\])*\s*(?:clean|smudge|process|textconv|external|command|driver|program|partialclone|promisor)"
+    r"\s*=(?!\s*git-lfs [\w %-]*$)|\[\s*include",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def _text(path: Path) -> str:
@@ -15,7 +20,10 @@ def _text(path: Path) -> str:
 
 
 def repository_root(workspace: Path) -> Path | None:
-    return next((folder for folder in (workspace, *workspace.parents) if os.path.exists(folder / ".git")), None)
+    for folder in (workspace, *workspace.parents):
+        if os.path.isfile(folder / ".git") or os.path.exists(folder / ".git" / "HEAD"):
+            return folder
+    return None
 
 
 def git_folders(workspace: Path) -> list[Path]:
@@ -25,7 +33,9 @@ def git_folders(workspace: Path) -> list[Path]:
         return []
     dot_git = root / ".git"
     if dot_git.is_dir():
-        return [dot_git.resolve()] if os.path.exists(dot_git / "HEAD") else []
+        real = dot_git.resolve()
+        # A link can lead anywhere, like a `.git` file, and has nothing that names it in return.
+        return [real] if real.is_relative_to(root) else []
     own = Path(os.path.realpath(root / _text(dot_git).removeprefix("gitdir:").strip().replace("\0", "")))
     # A `.git` file can name any folder. Believe it only if that folder names this one in return.
     if back := _text(own / "gitdir").strip():
@@ -41,3 +51,10 @@ def hook_folders(workspace: Path, home: Path) -> list[Path]:
     configs = [home / ".gitconfig", *(folder / "config" for folder in git_folders(workspace))]
     named = [path.strip() for config in configs for path in _HOOKS_PATH.findall(_text(config))]
     return [home / path[2:] if path.startswith("~/") else root / path for path in named]
+
+
+def names_programs(workspace: Path) -> bool:
+    """Whether the repository's own config has a filter, a diff program or an include, which could hide either."""
+    patterns = ("config", "config.worktree", "modules/*/config", "modules/*/*/config")
+    configs = [file for folder in git_folders(workspace) for pattern in patterns for file in folder.glob(pattern)]
+    return any(_PROGRAM_SETTING.search(_text(config)) for config in configs)

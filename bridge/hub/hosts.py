@@ -1,17 +1,18 @@
-"""The installed adapters, their programs, and what to tell the person when a host is not ready."""
+"""The adapters in use, their programs, and what to tell the person when a host is not ready."""
 
 import asyncio
-import functools
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
-from importlib.metadata import entry_points
-from pathlib import Path
+from collections.abc import Mapping
 
 from bridge.hub.data_folder import DataFolder
+from bridge.hub.places import secrets_of
+from bridge.hub.registry import host_named
+from bridge.hub.runs import RUN_MARK, Run
+from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Adapter, Host, HostContext
-from bridge.model.errors import HostError, InvalidInput, Problem
+from bridge.model.errors import HostError, Problem
 from bridge.model.requests import HostStatus
 from bridge.sandbox.processes import run_briefly
 
@@ -24,18 +25,6 @@ _REMEDIES = {
     Problem.CANNOT_RESUME: "{host.title} no longer has this conversation. Your next message starts a new one.",
     Problem.HOST_FAILED: "Send a message to start {host.title} again. If it fails again, run `bridge doctor`.",
 }
-
-
-@functools.cache
-def installed_hosts() -> tuple[Host, ...]:
-    return tuple(sorted((entry.load() for entry in entry_points(group="bridge.hosts")), key=lambda host: host.name))
-
-
-def host_named(name: str, hosts: Sequence[Host]) -> Host:
-    for host in hosts:
-        if host.name == name:
-            return host
-    raise InvalidInput(f"`host` must be one of {', '.join(host.name for host in hosts)}, not {name!r}.")
 
 
 def with_remedy(host: Host, problem: Problem | None, detail: str) -> str:
@@ -63,11 +52,11 @@ def find_program(host: Host, env: Mapping[str, str], data: DataFolder) -> str | 
 class Hosts:
     """Makes each adapter when it is first needed."""
 
-    def __init__(self, known: Sequence[Host], env: Mapping[str, str], data: DataFolder, private: Path) -> None:
-        self.known = known
-        self._env = env
-        self._data = data
-        self._private = private
+    def __init__(self, around: Surroundings, run: Run) -> None:
+        self.known = around.hosts
+        self._around = around
+        self._env = {**around.env, RUN_MARK: run.id}
+        self._private = run.folder
         self._adapters: dict[str, Adapter] = {}
 
     def named(self, name: str) -> Host:
@@ -77,11 +66,14 @@ class Hosts:
         if host.name not in self._adapters:
             folder = self._private / host.name
             folder.mkdir(exist_ok=True)
-            self._adapters[host.name] = host.adapter(HostContext(self._program(host), self._env, folder))
+            around = self._around
+            hidden = (str(around.data.root), *secrets_of(around.hosts, around.env, around.data))
+            context = HostContext(self._program(host), self._env, folder, around.sandbox.program, hidden)
+            self._adapters[host.name] = host.adapter(context)
         return self._adapters[host.name]
 
     def _program(self, host: Host) -> str:
-        program = find_program(host, self._env, self._data)
+        program = find_program(host, self._env, self._around.data)
         if program is None:
             raise HostError(Problem.MISSING, f"{host.title} is not installed.")
         return program

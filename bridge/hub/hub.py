@@ -14,9 +14,9 @@ from bridge.hub.cards import split_card_id
 from bridge.hub.feed import Feed
 from bridge.hub.hosts import Hosts, with_remedy
 from bridge.hub.journal import Journal
-from bridge.hub.places import home_of
+from bridge.hub.places import in_home
 from bridge.hub.recovery import close_loose_ends
-from bridge.hub.runs import RUN_MARK, Run
+from bridge.hub.runs import Run
 from bridge.hub.session import LiveSession
 from bridge.hub.slash import run_slash_command
 from bridge.hub.surroundings import Surroundings
@@ -25,13 +25,14 @@ from bridge.model.adapter import ModelInfo
 from bridge.model.cards import Card
 from bridge.model.errors import Conflict, HostError, InvalidInput, NotFound, TooLarge
 from bridge.model.modes import Mode
-from bridge.model.requests import Accepted, Answer, HostStatus, NewMessage, NewSession, SessionChange
+from bridge.model.requests import Accepted, Answer, HostStatus, NewMessage, NewSession, SessionChange, Stop
 from bridge.model.sessions import Session
 from bridge.store.log import EventLog
 
 log = logging.getLogger(__name__)
 
 MOST_MESSAGE_CHARACTERS = 1_000_000
+_HOUSEKEEPING_SECONDS = 5
 
 
 @contextlib.asynccontextmanager
@@ -44,6 +45,7 @@ async def open_hub(around: Surroundings) -> AsyncIterator["Hub"]:
         hub = Hub(around, event_log, run)
         stack.push_async_callback(hub.close)
         await hub.recover()
+        stack.callback(asyncio.create_task(hub.keep_house()).cancel)
         yield hub
 
 
@@ -53,7 +55,7 @@ class Hub:
         self.feed = Feed(event_log, self._drafts)
         self._log = event_log
         self._run = run
-        self._hosts = Hosts(around.hosts, {**around.env, RUN_MARK: run.id}, around.data, run.folder)
+        self._hosts = Hosts(around, run)
         self._live: dict[str, LiveSession] = {}
 
     def sessions(self) -> list[Session]:
@@ -77,7 +79,8 @@ class Hub:
             session=secrets.token_hex(6),
             time=time.time(),
             host=self._hosts.named(request.host).name,
-            cwd=self._workspace(request.cwd),
+            cwd=self._folder(request.cwd, "cwd"),
+            sandboxed=self.around.sandbox.available,
             mode=request.mode or Mode.ASK,
             model=request.model,
             title=request.title,
@@ -86,16 +89,19 @@ class Hub:
         self.feed.publish(state.id, stored)
         return state
 
-    def _workspace(self, cwd: str) -> str:
-        path = f"{home_of(self.around.env)}{cwd[1:]}" if cwd == "~" or cwd.startswith("~/") else cwd
+    def _folder(self, named: str, field: str) -> str:
+        path = in_home(named, self.around.env)
         if not os.path.isabs(path):
-            raise InvalidInput(f"`cwd` must be an absolute path, not {cwd!r}.")
+            raise InvalidInput(f"`{field}` takes an absolute path, not {named!r}.")
         if not os.path.isdir(path):
-            raise InvalidInput(f"`cwd` must be a folder that exists, and {cwd!r} is not one.")
+            raise InvalidInput(f"`{field}` takes a folder that exists, and {named!r} is not one.")
         return os.path.realpath(path)
 
     async def change_session(self, session: str, change: SessionChange) -> Session:
         live = self._drive(session)
+        if change.folders is not None or change.ports is not None:
+            folders = change.folders and tuple(dict.fromkeys(self._folder(each, "folders") for each in change.folders))
+            await live.grant(folders, change.ports and tuple(sorted(set(change.ports))))
         if change.title or change.model:
             live.journal.record(events.SessionUpdated(title=change.title, model=change.model))
         if change.mode:
@@ -110,7 +116,7 @@ class Hub:
         if len(message.text) > MOST_MESSAGE_CHARACTERS:
             raise TooLarge(f"`text` can have at most {MOST_MESSAGE_CHARACTERS:,} characters. Put the rest in a file.")
         images = [attachments.save_image(each, self.around.data.attachments(session)) for each in message.images]
-        done = run_slash_command(message.text, live)
+        done = run_slash_command(message.text, live, message.may_raise_mode)
         if done is None:
             return live.send(message.text, images, message.steer, message.unattended)
         accepted = Accepted(message=None)
@@ -126,9 +132,12 @@ class Hub:
     def image(self, session: str, name: str) -> Path:
         return attachments.image_path(name, self.around.data.attachments(self.session(session).id))
 
-    async def stop(self, session: str, drop_queue: bool = False) -> Session:
-        await self._drive(session).stop(drop_queue)
-        return self.session(session)
+    async def stop(self, session: str, how: Stop) -> Session:
+        live = self._drive(session)
+        await live.stop(how.drop_queue)
+        if how.release:
+            await live.release()
+        return live.state
 
     def cards(self) -> list[Card]:
         return sorted((card for live in self._live.values() for card in live.cards.open), key=lambda c: c.opened_at)
@@ -163,10 +172,15 @@ class Hub:
         """Takes the session over, unless another running process has it."""
         if session not in self._live:
             self.session(session)
-            journal = self._take(session, self._log.owners().get(session))
+            owner = self._log.owners().get(session)
+            if owner not in (None, self._run.id):
+                self._run.clear_dead()
+            journal = self._take(session, owner)
             if journal is None:
                 raise Conflict(f"Session {session} is being driven by another bridge process. Wait for that to end.")
-            self._live[session] = LiveSession(journal, self._hosts, self.around)
+            if journal.state.sandboxed != self.around.sandbox.available:
+                journal.record(events.SessionUpdated(sandboxed=self.around.sandbox.available))
+            self._live[session] = LiveSession(journal, self._hosts, self.around, self._run)
         return self._live[session]
 
     def _take(self, session: str, owner: str | None) -> Journal | None:
@@ -184,12 +198,21 @@ class Hub:
             if owner != self._run.id and self._take(session, owner):
                 self._log.hand_over(session, self._run.id, None)
 
-    async def release(self, session: str) -> None:
-        """Stops the session and frees its host. Its next message opens it again."""
-        if live := self._live.get(session):
-            await live.release()
+    async def keep_house(self) -> None:
+        """Frees idle hosts, and clears up after a neighbouring `bridge run` that was killed."""
+        idle_seconds = self.around.config.idle_minutes * 60
+        while True:
+            await asyncio.sleep(min(idle_seconds, _HOUSEKEEPING_SECONDS))
+            try:
+                if set(self._log.owners().values()) - {self._run.id}:
+                    await self.recover()
+                for live in list(self._live.values()):
+                    await live.release_if_idle(idle_seconds)
+            except Exception:
+                log.exception("Housekeeping failed")
 
     async def close(self) -> None:
+        """Stops every session and ends every host. Can be called again."""
         for outcome in await asyncio.gather(*(live.close() for live in self._live.values()), return_exceptions=True):
             if isinstance(outcome, Exception):
                 log.error("Could not close a session", exc_info=outcome)

@@ -40,8 +40,17 @@ TOOLCHAINS_IN_HOME = (
     *("miniconda3", "anaconda3", "miniforge3", ".conda/envs", ".nvm", ".volta", ".fnm", ".local/share/fnm", ".bun"),
     *(".deno", ".rustup", ".cargo/bin", ".cargo/config.toml", "go/bin", "sdk", ".sdkman", ".rbenv", ".rvm", ".asdf"),
     *(".local/share/mise", ".ghcup", ".opam", ".dotnet", ".cache/ms-playwright", ".cache/node/corepack"),
-    *(".gitconfig", ".config/git/config", ".config/git/ignore", ".config/git/attributes", ".gitignore_global"),
+    *(".config/git/ignore", ".config/git/attributes", ".gitignore_global", ".tool-versions", ".config/mise"),
 )
+
+TOOLCHAIN_VARIABLES = (
+    *("JAVA_HOME", "GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "CONDA_PREFIX", "NVM_DIR", "ANDROID_HOME", "DOTNET_ROOT"),
+    *("MISE_DATA_DIR", "ASDF_DATA_DIR", "PLAYWRIGHT_BROWSERS_PATH", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
+)
+
+CACHE_VARIABLES = ("GOCACHE", "GOMODCACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache", "CCACHE_DIR")
+
+THROWAWAY_IN_HOME = (".cargo", ".gradle", ".m2", ".npm", "go", ".local/state", ".config/configstore", ".config/go")
 
 CACHES_IN_HOME = (
     *(".cache/pip", ".cache/uv", ".npm", ".cache/yarn", ".yarn/berry", ".local/share/pnpm", ".cargo/registry"),

@@ -83,4 +83,4 @@ class Planning:
 
     def _explain(self) -> str:
         self.explained = self._journal.state.mode
-        return briefing.explanation(self.explained)
+        return briefing.explanation(self.explained, self._journal.state.sandboxed)

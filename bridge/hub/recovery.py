@@ -10,6 +10,8 @@ _CUT = "The hub stopped in the middle of this turn. Send a message to carry on."
 def close_loose_ends(journal: Journal) -> None:
     for card, call in journal.state.open_cards.items():
         journal.record(events.CardClosed(card=card, call=call, outcome="expired", by="restart"))
+    if journal.state.background_agents:
+        journal.record(events.Background(agents=0))
     if not journal.state.in_turn:
         return
     unfinished: dict[str, events.ToolStarted] = {}

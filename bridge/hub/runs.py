@@ -5,12 +5,13 @@ Each holds a lock that the kernel frees when it dies, so a crash is told from a 
 
 import fcntl
 import os
-import shutil
 import uuid
 from pathlib import Path
 
 from bridge.hub.data_folder import DataFolder
+from bridge.sandbox.control import clear_left_placeholders
 from bridge.sandbox.processes import end_marked
+from bridge.sandbox.trees import remove_tree
 
 RUN_MARK = "BRIDGE_RUN"
 
@@ -67,4 +68,5 @@ class Run:
 
 def _clear(folder: Path) -> None:
     end_marked(RUN_MARK, folder.name.__eq__)
-    shutil.rmtree(folder, ignore_errors=True)
+    clear_left_placeholders(folder)
+    remove_tree(folder)

@@ -6,6 +6,7 @@ Each turn ends in `_end_turn` and nowhere else, which is what makes `turn.ended`
 import asyncio
 import contextlib
 import logging
+import time
 import uuid
 from collections.abc import Coroutine, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from bridge.hub.hosts import Hosts, with_remedy
 from bridge.hub.journal import Journal
 from bridge.hub.link import SessionLink
 from bridge.hub.planning import Planning
+from bridge.hub.runs import Run
 from bridge.hub.surroundings import Surroundings
 from bridge.hub.tools import Tools
 from bridge.hub.transcript import Transcript
@@ -44,13 +46,13 @@ class _Turn:
 
 
 class LiveSession:
-    def __init__(self, journal: Journal, hosts: Hosts, around: Surroundings) -> None:
+    def __init__(self, journal: Journal, hosts: Hosts, around: Surroundings, run: Run) -> None:
         self.journal = journal
         self.transcript = Transcript(journal)
         self.cards = Cards(journal)
         self._host = hosts.named(journal.state.host)
         self._data = around.data
-        self._commands = Commands(journal.state.id)
+        self._commands = Commands(journal, around, run)
         self._gate = Gate(journal, self.transcript, self.cards, self._commands, around)
         self._planning = Planning(journal, self.cards, self.set_mode)
         tools = Tools(self.cards, self._planning)
@@ -61,6 +63,7 @@ class LiveSession:
         self._holds = 0
         self._stopping: asyncio.Task[None] | None = None
         self._mode_work: asyncio.Task[None] | None = None
+        self._last_heard = time.monotonic()
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -94,6 +97,7 @@ class LiveSession:
         return_mode = before.return_mode if mode is Mode.PLAN else mode
         self.journal.record(events.ModeChanged(mode=mode, requested_mode=mode, return_mode=return_mode, by=by))
         self.cards.review()
+        self._commands.mode_changed(before.mode, mode)
         self._mode_work = self._spawn(self._apply_mode(self._mode_work))
 
     async def mode_settled(self) -> None:
@@ -102,7 +106,7 @@ class LiveSession:
             await asyncio.wait([self._mode_work])
 
     async def _apply_mode(self, earlier: asyncio.Task[None] | None) -> None:
-        await self._commands.end(above=self.state.mode)
+        await self._commands.settled()
         if earlier:
             await asyncio.wait([earlier])
         if host := self._connection.current:
@@ -131,7 +135,7 @@ class LiveSession:
             except Exception as error:
                 log.warning("Session %s did not stop when asked (%r), so its host is closed", self.state.id, error)
                 self._let_go()
-            await self._commands.end()
+            await self._commands.end_all()
             if self._turn:
                 self._end_turn(events.TurnEnded(status="stopped"))
             else:
@@ -145,10 +149,26 @@ class LiveSession:
             if turn:
                 await turn.host_done.wait()
 
+    async def grant(self, folders: tuple[str, ...] | None, ports: tuple[int, ...] | None) -> None:
+        before = self.state
+        self.journal.record(events.SessionUpdated(folders=folders, ports=ports))
+        self._gate.look_again()
+        if set(before.folders) - set(self.state.folders) or set(before.ports) - set(self.state.ports):
+            await self._commands.end_all()  # they would keep what was taken back
+
     async def release(self) -> None:
-        await self.stop(drop_queue=True)
-        self._connection.drop()
-        await self._connection.tidy()
+        """Frees the host, unless it is at work. The next message opens it again."""
+        if self.state.status in ("idle", "failed"):
+            self._connection.drop()
+            await self._connection.tidy()
+
+    async def release_if_idle(self, seconds: float) -> None:
+        def quiet() -> bool:
+            return time.monotonic() - self._last_heard > seconds
+
+        # A dev server would die with the host that started it.
+        if self._connection.current and quiet() and not await self._commands.any_running() and quiet():
+            await self.release()
 
     async def close(self) -> None:
         """The queue stays in the log, and goes on with the session's next message."""
@@ -159,10 +179,11 @@ class LiveSession:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         self._connection.drop()
-        await asyncio.gather(self._connection.tidy(), self._commands.end())
+        await asyncio.gather(self._connection.tidy(), self._commands.end_all())
         self.transcript.end_turn(cut_short=True)
 
     def host_reported(self, event: events.HostEvent) -> None:
+        self._last_heard = time.monotonic()
         match event:
             case events.TextDelta() | events.ReasoningDelta():
                 self.transcript.add_delta(event)
@@ -172,6 +193,8 @@ class LiveSession:
                 self.transcript.start_call(event)
             case events.ToolFinished():
                 self.transcript.finish_call(event)
+            case events.Background():
+                self.transcript.count_background(event)
             case events.TurnStarted():
                 if self._turn is None:
                     self.journal.record(events.TurnStarted())
@@ -196,7 +219,7 @@ class LiveSession:
 
     async def _clear_up_after_loss(self, turn: _Turn | None, detail: str) -> None:
         with self._held():
-            await self._commands.end()
+            await self._commands.end_all()
             if turn:
                 self._host_ended(turn, events.TurnEnded(status="failed", error=detail, problem=Problem.HOST_FAILED))
             elif self._turn is None:
@@ -223,7 +246,9 @@ class LiveSession:
             host = await self._connection.ready()
             if not turn.stopping:
                 turn.reached_host, mode = True, self.state.mode
-                await host.prompt(self._prompt(message, briefing.mode_note(mode, self._planning.explained)))
+                await host.prompt(
+                    self._prompt(message, briefing.mode_note(mode, self._planning.explained, self.state.sandboxed))
+                )
                 self._planning.explained = mode
         except Exception as error:
             if not isinstance(error, HostError):
@@ -255,6 +280,8 @@ class LiveSession:
 
     def _end_turn(self, ended: events.TurnEnded) -> None:
         self._turn = None
+        if self._commands.sandbox:
+            self._commands.sandbox.tidy()
         if ended.status != "completed":
             self.cards.withdraw_all("host")
         self.transcript.end_turn(cut_short=ended.status != "completed")

@@ -18,20 +18,23 @@ class Done:
     """What is left to send to the agent."""
 
 
-def run_slash_command(text: str, session: LiveSession) -> Done | None:
+def run_slash_command(text: str, session: LiveSession, may_raise: bool) -> Done | None:
     command = _COMMAND.fullmatch(text)
     if command is None:
         return None
     name, rest = command[1].lower(), (command[2] or "").strip()
-    if name == "plan":
-        session.set_mode(Mode.PLAN)
-    elif name == "build":
-        rest = _build(session, rest)
-    elif rest:
+    mode = {"plan": Mode.PLAN, "build": session.state.return_mode}.get(name, session.state.mode)
+    if name == "mode" and rest:
         word, *more = rest.split(maxsplit=1)
-        session.set_mode(_mode_named(word))
-        rest = "".join(more)
-    mode = session.state.mode
+        mode, rest = _mode_named(word), "".join(more)
+    if mode.rank > session.state.mode.rank and not may_raise:
+        raise InvalidInput(
+            f"`text` would raise the mode from {session.state.mode} to {mode}, which this message may not."
+        )
+    if name == "build":
+        rest = _build(session, rest)
+    else:
+        session.set_mode(mode)
     return Done(f"Mode: {mode}. {mode.summary}", rest)
 
 

@@ -1,17 +1,19 @@
 """What all of a hub's sessions share about the machine, and the facts that the policy needs from it."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bridge.hub.config import Config, load_config
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.disk import RealDisk
-from bridge.hub.hosts import installed_hosts
 from bridge.hub.places import find_places
+from bridge.hub.registry import installed_hosts
 from bridge.model.adapter import Host
 from bridge.model.modes import Mode
 from bridge.model.places import Places
 from bridge.policy.facts import Facts
+from bridge.sandbox.probe import SandboxStatus, probe_sandbox
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,19 @@ class Surroundings:
         data = DataFolder.locate(env)
         return cls(dict(env), data, load_config(data.config), installed_hosts())
 
+    @functools.cached_property
+    def sandbox(self) -> SandboxStatus:
+        return probe_sandbox(self.config.sandbox, self.env)
+
     def places(self, cwd: str, session: str, folders: Sequence[str] = ()) -> Places:
-        return find_places(cwd, session, folders, self.hosts, self.env, self.data)
+        return find_places(cwd, session, folders, self.hosts, self.env, self.data, self.config.readable)
 
     def facts(self, places: Places, return_mode: Mode = Mode.ASK) -> Facts:
         return Facts(
             places=places,
             disk=RealDisk(),
             return_mode=return_mode,
+            sandboxed=self.sandbox.available,
             external_directory=self.config.external_directory,
             mcp_declarations=self.config.mcp,
         )

@@ -81,6 +81,10 @@ class Transcript:
         details = {"tool": call.tool, "agent": call.agent, "output": shortened(finished.output)}
         self._journal.record(finished.model_copy(update=details | {"diff": diff and shortened(diff)}))
 
+    def count_background(self, background: events.Background) -> None:
+        if background.agents != self._journal.state.background_agents:
+            self._journal.record(background)
+
     def end_turn(self, cut_short: bool) -> None:
         """After a completed turn, subagents and background commands may still be at work."""
         for message, draft in list(self._drafts.items()):
@@ -91,5 +95,7 @@ class Transcript:
                 self.add_whole(events.Reasoning(id=message, text=text, agent=agent))
             else:
                 self.add_whole(events.Message(id=message, role="assistant", text=text, agent=agent, partial=True))
+        if cut_short:
+            self.count_background(events.Background(agents=0))
         for call in list(self._open) if cut_short else ():
             self.finish_call(events.ToolFinished(call=call, ok=False, output="Cut short."))

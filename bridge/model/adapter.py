@@ -16,6 +16,8 @@ from bridge.model.events import HostEvent
 from bridge.model.modes import Mode
 from bridge.model.records import Record
 
+TICKET_DESCRIPTOR = 8
+
 
 class ModelInfo(Record):
     id: str
@@ -43,21 +45,26 @@ class Launch:
     """How an allowed command must be started."""
 
     env: Mapping[str, str]
-    """Marks the command's processes, so that the hub can end them."""
+    """Among other things, marks the command's processes, so that the hub can end them."""
     wrapper: str | None = None
     """A program that confines the command, run as `WRAPPER COMMAND` in the command's folder, in place of a shell."""
+    ticket: str | None = None
+    """A file that the command holds open as a second mark. The hub empties it to take the permission back."""
 
     @property
     def exports(self) -> str:
-        """`env` as shell statements."""
-        return "".join(f"export {name}={shlex.quote(value)}; " for name, value in self.env.items())
+        """The shell statements that must come before the command or its wrapper."""
+        exports = "".join(f"export {name}={shlex.quote(value)}; " for name, value in self.env.items())
+        if self.ticket is None:
+            return exports
+        ticket, refusal = shlex.quote(self.ticket), "echo 'Not run: the mode changed, or the turn was stopped.' >&2"
+        return f"{exports}exec {TICKET_DESCRIPTOR}<{ticket}; [ -s {ticket} ] || {{ {refusal}; exit 126; }}; "
 
     def shell_line(self, command: str) -> str:
         """The line that starts `command` this way, for a host that lets the gate rewrite it."""
         if self.wrapper is None:
             return self.exports + command
-        marks = " ".join(f"{name}={shlex.quote(value)}" for name, value in self.env.items())
-        return f"{marks} {shlex.join([self.wrapper, command])}"
+        return f"({self.exports}exec {shlex.join([self.wrapper, command])})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,6 +182,10 @@ class HostContext:
     """The whole environment of the host: the user's own."""
     folder: Path
     """For the adapter's own files. Private to this run of the hub, and gone after it."""
+    bubblewrap: str | None = None
+    """Its path, if the hub's sandbox is on."""
+    hidden: tuple[str, ...] = ()
+    """Patterns of what a host that runs a project's code in a sandbox must not see: the data folder, and secrets."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,3 +42,5 @@ class Decision:
     """The real paths that the call names."""
     outside: tuple[str, ...] = ()
     """Those of them that lie outside the workspace."""
+    network: bool = False
+    """A command that is to have the machine's network, if it runs."""

@@ -30,6 +30,7 @@ class SessionCreated(BaseEvent):
     model: str | None = None
     title: str | None = None
     parent: str | None = None
+    sandboxed: bool = False
 
 
 class SessionUpdated(BaseEvent):
@@ -40,6 +41,8 @@ class SessionUpdated(BaseEvent):
     model: str | None = None
     conversation: str | None = Field(default=None, description="The host's own id for the conversation.")
     folders: tuple[str, ...] | None = None
+    ports: tuple[int, ...] | None = None
+    sandboxed: bool | None = None
 
 
 class Delta(BaseEvent):
@@ -180,6 +183,13 @@ class Usage(BaseEvent):
     model: str | None = None
 
 
+class Background(BaseEvent):
+    """How many subagents work on by themselves, or have a result that is about to start a turn."""
+
+    type: Literal["background"] = "background"
+    agents: int
+
+
 class Notice(BaseEvent):
     """Something that the person should know and the model is not told."""
 
@@ -210,6 +220,7 @@ HostEvent = (
     | ToolFinished
     | Todos
     | Usage
+    | Background
     | Notice
     | TurnStarted
     | TurnEnded

@@ -3,12 +3,21 @@
 from dataclasses import dataclass
 
 
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
 @dataclass(frozen=True, slots=True)
 class Places:
     """Absolute paths. A folder stands for everything below it, and a `*` in a pattern for part of one name."""
 
     workspace: str
     home: str
+    data: str
+    """The hub's data folder."""
+    scratch_folder: str
+    repository: str | None = None
+    """The top of the repository, when the workspace is only a part of it."""
     folders: tuple[str, ...] = ()
     """More that counts as the workspace: granted folders."""
     git_folders: tuple[str, ...] = ()
@@ -18,10 +27,24 @@ class Places:
     system: tuple[str, ...] = ()
     """Readable unasked, except where they hold the user's home."""
     readable: tuple[str, ...] = ()
-    """Patterns. Toolchains, dependency sources, skills and attachments, readable unasked."""
+    """Patterns. Toolchains, skills and attachments, readable unasked."""
+    caches: tuple[str, ...] = ()
+    """Dependency caches: readable unasked, and writable through an overlay."""
+    throwaway: tuple[str, ...] = ()
+    """Folders in which toolchains keep locks and logs. A confined command gets empty ones."""
     secrets: tuple[str, ...] = ()
     """Patterns."""
     control_names: tuple[str, ...] = ()
     """Relative paths that mark a control file at any depth of a project."""
     control: tuple[str, ...] = ()
-    """Patterns. Control files that no name gives away."""
+    """Patterns. The control files of the workspace's top folder, and those that no name gives away."""
+    git_runs_programs: bool = False
+    """The repository's own config names a program that even git's reading commands run."""
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        """All that counts as the workspace."""
+        return self.workspace, *self.folders, *self.git_folders
+
+    def holds(self, path: str) -> bool:
+        return any(is_within(path, root) for root in self.roots)

@@ -9,6 +9,7 @@ from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 
 Title = Annotated[str, Field(min_length=1, max_length=200)]
+Port = Annotated[int, Field(ge=1, le=65535)]
 ModelId = Annotated[str, Field(pattern=r"^[^\s\x00-]\S{0,199}$", description="One of the host's model ids.")]
 
 
@@ -24,6 +25,8 @@ class SessionChange(Request):
     mode: Mode | None = None
     model: ModelId | None = None
     title: Title | None = None
+    folders: tuple[str, ...] | None = Field(default=None, description="All that are to count as the workspace.")
+    ports: tuple[Port, ...] | None = Field(default=None, description="All the local services that it may reach.")
 
 
 class Upload(Request):
@@ -36,6 +39,7 @@ class NewMessage(Request):
     steer: StrictBool = Field(default=False, description="Join the running turn rather than wait for the next.")
     images: tuple[Upload, ...] = Field(default=(), max_length=20)
     unattended: StrictBool = Field(default=False, description="Nobody will answer this turn's cards: refuse them.")
+    may_raise_mode: StrictBool = Field(default=True, description="Turn off for text that comes from somebody else.")
 
 
 class Accepted(Record):
@@ -46,6 +50,7 @@ class Accepted(Record):
 
 class Stop(Request):
     drop_queue: StrictBool = Field(default=False, description="Take the queued messages back too.")
+    release: StrictBool = Field(default=False, description="Free the host as well, until the next message.")
 
 
 Answers = list[str | list[str]] | dict[str, str | list[str]] | str

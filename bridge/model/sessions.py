@@ -43,8 +43,11 @@ class Session(Record):
     updated_at: float
     conversation: str | None = Field(default=None, description="The host's own id for the conversation.")
     folders: tuple[str, ...] = Field(default=(), description="Folders that count as part of the workspace.")
+    ports: tuple[int, ...] = Field(default=(), description="Local services that confined commands may reach.")
+    sandboxed: bool = Field(default=False, description="If not, only the gate stands before its commands.")
     queue: tuple[Queued, ...] = ()
     in_turn: bool = False
+    background_agents: int = 0
     open_cards: dict[str, str] = Field(default_factory=dict, description="The call behind each open card, by its id.")
     cards_opened: int = 0
     error: str | None = Field(default=None, description="Why the last turn failed, if it did.")
@@ -64,6 +67,7 @@ def created(event: events.SessionCreated) -> Session:
         parent=event.parent,
         model=event.model,
         title=event.title,
+        sandboxed=event.sandboxed,
         created_at=event.time,
         updated_at=event.time,
     )
@@ -81,7 +85,7 @@ def advance(session: Session, event: events.Event) -> Session:
 def _status(session: Session) -> Status:
     if session.open_cards:
         return "waiting"
-    if session.in_turn:
+    if session.in_turn or session.background_agents:
         return "running"
     return "idle" if session.error is None else "failed"
 
@@ -108,6 +112,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {"mode": event.mode, "requested_mode": event.requested_mode, "return_mode": event.return_mode}
         case events.Todos(agent=None):
             return {"todos": event.todos}
+        case events.Background():
+            return {"background_agents": event.agents}
         case events.Usage():
             return {"usage": _add(session.usage, event)}
     return None

@@ -35,6 +35,7 @@ def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
         reason=_reason(ruling, finding, mode, facts),
         paths=tuple(dict.fromkeys(each.path for each in findings if each.path))[:_MOST_PATHS],
         outside=tuple(dict.fromkeys(filter(None, outside)))[:_MOST_PATHS],
+        network=any(each.rule in (Rule.NETWORK, Rule.UNCONFINED) for each in findings),
     )
 
 

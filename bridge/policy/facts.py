@@ -25,6 +25,10 @@ class Facts:
     return_mode: Mode = Mode.ASK
     sandboxed: bool = False
     """Whether commands run in the hub's sandbox. If not, only the gate stands before them."""
+    own_ports: frozenset[int] = frozenset()
+    """The ports that answer on the session's own loopback."""
+    private_paths: tuple[str, ...] = ()
+    """Paths that exist only in the session's sandbox."""
     external_directory: Ruling = Ruling.ASK
     mcp_declarations: Mapping[str, Mapping[str, Kind]] = field(default_factory=dict)
     """The user's word on tools, by server and then by tool name or glob."""

@@ -27,6 +27,10 @@ class Finding:
     """A secret that the command does not name and would not see when confined."""
 
 
+LEAVE_SANDBOX = "# bridge: unconfined"
+"""A comment with which the model asks for a card. Wherever it stands, it only makes the ruling stricter."""
+_ASKS_TO_LEAVE = re.compile(r"#\s*bridge:\s*unconfined", re.IGNORECASE)
+
 _PATH_CLAUSES = {
     Rule.SECRET: "{} holds keys or logins",
     Rule.READ: "it reads {}",
@@ -75,7 +79,7 @@ def _named(paths: Iterable[str], access: Access, facts: Facts) -> Iterator[Findi
 
 def _paths(uses: Iterable[PathUse], access: Access, cwd: str, facts: Facts, command: bool = False) -> Iterator[Finding]:
     for use in uses:
-        for rule, path in locate(use, access, cwd, facts):
+        for rule, path in locate(use, access, cwd, facts, facts.private_paths if command else ()):
             yield Finding(rule, _PATH_CLAUSES[rule].format(path), path)
             if use.recursive and rule is not Rule.SECRET and (secret := secret_below(path, facts)):
                 what = f"it reaches everything in {path}, and {secret} holds keys or logins"
@@ -87,12 +91,18 @@ def _shell(action: calls.Shell, facts: Facts) -> tuple[Effect, list[Finding]]:
     cwd = posixpath.join(facts.places.workspace, action.cwd or "")
     found = [Finding(Rule.READ, "the command only reads")]
     found += _paths(report.reads, "read", cwd, facts, command=True)
+    found += [each for each in _named([cwd], "read", facts) if each.rule is not Rule.READ]
     found += _paths(report.mentions, "mention", cwd, facts, command=True)
     if report.effects & {Effect.EXECUTE, Effect.OTHER}:
         found.append(Finding(Rule.EXECUTE, report.why))
     if Effect.NETWORK in report.effects:
-        # In the sandbox, loopback is the session's own, so a request to it reaches only what the session started.
-        found.append(Finding(Rule.EXECUTE if report.loopback_only and facts.sandboxed else Rule.NETWORK, report.why))
+        # A request to a server that the session itself started stays inside its sandbox.
+        own = report.loopback_ports and report.loopback_ports <= facts.own_ports
+        found.append(Finding(Rule.EXECUTE if own else Rule.NETWORK, report.why))
+    if _ASKS_TO_LEAVE.search(action.command):
+        found.append(Finding(Rule.UNCONFINED, "the agent asks to run it outside the sandbox's limits"))
+    if facts.places.git_runs_programs and not facts.sandboxed and any(map(_is_git, report.commands)):
+        found.append(Finding(Rule.EXECUTE, "this repository's config makes git run programs"))
     if Effect.WRITE in report.effects:
         found += _command_writes(report, cwd, facts)
     return leading_effect(report.effects), found
@@ -108,6 +118,10 @@ def _command_writes(report: shell.Report, cwd: str, facts: Facts) -> Iterator[Fi
         yield Finding(Rule.WRITE, report.why)
     if not facts.sandboxed and not report.plain_file_ops:
         yield Finding(Rule.WRITE_UNCHECKED, f"{report.why}, and no sandbox keeps it inside the workspace")
+
+
+def _is_git(argv: tuple[str, ...]) -> bool:
+    return bool(argv) and posixpath.basename(argv[0]) == "git"
 
 
 def _is_git_folder(use: PathUse) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from bridge.model.places import Places
+from bridge.model.places import Places, is_within
 from bridge.policy.facts import Facts
 from bridge.policy.shell import PathUse
 from bridge.policy.table import Rule
@@ -18,10 +18,6 @@ Access = Literal["read", "write", "mention"]
 class Located(NamedTuple):
     rule: Rule
     path: str
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 @functools.lru_cache(maxsize=256)
@@ -49,15 +45,12 @@ def _is_control(path: str, places: Places) -> bool:
     )
 
 
-def _in_workspace(path: str, places: Places) -> bool:
-    return any(is_within(path, folder) for folder in (places.workspace, *places.folders, *places.git_folders))
-
-
 def _read_rule(path: str, places: Places) -> Rule:
     readable = (
-        _in_workspace(path, places)
+        places.holds(path)
         or _matches(path, places.scratch)
         or _matches(path, places.readable)
+        or _matches(path, places.caches)
         or (_matches(path, places.system) and (places.home == "/" or not is_within(path, places.home)))
     )
     return Rule.READ if readable else Rule.READ_OUTSIDE
@@ -69,7 +62,7 @@ def _write_rule(trail: Sequence[str], recursive: bool, facts: Facts) -> Rule:
         return Rule.WRITE_SCRATCH
     if any(_is_control(path, places) for path in trail):
         return Rule.WRITE_CONTROL
-    if not _in_workspace(real, places):
+    if not places.holds(real):
         return Rule.WRITE_OUTSIDE
     if recursive and _first_below(real, places.control, facts):
         return Rule.WRITE_CONTROL
@@ -114,7 +107,7 @@ def _candidates(use: PathUse, cwd: str, facts: Facts) -> Iterator[str]:
         yield re.sub(r"\[([*?[])\]", r"\1", pattern)
 
 
-def locate(use: PathUse, access: Access, cwd: str, facts: Facts) -> Iterator[Located]:
+def locate(use: PathUse, access: Access, cwd: str, facts: Facts, private_paths: Sequence[str]) -> Iterator[Located]:
     """A mention yields only secrets."""
     for candidate in _candidates(use, cwd, facts):
         # The kernel follows a link before `..`; the hosts' file tools and `cd` drop the pair first. Judge both.
@@ -122,6 +115,8 @@ def locate(use: PathUse, access: Access, cwd: str, facts: Facts) -> Iterator[Loc
             trail = facts.disk.trail(spelling)
             if secret := next((path for path in trail if is_secret(path, facts.places)), None):
                 yield Located(Rule.SECRET, secret)
+            elif access != "mention" and any(is_within(trail[-1], private) for private in private_paths):
+                yield Located(Rule.READ if access == "read" else Rule.WRITE_SCRATCH, trail[-1])
             elif access == "read":
                 yield Located(_read_rule(trail[-1], facts.places), trail[-1])
             elif access == "write":

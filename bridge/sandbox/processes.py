@@ -6,7 +6,7 @@ nobody else uses. Only processes that carry such a mark, and their descendants, 
 
 import asyncio
 import contextlib
-import re
+import os
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from bridge.model.adapter import TICKET_DESCRIPTOR
 from bridge.model.errors import HostError, Problem
 
 _CHILD_MARK = "BRIDGE_CHILD"
@@ -37,6 +38,10 @@ def end_marked(name: str, wanted: Callable[[str], bool], roots: Iterable[int] = 
         time.sleep(0.01)
 
 
+def any_marked(name: str, wanted: Callable[[str], bool]) -> bool:
+    return bool(_with_descendants(name, wanted, set()))
+
+
 def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int]) -> list[psutil.Process]:
     children: dict[int, list[psutil.Process]] = {}
     found: dict[int, psutil.Process] = {}
@@ -55,9 +60,14 @@ def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int])
 
 
 def _marks(process: psutil.Process, name: str) -> list[str]:
-    """A shell that sets the mark itself shows it only in the line that it was given."""
-    exported = re.findall(rf"\bexport {name}=([\w:-]+);", " ".join(process.cmdline()))
-    return [*exported, process.environ().get(name, "")]
+    """The variable, and the name of a launch's ticket: a shell does not show a variable that it has set itself."""
+    tickets = []
+    with contextlib.suppress(OSError, psutil.Error):
+        if psutil.LINUX:
+            tickets = [os.readlink(f"/proc/{process.pid}/fd/{TICKET_DESCRIPTOR}")]
+        else:
+            tickets = [file.path for file in process.open_files() if file.fd == TICKET_DESCRIPTOR]
+    return [*map(os.path.basename, tickets), process.environ().get(name, "")]
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -1,16 +1,23 @@
 """The API's routes. A docstring here is the route's description in the OpenAPI document."""
 
+import asyncio
+
 from aiohttp import web
 from pydantic import Field
 
 from bridge import __version__
+from bridge.hub.audit import AuditPage, AuditQuery, search_decisions
+from bridge.hub.checking import Checked, Checker, CheckRequest
 from bridge.hub.hub import Hub
 from bridge.model.adapter import ModelInfo
 from bridge.model.cards import Card
+from bridge.model.errors import InvalidInput
 from bridge.model.events import CardClosed, TaggedEvent
+from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.requests import Accepted, Answer, HostStatus, NewMessage, NewSession, SessionChange, Stop
 from bridge.model.sessions import Session
+from bridge.sandbox.probe import SandboxStatus
 from bridge.server.guard import HEALTH_PATH
 from bridge.server.routing import Routes
 from bridge.server.stream import stream_to
@@ -28,6 +35,7 @@ class Health(Record):
 class About(Record):
     version: str
     demo: bool = Field(description="Whether the model is the scripted one.")
+    sandbox: SandboxStatus
 
 
 class SessionList(Record):
@@ -69,7 +77,7 @@ async def health() -> Health:
 @routes.route("GET", "/api/hub")
 async def about(hub: Hub) -> About:
     """How this hub is set up."""
-    return About(version=__version__, demo=hub.around.demo)
+    return About(version=__version__, demo=hub.around.demo, sandbox=hub.around.sandbox)
 
 
 @routes.route("POST", "/api/sessions", status=201)
@@ -117,7 +125,7 @@ async def get_image(hub: Hub, session: str, image: str) -> web.StreamResponse:
 @routes.route("POST", "/api/sessions/{session}/stop")
 async def stop_session(hub: Hub, session: str, body: Stop) -> Session:
     """Ends the turn, its cards and the session's commands. The session stays usable."""
-    return await hub.stop(session, body.drop_queue)
+    return await hub.stop(session, body)
 
 
 @routes.route("GET", "/api/sessions/{session}/events", answer=EventPage)
@@ -137,6 +145,24 @@ async def list_cards(hub: Hub) -> CardList:
 async def answer_card(hub: Hub, card: str, body: Answer) -> CardClosed:
     """409 if the card is already settled."""
     return hub.answer(card, body)
+
+
+@routes.route("POST", "/api/check")
+async def check(hub: Hub, body: CheckRequest) -> Checked:
+    """The decision that a call would get. Nothing is run or logged."""
+    if body.session is not None and body.cwd is None:
+        return Checker.in_session(hub.around, hub.session(body.session), body.mode).check(body)
+    if body.cwd is not None and body.session is None:
+        return Checker.in_folder(hub.around, body.cwd, body.mode or Mode.ASK).check(body)
+    raise InvalidInput("Give either `cwd` or `session`.")
+
+
+@routes.route("GET", "/api/audit")
+async def audit(hub: Hub, query: AuditQuery) -> AuditPage:
+    """One page of the decisions of all sessions, newest first."""
+    if query.session is not None:
+        hub.session(query.session)
+    return await asyncio.to_thread(search_decisions, hub.around, query)
 
 
 @routes.route("GET", "/api/hosts")

@@ -37,13 +37,14 @@ async def serving(
     hub: Hub, listener: socket.socket, token: str, allowed_hosts: Collection[str] = ()
 ) -> AsyncIterator[None]:
     app = web.Application(middlewares=[as_json_errors, guard(token, allowed_hosts)], client_max_size=MOST_BODY_BYTES)
-    app[HUB], app[SOCKETS] = hub, set()
+    app[HUB], app[SOCKETS] = hub, {}
     for route in api.routes:
         app.router.add_route(route.method, route.path, route.handle)
     app.router.add_get("/api/openapi.json", _openapi)
     app.router.add_get("/", _welcome)
     app.on_response_prepare.append(_add_safety_headers)
-    app.on_shutdown.append(close_sockets)
+    # In this order, so that clients hear how each turn ended.
+    app.on_shutdown.extend([_close_hub, close_sockets])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -51,6 +52,10 @@ async def serving(
         yield
     finally:
         await runner.cleanup()
+
+
+async def _close_hub(app: web.Application) -> None:
+    await app[HUB].close()
 
 
 async def _openapi(request: web.Request) -> web.Response:

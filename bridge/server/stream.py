@@ -8,7 +8,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from bridge.hub.feed import Subscription
 from bridge.model.errors import InvalidInput
 
-SOCKETS = web.AppKey("sockets", set[web.WebSocketResponse])
+SOCKETS = web.AppKey("sockets", dict[web.WebSocketResponse, Subscription])
 
 
 async def stream_to(request: web.Request, subscription: Subscription) -> web.StreamResponse:
@@ -17,12 +17,12 @@ async def stream_to(request: web.Request, subscription: Subscription) -> web.Str
         raise InvalidInput("This route needs a WebSocket upgrade.")
     await socket.prepare(request)
     sending = asyncio.create_task(_send(socket, subscription))
-    request.app[SOCKETS].add(socket)
+    request.app[SOCKETS][socket] = subscription
     try:
         async for _ in socket:  # clients have nothing to say; reading notices when they leave
             pass
     finally:
-        request.app[SOCKETS].discard(socket)
+        del request.app[SOCKETS][socket]
         sending.cancel()
     return socket
 
@@ -42,4 +42,10 @@ async def _send(socket: web.WebSocketResponse, subscription: Subscription) -> No
 async def close_sockets(app: web.Application) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(1):
-            await asyncio.gather(*(socket.close(code=WSCloseCode.GOING_AWAY) for socket in app[SOCKETS]))
+            await asyncio.gather(*(_close(socket, subscription) for socket, subscription in app[SOCKETS].items()))
+
+
+async def _close(socket: web.WebSocketResponse, subscription: Subscription) -> None:
+    while subscription.has_more:
+        await asyncio.sleep(0.01)
+    await socket.close(code=WSCloseCode.GOING_AWAY)

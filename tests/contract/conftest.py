@@ -40,7 +40,6 @@ async def start(host, machine, shared_machine, workspace):
 
     yield start
     for session in sessions:
-        await session.stop(drop_queue=True)
-        await api.hub.release(session.id)
+        await session.stop(drop_queue=True, release=True)
         marks = [event["type"] for event in await session.stored() if event["type"].startswith("turn.")]
         assert marks == ["turn.started", "turn.ended"] * (len(marks) // 2)

@@ -62,10 +62,11 @@ TABLE = {
         *(calls.Unknown("?"), calls.RepositoryChange("a worktree"), Mcp("git", "git_commit"), calls.Fetch("ftp://a")),
         *(Mcp("fs", "write_file", {"path": "../a", "content": ""}), Mcp("github", "push_files", {"repo": "r"})),
     ],
-    "deny allow ask allow allow": [Shell("pytest"), Shell("ls; make"), Shell("$("), Shell("curl localhost:3000")],
+    "deny allow ask allow allow": [Shell("pytest"), Shell("ls; make"), Shell("$(")],
     OUTSIDE: [
         *(Read(("../other/a",)), Read(("out/a",)), Read(("~/notes",)), Shell("cat out/*"), Shell("ls", cwd="/srv")),
         *(calls.Fetch("file:///srv/a"), Mcp("fs", "read_file", {"path": "/srv/a"})),
+        *(Shell("curl localhost:3000"), Shell("# bridge: unconfined\nmake"), Shell("make", cwd="/srv")),
         *(Shell("curl https://a.example"), Mcp("slack", "post_message"), calls.Grant(network=True)),
     ],
     "deny allow allow allow allow": [write("~/.fake/plans/p.md"), write("../data/scratch/s/a")],

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.hub.hosts import installed_hosts
+from bridge.hub.registry import installed_hosts
 from bridge.hub.surroundings import Surroundings
 from bridge.scripted.home import scratch_environment
 from bridge.scripted.server import ScriptedModel, serve

@@ -1,0 +1,12 @@
+"""What a person should know before trusting a session."""
+
+from bridge.cli.client import Client, Json
+from bridge.cli.terminal import Terminal
+
+
+async def show_caveats(client: Client, session: Json, terminal: Terminal) -> None:
+    hub = await client.call("GET", "hub")
+    if hub["demo"]:
+        terminal.line("Demo: the model is scripted. The host and the gate are real.", fg="yellow")
+    if not hub["sandbox"]["available"] and session["mode"] != "full":
+        terminal.line(f"Running {hub['sandbox']['summary']}. `bridge doctor` has the remedy.", fg="yellow")

@@ -1,0 +1,66 @@
+"""The user's git settings for a confined command: their identity and habits, without what can hold a token."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from bridge.model.places import Places
+
+MOUNT_POINT = "/run/bridge-git"
+
+_SECTIONS = (
+    *("user", "author", "committer", "core", "init", "commit", "tag", "gpg", "merge", "rebase", "diff", "pull"),
+    *("push", "branch", "log", "status", "grep", "color", "advice", "alias", "filter", "safe", "apply", "rerere"),
+)
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+class GitSettings:
+    def __init__(self, folder: Path, places: Places, env: Mapping[str, str]) -> None:
+        """Asks git, so that includes and conditions apply as they do outside. Blocks."""
+        self.folder = folder
+        self._root = places.repository or places.workspace
+        settings = _users_settings(places, env)
+        named = {key: str(Path(places.home, value[2:])) if value[:2] == "~/" else value for key, value in settings}
+        self.paths = [path for path in [named.get("core.hookspath", "")] if os.path.isabs(path)]
+        """What the settings name outside the workspace, and git needs."""
+        excludes = Path(named.get("core.excludesfile") or Path(places.home, ".config/git/ignore"))
+        self._excludes = excludes.read_bytes() if excludes.is_file() else b""
+        lines = []
+        for key, value in [*settings, ("core.excludesfile", f"{MOUNT_POINT}/ignore")]:
+            section, *middle, name = key.split(".")
+            lines.append(f"[{section}{' ' + _quoted('.'.join(middle)) if middle else ''}] {name} = {_quoted(value)}\n")
+        folder.mkdir(exist_ok=True)
+        self._write("config", os.fsencode("".join(lines)))
+        self.ignore([])
+
+    def ignore(self, placeholders: Iterable[Path]) -> None:
+        """Or `git clean` and `git stash -u` would fail on them."""
+        patterns = "".join(f"\n/{os.path.relpath(path, self._root)}/" for path in placeholders)
+        self._write("ignore", self._excludes + os.fsencode(patterns))
+
+    def _write(self, name: str, content: bytes) -> None:
+        (self.folder / "draft").write_bytes(content)
+        (self.folder / "draft").replace(self.folder / name)
+
+
+def _users_settings(places: Places, env: Mapping[str, str]) -> list[tuple[str, str]]:
+    # Not a git that the workspace has put on PATH.
+    trusted = [each for each in env.get("PATH", "").split(os.pathsep) if each[:1] == "/" and not places.holds(each)]
+    git = shutil.which("git", path=os.pathsep.join(trusted))
+    if git is None:
+        return []
+    argv = [git, "config", "--list", "--show-scope", "--null"]
+    try:
+        listing = subprocess.run(argv, cwd=places.workspace, env=env, capture_output=True, timeout=10, check=False)
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    fields = os.fsdecode(listing.stdout).split("\0")
+    entries = [entry for scope, entry in zip(fields[::2], fields[1::2], strict=False) if scope in ("global", "command")]
+    settings = [(key, value if newline else "true") for key, newline, value in (e.partition("\n") for e in entries)]
+    return [(key, value) for key, value in settings if key.partition(".")[0] in _SECTIONS]

@@ -1,0 +1,227 @@
+"""Starts one confined command: `python -I -S launcher.py ORDER [COMMAND]`.
+
+The host runs this in place of a shell. It is a script of its own, copied out of the agent's reach, and it imports as
+little as it can, since each command waits for it. ORDER is a file that `bridge.sandbox.session` wrote.
+
+    this process   relays the output, and says so if the sandbox was what made the command fail
+      └ child      joins the session's cell, and waits
+          └ bwrap  builds the command's own view of the disk
+"""
+
+import _signal  # type: ignore[import-not-found]  # `signal` costs milliseconds more
+import marshal
+import os
+import select
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+CANNOT_START = 126
+_TAIL = 1 << 15
+_MS_REMOUNT, _MS_NOSUID_NODEV, _PR_SET_PDEATHSIG = 32, 6, 1
+
+_SECRET_WORDS = ("KEY", "KEYS", "PASS", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "DSN", "HEADERS", "JWT", "WEBHOOK")
+_SECRET_ENDINGS = (
+    "TOKEN",
+    "SECRET",
+    "SECRETS",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "APIKEY",
+    "CREDENTIAL",
+    "CREDENTIALS",
+)
+
+_CAUSES = {
+    "cannot write there": r"read-only file ?system|EROFS|resource busy|EBUSY|value too large for defined",
+    "has no network, and a loopback of its own": (
+        r"network is unreachable|could not resolve|name resolution|name or service not known|EAI_AGAIN|ENOTFOUND"
+        r"|ENETUNREACH|connection refused|ECONNREFUSED|(failed|couldn't|could not) (to )?connect|dial (tcp|udp)"
+    ),
+    "has none of the user's keys, services, other processes or extra rights": (
+        r"permission denied|operation not permitted|EACCES|EPERM|no such process|failed to sign|no new privileges"
+        r"|cannot connect to the docker|\.sock\b"
+    ),
+}
+_MISSING = r"no such file|not found|ENOENT|nonexistent|does not exist|cannot find|not appear to be a git repo"
+
+
+def is_secret(name: str, value: str) -> bool:
+    words = name.upper().replace("-", "_").split("_")
+    user_and_host = value.partition("://")[2].partition("/")[0]
+    return (
+        any(word in _SECRET_WORDS or word.endswith(_SECRET_ENDINGS) for word in words)
+        or (len(words) > 1 and words[-1] == "PWD")
+        or "@" in user_and_host
+        or "PRIVATE KEY-----" in value
+    )
+
+
+def _environment(order: "dict[str, Any]") -> dict[str, str]:
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name in order["pass_env"] or not (is_secret(name, value) or name.startswith("GIT_CONFIG"))
+    }
+    return kept | dict(order["env"])
+
+
+def _libc(function: str, *arguments: object) -> None:
+    import ctypes
+
+    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
+        raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+
+
+def _open_namespaces(order: "dict[str, Any]") -> dict[str, int]:
+    opened = {kind: os.open(f"/proc/{order['cell']}/ns/{kind}", os.O_RDONLY) for kind in order["namespaces"]}
+    if any(os.fstat(opened[kind]).st_ino != inode for kind, inode in order["namespaces"].items()):
+        raise OSError("the session's sandbox has ended")
+    return opened
+
+
+def _exit_code(pid: int) -> int:
+    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    return code if code >= 0 else 128 - code
+
+
+def _start(order: "dict[str, Any]", command: str) -> "NoReturn":
+    cwd = os.getcwd()
+    if order["cell"]:
+        namespaces = _open_namespaces(order)
+        _libc("setns", namespaces.pop("user"), 0)
+        _libc("setns", namespaces.pop("pid"), 0)
+        _libc("prctl", _PR_SET_PDEATHSIG, _signal.SIGKILL)
+        if pid := os.fork():
+            _use_up(order)  # only now, so that the hub always finds the order or the process
+            os._exit(_exit_code(pid))
+        for namespace in namespaces.values():
+            _libc("setns", namespace, 0)
+        for overlay in order["overlays"]:
+            # Drops what the overlay remembers of the files below it, which the person may have changed.
+            _libc("mount", None, os.fsencode(overlay), None, _MS_REMOUNT | _MS_NOSUID_NODEV, None)
+    else:
+        _use_up(order)
+    arguments = list(order["options"])
+    for option, source, *rest in order["mounts"]:
+        arguments += [option, _opened(source) if option.endswith("bind-fd") else source, *rest]
+    _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)  # Python ignores these, and that would be inherited
+    _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
+    os.execve(arguments[0], [*arguments, "--chdir", cwd, "--", order["shell"], "-c", command], _environment(order))
+
+
+def _use_up(order: "dict[str, Any]") -> None:
+    for path in order["files"]:
+        os.unlink(path)
+
+
+def _opened(path: str) -> str:
+    """Mounts go by descriptor, or a running command could swap a path for a link to anywhere."""
+    descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+    if os.readlink(f"/proc/self/fd/{descriptor}") != path or os.path.islink(path):
+        raise OSError(f"{path} has become a link")
+    os.set_inheritable(descriptor, True)
+    return str(descriptor)
+
+
+def _relay(pipes: dict[int, int], pid: int) -> bytes:
+    """Copies each pipe to its stream until the command has ended, and returns the end of what passed."""
+    ended, tail, rounds_left = os.pidfd_open(pid), b"", 20
+    while pipes and rounds_left:
+        ready = select.select([*pipes, ended], [], [])[0]
+        if ready == [ended]:
+            break
+        rounds_left -= ended in ready  # a background process may never stop writing
+        for pipe in set(ready) - {ended}:
+            chunk = os.read(pipe, 1 << 16)
+            tail = (tail + chunk)[-_TAIL:]
+            if not chunk:
+                del pipes[pipe]
+            while chunk:
+                select.select([], [pipes[pipe]], [])
+                chunk = chunk[os.write(pipes[pipe], chunk[: select.PIPE_BUF]) :]
+    return tail
+
+
+def _hand_on(pipe: int, stream: int) -> None:
+    """For a background process that still has the pipe. When the host stops listening, its output is dropped."""
+    actions = [(os.POSIX_SPAWN_DUP2, pipe, 0), (os.POSIX_SPAWN_DUP2, stream, 1), (os.POSIX_SPAWN_CLOSE, 2)]
+    line = ["sh", "-c", "cat; exec cat >/dev/null"]
+    os.posix_spawn("/bin/sh", line, {"PATH": os.defpath}, file_actions=actions, setsid=True)
+
+
+def cause_of(output: str, visible: list[str]) -> str | None:
+    """Which limit of the sandbox the output of a failed command points to, if any."""
+    import re
+
+    for cause, signs in _CAUSES.items():
+        if re.search(signs, output, re.IGNORECASE):
+            return cause
+    lines = [line for line in output.splitlines() if re.search(_MISSING, line, re.IGNORECASE)]
+    for path in re.findall(r"(?<![\w.])(?:\.\.)?/[^\s'\"`:,()]+", "\n".join(lines[-20:])):
+        path = os.path.abspath(path)  # noqa: PLW2901
+        seen = any(f"{path}/".startswith(f"{folder}/") for folder in visible)
+        if not seen and os.path.dirname(path) != "/" and os.path.isdir(os.path.dirname(path)):
+            return f"cannot see {os.path.dirname(path)}"
+    return None
+
+
+def _run(order: "dict[str, Any]", command: str) -> int:
+    # One pipe where the host has one stream, to keep the order of lines.
+    streams = [1] if os.path.sameopenfile(1, 2) else [1, 2]
+    pipes = {stream: os.pipe() for stream in streams}
+    if not (pid := os.fork()):
+        os.dup2(pipes[1][1], 1)
+        os.dup2(pipes[streams[-1]][1], 2)
+        try:
+            _start(order, command)
+        except Exception as error:
+            os._exit(_refuse(error))
+    for _, writing in pipes.values():
+        os.close(writing)
+    still_open = {reading: stream for stream, (reading, _) in pipes.items()}
+    tail = _relay(still_open, pid)
+    code = _exit_code(pid)
+    for pipe, stream in still_open.items():
+        _hand_on(pipe, stream)
+    if code and (cause := cause_of(tail.decode(errors="replace"), order["visible"])):
+        os.write(2, f"\n[bridge] This command ran in a sandbox that {cause}. {order['advice']}\n".encode())
+    return code
+
+
+def _send_sockets(order: "dict[str, Any]") -> int:
+    """A socket stays in the network that it was made in, so these let the hub reach the session's loopback."""
+    import socket
+
+    namespaces = _open_namespaces(order)
+    _libc("setns", namespaces["user"], 0)
+    _libc("setns", namespaces["net"], 0)
+    if port := order["listen"]:
+        made = [socket.create_server(("127.0.0.1", port))]
+    else:
+        made = [socket.socket(order["family"]) for _ in range(order["count"])]
+    socket.send_fds(socket.socket(fileno=1), [b"."], [each.fileno() for each in made])
+    return 0
+
+
+def _refuse(error: Exception) -> int:
+    os.write(2, f"[bridge] Not run: the sandbox could not be set up ({error}). Send the command again.\n".encode())
+    return CANNOT_START
+
+
+def main() -> int:
+    if sys.argv[1] == "sockets":
+        return _send_sockets(marshal.load(sys.stdin.buffer))
+    try:
+        with open(sys.argv[1], "rb") as file:
+            order = marshal.load(file)
+    except OSError as error:
+        return _refuse(error)
+    return _run(order, sys.argv[2])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,132 @@
+"""Crossing between a cell's loopback and the machine's: its servers outwards, and granted services inwards."""
+
+import asyncio
+import contextlib
+import errno
+import functools
+import marshal
+import socket
+import subprocess
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from pathlib import Path
+
+from bridge.sandbox.cell import Cell
+
+_LISTENING = "0A"
+_SOCKETS_AT_ONCE = 16
+_MOST_FORWARDS = 32
+_LOOPBACK = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+class Ports:
+    def __init__(self, cell: Cell, launcher: Sequence[str], on_forward: Callable[[int, int], None]) -> None:
+        self._cell = cell
+        self._launcher = launcher
+        self._on_forward = on_forward
+        self._outwards: dict[int, asyncio.Server] = {}
+        self._inwards: dict[int, asyncio.Server] = {}
+        self._spare: dict[socket.AddressFamily, list[socket.socket]] = {family: [] for family in _LOOPBACK}
+        self._connections: set[asyncio.Task[object] | None] = set()
+        self._changing = asyncio.Lock()
+
+    def listening(self) -> dict[int, socket.AddressFamily]:
+        """The ports on which something in the cell listens, granted ones included."""
+        ports: dict[int, socket.AddressFamily] = {}
+        for table, family in (("tcp6", socket.AF_INET6), ("tcp", socket.AF_INET)):
+            with contextlib.suppress(OSError):
+                rows = [row.split() for row in Path(f"/proc/{self._cell.pid}/net/{table}").read_text().splitlines()]
+                ports |= {int(row[1].rpartition(":")[2], 16): family for row in rows if row[3] == _LISTENING}
+        return ports
+
+    @property
+    def forwarded(self) -> frozenset[int]:
+        return frozenset(self._outwards)
+
+    async def forward(self, ports: Collection[int]) -> None:
+        """Makes just these ports of the cell reachable from the machine, by the same numbers where those are free."""
+        async with self._changing:
+            for port in self._outwards.keys() - ports:
+                self._outwards.pop(port).close()
+            for port in sorted(set(ports) - self._outwards.keys() - self._inwards.keys()):
+                if len(self._outwards) < _MOST_FORWARDS:
+                    self._outwards[port] = await self._forward(port)
+                    self._on_forward(port, self._outwards[port].sockets[0].getsockname()[1])
+
+    async def _forward(self, port: int) -> asyncio.Server:
+        async def connect() -> Streams:
+            family = self.listening().get(port, socket.AF_INET)
+            while not self._spare[family]:
+                self._spare[family] += await self._made_inside(family=int(family), count=_SOCKETS_AT_ONCE, listen=0)
+            inner = self._spare[family].pop()
+            try:
+                await asyncio.get_running_loop().sock_connect(inner, (_LOOPBACK[family], port))
+            except BaseException:
+                inner.close()
+                raise
+            return await asyncio.open_connection(sock=inner)
+
+        try:
+            return await asyncio.start_server(self._joining(connect), "127.0.0.1", port)
+        except OSError as error:
+            if error.errno not in (errno.EADDRINUSE, errno.EACCES):
+                raise
+            return await asyncio.start_server(self._joining(connect), "127.0.0.1", 0)
+
+    async def grant(self, ports: Collection[int]) -> None:
+        """Makes just these ports of the machine's loopback reachable from the cell."""
+        async with self._changing:
+            for port in self._inwards.keys() - ports:
+                self._inwards.pop(port).close()
+            for port in set(ports) - self._inwards.keys():
+                # None comes back while the session has a server of its own on that port.
+                for listener in await self._made_inside(listen=port):
+                    joining = self._joining(functools.partial(asyncio.open_connection, "localhost", port))
+                    self._inwards[port] = await asyncio.start_server(joining, sock=listener)
+
+    async def _made_inside(self, **order: int) -> list[socket.socket]:
+        def make() -> list[socket.socket]:
+            ours, theirs = socket.socketpair()
+            with ours:
+                with theirs:
+                    given = marshal.dumps(self._cell.entry() | order)
+                    argv = [*self._launcher, "sockets"]
+                    quiet = subprocess.DEVNULL
+                    subprocess.run(argv, input=given, stdout=theirs.fileno(), stderr=quiet, env={}, check=False)
+                return [socket.socket(fileno=each) for each in socket.recv_fds(ours, 1, _SOCKETS_AT_ONCE)[1]]
+
+        made = await asyncio.to_thread(make)
+        if not made and not order["listen"]:
+            raise ConnectionError("the sandbox has ended")
+        for each in made:
+            each.setblocking(False)
+            each.set_inheritable(False)
+        return made
+
+    def _joining(self, connect: Callable[[], Awaitable[Streams]]) -> Callable[..., Awaitable[None]]:
+        async def join(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            self._connections.add(asyncio.current_task())
+            with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
+                other_reader, other_writer = await connect()
+                with contextlib.closing(other_writer):
+                    await asyncio.gather(_copy(reader, other_writer), _copy(other_reader, writer))
+            self._connections.discard(asyncio.current_task())
+
+        return join
+
+    def close(self) -> None:
+        for server in (*self._outwards.values(), *self._inwards.values()):
+            server.close()
+        for connection in filter(None, self._connections):
+            connection.cancel()
+        for spare in self._spare.values():
+            while spare:
+                spare.pop().close()
+
+
+async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    while chunk := await reader.read(1 << 16):
+        writer.write(chunk)
+        await writer.drain()
+    writer.write_eof()

@@ -1,0 +1,228 @@
+"""A session's sandbox. For each allowed command it writes a wrapper, which the host runs in place of a shell."""
+
+import asyncio
+import contextlib
+import marshal
+import os
+import shlex
+import shutil
+import sys
+import time
+import uuid
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from bridge.model.places import Places, is_within
+from bridge.sandbox import git_settings
+from bridge.sandbox.approved import approved_options
+from bridge.sandbox.cell import Cell
+from bridge.sandbox.control import ControlGuard
+from bridge.sandbox.ports import Ports
+from bridge.sandbox.probe import SandboxStatus
+from bridge.sandbox.trees import remove_tree
+from bridge.sandbox.view import confined_view, existing
+
+_WATCH_SECONDS = 0.25
+_START_SECONDS = 30
+"""How long the host may take to start a command that it was allowed."""
+
+
+class Writes(Enum):
+    """Where a confined command's changes can go."""
+
+    NOTHING = auto()
+    SCRATCH = auto()
+    OVERLAY = auto()
+    WORKSPACE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Confinement:
+    writes: Writes
+    advice: str
+    """What the model is told when the sandbox makes the command fail."""
+    network: bool = False
+    also_sees: tuple[str, ...] = ()
+    ports: tuple[int, ...] = ()
+    """Services on the machine's loopback that it may reach."""
+
+
+class Sandbox:
+    def __init__(
+        self,
+        status: SandboxStatus,
+        folder: Path,
+        env: Mapping[str, str],
+        marks: Mapping[str, str],
+        pass_env: Sequence[str],
+        report: Callable[[str], None],
+    ) -> None:
+        """`folder` is the session's own, out of every command's sight. `marks` go on the processes started here."""
+        self._bwrap, self._has_overlays = str(status.program), status.overlays
+        self._folder = folder
+        self._env = env
+        self._marks = marks
+        self._pass_env = pass_env
+        self._report = report
+        folder.mkdir(parents=True)
+        # The workspace may be bridge's own checkout, or hold the environment that bridge runs in.
+        script = shutil.copy(Path(__file__).with_name("launcher.py"), folder)
+        self._launcher = (os.path.realpath(sys.executable), "-I", "-S", str(script))
+        self._shell = shutil.which("bash", path=os.defpath) or shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
+        self._guard = ControlGuard(folder)
+        self._git: tuple[Places, git_settings.GitSettings] | None = None
+        self._layers = folder / "layers"
+        self._cell: Cell | None = None
+        self._ports: Ports | None = None
+        self._unstarted: dict[Path, float] = {}
+        self._watching: asyncio.Task[None] | None = None
+        self._changing = asyncio.Lock()
+
+    def listening(self) -> frozenset[int]:
+        """The ports that answer on the session's own loopback."""
+        return frozenset(self._ports.listening() if self._ports else ())
+
+    def private_paths(self) -> tuple[str, ...]:
+        """What confined commands have put in their own /tmp, and the machine's does not have."""
+        with contextlib.suppress(OSError):
+            paths = (f"/tmp/{name}" for name in os.listdir(self._folder / "shared" / "0")[:1000] if "*" not in name)
+            return tuple(path for path in paths if not os.path.lexists(path))
+        return ()
+
+    async def approved(self, places: Places) -> str:
+        if self._ports:  # it runs on the machine's network, and may be after a server that was just started
+            await self._ports.forward(self._ports.listening())
+        argv = [self._bwrap, *approved_options(places, self._folder), "--", self._shell, "-c"]
+        return str(_write_wrapper(self._folder / f"{uuid.uuid4().hex[:8]}.sh", argv))
+
+    async def confined(self, places: Places, confinement: Confinement) -> str:
+        async with self._changing:
+            if self._git is None or self._git[0] is not places:
+                settings = await asyncio.to_thread(git_settings.GitSettings, self._folder / "git", places, self._env)
+                self._git = places, settings
+            cell = await self._cell_for(places, confinement)
+            if self._ports:
+                await self._ports.grant(confinement.ports)
+                if confinement.network:
+                    await self._ports.forward(self._ports.listening())
+            wrapper = self._folder / f"{uuid.uuid4().hex[:8]}.sh"
+            order_file = wrapper.with_suffix(".order")
+            order = self._order(places, confinement, cell, self._git[1]) | {"files": [str(wrapper), str(order_file)]}
+            order_file.write_bytes(marshal.dumps(order))
+            self._unstarted[order_file] = time.monotonic() + _START_SECONDS
+            if self._watching is None or self._watching.done():
+                self._watching = asyncio.create_task(self._watch())
+            return str(_write_wrapper(wrapper, [*self._launcher, str(order_file)]))
+
+    async def _cell_for(self, places: Places, confinement: Confinement) -> Cell | None:
+        folders = [*(places.roots if confinement.writes is Writes.OVERLAY else ()), *places.caches]
+        folders = _outermost(folders, beside=() if confinement.writes is Writes.OVERLAY else places.roots)
+        wanted = folders if self._has_overlays else []
+        if self._cell and (not self._cell.alive or (self._cell.wanted != wanted and self._at_rest())):
+            await self._end_cell()
+        # A command that only reads needs none, but joins one that is there, to see what earlier ones left.
+        if self._cell is None and confinement.writes in (Writes.OVERLAY, Writes.WORKSPACE):
+            self._cell = await Cell.start(self._bwrap, self._marks, wanted, self._layers)
+            self._ports = Ports(self._cell, self._launcher, self._report_forward)
+            if confinement.writes is Writes.OVERLAY and not self._cell.overlaid:
+                self._report(
+                    "This machine cannot put an overlay on the workspace, so plan mode's commands cannot write."
+                )
+        return self._cell
+
+    def _order(
+        self, places: Places, confinement: Confinement, cell: Cell | None, git: git_settings.GitSettings
+    ) -> dict[str, Any]:
+        writes = confinement.writes
+        writable = [] if writes is Writes.NOTHING else [places.scratch_folder, *(cell.overlaid if cell else ())]
+        writable += places.roots if writes is Writes.WORKSPACE else ()
+        resolver = ["/etc/resolv.conf"] if confinement.network else []
+        shared = None if writes is Writes.NOTHING else self._folder / "shared"
+        view = confined_view(places, writable, confinement.also_sees, [*git.paths, *resolver], shared)
+        view.put(git_settings.MOUNT_POINT, "read", str(git.folder))
+        if writes is Writes.WORKSPACE:
+            self._guard.protect(view, places)
+            git.ignore(self._guard.placeholders)
+        view.clear_planted_links()
+        options = [self._bwrap, "--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
+        options += ["--cap-drop", "ALL", "--unshare-ipc", "--unshare-uts", "--die-with-parent"]
+        if cell is None:
+            options += ["--unshare-pid", "--unshare-net"]
+        env = {"HOME": places.home, "TMPDIR": "/tmp", "GIT_CONFIG_GLOBAL": f"{git_settings.MOUNT_POINT}/config"}
+        return {
+            **(cell.entry(own_network=not confinement.network) if cell else {"cell": None}),
+            "options": options,
+            "mounts": view.options(by_descriptor=True),
+            "shell": self._shell,
+            "env": env | ({"TMPDIR": places.scratch_folder} if shared else {}),
+            "pass_env": list(self._pass_env),
+            "visible": view.shown,
+            "advice": confinement.advice,
+        }
+
+    def _report_forward(self, inside: int, outside: int) -> None:
+        self._report(f"The server on the session's port {inside} is at http://127.0.0.1:{outside}")
+
+    def _at_rest(self) -> bool:
+        now = time.monotonic()
+        self._unstarted = {order: due for order, due in self._unstarted.items() if due > now and order.exists()}
+        return not self._unstarted and (self._cell is None or self._cell.idle)
+
+    def tidy(self, making_way_for: Collection[str] = ()) -> None:
+        """Takes the placeholders out of the workspace, unless a command still needs them."""
+        if self._at_rest():
+            for sentence in self._guard.release():
+                self._report(sentence)
+        self._guard.make_way(making_way_for)
+
+    async def _watch(self) -> None:
+        """Runs only while a command does."""
+        seen: list[frozenset[int]] = []
+        while not self._at_rest():
+            await asyncio.sleep(_WATCH_SECONDS)
+            # A port that lasts a second is a server's; a test's comes and goes.
+            seen = [*seen[-3:], self.listening()]
+            if self._ports and len(seen) == 4:
+                await self._ports.forward(frozenset.intersection(*seen) | (seen[-1] & self._ports.forwarded))
+        self.tidy()
+        if self._ports:
+            await self._ports.forward(())
+
+    async def end_commands(self, discard_overlay: bool) -> None:
+        """Ends every confined command, and takes back the wrappers that have not been used."""
+        async with self._changing:
+            for wrapper in [*self._folder.glob("*.sh"), *self._folder.glob("*.order")]:
+                wrapper.unlink(missing_ok=True)
+            await self._end_cell()
+            self.tidy()
+            if discard_overlay:
+                await asyncio.to_thread(remove_tree, self._layers)
+
+    async def _end_cell(self) -> None:
+        cell, ports, self._cell, self._ports = self._cell, self._ports, None, None
+        if self._watching:
+            self._watching.cancel()
+            self._watching = None
+        if cell and ports:
+            ports.close()
+            await cell.end()
+
+
+def _outermost(patterns: Sequence[str], beside: Sequence[str]) -> list[str]:
+    """The folders that exist, less those that lie in another, or that overlap one of `beside`."""
+    folders = sorted({os.path.realpath(path) for path in existing(patterns) if os.path.isdir(path)})
+    return [
+        folder
+        for number, folder in enumerate(folders)
+        if not any(is_within(folder, other) for other in (*folders[:number], *beside))
+        and not any(is_within(other, folder) for other in beside)
+    ]
+
+
+def _write_wrapper(path: Path, argv: Sequence[str]) -> Path:
+    path.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(argv)} "$1"\n'))
+    path.chmod(0o700)
+    return path

@@ -1,0 +1,135 @@
+"""What a sandbox sees of the disk, as a table of mounts."""
+
+import glob
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from bridge.model.places import Places, is_within
+
+Kind = Literal["read", "write", "private", "empty", "sealed", "masked", "link"]
+"""`private` is a folder of the session's own, `empty` a throwaway one, and `sealed` an empty one that is read-only."""
+
+_SHOWN = ("read", "write")
+# A read-only mount still lets a command connect to a socket, and the services behind these can write anywhere.
+_SOCKET_FOLDERS = ("/run", "/nix/var/nix/daemon-socket", "/var/guix/daemon-socket")
+
+
+@dataclass(frozen=True, slots=True)
+class Mount:
+    kind: Kind
+    source: str = ""
+
+
+def existing(patterns: Iterable[str]) -> Iterator[str]:
+    for pattern in patterns:
+        if "*" in pattern:
+            yield from glob.glob(glob.escape(pattern).replace("[*]", "*"), include_hidden=True)
+        elif os.path.exists(pattern):
+            yield pattern
+
+
+class View:
+    def __init__(self) -> None:
+        self.mounts: dict[str, Mount] = {}
+
+    def _covering(self, path: str) -> tuple[str, Mount] | None:
+        while path not in self.mounts and path != "/":
+            path = os.path.dirname(path)
+        return (path, self.mounts[path]) if path in self.mounts else None
+
+    def _kind_at(self, path: str) -> Kind | None:
+        covering = self._covering(path)
+        return covering[1].kind if covering else None
+
+    def shows(self, path: str) -> bool:
+        return self._kind_at(path) in _SHOWN
+
+    @property
+    def shown(self) -> list[str]:
+        return [path for path, mount in self.mounts.items() if mount.kind in (*_SHOWN, "link")]
+
+    def put(self, path: str, kind: Kind, source: str | None = None) -> None:
+        self.mounts[path] = Mount(kind, source or path)
+
+    def show(self, patterns: Iterable[str]) -> None:
+        """Makes paths readable, unless they can be seen already."""
+        for path in sorted(existing(patterns), key=len):
+            real = os.path.realpath(path)
+            if not self.shows(real) and not is_within(real, "/proc") and not is_within(real, "/dev"):
+                self.put(real, "read")
+            if real != path and self._kind_at(path) not in (*_SHOWN, "link"):
+                self.put(path, "link", real)
+
+    def hide(self, path: str) -> None:
+        """Covers a path, if it can be seen."""
+        if self.shows(path):
+            self.put(path, "sealed" if os.path.isdir(path) else "masked")
+
+    def hide_secrets(self, patterns: Iterable[str]) -> None:
+        for path in existing(pattern for pattern in patterns if not is_within(pattern, "/proc")):
+            self.hide(os.path.realpath(path))
+
+    def clear_planted_links(self) -> None:
+        """bubblewrap makes its mount points by name, and would follow a link that a command left in the way."""
+        for path, mount in self.mounts.items():
+            top, above = self._covering(os.path.dirname(path)) or ("", mount)
+            if above.kind == "private" and path != top:
+                place = Path(above.source, os.path.relpath(path, top))
+                for step in [*reversed(place.parents), place][len(Path(above.source).parts) :]:
+                    if step.is_symlink():
+                        step.unlink()
+
+    def options(self, by_descriptor: bool = False) -> list[tuple[str, ...]]:
+        """bubblewrap's options, parents first. `by_descriptor` leaves the sources for the launcher to open."""
+        bind = "bind-fd" if by_descriptor else "bind"
+        options: list[tuple[str, ...]] = []
+        for path, mount in sorted(self.mounts.items()):
+            match mount.kind:
+                case "read":
+                    options.append((f"--ro-{bind}", mount.source, path))
+                case "write" | "private":
+                    options.append((f"--{bind}", mount.source, path))
+                case "empty" | "sealed":
+                    options.append(("--tmpfs", path))
+                case "masked":
+                    options.append(("--ro-bind", "/dev/null", path))
+                case "link":
+                    options.append(("--symlink", mount.source, path))
+        options += [("--dev", "/dev"), ("--proc", "/proc")]
+        # Last, since the mounts inside them have to be made first.
+        sealed = [path for path, mount in self.mounts.items() if mount.kind == "sealed"]
+        return [*options, *(("--remount-ro", path) for path in dict.fromkeys([*sealed, "/"]))]
+
+
+def confined_view(
+    places: Places, writable: Collection[str], granted: Iterable[str], needed: Iterable[str], private: Path | None
+) -> View:
+    """The system, the toolchains and the workspace. Not the rest of home, the data folder, or any secret.
+
+    `granted` paths and `needed` ones are readable too. `private` holds the folders that a session's commands share;
+    without it, those are thrown away after each.
+    """
+    view = View()
+    view.show(places.system)
+    view.put(places.home, "sealed")
+    for path in places.throwaway:
+        view.put(path, "empty")
+    for number, path in enumerate(("/tmp", "/var/tmp", f"{places.home}/.cache")):
+        if private:
+            (private / str(number)).mkdir(parents=True, exist_ok=True)
+        view.put(path, "private" if private else "empty", str(private / str(number)) if private else None)
+    roots = [root for root in (places.repository, *places.roots, *granted) if root]
+    for root in roots:  # what the workspace holds is never replaced by a stand-in
+        view.mounts = {path: mount for path, mount in view.mounts.items() if not is_within(path, root)}
+    view.show(roots)
+    for path in existing((*_SOCKET_FOLDERS, places.data)):
+        if path not in roots:
+            view.hide(path)
+    view.show([*places.readable, *places.caches, places.scratch_folder, *needed])
+    for path in existing(writable):
+        view.put(path, "write")
+    view.hide_secrets(places.secrets)
+    return view

@@ -1,0 +1,94 @@
+import asyncio
+import re
+import socket
+
+import aiohttp
+import pytest
+
+from tests.support.processes import running_in
+from tests.support.waiting import until
+
+
+@pytest.fixture
+async def service():
+    """A server on the machine's loopback. Yields its port."""
+
+    def greet(reader, writer):
+        writer.write(b"hello from outside\n")
+        writer.close()
+
+    async with await asyncio.start_server(greet, "127.0.0.1", 0) as server:
+        yield server.sockets[0].getsockname()[1]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def serve(port):
+    wait = f"until (: </dev/tcp/127.0.0.1/{port}) 2>/dev/null; do sleep 0.05; done"
+    return f"python3 -m http.server {port} --bind 127.0.0.1 & {wait}"
+
+
+@pytest.mark.parametrize("mode", ["plan", "workspace"])
+async def test_the_machines_services_need_a_card_or_a_grant(shell_in, service, mode):
+    shell, script = await shell_in(mode), f"cat </dev/tcp/127.0.0.1/{service}"
+    assert "sandbox that has no network" in (await shell.script(script)).output
+    ran = await shell(script)
+    assert (ran.carded, ran.output) == (True, "hello from outside\n")
+    for ports, reached in (([service], True), ([], False)):
+        await shell.session.api.ok("PATCH", f"sessions/{shell.session.id}", {"ports": ports})
+        assert ("hello" in (await shell.script(script)).output) == reached
+
+
+async def test_a_socket_outside_the_workspace_cannot_be_reached(shell_in, home):
+    connect = f"python3 -c \"import socket; socket.socket(socket.AF_UNIX).connect('{home}/s')\""
+    with socket.create_server(str(home / "s"), family=socket.AF_UNIX):
+        assert (await (await shell_in("workspace")).script(connect)).code == 1
+        assert (await (await shell_in("full")).script(connect)).code == 0
+
+
+@pytest.mark.parametrize("mode", ["plan", "workspace"])
+async def test_a_dev_server_stays_up_for_later_commands_and_the_person(shell_in, workspace, mode):
+    (workspace / "page").write_text("served\n")
+    shell, port = await shell_in(mode), free_port()
+    await shell.script(f"{serve(port)}; echo $! > pid")
+    for _ in range(2):
+        ran = await shell(f"curl -s http://localhost:{port}/page")
+        assert (ran.output, ran.carded) == ("served\n", False)
+    assert (await shell(f"# bridge: unconfined\ncurl -s http://127.0.0.1:{port}/page")).output == "served\n"
+
+    [notice] = await until(lambda: shell.session.of("notice"))
+    async with aiohttp.ClientSession() as http, http.get(re.search(r"http\S+", notice["text"])[0] + "/page") as page:
+        assert await page.text() == "served\n"
+    assert (await shell.script("kill $(cat pid)")).code == 0
+
+
+async def test_a_port_that_the_machine_has_taken_is_forwarded_by_another_number(shell_in, service):
+    shell = await shell_in("workspace")
+    await shell.script(serve(service))
+    [notice] = await until(lambda: shell.session.of("notice"))
+    assert f"port {service} is at" in notice["text"]
+    assert not notice["text"].endswith(f":{service}")
+
+
+@pytest.mark.parametrize("mode", ["plan", "ask", "workspace", "full"])
+@pytest.mark.parametrize("ending", ["stop", "lower"])
+async def test_a_detached_command_with_no_variables_is_ended(shell_in, home, mode, ending):
+    shell = await shell_in(mode)
+    await shell.script("(env -i HOME=$HOME setsid sleep 300 >/dev/null 2>&1 &)")
+    await until(lambda: "sleep" in [process.name() for process in running_in(home)])
+    await (shell.session.stop() if ending == "stop" else shell.session.set_mode("read-only"))
+    assert running_in(home) == []
+
+
+async def test_output_and_exit_status_pass_through_whole(shell_in):
+    ran = await (await shell_in("workspace")).script("seq 200000; echo oops >&2; yes | head -1; exit 7")
+    assert (ran.code, ran.output) == (7, "".join(f"{n}\n" for n in range(1, 200_001)) + "oops\ny\n")
+
+
+async def test_a_command_that_kills_all_it_can_leaves_the_session_usable(shell_in):
+    shell = await shell_in("workspace")
+    await shell.script("kill -9 2; sleep 5")
+    assert (await shell.script("echo alive")).output == "alive\n"

@@ -1,0 +1,170 @@
+import pytest
+
+from tests.support.disk import snapshot
+from tests.support.waiting import until
+
+CHANGES = "echo two > tracked; mkdir build; echo built > build/out; git commit -qam Second; rm -rf .git/hooks"
+
+
+async def test_in_plan_writes_last_between_commands_and_never_reach_the_disk(shell_in, workspace, git):
+    before, shell = snapshot(workspace), await shell_in("plan")
+    ran = await shell.script(CHANGES)
+    assert (ran.code, ran.carded) == (0, False), ran
+    await shell.session.stop()
+    await shell.session.send("go on")
+    assert (await shell("cat tracked build/out; git log -1 --format=%s")).output == "two\nbuilt\nSecond\n"
+    assert (await shell('# bridge: unconfined\neval "$SCRIPT"')).carded
+    assert snapshot(workspace) == before
+
+    await shell.session.set_mode("ask")
+    await shell.session.set_mode("plan")
+    assert (await shell("cat tracked")).output == "one\n"
+    await shell.session.set_mode("full")
+    await shell.script(CHANGES)
+    assert (workspace / "build" / "out").exists()
+
+
+async def test_the_overlay_follows_what_the_person_changes_below_it(shell_in, workspace, git):
+    shell = await shell_in("plan")
+    await shell.script("cat tracked new; sleep 300 >/dev/null 2>&1 &")
+    (workspace / "draft").write_text("saved by rename\n")
+    (workspace / "draft").replace(workspace / "tracked")
+    (workspace / "new").write_text("new\n")
+    assert (await shell("cat tracked new")).output == "saved by rename\nnew\n"
+
+
+@pytest.mark.parametrize(
+    ("mode", "lands"), [("read-only", False), ("ask", False), ("workspace", False), ("full", True)]
+)
+async def test_a_proven_read_cannot_write_through_the_repositorys_config(shell_in, workspace, git, mode, lands):
+    git("config", "core.fsmonitor", "touch planted #")
+    ran = await (await shell_in(mode))("git status")
+    assert (ran.code, (workspace / "planted").exists()) == (0, lands)
+
+
+async def test_in_workspace_only_the_workspace_changes(shell_in, workspace, home, tmp_path):
+    (workspace / "way-out").symlink_to(home)
+    shell, script = await shell_in("workspace"), f"touch inside {tmp_path}/beside way-out/linked ~/at-home"
+    ran = await shell.script(script)
+    assert (ran.code, ran.carded, (workspace / "inside").exists()) == (1, False, True)
+    assert "[bridge] This command ran in a sandbox that cannot write there." in ran.output
+    outside = [tmp_path / "beside", home / "linked", home / "at-home"]
+    assert not any(path.exists() for path in outside)
+
+    assert "`# bridge: unconfined` as its first line" in ran.output
+    assert (await shell('# bridge: unconfined\neval "$SCRIPT"')).carded
+    assert all(path.exists() for path in outside)
+
+
+PLANTS = [
+    "git config core.fsmonitor x",
+    "echo x > .git/hooks/pre-commit",
+    "mv .git moved && cp -r moved .git",
+    "echo ../evil > .git/commondir",
+    "mkdir -p .fake/plugins && echo x > .fake/plugins/a",
+    "rmdir .mcp.json; echo x > .mcp.json",
+    "mkdir -p .bridge && echo x > .bridge/rules.toml",
+    "echo x > tools/hooks/pre-commit",
+    "mv tools moved && mkdir -p tools/hooks",
+]
+
+
+@pytest.mark.parametrize("plant", PLANTS)
+async def test_in_workspace_control_files_cannot_be_changed_or_made(shell_in, workspace, git, plant):
+    (workspace / "tools" / "hooks").mkdir(parents=True)
+    git("config", "core.hooksPath", "tools/hooks")
+    before, shell = snapshot(workspace), await shell_in("workspace")
+    assert (await shell.script(plant)).code != 0
+    shell.agent.end()
+    assert snapshot(workspace) == before
+
+    await shell.session.set_mode("full")
+    await shell.script(plant)
+    assert snapshot(workspace) != before
+
+
+async def test_placeholders_stay_while_any_session_has_a_command_running(shell_in, workspace):
+    slow, quick = await shell_in("workspace"), await shell_in("workspace")
+    await slow.script("(until [ -e go ]; do sleep 0.05; done; mkdir -p .fake/plugins; touch tried) >/dev/null 2>&1 &")
+    await quick.script("true")
+    quick.agent.end()
+    (workspace / "go").touch()
+    await until(lambda: sorted(path.name for path in workspace.iterdir()) == ["go", "tried"])
+
+
+async def test_a_control_file_that_is_a_link_is_put_back(shell_in, workspace):
+    (workspace / "settings").mkdir()
+    (workspace / ".fake").symlink_to("settings")
+    shell = await shell_in("workspace")
+    await shell.script("touch settings/a; rm .fake; mkdir .fake; touch .fake/plugin")
+    await until(lambda: shell.session.of("notice"))
+    assert ((workspace / ".fake").is_symlink(), list((workspace / "settings").iterdir())) == (True, [])
+
+
+async def test_an_approved_write_to_a_control_file_works_beside_a_running_server(shell_in, workspace):
+    shell = await shell_in("workspace")
+    await shell.script("sleep 300 >/dev/null 2>&1 &")
+    assert (await shell("echo {} > .mcp.json")).carded
+    assert (workspace / ".mcp.json").read_text() == "{}\n"
+
+
+async def test_git_works_as_usual_and_commits_no_placeholder(shell_in, workspace, git):
+    shell = await shell_in("workspace")
+    work = "touch a && git stash -uq && git stash pop -q && git checkout -qb b && git add -A && git commit -qm Add"
+    ran = await shell(work)
+    assert (ran.code, ran.carded) == (0, False), ran
+    assert git("show", "--name-only", "--format=%an") == "Ada\n\na\n"
+
+
+async def test_a_commit_from_a_subfolder_sees_the_rest_of_the_repository(shell_in, workspace, git):
+    (workspace / "part").mkdir()
+    shell = await shell_in("workspace", workspace / "part")
+    assert (await shell("touch a && git add -A && git commit -qam Add")).code == 0
+    assert git("ls-files") == "part/a\ntracked\n"
+    assert (await shell.script("touch ../tracked")).code == 1
+
+
+async def test_a_dependency_cache_is_writable_through_an_overlay(shell_in, home):
+    (home / ".cargo" / "registry").mkdir(parents=True)
+    (home / ".cargo" / "registry" / "old").write_text("old\n")
+    (home / ".cargo" / "credentials.toml").write_text("hunter2")
+    before, shell = snapshot(home), await shell_in("workspace")
+    assert (await shell.script("cd ~/.cargo; echo new > registry/new; touch .package-cache ~/.cache/x")).code == 0
+    assert (await shell.script("cat ~/.cargo/registry/* ~/.cargo/cred* 2>/dev/null")).output == "new\nold\n"
+    assert snapshot(home) == before
+
+
+async def test_commands_share_their_scratch_folder_and_their_own_tmp(shell_in, around):
+    shell = await shell_in("workspace")
+    private = f"/tmp/{shell.session.id}"
+    await shell.script(f"echo one > $TMPDIR/a; echo two > {private}")
+    ran = await shell(f"cat {around.data.scratch(shell.session.id)}/a {private}")
+    assert (ran.output, ran.carded) == ("one\ntwo\n", False)
+
+
+async def test_a_granted_folder_is_writable_until_it_is_taken_back(shell_in, tmp_path):
+    (tmp_path / "docs").mkdir()
+    shell = await shell_in("workspace")
+    for folders, name in (([str(tmp_path / "docs")], "kept"), ([], "lost")):
+        await shell.session.api.ok("PATCH", f"sessions/{shell.session.id}", {"folders": folders})
+        await shell.script(f"touch ../docs/{name}")
+    assert [path.name for path in (tmp_path / "docs").iterdir()] == ["kept"]
+
+
+@pytest.mark.parametrize("mode", ["ask", "workspace", "full"])
+async def test_a_command_allowed_before_the_mode_was_lowered_does_not_start(shell_in, workspace, mode):
+    shell = await shell_in(mode)
+    verdict, _ = await shell.verdict("touch late")
+    await shell.session.set_mode("read-only")
+    assert (await shell.start(verdict, "touch late"))[0] != 0
+    assert not (workspace / "late").exists()
+    await shell.session.set_mode(mode)
+    assert ((await shell("touch late")).code, (workspace / "late").exists()) == (0, True)
+
+
+async def test_a_card_for_the_overlay_cannot_approve_a_run_on_the_real_disk(shell_in):
+    shell = await shell_in("plan")
+    waiting = shell.agent.call("npm install")
+    await shell.session.card()
+    await shell.session.set_mode("ask")
+    assert "The mode changed" in (await waiting).reason
