@@ -48,8 +48,10 @@ class Commands:
         if state.mode is Mode.FULL:
             return Launch(marks, ticket=str(ticket))
         if not self._around.sandbox.available:
-            git = harmless_git(self._around.env) if decision.effect is Effect.READ else {}
-            return Launch(marks | git, ticket=str(ticket))
+            reads = decision.effect is Effect.READ
+            env = marks | (harmless_git(self._around.env) if reads else {})
+            approved = decision.ruling is Ruling.ASK
+            return Launch(env, ticket=str(ticket), unasked=None if approved else "read" if reads else "workspace")
         sandbox = self.sandbox = self.sandbox or self._new_sandbox()
         if decision.ruling is Ruling.ASK and state.mode.can_write:
             return Launch(marks, await sandbox.approved(places), str(ticket))

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from bridge.model.calls import Call
 from bridge.model.cards import Question, Reply
@@ -50,6 +50,8 @@ class Launch:
     """A program that confines the command, run as `WRAPPER COMMAND` in the command's folder, in place of a shell."""
     ticket: str | None = None
     """A file that the command holds open as a second mark. The hub empties it to take the permission back."""
+    unasked: Literal["read", "workspace"] | None = None
+    """Where the hub has no sandbox: all that a command with no card should do, for the host's own sandbox to hold."""
 
     @property
     def exports(self) -> str:
