@@ -94,7 +94,11 @@ def _start(order: "dict[str, Any]", command: str) -> "NoReturn":
         namespaces = _open_namespaces(order)
         _libc("setns", namespaces.pop("user"), 0)
         _libc("setns", namespaces.pop("pid"), 0)
-        _libc("prctl", _PR_SET_PDEATHSIG, _signal.SIGKILL)
+        # Some hosts end a command's process group when it exits, and a server that it started would go too. So the
+        # command has a group of its own, which ends only if the host ends the launcher first.
+        os.setsid()
+        _signal.signal(_signal.SIGTERM, lambda *_: os.killpg(0, _signal.SIGKILL))
+        _libc("prctl", _PR_SET_PDEATHSIG, _signal.SIGTERM)
         if pid := os.fork():
             _use_up(order)  # only now, so that the hub always finds the order or the process
             os._exit(_exit_code(pid))

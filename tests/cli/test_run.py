@@ -1,4 +1,5 @@
 import asyncio
+import signal
 
 import pytest
 
@@ -68,3 +69,28 @@ async def test_it_goes_through_the_running_hub_and_reads_a_prompt_from_stdin(mac
         assert (result.code, result.out) == (0, "thought about it\n")
         await until(lambda: [event for event in api.events if event["type"] == "text.delta"])
         assert [session["mode"] for session in (await api.ok("GET", "sessions"))["sessions"]] == ["plan"]
+
+
+async def test_a_run_through_the_hub_leaves_no_host_behind(machine, workspace):
+    async with served(machine.env) as api:
+        assert (await bridge(machine.env, *run(workspace, "ask", [{"say": "hi"}]))).code == 0
+        assert [process.pid for process in running_in(machine.home)] == [api.process.pid]
+
+
+async def test_a_run_hears_the_end_of_its_turn_when_the_hub_is_shut_down(machine, workspace):
+    async with served(machine.env):
+        steps = [{"shell": "touch started; sleep 300"}]
+        running = asyncio.create_task(bridge(machine.env, *run(workspace, "full", steps, "--json")))
+        await until((workspace / "started").exists)
+    result = await running
+    assert (result.code, result.lines[-1]["type"], result.lines[-1]["status"]) == (1, "turn.ended", "stopped")
+
+
+async def test_the_hub_clears_up_after_a_run_that_was_killed(machine, screen, workspace):
+    terminal = screen(*run(workspace, "workspace", [{"shell": "touch started; sleep 300"}]))
+    await until((workspace / "started").exists)
+    async with served(machine.env) as api:
+        terminal.child.kill(signal.SIGKILL)
+        await until(lambda: [event for event in api.events if event.get("status") == "failed"])
+        assert [process.pid for process in running_in(machine.home)] == [api.process.pid]
+    assert [path.name for path in workspace.iterdir()] == ["started"]

@@ -34,8 +34,8 @@ async def start(host, machine, shared_machine, workspace):
     """Starts a session in the workspace. Afterwards, checks that each of its turns ended exactly once."""
     api, sessions = shared_machine[1], []
 
-    async def start(mode, **more):
-        sessions.append(await api.session(host, workspace, mode, **more))
+    async def start(mode, cwd=workspace):
+        sessions.append(await api.session(host, cwd, mode))
         return sessions[-1]
 
     yield start

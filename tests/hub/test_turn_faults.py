@@ -4,9 +4,10 @@ import pytest
 
 from bridge.hub import session as session_module
 from bridge.model.errors import HostError, Problem, StorageError
-from bridge.model.events import TextDelta, ToolFinished, ToolStarted, TurnStarted
+from bridge.model.events import Background, TextDelta, ToolFinished, ToolStarted, TurnStarted
 from bridge.model.modes import Mode
 from tests.support.api import hub_api
+from tests.support.fake_host import fake_surroundings
 from tests.support.waiting import until
 
 
@@ -191,3 +192,24 @@ async def test_a_session_of_another_running_process_is_listed_but_not_driven(ses
     async with hub_api(around) as other:
         assert [each["status"] for each in (await other.ok("GET", "sessions"))["sessions"]] == ["running"]
         assert (await other.request("POST", f"sessions/{session.id}/stop"))[0] == 409
+
+
+async def test_an_idle_host_is_freed_and_the_next_message_resumes(tmp_path, workspace, fake):
+    async with hub_api(fake_surroundings(tmp_path, fake, idle_minutes=0.001)) as api:
+        busy, idle = await api.session("fake", workspace), await api.session("fake", workspace)
+        await busy.send("go")
+        working = await fake.prompted()
+        await idle.send("go")
+        resting = await fake.prompted(2)
+        resting.link.remember("conversation")
+        resting.end()
+        await until(lambda: resting.closed)
+        await idle.send("again")
+        assert ((await fake.prompted(3)).spec.conversation, working.closed) == ("conversation", False)
+
+
+async def test_a_session_runs_for_as_long_as_its_background_agents_do(session, agent):
+    agent.link.emit(Background(agents=1))
+    agent.end()
+    assert (await session.state())["status"] == "running"
+    assert (await session.stop())["status"] == "idle"

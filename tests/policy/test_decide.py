@@ -145,3 +145,26 @@ def test_a_refusal_tells_the_model_what_to_do_instead(facts, workspace):
     assert (decision.effect, decision.rule, decision.paths) == ("write", "write", (str(workspace / "a"),))
     assert decision.reason.startswith(f"Refused in plan mode: it changes {workspace}/a.")
     assert "plan_exit" in decision.reason
+
+
+def test_a_request_to_the_sessions_own_server_is_no_use_of_the_network(facts):
+    facts = dataclasses.replace(facts, own_ports=frozenset([3000]))
+    assert row(Shell("curl localhost:3000"), facts) == "deny allow ask allow allow"
+    assert row(Shell("curl localhost:3000 localhost:5432"), facts) == OUTSIDE
+
+
+@pytest.mark.parametrize(
+    ("config", "wanted"),
+    [
+        ('[filter "x"]\n\tclean = sh x', OUTSIDE),
+        ('[diff "x"] TextConv = sh x', OUTSIDE),
+        ("[include]\npath = ../more", OUTSIDE),
+        ('[filter "lfs"]\nclean = git-lfs clean -- %f; sh x', OUTSIDE),
+        ('[filter "lfs"]\nclean = git-lfs clean -- %f\n[core]\nfsmonitor = true', FREE),
+    ],
+)
+def test_with_no_sandbox_git_only_reads_unless_its_config_names_a_program(around, workspace, config, wanted):
+    (workspace / ".git").mkdir()
+    (workspace / ".git" / "HEAD").touch()
+    (workspace / ".git" / "config").write_text(config)
+    assert row(Shell("git status"), around.facts(around.places(str(workspace), "s"))) == wanted

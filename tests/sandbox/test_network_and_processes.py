@@ -92,3 +92,13 @@ async def test_a_command_that_kills_all_it_can_leaves_the_session_usable(shell_i
     shell = await shell_in("workspace")
     await shell.script("kill -9 2; sleep 5")
     assert (await shell.script("echo alive")).output == "alive\n"
+
+
+async def test_when_the_host_kills_a_command_its_children_end_too(shell_in, home):
+    shell = await shell_in("workspace")
+    running = asyncio.create_task(shell.script("sleep 300 | sleep 300"))
+    await until(lambda: [process.name() for process in running_in(home)].count("sleep") == 2)
+    [launcher, *_] = sorted((each for each in running_in(home) if "-S" in each.cmdline()), key=lambda each: each.pid)
+    launcher.kill()
+    await running
+    await until(lambda: running_in(home) == [])

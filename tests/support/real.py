@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +38,6 @@ async def machine_in(folder, permissive=True, config=""):
     data.mkdir()
     (data / "config.toml").write_text(config)
     async with serve(installed_hosts()) as model:
-        programs = map(program, HOST_NAMES)
+        programs = [*map(program, HOST_NAMES), sys.executable]
         env = scratch_environment(home, model, installed_hosts(), programs, {"files": FILES_SERVER}, permissive)
         yield Machine(model, env | {"BRIDGE_HOME": str(data)}, home, data)

@@ -1,0 +1,60 @@
+"""What the sandbox adds to the start of a command. Run it with `.venv/bin/python bench/sandbox.py`."""
+
+import asyncio
+import os
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from bridge.hub.surroundings import Surroundings
+from bridge.sandbox.session import Confinement, Sandbox, Writes
+
+ROUNDS = 40
+
+
+async def milliseconds(start, workspace):
+    times = []
+    for _ in range(ROUNDS):
+        began = time.perf_counter()
+        process = await asyncio.create_subprocess_exec(*await start(), "true", cwd=workspace)
+        assert await process.wait() == 0
+        times.append(1000 * (time.perf_counter() - began))
+    return statistics.median(times)
+
+
+async def main(folder):
+    for name in ("home", "project", "data/scratch/s"):
+        (folder / name).mkdir(parents=True)
+    env = {"HOME": str(folder / "home"), "BRIDGE_HOME": str(folder / "data"), "PATH": os.defpath}
+    around = Surroundings.of(env)
+    places = around.places(str(folder / "project"), "s")
+    sandbox = Sandbox(around.sandbox, folder / "data" / "sandbox", env, {}, (), print)
+
+    async def bare():
+        return ["bash", "-c"]
+
+    async def approved():
+        return [await sandbox.approved(places)]
+
+    def confined(writes):
+        async def start():
+            return [await sandbox.confined(places, Confinement(writes, ""))]
+
+        return start
+
+    ways = {
+        "full": bare,
+        "approved": approved,
+        "read-only": confined(Writes.NOTHING),
+        "plan": confined(Writes.OVERLAY),
+        "workspace": confined(Writes.WORKSPACE),
+    }
+    for name, start in ways.items():
+        print(f"{name:10} {await milliseconds(start, places.workspace):5.1f} ms")
+        await sandbox.end_commands(discard_overlay=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        asyncio.run(main(Path(temporary).resolve()))
