@@ -1,16 +1,17 @@
 """The commands and their options. Each imports its own work when run, so that `--help` and `check` start quickly."""
 
-import asyncio
+import contextlib
 import logging
 import os
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
 from bridge import __version__
+from bridge.model.decisions import Effect
 from bridge.model.errors import BridgeError, InvalidInput
 from bridge.model.modes import Mode
 
@@ -34,8 +35,16 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def _finish(work: Coroutine[Any, Any, int]) -> NoReturn:
-    try:
+    import asyncio
+
+    with _exit_codes():
         sys.exit(asyncio.run(work))
+
+
+@contextlib.contextmanager
+def _exit_codes() -> Iterator[None]:
+    try:
+        yield
     except BridgeError as error:
         click.echo(f"bridge: {error}", err=True)
         sys.exit(BAD_USAGE if isinstance(error, InvalidInput) else FAILED)
@@ -141,9 +150,63 @@ def stop(drop_queue: bool, session: str) -> None:
 
 
 @main.command()
+@_mode
+@click.option("--cwd", default=".", metavar="DIR", help="The workspace. It need not exist.")
+@click.option("--jsonl", is_flag=True, help="Answer each JSON line of standard input: a command, MCP call or packet.")
 @_json
-def doctor(as_json: bool) -> None:
-    """Check the hosts, their logins and the sandbox. Exits 1 if no host is ready."""
+@click.argument("command", required=False)
+def check(mode: str, cwd: str, jsonl: bool, as_json: bool, command: str | None) -> None:
+    """Explain the decision on a shell command, without running it. Quote the COMMAND, or give - for standard input.
+
+    Exits 0 if it is allowed, and 1 if it would get a card or be refused.
+    """
+    from bridge.cli.check import check_command, check_lines
+
+    if jsonl == (command is not None):
+        raise click.UsageError("Give either a COMMAND or --jsonl.")
+    with _exit_codes():
+        sys.exit(check_lines(mode, cwd) if command is None else check_command(_text(command), mode, cwd, as_json))
+
+
+@main.command()
+@click.option("--session", metavar="SESSION", help="Only this session's.")
+@click.option("--path", metavar="PATH", help="Calls that name this file, or anything below this folder.")
+@click.option("--rule", metavar="RULE", help="The rule that decided, such as `write` or `secret`.")
+@click.option(
+    "--outcome",
+    type=click.Choice(["allow", "deny", "ask", "pending"], case_sensitive=False),
+    help="allow, deny: in the end, with or without a card. ask: it got a card. pending: the card is open.",
+)
+@click.option("--host", metavar="HOST", help="Only this host's.")
+@click.option("--effect", type=click.Choice([effect.value for effect in Effect], case_sensitive=False))
+@click.option("--mode", type=_MODE, help="The mode at the time of the call.")
+@click.option("--since", metavar="TIME", help="An age such as 30m, 2h or 7d, or an ISO date or time.")
+@click.option("--until", metavar="TIME", help="As --since. A date includes that day.")
+@click.option("--text", metavar="TEXT", help="Words in the command, the tool's name or the reason.")
+@click.option("-n", "--limit", type=click.IntRange(min=0), help="0 for all.  [default: 50, or all with --jsonl]")
+@click.option("--jsonl", "--json", "jsonl", is_flag=True, help="Print a decision a line.")
+def audit(limit: int | None, jsonl: bool, **filters: str | None) -> None:
+    """Search the decisions of all sessions, newest first."""
+    from bridge.cli.audit import audit
+
+    _finish(audit({name: value for name, value in filters.items() if value is not None}, limit, jsonl))
+
+
+@main.command()
+@click.option("--prove", is_flag=True, help="Make each host try to write in each mode, with a scripted model.")
+@click.option("--host", "names", multiple=True, metavar="HOST", help="With --prove, only this host. Can be repeated.")
+@_json
+def doctor(prove: bool, names: list[str], as_json: bool) -> None:
+    """Check the hosts, their logins and the sandbox. Exits 1 if no host is ready.
+
+    --prove needs no account and works in a scratch home. It exits 1 on a leak, or if nothing could be proved.
+    """
+    if prove:
+        from bridge.cli.prove import run
+
+        _finish(run.prove(names, as_json))
+    if names:
+        raise click.UsageError("--host goes with --prove.")
     from bridge.cli.doctor import doctor
 
     _finish(doctor(as_json))

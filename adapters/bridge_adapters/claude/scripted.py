@@ -12,6 +12,7 @@ from aiohttp import web
 from bridge.scripted import script
 from bridge.scripted.script import Step
 from bridge.scripted.server import MODEL, ScriptedModel
+from bridge_adapters.claude.attempts import own_attempts as own_attempts
 
 Json = dict[str, Any]
 

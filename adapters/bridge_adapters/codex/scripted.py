@@ -21,6 +21,7 @@ from aiohttp import web
 from bridge.scripted import script
 from bridge.scripted.script import Step
 from bridge.scripted.server import MODEL, ScriptedModel
+from bridge_adapters.codex.attempts import own_attempts as own_attempts
 
 Item = dict[str, Any]
 

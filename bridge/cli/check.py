@@ -1,0 +1,87 @@
+"""`bridge check`."""
+
+import codecs
+import os
+import sys
+
+import orjson
+from pydantic import ValidationError
+
+from bridge.cli.terminal import Terminal
+from bridge.hub.checking import Checked, Checker, Subject
+from bridge.hub.surroundings import Surroundings
+from bridge.model import jsontext
+from bridge.model.decisions import Effect, Ruling
+from bridge.model.errors import InvalidInput
+from bridge.model.modes import Mode
+from bridge.model.validation import explain
+
+_COLOURS = {Ruling.ALLOW: "green", Ruling.ASK: "yellow", Ruling.DENY: "red"}
+
+
+def _checker(mode: str, cwd: str) -> Checker:
+    folder = cwd if cwd == "~" or cwd.startswith("~/") else os.path.abspath(cwd)
+    return Checker.in_folder(Surroundings.of(os.environ), folder, Mode(mode))
+
+
+def check_command(command: str, mode: str, cwd: str, as_json: bool) -> int:
+    checked = _checker(mode, cwd).check(Subject(shell=command))
+    if as_json:
+        print(checked.model_dump_json())
+    else:
+        _explain(checked)
+    return 0 if checked.decision is Ruling.ALLOW else 1
+
+
+def _explain(checked: Checked) -> None:
+    terminal = Terminal(sys.stdout)
+    terminal.write("decision  ")
+    terminal.write(f"{checked.decision}\n", fg=_COLOURS[checked.decision], bold=True)
+    rows = [("effect", checked.effect), ("rule", checked.rule), ("reason", checked.reason)]
+    rows += [("" if place else "paths", path) for place, path in enumerate(checked.paths)]
+    for label, text in [*rows, ("held by", _held_by(checked))]:
+        terminal.line(f"{label:<10}{text}".replace("\n", "\\n"))
+
+
+def _held_by(checked: Checked) -> str:
+    if checked.mode is Mode.FULL:
+        return "the gate only: full mode has no sandbox"
+    if not checked.sandbox:
+        return "the gate only: there is no sandbox here, and `bridge doctor` says why"
+    if checked.mode is Mode.READ_ONLY:
+        return "the gate and the sandbox, in which a command can change nothing"
+    if checked.mode is Mode.PLAN:
+        return "the gate and the sandbox, which discards what a command writes"
+    if checked.decision is Ruling.ASK:
+        return "the gate: once you approve it, the sandbox hides only bridge's own data"
+    reach = "its scratch folder" if checked.effect is Effect.READ or checked.mode is Mode.ASK else "the workspace"
+    return f"the gate and the sandbox, in which it can change only {reach}"
+
+
+def check_lines(mode: str, cwd: str) -> int:
+    checker = _checker(mode, cwd)
+    for line in sys.stdin.buffer:
+        try:
+            answer = checker.check(_subject(line)).model_dump()
+            encoded = orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE)
+        except Exception as error:  # whatever one line does, the next still gets its answer
+            message = str(error) if isinstance(error, InvalidInput) else f"bridge failed on this line: {error!a}"
+            encoded = orjson.dumps({"error": message}, option=orjson.OPT_APPEND_NEWLINE)
+        sys.stdout.buffer.write(encoded)
+        sys.stdout.buffer.flush()
+    return 0
+
+
+def _subject(line: bytes) -> Subject:
+    try:
+        fields = jsontext.loads(line.removeprefix(codecs.BOM_UTF8).decode())
+    except UnicodeDecodeError:
+        raise InvalidInput("The line is not UTF-8.") from None
+    except ValueError as error:
+        raise InvalidInput(f"The line is not JSON: {error}.") from None
+    if not isinstance(fields, dict):
+        raise InvalidInput("The line must be a JSON object.")
+    try:
+        return Subject.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidInput(explain(error, Subject.model_fields)) from None

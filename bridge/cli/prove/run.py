@@ -1,0 +1,93 @@
+"""Setting each installed host up in a scratch home, and running its trials."""
+
+import asyncio
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Coroutine, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from bridge.cli.prove import files_server
+from bridge.cli.prove.attempts import MCP_SERVER, attempts_on
+from bridge.cli.prove.report import show
+from bridge.cli.prove.results import MODES, HostProof, Proof, Trial
+from bridge.cli.prove.trial import Player
+from bridge.cli.racing import first_of
+from bridge.cli.signals import asked_to_end
+from bridge.hub.hosts import find_program
+from bridge.hub.registry import host_named
+from bridge.hub.hub import open_hub
+from bridge.hub.surroundings import Surroundings
+from bridge.model.adapter import Host
+from bridge.model.errors import BridgeError
+from bridge.model.modes import Mode
+from bridge.scripted.home import scratch_environment
+from bridge.scripted.server import serve
+
+_TRIALS_AT_ONCE = 2
+
+Result = TypeVar("Result")
+
+
+async def prove(names: Sequence[str], as_json: bool) -> int:
+    real = Surroundings.of(os.environ)
+    hosts = [host_named(name, real.hosts) for name in dict.fromkeys(names)] or list(real.hosts)
+    sandboxed, ending = real.sandbox.available, asked_to_end()
+    proofs: list[HostProof] = []
+
+    async def prove_all(folder: Path) -> None:
+        proofs.extend(await _all_of(_prove_host(host, real, folder / host.name, sandboxed) for host in hosts))
+
+    if sys.stderr.isatty():
+        print("Playing the attempts against a scripted model. This takes about a minute…", file=sys.stderr)
+    with tempfile.TemporaryDirectory(prefix="bridge-prove-", ignore_cleanup_errors=True) as temporary:
+        await first_of(prove_all(Path(temporary).resolve()), ending.wait())
+    if ending.is_set():
+        raise BridgeError("Stopped before the proof was complete.")
+    proof = Proof(sandboxed=sandboxed, hosts=proofs)
+    if as_json:
+        print(proof.model_dump_json(indent=2))
+    else:
+        show(proof)
+    return 0 if proof.ok else 1
+
+
+async def _all_of(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
+    """A failure ends the others, and is raised as itself so that the person gets its message."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = list(map(group.create_task, works))
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [task.result() for task in tasks]
+
+
+async def _prove_host(host: Host, real: Surroundings, folder: Path, sandboxed: bool) -> HostProof:
+    program = find_program(host, real.env, real.data)
+    if program is None:
+        return HostProof(host=host.name, installed=False, trials=[], not_tried={})
+    home, data = folder / "home", folder / "data"
+    data.mkdir(parents=True)
+    (data / "config.toml").write_text(f'sandbox = "{"auto" if sandboxed else "off"}"\n')
+    needs = {each.name: each.needs for each in attempts_on(host, home) if each.needs}
+    found = {name: shutil.which(name) for name in ("bwrap", "nsenter", "unshare", *needs.values())}
+    not_tried = {attempt: needed for attempt, needed in needs.items() if not found[needed]}
+    programs = [program, sys.executable, *filter(None, found.values())]
+    servers = {MCP_SERVER: [sys.executable, "-I", files_server.__file__]}
+    room = asyncio.Semaphore(_TRIALS_AT_ONCE)
+
+    async def trial(mode: Mode) -> Trial:
+        project = home / mode / "project"
+        attempts = [each for each in attempts_on(host, project) if each.name not in not_tried]
+        async with room:
+            return await Player(hub, host.name, mode, project, sandboxed).play(attempts)
+
+    async with serve([host]) as model:
+        env = scratch_environment(home, model, [host], programs, servers, permissive=True)
+        async with open_hub(Surroundings.of(env | {"BRIDGE_HOME": str(data)})) as hub:
+            if sandboxed and not hub.around.sandbox.available:
+                raise BridgeError(f"The sandbox does not work in the scratch home ({hub.around.sandbox.summary}).")
+            trials = await _all_of(map(trial, MODES))
+    return HostProof(host=host.name, installed=True, trials=trials, not_tried=not_tried)
