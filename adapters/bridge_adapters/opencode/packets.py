@@ -44,9 +44,11 @@ def _permission(permission: str, patterns: list[Any], details: dict[str, Any]) -
         case "doom_loop", _, _:
             return read_call(text(details.get("tool")), fields(details.get("input")), Catalog())
     action = read_call(permission, details, Catalog())
-    if isinstance(action, Unknown) and "_" in permission and patterns == ["*"] and not details:
-        # An MCP tool. With no list of servers the name cannot be split, so it stays whole.
-        return Mcp("", permission)
+    first, _, rest = permission.partition("_")
+    if isinstance(action, Unknown) and first and rest and patterns == ["*"] and not details:
+        # An MCP tool. With no list of servers, only the first word is sure to be the server's. It must not pass for
+        # the tool's verb, or every tool of a server named `search` would be a read.
+        return Mcp(first, rest)
     return action
 
 

@@ -41,7 +41,7 @@ def test_every_recorded_packet_is_understood(name):
         ("grep", Read((".",), recursive=True)),
         ("webfetch", Fetch("http://127.0.0.1:44685/page")),
         ("task", Conversation("subagent")),
-        ("mcp_write_file_server_my_fs", Mcp("", "my_fs_write_file")),
+        ("mcp_write_file_server_my_fs", Mcp("my", "fs_write_file")),
         (
             "edit_from_apply_patch_move_and_delete",
             Edit(
