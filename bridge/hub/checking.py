@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from bridge.hub.places import home_of
+from bridge.hub.places import in_home
 from bridge.hub.registry import host_named
 from bridge.hub.surroundings import Surroundings
 from bridge.model import calls
