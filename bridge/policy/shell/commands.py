@@ -2,7 +2,8 @@
 
 from bridge.policy.shell.checks import CHECKS, LEADING_CHECKS
 from bridge.policy.shell.invocation import Invocation, Shell
-from bridge.policy.shell.programs import IGNORE_ENVIRONMENT, find_program
+from bridge.policy.shell.programs import ANSWER_HELP, IGNORE_ENVIRONMENT, find_program
+from bridge.policy.shell.programs.schema import NO_FILES
 from bridge.policy.shell.state import Outcome, State
 from bridge.policy.shell.values import find_mark, quoted
 
@@ -20,6 +21,8 @@ def run_command(shell: Shell, argv: list[str], state: State) -> Outcome:
             findings.mention(word, state)
     if program is None:
         return state, state
+    if len(argv) == 2 and argv[1] in ("--help", "--version") and name in ANSWER_HELP:
+        program, argv = NO_FILES, argv[:1]
     if name not in IGNORE_ENVIRONMENT:
         findings.configurable = name
     outcome = _judge(Invocation(shell, name, program, argv[1:], state))

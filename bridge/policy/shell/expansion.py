@@ -9,11 +9,24 @@ from bridge.policy.shell.findings import Findings
 from bridge.policy.shell.outputs import output_of
 from bridge.policy.shell.state import Outcome, State
 from bridge.policy.shell.syntax import Arithmetic, Node, Parameter, Part, Unsupported, Word
-from bridge.policy.shell.values import ANY, BRACKET, HOME, LOOSE, NUMBER, OPEN, TILDE, find_glob, find_mark
+from bridge.policy.shell.values import (
+    ANY,
+    BRACKET,
+    HOME,
+    INHERITED,
+    LOOSE,
+    NUMBER,
+    OPEN,
+    REF,
+    SPLIT,
+    TILDE,
+    find_glob,
+    find_mark,
+)
 
 _BREAK = "\x15"
 _PUNCTUATION = str.maketrans(OPEN + values.COMMA + values.CLOSE + TILDE, "{,}~")
-_may_split = re.compile("[\x00\x02-\x04\x06]").search
+_may_split = re.compile("[\x00\x02-\x04\x18]").search
 _find_unquoted_special = re.compile(r"[ \t\n*?\[]").search
 _assigned_tilde = re.compile(rf"^([A-Za-z_]\w*=){TILDE}(?=/|\Z)").sub
 _arithmetic_names = re.compile(r"(\+\+|--)?\s{0,20}([A-Za-z_]\w*+)\s*+(=(?!=)|\+\+|--|(?:[-+*/%&|^]|<<|>>)=)?").findall
@@ -132,7 +145,8 @@ class Expander(ABC):
 
 def _unquoted(value: str) -> str:
     if not _find_unquoted_special(value):
-        return value + LOOSE if _may_split(value) else value
+        value = value.replace(SPLIT, INHERITED).replace(INHERITED, SPLIT)
+        return value + LOOSE if _may_split(value.replace(REF, "")) else value
     # bash splits and globs the value and zsh does neither: good enough for paths, but not to vouch for options.
     fields = re.split("[ \t\n]+", value.translate(values.AS_GLOB))
     return _BREAK.join(fields) + (LOOSE if len(fields) == 1 or find_glob(value) else "")

@@ -8,7 +8,7 @@ from bridge.policy.shell.findings import Findings
 from bridge.policy.shell.options import Arguments, parse_arguments
 from bridge.policy.shell.programs.schema import Program
 from bridge.policy.shell.state import Outcome, State
-from bridge.policy.shell.values import ANY, HOME, NUMBER, TOKEN, may_be_several, quoted
+from bridge.policy.shell.values import ANY, HOME, INHERITED, NUMBER, TOKEN, may_be_several, quoted
 
 
 class Shell(Protocol):
@@ -92,6 +92,13 @@ class Invocation:
         elif role not in _MARKERS:
             self._apply_effect(role, value, quoted(f"{self.name} {option}"))
 
+    def _compared(self, word: str) -> None:
+        if INHERITED in word or not (TOKEN in word or NUMBER in word):
+            self.read(word, recursive=True)
+        elif (path := word.lstrip(TOKEN + NUMBER)).startswith(("/", "../")):
+            # A hash makes it a revision, unless the hash comes out empty.
+            self.read(path, recursive=True)
+
     def _apply_effect(self, role: str, value: str | None, subject: str) -> None:
         findings, state, plain = self.findings, self.state, self.program.plain
         match role:
@@ -100,8 +107,7 @@ class Invocation:
             case "mention" | "revision":
                 self.mention([value or ""])
             case "compared":
-                if value and TOKEN not in value and NUMBER not in value:
-                    self.read(value, recursive=True)
+                self._compared(value or "")
             case "names":
                 self.read(value or "")
                 self.read(ANY)

@@ -5,7 +5,22 @@ from functools import cache
 from typing import NamedTuple
 
 from bridge.policy.shell.programs.schema import Program
-from bridge.policy.shell.values import ANY, LOOSE, NUMBER, STAR, TOKEN, find_glob, find_mark, may_be_option
+from bridge.policy.shell.values import (
+    LOOSE,
+    NO_DASH,
+    NUMBER,
+    REF,
+    SPLIT,
+    STAR,
+    TOKEN,
+    find_glob,
+    find_mark,
+    may_be_option,
+    may_vanish,
+)
+
+_whole_variable = re.compile(rf"\w+=[\w./-]*{SPLIT}").fullmatch
+_after_number = re.compile(f"[{NO_DASH}]*{NUMBER}[{NO_DASH}0-9]*[^{NO_DASH}0-9]").match
 
 
 class Option(NamedTuple):
@@ -68,7 +83,7 @@ def parse_arguments(program: Program, words: list[str]) -> Arguments:
             found.paths_from = len(found.operands)
             break
         is_option = word[:1] == "-" and word != "-"
-        if find_mark(word) and (LOOSE in word or (not is_option and may_be_option(word))):
+        if find_mark(word) and (LOOSE in word or (not is_option and _may_hide_option(program, table, word, rest))):
             found.unsure.append(word)
         if not is_option:
             found.operands.append(word)
@@ -80,6 +95,13 @@ def parse_arguments(program: Program, words: list[str]) -> Arguments:
             _cluster(table, word, rest, found)
     found.operands += reversed(rest)
     return found
+
+
+def _may_hide_option(program: Program, table: dict[str, Option], operand: str, rest: list[str]) -> bool:
+    if may_be_option(operand) or (program.ordered and rest and may_vanish(operand)):
+        return True
+    # A number may be negative, and `-1x` is a cluster to a program that has digits for options.
+    return bool(_after_number(operand)) and any(name[1:2] in "#0123456789" for name in table)
 
 
 def _long(program: Program, table: dict[str, Option], word: str, rest: list[str], found: Arguments) -> None:
@@ -97,6 +119,7 @@ def _long(program: Program, table: dict[str, Option], word: str, rest: list[str]
     elif equals:
         if not option.takes:
             found.unknown.append(word)
+        found.spills = found.spills or _may_split(value)
         found.add(option, value)
     else:
         _with_next(option, rest, found)
@@ -110,8 +133,9 @@ def _cluster(table: dict[str, Option], word: str, rest: list[str], found: Argume
             found.unknown.append(word)
         elif option.takes and attached:
             # If the attached value is empty, the option takes the next word, which shifts the meaning of the others.
-            if rest and not attached.strip(ANY + TOKEN + NUMBER + STAR):
+            if rest and not attached.strip(REF + NO_DASH + STAR):
                 found.unsure.append(word)
+            found.spills = found.spills or _may_split(attached)
             found.add(option, attached)
             return
         else:
@@ -129,9 +153,14 @@ def _with_next(option: Option, rest: list[str], found: Arguments) -> None:
             return
         value = rest.pop()
         if find_mark(value):
-            may_vanish = not value.strip(TOKEN + NUMBER) and bool(rest) and rest[-1][:1] == "-"
-            if may_vanish or LOOSE in value or (find_glob(value) and may_be_option(value)):
+            shifts = may_vanish(value) and bool(rest) and (rest[-1][:1] == "-" or may_vanish(rest[-1]))
+            if shifts or LOOSE in value or (find_glob(value) and may_be_option(value)):
                 found.unsure.append(value)
-            elif find_glob(value) or TOKEN in value:
+            elif find_glob(value) or _may_split(value):
                 found.spills = True
     found.add(option, value)
+
+
+def _may_split(value: str) -> bool:
+    # If `name=$variable` splits, the further words are the user's own and not the line's.
+    return TOKEN in value and not _whole_variable(value)

@@ -1,22 +1,35 @@
-"""The few command substitutions whose output has a known shape."""
+"""The few commands whose output has a known shape."""
 
 import re
 
 from bridge.policy.shell.state import State
-from bridge.policy.shell.syntax import Node, Pipeline, Simple, Word
-from bridge.policy.shell.values import ANY, LOOSE, NUMBER, TILDE, TOKEN, TOP
+from bridge.policy.shell.syntax import Chain, Node, Parameter, Pipeline, Simple, Word
+from bridge.policy.shell.values import ANY, LOOSE, NUMBER, REF, TILDE, TOKEN, TOP, UNDASHED, find_mark
 
 _REVISION = r"(?: [\w@][\w./~^@-]*+)"
-_prints_number = re.compile(r"wc -[lcwm]|nproc|id -[ug]|date \+%[sYmdHMSj]").fullmatch
+_NAME = r"(?: \w[\w.+-]*+)"
+_prints_number = re.compile(
+    rf"wc -[lcwm]|nproc|id -[ug]|date \+%[sYmdHMSj]|tput (?:cols|lines)|git rev-list --count{_REVISION}+", re.ASCII
+).fullmatch
+_prints_ref = re.compile(
+    r"git (?:branch --show-current|rev-parse --abbrev-ref HEAD|symbolic-ref --short HEAD"
+    r"|describe(?: --tags| --abbrev=0| --always)*)"
+).fullmatch
+_prints_absolute_path = re.compile(r"pwd -P|(?:realpath|readlink -[fem])(?: --)?(?: [^- ][^ ]*+)+").fullmatch
 _prints_token = re.compile(
     rf"git merge-base{_REVISION}+|git rev-parse(?: --short| --verify)*{_REVISION}"
     r"|go env GO(?:PATH|ROOT|MODCACHE|CACHE|OS|ARCH)|whoami|id -un|uname(?: -[rms])?|hostname"
+    rf"|(?:which(?: -a)?|command -v|type -[pP]){_NAME}+|pidof(?: -s)?{_NAME}+|pgrep(?: -[fnox]+)*{_NAME}"
+    rf"|git (?:rev-list|log --(?:pretty=)?format[=:]%[hH])(?: -[0-9]+| -n [0-9]+| --max-parents=0|{_REVISION})+"
+    r"|id -gn|logname|arch|tty|npm (?:root|prefix)(?: -g)?"
     r"|date(?: -u)? \+(?:%[YmdHMSFTs][-_:T]?)+",
     re.ASCII,
 ).fullmatch
 
 
 def output_of(body: Node, state: State) -> str:
+    if isinstance(body, Chain) and _enters_and_prints(body):
+        return UNDASHED
     last = body.parts[-1] if isinstance(body, Pipeline) else body
     if not isinstance(last, Simple) or last.assignments:
         return ANY
@@ -30,7 +43,32 @@ def output_of(body: Node, state: State) -> str:
         return TOP
     if _prints_number(command):
         return NUMBER
-    return TOKEN if _prints_token(command) else ANY
+    if _prints_token(command):
+        return TOKEN
+    if _prints_ref(command):
+        return REF
+    return UNDASHED if _prints_absolute_path(command) and not find_mark(command) else ANY
+
+
+def passes_names(writer: Node, reader: Node) -> bool:
+    """Whether `reader` is an `xargs` that gets exactly what the simple command before it prints."""
+    if not (isinstance(writer, Simple) and isinstance(reader, Simple)) or reader.words[:1] != ["xargs"]:
+        return False
+    redirects = {
+        (one.descriptor, one.operator, one.target == "/dev/null") for one in writer.redirects + reader.redirects
+    }
+    if reader.assignments or redirects - {("2", ">", True)}:
+        return False
+    # A substitution among its words could use up the start of a name first.
+    parts = (part for word in reader.words if not isinstance(word, str) for part in word)
+    return all(isinstance(part, str) or (isinstance(part, Parameter) and not part.altered) for part in parts)
+
+
+def _enters_and_prints(body: Chain) -> bool:
+    """`cd folder && pwd`. Neither prints anything that starts with a dash."""
+    if not isinstance(body.first, Simple) or body.first.redirects or body.rest != [("&&", Simple([], ["pwd"], []))]:
+        return False
+    return len(body.first.words) == 2 and body.first.words[0] == "cd"
 
 
 def _literal(word: Word) -> str:

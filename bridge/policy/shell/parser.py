@@ -1,25 +1,18 @@
-"""The grammar of the subset: lists, pipelines, compound commands, redirects and heredocs."""
+"""The grammar of the subset: lists, pipelines and compound commands."""
 
 import re
 
 from bridge.policy.shell import syntax
-from bridge.policy.shell.scanner import Scanner
-from bridge.policy.shell.syntax import Assignment, Budget, Chain, Node, Redirect, Simple, Unsupported, Word
+from bridge.policy.shell.simple_commands import END, SimpleParser, match_redirect
+from bridge.policy.shell.syntax import Budget, Chain, Node, Redirect, Simple, Unsupported, Word
 from bridge.policy.shell.values import find_mark
 
-_END = r"(?=[ \t\n;&|<>()]|\Z)"
-_blanks = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?").match
 _keyword = re.compile(
     r"(?:if|then|elif|else|fi|for|while|until|do|done|case|esac|in|function|select|coproc|\[\[|\]\]|[{}!]"
-    rf"|time(?= +(?:[({{]|for |while ))){_END}"
+    rf"|time(?= +(?:[({{]|for |while ))){END}"
 ).match
-_redirect = re.compile(r"([0-9]*+)(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\())").match
-_assignment = re.compile(r"([A-Za-z_]\w*+)(\+?)=", re.ASCII).match
 _function = re.compile(r"[\w:.-]++[ \t]*+\([ \t]*+\)").match
-_name = re.compile(rf"[A-Za-z_]\w*+{_END}", re.ASCII).match
-_delimiter = re.compile(rf"""(?:([\w.!@%+-]++)|\\(\w++)|'([^'\n]++)'|"([^"\\$`\n]++)"){_END}""").match
-_plain_words = re.compile(r"(?:[\w./:=,@%+^-]++(?: ++|\Z))++", re.ASCII).match
-_lone_dash = re.compile(f"-{_END}").match
+_name = re.compile(rf"[A-Za-z_]\w*+{END}", re.ASCII).match
 _case_end = re.compile(r";;&?|;&").match
 _condition_operator = re.compile(r"&&|\|\||[()]").match
 _CLOSERS = frozenset(("then", "elif", "else", "fi", "do", "done", "esac", "}"))
@@ -42,12 +35,7 @@ def parse(text: str, budget: Budget) -> Node:
     return tree
 
 
-class Parser(Scanner):
-    def __init__(self, text: str, budget: Budget) -> None:
-        super().__init__(text, budget)
-        self.heredocs: list[tuple[Redirect, str, bool]] = []
-        self._substitutions = 0
-
+class Parser(SimpleParser):
     def separate(self, text: str) -> Node:
         return parse(text, self.budget)
 
@@ -61,10 +49,6 @@ class Parser(Scanner):
             raise Unsupported("a heredoc that crosses a substitution")
         self.heredocs = outer
         return body
-
-    def unexpected(self) -> Unsupported:
-        found = self.text[self.position : self.position + 12].split()
-        return Unsupported(f"an unexpected `{found[0]}`" if found else "an unexpected end")
 
     def commands(self) -> Node:
         self.budget.descend()
@@ -87,22 +71,6 @@ class Parser(Scanner):
         if len(nodes) > 1:
             return Chain(nodes[0], [(";", node) for node in nodes[1:]])
         return nodes[0] if nodes else _NOTHING
-
-    def _peek(self) -> str:
-        piece = self.text[self.position : self.position + 1]
-        if piece in " \t\\#" and piece and (match := _blanks(self.text, self.position)):
-            end = self.position = match.end()
-            return self.text[end : end + 1]
-        return piece
-
-    def _peek_past_newlines(self) -> str:
-        while (piece := self._peek()) == "\n":
-            self.budget.spend()
-            self.position += 1
-            for heredoc in self.heredocs:
-                self._read_heredoc(*heredoc)
-            self.heredocs.clear()
-        return piece
 
     def _accept(self, keyword: str) -> bool:
         self._peek_past_newlines()
@@ -129,13 +97,6 @@ class Parser(Scanner):
             raise self.unexpected()
         self.position += 1
         return body
-
-    def _required_word(self) -> Word:
-        self._peek()
-        word = self.word()
-        if word is None:
-            raise self.unexpected()
-        return word
 
     def _chain(self) -> Node:
         first = self._pipeline()
@@ -167,7 +128,7 @@ class Parser(Scanner):
         node = self._compound(match[0] if match else "(")
         self.budget.ascend()
         redirects: list[Redirect] = []
-        while self._peek() and (match := _redirect(self.text, self.position)):
+        while self._peek() and (match := match_redirect(self.text, self.position)):
             redirects.append(self._redirect(match))
         return syntax.Redirected(node, redirects) if redirects else node
 
@@ -271,89 +232,3 @@ class Parser(Scanner):
         if depth:
             raise Unsupported("unbalanced parentheses in `[[`")
         return syntax.Condition(words)
-
-    def _simple(self) -> Node:
-        text = self.text
-        node = Simple([], [], [])
-        assignments, words, redirects = node
-        ended = False
-        while (piece := self._peek()) and piece not in "\n;|)":
-            if piece in "<>&0123456789" and (match := _redirect(text, self.position)):
-                redirects.append(self._redirect(match))
-                ended = ended or match[2][0] == "&"
-            elif piece == "&":
-                break
-            elif ended:
-                raise Unsupported("words after `&>`, which dash runs as a command")
-            elif not words and (match := _assignment(text, self.position)):
-                assignments.append(self._assignment(match))
-            elif match := _plain_words(text, self.position):
-                self.position = match.end()
-                run = match[0].split()
-                self.budget.spend(len(run))
-                words += run
-            else:
-                words.append(self._required_word())
-                if piece == "{" and text.startswith(("<", ">"), self.position):
-                    raise Unsupported("a redirect that assigns a variable")
-        if not (words or assignments or redirects):
-            raise self.unexpected()
-        return node
-
-    def _assignment(self, match: re.Match[str]) -> Assignment:
-        self.position = match.end()
-        if not self.text.startswith("(", self.position):
-            return Assignment(match[1], [self.word() or ""], replaces=not match[2])
-        self.position += 1
-        items: list[Word] = []
-        while (piece := self._peek_past_newlines()) != ")":
-            if piece == "[":
-                raise Unsupported("an array subscript")
-            items.append(self._required_word())
-        self.position += 1
-        if self.text[self.position : self.position + 1] not in " \t\n;&|)":
-            raise self.unexpected()
-        return Assignment(match[1], items, replaces=False)
-
-    def _redirect(self, match: re.Match[str]) -> Redirect:
-        descriptor, operator = match.groups()
-        if len(descriptor) > 1 or (descriptor and operator[0] == "&"):
-            raise Unsupported("a number before a redirect that may be an argument")
-        self.position = match.end()
-        if operator not in ("<<", "<<-"):
-            # bash ends the word after the dash of `>&-`, so what follows would be an argument.
-            if operator[-1] == "&" and self._peek() == "-" and not _lone_dash(self.text, self.position):
-                raise self.unexpected()
-            return Redirect(descriptor, operator, self._required_word())
-        self._peek()
-        delimiter = _delimiter(self.text, self.position)
-        if not delimiter:
-            raise Unsupported("an unusual heredoc delimiter")
-        self.budget.spend()
-        self.position = delimiter.end()
-        redirect = Redirect(descriptor, operator, "")
-        self.heredocs.append((redirect, delimiter[delimiter.lastindex or 0], delimiter.lastindex == 1))
-        return redirect
-
-    def _read_heredoc(self, redirect: Redirect, delimiter: str, expands: bool) -> None:
-        indent = "\t" if redirect.operator == "<<-" else ""
-        start = end = self.position
-        while True:
-            stop = self.text.find("\n", end)
-            line = (self.text[end:] if stop < 0 else self.text[end:stop]).lstrip(indent)
-            if line == delimiter:
-                break
-            # Inside a substitution, bash also ends a heredoc at `EOF)`.
-            if stop < 0 or (self._substitutions and line.startswith(delimiter)):
-                raise Unsupported("an unclosed heredoc")
-            end = stop + 1
-        self.position = len(self.text) if stop < 0 else stop + 1
-        body = redirect.target = self.text[start:end]
-        if not expands:
-            return
-        if "\\\n" in body:
-            joined = body.replace("\\\n", "")
-            lines = map(str.strip, joined.split("\n"))
-            if body.endswith("\\\n") or "$(" in joined or "`" in joined or delimiter in lines:
-                raise Unsupported("a continued line in a heredoc")
-        redirect.target = Parser(body, self.budget).heredoc_body()

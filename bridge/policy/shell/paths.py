@@ -6,7 +6,7 @@ from bridge.policy.shell import values
 from bridge.policy.shell.report import PathUse
 from bridge.policy.shell.values import ANY, BRACKET, FOUND, HOME, LOOSE, QUERY, START, find_glob, find_mark
 
-_find_unknown = re.compile("[\x00\x05\x06\x0e-\x10]").search
+_find_unknown = re.compile("[\x00\x05\x06\x0e-\x10\x17\x18]").search
 _ESCAPED = str.maketrans({"*": "[*]", "?": "[?]", "[": "[[]", values.STAR: "*", QUERY: "?", BRACKET: "["})
 _awkward_bracket = re.compile("\x04[^/\\]\x02-\x04*?\\[]{0,80}+[\x02-\x04*?\\[][^/]{0,80}\\]").sub
 _pieces = re.compile(r"[\w./~@+*?\x02\x03\x05\x06-]+").findall

@@ -3,7 +3,7 @@
 from bridge.policy.shell.expansion import Expander
 from bridge.policy.shell.state import State
 from bridge.policy.shell.syntax import Redirect
-from bridge.policy.shell.values import ANY, LOOSE, NUMBER, TOKEN, quoted
+from bridge.policy.shell.values import may_start_with, quoted
 
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
 
@@ -28,10 +28,5 @@ def follow_redirect(shell: Expander, redirect: Redirect, state: State) -> None:
                 findings.read(target, state)
         else:
             findings.read("./-" if target == "-" else target, state)
-            if _may_be_socket(target):
+            if any(may_start_with(target, socket) for socket in _SOCKETS):
                 findings.doubt("a redirect from a name that is not known could open a network connection")
-
-
-def _may_be_socket(target: str) -> bool:
-    known, unknown, _ = target.replace(LOOSE, "").replace(TOKEN, ANY).replace(NUMBER, "").partition(ANY)
-    return any(socket.startswith(known) if unknown else known.startswith(socket) for socket in _SOCKETS)

@@ -4,11 +4,12 @@ import posixpath
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bridge.policy.shell.values import ANY, HOME, NUMBER, PIPE, START, TOKEN, is_numeric
+from bridge.policy.shell.values import ANY, HOME, INHERITED, NUMBER, PIPE, START, TOKEN, UNDASHED, is_numeric
+from bridge.policy.shell.variables import is_ordinary
 
 _MOST_FOLDERS = 8
 _LONGEST_VALUE = 4096
-_ROOTS = ("/", HOME, START, ANY, TOKEN, PIPE)
+_ROOTS = ("/", HOME, START, ANY, TOKEN, PIPE, INHERITED, UNDASHED)
 _SET_BY_THE_SHELL = frozenset(("_", "MATCH", "match", "status", "pipestatus"))
 _NUMERIC = frozenset(("?", "#", "$", "RANDOM", "SECONDS", "LINENO", "PPID", "UID", "EUID"))
 
@@ -17,18 +18,31 @@ class State(NamedTuple):
     folders: tuple[str, ...] = ("",)
     """Everywhere the shell may be, since a `cd` can fail. "" is where the line starts."""
     variables: Mapping[str, str] = {}
+    """All that the line may have set. `@` is among them once it may have set the positional parameters."""
     exited: bool = False
+    listed: tuple[str, ...] = ()
+    """For an `xargs` straight after `find -print0`, what its input can hold."""
 
     def value(self, name: str) -> str:
         if name in self.variables and name not in _SET_BY_THE_SHELL:
             return self.variables[name]
         if name == "HOME":
             return HOME
-        if name == "PWD" and len(self.folders) == 1:
+        if name == "PWD":
+            if len(self.folders) > 1:
+                return "/" + ANY
             return inside(START, self.folders[0]) if self.folders[0] else START
         if name in ("USER", "LOGNAME"):
             return TOKEN
-        return NUMBER if name in _NUMERIC else ANY
+        if name in _NUMERIC:
+            return NUMBER
+        if name.isdigit():
+            return ANY if "@" in self.variables or not name.strip("0") else INHERITED
+        return INHERITED if is_ordinary(name) else ANY
+
+    def in_child(self, arguments: Mapping[str, str]) -> "State":
+        """How a new shell starts. Whether a variable was exported is not followed, so none stays known."""
+        return State(self.folders, {**dict.fromkeys([*self.variables, "@"], ANY), **arguments})
 
     def assign(self, name: str, value: str) -> "State":
         return self._replace(variables={**self.variables, name: value if len(value) <= _LONGEST_VALUE else ANY})

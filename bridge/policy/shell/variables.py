@@ -26,6 +26,20 @@ _presentation = re.compile(
     r"|QUOTING_STYLE|BLOCK_?SIZE|TIMEFORMAT|CI|GOOS|GOARCH|GIT_OPTIONAL_LOCKS|GIT_TERMINAL_PROMPT|GIT_CONFIG_NOSYSTEM"
     r"|GIT_LITERAL_PATHSPECS|PYTHONDONTWRITEBYTECODE|PYTHONUNBUFFERED"
 ).fullmatch
+# The shell fills these in, some with text from the line and some with blanks that would split off an option.
+_shells_own = re.compile(
+    r"""
+    (?:BASH|ZSH|zsh_|COMP|READLINE_|dis_|func|job|hist|HIST|PROMPT|RPROMPT|SPROMPT|TRY_BLOCK_).*|R?PS[0-4]|[^A-Za-z].*
+    |IFS|PWD|OLDPWD|DIRSTACK|PIPESTATUS|FUNCNAME|MAPFILE|REPLY|OPTARG|WORDCHARS|TIMEFMT|WATCHFMT|MBEGIN|MEND|MATCH
+    |argv|reply|match|mbegin|mend|status|pipestatus|dirstack|nameddirs|prompt|patchars|reswords|builtins|commands
+    |[gs]?aliases|options|parameters|modules|termcap|terminfo|widgets|keymaps
+    """,
+    re.VERBOSE,
+).fullmatch
+_holds_options = re.compile(
+    r"(?i:.*(?:FLAGS?|OPTS?|OPTIONS?|ARGS|ARGUMENTS|PARAMS|PARAMETERS|COMMAND|CMD|PAGER|EDITOR))"
+    r"|(?:LESS|MORE|GZIP|BZIP|XZ_|ZIP|UNZIP|PERL5).*|VISUAL|BROWSER|CC|CXX|CPP|(?:LD)?LIBS|LDLIBS"
+).fullmatch
 _PAGERS = frozenset(("PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER", "GH_PAGER"))
 _WIDTHS = frozenset(("COLUMNS", "LINES", "MANWIDTH"))
 
@@ -40,6 +54,11 @@ def is_harmless(name: str, value: str) -> bool:
         # In some multibyte encodings a backslash or a quote can be the second half of a character.
         return not find_mark(value) and re.fullmatch(r"|C|POSIX|en_\w+|\w+\.(?i:utf-?8)", value) is not None
     return _presentation(name) is not None
+
+
+def is_ordinary(name: str) -> bool:
+    """Unless the line sets it, it can only come from the user's environment, and is not meant to hold options."""
+    return not (_shells_own(name) or _holds_options(name))
 
 
 def is_dangerous(name: str, value: str) -> bool:

@@ -4,8 +4,10 @@ from typing import assert_never
 
 from bridge.policy.shell import syntax
 from bridge.policy.shell.checks.conditions import check_double_brackets
+from bridge.policy.shell.checks.find import listed_by
 from bridge.policy.shell.commands import run_command
 from bridge.policy.shell.expansion import Expander
+from bridge.policy.shell.outputs import passes_names
 from bridge.policy.shell.parser import parse
 from bridge.policy.shell.redirects import follow_redirect
 from bridge.policy.shell.report import Report
@@ -34,6 +36,7 @@ class Walker(Expander):
         super().__init__()
         self._passed: list[State] | None = None
         """Inside a loop, the states after its commands: `break` and `continue` can leave from any of them."""
+        self._last_argv: list[str] = []
 
     def script(self, text: str, state: State) -> Outcome:
         return self.apart(parse(text, self.findings.budget), state)
@@ -70,10 +73,7 @@ class Walker(Expander):
     def _compound(self, node: Node, state: State) -> State:
         match node:
             case syntax.Pipeline(parts):
-                for part in parts[:-1]:
-                    self.apart(part, state)
-                # zsh runs the last part in the shell itself.
-                return state.join(self._after(parts[-1], state))
+                return self._pipeline(parts, state)
             case syntax.Subshell(body):
                 self.apart(body, state)
                 return state
@@ -101,6 +101,18 @@ class Walker(Expander):
                 return self._after(node, state)
             case _:
                 assert_never(node)
+
+    def _pipeline(self, parts: list[Node], state: State) -> State:
+        after = state
+        for index, part in enumerate(parts):
+            if index and passes_names(parts[index - 1], part):
+                self.apart(part, state._replace(listed=listed_by(self._last_argv)))
+            elif index < len(parts) - 1:
+                self.apart(part, state)
+            else:
+                # zsh runs the last part in the shell itself.
+                after = state.join(self._after(part, state))
+        return after
 
     def _chain(self, node: syntax.Chain, state: State) -> Outcome:
         succeeded, failed = self._walk(node.first, state)
@@ -166,6 +178,7 @@ class Walker(Expander):
             succeeded, failed = self.command(argv, before.join(state))
         else:
             succeeded = failed = state
+        self._last_argv = argv
         if node.redirects:
             failed = before.join(failed)
         if self._passed is not None:

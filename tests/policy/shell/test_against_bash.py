@@ -22,6 +22,13 @@ COMMANDS = [
     ("echo {}", ["'$(>out)'", '"\\$(>out)"', "${u:-a}", "$((1>2))"], ['"$(>out)"', "`>out`", "${u:-$(touch out)}"]),
     ("v='a[$(>out)]'; {}", ['echo "$v"', '[ -n "$v" ]'], ["echo $((v))", '[ -v "$v" ]', "[[ $v -eq 1 ]]", ": ${v@P}"]),
     ("v=-print; {}; find src $v", ["v=-ls", "(v=-delete)", ":"], ["v=-delete", "read v <<<-delete", "v=-del; v+=ete"]),
+    ("find src {}", ["$u", '"$u"', "-name $u -print", "$(pwd)"], ["$u-delete", "${IFS}-delete"]),
+    (
+        "{} bash -c 'find src $v'",
+        ["", "w=-delete"],
+        ["v=-delete", "env v=-delete", "export v=-delete;"],
+    ),
+    ("find . -name -i {} | xargs -0 sed -n 1p a.txt", ["-print0"], ["-printf '%f\\0'"]),
     ("ls src | xargs {}", ["echo", "-I{} cat src/{}"], ["touch", "-I{} cp a.txt {}"]),
     ("gzip {} a.txt", ["-c", "-9c", "<"], ["-k", "-9", "-S.c"]),
     ("tar {} src", ["cf -", "-cf /dev/null"], ["cf out", "-cfout"]),
@@ -121,6 +128,18 @@ def test_writing_lines_do_change_the_folder_and_are_never_reads(scratch):
         line = generate(generator, writing=True)
         assert scratch.is_changed_by(line), line
         assert not is_read(line), line
+
+
+def test_no_variable_of_bash_itself_passes_an_option_unnoticed():
+    def output(line):
+        run = subprocess.run(["bash", "-c", line], env={"PATH": os.defpath}, capture_output=True, text=True, check=True)
+        return run.stdout.split()
+
+    setup = "[[ -delete =~ .* ]]; read <<<-delete; mapfile <<<-delete; : -delete;"
+    names = output(f"{setup} compgen -v")
+    passing = [name for name in names if "-delete" in output(f"{setup} echo ${name} a${name}-delete")]
+    assert {"IFS", "REPLY", "BASH_REMATCH"} <= set(passing)
+    assert [name for name in passing if is_read(f"{setup} find ${name} a${name}-delete")] == []
 
 
 def test_damaged_lines_that_are_judged_reads_change_nothing(scratch):

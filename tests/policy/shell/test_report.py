@@ -49,6 +49,9 @@ def uses(*paths):
         ('cat "src/a$x" "/$x" $y', uses(unknown("src"), unknown("/"), unknown())),
         ("ls | xargs cat", uses(".", unknown())),
         ("find src -exec cat {} +", uses("src", tree("src"))),
+        ("find src -print0 | xargs -0 cat", uses("src", tree("src"))),
+        ("git diff $(git merge-base a b)/etc/a", uses(".", tree("/etc/a"))),
+        ("git diff $a/etc/a", uses(".", PathUse("", recursive=True, dynamic=True))),
         ("find / -exec cat {} +", uses("/", tree("/"))),
         ("sed 'r extra' a", uses("extra", "a")),
         ("awk '{getline < \"extra\"}' n=1 a", uses("extra", "a")),
@@ -153,7 +156,19 @@ def test_plain_file_operations(line):
 
 
 @pytest.mark.parametrize(
-    "line", ["rm $a", "ls | xargs rm", "ln -s a b", "cp -s a b", 'cp "$a" b', "sed -i e a", "git add a", "./a >b"]
+    "line",
+    [
+        "rm $a",
+        'rm "$a"',
+        'rm "$(realpath a)"',
+        "ls | xargs rm",
+        "ln -s a b",
+        "cp -s a b",
+        'cp "$a" b',
+        "sed -i e a",
+        "git add a",
+        "./a >b",
+    ],
 )
 def test_other_changes_are_not_plain(line):
     assert not analyse(line).plain_file_ops

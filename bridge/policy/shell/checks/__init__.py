@@ -43,6 +43,7 @@ CHECKS: dict[str, Callable[[Invocation], Outcome | None]] = {
     "local_only": network.check_local_only,
     "mktemp": files.check_mktemp,
     "move": files.check_move,
+    "node": tools.check_node,
     "pager": tools.check_pager,
     "pdftotext": tools.check_pdftotext,
     "printf": builtins.check_printf,

@@ -3,7 +3,7 @@
 import re
 
 from bridge.policy.shell.invocation import Invocation
-from bridge.policy.shell.values import ANY, find_mark
+from bridge.policy.shell.values import ANY, NO_DASH, find_mark
 
 _find_risk = re.compile(r"system|getline|ARGV|SYMTAB|extension|[|>@]|\\\n").search
 _token = re.compile(
@@ -34,7 +34,7 @@ def check_awk(call: Invocation) -> None:
 
 
 def _read(call: Invocation, file: str) -> None:
-    if file.startswith("/inet"):
+    if file.lstrip(NO_DASH + ANY).startswith("/inet"):
         call.apply("net", None)
     call.read(file)
 

@@ -80,12 +80,13 @@ def _set(call: Invocation, state: State, name: str, value: str, *, exported: boo
 
 def check_set(call: Invocation) -> Outcome:
     rest = call.words[::-1]
+    word = ""
     while rest and (word := rest.pop()) != "--":
         if not re.fullmatch("[-+][euxvCE]*o?", word) or (word[-1] == "o" and rest and rest.pop() not in _SAFE_SETTINGS):
             call.doubt("changes how the shell runs commands")
             break
     call.findings.text(" ".join(rest), call.state)
-    state = _without_arguments(call.state)
+    state = _without_arguments(call.state) if rest or word == "--" else call.state
     return state, state
 
 
@@ -102,7 +103,8 @@ def check_jump(call: Invocation) -> Outcome:
 
 
 def _without_arguments(state: State) -> State:
-    return state._replace(variables={name: value for name, value in state.variables.items() if not name.isdigit()})
+    named = {name: value for name, value in state.variables.items() if not name.isdigit()}
+    return state._replace(variables={**named, "@": ANY})
 
 
 def check_alias(call: Invocation) -> None:

@@ -6,12 +6,11 @@ from bridge.policy.shell.invocation import Invocation
 from bridge.policy.shell.values import (
     FOUND,
     LOOSE,
-    NUMBER,
-    TOKEN,
     find_glob,
     find_mark,
     may_be_option,
     may_equal,
+    may_vanish,
     quoted,
 )
 
@@ -36,19 +35,39 @@ _WITH_FILE = _primaries("newer anewer cnewer mnewer Bnewer samefile") | {
 _OUTPUTS = _primaries("fprint fprint0 fprintf fls")
 _RUNNERS = _primaries("exec execdir ok okdir")
 _ACTIONS = _OUTPUTS | _RUNNERS | {"-delete", "-files0-from"}
+_OTHER_OUTPUT = _ACTIONS | _primaries("printf ls help -help version -version")
 _TAKING_WORDS = _ACTIONS | _WITH_TEXT | _WITH_FILE
 
 
-def check_find(call: Invocation) -> None:
-    rest = call.words[::-1]
-    while rest and re.fullmatch("-[HLPEXsx]|-O[0-9]", rest[-1]):
+def listed_by(argv: list[str]) -> tuple[str, ...]:
+    """What a command prints, if it is a `find` that prints only the paths below its roots."""
+    if argv[:1] != ["find"]:
+        return ()
+    roots, rest = _roots(argv[1:])
+    if any(map(may_be_option, roots)) or any(may_equal(word, other) for word in rest for other in _OTHER_OUTPUT):
+        return ()
+    return tuple(_below(root) for root in roots)
+
+
+def _roots(words: list[str]) -> tuple[list[str], list[str]]:
+    """The starting points, and the expression in reverse."""
+    rest = words[::-1]
+    while rest and re.fullmatch("-[HLPEXsxd]|-O[0-9]|--", rest[-1]):
         rest.pop()
     roots = []
     while rest and rest[-1][:1] != "-" and rest[-1] not in ("(", "!"):
         roots.append(rest.pop())
-        _check_expansion(call, roots[-1])
-    roots = roots or ["."]
+    return roots or ["."], rest
+
+
+def _below(root: str) -> str:
+    return f"{root.rstrip('/')}/{FOUND}"
+
+
+def check_find(call: Invocation) -> None:
+    roots, rest = _roots(call.words)
     for root in roots:
+        _check_expansion(call, root)
         call.read(root)
     while rest:
         call.findings.budget.spend()
@@ -74,7 +93,7 @@ def _take_value(call: Invocation, primary: str, rest: list[str]) -> None:
     value = rest.pop() if rest else ""
     if LOOSE in value or find_glob(value):
         _check_expansion(call, value)
-    elif value and not value.strip(TOKEN + NUMBER) and _has_action(call, rest):
+    elif may_vanish(value) and _has_action(call, rest) and not _survives_shift(call, rest):
         call.doubt("has a value that could be empty, which would shift the words after it")
     if primary in _OUTPUTS:
         call.apply("file", value, primary)
@@ -87,6 +106,15 @@ def _take_value(call: Invocation, primary: str, rest: list[str]) -> None:
         call.read(value)
     elif primary in ("-name", "-iname", "-path"):
         call.findings.text(value, call.state)
+
+
+def _survives_shift(call: Invocation, rest: list[str]) -> bool:
+    """If the next word is taken for a missing value, the rest still holds no action that was not seen."""
+    if rest[-1] in _ALONE:
+        return True
+    if rest[-1] in _RUNNERS:
+        return not _has_action(call, rest[:-1])
+    return rest[-1] in _TAKING_WORDS and len(rest) > 1 and re.match(r"[\w./*]", rest[-2]) is not None
 
 
 def _has_action(call: Invocation, words: list[str]) -> bool:
@@ -118,8 +146,8 @@ def _run(call: Invocation, primary: str, rest: list[str], roots: list[str]) -> N
         call.doubt(f"has a `+` that may not end `{primary}`")
     for root in roots:
         call.findings.budget.spend(sum(part.count("{}") for part in argv) * len(root) // 200)
-        # What is found starts with the root, so it is never an option.
-        found = "./" + FOUND if primary.endswith("dir") else f"{root.rstrip('/')}/{FOUND}"
-        state = call.state.enter(f"{root.rstrip('/')}/{FOUND}") if primary.endswith("dir") else call.state
+        # What is found starts with the root, so it is an option only if the root can be one.
+        found = "./" + FOUND if primary.endswith("dir") else _below(root)
+        state = call.state.enter(_below(root)) if primary.endswith("dir") else call.state
         command = [part.replace("{}", found) for part in argv]
         call.shell.command([*command, found] if batched else command, state)

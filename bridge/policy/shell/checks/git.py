@@ -5,7 +5,7 @@ import re
 from bridge.policy.shell.invocation import Invocation
 from bridge.policy.shell.options import Arguments
 from bridge.policy.shell.state import inside
-from bridge.policy.shell.values import ANY, HOME, find_mark, may_be_option, may_be_several, quoted
+from bridge.policy.shell.values import ANY, HOME, NO_DASH, find_mark, may_be_option, may_be_several, quoted
 
 _harmless_setting = re.compile(
     r"(?:color\.[\w.]+|advice\.\w+|core\.(?:quotepath|abbrev|whitespace|ignorecase)|user\.(?:name|email)"
@@ -59,7 +59,10 @@ def _query(call: Invocation) -> Arguments:
     # another. `stash` and `reflog` even drop the `--`.
     reparsed = "stash" in call.name or "reflog" in call.name
     for word in call.words:
-        hidden = word.startswith(("--ou", "--ext-", "--textc")) and not arguments.roles & {"file", "run"}
+        hidden = word.lstrip(NO_DASH).startswith(("--ou", "--ext-", "--textc")) and not arguments.roles & {
+            "file",
+            "run",
+        }
         if hidden or (reparsed and word[:1] != "-" and may_be_option(word)):
             call.doubt(f"may take {quoted(word)} for an option that writes")
     return arguments

@@ -3,7 +3,7 @@
 import re
 
 from bridge.policy.shell.invocation import Invocation
-from bridge.policy.shell.values import ANY, LOOSE, find_mark, quoted
+from bridge.policy.shell.values import ANY, INHERITED, LOOSE, TOKEN, find_mark, may_start_with, quoted
 
 # Unquoted, the brackets of `[::1]` reach us as a glob.
 _loopback = re.compile(
@@ -42,7 +42,7 @@ def check_fetch(call: Invocation) -> None:
 def _loopback_port(url: str) -> int:
     """0 unless the URL is plainly a port of this machine."""
     match = _loopback(url)
-    if not match or LOOSE in url:
+    if not match or LOOSE in url or TOKEN in url:
         return 0
     port = int(match[2] or (443 if match[1] else 80))
     return port if port < 65536 else 0
@@ -55,7 +55,7 @@ def check_local_only(call: Invocation) -> None:
     for word in arguments.operands:
         if "://" in word:
             call.apply("net", None)
-        elif word[:1] == ANY:
+        elif any(may_start_with(word.lower(), scheme) for scheme in ("http:", "https:", "ftp:")):
             call.doubt("has an operand that could be a URL")
 
 
@@ -64,7 +64,7 @@ def check_rsync(call: Invocation) -> None:
     call.mention(call.words)
     operands = [word for word in call.words if word[:1] != "-"]
     local = [word for word in operands if ":" not in word.partition("/")[0]]
-    if local != operands or any(word[:1] == ANY for word in operands):
+    if local != operands or any(word[:1] in (ANY, TOKEN, INHERITED) for word in operands):
         call.apply("net", None)
     for word in local:
         call.apply("wipe" if word is operands[-1] and len(operands) > 1 else "tree", word)

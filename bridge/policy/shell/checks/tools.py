@@ -3,7 +3,7 @@
 import re
 
 from bridge.policy.shell.invocation import Invocation
-from bridge.policy.shell.values import ANY, find_glob, find_mark, may_be_several
+from bridge.policy.shell.values import ANY, find_mark, may_be_option, may_be_several, may_equal, may_start_with
 
 
 def check_date(call: Invocation) -> None:
@@ -20,9 +20,9 @@ def check_sysctl(call: Invocation) -> None:
 def check_pager(call: Invocation) -> None:
     arguments = call.options()
     call.operands(arguments)
-    if any(word[:1] == "+" and not re.fullmatch(r"\+[0-9]*[GgF]?", word) for word in arguments.operands):
+    if any(may_start_with(word, "+") and not re.fullmatch(r"\+[0-9]*[GgF]?", word) for word in arguments.operands):
         call.doubt("runs the commands after `+`")
-    if call.name.startswith("bat") and arguments.operands[:1] == ["cache"]:
+    if call.name.startswith("bat") and any(may_equal(word, "cache") for word in arguments.operands[:1]):
         call.write(ANY)
 
 
@@ -73,9 +73,26 @@ def check_python(call: Invocation) -> None:
         call.shell.command(words[1:], call.state)
 
 
+def check_node(call: Invocation) -> None:
+    """`--check` only parses its one file. An option after the file would be the script's own."""
+    words = call.words
+    if words in (["-v"], ["--version"]):
+        return
+    if (
+        len(words) == 2
+        and words[0] in ("-c", "--check")
+        and not may_be_option(words[1])
+        and not may_be_several(words[1])
+    ):
+        call.read(words[1])
+    else:
+        call.doubt("runs code")
+        call.mention(words)
+
+
 def check_response_files(call: Invocation) -> None:
     call.operands(call.options())
-    if any(word[:1] in ("@", ANY) or find_glob(word[:1]) for word in call.words):
+    if any(may_start_with(word, "@") for word in call.words):
         call.doubt("takes further options from a file named with `@`")
 
 

@@ -45,6 +45,7 @@ def check_env(call: Invocation) -> None:
         if not is_name(name) or may_be_several(word):
             call.doubt("sets a variable that is not plainly named")
         call.findings.assignment(name, value, call.state, exported=True)
+        call.state = call.state.assign(name, ANY)
     clears = arguments.has("-i", "-u") or operands[:1] == ["-"]
     if clears and any(word.rpartition("/")[2] in ("bash", "sh", "dash", "zsh", "watch") for word in operands):
         call.doubt("may start a shell without `PATH`, which then finds programs in the current folder")
@@ -54,20 +55,39 @@ def check_env(call: Invocation) -> None:
 
 def check_xargs(call: Invocation) -> None:
     arguments = _options(call)
+    listed, call.state = call.state.listed, call.state._replace(listed=())
+    # Only NULs keep a name whole. After a blank or a newline in it, the rest could be an option.
+    if listed and arguments.has("-0") and not arguments.has("-a", "-d") and not _mixes_modes(arguments):
+        for path in listed:
+            _run_on_input(call, arguments, path, [path, *listed])
+        if not arguments.has("-r", "-I", "-i") and arguments.operands:
+            # With no input, the command still runs once.
+            call.shell.command(arguments.operands, call.state)
+    else:
+        _run_on_input(call, arguments, ANY, [ANY + LOOSE])
+
+
+def _mixes_modes(arguments: Arguments) -> bool:
+    return arguments.has("-I", "-i") and arguments.has("-L", "-l", "-n")
+
+
+def _run_on_input(call: Invocation, arguments: Arguments, item: str, batch: list[str]) -> None:
     argv = arguments.operands or ["echo"]
     placeholders = [value or "{}" for option, value in arguments.given if option.name in ("-I", "-i")]
     for placeholder in placeholders:
         if find_mark(placeholder):
             call.doubt("has a placeholder that is not known")
         call.findings.budget.spend(len(argv))
-        argv = [_filled(word, placeholder) for word in argv]
+        argv = [_filled(word, placeholder, item) for word in argv]
     # A later `-L` or `-n` cancels the placeholder, and the input is appended after all.
     if not placeholders or arguments.has("-L", "-l", "-n"):
-        argv = [*argv, ANY + LOOSE]
+        argv = [*argv, *batch]
     call.shell.command(argv, call.state)
 
 
-def _filled(word: str, placeholder: str) -> str:
+def _filled(word: str, placeholder: str, item: str) -> str:
+    if not find_mark(word):
+        return word.replace(placeholder, item)
     word = word.replace(placeholder, ANY)
     if mark := find_mark(word):
         # The placeholder may also turn up in the part that is not known, and so at the very start.
@@ -91,14 +111,13 @@ def check_shell(call: Invocation) -> None:
         call.doubt("runs a script")
         call.mention(operands)
         return
-    # The child does not see the variables that were not exported, so none counts as known.
     variables: dict[str, str] = {}
     for index, word in enumerate(operands[1:11]):
         if may_be_several(word):
             break
         variables[str(index)] = word
     call.findings.text(" ".join(operands[1:]), call.state)
-    _script(call, operands[0], State(call.state.folders, variables))
+    _script(call, operands[0], call.state.in_child(variables))
 
 
 def check_watch(call: Invocation) -> None:
@@ -106,7 +125,7 @@ def check_watch(call: Invocation) -> None:
     if arguments.has("-x") and arguments.operands:
         call.shell.command(arguments.operands, call.state)
     else:
-        _script(call, " ".join(arguments.operands), State(call.state.folders))
+        _script(call, " ".join(arguments.operands), call.state.in_child({}))
 
 
 def check_eval(call: Invocation) -> Outcome:

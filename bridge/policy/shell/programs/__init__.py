@@ -22,6 +22,16 @@ IGNORE_ENVIRONMENT = frozenset(
 )
 """Programs that no variable can make write or run anything, beyond the variables that are always refused."""
 
+ANSWER_HELP = frozenset(
+    re.findall(
+        r"\S+",
+        """ag apt apt-get bash chgrp chmod chown cmake cp cpio csplit dd diff3 dmesg docker dpkg fuser gcc gh install
+        ionice journalctl kill less ln lsof make mkdir mkfifo mktemp more mount mv node nohup patch perl pip pkill rm
+        rmdir rsync ruby sdiff shred split ss stty sysctl systemctl time top touch truncate unzip watch zip""",
+    )
+)
+"""Programs that only print, or fail, when `--help` or `--version` is their one argument."""
+
 
 def find_program(name: str) -> Program | None:
     if name in PROGRAMS:

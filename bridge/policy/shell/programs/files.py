@@ -28,7 +28,8 @@ PROGRAMS = table(
         "find gfind": Program(check="find"),
         "tree": Program(
             """-adlfxqNQpugshDFvtcUriASnCXJ -LPIHT= -o=:file --gitignore --ignore-case --matchdirs --prune --noreport
-            --charset= --filelimit= --si --du --timefmt= --inodes --device --dirsfirst --filesfirst --sort= --info"""
+            --charset= --filelimit= --si --du --timefmt= --inodes --device --dirsfirst --filesfirst --sort= --info
+            --nolinks --metafirst"""
             + HELP,
             default="always",
             check="tree",
@@ -38,7 +39,8 @@ PROGRAMS = table(
             -g,--glob --regex -F,--fixed-strings -a,--absolute-path -l,--list-details -L,--follow -p,--full-path
             -0,--print0 -1 -q,--quiet -d,--max-depth= --min-depth= --exact-depth= -E,--exclude= --prune -t,--type=
             -e,--extension= -S,--size= --changed-within= --changed-before= -o,--owner= -c,--color= -j,--threads=
-            --max-results= --strip-cwd-prefix --one-file-system --search-path=:read --base-directory=:folder
+            --max-results= --show-errors --no-ignore-parent --no-require-git --and= --newer= --older= --strip-cwd-prefix
+            --one-file-system --search-path=:read --base-directory=:folder
             -x,--exec=:run -X,--exec-batch=:run"""
             + HELP,
             "text read",
@@ -47,7 +49,7 @@ PROGRAMS = table(
         "file": Program(
             """-b,--brief -i,--mime -I --mime-type --mime-encoding --extension -L,--dereference -h,--no-dereference
             -k,--keep-going -z,--uncompress -Z -s,--special-files -N,--no-pad -n,--no-buffer -r,--raw -0,--print0 -Ev
-            -F,--separator= -e,--exclude= -P,--parameter= -f,--files-from=:names -m,--magic-file=:read
+            -l,--list -F,--separator= -e,--exclude= -P,--parameter= -f,--files-from=:names -m,--magic-file=:read
             -C,--compile:scatter"""
             + HELP
         ),

@@ -11,7 +11,9 @@ _DIFF = """ -p,-u,--patch -s,--no-patch -U,--unified? -abwzRWDrtcm -BMC? -l= -S=
     --ignore-space-at-eol --ignore-cr-at-eol --ignore-blank-lines --ignore-submodules? --ignore-matching-lines=
     --function-context --inter-hunk-context= --exit-code --quiet --no-ext-diff --no-textconv --submodule? --minimal
     --patience --histogram --diff-algorithm= --src-prefix= --dst-prefix= --no-prefix --stat-width= --stat-count=
-    --stat-name-width= --stat-graph-width= --cc --ws-error-highlight= --output=:file --ext-diff:run --textconv:run"""
+    --stat-name-width= --stat-graph-width= --dirstat-by-file? --cumulative --break-rewrites? --anchored=
+    --indent-heuristic --no-indent-heuristic --irreversible-delete --line-prefix= --default-prefix --no-color-moved
+    --patch-with-raw --combined-all-paths --cc --ws-error-highlight= --output=:file --ext-diff:run --textconv:run"""
 _HISTORY = """ -#iEFPg -n,--max-count= --skip= --since,--after= --until,--before= --author= --committer= --grep= -L=
     --all-match --invert-grep --regexp-ignore-case --extended-regexp --fixed-strings --perl-regexp --merges --no-merges
     --min-parents? --max-parents? --first-parent --not --all --branches? --tags? --remotes? --glob= --exclude= --reflog
@@ -21,6 +23,8 @@ _HISTORY = """ -#iEFPg -n,--max-count= --skip= --since,--after= --until,--before
     --no-abbrev-commit --oneline --encoding= --notes? --no-notes --show-notes? --relative-date --date= --parents
     --children --graph --follow --decorate? --no-decorate --decorate-refs= --decorate-refs-exclude= --source --mailmap
     --use-mailmap --full-diff --diff-merges= --no-diff-merges --root --no-commit-id --count --objects --stdin
+    --show-pulls --expand-tabs? --no-expand-tabs --log-size --ignore-missing --since-as-filter= --basic-regexp
+    --timestamp --disk-usage? --no-commit-header --no-mailmap --remove-empty --grep-reflog= --clear-decorations
     --no-show-signature --show-signature:run"""
 _REFS = """ --sort= --format= --color? --no-color --column? --no-column -i,--ignore-case --contains:query
     --no-contains:query --merged:query --no-merged:query --points-at=:query"""
@@ -66,7 +70,8 @@ _SUBCOMMANDS = {
         -m,--max-count= --max-depth= --threads= --cached --untracked --no-index --exclude-standard --text --ignore-case
         --word-regexp --invert-match --full-name --extended-regexp --perl-regexp --fixed-strings --line-number --column
         --files-with-matches --files-without-match --name-only --only-matching --count --color? --no-color --break
-        --heading --show-function --function-context --and --or --not --all-match --quiet --recurse-submodules
+        --heading --null --basic-regexp --no-recursive --show-function --function-context --and --or --not --all-match
+        --quiet --recurse-submodules
         -O,--open-files-in-pager?:run --textconv:run""",
         "text tree",
         default="always",
@@ -76,12 +81,15 @@ _SUBCOMMANDS = {
         --no-empty-directory --exclude-standard --error-unmatch --full-name --recurse-submodules --deduplicate --abbrev?
         --format= --with-tree= -x,--exclude= -X,--exclude-from=:read"""
     ),
-    "ls-tree": _query("-drtlz --long --name-only --name-status --object-only --full-name --full-tree --abbrev?"),
+    "ls-tree": _query(
+        "-drtlz --long --name-only --name-status --object-only --full-name --full-tree --abbrev? --format="
+    ),
     "cat-file": _query("-tsep --batch? --batch-check? --batch-all-objects --buffer --textconv:run --filters:run"),
     """rev-parse merge-base name-rev show-ref show-branch cherry count-objects check-ignore check-attr check-mailmap
     check-ref-format var patch-id stripspace verify-pack version""": Program("", "revision", strict=False, does="here"),
     "describe": _query(
-        """--all --tags --contains --long --always --exact-match --first-parent --abbrev? --dirty? --candidates=
+        """--all --tags --contains --long --always --exact-match --first-parent --abbrev? --dirty? --broken?
+        --candidates=
         --match= --exclude="""
     ),
     "for-each-ref": _query(_REFS.replace(":query", "") + " --count= --exclude= --shell", "text"),
@@ -127,13 +135,14 @@ _SUBCOMMANDS = {
     ),
     "stash": family(
         "-m,--message=:repo -uakqpS:repo --include-untracked:repo --keep-index:repo --all:repo --quiet:repo",
-        {"list show": _LOG, "_ *": _change(_MESSAGE)},
+        {"list show": _query(_LOG.options + " --include-untracked --only-untracked"), "_ *": _change(_MESSAGE)},
     ),
     "reflog": Program(check="git_reflog", options=_LOG.options, operands="revision", does="here"),
     "worktree": family(
         "",
         {
             "list": _query("-v,--verbose -z --porcelain"),
+            "prune": _dry_run("-n,--dry-run:query -v,--verbose --expire=", "mention"),
             "add": _change("-bB= --reason=", "wipe text"),
             "remove move": _change(operands="wipe"),
             "*": _CHANGE,
@@ -142,7 +151,7 @@ _SUBCOMMANDS = {
     "submodule": family(
         "-q,--quiet",
         {
-            "_ status": _query("--cached --recursive"),
+            "_ status summary": _query("--cached --recursive --files"),
             "add update": _change(does="net repo config"),
             "init deinit sync set-url set-branch": _CONFIGURE,
         },
@@ -160,7 +169,8 @@ _SUBCOMMANDS = {
         "-n,--dry-run:query -dxXq -f,--force -e,--exclude=", "wipe", does="repo", queried="text", default="always"
     ),
     "add stage": _dry_run(
-        """-n,--dry-run:query -A,--all -u,--update -f,--force -v,--verbose -N,--intent-to-add -p,--patch --chmod=
+        """-n,--dry-run:query -A,--all -u,--update -f,--force -v,--verbose -N,--intent-to-add:repo -p,--patch:repo
+        --chmod=
         --renormalize --ignore-errors --sparse""",
         "read",
     ),

@@ -12,7 +12,7 @@ from bridge.policy.shell.programs.schema import (
     table,
 )
 
-_IP_QUERY = family("", {"_ show list ls get": NO_FILES})
+_IP_QUERY = family("", {"_ show sh list lst ls get": NO_FILES})
 _UNITS = Program(
     """-a,--all -l,--full -q,--quiet --user --system --failed --no-pager --no-legend --plain --value -t,--type=
     --state= -p,--property= -n,--lines=""",
@@ -23,16 +23,26 @@ PROGRAMS = table(
     {
         """whoami id groups logname users uname arch nproc uptime tty hostid printenv locale getconf free vmstat iostat
         mpstat w pinky lscpu lsmem lsblk lsusb lsmod lsipc lslocks lsns ipcs lsb_release sw_vers vm_stat pidof pstree
-        pwdx pmap ps netstat getenforce sestatus runlevel systemd-detect-virt clear""": NO_FILES,
+        pwdx ps netstat getenforce sestatus runlevel systemd-detect-virt clear""": NO_FILES,
+        "pmap": Program("-xXdqp --extended --device --quiet --show-path", "text"),
         "who": reader(),
         "last lastb": reader("-f,--file=:read -n,--limit=", "text"),
         "findmnt": reader("-F,--tab-file=:read", "text"),
-        "pgrep": Program("-acfilnovwx -dgGPstuU= --full --list-full --list-name --count --exact" + HELP, "text"),
-        "top": Program("-bcHiS1 -dnopuUlw=", "text"),
+        "pgrep": Program(
+            """-acfilnovwx -dgGPstuU= --newest --oldest --parent= --euid= --uid= --ignore-case --full --list-full
+            --list-name --count --exact"""
+            + HELP,
+            "text",
+        ),
+        "top": Program("-bcHiS1 -dnopuUlEe= -w?", "text"),
         "lspci": Program("-vknmtDx -sd=", "text"),
-        "lsof": Program("-abnPltRVwUN -i? -s? -F? -cdgpu=", "mention"),
+        "lsof": Program("-abnPltRVwUN -isFg? -cdpu=", "mention"),
         "fuser": Program("-amsuv46 -n= -k,--kill:system", "mention"),
-        "ss": Program("-anlptuxwemiosrH46 -fA= --tcp --udp --listening --numeric --processes -K,--kill:system", "text"),
+        "ss": Program(
+            """-anlptuxwemiosrH46 -fA= --all --summary --no-header --tcp --udp --listening --numeric --processes
+            -K,--kill:system""",
+            "text",
+        ),
         "getent": family(
             "", {"passwd group services protocols": Program("", "text"), "hosts ahosts": RUNS_WITH_NETWORK}
         ),
@@ -44,7 +54,8 @@ PROGRAMS = table(
             check="date",
         ),
         "hostname": Program(
-            "-aAdfiIsy --fqdn --short --long --domain --ip-address --all-ip-addresses" + HELP, "system"
+            "-aAdfiIsy --alias --all-fqdns --fqdn --short --long --domain --ip-address --all-ip-addresses" + HELP,
+            "system",
         ),
         "domainname dnsdomainname": Program("", "system"),
         "tput": family("", {"cols lines colors bold sgr0 setaf setab smul rmul longname": Program("", "text")}),
@@ -79,7 +90,7 @@ PROGRAMS = table(
         "launchctl": family("", {"list print": Program("", "text")}),
         "defaults": family("", {"read read-type domains": Program("", "mention")}),
         "nvidia-smi": Program("-L -q --list-gpus --query-gpu= --format= -i=", "run", single_dash=True),
-        "man": Program("-afkw --where --path --whatis --apropos" + HELP, "mention"),
+        "man": Program("-afkw -s,--sections= --all --where --path --whatis --apropos" + HELP, "mention"),
         "whatis apropos": Program("-aelrw -s=", "text"),
         "manpath": Program("-gq", "text"),
         "uuidgen": Program("-r,--random", "text"),

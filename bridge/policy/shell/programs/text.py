@@ -59,7 +59,9 @@ PROGRAMS = table(
             --binary --crlf --no-ignore --no-ignore-vcs --no-ignore-dot --no-ignore-global --no-ignore-parent
             --no-ignore-exclude --no-ignore-files --no-messages --no-config --no-require-git --no-unicode --no-mmap
             --one-file-system --line-buffered --block-buffered --max-columns-preview --glob-case-insensitive
-            --include-zero --no-context-separator --sort-files --debug --stop-on-nonmatch --no-pre""",
+            --include-zero --no-context-separator --sort-files --pcre2-version:query --no-pcre2 --no-follow --no-text
+            --no-multiline --no-trim --ignore --unicode --mmap
+            --debug --stop-on-nonmatch --no-pre""",
             "text tree",
             default="always",
         ),
@@ -96,7 +98,7 @@ PROGRAMS = table(
         "iconv": Program("-f,--from-code= -t,--to-code= -l,--list -cs --verbose -o,--output=:output" + HELP),
         "xxd": Program(
             """-a -b -C -d -E -e -i -p -ps -plain -r -rp -u -h -v -c,-cols= -g= -l,-len= -n= -o= -s,-seek=
-            -g1 -g2 -g4 -c8 -c16 -c32""",
+            -g1 -g2 -g4 -c1 -c8 -c16 -c32 -l8 -l16 -l32 -l64 -l128 -l256""",
             "read output",
             single_dash=True,
             ordered=True,
@@ -126,10 +128,12 @@ PROGRAMS = table(
             check="yq",
         ),
         "xmllint": Program(
-            "--format --noout --nonet --html --recover --noblanks --c14n --xpath= -o,--output=:output --version",
+            "--format --noout --nonet --html --recover --noblanks --xpath= -o,--output=:output --version",
             check="local_only",
         ),
-        "less more zless zmore": Program("-cdeEfFgGiIJKmMnNqQrRsSuUwX -#", check="pager"),
+        "less more zless zmore": Program(
+            "-cdeEfFgGiIJKmMnNqQrRsSuUwX -# --chop-long-lines --no-init --quit-if-one-screen", check="pager"
+        ),
         "bat batcat": Program(
             """-p,--plain -n,--number -A,--show-all -P,--no-pager -l,--language= -r,--line-range= -H,--highlight-line=
             --style= --color= --paging= --theme= --wrap= --tabs= --pager=:run"""
@@ -137,6 +141,7 @@ PROGRAMS = table(
             check="pager",
         ),
         "pdftotext": Program("-layout -raw -q -nopgbrk -f= -l= -enc=", single_dash=True, check="pdftotext"),
+        "pv": Program("-abelnpqrt -s,--size= -L,--rate-limit="),
         "pdfinfo pdffonts": reader(),
         "ed ex vi vim nvim view nano emacs code dc m4": RUNS,
     }

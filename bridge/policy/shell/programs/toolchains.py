@@ -32,6 +32,8 @@ _PIP = family(
             "text",
         ),
         "show check": Program("-f,--files -v,--verbose", "text"),
+        "config": family("", {"list get": _NAMES}),
+        "cache": family("", {"dir info list": _NAMES}),
         "install download wheel index search": _INSTALLS,
     },
 )
@@ -49,7 +51,7 @@ def _fetcher(subcommands: str) -> Program:
 PROGRAMS = table(
     {
         "python pypy pypy3": Program(check="python"),
-        "node nodejs": only_asked("-v --version"),
+        "node nodejs": Program(check="node"),
         "bun": family("-v,--version:query", {"install i add update remove publish x create": _INSTALLS}),
         "perl": only_asked("-v -V --version"),
         "ruby php": only_asked("-v --version"),
@@ -57,7 +59,10 @@ PROGRAMS = table(
         "java javac": only_asked("-version --version"),
         "gcc g++ cc c++ clang clang++ gfortran": only_asked("--version -v -dumpversion -dumpmachine"),
         """make gmake cmake ninja meson ld as gdb lldb valgrind autoconf automake bison flex protoc R Rscript julia ghc
-        ocaml swift tsc shellcheck ruff sqlite3 pandoc gpg bwrap fish ksh""": only_asked("--version"),
+        ocaml swift tsc ruff sqlite3 pandoc gpg bwrap fish ksh""": only_asked("--version"),
+        "shellcheck": Program(
+            "-a -x,--external-sources -V,--version -C,--color? -e,--exclude= -f,--format= -s,--shell= -S,--severity="
+        ),
         "ffmpeg ffprobe": only_asked("-version"),
         "pip": _PIP,
         "uv": family(
@@ -74,10 +79,12 @@ PROGRAMS = table(
         "npm": family(
             "-v,--version:query",
             {
-                "ls list explain why root prefix": Program(
+                "ls list ll la explain why root prefix": Program(
                     "-g,--global -a,--all -l,--long -p,--parseable --json --depth? --omit? --prod --dev", "text"
                 ),
-                "config pkg": family("", {"get": _NAMES}),
+                "config pkg": family("", {"get list ls": Program("-l,--long --json", "text")}),
+                "run run-script": Program("--json", "run"),
+                "query": _NAMES,
                 """install i ci add update up upgrade uninstall publish view info show outdated audit search login
                 whoami ping create""": _INSTALLS,
             },
