@@ -16,8 +16,8 @@ from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge_adapters.claude.calls import Facts, ToolRequest, read_request, to_call
 from bridge_adapters.claude.launch import Setup
-from bridge_adapters.claude.output import Output
-from bridge_adapters.claude.paths import home_folder
+from bridge_adapters.claude.paths import config_folder, home_folder
+from bridge_adapters.claude.plans import TOOL_ALIASES, PlanFile
 from bridge_adapters.claude.questions import answers_by_text, read_questions
 from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
 
@@ -45,17 +45,15 @@ class Admitted:
     mode: Mode
     launch: Launch | None = None
     added_input: Json = field(default_factory=dict)
-    note: str = ""
-    """The hub's word to the model on a plan."""
 
 
 class Gate:
-    def __init__(self, link: Link, setup: Setup, output: Output, mcp_status: Callable[[], Awaitable[Json]]) -> None:
+    def __init__(self, link: Link, setup: Setup, mcp_status: Callable[[], Awaitable[Json]]) -> None:
         self._link = link
         self._passing: Json = {"permissionDecision": "ask"}
         self._sandbox_unannounced = False
         self._setup = setup
-        self._output = output
+        self._plan_file = PlanFile(config_folder(setup.env) / "plans")
         self._mcp_status = mcp_status
         self._servers: list[Json] | None = None
         self._agents: dict[str, str] = {}
@@ -98,8 +96,8 @@ class Gate:
     async def on_hook(self, request: Json) -> Json:
         decision: Json
         try:
-            admitted = await self._admit(read_request(request))
-            decision = self._passing | ({"additionalContext": admitted.note} if admitted.note else {})
+            await self._admit(read_request(request))
+            decision = self._passing
         except Exception as error:
             decision = {"permissionDecision": "deny", "permissionDecisionReason": _reason(error)}
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
@@ -116,7 +114,12 @@ class Gate:
         admitted = self._admitted.pop(as_text(meta.get("claudecode/toolUseId")), None)
         if admitted is None or admitted.call.action != HubTool(name):
             return Reply(False, "bridge refused this call, because it did not pass the gate.")
-        return await self._link.call_tool(name, arguments, admitted.call.id, admitted.call.agent)
+        if name == "plan_exit":
+            arguments = await self._plan_file.fill_in(arguments)
+        reply = await self._link.call_tool(name, arguments, admitted.call.id, admitted.call.agent)
+        if name == "plan_exit" and reply.accepted:
+            self._plan_file.forget()
+        return reply
 
     async def _confirm(self, request: ToolRequest) -> Admitted:
         """The hook's decision, if it still fits the call and the mode. Otherwise a new one."""
@@ -142,10 +145,9 @@ class Gate:
         verdict = await self._link.gate(call)
         if not verdict.allowed:
             raise Refused(verdict.reason)
-        added_input, note = await self._converse(call)
-        admitted = self._admitted[call.id] = Admitted(
-            call, request.cwd, self._link.mode, verdict.launch, added_input, note
-        )
+        added_input = await self._converse(call)
+        admitted = self._admitted[call.id] = Admitted(call, request.cwd, self._link.mode, verdict.launch, added_input)
+        self._plan_file.follow(call)
         if call.tool in ("Workflow", "Skill"):
             self._unnamed_agents_call = call.id
         return admitted
@@ -168,20 +170,17 @@ class Gate:
             return replace(call, action=Forbidden("the project's own MCP servers are switched off in this mode"))
         return call
 
-    async def _converse(self, call: Call) -> tuple[Json, str]:
-        """Puts the host's own question and plan tools to the hub. Returns what to add to the input, and a note."""
-        match call.tool:
-            case "AskUserQuestion":
-                questions = read_questions(call.input)
-                reply = _accepted(await self._link.ask(questions, call.id, call.agent))
-                return {"answers": answers_by_text(questions, reply)}, ""
-            case "EnterPlanMode":
-                return {}, _accepted(await self._link.enter_plan()).text
-            case "ExitPlanMode":
-                # A model that cannot write the plan file is told by the host to give the plan in its reply.
-                plan = as_text(call.input.get("plan")) or self._output.last_text
-                return {}, _accepted(await self._link.propose_plan(plan, call.id, call.agent)).text
-        return {}, ""
+    async def _converse(self, call: Call) -> Json:
+        """Puts the host's own question tool to the hub. Returns what to add to the input."""
+        if call.tool in TOOL_ALIASES:  # a release that ignores the aliases would plan without the hub
+            raise Refused(f"Call {TOOL_ALIASES[call.tool]} in place of this tool.")
+        if call.tool != "AskUserQuestion":
+            return {}
+        questions = read_questions(call.input)
+        reply = await self._link.ask(questions, call.id, call.agent)
+        if not reply.accepted:
+            raise Refused(reply.text)
+        return {"answers": answers_by_text(questions, reply)}
 
     def _input_to_run(self, admitted: Admitted) -> Json:
         call = admitted.call
@@ -195,12 +194,6 @@ class Gate:
         if call.tool in ("Bash", "Monitor") and "command" in call.input:
             raise Refused("bridge cannot start a command that comes with these arguments. Send the command alone.")
         return {**call.input, **admitted.added_input}
-
-
-def _accepted(reply: Reply) -> Reply:
-    if not reply.accepted:
-        raise Refused(reply.text)
-    return reply
 
 
 def _reason(error: Exception) -> str:

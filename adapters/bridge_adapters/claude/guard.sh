@@ -3,6 +3,9 @@
 
 # With these, a command could send prompts to the host.
 unset CLAUDE_CODE_MESSAGING_TOKEN CLAUDE_CODE_MESSAGING_SOCKET
+# bridge sets these for this host alone, not for a `claude` that a command starts.
+unset CLAUDE_CODE_SHELL_PREFIX CLAUDE_CODE_SIMPLE CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS
+unset CLAUDE_CODE_ENABLE_TODO_TOOLS CLAUDE_CODE_ENABLE_TASKS CLAUDE_CODE_DISABLE_CRON
 
 # Either sign is enough to tell the model's commands from the rest.
 case ${AI_AGENT-} in claude-code*_agent) by_model=1 ;; *) by_model= ;; esac

@@ -39,6 +39,7 @@ def prepare(context: HostContext, spec: SessionSpec, conversation: str, mode: Mo
     pinned = {
         "CLAUDE_CODE_SIMPLE": "0",  # switches off the gate's hook, while the handshake still reports it
         "CLAUDE_CODE_SHELL_PREFIX": str(commands.guard),
+        "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",  # the only word that no subagent's result is still to come
         "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
         "CLAUDE_CODE_ENABLE_TASKS": "0",  # TodoWrite states the whole list, so a resumed session needs no memory of it
     }

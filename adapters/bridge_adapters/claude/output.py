@@ -29,8 +29,6 @@ class Output:
     """Holds the little that one frame needs to know of those before it."""
 
     def __init__(self) -> None:
-        self.last_text = ""
-        """What the main agent last said."""
         self._streaming = ""
         self._streamed: dict[str, str] = {}
         self._calls: dict[str, ToolStarted] = {}
@@ -91,7 +89,6 @@ class Output:
             key = self._streamed.pop(as_text(block.get("type")), key)
         match block:
             case {"type": "text", "text": str(text)} if text:
-                self.last_text = text if agent is None else self.last_text
                 yield Message(id=key, role="assistant", text=text, agent=agent)
             case {"type": "thinking", "thinking": str(text)} if text:
                 yield Reasoning(id=key, text=text, agent=agent)

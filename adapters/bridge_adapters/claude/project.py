@@ -5,6 +5,7 @@ Pointed at a stand-in, it still reads CLAUDE.md from the workspace, and takes th
 """
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -159,8 +160,9 @@ def _main_checkout(root: Path) -> Iterator[Path]:
 
 
 def _exists(path: Path) -> bool:
+    """An empty folder does not count: the sandbox puts one where a control file is missing."""
     try:
-        return path.exists()
+        return path.exists() and not (path.is_dir() and os.access(path, os.R_OK) and not any(path.iterdir()))
     except OSError:
         return False
 

@@ -11,13 +11,15 @@ from pathlib import Path
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
 from bridge.model.calls import HUB_SERVER
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Notice, ToolFinished, ToolStarted
+from bridge.model.events import Background, Notice, ToolFinished, ToolStarted
 from bridge.model.modes import Mode
 from bridge.sandbox.processes import Child
+from bridge_adapters.claude.background import BackgroundTasks
 from bridge_adapters.claude.gate import HOOKS, WAIT_SECONDS, Gate
 from bridge_adapters.claude.launch import Setup, prepare, switched_off
 from bridge_adapters.claude.output import Output, ending
-from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
+from bridge_adapters.claude.plans import TOOL_ALIASES
+from bridge_adapters.claude.shapes import Json, as_object, as_text
 from bridge_adapters.claude.turns import Turns
 from bridge_adapters.claude.wire import Wire
 from bridge_adapters.common import mcp
@@ -45,8 +47,9 @@ class ClaudeSession:
         self._started = self._open = self._closed = False
         self._refusal = ""
         self._hooks_on = False
-        self._natively_planning = False
-        self._background: list[str] = []
+        self._background = BackgroundTasks(link.emit)
+        self._steers: dict[str, list[Json]] = {}
+        """Those that the host has not taken up yet."""
         self._told: str | None = None
         self._changing_mode = asyncio.Lock()
 
@@ -54,7 +57,7 @@ class ClaudeSession:
         mode = self._link.mode
         self._hooks_on = mode.can_write
         self._setup = await asyncio.to_thread(prepare, context, self._spec, self._conversation, mode, self._folder)
-        self._gate = Gate(self._link, self._setup, self._output, lambda: self._wire.request("mcp_status"))
+        self._gate = Gate(self._link, self._setup, lambda: self._wire.request("mcp_status"))
         self._wire = Wire(await Child.start(self._setup.argv, self._setup.env, self._spec.cwd), self)
         self._started = True
         if self._closed:
@@ -62,12 +65,15 @@ class ClaudeSession:
         await self._shake_hands()
         await self._apply_mode()
         self._open = True
+        if self._spec.conversation:
+            self._link.emit(Background(agents=0))  # those of the last process ended with it
 
     async def _shake_hands(self) -> None:
         try:
             hello = await self._wire.request(
                 "initialize",
                 hooks=HOOKS,
+                toolAliases=TOOL_ALIASES,
                 appendSystemPrompt=self._spec.instructions,
                 sdkMcpServers=[HUB_SERVER],
                 sdkMcpServerConfigs={HUB_SERVER: {"timeout": WAIT_SECONDS * 1000}},
@@ -93,15 +99,16 @@ class ClaudeSession:
         content = await _content(prompt)
         if not self._open or not self._turns.running or self._turns.stopping:
             return False
-        self._send(content)
+        self._steers[self._send(content)] = content
         return True
 
-    def _send(self, content: list[Json]) -> None:
+    def _send(self, content: list[Json], **fields: object) -> str:
         key = str(uuid.uuid4())
         # `client_composed` keeps the host from reading `@file` mentions and slash commands, which pass no gate.
         message = {"role": "user", "content": content}
-        self._wire.send({"type": "user", "uuid": key, "client_composed": True, "message": message})
+        self._wire.send({"type": "user", "uuid": key, "client_composed": True, "message": message, **fields})
         self._turns.sent(key)
+        return key
 
     async def interrupt(self) -> None:
         if not self._open:
@@ -113,7 +120,7 @@ class ClaudeSession:
             await self._wire.request("interrupt", cancel_queued=True)
         except HostError as error:
             await self._give_up(error)
-        for task in self._background:  # the interrupt spares background shells
+        for task in self._background.ids:  # the interrupt spares background shells
             with contextlib.suppress(HostError):  # it has just ended by itself
                 await self._wire.request("stop_task", task_id=task)
 
@@ -131,17 +138,11 @@ class ClaudeSession:
                 disabled = self._setup.project.hooks_disabled or not mode.can_write
                 await self._wire.request("apply_flag_settings", settings={"disableAllHooks": disabled})
                 self._hooks_on = mode.can_write
-            if mode.can_write:
-                await self._leave_native_plan()
             # A host that does not suit the mode is opened anew, and says it then.
             text = switched_off(self._setup, mode) if self._turns.running or self.suits(mode) else None
             if text and text != self._told:
                 self._link.emit(Notice(text=text))
             self._told = text
-
-    async def _leave_native_plan(self) -> None:
-        if self._natively_planning:
-            await self._wire.request("set_permission_mode", mode="default")
 
     def suits(self, mode: Mode) -> bool:
         project = self._setup.project
@@ -171,10 +172,12 @@ class ClaudeSession:
                 self._refusal = ending(frame).error or ""
             return
         match frame:
-            case {"type": "system", "subtype": "init" | "status", "permissionMode": str(native)}:
-                self._natively_planning = native == "plan"
-            case {"type": "system", "subtype": "background_tasks_changed"}:
-                self._background = [as_text(task.get("task_id")) for task in as_objects(frame.get("tasks"))]
+            case {"type": "command_lifecycle", "state": "started", "command_uuid": str(key)}:
+                self._steers.pop(key, None)
+            case {"type": "command_lifecycle", "state": "cancelled", "command_uuid": str(key)} if key in self._steers:
+                # A stop dropped it. This puts it into the conversation, for the next prompt, and calls no model.
+                content = self._steers.pop(key)
+                self._steers[self._send(content, shouldQuery=False)] = content
             case {"type": "stream_event" | "assistant"} if not self._remembered:
                 self._remembered = True
                 self._link.remember(self._conversation)
@@ -183,6 +186,7 @@ class ClaudeSession:
             self._report(frame)
         finally:
             self._turns.follow(frame)
+            self._background.follow(frame)
 
     def _report(self, frame: Json) -> None:
         for event in self._output.events(frame):
@@ -212,9 +216,6 @@ class ClaudeSession:
             case {"method": "notifications/cancelled", "params": {"requestId": int(key) | str(key)}}:
                 self._wire.withdraw(lambda request: as_object(request.get("message")).get("id") == key)
         response = await mcp.answer(message, self._link.tools, self._gate.run_hub_tool, _WITHOUT_SEARCH)
-        match message, response:
-            case {"params": {"name": "plan_exit"}}, {"result": {"isError": False}}:
-                await self._leave_native_plan()  # in `read-only`, no change of mode says that planning is over
         return response or {"jsonrpc": "2.0", "result": {}}  # the host waits for an answer to notifications too
 
 

@@ -50,7 +50,7 @@ class Turns:
 
     def _end_if_idle(self, end: TurnEnded) -> None:
         if self.running and not self._host_busy and not self._queued:
-            if self.stopping and end.status == "failed":
+            if self.stopping:
                 end = TurnEnded(status="stopped")
             self.running = self.stopping = False
             self._emit(end)

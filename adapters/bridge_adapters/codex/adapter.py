@@ -7,7 +7,11 @@ from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, Sess
 from bridge.model.errors import HostError, Problem
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.binary import native_program
-from bridge_adapters.codex.session import SCRIPTS, CodexSession
+from bridge_adapters.codex.commands import SCRIPTS
+from bridge_adapters.codex.login import what_is_missing
+from bridge_adapters.codex.own_git import with_guarded_git
+from bridge_adapters.codex.own_sandbox import OwnSandbox
+from bridge_adapters.codex.session import CodexSession
 from bridge_adapters.codex.settings import Settings
 from bridge_adapters.codex.shapes import obj, text
 from bridge_adapters.common.listener import Listener
@@ -16,19 +20,21 @@ from bridge_adapters.common.listener import Listener
 class CodexAdapter:
     def __init__(self, context: HostContext) -> None:
         self._context = replace(context, executable=native_program(context.executable))
+        self._own_sandbox = OwnSandbox(self._context)
         self._server: AppServer | None = None
         self._listener: Listener | None = None
         self._starting = asyncio.Lock()
 
     async def logged_in(self) -> bool:
+        return await self._missing_login() is None
+
+    async def _missing_login(self) -> str | None:
         server, _ = await self._started()
-        account = await server.request("account/read", {})
-        if account.get("account") or not account.get("requiresOpenaiAuth"):
-            return True
-        if self._server is server and not server.in_use:
+        missing = await what_is_missing(server, self._context.env)
+        if missing and self._server is server and not server.in_use:
             self._server = None  # Codex reads its login at the start, so only a new process would see a new one
             await server.close()
-        return False
+        return missing
 
     async def models(self) -> list[ModelInfo]:
         server, _ = await self._started()
@@ -42,14 +48,14 @@ class CodexAdapter:
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         # Logged out, Codex starts a turn all the same and fails it only after its retries.
-        if not await self.logged_in():
-            raise HostError(Problem.LOGGED_OUT, "Codex has no account and no key.")
+        if missing := await self._missing_login():
+            raise HostError(Problem.LOGGED_OUT, missing)
         server, listener = await self._started()
         settings = Settings.of(
             await server.request("config/read", {"cwd": str(spec.cwd), "includeLayers": True}),
             await server.request("hooks/list", {"cwds": [str(spec.cwd)]}),
         )
-        session = CodexSession(server, listener, self._context, spec, link, settings)
+        session = CodexSession(server, listener, self._context, spec, link, settings, self._own_sandbox)
         try:
             await session.load()
         except BaseException:
@@ -76,5 +82,6 @@ class CodexAdapter:
             if self._server and self._server.gone:
                 await self._server.close()
             if self._server is None or self._server.gone:
-                self._server = await AppServer.start(context.executable, context.env, context.folder)
+                env = with_guarded_git(context.env, context.folder)
+                self._server = await AppServer.start(context.executable, env, context.folder)
             return self._server, self._listener

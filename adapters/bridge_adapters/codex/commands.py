@@ -13,25 +13,29 @@ skipped, nothing runs. The shell never gets to the second line, but Codex checks
 import re
 import secrets
 import shlex
-from pathlib import Path
 
-from bridge.model.adapter import Verdict
+from bridge.model.adapter import HostContext, Verdict
 from bridge.model.calls import Action, Edit
 from bridge_adapters.codex.actions import patch_heredoc
+from bridge_adapters.codex.own_git import users_path
+from bridge_adapters.codex.own_sandbox import OwnSandbox
+
+SCRIPTS = "commands"
 
 
 class HeldCommand:
-    def __init__(self, command: str, folder: Path) -> None:
+    def __init__(self, command: str, context: HostContext) -> None:
         self.command = command
-        self.script = folder / secrets.token_hex(12)
+        self._context = context
+        self.script = context.folder / SCRIPTS / secrets.token_hex(12)
         self.first_line = f". {shlex.quote(str(self.script))}; exit"
 
     @property
     def line(self) -> str:
         return self.first_line if patch_heredoc(self.command) else f"{self.first_line}\n{self.command}"
 
-    def settle(self, action: Action, verdict: Verdict, shell: str, codex: str) -> None:
-        self.script.write_text(self._script(action, verdict, shell, codex) + "\n", encoding="utf-8")
+    def settle(self, action: Action, verdict: Verdict, shell: str, sandbox: OwnSandbox | None) -> None:
+        self.script.write_text(self._script(action, verdict, shell, sandbox) + "\n", encoding="utf-8")
 
     def discard(self) -> None:
         self.script.unlink(missing_ok=True)
@@ -40,7 +44,7 @@ class HeldCommand:
         """Codex quotes the whole line when one of the user's rules forbids it."""
         return re.sub(rf"\. [^;`]*?{self.script.name}[^;]*; exit(\\+n|\n)?", "", output)
 
-    def _script(self, action: Action, verdict: Verdict, shell: str, codex: str) -> str:
+    def _script(self, action: Action, verdict: Verdict, shell: str, sandbox: OwnSandbox | None) -> str:
         """Only builtins come before the `exec`, so nothing on PATH runs unconfined."""
         if not verdict.allowed:
             return _refusal(verdict.reason)
@@ -48,11 +52,13 @@ class HeldCommand:
             # Codex's own patch code, handed exactly the text that the gate read.
             folder, patch = heredoc
             start = folder if folder.startswith("/") else f"./{folder}"
-            return f"cd -P {shlex.quote(start)} && exec {shlex.join([codex, '--codex-run-as-apply-patch', patch])}"
+            apply = [self._context.executable, "--codex-run-as-apply-patch", patch]
+            return f"cd -P {shlex.quote(start)} && exec {shlex.join(apply)}"
         if verdict.launch is None:
             return _refusal("bridge cannot start this as it stands. Send it as a plain command, with no extra access.")
-        program = [verdict.launch.wrapper] if verdict.launch.wrapper else [shell, "-c"]
-        return f"{verdict.launch.exports}exec {shlex.join([*program, self.command])}"
+        argv = [verdict.launch.wrapper, self.command] if verdict.launch.wrapper else [shell, "-c", self.command]
+        line = sandbox.line(argv) if sandbox else shlex.join(argv)
+        return f"{users_path(self._context.folder)}; {verdict.launch.exports}exec {line}"
 
 
 def _refusal(reason: str) -> str:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bridge.model.adapter import Link, Verdict
+from bridge.model.adapter import HostContext, Launch, Link, Verdict
 from bridge.model.calls import Action, Call, Edit, Grant, HubTool, Mcp
 from bridge.model.cards import Reply
 from bridge.model.errors import HostError
-from bridge_adapters.codex import actions, packets, questions
+from bridge_adapters.codex import actions, own_sandbox, packets, questions
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.commands import HeldCommand
 from bridge_adapters.codex.ledger import Entry, Ledger
@@ -50,8 +50,9 @@ class Gate:
     mcp_tools: McpTools
     user_hooks: UserHooks
     workspace: Path
-    scripts: Path
-    codex: str
+    context: HostContext
+    sandbox: own_sandbox.OwnSandbox
+    _sandbox_announced: bool = False
 
     async def hook(self, packet: Json, thread: Thread) -> Json:
         if thread.agent:
@@ -80,7 +81,7 @@ class Gate:
     def _hold(self, entry: Entry, outcome: Outcome) -> None:
         command = entry.call.input.get("command")
         if isinstance(command, str) and "\0" not in command:
-            entry.held = HeldCommand(command, self.scripts)
+            entry.held = HeldCommand(command, self.context)
             outcome.rewritten = {"command": entry.held.line}
         else:
             outcome.refusal = "The command is not text."
@@ -168,8 +169,18 @@ class Gate:
         if parts is None or parts[1].partition("\n")[0] != held.first_line:
             return _DECLINE
         verdict = await self._decide(entry, actions.approved_command_action(held.command, params))
-        held.settle(entry.call.action, verdict, parts[0], self.codex)
+        held.settle(entry.call.action, verdict, parts[0], await self._sandbox_for(verdict.launch))
         return _ACCEPT
+
+    async def _sandbox_for(self, launch: Launch | None) -> own_sandbox.OwnSandbox | None:
+        """A plain file command gets none: it may write in folders that only the hub knows of."""
+        if launch is None or launch.unasked is None:
+            return None
+        works = await self.sandbox.works()
+        if not self._sandbox_announced:
+            self._sandbox_announced = True
+            self.link.emit(own_sandbox.HOLDS if works else own_sandbox.FAILS)
+        return self.sandbox if works and launch.unasked == "read" else None
 
     async def _patch(self, entry: Entry) -> Json:
         if not entry.allowed or entry.asked:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Notice
+from bridge.model.events import Background, Notice
 from bridge.model.modes import Mode
 from bridge_adapters.codex import loading, output
 from bridge_adapters.codex.app_server import AppServer
@@ -15,16 +15,16 @@ from bridge_adapters.codex.endpoint import Endpoint
 from bridge_adapters.codex.gate import Gate
 from bridge_adapters.codex.ledger import Ledger
 from bridge_adapters.codex.mcp_tools import McpTools
+from bridge_adapters.codex.own_sandbox import OwnSandbox
 from bridge_adapters.codex.settings import Settings, overlay
 from bridge_adapters.codex.shapes import Json, obj, text
-from bridge_adapters.codex.threads import Changes, Thread, threads_named
+from bridge_adapters.codex.threads import Changes, Thread, spawns, threads_named
 from bridge_adapters.codex.turns import Turns
 from bridge_adapters.codex.user_hooks import UserHooks
 from bridge_adapters.common.listener import Listener
 
 log = logging.getLogger(__name__)
 
-SCRIPTS = "commands"
 _STOP_SECONDS = 20
 _SETTLE_SECONDS = 10
 
@@ -38,6 +38,7 @@ class CodexSession:
         spec: SessionSpec,
         link: Link,
         found: Settings,
+        sandbox: OwnSandbox,
     ) -> None:
         self._server = server
         self._listener = listener
@@ -54,12 +55,12 @@ class CodexSession:
         self._changes = Changes()
         self._closing: asyncio.Task[None] | None = None
         self._warned = False
+        self._in_background = 0
         self._turns = Turns(server, link, self._main)
         self._ledger = Ledger(link)
         self._mcp_tools = McpTools(found.servers, found.hub_server, [tool.name for tool in link.tools])
         hooks = UserHooks(found.relayed_hooks, server, context.env, spec.cwd)
-        scripts = context.folder / SCRIPTS
-        self._gate = Gate(link, server, self._ledger, self._mcp_tools, hooks, spec.cwd, scripts, context.executable)
+        self._gate = Gate(link, server, self._ledger, self._mcp_tools, hooks, spec.cwd, context, sandbox)
         self._endpoint = Endpoint(self._gate, link.tools, self._thread_at_work)
         self._url = listener.add(self._endpoint.serve)
 
@@ -69,6 +70,8 @@ class CodexSession:
         self._main.id, self._model = await loading.load_thread(self._server, self._spec, settings, config)
         self._adopt(self._main)
         await loading.prove_gate(self._server, self._main.id, settings.hub_server, can_write, self._endpoint)
+        if self._spec.conversation:
+            self._link.emit(Background(agents=0))  # those of the last opening ended with it
         if not can_write and (off := settings.off_without_write()):
             self._link.emit(Notice(text=f"Switched off in {self._link.mode} mode: {'; '.join(off)}."))
 
@@ -141,7 +144,15 @@ class CodexSession:
                 thread.unloaded, thread.turn = True, None
                 if thread is self._main:
                     self.lose("Codex closed the conversation.")
+                self._count_background()
         self._changes.announce()
+
+    def _count_background(self) -> None:
+        """Codex starts no turn for a subagent's result: the model gets it with the next prompt."""
+        agents = sum(thread.at_work for thread in self._threads.values() if thread is not self._main)
+        if (self._in_background or (agents and self._main.turn is None)) and not self._closing:
+            self._in_background = agents
+            self._link.emit(Background(agents=agents))
 
     async def _answer(self, request: int | str, method: str, params: Json, thread: Thread) -> None:
         result = None
@@ -158,6 +169,7 @@ class CodexSession:
         thread.turn, thread.unloaded = turn, False
         if thread is self._main and not self._closing:
             self._turns.host_started()
+        self._count_background()
         if self._turns.stopped:
             self._server.tell("turn/interrupt", {"threadId": thread.id, "turnId": turn})
 
@@ -168,6 +180,7 @@ class CodexSession:
         thread.turn = None
         thread.withdraw()
         self._ledger.turn_ended(thread.id, self._turns.stopped)
+        self._count_background()
         if thread is self._main:
             self._turns.host_ended(turn)
 
@@ -176,7 +189,7 @@ class CodexSession:
             self.lose(breach)
         for named in threads_named(item):
             if named not in self._threads:
-                self._adopt(Thread(named, agent=text(item.get("id"))))
+                self._adopt(Thread(named, agent=text(item.get("id")), starting=spawns(item)))
         if thread is self._main and completed:
             self._turns.saw_item(item)
             if not self._remembered:  # Codex stores a thread with its first message
@@ -215,9 +228,12 @@ class CodexSession:
             if thread.turn:
                 self._server.tell("turn/interrupt", {"threadId": thread.id, "turnId": thread.turn})
             thread.withdraw()
+            thread.starting = False
         stopped = await self._changes.until(
             lambda: self._server.gone or (turn_is_over() and not any(thread.turn for thread in threads)), _STOP_SECONDS
         )
+        self._count_background()
+        await self._turns.keep_steers()
         # An interrupt leaves commands running.
         for thread in list(threads):
             await self._try("thread/backgroundTerminals/clean", thread)

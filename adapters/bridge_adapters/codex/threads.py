@@ -19,7 +19,13 @@ class Thread:
     ended_turns: set[str] = field(default_factory=set)
     tokens: object = None
     unloaded: bool = False
+    starting: bool = False
+    """Just spawned. Its first turn can begin after its parent's has ended."""
     waits: set[asyncio.Task[Any]] = field(default_factory=set)
+
+    @property
+    def at_work(self) -> bool:
+        return self.turn is not None or (self.starting and not self.ended_turns and not self.unloaded)
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Runs something that may wait for a person, until the turn ends."""
@@ -36,6 +42,10 @@ class Thread:
 def threads_named(item: Json) -> list[str]:
     """No packet announces a subagent's thread. Only its parent's items name it."""
     return [thread for thread in (*texts(item.get("receiverThreadIds")), text(item.get("agentThreadId"))) if thread]
+
+
+def spawns(item: Json) -> bool:
+    return item.get("kind") == "started" or (item.get("tool"), item.get("status")) == ("spawnAgent", "completed")
 
 
 class Changes:

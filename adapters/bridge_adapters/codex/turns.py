@@ -1,15 +1,20 @@
 """The hub's turn, which is one of Codex's turns, or several when a proposed plan is answered in between."""
 
 import asyncio
+import base64
+import logging
+import secrets
 
 from bridge.model.adapter import Link, Prompt
 from bridge.model.errors import HostError
-from bridge.model.events import TurnEnded, TurnStarted
+from bridge.model.events import Notice, TurnEnded, TurnStarted
 from bridge_adapters.codex import output
 from bridge_adapters.codex.app_server import AppServer, Rejected
 from bridge_adapters.codex.loading import TURN_SETTINGS
 from bridge_adapters.codex.shapes import Json, obj, text
 from bridge_adapters.codex.threads import Thread
+
+log = logging.getLogger(__name__)
 
 
 class Turns:
@@ -23,6 +28,9 @@ class Turns:
         self._plan: tuple[str, str] | None = None
         self._last_refusal: str | None = None
         self._proposing: asyncio.Task[None] | None = None
+        self._steers: dict[str, Prompt] = {}
+        """Those that Codex has not put into the conversation yet."""
+        self._steering = asyncio.Lock()
 
     async def begin(self, prompt: Prompt) -> None:
         self.running, self.stopped, self._last_refusal = True, False, None
@@ -35,12 +43,28 @@ class Turns:
     async def steer(self, prompt: Prompt) -> bool:
         if self._main.turn is None or self.stopped:
             return False
+        key = secrets.token_hex(8)
         params = {"threadId": self._main.id, "expectedTurnId": self._main.turn, "input": _input(prompt)}
-        try:
-            await self._server.request("turn/steer", params)
-        except Rejected:
-            return False
+        async with self._steering:
+            self._steers[key] = prompt
+            try:
+                await self._server.request("turn/steer", {**params, "clientUserMessageId": key})
+            except Rejected:
+                self._steers.pop(key, None)
+                return False
         return True
+
+    async def keep_steers(self) -> None:
+        """Puts what an interrupt dropped into the conversation, where the next prompt finds it."""
+        async with self._steering:
+            steers, self._steers = self._steers, {}
+            for prompt in steers.values():
+                try:
+                    item = await asyncio.to_thread(_as_history, prompt)
+                    await self._server.request("thread/inject_items", {"threadId": self._main.id, "items": [item]})
+                except (OSError, HostError) as error:
+                    log.warning("Could not keep a steering message: %s", error)
+                    self._link.emit(Notice(level="warning", text=f"The model did not get this: {prompt.text}"))
 
     def stop(self) -> None:
         self.stopped = True
@@ -49,6 +73,7 @@ class Turns:
             self._end(TurnEnded(status="stopped"))
 
     def saw_item(self, item: Json) -> None:
+        self._steers.pop(text(item.get("clientId")), None)
         if (plan := output.proposed_plan(item)) and (item.get("type") == "plan" or not self._link.mode.can_write):
             self._plan = plan, text(item.get("id"))
 
@@ -103,3 +128,15 @@ def _input(prompt: Prompt) -> list[Json]:
         *({"type": "localImage", "path": str(image.path)} for image in prompt.images),
         {"type": "text", "text": prompt.text},
     ]
+
+
+def _as_history(prompt: Prompt) -> Json:
+    urls = (
+        f"data:{each.media_type};base64,{base64.b64encode(each.path.read_bytes()).decode()}" for each in prompt.images
+    )
+    content = [
+        *([{"type": "input_text", "text": prompt.note}] if prompt.note else []),
+        *({"type": "input_image", "image_url": url} for url in urls),
+        {"type": "input_text", "text": prompt.text},
+    ]
+    return {"type": "message", "role": "user", "content": content}

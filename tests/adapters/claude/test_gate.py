@@ -1,7 +1,6 @@
 """The gate on the real host, against settings and hooks that would get around a simpler one."""
 
 import asyncio
-import json
 import shutil
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from bridge.model.adapter import Prompt, Verdict
 from bridge.model.calls import Edit, Forbidden, HubTool, Mcp, Read, RepositoryChange, Shell
 from bridge.model.cards import Reply
-from bridge.model.events import ToolFinished, TurnEnded
+from bridge.model.events import TurnEnded
 from bridge.model.modes import Mode
 from bridge.scripted import script
 from bridge_adapters.claude import HOST
@@ -207,51 +206,3 @@ async def test_the_hosts_question_tool_gets_the_persons_answer(rig):
         link.calls[0].id,
     )
     assert '"Which?"="duckdb"' in outputs(link)[0]
-
-
-class PlanningLink(RecordingLink):
-    approves = False
-
-    async def enter_plan(self):
-        self.mode = Mode.PLAN
-        await self.session.mode_changed()
-        return Reply(True, "The hub's explanation.")
-
-    async def propose_plan(self, plan, call, agent=None):
-        self.requests.append(plan)
-        if self.approves:
-            self.mode = Mode.WORKSPACE
-            await self.session.mode_changed()
-        return Reply(self.approves, "Go ahead." if self.approves else "Think again.")
-
-
-async def test_the_hosts_plan_tools_follow_the_hub(rig):
-    link = PlanningLink()
-    session = link.session = await rig.open(link)
-    await rig.turn(session, link, [{"tool": "EnterPlanMode"}, {"shell": "echo $BRIDGE_COMMAND"}, {"say": "My plan."}])
-    assert rig.model_saw("The hub's explanation.")
-    assert outputs(link)[1] == "test"
-
-    await rig.turn(session, link, [{"tool": "ExitPlanMode"}])
-    assert rig.model_saw("Think again.")
-
-    told = json.dumps(rig.model.requests[-1]).partition("/.claude/plans/")[2]
-    plan_file = rig.home / ".claude" / "plans" / f"{told.partition('.md')[0]}.md"
-    link.approves = True
-    steps = [{"write": str(plan_file), "text": "A better plan."}, {"tool": "ExitPlanMode"}, {"tool": "ExitPlanMode"}]
-    await rig.turn(session, link, steps)
-    assert link.requests == ["My plan.", "A better plan."]
-    assert rig.model_saw("Go ahead.")
-    approved, again = link.of(ToolFinished)[-2:]
-    assert approved.ok
-    assert "not in plan mode" in again.output
-
-
-async def test_the_host_leaves_its_own_plan_mode_when_the_person_leaves_the_hubs(rig):
-    link = PlanningLink()
-    session = link.session = await rig.open(link)
-    await rig.turn(session, link, [{"tool": "EnterPlanMode"}])
-    link.mode = Mode.ASK
-    await session.mode_changed()
-    await rig.turn(session, link, [{"tool": "ExitPlanMode"}])
-    assert "not in plan mode" in outputs(link)[-1]

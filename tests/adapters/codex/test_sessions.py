@@ -222,3 +222,13 @@ async def test_logged_out_is_said_before_a_turn_and_a_later_login_is_seen(rig, l
     assert raised.value.problem == Problem.LOGGED_OUT
     (rig.home / ".codex" / "auth.json").write_text('{"OPENAI_API_KEY": "dummy"}')
     assert await rig.adapter.logged_in()
+
+
+async def test_a_provider_whose_key_variable_is_unset_is_logged_out(rig, link):
+    del rig.env["STUB_API_KEY"]
+    assert not await rig.adapter.logged_in()
+    with pytest.raises(HostError, match="STUB_API_KEY") as raised:
+        await rig.open(link)
+    assert raised.value.problem == Problem.LOGGED_OUT
+    (rig.home / ".codex" / ".env").write_text("STUB_API_KEY=dummy\n")
+    assert (await rig.turn(await rig.open(link), link, [])).status == "completed"
