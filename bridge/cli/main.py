@@ -150,6 +150,18 @@ def stop(drop_queue: bool, session: str) -> None:
 
 
 @main.command()
+@click.option("--folder", "folders", multiple=True, type=click.Path(resolve_path=True), help="Counts as the workspace.")
+@click.option("--port", "ports", multiple=True, type=click.IntRange(1, 65535), help="A service on this machine.")
+@click.option("--revoke", is_flag=True, help="Take these back, which ends the session's running commands.")
+@click.argument("session")
+def grant(folders: list[str], ports: list[int], revoke: bool, session: str) -> None:
+    """Give a session more folders, or let its confined commands reach a local port. Shows what it has."""
+    from bridge.cli.sessions import grant
+
+    _finish(grant(session, {"folders": folders, "ports": ports}, revoke))
+
+
+@main.command()
 @_mode
 @click.option("--cwd", default=".", metavar="DIR", help="The workspace. It need not exist.")
 @click.option("--jsonl", is_flag=True, help="Answer each JSON line of standard input: a command, MCP call or packet.")

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bridge.cli.client import Json, connect
@@ -59,4 +59,18 @@ async def stop(name: str, drop_queue: bool) -> int:
     print("Stopped." if before["status"] in ("running", "waiting") else "No turn was running.")
     if after["in_turn"]:
         print("The next queued message has started. --drop-queue stops those too.")
+    return 0
+
+
+async def grant(name: str, named: Mapping[str, Sequence[str | int]], revoke: bool) -> int:
+    async with connect(or_private=False) as client:
+        session = await client.session_named(name)
+        change = {
+            field: [each for each in session[field] if each not in given] if revoke else [*session[field], *given]
+            for field, given in named.items()
+            if given
+        }
+        session = await client.call("PATCH", f"sessions/{session['id']}", change)
+    for field in named:
+        print(f"{field.capitalize()}: {', '.join(map(str, session[field])) or 'none'}")
     return 0

@@ -74,3 +74,13 @@ async def test_the_demo_fixes_the_sample_project_on_each_host_with_no_account(ma
             assert "OK" in session.of("tool.finished")[-1]["output"]
             assert session.said()[-1].startswith("**Scripted model.**")
     assert json.loads((await bridge(env, "ls", "--json")).out) == {"sessions": []}
+
+
+async def test_grant_adds_and_revokes_folders_and_ports(bare_env, workspace, tmp_path):
+    async with served(bare_env) as api:
+        session = (await api.session("codex", workspace)).id
+        added = await bridge(bare_env, "grant", session, "--port", 5432, "--port", 80, "--folder", tmp_path)
+        assert added.out == f"Folders: {tmp_path}\nPorts: 80, 5432\n"
+        revoked = await bridge(bare_env, "grant", session, "--revoke", "--port", 80, "--folder", tmp_path)
+        assert revoked.out == "Folders: none\nPorts: 5432\n"
+        assert (await bridge(bare_env, "grant", session, "--folder", tmp_path / "nope")).code == 2
