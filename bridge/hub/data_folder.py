@@ -59,6 +59,9 @@ class DataFolder:
     def scratch(self, session: str) -> Path:
         return self.root / "scratch" / session
 
+    def worktree(self, session: str) -> Path:
+        return self.root / "worktrees" / session
+
     def attachments(self, session: str) -> Path:
         return self.root / "attachments" / session
 

@@ -223,3 +223,5 @@ class Host:
     adapter: Callable[[HostContext], Adapter]
     scripted_module: str
     """The module that plays this host's side of the scripted model, as `bridge.scripted.server.Wire` describes."""
+    history_module: str | None = None
+    """The module that reads the host's own conversations, as `bridge.model.history.History` describes."""

@@ -19,6 +19,14 @@ class Conflict(BridgeError):
     code = "conflict"
 
 
+class WouldLoseWork(Conflict):
+    code = "would_lose_work"
+
+
+class MergeConflict(Conflict):
+    code = "merge_conflict"
+
+
 class TooLarge(BridgeError):
     code = "too_large"
 

@@ -42,6 +42,10 @@ _STATUSES: dict[type[errors.BridgeError], int] = {
 }
 
 
+def _status_of(error: errors.BridgeError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+
+
 def _failure(status: int, code: str, message: str) -> web.Response:
     body = Failure(error=ErrorDetail(code=code, message=message)).model_dump_json()
     return web.json_response(text=body, status=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else {})
@@ -52,7 +56,7 @@ async def as_json_errors(request: web.Request, handler: Handler) -> web.StreamRe
     try:
         return await handler(request)
     except errors.BridgeError as error:
-        return _failure(_STATUSES.get(type(error), 500), error.code, str(error))
+        return _failure(_status_of(error), error.code, str(error))
     except web.HTTPRequestEntityTooLarge:
         return _failure(413, errors.TooLarge.code, f"The body can have at most {MOST_BODY_BYTES >> 20} MiB.")
     except web.HTTPError as error:

@@ -1,0 +1,58 @@
+"""What a session changed in its folder, and what can be done with that."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from bridge.model.records import Record, Request
+
+CommitMessage = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
+
+
+class Worktree(Record):
+    """A copy of a project in which one session works alone."""
+
+    path: str = Field(description="The top of the copy. The session's `cwd` is this or a folder in it.")
+    origin: str = Field(description="The top of the folder that it was made from, and merges into.")
+    branch: str
+    base: str = Field(description="The commit that holds the files as they were at the start.")
+    state: Literal["open", "merged", "discarded"] = "open"
+
+
+class FileDiff(Record):
+    path: str
+    old_path: str | None = Field(default=None, description="For a file that was renamed.")
+    status: Literal["added", "modified", "deleted", "renamed"]
+    added: int = 0
+    removed: int = 0
+    hunks: str = Field(default="", description="Unified, from the first `@@`.")
+    left_out: Literal["binary", "too_large", "secret"] | None = Field(default=None, description="Why it has no hunks.")
+    uncommitted: bool = True
+
+
+class Commit(Record):
+    id: str
+    subject: str
+
+
+class Changes(Record):
+    repository: bool = Field(description="If not, there is nothing to compare with.")
+    branch: str | None = None
+    files: tuple[FileDiff, ...] = ()
+    more_files: int = Field(default=0, description="How many are not listed.")
+    commits: tuple[Commit, ...] = Field(default=(), description="Those made since the session began, newest first.")
+
+
+class NewCommit(Request):
+    message: CommitMessage
+    paths: tuple[str, ...] | None = Field(default=None, description="As in `files`. Leave out for all.")
+
+
+class Merge(Request):
+    message: CommitMessage | None = Field(
+        default=None, description="Commit the result with this message. Left out, it arrives as uncommitted changes."
+    )
+
+
+class Discard(Request):
+    force: StrictBool = Field(default=False, description="Go ahead although work that is nowhere else is lost.")
