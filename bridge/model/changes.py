@@ -7,6 +7,8 @@ from pydantic import Field, StrictBool
 from bridge.model.records import Record, Request
 
 CommitMessage = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
+LeftOut = Literal["binary", "too_large", "secret", "unreadable", "repository"]
+FileMode = Literal["file", "executable", "link", "repository"]
 
 
 class Worktree(Record):
@@ -14,19 +16,24 @@ class Worktree(Record):
 
     path: str = Field(description="The top of the copy. The session's `cwd` is this or a folder in it.")
     origin: str = Field(description="The top of the folder that it was made from, and merges into.")
+    repository: str = Field(description="The git folder that holds its branch.")
     branch: str
     base: str = Field(description="The commit that holds the files as they were at the start.")
     state: Literal["open", "merged", "discarded"] = "open"
 
 
 class FileDiff(Record):
-    path: str
+    path: str = Field(description="From the session's `cwd`. A byte that is not UTF-8 is written as `\\xNN`.")
     old_path: str | None = Field(default=None, description="For a file that was renamed.")
     status: Literal["added", "modified", "deleted", "renamed"]
     added: int = 0
     removed: int = 0
     hunks: str = Field(default="", description="Unified, from the first `@@`.")
-    left_out: Literal["binary", "too_large", "secret"] | None = Field(default=None, description="Why it has no hunks.")
+    left_out: LeftOut | None = Field(default=None, description="Why it has no hunks.")
+    mode: FileMode = Field(
+        default="file", description="What it is now, or was when it was deleted. A link's hunks hold its target."
+    )
+    old_mode: FileMode | None = Field(default=None, description="What it was, if that has changed.")
     uncommitted: bool = True
 
 

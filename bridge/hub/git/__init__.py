@@ -1,0 +1,1 @@
+"""The hub's own use of git, in folders that an agent controls. Everything here blocks."""
