@@ -35,6 +35,10 @@ class DataFolder:
         return self.root / "config.toml"
 
     @property
+    def rules(self) -> Path:
+        return self.root / "rules.toml"
+
+    @property
     def database(self) -> Path:
         return self.root / "bridge.db"
 
@@ -67,7 +71,7 @@ class DataFolder:
 
     @property
     def secrets(self) -> tuple[Path, ...]:
-        return self.config, self.database, Path(f"{self.database}-*"), self.token_file, self.runs
+        return self.config, self.rules, self.database, Path(f"{self.database}-*"), self.token_file, self.runs
 
     def token(self) -> str:
         """The API's token, made on first use. Deleting its file gives a new one at the next start."""

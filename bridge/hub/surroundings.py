@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from bridge.hub.config import Config, load_config
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.disk import RealDisk
-from bridge.hub.places import find_places
+from bridge.hub.places import find_places, home_of
 from bridge.hub.registry import installed_hosts
+from bridge.hub.rules.book import RuleBook
 from bridge.model.adapter import Host
 from bridge.model.modes import Mode
 from bridge.model.places import Places
@@ -34,10 +35,15 @@ class Surroundings:
     def sandbox(self) -> SandboxStatus:
         return probe_sandbox(self.config.sandbox, self.env)
 
+    @functools.cached_property
+    def rules(self) -> RuleBook:
+        return RuleBook(self.data.rules, str(home_of(self.env)))
+
     def places(self, cwd: str, session: str, folders: Sequence[str] = ()) -> Places:
         return find_places(cwd, session, folders, self.hosts, self.env, self.data, self.config.readable)
 
-    def facts(self, places: Places, return_mode: Mode = Mode.ASK) -> Facts:
+    def facts(self, places: Places, return_mode: Mode = Mode.ASK, project: str | None = None) -> Facts:
+        """`project` is the folder whose rules hold, where that is not the workspace."""
         return Facts(
             places=places,
             disk=RealDisk(),
@@ -45,4 +51,5 @@ class Surroundings:
             sandboxed=self.sandbox.available,
             external_directory=self.config.external_directory,
             mcp_declarations=self.config.mcp,
+            rules=self.rules.for_project(project or places.workspace),
         )

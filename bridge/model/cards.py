@@ -42,6 +42,9 @@ class Permission(Record):
     diff: str | None = None
     paths: tuple[str, ...] = ()
     folders: tuple[str, ...] = Field(default=(), description="What `add_folders` would add to the session.")
+    always: tuple[str, ...] = Field(
+        default=(), description="A line for each rule that `always` would save. Empty if no narrow rule fits."
+    )
 
 
 class Plan(Record):

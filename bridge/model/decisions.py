@@ -44,3 +44,5 @@ class Decision:
     """Those of them that lie outside the workspace."""
     network: bool = False
     """A command that is to have the machine's network, if it runs."""
+    approved: bool = False
+    """Allowed by the user's rules where the mode would ask. It runs as if a person had approved its card."""

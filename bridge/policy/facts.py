@@ -7,6 +7,7 @@ from typing import Protocol
 from bridge.model.decisions import Ruling
 from bridge.model.modes import Mode
 from bridge.model.places import Places
+from bridge.model.rules import StandingRule
 from bridge.policy.mcp import Kind
 
 
@@ -32,3 +33,5 @@ class Facts:
     external_directory: Ruling = Ruling.ASK
     mcp_declarations: Mapping[str, Mapping[str, Kind]] = field(default_factory=dict)
     """The user's word on tools, by server and then by tool name or glob."""
+    rules: Sequence[StandingRule] = ()
+    """The user's standing rules that hold in this project."""

@@ -1,0 +1,1 @@
+"""rules.toml: its format, and the rules in force as it changes."""
