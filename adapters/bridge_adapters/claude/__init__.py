@@ -22,4 +22,5 @@ HOST = Host(
     read_packet=read_packet,
     adapter=_adapter,
     scripted_module="bridge_adapters.claude.scripted",
+    history_module="bridge_adapters.claude.history",
 )

@@ -40,4 +40,5 @@ HOST = Host(
     read_packet=read_packet,
     adapter=_adapter,
     scripted_module="bridge_adapters.codex.scripted",
+    history_module="bridge_adapters.codex.history",
 )

@@ -1,0 +1,86 @@
+"""OpenCode's own conversations: the sessions, messages and parts in its database."""
+
+import contextlib
+import os
+import re
+import sqlite3
+from collections.abc import Iterator, Mapping
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+from bridge.model.history import PastConversation, PastMessage
+from bridge_adapters.common.history import as_title, joined, parsed
+from bridge_adapters.opencode.locations import home
+from bridge_adapters.opencode.shapes import count, text
+
+_LOCK_SECONDS = 0.5
+_UNTITLED = re.compile(r"(New session - \d{4}-\S+)?")
+_SESSIONS = """
+    SELECT id, directory, title, time_updated, revert FROM session WHERE parent_id IS NULL AND time_archived IS NULL
+"""
+# A message with no words still gives a row, since an undo may point at it.
+_PARTS = """
+    SELECT message.id AS message, message.data AS about, part.data AS part FROM message
+    LEFT JOIN part ON part.message_id = message.id
+        AND CASE WHEN json_valid(part.data) THEN json_extract(part.data, '$.type') IN ('text', 'file') END
+    WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id
+"""
+
+
+def conversations(env: Mapping[str, str], limit: int) -> list[PastConversation]:
+    found: list[PastConversation] = []
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(_open(env)) as database:
+        sessions = database.execute(f"{_SESSIONS} ORDER BY time_updated DESC")
+        found.extend(islice(filter(None, (_describe(database, each) for each in sessions)), max(limit, 0)))
+    return found
+
+
+def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, list[PastMessage]] | None:
+    with contextlib.suppress(sqlite3.Error, UnicodeError), contextlib.closing(_open(env)) as database:
+        session = database.execute(f"{_SESSIONS} AND id = ?", [id]).fetchone()
+        if session and (past := _describe(database, session)):
+            return past, list(_messages(database, session))
+    return None
+
+
+def _open(env: Mapping[str, str]) -> sqlite3.Connection:
+    folder = Path(env.get("XDG_DATA_HOME") or home(env) / ".local/share") / "opencode"
+    path = Path(os.path.realpath(folder / (env.get("OPENCODE_DB") or "opencode.db")))
+    # With no log beside it nobody has it open, and even a read-only opening would leave one there.
+    options = "mode=ro" if os.path.exists(f"{path}-wal") else "mode=ro&immutable=1"
+    database = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=_LOCK_SECONDS)
+    database.row_factory = sqlite3.Row
+    database.text_factory = lambda data: data.decode(errors="replace")
+    return database
+
+
+def _describe(database: sqlite3.Connection, session: sqlite3.Row) -> PastConversation | None:
+    first = next((each.text for each in _messages(database, session) if each.role == "user"), None)
+    id, cwd, title = text(session["id"]), text(session["directory"]), text(session["title"]).strip()
+    if not (first and id and cwd):
+        return None
+    title = as_title(first if _UNTITLED.fullmatch(title) else title)
+    return PastConversation(
+        host="opencode", id=id, cwd=cwd, title=title, updated_at=count(session["time_updated"]) / 1000
+    )
+
+
+def _messages(database: sqlite3.Connection, session: sqlite3.Row) -> Iterator[PastMessage]:
+    undone = parsed(session["revert"]).get("messageID")  # kept for a redo, until the next prompt
+    for (id, data), rows in groupby(database.execute(_PARTS, [session["id"]]), lambda row: row[:2]):
+        if id == undone:
+            return
+        about, parts = parsed(data), [parsed(row["part"]) for row in rows]
+        said = joined([text(part.get("text")) for part in parts if _is_said(part)])
+        if about.get("role") == "user":
+            if not said and any(text(part.get("mime")).startswith("image/") for part in parts):
+                said = "[Image]"
+            if said:
+                yield PastMessage("user", said)
+        elif about.get("role") == "assistant" and said and not about.get("summary"):  # a compaction's
+            yield PastMessage("assistant", said)
+
+
+def _is_said(part: dict[str, Any]) -> bool:
+    return part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored")
