@@ -23,9 +23,11 @@ def write(tmp_path):
         lines, parent = [], None
         for number, row in enumerate(rows):
             if isinstance(row, dict) and row["type"] in ("user", "assistant", "system", "attachment"):
-                row = {"parentUuid": parent, "uuid": f"row{number}", "cwd": "/work"} | row
-                parent = row["uuid"]
-            lines.append(row if isinstance(row, str) else json.dumps(row))
+                linked = {"parentUuid": parent, "uuid": f"row{number}", "cwd": "/work"} | row
+                parent = linked["uuid"]
+                lines.append(json.dumps(linked))
+            else:
+                lines.append(row if isinstance(row, str) else json.dumps(row))
         path.write_text("\n".join(lines))
         os.utime(path, (changed, changed))
         return path
