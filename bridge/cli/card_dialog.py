@@ -32,6 +32,8 @@ class CardDialog:
             else:
                 line("  " + json.dumps(permission["input"], indent=2, ensure_ascii=False).replace("\n", "\n  "))
             line(f"  {permission['reason']}", dim=True)
+            for rule in permission["always"]:
+                line(f"  always would save: {rule}", dim=True)
         elif plan := card["plan"]:
             line(f"{asker} proposes a plan", bold=True, fg="yellow")
             line(plan["text"].strip())
@@ -56,7 +58,8 @@ class CardDialog:
     def _help(self) -> str:
         if permission := self._card["permission"]:
             folders = f" · a: allow, and add {', '.join(permission['folders'])}" if permission["folders"] else ""
-            return f"y: allow{folders} · n [why]: deny"
+            always = " · always: allow, and do not ask again" if permission["always"] else ""
+            return f"y: allow{always}{folders} · n [why]: deny"
         if plan := self._card["plan"]:
             return f"y: go on in {plan['return_mode']} mode · y MODE: in another · n [what to change]: send back"
         question, ways = self._question, []
@@ -83,6 +86,8 @@ class CardDialog:
             return {"answer": "allow", "mode": rest.lower()}
         if word == "a" and not rest and self._card["permission"] and self._card["permission"]["folders"]:
             return {"answer": "allow", "add_folders": True}
+        if word == "always" and not rest and self._card["permission"] and self._card["permission"]["always"]:
+            return {"answer": "allow", "always": True}
         raise InvalidInput(self._help())
 
     def _read_answer(self, typed: str) -> Json | None:

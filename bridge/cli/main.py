@@ -225,6 +225,31 @@ def doctor(prove: bool, names: list[str], as_json: bool) -> None:
 
 
 @main.group()
+def rules() -> None:
+    """List and remove the standing rules that "always" saves."""
+
+
+@rules.command("list")
+@_json
+def list_rules(as_json: bool) -> None:
+    """List the rules of all projects. Exits 1 if their file is broken."""
+    from bridge.cli.rules import list_rules
+
+    with _exit_codes():
+        list_rules(as_json)
+
+
+@rules.command()
+@click.argument("ids", metavar="RULE...", nargs=-1, required=True)
+def remove(ids: list[str]) -> None:
+    """Remove rules, by their ids in `bridge rules list`."""
+    from bridge.cli.rules import remove_rules
+
+    with _exit_codes():
+        remove_rules(ids)
+
+
+@main.group()
 def hosts() -> None:
     """Install hosts and list their models."""
 

@@ -7,11 +7,23 @@ from bridge.model.errors import InvalidInput
 from bridge.model.events import CardClosed
 from bridge.model.requests import Answer, Answers
 
+_KIND_BY_FIELD = {
+    "answers": "question",
+    "mode": "plan",
+    "plan": "plan",
+    "add_folders": "permission",
+    "always": "permission",
+}
+
 
 def closing_of(card: Card, answer: Answer) -> CardClosed:
-    for field, kind in (("answers", "question"), ("mode", "plan"), ("plan", "plan"), ("add_folders", "permission")):
+    for field, kind in _KIND_BY_FIELD.items():
         if getattr(answer, field) and card.kind != kind:
             raise InvalidInput(f"`{field}` is for a {kind} card, and this is a {card.kind} card.")
+    if answer.always and answer.answer != "allow":
+        raise InvalidInput("`always` goes with the answer `allow`.")
+    if answer.always and card.permission and not card.permission.always:
+        raise InvalidInput("No rule is narrow enough to save for this call. Allow it once, without `always`.")
     answering = card.kind == "question" and answer.answer == "allow"
     return CardClosed(
         card=card.id,

@@ -1,5 +1,6 @@
 """Deciding on a call that nobody makes. It needs no running hub, and changes nothing on the disk."""
 
+import logging
 import os
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ from bridge.model.records import Record, Request
 from bridge.model.sessions import Session
 from bridge.policy.decide import decide
 from bridge.policy.facts import Facts
+
+log = logging.getLogger(__name__)
 
 _NO_SESSION = "check"
 
@@ -70,6 +73,8 @@ class Checker:
         self._around = around
         self.mode = mode
         self.facts = facts
+        if around.rules.problem:
+            log.warning("%s", around.rules.problem)
 
     @classmethod
     def in_folder(cls, around: Surroundings, cwd: str, mode: Mode) -> Self:
@@ -80,12 +85,13 @@ class Checker:
     @classmethod
     def in_session(cls, around: Surroundings, session: Session, mode: Mode | None) -> Self:
         places = around.places(session.cwd, session.id, session.folders)
-        return cls(around, mode or session.mode, around.facts(places, session.return_mode))
+        return cls(around, mode or session.mode, around.facts(places, session.return_mode, session.project))
 
     def check(self, subject: Subject) -> Checked:
         action = self._action(subject)
         decision = decide(action, self.mode, self.facts)
         is_command = isinstance(action.command if isinstance(action, calls.Grant) else action, calls.Shell)
+        unconfined = self.mode is Mode.FULL or (decision.approved and self.mode.can_write)
         return Checked(
             effect=decision.effect,
             decision=decision.ruling,
@@ -93,7 +99,7 @@ class Checker:
             reason=decision.reason,
             paths=decision.paths,
             mode=self.mode,
-            sandbox=is_command and self.facts.sandboxed and self.mode is not Mode.FULL,
+            sandbox=is_command and self.facts.sandboxed and not unconfined,
         )
 
     def _action(self, subject: Subject) -> calls.Action:

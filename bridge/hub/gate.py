@@ -16,11 +16,14 @@ from bridge.model.adapter import Verdict
 from bridge.model.calls import Call, Edit, Grant, Shell
 from bridge.model.cards import Permission
 from bridge.model.decisions import Decision, Effect, Ruling
-from bridge.model.events import Decided, SessionUpdated, ToolFinished, ToolStarted
+from bridge.model.events import Decided, Notice, SessionUpdated, ToolFinished, ToolStarted
 from bridge.model.modes import Mode
 from bridge.model.places import Places, is_within
 from bridge.model.requests import Answer
+from bridge.model.rules import StandingRule
 from bridge.policy.decide import decide
+from bridge.policy.facts import Facts
+from bridge.policy.rules import offer
 
 _MOVED = "What the call's paths point to changed while its card was open. Look at them again before you retry."
 _MODE_CHANGED = "The mode changed before the command could start. Send it again if you still need it."
@@ -29,6 +32,11 @@ _MODE_CHANGED = "The mode changed before the command could start. Send it again 
 def _command_of(call: Call) -> Shell | None:
     action = call.action.command if isinstance(call.action, Grant) else call.action
     return action if isinstance(action, Shell) else None
+
+
+def _as_asked(decision: Decision) -> Decision:
+    """A rule stands in for the person's answer to a card, so from here on the two are treated alike."""
+    return replace(decision, ruling=Ruling.ASK) if decision.approved and decision.ruling is Ruling.ALLOW else decision
 
 
 class Gate:
@@ -41,6 +49,8 @@ class Gate:
         self._commands = commands
         self._around = around
         self._places: Places | None = None
+        self._asking: dict[str, Call] = {}
+        self._rules_problem: str | None = None
 
     @property
     def places(self) -> Places:
@@ -64,12 +74,13 @@ class Gate:
             diff = await asyncio.to_thread(render_diff, call.action, self.places.workspace)
             self._transcript.attach_diff(call.id, diff)
             decision = self._decide(call)  # the mode may have changed meanwhile
+        self._report_broken_rules()
         self._record(call, decision)
         if decision.ruling is Ruling.ASK:
             refusal = await self._ask(call, decision, diff)
         else:
             refusal = decision.reason if decision.ruling is Ruling.DENY else None
-        verdict = await self._allow(call, decision) if refusal is None else Verdict(False, refusal)
+        verdict = await self._allow(call, _as_asked(decision)) if refusal is None else Verdict(False, refusal)
         if not verdict.allowed:
             self._transcript.finish_call(ToolFinished(call=call.id, ok=False, output=verdict.reason))
         return verdict
@@ -86,18 +97,26 @@ class Gate:
             return Verdict(False, briefing.STOPPED)
         return Verdict(True, launch=launch) if self._journal.state.mode is mode else Verdict(False, _MODE_CHANGED)
 
-    def _decide(self, call: Call) -> Decision:
+    def _facts(self, call: Call) -> Facts:
         state = self._journal.state
-        facts, sandbox = self._around.facts(self.places, state.return_mode), self._commands.sandbox
+        facts, sandbox = self._around.facts(self.places, state.return_mode, state.project), self._commands.sandbox
         if facts.sandboxed and _command_of(call):
             own_ports = frozenset(state.ports if state.mode in (Mode.PLAN, Mode.WORKSPACE) else ())
             facts = replace(facts, own_ports=own_ports)
             if sandbox:
                 facts = replace(facts, own_ports=own_ports | sandbox.listening(), private_paths=sandbox.private_paths())
-        decision = decide(call.action, state.mode, facts)
+        return facts
+
+    def _decide(self, call: Call) -> Decision:
+        decision = decide(call.action, self._journal.state.mode, self._facts(call))
         if self._cards.halted:
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
         return decision
+
+    def _report_broken_rules(self) -> None:
+        told, self._rules_problem = self._rules_problem, self._around.rules.problem
+        if self._rules_problem not in (None, told):
+            self._journal.record(Notice(text=f"{self._rules_problem} The last good rules, if any, stay in force."))
 
     def _title(self, call: Call) -> str:
         return title_of(call, self.places.workspace)
@@ -122,7 +141,7 @@ class Gate:
         on_overlay = self._journal.state.mode is Mode.PLAN and self._journal.state.sandboxed and _command_of(call)
 
         def objection() -> str | None:
-            now = self._decide(call)
+            now = _as_asked(self._decide(call))
             moved = now.paths != asked.paths and (now.rule != asked.rule or now.outside != asked.outside)
             if now.ruling is Ruling.ASK and moved:
                 now = replace(now, ruling=Ruling.DENY, rule="changed", reason=_MOVED)
@@ -134,17 +153,32 @@ class Gate:
             self._record(call, now)
             return now.reason
 
-        def add_folders(answer: Answer) -> None:
+        def on_allow(answer: Answer) -> None:
+            if answer.always:
+                self._around.rules.add(offered)
+                self._allow_covered_cards(besides=call)
             if answer.add_folders and permission.folders:
                 folders = dict.fromkeys((*self._journal.state.folders, *permission.folders))
                 self._journal.record(SessionUpdated(folders=tuple(folders)))
                 self.look_again()
 
-        permission = self._permission(call, asked, diff)
-        closed = await self._cards.wait_for(permission, call.id, call.agent, on_allow=add_folders, objection=objection)
+        state = self._journal.state
+        offered = [replace(rule, project=state.project) for rule in offer(call.action, state.mode, self._facts(call))]
+        permission = self._permission(call, asked, diff, offered)
+        self._asking[call.id] = call
+        try:
+            closed = await self._cards.wait_for(permission, call.id, call.agent, on_allow=on_allow, objection=objection)
+        finally:
+            self._asking.pop(call.id, None)
         return objection() if closed.outcome == "allow" else briefing.not_allowed(closed, "this call")
 
-    def _permission(self, call: Call, decision: Decision, diff: str | None) -> Permission:
+    def _allow_covered_cards(self, besides: Call) -> None:
+        for card in self._cards.open:
+            call = self._asking.get(card.call) if card.permission else None
+            if call and call is not besides and self._decide(call).approved:
+                self._cards.answer(card.id, Answer(answer="allow"))
+
+    def _permission(self, call: Call, decision: Decision, diff: str | None, offered: list[StandingRule]) -> Permission:
         command = _command_of(call)
         folders = (path if os.path.isdir(path) else os.path.dirname(path) for path in decision.outside)
         return Permission(
@@ -160,4 +194,5 @@ class Gate:
             paths=decision.paths,
             # One click must not hand over the whole of home.
             folders=tuple(dict.fromkeys(each for each in folders if not is_within(self.places.home, each))),
+            always=tuple(rule.summary(self.places.home) for rule in offered),
         )

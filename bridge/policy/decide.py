@@ -5,6 +5,7 @@ from bridge.model.decisions import Decision, Ruling
 from bridge.model.modes import Mode
 from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding, examine
+from bridge.policy.rules import covering
 from bridge.policy.table import Rule, look_up
 
 _RULE_ORDER = {rule: place for place, rule in enumerate(Rule)}
@@ -27,15 +28,22 @@ def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
     confined = facts.sandboxed and mode is not Mode.FULL and (ruling is Ruling.ALLOW or not mode.can_write)
     if not confined:
         ruling, finding = _strictest(findings, mode, facts)
+    rule, reason = finding.rule.value, _reason(ruling, finding, mode, facts)
+    standing = covering(action, mode, facts) if ruling is Ruling.ASK else ()
+    if standing:
+        ruling, rule = Ruling.ALLOW, "user-rule"
+        named = "; ".join(f"{each.summary(facts.places.home)} ({each.id})" for each in standing)
+        reason = f"Allowed by the user's rules: {named}."
     outside = (each.path for each in findings if each.rule in (Rule.READ_OUTSIDE, Rule.WRITE_OUTSIDE))
     return Decision(
         effect=effect,
         ruling=ruling,
-        rule=finding.rule,
-        reason=_reason(ruling, finding, mode, facts),
+        rule=rule,
+        reason=reason,
         paths=tuple(dict.fromkeys(each.path for each in findings if each.path))[:_MOST_PATHS],
         outside=tuple(dict.fromkeys(filter(None, outside)))[:_MOST_PATHS],
         network=any(each.rule in (Rule.NETWORK, Rule.UNCONFINED) for each in findings),
+        approved=bool(standing),
     )
 
 

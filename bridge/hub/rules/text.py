@@ -128,8 +128,8 @@ def _read(table: dict[str, Any], lines: Sequence[str], span: range) -> _Table:
     try:
         return _Table.model_validate(table)
     except ValidationError as error:
-        key = next(iter(error.errors()[0]["loc"]), "allow")
-        raise BrokenRules(_line_of(str(key), lines, span), explain(error, _Table.model_fields, "key")) from None
+        key = str(next(iter(error.errors()[0]["loc"]), "allow"))
+        raise BrokenRules(_line_of(key, lines, span), explain(error, _Table.model_fields, "key")) from None
 
 
 def _unsupported(key: str) -> str:

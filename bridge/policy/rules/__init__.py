@@ -1,0 +1,9 @@
+"""The user's standing rules, which turn a card into an allow and change nothing else.
+
+`needs` lists what a call needs leave for. A call is covered when each need is met by some rule, and "always allow"
+offers the narrowest rule for each need that is not.
+"""
+
+from bridge.policy.rules.coverage import covering, offer
+
+__all__ = ["covering", "offer"]

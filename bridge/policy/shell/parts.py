@@ -1,0 +1,93 @@
+"""A line taken apart into the commands that are not reads, so that each can be allowed in its own right."""
+
+import re
+from dataclasses import dataclass
+
+from bridge.model.decisions import Effect
+from bridge.policy.shell.findings import Findings
+from bridge.policy.shell.report import Report
+from bridge.policy.shell.state import Outcome, State
+from bridge.policy.shell.values import AS_LITERAL, HOME, START, find_mark, may_be_several
+from bridge.policy.shell.walker import Walker
+
+_takes_message = re.compile(r"-[aqs]*m|--message").fullmatch
+
+
+def is_dynamic(word: str) -> bool:
+    """Whether only running the line shows the word. A glob or a `~` does not count."""
+    return find_mark(word.translate(AS_LITERAL).lstrip(HOME + START)) is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A command. A harmless wrapper such as `timeout` is left out, and any other stands for what it wraps."""
+
+    argv: tuple[str, ...]
+    """With the marks of `values`."""
+    folders: tuple[str, ...]
+    """Where it may start, from the line's starting folder."""
+    plain_file_op: bool
+    wraps_dynamic: bool
+
+    @property
+    def open_words(self) -> list[str]:
+        """The words that could be an option or a path, which a commit's message cannot."""
+        commits = self.argv[:2] == ("git", "commit")
+        return [
+            word
+            for before, word in zip(("", *self.argv), self.argv, strict=False)
+            if not (commits and _takes_message(before) and not may_be_several(word))
+        ]
+
+    @property
+    def dynamic(self) -> bool:
+        return self.wraps_dynamic or any(map(is_dynamic, (*self.open_words, *self.folders)))
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    commands: tuple[Part, ...]
+    shell: Report
+    """What the shell does itself, between the commands: redirects, assignments and the like."""
+    entangled: bool
+    """The shell changes what a command does, by a variable or otherwise, so its words do not tell it all."""
+
+
+def take_apart(line: str, distrusted: frozenset[str] = frozenset()) -> Parts | None:
+    """None if the line cannot be read. A `distrusted` program never counts as a read."""
+    walker = _PartsWalker(distrusted)
+    try:
+        walker.script(line, State())
+    except Exception:  # As in `analyse`, a fault of ours refuses the line.
+        return None
+    own = walker.findings
+    report = own.report()
+    entangled = bool(own.exported or own.rebinds_output or report.effects - {Effect.READ, Effect.WRITE})
+    return Parts(tuple(dict.fromkeys(walker.parts)), report, entangled)
+
+
+class _PartsWalker(Walker):
+    def __init__(self, distrusted: frozenset[str]) -> None:
+        super().__init__()
+        self.parts: list[Part] = []
+        self._distrusted = distrusted
+        self._of_shell = self.findings
+
+    def script(self, text: str, state: State) -> Outcome:
+        outer, self.findings = self.findings, self._of_shell
+        outcome = super().script(text, state)
+        self.findings = outer
+        return outcome
+
+    def command(self, argv: list[str], state: State) -> Outcome:
+        outer, own, first_wrapped = self.findings, Findings(), len(self.parts)
+        own.budget, self.findings = outer.budget, own
+        outcome = super().command(argv, state)
+        self.findings = outer
+        self._of_shell.exported = self._of_shell.exported or own.exported
+        report = own.report()
+        if report.effects != {Effect.READ} or argv[0].rpartition("/")[2] in self._distrusted:
+            wraps_dynamic = any(part.dynamic for part in self.parts[first_wrapped:])
+            plain = report.plain_file_ops and len(self.parts) == first_wrapped
+            self.parts[first_wrapped:] = [Part(tuple(argv), state.folders, plain, wraps_dynamic)]
+        return outcome
