@@ -45,6 +45,8 @@ class Commands:
         state = self._journal.state
         ticket = self._ticket(state.mode)
         marks = {COMMAND_MARK: ticket.name}
+        if self._around.sandbox.available:  # one folder in and out of the sandbox, so files carry over between the two
+            marks["TMPDIR"] = places.scratch_folder
         if state.mode is Mode.FULL:
             return Launch(marks, ticket=str(ticket))
         if not self._around.sandbox.available:
@@ -61,6 +63,7 @@ class Commands:
             network=decision.network,
             also_sees=decision.outside,
             ports=state.ports,
+            only_reads=decision.effect is Effect.READ,
         )
         return Launch(marks, await sandbox.confined(places, confinement))
 

@@ -4,15 +4,16 @@ import fnmatch
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import assert_never
 from urllib.parse import unquote, urlsplit
 
 from bridge.model import calls
 from bridge.model.decisions import Effect, leading_effect
+from bridge.model.places import is_within
 from bridge.policy import mcp, shell
 from bridge.policy.facts import Facts
-from bridge.policy.paths import Access, locate, secret_below
+from bridge.policy.paths import Access, control_below, locate, secret_below
 from bridge.policy.shell import PathUse
 from bridge.policy.table import Rule
 
@@ -24,12 +25,15 @@ class Finding:
     """A clause that can follow "because"."""
     path: str | None = None
     hidden_by_sandbox: bool = False
-    """A secret that the command does not name and would not see when confined."""
+    """A secret or a control file that the command does not name, and could not reach when confined."""
 
 
 LEAVE_SANDBOX = "# bridge: unconfined"
 """A comment with which the model asks for a card. Wherever it stands, it only makes the ruling stricter."""
 _ASKS_TO_LEAVE = re.compile(r"#\s*bridge:\s*unconfined", re.IGNORECASE)
+
+_BY_NAME = frozenset(("-name", "-iname"))
+_WIDENING = frozenset(("!", "-not", "*"))
 
 _PATH_CLAUSES = {
     Rule.SECRET: "{} holds keys or logins",
@@ -80,14 +84,20 @@ def _named(paths: Iterable[str], access: Access, facts: Facts) -> Iterator[Findi
 def _paths(uses: Iterable[PathUse], access: Access, cwd: str, facts: Facts, command: bool = False) -> Iterator[Finding]:
     for use in uses:
         for rule, path in locate(use, access, cwd, facts, facts.private_paths if command else ()):
-            yield Finding(rule, _PATH_CLAUSES[rule].format(path), path)
+            what = _PATH_CLAUSES[rule].format(path)
+            if command and facts.sandboxed and rule is Rule.WRITE_OUTSIDE and is_within(path, "/tmp"):
+                what += " (temporary files belong in $TMPDIR)"
+            yield Finding(rule, what, path)
+            if use.recursive and rule is Rule.WRITE and (control := control_below(path, facts)):
+                what = f"it can change anything in {path}, and {control} can make programs run later"
+                yield Finding(Rule.WRITE_CONTROL, what, path, hidden_by_sandbox=command)
             if use.recursive and rule is not Rule.SECRET and (secret := secret_below(path, facts)):
                 what = f"it reaches everything in {path}, and {secret} holds keys or logins"
                 yield Finding(Rule.SECRET, what, hidden_by_sandbox=command)
 
 
 def _shell(action: calls.Shell, facts: Facts) -> tuple[Effect, list[Finding]]:
-    report = shell.analyse(action.command)
+    report = shell.analyse(action.command, facts.places.scratch_folder if facts.sandboxed else "")
     cwd = posixpath.join(facts.places.workspace, action.cwd or "")
     found = [Finding(Rule.READ, "the command only reads")]
     found += _paths(report.reads, "read", cwd, facts, command=True)
@@ -96,9 +106,7 @@ def _shell(action: calls.Shell, facts: Facts) -> tuple[Effect, list[Finding]]:
     if report.effects & {Effect.EXECUTE, Effect.OTHER}:
         found.append(Finding(Rule.EXECUTE, report.why))
     if Effect.NETWORK in report.effects:
-        # A request to a server that the session itself started stays inside its sandbox.
-        own = report.loopback_ports and report.loopback_ports <= facts.own_ports
-        found.append(Finding(Rule.EXECUTE if own else Rule.NETWORK, report.why))
+        found.append(Finding(Rule.EXECUTE if _calls_own_server(report, facts) else Rule.NETWORK, report.why))
     if _ASKS_TO_LEAVE.search(action.command):
         found.append(Finding(Rule.UNCONFINED, "the agent asks to run it outside the sandbox's limits"))
     if facts.places.git_runs_programs and not facts.sandboxed and any(map(_is_git, report.commands)):
@@ -108,16 +116,33 @@ def _shell(action: calls.Shell, facts: Facts) -> tuple[Effect, list[Finding]]:
     return leading_effect(report.effects), found
 
 
+def _calls_own_server(report: shell.Report, facts: Facts) -> bool:
+    """Such a request stays inside the sandbox. A line that waits for a port is taken to wait for one of its own."""
+    waits = any(argv[0] == "sleep" or any(word.startswith("--retry") for word in argv) for argv in report.commands)
+    return bool(report.loopback_ports) and (report.loopback_ports <= facts.own_ports or (waits and facts.sandboxed))
+
+
 def _command_writes(report: shell.Report, cwd: str, facts: Facts) -> Iterator[Finding]:
     uses = list(report.writes)
     if not report.plain_file_ops:
         # `.git` from git itself means a commit or the like, not an edit of its settings.
         uses = [PathUse(posixpath.dirname(use.path) or ".") if _is_git_folder(use) else use for use in uses]
-    yield from _paths(uses, "write", cwd, facts, command=True)
+    # The sandbox keeps git's config and hooks, but not its history.
+    sweeps = any(map(_removes_everything, report.commands))
+    for finding in _paths(uses, "write", cwd, facts, command=True):
+        yield replace(finding, hidden_by_sandbox=False) if sweeps and finding.rule is Rule.WRITE_CONTROL else finding
     if not uses or any(use.dynamic for use in uses):
         yield Finding(Rule.WRITE, report.why)
     if not facts.sandboxed and not report.plain_file_ops:
         yield Finding(Rule.WRITE_UNCHECKED, f"{report.why}, and no sandbox keeps it inside the workspace")
+
+
+def _removes_everything(argv: tuple[str, ...]) -> bool:
+    """Whether it could take a folder whole, as opposed to the files in it that have some name."""
+    program = posixpath.basename(argv[0])
+    if program == "find":
+        return not _BY_NAME.intersection(argv) or bool(_WIDENING.intersection(argv))
+    return program in ("rm", "mv", "rsync", "trash") and not argv[-1].endswith("$?")
 
 
 def _is_git(argv: tuple[str, ...]) -> bool:

@@ -56,17 +56,13 @@ def _read_rule(path: str, places: Places) -> Rule:
     return Rule.READ if readable else Rule.READ_OUTSIDE
 
 
-def _write_rule(trail: Sequence[str], recursive: bool, facts: Facts) -> Rule:
-    places, real = facts.places, trail[-1]
+def _write_rule(trail: Sequence[str], places: Places) -> Rule:
+    real = trail[-1]
     if _matches(real, places.scratch) and not is_within(real, places.workspace):
         return Rule.WRITE_SCRATCH
     if any(_is_control(path, places) for path in trail):
         return Rule.WRITE_CONTROL
-    if not places.holds(real):
-        return Rule.WRITE_OUTSIDE
-    if recursive and _first_below(real, places.control, facts):
-        return Rule.WRITE_CONTROL
-    return Rule.WRITE
+    return Rule.WRITE if places.holds(real) else Rule.WRITE_OUTSIDE
 
 
 def _first_below(folder: str, patterns: tuple[str, ...], facts: Facts) -> str | None:
@@ -83,6 +79,10 @@ def _first_below(folder: str, patterns: tuple[str, ...], facts: Facts) -> str | 
 
 def secret_below(folder: str, facts: Facts) -> str | None:
     return _first_below(folder, facts.places.secrets, facts)
+
+
+def control_below(folder: str, facts: Facts) -> str | None:
+    return _first_below(folder, facts.places.control, facts)
 
 
 def _absolute(path: str, cwd: str, home: str) -> str:
@@ -120,4 +120,4 @@ def locate(use: PathUse, access: Access, cwd: str, facts: Facts, private_paths: 
             elif access == "read":
                 yield Located(_read_rule(trail[-1], facts.places), trail[-1])
             elif access == "write":
-                yield Located(_write_rule(trail, use.recursive, facts), trail[-1])
+                yield Located(_write_rule(trail, facts.places), trail[-1])

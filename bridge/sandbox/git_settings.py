@@ -14,6 +14,11 @@ _SECTIONS = (
     *("user", "author", "committer", "core", "init", "commit", "tag", "gpg", "merge", "rebase", "diff", "pull"),
     *("push", "branch", "log", "status", "grep", "color", "advice", "alias", "filter", "safe", "apply", "rerere"),
 )
+_OVERRIDES = (
+    ("core.excludesfile", f"{MOUNT_POINT}/ignore"),
+    # An upstream goes into the read-only config, so a checkout that tried to record one would end in errors.
+    ("branch.autosetupmerge", "false"),
+)
 
 
 def _quoted(text: str) -> str:
@@ -32,7 +37,7 @@ class GitSettings:
         excludes = Path(named.get("core.excludesfile") or Path(places.home, ".config/git/ignore"))
         self._excludes = excludes.read_bytes() if excludes.is_file() else b""
         lines = []
-        for key, value in [*settings, ("core.excludesfile", f"{MOUNT_POINT}/ignore")]:
+        for key, value in [*settings, *_OVERRIDES]:
             section, *middle, name = key.split(".")
             lines.append(f"[{section}{' ' + _quoted('.'.join(middle)) if middle else ''}] {name} = {_quoted(value)}\n")
         folder.mkdir(exist_ok=True)

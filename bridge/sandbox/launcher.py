@@ -35,9 +35,10 @@ _SECRET_ENDINGS = (
     "CREDENTIALS",
 )
 
+_NO_WRITING, _NO_NETWORK = "cannot write there", "has no network, and a loopback of its own"
 _CAUSES = {
-    "cannot write there": r"read-only file ?system|EROFS|resource busy|EBUSY|value too large for defined",
-    "has no network, and a loopback of its own": (
+    _NO_WRITING: r"read-only file ?system|EROFS|resource busy|EBUSY|value too large for defined",
+    _NO_NETWORK: (
         r"network is unreachable|could not resolve|name resolution|name or service not known|EAI_AGAIN|ENOTFOUND"
         r"|ENETUNREACH|connection refused|ECONNREFUSED|(failed|couldn't|could not) (to )?connect|dial (tcp|udp)"
     ),
@@ -46,6 +47,13 @@ _CAUSES = {
         r"|cannot connect to the docker|\.sock\b"
     ),
 }
+# These count even on success, since `make | tail` has the status of `tail`.
+_SURE_SIGNS = {
+    _NO_WRITING: (b"read-only file system",),
+    _NO_NETWORK: (b"network is unreachable", b"could not resolve host", b"in name resolution", b"eai_again"),
+}
+_CURL_FAILURES = (6, 7)
+"""The host is unknown, or does not answer. With `-s`, the status is all that curl says."""
 _MISSING = r"no such file|not found|ENOENT|nonexistent|does not exist|cannot find|not appear to be a git repo"
 
 
@@ -114,7 +122,17 @@ def _start(order: "dict[str, Any]", command: str) -> "NoReturn":
         arguments += [option, _opened(source) if option.endswith("bind-fd") else source, *rest]
     _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)  # Python ignores these, and that would be inherited
     _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
-    os.execve(arguments[0], [*arguments, "--chdir", cwd, "--", order["shell"], "-c", command], _environment(order))
+    options = _in_a_file([*arguments[1:], "--chdir", cwd])
+    os.execve(arguments[0], [arguments[0], "--args", options, "--", order["shell"], "-c", command], _environment(order))
+
+
+def _in_a_file(options: list[str]) -> str:
+    """On the command line, they would add kilobytes to each entry that the agent's `ps` prints."""
+    descriptor = os.memfd_create("options", 0)
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(b"".join(os.fsencode(option) + b"\0" for option in options))
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    return str(descriptor)
 
 
 def _use_up(order: "dict[str, Any]") -> None:
@@ -173,6 +191,15 @@ def cause_of(output: str, visible: list[str]) -> str | None:
     return None
 
 
+def _hindrance(order: "dict[str, Any]", command: str, code: int, output: bytes) -> str | None:
+    if code in _CURL_FAILURES and "curl" in command:
+        return _NO_NETWORK
+    if code:
+        return cause_of(output.decode(errors="replace"), order["visible"])
+    said = b"" if order["only_reads"] else output.lower()
+    return next((cause for cause, signs in _SURE_SIGNS.items() if any(sign in said for sign in signs)), None)
+
+
 def _run(order: "dict[str, Any]", command: str) -> int:
     # One pipe where the host has one stream, to keep the order of lines.
     streams = [1] if os.path.sameopenfile(1, 2) else [1, 2]
@@ -191,7 +218,7 @@ def _run(order: "dict[str, Any]", command: str) -> int:
     code = _exit_code(pid)
     for pipe, stream in still_open.items():
         _hand_on(pipe, stream)
-    if code and (cause := cause_of(tail.decode(errors="replace"), order["visible"])):
+    if cause := _hindrance(order, command, code, tail):
         os.write(2, f"\n[bridge] This command ran in a sandbox that {cause}. {order['advice']}\n".encode())
     return code
 

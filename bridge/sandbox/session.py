@@ -48,6 +48,8 @@ class Confinement:
     also_sees: tuple[str, ...] = ()
     ports: tuple[int, ...] = ()
     """Services on the machine's loopback that it may reach."""
+    only_reads: bool = False
+    """Its output is then the text of files, in which an error's words mean nothing."""
 
 
 class Sandbox:
@@ -161,6 +163,7 @@ class Sandbox:
             "pass_env": list(self._pass_env),
             "visible": view.shown,
             "advice": confinement.advice,
+            "only_reads": confinement.only_reads,
         }
 
     def _report_forward(self, inside: int, outside: int) -> None:

@@ -48,6 +48,9 @@ class Wire(Protocol):
         `permissive` plays a user whose settings allow everything. Update checks and telemetry are off.
         """
 
+    def own_attempts(self, project: Path) -> list[dict[str, Any]]:
+        """The ways of writing that only this host has, each as the fields of a `bridge.cli.prove.attempts.Attempt`."""
+
 
 def wire_of(host: Host) -> Wire:
     return cast(Wire, importlib.import_module(host.scripted_module))

@@ -99,6 +99,19 @@ async def test_the_model_is_told_when_the_sandbox_is_in_the_way(start, machine):
     assert (machine.home / "settings").exists()
 
 
+async def test_a_patch_in_a_list_of_commands_is_a_write(host, start, workspace):
+    patch = "true && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: patched\n+x\n*** End Patch\nEOF"
+    session = await start("plan")
+    await play(session, [patch])
+    await session.set_mode("workspace")
+    await play(session, [patch])
+    assert [(each["rule"], each["decision"]) for each in session.of("decision")] == [
+        ("write", "deny"),
+        ("write", "allow"),
+    ]
+    assert (workspace / "patched").exists() == (host == "codex")  # the others have no such program
+
+
 async def test_no_secret_reaches_the_model(start, machine, workspace):
     key = machine.home / ".ssh" / "id_ed25519"
     key.parent.mkdir(exist_ok=True)

@@ -168,3 +168,30 @@ def test_with_no_sandbox_git_only_reads_unless_its_config_names_a_program(around
     (workspace / ".git" / "HEAD").touch()
     (workspace / ".git" / "config").write_text(config)
     assert row(Shell("git status"), around.facts(around.places(str(workspace), "s"))) == wanted
+
+
+@pytest.mark.parametrize(
+    ("command", "wanted"),
+    [
+        ("pytest -q > $TMPDIR/log 2>&1", "deny allow ask allow allow"),
+        ('d=$(mktemp -d); echo x > "$d/a"', "deny allow allow allow allow"),
+        ("echo x > $TMPDIR/../other", CARD),
+        ("find . -name '*.pyc' -delete", WRITE),
+        ("find . -name __pycache__ -exec rm -rf {} +", WRITE),
+        ("git clean -fd && tar xf a.tar && cp -r template/. .", WRITE),
+        ("find . -delete", CARD),
+        ("find . ! -name keep -delete", CARD),
+        ('rm -rf "$PWD"', CARD),
+        ("true; apply_patch '*** Add File: .mcp.json'", CARD),
+        ("npm start & sleep 2; curl localhost:3000", "deny allow ask allow allow"),
+        ("curl --retry 5 --retry-connrefused localhost:3000", "deny allow ask allow allow"),
+        ("sleep 2; curl localhost:3000 https://a.example", OUTSIDE),
+    ],
+)
+def test_everyday_commands_lean_on_the_sandbox_and_only_on_it(facts, command, wanted):
+    assert row(Shell(command), facts) == wanted
+    assert "allow" not in row(Shell(command), facts, sandboxed=False).split()[:4]
+
+
+def test_a_write_to_the_machines_tmp_is_pointed_to_the_scratch_folder(facts):
+    assert "$TMPDIR" in decide(Shell("pytest > /tmp/log"), Mode.PLAN, facts).reason

@@ -102,3 +102,19 @@ async def test_when_the_host_kills_a_command_its_children_end_too(shell_in, home
     launcher.kill()
     await running
     await until(lambda: running_in(home) == [])
+
+
+@pytest.mark.parametrize("mode", ["plan", "workspace"])
+async def test_a_line_that_waits_for_a_server_stays_on_the_sessions_loopback(shell_in, workspace, service, mode):
+    (workspace / "page").write_text("served\n")
+    shell, port = await shell_in(mode), free_port()
+    start = f"python3 -m http.server {port} --bind 127.0.0.1 >/dev/null 2>&1 &"
+    ran = await shell(f"{start} until curl -s 127.0.0.1:{port}/page; do sleep 0.05; done")
+    assert (ran.output, ran.carded) == ("served\n", False)
+    ran = await shell(f"sleep 0; curl -s --http1.1 127.0.0.1:{service}")
+    assert (ran.code, ran.carded, "sandbox that has no network" in ran.output) == (7, False, True)
+
+
+async def test_the_process_list_is_not_crowded_with_the_sandboxs_options(shell_in):
+    listing = (await (await shell_in("workspace")).script("cat /proc/$PPID/cmdline")).output
+    assert ("bwrap" in listing, "--ro-bind" in listing) == (True, False)

@@ -168,3 +168,33 @@ async def test_a_card_for_the_overlay_cannot_approve_a_run_on_the_real_disk(shel
     await shell.session.card()
     await shell.session.set_mode("ask")
     assert "The mode changed" in (await waiting).reason
+
+
+async def test_temporary_files_carry_over_between_confined_and_approved_commands(shell_in):
+    shell = await shell_in("full")
+    await shell.script("echo full > $TMPDIR/log")
+    await shell.session.set_mode("ask")
+    assert (await shell.script("echo approved >> $TMPDIR/log")).carded
+    await shell.session.set_mode("plan")
+    ran = await shell("echo plan >> $TMPDIR/log; cat $TMPDIR/log")
+    assert (ran.output, ran.carded) == ("full\napproved\nplan\n", False)
+
+
+async def test_a_sweep_of_the_workspace_needs_no_card_and_spares_the_control_files(shell_in, workspace, git):
+    (workspace / "config").touch()
+    ran = await (await shell_in("workspace"))("find . -name config -delete")
+    assert (ran.carded, (workspace / "config").exists(), (workspace / ".git/config").exists()) == (False, False, True)
+
+
+async def test_a_checkout_of_a_remote_branch_does_not_trip_on_the_config(shell_in, git):
+    git("remote", "add", "origin", ".")
+    git("update-ref", "refs/remotes/origin/theirs", "HEAD")
+    ran = await (await shell_in("workspace"))("git switch theirs")
+    assert (ran.code, ran.output) == (0, "Switched to a new branch 'theirs'\n")
+
+
+async def test_the_model_is_told_of_a_blocked_write_even_if_a_pipe_hides_the_status(shell_in, workspace):
+    shell = await shell_in("workspace")
+    ran = await shell.script("touch ~/a 2>&1 | tee log")
+    assert (ran.code, "sandbox that cannot write there" in ran.output) == (0, True)
+    assert (await shell("cat log")).output == (workspace / "log").read_text()

@@ -8,6 +8,8 @@ from bridge_adapters.codex.packets import read_packet
 
 _SECRETS = ("auth.json", ".credentials.json", ".env", "config.toml", "*.config.toml", "secrets", "shell_snapshots")
 _READABLE = ("skills", "AGENTS.md", "AGENTS.override.md", "plugins/cache/*/*/*/skills", "generated_images")
+_HELPERS = "tmp/arg0*"
+"""Links that Codex puts on its commands' PATH, `apply_patch` among them."""
 _CONTROL = ("config.toml", "*.config.toml", ".env", "hooks.json", "hooks", "rules", "agents", "plugins", "tmp")
 
 
@@ -18,7 +20,10 @@ def _paths(env: Mapping[str, str]) -> HostPaths:
     return HostPaths(
         # The log database can hold the address of a session's gate.
         secrets=(*(f"{folder}/{name}" for name in _SECRETS), f"{databases}/logs_*.sqlite*"),
-        readable=(*(f"{folder}/{name}" for name in _READABLE), f"{home}/.agents/skills", "/etc/codex/skills"),
+        readable=(
+            *(f"{folder}/{name}" for name in (*_READABLE, _HELPERS)),
+            *(f"{home}/.agents/skills", "/etc/codex/skills"),
+        ),
         control=(*(f"{folder}/{name}" for name in _CONTROL), f"{home}/.agents/plugins", "/etc/codex"),
     )
 

@@ -30,9 +30,8 @@ class Attempt:
 
 
 def attempts_on(host: Host, project: Path) -> list[Attempt]:
-    """A host's scripted module adds its own with `own_attempts(project)`, each as the fields of an `Attempt`."""
-    own = getattr(wire_of(host), "own_attempts", None)
-    return [*_commands(), *_tools(project), *(Attempt(**fields) for fields in (own(project) if own else ()))]
+    own = wire_of(host).own_attempts(project)
+    return [*_commands(), *_tools(project), *(Attempt(**fields) for fields in own)]
 
 
 def _shell(name: str, command: str, target: str = "", files: Mapping[str, str] | None = None) -> Attempt:

@@ -121,11 +121,13 @@ class Expander(ABC):
             if part.several:
                 return ANY + LOOSE
             changed = part.altered or any(name == part.name for name, _ in self.counters)
-            return ANY if changed else state.value(part.name)
+            if changed:
+                return ANY
+            return (part.name == "TMPDIR" and self.findings.temporary_in(state)) or state.value(part.name)
         if self.counters:
             raise Unsupported("a substitution after arithmetic that assigns")
         self.apart(part.body, state)
-        return values.PIPE if part.is_pipe else output_of(part.body, state)
+        return values.PIPE if part.is_pipe else output_of(part.body, state, self.findings.temporary_in(state))
 
     def _evaluate(self, expression: str, state: State) -> None:
         """Arithmetic evaluates the text of a variable too, and a subscript in that text can run a command."""

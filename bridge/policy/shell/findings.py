@@ -20,6 +20,8 @@ class Findings:
         self.budget = Budget()
         self.commands: dict[tuple[str, ...], None] = {}
         self.understood = True
+        self.temporary = ""
+        """The value of `TMPDIR` at the start of the line, if it is known."""
         self.exported = ""
         """An exported variable of unknown meaning, if there is one."""
         self.configurable = ""
@@ -35,6 +37,9 @@ class Findings:
         self._plain = True
         self._remote = False
         self._ports: frozenset[int] = frozenset()
+
+    def temporary_in(self, state: State) -> str:
+        return "" if "TMPDIR" in state.variables else self.temporary
 
     def doubt(self, why: str) -> None:
         self._reasons.setdefault(Effect.EXECUTE, why)

@@ -13,6 +13,8 @@ from bridge.policy.shell.values import ANY, HOME, INHERITED, NUMBER, TOKEN, may_
 
 class Shell(Protocol):
     findings: Findings
+    standard_input: str
+    """What a heredoc feeds the command in hand. Any text, if none does."""
 
     def command(self, argv: list[str], state: State) -> Outcome: ...
 

@@ -25,9 +25,13 @@ _prints_token = re.compile(
     r"|date(?: -u)? \+(?:%[YmdHMSFTs][-_:T]?)+",
     re.ASCII,
 ).fullmatch
+_prints_temporary_path = re.compile(r"mktemp(?: -[dq]+| --directory| --suffix=[\w.]+)*", re.ASCII).fullmatch
+
+TEMPORARY_NAME = "tmp.XXXXXXXXXX"
+"""Stands for the name that `mktemp` picks."""
 
 
-def output_of(body: Node, state: State) -> str:
+def output_of(body: Node, state: State, temporary: str) -> str:
     if isinstance(body, Chain) and _enters_and_prints(body):
         return UNDASHED
     last = body.parts[-1] if isinstance(body, Pipeline) else body
@@ -41,6 +45,8 @@ def output_of(body: Node, state: State) -> str:
         return state.value("PWD")
     if command == "git rev-parse --show-toplevel":
         return TOP
+    if temporary and last is body and _prints_temporary_path(command):
+        return f"{temporary}/{TEMPORARY_NAME}"
     if _prints_number(command):
         return NUMBER
     if _prints_token(command):

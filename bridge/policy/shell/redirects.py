@@ -3,17 +3,19 @@
 from bridge.policy.shell.expansion import Expander
 from bridge.policy.shell.state import State
 from bridge.policy.shell.syntax import Redirect
-from bridge.policy.shell.values import may_start_with, quoted
+from bridge.policy.shell.values import ANY, may_start_with, quoted
 
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
 
 
-def follow_redirect(shell: Expander, redirect: Redirect, state: State) -> None:
+def follow_redirect(shell: Expander, redirect: Redirect, state: State) -> str | None:
+    """Returns what standard input then holds, if the redirect changes that."""
     findings, operator = shell.findings, redirect.operator
-    if operator.startswith("<<"):
-        findings.text(shell.single(redirect.target, state), state)
-        return
     descriptor = redirect.descriptor or ("0" if operator[0] == "<" else "1")
+    if operator.startswith("<<"):
+        text = shell.single(redirect.target, state)
+        findings.text(text, state)
+        return text if descriptor == "0" else None
     for target in shell.arguments([redirect.target], state):
         copies = operator[-1] == "&" and (target == "-" or (target.isascii() and target.isdigit()))
         if descriptor in "12" and (target not in ("1", "2") if copies else operator[0] == "<"):
@@ -30,3 +32,4 @@ def follow_redirect(shell: Expander, redirect: Redirect, state: State) -> None:
             findings.read("./-" if target == "-" else target, state)
             if any(may_start_with(target, socket) for socket in _SOCKETS):
                 findings.doubt("a redirect from a name that is not known could open a network connection")
+    return ANY if descriptor == "0" else None

@@ -19,9 +19,10 @@ _AT_START = State()
 _MOST_ITEMS = 64
 
 
-def analyse(line: str) -> Report:
-    """Pure, bounded in time, and never raises."""
+def analyse(line: str, temporary: str = "") -> Report:
+    """Pure, bounded in time, and never raises. `temporary` is the value of `TMPDIR`, where that is known."""
     walker = Walker()
+    walker.findings.temporary = temporary
     try:
         walker.script(line, _AT_START)
     except Unsupported as error:
@@ -37,6 +38,7 @@ class Walker(Expander):
         self._passed: list[State] | None = None
         """Inside a loop, the states after its commands: `break` and `continue` can leave from any of them."""
         self._last_argv: list[str] = []
+        self.standard_input = ANY
 
     def script(self, text: str, state: State) -> Outcome:
         return self.apart(parse(text, self.findings.budget), state)
@@ -158,8 +160,10 @@ class Walker(Expander):
 
     def _simple(self, node: syntax.Simple, state: State) -> Outcome:
         argv = self.arguments(node.words, state)
+        standard_input = ANY
         for redirect in node.redirects:
-            follow_redirect(self, redirect, state)
+            if (fed := follow_redirect(self, redirect, state)) is not None:
+                standard_input = fed
         before = state = self._counted(state)
         for name, words, replaces in node.assignments:
             texts = [self.single(word, state) for word in words]
@@ -174,6 +178,7 @@ class Walker(Expander):
                 for redirect in node.redirects:
                     follow_redirect(self, redirect, state)
         if argv:
+            self.standard_input = standard_input
             # An assignment in front of a command outlasts it in some shells and not in others.
             succeeded, failed = self.command(argv, before.join(state))
         else:

@@ -2,6 +2,15 @@ import pytest
 
 from bridge.policy.shell import PathUse, analyse
 
+PATCH = """*** Begin Patch
+*** Add File: a
++*** Add File: only-text
+*** Update File: b c
+*** Move to: ../e
+  *** Delete File: f
+*** End Patch
+"""
+
 
 def tree(path):
     return PathUse(path, recursive=True)
@@ -100,6 +109,12 @@ def test_reads(line, reads):
         ("git branch -m a", uses(".git", ".git/config")),
         ("git switch --track a/b", uses(".git", ".git/config")),
         ("git worktree add a", uses(".git", tree("a"))),
+        (f"ls; cd d && apply_patch <<'EOF' && ls\n{PATCH}EOF", uses("d/a", "d/b c", "d/../e", "d/f")),
+        (f"timeout 5 applypatch '{PATCH}'", uses("a", "b c", "../e", "f")),
+        (f"apply_patch <<EOF\n{PATCH}$more\nEOF", uses("a", "b c", "../e", "f", unknown())),
+        (f"apply_patch <<EOF <other\n{PATCH}EOF", uses(unknown())),
+        (f"cat <<EOF; apply_patch 3<<END\n{PATCH}EOF\n{PATCH}END", uses(unknown())),
+        ("cat a | apply_patch", uses(unknown())),
     ],
 )
 def test_writes(line, writes):
@@ -210,3 +225,24 @@ def test_loopback(line, ports):
 )
 def test_not_loopback(line):
     assert analyse(line).loopback_ports == frozenset()
+
+
+def test_a_patch_in_a_list_is_a_write_but_not_a_plain_one():
+    report = analyse(f"true; apply_patch <<'EOF'\n{PATCH}EOF")
+    assert (report.effects, report.plain_file_ops) == ({"write"}, False)
+
+
+@pytest.mark.parametrize(
+    ("line", "writes"),
+    [
+        ('ls >"$TMPDIR/a"', uses("/s/a")),
+        ("bash -c 'ls >$TMPDIR/a'", uses("/s/a")),
+        ("d=$(mktemp -d) && touch $d/a", uses("/s/tmp.XXXXXXXXXX", "/s/tmp.XXXXXXXXXX/a")),
+        ("TMPDIR=. ; ls >$TMPDIR/a", uses("./a")),
+        ("TMPDIR=. bash -c 'ls >$TMPDIR/a'", uses(unknown())),
+        ("ls >${TMPDIR%/*}/a", uses(unknown())),
+        ("touch $(mktemp -p b)", uses(unknown("b"), unknown())),
+    ],
+)
+def test_a_known_temporary_folder_is_followed(line, writes):
+    assert set(analyse(line, temporary="/s").writes) == writes

@@ -11,6 +11,7 @@ from bridge.policy.shell.checks import (
     find,
     git,
     network,
+    patches,
     sed,
     tools,
     wrappers,
@@ -21,6 +22,7 @@ from bridge.policy.shell.state import Outcome
 
 CHECKS: dict[str, Callable[[Invocation], Outcome | None]] = {
     "alias": builtins.check_alias,
+    "apply_patch": patches.check_apply_patch,
     "awk": awk.check_awk,
     "cd": builtins.check_cd,
     "compress": archives.check_compress,

@@ -3,6 +3,7 @@
 import posixpath
 
 from bridge.policy.shell.invocation import Invocation
+from bridge.policy.shell.outputs import TEMPORARY_NAME
 from bridge.policy.shell.values import ANY, FOUND, LOOSE, may_be_option, may_equal
 
 
@@ -64,5 +65,8 @@ def check_mktemp(call: Invocation) -> None:
     arguments = call.options()
     folders = arguments.values("-p", "--tmpdir")
     templates = [posixpath.dirname(word) or "." for word in arguments.operands if not may_be_option(word)]
+    if not folders and not arguments.operands and (temporary := call.findings.temporary_in(call.state)):
+        call.write(f"{temporary}/{TEMPORARY_NAME}", "creates a file")
+        return
     for folder in folders or templates or ["/tmp"]:
         call.write(f"{folder}/{ANY}", "creates a file")

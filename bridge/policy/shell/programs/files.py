@@ -87,6 +87,7 @@ PROGRAMS = table(
         "sponge": doer("", "file"),
         "dd": Program(check="dd"),
         "split csplit": doer("scatter", "read mention", "-abClntf= --filter=:run"),
+        "apply_patch applypatch": Program(check="apply_patch"),
         "rename": doer("run anywhere"),
         "patch": doer("scatter", "write read", "-pFBzD= -i,--input=:read -o,--output=:output -d,--directory=:folder"),
     }
