@@ -1,0 +1,54 @@
+"""Git's raw account of how two sets of files differ."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+ABSENT, EXECUTABLE, LINK, REPOSITORY = "000000", "100755", "120000", "160000"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: str
+    mode: str
+    id: str
+
+    @property
+    def exists(self) -> bool:
+        return self.mode != ABSENT
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    old: Entry
+    new: Entry
+
+    @property
+    def path(self) -> str:
+        return self.new.path
+
+
+def parse(fields: Sequence[str]) -> list[Difference]:
+    """From the output of `--raw -z`."""
+    rest, found = iter(fields), []
+    for header in rest:
+        old_mode, new_mode, old_id, new_id, status = header[1:].split()
+        old_path = next(rest)
+        new_path = next(rest) if status[0] in "RC" else old_path
+        found.append(Difference(Entry(old_path, old_mode, old_id), Entry(new_path, new_mode, new_id)))
+    return found
+
+
+def shown(path: str) -> str:
+    """A name that JSON can carry."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def listed(paths: Collection[str]) -> str:
+    names = ", ".join(map(shown, sorted(paths)[:20]))
+    return names if len(paths) <= 20 else f"{names} and {len(paths) - 20} more"
+
+
+def folders_above(path: str) -> list[str]:
+    """Outermost first."""
+    return [path[:end] for end, character in enumerate(path) if character == "/"]

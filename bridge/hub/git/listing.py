@@ -1,0 +1,118 @@
+"""The changed files of a folder with their hunks, within bounds of time and memory."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+
+from bridge.hub.git.differences import EXECUTABLE, LINK, REPOSITORY, Difference, shown
+from bridge.hub.git.running import nul_ended
+from bridge.hub.git.stage import Stage
+from bridge.model.changes import FileDiff, FileMode, LeftOut
+
+MAX_FILES = 1000
+MAX_FILE_BYTES = 4 << 20
+MAX_READ_BYTES = 64 << 20
+MAX_HUNK_BYTES = 256 << 10
+MAX_ALL_HUNK_BYTES = 4 << 20
+
+_MODES: dict[str, FileMode] = {EXECUTABLE: "executable", LINK: "link", REPOSITORY: "repository"}
+_PATCH_START = re.compile(rb"^diff --git a/(\d+) b/\d+\n", re.MULTILINE)
+
+
+class Survey:
+    """Brings an index up to date with as many of the files as can be shown."""
+
+    def __init__(self, stage: Stage, prefix: str, head: str | None) -> None:
+        self.stage, self.prefix = stage.holding_index(), prefix
+        unstaged = self.stage.unstaged(prefix)
+        self.unread: dict[str, LeftOut] = dict.fromkeys(unstaged.repositories, "repository")
+        changed = [*unstaged.modified, *unstaged.untracked]
+        self.beyond = set(changed[MAX_FILES:])
+        self.stage.take(self._worth_reading(changed[:MAX_FILES]), unstaged.deleted)
+        self._untracked = {*unstaged.untracked, *unstaged.repositories}
+        self.uncommitted = {each.path for each in self.stage.since(stage.tree_of(head), prefix)}
+
+    def _worth_reading(self, paths: Sequence[str]) -> list[str]:
+        room = MAX_READ_BYTES
+        for size, path in sorted((self.stage.size_of(path), path) for path in paths):
+            room -= size
+            file = self.stage.git.cwd / path
+            if size > MAX_FILE_BYTES or room < 0:
+                self.unread[path] = "too_large"
+            elif not os.path.islink(file) and os.path.isfile(file) and not os.access(file, os.R_OK):
+                self.unread[path] = "unreadable"
+        return [path for path in paths if path not in self.unread]
+
+    def files(self, base: str, is_secret: Callable[[str], bool]) -> tuple[tuple[FileDiff, ...], int]:
+        """Also how many more there are."""
+        differing = {each.path: each for each in self.stage.since(base, self.prefix, renames=True)}
+        every = {*differing, *self.unread, *self.beyond}
+        # Thousands of new files must not crowd out an edit.
+        paths = sorted(sorted(every - self.beyond, key=lambda path: (path in self._untracked, path))[:MAX_FILES])
+        left_out = dict(self.unread)
+        for each in (differing[path] for path in paths if path in differing):
+            if any(is_secret(str(self.stage.git.cwd / entry.path)) for entry in (each.old, each.new)):
+                left_out[each.path] = "secret"
+            elif REPOSITORY in (each.old.mode, each.new.mode):
+                left_out[each.path] = "repository"
+        patches = _patches(self.stage, [differing[path] for path in paths if path not in left_out])
+        files = [self._file(path, differing.get(path), left_out.get(path), patches.get(path)) for path in paths]
+        return _within_bounds(files), len(every) - len(paths)
+
+    def _file(self, path: str, change: Difference | None, left_out: LeftOut | None, patch: bytes | None) -> FileDiff:
+        name = shown(path.removeprefix(self.prefix) or ".")
+        if change is None:
+            mode: FileMode = "repository" if left_out == "repository" else "file"
+            is_new = path in self._untracked
+            return FileDiff(path=name, status="added" if is_new else "modified", left_out=left_out, mode=mode)
+        old, new = change.old, change.new
+        if patch is None:
+            left_out = left_out or "too_large"
+        head, start, rest = (patch or b"").partition(b"\n@@")
+        hunks = (start[1:] + rest).decode(errors="replace")
+        moved = old.path != new.path
+        return FileDiff(
+            path=name,
+            old_path=shown(old.path.removeprefix(self.prefix)) if moved else None,
+            status="renamed" if moved else "added" if not old.exists else "modified" if new.exists else "deleted",
+            added=hunks.count("\n+"),
+            removed=hunks.count("\n-"),
+            hunks=hunks,
+            left_out="binary" if b"\nBinary files " in head else left_out,
+            mode=_MODES.get(new.mode if new.exists else old.mode, "file"),
+            old_mode=_MODES.get(old.mode, "file") if old.exists and new.exists and old.mode != new.mode else None,
+            uncommitted=path in self.unread or not self.uncommitted.isdisjoint((old.path, path)),
+        )
+
+
+def _patches(stage: Stage, changes: Sequence[Difference]) -> dict[str, bytes]:
+    """Of those that are small enough. One call compares them all, under numbers for names, which need no unquoting."""
+    ids = "".join(f"{entry.id}\n" for each in changes for entry in (each.old, each.new))
+    answers = stage.git("cat-file", "--batch-check=%(objectsize)", feed=ids.encode()).splitlines()
+    sizes = [int(answer) if answer.isdecimal() else None for answer in answers]
+    room, chosen, patches = MAX_READ_BYTES, [], {}
+    for each, *pair in zip(changes, sizes[::2], sizes[1::2], strict=True):
+        known = [size for size in pair if size is not None]
+        is_whole = len(known) == each.old.exists + each.new.exists  # a partial clone lacks some
+        if each.old.id == each.new.id:
+            patches[each.path] = b""
+        elif is_whole and max(known) <= MAX_FILE_BYTES and sum(known) <= room:
+            room -= sum(known)
+            chosen.append(each)
+    trees = [
+        stage.git("mktree", "-z", feed=nul_ended(f"100644 blob {e.id}\t{n}" for n, e in enumerate(side) if e.exists))
+        for side in ([each.old for each in chosen], [each.new for each in chosen])
+    ]
+    output = stage.git.raw("diff-tree", "-p", "--no-renames", "--no-ext-diff", "--no-textconv", *trees)
+    parts = _PATCH_START.split(output)
+    return patches | {chosen[int(number)].path: patch for number, patch in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+def _within_bounds(files: Sequence[FileDiff]) -> tuple[FileDiff, ...]:
+    room, cut = MAX_ALL_HUNK_BYTES, set()
+    for size, number in sorted((len(file.hunks.encode()), number) for number, file in enumerate(files)):
+        room -= size
+        if size > MAX_HUNK_BYTES or room < 0:
+            cut.add(number)
+    without = {"hunks": "", "left_out": "too_large"}
+    return tuple(file.model_copy(update=without) if number in cut else file for number, file in enumerate(files))

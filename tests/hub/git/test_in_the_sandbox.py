@@ -1,0 +1,26 @@
+import asyncio
+
+import pytest
+
+from bridge.hub.git.changes import changes
+from bridge.hub.git.worktrees import create, merge
+from bridge.model.changes import Merge
+from tests.sandbox.conftest import around, home, shell_in
+
+__all__ = ["around", "home", "shell_in"]
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+async def test_an_agent_commits_in_its_worktree(around, shell_in, workspace, has_git):
+    (workspace / "old").write_text("old\n")
+    if has_git:
+        init = await asyncio.create_subprocess_exec("git", "init", "-q", cwd=workspace, env=around.env)
+        assert await init.wait() == 0
+    worktree, cwd = create(str(workspace), workspace.with_name("own"), "one", around.env)
+    shell = await shell_in("workspace", cwd=cwd)
+    ran = await shell("echo new > new && git add new && git commit -m 'Add it'")
+    assert (ran.code, ran.carded) == (0, False), ran.output
+    seen = changes(cwd, worktree.base, around.env, lambda _: False)
+    assert [each.subject for each in seen.commits] == ["Add it"]
+    assert [(file.path, file.uncommitted) for file in seen.files] == [("new", False)]
+    assert merge(worktree, Merge(), around.env) == ("new",)
