@@ -97,6 +97,20 @@ def test_a_part_that_the_mode_allows_only_confined_needs_a_rule_too(facts):
     assert ruling("git status && npm test", facts, places=hooked) == "ask"
 
 
+def test_a_line_too_long_to_check_gets_a_card(facts):
+    assert [ruling("npm test" + " a" * words, facts) for words in (298, 299)] == ["allow", "ask"]
+
+
+def test_the_scratch_folder_needs_no_rule(facts):
+    assert ruling('npm test --out "$TMPDIR/report" > "$TMPDIR/log"', facts) == "allow"
+
+
+def test_a_rule_for_one_patch_does_not_cover_another(facts):
+    patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\nEOF".format
+    saved = offer(Shell(patch("a")), Mode.ASK, facts)
+    assert [ruling(patch(name), facts, saved=saved) for name in "ab"] == ["allow", "ask"]
+
+
 def test_a_rule_runs_nothing_in_a_plan_that_has_no_overlay(facts):
     assert ruling("npm test", facts, Mode.PLAN, sandboxed=False) == "ask"
 

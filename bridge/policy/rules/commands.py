@@ -20,6 +20,7 @@ from bridge.policy.shell.values import HOME, find_mark, shown
 from bridge.policy.table import Rule
 
 _HARMLESS_ARGUMENTS = frozenset((Rule.WRITE, Rule.WRITE_SCRATCH, Rule.READ))
+_TAKE_NO_INPUT = frozenset(("rm", "rmdir", "mkdir", "touch", "mv", "cp", "ln", "chmod"))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -83,7 +84,7 @@ class CommandNeed:
     @property
     def may_be_fed(self) -> bool:
         """The line may give it input, which for `sh` or `python` is code that its words do not show."""
-        return not self.part.plain_file_op and re.search(r"<|>\(|(?<!\|)\|(?!\|)", self.line) is not None
+        return self.part.argv[0] not in _TAKE_NO_INPUT and re.search(r"<|>\(|(?<!\|)\|(?!\|)", self.line) is not None
 
     @functools.cached_property
     def _folder(self) -> str | None:

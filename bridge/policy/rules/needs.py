@@ -20,6 +20,8 @@ from bridge.policy.shell.parts import take_apart
 from bridge.policy.table import Rule, look_up
 
 _ALWAYS_ASKED = frozenset((Rule.WRITE_CONTROL, Rule.UNCONFINED, Rule.UNKNOWN))
+_MOST_WORDS = 300
+"""Each word is looked up on the disk, while every other session waits."""
 
 
 class Need(Protocol):
@@ -61,8 +63,9 @@ def _need(finding: Finding, action: calls.Action, facts: Facts) -> Need | None:
 
 def _of_line(action: calls.Shell, mode: Mode, facts: Facts) -> Iterator[Need]:
     """Even a part that the mode allows needs a rule, since the whole line will run with an approved one's power."""
-    parts = take_apart(action.command, frozenset(("git",) if facts.places.git_runs_programs else ()))
-    report = shell.analyse(action.command)
+    temporary = facts.places.scratch_folder if facts.sandboxed else ""
+    parts = take_apart(action.command, temporary, frozenset(("git",) if facts.places.git_runs_programs else ()))
+    report = shell.analyse(action.command, temporary)
     # With no overlay to run on, a rule would let a plan change things.
     if parts is None or not (mode.can_write or facts.sandboxed or report.effects == {Effect.READ}):
         yield _Never()
@@ -74,7 +77,7 @@ def _of_line(action: calls.Shell, mode: Mode, facts: Facts) -> Iterator[Need]:
     dynamic = dynamic or any(part.dynamic for part in parts.commands)
     repeatable = not (dynamic or re.search(r"[$`]", action.command) or _may_run_unseen_code(report, commands))
     line = LineNeed(action.command, cwd, facts, repeatable)
-    if dynamic or parts.entangled:
+    if dynamic or parts.entangled or sum(len(part.argv) for part in parts.commands) > _MOST_WORDS:
         yield line
         return
     # These come first, so that an offer of the whole line is not joined by offers for its parts.

@@ -26,7 +26,6 @@ class Part:
     """With the marks of `values`."""
     folders: tuple[str, ...]
     """Where it may start, from the line's starting folder."""
-    plain_file_op: bool
     wraps_dynamic: bool
 
     @property
@@ -53,9 +52,10 @@ class Parts:
     """The shell changes what a command does, by a variable or otherwise, so its words do not tell it all."""
 
 
-def take_apart(line: str, distrusted: frozenset[str] = frozenset()) -> Parts | None:
+def take_apart(line: str, temporary: str, distrusted: frozenset[str]) -> Parts | None:
     """None if the line cannot be read. A `distrusted` program never counts as a read."""
     walker = _PartsWalker(distrusted)
+    walker.findings.temporary = temporary
     try:
         walker.script(line, State())
     except Exception:  # As in `analyse`, a fault of ours refuses the line.
@@ -81,13 +81,11 @@ class _PartsWalker(Walker):
 
     def command(self, argv: list[str], state: State) -> Outcome:
         outer, own, first_wrapped = self.findings, Findings(), len(self.parts)
-        own.budget, self.findings = outer.budget, own
+        own.budget, own.temporary, self.findings = outer.budget, outer.temporary, own
         outcome = super().command(argv, state)
         self.findings = outer
         self._of_shell.exported = self._of_shell.exported or own.exported
-        report = own.report()
-        if report.effects != {Effect.READ} or argv[0].rpartition("/")[2] in self._distrusted:
+        if own.report().effects != {Effect.READ} or argv[0].rpartition("/")[2] in self._distrusted:
             wraps_dynamic = any(part.dynamic for part in self.parts[first_wrapped:])
-            plain = report.plain_file_ops and len(self.parts) == first_wrapped
-            self.parts[first_wrapped:] = [Part(tuple(argv), state.folders, plain, wraps_dynamic)]
+            self.parts[first_wrapped:] = [Part(tuple(argv), state.folders, wraps_dynamic)]
         return outcome

@@ -1,0 +1,52 @@
+import pytest
+
+from bridge.scripted import script
+from tests.support.cli import bridge
+from tests.support.hosts import HOST_NAMES
+
+
+async def test_rules_are_listed_checked_and_removed_with_no_hub(bare_env, tmp_path):
+    assert "No rules yet" in (await bridge(bare_env, "rules", "list")).out
+    file = tmp_path / "data" / "rules.toml"
+    file.parent.mkdir()
+    file.write_text('[[allow]]\nproject = "~/shop"\nprefix = "npm test"\n')
+    check = ("check", "--cwd", "~/shop", "npm test")
+    assert (await bridge(bare_env, *check)).code == 0
+    rule, row = (await bridge(bare_env, "rules", "list")).out.splitlines()[1].split(maxsplit=1)
+    assert row.split(maxsplit=2) == ["allow", "~/shop", "Run `npm test …` in ~/shop"]
+    assert (await bridge(bare_env, "rules", "remove", rule, "nothing")).code == 1
+    assert (await bridge(bare_env, "rules", "remove", rule)).out == "Removed: Run `npm test …` in ~/shop\n"
+
+    file.write_text("\n[[allow")
+    for result in (await bridge(bare_env, "rules", "list"), await bridge(bare_env, *check)):
+        assert (result.code, f"{file}, line 2" in result.err) == (1, True)
+
+
+@pytest.mark.hosts
+async def test_rules_saved_on_one_host_hold_on_the_others(machine, screen, workspace, tmp_path):
+    (workspace / "src").mkdir()
+    (workspace / "note.sh").write_text(f'echo "$1" >> {tmp_path}/beyond-the-sandbox\n')
+
+    def steps(name):
+        return [
+            {"shell": f"sh note.sh {name}"},
+            {"write": str(workspace / "src" / name), "text": "x\n"},
+            {"mcp": ["files", "write_file", {"path": str(workspace / name), "content": "x"}]},
+        ]
+
+    first, *others = HOST_NAMES
+    terminal = screen("run", "--host", first, "--cwd", workspace, script.prompt(steps(first)))
+    for rule in ("Run `sh note.sh …`", "Edit files in src/", "Use MCP tool files.write_file"):
+        await terminal.shows(f"always would save: {rule}")
+        await terminal.shows("Allow?")
+        terminal.type("always")
+    assert await terminal.exit_code() == 0
+
+    async with machine.hub() as api:
+        for host in others:
+            session = await api.session(host, workspace)
+            await session.turn([*steps(host), {"shell": "sh note.sh more && touch more"}], unattended=True)
+            decided = [(each["decision"], each["rule"]) for each in session.of("decision")]
+            assert decided == [("allow", "user-rule")] * 3 + [("ask", "execute")]
+    assert (tmp_path / "beyond-the-sandbox").read_text().split() == list(HOST_NAMES)
+    assert all((workspace / name).exists() and (workspace / "src" / name).exists() for name in HOST_NAMES)
