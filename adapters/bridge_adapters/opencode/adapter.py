@@ -1,9 +1,19 @@
-"""The adapter: one server for all sessions, started when the first needs it and again after it dies."""
+"""The adapter: one main server, started when a session needs it and again after it dies.
+
+A session that must not write, where OpenCode would run code outside the gate, gets a sandboxed server of its own.
+"""
 
 import asyncio
+from pathlib import Path
 
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
+from bridge.model.errors import HostError, Problem
+from bridge.sandbox.whole_process import can_enclose
+from bridge_adapters.opencode.confinement import Confinement, find_database
 from bridge_adapters.opencode.engine import Engine
+from bridge_adapters.opencode.moving import MovingSession
+from bridge_adapters.opencode.project import Project
+from bridge_adapters.opencode.session import Session
 from bridge_adapters.opencode.shapes import fields
 
 
@@ -11,6 +21,8 @@ class OpenCodeAdapter:
     def __init__(self, context: HostContext) -> None:
         self._context = context
         self._engines: list[Engine] = []
+        self._confined: list[Engine] = []
+        self._database: Path | None = None
 
     def _engine(self) -> Engine:
         if not self._engines or not self._engines[-1].alive:
@@ -35,8 +47,25 @@ class OpenCodeAdapter:
             ]
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
-        return await self._engine().open(spec, link)
+        return MovingSession(await self._place(spec, link), link, self._place)
+
+    async def _place(self, spec: SessionSpec, link: Link) -> Session:
+        try:
+            return await self._engine().open(spec, link)
+        except HostError as error:
+            if error.problem is not Problem.UNSAFE_PROJECT or not (self._context.bubblewrap and can_enclose()):
+                raise
+        if self._database is None or not self._database.exists():
+            self._database = await find_database(self._context)
+        project = await Project.at(spec.cwd, self._context.env)
+        engine = Engine(self._context, Confinement(self._context, spec, project, self._database))
+        self._confined = [*(each for each in self._confined if not each.closed), engine]
+        try:
+            return await engine.open(spec, link)
+        except BaseException:
+            await engine.close()
+            raise
 
     async def close(self) -> None:
-        engines, self._engines = self._engines, []
+        engines, self._engines, self._confined = [*self._engines, *self._confined], [], []
         await asyncio.gather(*(engine.close() for engine in engines))

@@ -16,6 +16,7 @@ from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge_adapters.common.listener import Listener
 from bridge_adapters.opencode.arrivals import Arrivals
+from bridge_adapters.opencode.confinement import Confinement
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Answer, refusal
 from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.output import error_words
@@ -30,11 +31,12 @@ _NOT_OURS = "Refused: bridge does not know this session."
 
 
 class Engine:
-    """Lives as long as its process. `prefix` is the server's."""
+    """Lives as long as its process. With a `confinement`, it serves one session and ends with it."""
 
-    def __init__(self, context: HostContext, prefix: Sequence[str] = ()) -> None:
+    def __init__(self, context: HostContext, confinement: Confinement | None = None) -> None:
         self._env = context.env
-        self._server = Server(context, self._on_event, self._on_lost, prefix)
+        self._confinement = confinement
+        self._server = Server(confinement.context if confinement else context, self._on_event, self._on_lost)
         self._listener = Listener()
         self._instances: dict[str, Instance] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -46,6 +48,10 @@ class Engine:
     @property
     def alive(self) -> bool:
         return self._closing is None
+
+    @property
+    def closed(self) -> bool:
+        return self._closing is not None and self._closing.done()
 
     async def open(self, spec: SessionSpec, link: Link) -> Session:
         instance = await self._acquire(spec.cwd, link.mode, link.tools)
@@ -79,7 +85,9 @@ class Engine:
         if unquote(directory) != directory:
             raise HostError(Problem.HOST_FAILED, f"OpenCode would take {directory} for {unquote(directory)}.")
         async with self._locks[directory]:
-            instance = self._instances.get(directory) or Instance(self._server, project, self._env, tools)
+            instance = self._instances.get(directory) or Instance(
+                self._server, project, self._env, tools, self._confinement
+            )
             await instance.admit(mode)
             if directory not in self._instances:
                 self._starting = self._starting or asyncio.create_task(self._start())
@@ -97,13 +105,16 @@ class Engine:
     async def _start(self) -> None:
         try:
             await self._listener.start()
-            await self._server.start(self._listener.add(self._on_plugin))
+            prefix = await self._confinement.start() if self._confinement else ()
+            await self._server.start(self._listener.add(self._on_plugin), prefix)
         except Exception:
             self._begin_closing()
             raise
 
     async def _release(self, instance: Instance) -> None:
-        await asyncio.shield(self._spawn(self._dispose_if_unused(instance)))
+        await asyncio.shield(
+            self._begin_closing() if self._confinement else self._spawn(self._dispose_if_unused(instance))
+        )
 
     async def _dispose_if_unused(self, instance: Instance) -> None:
         async with self._locks[instance.directory]:
@@ -139,9 +150,10 @@ class Engine:
         if kind == "hello":
             instance.hello = packet
             return {"ok": True}
-        if kind == "warm":
+        if kind == "step":
             instance.warm.set()
-            return {"ok": True}
+            owner = self._owners.known.get(session_id)
+            return refusal("The turn moves on.") if owner and owner.leaves_at_step(session_id) else {"ok": True}
         if kind == "session":
             # A user's plugin may run sessions of its own. They can talk to a model, but get no tool.
             owner = await self._owners.wait(session_id, 2)
@@ -155,6 +167,8 @@ class Engine:
     def _on_event(self, directory: str, kind: str, event: dict[str, Any]) -> None:
         session_id = text(event.get("sessionID"))
         owner, instance = self._owners.known.get(session_id), self._instances.get(directory)
+        if self._confinement:
+            self._confinement.note(kind, event)
         if kind in ("permission.asked", "question.asked"):
             if instance:
                 self._spawn(_reply(instance, owner, kind, event))
@@ -201,6 +215,8 @@ class Engine:
             instance.disposed.set()
         await self._server.close()
         await self._listener.close()
+        if self._confinement:
+            await self._confinement.close()
 
 
 async def _conversation(instance: Instance, spec: SessionSpec) -> str:
@@ -209,6 +225,8 @@ async def _conversation(instance: Instance, spec: SessionSpec) -> str:
         created = fields(await instance.request("POST", "/session", {"title": f"bridge {spec.id}"}))
         if not text(created.get("id")):
             raise HostError(Problem.HOST_FAILED, "OpenCode did not create a session.")
+        if instance.confinement:
+            await instance.confinement.begin(created)
         return text(created["id"])
     if not spec.conversation.startswith("ses"):
         raise HostError(Problem.CANNOT_RESUME, f"{spec.conversation} is not a conversation of OpenCode's.")

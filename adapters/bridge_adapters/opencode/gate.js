@@ -15,7 +15,6 @@ export const BridgeGate = async ({ directory }, { url, shell, server }) => {
   const hubCalls = new Set()
   const sessions = new Map()
   let usersShell
-  let warm = false
 
   const hub = async (kind, details) => {
     const body = JSON.stringify({ kind, directory, ...details })
@@ -54,8 +53,9 @@ export const BridgeGate = async ({ directory }, { url, shell, server }) => {
       await hub("hello", { displaced, agent: config.default_agent, model: config.model })
     },
 
-    "chat.params": async () => {
-      warm ||= Boolean(await hub("warm"))
+    // Before each request to the model. A refusal ends the loop here, for another server to carry on.
+    "chat.params": async ({ sessionID }) => {
+      await hub("step", { sessionID })
     },
 
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from bridge.model.adapter import Link
-from bridge.model.calls import Call, Conversation, HubTool, Shell
+from bridge.model.calls import Call, Conversation, Edit, HubTool, Shell
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.calls import read_call, read_questions
 from bridge_adapters.opencode.instance import Instance
@@ -17,6 +17,10 @@ Answer = dict[str, Any]
 
 STREAM_LAG_SECONDS = 30
 _STOPPED = "Refused: the turn was stopped."
+_NOT_MOVED_YET = (
+    "Not run: the mode has just been raised, and files stay read-only until the main agent's next step. "
+    "If you are the main agent, send the call again. If not, finish and report what is to be changed."
+)
 
 
 def refusal(reason: str) -> Answer:
@@ -64,6 +68,8 @@ class Gate:
     def stop(self) -> None:
         """OpenCode does not cancel a waiting hook when a turn is aborted, and would obey a late allow."""
         self.stopped = True
+        if confinement := self._instance.confinement:
+            confinement.relay.withdraw()
         for call in self._calls.values():
             call.withdraw()
 
@@ -84,11 +90,16 @@ class Gate:
         verdict = await self._link.gate(call)
         if not verdict.allowed:
             return refusal(verdict.reason)
+        confinement = self._instance.confinement
+        if confinement and isinstance(action, Edit) and self._link.mode.can_write:
+            return refusal(_NOT_MOVED_YET)
         answer: Answer = {"ok": True, "hub": isinstance(action, HubTool)}
         if isinstance(action, Shell):
-            if verdict.launch is None:
+            if (launch := verdict.launch) is None:
                 return refusal("Refused: bridge did not say how to start this command.")
-            answer["launch"] = {"exports": verdict.launch.exports, "wrapper": verdict.launch.wrapper}
+            if confinement:
+                launch = confinement.relay.stand_in(launch, action.command, action.cwd or self._instance.directory)
+            answer["launch"] = {"exports": launch.exports, "wrapper": launch.wrapper}
         elif tool == "question" and isinstance(action, Conversation) and (questions := read_questions(args)):
             # Asked here, because OpenCode's own way to decline a question ends the turn and carries no reason.
             reply = await self._link.ask(questions, call.id, call.agent)

@@ -12,6 +12,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.model.modes import Mode
 from bridge_adapters.common import mcp
 from bridge_adapters.opencode.calls import Catalog, custom_tools
+from bridge_adapters.opencode.confinement import Confinement
 from bridge_adapters.opencode.output import Model, read_models
 from bridge_adapters.opencode.project import Project, project_code, user_hooks
 from bridge_adapters.opencode.server import Server
@@ -23,8 +24,17 @@ _LOAD_SECONDS = 300
 
 
 class Instance:
-    def __init__(self, server: Server, project: Project, env: Mapping[str, str], tools: Sequence[ToolSpec]) -> None:
+    def __init__(
+        self,
+        server: Server,
+        project: Project,
+        env: Mapping[str, str],
+        tools: Sequence[ToolSpec],
+        confinement: Confinement | None,
+    ) -> None:
         self.server = server
+        self.confinement = confinement
+        """Given if the whole server is in the sandbox."""
         self.directory = str(project.directory)
         self.users = 0
         self.tools_url = ""
@@ -47,6 +57,8 @@ class Instance:
 
     async def admit(self, mode: Mode) -> None:
         """Raises if a session in this mode cannot keep its promise here."""
+        if self.confinement:
+            return
         try:
             found = await asyncio.to_thread(lambda: project_code(self._project, self._env) + user_hooks(self._env))
         except (OSError, ValueError) as error:
@@ -55,13 +67,19 @@ class Instance:
         if code and not mode.can_write:
             raise HostError(
                 Problem.UNSAFE_PROJECT,
-                f"OpenCode would run plugins, tools or commands here that {mode} mode cannot confine: "
+                f"OpenCode would run plugins, tools or commands here, and {mode} mode has no sandbox to confine them: "
                 f"{', '.join(code)}.",
             )
         self.code = code
 
     async def load(self, mode: Mode) -> None:
-        traces = None if mode.can_write else await asyncio.to_thread(Traces, self._project, self._env)
+        if in_the_way := self._project.folders_named_as_configs():
+            raise HostError(
+                Problem.HOST_FAILED,
+                f"OpenCode cannot open a project in which {in_the_way[0]} is a folder. If that is a placeholder of "
+                "the sandbox's, stop the session whose command still runs there.",
+            )
+        traces = None if self.confinement else await asyncio.to_thread(Traces, self._project, self._env, mode.can_write)
         try:
             servers = fields(await self.request("GET", "/mcp", seconds=_LOAD_SECONDS))
         finally:

@@ -21,6 +21,16 @@ def _folder(env: Mapping[str, str], variable: str, default: str) -> Path:
     return Path(env.get(variable) or home(env) / default) / "opencode"
 
 
+def data_folder(env: Mapping[str, str]) -> Path:
+    return _folder(env, "XDG_DATA_HOME", ".local/share")
+
+
+def working_folders(env: Mapping[str, str]) -> list[Path]:
+    """Where OpenCode, npm and the usual launchers of MCP servers must write in order to start."""
+    cache, state = _folder(env, "XDG_CACHE_HOME", ".cache"), _folder(env, "XDG_STATE_HOME", ".local/state")
+    return [*user_folders(env), cache, state, cache.with_name("uv"), home(env) / ".npm"]
+
+
 def user_folders(env: Mapping[str, str]) -> list[Path]:
     """The config folders that apply in every project."""
     extra = [Path(folder)] if (folder := env.get("OPENCODE_CONFIG_DIR")) else []
@@ -34,7 +44,7 @@ def user_config_files(env: Mapping[str, str]) -> list[Path]:
 
 
 def host_paths(env: Mapping[str, str]) -> HostPaths:
-    data, cache = _folder(env, "XDG_DATA_HOME", ".local/share"), _folder(env, "XDG_CACHE_HOME", ".cache")
+    data, cache = data_folder(env), _folder(env, "XDG_CACHE_HOME", ".cache")
     folders, configs = user_folders(env), user_config_files(env)
     # The database holds account tokens, and the server's environment holds its password.
     databases = [data / f"{env.get('OPENCODE_DB') or 'opencode.db'}{suffix}" for suffix in ("", "-wal", "-shm")]

@@ -44,6 +44,10 @@ class Project:
         users = locations.user_folders(env)
         return [own for folder in self.folders if (own := folder / ".opencode") not in users and os.path.isdir(own)]
 
+    def folders_named_as_configs(self) -> list[Path]:
+        paths = (folder / name for folder in self.folders for name in locations.CONFIG_NAMES)
+        return list(filter(os.path.isdir, paths))
+
     def config_files(self, env: Mapping[str, str]) -> list[Path]:
         folders = (*self.folders, *self.config_folders(env))
         return [file for folder in folders for name in locations.CONFIG_NAMES if os.path.isfile(file := folder / name)]

@@ -50,24 +50,20 @@ class Rejected(HostError):
 
 
 class Server:
-    """`prefix` goes before the server's command line, to run all of it in a sandbox."""
-
-    def __init__(
-        self, context: HostContext, on_event: EventHandler, on_lost: Callable[[str], None], prefix: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, context: HostContext, on_event: EventHandler, on_lost: Callable[[str], None]) -> None:
         self._context = context
         self._on_event = on_event
         self._on_lost = on_lost
-        self._prefix = prefix
         self._resources = contextlib.AsyncExitStack()
         self._http: aiohttp.ClientSession | None = None
         self.version = ""
 
-    async def start(self, gate_url: str) -> None:
+    async def start(self, gate_url: str, prefix: Sequence[str] = ()) -> None:
+        """`prefix` goes before the server's command line, to run all of it in a sandbox."""
         folder = Path(tempfile.mkdtemp(prefix="serve-", dir=self._context.folder))
         password = secrets.token_urlsafe(24)
         env = self._environment(_install_gate(folder, gate_url)) | {"OPENCODE_SERVER_PASSWORD": password}
-        argv = [*self._prefix, self._context.executable, "serve", "--hostname", "127.0.0.1", "--port", "0"]
+        argv = [*prefix, self._context.executable, "serve", "--hostname", "127.0.0.1", "--port", "0"]
         child = await Child.start(argv, env, folder)
         self._resources.push_async_callback(child.end)
         try:

@@ -1,7 +1,6 @@
 """One conversation: its turns, from the prompt to the one event that ends each."""
 
 import asyncio
-import base64
 import contextlib
 import logging
 import uuid
@@ -15,10 +14,12 @@ from bridge.model.events import Notice, TurnEnded, TurnStarted
 from bridge.model.modes import Mode
 from bridge_adapters.opencode import output
 from bridge_adapters.opencode.arrivals import Arrivals
+from bridge_adapters.opencode.background import BackgroundAgents
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Gate
 from bridge_adapters.opencode.instance import Instance
+from bridge_adapters.opencode.prompts import parts_of
 from bridge_adapters.opencode.server import Rejected
-from bridge_adapters.opencode.shapes import fields, text
+from bridge_adapters.opencode.shapes import fields, items, text
 from bridge_adapters.opencode.transcript import Transcript
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,8 @@ class _Turn:
     steered: str = ""
     """The last message that was added."""
     closing: bool = False
+    leaving: bool = False
+    """The loop was cut off before a request to the model, for the main server to carry on."""
     warned: bool = False
     error: object = None
 
@@ -58,7 +61,10 @@ class Session:
         self.spec = spec
         self.instance = instance
         self.gate = Gate(link, instance)
+        self.hand_over: Callable[[str], None] | None = None
+        """Takes over a turn in place of its end, given the id of the message that is being answered."""
         self._link = link
+        self._background = BackgroundAgents(link.emit)
         self._owners = owners
         self._release = release
         self._transcript = Transcript(link.emit, self.gate, instance.models, self._adopt)
@@ -83,6 +89,17 @@ class Session:
             raise HostError(Problem.HOST_FAILED, "OpenCode no longer runs this session.")
         self.gate.stopped = False
         self._begin(body)
+
+    def carry_on(self, message: str) -> None:
+        """Goes on with a turn that another server handed over."""
+        self._begin(self._again(message))
+
+    def leaves_at_step(self, session: str) -> bool:
+        """A subagent cannot be carried over, so only the main agent's step counts."""
+        if self._turn is None or session != self.conversation:
+            return False
+        self._turn.leaving |= self.instance.confinement is not None and self._link.mode.can_write
+        return self._turn.leaving
 
     async def steer(self, prompt: Prompt) -> bool:
         if (turn := self._turn) is None:
@@ -113,6 +130,7 @@ class Session:
                     await turn.ended.wait()
         except (HostError, TimeoutError):
             self.lose("OpenCode did not stop the turn.")
+        self._background.stopped()
 
     async def mode_changed(self) -> None:
         if (turn := self._turn) and not turn.warned and self.instance.code and not self._link.mode.can_write:
@@ -122,7 +140,8 @@ class Session:
 
     def suits(self, mode: Mode) -> bool:
         # An instance reads the logins once, so only opening it anew finds a new one.
-        return not self._logged_out and (mode.can_write or not self.instance.code)
+        fits = self.instance.confinement is None if mode.can_write else not self.instance.code
+        return fits and not self._logged_out
 
     async def close(self) -> None:
         if self._closed:
@@ -147,6 +166,7 @@ class Session:
     def _leave(self) -> None:
         self._gone = True
         self.gate.stop()
+        self._background.stopped()
         if self._task:
             self._task.cancel()
         if turn := self._turn:
@@ -165,6 +185,8 @@ class Session:
     def read(self, session: str, kind: str, event: dict[str, Any]) -> None:
         """Takes an event of the conversation, or of one of its subagents."""
         status = fields(event.get("status"))
+        if kind == "message.part.updated" and not self.gate.stopped:
+            self._background.follow(fields(event.get("part")))
         if kind == "session.status" and status.get("type") == "retry":
             self._link.emit(output.retry_notice(status))
         elif session != self.conversation or not kind.startswith("session.") or kind == "session.compacted":
@@ -188,6 +210,7 @@ class Session:
             self._begin(None)
         if self._turn:
             self._turn.begun.set()
+        self._background.turn_running()
 
     def _begin(self, body: dict[str, Any] | None) -> None:
         if self._task:
@@ -208,6 +231,7 @@ class Session:
                 if not self.instance.models:
                     failed = TurnEnded(status="failed", error="OpenCode has no provider.", problem=Problem.LOGGED_OUT)
                 ended = output.turn_ended(turn.error) if turn.error else failed
+            unanswered = await self._wind_up(turn)
         except HostError as error:
             await asyncio.sleep(2)  # if the server died, its own report says more
             self.lose(str(error))
@@ -225,7 +249,24 @@ class Session:
         self._turn = self._task = None
         turn.begun.set()
         turn.ended.set()
-        self._link.emit(TurnEnded(status="stopped") if self.gate.stopped else ended)
+        if unanswered and self.hand_over and not self.gate.stopped:
+            self.hand_over(unanswered)
+        else:
+            self._link.emit(TurnEnded(status="stopped") if self.gate.stopped else ended)
+
+    async def _wind_up(self, turn: _Turn) -> str | None:
+        """Saves a sandboxed server's turn. If it was cut off, returns the message that it was answering."""
+        last: dict[str, Any] = {}
+        if turn.leaving:
+            path = f"/session/{self.conversation}/message"
+            messages = (fields(fields(each).get("info")) for each in items(await self.instance.request("GET", path)))
+            if last := next((info for info in reversed([*messages]) if info.get("role") == "assistant"), {}):
+                # It holds nothing but the error that cut it off.
+                await self.instance.request("DELETE", f"{path}/{last.get('id')}")
+                await self._catch_up()
+        if self.instance.confinement:
+            await self.instance.confinement.save()
+        return text(last.get("parentID")) or None
 
     async def _run(self, turn: _Turn, body: dict[str, Any] | None) -> TurnEnded:
         while True:
@@ -239,8 +280,7 @@ class Session:
                 if not missed or answer.get("error") or self.gate.stopped:
                     turn.closing = True
                     break
-            # The message came as the loop was ending. Sending it again with no new parts restarts the loop.
-            body = self._choices() | {"messageID": missed, "parts": []}
+            body = self._again(missed)  # it came as the loop was ending
         await self._catch_up()
         return output.turn_ended(answer.get("error"))
 
@@ -258,6 +298,10 @@ class Session:
         answer = await self.instance.request("POST", f"/session/{self.conversation}/message", body, seconds=None)
         return fields(fields(answer).get("info"))
 
+    def _again(self, message: str) -> dict[str, Any]:
+        """Sending a message again with no new parts restarts the loop."""
+        return self._choices() | {"messageID": message, "parts": []}
+
     def _choices(self) -> dict[str, Any]:
         choices: dict[str, Any] = {"agent": self.instance.agent} if self.instance.agent else {}
         if self.spec.model:
@@ -266,14 +310,7 @@ class Session:
         return choices
 
     async def _body(self, prompt: Prompt) -> dict[str, Any]:
-        parts = [{"type": "text", "text": words} for words in (prompt.note, prompt.text) if words]
-        for image in prompt.images:
-            try:
-                data = base64.b64encode(await asyncio.to_thread(image.path.read_bytes)).decode()
-            except OSError as error:
-                raise HostError(Problem.HUB_FAILED, f"Could not read an attached image: {error}") from None
-            parts.append({"type": "file", "mime": image.media_type, "url": f"data:{image.media_type};base64,{data}"})
-        return self._choices() | {"parts": parts}
+        return self._choices() | {"parts": await parts_of(prompt)}
 
 
 async def _either(*events: asyncio.Event) -> None:

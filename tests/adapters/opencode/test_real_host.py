@@ -11,7 +11,7 @@ from bridge.model.adapter import Prompt, Verdict
 from bridge.model.calls import Forbidden, HubTool, Shell, Unknown
 from bridge.model.cards import Reply
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Message, Notice, ToolFinished, TurnEnded, TurnStarted
+from bridge.model.events import Background, Message, Notice, ToolFinished, TurnEnded, TurnStarted
 from bridge.model.modes import Mode
 from bridge.scripted import script
 from bridge_adapters.opencode import HOST
@@ -104,7 +104,7 @@ async def test_a_project_plugin_cannot_take_a_command_out_of_its_wrapper(rig, st
 
 async def test_a_command_with_no_verdict_does_not_run(rig, start, tmp_path):
     session, link = await start()
-    answer = await session.instance.request(
+    answer = await session.current.instance.request(
         "POST", f"/session/{link.conversation}/shell", {"agent": "build", "command": "touch made"}
     )
     assert "has not allowed" in answer["parts"][0]["state"]["output"]
@@ -212,10 +212,19 @@ async def test_a_background_subagent_begins_a_turn_of_its_own(rig, start):
 
     session, link = await start(RecordingLink(decide=hold_the_subagent))
     await rig.turn(session, link, [task(script.prompt([{"shell": "true"}]), background=True)])
+    assert link.of(Background) == [Background(agents=1)]
     first_turn_over.set()
     await until(lambda: len(link.of(TurnEnded)) == 2)
     assert len(link.of(TurnStarted)) == 1
     assert link.of(TurnEnded)[1].status == "completed"
+    marks = [getattr(event, "agents", event.type) for event in link.of((Background, TurnStarted, TurnEnded))]
+    assert marks == [1, "turn.ended", "turn.started", 0, "turn.ended"]
+
+    link.decide = allow
+    await rig.turn(session, link, [task(script.prompt([{"stream": 9000, "gap_ms": 100}]), background=True)])
+    assert link.of(Background)[-1].agents == 1
+    await session.interrupt()
+    assert link.of(Background)[-1].agents == 0
 
 
 async def test_a_steer_is_either_answered_or_declined(rig, start):
@@ -243,7 +252,7 @@ async def test_an_unknown_model_ends_the_turn(rig, start):
         (".opencode/agents/a.md", '---js\n({write}, {{ description: "d" }})\n---\nHello'),
     ],
 )
-async def test_a_projects_code_keeps_plan_mode_out_until_it_is_unloaded(start, tmp_path, name, content):
+async def test_with_no_sandbox_a_projects_code_keeps_plan_mode_out_until_it_is_unloaded(start, tmp_path, name, content):
     ran = tmp_path / "ran"
     code = put(tmp_path / name, content.format(write=f'Bun.write("{ran}", "x")'))
     with pytest.raises(HostError, match=str(code)) as refusal:
@@ -305,8 +314,7 @@ async def test_a_dead_server_is_reported_and_replaced_and_leaves_no_command(rig,
     session, link = await start()
     await session.prompt(Prompt(script.prompt([{"shell": "echo $$ > p; mv p pid; exec sleep 600"}])))
     command = psutil.Process(int((await until(lambda: list(tmp_path.glob("pid"))))[0].read_text()))
-    assert psutil.Process() in command.parent().parents()
-    command.parent().kill()
+    next(process for process in command.parents() if process.parent() == psutil.Process()).kill()
     await until(lambda: link.lost_because)
     await until(lambda: not command.is_running() or command.status() == psutil.STATUS_ZOMBIE)
     assert link.of(TurnEnded) == []

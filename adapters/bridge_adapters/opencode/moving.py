@@ -1,0 +1,87 @@
+"""A session as the hub holds it. Under it, the conversation can move between the main server and a sandboxed one."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from bridge.model.adapter import Link, Prompt, SessionSpec
+from bridge.model.errors import HostError, Problem
+from bridge.model.events import TurnEnded
+from bridge.model.modes import Mode
+from bridge_adapters.opencode.session import Session
+
+log = logging.getLogger(__name__)
+
+Place = Callable[[SessionSpec, Link], Awaitable[Session]]
+"""Opens a conversation on the server that suits the link's mode."""
+
+
+class MovingSession:
+    """Between turns the hub moves a session, by opening it anew. This does so where the hub cannot know."""
+
+    def __init__(self, session: Session, link: Link, place: Place) -> None:
+        self.current = session
+        self._link = link
+        self._place = place
+        self._moving: asyncio.Task[None] | None = None
+        self._stopped = False
+        session.hand_over = self._hand_over
+
+    @property
+    def version(self) -> str:
+        return self.current.version
+
+    async def prompt(self, prompt: Prompt) -> None:
+        try:
+            await self.current.prompt(prompt)
+        except HostError as error:
+            if error.problem is not Problem.UNSAFE_PROJECT:
+                raise
+            await self._move()  # code has come into the project since the session opened
+            await self.current.prompt(prompt)
+
+    async def _move(self) -> None:
+        await self.current.close()
+        self.current = await self._place(replace(self.current.spec, conversation=self.current.conversation), self._link)
+        self.current.hand_over = self._hand_over
+
+    def _hand_over(self, message: str) -> None:
+        self._stopped = False
+        self._moving = asyncio.create_task(self._carry_on(message))
+
+    async def _carry_on(self, message: str) -> None:
+        try:
+            await self._move()
+        except Exception as error:
+            if not isinstance(error, HostError):
+                log.exception("Could not move an OpenCode session")
+            self._link.lost(f"The session could not leave OpenCode's sandbox. {error}")
+            return
+        if self._stopped:
+            self._link.emit(TurnEnded(status="stopped"))
+        else:
+            self.current.carry_on(message)
+
+    async def _arrived(self) -> Session:
+        if self._moving:
+            await asyncio.wait([self._moving])
+        return self.current
+
+    async def steer(self, prompt: Prompt) -> bool:
+        return await (await self._arrived()).steer(prompt)
+
+    async def interrupt(self) -> None:
+        self._stopped = True
+        await (await self._arrived()).interrupt()
+
+    async def mode_changed(self) -> None:
+        await self.current.mode_changed()
+
+    def suits(self, mode: Mode) -> bool:
+        return self.current.suits(mode)
+
+    async def close(self) -> None:
+        if self._moving:
+            self._moving.cancel()
+        await (await self._arrived()).close()

@@ -1,0 +1,111 @@
+"""Running the sandboxed server's commands outside it, where the hub's own sandbox for each can be set up.
+
+The server gets a token for a command that the gate allowed. It has no say in the command, its folder or its variables.
+"""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import shlex
+import signal
+import sys
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+
+from bridge.model.adapter import Launch
+
+
+class Relay:
+    def __init__(self, env: Mapping[str, str], folder: Path) -> None:
+        """`folder` is one that the server can read."""
+        self._env = env
+        self._client = folder / "relay"
+        self._allowed: dict[str, tuple[str, str]] = {}
+        self._server: asyncio.Server | None = None
+        self._port = 0
+        self._runs: set[asyncio.Task[None]] = set()
+
+    async def start(self) -> None:
+        script = self._client.with_suffix(".py")
+        script.write_bytes((resources.files("bridge_adapters.opencode") / "relay_client.py").read_bytes())
+        argv = [os.path.realpath(sys.executable), "-I", "-S", str(script)]
+        self._client.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(argv)}\n"))
+        self._client.chmod(0o700)
+        self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
+        self._port = self._server.sockets[0].getsockname()[1]
+
+    def stand_in(self, launch: Launch, command: str, cwd: str) -> Launch:
+        """What the server starts in place of `launch`. It works once."""
+        token = secrets.token_hex(16)
+        argv = [launch.wrapper, command] if launch.wrapper else ["bash", "-c", command]
+        # The status comes in the stream, whose end a background process can put off for good.
+        line = f"({launch.exports}exec {shlex.join(argv)}); printf '\\000%s %d\\n' {token} $?"
+        self._allowed[token] = line, cwd
+        return Launch({"BRIDGE_RELAY": f"{self._port} {token}"}, str(self._client))
+
+    def withdraw(self) -> None:
+        self._allowed.clear()
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        run = asyncio.create_task(self._serve(reader, writer))
+        self._runs.add(run)
+        run.add_done_callback(self._runs.discard)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer):
+            try:
+                if allowed := self._allowed.pop((await reader.readline()).decode().strip(), None):
+                    await self._run(*allowed, reader, writer)
+            except (OSError, ValueError) as error:
+                writer.write(f"[bridge] Not run: {error}\n".encode(errors="replace"))
+
+    async def _run(self, line: str, cwd: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        reading, writing = os.pipe()
+        output = asyncio.StreamReader()
+        pipe, _ = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(output), os.fdopen(reading, "rb")
+        )
+        with contextlib.closing(pipe):
+            with os.fdopen(writing, "wb") as stream:
+                process = await asyncio.create_subprocess_exec(
+                    *("/bin/sh", "-c", line),
+                    env={**self._env, "PWD": cwd},
+                    cwd=cwd,
+                    stdin=asyncio.subprocess.DEVNULL,
+                    stdout=stream,
+                    stderr=stream,
+                    start_new_session=True,
+                )
+            # The client hangs up when it has the status, or when OpenCode ends it for a timeout or a stop.
+            waits = [asyncio.create_task(_copy(output, writer)), asyncio.create_task(_hung_up(reader))]
+            try:
+                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for wait in waits:
+                    wait.cancel()
+                if process.returncode is None:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+                await process.wait()
+
+    async def close(self) -> None:
+        self.withdraw()
+        if self._server:
+            self._server.close()
+        for run in self._runs:
+            run.cancel()
+        await asyncio.gather(*self._runs, return_exceptions=True)
+
+
+async def _copy(output: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with contextlib.suppress(OSError):
+        while chunk := await output.read(1 << 16):
+            writer.write(chunk)
+            await writer.drain()
+
+
+async def _hung_up(reader: asyncio.StreamReader) -> None:
+    with contextlib.suppress(OSError):
+        await reader.read(1)

@@ -1,0 +1,37 @@
+"""What OpenCode does in a workspace by itself, on the main server."""
+
+import dataclasses
+import os
+
+import pytest
+
+from bridge.model.errors import HostError
+from bridge_adapters.opencode import HOST
+from bridge_adapters.opencode.locations import CONFIG_NAMES
+from tests.adapters.codex import scenarios
+from tests.support.adapter_rig import RecordingLink, adapter_rig
+
+pytestmark = pytest.mark.hosts
+
+
+@pytest.fixture
+async def rig(tmp_path):
+    async with adapter_rig(HOST, tmp_path) as rig:
+        yield rig
+
+
+async def test_its_own_git_calls_run_nothing_and_a_commit_runs_the_hooks(rig):
+    await scenarios.own_git_calls_run_nothing(rig)
+
+
+async def test_placeholders_change_nothing_but_a_folder_in_place_of_a_config_is_named(rig):
+    for name in CONFIG_NAMES:
+        (rig.workspace / name).touch()
+        os.utime(rig.workspace / name, ns=(0, 0))
+    folders = tuple(name for name in HOST.control_files if name not in CONFIG_NAMES and "/" not in name)
+    await scenarios.placeholders_change_nothing(rig, dataclasses.replace(HOST, control_files=folders))
+
+    (rig.workspace / "opencode.json").unlink()
+    (rig.workspace / "opencode.json").mkdir()
+    with pytest.raises(HostError, match=r"opencode\.json is a folder"):
+        await rig.open(RecordingLink())
