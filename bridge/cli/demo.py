@@ -11,6 +11,7 @@ from bridge.cli.hosts import install
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.hosts import find_program
 from bridge.hub.hub import Hub, open_hub
+from bridge.hub.starting import start_session
 from bridge.hub.surroundings import Surroundings
 from bridge.model.requests import NewSession
 from bridge.scripted import sample
@@ -30,11 +31,12 @@ async def demo_hub(real: Surroundings) -> AsyncIterator[Hub]:
             around = dataclasses.replace(real, env=env, data=DataFolder(folder / "data"), demo=True)
             async with open_hub(around) as hub:
                 print("Demo: the hosts and the gate are real. The model is scripted, and nothing is kept.")
-                print("In another terminal, attach to a session and type `fix the bug` or `/plan a fix`:")
+                print("Open a session in the panel, or attach to one, and type `fix the bug` or `/plan a fix`:")
                 for host in real.hosts:
                     project = sample.create_project(folder / f"shop-{host.name}", env)
                     request = NewSession(host=host.name, cwd=str(project), title=f"Scripted demo on {host.title}")
-                    print(f"  {_own_name()} attach {hub.create_session(request).id}    # {host.title}")
+                    session = await start_session(hub, request)
+                    print(f"  {_own_name()} attach {session.id}    # {host.title}")
                 yield hub
 
 

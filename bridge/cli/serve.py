@@ -1,12 +1,14 @@
 """`bridge serve`."""
 
 import contextlib
+import html
 import os
 import sys
 import threading
 import webbrowser
 
 from bridge.cli.signals import asked_to_end
+from bridge.hub.data_folder import DataFolder, write_privately
 from bridge.hub.hub import open_hub
 from bridge.hub.surroundings import Surroundings
 from bridge.server.address import Address, announce, sole_server
@@ -39,10 +41,16 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
         if listen not in LOOPBACK_NAMES:
             print("Other machines can reach this hub, over plain HTTP. Keep to a private network.", file=sys.stderr)
         if open_browser and _has_screen():
-            # Without the token, since any process can read a browser's arguments.
-            threading.Thread(target=webbrowser.open, args=(address.url,), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(_page_leading_to(link, data),), daemon=True).start()
         await ending.wait()
     return 0
+
+
+def _page_leading_to(link: str, data: DataFolder) -> str:
+    """Any process can read a browser's arguments, so the token travels in a file that only the user can read."""
+    page = data.runs / "open.html"
+    write_privately(page, f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(link)}">')
+    return page.as_uri()
 
 
 def _has_screen() -> bool:

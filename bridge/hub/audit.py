@@ -14,7 +14,8 @@ from bridge.model.decisions import Effect
 from bridge.model.events import Decided
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
-from bridge.store.log import DecisionSearch, EventLog, FoundDecision
+from bridge.store.decisions import DecisionSearch, FoundDecision, find_decisions
+from bridge.store.log import EventLog
 
 MOST_IN_PAGE = 1000
 
@@ -61,7 +62,7 @@ class AuditPage(Record):
 def search_decisions(around: Surroundings, query: AuditQuery) -> AuditPage:
     """Blocks. It opens the log for itself, so that a long search can run in a thread and hold no session up."""
     with contextlib.closing(EventLog(around.data.database)) as log:
-        found = log.decisions(_search(around, query), query.limit + 1)
+        found = find_decisions(log, _search(around, query), query.limit + 1)
     page = found[: query.limit]
     return AuditPage(decisions=list(map(_entry, page)), next=page[-1].event.seq if len(found) > len(page) else None)
 

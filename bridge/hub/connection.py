@@ -56,7 +56,7 @@ class Connection:
         host, scratch = self._hosts.named(state.host), self._data.scratch(state.id)
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         spec = SessionSpec(
-            state.id, Path(state.cwd), state.model, briefing.instructions(scratch), state.conversation or None
+            state.id, Path(state.cwd), state.model or None, briefing.instructions(scratch), state.conversation or None
         )
         link = self._link = self._new_link()
         try:

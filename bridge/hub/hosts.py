@@ -4,7 +4,9 @@ import asyncio
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.places import secrets_of
@@ -64,13 +66,23 @@ class Hosts:
 
     def adapter(self, host: Host) -> Adapter:
         if host.name not in self._adapters:
-            folder = self._private / host.name
-            folder.mkdir(exist_ok=True)
-            around = self._around
-            hidden = (str(around.data.root), *secrets_of(around.hosts, around.env, around.data))
-            context = HostContext(self._program(host), self._env, folder, around.sandbox.program, hidden)
-            self._adapters[host.name] = host.adapter(context)
+            self._adapters[host.name] = self._new_adapter(host, self._private / host.name)
         return self._adapters[host.name]
+
+    def _new_adapter(self, host: Host, folder: Path) -> Adapter:
+        folder.mkdir(exist_ok=True)
+        around = self._around
+        hidden = (str(around.data.root), *secrets_of(around.hosts, around.env, around.data))
+        return host.adapter(HostContext(self._program(host), self._env, folder, around.sandbox.program, hidden))
+
+    async def _logged_in(self, host: Host) -> bool:
+        """Asks through an adapter of its own, so that a look at the hosts leaves no shared server running."""
+        with tempfile.TemporaryDirectory(dir=self._private, ignore_cleanup_errors=True) as folder:
+            adapter = self._new_adapter(host, Path(folder))
+            try:
+                return await adapter.logged_in()
+            finally:
+                await adapter.close()
 
     def _program(self, host: Host) -> str:
         program = find_program(host, self._env, self._around.data)
@@ -88,7 +100,7 @@ class Hosts:
                 remedy = f"`{program} --version` gives no version. Install {host.title} again."
                 return status.model_copy(update={"problem": Problem.HOST_FAILED, "remedy": remedy})
             status = status.model_copy(update={"version": version[0]})
-            status = status.model_copy(update={"logged_in": await self.adapter(host).logged_in()})
+            status = status.model_copy(update={"logged_in": await self._logged_in(host)})
             if not status.logged_in:
                 raise HostError(Problem.LOGGED_OUT, "It is not logged in.")
         except HostError as error:

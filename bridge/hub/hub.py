@@ -3,8 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import os
-import secrets
 import time
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
@@ -14,7 +12,7 @@ from bridge.hub.cards import split_card_id
 from bridge.hub.feed import Feed
 from bridge.hub.hosts import Hosts, with_remedy
 from bridge.hub.journal import Journal
-from bridge.hub.places import in_home
+from bridge.hub.places import existing_folder
 from bridge.hub.recovery import close_loose_ends
 from bridge.hub.runs import Run
 from bridge.hub.session import LiveSession
@@ -24,8 +22,7 @@ from bridge.model import events
 from bridge.model.adapter import ModelInfo
 from bridge.model.cards import Card
 from bridge.model.errors import Conflict, HostError, InvalidInput, NotFound, TooLarge
-from bridge.model.modes import Mode
-from bridge.model.requests import Accepted, Answer, HostStatus, NewMessage, NewSession, SessionChange, Stop
+from bridge.model.requests import Accepted, Answer, HostStatus, NewMessage, SessionChange, Stop
 from bridge.model.sessions import Session
 from bridge.store.log import EventLog
 
@@ -53,64 +50,56 @@ class Hub:
     def __init__(self, around: Surroundings, event_log: EventLog, run: Run) -> None:
         self.around = around
         self.feed = Feed(event_log, self._drafts)
-        self._log = event_log
+        self.log = event_log
+        self.worktree_lock = asyncio.Lock()
         self._run = run
         self._hosts = Hosts(around, run)
         self._live: dict[str, LiveSession] = {}
 
     def sessions(self) -> list[Session]:
-        return self._log.sessions()
+        return self.log.sessions()
 
     def session(self, session: str) -> Session:
-        state = self._live[session].state if session in self._live else self._log.session(session)
+        state = self._live[session].state if session in self._live else self.log.session(session)
         if state is None:
             raise NotFound(f"There is no session {session}.")
         return state
 
     def event_page(self, session: str, after: int) -> list[bytes]:
         """One page, each event as JSON."""
-        return [stored.json for stored in self._log.page(after, self.session(session).id)]
+        return [stored.json for stored in self.log.page(after, self.session(session).id)]
 
     def last_seq(self) -> int:
-        return self._log.last_seq()
+        return self.log.last_seq()
 
-    def create_session(self, request: NewSession) -> Session:
-        created = events.SessionCreated(
-            session=secrets.token_hex(6),
-            time=time.time(),
-            host=self._hosts.named(request.host).name,
-            cwd=self._folder(request.cwd, "cwd"),
-            sandboxed=self.around.sandbox.available,
-            mode=request.mode or Mode.ASK,
-            model=request.model,
-            title=request.title,
-        )
-        stored, state = self._log.create(created, self._run.id)
+    def add(self, created: events.SessionCreated) -> Journal:
+        """Stores a new session, and gives its journal, in which its past can be filled in before anything drives it."""
+        stamps = {"time": time.time(), "sandboxed": self.around.sandbox.available}
+        stored, state = self.log.create(created.model_copy(update=stamps), self._run.id)
         self.feed.publish(state.id, stored)
-        return state
-
-    def _folder(self, named: str, field: str) -> str:
-        path = in_home(named, self.around.env)
-        if not os.path.isabs(path):
-            raise InvalidInput(f"`{field}` takes an absolute path, not {named!r}.")
-        if not os.path.isdir(path):
-            raise InvalidInput(f"`{field}` takes a folder that exists, and {named!r} is not one.")
-        return os.path.realpath(path)
+        return Journal(state, self.log, self.feed)
 
     async def change_session(self, session: str, change: SessionChange) -> Session:
-        live = self._drive(session)
+        live = self.drive(session)
         if change.folders is not None or change.ports is not None:
-            folders = change.folders and tuple(dict.fromkeys(self._folder(each, "folders") for each in change.folders))
+            named = (existing_folder(each, "folders", self.around.env) for each in change.folders or ())
+            folders = change.folders and tuple(dict.fromkeys(named))
             await live.grant(folders, change.ports and tuple(sorted(set(change.ports))))
-        if change.title or change.model:
-            live.journal.record(events.SessionUpdated(title=change.title, model=change.model))
+        if change.archived:
+            await live.stop(drop_queue=True)
+            await live.release()
+        if change.title or change.model is not None or change.archived is not None:
+            live.journal.record(events.SessionUpdated(title=change.title, model=change.model, archived=change.archived))
         if change.mode:
             live.set_mode(change.mode)
             await live.mode_settled()
         return live.state
 
     async def send(self, session: str, message: NewMessage) -> Accepted:
-        live = self._drive(session)
+        live = self.drive(session)
+        if message.key and self.log.has_message(session, message.key):
+            return Accepted(message=message.key, queued=any(each.id == message.key for each in live.state.queue))
+        self.check_can_go_on(live.state)
         if not message.text.strip() and not message.images:
             raise InvalidInput("`text` is empty.")
         if len(message.text) > MOST_MESSAGE_CHARACTERS:
@@ -118,22 +107,28 @@ class Hub:
         images = [attachments.save_image(each, self.around.data.attachments(session)) for each in message.images]
         done = run_slash_command(message.text, live, message.may_raise_mode)
         if done is None:
-            return live.send(message.text, images, message.steer, message.unattended)
+            return live.send(message.text, images, message.steer, message.unattended, message.key)
         accepted = Accepted(message=None)
         if done.rest or images:
-            accepted = live.send(done.rest, images, message.steer, message.unattended)
+            accepted = live.send(done.rest, images, message.steer, message.unattended, message.key)
         await live.mode_settled()
         return accepted.model_copy(update={"note": done.note})
 
+    def check_can_go_on(self, session: Session) -> None:
+        if session.moved_to:
+            raise Conflict(f"This conversation was moved. Carry on in session {session.moved_to}.")
+        if session.worktree and session.worktree.state != "open":
+            raise Conflict(f"Its worktree was {session.worktree.state}. Start a new session in {session.project}.")
+
     def drop_message(self, session: str, message: str) -> Session:
-        self._drive(session).drop_message(message)
+        self.drive(session).drop_message(message)
         return self.session(session)
 
     def image(self, session: str, name: str) -> Path:
         return attachments.image_path(name, self.around.data.attachments(self.session(session).id))
 
     async def stop(self, session: str, how: Stop) -> Session:
-        live = self._drive(session)
+        live = self.drive(session)
         await live.stop(how.drop_queue)
         if how.release:
             await live.release()
@@ -144,10 +139,10 @@ class Hub:
 
     def answer(self, card: str, answer: Answer) -> events.CardClosed:
         session, number = split_card_id(card)
-        state = self._log.session(session)
+        state = self.log.session(session)
         if state is None or not 0 < number <= state.cards_opened:
             raise NotFound(f"There is no card {card}.")
-        closed = self._drive(session).cards.answer(card, answer)
+        closed = self.drive(session).cards.answer(card, answer)
         if closed is None:
             raise Conflict(f"Card {card} is already settled.")
         return closed
@@ -168,11 +163,11 @@ class Hub:
     def _drafts(self) -> Iterator[events.Delta]:
         return (draft for live in self._live.values() for draft in live.transcript.drafts())
 
-    def _drive(self, session: str) -> LiveSession:
+    def drive(self, session: str) -> LiveSession:
         """Takes the session over, unless another running process has it."""
         if session not in self._live:
             self.session(session)
-            owner = self._log.owners().get(session)
+            owner = self.log.owners().get(session)
             if owner not in (None, self._run.id):
                 self._run.clear_dead()
             journal = self._take(session, owner)
@@ -185,18 +180,18 @@ class Hub:
 
     def _take(self, session: str, owner: str | None) -> Journal | None:
         taken = owner not in (None, self._run.id) and self._run.is_alive(str(owner))
-        if taken or not self._log.hand_over(session, owner, self._run.id):
+        if taken or not self.log.hand_over(session, owner, self._run.id):
             return None
-        journal = Journal(self.session(session), self._log, self.feed)
+        journal = Journal(self.session(session), self.log, self.feed)
         close_loose_ends(journal)
         return journal
 
     async def recover(self) -> None:
         """Ends the processes, turns and cards that a crashed hub left behind."""
         await asyncio.to_thread(self._run.clear_dead)
-        for session, owner in self._log.owners().items():
+        for session, owner in self.log.owners().items():
             if owner != self._run.id and self._take(session, owner):
-                self._log.hand_over(session, self._run.id, None)
+                self.log.hand_over(session, self._run.id, None)
 
     async def keep_house(self) -> None:
         """Frees idle hosts, and clears up after a neighbouring `bridge run` that was killed."""
@@ -204,7 +199,7 @@ class Hub:
         while True:
             await asyncio.sleep(min(idle_seconds, _HOUSEKEEPING_SECONDS))
             try:
-                if set(self._log.owners().values()) - {self._run.id}:
+                if set(self.log.owners().values()) - {self._run.id}:
                     await self.recover()
                 for live in list(self._live.values()):
                     await live.release_if_idle(idle_seconds)
@@ -217,6 +212,6 @@ class Hub:
             if isinstance(outcome, Exception):
                 log.error("Could not close a session", exc_info=outcome)
         await self._hosts.close()
-        for session, owner in self._log.owners().items():
+        for session, owner in self.log.owners().items():
             if owner == self._run.id and not self.session(session).in_turn:
-                self._log.hand_over(session, owner, None)
+                self.log.hand_over(session, owner, None)

@@ -9,6 +9,7 @@ from bridge.hub import known_places as known
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.toolchains import toolchains
 from bridge.model.adapter import Host
+from bridge.model.errors import InvalidInput
 from bridge.model.places import Places, is_within
 
 
@@ -18,6 +19,15 @@ def home_of(env: Mapping[str, str]) -> Path:
 
 def in_home(path: str, env: Mapping[str, str]) -> str:
     return f"{home_of(env)}{path[1:]}" if is_within(path, "~") else path
+
+
+def existing_folder(named: str, field: str, env: Mapping[str, str]) -> str:
+    path = in_home(named, env)
+    if not os.path.isabs(path):
+        raise InvalidInput(f"`{field}` takes an absolute path, not {named!r}.")
+    if not os.path.isdir(path):
+        raise InvalidInput(f"`{field}` takes a folder that exists, and {named!r} is not one.")
+    return os.path.realpath(path)
 
 
 def find_places(

@@ -71,10 +71,15 @@ class LiveSession:
         return self.journal.state
 
     def send(
-        self, text: str, images: Sequence[events.Attachment] = (), steer: bool = False, unattended: bool = False
+        self,
+        text: str,
+        images: Sequence[events.Attachment] = (),
+        steer: bool = False,
+        unattended: bool = False,
+        key: str | None = None,
     ) -> Accepted:
         message = events.Message(
-            id=uuid.uuid4().hex[:16], role="user", text=text, images=tuple(images), unattended=unattended
+            id=key or uuid.uuid4().hex[:16], role="user", text=text, images=tuple(images), unattended=unattended
         )
         self.journal.record(message)
         if steer and self._turn:
@@ -246,9 +251,7 @@ class LiveSession:
             host = await self._connection.ready()
             if not turn.stopping:
                 turn.reached_host, mode = True, self.state.mode
-                await host.prompt(
-                    self._prompt(message, briefing.mode_note(mode, self._planning.explained, self.state.sandboxed))
-                )
+                await host.prompt(self._prompt(message, self._note(mode)))
                 self._planning.explained = mode
         except Exception as error:
             if not isinstance(error, HostError):
@@ -267,6 +270,14 @@ class LiveSession:
             host, wanted = self._connection.current, any(queued.id == message.id for queued in self.state.queue)
             if host and wanted and turn is self._turn and not turn.stopping and await host.steer(self._prompt(message)):
                 self.journal.record(events.MessageSteered(message=message.id))
+
+    def _note(self, mode: Mode) -> str | None:
+        handover = self.journal.log.event(self.state.handover) if self.state.handover else None
+        notes = (
+            handover.text if isinstance(handover, events.Handover) else None,
+            briefing.mode_note(mode, self._planning.explained, self.state.sandboxed),
+        )
+        return "\n\n".join(filter(None, notes)) or None
 
     def _prompt(self, message: events.Message, note: str | None = None) -> Prompt:
         folder = self._data.attachments(self.state.id)
@@ -291,6 +302,11 @@ class LiveSession:
         error = with_remedy(self._host, ended.problem, ended.error or "The turn failed")
         self.journal.record(ended.model_copy(update={"error": error if ended.status == "failed" else None}))
         self._next_turn()
+
+    def paused(self) -> contextlib.AbstractContextManager[None]:
+        """Within it no turn starts, and messages wait in the queue."""
+        self._holds += 1
+        return self._held()
 
     @contextlib.contextmanager
     def _held(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from bridge.model.cards import Card, CardKind, CardOutcome, SettledBy
+from bridge.model.changes import Worktree
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.errors import Problem
 from bridge.model.modes import Mode
@@ -31,6 +32,8 @@ class SessionCreated(BaseEvent):
     title: str | None = None
     parent: str | None = None
     sandboxed: bool = False
+    worktree: Worktree | None = None
+    base: str | None = None
 
 
 class SessionUpdated(BaseEvent):
@@ -43,6 +46,18 @@ class SessionUpdated(BaseEvent):
     folders: tuple[str, ...] | None = None
     ports: tuple[int, ...] | None = None
     sandboxed: bool | None = None
+    archived: bool | None = None
+    worktree: Worktree | None = None
+    moved_to: str | None = None
+
+
+class Handover(BaseEvent):
+    """The conversation so far was held on another host."""
+
+    type: Literal["handover"] = "handover"
+    from_session: str
+    from_host: str
+    text: str = Field(description="What the model is told about it, with the next message.")
 
 
 class Delta(BaseEvent):
@@ -74,6 +89,7 @@ class Message(BaseEvent):
     images: tuple[Attachment, ...] = ()
     partial: bool = Field(default=False, description="The turn ended before the message did.")
     unattended: bool = Field(default=False, description="Nobody is there to answer its turn's cards.")
+    imported: bool = Field(default=False, description="It was said before this session began, and starts no turn.")
 
 
 class MessageSteered(BaseEvent):
@@ -231,6 +247,7 @@ Event = (
     HostEvent
     | SessionCreated
     | SessionUpdated
+    | Handover
     | MessageSteered
     | MessageDropped
     | Decided

@@ -19,11 +19,22 @@ class NewSession(Request):
     mode: Mode | None = Field(default=None, description="`ask` if left out.")
     model: ModelId | None = None
     title: Title | None = None
+    worktree: StrictBool = Field(default=False, description="Work in a copy of the folder, to be merged or discarded.")
+    conversation: str | None = Field(default=None, description="Carry on one that began in the host's own terminal.")
+
+
+class Move(Request):
+    host: str
+    model: ModelId | None = None
+    mode: Mode | None = Field(default=None, description="If left out, the session's; with `plan`, its return mode.")
+    plan: str | None = Field(default=None, min_length=1, description="An approved plan, which the new host starts on.")
+    text: str | None = Field(default=None, min_length=1, description="A first message.")
 
 
 class SessionChange(Request):
     mode: Mode | None = None
-    model: ModelId | None = None
+    model: ModelId | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
+    archived: StrictBool | None = None
     title: Title | None = None
     folders: tuple[str, ...] | None = Field(default=None, description="All that are to count as the workspace.")
     ports: tuple[Port, ...] | None = Field(default=None, description="All the local services that it may reach.")
@@ -40,6 +51,9 @@ class NewMessage(Request):
     images: tuple[Upload, ...] = Field(default=(), max_length=20)
     unattended: StrictBool = Field(default=False, description="Nobody will answer this turn's cards: refuse them.")
     may_raise_mode: StrictBool = Field(default=True, description="Turn off for text that comes from somebody else.")
+    key: Annotated[str, Field(pattern=r"^[\w-]{8,64}$")] | None = Field(
+        default=None, description="Becomes the message's id. Sending the same key again adds nothing."
+    )
 
 
 class Accepted(Record):
@@ -65,6 +79,7 @@ class Answer(Request):
     mode: Mode | None = Field(default=None, description="For a plan card: the mode to go on in.")
     plan: str | None = Field(default=None, min_length=1, description="For a plan card: the plan as edited.")
     add_folders: StrictBool = Field(default=False, description="For a permission card: add its `folders`.")
+    always: StrictBool = Field(default=False, description="For a permission card: save the rules in its `always`.")
 
 
 class HostStatus(Record):

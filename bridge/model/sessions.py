@@ -1,10 +1,12 @@
 """A session's state, as a fold over its events. Every transition is in `advance`, and none of them decides anything."""
 
+import os
 from typing import Any, Literal
 
 from pydantic import Field
 
 from bridge.model import events
+from bridge.model.changes import Worktree
 from bridge.model.errors import Problem
 from bridge.model.modes import Mode
 from bridge.model.records import Record
@@ -45,6 +47,11 @@ class Session(Record):
     folders: tuple[str, ...] = Field(default=(), description="Folders that count as part of the workspace.")
     ports: tuple[int, ...] = Field(default=(), description="Local services that confined commands may reach.")
     sandboxed: bool = Field(default=False, description="If not, only the gate stands before its commands.")
+    worktree: Worktree | None = None
+    base: str | None = Field(default=None, description="The commit against which its changes are shown.")
+    archived: bool = False
+    moved_to: str | None = Field(default=None, description="The session that carries it on, on another host.")
+    handover: int | None = Field(default=None, description="The `seq` of a handover that the model has yet to hear.")
     queue: tuple[Queued, ...] = ()
     in_turn: bool = False
     background_agents: int = 0
@@ -54,6 +61,13 @@ class Session(Record):
     problem: Problem | None = None
     todos: tuple[events.Todo, ...] = ()
     usage: Totals = Totals()
+
+    @property
+    def project(self) -> str:
+        """Its folder, or for a worktree the folder that this stands in for."""
+        if self.worktree is None:
+            return self.cwd
+        return os.path.normpath(os.path.join(self.worktree.origin, os.path.relpath(self.cwd, self.worktree.path)))
 
 
 def created(event: events.SessionCreated) -> Session:
@@ -68,6 +82,8 @@ def created(event: events.SessionCreated) -> Session:
         model=event.model,
         title=event.title,
         sandboxed=event.sandboxed,
+        worktree=event.worktree,
+        base=event.base,
         created_at=event.time,
         updated_at=event.time,
     )
@@ -93,16 +109,20 @@ def _status(session: Session) -> Status:
 def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
     match event:
         case events.SessionUpdated():
-            return event.model_dump(exclude={"type", *events.BaseEvent.model_fields}, exclude_none=True)
-        case events.Message(role="user", seq=int(seq)):
+            stamps = {"type", *events.BaseEvent.model_fields}
+            return {name: value for name, value in event if value is not None and name not in stamps}
+        case events.Handover():
+            return {"handover": event.seq}
+        case events.Message(role="user", seq=int(seq), imported=False):
             title = session.title or " ".join(event.text.split())[:_TITLE_LENGTH] or None
-            return {"queue": (*session.queue, Queued(id=event.id, seq=seq)), "title": title}
+            return {"queue": (*session.queue, Queued(id=event.id, seq=seq)), "title": title, "archived": False}
         case events.MessageSteered() | events.MessageDropped():
             return {"queue": _without(session.queue, event.message)}
         case events.TurnStarted():
             return {"queue": _without(session.queue, event.message), "in_turn": True, "error": None, "problem": None}
         case events.TurnEnded():
-            return {"in_turn": False, "error": event.error, "problem": event.problem}
+            handover = None if event.status == "completed" else session.handover
+            return {"in_turn": False, "error": event.error, "problem": event.problem, "handover": handover}
         case events.CardOpened():
             cards = session.open_cards | {event.card: event.call}
             return {"open_cards": cards, "cards_opened": session.cards_opened + 1}

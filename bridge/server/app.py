@@ -1,4 +1,4 @@
-"""The server: the API behind its guard, on a port."""
+"""The server: the API and the panel behind their guard, on a port."""
 
 import contextlib
 import errno
@@ -9,17 +9,12 @@ from aiohttp import web
 
 from bridge.hub.hub import Hub
 from bridge.model.errors import Conflict
-from bridge.server import api, openapi
+from bridge.server import openapi, panel
 from bridge.server.errors import MOST_BODY_BYTES, as_json_errors
 from bridge.server.guard import guard
+from bridge.server.routes import ROUTES
 from bridge.server.routing import HUB
 from bridge.server.stream import SOCKETS, close_sockets
-
-_WELCOME = (
-    "bridge is running.\n\n"
-    "Start a session with `bridge new`, and see the others with `bridge ls`.\n"
-    "The API is described at /api/openapi.json.\n"
-)
 
 
 def bind(address: str, port: int) -> socket.socket:
@@ -38,10 +33,10 @@ async def serving(
 ) -> AsyncIterator[None]:
     app = web.Application(middlewares=[as_json_errors, guard(token, allowed_hosts)], client_max_size=MOST_BODY_BYTES)
     app[HUB], app[SOCKETS] = hub, {}
-    for route in api.routes:
+    for route in ROUTES:
         app.router.add_route(route.method, route.path, route.handle)
     app.router.add_get("/api/openapi.json", _openapi)
-    app.router.add_get("/", _welcome)
+    app.router.add_get("/{path:(?!api(?:/|$)).*}", panel.serve_file)
     app.on_response_prepare.append(_add_safety_headers)
     # In this order, so that clients hear how each turn ended.
     app.on_shutdown.extend([_close_hub, close_sockets])
@@ -59,13 +54,12 @@ async def _close_hub(app: web.Application) -> None:
 
 
 async def _openapi(request: web.Request) -> web.Response:
-    return web.json_response(openapi.document(api.routes))
-
-
-async def _welcome(request: web.Request) -> web.Response:
-    return web.Response(text=_WELCOME)
+    return web.json_response(openapi.document(ROUTES))
 
 
 async def _add_safety_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.setdefault("Cache-Control", "no-store")
     response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Content-Security-Policy"] = panel.CONTENT_SECURITY_POLICY
+    response.headers["Referrer-Policy"] = "no-referrer"
+    response.headers["Cross-Origin-Resource-Policy"] = "same-origin"

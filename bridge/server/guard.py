@@ -45,4 +45,7 @@ def guard(token: str, allowed_hosts: Collection[str]) -> Middleware:
 
 def _has_token(request: web.Request, token: str) -> bool:
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    if not scheme:
+        # A browser cannot give a WebSocket headers, so the panel offers the token as a subprotocol.
+        scheme, given = "bearer", request.headers.get("Sec-WebSocket-Protocol", "").partition("token.")[2]
     return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(errors="replace"), token.encode())

@@ -1,6 +1,7 @@
 """The OpenAPI document, generated from the routes' models."""
 
 import inspect
+import json
 import re
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from pydantic.json_schema import models_json_schema
 from bridge import __version__
 from bridge.server.errors import Failure
 from bridge.server.guard import HEALTH_PATH
+from bridge.server.routes import ROUTES
 from bridge.server.routing import Route
 
 _Direction = Literal["validation", "serialization"]
@@ -62,3 +64,7 @@ def _operation(route: Route, references: _References) -> dict[str, Any]:
     if route.path == HEALTH_PATH:
         operation["security"] = []
     return operation
+
+
+if __name__ == "__main__":  # the panel's types are generated from this
+    print(json.dumps(document(ROUTES)))

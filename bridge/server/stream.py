@@ -12,7 +12,7 @@ SOCKETS = web.AppKey("sockets", dict[web.WebSocketResponse, Subscription])
 
 
 async def stream_to(request: web.Request, subscription: Subscription) -> web.StreamResponse:
-    socket = web.WebSocketResponse(compress=False, max_msg_size=1024, timeout=1)
+    socket = web.WebSocketResponse(protocols=("bridge",), compress=False, max_msg_size=1024, timeout=1)
     if not socket.can_prepare(request):
         raise InvalidInput("This route needs a WebSocket upgrade.")
     await socket.prepare(request)

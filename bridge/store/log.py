@@ -5,12 +5,10 @@ import functools
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from bridge.model import sessions
@@ -44,92 +42,8 @@ def _event_reader() -> TypeAdapter[Event]:
     return TypeAdapter(TaggedEvent)
 
 
-def _stored(seq: int, body: str) -> Stored:
+def stored_event(seq: int, body: str) -> Stored:
     return Stored(seq, b'{"seq":%d,%s' % (seq, body[1:].encode()))
-
-
-@dataclass(frozen=True, slots=True)
-class DecisionSearch:
-    """Every condition that is given must hold."""
-
-    before: int | None = None
-    session: str | None = None
-    host: str | None = None
-    fields: Mapping[str, str] = field(default_factory=dict)
-    """Exact values of the event's own fields."""
-    paths: Sequence[str] = ()
-    """One of these, or something below one."""
-    text: str | None = None
-    since: float | None = None
-    until: float | None = None
-    outcome: str | None = None
-
-
-class FoundDecision(NamedTuple):
-    event: Stored
-    host: str
-    outcome: str
-    closing: str | None
-    """The `card.closed` event of its card, as JSON."""
-
-
-def _next_of_call(column: str, types: str) -> str:
-    """A column of the first event of these types that follows decision `d` and belongs to its call."""
-    return f"""(SELECT {column} FROM events e INDEXED BY events_by_session
-        WHERE e.session = d.session AND e.seq > d.seq AND e.type IN ({types})
-        AND json_extract(e.body, '$.call') = json_extract(d.body, '$.call') ORDER BY e.seq LIMIT 1)"""
-
-
-_ASKED = """instr(d.body, '"decision":"ask"')"""
-_CLOSING = f"""CASE WHEN {_ASKED} THEN {_next_of_call("e.body", "'card.closed'")} END"""
-# An allowed card is not the last word: the gate looks again, and logs a refusal if things have changed.
-_OUTCOME = f"""CASE
-    WHEN instr(d.body, '"decision":"allow"') THEN 'allow'
-    WHEN NOT {_ASKED} THEN 'deny'
-    ELSE CASE {_next_of_call("json_extract(e.body, '$.outcome') = 'allow'", "'card.closed'")}
-        WHEN 0 THEN 'deny'
-        WHEN 1 THEN CASE {_next_of_call("json_extract(e.body, '$.decision')", "'decision', 'tool.finished'")}
-            WHEN 'deny' THEN 'deny' ELSE 'allow' END
-        ELSE 'pending' END
-    END"""
-_HOST = "(SELECT json_extract(body, '$.host') FROM events WHERE session = d.session ORDER BY seq LIMIT 1)"
-
-
-def _in_json(text: str) -> str:
-    return orjson.dumps(text).decode()[1:-1]
-
-
-def _like(text: str) -> str:
-    return "%" + text.replace("!", "!!").replace("%", "!%").replace("_", "!_") + "%"
-
-
-def _conditions(search: DecisionSearch) -> Iterator[tuple[str, *tuple[object, ...]]]:
-    """Each with its values, cheapest first: searching a body as text is several times quicker than parsing it."""
-    yield ("d.type = 'decision'",)
-    if search.before is not None:
-        yield "d.seq < ?", search.before
-    if search.session is not None:
-        yield "d.session = ?", search.session
-    if search.host is not None:
-        created = "SELECT session FROM events WHERE type = 'session.created' AND json_extract(body, '$.host') = ?"
-        yield f"d.session IN ({created})", search.host
-    for name, value in search.fields.items():
-        yield "instr(d.body, ?)", f'"{name}":"{_in_json(value)}"'  # exact, since a quote within a string is escaped
-    if search.paths:
-        folders = [path.rstrip("/") for path in search.paths]
-        yield " OR ".join(["instr(d.body, ?)"] * len(folders)), *(f'"{_in_json(folder)}' for folder in folders)
-        below = " OR ".join(["instr(value || '/', ? || '/') = 1"] * len(folders))
-        yield f"EXISTS (SELECT 1 FROM json_each(d.body, '$.paths') WHERE {below})", *folders
-    if search.text is not None:
-        yield "d.body LIKE ? ESCAPE '!'", _like(_in_json(search.text))
-        shown = " || ' ' || ".join(f"json_extract(d.body, '$.{name}')" for name in ("tool", "title", "reason"))
-        yield f"{shown} LIKE ? ESCAPE '!'", _like(search.text)
-    if search.since is not None:
-        yield "json_extract(d.body, '$.time') >= ?", search.since
-    if search.until is not None:
-        yield "json_extract(d.body, '$.time') < ?", search.until
-    if search.outcome is not None:
-        yield f"{_OUTCOME} = ?", search.outcome
 
 
 class EventLog:
@@ -186,7 +100,7 @@ class EventLog:
     def _insert(self, event: Event) -> Stored:
         body = event.model_dump_json(exclude={"seq"})
         insert = "INSERT INTO events (session, type, body) VALUES (?, ?, ?)"
-        return _stored(self._db.execute(insert, (event.session, event.type, body)).lastrowid or 0, body)
+        return stored_event(self._db.execute(insert, (event.session, event.type, body)).lastrowid or 0, body)
 
     def page(
         self, after: int, session: str | None = None, types: Sequence[str] = (), limit: int = PAGE_EVENTS
@@ -203,7 +117,7 @@ class EventLog:
         page, size = [], 0
         with self._explained(), contextlib.closing(self._db.execute(query, (*values, limit))) as rows:
             for seq, body in rows:
-                page.append(_stored(seq, body))
+                page.append(stored_event(seq, body))
                 size += len(body)
                 if size > _PAGE_BYTES:
                     break
@@ -214,29 +128,24 @@ class EventLog:
             yield from (stored.parse() for stored in page)
             after = page[-1].seq
 
-    def decisions(self, search: DecisionSearch, limit: int) -> list[FoundDecision]:
-        """Newest first."""
-        conditions = list(_conditions(search))
-        where = " AND ".join(f"({condition[0]})" for condition in conditions)
-        index = "events_by_type" if search.session is None else "events_by_session"
-        query = (
-            f"SELECT d.seq, d.body, {_HOST}, {_OUTCOME}, {_CLOSING} FROM events d INDEXED BY {index}"
-            f" WHERE {where} ORDER BY d.seq DESC LIMIT ?"
-        )
-        rows = self._rows(query, *(value for condition in conditions for value in condition[1:]), limit)
-        return [FoundDecision(_stored(seq, body), *rest) for seq, body, *rest in rows]
-
     def event(self, seq: int) -> Event:
         return self.page(seq - 1, limit=1)[0].parse()
 
+    def has_message(self, session: str, message: str) -> bool:
+        query = (
+            "SELECT 1 FROM events INDEXED BY events_by_session"
+            " WHERE session = ? AND type = 'message' AND json_extract(body, '$.id') = ? LIMIT 1"
+        )
+        return bool(self.rows(query, session, message))
+
     def last_seq(self) -> int:
-        return int(self._rows("SELECT coalesce(max(seq), 0) FROM events")[0][0])
+        return int(self.rows("SELECT coalesce(max(seq), 0) FROM events")[0][0])
 
     def sessions(self) -> list[Session]:
-        return [self._state(*row) for row in self._rows("SELECT id, state FROM sessions ORDER BY rowid")]
+        return [self._state(*row) for row in self.rows("SELECT id, state FROM sessions ORDER BY rowid")]
 
     def session(self, session: str) -> Session | None:
-        rows = self._rows("SELECT id, state FROM sessions WHERE id = ?", session)
+        rows = self.rows("SELECT id, state FROM sessions WHERE id = ?", session)
         return self._state(*rows[0]) if rows else None
 
     def _state(self, session: str, state: str) -> Session:
@@ -255,7 +164,7 @@ class EventLog:
 
     def owners(self) -> dict[str, str]:
         """The owner of each session that has one."""
-        return dict(self._rows("SELECT id, owner FROM sessions WHERE owner IS NOT NULL"))
+        return dict(self.rows("SELECT id, owner FROM sessions WHERE owner IS NOT NULL"))
 
     def hand_over(self, session: str, old: str | None, new: str | None) -> bool:
         """False if another process changed the owner first."""
@@ -263,7 +172,7 @@ class EventLog:
             update = "UPDATE sessions SET owner = ? WHERE id = ? AND owner IS ?"
             return self._db.execute(update, (new, session, old)).rowcount == 1
 
-    def _rows(self, query: str, *values: object) -> list[Any]:
+    def rows(self, query: str, *values: object) -> list[Any]:
         with self._explained():
             return self._db.execute(query, values).fetchall()
 

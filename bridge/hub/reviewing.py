@@ -1,0 +1,69 @@
+"""Looking over a session's changes, and committing, merging or discarding them."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from typing import Literal
+
+from bridge.hub.git import changes, worktrees
+from bridge.hub.hub import Hub
+from bridge.model.changes import Changes, Commit, Discard, Merge, NewCommit, Worktree
+from bridge.model.errors import Conflict
+from bridge.model.events import Notice, SessionUpdated
+from bridge.model.sessions import Session
+from bridge.policy.paths import is_secret
+
+
+async def changes_of(hub: Hub, session: str) -> Changes:
+    state = hub.session(session)
+    if state.worktree and state.worktree.state != "open":
+        return Changes(repository=True, branch=state.worktree.branch)
+
+    def read() -> Changes:
+        places = hub.around.places(state.cwd, state.id)
+        return changes.changes(state.cwd, state.base, hub.around.env, lambda path: is_secret(path, places))
+
+    return await asyncio.to_thread(read)
+
+
+async def commit(hub: Hub, session: str, request: NewCommit) -> Commit:
+    live = hub.drive(session)
+    made = await asyncio.to_thread(changes.commit, live.state.cwd, request, hub.around.env)
+    live.journal.record(Notice(text=f"You committed {made.id[:8]}: {made.subject}"))
+    return made
+
+
+async def merge(hub: Hub, session: str, request: Merge) -> Session:
+    async with _closing(hub, session, "merged") as worktree:
+        paths = await asyncio.to_thread(worktrees.merge, worktree, request, hub.around.env)
+        await asyncio.to_thread(worktrees.remove, worktree, True, hub.around.env)
+    count = f"{len(paths)} file{'' if len(paths) == 1 else 's'}"
+    hub.drive(session).journal.record(Notice(text=f"Merged {count} into {worktree.origin}."))
+    return hub.session(session)
+
+
+async def discard(hub: Hub, session: str, request: Discard) -> Session:
+    async with _closing(hub, session, "discarded") as worktree:
+        await asyncio.to_thread(worktrees.remove, worktree, request.force, hub.around.env)
+    return hub.session(session)
+
+
+@contextlib.asynccontextmanager
+async def _closing(hub: Hub, session: str, outcome: Literal["merged", "discarded"]) -> AsyncIterator[Worktree]:
+    """Nothing may write to a worktree between the look at its files and its removal, or that work would be lost."""
+    async with hub.worktree_lock:
+        worktree = hub.session(session).worktree
+        if worktree is None or worktree.state != "open":
+            raise Conflict(f"Its worktree is already {worktree.state}." if worktree else "It has no worktree.")
+        users = [hub.drive(each.id) for each in hub.sessions() if each.worktree and each.worktree.path == worktree.path]
+        if any(live.state.status in ("running", "waiting") for live in users):
+            raise Conflict("An agent is at work in this worktree. Stop it, or wait for it to finish.")
+        with contextlib.ExitStack() as holds:
+            for live in users:
+                holds.enter_context(live.paused())
+            for live in users:
+                await live.stop()
+                await live.release()
+            yield worktree
+            for live in users:
+                live.journal.record(SessionUpdated(worktree=worktree.model_copy(update={"state": outcome})))

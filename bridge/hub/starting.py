@@ -1,0 +1,126 @@
+"""The ways in which a session begins: anew, from a host's own terminal, or from a session on another host."""
+
+import asyncio
+import importlib
+import secrets
+import shutil
+from typing import cast
+
+from bridge.hub import handover
+from bridge.hub.git import changes, worktrees
+from bridge.hub.hub import Hub
+from bridge.hub.places import existing_folder
+from bridge.hub.planning import steps_of
+from bridge.hub.registry import host_named
+from bridge.model import events
+from bridge.model.adapter import Host
+from bridge.model.errors import Conflict, InvalidInput, NotFound
+from bridge.model.history import History, PastConversation, PastMessage
+from bridge.model.modes import Mode
+from bridge.model.requests import Move, NewSession
+from bridge.model.sessions import Session
+
+_MOST_LISTED = 100
+_MOST_IMPORTED = 500
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+async def start_session(hub: Hub, request: NewSession) -> Session:
+    host, env = host_named(request.host, hub.around.hosts), hub.around.env
+    created = events.SessionCreated(
+        session=new_id(),
+        host=host.name,
+        cwd=existing_folder(request.cwd, "cwd", env),
+        mode=request.mode or Mode.ASK,
+        model=request.model,
+        title=request.title,
+    )
+    if request.conversation is not None:
+        if request.worktree:
+            raise InvalidInput("`worktree` is for a new conversation. A host resumes one only in its own folder.")
+        return await _carry_on(hub, host, created, request.conversation)
+    return hub.add(await placed(hub, created, request.worktree)).state
+
+
+async def placed(hub: Hub, created: events.SessionCreated, in_worktree: bool) -> events.SessionCreated:
+    """Adds the commit from which the session's changes count, and makes its worktree if it is to have one."""
+    env, name = hub.around.env, created.session
+    if not in_worktree:
+        return created.model_copy(update={"base": await asyncio.to_thread(changes.head_of, created.cwd, env)})
+    worktree, cwd = await asyncio.to_thread(worktrees.create, created.cwd, hub.around.data.worktree(name), name, env)
+    return created.model_copy(update={"cwd": cwd, "worktree": worktree, "base": worktree.base})
+
+
+def _history_of(host: Host) -> History | None:
+    return cast(History, importlib.import_module(host.history_module)) if host.history_module else None
+
+
+async def past_conversations(hub: Hub) -> list[PastConversation]:
+    """Those that no session has, the most recent first."""
+    taken = {(session.host, session.conversation) for session in hub.sessions()}
+    found: list[PastConversation] = []
+    for history in filter(None, map(_history_of, hub.around.hosts)):
+        found += await asyncio.to_thread(history.conversations, hub.around.env, _MOST_LISTED + len(taken))
+    free = (each for each in found if (each.host, each.id) not in taken)
+    return sorted(free, key=lambda each: -each.updated_at)[:_MOST_LISTED]
+
+
+async def _carry_on(hub: Hub, host: Host, created: events.SessionCreated, conversation: str) -> Session:
+    history = _history_of(host)
+    found = await asyncio.to_thread(history.conversation, hub.around.env, conversation) if history else None
+    if found is None:
+        raise NotFound(f"`conversation`: {host.title} has none with the id {conversation!r}.")
+    past, messages = found
+    if existing_folder(past.cwd, "conversation", hub.around.env) != created.cwd:
+        raise InvalidInput(f"`cwd` must be {past.cwd}, where that conversation was held.")
+    created = await placed(hub, created, in_worktree=False)
+    for other in hub.sessions():
+        if (other.host, other.conversation) == (host.name, conversation):
+            raise Conflict(f"Session {other.id} already carries that conversation on.")
+    journal = hub.add(created.model_copy(update={"title": created.title or past.title}))
+    journal.record(events.SessionUpdated(conversation=conversation))
+    if (left_out := len(messages) - _MOST_IMPORTED) > 0:
+        journal.record(events.Notice(text=f"{left_out} earlier messages are not shown. The agent still has them."))
+    for message in messages[-_MOST_IMPORTED:]:
+        journal.record(_imported(message))
+    return journal.state
+
+
+def _imported(message: PastMessage) -> events.Message:
+    return events.Message(id=secrets.token_hex(8), role=message.role, text=message.text, imported=True)
+
+
+async def move_session(hub: Hub, session: str, move: Move) -> Session:
+    """Hosts cannot read each other's conversations, so a new session is told about the old, which is archived."""
+    live, host = hub.drive(session), host_named(move.host, hub.around.hosts)
+    hub.check_can_go_on(live.state)
+    if host.name == live.state.host:
+        raise InvalidInput(f"`host` must be another than the session's own, {host.title}.")
+    unsent = [cast(events.Message, hub.log.event(queued.seq)) for queued in live.state.queue]
+    await live.stop(drop_queue=True)
+    hub.check_can_go_on(old := live.state)  # another request may have moved it meanwhile
+    past = handover.spoken(hub.log.replay(session, handover.TYPES))
+    kept = old.model_dump(include={"cwd", "title", "worktree", "base"})
+    mode = move.mode or (old.return_mode if move.plan else old.mode)
+    journal = hub.add(events.SessionCreated(session=new_id(), host=host.name, mode=mode, model=move.model, **kept))
+    live.journal.record(events.SessionUpdated(archived=True, moved_to=journal.state.id))
+    if (images := hub.around.data.attachments(session)).is_dir():
+        shutil.copytree(images, hub.around.data.attachments(journal.state.id))
+    for message in [event for event in past if isinstance(event, events.Message)][-_MOST_IMPORTED:]:
+        journal.record(message.model_copy(update={"imported": True}))
+    todos = tuple(events.Todo(text=step) for step in steps_of(move.plan)) if move.plan else old.todos
+    text = handover.handover_text(host_named(old.host, hub.around.hosts).title, past, todos, with_plan=not move.plan)
+    journal.record(events.Handover(from_session=old.id, from_host=old.host, text=text))
+    journal.record(events.SessionUpdated(folders=old.folders, ports=old.ports))
+    if todos:
+        journal.record(events.Todos(todos=todos))
+    moved = hub.drive(journal.state.id)
+    if first := "\n\n".join(filter(None, (move.text, move.plan and f"Carry out this plan:\n\n{move.plan}"))):
+        moved.send(first)
+    for message in unsent:
+        moved.send(message.text, message.images)
+    await live.release()
+    return moved.state

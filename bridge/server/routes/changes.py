@@ -1,0 +1,33 @@
+"""A session's changes, and its worktree."""
+
+from bridge.hub import reviewing
+from bridge.hub.hub import Hub
+from bridge.model.changes import Changes, Commit, Discard, Merge, NewCommit
+from bridge.model.sessions import Session
+from bridge.server.routing import Routes
+
+routes = Routes()
+
+
+@routes.route("GET", "/api/sessions/{session}/changes")
+async def get_changes(hub: Hub, session: str) -> Changes:
+    """The files that differ from when the session began, whoever changed them."""
+    return await reviewing.changes_of(hub, session)
+
+
+@routes.route("POST", "/api/sessions/{session}/commit", status=201)
+async def commit(hub: Hub, session: str, body: NewCommit) -> Commit:
+    """Runs none of the repository's hooks."""
+    return await reviewing.commit(hub, session, body)
+
+
+@routes.route("POST", "/api/sessions/{session}/merge")
+async def merge(hub: Hub, session: str, body: Merge) -> Session:
+    """Brings a worktree's work into its origin, and removes it. On a conflict, 409, and nothing changes."""
+    return await reviewing.merge(hub, session, body)
+
+
+@routes.route("POST", "/api/sessions/{session}/discard")
+async def discard(hub: Hub, session: str, body: Discard) -> Session:
+    """Removes a worktree. 409 if it holds work, unless forced."""
+    return await reviewing.discard(hub, session, body)

@@ -1,0 +1,43 @@
+"""What the policy would decide, what it did decide, and what was used."""
+
+import asyncio
+
+from bridge.hub import reports
+from bridge.hub.audit import AuditPage, AuditQuery, search_decisions
+from bridge.hub.checking import Checked, Checker, CheckRequest
+from bridge.hub.hub import Hub
+from bridge.model.errors import InvalidInput
+from bridge.model.modes import Mode
+from bridge.server.routing import Routes
+
+routes = Routes()
+
+
+@routes.route("POST", "/api/check")
+async def check(hub: Hub, body: CheckRequest) -> Checked:
+    """The decision that a call would get. Nothing is run or logged."""
+    if body.session is not None and body.cwd is None:
+        return Checker.in_session(hub.around, hub.session(body.session), body.mode).check(body)
+    if body.cwd is not None and body.session is None:
+        return Checker.in_folder(hub.around, body.cwd, body.mode or Mode.ASK).check(body)
+    raise InvalidInput("Give either `cwd` or `session`.")
+
+
+@routes.route("GET", "/api/audit")
+async def audit(hub: Hub, query: AuditQuery) -> AuditPage:
+    """One page of the decisions of all sessions, newest first."""
+    if query.session is not None:
+        hub.session(query.session)
+    return await asyncio.to_thread(search_decisions, hub.around, query)
+
+
+@routes.route("GET", "/api/usage")
+async def usage(hub: Hub, query: reports.UsageQuery) -> reports.UsageReport:
+    """Tokens and cost by day and host."""
+    return await asyncio.to_thread(reports.usage_report, hub.around.data, query)
+
+
+@routes.route("GET", "/api/search")
+async def search(hub: Hub, query: reports.SearchQuery) -> reports.Matches:
+    """The sessions in which a message has this text."""
+    return await asyncio.to_thread(reports.search_messages, hub.around.data, query)

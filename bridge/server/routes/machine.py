@@ -1,0 +1,89 @@
+"""The hub, its hosts and the folders around it."""
+
+import asyncio
+
+from pydantic import Field
+
+from bridge import __version__
+from bridge.hub.folders import FolderQuery, Folders, list_folders
+from bridge.hub.hosts import find_program
+from bridge.hub.hub import Hub
+from bridge.hub.places import home_of
+from bridge.model.adapter import ModelInfo
+from bridge.model.modes import Mode
+from bridge.model.records import Record
+from bridge.model.requests import HostStatus
+from bridge.sandbox.probe import SandboxStatus
+from bridge.server.guard import HEALTH_PATH
+from bridge.server.routing import Routes
+
+routes = Routes()
+
+
+class Health(Record):
+    ok: bool
+    version: str
+
+
+class KnownHost(Record):
+    name: str
+    title: str
+    installed: bool
+
+
+class About(Record):
+    version: str
+    demo: bool = Field(description="Whether the model is the scripted one.")
+    sandbox: SandboxStatus
+    hosts: list[KnownHost]
+    modes: dict[Mode, str] = Field(description="A line on what each allows, in rising order.")
+    home: str
+
+
+class HostList(Record):
+    hosts: list[HostStatus]
+
+
+class ModelList(Record):
+    models: list[ModelInfo]
+
+
+@routes.route("GET", HEALTH_PATH)
+async def health() -> Health:
+    """Needs no token."""
+    return Health(ok=True, version=__version__)
+
+
+@routes.route("GET", "/api/hub")
+async def about(hub: Hub) -> About:
+    """How this hub is set up."""
+    around = hub.around
+    return About(
+        version=__version__,
+        demo=around.demo,
+        sandbox=around.sandbox,
+        hosts=[
+            KnownHost(name=host.name, title=host.title, installed=bool(find_program(host, around.env, around.data)))
+            for host in around.hosts
+        ],
+        modes={mode: mode.summary for mode in Mode},
+        home=str(home_of(around.env)),
+    )
+
+
+@routes.route("GET", "/api/hosts")
+async def list_hosts(hub: Hub) -> HostList:
+    """Asks each host for its version and login, which takes a few seconds."""
+    return HostList(hosts=await hub.host_statuses())
+
+
+@routes.route("GET", "/api/hosts/{host}/models")
+async def list_models(hub: Hub, host: str) -> ModelList:
+    """The models that the host offers."""
+    return ModelList(models=await hub.models(host))
+
+
+@routes.route("GET", "/api/folders")
+async def folders(hub: Hub, query: FolderQuery) -> Folders:
+    """For choosing a workspace."""
+    return await asyncio.to_thread(list_folders, query, hub.around.env)

@@ -1,0 +1,96 @@
+"""Searching the log's decisions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bridge.store.log import EventLog, Stored, stored_event
+from bridge.store.sql import HOST_OF_D, containing, in_json
+
+
+@dataclass(frozen=True, slots=True)
+class DecisionSearch:
+    """Every condition that is given must hold."""
+
+    before: int | None = None
+    session: str | None = None
+    host: str | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """Exact values of the event's own fields."""
+    paths: Sequence[str] = ()
+    """One of these, or something below one."""
+    text: str | None = None
+    since: float | None = None
+    until: float | None = None
+    outcome: str | None = None
+
+
+class FoundDecision(NamedTuple):
+    event: Stored
+    host: str
+    outcome: str
+    closing: str | None
+    """The `card.closed` event of its card, as JSON."""
+
+
+def _next_of_call(column: str, types: str) -> str:
+    """A column of the first event of these types that follows decision `d` and belongs to its call."""
+    return f"""(SELECT {column} FROM events e INDEXED BY events_by_session
+        WHERE e.session = d.session AND e.seq > d.seq AND e.type IN ({types})
+        AND json_extract(e.body, '$.call') = json_extract(d.body, '$.call') ORDER BY e.seq LIMIT 1)"""
+
+
+_ASKED = """instr(d.body, '"decision":"ask"')"""
+_CLOSING = f"""CASE WHEN {_ASKED} THEN {_next_of_call("e.body", "'card.closed'")} END"""
+# An allowed card is not the last word: the gate looks again, and logs a refusal if things have changed.
+_OUTCOME = f"""CASE
+    WHEN instr(d.body, '"decision":"allow"') THEN 'allow'
+    WHEN NOT {_ASKED} THEN 'deny'
+    ELSE CASE {_next_of_call("json_extract(e.body, '$.outcome') = 'allow'", "'card.closed'")}
+        WHEN 0 THEN 'deny'
+        WHEN 1 THEN CASE {_next_of_call("json_extract(e.body, '$.decision')", "'decision', 'tool.finished'")}
+            WHEN 'deny' THEN 'deny' ELSE 'allow' END
+        ELSE 'pending' END
+    END"""
+
+
+def _conditions(search: DecisionSearch) -> Iterator[tuple[str, *tuple[object, ...]]]:
+    """Each with its values, cheapest first: searching a body as text is several times quicker than parsing it."""
+    yield ("d.type = 'decision'",)
+    if search.before is not None:
+        yield "d.seq < ?", search.before
+    if search.session is not None:
+        yield "d.session = ?", search.session
+    if search.host is not None:
+        created = "SELECT session FROM events WHERE type = 'session.created' AND json_extract(body, '$.host') = ?"
+        yield f"d.session IN ({created})", search.host
+    for name, value in search.fields.items():
+        yield "instr(d.body, ?)", f'"{name}":"{in_json(value)}"'  # exact, since a quote within a string is escaped
+    if search.paths:
+        folders = [path.rstrip("/") for path in search.paths]
+        yield " OR ".join(["instr(d.body, ?)"] * len(folders)), *(f'"{in_json(folder)}' for folder in folders)
+        below = " OR ".join(["instr(value || '/', ? || '/') = 1"] * len(folders))
+        yield f"EXISTS (SELECT 1 FROM json_each(d.body, '$.paths') WHERE {below})", *folders
+    if search.text is not None:
+        yield "d.body LIKE ? ESCAPE '!'", containing(in_json(search.text))
+        shown = " || ' ' || ".join(f"json_extract(d.body, '$.{name}')" for name in ("tool", "title", "reason"))
+        yield f"{shown} LIKE ? ESCAPE '!'", containing(search.text)
+    if search.since is not None:
+        yield "json_extract(d.body, '$.time') >= ?", search.since
+    if search.until is not None:
+        yield "json_extract(d.body, '$.time') < ?", search.until
+    if search.outcome is not None:
+        yield f"{_OUTCOME} = ?", search.outcome
+
+
+def find_decisions(log: EventLog, search: DecisionSearch, limit: int) -> list[FoundDecision]:
+    """Newest first."""
+    conditions = list(_conditions(search))
+    where = " AND ".join(f"({condition[0]})" for condition in conditions)
+    index = "events_by_type" if search.session is None else "events_by_session"
+    query = (
+        f"SELECT d.seq, d.body, {HOST_OF_D}, {_OUTCOME}, {_CLOSING} FROM events d INDEXED BY {index}"
+        f" WHERE {where} ORDER BY d.seq DESC LIMIT ?"
+    )
+    rows = log.rows(query, *(value for condition in conditions for value in condition[1:]), limit)
+    return [FoundDecision(stored_event(seq, body), *rest) for seq, body, *rest in rows]

@@ -1,0 +1,28 @@
+"""Questions that span all sessions."""
+
+from typing import Any
+
+from bridge.store.log import EventLog
+from bridge.store.sql import HOST_OF_D, containing, in_json
+
+
+def usage_by_day(log: EventLog, since: float, utc_offset_seconds: int) -> list[Any]:
+    """Rows of day, host, input tokens, output tokens, cost, and the tokens that have no price."""
+    query = f"""
+        SELECT day, {HOST_OF_D} AS host, sum(input), sum(output), sum(cost), sum(iif(cost IS NULL, input + output, 0))
+        FROM (
+            SELECT session, date(json_extract(body, '$.time') + ?, 'unixepoch') AS day,
+                json_extract(body, '$.input_tokens') AS input, json_extract(body, '$.output_tokens') AS output,
+                json_extract(body, '$.cost') AS cost
+            FROM events WHERE type = 'usage' AND json_extract(body, '$.time') >= ?
+        ) d GROUP BY day, host ORDER BY day, host"""
+    return log.rows(query, utc_offset_seconds, since)
+
+
+def messages_with(log: EventLog, text: str, limit: int) -> list[Any]:
+    """Rows of session and text: each session's last message that has `text`, the most recent first."""
+    query = """
+        SELECT session, json_extract(body, '$.text') AS text, max(seq) AS last FROM events
+        WHERE type = 'message' AND body LIKE ? ESCAPE '!' AND text LIKE ? ESCAPE '!'
+        GROUP BY session ORDER BY last DESC LIMIT ?"""
+    return [row[:2] for row in log.rows(query, containing(in_json(text)), containing(text), limit)]

@@ -1,0 +1,1 @@
+"""The panel, as built from `web/src`."""
