@@ -16,6 +16,7 @@ from bridge.model.requests import Answer
 class _Waiting:
     card: Card
     closed: asyncio.Future[CardClosed]
+    before_allow: Callable[[Answer], None] | None
     on_allow: Callable[[Answer], None] | None
     objection: Callable[[], str | None] | None
 
@@ -45,17 +46,19 @@ class Cards:
         call: str,
         agent: str | None,
         seconds: float | None = None,
+        before_allow: Callable[[Answer], None] | None = None,
         on_allow: Callable[[Answer], None] | None = None,
         objection: Callable[[], str | None] | None = None,
     ) -> CardClosed:
         """Opens a card and waits until it is settled.
 
-        `on_allow` runs as part of settling it. `objection` is asked after a change of mode, and a reason withdraws it.
+        If `before_allow` raises, the card stays open. `on_allow` runs as part of settling it.
+        `objection` is asked after a change of mode, and a reason withdraws it.
         """
         card = self._new_card(subject, call, agent, seconds)
         self._journal.record(CardOpened(card=card.id, call=call, kind=card.kind, details=card))
         closed: asyncio.Future[CardClosed] = asyncio.get_running_loop().create_future()
-        self._waiting[card.id] = _Waiting(card, closed, on_allow, objection)
+        self._waiting[card.id] = _Waiting(card, closed, before_allow, on_allow, objection)
         try:
             if self.halted:
                 self._withdraw(card, "stop")
@@ -91,6 +94,8 @@ class Cards:
         if (waiting := self._waiting.get(card)) is None:
             return None
         closing = closing_of(waiting.card, answer)
+        if answer.answer == "allow" and waiting.before_allow:
+            waiting.before_allow(answer)
         self._settle(closing)
         if answer.answer == "allow" and waiting.on_allow:
             waiting.on_allow(answer)

@@ -153,9 +153,12 @@ class Gate:
             self._record(call, now)
             return now.reason
 
-        def on_allow(answer: Answer) -> None:
+        def save_rules(answer: Answer) -> None:
             if answer.always:
                 self._around.rules.add(offered)
+
+        def on_allow(answer: Answer) -> None:
+            if answer.always:
                 self._allow_covered_cards(besides=call)
             if answer.add_folders and permission.folders:
                 folders = dict.fromkeys((*self._journal.state.folders, *permission.folders))
@@ -167,7 +170,9 @@ class Gate:
         permission = self._permission(call, asked, diff, offered)
         self._asking[call.id] = call
         try:
-            closed = await self._cards.wait_for(permission, call.id, call.agent, on_allow=on_allow, objection=objection)
+            closed = await self._cards.wait_for(
+                permission, call.id, call.agent, before_allow=save_rules, on_allow=on_allow, objection=objection
+            )
         finally:
             self._asking.pop(call.id, None)
         return objection() if closed.outcome == "allow" else briefing.not_allowed(closed, "this call")

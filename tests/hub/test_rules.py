@@ -168,3 +168,23 @@ def test_a_file_that_cannot_be_used_is_an_error(book, file):
     assert book.listing().problem == f"Cannot read {file}: Is a directory."
     with pytest.raises(StorageError, match="not changed"):
         book.add([StandingRule("prefix", "pytest")])
+
+
+@pytest.mark.parametrize(("fault", "status"), [("broken", 409), ("unwritable", 507)])
+async def test_a_card_stays_open_while_its_rule_cannot_be_saved(api, session, agent, file, tmp_path, fault, status):
+    verdict = agent.call("npm test")
+    card = await session.card()
+    if fault == "broken":
+        file.write_text("oops")
+    else:
+        (tmp_path / "no-folder").touch()
+        file.symlink_to(tmp_path / "no-folder" / "rules.toml")
+    got, refusal = await api.request("POST", f"cards/{card['id']}", {"answer": "allow", "always": True})
+    assert (got, str(file) in refusal["error"]["message"]) == (status, True)
+    assert (await api.ok("GET", "cards"))["cards"] == [card]
+    assert not verdict.done()
+
+    file.unlink()
+    await session.answer(card, always=True)
+    assert (await verdict).allowed
+    assert 'prefix = "npm test"' in file.read_text()

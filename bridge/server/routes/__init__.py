@@ -1,6 +1,5 @@
 """The API's routes. An endpoint's docstring is its description in the OpenAPI document."""
 
-from bridge.server import rules_api
-from bridge.server.routes import changes, events, evidence, machine, sessions
+from bridge.server.routes import changes, events, evidence, machine, rules, sessions
 
-ROUTES = [route for module in (machine, sessions, events, changes, evidence, rules_api) for route in module.routes]
+ROUTES = [route for module in (machine, sessions, events, changes, evidence, rules) for route in module.routes]
