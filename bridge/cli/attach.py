@@ -63,6 +63,8 @@ async def _attach(client: Client, session: Json) -> int:
 
         await first_of(follow(), keyboard.listen(), ending.wait())
         keyboard.terminal.line(f"Come back with `bridge attach {session['id']}`.", dim=True)
+        if session["worktree"] and session["worktree"]["state"] == "open":
+            keyboard.terminal.line(f"For its worktree: `bridge diff|merge|discard {session['id']}`.", dim=True)
     return 0
 
 

@@ -102,11 +102,12 @@ def run(host: str, mode: str, model: str | None, cwd: str, images: list[Path], a
 @_mode
 @_model
 @_cwd
-def new(host: str, mode: str, model: str | None, cwd: str) -> None:
+@click.option("--worktree", is_flag=True, help="Work in a copy of the folder, to be merged or discarded.")
+def new(host: str, mode: str, model: str | None, cwd: str, worktree: bool) -> None:
     """Start a session and attach to it."""
     from bridge.cli.attach import attach_new
 
-    _finish(attach_new({"host": host, "mode": mode, "model": model, "cwd": cwd}))
+    _finish(attach_new({"host": host, "mode": mode, "model": model, "cwd": cwd, "worktree": worktree}))
 
 
 @main.command()
@@ -159,6 +160,37 @@ def grant(folders: list[str], ports: list[int], revoke: bool, session: str) -> N
     from bridge.cli.sessions import grant
 
     _finish(grant(session, {"folders": folders, "ports": ports}, revoke))
+
+
+@main.command()
+@click.option("--stat", is_flag=True, help="List the files alone.")
+@_json
+@click.argument("session")
+def diff(stat: bool, as_json: bool, session: str) -> None:
+    """Show what has changed in a session's folder since it began."""
+    from bridge.cli.changes import diff
+
+    _finish(diff(session, stat, as_json))
+
+
+@main.command()
+@click.option("-m", "--message", help="Commit the result. Without it, the work arrives as uncommitted changes.")
+@click.argument("session")
+def merge(message: str | None, session: str) -> None:
+    """Bring the work in a session's worktree into your files, and remove the worktree."""
+    from bridge.cli.changes import merge
+
+    _finish(merge(session, None if message is None else _text(message)))
+
+
+@main.command()
+@click.option("--force", is_flag=True, help="Go ahead although its work is lost.")
+@click.argument("session")
+def discard(force: bool, session: str) -> None:
+    """Remove a session's worktree, if it holds no work."""
+    from bridge.cli.changes import discard
+
+    _finish(discard(session, force))
 
 
 @main.command()

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 import webbrowser
+from pathlib import Path
 
 from bridge.cli.signals import asked_to_end
 from bridge.hub.data_folder import DataFolder, write_privately
@@ -41,16 +42,18 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
         if listen not in LOOPBACK_NAMES:
             print("Other machines can reach this hub, over plain HTTP. Keep to a private network.", file=sys.stderr)
         if open_browser and _has_screen():
-            threading.Thread(target=webbrowser.open, args=(_page_leading_to(link, data),), daemon=True).start()
+            page = _page_leading_to(link, data)
+            stack.callback(page.unlink, missing_ok=True)
+            threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
         await ending.wait()
     return 0
 
 
-def _page_leading_to(link: str, data: DataFolder) -> str:
+def _page_leading_to(link: str, data: DataFolder) -> Path:
     """Any process can read a browser's arguments, so the token travels in a file that only the user can read."""
     page = data.runs / "open.html"
     write_privately(page, f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(link)}">')
-    return page.as_uri()
+    return page
 
 
 def _has_screen() -> bool:

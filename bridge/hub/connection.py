@@ -55,9 +55,11 @@ class Connection:
             )
         host, scratch = self._hosts.named(state.host), self._data.scratch(state.id)
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
-        spec = SessionSpec(
-            state.id, Path(state.cwd), state.model or None, briefing.instructions(scratch), state.conversation or None
-        )
+        model = state.model or None
+        if state.model == "" and state.conversation:
+            # Given none, a host resumes with the conversation's last model.
+            model = next((each.id for each in await self._hosts.adapter(host).models() if each.default), None)
+        spec = SessionSpec(state.id, Path(state.cwd), model, briefing.instructions(scratch), state.conversation or None)
         link = self._link = self._new_link()
         try:
             async with asyncio.timeout(_OPEN_SECONDS):

@@ -1,4 +1,4 @@
-"""What a model is told when it takes a conversation over from another host."""
+"""What a model is told when it takes a conversation over from another host, or from its own terminal."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,9 +7,25 @@ from bridge.model import events
 
 TYPES = ("message", "message.dropped", "tool.started", "tool.finished", "card.opened", "card.closed")
 """The events that `handover_text` reads."""
+BEGINNING_TYPES = ("session.updated", "turn.started", "turn.ended")
+"""Those that `fresh_from_terminal` reads."""
 
 _MOST_CHARACTERS = 120_000
 _MOST_IN_ENTRY = 20_000
+
+
+def fresh_from_terminal(past: Iterable[events.Event]) -> bool:
+    """Whether the session had a conversation before its first turn, and has completed no turn since."""
+    carried_on = False
+    for event in past:
+        match event:
+            case events.SessionUpdated(conversation=str(conversation)):
+                carried_on = bool(conversation)
+            case events.TurnStarted() if not carried_on:
+                return False
+            case events.TurnEnded(status="completed"):
+                return False
+    return carried_on
 
 
 def spoken(past: Iterable[events.Event]) -> list[events.Event]:

@@ -32,6 +32,11 @@ MOST_MESSAGE_CHARACTERS = 1_000_000
 _HOUSEKEEPING_SECONDS = 5
 
 
+def check_length(field: str, text: str) -> None:
+    if len(text) > MOST_MESSAGE_CHARACTERS:
+        raise TooLarge(f"`{field}` can have at most {MOST_MESSAGE_CHARACTERS:,} characters. Put the rest in a file.")
+
+
 @contextlib.asynccontextmanager
 async def open_hub(around: Surroundings) -> AsyncIterator["Hub"]:
     around.data.create()
@@ -55,6 +60,8 @@ class Hub:
         self._run = run
         self._hosts = Hosts(around, run)
         self._live: dict[str, LiveSession] = {}
+        self._slash_notes: dict[tuple[str, str], str] = {}
+        """By session and key. Such a command stores no message, and a second `/build` could approve another plan."""
 
     def sessions(self) -> list[Session]:
         return self.log.sessions()
@@ -99,15 +106,18 @@ class Hub:
         live = self.drive(session)
         if message.key and self.log.has_message(session, message.key):
             return Accepted(message=message.key, queued=any(each.id == message.key for each in live.state.queue))
+        if message.key and (note := self._slash_notes.get((session, message.key))):
+            return Accepted(message=None, note=note)
         self.check_can_go_on(live.state)
         if not message.text.strip() and not message.images:
             raise InvalidInput("`text` is empty.")
-        if len(message.text) > MOST_MESSAGE_CHARACTERS:
-            raise TooLarge(f"`text` can have at most {MOST_MESSAGE_CHARACTERS:,} characters. Put the rest in a file.")
+        check_length("text", message.text)
         images = [attachments.save_image(each, self.around.data.attachments(session)) for each in message.images]
         done = run_slash_command(message.text, live, message.may_raise_mode)
         if done is None:
             return live.send(message.text, images, message.steer, message.unattended, message.key)
+        if message.key:
+            self._slash_notes[session, message.key] = done.note
         accepted = Accepted(message=None)
         if done.rest or images:
             accepted = live.send(done.rest, images, message.steer, message.unattended, message.key)

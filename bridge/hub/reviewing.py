@@ -10,6 +10,7 @@ from bridge.hub.hub import Hub
 from bridge.model.changes import Changes, Commit, Discard, Merge, NewCommit, Worktree
 from bridge.model.errors import Conflict
 from bridge.model.events import Notice, SessionUpdated
+from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.policy.paths import is_secret
 
@@ -28,7 +29,10 @@ async def changes_of(hub: Hub, session: str) -> Changes:
 
 async def commit(hub: Hub, session: str, request: NewCommit) -> Commit:
     live = hub.drive(session)
-    made = await asyncio.to_thread(changes.commit, live.state.cwd, request, hub.around.env)
+    async with hub.worktree_lock:
+        if (worktree := live.state.worktree) and worktree.state != "open":
+            raise Conflict(f"Its worktree is already {worktree.state}.")
+        made = await asyncio.to_thread(changes.commit, live.state.cwd, request, hub.around.env)
     live.journal.record(Notice(text=f"You committed {made.id[:8]}: {made.subject}"))
     return made
 
@@ -55,7 +59,7 @@ async def _closing(hub: Hub, session: str, outcome: Literal["merged", "discarded
         worktree = hub.session(session).worktree
         if worktree is None or worktree.state != "open":
             raise Conflict(f"Its worktree is already {worktree.state}." if worktree else "It has no worktree.")
-        users = [hub.drive(each.id) for each in hub.sessions() if each.worktree and each.worktree.path == worktree.path]
+        users = [hub.drive(each.id) for each in hub.sessions() if is_within(each.cwd, worktree.path)]
         if any(live.state.status in ("running", "waiting") for live in users):
             raise Conflict("An agent is at work in this worktree. Stop it, or wait for it to finish.")
         with contextlib.ExitStack() as holds:
@@ -66,4 +70,9 @@ async def _closing(hub: Hub, session: str, outcome: Literal["merged", "discarded
                 await live.release()
             yield worktree
             for live in users:
-                live.journal.record(SessionUpdated(worktree=worktree.model_copy(update={"state": outcome})))
+                if live.state.worktree:
+                    live.journal.record(SessionUpdated(worktree=worktree.model_copy(update={"state": outcome})))
+                for queued in live.state.queue:
+                    live.drop_message(queued.id)
+                    text = f"A message was not sent, since the worktree was {outcome}. Send it in a new session."
+                    live.journal.record(Notice(level="warning", text=text))

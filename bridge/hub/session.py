@@ -12,7 +12,7 @@ from collections.abc import Coroutine, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bridge.hub import briefing
+from bridge.hub import briefing, handover
 from bridge.hub.cards import Cards
 from bridge.hub.commands import Commands
 from bridge.hub.connection import Connection
@@ -272,9 +272,12 @@ class LiveSession:
                 self.journal.record(events.MessageSteered(message=message.id))
 
     def _note(self, mode: Mode) -> str | None:
-        handover = self.journal.log.event(self.state.handover) if self.state.handover else None
+        arrival = self.journal.log.event(self.state.handover) if self.state.handover else None
+        untold = handover.fresh_from_terminal(self.journal.log.replay(self.state.id, handover.BEGINNING_TYPES))
         notes = (
-            handover.text if isinstance(handover, events.Handover) else None,
+            # A host may keep the system prompt with which a conversation began, and ignore the hub's part.
+            briefing.instructions(self._data.scratch(self.state.id)) if untold else None,
+            arrival.text if isinstance(arrival, events.Handover) else None,
             briefing.mode_note(mode, self._planning.explained, self.state.sandboxed),
         )
         return "\n\n".join(filter(None, notes)) or None

@@ -1,27 +1,24 @@
-"""The ways in which a session begins: anew, from a host's own terminal, or from a session on another host."""
+"""The ways in which a session begins: anew, or from a host's own terminal."""
 
 import asyncio
 import importlib
 import secrets
-import shutil
 from typing import cast
 
-from bridge.hub import handover
 from bridge.hub.git import changes, worktrees
 from bridge.hub.hub import Hub
 from bridge.hub.places import existing_folder
-from bridge.hub.planning import steps_of
 from bridge.hub.registry import host_named
 from bridge.model import events
 from bridge.model.adapter import Host
 from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.history import History, PastConversation, PastMessage
 from bridge.model.modes import Mode
-from bridge.model.requests import Move, NewSession
+from bridge.model.requests import NewSession
 from bridge.model.sessions import Session
 
 _MOST_LISTED = 100
-_MOST_IMPORTED = 500
+MOST_IMPORTED = 500
 
 
 def new_id() -> str:
@@ -82,45 +79,12 @@ async def _carry_on(hub: Hub, host: Host, created: events.SessionCreated, conver
             raise Conflict(f"Session {other.id} already carries that conversation on.")
     journal = hub.add(created.model_copy(update={"title": created.title or past.title}))
     journal.record(events.SessionUpdated(conversation=conversation))
-    if (left_out := len(messages) - _MOST_IMPORTED) > 0:
+    if (left_out := len(messages) - MOST_IMPORTED) > 0:
         journal.record(events.Notice(text=f"{left_out} earlier messages are not shown. The agent still has them."))
-    for message in messages[-_MOST_IMPORTED:]:
+    for message in messages[-MOST_IMPORTED:]:
         journal.record(_imported(message))
     return journal.state
 
 
 def _imported(message: PastMessage) -> events.Message:
     return events.Message(id=secrets.token_hex(8), role=message.role, text=message.text, imported=True)
-
-
-async def move_session(hub: Hub, session: str, move: Move) -> Session:
-    """Hosts cannot read each other's conversations, so a new session is told about the old, which is archived."""
-    live, host = hub.drive(session), host_named(move.host, hub.around.hosts)
-    hub.check_can_go_on(live.state)
-    if host.name == live.state.host:
-        raise InvalidInput(f"`host` must be another than the session's own, {host.title}.")
-    unsent = [cast(events.Message, hub.log.event(queued.seq)) for queued in live.state.queue]
-    await live.stop(drop_queue=True)
-    hub.check_can_go_on(old := live.state)  # another request may have moved it meanwhile
-    past = handover.spoken(hub.log.replay(session, handover.TYPES))
-    kept = old.model_dump(include={"cwd", "title", "worktree", "base"})
-    mode = move.mode or (old.return_mode if move.plan else old.mode)
-    journal = hub.add(events.SessionCreated(session=new_id(), host=host.name, mode=mode, model=move.model, **kept))
-    live.journal.record(events.SessionUpdated(archived=True, moved_to=journal.state.id))
-    if (images := hub.around.data.attachments(session)).is_dir():
-        shutil.copytree(images, hub.around.data.attachments(journal.state.id))
-    for message in [event for event in past if isinstance(event, events.Message)][-_MOST_IMPORTED:]:
-        journal.record(message.model_copy(update={"imported": True}))
-    todos = tuple(events.Todo(text=step) for step in steps_of(move.plan)) if move.plan else old.todos
-    text = handover.handover_text(host_named(old.host, hub.around.hosts).title, past, todos, with_plan=not move.plan)
-    journal.record(events.Handover(from_session=old.id, from_host=old.host, text=text))
-    journal.record(events.SessionUpdated(folders=old.folders, ports=old.ports))
-    if todos:
-        journal.record(events.Todos(todos=todos))
-    moved = hub.drive(journal.state.id)
-    if first := "\n\n".join(filter(None, (move.text, move.plan and f"Carry out this plan:\n\n{move.plan}"))):
-        moved.send(first)
-    for message in unsent:
-        moved.send(message.text, message.images)
-    await live.release()
-    return moved.state

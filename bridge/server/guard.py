@@ -45,7 +45,8 @@ def guard(token: str, allowed_hosts: Collection[str]) -> Middleware:
 
 def _has_token(request: web.Request, token: str) -> bool:
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    if not scheme:
+    if scheme.lower() != "bearer":  # a proxy in front may have a login of its own
         # A browser cannot give a WebSocket headers, so the panel offers the token as a subprotocol.
-        scheme, given = "bearer", request.headers.get("Sec-WebSocket-Protocol", "").partition("token.")[2]
-    return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(errors="replace"), token.encode())
+        offered = map(str.strip, request.headers.get("Sec-WebSocket-Protocol", "").split(","))
+        given = next((each.removeprefix("token.") for each in offered if each.startswith("token.")), "")
+    return hmac.compare_digest(given.strip().encode(errors="replace"), token.encode())

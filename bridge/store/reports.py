@@ -23,6 +23,14 @@ def messages_with(log: EventLog, text: str, limit: int) -> list[Any]:
     """Rows of session and text: each session's last message that has `text`, the most recent first."""
     query = """
         SELECT session, json_extract(body, '$.text') AS text, max(seq) AS last FROM events
-        WHERE type = 'message' AND body LIKE ? ESCAPE '!' AND text LIKE ? ESCAPE '!'
+        WHERE type = 'message' AND body LIKE ? ESCAPE '!' AND text GLOB ?
         GROUP BY session ORDER BY last DESC LIMIT ?"""
-    return [row[:2] for row in log.rows(query, containing(in_json(text)), containing(text), limit)]
+    # LIKE is quick, but knows the cases of ASCII letters alone. It picks the candidates, and GLOB decides.
+    roughly = "".join(each if each.isascii() else "_" for each in containing(in_json(text)))
+    return [row[:2] for row in log.rows(query, roughly, f"*{''.join(map(_in_any_case, text))}*", limit)]
+
+
+def _in_any_case(character: str) -> str:
+    """As a part of a GLOB pattern."""
+    cases = {each for each in (character, character.lower(), character.upper()) if len(each) == 1}
+    return f"[{''.join(cases)}]" if len(cases) > 1 or character in "*?[" else character

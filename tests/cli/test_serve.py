@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 
@@ -84,3 +85,39 @@ async def test_grant_adds_and_revokes_folders_and_ports(bare_env, workspace, tmp
         revoked = await bridge(bare_env, "grant", session, "--revoke", "--port", 80, "--folder", tmp_path)
         assert revoked.out == "Folders: none\nPorts: 5432\n"
         assert (await bridge(bare_env, "grant", session, "--folder", tmp_path / "nope")).code == 2
+
+
+async def test_the_browser_gets_the_token_in_a_private_file_and_not_in_its_arguments(bare_env, tmp_path):
+    browser, opened = tmp_path / "browser", tmp_path / "opened"
+    browser.write_text(f'#!/bin/sh\necho "$@" >> {opened}\n')
+    browser.chmod(0o755)
+    env = bare_env | {"BROWSER": str(browser)}
+    async with served(env):
+        pass
+    assert not opened.exists()
+    async with served(env, open_browser=True) as api:
+        await until(lambda: opened.exists() and opened.read_text())
+        page = tmp_path / "data" / "run" / "open.html"
+        assert (opened.read_text(), page.stat().st_mode & 0o777) == (f"{page.as_uri()}\n", 0o600)
+        assert f"url={api.url}/#token={api.token}" in page.read_text()
+    assert not page.exists()
+
+
+async def test_conversations_that_cannot_be_carried_on_are_refused(bare_env, workspace, tmp_path):
+    id = "11111111-2222-4333-8444-555555555555"
+    folder = tmp_path / "home" / ".claude" / "projects" / "project"
+    folder.mkdir(parents=True)
+    row = {"type": "user", "uuid": "u", "parentUuid": None, "cwd": str(workspace), "message": {"content": "Hello"}}
+    (folder / f"{id}.jsonl").write_text(json.dumps(row) + "\n")
+    (folder / f"{id.replace('1', '6')}.jsonl").write_bytes(b"\xff{broken")
+    async with served(bare_env) as api:
+
+        async def status(**changes):
+            body = {"host": "claude", "cwd": str(workspace), "conversation": id} | changes
+            return (await api.request("POST", "sessions", body))[0]
+
+        assert [each["id"] for each in (await api.ok("GET", "conversations"))["conversations"]] == [id]
+        for host in HOST_NAMES:
+            assert [await status(host=host, conversation=each) for each in ("", "*", "../x", "a\0")] == [404] * 4
+        assert [await status(cwd=str(tmp_path)), await status(worktree=True)] == [400, 400]
+        assert sorted(await asyncio.gather(status(), status())) == [201, 409]

@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 
 from bridge.model.events import Message, Notice, TextDelta
-from tests.support.api import hub_api
+from tests.support.api import TOKEN, hub_api
 from tests.support.waiting import until
 
 
@@ -69,3 +69,27 @@ async def test_a_foreign_page_cannot_open_the_stream(api):
     with pytest.raises(aiohttp.WSServerHandshakeError) as raised:
         await connect(api, origin="https://evil.example")
     assert raised.value.status == 403
+
+
+@pytest.mark.parametrize(
+    ("protocols", "headers"),
+    [
+        (["bridge", f"token.{TOKEN}"], {}),
+        ([f"token.{TOKEN}", "bridge"], {}),
+        (["bridge", f"token.{TOKEN}"], {"Authorization": "Basic YTpi"}),
+    ],
+)
+async def test_a_browser_gives_the_token_as_a_subprotocol(api, session, protocols, headers):
+    async with (
+        aiohttp.ClientSession(headers=headers) as http,
+        http.ws_connect(f"{api.url}/api/stream?after=0", protocols=protocols) as socket,
+    ):
+        assert (socket.protocol, (await socket.receive_json())["session"]) == ("bridge", session.id)
+
+
+@pytest.mark.parametrize("offered", ["token.", "token.wrong", TOKEN, f"token.{TOKEN}x", f"xtoken.{TOKEN}"])
+async def test_another_subprotocol_opens_nothing(api, offered):
+    async with aiohttp.ClientSession() as http:
+        with pytest.raises(aiohttp.WSServerHandshakeError) as raised:
+            await http.ws_connect(f"{api.url}/api/stream", protocols=["bridge", offered])
+    assert raised.value.status == 401

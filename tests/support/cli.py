@@ -36,10 +36,11 @@ async def bridge(env, *arguments, stdin="", program=BRIDGE, cwd="/"):
 
 
 @contextlib.asynccontextmanager
-async def served(env, *options, program=BRIDGE):
+async def served(env, *options, program=BRIDGE, open_browser=False):
     """A `bridge serve` process, and a client of it."""
+    options = options if open_browser else ("--no-open", *options)
     process = await asyncio.create_subprocess_exec(
-        program, "serve", "--port", "0", "--no-open", *options, env=env, cwd="/", stdout=PIPE
+        program, "serve", "--port", "0", *options, env=env, cwd="/", stdout=PIPE
     )
     try:
         printed = ""

@@ -15,6 +15,7 @@ TURN_SETTINGS = {**_APPROVALS, "sandboxPolicy": {"type": "dangerFullAccess"}}
 """The hub's wrapper cannot start inside Codex's own sandbox."""
 
 _NO_SUCH_THREAD = ("no rollout found", "invalid session id", "invalid thread id", "not found", "archived")
+_OPEN_ELSEWHERE = "This conversation is open in another Codex. Close it in that terminal or editor; nothing is lost."
 
 
 async def load_thread(server: AppServer, spec: SessionSpec, settings: Settings, config: Json) -> tuple[str, str]:
@@ -39,13 +40,28 @@ async def load_thread(server: AppServer, spec: SessionSpec, settings: Settings, 
         except Rejected as error:
             if any(words in str(error) for words in _NO_SUCH_THREAD):
                 raise HostError(Problem.CANNOT_RESUME, str(error)) from error
+            if "active writer" in str(error):
+                raise HostError(Problem.HOST_FAILED, _OPEN_ELSEWHERE) from error
             raise
     thread = text(obj(reply.get("thread")).get("id"))
     # Codex ignores what it does not know, and may be held to an administrator's policy.
     if not thread or any(reply.get(key) != value for key, value in _APPROVALS.items()):
         server.tell("thread/unsubscribe", {"threadId": thread})
         raise HostError(Problem.GATE_NOT_LOADED, "Codex did not agree to send its approvals to bridge.")
+    if obj(reply.get("collaborationMode")).get("mode") == "plan":
+        await _leave_own_plan_mode(server, thread, reply)
     return thread, text(reply.get("model"))
+
+
+async def _leave_own_plan_mode(server: AppServer, thread: str, resumed: Json) -> None:
+    """A thread keeps it from the terminal, and the model would go on refusing to edit in any mode of the hub's."""
+    settings = {"model": resumed.get("model"), "reasoning_effort": resumed.get("reasoningEffort")}
+    mode = {"mode": "default", "settings": {**settings, "developer_instructions": None}}
+    try:
+        await server.request("thread/settings/update", {"threadId": thread, "collaborationMode": mode})
+    except Rejected:
+        server.tell("thread/unsubscribe", {"threadId": thread})
+        raise
 
 
 async def prove_gate(server: AppServer, thread: str, hub_server: str, can_write: bool, endpoint: Endpoint) -> None:

@@ -3,7 +3,7 @@
 from aiohttp import web
 from pydantic import Field
 
-from bridge.hub import starting
+from bridge.hub import moving, starting
 from bridge.hub.hub import Hub
 from bridge.model.cards import Card
 from bridge.model.events import CardClosed
@@ -80,7 +80,7 @@ async def stop_session(hub: Hub, session: str, body: Stop) -> Session:
 @routes.route("POST", "/api/sessions/{session}/move", status=201)
 async def move_session(hub: Hub, session: str, body: Move) -> Session:
     """Stops and archives the session, and answers with a new one that has its transcript, plan and queue."""
-    return await starting.move_session(hub, session, body)
+    return await moving.move_session(hub, session, body)
 
 
 @routes.route("GET", "/api/conversations")

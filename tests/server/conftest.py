@@ -1,0 +1,14 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.support.fake_host import fake_surroundings
+
+
+@pytest.fixture
+def two_hosts(tmp_path, fake):
+    """`fake` and `other`, which the same adapter plays, and `absent`, which is not installed."""
+    around = fake_surroundings(tmp_path, fake)
+    (tmp_path / "bin" / "other").symlink_to("fake")
+    more = (replace(around.hosts[0], name=name, title=name.title()) for name in ("other", "absent"))
+    return replace(around, hosts=(*around.hosts, *more))
