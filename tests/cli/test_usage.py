@@ -64,7 +64,7 @@ def dialog(kind, **details):
 @pytest.mark.parametrize("typed", ["", "yes but not that", "a", "ok", "y full"])
 def test_only_a_clear_yes_allows(typed):
     with pytest.raises(InvalidInput):
-        dialog("permission", permission={"folders": []}).read(typed)
+        dialog("permission", permission={"folders": [], "always": []}).read(typed)
 
 
 def test_a_plan_is_approved_into_a_mode_or_sent_back():
