@@ -1,0 +1,90 @@
+import { useId, useState } from "preact/hooks";
+import type { Api } from "../api/types";
+import { sessions } from "../state/hub";
+import { Exact, HubText } from "../ui/basics";
+import { Diff } from "../ui/Diff";
+import { Check } from "../ui/fields";
+import { withTilde } from "../ui/format";
+import type { CardProps } from "./answering";
+import { Refusal } from "./Refusal";
+
+function headingOf({ command, diff, effect, tool }: Api["Permission"]): string {
+  if (command !== null) return effect === "network" ? "Run this command, with the network?" : "Run this command?";
+  if (diff !== null) return "Make this edit?";
+  return effect === "read" ? "Read this?" : `Use ${tool}?`;
+}
+
+export function PermissionCard({ card, answering: { answer } }: CardProps) {
+  const [explaining, setExplaining] = useState(false);
+  const [addFolders, setAddFolders] = useState(false);
+  const ruleId = useId();
+  const { permission } = card;
+  if (!permission) return null;
+  const { command, cwd, diff, always, folders } = permission;
+  const workspace = sessions.value.get(card.session)?.cwd;
+  const outside = permission.paths.filter((path) => !`${path}/`.startsWith(`${workspace}/`));
+  return (
+    <>
+      <h2>
+        {headingOf(permission)} {card.agent && <span class="tag">subagent</span>}
+      </h2>
+      {diff ? (
+        <div class="framed" tabIndex={0}>
+          <Diff diff={diff} />
+        </div>
+      ) : (
+        <pre class="exact">
+          <Exact text={command ?? JSON.stringify(permission.input, null, 2)} />
+        </pre>
+      )}
+      {cwd && cwd !== workspace && <Paths label="Starts in" paths={[cwd]} />}
+      {outside.length > 0 && <Paths label="Outside the workspace" paths={outside} />}
+      <p class="muted small">
+        <HubText text={permission.reason} /> <span class="tag">{permission.rule}</span>
+      </p>
+      {folders.length > 0 && (
+        <Check value={addFolders} onChange={setAddFolders}>
+          Add <code>{folders.map(withTilde).join(", ")}</code> to this session's workspace
+        </Check>
+      )}
+      <div class="row card-actions">
+        <button class="primary" onClick={() => answer({ answer: "allow", add_folders: addFolders })}>
+          Allow
+        </button>
+        {always.length > 0 && (
+          <button
+            aria-describedby={ruleId}
+            onClick={() => answer({ answer: "allow", always: true, add_folders: addFolders })}
+          >
+            Always allow
+          </button>
+        )}
+        <button onClick={() => answer({ answer: "deny" })}>Deny</button>
+        <button class="quiet" aria-expanded={explaining} onClick={() => setExplaining(!explaining)}>
+          Say why not…
+        </button>
+      </div>
+      {explaining && (
+        <Refusal
+          label="What should the agent do instead?"
+          action="Deny with message"
+          onRefuse={(message) => answer({ answer: "deny", message })}
+        />
+      )}
+      {always.length > 0 && (
+        <p id={ruleId} class="muted small">
+          Always allow saves: <HubText text={always.join("; ")} />
+        </p>
+      )}
+    </>
+  );
+}
+
+const Paths = ({ label, paths }: { label: string; paths: string[] }) => (
+  <p class="small">
+    {label}:{" "}
+    <code>
+      <Exact text={paths.join(", ")} />
+    </code>
+  </p>
+);

@@ -1,0 +1,113 @@
+import type { Signal } from "@preact/signals";
+import { Trash2 } from "lucide-preact";
+import type { Api } from "../api/types";
+import { IconButton } from "../ui/basics";
+import { Counts, Diff, numberOf } from "../ui/Diff";
+import { Fold } from "../ui/Fold";
+import { typing } from "../ui/hooks";
+import { readDiff, type DiffLine } from "../ui/unified";
+import { samePlace, type Comment, type Place } from "./comments";
+
+const LEFT_OUT = {
+  binary: "A binary file.",
+  too_large: "Too large to show.",
+  secret: "Not shown, because it may hold secrets.",
+  unreadable: "It cannot be read.",
+  repository: "Another git repository.",
+};
+
+interface Props {
+  file: Api["FileDiff"];
+  open: boolean;
+  /** Left out where the diff is only for reading. */
+  comments?: Signal<Comment[]>;
+}
+
+const placeOf = (path: string, line: DiffLine): Place => ({
+  path,
+  line: numberOf(line) ?? 0,
+  removed: line.kind === "removed",
+  code: line.text,
+});
+
+/** Those whose line has changed since. They are shown apart, and are still sent. */
+export function strayComments(files: Api["FileDiff"][], comments: Comment[]): Comment[] {
+  const commented = files.filter((file) => comments.some((comment) => comment.path === file.path));
+  const places = commented.flatMap((file) => readDiff(file.hunks).map((line) => placeOf(file.path, line)));
+  return comments.filter((comment) => !places.some((place) => samePlace(place, comment)));
+}
+
+export function FileView({ file, open, comments }: Props) {
+  const summary = (
+    <>
+      <span class="subject">{file.old_path ? `${file.old_path} → ${file.path}` : file.path}</span>
+      {file.status !== "modified" && <span class="tag">{file.status}</span>}
+      {(file.old_mode ?? "file") !== file.mode && <span class="tag">{file.mode}</span>}
+      {!file.uncommitted && <span class="tag">committed</span>}
+      <Counts added={file.added} removed={file.removed} />
+    </>
+  );
+  return (
+    <Fold class="file" summary={summary} open={open}>
+      {!file.hunks && <p class="muted padded">{file.left_out ? LEFT_OUT[file.left_out] : "No lines changed."}</p>}
+      {comments ? <CommentedDiff file={file} comments={comments} /> : <Diff diff={file.hunks} />}
+    </Fold>
+  );
+}
+
+function CommentedDiff({ file, comments }: { file: Api["FileDiff"]; comments: Signal<Comment[]> }) {
+  const own = comments.value.filter((comment) => comment.path === file.path);
+  const at = (line: DiffLine) => own.find((comment) => samePlace(comment, placeOf(file.path, line)));
+  const start = (line: DiffLine, button: HTMLElement) => {
+    if (!at(line)) comments.value = [...comments.value, { ...placeOf(file.path, line), text: "" }];
+    requestAnimationFrame(() => button.closest(".line")?.nextElementSibling?.querySelector("textarea")?.focus());
+  };
+  return (
+    <div class="commentable" onKeyDown={moveBetweenLines}>
+      <Diff
+        diff={file.hunks}
+        gutter={(line, first) => (
+          <button
+            tabIndex={first ? 0 : -1}
+            aria-label={`Comment on ${line.kind === "removed" ? "removed " : ""}line ${numberOf(line)}`}
+            onClick={(event) => start(line, event.currentTarget)}
+          >
+            {numberOf(line)}
+          </button>
+        )}
+        below={(line) => {
+          const comment = at(line);
+          return comment && <CommentBox comment={comment} comments={comments} />;
+        }}
+      />
+    </div>
+  );
+}
+
+/** A file is one tab stop, and the arrow keys move between its lines. */
+function moveBetweenLines(event: KeyboardEvent): void {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const buttons = [...(event.currentTarget as Element).querySelectorAll<HTMLElement>(".number button")];
+  const index = buttons.indexOf(event.target as HTMLElement);
+  if (!step || index < 0) return;
+  event.preventDefault();
+  buttons[index + step]?.focus();
+}
+
+export function CommentBox({ comment, comments }: { comment: Comment; comments: Signal<Comment[]> }) {
+  const edit = (text: string) =>
+    (comments.value = comments.value.map((each) => (samePlace(each, comment) ? { ...each, text } : each)));
+  const remove = () => (comments.value = comments.value.filter((each) => !samePlace(each, comment)));
+  return (
+    <div class="comment">
+      <textarea
+        rows={2}
+        aria-label={`Your comment on ${comment.path}:${comment.line}`}
+        placeholder="A comment for the agent"
+        value={comment.text}
+        onInput={typing(edit)}
+      />
+      <IconButton icon={Trash2} label="Remove comment" onClick={remove} />
+    </div>
+  );
+}

@@ -1,0 +1,34 @@
+import { CardView } from "../cards/CardView";
+import { cards, sessions } from "../state/hub";
+import { counted } from "../ui/format";
+import { usePageTitle } from "../ui/hooks";
+import { HostList } from "./HostList";
+import { NewSession } from "./NewSession";
+import { SessionList } from "./SessionList";
+
+export function HomePage() {
+  usePageTitle("");
+  const open = cards.value;
+  const firstRun = sessions.value.size === 0;
+  return (
+    <div class="scroller">
+      <div class="page">
+        {open.length > 0 && (
+          <section class="stack" aria-labelledby="needs-you">
+            <h1 id="needs-you">
+              Needs you{" "}
+              <span class="badge" aria-label={counted(open.length, "card")}>
+                {open.length}
+              </span>
+            </h1>
+            {open.map((card) => (
+              <CardView key={card.id} card={card} named />
+            ))}
+          </section>
+        )}
+        <NewSession heading={firstRun ? "Start your first session" : "New session"} />
+        {firstRun ? <HostList /> : <SessionList />}
+      </div>
+    </div>
+  );
+}

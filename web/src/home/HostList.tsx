@@ -1,0 +1,48 @@
+import { CircleAlert, CircleCheck } from "lucide-preact";
+import type { Api } from "../api/types";
+import { about } from "../state/hub";
+import { HubText, Problem } from "../ui/basics";
+import { useLoaded } from "../ui/hooks";
+
+export function HostList() {
+  const { data, problem, loading, reload } = useLoaded<Api["HostList"]>("hosts");
+  const sandbox = about.value?.sandbox;
+  return (
+    <section class="stack tight">
+      <div class="row">
+        <h2 class="grow">This machine</h2>
+        <button class="quiet" aria-busy={loading} onClick={reload}>
+          {loading ? "Checking…" : "Check again"}
+        </button>
+      </div>
+      <Problem text={problem} />
+      <ul class="list">
+        {about.value?.hosts.map(({ name, title }) => {
+          const status = data?.hosts.find((host) => host.name === name);
+          const state = status ? `${status.ready ? "Ready" : "Not ready"} ${status.version ?? ""}` : "Checking…";
+          return <Readiness key={name} name={title} ready={status?.ready} state={state} remedy={status?.remedy} />;
+        })}
+        {sandbox && (
+          <Readiness name="Sandbox" ready={sandbox.available} state={sandbox.summary} remedy={sandbox.remedy} />
+        )}
+      </ul>
+    </section>
+  );
+}
+
+function Readiness(props: { name: string; ready?: boolean; state: string; remedy?: string | null }) {
+  const Mark = props.ready === false ? CircleAlert : CircleCheck;
+  return (
+    <li class="entry">
+      <Mark class={props.ready === undefined ? "muted" : props.ready ? "good" : "caution"} />
+      <div class="grow">
+        <strong>{props.name}</strong> <span class="muted">{props.state}</span>
+        {props.remedy && (
+          <p class="small">
+            <HubText text={props.remedy} />
+          </p>
+        )}
+      </div>
+    </li>
+  );
+}

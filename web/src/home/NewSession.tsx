@@ -1,0 +1,84 @@
+import { Folder } from "lucide-preact";
+import type { Mode } from "../api/types";
+import { draftOf } from "../session/drafts";
+import { ModeLine } from "../session/ModeSwitch";
+import { PromptBox } from "../session/PromptBox";
+import { openDialog } from "../shell/dialogs";
+import { create } from "../state/actions";
+import { about, recentFolders } from "../state/hub";
+import { go, sessionPath } from "../state/router";
+import { stored } from "../state/stored";
+import { reportFailure } from "../state/toasts";
+import { Problem } from "../ui/basics";
+import { Check, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
+import { lastName, withTilde } from "../ui/format";
+import { useTask } from "../ui/hooks";
+import { FolderPicker } from "./FolderPicker";
+
+interface Choices {
+  cwd: string;
+  host: string;
+  model: string;
+  mode: Mode;
+  worktree: boolean;
+}
+
+const last = stored<Choices>("new-session", { cwd: "", host: "", model: "", mode: "ask", worktree: false });
+const choose = (change: Partial<Choices>) => (last.value = { ...last.value, ...change });
+
+export function NewSession({ heading }: { heading: string }) {
+  const draft = draftOf("new");
+  const task = useTask();
+  const hosts = hostOptions();
+  const { model, mode, worktree } = last.value;
+  const host = new Map(hosts).has(last.value.host) ? last.value.host : (hosts[0]?.[0] ?? "");
+  const cwd = last.value.cwd || recentFolders.value[0];
+
+  const startIn = async (folder: string) => {
+    const { id } = await create({ host, cwd: folder, mode, worktree, model: model || null });
+    // From here on the text is the new session's draft, so a failed send makes no second session.
+    const own = draftOf(id);
+    [own.text.value, own.images.value] = [draft.text.value, draft.images.value];
+    [draft.text.value, draft.images.value] = ["", []];
+    // Full access is chosen anew each time.
+    if (mode === "full") choose({ mode: "ask" });
+    go(sessionPath(id));
+    if (!own.isEmpty) reportFailure(own.sendTo(id));
+  };
+  const pickFolder = (then?: (folder: string) => void) => {
+    const onChoose = (folder: string) => {
+      choose({ cwd: folder });
+      then?.(folder);
+    };
+    openDialog((props) => <FolderPicker start={cwd ?? "~"} onChoose={onChoose} {...props} />);
+  };
+  const start = (folder: string) => task.run(() => startIn(folder));
+  return (
+    <section class="stack tight new-session">
+      <h1>{heading}</h1>
+      <PromptBox
+        draft={draft}
+        label="What should the agent do?"
+        placeholder="What should the agent do?"
+        onSubmit={() => (cwd ? start(cwd) : pickFolder(start))}
+      >
+        <button type="button" class="folder" title={cwd && withTilde(cwd)} onClick={() => pickFolder()}>
+          <Folder /> <span class="unseen">Folder: </span>
+          <span class="cut">{cwd ? lastName(withTilde(cwd)) : "Choose a folder"}</span>
+        </button>
+        <Select label="Host" value={host} onChange={(host) => choose({ host, model: "" })} options={hosts} />
+        <ModelInput host={host} value={model} onChange={(model) => choose({ model })} />
+        <Select label="Mode" value={mode} onChange={(mode) => choose({ mode })} options={modeOptions} />
+        <Check value={worktree} onChange={(worktree) => choose({ worktree })}>
+          Worktree
+        </Check>
+        <span class="grow" />
+        <button class="primary" aria-busy={task.busy}>
+          Start
+        </button>
+      </PromptBox>
+      <Problem text={task.problem} />
+      <ModeLine mode={mode} sandboxed={about.value?.sandbox.available ?? false} />
+    </section>
+  );
+}

@@ -1,0 +1,30 @@
+import { render } from "preact";
+import { token } from "./api/client";
+import { App } from "./shell/App";
+import { listenForShortcuts } from "./shell/shortcuts";
+import { watchAttention } from "./state/attention";
+import { stayConnected } from "./state/connection";
+import { followLinks, go } from "./state/router";
+import { applyTheme } from "./state/theme";
+import "./styles/index.css";
+
+/** The token comes after the `#`, which no server sees, and is taken out of the address bar at once. */
+function takeToken(): void {
+  const given = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
+  if (!given) return;
+  go(location.pathname + location.search, { replace: true });
+  token.value = given;
+}
+
+takeToken();
+addEventListener("hashchange", takeToken);
+// A file that is dropped beside the prompt box would replace the panel.
+for (const type of ["dragover", "drop"] as const) {
+  addEventListener(type, (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
+}
+applyTheme();
+followLinks();
+listenForShortcuts();
+watchAttention();
+stayConnected();
+render(<App />, document.getElementById("app") as HTMLElement);

@@ -1,0 +1,111 @@
+import { useState } from "preact/hooks";
+import { withQuery } from "../api/client";
+import type { Api } from "../api/types";
+import { outcomeOf } from "../session/ToolRow";
+import { hostTitle, newestFirst, sessions, titleOf } from "../state/hub";
+import { address, go, sessionPath } from "../state/router";
+import { Ago, Empty, Exact, HubText, ModeTag, Page, Problem } from "../ui/basics";
+import { hostOptions, modeOptions, Select } from "../ui/fields";
+import { Fold } from "../ui/Fold";
+import { moment } from "../ui/format";
+import { typing, useLoaded, useSettled } from "../ui/hooks";
+import { Outcome, TryCommand } from "./TryCommand";
+
+const TYPED = { text: "Text", path: "Path", rule: "Rule" };
+const OUTCOMES = Object.entries({ allow: "Allowed", deny: "Refused", ask: "Asked", pending: "Waiting" });
+const EFFECTS = ["read", "write", "execute", "network", "other"].map((effect): [string, string] => [effect, effect]);
+
+/** The filters are in the address, so a search can be bookmarked. */
+export function AuditPage() {
+  const filters = Object.fromEntries(address.value.searchParams);
+  const set = (name: string) => (value: string) =>
+    go(withQuery("/audit", { ...filters, [name]: value }), { replace: true });
+  const chosen: [string, string, [string, string][]][] = [
+    ["outcome", "Outcome", OUTCOMES],
+    ["effect", "Effect", EFFECTS],
+    ["mode", "Mode", modeOptions],
+    ["host", "Host", hostOptions()],
+    ["session", "Session", newestFirst.value.map((session) => [session.id, titleOf(session)])],
+  ];
+  const search = useSettled(withQuery("audit", { ...filters, limit: 100 }));
+  return (
+    <Page wide title="Audit" lead="Every tool call of every session, and what the policy decided.">
+      <TryCommand />
+      <div class="filters" role="search">
+        {Object.entries(TYPED).map(([name, label]) => (
+          <input
+            key={name}
+            aria-label={label}
+            placeholder={label}
+            value={filters[name] ?? ""}
+            onInput={typing(set(name))}
+          />
+        ))}
+        {chosen.map(([name, label, options]) => (
+          <Select
+            key={name}
+            label={label}
+            value={filters[name] ?? ""}
+            onChange={set(name)}
+            options={[["", `Any ${name}`], ...options]}
+          />
+        ))}
+      </div>
+      <div class="list decisions">
+        <Decisions key={search} search={search} />
+      </div>
+    </Page>
+  );
+}
+
+function Decisions({ search, before }: { search: string; before?: number }) {
+  const { data, problem } = useLoaded<Api["AuditPage"]>(before ? `${search}&before=${before}` : search);
+  const [more, setMore] = useState(false);
+  return (
+    <>
+      <Problem text={problem} />
+      {data?.decisions.length === 0 && <Empty>No decisions match.</Empty>}
+      {data?.decisions.map((entry) => (
+        <Decision key={entry.seq} entry={entry} />
+      ))}
+      {data?.next && more && <Decisions search={search} before={data.next} />}
+      {data?.next && !more && (
+        <button class="more" onClick={() => setMore(true)}>
+          Show older
+        </button>
+      )}
+    </>
+  );
+}
+
+function Decision({ entry }: { entry: Api["AuditEntry"] }) {
+  const summary = (
+    <>
+      <Outcome outcome={entry.outcome} />
+      <span class="subject grow">{entry.title || entry.tool}</span>
+      <span class="muted roomy">{entry.rule}</span>
+      <span class="roomy">
+        <ModeTag mode={entry.mode} />
+      </span>
+      <span class="muted when">
+        <Ago time={entry.time} />
+      </span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      <div class="stack tight">
+        <pre class="exact">
+          <Exact text={[entry.title || entry.tool, ...entry.paths].join("\n")} />
+        </pre>
+        <p>
+          <HubText text={entry.reason} /> {entry.card && `The card was ${outcomeOf(entry.card)}.`}
+        </p>
+        <p class="muted small">
+          {entry.tool} · {entry.effect} · rule {entry.rule} · {entry.mode} · {hostTitle(entry.host)} ·{" "}
+          {moment(entry.time)} · <a href={sessionPath(entry.session)}>{titleOf(sessions.value.get(entry.session))}</a>
+        </p>
+      </div>
+    </Fold>
+  );
+}

@@ -1,0 +1,50 @@
+import { useState } from "preact/hooks";
+import { token } from "../api/client";
+import { HostList } from "../home/HostList";
+import { canNotify, wantsNotifications } from "../state/attention";
+import { about } from "../state/hub";
+import { theme } from "../state/theme";
+import { Page } from "../ui/basics";
+import { Check, Field, Select } from "../ui/fields";
+
+export function SettingsPage() {
+  return (
+    <Page title="Settings">
+      <HostList />
+      <section class="stack tight">
+        <h2>This browser</h2>
+        <div class="box stack">
+          <Field label="Theme">
+            <Select
+              label="Theme"
+              value={theme.value}
+              onChange={(chosen) => (theme.value = chosen)}
+              options={Object.entries({ system: "Follow the system", light: "Light", dark: "Dark" })}
+            />
+          </Field>
+          <Notifications />
+          <div class="row">
+            <button onClick={() => (token.value = "")}>Sign out</button>
+            <span class="muted small">This browser forgets the hub's token.</span>
+          </div>
+        </div>
+      </section>
+      <p class="muted small">bridge {about.value?.version}</p>
+    </Page>
+  );
+}
+
+function Notifications() {
+  const [permission, setPermission] = useState(canNotify() ? Notification.permission : null);
+  if (permission === null) return <p class="muted">Browsers give notifications only on localhost or over HTTPS.</p>;
+  if (permission === "denied") return <p class="muted">Notifications are blocked in the browser's site settings.</p>;
+  const choose = (wanted: boolean) => {
+    wantsNotifications.value = wanted;
+    if (wanted) void Notification.requestPermission().then(setPermission);
+  };
+  return (
+    <Check value={wantsNotifications.value && permission === "granted"} onChange={choose}>
+      Notify me when a session needs me or finishes
+    </Check>
+  );
+}

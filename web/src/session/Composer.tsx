@@ -1,0 +1,48 @@
+import { ArrowUp, Square } from "lucide-preact";
+import type { Session } from "../api/types";
+import { stop } from "../state/actions";
+import { hostTitle, isBusy } from "../state/hub";
+import { Problem } from "../ui/basics";
+import { useTask } from "../ui/hooks";
+import { draftOf } from "./drafts";
+import { ModeLine, ModeSwitch } from "./ModeSwitch";
+import { PromptBox } from "./PromptBox";
+
+export function Composer({ session }: { session: Session }) {
+  const draft = draftOf(session.id);
+  const task = useTask();
+  const send = (steer: boolean) => draft.isEmpty || task.run(() => draft.sendTo(session.id, steer));
+  const busy = isBusy(session);
+  return (
+    <>
+      <Problem text={task.problem && `Not sent. ${task.problem}`} />
+      <PromptBox
+        draft={draft}
+        label="Message"
+        placeholder={busy ? "Queue a message" : `Message ${hostTitle(session.host)}`}
+        onSubmit={send}
+      >
+        <ModeSwitch session={session} />
+        <span class="grow" />
+        {session.in_turn && !draft.isEmpty && (
+          <button type="button" class="quiet" title="Join the running turn (Ctrl+Enter)" onClick={() => send(true)}>
+            Send now
+          </button>
+        )}
+        {busy && (
+          <button type="button" onClick={() => stop(session.id)}>
+            <Square class="solid" /> Stop
+          </button>
+        )}
+        <button class="primary send" aria-label={busy ? "Queue" : "Send"} aria-disabled={draft.isEmpty}>
+          <ArrowUp />
+        </button>
+      </PromptBox>
+      <ModeLine mode={session.mode} sandboxed={session.sandboxed} cap={capOf(session)} />
+    </>
+  );
+}
+
+function capOf(session: Session): string | null {
+  return session.mode === session.requested_mode ? null : `Capped: ${session.requested_mode} was asked for.`;
+}

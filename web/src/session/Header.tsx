@@ -1,0 +1,55 @@
+import { FileDiff, X } from "lucide-preact";
+import type { Api, Session } from "../api/types";
+import { hostTitle, projectOf, titleOf } from "../state/hub";
+import { shownSessions } from "../state/router";
+import { IconButton, Status } from "../ui/basics";
+import { dollars, lastName, short, withTilde } from "../ui/format";
+import { Menu } from "../ui/Menu";
+import { changesPath, closePane, commandsFor } from "./commands";
+
+export function Header({ session }: { session: Session }) {
+  return (
+    <header class="pane-header">
+      <div class="grow">
+        <h1>{titleOf(session)}</h1>
+        <div class="facts">
+          <Status session={session} />
+          <span>{[hostTitle(session.host), session.model].filter(Boolean).join(" · ")}</span>
+          <span title={withTilde(session.cwd)}>{lastName(projectOf(session))}</span>
+          {session.worktree && <span class="tag">worktree</span>}
+          {session.archived && <span class="tag">archived</span>}
+          <Spending usage={session.usage} />
+        </div>
+      </div>
+      <a class="button quiet" href={changesPath(session.id)} aria-label="Changes">
+        <FileDiff />
+        <span class="roomy">Changes</span>
+      </a>
+      <Menu label="Session menu" commands={commandsFor(session)} />
+      {shownSessions.value.length > 1 && (
+        <IconButton icon={X} label="Close pane" onClick={() => closePane(session.id)} />
+      )}
+    </header>
+  );
+}
+
+function Spending({ usage }: { usage: Api["Totals"] }) {
+  const { input_tokens: input, output_tokens: output, cost, context_tokens: used, context_window: room } = usage;
+  if (!input && !output) return null;
+  const price = cost === null ? "This host gives no price." : "";
+  return (
+    <>
+      <span title={`${input} in, ${usage.cached_tokens} of them cached; ${output} out. ${price}`}>
+        {short(input + output)} tokens{cost !== null && ` · ${dollars(cost)}`}
+      </span>
+      {used !== null && room ? (
+        <span class="context" title={`${short(used)} of ${short(room)} tokens`}>
+          <meter aria-label="Context used" value={used} max={room} high={room * 0.8} />
+          {Math.round((100 * used) / room)}% context
+        </span>
+      ) : (
+        used !== null && <span>{short(used)} in context</span>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,131 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { getBlob } from "../api/client";
+import { openDialog } from "../shell/dialogs";
+import { hostTitle, sessions } from "../state/hub";
+import { sessionPath } from "../state/router";
+import type { Item, Remark, SettledCard, Words } from "../state/transcript";
+import { HubText } from "../ui/basics";
+import { Fold } from "../ui/Fold";
+import { MODE_LABELS } from "../ui/format";
+import { Markdown } from "../ui/Markdown";
+import { MoveDialog } from "./MoveDialog";
+import { outcomeOf, ToolRow } from "./ToolRow";
+
+export function Items({ items, session }: { items: Item[]; session: string }) {
+  return items.map((item) => <ItemView key={item.key} item={item} session={session} />);
+}
+
+function ItemView({ item, session }: { item: Item; session: string }) {
+  const revision = item.revision.value;
+  // An item changes in place, so its revision is what tells that it must be drawn again.
+  // eslint-disable-next-line hooks/exhaustive-deps
+  return useMemo(() => drawn({ ...item }, session), [item, session, revision]);
+}
+
+function drawn(item: Item, session: string) {
+  switch (item.kind) {
+    case "user":
+      return <UserMessage words={item} session={session} />;
+    case "assistant":
+      return (
+        <div class="said" aria-busy={item.streaming}>
+          <Markdown text={item.text} />
+          {item.partial && <span class="tag">cut short</span>}
+        </div>
+      );
+    case "reasoning":
+      return (
+        <Fold class="step reasoning" summary={item.streaming ? "Thinking…" : "Reasoning"}>
+          <Markdown text={item.text} />
+        </Fold>
+      );
+    case "tool":
+      return <ToolRow call={item} inner={(items) => <Items items={items} session={session} />} />;
+    case "card":
+      return <Settled item={item} />;
+    case "remark":
+      return <RemarkView event={item.event} />;
+  }
+}
+
+function UserMessage({ words, session }: { words: Words; session: string }) {
+  return (
+    <div class="asked">
+      <span class="unseen">You: </span>
+      {words.text}
+      {words.images.length > 0 && (
+        <div class="row">
+          {words.images.map((image) => (
+            <StoredImage key={image.id} path={`sessions/${session}/images/${image.id}`} alt="Attached image" />
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}
+
+/** An `img` cannot send the token, so the image is fetched first. */
+export function StoredImage({ path, alt }: { path: string; alt: string }) {
+  const [url, setUrl] = useState<string | null>();
+  useEffect(() => {
+    const made = getBlob(path).then(URL.createObjectURL.bind(URL), () => null);
+    void made.then(setUrl);
+    return () => void made.then((url) => url && URL.revokeObjectURL(url));
+  }, [path]);
+  if (!url) return <span class="tag">{url === null ? "The image could not be loaded" : "image"}</span>;
+  return (
+    <a href={url} target="_blank">
+      <img class="picture" src={url} alt={alt} />
+    </a>
+  );
+}
+
+function Settled({ item: { card, closed } }: { item: SettledCard }) {
+  if (card.plan) {
+    const outcome = { allow: "approved", deny: "sent back" }[closed.outcome as string] ?? outcomeOf(closed);
+    return (
+      <Fold class="step settled" summary={`Plan ${outcome}${closed.message ? `: ${closed.message}` : ""}`}>
+        <Markdown text={closed.plan ?? card.plan.text} />
+      </Fold>
+    );
+  }
+  return (
+    <div class="settled padded">
+      {card.questions.map((question) => (
+        <p key={question.id}>
+          <span class="muted">{question.text}</span> {closed.answers?.[question.id]?.join(", ") ?? outcomeOf(closed)}
+          {closed.answers && closed.by !== "user" && <span class="muted"> (the default)</span>}
+        </p>
+      ))}
+    </div>
+  );
+}
+
+function RemarkView({ event }: { event: Remark["event"] }) {
+  if (event.type === "mode.changed") {
+    const who = event.by === "model" ? ", at the agent's request" : "";
+    return <p class="remark">{`Mode: ${MODE_LABELS[event.mode]}${who}`}</p>;
+  }
+  if (event.type === "handover") {
+    return (
+      <p class="remark">
+        Moved here from <a href={sessionPath(event.from_session)}>{hostTitle(event.from_host)}</a>
+      </p>
+    );
+  }
+  if (event.type === "turn.ended" && event.status === "stopped") return <p class="remark">Stopped</p>;
+  const [text, tone] = event.type === "notice" ? [event.text, event.level] : [event.error ?? "", "failure"];
+  const canMove = event.problem === "rate_limited" && !sessions.value.get(event.session)?.moved_to;
+  return (
+    <div class={`notice ${tone}`}>
+      <p>
+        <HubText text={text} />
+      </p>
+      {canMove && (
+        <button onClick={() => openDialog((props) => <MoveDialog id={event.session} {...props} />)}>
+          Move to another host…
+        </button>
+      )}
+    </div>
+  );
+}

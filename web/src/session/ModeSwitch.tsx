@@ -1,0 +1,42 @@
+import { ShieldAlert, ShieldCheck, ShieldOff } from "lucide-preact";
+import type { Mode, Session } from "../api/types";
+import { setMode } from "../state/actions";
+import { about } from "../state/hub";
+import { MODE_LABELS, MODES } from "../ui/format";
+
+/** Buttons and not radios, whose arrow keys would put the session in every mode on the way. */
+export function ModeSwitch({ session }: { session: Session }) {
+  return (
+    <div class="segments modes" role="group" aria-label="Mode">
+      {MODES.map((mode) => (
+        <button
+          key={mode}
+          type="button"
+          class={`mode-${mode}`}
+          aria-pressed={mode === session.mode}
+          title={about.value?.modes[mode]}
+          onClick={() => setMode(session.id, mode)}
+        >
+          {MODE_LABELS[mode]}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export function ModeLine({ mode, sandboxed, cap }: { mode: Mode; sandboxed: boolean; cap?: string | null }) {
+  const [Shield, backing, tone] =
+    mode === "full"
+      ? [ShieldOff, "No sandbox", "bad"]
+      : sandboxed
+        ? [ShieldCheck, "Sandboxed", "good"]
+        : [ShieldAlert, "Gate only", "caution"];
+  return (
+    <p class="mode-line">
+      <a class={tone} href="/settings" title={about.value?.sandbox.summary}>
+        <Shield /> {backing}
+      </a>{" "}
+      {about.value?.modes[mode]} {cap && <strong class="caution">{cap}</strong>}
+    </p>
+  );
+}

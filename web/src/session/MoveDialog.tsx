@@ -1,0 +1,43 @@
+import { useState } from "preact/hooks";
+import type { Mode } from "../api/types";
+import { move } from "../state/actions";
+import { sessions } from "../state/hub";
+import { FormDialog } from "../ui/Dialog";
+import { Field, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
+import { typing } from "../ui/hooks";
+
+export function MoveDialog(props: { id: string; plan?: string; mode?: Mode; onClose: () => void }) {
+  const { id, plan, onClose } = props;
+  const session = sessions.value.get(id);
+  const hosts = hostOptions(session?.host);
+  const [host, setHost] = useState(hosts[0]?.[0] ?? "");
+  const [model, setModel] = useState("");
+  const [mode, setMode] = useState(props.mode ?? session?.mode ?? "ask");
+  const [text, setText] = useState(!plan && session?.status !== "idle" ? "Carry on from where the work stopped." : "");
+  return (
+    <FormDialog
+      title={plan ? "Hand the plan to another host" : "Move to another host"}
+      action={plan ? "Hand over" : "Move"}
+      onClose={onClose}
+      onSubmit={() => move(id, { host, mode, plan, model: model || null, text: text.trim() || null })}
+    >
+      <p class="muted">
+        A new session in the same folder gets the transcript, the plan and the todos. This one is stopped and archived.
+      </p>
+      <div class="row">
+        <Field label="Host">
+          <Select label="Host" value={host} onChange={setHost} options={hosts} />
+        </Field>
+        <Field label="Model">
+          <ModelInput host={host} value={model} onChange={setModel} />
+        </Field>
+        <Field label="Mode">
+          <Select label="Mode" value={mode} onChange={setMode} options={modeOptions} />
+        </Field>
+      </div>
+      <Field label="First message (optional)">
+        <textarea rows={2} value={text} onInput={typing(setText)} />
+      </Field>
+    </FormDialog>
+  );
+}

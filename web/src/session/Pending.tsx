@@ -1,0 +1,63 @@
+/** What is still to come in a session: the agent's todos and the person's queued messages. */
+
+import { Circle, CircleCheck, CircleDot, CircleSlash, X } from "lucide-preact";
+import { call } from "../api/client";
+import type { Api } from "../api/types";
+import { reportFailure } from "../state/toasts";
+import type { Transcript } from "../state/transcript";
+import { IconButton } from "../ui/basics";
+import { Fold } from "../ui/Fold";
+import { counted } from "../ui/format";
+import { draftOf } from "./drafts";
+
+const MARKS = { pending: Circle, in_progress: CircleDot, completed: CircleCheck, cancelled: CircleSlash };
+
+export function Todos({ todos }: { todos: Api["Todo"][] }) {
+  if (!todos.length) return null;
+  const done = todos.filter((todo) => todo.status === "completed").length;
+  const next = todos.find((todo) => todo.status === "in_progress") ?? todos.find((todo) => todo.status === "pending");
+  const summary = (
+    <>
+      <span class="tool">
+        Todos {done}/{todos.length}
+      </span>
+      <span class="cut">{next?.text}</span>
+    </>
+  );
+  return (
+    <Fold class="todos" summary={summary}>
+      <ul tabIndex={0}>
+        {todos.map(({ text, status }, index) => {
+          const Mark = MARKS[status];
+          return (
+            <li key={index} class={status}>
+              <Mark role="img" aria-hidden={false} aria-label={status.replace("_", " ")} /> {text}
+            </li>
+          );
+        })}
+      </ul>
+    </Fold>
+  );
+}
+
+export function Queue({ session, transcript }: { session: string; transcript: Transcript }) {
+  void transcript.revision.value;
+  if (!transcript.queued.size) return null;
+  const takeBack = async (id: string, text: string) => {
+    await call("DELETE", `sessions/${session}/messages/${id}`);
+    const draft = draftOf(session).text;
+    draft.value = [draft.value, text].filter(Boolean).join("\n\n");
+  };
+  return (
+    <ul class="queue" aria-label="Queued messages">
+      {[...transcript.queued].map(([id, { text, images }]) => (
+        <li key={id}>
+          <span class="tag">queued</span>
+          <span class="cut grow">{text}</span>
+          {images.length > 0 && <span class="muted">{counted(images.length, "image")}</span>}
+          <IconButton icon={X} label="Take back" onClick={() => reportFailure(takeBack(id, text))} />
+        </li>
+      ))}
+    </ul>
+  );
+}

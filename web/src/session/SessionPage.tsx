@@ -1,0 +1,59 @@
+import { useEffect } from "preact/hooks";
+import { sessions, titleOf } from "../state/hub";
+import { activeSession, address, lastFocusedSession, shownSessions } from "../state/router";
+import { follow } from "../state/transcripts";
+import { Empty } from "../ui/basics";
+import { usePageTitle } from "../ui/hooks";
+import { findText } from "./commands";
+import { Composer } from "./Composer";
+import { Conversation } from "./Conversation";
+import { Ending } from "./Ending";
+import { Header } from "./Header";
+import { Queue, Todos } from "./Pending";
+
+export function SessionPage() {
+  const shown = shownSessions.value;
+  const [first = ""] = shown;
+  const wanted = address.value.searchParams.get("find");
+  usePageTitle(titleOf(sessions.value.get(first)));
+  useEffect(() => void (findText.value = wanted ? { session: first, text: wanted } : null), [first, wanted]);
+  return (
+    <div class={`panes panes-${shown.length}`}>
+      {shown.map((id) => (
+        <Pane key={id} id={id} />
+      ))}
+    </div>
+  );
+}
+
+function Pane({ id }: { id: string }) {
+  const session = sessions.value.get(id);
+  if (!session) return <NoSuchSession id={id} />;
+  const followed = follow(id);
+  const ended = session.moved_to !== null || (session.worktree?.state ?? "open") !== "open";
+  const activate = () => (lastFocusedSession.value = id);
+  return (
+    <section
+      class={activeSession.value === id ? "pane active" : "pane"}
+      aria-label={titleOf(session)}
+      onFocusIn={activate}
+      onPointerDown={activate}
+    >
+      <Header session={session} />
+      <Conversation session={session} followed={followed} />
+      <div class="dock">
+        <Todos todos={session.todos} />
+        <Queue session={id} transcript={followed.transcript} />
+        {ended ? <Ending session={session} /> : <Composer session={session} />}
+      </div>
+    </section>
+  );
+}
+
+export const NoSuchSession = ({ id }: { id: string }) => (
+  <section class="pane">
+    <Empty>
+      There is no session {id}. <a href="/">See all sessions</a>
+    </Empty>
+  </section>
+);

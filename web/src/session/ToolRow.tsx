@@ -1,0 +1,128 @@
+import { Ban, Check, CirclePause, LoaderCircle, X } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import type { Api } from "../api/types";
+import type { Item, ToolCall } from "../state/transcript";
+import { HubText } from "../ui/basics";
+import { Counts, Diff } from "../ui/Diff";
+import { Fold } from "../ui/Fold";
+import { counted, MODE_LABELS } from "../ui/format";
+import { readDiff } from "../ui/unified";
+
+const FIRST_CHARACTERS = 20_000;
+const LONGEST_UNFOLDED_DIFF = 40;
+const NEWEST_INNER_STEPS = 30;
+
+const SETTLERS: Record<string, string> = {
+  timeout: "not answered in time",
+  unattended: "refused, with nobody there to answer",
+  stop: "withdrawn by the stop",
+  mode: "withdrawn by a change of mode",
+  host: "withdrawn by the host",
+  restart: "expired when the hub restarted",
+};
+
+export const outcomeOf = ({ by, outcome }: Pick<Api["CardClosed"], "by" | "outcome">) =>
+  SETTLERS[by] ?? (outcome === "allow" ? "allowed by you" : "denied by you");
+
+const MARKS = {
+  running: [LoaderCircle, "Running"],
+  waiting: [CirclePause, "Waiting for you"],
+  done: [Check, "Done"],
+  failed: [X, "Failed"],
+  refused: [Ban, "Refused"],
+} as const;
+
+function stateOf({ decision, card, closed, finished }: ToolCall): keyof typeof MARKS {
+  if (decision?.decision === "deny" || (card?.permission && closed && closed.outcome !== "allow")) return "refused";
+  if (finished) return finished.ok ? "done" : "failed";
+  return card && !closed ? "waiting" : "running";
+}
+
+export function ToolRow({ call, inner }: { call: ToolCall; inner: (items: Item[]) => ComponentChildren }) {
+  const { started, decision, closed, finished, children } = call;
+  const state = stateOf(call);
+  const [Mark, stateName] = MARKS[state];
+  const lines = finished?.diff ? readDiff(finished.diff) : [];
+  const count = (kind: string) => lines.filter((line) => line.kind === kind).length;
+  const summary = (
+    <>
+      <Mark class={`mark ${state}`} role="img" aria-hidden={false} aria-label={stateName} />
+      <span class="tool">{started.tool.replace(/^mcp__/, "").replaceAll("__", " ")}</span>
+      <span class="subject">{started.title}</span>
+      {lines.length > 0 && <Counts added={count("added")} removed={count("removed")} />}
+    </>
+  );
+  return (
+    <div class="step">
+      <Fold summary={summary} open={lines.length > 0 && lines.length <= LONGEST_UNFOLDED_DIFF}>
+        {finished?.diff ? <Diff diff={finished.diff} /> : <Details call={call} />}
+      </Fold>
+      {state === "refused" && decision && (
+        <p class="refusal">
+          {decision.decision === "deny" || !closed ? (
+            <>
+              <strong>Refused in {MODE_LABELS[decision.mode]} mode.</strong> <HubText text={decision.reason} />
+            </>
+          ) : (
+            <>
+              <strong>Not run: {outcomeOf(closed)}.</strong> {closed.message}
+            </>
+          )}{" "}
+          <span class="tag">{decision.rule}</span>
+        </p>
+      )}
+      {children.length > 0 && <Subagent steps={children} inner={inner} />}
+    </div>
+  );
+}
+
+function Subagent({ steps, inner }: { steps: Item[]; inner: (items: Item[]) => ComponentChildren }) {
+  const [shown, setShown] = useState(NEWEST_INNER_STEPS);
+  return (
+    <Fold class="subagent" summary={`Subagent: ${counted(steps.length, "step")}`} open>
+      {steps.length > shown && (
+        <button class="more" onClick={() => setShown(shown * 4)}>
+          Show earlier: {steps.length - shown} more
+        </button>
+      )}
+      {inner(steps.slice(-shown))}
+    </Fold>
+  );
+}
+
+function Details({ call: { started, decision, closed, finished } }: { call: ToolCall }) {
+  const command = started.input.command ?? started.input.cmd;
+  return (
+    <>
+      <Output text={typeof command === "string" ? `$ ${command}` : JSON.stringify(started.input, null, 2)} />
+      {finished?.output && <Output text={finished.output} />}
+      {decision && (
+        <p class="muted small">
+          {decision.effect} · {closed && decision.decision === "ask" ? outcomeOf(closed) : decision.decision} · rule{" "}
+          {decision.rule}
+        </p>
+      )}
+    </>
+  );
+}
+
+// eslint-disable-next-line no-control-regex
+const TERMINAL_CODES = /\x1b\[[0-9;?]*[a-zA-Z]/g;
+
+function Output({ text }: { text: string }) {
+  const [whole, setWhole] = useState(false);
+  const cut = !whole && text.length > FIRST_CHARACTERS;
+  return (
+    <>
+      <pre class="output" tabIndex={0}>
+        {(cut ? text.slice(0, FIRST_CHARACTERS) : text).replace(TERMINAL_CODES, "")}
+      </pre>
+      {cut && (
+        <button class="more" onClick={() => setWhole(true)}>
+          Show all {text.length.toLocaleString()} characters
+        </button>
+      )}
+    </>
+  );
+}

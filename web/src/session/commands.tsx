@@ -1,0 +1,65 @@
+/** What a session's menu offers. The palette offers the same. */
+
+import { signal } from "@preact/signals";
+import { useState } from "preact/hooks";
+import type { Session } from "../api/types";
+import { openDialog, type DialogProps } from "../shell/dialogs";
+import { Palette } from "../shell/Palette";
+import { change, setArchived } from "../state/actions";
+import { go, MOST_PANES, sessionPath, shownSessions } from "../state/router";
+import { FormDialog } from "../ui/Dialog";
+import { Field, ModelInput } from "../ui/fields";
+import { typing } from "../ui/hooks";
+import type { Command } from "../ui/Menu";
+import { MoveDialog } from "./MoveDialog";
+
+export const findText = signal<{ session: string; text: string } | null>(null);
+export const findIn = (session: string) => (findText.value = { session, text: "" });
+export const changesPath = (session: string) => `/sessions/${session}/changes`;
+
+export function commandsFor(session: Session): Command[] {
+  const { id } = session;
+  const roomBeside = shownSessions.value.length < MOST_PANES && matchMedia("(min-width: 1000px)").matches;
+  const commands = [
+    { label: "Find in this session", run: () => findIn(id) },
+    { label: "Rename", run: () => openDialog((props) => <Rename session={session} {...props} />) },
+    { label: "Change model", run: () => openDialog((props) => <ChangeModel session={session} {...props} />) },
+    roomBeside && { label: "Open another beside it", run: () => openDialog((props) => <Palette beside {...props} />) },
+    { label: "Show its decisions", run: () => go(`/audit?session=${id}`) },
+    !session.moved_to && {
+      label: "Move to another host",
+      run: () => openDialog((props) => <MoveDialog id={id} {...props} />),
+    },
+    { label: session.archived ? "Unarchive" : "Archive", run: () => setArchived(id, !session.archived) },
+  ];
+  return commands.filter((command) => command !== false);
+}
+
+export function closePane(id: string): void {
+  const [first, ...rest] = shownSessions.value.filter((other) => other !== id);
+  go(first ? sessionPath(first, ...rest) : "/");
+}
+
+function Rename({ session, onClose }: DialogProps & { session: Session }) {
+  const [title, setTitle] = useState(session.title ?? "");
+  const save = () => change(session.id, { title: title.trim() });
+  return (
+    <FormDialog title="Rename" action="Rename" onClose={onClose} onSubmit={save}>
+      <Field label="Title">
+        <input required pattern=".*\S.*" maxLength={200} value={title} onInput={typing(setTitle)} />
+      </Field>
+    </FormDialog>
+  );
+}
+
+function ChangeModel({ session, onClose }: DialogProps & { session: Session }) {
+  const [model, setModel] = useState(session.model ?? "");
+  return (
+    <FormDialog title="Change model" action="Change" onClose={onClose} onSubmit={() => change(session.id, { model })}>
+      <Field label="Model">
+        <ModelInput host={session.host} value={model} onChange={setModel} />
+      </Field>
+      <p class="muted small">It holds from the next turn.</p>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,67 @@
+/** What the person has typed and not sent. It is cleared only once the hub has stored it. */
+
+import { signal, type Signal } from "@preact/signals";
+import { newKey, send } from "../state/actions";
+import { stored } from "../state/stored";
+import { say } from "../state/toasts";
+
+const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const LARGEST_IMAGE = 20 << 20;
+const MOST_IMAGES = 20;
+
+export const ACCEPTED_IMAGES = IMAGE_TYPES.join(",");
+
+export class Draft {
+  readonly text: Signal<string>;
+  /** As data URLs. They are too large for the browser's storage, so a reload loses them. */
+  readonly images = signal<string[]>([]);
+  /** A send whose answer never came. The same key again lets the hub drop the repeat. */
+  private readonly unconfirmed: Signal<{ key: string; text: string; images: number } | null>;
+
+  constructor(name: string) {
+    this.text = stored(`draft.${name}`, "");
+    this.unconfirmed = stored<Draft["unconfirmed"]["value"]>(`unconfirmed.${name}`, null);
+  }
+
+  get isEmpty(): boolean {
+    return !this.text.value.trim() && !this.images.value.length;
+  }
+
+  async attach(files: File[]): Promise<void> {
+    for (const file of files) {
+      if (!IMAGE_TYPES.includes(file.type)) say(`${file.name} is not a PNG, JPEG, GIF or WebP image.`, true);
+      else if (file.size > LARGEST_IMAGE) say(`${file.name} is larger than 20 MiB.`, true);
+      else if (this.images.value.length >= MOST_IMAGES) say(`A message can have ${MOST_IMAGES} images.`, true);
+      else await dataUrlOf(file).then((url) => (this.images.value = [...this.images.value, url]));
+    }
+  }
+
+  async sendTo(session: string, steer = false): Promise<void> {
+    const [text, images, last] = [this.text.value, this.images.value, this.unconfirmed.value];
+    const key = last?.text === text && last.images === images.length ? last.key : newKey();
+    this.unconfirmed.value = { key, text, images: images.length };
+    const uploads = images.map((url) => ({ data: url.slice(url.indexOf(",") + 1) }));
+    const { note } = await send(session, { text, key, steer, images: uploads });
+    this.unconfirmed.value = null;
+    if (this.text.value.startsWith(text)) this.text.value = this.text.value.slice(text.length);
+    this.images.value = this.images.value.filter((url) => !images.includes(url));
+    if (note) say(note);
+  }
+}
+
+function dataUrlOf(file: File): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result as string);
+    reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));
+    reader.readAsDataURL(file);
+  });
+}
+
+const drafts = new Map<string, Draft>();
+
+export function draftOf(name: string): Draft {
+  const draft = drafts.get(name) ?? new Draft(name);
+  drafts.set(name, draft);
+  return draft;
+}

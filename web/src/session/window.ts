@@ -1,0 +1,67 @@
+/** Only the end of a long transcript is in the page. It follows new output until the person scrolls up. */
+
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
+const STEP = 60;
+const NEAR_END = 48;
+const NEAR_TOP = 400;
+
+export function useWindow(count: number, resetOn: unknown) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const content = useRef<HTMLDivElement>(null);
+  /** The first item shown, which stays put while the person reads back. Null while following. */
+  const [held, setHeld] = useState<number | null>(null);
+  const seen = useRef({ following: true, top: 0, fromEnd: null as number | null });
+  const first = held ?? Math.max(0, count - STEP);
+
+  const stick = () => {
+    if (!scroller.current || !seen.current.following) return;
+    scroller.current.scrollTop = scroller.current.scrollHeight;
+    seen.current.top = scroller.current.scrollTop;
+  };
+  const hold = (from: number | null) => {
+    seen.current.following = from === null;
+    setHeld(from);
+  };
+  const toEnd = () => {
+    hold(null);
+    stick();
+  };
+  const showEarlier = () => {
+    if (scroller.current) seen.current.fromEnd = scroller.current.scrollHeight - scroller.current.scrollTop;
+    hold(Math.max(0, first - STEP));
+  };
+  const onScroll = () => {
+    if (!scroller.current) return;
+    const { scrollTop, scrollHeight, clientHeight } = scroller.current;
+    const wentUp = scrollTop < seen.current.top;
+    seen.current.top = scrollTop;
+    if (scrollHeight - scrollTop - clientHeight < NEAR_END) hold(null);
+    else if (wentUp && scrollTop < NEAR_TOP && first > 0) showEarlier();
+    else if (wentUp || !seen.current.following) hold(first);
+  };
+
+  useLayoutEffect(() => {
+    const { fromEnd } = seen.current;
+    if (scroller.current && fromEnd !== null) scroller.current.scrollTop = scroller.current.scrollHeight - fromEnd;
+    seen.current.fromEnd = null;
+  }, [held]);
+  useLayoutEffect(() => hold(null), [resetOn]);
+  useLayoutEffect(() => {
+    const [outer, inner] = [scroller.current, content.current];
+    if (!outer || !inner) return;
+    const observer = new ResizeObserver(stick);
+    observer.observe(outer);
+    observer.observe(inner);
+    // What the person unfolds should open downwards, and not be scrolled away.
+    const onUnfold = ({ target }: Event) => {
+      if (!(target instanceof Element && target.closest(".fold-summary[aria-expanded=false]"))) return;
+      seen.current.following = false;
+      requestAnimationFrame(() => outer.dispatchEvent(new Event("scroll")));
+    };
+    inner.addEventListener("click", onUnfold, { capture: true });
+    return () => observer.disconnect();
+  }, []);
+
+  return { scroller, content, first, following: held === null, onScroll, showEarlier, toEnd };
+}

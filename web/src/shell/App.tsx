@@ -1,0 +1,115 @@
+import { Menu, Search, X } from "lucide-preact";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { messageOf } from "../api/client";
+import { ChangesPage } from "../changes/ChangesPage";
+import { NoSuchSession, SessionPage } from "../session/SessionPage";
+import { announcement } from "../state/attention";
+import { connection } from "../state/connection";
+import { about, cards, sessions } from "../state/hub";
+import { address, shownSessions } from "../state/router";
+import { toast } from "../state/toasts";
+import { Empty, HubText, IconButton, Page, Problem } from "../ui/basics";
+import { Dialog } from "../ui/Dialog";
+import { OpenDialog, openDialog, type DialogProps } from "./dialogs";
+import { PAGES } from "./pages";
+import { openPalette } from "./shortcuts";
+import { Brand, Sidebar } from "./Sidebar";
+import { SignIn } from "./SignIn";
+
+export function App() {
+  if (connection.value === "signed-out") return <SignIn />;
+  return (
+    <div class="shell">
+      <a class="skip" href="#main">
+        Skip to the page
+      </a>
+      <TopBar />
+      <Sidebar />
+      <Main />
+      <OpenDialog />
+      <Messages />
+    </div>
+  );
+}
+
+function Main() {
+  const main = useRef<HTMLElement>(null);
+  const path = address.value.pathname;
+  useEffect(() => {
+    // After a change of page, the keyboard starts where the work is.
+    if (main.current?.contains(document.activeElement) || document.querySelector("dialog[open]")) return;
+    const typed = matchMedia("(pointer: fine)").matches && main.current?.querySelector(".pane textarea[data-prompt]");
+    ((typed as HTMLElement | null) || main.current)?.focus({ preventScroll: true });
+  }, [path]);
+  return (
+    <main id="main" ref={main} tabIndex={-1}>
+      <div role="status">
+        {connection.value === "lost" && (
+          <p class="banner urgent">The hub cannot be reached, so this page may be out of date. Trying again…</p>
+        )}
+      </div>
+      {about.value?.demo && <p class="banner">Demo: the hosts and the gate are real. The model is scripted.</p>}
+      {about.value && <CurrentPage key={path} path={path} />}
+    </main>
+  );
+}
+
+function CurrentPage({ path }: { path: string }) {
+  const [error] = useErrorBoundary() as [unknown, () => void];
+  if (error) return <Problem text={`This page failed: ${messageOf(error)}. Reload to try again.`} />;
+  const [id] = shownSessions.value;
+  if (id && path.endsWith("/changes")) {
+    const session = sessions.value.get(id);
+    return session ? <ChangesPage session={session} /> : <NoSuchSession id={id} />;
+  }
+  if (id) return <SessionPage />;
+  const page = PAGES.find((each) => each.path === path);
+  if (page) return <page.View />;
+  return (
+    <Page title="Not found">
+      <Empty>
+        There is no such page. <a href="/">Go home</a>
+      </Empty>
+    </Page>
+  );
+}
+
+function TopBar() {
+  return (
+    <header class="top-bar">
+      <IconButton icon={Menu} label="Menu" onClick={() => openDialog((props) => <Drawer {...props} />)} />
+      <Brand />
+      {cards.value.length > 0 && (
+        <a class="tag caution" href="/">
+          {cards.value.length} waiting
+        </a>
+      )}
+      <IconButton icon={Search} label="Commands" onClick={openPalette} />
+    </header>
+  );
+}
+
+const Drawer = ({ onClose }: DialogProps) => (
+  <Dialog class="drawer" title="Menu" onClose={onClose}>
+    <div onClick={(event) => (event.target as Element).closest("a, button") && onClose()}>
+      <Sidebar />
+    </div>
+  </Dialog>
+);
+
+function Messages() {
+  const shown = toast.value;
+  return (
+    <div aria-live="polite">
+      <p class="unseen">{announcement}</p>
+      {shown && (
+        <div class={shown.failed ? "toast failed" : "toast"}>
+          <p>
+            <HubText text={shown.text} />
+          </p>
+          <IconButton icon={X} label="Dismiss" onClick={() => (toast.value = null)} />
+        </div>
+      )}
+    </div>
+  );
+}

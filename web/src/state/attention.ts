@@ -1,0 +1,72 @@
+/** Telling the person that a session needs them or has finished: the tab's title and icon, and notifications. */
+
+import { computed, effect, signal } from "@preact/signals";
+import type { Card, HubEvent } from "../api/types";
+import { cards, sessions, titleOf } from "./hub";
+import { go, sessionPath, shownSessions } from "./router";
+import { stored } from "./stored";
+
+export const wantsNotifications = stored("notifications", true);
+export const pageTitle = signal("");
+/** For screen readers, which do not notice a change elsewhere on the page. */
+export const announcement = signal("");
+
+const finished = stored<string[]>("finished", []);
+const looking = signal(document.hasFocus());
+
+/** Sessions that finished while the person was not looking at them. */
+export const unseen = computed(() => finished.value.filter((id) => sessions.value.get(id)?.archived === false));
+
+export function needOf(card: Card): string {
+  if (card.permission) return `Allow ${card.permission.title || card.permission.tool}?`;
+  return card.questions[0]?.text ?? "A plan is ready for you";
+}
+
+export function announce(event: HubEvent): void {
+  if (event.type === "card.opened") tell(event.session, needOf(event.details), event.card);
+  if (event.type === "card.closed") void withdraw(event.card);
+  if (event.type === "turn.started") finished.value = finished.peek().filter((id) => id !== event.session);
+  if (event.type === "turn.ended" && event.status !== "stopped") {
+    const session = sessions.peek().get(event.session);
+    if (session?.parent) return; // its result goes to its parent
+    finished.value = [...new Set([...finished.peek(), event.session])];
+    tell(event.session, event.error ?? "Finished", event.session);
+  }
+}
+
+function tell(session: string, body: string, tag: string): void {
+  const title = titleOf(sessions.peek().get(session));
+  announcement.value = `${title}: ${body}`;
+  if (looking.peek() || !wantsNotifications.peek() || !canNotify() || Notification.permission !== "granted") return;
+  // With one tag, several open tabs give one notification.
+  const options = { body, tag, icon: "/icon-192.png", data: { path: sessionPath(session) } };
+  void navigator.serviceWorker.ready.then((worker) => worker.showNotification(title, options));
+}
+
+async function withdraw(tag: string): Promise<void> {
+  if (!canNotify()) return;
+  const worker = await navigator.serviceWorker.ready;
+  (await worker.getNotifications({ tag })).forEach((notification) => notification.close());
+}
+
+/** Browsers offer both only on loopback and over HTTPS. */
+export const canNotify = () => "Notification" in window && "serviceWorker" in navigator;
+
+export function watchAttention(): void {
+  addEventListener("focus", () => (looking.value = true));
+  addEventListener("blur", () => (looking.value = false));
+  effect(() => {
+    const left = finished.value.filter((id) => !(looking.value && shownSessions.value.includes(id)));
+    if (left.length < finished.value.length) finished.value = left;
+  });
+  effect(() => {
+    const count = cards.value.length + unseen.value.length;
+    document.title = `${count ? `(${count}) ` : ""}${pageTitle.value ? `${pageTitle.value} · ` : ""}bridge`;
+    document.querySelector("link[rel=icon]")?.setAttribute("href", count ? "/icon-waiting.svg" : "/icon.svg");
+    if ("setAppBadge" in navigator) navigator.setAppBadge(count).catch(() => undefined);
+  });
+  if (canNotify()) {
+    navigator.serviceWorker.register("/worker.js").catch(() => undefined);
+    navigator.serviceWorker.onmessage = ({ data }: MessageEvent<{ path: string }>) => go(data.path);
+  }
+}

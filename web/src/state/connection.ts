@@ -1,0 +1,68 @@
+/** Keeps the panel in step with the hub: a snapshot, then the stream from that point, and both again after any break. */
+
+import { signal } from "@preact/signals";
+import { hasCode, token } from "../api/client";
+import type { HubEvent } from "../api/types";
+import { announce } from "./attention";
+import { loadAll, noteEvent } from "./hub";
+import { catchUpTranscripts, feedTranscripts } from "./transcripts";
+
+export const connection = signal<"connecting" | "live" | "lost" | "signed-out">("connecting");
+
+const LONGEST_WAIT_MS = 4000;
+const LONG_ABSENCE_MS = 30_000;
+let socket: WebSocket | undefined;
+let attempt = 0;
+let failures = 0;
+let retry: number | undefined;
+
+export async function connect(): Promise<void> {
+  const mine = ++attempt;
+  clearTimeout(retry);
+  socket?.close();
+  try {
+    if (!token.peek()) return void (connection.value = "signed-out");
+    const seq = await loadAll();
+    if (mine === attempt) follow(seq, mine);
+  } catch (error) {
+    if (mine !== attempt) return;
+    if (hasCode(error, "unauthorized")) connection.value = "signed-out";
+    else tryAgainSoon();
+  }
+}
+
+function follow(seq: number, mine: number): void {
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/stream?after=${seq}`, [
+    "bridge",
+    `token.${token.peek()}`,
+  ]);
+  catchUpTranscripts();
+  socket.onopen = () => {
+    failures = 0;
+    connection.value = "live";
+  };
+  socket.onmessage = ({ data }: MessageEvent<string>) => {
+    const event = JSON.parse(data) as HubEvent;
+    noteEvent(event);
+    feedTranscripts(event);
+    announce(event);
+  };
+  socket.onclose = () => mine === attempt && tryAgainSoon();
+}
+
+function tryAgainSoon(): void {
+  connection.value = "lost";
+  retry = setTimeout(() => void connect(), Math.min(250 * 2 ** failures++, LONGEST_WAIT_MS));
+}
+
+export function stayConnected(): void {
+  token.subscribe(() => void connect());
+  // A socket can die unnoticed while the network changes or a phone sleeps.
+  addEventListener("online", () => void connect());
+  addEventListener("offline", () => void connect());
+  let hiddenAt = Date.now();
+  document.addEventListener("visibilitychange", () => {
+    if (document.hidden) hiddenAt = Date.now();
+    else if (Date.now() - hiddenAt > LONG_ABSENCE_MS) void connect();
+  });
+}

@@ -1,0 +1,72 @@
+/** What the hub holds. The panel never works out a session's state itself: an event only prompts it to ask again. */
+
+import { computed, signal } from "@preact/signals";
+import { get } from "../api/client";
+import type { Api, Card, HubEvent, Session } from "../api/types";
+
+export const about = signal<Api["About"] | null>(null);
+export const sessions = signal<ReadonlyMap<string, Session>>(new Map());
+export const cards = signal<readonly Card[]>([]);
+
+export const newestFirst = computed(() => [...sessions.value.values()].sort((a, b) => b.updated_at - a.updated_at));
+export const recentFolders = computed(() => [
+  ...new Set(newestFirst.value.filter((session) => !session.parent).map(projectOf)),
+]);
+
+export const hostTitle = (name: string) => about.value?.hosts.find((host) => host.name === name)?.title ?? name;
+export const titleOf = (session: Session | undefined) => session?.title ?? "Untitled session";
+export const isBusy = (session: Session) => session.status === "running" || session.status === "waiting";
+
+export function projectOf({ cwd, worktree }: Session): string {
+  return worktree ? worktree.origin + cwd.slice(worktree.path.length) : cwd;
+}
+
+export function keep(session: Session): Session {
+  const known = sessions.peek().get(session.id);
+  if (!known || known.updated_at <= session.updated_at) {
+    sessions.value = new Map(sessions.peek()).set(session.id, session);
+  }
+  return session;
+}
+
+export function forgetCard(id: string): void {
+  cards.value = cards.peek().filter((card) => card.id !== id);
+}
+
+/** Gives the point after which the stream must be followed. */
+export async function loadAll(): Promise<number> {
+  const [listed, described] = await Promise.all([get<Api["SessionList"]>("sessions"), get<Api["About"]>("hub")]);
+  cards.value = (await get<Api["CardList"]>("cards")).cards;
+  sessions.value = new Map(listed.sessions.map((session) => [session.id, session]));
+  about.value = described;
+  return listed.seq;
+}
+
+const CHANGES_NO_STATE = /^(text|reasoning|tool|decision|notice)/;
+
+export function noteEvent(event: HubEvent): void {
+  if (event.type === "card.opened" && !cards.peek().some((card) => card.id === event.card)) {
+    cards.value = [...cards.peek(), event.details];
+  }
+  if (event.type === "card.closed") forgetCard(event.card);
+  if (!CHANGES_NO_STATE.test(event.type)) void refresh(event.session);
+}
+
+const refreshing = new Map<string, { again: boolean }>();
+
+async function refresh(id: string): Promise<void> {
+  const running = refreshing.get(id);
+  if (running) return void (running.again = true);
+  const state = { again: true };
+  refreshing.set(id, state);
+  try {
+    while (state.again) {
+      state.again = false;
+      keep(await get<Session>(`sessions/${id}`));
+    }
+  } catch {
+    // The stream breaks along with this request, and connecting again loads everything.
+  } finally {
+    refreshing.delete(id);
+  }
+}

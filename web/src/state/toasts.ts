@@ -1,0 +1,22 @@
+import { signal } from "@preact/signals";
+import { messageOf } from "../api/client";
+
+export interface Toast {
+  text: string;
+  failed: boolean;
+}
+
+export const toast = signal<Toast | null>(null);
+let timer: number | undefined;
+
+/** A failure stays until it is dismissed. */
+export function say(text: string, failed = false): void {
+  clearTimeout(timer);
+  toast.value = { text, failed };
+  if (!failed) timer = setTimeout(() => (toast.value = null), 6000);
+}
+
+/** For an action that has no form beside which its failure could be shown. */
+export function reportFailure(work: Promise<unknown>): void {
+  work.catch((error: unknown) => say(messageOf(error), true));
+}

@@ -1,0 +1,160 @@
+/** One session's events, folded into what is shown. Items change in place, and are redrawn at most once a frame. */
+
+import { batch, signal, type Signal } from "@preact/signals";
+import type { Api, HubEvent } from "../api/types";
+
+interface Shown {
+  key: string;
+  revision: Signal<number>;
+}
+
+export interface Words extends Shown {
+  kind: "user" | "assistant" | "reasoning";
+  text: string;
+  images: Api["Attachment"][];
+  streaming: boolean;
+  partial: boolean;
+}
+
+export interface ToolCall extends Shown {
+  kind: "tool";
+  started: Api["ToolStarted"];
+  decision?: Api["Decided"];
+  card?: Api["Card"];
+  closed?: Api["CardClosed"];
+  finished?: Api["ToolFinished"];
+  /** What the subagent that it started did. */
+  children: Item[];
+}
+
+export interface SettledCard extends Shown {
+  kind: "card";
+  card: Api["Card"];
+  closed: Api["CardClosed"];
+}
+
+export interface Remark extends Shown {
+  kind: "remark";
+  event: Api["Notice"] | Api["ModeChanged"] | Api["TurnEnded"] | Api["Handover"];
+}
+
+export type Item = Words | ToolCall | SettledCard | Remark;
+
+const stale = new Set<Signal<number>>();
+
+function redraw(revision: Signal<number>): void {
+  if (!stale.size) {
+    requestAnimationFrame(() => {
+      const due = [...stale];
+      stale.clear();
+      batch(() => due.forEach((each) => each.value++));
+    });
+  }
+  stale.add(revision);
+}
+
+export class Transcript {
+  readonly items: Item[] = [];
+  /** Messages that the agent has yet to get. They join `items` when it does. */
+  readonly queued = new Map<string, Words>();
+  readonly revision = signal(0);
+  lastSeq = 0;
+  private readonly words = new Map<string, Words>();
+  private readonly calls = new Map<string, ToolCall>();
+  private readonly cards = new Map<string, Api["Card"]>();
+
+  add(event: HubEvent): void {
+    if (event.seq === null || event.seq <= this.lastSeq) return;
+    this.lastSeq = event.seq;
+    const shown = { key: String(event.seq), revision: signal(0) };
+    switch (event.type) {
+      case "message":
+        if (event.role === "assistant") return this.write("assistant", event.id, event.agent, event);
+        return this.addUserMessage(event, { ...shown, ...event, kind: "user", streaming: false });
+      case "reasoning":
+        return this.write("reasoning", event.id, event.agent, event);
+      case "turn.started":
+      case "message.steered":
+      case "message.dropped":
+        return this.dequeue(event.message ?? "", event.type !== "message.dropped");
+      case "tool.started": {
+        const call: ToolCall = { ...shown, kind: "tool", started: event, children: [] };
+        this.append(call, event.agent);
+        return void this.calls.set(event.call, call);
+      }
+      case "decision":
+        return this.update(event.call, { decision: event });
+      case "tool.finished":
+        return this.update(event.call, { finished: event });
+      case "card.opened":
+        this.cards.set(event.card, event.details);
+        return this.update(event.call, { card: event.details });
+      case "card.closed": {
+        const card = this.cards.get(event.card);
+        this.cards.delete(event.card);
+        if (card && !card.permission) this.append({ ...shown, kind: "card", card, closed: event }, card.agent);
+        return this.update(event.call, { closed: event });
+      }
+      case "turn.ended":
+        if (event.status !== "completed") this.append({ ...shown, kind: "remark", event });
+        return;
+      case "notice":
+      case "mode.changed":
+      case "handover":
+        return this.append({ ...shown, kind: "remark", event });
+    }
+  }
+
+  /** The text so far of a message that is still being written. */
+  draft(kind: "assistant" | "reasoning", id: string, agent: string | null, text: string): void {
+    if (this.words.get(kind + id)?.streaming !== false) this.write(kind, id, agent, { text, streaming: true });
+  }
+
+  private write(kind: Words["kind"], id: string, agent: string | null, now: Partial<Words> & { text: string }): void {
+    const content = { text: now.text, streaming: now.streaming ?? false, partial: now.partial ?? false };
+    const key = kind + id;
+    const known = this.words.get(key);
+    if (known?.streaming) return redraw(Object.assign(known, content).revision);
+    const words: Words = { key: known ? key + this.lastSeq : key, revision: signal(0), kind, images: [], ...content };
+    this.words.set(key, words);
+    this.append(words, agent);
+  }
+
+  private addUserMessage(event: Api["Message"], words: Words): void {
+    if (event.imported) return this.append(words);
+    this.queued.set(event.id, words);
+    redraw(this.revision);
+  }
+
+  private dequeue(id: string, delivered: boolean): void {
+    const words = this.queued.get(id);
+    this.queued.delete(id);
+    if (words && delivered) this.append(words);
+    redraw(this.revision);
+  }
+
+  private update(id: string, change: Partial<ToolCall>): void {
+    const call = this.calls.get(id);
+    if (call) redraw(Object.assign(call, change).revision);
+  }
+
+  private append(item: Item, agent: string | null = null): void {
+    const parent = agent === null ? undefined : this.calls.get(agent);
+    (parent?.children ?? this.items).push(item);
+    redraw((parent ?? this).revision);
+  }
+}
+
+/** All that a search looks at in an item. */
+export function textOf(item: Item): string {
+  switch (item.kind) {
+    case "tool":
+      return [item.started.title, item.finished?.output, item.finished?.diff, ...item.children.map(textOf)].join("\n");
+    case "card":
+      return [item.card.plan?.text, ...item.card.questions.map((question) => question.text)].join("\n");
+    case "remark":
+      return item.event.type === "notice" ? item.event.text : "";
+    default:
+      return item.text;
+  }
+}

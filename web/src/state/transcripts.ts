@@ -1,0 +1,81 @@
+/** The transcripts in memory. Each joins its stored events to the live ones, with no gap and no repeat. */
+
+import { signal } from "@preact/signals";
+import { get, messageOf } from "../api/client";
+import type { Api, Delta, HubEvent } from "../api/types";
+import { Transcript } from "./transcript";
+
+const MOST_KEPT = 12;
+
+/** For every session, so that one that is opened mid-message shows the message from its start. */
+const drafts = new Map<string, Map<string, Delta>>();
+
+export class Followed {
+  readonly transcript = new Transcript();
+  readonly loaded = signal(false);
+  readonly problem = signal<string | null>(null);
+  /** Live events wait here until the stored ones before them are in. */
+  private early: HubEvent[] | null = null;
+
+  constructor(private readonly session: string) {
+    void this.catchUp();
+  }
+
+  async catchUp(): Promise<void> {
+    const early: HubEvent[] = (this.early = []);
+    try {
+      for (;;) {
+        const page = await get<Api["EventPage"]>(`sessions/${this.session}/events?after=${this.transcript.lastSeq}`);
+        if (early !== this.early) return;
+        if (!page.events.length) break;
+        page.events.forEach((event) => this.transcript.add(event));
+      }
+    } catch (error) {
+      if (early === this.early) this.problem.value = messageOf(error);
+      return;
+    }
+    this.early = null;
+    early.forEach((event) => this.add(event));
+    drafts.get(this.session)?.forEach((draft) => this.showDraft(draft));
+    this.problem.value = null;
+    this.loaded.value = true;
+  }
+
+  add(event: HubEvent): void {
+    if (this.early) this.early.push(event);
+    else this.transcript.add(event);
+  }
+
+  showDraft({ type, message, agent, text }: Delta): void {
+    if (!this.early) this.transcript.draft(type === "text.delta" ? "assistant" : "reasoning", message, agent, text);
+  }
+}
+
+const followed = new Map<string, Followed>();
+
+export function follow(session: string): Followed {
+  const one = followed.get(session) ?? new Followed(session);
+  followed.delete(session);
+  followed.set(session, one);
+  for (const oldest of [...followed.keys()].slice(0, -MOST_KEPT)) followed.delete(oldest);
+  return one;
+}
+
+export function catchUpTranscripts(): void {
+  drafts.clear();
+  followed.forEach((one) => void one.catchUp());
+}
+
+export function feedTranscripts(event: HubEvent): void {
+  const open = drafts.get(event.session) ?? new Map<string, Delta>();
+  if (event.type === "text.delta" || event.type === "reasoning.delta") {
+    // The hub sends a message's pieces in order, and after a break starts again from offset 0.
+    const key = event.type + event.message;
+    const draft = { ...event, text: (event.offset ? (open.get(key)?.text ?? "") : "") + event.text };
+    drafts.set(event.session, open.set(key, draft));
+    return followed.get(event.session)?.showDraft(draft);
+  }
+  if (event.type === "message") open.delete(`text.delta${event.id}`);
+  if (event.type === "reasoning") open.delete(`reasoning.delta${event.id}`);
+  followed.get(event.session)?.add(event);
+}

@@ -1,0 +1,61 @@
+import { X } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { IconButton, Problem } from "./basics";
+import { submitting, useTask } from "./hooks";
+
+interface Props {
+  title: string;
+  onClose: () => void;
+  class?: string;
+  children: ComponentChildren;
+}
+
+/** Open for as long as it is rendered. */
+export function Dialog({ title, onClose, children, ...rest }: Props) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    element?.querySelector<HTMLElement>("input:not([type=checkbox]), textarea, select")?.focus();
+    return () => element?.close(); // which gives the focus back
+  }, []);
+  return (
+    <dialog
+      ref={dialog}
+      class={rest.class}
+      aria-label={title}
+      onCancel={submitting(onClose)}
+      onMouseDown={(event) => event.target === dialog.current && onClose()}
+    >
+      <div class="dialog-body">
+        <header>
+          <h2>{title}</h2>
+          <IconButton icon={X} label="Close" onClick={onClose} />
+        </header>
+        {children}
+      </div>
+    </dialog>
+  );
+}
+
+/** Closes once its work is done, and otherwise shows why not. */
+export function FormDialog(props: Props & { action: string; danger?: boolean; onSubmit: () => Promise<unknown> }) {
+  const task = useTask();
+  return (
+    <Dialog title={props.title} onClose={props.onClose}>
+      <form class="stack" onSubmit={submitting(() => task.run(() => props.onSubmit().then(props.onClose)))}>
+        {props.children}
+        <Problem text={task.problem} />
+        <div class="row end">
+          <button type="button" onClick={props.onClose}>
+            Cancel
+          </button>
+          <button class={props.danger ? "danger" : "primary"} aria-busy={task.busy}>
+            {props.action}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,75 @@
+import type { LucideIcon } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import type { Mode, Session } from "../api/types";
+import { unseen } from "../state/attention";
+import { ago, MODE_LABELS, moment } from "./format";
+import { usePageTitle } from "./hooks";
+
+export function IconButton(props: { icon: LucideIcon; label: string; onClick: () => void; class?: string }) {
+  const { icon: Icon, label, onClick } = props;
+  return (
+    <button type="button" class={`icon-button ${props.class ?? ""}`} aria-label={label} title={label} onClick={onClick}>
+      <Icon />
+    </button>
+  );
+}
+
+/** The hub's messages mark commands and names with backticks. */
+export function HubText({ text }: { text: string }) {
+  return <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
+export function Problem({ text }: { text: string | null | undefined }) {
+  if (!text) return null;
+  return (
+    <p class="problem" role="alert">
+      <HubText text={text} />
+    </p>
+  );
+}
+
+const STATUS_LABELS = { waiting: "Needs you", running: "Working", failed: "Failed", done: "Finished", idle: "Idle" };
+
+export function Status({ session, dotOnly = false }: { session: Session; dotOnly?: boolean }) {
+  const status = session.status === "idle" && unseen.value.includes(session.id) ? "done" : session.status;
+  return (
+    <span class={`status status-${status}`} title={dotOnly ? STATUS_LABELS[status] : undefined}>
+      <span class="dot" />
+      <span class={dotOnly ? "unseen" : ""}>{STATUS_LABELS[status]}</span>
+    </span>
+  );
+}
+
+export const ModeTag = ({ mode }: { mode: Mode }) => <span class={`tag mode-${mode}`}>{MODE_LABELS[mode]}</span>;
+
+export const Ago = ({ time }: { time: number }) => (
+  <time dateTime={new Date(time * 1000).toISOString()} title={moment(time)}>
+    {ago(time)}
+  </time>
+);
+
+export const Empty = ({ children }: { children: ComponentChildren }) => <p class="empty">{children}</p>;
+
+export function Page(props: { title: string; lead?: string; wide?: boolean; children: ComponentChildren }) {
+  usePageTitle(props.title);
+  return (
+    <div class="scroller">
+      <div class={props.wide ? "page wide" : "page"}>
+        <header>
+          <h1>{props.title}</h1>
+          {props.lead && <p class="muted">{props.lead}</p>}
+        </header>
+        {props.children}
+      </div>
+    </div>
+  );
+}
+
+// Control, format and odd space characters, with which a command could look like another.
+const HIDDEN = /((?![\n\t ])[\p{Cc}\p{Cf}\p{Z}])/u;
+
+/** Text that the person is to judge, with nothing in it invisible. */
+export function Exact({ text }: { text: string }) {
+  const code = (character: string) => `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
+  return <>{text.split(HIDDEN).map((part, index) => (index % 2 ? <mark key={index}>{code(part)}</mark> : part))}</>;
+}

@@ -1,0 +1,53 @@
+import { signal } from "@preact/signals";
+import type { Api, Mode } from "../api/types";
+import { about } from "../state/hub";
+
+export const MODE_LABELS: Record<Mode, string> = {
+  "read-only": "Read-only",
+  plan: "Plan",
+  ask: "Ask",
+  workspace: "Workspace",
+  full: "Full",
+};
+export const MODES = Object.keys(MODE_LABELS) as Mode[];
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export const short = (count: number) => compact.format(count);
+export const dollars = (cost: number) => (cost > 0 && cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`);
+export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const lastName = (path: string) => path.split("/").filter(Boolean).at(-1) ?? "/";
+
+export function spent({ cost, input_tokens, output_tokens }: Api["Totals"]): string {
+  const tokens = input_tokens + output_tokens;
+  return cost !== null ? dollars(cost) : tokens ? `${short(tokens)} tokens` : "";
+}
+
+export function withTilde(path: string): string {
+  const home = about.value?.home;
+  return home && home !== "/" && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}
+
+const now = signal(Date.now() / 1000);
+setInterval(() => (now.value = Date.now() / 1000), 20_000);
+
+export function ago(time: number): string {
+  const minutes = Math.floor((now.value - time) / 60);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ago`;
+  return new Date(time * 1000).toLocaleDateString(undefined, { month: "short", day: "numeric" });
+}
+
+export const moment = (time: number) =>
+  new Date(time * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+export function groupBy<Each>(all: Iterable<Each>, keyOf: (each: Each) => string): [string, Each[]][] {
+  const groups = new Map<string, Each[]>();
+  for (const each of all) {
+    const group = groups.get(keyOf(each)) ?? [];
+    group.push(each);
+    groups.set(keyOf(each), group);
+  }
+  return [...groups];
+}

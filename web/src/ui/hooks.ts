@@ -1,0 +1,74 @@
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { get, messageOf } from "../api/client";
+import { pageTitle } from "../state/attention";
+
+export interface Loaded<Data> {
+  data?: Data;
+  problem?: string;
+  loading: boolean;
+  reload: () => void;
+}
+
+/** Keeps the last answer on show while the next loads. A null path loads nothing; a new `version` loads again. */
+export function useLoaded<Data>(path: string | null, version?: unknown): Loaded<Data> {
+  const [state, setState] = useState<{ data?: Data; problem?: string; loading: boolean }>({ loading: path !== null });
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    if (path === null) return setState({ loading: false });
+    let wanted = true;
+    setState((last) => ({ data: last.data, loading: true }));
+    get<Data>(path).then(
+      (data) => wanted && setState({ data, loading: false }),
+      (error: unknown) => wanted && setState({ problem: messageOf(error), loading: false }),
+    );
+    return () => void (wanted = false);
+  }, [path, round, version]);
+  return { ...state, reload: useCallback(() => setRound((last) => last + 1), []) };
+}
+
+export interface Task {
+  busy: boolean;
+  problem: string | null;
+  /** Does nothing while the last work is still under way. */
+  run: (work: () => Promise<unknown>) => void;
+}
+
+export function useTask(): Task {
+  const [state, setState] = useState<{ busy: boolean; problem: string | null }>({ busy: false, problem: null });
+  const running = useRef(false);
+  const run = (work: () => Promise<unknown>) => {
+    if (running.current) return;
+    running.current = true;
+    setState({ busy: true, problem: null });
+    void work()
+      .then(() => null, messageOf)
+      .then((problem) => {
+        running.current = false;
+        setState({ busy: false, problem });
+      });
+  };
+  return { ...state, run };
+}
+
+export function useSettled<Value>(value: Value, delay = 200): Value {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), delay);
+    return () => clearTimeout(timer);
+  }, [value, delay]);
+  return settled;
+}
+
+export function usePageTitle(title: string): void {
+  useEffect(() => void (pageTitle.value = title), [title]);
+}
+
+/** An `onSubmit` that stays on the page. */
+export const submitting = (act: () => void) => (event: Event) => {
+  event.preventDefault();
+  act();
+};
+
+/** An `onInput` that hands on the field's value. */
+export const typing = (set: (value: string) => void) => (event: { currentTarget: { value: string } }) =>
+  set(event.currentTarget.value);
