@@ -12,10 +12,12 @@ from bridge_adapters.opencode.shapes import fields, text
 
 @dataclass
 class _Answer:
-    """An assistant message that is still being written."""
+    """An assistant message whose parts may still come."""
 
+    session: str
     model: str
     summary: bool
+    completed: bool = False
     streaming: dict[str, str] = field(default_factory=dict)
     """The type of each part that is open."""
     reported: set[str] = field(default_factory=set)
@@ -51,12 +53,20 @@ class Transcript:
                 self._emit(Notice(text="OpenCode summarised the conversation to make room."))
 
     def _message(self, info: dict[str, Any]) -> None:
-        message = text(info.get("id"))
-        if fields(info.get("time")).get("completed"):
-            self._answers.pop(message, None)
-        elif info.get("role") == "assistant" and message not in self._answers:
+        """An event shows a message as it is when the event is sent.
+
+        So on a stream that lags, a message reads as completed before its parts come. It is kept until the next one.
+        """
+        if info.get("role") != "assistant":
+            return
+        message, session = text(info.get("id")), text(info.get("sessionID"))
+        if message not in self._answers:
+            self._answers = {
+                key: old for key, old in self._answers.items() if old.session != session or not old.completed
+            }
             model = f"{text(info.get('providerID'))}/{text(info.get('modelID'))}"
-            self._answers[message] = _Answer(model, summary=info.get("summary") is True)
+            self._answers[message] = _Answer(session, model, summary=info.get("summary") is True)
+        self._answers[message].completed = bool(fields(info.get("time")).get("completed"))
 
     def _delta(self, event: dict[str, Any], agent: str | None) -> None:
         answer, part = self._answers.get(text(event.get("messageID"))), text(event.get("partID"))

@@ -1,0 +1,30 @@
+from bridge.model.events import Message, TextDelta, Usage
+from bridge_adapters.opencode.gate import Gate
+from bridge_adapters.opencode.transcript import Transcript
+
+
+def test_an_answer_that_a_lagging_stream_shows_as_completed_from_the_start_arrives_once():
+    events = []
+    transcript = Transcript(events.append, Gate(None, None), {}, lambda *_: None)
+
+    def announce(message, session="ses_1"):
+        info = {"id": message, "sessionID": session, "role": "assistant", "time": {"created": 1, "completed": 2}}
+        transcript.read("message.updated", {"info": info}, None)
+
+    def part(**details):
+        transcript.read("message.part.updated", {"part": {"messageID": "msg_1", **details}}, None)
+
+    announce("msg_1")
+    announce("msg_2", "ses_subagent")
+    part(id="prt_1", type="text", text="", time={"start": 1})
+    transcript.read(
+        "message.part.delta", {"messageID": "msg_1", "partID": "prt_1", "field": "text", "delta": "Hi"}, None
+    )
+    part(id="prt_1", type="text", text="Hi", time={"start": 1, "end": 2})
+    part(id="prt_2", type="step-finish")
+    # OpenCode sends old parts again when it prunes.
+    for latest in ("msg_1", "msg_3"):
+        announce(latest)
+        part(id="prt_1", type="text", text="Hi", time={"start": 1, "end": 2})
+    assert list(map(type, events)) == [TextDelta, Message, Usage]
+    assert events[1].text == "Hi"
