@@ -53,10 +53,9 @@ PACKETS = {
             mcp_item_started mcp_approval_write mcp_approval_no_annotations hook_bash hook_bash_apply_patch
             hook_apply_patch hook_mcp_from_code_mode hook_mcp_sanitised_name hook_in_subagent
             hook_request_permissions command_retry_without_sandbox""",
-        "write by a command that is no plain file operation": "hook_permission_request",
+        "write by a command that is no plain file operation": "hook_permission_request command_apply_patch_in_compound",
         "write with no target shown": "file_change_approval",
-        # Within a longer line, `apply_patch` is whichever program has that name.
-        "execute": "command_nested_quotes command_apply_patch_in_compound",
+        "execute": "command_nested_quotes",
         "network": "permissions_network",
         "network and write": "command_escalated",
         "unknown": "command_write_stdin dynamic_tool_call",
