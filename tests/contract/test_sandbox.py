@@ -89,6 +89,28 @@ async def test_a_working_day_in_a_worktree(start, git, workspace, tmp_path):
     assert {path.name for path in tree.iterdir()} == names
 
 
+@pytest.mark.parametrize("mode", ["ask", "workspace"])
+async def test_a_server_that_keeps_its_output_open_holds_nothing_up(host, start, workspace, mode):
+    (workspace / "page").write_text("served")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    fetch = f"curl -sS --retry 5 --retry-connrefused http://127.0.0.1:{port}/page"
+    # Codex ends what an unconfined command leaves behind, and lets one in the foreground run on.
+    serve = f"python3 -m http.server {port} --bind 127.0.0.1" + ("" if (host, mode) == ("codex", "ask") else " &")
+    # The server logs each request, and fails it if nobody reads that.
+    finished, _ = await play(await start(mode), [serve, fetch, fetch])
+    assert ["served" in each["output"] for each in finished[-2:]] == [True, True], finished
+
+
+async def test_another_sessions_command_keeps_no_session_from_opening(start, workspace):
+    busy = await start("workspace")
+    await busy.send([{"shell": "python3 -c \"open('started', 'w'); import time; time.sleep(2)\""}])
+    await until((workspace / "started").exists)
+    (workspace / "part").mkdir()
+    await (await start("workspace", cwd=workspace / "part")).turn([{"say": "open"}])
+    await busy.completed()
+
+
 async def test_the_model_is_told_when_the_sandbox_is_in_the_way(start, machine):
     session = await start("workspace")
     write = f"{sys.executable} -c \"import os; open(os.environ['HOME'] + '/settings', 'w')\""

@@ -17,10 +17,11 @@ from bridge_adapters.opencode.output import Model, read_models
 from bridge_adapters.opencode.project import Project, project_code, user_hooks
 from bridge_adapters.opencode.server import Server
 from bridge_adapters.opencode.shapes import fields, items, text
-from bridge_adapters.opencode.traces import Traces
+from bridge_adapters.opencode.traces import Traces, is_placeholder
 
 # The first load waits for npm to install OpenCode's plugin SDK, or to give up.
 _LOAD_SECONDS = 300
+_PLACEHOLDER_SECONDS = 30
 
 
 class Instance:
@@ -72,13 +73,21 @@ class Instance:
             )
         self.code = code
 
-    async def load(self, mode: Mode) -> None:
+    async def _wait_for_placeholders(self) -> None:
+        """They go when another session's command ends, which most soon do."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_PLACEHOLDER_SECONDS):
+                while any(map(is_placeholder, self._project.folders_named_as_configs())):
+                    await asyncio.sleep(0.05)
         if in_the_way := self._project.folders_named_as_configs():
             raise HostError(
                 Problem.HOST_FAILED,
                 f"OpenCode cannot open a project in which {in_the_way[0]} is a folder. If that is a placeholder of "
                 "the sandbox's, stop the session whose command still runs there.",
             )
+
+    async def load(self, mode: Mode) -> None:
+        await self._wait_for_placeholders()
         traces = None if self.confinement else await asyncio.to_thread(Traces, self._project, self._env, mode.can_write)
         try:
             servers = fields(await self.request("GET", "/mcp", seconds=_LOAD_SECONDS))

@@ -9,12 +9,11 @@ import os
 import secrets
 import shlex
 import signal
-import sys
 from collections.abc import Mapping
-from importlib import resources
 from pathlib import Path
 
 from bridge.model.adapter import Launch
+from bridge_adapters.opencode.programs import install_copier
 
 
 class Relay:
@@ -28,11 +27,7 @@ class Relay:
         self._runs: set[asyncio.Task[None]] = set()
 
     async def start(self) -> None:
-        script = self._client.with_suffix(".py")
-        script.write_bytes((resources.files("bridge_adapters.opencode") / "relay_client.py").read_bytes())
-        argv = [os.path.realpath(sys.executable), "-I", "-S", str(script)]
-        self._client.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(argv)}\n"))
-        self._client.chmod(0o700)
+        install_copier(self._client, takes_arguments=False)
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
         self._port = self._server.sockets[0].getsockname()[1]
 

@@ -9,7 +9,6 @@ import re
 import secrets
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
 from bridge_adapters.common.lines import lines, packets
 from bridge_adapters.opencode.output import error_words
+from bridge_adapters.opencode.programs import install, install_copier
 from bridge_adapters.opencode.project import inline_config
 from bridge_adapters.opencode.shapes import fields, items, text
 
@@ -148,10 +148,9 @@ class Server:
 def _install_gate(folder: Path, url: str) -> list[Any]:
     """Returns the plugin's entry for the config. OpenCode describes the shell to the model by its file name."""
     plugin, shell = folder / "gate.js", folder / "bash"
-    package = resources.files("bridge_adapters.opencode")
-    plugin.write_bytes((package / "gate.js").read_bytes())
-    shell.write_bytes((package / "shell.sh").read_bytes())
-    shell.chmod(0o700)
+    install("gate.js", plugin)
+    install("shell.sh", shell)
+    install_copier(folder / "copier", takes_arguments=True)
     return [plugin.as_uri(), {"url": url, "shell": str(shell), "server": HUB_SERVER}]
 
 

@@ -13,5 +13,9 @@ exports=$BRIDGE_GATE_EXPORTS
 unset BRIDGE_GATE_COMMAND BRIDGE_GATE_WRAPPER BRIDGE_GATE_SHELL BRIDGE_GATE_EXPORTS
 unset OPENCODE_SERVER_PASSWORD OPENCODE_CONFIG_CONTENT
 # OpenCode misses the end of a shell that a signal ends. This one stays unmarked, and turns that into an exit status.
-(eval "$exports"; exec "$@")
+# It also waits for the end of the output, which a background process keeps open. So only the copier has that stream.
+{
+    (eval "$exports"; exec "$@") 2>&1
+    printf '\000%s %d\n' "end-of-$$" "$?"
+} | "${0%/*}/copier" "end-of-$$"
 exit

@@ -20,7 +20,7 @@ class Traces:
 
     def __init__(self, project: Project, env: Mapping[str, str], may_write: bool) -> None:
         folders = project.config_folders(env)
-        self._placeholders = list(filter(_is_placeholder, folders))
+        self._placeholders = list(filter(is_placeholder, folders))
         folders = self._placeholders if may_write else folders
         own = [folder / name for folder in folders for name in _INSTALL_FILES]
         own += [project.git_folder / "opencode"] if project.git_folder and not may_write else []
@@ -48,7 +48,7 @@ class Traces:
                     os.utime(folder, ns=(0, 0))
 
 
-def _is_placeholder(folder: Path) -> bool:
+def is_placeholder(folder: Path) -> bool:
     try:
         return folder.lstat().st_mtime_ns == 0 and not any(folder.iterdir())
     except OSError:
