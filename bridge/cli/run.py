@@ -63,6 +63,7 @@ class _Turn:
 
     async def follow(self) -> None:
         background = 0
+        awaited: set[str] = set()
         async for event in self._client.events(self._session, after=0):
             if self._renderer:
                 self._renderer.show(event)
@@ -78,8 +79,14 @@ class _Turn:
                 self.status = event.get("status")
             elif event["type"] == "background":
                 background = event["agents"]
-            # Subagents that outlast the turn are part of the task, and so is the turn that their result starts.
-            if self.status and not (background and self.status == "completed"):
+            elif event["type"] == "dispatched":
+                awaited.add(event["worker"])
+            elif event["type"] == "message" and event["from_worker"]:
+                awaited = awaited - {event["from_worker"]} | (set() if event["quiet"] else {event["id"]})
+            if event["type"] in ("turn.started", "message.steered", "message.quieted", "message.dropped"):
+                awaited.discard(event["message"])
+            # Subagents and workers that outlast the turn are part of the task, and so are their results' turns.
+            if self.status and not ((background or awaited) and self.status == "completed"):
                 return
 
     async def answer_cards(self) -> None:

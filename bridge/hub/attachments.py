@@ -19,6 +19,10 @@ def save_image(upload: Upload, folder: Path) -> Attachment:
         data = base64.b64decode(re.sub(r"^data:[^,]*,|\s", "", upload.data), validate=True)
     except (binascii.Error, ValueError):
         raise InvalidInput("`images`: `data` is not base64.") from None
+    return store_image(data, folder)
+
+
+def store_image(data: bytes, folder: Path) -> Attachment:
     kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)
     if kind is None:
         raise InvalidInput("`images`: only PNG, JPEG, GIF and WebP images can be sent.")

@@ -52,7 +52,8 @@ def instructions(scratch: Path) -> str:
         "You are running inside bridge, a hub that checks each of your tool calls against the session's mode. Only the "
         "user can raise the mode. When a call is refused, read the reason and follow it; do not look for another route "
         "to the same effect. The bridge MCP server has tools to ask the user a question (ask_user) and to plan before "
-        f"acting (plan_enter, plan_exit). Keep temporary files in {scratch}."
+        "acting (plan_enter, plan_exit), and to hand a task to a worker on any host (dispatch). "
+        f"Keep temporary files in {scratch}."
     )
 
 

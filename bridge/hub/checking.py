@@ -84,8 +84,7 @@ class Checker:
 
     @classmethod
     def in_session(cls, around: Surroundings, session: Session, mode: Mode | None) -> Self:
-        places = around.places(session.cwd, session.id, session.folders)
-        return cls(around, mode or session.mode, around.facts(places, session.return_mode, session.project))
+        return cls(around, mode or session.mode, around.facts_of(session, around.places_of(session)))
 
     def check(self, subject: Subject) -> Checked:
         action = self._action(subject)

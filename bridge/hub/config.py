@@ -3,7 +3,7 @@
 import codecs
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError
 
@@ -14,6 +14,18 @@ from bridge.model.validation import explain
 from bridge.policy.mcp import Kind
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class WorkerLimits(Request):
+    depth: int = Field(default=2, ge=0)
+    concurrency: int = Field(default=4, ge=1)
+    """At each depth, so that workers which wait for their own cannot use up every place."""
+    minutes: float = Field(default=30, gt=0)
+    dollars: float = Field(default=10, gt=0)
+    tokens: int = Field(default=2_000_000, gt=0)
+    """Not counting cached ones. It also holds where a host gives no price."""
+    in_a_row: int = Field(default=40, ge=1)
+    """Runs that agents may start in one tree with no word from a person."""
 
 
 class Config(Request):
@@ -28,20 +40,27 @@ class Config(Request):
     pass_env: tuple[str, ...] = ()
     """Variables that confined commands get although they look like secrets."""
     idle_minutes: float = Field(default=15, gt=0)
+    workers: WorkerLimits = WorkerLimits()
 
 
 def load_config(path: Path) -> Config:
     try:
+        return Config.model_validate(read_toml(path))
+    except ValidationError as error:
+        raise InvalidInput(f"{path}: {explain(error, Config.model_fields, 'setting')}") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A file that does not exist is an empty one."""
+    try:
         raw = path.read_bytes()
         text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-        return Config.model_validate(tomllib.loads(text))
+        return tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
-        return Config()
+        return {}
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}.") from error
-    except ValidationError as error:
-        raise InvalidInput(f"{path}: {explain(error, Config.model_fields, 'setting')}") from error

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from bridge.hub import briefing
 from bridge.hub.data_folder import DataFolder
-from bridge.hub.hosts import Hosts, version_advice
+from bridge.hub.hosts import FAST_MODEL, Hosts, version_advice
 from bridge.hub.journal import Journal
 from bridge.hub.link import SessionLink
 from bridge.model.adapter import HostSession, SessionSpec
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Notice
+from bridge.model.events import Briefed, Notice, SessionUpdated
 
 log = logging.getLogger(__name__)
 
@@ -55,11 +55,16 @@ class Connection:
             )
         host, scratch = self._hosts.named(state.host), self._data.scratch(state.id)
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if state.model == FAST_MODEL:
+            self._journal.record(SessionUpdated(model=await self._hosts.fast_model(host)))
+            state = self._journal.state
         model = state.model or None
         if state.model == "" and state.conversation:
             # Given none, a host resumes with the conversation's last model.
             model = next((each.id for each in await self._hosts.adapter(host).models() if each.default), None)
-        spec = SessionSpec(state.id, Path(state.cwd), model, briefing.instructions(scratch), state.conversation or None)
+        briefed = self._journal.log.event(state.briefing) if state.briefing else None
+        instructions = briefing.instructions(scratch) + (f"\n\n{briefed.text}" if isinstance(briefed, Briefed) else "")
+        spec = SessionSpec(state.id, Path(state.cwd), model, instructions, state.conversation or None)
         link = self._link = self._new_link()
         try:
             async with asyncio.timeout(_OPEN_SECONDS):

@@ -39,6 +39,14 @@ class DataFolder:
         return self.root / "rules.toml"
 
     @property
+    def playbooks(self) -> Path:
+        return self.root / "playbooks"
+
+    @property
+    def classes(self) -> Path:
+        return self.root / "classes.toml"
+
+    @property
     def database(self) -> Path:
         return self.root / "bridge.db"
 
@@ -65,6 +73,9 @@ class DataFolder:
 
     def worktree(self, session: str) -> Path:
         return self.root / "worktrees" / session
+
+    def temporary_workspace(self, session: str) -> Path:
+        return self.root / "workspaces" / session
 
     def attachments(self, session: str) -> Path:
         return self.root / "attachments" / session

@@ -54,8 +54,7 @@ class Gate:
 
     @property
     def places(self) -> Places:
-        state = self._journal.state
-        self._places = self._places or self._around.places(state.cwd, state.id, state.folders)
+        self._places = self._places or self._around.places_of(self._journal.state)
         return self._places
 
     def look_again(self) -> None:
@@ -99,7 +98,7 @@ class Gate:
 
     def _facts(self, call: Call) -> Facts:
         state = self._journal.state
-        facts, sandbox = self._around.facts(self.places, state.return_mode, state.project), self._commands.sandbox
+        facts, sandbox = self._around.facts_of(state, self.places), self._commands.sandbox
         if facts.sandboxed and _command_of(call):
             own_ports = frozenset(state.ports if state.mode in (Mode.PLAN, Mode.WORKSPACE) else ())
             facts = replace(facts, own_ports=own_ports)

@@ -18,6 +18,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.model.requests import HostStatus
 from bridge.sandbox.processes import run_briefly
 
+FAST_MODEL = "fast"
 _REMEDIES = {
     Problem.MISSING: "Run `bridge hosts install {host.name}`, or put your own `{host.name}` on PATH.",
     Problem.LOGGED_OUT: "Log in to {host.title} with `{host.login_command}`, or check its API key, then try again.",
@@ -74,6 +75,13 @@ class Hosts:
         around = self._around
         hidden = (str(around.data.root), *secrets_of(around.hosts, around.env, around.data))
         return host.adapter(HostContext(self._program(host), self._env, folder, around.sandbox.program, hidden))
+
+    async def fast_model(self, host: Host) -> str:
+        """From the provider of the host's default, so that code goes to no new company. Empty if there is none."""
+        models = await self.adapter(host).models()
+        provider = next((each.id.rpartition("/")[0] for each in models if each.default), "")
+        own = [each.id for each in models if each.id.rpartition("/")[0] == provider]
+        return next((id for word in host.fast_models for id in own if word in re.split(r"\W", id.lower())), "")
 
     async def _logged_in(self, host: Host) -> bool:
         """Asks through an adapter of its own, so that a look at the hosts leaves no shared server running."""

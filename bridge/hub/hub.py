@@ -18,6 +18,7 @@ from bridge.hub.runs import Run
 from bridge.hub.session import LiveSession
 from bridge.hub.slash import run_slash_command
 from bridge.hub.surroundings import Surroundings
+from bridge.hub.workers.crew import Crew
 from bridge.model import events
 from bridge.model.adapter import ModelInfo
 from bridge.model.cards import Card
@@ -57,6 +58,7 @@ class Hub:
         self.feed = Feed(event_log, self._drafts)
         self.log = event_log
         self.worktree_lock = asyncio.Lock()
+        self.crew = Crew(self)
         self._run = run
         self._hosts = Hosts(around, run)
         self._live: dict[str, LiveSession] = {}
@@ -93,13 +95,13 @@ class Hub:
             folders = change.folders and tuple(dict.fromkeys(named))
             await live.grant(folders, change.ports and tuple(sorted(set(change.ports))))
         if change.archived:
-            await live.stop(drop_queue=True)
+            await self.crew.stop(live, drop_queue=True)
             await live.release()
         if change.title or change.model is not None or change.archived is not None:
             live.journal.record(events.SessionUpdated(title=change.title, model=change.model, archived=change.archived))
         if change.mode:
             live.set_mode(change.mode)
-            await live.mode_settled()
+            await self.crew.modes_settled(live)
         return live.state
 
     async def send(self, session: str, message: NewMessage) -> Accepted:
@@ -108,10 +110,13 @@ class Hub:
             return Accepted(message=message.key, queued=any(each.id == message.key for each in live.state.queue))
         if message.key and (note := self._slash_notes.get((session, message.key))):
             return Accepted(message=None, note=note)
-        self.check_can_go_on(live.state)
         if not message.text.strip() and not message.images:
             raise InvalidInput("`text` is empty.")
         check_length("text", message.text)
+        if live.state.worker:
+            await self.crew.reopen(live)
+        self.check_can_go_on(live.state)
+        self.crew.heard_from_person(live.state)
         images = [attachments.save_image(each, self.around.data.attachments(session)) for each in message.images]
         done = run_slash_command(message.text, live, message.may_raise_mode)
         if done is None:
@@ -121,7 +126,7 @@ class Hub:
         accepted = Accepted(message=None)
         if done.rest or images:
             accepted = live.send(done.rest, images, message.steer, message.unattended, message.key)
-        await live.mode_settled()
+        await self.crew.modes_settled(live)
         return accepted.model_copy(update={"note": done.note})
 
     def check_can_go_on(self, session: Session) -> None:
@@ -139,7 +144,7 @@ class Hub:
 
     async def stop(self, session: str, how: Stop) -> Session:
         live = self.drive(session)
-        await live.stop(how.drop_queue)
+        await self.crew.stop(live, how.drop_queue)
         if how.release:
             await live.release()
         return live.state
@@ -185,7 +190,8 @@ class Hub:
                 raise Conflict(f"Session {session} is being driven by another bridge process. Wait for that to end.")
             if journal.state.sandboxed != self.around.sandbox.available:
                 journal.record(events.SessionUpdated(sandboxed=self.around.sandbox.available))
-            self._live[session] = LiveSession(journal, self._hosts, self.around, self._run)
+            self._live[session] = LiveSession(journal, self._hosts, self.around, self._run, self.crew)
+            self._live[session].follow_ceiling()
         return self._live[session]
 
     def _take(self, session: str, owner: str | None) -> Journal | None:
@@ -199,8 +205,11 @@ class Hub:
     async def recover(self) -> None:
         """Ends the processes, turns and cards that a crashed hub left behind."""
         await asyncio.to_thread(self._run.clear_dead)
-        for session, owner in self.log.owners().items():
-            if owner != self._run.id and self._take(session, owner):
+        owners = self.log.owners().items()
+        left = [each for each, owner in owners if owner != self._run.id and self._take(each, owner)]
+        await self.crew.close_cut_runs(left)
+        for session in left:
+            if session not in self._live:
                 self.log.hand_over(session, self._run.id, None)
 
     async def keep_house(self) -> None:
@@ -218,6 +227,7 @@ class Hub:
 
     async def close(self) -> None:
         """Stops every session and ends every host. Can be called again."""
+        await self.crew.close()
         for outcome in await asyncio.gather(*(live.close() for live in self._live.values()), return_exceptions=True):
             if isinstance(outcome, Exception):
                 log.error("Could not close a session", exc_info=outcome)

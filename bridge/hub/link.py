@@ -8,7 +8,6 @@ from typing import Any, Protocol, TypeVar
 from bridge.hub.gate import Gate
 from bridge.hub.journal import Journal
 from bridge.hub.planning import Planning
-from bridge.hub.tools import Tools, tool_specs
 from bridge.model.adapter import ToolSpec, Verdict
 from bridge.model.calls import Call
 from bridge.model.cards import Question, Reply
@@ -27,6 +26,17 @@ class Listener(Protocol):
     def host_lost(self, detail: str) -> None: ...
 
 
+class Tools(Protocol):
+    """The hub's own tools, for one session."""
+
+    @property
+    def specs(self) -> Sequence[ToolSpec]: ...
+
+    async def call(self, name: str, arguments: Mapping[str, Any], call: str, agent: str | None) -> Reply: ...
+
+    async def ask(self, questions: Sequence[Question], call: str, agent: str | None) -> Reply: ...
+
+
 @dataclass
 class SessionLink:
     journal: Journal
@@ -43,7 +53,7 @@ class SessionLink:
 
     @property
     def tools(self) -> Sequence[ToolSpec]:
-        return tool_specs()
+        return self.hub_tools.specs
 
     def emit(self, event: HostEvent) -> None:
         self._unless_cut(lambda: self.listener.host_reported(event))

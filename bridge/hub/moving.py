@@ -7,9 +7,10 @@ from bridge.hub import handover
 from bridge.hub.hosts import find_program, with_remedy
 from bridge.hub.hub import Hub, check_length
 from bridge.hub.journal import Journal
+from bridge.hub.placing import new_id
 from bridge.hub.planning import steps_of
 from bridge.hub.registry import host_named
-from bridge.hub.starting import MOST_IMPORTED, new_id
+from bridge.hub.starting import MOST_IMPORTED
 from bridge.model import events
 from bridge.model.errors import Conflict, InvalidInput, Problem
 from bridge.model.modes import Mode
@@ -34,13 +35,17 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
                 moved.send(first)
             for message in unsent:
                 live.drop_message(message.id)
-                moved.send(message.text, message.images, unattended=message.unattended, key=message.id)
+                moved.receive(message.model_copy(update={"seq": None}))
     await live.release()
     return moved.state
 
 
 def _check(hub: Hub, old: Session, move: Move) -> None:
     host = host_named(move.host, hub.around.hosts)
+    if old.worker:
+        raise Conflict("A worker stays on its host. Dispatch its task again, to the other host.")
+    if old.awaited:
+        raise Conflict("Its workers would have nobody to report to. Wait for them, or stop them.")
     if host.name == old.host:
         raise InvalidInput(f"`host` must be another than the session's own, {host.title}.")
     for field, text in (("text", move.text), ("plan", move.plan)):

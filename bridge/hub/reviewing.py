@@ -7,24 +7,17 @@ from typing import Literal
 
 from bridge.hub.git import changes, worktrees
 from bridge.hub.hub import Hub
+from bridge.hub.placing import changes_in
+from bridge.hub.workers.folders import copies_of
 from bridge.model.changes import Changes, Commit, Discard, Merge, NewCommit, Worktree
 from bridge.model.errors import Conflict
 from bridge.model.events import Notice, SessionUpdated
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
-from bridge.policy.paths import is_secret
 
 
 async def changes_of(hub: Hub, session: str) -> Changes:
-    state = hub.session(session)
-    if state.worktree and state.worktree.state != "open":
-        return Changes(repository=True, branch=state.worktree.branch)
-
-    def read() -> Changes:
-        places = hub.around.places(state.cwd, state.id)
-        return changes.changes(state.cwd, state.base, hub.around.env, lambda path: is_secret(path, places))
-
-    return await asyncio.to_thread(read)
+    return await asyncio.to_thread(changes_in, hub.around, hub.session(session))
 
 
 async def commit(hub: Hub, session: str, request: NewCommit) -> Commit:
@@ -59,8 +52,10 @@ async def _closing(hub: Hub, session: str, outcome: Literal["merged", "discarded
         worktree = hub.session(session).worktree
         if worktree is None or worktree.state != "open":
             raise Conflict(f"Its worktree is already {worktree.state}." if worktree else "It has no worktree.")
+        if copies := copies_of(hub, worktree.path):
+            raise Conflict(f"The worktree of {copies[0].id} merges into this one. Merge or discard that first.")
         users = [hub.drive(each.id) for each in hub.sessions() if is_within(each.cwd, worktree.path)]
-        if any(live.state.status in ("running", "waiting") for live in users):
+        if any(live.state.status in ("running", "waiting") or live.state.awaited for live in users):
             raise Conflict("An agent is at work in this worktree. Stop it, or wait for it to finish.")
         with contextlib.ExitStack() as holds:
             for live in users:
@@ -72,7 +67,7 @@ async def _closing(hub: Hub, session: str, outcome: Literal["merged", "discarded
             for live in users:
                 if live.state.worktree:
                     live.journal.record(SessionUpdated(worktree=worktree.model_copy(update={"state": outcome})))
-                for queued in live.state.queue:
+                for queued in [each for each in live.state.queue if not each.quiet]:
                     live.drop_message(queued.id)
                     text = f"A message was not sent, since the worktree was {outcome}. Send it in a new session."
                     live.journal.record(Notice(level="warning", text=text))

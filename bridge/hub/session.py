@@ -10,25 +10,23 @@ import time
 import uuid
 from collections.abc import Coroutine, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
-from bridge.hub import briefing, handover
 from bridge.hub.cards import Cards
 from bridge.hub.commands import Commands
 from bridge.hub.connection import Connection
 from bridge.hub.gate import Gate
 from bridge.hub.hosts import Hosts, with_remedy
 from bridge.hub.journal import Journal
-from bridge.hub.link import SessionLink
+from bridge.hub.link import SessionLink, Tools
 from bridge.hub.planning import Planning
+from bridge.hub.prompts import opening_note, prompt_of
 from bridge.hub.runs import Run
 from bridge.hub.surroundings import Surroundings
-from bridge.hub.tools import Tools
 from bridge.hub.transcript import Transcript
 from bridge.model import events
-from bridge.model.adapter import Image, Prompt
 from bridge.model.errors import Conflict, HostError, Problem
-from bridge.model.modes import Mode
+from bridge.model.modes import Ceiling, Mode, capped
 from bridge.model.requests import Accepted
 from bridge.model.sessions import Session
 
@@ -45,19 +43,36 @@ class _Turn:
     host_done: asyncio.Event = field(default_factory=asyncio.Event)
 
 
+class Supervisor(Protocol):
+    """What a session cannot know alone, because it depends on other sessions."""
+
+    def tools_for(self, live: "LiveSession") -> Tools: ...
+
+    def ceiling_of(self, session: Session) -> Ceiling | None: ...
+
+    def admit(self, live: "LiveSession") -> bool:
+        """Whether its next turn may start now. If not, `next_turn` is called later."""
+
+    def came_to_rest(self, live: "LiveSession") -> None:
+        """It has no turn, and none is about to start."""
+
+    def mode_changed(self, live: "LiveSession") -> None: ...
+
+
 class LiveSession:
-    def __init__(self, journal: Journal, hosts: Hosts, around: Surroundings, run: Run) -> None:
+    def __init__(self, journal: Journal, hosts: Hosts, around: Surroundings, run: Run, supervisor: Supervisor) -> None:
         self.journal = journal
         self.transcript = Transcript(journal)
         self.cards = Cards(journal)
         self._host = hosts.named(journal.state.host)
         self._data = around.data
-        self._commands = Commands(journal, around, run)
-        self._gate = Gate(journal, self.transcript, self.cards, self._commands, around)
-        self._planning = Planning(journal, self.cards, self.set_mode)
-        tools = Tools(self.cards, self._planning)
+        self.commands = Commands(journal, around, run)
+        self.gate = Gate(journal, self.transcript, self.cards, self.commands, around)
+        self.planning = Planning(journal, self.cards, self.set_mode)
+        self._supervisor = supervisor
+        tools = supervisor.tools_for(self)
         self._connection = Connection(
-            journal, hosts, around.data, lambda: SessionLink(journal, self._gate, self._planning, tools, self)
+            journal, hosts, around.data, lambda: SessionLink(journal, self.gate, self.planning, tools, self)
         )
         self._turn: _Turn | None = None
         self._holds = 0
@@ -81,29 +96,44 @@ class LiveSession:
         message = events.Message(
             id=key or uuid.uuid4().hex[:16], role="user", text=text, images=tuple(images), unattended=unattended
         )
+        return self.receive(message, steer)
+
+    def receive(self, message: events.Message, steer: bool = False) -> Accepted:
         self.journal.record(message)
         if steer and self._turn:
             self._holds += 1
             self._spawn(self._steer(self._turn, message))
             return Accepted(message=message.id)
-        self._next_turn()
+        self.next_turn()
         return Accepted(message=message.id, queued=any(queued.id == message.id for queued in self.state.queue))
 
     def drop_message(self, message: str) -> None:
         if all(queued.id != message for queued in self.state.queue):
             raise Conflict(f"Message {message} is not in the queue.")
         self.journal.record(events.MessageDropped(message=message))
+        self.next_turn()
 
     def set_mode(self, mode: Mode, by: Literal["user", "model"] = "user") -> None:
         """Holds from the next call on. `mode_settled` waits for the rest."""
-        before = self.state
-        if mode is before.requested_mode:
+        self._enter(mode, by)
+
+    def follow_ceiling(self) -> None:
+        self._enter(self.state.requested_mode, "ceiling")
+
+    def _enter(self, requested: Mode, by: Literal["user", "model", "ceiling"]) -> None:
+        before, ceiling = self.state, self._supervisor.ceiling_of(self.state)
+        mode, why = capped(requested, ceiling)
+        # Under the ceiling too, since some calls in `plan` are decided as in the return mode.
+        return_mode, _ = capped(before.return_mode if requested is Mode.PLAN else requested, ceiling)
+        now = {"mode": mode, "requested_mode": requested, "return_mode": return_mode, "capped": why}
+        if all(getattr(before, name) == value for name, value in now.items()):
             return
-        return_mode = before.return_mode if mode is Mode.PLAN else mode
-        self.journal.record(events.ModeChanged(mode=mode, requested_mode=mode, return_mode=return_mode, by=by))
+        self.journal.record(events.ModeChanged.model_validate(now | {"by": by}))
         self.cards.review()
-        self._commands.mode_changed(before.mode, mode)
-        self._mode_work = self._spawn(self._apply_mode(self._mode_work))
+        if mode is not before.mode:
+            self.commands.mode_changed(before.mode, mode)
+            self._mode_work = self._spawn(self._apply_mode(self._mode_work))
+            self._supervisor.mode_changed(self)
 
     async def mode_settled(self) -> None:
         """Waits until no command runs with more power than the mode gives."""
@@ -111,7 +141,7 @@ class LiveSession:
             await asyncio.wait([self._mode_work])
 
     async def _apply_mode(self, earlier: asyncio.Task[None] | None) -> None:
-        await self._commands.settled()
+        await self.commands.settled()
         if earlier:
             await asyncio.wait([earlier])
         if host := self._connection.current:
@@ -120,9 +150,15 @@ class LiveSession:
                     await host.mode_changed()
 
     async def stop(self, drop_queue: bool = False) -> None:
-        """Ends the turn, its cards and the session's commands. Queued messages then go on, unless dropped."""
-        for queued in self.state.queue if drop_queue else ():
-            self.drop_message(queued.id)
+        """Ends the turn, its cards and the session's commands. Queued messages then go on, unless dropped.
+
+        Workers' results are never dropped, and from now on wait for the next message.
+        """
+        for queued in self.state.queue:
+            if queued.from_worker and not queued.quiet:
+                self.journal.record(events.MessageQuieted(message=queued.id))
+            elif drop_queue and not queued.from_worker:
+                self.journal.record(events.MessageDropped(message=queued.id))
         if self._stopping is None or self._stopping.done():
             self.cards.halted = True
             if self._turn:
@@ -140,7 +176,7 @@ class LiveSession:
             except Exception as error:
                 log.warning("Session %s did not stop when asked (%r), so its host is closed", self.state.id, error)
                 self._let_go()
-            await self._commands.end_all()
+            await self.commands.end_all()
             if self._turn:
                 self._end_turn(events.TurnEnded(status="stopped"))
             else:
@@ -157,9 +193,9 @@ class LiveSession:
     async def grant(self, folders: tuple[str, ...] | None, ports: tuple[int, ...] | None) -> None:
         before = self.state
         self.journal.record(events.SessionUpdated(folders=folders, ports=ports))
-        self._gate.look_again()
+        self.gate.look_again()
         if set(before.folders) - set(self.state.folders) or set(before.ports) - set(self.state.ports):
-            await self._commands.end_all()  # they would keep what was taken back
+            await self.commands.end_all()  # they would keep what was taken back
 
     async def release(self) -> None:
         """Frees the host, unless it is at work. The next message opens it again."""
@@ -172,7 +208,7 @@ class LiveSession:
             return time.monotonic() - self._last_heard > seconds
 
         # A dev server would die with the host that started it.
-        if self._connection.current and quiet() and not await self._commands.any_running() and quiet():
+        if self._connection.current and quiet() and not await self.commands.any_running() and quiet():
             await self.release()
 
     async def close(self) -> None:
@@ -184,7 +220,7 @@ class LiveSession:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         self._connection.drop()
-        await asyncio.gather(self._connection.tidy(), self._commands.end_all())
+        await asyncio.gather(self._connection.tidy(), self.commands.end_all())
         self.transcript.end_turn(cut_short=True)
 
     def host_reported(self, event: events.HostEvent) -> None:
@@ -200,6 +236,7 @@ class LiveSession:
                 self.transcript.finish_call(event)
             case events.Background():
                 self.transcript.count_background(event)
+                self.next_turn()
             case events.TurnStarted():
                 if self._turn is None:
                     self.journal.record(events.TurnStarted())
@@ -224,7 +261,7 @@ class LiveSession:
 
     async def _clear_up_after_loss(self, turn: _Turn | None, detail: str) -> None:
         with self._held():
-            await self._commands.end_all()
+            await self.commands.end_all()
             if turn:
                 self._host_ended(turn, events.TurnEnded(status="failed", error=detail, problem=Problem.HOST_FAILED))
             elif self._turn is None:
@@ -234,25 +271,40 @@ class LiveSession:
         self._connection.drop()
         self._spawn(self._connection.tidy())
 
-    def _next_turn(self) -> None:
-        if self._turn or self._holds or not self.state.queue:
+    def next_turn(self) -> None:
+        if self._turn or self._holds:
             return
-        message = self.journal.log.event(self.state.queue[0].seq)
-        assert isinstance(message, events.Message)
+        first = next((queued for queued in self.state.queue if not queued.quiet), None)
+        if first is None:
+            self._supervisor.came_to_rest(self)
+        if first is None or not self._supervisor.admit(self):
+            return
+        # Every result that has arrived goes into this one turn.
+        results = [self._message(each.seq) for each in self.state.queue if each.from_worker and each is not first]
+        message = self._message(first.seq)
         self.journal.record(events.TurnStarted(message=message.id))
+        for result in results:
+            self.journal.record(events.MessageSteered(message=result.id))
         self.cards.halted, self.cards.unattended = False, message.unattended
-        self._gate.look_again()
+        self.gate.look_again()
         self._turn = _Turn()
-        self._spawn(self._deliver(self._turn, message))
+        self.follow_ceiling()
+        self._spawn(self._deliver(self._turn, message, results))
 
-    async def _deliver(self, turn: _Turn, message: events.Message) -> None:
+    def _message(self, seq: int) -> events.Message:
+        message = self.journal.log.event(seq)
+        assert isinstance(message, events.Message)
+        return message
+
+    async def _deliver(self, turn: _Turn, message: events.Message, results: Sequence[events.Message]) -> None:
         try:
             await self.mode_settled()
             host = await self._connection.ready()
             if not turn.stopping:
                 turn.reached_host, mode = True, self.state.mode
-                await host.prompt(self._prompt(message, self._note(mode)))
-                self._planning.explained = mode
+                note = opening_note(self.journal, self._data, self.planning.explained, results)
+                await host.prompt(prompt_of(message, self._data, note))
+                self.planning.explained = mode
         except Exception as error:
             if not isinstance(error, HostError):
                 log.exception("Could not start a turn of session %s", self.state.id)
@@ -268,23 +320,9 @@ class LiveSession:
         with self._held(), contextlib.suppress(HostError):
             await turn.delivered.wait()
             host, wanted = self._connection.current, any(queued.id == message.id for queued in self.state.queue)
-            if host and wanted and turn is self._turn and not turn.stopping and await host.steer(self._prompt(message)):
+            prompt = prompt_of(message.model_copy(update={"session": self.state.id}), self._data)
+            if host and wanted and turn is self._turn and not turn.stopping and await host.steer(prompt):
                 self.journal.record(events.MessageSteered(message=message.id))
-
-    def _note(self, mode: Mode) -> str | None:
-        arrival = self.journal.log.event(self.state.handover) if self.state.handover else None
-        untold = handover.fresh_from_terminal(self.journal.log.replay(self.state.id, handover.BEGINNING_TYPES))
-        notes = (
-            # A host may keep the system prompt with which a conversation began, and ignore the hub's part.
-            briefing.instructions(self._data.scratch(self.state.id)) if untold else None,
-            arrival.text if isinstance(arrival, events.Handover) else None,
-            briefing.mode_note(mode, self._planning.explained, self.state.sandboxed),
-        )
-        return "\n\n".join(filter(None, notes)) or None
-
-    def _prompt(self, message: events.Message, note: str | None = None) -> Prompt:
-        folder = self._data.attachments(self.state.id)
-        return Prompt(message.text, tuple(Image(folder / each.id, each.media_type) for each in message.images), note)
 
     def _host_ended(self, turn: _Turn, ended: events.TurnEnded) -> None:
         turn.host_done.set()
@@ -294,17 +332,17 @@ class LiveSession:
 
     def _end_turn(self, ended: events.TurnEnded) -> None:
         self._turn = None
-        if self._commands.sandbox:
-            self._commands.sandbox.tidy()
+        if self.commands.sandbox:
+            self.commands.sandbox.tidy()
         if ended.status != "completed":
             self.cards.withdraw_all("host")
         self.transcript.end_turn(cut_short=ended.status != "completed")
         if ended.problem is Problem.CANNOT_RESUME:
             self.journal.record(events.SessionUpdated(conversation=""))
-            self._planning.explained = None
+            self.planning.explained = None
         error = with_remedy(self._host, ended.problem, ended.error or "The turn failed")
         self.journal.record(ended.model_copy(update={"error": error if ended.status == "failed" else None}))
-        self._next_turn()
+        self.next_turn()
 
     def paused(self) -> contextlib.AbstractContextManager[None]:
         """Within it no turn starts, and messages wait in the queue."""
@@ -318,7 +356,7 @@ class LiveSession:
             yield
         finally:
             self._holds -= 1
-            self._next_turn()
+            self.next_turn()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)

@@ -23,11 +23,11 @@ def run_slash_command(text: str, session: LiveSession, may_raise: bool) -> Done 
     if command is None:
         return None
     name, rest = command[1].lower(), (command[2] or "").strip()
-    mode = {"plan": Mode.PLAN, "build": session.state.return_mode}.get(name, session.state.mode)
+    mode = {"plan": Mode.PLAN, "build": session.state.return_mode}.get(name, session.state.requested_mode)
     if name == "mode" and rest:
         word, *more = rest.split(maxsplit=1)
         mode, rest = _mode_named(word), "".join(more)
-    if mode.rank > session.state.mode.rank and not may_raise:
+    if mode.rank > session.state.mode.rank and mode is not session.state.requested_mode and not may_raise:
         raise InvalidInput(
             f"`text` would raise the mode from {session.state.mode} to {mode}, which this message may not."
         )
@@ -35,7 +35,8 @@ def run_slash_command(text: str, session: LiveSession, may_raise: bool) -> Done 
         rest = _build(session, rest)
     else:
         session.set_mode(mode)
-    return Done(f"Mode: {mode}. {mode.summary}", rest)
+    now = session.state
+    return Done(" ".join(filter(None, (f"Mode: {now.mode}.", now.mode.summary, now.capped))), rest)
 
 
 def _build(session: LiveSession, rest: str) -> str:

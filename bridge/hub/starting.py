@@ -5,9 +5,9 @@ import importlib
 import secrets
 from typing import cast
 
-from bridge.hub.git import changes, worktrees
 from bridge.hub.hub import Hub
 from bridge.hub.places import existing_folder
+from bridge.hub.placing import new_id, placed
 from bridge.hub.registry import host_named
 from bridge.model import events
 from bridge.model.adapter import Host
@@ -19,10 +19,6 @@ from bridge.model.sessions import Session
 
 _MOST_LISTED = 100
 MOST_IMPORTED = 500
-
-
-def new_id() -> str:
-    return secrets.token_hex(6)
 
 
 async def start_session(hub: Hub, request: NewSession) -> Session:
@@ -39,16 +35,7 @@ async def start_session(hub: Hub, request: NewSession) -> Session:
         if request.worktree:
             raise InvalidInput("`worktree` is for a new conversation. A host resumes one only in its own folder.")
         return await _carry_on(hub, host, created, request.conversation)
-    return hub.add(await placed(hub, created, request.worktree)).state
-
-
-async def placed(hub: Hub, created: events.SessionCreated, in_worktree: bool) -> events.SessionCreated:
-    """Adds the commit from which the session's changes count, and makes its worktree if it is to have one."""
-    env, name = hub.around.env, created.session
-    if not in_worktree:
-        return created.model_copy(update={"base": await asyncio.to_thread(changes.head_of, created.cwd, env)})
-    worktree, cwd = await asyncio.to_thread(worktrees.create, created.cwd, hub.around.data.worktree(name), name, env)
-    return created.model_copy(update={"cwd": cwd, "worktree": worktree, "base": worktree.base})
+    return hub.add(await placed(hub.around, created, request.worktree)).state
 
 
 def _history_of(host: Host) -> History | None:
@@ -73,7 +60,7 @@ async def _carry_on(hub: Hub, host: Host, created: events.SessionCreated, conver
     past, messages = found
     if existing_folder(past.cwd, "conversation", hub.around.env) != created.cwd:
         raise InvalidInput(f"`cwd` must be {past.cwd}, where that conversation was held.")
-    created = await placed(hub, created, in_worktree=False)
+    created = await placed(hub.around, created, in_worktree=False)
     for other in hub.sessions():
         if (other.host, other.conversation) == (host.name, conversation):
             raise Conflict(f"Session {other.id} already carries that conversation on.")

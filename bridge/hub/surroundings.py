@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bridge.hub.config import Config, load_config
 from bridge.hub.data_folder import DataFolder
@@ -11,8 +11,10 @@ from bridge.hub.places import find_places, home_of
 from bridge.hub.registry import installed_hosts
 from bridge.hub.rules.book import RuleBook
 from bridge.model.adapter import Host
+from bridge.model.decisions import Ruling
 from bridge.model.modes import Mode
-from bridge.model.places import Places
+from bridge.model.places import Places, is_within
+from bridge.model.sessions import Session
 from bridge.policy.facts import Facts
 from bridge.sandbox.probe import SandboxStatus, probe_sandbox
 
@@ -41,6 +43,17 @@ class Surroundings:
 
     def places(self, cwd: str, session: str, folders: Sequence[str] = ()) -> Places:
         return find_places(cwd, session, folders, self.hosts, self.env, self.data, self.config.readable)
+
+    def places_of(self, session: Session) -> Places:
+        places = self.places(session.cwd, session.id, session.folders)
+        if session.worker and session.worker.isolated and not is_within(session.cwd, session.project):
+            # Being outside the workspace is not enough: the project can lie in a folder that all may read.
+            return replace(places, secrets=(*places.secrets, session.project))
+        return places
+
+    def facts_of(self, session: Session, places: Places) -> Facts:
+        facts = self.facts(places, session.return_mode, session.project)
+        return replace(facts, external_directory=Ruling.DENY) if session.worker and session.worker.isolated else facts
 
     def facts(self, places: Places, return_mode: Mode = Mode.ASK, project: str | None = None) -> Facts:
         """`project` is the folder whose rules hold, where that is not the workspace."""

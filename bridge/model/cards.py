@@ -9,6 +9,7 @@ from pydantic import Field
 from bridge.model.decisions import Effect
 from bridge.model.modes import Mode
 from bridge.model.records import Record
+from bridge.model.workers import Route
 
 CardKind = Literal["permission", "question", "plan"]
 CardOutcome = Literal["allow", "deny", "withdrawn", "expired"]
@@ -45,6 +46,7 @@ class Permission(Record):
     always: tuple[str, ...] = Field(
         default=(), description="A line for each rule that `always` would save. Empty if no narrow rule fits."
     )
+    route: Route | None = Field(default=None, description="For a dispatch.")
 
 
 class Plan(Record):
@@ -76,3 +78,5 @@ class Reply:
     """For the model: the answers, the approval, or why there is none."""
     answers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By question id."""
+    images: tuple[bytes, ...] = ()
+    """PNGs that the model gets along with the text."""

@@ -8,8 +8,10 @@ from bridge.model.cards import Card, CardKind, CardOutcome, SettledBy
 from bridge.model.changes import Worktree
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.errors import Problem
-from bridge.model.modes import Mode
+from bridge.model.modes import Ceiling, Mode
 from bridge.model.records import Record
+from bridge.model.workers import Attachment as Attachment
+from bridge.model.workers import Worker
 
 TurnStatus = Literal["completed", "stopped", "failed"]
 Agent = Annotated[str | None, Field(description="For a subagent's activity, the call that started that subagent.")]
@@ -34,6 +36,10 @@ class SessionCreated(BaseEvent):
     sandboxed: bool = False
     worktree: Worktree | None = None
     base: str | None = None
+    requested_mode: Mode | None = Field(default=None, description="If a ceiling makes `mode` lower.")
+    capped: str | None = None
+    ceiling: Ceiling | None = None
+    worker: Worker | None = None
 
 
 class SessionUpdated(BaseEvent):
@@ -49,6 +55,39 @@ class SessionUpdated(BaseEvent):
     archived: bool | None = None
     worktree: Worktree | None = None
     moved_to: str | None = None
+    base: str | None = None
+
+
+class Briefed(BaseEvent):
+    """What is added to a worker's system prompt."""
+
+    type: Literal["briefed"] = "briefed"
+    playbook: str | None = None
+    text: str
+
+
+class WorkerChanged(BaseEvent):
+    """In a worker's own session: it was queued, began a run, finished one, or widened its scope."""
+
+    type: Literal["worker.changed"] = "worker.changed"
+    worker: Worker
+
+
+class Dispatched(BaseEvent):
+    """In a parent's session: a worker of its own began a run."""
+
+    type: Literal["dispatched"] = "dispatched"
+    worker: str
+
+
+class Picture(BaseEvent):
+    """An image that one of the hub's tools made."""
+
+    type: Literal["picture"] = "picture"
+    call: str
+    image: Attachment
+    caption: str
+    agent: Agent = None
 
 
 class Handover(BaseEvent):
@@ -75,11 +114,6 @@ class ReasoningDelta(Delta):
     type: Literal["reasoning.delta"] = "reasoning.delta"
 
 
-class Attachment(Record):
-    id: str
-    media_type: str
-
-
 class Message(BaseEvent):
     type: Literal["message"] = "message"
     id: str
@@ -90,6 +124,9 @@ class Message(BaseEvent):
     partial: bool = Field(default=False, description="The turn ended before the message did.")
     unattended: bool = Field(default=False, description="Nobody is there to answer its turn's cards.")
     imported: bool = Field(default=False, description="It was said before this session began, and starts no turn.")
+    from_worker: str | None = Field(default=None, description="It is this worker's result, and not a person's word.")
+    from_parent: bool = Field(default=False, description="The parent's agent wrote it, and not a person.")
+    quiet: bool = Field(default=False, description="It starts no turn, and joins the next that another message starts.")
 
 
 class MessageSteered(BaseEvent):
@@ -103,6 +140,13 @@ class MessageDropped(BaseEvent):
     """A queued message was taken back."""
 
     type: Literal["message.dropped"] = "message.dropped"
+    message: str
+
+
+class MessageQuieted(BaseEvent):
+    """A queued result will no longer start a turn, because the session was stopped."""
+
+    type: Literal["message.quieted"] = "message.quieted"
     message: str
 
 
@@ -170,7 +214,8 @@ class ModeChanged(BaseEvent):
     mode: Mode
     requested_mode: Mode
     return_mode: Mode
-    by: Literal["user", "model"]
+    by: Literal["user", "model", "ceiling"]
+    capped: str | None = Field(default=None, description="Why `mode` is lower than `requested_mode`.")
 
 
 class Todo(Record):
@@ -248,8 +293,13 @@ Event = (
     | SessionCreated
     | SessionUpdated
     | Handover
+    | Briefed
+    | WorkerChanged
+    | Dispatched
+    | Picture
     | MessageSteered
     | MessageDropped
+    | MessageQuieted
     | Decided
     | CardOpened
     | CardClosed

@@ -1,6 +1,8 @@
-"""The five modes."""
+"""The five modes, and ceilings on them."""
 
 from enum import StrEnum
+
+from bridge.model.records import Record
 
 
 class Mode(StrEnum):
@@ -23,6 +25,26 @@ class Mode(StrEnum):
     @property
     def summary(self) -> str:
         return _SUMMARIES[self]
+
+
+def lower(one: Mode, other: Mode) -> Mode:
+    return one if one.rank <= other.rank else other
+
+
+class Ceiling(Record):
+    mode: Mode
+    reason: str
+    """A whole sentence, for the person and the model."""
+
+
+def lowest(*ceilings: Ceiling | None) -> Ceiling | None:
+    """The first, among equals."""
+    return min(filter(None, ceilings), key=lambda ceiling: ceiling.mode.rank, default=None)
+
+
+def capped(requested: Mode, ceiling: Ceiling | None) -> tuple[Mode, str | None]:
+    """The effective mode, and why it is lower if it is."""
+    return (ceiling.mode, ceiling.reason) if ceiling and ceiling.mode.rank < requested.rank else (requested, None)
 
 
 _SUMMARIES = {

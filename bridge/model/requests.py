@@ -7,10 +7,10 @@ from pydantic import Field, StrictBool
 from bridge.model.errors import Problem
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
+from bridge.model.workers import ModelId, RouteChange
 
 Title = Annotated[str, Field(min_length=1, max_length=200)]
 Port = Annotated[int, Field(ge=1, le=65535)]
-ModelId = Annotated[str, Field(pattern=r"^[^\s\x00-]\S{0,199}$", description="One of the host's model ids.")]
 
 
 class NewSession(Request):
@@ -80,6 +80,7 @@ class Answer(Request):
     plan: str | None = Field(default=None, min_length=1, description="For a plan card: the plan as edited.")
     add_folders: StrictBool = Field(default=False, description="For a permission card: add its `folders`.")
     always: StrictBool = Field(default=False, description="For a permission card: save the rules in its `always`.")
+    route: RouteChange | None = Field(default=None, description="For a card with a `route`: what to change in it.")
 
 
 class HostStatus(Record):

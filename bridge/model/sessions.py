@@ -8,8 +8,9 @@ from pydantic import Field
 from bridge.model import events
 from bridge.model.changes import Worktree
 from bridge.model.errors import Problem
-from bridge.model.modes import Mode
+from bridge.model.modes import Ceiling, Mode
 from bridge.model.records import Record
+from bridge.model.workers import Worker
 
 Status = Literal["idle", "running", "waiting", "failed"]
 
@@ -28,6 +29,8 @@ class Totals(Record):
 class Queued(Record):
     id: str
     seq: int = Field(description="Of its `message` event.")
+    from_worker: str | None = None
+    quiet: bool = False
 
 
 class Session(Record):
@@ -37,8 +40,13 @@ class Session(Record):
     mode: Mode = Field(description="The effective mode.")
     requested_mode: Mode
     return_mode: Mode = Field(description="Where approving a plan leads.")
+    capped: str | None = Field(default=None, description="Why `mode` is lower than `requested_mode`.")
+    ceiling: Ceiling | None = Field(default=None, description="The one that binds it for life.")
     status: Status = "idle"
     parent: str | None = None
+    worker: Worker | None = None
+    briefing: int | None = Field(default=None, description="The `seq` of its `briefed` event.")
+    awaited: tuple[str, ...] = Field(default=(), description="Its workers whose results have yet to arrive.")
     model: str | None = None
     title: str | None = None
     created_at: float
@@ -65,6 +73,8 @@ class Session(Record):
     @property
     def project(self) -> str:
         """Its folder, or for a worktree the folder that this stands in for."""
+        if self.worker:
+            return self.worker.project
         if self.worktree is None:
             return self.cwd
         return os.path.normpath(os.path.join(self.worktree.origin, os.path.relpath(self.cwd, self.worktree.path)))
@@ -76,7 +86,10 @@ def created(event: events.SessionCreated) -> Session:
         host=event.host,
         cwd=event.cwd,
         mode=event.mode,
-        requested_mode=event.mode,
+        requested_mode=event.requested_mode or event.mode,
+        capped=event.capped,
+        ceiling=event.ceiling,
+        worker=event.worker,
         return_mode=Mode.ASK if event.mode is Mode.PLAN else event.mode,
         parent=event.parent,
         model=event.model,
@@ -113,11 +126,24 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {name: value for name, value in event if value is not None and name not in stamps}
         case events.Handover():
             return {"handover": event.seq}
+        case events.Briefed():
+            return {"briefing": event.seq}
+        case events.WorkerChanged():
+            return {"worker": event.worker}
+        case events.Dispatched():
+            return {"awaited": tuple(dict.fromkeys((*session.awaited, event.worker)))}
+        case events.Message(role="user", seq=int(seq), imported=False, from_worker=str(worker)):
+            result = Queued(id=event.id, seq=seq, from_worker=worker, quiet=event.quiet)
+            awaited = tuple(each for each in session.awaited if each != worker)
+            return {"queue": (*session.queue, result), "awaited": awaited}
         case events.Message(role="user", seq=int(seq), imported=False):
             title = session.title or " ".join(event.text.split())[:_TITLE_LENGTH] or None
             return {"queue": (*session.queue, Queued(id=event.id, seq=seq)), "title": title, "archived": False}
         case events.MessageSteered() | events.MessageDropped():
             return {"queue": _without(session.queue, event.message)}
+        case events.MessageQuieted():
+            quieted = {"quiet": True}
+            return {"queue": tuple(q.model_copy(update=quieted) if q.id == event.message else q for q in session.queue)}
         case events.TurnStarted():
             return {"queue": _without(session.queue, event.message), "in_turn": True, "error": None, "problem": None}
         case events.TurnEnded():
@@ -129,7 +155,7 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
         case events.CardClosed():
             return {"open_cards": {card: call for card, call in session.open_cards.items() if card != event.card}}
         case events.ModeChanged():
-            return {"mode": event.mode, "requested_mode": event.requested_mode, "return_mode": event.return_mode}
+            return {name: getattr(event, name) for name in ("mode", "requested_mode", "return_mode", "capped")}
         case events.Todos(agent=None):
             return {"todos": event.todos}
         case events.Background():

@@ -141,6 +141,10 @@ class EventLog:
     def last_seq(self) -> int:
         return int(self.rows("SELECT coalesce(max(seq), 0) FROM events")[0][0])
 
+    def children(self, session: str) -> list[Session]:
+        query = "SELECT state FROM sessions WHERE json_extract(state, '$.parent') = ? ORDER BY rowid"
+        return [Session.model_validate_json(state) for (state,) in self.rows(query, session)]
+
     def sessions(self) -> list[Session]:
         return [self._state(*row) for row in self.rows("SELECT id, state FROM sessions ORDER BY rowid")]
 

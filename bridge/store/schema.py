@@ -16,6 +16,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         # `state` is the fold of the session's events, kept so that a long log opens as fast as a short one.
         # `owner` is the process that drives the session now.
         "CREATE TABLE sessions (id TEXT PRIMARY KEY, owner TEXT, state TEXT NOT NULL)",
+        "CREATE INDEX sessions_by_parent ON sessions (json_extract(state, '$.parent'))",
     ),
 )
 VERSION = len(MIGRATIONS)

@@ -23,4 +23,5 @@ HOST = Host(
     adapter=_adapter,
     scripted_module="bridge_adapters.claude.scripted",
     history_module="bridge_adapters.claude.history",
+    fast_models=("haiku",),
 )

@@ -22,6 +22,7 @@ from bridge_adapters.claude.shapes import Json, as_count, as_object, as_objects,
 
 _PROBLEMS = {"authentication_failed": Problem.LOGGED_OUT, "rate_limit": Problem.RATE_LIMITED}
 _TITLE_FIELDS = ("command", "file_path", "notebook_path", "url", "description")
+_COUNTS = ("input_tokens", "cached_tokens", "output_tokens")
 _CONTEXT_FIELDS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 
 
@@ -34,6 +35,8 @@ class Output:
         self._calls: dict[str, ToolStarted] = {}
         self._model = ""
         self._context = 0
+        self._request: Json = {}
+        self._told = Usage()
         self._api_error = ""
 
     def events(self, frame: Json) -> Iterator[HostEvent]:
@@ -55,8 +58,9 @@ class Output:
                     if block.get("type") == "tool_result":
                         yield from self._result(block, agent)
             case "result":
+                told, self._told = self._told, Usage()
                 if used := usage(frame, self._model, self._context):
-                    yield used
+                    yield used.model_copy(update={n: max(getattr(used, n) - getattr(told, n), 0) for n in _COUNTS})
             case _:
                 if said := notice(frame):
                     yield said
@@ -76,8 +80,23 @@ class Output:
                 self._streaming, self._model = as_text(message.get("id")), as_text(message.get("model"))
                 self._streamed.clear()
                 self._context = _context_size(message)
+                self._request = as_object(message.get("usage"))
             case {"type": "message_delta", "usage": dict()}:
                 self._context = max(self._context, _context_size(event))
+                yield self._usage_so_far({**self._request, **{k: v for k, v in event["usage"].items() if v}})
+
+    def _usage_so_far(self, request: Json) -> Usage:
+        """The host gives totals and a price only when a turn ends, which is too late for a limit on spending."""
+        used = Usage(
+            input_tokens=_context_size({"usage": request}),
+            cached_tokens=as_count(request.get("cache_read_input_tokens")),
+            output_tokens=as_count(request.get("output_tokens")),
+            cost=0,
+            context_tokens=self._context or None,
+            model=self._model or None,
+        )
+        self._told = self._told.model_copy(update={n: getattr(self._told, n) + getattr(used, n) for n in _COUNTS})
+        return used
 
     def _streamed_id(self, kind: str, event: Json) -> str:
         key = self._streamed[kind] = f"{self._streaming}:{event.get('index')}"

@@ -46,4 +46,5 @@ HOST = Host(
     adapter=_adapter,
     scripted_module="bridge_adapters.codex.scripted",
     history_module="bridge_adapters.codex.history",
+    fast_models=("mini", "spark", "nano"),
 )

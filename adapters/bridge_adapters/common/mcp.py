@@ -1,5 +1,6 @@
 """The hub's MCP server, as JSON-RPC messages. Each adapter carries them in its host's way."""
 
+import base64
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
@@ -40,7 +41,9 @@ async def answer(
             if not (isinstance(name, str) and isinstance(arguments, dict) and isinstance(meta, dict)):
                 return _error(message, _INVALID_PARAMS, "A call needs a name, and an object of arguments.")
             reply = await run(name, arguments, meta)
-            result = {"content": [{"type": "text", "text": reply.text}], "isError": not reply.accepted}
+            images = (base64.b64encode(image).decode() for image in reply.images)
+            pictures = [{"type": "image", "mimeType": "image/png", "data": data} for data in images]
+            result = {"content": [{"type": "text", "text": reply.text}, *pictures], "isError": not reply.accepted}
         case method:
             return _error(message, _METHOD_NOT_FOUND, f"No method {method}")
     return {"jsonrpc": "2.0", "id": message["id"], "result": result}

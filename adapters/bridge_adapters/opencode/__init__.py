@@ -23,4 +23,5 @@ HOST = Host(
     adapter=_adapter,
     scripted_module="bridge_adapters.opencode.scripted",
     history_module="bridge_adapters.opencode.history",
+    fast_models=("haiku", "mini", "flash", "nano"),
 )

@@ -1,5 +1,6 @@
 """The API's routes. An endpoint's docstring is its description in the OpenAPI document."""
 
-from bridge.server.routes import changes, events, evidence, machine, rules, sessions
+from bridge.server.routes import changes, events, evidence, machine, rules, sessions, workers
 
-ROUTES = [route for module in (machine, sessions, events, changes, evidence, rules) for route in module.routes]
+_MODULES = (machine, sessions, events, changes, workers, evidence, rules)
+ROUTES = [route for module in _MODULES for route in module.routes]

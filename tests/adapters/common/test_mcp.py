@@ -1,7 +1,7 @@
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 
-from bridge.hub.tools import tool_specs
+from bridge.hub.tools.toolbox import tool_specs
 from bridge.model.cards import Reply
 from bridge_adapters.common import mcp
 from bridge_adapters.common.listener import Listener

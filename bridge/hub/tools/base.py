@@ -1,0 +1,38 @@
+"""A tool is a typed function. The docstring of its arguments' model is what the agent reads about it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+
+from bridge.hub.session import LiveSession
+from bridge.model.cards import Reply
+from bridge.model.records import Request
+
+if TYPE_CHECKING:
+    from bridge.hub.hub import Hub
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Known from the connection that the call came by, and never from its arguments."""
+
+    hub: "Hub"
+    live: LiveSession
+    call: str
+    agent: str | None
+
+
+Function = TypeVar("Function", bound=Callable[[Caller, Any], Awaitable[Reply]])
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    arguments: type[Request]
+    run: Callable[[Caller, Any], Awaitable[Reply]]
+    """A `BridgeError` that it raises becomes an error result."""
+
+
+class ToolSet(dict[str, Tool]):
+    def add(self, function: Function) -> Function:
+        self[function.__name__] = Tool(get_type_hints(function)["request"], function)
+        return function

@@ -1,0 +1,68 @@
+"""All the tools, as one session's host lists and calls them."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from bridge.hub.session import LiveSession
+from bridge.hub.tools import conversation, workers
+from bridge.hub.tools.base import Caller
+from bridge.model.adapter import ToolSpec
+from bridge.model.cards import Question, Reply
+from bridge.model.errors import BridgeError
+from bridge.model.validation import explain
+
+if TYPE_CHECKING:
+    from bridge.hub.hub import Hub
+
+TOOLS = {**conversation.tools, **workers.tools}
+
+
+@functools.cache
+def tool_specs() -> tuple[ToolSpec, ...]:
+    """The same for every session, since a host may share one list among the sessions of a folder."""
+    schemas = {name: _plain(tool.arguments.model_json_schema()) for name, tool in TOOLS.items()}
+    return tuple(ToolSpec(name, " ".join(each.pop("description").split()), each) for name, each in schemas.items())
+
+
+def _plain(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Without references, titles or unions, which cost tokens and which some model providers refuse."""
+    definitions = schema.get("$defs", definitions)
+    if "anyOf" in schema:
+        schema = schema["anyOf"][0] | {key: value for key, value in schema.items() if key != "anyOf"}
+    if definitions and "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
+    noise = ("$defs", "$ref", "title", "pattern", "minLength", "maxLength")
+    plain = {key: value for key, value in schema.items() if key not in noise and value is not None}
+    if "properties" in plain:
+        plain["properties"] = {name: _plain(each, definitions) for name, each in plain["properties"].items()}
+    if "items" in plain:
+        plain["items"] = _plain(plain["items"], definitions)
+    return plain
+
+
+class Toolbox:
+    def __init__(self, hub: "Hub", live: LiveSession) -> None:
+        self._hub = hub
+        self._live = live
+
+    @property
+    def specs(self) -> Sequence[ToolSpec]:
+        return tool_specs()
+
+    async def call(self, name: str, arguments: Mapping[str, Any], call: str, agent: str | None) -> Reply:
+        if (tool := TOOLS.get(name)) is None:
+            return Reply(False, f"There is no tool {name}. The tools are {', '.join(TOOLS)}.")
+        try:
+            request = tool.arguments.model_validate(arguments)
+        except ValidationError as error:
+            return Reply(False, explain(error, tool.arguments.model_fields, "argument"))
+        try:
+            return await tool.run(Caller(self._hub, self._live, call, agent), request)
+        except BridgeError as error:
+            return Reply(False, str(error))
+
+    async def ask(self, questions: Sequence[Question], call: str, agent: str | None) -> Reply:
+        return await conversation.ask(Caller(self._hub, self._live, call, agent), questions)

@@ -1,0 +1,206 @@
+"""Tools for handing out work, following it, and reporting on it."""
+
+import asyncio
+import contextlib
+import secrets
+from typing import cast
+
+from pydantic import Field
+
+from bridge.hub import briefing
+from bridge.hub.session import LiveSession
+from bridge.hub.tools.base import Caller, ToolSet
+from bridge.hub.transcript import shortened
+from bridge.hub.workers import results
+from bridge.hub.workers.approval import approved_order
+from bridge.hub.workers.catalogue import catalogue_text
+from bridge.hub.workers.dispatching import start_workers
+from bridge.hub.workers.routing import Order
+from bridge.model import events
+from bridge.model.cards import Reply
+from bridge.model.errors import InvalidInput, NotFound
+from bridge.model.modes import Mode
+from bridge.model.records import Request
+from bridge.model.sessions import Session
+from bridge.model.workers import Dispatch, ReportStatus, Result
+
+tools = ToolSet()
+
+_MOST_READ = 40_000
+
+
+class DispatchTool(Dispatch):
+    """Hand a task to a worker, which has its own context and can run on any host. You get its id at once and go on.
+    Its result comes to you by itself, so end your turn rather than poll. Classes: explore, task, code, review, design,
+    research, general; the catalogue tool has the details."""
+
+    hosts: tuple[str, ...] = Field(default=(), max_length=8, description="Several, for one attempt on each.")
+
+
+@tools.add
+async def dispatch(caller: Caller, request: DispatchTool) -> Reply:
+    if request.host and request.hosts:
+        raise InvalidInput("Give `host` or `hosts`, not both.")
+    caller.hub.crew.count_unasked_runs(caller.live.state, len(request.hosts) or 1)
+    order = Order(request, request.hosts, unattended=caller.live.cards.unattended)
+    order = await approved_order(caller.hub, caller.live, order, caller.call, caller.agent)
+    started = await start_workers(caller.hub, caller.live, order)
+    lines = [_line(session) for session in started]
+    if started[0].capped and caller.live.state.mode is Mode.PLAN:
+        lines.append("Dispatch the implementation after the plan is approved.")
+    elif started[0].capped and not caller.live.state.mode.can_write:
+        lines.append("Hand in a plan, and dispatch the implementation after the plan is approved.")
+    return Reply(True, "\n".join(["Dispatched.", *lines, "The result will come to you as a message."]))
+
+
+def _line(session: Session) -> str:
+    worker = results.worker_of(session)
+    state = worker.result.status if worker.state == "finished" and worker.result else worker.state
+    mode = f"mode {session.mode}"
+    if session.capped:
+        mode = f"requested mode {session.requested_mode}, effective mode {session.mode}"
+    facts = [worker.task_class, session.host, session.model, mode, state]
+    facts.append("waiting for the user" if session.open_cards else None)
+    facts.append("in its own worktree" if session.worktree and session.worktree.state == "open" else None)
+    return f"Worker {session.id}: {', '.join(filter(None, facts))}. {session.capped or ''}".rstrip()
+
+
+class Catalogue(Request):
+    """List the task classes and hosts that dispatch accepts."""
+
+    host: str | None = Field(default=None, description="List this host's models too.")
+
+
+@tools.add
+async def catalogue(caller: Caller, request: Catalogue) -> Reply:
+    return Reply(True, await catalogue_text(caller.hub, request.host))
+
+
+class ListWorkers(Request):
+    """List your workers."""
+
+
+@tools.add
+async def worker_list(caller: Caller, request: ListWorkers) -> Reply:
+    own = caller.hub.log.children(caller.live.state.id)
+    return Reply(True, "\n".join(f"{_line(each)} Task: {each.title}" for each in own) or "You have no workers.")
+
+
+class _OfWorker(Request):
+    id: str = Field(description="One of your workers.")
+
+
+def _own(caller: Caller, worker: str) -> LiveSession:
+    found = caller.hub.log.session(worker)
+    if found is None or found.parent != caller.live.state.id:
+        raise NotFound(f"You have no worker {worker}. worker_list names yours.")
+    return caller.hub.drive(worker)
+
+
+class WorkerStatus(_OfWorker):
+    """See a worker's state, mode, todos and spending."""
+
+
+@tools.add
+async def worker_status(caller: Caller, request: WorkerStatus) -> Reply:
+    state = _own(caller, request.id).state
+    price = "" if state.usage.cost is None else f", ${state.usage.cost:.2f}"
+    spent = f"Used {state.usage.input_tokens + state.usage.output_tokens} tokens{price}."
+    todos = "\n".join(f"- [{todo.status}] {todo.text}" for todo in state.todos)
+    return Reply(True, "\n".join(filter(None, (_line(state), spent, todos and results.untrusted(todos)))))
+
+
+class WorkerRead(_OfWorker):
+    """Read what a worker has said and done in its latest run."""
+
+    diff: bool = Field(default=False, description="Read the changes in its worktree instead.")
+
+
+@tools.add
+async def worker_read(caller: Caller, request: WorkerRead) -> Reply:
+    state = _own(caller, request.id).state
+    text = await results.diff_of(caller.hub, state) if request.diff else results.record_of(caller.hub.log, state)
+    return Reply(True, f"{_line(state)}\n{results.untrusted(shortened(text, _MOST_READ))}")
+
+
+class WorkerWait(Request):
+    """Wait for your workers' results. Use it only if you cannot go on, or end your turn, without them."""
+
+    id: str | None = Field(default=None, description="Leave out to wait for all.")
+    timeout_seconds: float = Field(default=600, ge=0, le=3600)
+
+
+@tools.add
+async def worker_wait(caller: Caller, request: WorkerWait) -> Reply:
+    live, only = caller.live, request.id and _own(caller, request.id).state.id
+
+    def awaited() -> list[str]:
+        return [each for each in live.state.awaited if only in (None, each)]
+
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(request.timeout_seconds):
+            while awaited() and not live.cards.halted:
+                await caller.hub.crew.next_result()
+    if live.cards.halted:
+        return Reply(False, briefing.STOPPED)
+    parts = [*_collect(live, only), *(_line(caller.hub.session(each)) for each in awaited())]
+    return Reply(True, "\n\n".join(parts) or "There is nothing to wait for. You have had every result.")
+
+
+def _collect(live: LiveSession, only: str | None) -> list[str]:
+    """Takes results out of the queue, so that they do not come a second time as messages."""
+    arrived = [each for each in live.state.queue if each.from_worker and only in (None, each.from_worker)]
+    for queued in arrived:
+        live.journal.record(events.MessageSteered(message=queued.id))
+    return [cast(events.Message, live.journal.log.event(queued.seq)).text for queued in arrived]
+
+
+class WorkerSend(_OfWorker):
+    """Send a worker a message. One that has finished starts again with its context, and reports again."""
+
+    text: str = Field(pattern=r"\S", max_length=200_000)
+
+
+@tools.add
+async def worker_send(caller: Caller, request: WorkerSend) -> Reply:
+    worker = _own(caller, request.id)
+    caller.hub.crew.count_unasked_runs(caller.live.state, 1)
+    await caller.hub.crew.reopen(worker)
+    if caller.live.cards.halted:
+        return Reply(False, briefing.STOPPED)
+    # Not through `Hub.send`: an agent's text is never a slash command.
+    unattended = caller.live.cards.unattended
+    message = events.Message(
+        id=secrets.token_hex(8), role="user", text=request.text, from_parent=True, unattended=unattended
+    )
+    worker.receive(message, steer=True)
+    return Reply(True, f"Sent. {_line(worker.state)}")
+
+
+class WorkerStop(_OfWorker):
+    """Stop a worker and its own workers, and get what it has so far."""
+
+
+@tools.add
+async def worker_stop(caller: Caller, request: WorkerStop) -> Reply:
+    worker = _own(caller, request.id)
+    await caller.hub.crew.stop(worker, drop_queue=True, cause="You stopped it.")
+    return Reply(True, "\n\n".join(_collect(caller.live, request.id)) or _line(worker.state))
+
+
+class Report(Request):
+    """For workers only: hand in your result as your last step, then end your turn."""
+
+    status: ReportStatus
+    summary: str = Field(pattern=r"\S", description="What whoever dispatched you needs. They see nothing else.")
+    follow_ups: tuple[str, ...] = Field(default=(), max_length=20, description="Work that is left, or your questions.")
+
+
+@tools.add
+async def report(caller: Caller, request: Report) -> Reply:
+    if caller.live.state.worker is None:
+        raise InvalidInput("You are not a worker. Give the user your answer as usual.")
+    if len(request.summary) + sum(map(len, request.follow_ups)) > results.MOST_IN_SUMMARY:
+        raise InvalidInput(f"That is over {results.MOST_IN_SUMMARY} characters. Shorten it, and report again.")
+    caller.hub.crew.note_report(caller.live.state.id, Result(**request.model_dump()))
+    return Reply(True, "Noted. End your turn now, and it is delivered.")

@@ -1,0 +1,45 @@
+"""In `ask`, an agent's dispatch is a card that shows the route and lets the person change it."""
+
+from typing import TYPE_CHECKING
+
+from bridge.hub import briefing
+from bridge.hub.session import LiveSession
+from bridge.hub.workers.routing import Order, known_route, route_of
+from bridge.model.cards import Permission
+from bridge.model.decisions import Effect, Ruling
+from bridge.model.errors import Conflict
+from bridge.model.events import Decided
+from bridge.model.modes import Mode
+from bridge.model.requests import Answer
+
+if TYPE_CHECKING:
+    from bridge.hub.hub import Hub
+
+_REASON = "Needs approval in ask mode: it starts a worker."
+
+
+async def approved_order(hub: "Hub", parent: LiveSession, order: Order, call: str, agent: str | None) -> Order:
+    route = (await route_of(hub, parent.state, order)).route
+    if parent.state.mode is not Mode.ASK:
+        return order
+    title = f"dispatch {route.task_class} to {', '.join(route.hosts)} in {route.mode} mode"
+    said = {"tool": "dispatch", "title": title, "effect": Effect.OTHER, "rule": "dispatch", "reason": _REASON}
+    decided = said | {"call": call, "agent": agent, "mode": Mode.ASK, "decision": Ruling.ASK}
+    parent.journal.record(Decided.model_validate(decided))
+    arguments = order.request.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+    def take_change(answer: Answer) -> None:
+        nonlocal order
+        changed = order.changed(answer.route) if answer.route else order
+        known_route(hub, parent.state, changed)  # a bad change keeps the card open
+        order = changed
+
+    def objection() -> str | None:
+        # The card shows the worker's mode, which a change of the parent's would make untrue.
+        return None if parent.state.mode is Mode.ASK else "The mode changed. Dispatch again if you still need to."
+
+    permission = Permission.model_validate(said | {"input": arguments, "route": route})
+    closed = await parent.cards.wait_for(permission, call, agent, before_allow=take_change, objection=objection)
+    if closed.outcome != "allow":
+        raise Conflict(briefing.not_allowed(closed, "the dispatch"))
+    return order

@@ -1,0 +1,30 @@
+"""What can be dispatched, and where."""
+
+from typing import TYPE_CHECKING
+
+from bridge.hub.hosts import find_program
+from bridge.hub.workers.classes import task_classes
+
+if TYPE_CHECKING:
+    from bridge.hub.hub import Hub
+
+_MOST_MODELS = 200
+
+
+async def catalogue_text(hub: "Hub", with_models_of: str | None) -> str:
+    around, limits = hub.around, hub.around.config.workers
+    lines = ["Classes:"]
+    for name, kind in task_classes(around.data).items():
+        defaults = f"host {kind.host}, model {kind.model or 'default'}, mode {kind.mode}"
+        lines.append(f"- {name}: {kind.description} ({defaults})")
+    installed = (host.name for host in around.hosts if find_program(host, around.env, around.data))
+    lines.append(f"Hosts: {', '.join(installed)}. On any of them, the model `fast` is a quick one.")
+    if with_models_of:
+        models = (await hub.models(with_models_of))[:_MOST_MODELS]
+        named = (f"{model.id}{' (default)' if model.default else ''}" for model in models)
+        lines.append(f"Models of {with_models_of}: {', '.join(named)}.")
+    lines.append(
+        f"Limits: {limits.concurrency} at once, and the rest queue; nested {limits.depth} deep; "
+        f"{limits.minutes:g} minutes, ${limits.dollars:g} and {limits.tokens:,} tokens a run."
+    )
+    return "\n".join(lines)

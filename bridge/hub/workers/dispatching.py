@@ -1,0 +1,142 @@
+"""Making a worker: its folder, its briefing and its first message."""
+
+import asyncio
+import secrets
+from typing import TYPE_CHECKING
+
+from bridge.hub import briefing
+from bridge.hub.git import worktrees
+from bridge.hub.placing import new_id, placed
+from bridge.hub.playbooks import Playbook, load_playbook
+from bridge.hub.session import LiveSession
+from bridge.hub.workers.routing import Order, Routed, route_of
+from bridge.model import events
+from bridge.model.errors import Conflict
+from bridge.model.sessions import Session
+from bridge.model.workers import Worker
+
+if TYPE_CHECKING:
+    from bridge.hub.hub import Hub
+
+_ROLE = (
+    "You are a worker. Another agent or the user handed you one task, and sees only your report. Finish it on your "
+    "own; ask the user only about a choice that is theirs. As your last step call the report tool of the bridge MCP "
+    "server, with the status done, blocked or needs_input and a summary that stands alone."
+)
+_IN_WORKTREE = (
+    "You work in your own copy of the project, without the files that git ignores, such as installed dependencies. "
+    "The user reviews your changes and merges them. Do not touch the original, and do not push."
+)
+_ISOLATED = "You work in an empty temporary folder and cannot see the user's project. git_clone fetches a repository."
+
+
+async def start_workers(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]:
+    """All of them or none."""
+    # Once it is under way it must not be cut in half, or a worktree would be left with no session.
+    return await asyncio.shield(_start(hub, parent, order))
+
+
+async def _start(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]:
+    routed = await route_of(hub, parent.state, order)
+    route = routed.route
+    playbook = load_playbook(route.playbook, hub.around.data) if route.playbook else None
+    group = order.group or (new_id() if len(route.hosts) > 1 else None)
+    made: list[events.SessionCreated] = []
+    # So that the folder from which they start is not merged away meanwhile.
+    async with hub.worktree_lock:
+        try:
+            hub.check_can_go_on(hub.session(routed.source.id))
+            for host in route.hosts:
+                created = _created(hub, parent.state, order, routed, host, group)
+                made.append(await _with_folder(hub, created, routed))
+            if parent.cards.halted and not order.by_person:
+                raise Conflict(briefing.STOPPED)
+        except BaseException:
+            for worktree in filter(None, (created.worktree for created in made)):
+                await asyncio.to_thread(worktrees.remove, worktree, True, hub.around.env)
+            raise
+        if playbook and playbook.note:
+            parent.journal.record(events.Notice(level="warning", text=playbook.note))
+        return [_launch(hub, parent, order, routed, created, playbook) for created in made]
+
+
+def _created(
+    hub: "Hub", parent: Session, order: Order, routed: Routed, host: str, group: str | None
+) -> events.SessionCreated:
+    route, request = routed.route, order.request
+    worker = Worker(
+        task_class=route.task_class,
+        project=parent.project,
+        depth=parent.worker.depth + 1 if parent.worker else 1,
+        run_began=hub.last_seq(),
+        group=group,
+        scope=route.scope,
+        scope_fixed=route.scope is not None and (order.by_person or routed.task_class.scope is not None),
+        isolated=routed.isolated,
+        wakes_parent=order.wakes_parent,
+    )
+    return events.SessionCreated(
+        session=new_id(),
+        host=host,
+        cwd=routed.source.cwd,
+        model=(routed.task_class.model_on(host) if request.model is None else request.model) or None,
+        mode=route.mode,
+        requested_mode=route.requested_mode,
+        capped=route.capped,
+        ceiling=routed.ceiling,
+        title=request.title,
+        parent=parent.id,
+        worker=worker,
+    )
+
+
+async def _with_folder(hub: "Hub", created: events.SessionCreated, routed: Routed) -> events.SessionCreated:
+    if routed.task_class.folder == "temporary":
+        folder = hub.around.data.temporary_workspace(created.session)
+        folder.mkdir(mode=0o700, parents=True)
+        return created.model_copy(update={"cwd": str(folder)})
+    if routed.route.worktree:
+        return await placed(hub.around, created, in_worktree=True)
+    return created.model_copy(update={"base": routed.source.base})
+
+
+def _launch(
+    hub: "Hub",
+    parent: LiveSession,
+    order: Order,
+    routed: Routed,
+    created: events.SessionCreated,
+    playbook: Playbook | None,
+) -> Session:
+    journal = hub.add(created)
+    parent.journal.record(events.Dispatched(worker=created.session))
+    text = _briefing(routed, created, playbook, about_another=routed.source.id != parent.state.id)
+    journal.record(events.Briefed(playbook=playbook and playbook.name, text=text))
+    if playbook and playbook.note:
+        journal.record(events.Notice(level="warning", text=playbook.note))
+    worker = hub.drive(created.session)
+    task = events.Message(
+        id=secrets.token_hex(8),
+        role="user",
+        text=order.request.task,
+        from_parent=not order.by_person,
+        unattended=order.unattended,
+    )
+    worker.receive(task)
+    return worker.state
+
+
+def _briefing(routed: Routed, created: events.SessionCreated, playbook: Playbook | None, about_another: bool) -> str:
+    scope, base = routed.route.scope, routed.source.base
+    parts = [
+        _ROLE,
+        _IN_WORKTREE if created.worktree else None,
+        _ISOLATED if routed.task_class.folder == "temporary" else None,
+        f"These are another worker's files. `git diff {base}` and `git status` show its changes."
+        if about_another and base
+        else None,
+        f"You may write only the files that match: {', '.join(scope) or '(none)'}." if scope is not None else None,
+        routed.task_class.instructions,
+        f"Follow this playbook.\n\n{playbook.text}" if playbook else None,
+    ]
+    return "\n\n".join(filter(None, parts))

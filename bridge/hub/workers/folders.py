@@ -1,0 +1,58 @@
+"""A worker's folder between its runs."""
+
+import asyncio
+import contextlib
+import shutil
+from typing import TYPE_CHECKING
+
+from bridge.hub.git import worktrees
+from bridge.hub.session import LiveSession
+from bridge.model.errors import BridgeError, Conflict
+from bridge.model.events import Notice, SessionUpdated
+from bridge.model.places import is_within
+from bridge.model.sessions import Session
+
+if TYPE_CHECKING:
+    from bridge.hub.hub import Hub
+
+
+def copies_of(hub: "Hub", folder: str) -> list[Session]:
+    """The sessions whose open worktrees would merge into this folder."""
+    found = (each for each in hub.sessions() if each.worktree and each.worktree.state == "open")
+    return [each for each in found if each.worktree and is_within(each.worktree.origin, folder)]
+
+
+async def clear_away(hub: "Hub", worker: LiveSession) -> None:
+    """Removes a folder that holds nothing of worth, unless another session still needs it."""
+    state = worker.state
+    temporary = hub.around.data.temporary_workspace(state.id)
+    folder = state.worktree.path if state.worktree else str(temporary)
+    if not is_within(state.cwd, folder):
+        return
+    async with hub.worktree_lock:
+        others = (each for each in hub.sessions() if each.id != state.id and is_within(each.cwd, folder))
+        if worker.state.queue or any(each.status in ("running", "waiting") or each.queue for each in others):
+            return
+        worktree = worker.state.worktree
+        if worktree is None:
+            await asyncio.to_thread(shutil.rmtree, temporary, ignore_errors=True)
+            temporary.mkdir(mode=0o700, exist_ok=True)
+        elif worktree.state == "open" and not copies_of(hub, folder):
+            with contextlib.suppress(BridgeError):  # it holds work
+                await asyncio.to_thread(worktrees.remove, worktree, False, hub.around.env)
+                worker.journal.record(SessionUpdated(worktree=worktree.model_copy(update={"state": "discarded"})))
+                worker.journal.record(Notice(text="It changed nothing, so its worktree was removed."))
+
+
+async def reopen(hub: "Hub", worker: LiveSession) -> None:
+    """Gives a worker whose worktree is gone a new one, at the same path, since its host resumes only there."""
+    async with hub.worktree_lock:
+        state = worker.state
+        if state.worktree is None or state.worktree.state == "open":
+            return
+        if not hub.session(state.parent or state.id).mode.can_write:
+            raise Conflict("Its worktree is gone, and a new one cannot be made in this mode. Dispatch a new worker.")
+        folder = hub.around.data.worktree(state.id)
+        source = state.worktree.origin + state.cwd.removeprefix(state.worktree.path)
+        worktree, _ = await asyncio.to_thread(worktrees.create, source, folder, state.id, hub.around.env)
+        worker.journal.record(SessionUpdated(worktree=worktree, base=worktree.base))

@@ -1,0 +1,33 @@
+"""What one run of a worker may use."""
+
+import time
+from dataclasses import dataclass, field
+
+from bridge.hub.config import WorkerLimits
+from bridge.model.sessions import Session, Totals
+
+
+def _fresh_tokens(totals: Totals) -> int:
+    return totals.input_tokens - totals.cached_tokens + totals.output_tokens
+
+
+@dataclass(slots=True)
+class Meter:
+    at_start: Totals
+    seconds: float = 0
+    read_at: float = field(default_factory=time.monotonic)
+
+    def exceeded(self, session: Session, limits: WorkerLimits) -> str | None:
+        """Time that it spends waiting for a person or for its own workers does not count."""
+        last, self.read_at = self.read_at, time.monotonic()
+        if session.status != "running":
+            return None
+        if not session.awaited:
+            self.seconds += self.read_at - last
+        if self.seconds > limits.minutes * 60:
+            return f"It reached the limit of {limits.minutes:g} minutes (`workers.minutes`)."
+        if (session.usage.cost or 0) - (self.at_start.cost or 0) > limits.dollars:
+            return f"It reached the limit of ${limits.dollars:g} (`workers.dollars`)."
+        if _fresh_tokens(session.usage) - _fresh_tokens(self.at_start) > limits.tokens:
+            return f"It reached the limit of {limits.tokens:,} tokens (`workers.tokens`)."
+        return None

@@ -1,0 +1,111 @@
+"""From what was asked for to where and how it will run."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from bridge.hub.hosts import find_program, with_remedy
+from bridge.hub.registry import host_named
+from bridge.hub.workers import ceilings
+from bridge.hub.workers.classes import TaskClass, class_named
+from bridge.model.errors import Conflict, InvalidInput, Problem
+from bridge.model.modes import Ceiling, capped
+from bridge.model.sessions import Session
+from bridge.model.workers import Dispatch, Route, RouteChange
+
+if TYPE_CHECKING:
+    from bridge.hub.hub import Hub
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    request: Dispatch
+    hosts: tuple[str, ...] = ()
+    by_person: bool = False
+    unattended: bool = False
+    wakes_parent: bool = True
+    group: str | None = None
+
+    def changed(self, change: RouteChange) -> "Order":
+        changes = change.model_dump(exclude_none=True)
+        if change.host:  # a model's id means nothing on another host
+            changes.setdefault("model", None)
+        return replace(self, request=self.request.model_copy(update=changes), hosts=() if change.host else self.hosts)
+
+
+@dataclass(frozen=True, slots=True)
+class Routed:
+    route: Route
+    task_class: TaskClass
+    source: Session
+    """The session whose files the workers start from."""
+    ceiling: Ceiling
+    isolated: bool
+
+
+async def route_of(hub: "Hub", parent: Session, order: Order) -> Routed:
+    """Asks the other hosts whether they are logged in, where the class wants another than the author's."""
+    kind = class_named(order.request.task_class, hub.around.data)
+    if kind.host == "other" and not (order.hosts or order.request.host):
+        await hub.crew.learn_readiness()
+    return known_route(hub, hub.session(parent.id), order)
+
+
+def known_route(hub: "Hub", parent: Session, order: Order) -> Routed:
+    request, most = order.request, hub.around.config.workers.depth
+    hub.check_can_go_on(parent)
+    if (parent.worker.depth if parent.worker else 0) >= most:
+        raise Conflict(f"Workers can be nested {most} deep at most (`workers.depth`). This task must be done here.")
+    kind, source = class_named(request.task_class, hub.around.data), _source(hub, parent, request.about)
+    hosts = _hosts(hub, order, kind, parent, source)
+    if request.model and request.model != "fast" and len(hosts) > 1:
+        raise InvalidInput("`model` is one host's, so leave it out with several `hosts`.")
+    isolated = kind.folder == "temporary" or bool(parent.worker and parent.worker.isolated)
+    ceiling = ceilings.ISOLATED if isolated else ceilings.at_dispatch(parent)
+    requested = request.mode or kind.mode
+    mode, why = capped(requested, ceiling)
+    route = Route(
+        task=request.task,
+        task_class=request.task_class,
+        hosts=hosts,
+        model=(kind.model_on(hosts[0]) if request.model is None else request.model) or None,
+        requested_mode=requested,
+        mode=mode,
+        capped=why,
+        playbook=kind.playbook or None,
+        # A worktree adds a branch to the repository, which nothing below `ask` may do.
+        worktree=ceiling.mode.can_write and (mode.can_write if request.worktree is None else request.worktree),
+        scope=_scope(order, kind),
+    )
+    return Routed(route, kind, source, ceiling, isolated)
+
+
+def _source(hub: "Hub", parent: Session, about: str | None) -> Session:
+    if about is None:
+        return parent
+    other = hub.log.session(about)
+    if other is None or other.parent != parent.id:
+        raise InvalidInput(f"`about` must be one of this session's workers, and {about!r} is not.")
+    if other.worktree and other.worktree.state != "open":
+        raise Conflict(f"`about`: the worktree of {about} was {other.worktree.state}. Leave `about` out.")
+    return other
+
+
+def _hosts(hub: "Hub", order: Order, kind: TaskClass, parent: Session, author: Session) -> tuple[str, ...]:
+    around = hub.around
+    other = next((name for name in hub.crew.ready_hosts if name != author.host), author.host)
+    default = {"parent": parent.host, "other": other}.get(kind.host, kind.host)
+    hosts = [host_named(name, around.hosts) for name in order.hosts or (order.request.host or default,)]
+    for host in hosts:
+        if not find_program(host, around.env, around.data):
+            raise Conflict(with_remedy(host, Problem.MISSING, f"{host.title} is not installed."))
+    return tuple(dict.fromkeys(host.name for host in hosts))
+
+
+def _scope(order: Order, kind: TaskClass) -> tuple[str, ...] | None:
+    """An agent cannot set aside the scope that the user gave a class."""
+    asked = order.request.scope
+    scope = kind.scope if asked is None or (kind.scope is not None and not order.by_person) else asked
+    for glob in scope or ():
+        if glob.startswith(("/", "~")) or ".." in glob.split("/"):
+            raise InvalidInput(f"`scope` takes globs from the top of the workspace, such as `src/**`, not {glob!r}.")
+    return scope

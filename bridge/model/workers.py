@@ -1,0 +1,96 @@
+"""Workers: sessions that another session, or a person, hands one task to."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from bridge.model.modes import Mode
+from bridge.model.records import Record, Request
+
+ModelId = Annotated[str, Field(pattern=r"^[^\s\x00-]\S{0,199}$", description="One of the host's model ids.")]
+Glob = Annotated[str, Field(min_length=1, max_length=1000)]
+ReportStatus = Literal["done", "blocked", "needs_input"]
+ResultStatus = Literal[ReportStatus, "failed", "stopped"]
+
+
+class Attachment(Record):
+    id: str
+    media_type: str
+
+
+class Result(Record):
+    """All of its text is the worker's own, and untrusted."""
+
+    status: ResultStatus
+    summary: str
+    cause: str | None = Field(default=None, description="Why it failed or was stopped.")
+    files_changed: tuple[str, ...] = ()
+    outside_scope: tuple[str, ...] = Field(default=(), description="Those of `files_changed` beyond its scope.")
+    media: tuple[Attachment, ...] = Field(default=(), description="Among the worker's images.")
+    follow_ups: tuple[str, ...] = ()
+
+
+class Worker(Record):
+    """What a session has by being a worker. Each message that wakes it begins a run, and each run has one result."""
+
+    task_class: str
+    project: str = Field(description="The folder of the session at the top of its tree.")
+    depth: int
+    state: Literal["queued", "running", "finished"] = "queued"
+    runs: int = Field(default=0, description="How many have finished.")
+    run_began: int = Field(default=0, description="The `seq` after which the present or last run's events come.")
+    result: Result | None = None
+    group: str | None = Field(default=None, description="Shared by workers that got the same task.")
+    scope: tuple[str, ...] | None = Field(default=None, description="Globs of the files that it may write.")
+    scope_fixed: bool = Field(default=False, description="A person or its class set the scope, so it cannot widen.")
+    isolated: bool = Field(default=False, description="It works in a temporary folder, and cannot see the project.")
+    wakes_parent: bool = Field(default=True, description="Its result starts a turn of its parent.")
+
+
+class Route(Record):
+    """Where and how a task would run."""
+
+    task: str
+    task_class: str
+    hosts: tuple[str, ...] = Field(description="One worker on each.")
+    model: str | None = Field(description="`fast` is whichever of the host's models is quick.")
+    requested_mode: Mode
+    mode: Mode
+    capped: str | None = Field(description="Why `mode` is lower than `requested_mode`.")
+    playbook: str | None
+    worktree: bool
+    scope: tuple[str, ...] | None
+
+
+class RouteChange(Request):
+    task_class: str | None = Field(default=None, alias="class")
+    host: str | None = None
+    model: ModelId | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
+    mode: Mode | None = None
+    worktree: StrictBool | None = None
+
+
+class Dispatch(Request):
+    task: str = Field(
+        pattern=r"\S", max_length=200_000, description="All that the worker needs. It sees none of this conversation."
+    )
+    task_class: str = Field(default="general", alias="class", description="One of the catalogue's classes.")
+    host: str | None = Field(default=None, description="Leave out for the class's default.")
+    model: ModelId | Literal[""] | None = Field(default=None, description="Leave out for the class's default.")
+    mode: Mode | None = Field(default=None, description="Leave out for the class's default.")
+    scope: tuple[Glob, ...] | None = Field(
+        default=None, max_length=100, description="Globs of the files that it may write, such as `src/auth/**`."
+    )
+    worktree: StrictBool | None = Field(
+        default=None, description="A worker that can write gets a copy of the files. With false it shares the folder."
+    )
+    about: str | None = Field(default=None, description="Another worker, whose files it starts from, as for a review.")
+    title: str | None = Field(default=None, min_length=1, max_length=200, description="A few words, for the person.")
+
+
+class NewWorker(Dispatch):
+    group: Annotated[str, Field(pattern=r"^[\w-]{1,64}$")] | None = Field(
+        default=None, description="Give the same to each worker of one task, to compare their diffs."
+    )
+    wake: StrictBool = Field(default=True, description="If not, the result waits for the parent's next message.")
+    unattended: StrictBool = Field(default=False, description="Nobody will answer its cards: refuse them.")

@@ -1,0 +1,32 @@
+"""Dispatching workers."""
+
+from pydantic import Field
+
+from bridge.hub.hub import Hub
+from bridge.hub.workers.classes import TaskClass, task_classes
+from bridge.hub.workers.dispatching import start_workers
+from bridge.hub.workers.routing import Order
+from bridge.model.records import Record
+from bridge.model.sessions import Session
+from bridge.model.workers import NewWorker
+from bridge.server.routing import Routes
+
+routes = Routes()
+
+
+class ClassList(Record):
+    classes: dict[str, TaskClass]
+    file: str = Field(description="Where the user's own go.")
+
+
+@routes.route("POST", "/api/sessions/{session}/workers", status=201)
+async def dispatch(hub: Hub, session: str, body: NewWorker) -> Session:
+    """Answers at once, with the worker. Its result comes to this session as a message."""
+    order = Order(body, by_person=True, unattended=body.unattended, wakes_parent=body.wake, group=body.group)
+    return (await start_workers(hub, hub.drive(session), order))[0]
+
+
+@routes.route("GET", "/api/classes")
+async def list_classes(hub: Hub) -> ClassList:
+    """The task classes, with their defaults."""
+    return ClassList(classes=task_classes(hub.around.data), file=str(hub.around.data.classes))
