@@ -9,4 +9,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         host = getattr(item, "callspec", None) and item.callspec.params.get("host")
         shared = item.path.parent.name == "contract" and host
-        item.add_marker(pytest.mark.xdist_group(f"contract-{host}" if shared else "-".join(item.path.parts[-2:])))
+        own = "panel" if item.path.parent.name == "panel" else "-".join(item.path.parts[-2:])
+        item.add_marker(pytest.mark.xdist_group(f"contract-{host}" if shared else own))

@@ -4,20 +4,35 @@ import contextlib
 import shutil
 from pathlib import Path
 
-from playwright.async_api import async_playwright
+from playwright.async_api import async_playwright, expect
 
-from tests.support.api import TOKEN
+from bridge.scripted import script
+from tests.support.api import TOKEN, SessionApi
 
 AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@contextlib.asynccontextmanager
-async def chromium():
+def launch_options():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     assert program, "Chromium is missing. `scripts/install --dev` installs it."
+    return {"executable_path": program, "args": QUIET}
+
+
+@contextlib.asynccontextmanager
+async def own_profile(browser, folder, **options):
+    """A page outside a private window, in which Chromium would neither install an app nor show a notification."""
+    context = await browser.browser_type.launch_persistent_context(folder / "profile", **launch_options(), **options)
+    try:
+        yield context.pages[0]
+    finally:
+        await context.close()
+
+
+@contextlib.asynccontextmanager
+async def chromium():
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=program, args=QUIET)
+        browser = await playwright.chromium.launch(**launch_options())
         try:
             yield browser
         finally:
@@ -44,9 +59,39 @@ async def panel(browser, url, path="/", token=TOKEN, width=1440, height=900, **o
 
 
 async def accessibility_faults(page):
-    await page.evaluate(AXE.read_text())
+    if not await page.evaluate("'axe' in window"):
+        await page.evaluate(AXE.read_text())
     tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
-    found = await page.evaluate("(tags) => axe.run({runOnly: tags})", tags)
+    found = await page.evaluate(
+        "(tags) => axe.run({runOnly: tags, resultTypes: ['violations']}).then(({violations}) => ({violations}))", tags
+    )
     faults = [(each["id"], node["html"][:200]) for each in found["violations"] for node in each["nodes"]]
-    spills = "[document.documentElement, ...document.querySelectorAll('.scroller')].some(e => e.scrollWidth > e.clientWidth)"
+    spills = (
+        "[document.documentElement, ...document.querySelectorAll('.scroller')].some(e => e.scrollWidth > e.clientWidth)"
+    )
     return faults + (["scrolls sideways"] if await page.evaluate(spills) else [])
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def field(within, label):
+    return within.get_by_label(label, exact=True)
+
+
+async def say(page, steps, key="Enter"):
+    """Sends a message from the prompt box, and waits until the hub has it."""
+    await field(page, "Message").fill(steps if isinstance(steps, str) else script.prompt(steps))
+    await field(page, "Message").press(key)
+    await expect(field(page, "Message")).to_have_value("")
+
+
+async def from_menu(page, command):
+    await button(page, "Session menu").click()
+    await button(page, command).click()
+
+
+async def shown_session(page, api, besides=None):
+    await page.wait_for_url(lambda url: "/sessions/" in url and not (besides and besides.id in url))
+    return SessionApi(api, page.url.rpartition("/")[2])

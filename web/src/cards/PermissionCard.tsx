@@ -5,6 +5,7 @@ import { Exact, HubText } from "../ui/basics";
 import { Diff } from "../ui/Diff";
 import { Check } from "../ui/fields";
 import { withTilde } from "../ui/format";
+import { Reason } from "../ui/Reason";
 import type { CardProps } from "./answering";
 import { Refusal } from "./Refusal";
 
@@ -28,19 +29,20 @@ export function PermissionCard({ card, answering: { answer } }: CardProps) {
       <h2>
         {headingOf(permission)} {card.agent && <span class="tag">subagent</span>}
       </h2>
-      {diff ? (
-        <div class="framed" tabIndex={0}>
-          <Diff diff={diff} />
-        </div>
-      ) : (
+      {(command !== null || !diff) && (
         <pre class="exact">
           <Exact text={command ?? JSON.stringify(permission.input, null, 2)} />
         </pre>
       )}
+      {diff && (
+        <div class="framed" tabIndex={0}>
+          <Diff diff={diff} />
+        </div>
+      )}
       {cwd && cwd !== workspace && <Paths label="Starts in" paths={[cwd]} />}
       {outside.length > 0 && <Paths label="Outside the workspace" paths={outside} />}
       <p class="muted small">
-        <HubText text={permission.reason} /> <span class="tag">{permission.rule}</span>
+        <Reason text={permission.reason} session={card.session} /> <span class="tag">{permission.rule}</span>
       </p>
       {folders.length > 0 && (
         <Check value={addFolders} onChange={setAddFolders}>

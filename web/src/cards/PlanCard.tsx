@@ -37,13 +37,13 @@ export function PlanCard({ card, answering: { answer } }: CardProps) {
         <button class="primary" onClick={() => answer({ answer: "allow", mode, plan: edited })}>
           Allow
         </button>
-        <span class="muted">and go on in</span>
+        <span class="muted">then</span>
         <Select label="Mode after approval" value={mode} onChange={setMode} options={modeOptions} />
         <span class="grow" />
         <button aria-expanded={then === "send-back"} onClick={() => setThen(then ? null : "send-back")}>
           Send back…
         </button>
-        <button onClick={() => setThen("hand-over")}>Hand to another host…</button>
+        <button onClick={() => setThen("hand-over")}>To another host…</button>
       </div>
       {then === "send-back" && (
         <Refusal

@@ -1,7 +1,7 @@
 import type { Signal } from "@preact/signals";
 import { Trash2 } from "lucide-preact";
 import type { Api } from "../api/types";
-import { IconButton } from "../ui/basics";
+import { Exact, IconButton } from "../ui/basics";
 import { Counts, Diff, numberOf } from "../ui/Diff";
 import { Fold } from "../ui/Fold";
 import { typing } from "../ui/hooks";
@@ -40,7 +40,9 @@ export function strayComments(files: Api["FileDiff"][], comments: Comment[]): Co
 export function FileView({ file, open, comments }: Props) {
   const summary = (
     <>
-      <span class="subject">{file.old_path ? `${file.old_path} → ${file.path}` : file.path}</span>
+      <span class="subject">
+        <Exact text={file.old_path ? `${file.old_path} → ${file.path}` : file.path} />
+      </span>
       {file.status !== "modified" && <span class="tag">{file.status}</span>}
       {(file.old_mode ?? "file") !== file.mode && <span class="tag">{file.mode}</span>}
       {!file.uncommitted && <span class="tag">committed</span>}

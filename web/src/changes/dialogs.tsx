@@ -4,6 +4,7 @@ import type { Api, Session } from "../api/types";
 import type { DialogProps } from "../shell/dialogs";
 import { keep } from "../state/hub";
 import { say } from "../state/toasts";
+import { Exact } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
 import { Check, Field } from "../ui/fields";
 import { withTilde } from "../ui/format";
@@ -36,7 +37,9 @@ export function CommitDialog(props: Props & { files: Api["FileDiff"][]; unlisted
             value={!leftOut.includes(path)}
             onChange={(kept) => setLeftOut(kept ? leftOut.filter((each) => each !== path) : [...leftOut, path])}
           >
-            <code>{path}</code>
+            <code>
+              <Exact text={path} />
+            </code>
           </Check>
         ))}
       </div>

@@ -4,11 +4,12 @@ import type { Api } from "../api/types";
 import { outcomeOf } from "../session/ToolRow";
 import { hostTitle, newestFirst, sessions, titleOf } from "../state/hub";
 import { address, go, sessionPath } from "../state/router";
-import { Ago, Empty, Exact, HubText, ModeTag, Page, Problem } from "../ui/basics";
+import { Ago, Empty, Exact, ModeTag, Page, Problem } from "../ui/basics";
 import { hostOptions, modeOptions, Select } from "../ui/fields";
 import { Fold } from "../ui/Fold";
-import { moment } from "../ui/format";
+import { moment, toolName } from "../ui/format";
 import { typing, useLoaded, useSettled } from "../ui/hooks";
+import { Reason } from "../ui/Reason";
 import { Outcome, TryCommand } from "./TryCommand";
 
 const TYPED = { text: "Text", path: "Path", rule: "Rule" };
@@ -82,7 +83,8 @@ function Decision({ entry }: { entry: Api["AuditEntry"] }) {
   const summary = (
     <>
       <Outcome outcome={entry.outcome} />
-      <span class="subject grow">{entry.title || entry.tool}</span>
+      <span class="tool">{toolName(entry.tool)}</span>
+      <span class="subject grow">{entry.title}</span>
       <span class="muted roomy">{entry.rule}</span>
       <span class="roomy">
         <ModeTag mode={entry.mode} />
@@ -99,7 +101,8 @@ function Decision({ entry }: { entry: Api["AuditEntry"] }) {
           <Exact text={[entry.title || entry.tool, ...entry.paths].join("\n")} />
         </pre>
         <p>
-          <HubText text={entry.reason} /> {entry.card && `The card was ${outcomeOf(entry.card)}.`}
+          <Reason text={entry.reason} session={entry.session} />{" "}
+          {entry.card && `The card was ${outcomeOf(entry.card)}.`}
         </p>
         <p class="muted small">
           {entry.tool} · {entry.effect} · rule {entry.rule} · {entry.mode} · {hostTitle(entry.host)} ·{" "}

@@ -1,7 +1,6 @@
-import { useState } from "preact/hooks";
 import { token } from "../api/client";
 import { HostList } from "../home/HostList";
-import { canNotify, wantsNotifications } from "../state/attention";
+import { notificationPermission, wantNotifications, wantsNotifications } from "../state/attention";
 import { about } from "../state/hub";
 import { theme } from "../state/theme";
 import { Page } from "../ui/basics";
@@ -35,15 +34,11 @@ export function SettingsPage() {
 }
 
 function Notifications() {
-  const [permission, setPermission] = useState(canNotify() ? Notification.permission : null);
+  const permission = notificationPermission.value;
   if (permission === null) return <p class="muted">Browsers give notifications only on localhost or over HTTPS.</p>;
   if (permission === "denied") return <p class="muted">Notifications are blocked in the browser's site settings.</p>;
-  const choose = (wanted: boolean) => {
-    wantsNotifications.value = wanted;
-    if (wanted) void Notification.requestPermission().then(setPermission);
-  };
   return (
-    <Check value={wantsNotifications.value && permission === "granted"} onChange={choose}>
+    <Check value={wantsNotifications.value && permission === "granted"} onChange={wantNotifications}>
       Notify me when a session needs me or finishes
     </Check>
   );

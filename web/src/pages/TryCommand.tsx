@@ -2,10 +2,11 @@ import { useState } from "preact/hooks";
 import { call } from "../api/client";
 import type { Api, Mode } from "../api/types";
 import { recentFolders } from "../state/hub";
-import { HubText, Problem } from "../ui/basics";
+import { Problem } from "../ui/basics";
 import { modeOptions, Select } from "../ui/fields";
 import { MODE_LABELS, withTilde } from "../ui/format";
 import { submitting, typing, useTask } from "../ui/hooks";
+import { Reason } from "../ui/Reason";
 
 const OUTCOMES: Record<string, [string, string]> = {
   allow: ["Allowed", "good"],
@@ -51,7 +52,7 @@ export function TryCommand() {
       <div role="status">
         {checked && (
           <p>
-            <Outcome outcome={checked.decision} /> <HubText text={checked.reason} />
+            <Outcome outcome={checked.decision} /> <Reason text={checked.reason} />
             <span class="muted small block">
               {MODE_LABELS[checked.mode]} · effect {checked.effect} · rule {checked.rule}
               {checked.sandbox && checked.decision === "allow" && " · runs in the sandbox"}

@@ -9,6 +9,7 @@ import { Empty, IconButton, Problem } from "../ui/basics";
 import { counted, withTilde } from "../ui/format";
 import { typing, useSettled } from "../ui/hooks";
 import { findText } from "./commands";
+import { draftOf } from "./drafts";
 import { Items } from "./Items";
 import { useWindow } from "./window";
 
@@ -19,7 +20,7 @@ export function Conversation({ session, followed }: { session: Session; followed
   const wanted = useSettled(finding?.trim().toLowerCase() ?? "");
   const all = loaded.value ? transcript.items : [];
   const items = wanted ? all.filter((item) => textOf(item).toLowerCase().includes(wanted)) : all;
-  const view = useWindow(items.length, wanted);
+  const view = useWindow(items.length, `${draftOf(session.id).timesSent.value} ${wanted}`);
   const open = cards.value.filter((card) => card.session === session.id);
   return (
     <div class="conversation">

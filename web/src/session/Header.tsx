@@ -9,14 +9,16 @@ import { changesPath, closePane, commandsFor } from "./commands";
 
 export function Header({ session }: { session: Session }) {
   return (
-    <header class="pane-header">
+    <header class="pane-header of-session">
       <div class="grow">
         <h1>{titleOf(session)}</h1>
         <div class="facts">
           <Status session={session} />
           <span>{[hostTitle(session.host), session.model].filter(Boolean).join(" · ")}</span>
-          <span title={withTilde(session.cwd)}>{lastName(projectOf(session))}</span>
-          {session.worktree && <span class="tag">worktree</span>}
+          <span class="place" title={withTilde(session.cwd)}>
+            {lastName(projectOf(session))}
+          </span>
+          {session.worktree && <span class="tag place">worktree</span>}
           {session.archived && <span class="tag">archived</span>}
           <Spending usage={session.usage} />
         </div>

@@ -29,14 +29,14 @@ function drawn(item: Item, session: string) {
     case "assistant":
       return (
         <div class="said" aria-busy={item.streaming}>
-          <Markdown text={item.text} />
+          <Markdown text={item.text} growing={item.streaming} />
           {item.partial && <span class="tag">cut short</span>}
         </div>
       );
     case "reasoning":
       return (
         <Fold class="step reasoning" summary={item.streaming ? "Thinking…" : "Reasoning"}>
-          <Markdown text={item.text} />
+          <Markdown text={item.text} growing={item.streaming} />
         </Fold>
       );
     case "tool":

@@ -55,7 +55,7 @@ export function PromptBox({ draft, label, placeholder, onSubmit, children }: Pro
       }}
     >
       {draft.images.value.length > 0 && (
-        <div class="row">
+        <div class="row thumbnails">
           {draft.images.value.map((url, index) => (
             <span key={index} class="thumbnail">
               <img src={url} alt={`Image ${index + 1} to send`} />
@@ -80,7 +80,7 @@ export function PromptBox({ draft, label, placeholder, onSubmit, children }: Pro
         // An office program copies text along with a picture of it.
         onPaste={(event) => event.clipboardData?.getData("text/plain") || attach(event, event.clipboardData?.files)}
       />
-      <div class="row">
+      <div class="row tools">
         <IconButton icon={ImagePlus} label="Attach images" onClick={() => picker.current?.click()} />
         {children}
       </div>

@@ -3,10 +3,10 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Api } from "../api/types";
 import type { Item, ToolCall } from "../state/transcript";
-import { HubText } from "../ui/basics";
 import { Counts, Diff } from "../ui/Diff";
 import { Fold } from "../ui/Fold";
-import { counted, MODE_LABELS } from "../ui/format";
+import { counted, toolName } from "../ui/format";
+import { Reason } from "../ui/Reason";
 import { readDiff } from "../ui/unified";
 
 const FIRST_CHARACTERS = 20_000;
@@ -48,7 +48,7 @@ export function ToolRow({ call, inner }: { call: ToolCall; inner: (items: Item[]
   const summary = (
     <>
       <Mark class={`mark ${state}`} role="img" aria-hidden={false} aria-label={stateName} />
-      <span class="tool">{started.tool.replace(/^mcp__/, "").replaceAll("__", " ")}</span>
+      <span class="tool">{toolName(started.tool)}</span>
       <span class="subject">{started.title}</span>
       {lines.length > 0 && <Counts added={count("added")} removed={count("removed")} />}
     </>
@@ -61,9 +61,7 @@ export function ToolRow({ call, inner }: { call: ToolCall; inner: (items: Item[]
       {state === "refused" && decision && (
         <p class="refusal">
           {decision.decision === "deny" || !closed ? (
-            <>
-              <strong>Refused in {MODE_LABELS[decision.mode]} mode.</strong> <HubText text={decision.reason} />
-            </>
+            <Reason text={decision.reason} session={decision.session} />
           ) : (
             <>
               <strong>Not run: {outcomeOf(closed)}.</strong> {closed.message}

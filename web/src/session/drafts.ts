@@ -15,6 +15,7 @@ export class Draft {
   readonly text: Signal<string>;
   /** As data URLs. They are too large for the browser's storage, so a reload loses them. */
   readonly images = signal<string[]>([]);
+  readonly timesSent = signal(0);
   /** A send whose answer never came. The same key again lets the hub drop the repeat. */
   private readonly unconfirmed: Signal<{ key: string; text: string; images: number } | null>;
 
@@ -43,6 +44,7 @@ export class Draft {
     const uploads = images.map((url) => ({ data: url.slice(url.indexOf(",") + 1) }));
     const { note } = await send(session, { text, key, steer, images: uploads });
     this.unconfirmed.value = null;
+    this.timesSent.value++;
     if (this.text.value.startsWith(text)) this.text.value = this.text.value.slice(text.length);
     this.images.value = this.images.value.filter((url) => !images.includes(url));
     if (note) say(note);

@@ -46,7 +46,7 @@ export function useWindow(count: number, resetOn: unknown) {
     if (scroller.current && fromEnd !== null) scroller.current.scrollTop = scroller.current.scrollHeight - fromEnd;
     seen.current.fromEnd = null;
   }, [held]);
-  useLayoutEffect(() => hold(null), [resetOn]);
+  useLayoutEffect(toEnd, [resetOn]);
   useLayoutEffect(() => {
     const [outer, inner] = [scroller.current, content.current];
     if (!outer || !inner) return;

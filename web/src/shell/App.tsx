@@ -35,12 +35,13 @@ export function App() {
 function Main() {
   const main = useRef<HTMLElement>(null);
   const path = address.value.pathname;
+  const loaded = about.value !== null;
   useEffect(() => {
     // After a change of page, the keyboard starts where the work is.
-    if (main.current?.contains(document.activeElement) || document.querySelector("dialog[open]")) return;
+    if (!loaded || document.querySelector("main :focus, dialog[open]")) return;
     const typed = matchMedia("(pointer: fine)").matches && main.current?.querySelector(".pane textarea[data-prompt]");
     ((typed as HTMLElement | null) || main.current)?.focus({ preventScroll: true });
-  }, [path]);
+  }, [path, loaded]);
   return (
     <main id="main" ref={main} tabIndex={-1}>
       <div role="status">

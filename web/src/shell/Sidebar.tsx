@@ -1,6 +1,7 @@
 import { computed } from "@preact/signals";
-import { Plus, Search } from "lucide-preact";
+import { Bell, Plus, Search } from "lucide-preact";
 import type { Session } from "../api/types";
+import { notificationPermission, wantNotifications } from "../state/attention";
 import { cards, isBusy, newestFirst, projectOf, titleOf } from "../state/hub";
 import { address, sessionPath, shownSessions } from "../state/router";
 import { IconButton, Status } from "../ui/basics";
@@ -61,6 +62,11 @@ export function Sidebar() {
           ))}
         </div>
       ))}
+      {notificationPermission.value === "default" && (
+        <button class="quiet offer" onClick={() => wantNotifications(true)}>
+          <Bell /> Turn on notifications
+        </button>
+      )}
     </nav>
   );
 }

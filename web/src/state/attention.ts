@@ -29,6 +29,7 @@ export function announce(event: HubEvent): void {
   if (event.type === "turn.ended" && event.status !== "stopped") {
     const session = sessions.peek().get(event.session);
     if (session?.parent) return; // its result goes to its parent
+    if (event.status === "completed" && session?.queue.length) return; // it has more to do
     finished.value = [...new Set([...finished.peek(), event.session])];
     tell(event.session, event.error ?? "Finished", event.session);
   }
@@ -51,6 +52,13 @@ async function withdraw(tag: string): Promise<void> {
 
 /** Browsers offer both only on loopback and over HTTPS. */
 export const canNotify = () => "Notification" in window && "serviceWorker" in navigator;
+
+export const notificationPermission = signal(canNotify() ? Notification.permission : null);
+
+export function wantNotifications(wanted: boolean): void {
+  wantsNotifications.value = wanted;
+  if (wanted) void Notification.requestPermission().then((given) => (notificationPermission.value = given));
+}
 
 export function watchAttention(): void {
   addEventListener("focus", () => (looking.value = true));

@@ -96,6 +96,7 @@ export class Transcript {
         return this.update(event.call, { closed: event });
       }
       case "turn.ended":
+        if (event.status === "failed") this.cutDrafts();
         if (event.status !== "completed") this.append({ ...shown, kind: "remark", event });
         return;
       case "notice":
@@ -108,6 +109,14 @@ export class Transcript {
   /** The text so far of a message that is still being written. */
   draft(kind: "assistant" | "reasoning", id: string, agent: string | null, text: string): void {
     if (this.words.get(kind + id)?.streaming !== false) this.write(kind, id, agent, { text, streaming: true });
+  }
+
+  /** A hub that died mid-message never stored that message, so nothing else would end it. */
+  private cutDrafts(): void {
+    for (const item of this.items) {
+      if ("streaming" in item && item.streaming)
+        redraw(Object.assign(item, { streaming: false, partial: true }).revision);
+    }
   }
 
   private write(kind: Words["kind"], id: string, agent: string | null, now: Partial<Words> & { text: string }): void {

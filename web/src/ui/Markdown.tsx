@@ -1,8 +1,8 @@
 /** What an agent writes is untrusted. Its HTML is shown as text, its images as links, and the result is sanitised. */
 
 import purifier from "dompurify";
-import { Marked, type Token, type Tokens } from "marked";
-import { useMemo } from "preact/hooks";
+import { Marked, type Token, type Tokens, type TokensList } from "marked";
+import { useMemo, useRef } from "preact/hooks";
 import { Code } from "./Code";
 
 // The parser takes quadratic time on some input, so a huge message is shown plain.
@@ -53,20 +53,46 @@ function lexed(text: string): Token[] | null {
   }
 }
 
-export function Markdown({ text }: { text: string }) {
-  const tokens = useMemo(() => lexed(text), [text]);
+/** More text can still change the last blocks, as when it turns a paragraph into a table. */
+const UNSETTLED_TOKENS = 4;
+
+/** While text grows, only its end is read again. The finished text is read whole, which resolves late link targets. */
+function useTokens(text: string, growing: boolean): Token[] | null {
+  const settled = useRef({ text: "", tokens: [] as Token[] });
+  return useMemo(() => {
+    if (!growing || text.length > MOST_PARSED) return lexed(text);
+    const known = text.startsWith(settled.current.text) ? settled.current : { text: "", tokens: [] };
+    const rest = lexed(text.slice(known.text.length));
+    if (!rest) return null;
+    const done = rest.slice(0, -UNSETTLED_TOKENS);
+    settled.current = {
+      text: known.text + done.map((token) => token.raw).join(""),
+      tokens: [...known.tokens, ...done],
+    };
+    return [...known.tokens, ...rest];
+  }, [text, growing]);
+}
+
+export function Markdown({ text, growing = false }: { text: string; growing?: boolean }) {
+  const tokens = useTokens(text, growing);
   return <div class="markdown">{tokens ? <Blocks tokens={tokens} /> : <p class="plain">{text}</p>}</div>;
 }
 
 function Blocks({ tokens }: { tokens: Token[] }) {
   const shown = tokens.filter((token) => token.type !== "space" && token.type !== "def");
-  const definitions = tokens.filter((token) => token.type === "def").length;
-  return shown.map((token, index) => <Block key={`${index} ${definitions}`} token={token} />);
+  const links = Object.keys((tokens as Partial<TokensList>).links ?? {}).length;
+  return shown.map((token, index) => <Block key={index} token={token} links={links} />);
 }
 
 const holdsCode = (item: Tokens.ListItem) => item.tokens.some((token) => token.type === "code");
 
-function Block({ token }: { token: Token }) {
+function Block({ token, links }: { token: Token; links: number }) {
+  // A block is built again only if its text changed, or a link in it may have gained a target.
+  // eslint-disable-next-line hooks/exhaustive-deps
+  return useMemo(() => drawn(token), [token.raw, links]);
+}
+
+function drawn(token: Token) {
   if (token.type === "code") {
     const { text, lang } = token as Tokens.Code;
     return <Code code={text} language={lang?.split(/\s/)[0]} />;
@@ -80,12 +106,5 @@ function Block({ token }: { token: Token }) {
     ));
     return ordered ? <ol start={Number(start) || 1}>{entries}</ol> : <ul>{entries}</ul>;
   }
-  return <Prose token={token} />;
-}
-
-function Prose({ token }: { token: Token }) {
-  // While a message streams, only its last block has new text, and only that one is built again.
-  // eslint-disable-next-line hooks/exhaustive-deps
-  const html = useMemo(() => purifier.sanitize(markdown.parser([token]), SAFE), [token.raw]);
-  return <div dangerouslySetInnerHTML={{ __html: html }} />;
+  return <div dangerouslySetInnerHTML={{ __html: purifier.sanitize(markdown.parser([token]), SAFE) }} />;
 }

@@ -16,6 +16,11 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 export const short = (count: number) => compact.format(count);
 export const dollars = (cost: number) => (cost > 0 && cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`);
 export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const toolName = (tool: string) =>
+  tool
+    .replace(/^mcp__/, "")
+    .replace(/^bridge_+/, "bridge ")
+    .replaceAll("__", " ");
 export const lastName = (path: string) => path.split("/").filter(Boolean).at(-1) ?? "/";
 
 export function spent({ cost, input_tokens, output_tokens }: Api["Totals"]): string {

@@ -1,0 +1,99 @@
+"""Signing in, the first run, starting a session, and carrying one on."""
+
+import gzip
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from bridge.scripted import script
+from tests.support.api import TOKEN, hub_api
+from tests.support.browser import accessibility_faults, button, field, own_profile, say, shown_session
+from tests.support.hosts import HOST_NAMES
+from tests.support.own_terminal import hold_conversation
+
+
+async def test_signing_in_and_out(visit, hub):
+    page = await visit(hub, "/usage", token=None)
+    await field(page, "Link or token").fill("wrong ✓")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("alert")).to_contain_text("does not accept")
+    assert await accessibility_faults(page) == []
+    await field(page, "Link or token").fill(f"{hub.url}/#token={TOKEN}")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("heading", name="Usage")).to_be_visible()
+    await page.goto("/settings")
+    await button(page, "Sign out").click()
+    await expect(button(page, "Sign in")).to_be_visible()
+    await page.goto(f"/settings#token={TOKEN}")
+    await expect(button(page, "Sign out")).to_be_visible()
+    assert TOKEN not in page.url
+
+
+async def test_first_run_with_a_missing_host(visit, around, tmp_path, workspace):
+    (tmp_path / "bin" / "fake").unlink()
+    async with hub_api(around) as api:
+        page = await visit(api)
+        await expect(page.get_by_role("listitem").filter(has_text="Not ready")).to_contain_text("install")
+        await field(page, "What should the agent do?").fill("Keep these words")
+        await button(page, "Start").click()
+        await field(page, "Path").fill(str(workspace))
+        await button(page, "Use this folder").click()
+        await expect(page.locator(".notice")).to_contain_text("bridge hosts install fake")
+        await expect(page.locator(".asked")).to_contain_text("Keep these words")
+
+
+async def test_first_load_is_small_and_installable(browser, hub, tmp_path):
+    async with own_profile(browser, tmp_path) as page:
+        scripts = []
+        page.on("response", lambda response: response.url.endswith(".js") and scripts.append(response))
+        await page.goto(f"{hub.url}/#token={TOKEN}")
+        await expect(button(page, "Start")).to_be_visible()
+        assert 0 < sum([len(gzip.compress(await each.body())) for each in scripts]) <= 100_000
+        devtools = await page.context.new_cdp_session(page)
+        assert await devtools.send("Page.getInstallabilityErrors") == {"installabilityErrors": []}
+
+
+@pytest.mark.parametrize("host", HOST_NAMES)
+async def test_a_new_session_in_a_worktree(visit, hub, host, repository):
+    page = await visit(hub)
+    await page.get_by_role("button", name="Folder:").click()
+    await field(page, "Path").fill(str(repository / "nowhere"))
+    await button(page, "Use this folder").click()
+    await expect(page.get_by_role("alert")).to_contain_text("There is no folder")
+    await field(page, "Path").fill(str(repository.parent))
+    await button(field(page, "Folders"), "project").click()
+    await button(page, "Use this folder").click()
+    await field(page, "Host").select_option(host)
+    await field(page, "Mode").select_option("workspace")
+    await field(page, "Worktree").check()
+    steps = [{"edit": "a.txt", "old": "one", "new": "two", "think": "Count on."}, {"say": "```py\nreturn 2\n```"}]
+    await field(page, "What should the agent do?").fill(script.prompt(steps))
+    await page.keyboard.press("Enter")
+    session = await shown_session(page, hub)
+    await expect(page.locator(".said .hljs-keyword")).to_have_text("return")
+    await expect(page.locator(".step .line.added")).to_contain_text("two")
+    await expect(field(page, "Message")).to_be_focused()
+    await button(page, "Reasoning").click()
+    await expect(page.get_by_text("Count on.")).to_be_visible()
+    await expect(page.locator(".facts")).to_contain_text(re.compile("Idle.*worktree.*tokens"))
+    assert (await session.state())["host"] == host
+    assert (repository / "a.txt").read_text() == "one\n"
+
+
+async def test_continuing_from_a_terminal_and_moving_at_a_usage_limit(visit, hub, machine, workspace):
+    await hold_conversation(machine, "codex", workspace, "Name a bird. " + script.prompt([{"say": "A heron."}]))
+    page = await visit(hub, "/continue")
+    await page.get_by_role("button", name="Continue Name a bird").click()
+    old = await shown_session(page, hub)
+    await expect(page.locator(".said")).to_have_text("A heron.")
+    await say(page, [{"http": 429}])
+    await button(page, "Move to another host…").click()
+    await field(page, "Host").select_option("claude")
+    await page.get_by_label("First message").fill(script.prompt([{"say": "An egret."}]))
+    await button(page, "Move").click()
+    await shown_session(page, hub, besides=old)
+    await expect(page.locator(".said").last).to_have_text("An egret.")
+    assert "Assistant: A heron." in machine.last_request()
+    await page.locator(".remark").get_by_role("link", name="Codex").click()
+    await expect(page.get_by_text("This conversation goes on in Claude Code")).to_be_visible()
