@@ -67,6 +67,13 @@ class Commands:
         )
         return Launch(marks, await sandbox.confined(places, confinement))
 
+    def marks(self) -> dict[str, str]:
+        """For a program that one of the hub's tools starts, so that whatever ends the session's commands ends it."""
+        return {RUN_MARK: self._run.id, COMMAND_MARK: self._ticket(self._journal.state.mode).name}
+
+    def owns(self, mark: str) -> bool:
+        return any(ticket.name == mark for ticket in list(self._tickets.values()))
+
     def _ticket(self, mode: Mode) -> Path:
         if mode not in self._tickets:
             ticket = self._run.folder / f"command-{secrets.token_hex(8)}"

@@ -54,19 +54,25 @@ class Ports:
                     self._outwards[port] = await self._forward(port)
                     self._on_forward(port, self._outwards[port].sockets[0].getsockname()[1])
 
-    async def _forward(self, port: int) -> asyncio.Server:
-        async def connect() -> Streams:
-            family = self.listening().get(port, socket.AF_INET)
-            while not self._spare[family]:
-                self._spare[family] += await self._made_inside(family=int(family), count=_SOCKETS_AT_ONCE, listen=0)
-            inner = self._spare[family].pop()
-            try:
-                await asyncio.get_running_loop().sock_connect(inner, (_LOOPBACK[family], port))
-            except BaseException:
-                inner.close()
-                raise
-            return await asyncio.open_connection(sock=inner)
+    @property
+    def own(self) -> frozenset[int]:
+        """The ports of the cell's own servers."""
+        return frozenset(self.listening().keys() - self._inwards.keys())
 
+    async def connect(self, port: int) -> Streams:
+        family = self.listening().get(port, socket.AF_INET)
+        while not self._spare[family]:
+            self._spare[family] += await self._made_inside(family=int(family), count=_SOCKETS_AT_ONCE, listen=0)
+        inner = self._spare[family].pop()
+        try:
+            await asyncio.get_running_loop().sock_connect(inner, (_LOOPBACK[family], port))
+        except BaseException:
+            inner.close()
+            raise
+        return await asyncio.open_connection(sock=inner)
+
+    async def _forward(self, port: int) -> asyncio.Server:
+        connect = functools.partial(self.connect, port)
         try:
             return await asyncio.start_server(self._joining(connect), "127.0.0.1", port)
         except OSError as error:
@@ -110,7 +116,7 @@ class Ports:
             with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
                 other_reader, other_writer = await connect()
                 with contextlib.closing(other_writer):
-                    await asyncio.gather(_copy(reader, other_writer), _copy(other_reader, writer))
+                    await asyncio.gather(copy_stream(reader, other_writer), copy_stream(other_reader, writer))
             self._connections.discard(asyncio.current_task())
 
         return join
@@ -125,7 +131,7 @@ class Ports:
                 spare.pop().close()
 
 
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def copy_stream(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     while chunk := await reader.read(1 << 16):
         writer.write(chunk)
         await writer.drain()

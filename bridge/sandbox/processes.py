@@ -42,6 +42,10 @@ def any_marked(name: str, wanted: Callable[[str], bool]) -> bool:
     return bool(_with_descendants(name, wanted, set()))
 
 
+def marked(name: str, wanted: Callable[[str], bool]) -> list[psutil.Process]:
+    return _with_descendants(name, wanted, set())
+
+
 def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int]) -> list[psutil.Process]:
     children: dict[int, list[psutil.Process]] = {}
     found: dict[int, psutil.Process] = {}

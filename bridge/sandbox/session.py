@@ -83,6 +83,10 @@ class Sandbox:
         self._watching: asyncio.Task[None] | None = None
         self._changing = asyncio.Lock()
 
+    @property
+    def ports(self) -> Ports | None:
+        return self._ports
+
     def listening(self) -> frozenset[int]:
         """The ports that answer on the session's own loopback."""
         return frozenset(self._ports.listening() if self._ports else ())

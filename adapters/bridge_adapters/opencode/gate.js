@@ -82,8 +82,8 @@ export const BridgeGate = async ({ directory }, { url, shell, server }) => {
     // The hub's tools run here. An MCP request does not say who calls, and cannot wait for hours.
     "tool.execute.after": async ({ sessionID, callID }, result) => {
       if (!hubCalls.delete(`${sessionID} ${callID}`)) return
-      const { text } = await hub("run", { sessionID, callID })
-      result.content = [{ type: "text", text }]
+      const { text, images } = await hub("run", { sessionID, callID })
+      result.content = [{ type: "text", text }, ...images.map((data) => ({ type: "image", mimeType: "image/png", data }))]
     },
 
     // OpenCode attaches each `@path` in a subagent's prompt with no tool call. The subagent gets the words alone.

@@ -1,6 +1,7 @@
 """One session's side of the gate plugin: tool calls, and OpenCode's own asks about them."""
 
 import asyncio
+import base64
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
@@ -121,7 +122,8 @@ class Gate:
 
         async def run() -> Answer:
             reply = await self._link.call_tool(name, call.input, call.id, call.agent)
-            return {"ok": True, "text": reply.text} if reply.accepted else refusal(reply.text)
+            images = [base64.b64encode(image).decode() for image in reply.images]
+            return {"ok": True, "text": reply.text, "images": images} if reply.accepted else refusal(reply.text)
 
         return await self._unless_withdrawn(key, open_call, run())
 

@@ -1,0 +1,66 @@
+"""Running a program for one of the hub's tools: confined where the hub can, and ended with the session's commands."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.hub import briefing
+from bridge.hub.commands import COMMAND_MARK
+from bridge.hub.tools.base import Caller
+from bridge.model.errors import Conflict
+from bridge.model.places import is_within
+from bridge.sandbox.errands import errand_prefix
+from bridge.sandbox.processes import Child
+
+
+def find_program(caller: Caller, names: Iterable[str]) -> str | None:
+    """On the hub's PATH, less the folders that the session can write."""
+    places = caller.live.gate.places
+    folders = [
+        folder
+        for folder in caller.hub.around.env.get("PATH", os.defpath).split(os.pathsep)
+        if os.path.isabs(folder)
+        and not any(
+            is_within(spelling, root)
+            for spelling in (folder, os.path.realpath(folder))
+            for root in (*places.roots, places.scratch_folder)
+        )
+    ]
+    return next(filter(None, (shutil.which(name, path=os.pathsep.join(folders)) for name in names)), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Errand:
+    caller: Caller
+    folder: Path
+    """Its home and working folder, and all that it can write."""
+    needed: Sequence[str]
+    """What it must read besides the system."""
+    network: bool
+    env: Mapping[str, str]
+
+    @contextlib.asynccontextmanager
+    async def running(self, argv: Sequence[str]) -> AsyncIterator[Child]:
+        live, bwrap = self.caller.live, self.caller.hub.around.sandbox.program
+        marks = live.commands.marks()
+
+        def check_not_stopped() -> None:
+            if live.cards.halted or not live.commands.owns(marks[COMMAND_MARK]):
+                raise Conflict(briefing.STOPPED)
+
+        if bwrap:
+            places = live.gate.places
+            prefix = await asyncio.to_thread(errand_prefix, bwrap, places, self.needed, self.folder, self.network)
+            argv = [*prefix, *argv]
+        env = {"PATH": os.defpath, "HOME": str(self.folder), "LANG": "C.UTF-8", **self.env, **marks}
+        child = await Child.start(argv, env, self.folder)
+        try:
+            check_not_stopped()  # a stop that came before the start has missed it
+            yield child
+            check_not_stopped()
+        finally:
+            await child.end()

@@ -1,0 +1,1 @@
+"""Looking at pages and colours, for the design tools."""

@@ -1,0 +1,169 @@
+"""A script that takes one screenshot. It reads its order from stdin and prints the result, both as JSON.
+
+It is a process of its own so that Playwright and Chromium get a clean environment and can be confined. It imports
+nothing of bridge's and decides nothing: every connection goes to the hub's proxy.
+"""
+
+import asyncio
+import base64
+import contextlib
+import json
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, BrowserContext, Page, Playwright
+
+_LOAD_MS = 20_000
+_SETTLE_MS = 2000
+# Model providers refuse an image above 8000 px, or above 5 MB as base64.
+_MOST_HEIGHT = 7800
+_MOST_BYTES = 3_600_000
+_MOST_LINES = 30
+_MOST_LETTERS = 400
+_FLAGS = (
+    "--proxy-bypass-list=<-loopback>",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+    "--js-flags=--max-old-space-size=1024",
+)
+# The flags are what stops these. This makes the attempt show up in the report.
+_NO_PEERS = """
+for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport"])
+  globalThis[name] = function () {
+    console.error(`${name} is blocked in screenshots`)
+    throw new DOMException(`${name} is blocked`, "NotAllowedError")
+  }
+"""
+_SIZE = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
+
+
+class Report(dict[str, Any]):
+    def __init__(self) -> None:
+        super().__init__(console=[], failed=[], notes=[])
+
+    def add(self, kind: str, *parts: str) -> None:
+        entry = [part[:_MOST_LETTERS] for part in parts]
+        if entry not in self[kind] and len(self[kind]) < _MOST_LINES:
+            self[kind].append(entry)
+        elif entry not in self[kind]:
+            self["cut"] = True
+
+
+async def _relay(socket_path: str) -> asyncio.Server:
+    """Chromium reaches a proxy only by TCP, and in the sandbox the hub is only at the end of a socket file."""
+
+    async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer), contextlib.suppress(OSError):
+            while chunk := await reader.read(1 << 16):
+                writer.write(chunk)
+                await writer.drain()
+
+    async def join(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.suppress(OSError, asyncio.CancelledError):
+            hub_reader, hub_writer = await asyncio.open_unix_connection(socket_path)
+            await asyncio.gather(copy(reader, hub_writer), copy(hub_reader, writer))
+
+    return await asyncio.start_server(join, "127.0.0.1", 0)
+
+
+async def _launch(playwright: "Playwright", program: str, proxy_port: int, report: Report) -> "Browser":
+    from playwright.async_api import Error
+
+    flags = [f"--proxy-server=socks5://127.0.0.1:{proxy_port}", *_FLAGS]
+    if os.getuid() != 0:
+        try:
+            return await playwright.chromium.launch(executable_path=program, args=flags, chromium_sandbox=True)
+        except Error as error:
+            if "sandboxing failed" not in error.message and "No usable sandbox" not in error.message:
+                raise
+    report.add("notes", "Chromium's own sandbox cannot run here, so it was off.")
+    return await playwright.chromium.launch(executable_path=program, args=flags, chromium_sandbox=False)
+
+
+def _listen(context: "BrowserContext", page: "Page", report: Report) -> None:
+    def on_console(message: Any) -> None:
+        # A failed request is listed once, with its address.
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            report.add("console", message.text)
+
+    def on_response(response: Any) -> None:
+        if response.status >= 400:
+            report.add("failed", response.url, f"{response.status} {response.status_text}")
+
+    context.on("console", on_console)
+    context.on("weberror", lambda each: report.add("console", f"Uncaught {each.error.name}: {each.error.message}"))
+    context.on("response", on_response)
+    context.on("requestfailed", lambda request: report.add("failed", request.url, request.failure or "failed"))
+    page.on("websocket", lambda socket: socket.on("socketerror", lambda why: report.add("failed", socket.url, why)))
+    page.on("download", lambda download: report.add("failed", download.url, "blocked: downloads are off"))
+
+
+async def _load(page: "Page", order: dict[str, Any], report: Report) -> None:
+    from playwright.async_api import TimeoutError as TooSlow
+
+    await page.goto(order["url"], wait_until="commit", timeout=_LOAD_MS)
+    try:
+        await page.wait_for_load_state("load", timeout=_LOAD_MS)
+    except TooSlow:
+        report.add("notes", f"The page was still loading after {_LOAD_MS // 1000} s.")
+    with contextlib.suppress(TooSlow):
+        await page.wait_for_load_state("networkidle", timeout=_SETTLE_MS)
+    await asyncio.sleep(order["wait_ms"] / 1000)
+
+
+async def _capture(page: "Page", order: dict[str, Any], report: Report) -> None:
+    width, height, full_page = order["width"], order["height"], order["full_page"]
+    page_width, page_height = map(int, await page.evaluate(_SIZE))
+    if page_width > width:
+        report.add("notes", f"The page is {page_width} px wide, so it scrolls sideways at this width.")
+    wanted = max(height, page_height) if full_page else height
+    height = min(wanted, _MOST_HEIGHT)
+    while True:
+        png = await page.screenshot(
+            full_page=full_page, clip={"x": 0, "y": 0, "width": width, "height": height}, animations="disabled"
+        )
+        if len(png) <= _MOST_BYTES:
+            break
+        height = int(height * 0.8 * _MOST_BYTES / len(png))
+    if height < wanted:
+        report.add("notes", f"Only the top {height} of {wanted} px fit in one image.")
+    report.update(png=base64.b64encode(png).decode(), height=height)
+
+
+async def _shoot(order: dict[str, Any]) -> Report:
+    from playwright.async_api import Error, async_playwright
+
+    report, relay = Report(), await _relay(order["proxy"])
+    async with async_playwright() as playwright:
+        try:
+            browser = await _launch(playwright, order["chromium"], relay.sockets[0].getsockname()[1], report)
+        except Error as error:
+            report["error"] = f"Chromium did not start: {error.message[-1500:]}"
+            return report
+        try:
+            context = await browser.new_context(
+                viewport={"width": order["width"], "height": order["height"]},
+                color_scheme="dark" if order["dark"] else "light",
+                accept_downloads=False,
+                service_workers="block",
+                ignore_https_errors=True,  # only dev servers can be reached, and they sign their own certificates
+            )
+            await context.add_init_script(_NO_PEERS)
+            page = await context.new_page()
+            _listen(context, page, report)
+            await _load(page, order, report)
+            await _capture(page, order, report)
+        except (Error, TypeError, ValueError, OverflowError) as error:  # a page can give anything as its size
+            report["error"] = str(error).partition("\n")[0][:_MOST_LETTERS]
+        await browser.close()
+    return report
+
+
+if __name__ == "__main__":
+    given = json.load(sys.stdin)
+    sys.path.append(given["packages"])
+    json.dump(asyncio.run(_shoot(given)), sys.stdout)
