@@ -4,6 +4,7 @@ import sys
 
 from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, Json, connect
+from bridge.cli.following import with_workers
 from bridge.cli.keyboard import keyboard_for
 from bridge.cli.racing import first_of
 from bridge.cli.render import Renderer
@@ -33,7 +34,7 @@ async def attach_new(request: Json) -> int:
 async def _attach(client: Client, session: Json) -> int:
     ending = asked_to_end()
     history = await client.history(session["id"])
-    live = client.events(session["id"], history[-1]["seq"])
+    live = with_workers(client, session["id"], history[-1]["seq"])
     if not _on_terminal():
         terminal = Terminal(sys.stdout)
         renderer = _replay(terminal, history)

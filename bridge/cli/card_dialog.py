@@ -24,14 +24,17 @@ class CardDialog:
         line()
         if permission := card["permission"]:
             line(f"{asker} wants to use {permission['tool']}", bold=True, fg="yellow")
-            if permission["command"] is not None:
+            if route := permission.get("route"):
+                line(f"  {permission['title']}{', in a worktree' if route['worktree'] else ''}", bold=True)
+                line("  " + route["task"].replace("\n", "\n  "))
+            elif permission["command"] is not None:
                 line("  $ " + permission["command"].replace("\n", "\n    "), bold=True)
                 line(f"  in {permission['cwd']}", dim=True)
             elif permission["diff"]:
                 self._terminal.diff(permission["diff"])
             else:
                 line("  " + json.dumps(permission["input"], indent=2, ensure_ascii=False).replace("\n", "\n  "))
-            line(f"  {permission['reason']}", dim=True)
+            line(f"  {permission['reason']} Session {card['session']}.", dim=True)
             for rule in permission["always"]:
                 line(f"  always would save: {rule}", dim=True)
         elif plan := card["plan"]:
@@ -59,7 +62,8 @@ class CardDialog:
         if permission := self._card["permission"]:
             folders = f" · a: allow, and add {', '.join(permission['folders'])}" if permission["folders"] else ""
             always = " · always: allow, and do not ask again" if permission["always"] else ""
-            return f"y: allow{always}{folders} · n [why]: deny"
+            route = " · y host=H mode=M model=ID class=C: with changes" if permission.get("route") else ""
+            return f"y: allow{always}{folders}{route} · n [why]: deny"
         if plan := self._card["plan"]:
             return f"y: go on in {plan['return_mode']} mode · y MODE: in another · n [what to change]: send back"
         question, ways = self._question, []
@@ -84,6 +88,9 @@ class CardDialog:
             return {"answer": "allow"}
         if word in ("y", "yes") and self._card["plan"] and rest.lower() in list(Mode):
             return {"answer": "allow", "mode": rest.lower()}
+        routed = self._card["permission"] and self._card["permission"].get("route")
+        if word in ("y", "yes") and routed and re.fullmatch(r"((host|mode|model|class)=\S+\s*)+", rest):
+            return {"answer": "allow", "route": dict(pair.split("=", 1) for pair in rest.split())}
         if word == "a" and not rest and self._card["permission"] and self._card["permission"]["folders"]:
             return {"answer": "allow", "add_folders": True}
         if word == "always" and not rest and self._card["permission"] and self._card["permission"]["always"]:

@@ -62,17 +62,17 @@ class Client:
             raise NotFound(f"There is no session {name or 'yet'}. {hint}")
         return found[0]
 
-    async def history(self, session: str) -> list[Json]:
+    async def history(self, session: str, after: int = 0) -> list[Json]:
         events: list[Json] = []
         while True:
-            after = events[-1]["seq"] if events else 0
+            after = events[-1]["seq"] if events else after
             if not (page := (await self.call("GET", f"sessions/{session}/events?after={after}"))["events"]):
                 return events
             events += page
 
-    async def events(self, session: str, after: int) -> AsyncIterator[Json]:
+    async def events(self, after: int) -> AsyncIterator[Json]:
         with contextlib.suppress(aiohttp.ClientError):
-            async with self._http.ws_connect(f"/api/stream?after={after}&session={session}", max_msg_size=0) as socket:
+            async with self._http.ws_connect(f"/api/stream?after={after}", max_msg_size=0) as socket:
                 async for frame in socket:
                     if frame.type is aiohttp.WSMsgType.TEXT:
                         yield orjson.loads(frame.data)

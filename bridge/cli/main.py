@@ -111,6 +111,36 @@ def new(host: str, mode: str, model: str | None, cwd: str, worktree: bool) -> No
 
 
 @main.command()
+@click.option("--class", "task_class", default="general", show_default=True, help="Such as explore, code or review.")
+@click.option("--host", "hosts", multiple=True, metavar="HOST", help="Repeat it to try the task on several.")
+@click.option("--mode", type=_MODE, help="The class's if left out.")
+@_model
+@_cwd
+@click.option(
+    "--session", "parent", metavar="SESSION", help="Its parent, which gets the result. Else a new one in --cwd."
+)
+@click.option("--scope", multiple=True, metavar="GLOB", help="The files that it may write. Can be repeated.")
+@click.option("--worktree/--no-worktree", default=None, help="By default, a worker that can write gets one.")
+@click.option("--about", metavar="WORKER", help="Start from this worker's files, as for a review.")
+@click.option("--title", help="A few words for the lists.")
+@click.option("--wait", is_flag=True, help="Wait for the result and print it. Implied when no hub is running.")
+@_json
+@click.argument("task")
+def dispatch(
+    task: str, hosts: list[str], parent: str | None, cwd: str, wait: bool, as_json: bool, **options: Any
+) -> None:
+    """Hand a task to a worker, and print its id. A TASK of - is read from standard input.
+
+    After waiting, exits 0 if every worker reported done, and 1 if not.
+    """
+    from bridge.cli.dispatch import dispatch
+
+    request = options | {"task": _text(task), "scope": options["scope"] or None}
+    request["class"] = request.pop("task_class")
+    _finish(dispatch(request, hosts, parent, cwd, wait, as_json))
+
+
+@main.command()
 @click.argument("session", required=False)
 def attach(session: str | None) -> None:
     """Follow a session live, talk to it and answer its cards. The latest one if none is named."""

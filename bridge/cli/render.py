@@ -36,6 +36,8 @@ class Renderer:
                 self._stream(self._answers, event["message"], event["offset"], event["text"])
             case {"type": "reasoning.delta", "agent": None}:
                 self._stream(self._activity, event["message"], event["offset"], event["text"], dim=True)
+            case {"type": "message", "from_worker": str()}:
+                self._line(event["text"].partition("\n")[0], fg="blue")
             case {"type": "message", "role": "user"} if self._show_prompts:
                 images = " [image]" * len(event["images"])
                 self._line(f"\n> {event['text']}{images}", bold=True)
@@ -58,7 +60,10 @@ class Renderer:
                 verb = "took its default" if event["outcome"] == "allow" else "closed"
                 self._line(f"  The card {verb}: {_CARD_ENDS.get(by, by)}.", fg="yellow")
             case {"type": "mode.changed"}:
-                self._line(f"Mode: {event['mode']}", fg="magenta")
+                self._line(
+                    f"Mode: {event['mode']}. {event['capped']}" if event["capped"] else f"Mode: {event['mode']}",
+                    fg="magenta",
+                )
             case {"type": "todos", "agent": None}:
                 for todo in event["todos"]:
                     self._line(f"  [{_TODO_MARKS.get(todo['status'], ' ')}] {todo['text']}", dim=True)

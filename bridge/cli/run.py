@@ -8,27 +8,30 @@ from pathlib import Path
 
 import orjson
 
-from bridge.cli.card_dialog import CardDialog
+from bridge.cli.card_asker import CardAsker
 from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, HubGone, Json, connect
+from bridge.cli.following import with_workers
 from bridge.cli.racing import first_of
 from bridge.cli.render import Renderer
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
-from bridge.cli.typed_lines import forget_typeahead, next_line
-from bridge.model.errors import Conflict, InvalidInput
+from bridge.model.errors import InvalidInput
 
 
 async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool) -> int:
     if not prompt.strip() and not images:
         raise InvalidInput("The prompt is empty.")
     ending = asked_to_end()
-    attended = sys.stdin.isatty() and sys.stderr.isatty()
+    activity = Terminal(sys.stderr)
     async with connect() as client:
         created = await client.call("POST", "sessions", request)
         session = created["id"]
-        turn = _Turn(client, session, as_json, attended)
-        await show_caveats(client, created, turn.activity)
+        asker = CardAsker(client, activity)
+        turn = _Turn(
+            client, session, None if as_json else Renderer(Terminal(sys.stdout), activity, show_prompts=False), asker
+        )
+        await show_caveats(client, created, activity)
 
         async def stop_when_asked() -> None:
             await ending.wait()
@@ -36,13 +39,13 @@ async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool)
             await asyncio.Future()  # the turn's last events are still to be shown
 
         async def send() -> None:
-            accepted = await client.send(session, prompt, images, unattended=not attended, may_raise_mode=False)
+            accepted = await client.send(session, prompt, images, unattended=not asker.attended, may_raise_mode=False)
             if accepted["message"] is None:
                 raise InvalidInput("The prompt holds a command but nothing for the agent. Add the task after it.")
             await stop_when_asked()
 
         try:
-            await first_of(turn.follow(), send(), turn.answer_cards())
+            await first_of(turn.follow(), send(), asker.keep_asking())
         finally:
             # With a hub as without, nothing of the run goes on unseen.
             with contextlib.suppress(HubGone):
@@ -51,31 +54,24 @@ async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool)
 
 
 class _Turn:
-    def __init__(self, client: Client, session: str, as_json: bool, attended: bool) -> None:
+    def __init__(self, client: Client, session: str, renderer: Renderer | None, asker: CardAsker) -> None:
         self._client = client
         self._session = session
-        self._attended = attended
-        self.activity = Terminal(sys.stderr)
-        self._renderer = None if as_json else Renderer(Terminal(sys.stdout), self.activity, show_prompts=False)
-        self._cards: asyncio.Queue[Json] = asyncio.Queue()
-        self._closed: dict[str, asyncio.Event] = {}
+        self._renderer = renderer
+        self._asker = asker
         self.status: str | None = None
 
     async def follow(self) -> None:
         background = 0
         awaited: set[str] = set()
-        async for event in self._client.events(self._session, after=0):
+        async for event in with_workers(self._client, self._session, after=0):
             if self._renderer:
                 self._renderer.show(event)
             else:
                 sys.stdout.buffer.write(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE))
                 sys.stdout.buffer.flush()
-            if event["type"] == "card.opened" and self._attended:
-                self._closed[event["card"]] = asyncio.Event()
-                self._cards.put_nowait(event["details"])
-            elif event["type"] == "card.closed" and self._attended:
-                self._closed[event["card"]].set()
-            elif event["type"] in ("turn.started", "turn.ended"):
+            self._asker.note(event)
+            if event["type"] in ("turn.started", "turn.ended"):
                 self.status = event.get("status")
             elif event["type"] == "background":
                 background = event["agents"]
@@ -88,24 +84,3 @@ class _Turn:
             # Subagents and workers that outlast the turn are part of the task, and so are their results' turns.
             if self.status and not ((background or awaited) and self.status == "completed"):
                 return
-
-    async def answer_cards(self) -> None:
-        while True:
-            card = await self._cards.get()
-            if not self._closed[card["id"]].is_set():
-                await first_of(self._ask(CardDialog(card, self.activity)), self._closed[card["id"]].wait())
-
-    async def _ask(self, dialog: CardDialog) -> None:
-        forget_typeahead()
-        dialog.show()
-        answer: Json | None = None
-        while answer is None:
-            self.activity.end_line()
-            print(f"{dialog.label} > ", end="", file=sys.stderr, flush=True)
-            typed = await next_line()
-            try:
-                answer = {"answer": "deny"} if typed is None else dialog.read(typed)
-            except InvalidInput as error:
-                self.activity.line(f"  {error}", fg="red")
-        with contextlib.suppress(Conflict):  # it was settled elsewhere meanwhile
-            await self._client.call("POST", f"cards/{dialog.id}", answer)

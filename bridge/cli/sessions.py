@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from bridge.cli.client import Json, connect
@@ -16,24 +16,41 @@ async def list_sessions(as_json: bool) -> int:
         print(json.dumps({"sessions": sessions}, indent=2))
     elif sessions:
         header = ("ID", "HOST", "MODE", "STATUS", "ACTIVE", "USED", "FOLDER", "TITLE")
-        print_table(header, [_row(session) for session in sorted(sessions, key=lambda each: -each["updated_at"])])
+        print_table(header, list(_rows(sorted(sessions, key=lambda each: -each["updated_at"]), parent=None)))
     else:
         print("No sessions yet. Start one with `bridge new --host HOST`.")
     return 0
 
 
+def _rows(sessions: list[Json], parent: str | None) -> Iterator[tuple[str, ...]]:
+    """Each session, followed by its workers."""
+    for session in sessions:
+        if session["parent"] == parent:
+            yield _row(session)
+            yield from _rows(sessions, session["id"])
+
+
+def _status(session: Json) -> str:
+    worker = session["worker"]
+    if worker and worker["state"] != "running":
+        return str(worker["result"]["status"] if worker["state"] == "finished" else "queued")
+    waiting = [each for each in session["queue"] if not each["quiet"]]
+    return str(session["status"]) + (f" +{len(waiting)}" if waiting else "")
+
+
 def _row(session: Json) -> tuple[str, ...]:
-    usage, folder = session["usage"], Path(session["cwd"])
+    usage, worker = session["usage"], session["worker"]
+    folder = Path(worker["project"] if worker else session["cwd"])
     tokens = usage["input_tokens"] + usage["output_tokens"]
     return (
         session["id"],
         session["host"],
         session["mode"],
-        session["status"] + (f" +{len(session['queue'])}" if session["queue"] else ""),
+        _status(session),
         _ago(time.time() - session["updated_at"]),
         f"${usage['cost']:.2f}" if usage["cost"] is not None else f"{tokens:,} tokens" if tokens else "-",
         str("~" / folder.relative_to(Path.home()) if folder.is_relative_to(Path.home()) else folder),
-        session["title"] or "",
+        (f"{'  ' * (worker['depth'] - 1)}└ {worker['task_class']}: " if worker else "") + (session["title"] or ""),
     )
 
 

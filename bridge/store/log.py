@@ -85,7 +85,8 @@ class EventLog:
         session = sessions.created(event)
         with self._transaction():
             stored = self._insert(event)
-            self._db.execute("INSERT INTO sessions VALUES (?, ?, ?)", (session.id, owner, session.model_dump_json()))
+            row = (session.id, session.parent, owner, session.model_dump_json())
+            self._db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", row)
         return stored, session
 
     def append(self, session: Session, event: Event) -> tuple[Stored, Session]:
@@ -142,8 +143,8 @@ class EventLog:
         return int(self.rows("SELECT coalesce(max(seq), 0) FROM events")[0][0])
 
     def children(self, session: str) -> list[Session]:
-        query = "SELECT state FROM sessions WHERE json_extract(state, '$.parent') = ? ORDER BY rowid"
-        return [Session.model_validate_json(state) for (state,) in self.rows(query, session)]
+        query = "SELECT id, state FROM sessions WHERE parent = ? ORDER BY rowid"
+        return [self._state(*row) for row in self.rows(query, session)]
 
     def sessions(self) -> list[Session]:
         return [self._state(*row) for row in self.rows("SELECT id, state FROM sessions ORDER BY rowid")]

@@ -15,8 +15,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX events_by_type ON events (type, seq)",
         # `state` is the fold of the session's events, kept so that a long log opens as fast as a short one.
         # `owner` is the process that drives the session now.
-        "CREATE TABLE sessions (id TEXT PRIMARY KEY, owner TEXT, state TEXT NOT NULL)",
-        "CREATE INDEX sessions_by_parent ON sessions (json_extract(state, '$.parent'))",
+        "CREATE TABLE sessions (id TEXT PRIMARY KEY, parent TEXT, owner TEXT, state TEXT NOT NULL)",
+        "CREATE INDEX sessions_by_parent ON sessions (parent)",
     ),
 )
 VERSION = len(MIGRATIONS)

@@ -84,6 +84,24 @@ class SessionApi:
     async def answer(self, card, answer="allow", **more):
         return await self.api.ok("POST", f"cards/{card['id']}", {"answer": answer, **more})
 
+    async def dispatch(self, task, **options):
+        """As a person would. `task` is a text or a script."""
+        body = {"task": task if isinstance(task, str) else script.prompt(task), **options}
+        return SessionApi(self.api, (await self.api.ok("POST", f"sessions/{self.id}/workers", body))["id"])
+
+    async def worker(self, index=0):
+        await until(lambda: len(self.of("dispatched")) > index)
+        return SessionApi(self.api, self.of("dispatched")[index]["worker"])
+
+    def results(self):
+        return [event for event in self.of("message") if event["from_worker"]]
+
+    async def result(self, run=1):
+        def finished():
+            return [each["worker"] for each in self.of("worker.changed") if each["worker"]["runs"] >= run]
+
+        return (await until(finished))[0]["result"]
+
     async def set_mode(self, mode):
         return await self.api.ok("PATCH", f"sessions/{self.id}", {"mode": mode})
 

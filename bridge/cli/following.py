@@ -1,0 +1,35 @@
+"""Following a session together with the cards of the workers below it."""
+
+from collections.abc import AsyncIterator
+
+from bridge.cli.client import Client, Json
+
+
+async def with_workers(client: Client, session: str, after: int) -> AsyncIterator[Json]:
+    """The session's events after `after`. Of its workers' events, only the cards."""
+    listed = await client.call("GET", "sessions")
+    family = {session}
+    for each in listed["sessions"]:  # oldest first, so a parent comes before its workers
+        if each["parent"] in family:
+            family.add(each["id"])
+    for event in await client.history(session, after):
+        after = event["seq"]
+        yield event
+    shown = set()
+    for card in (await client.call("GET", "cards"))["cards"]:
+        if card["session"] in family - {session}:
+            shown.add(card["id"])
+            opened = {"type": "card.opened", "card": card["id"], "details": card}
+            yield opened | {name: card[name] for name in ("session", "call", "kind")}
+    async for event in client.events(listed["seq"]):
+        if event["type"] == "session.created" and event["parent"] in family:
+            family.add(event["session"])
+        if event["session"] == session:
+            wanted = event.get("seq", after + 1) > after
+        elif event["session"] in family and event["type"] == "card.opened":
+            wanted = event["card"] not in shown
+            shown.add(event["card"])
+        else:
+            wanted = event["type"] == "card.closed" and event["card"] in shown
+        if wanted:
+            yield event
