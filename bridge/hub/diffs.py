@@ -31,12 +31,12 @@ def _file_diff(change: FileChange, workspace: str) -> str:
     before = _text(path) if exists else ""
     if change.delete or change.content is not None:
         lost = "" if before is not None else "\\ The file's present contents cannot be shown\n"
-        return header + _hunks(before or "", change.content or "") + lost
+        return header + unified_hunks(before or "", change.content or "") + lost
     after = _replaced(before, change)
     if before is None or after is None:
         # Hosts match loosely, so an edit can land although its old text is not there to the letter.
-        return header + "".join(_hunks(f"{each.old}\n", f"{each.new}\n") for each in change.replacements)
-    return header + _hunks(before, after)
+        return header + "".join(unified_hunks(f"{each.old}\n", f"{each.new}\n") for each in change.replacements)
+    return header + unified_hunks(before, after)
 
 
 def _text(path: Path) -> str | None:
@@ -59,7 +59,7 @@ def _lines(text: str) -> list[str]:
     return [f"{line}\n" for line in whole] + ([f"{last}\n\\ No newline at end of file\n"] if last else [])
 
 
-def _hunks(before: str, after: str) -> str:
+def unified_hunks(before: str, after: str) -> str:
     old, new = _lines(before), _lines(after)
     # difflib is quadratic, so it gets only the part between the common start and the common end.
     head = next(

@@ -1,0 +1,112 @@
+"""A playbook's file: reading it however an editor saved it, and replacing it with nothing lost."""
+
+import codecs
+import os
+import re
+import secrets
+import stat
+import tempfile
+import time
+from pathlib import Path
+
+MOST_BYTES = 24 << 10
+
+# Tabs, line ends, form feeds and the escape of pasted terminal output are text.
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_VISIBLE = re.compile(r"[^\s\u200b-\u200d\u2060\ufeff]")
+_ISO_2022 = re.compile(r"\x1b\$[@B()]")
+_SAVE_AS_UTF8 = "Save it as UTF-8"
+
+
+class Unusable(Exception):
+    """Its text ends a sentence that begins with the file's name."""
+
+
+def read(file: Path) -> str | None:
+    """None if there is no such file."""
+    try:
+        # Looked at first, since opening a device or a pipe can itself have an effect.
+        _check_regular(file.stat())
+        # It may have become a pipe since, which must not hang the hub.
+        with open(file, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as opened:
+            _check_regular(os.fstat(opened.fileno()))
+            return decode(opened.read(MOST_BYTES + 1))
+    except FileNotFoundError:
+        if os.path.islink(file):
+            raise Unusable("is a link to a file that does not exist") from None
+        return None
+    except OSError as error:
+        raise Unusable(f"cannot be read: {error.strerror}") from None
+
+
+def _check_regular(status: os.stat_result) -> None:
+    if not stat.S_ISREG(status.st_mode):
+        raise Unusable("is not a regular file")
+
+
+def decode(raw: bytes) -> str:
+    if len(raw) > MOST_BYTES:
+        raise Unusable(f"is over {MOST_BYTES >> 10} KiB")
+    # Before UTF-16, whose mark is the start of this one.
+    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        raise Unusable(f"is in another encoding, UTF-32. {_SAVE_AS_UTF8}")
+    encoding = "UTF-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "UTF-8"
+    if encoding == "UTF-8" and b"\0" in raw:
+        raise Unusable(f"is binary, or in an encoding such as UTF-16 with no byte order mark. {_SAVE_AS_UTF8}")
+    try:
+        text = normalised(raw.decode(encoding))
+    except UnicodeDecodeError as error:
+        line = normalised(raw[: error.start].decode(encoding, "replace")).count("\n") + 1
+        raise Unusable(f"is binary or in another encoding: line {line} is not {encoding}. {_SAVE_AS_UTF8}") from None
+    if _ISO_2022.search(text):
+        raise Unusable(f"is in another encoding, ISO 2022. {_SAVE_AS_UTF8}")
+    if control := _CONTROL.search(text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise Unusable(f"is binary: line {line} has the control character U+{ord(control[0]):04X}")
+    if not _VISIBLE.search(text):
+        raise Unusable("is blank")
+    return text
+
+
+def normalised(text: str) -> str:
+    """Without byte order marks or the end mark of DOS, and with LF for every kind of line end."""
+    return re.sub(r"\r\r\n|\r\n?", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
+
+
+def write(file: Path, text: str, keep_backup: bool) -> Path | None:
+    """Readers see the whole of the old text or of the new. What could not be read always gets a backup."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        before, unusable = read(file), False
+    except Unusable:
+        before, unusable = None, True
+    # A link into the user's dotfiles stays a link, but nothing unknown is overwritten through one.
+    target = file if unusable else Path(os.path.realpath(file))
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}-")
+    try:
+        with open(descriptor, "wb") as opened:
+            opened.write(text.encode())
+            opened.flush()
+            if before is not None:
+                os.fchmod(descriptor, stat.S_IMODE(target.stat().st_mode))
+            os.fsync(descriptor)
+        backup = set_aside(file) if unusable else None
+        if keep_backup and before not in (None, text):
+            backup = _backup_of(file)
+            backup.write_bytes(target.read_bytes())
+        os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    return backup
+
+
+def set_aside(file: Path) -> Path | None:
+    """A rename, which also works on what cannot be read. It stays in its folder, so a relative link still resolves."""
+    try:
+        return file.rename(_backup_of(file))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _backup_of(file: Path) -> Path:
+    return file.with_name(f"{file.name}.{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}.bak")

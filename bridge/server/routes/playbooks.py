@@ -1,0 +1,51 @@
+"""The routes of the playbooks."""
+
+import asyncio
+
+from pydantic import Field
+
+from bridge.hub import playbooks
+from bridge.hub.hub import Hub
+from bridge.hub.playbooks import ChangedPlaybook, PlaybookDetail, PlaybookList
+from bridge.model.records import Record, Request
+from bridge.server.routing import Routes
+
+routes = Routes()
+
+
+class PlaybookText(Request):
+    text: str = Field(max_length=1_000_000)
+
+
+class PlaybookDiff(Record):
+    diff: str = Field(description="Unified hunks with no file header. Empty if nothing differs.")
+
+
+@routes.route("GET", "/api/playbooks")
+async def list_playbooks(hub: Hub) -> PlaybookList:
+    """The shipped playbooks and the user's own, by name."""
+    return await asyncio.to_thread(playbooks.list_playbooks, hub.around.data)
+
+
+@routes.route("GET", "/api/playbooks/{name}")
+async def get_playbook(hub: Hub, name: str) -> PlaybookDetail:
+    """What the next worker would get, and the shipped copy."""
+    return await asyncio.to_thread(playbooks.describe_playbook, name, hub.around.data)
+
+
+@routes.route("PUT", "/api/playbooks/{name}")
+async def save_playbook(hub: Hub, name: str, body: PlaybookText) -> ChangedPlaybook:
+    """Saves an override, or a new playbook. 400 if it would not load. A file that could not be used gets a backup."""
+    return await asyncio.to_thread(playbooks.save_playbook, name, body.text, hub.around.data)
+
+
+@routes.route("DELETE", "/api/playbooks/{name}")
+async def reset_playbook(hub: Hub, name: str) -> ChangedPlaybook:
+    """Goes back to the shipped copy, or removes a playbook that has none. The user's file is kept as a backup."""
+    return await asyncio.to_thread(playbooks.reset_playbook, name, hub.around.data)
+
+
+@routes.route("POST", "/api/playbooks/{name}/diff")
+async def diff_playbook(name: str, body: PlaybookText) -> PlaybookDiff:
+    """Compares a text with the shipped copy, or with nothing if there is none. Saves nothing."""
+    return PlaybookDiff(diff=await asyncio.to_thread(playbooks.diff_from_shipped, name, body.text))
