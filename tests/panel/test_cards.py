@@ -14,7 +14,9 @@ QUESTION = {"question": "Which database?", "choices": ["sqlite", "postgres"], "d
 PLAN = {"mcp": ["bridge", "plan_exit", {"plan": "# Birds\n\n1. Feed the heron"}]}
 WATCH_NOTIFICATIONS = """{
   const show = ServiceWorkerRegistration.prototype.showNotification;
-  ServiceWorkerRegistration.prototype.showNotification = function (...all) { show.apply(this, all).then(() => noteShown()) };
+  ServiceWorkerRegistration.prototype.showNotification = function (...all) {
+    return show.apply(this, all).then(() => noteShown());
+  };
 }"""
 NOTIFICATIONS = "navigator.serviceWorker.ready.then((w) => w.getNotifications()).then((all) => all.map((n) => n.body))"
 

@@ -5,7 +5,8 @@ import { hasCode, token } from "../api/client";
 import type { HubEvent } from "../api/types";
 import { announce } from "./attention";
 import { loadAll, noteEvent } from "./hub";
-import { catchUpTranscripts, feedTranscripts } from "./transcripts";
+import { shownSessions } from "./router";
+import { catchUpTranscripts, feedTranscripts, follow as followTranscript } from "./transcripts";
 
 export const connection = signal<"connecting" | "live" | "lost" | "signed-out">("connecting");
 
@@ -22,6 +23,7 @@ export async function connect(): Promise<void> {
   socket?.close();
   try {
     if (!token.peek()) return void (connection.value = "signed-out");
+    shownSessions.peek().forEach(followTranscript); // a long one need not wait for the snapshot
     const seq = await loadAll();
     if (mine === attempt) follow(seq, mine);
   } catch (error) {

@@ -24,11 +24,14 @@ export class Followed {
   async catchUp(): Promise<void> {
     const early: HubEvent[] = (this.early = []);
     try {
-      for (;;) {
-        const page = await get<Api["EventPage"]>(`sessions/${this.session}/events?after=${this.transcript.lastSeq}`);
+      const pageAfter = (seq: number) => get<Api["EventPage"]>(`sessions/${this.session}/events?after=${seq}`);
+      for (let next = pageAfter(this.transcript.lastSeq); ;) {
+        const { events } = await next;
         if (early !== this.early) return;
-        if (!page.events.length) break;
-        page.events.forEach((event) => this.transcript.add(event));
+        const last = events.at(-1)?.seq;
+        if (!last) break;
+        next = pageAfter(last); // the hub reads on while this page is folded
+        events.forEach((event) => this.transcript.add(event));
       }
     } catch (error) {
       if (early === this.early) this.problem.value = messageOf(error);
