@@ -63,10 +63,11 @@ async def git_clone(caller: Caller, request: GitClone) -> Reply:
     passed = {key: value for key, value in env.items() if key.lower() in _PROXIES or key in _CERTIFICATES}
     needed = [str(Path(os.path.realpath(git)).parents[1] / each) for each in ("bin", "lib", "libexec")]
     needed += [git, *(os.path.abspath(passed[key]) for key in _CERTIFICATES if passed.get(key))]
+    marks = caller.live.commands.marks()
     # The worker sees nothing until the clone is whole, and what a crash leaves goes with the run's folder.
-    draft = Path(tempfile.mkdtemp(prefix="clone-", dir=data.runs / caller.live.commands.marks()[RUN_MARK]))
+    draft = Path(tempfile.mkdtemp(prefix="clone-", dir=data.runs / marks[RUN_MARK]))
     try:
-        errand = Errand(caller, draft, needed, network=True, env=passed | _GIT_ENV)
+        errand = Errand(caller, marks, draft, needed, network=True, env=passed | _GIT_ENV)
         async with asyncio.timeout(SECONDS):
             commit = await _fetch(errand, git, request, room)
         names = (Path(state.cwd, f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))

@@ -36,6 +36,8 @@ def find_program(caller: Caller, names: Iterable[str]) -> str | None:
 @dataclass(frozen=True, slots=True)
 class Errand:
     caller: Caller
+    marks: Mapping[str, str]
+    """Taken before anything is decided for it, so that a change of mode or grants meanwhile is noticed."""
     folder: Path
     """Its home and working folder, and all that it can write."""
     needed: Sequence[str]
@@ -46,17 +48,18 @@ class Errand:
     @contextlib.asynccontextmanager
     async def running(self, argv: Sequence[str]) -> AsyncIterator[Child]:
         live, bwrap = self.caller.live, self.caller.hub.around.sandbox.program
-        marks = live.commands.marks()
 
         def check_not_stopped() -> None:
-            if live.cards.halted or not live.commands.owns(marks[COMMAND_MARK]):
+            if live.cards.halted:
                 raise Conflict(briefing.STOPPED)
+            if not live.commands.owns(self.marks[COMMAND_MARK]):
+                raise Conflict("The session's mode or grants changed meanwhile. Call it again if you still need it.")
 
         if bwrap:
             places = live.gate.places
             prefix = await asyncio.to_thread(errand_prefix, bwrap, places, self.needed, self.folder, self.network)
             argv = [*prefix, *argv]
-        env = {"PATH": os.defpath, "HOME": str(self.folder), "LANG": "C.UTF-8", **self.env, **marks}
+        env = {"PATH": os.defpath, "HOME": str(self.folder), "LANG": "C.UTF-8", **self.env, **self.marks}
         child = await Child.start(argv, env, self.folder)
         try:
             check_not_stopped()  # a stop that came before the start has missed it

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _LOAD_MS = 20_000
 _SETTLE_MS = 2000
+_ORPHAN_SECONDS = 90
+"""The hub ends this process sooner, unless it has crashed."""
 # Model providers refuse an image above 8000 px, or above 5 MB as base64.
 _MOST_HEIGHT = 7800
 _MOST_BYTES = 3_600_000
@@ -166,4 +168,4 @@ async def _shoot(order: dict[str, Any]) -> Report:
 if __name__ == "__main__":
     given = json.load(sys.stdin)
     sys.path.append(given["packages"])
-    json.dump(asyncio.run(_shoot(given)), sys.stdout)
+    json.dump(asyncio.run(asyncio.wait_for(_shoot(given), _ORPHAN_SECONDS)), sys.stdout)

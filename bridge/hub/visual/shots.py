@@ -40,6 +40,7 @@ _BARE_ADDRESS = re.compile(r"(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):\d+([/?
 async def shoot(caller: Caller, target: str, options: Mapping[str, Any]) -> tuple[bytes, int, list[str]]:
     """The PNG, its height, and lines about what went wrong in the page."""
     packages, chromium = _playwright_folder(), _chromium(caller)
+    marks = caller.live.commands.marks()
     url, files = await _page(caller, target.strip())
     host, port = _address(url)
     servers = await servers_for(caller.live, caller.hub.around.data, None if files else port)
@@ -55,8 +56,8 @@ async def shoot(caller: Caller, target: str, options: Mapping[str, Any]) -> tupl
             await stack.enter_async_context(files.served_at(folder / "files"))
         await stack.enter_async_context(proxy.served_at(home / "proxy"))
         python = [sys.prefix, sys.base_prefix, sys.executable, packages, _CAMERA]
-        needed = [*python, chromium, os.path.dirname(os.path.realpath(chromium))]
-        errand = Errand(caller, home, needed, network=False, env={"TMPDIR": str(home)})
+        needed = [*python, chromium, os.path.dirname(os.path.realpath(chromium)), "/var/cache/fontconfig"]
+        errand = Errand(caller, marks, home, needed, network=False, env={"TMPDIR": str(home)})
         order = {**options, "url": url, "proxy": str(home / "proxy"), "chromium": chromium, "packages": packages}
         report = await _run_camera(errand, order)
     lines = _findings(report, proxy)
