@@ -117,7 +117,7 @@ def new(host: str, mode: str, model: str | None, cwd: str, worktree: bool) -> No
 @_model
 @_cwd
 @click.option(
-    "--session", "parent", metavar="SESSION", help="Its parent, which gets the result. Else a new one in --cwd."
+    "--session", "parent", metavar="SESSION", help="Its parent. A new one in --cwd if left out."
 )
 @click.option("--scope", multiple=True, metavar="GLOB", help="The files that it may write. Can be repeated.")
 @click.option("--worktree/--no-worktree", default=None, help="By default, a worker that can write gets one.")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError
 
+from bridge.model.chat import ChatSettings
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
 from bridge.model.records import Request
@@ -41,6 +42,7 @@ class Config(Request):
     """Variables that confined commands get although they look like secrets."""
     idle_minutes: float = Field(default=15, gt=0)
     workers: WorkerLimits = WorkerLimits()
+    chat: ChatSettings = ChatSettings()
 
 
 def load_config(path: Path) -> Config:

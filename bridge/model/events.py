@@ -40,6 +40,7 @@ class SessionCreated(BaseEvent):
     capped: str | None = None
     ceiling: Ceiling | None = None
     worker: Worker | None = None
+    channel: str | None = None
 
 
 class SessionUpdated(BaseEvent):

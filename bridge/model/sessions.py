@@ -45,6 +45,7 @@ class Session(Record):
     status: Status = "idle"
     parent: str | None = None
     worker: Worker | None = None
+    channel: str | None = Field(default=None, description="The chat channel that started it, or the top of its tree.")
     briefing: int | None = Field(default=None, description="The `seq` of its `briefed` event.")
     awaited: tuple[str, ...] = Field(default=(), description="Its workers whose results have yet to arrive.")
     model: str | None = None
@@ -90,6 +91,7 @@ def created(event: events.SessionCreated) -> Session:
         capped=event.capped,
         ceiling=event.ceiling,
         worker=event.worker,
+        channel=event.channel,
         return_mode=Mode.ASK if event.mode is Mode.PLAN else event.mode,
         parent=event.parent,
         model=event.model,

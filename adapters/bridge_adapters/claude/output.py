@@ -88,7 +88,7 @@ class Output:
     def _usage_so_far(self, request: Json) -> Usage:
         """The host gives totals and a price only when a turn ends, which is too late for a limit on spending."""
         used = Usage(
-            input_tokens=_context_size({"usage": request}),
+            input_tokens=sum(as_count(request.get(name)) for name in _CONTEXT_FIELDS if name != "output_tokens"),
             cached_tokens=as_count(request.get("cache_read_input_tokens")),
             output_tokens=as_count(request.get("output_tokens")),
             cost=0,

@@ -87,6 +87,7 @@ def _created(
         title=request.title,
         parent=parent.id,
         worker=worker,
+        channel=parent.channel,
     )
 
 

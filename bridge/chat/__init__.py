@@ -1,0 +1,1 @@
+"""Remote chat: a door onto the hub from a phone."""

@@ -1,0 +1,101 @@
+"""What a chat service must provide. A transport translates and decides nothing: who may talk is not its business."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+Dialect = Literal["whatsapp", "telegram"]
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    id: str
+    """The same each time that the service delivers this message or tap."""
+    identities: tuple[str, ...]
+    """Every id that the service vouches for: `phone:DIGITS`, `lid:DIGITS`, `scoped:US.123` or `telegram:DIGITS`."""
+    address: str
+    """What `Transport.send` takes to answer the sender."""
+    time: float
+    private: bool = True
+    """False for a group, a broadcast or a status."""
+    own_account: bool = False
+    """The linked account wrote it in its chat with itself."""
+    name: str = ""
+    """As the sender chose it, so only for display."""
+    text: str = ""
+    forwarded: bool = False
+    quoted: str | None = None
+    """The text that it replies to. Empty if it is a reply whose quote the service does not pass on."""
+    quoted_id: str | None = None
+    button: str | None = None
+    """The `data` of the button that was tapped. A client can send anything here."""
+    image: Callable[[], Awaitable[bytes]] | None = None
+    """Downloads it, which is done only for an owner. Raises `Undeliverable`."""
+    other_media: str | None = None
+    """Such as "voice message"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    label: str
+    """At most 20 characters."""
+    data: str
+    """At most 64 bytes."""
+
+
+class Undeliverable(Exception):
+    """Its message is for the owner's eyes, and holds no token."""
+
+    def __init__(self, why: str, remedy: Literal["retry", "hold", "fix", "drop"], seconds: float | None = None) -> None:
+        """`hold` lasts until the person writes again, and `fix` until the channel's setup is put right."""
+        super().__init__(why)
+        self.remedy = remedy
+        self.seconds = seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    state: Literal["connecting", "linking", "ready", "failing"]
+    detail: str = ""
+    account: str | None = None
+    """The bot's name, or the linked number."""
+    qr: str | None = None
+    """What the QR code must hold, while `linking`."""
+
+
+class Inbox(Protocol):
+    async def receive(self, message: Incoming) -> None:
+        """Returns once the message is stored or dropped. Only then may it be confirmed to the service."""
+
+    def report(self, health: Health) -> None: ...
+
+    def bounced(self, sent: str, error: Undeliverable) -> None:
+        """The service accepted the message with this id, and has since said that it failed."""
+
+
+class Transport(Protocol):
+    @property
+    def dialect(self) -> Dialect: ...
+
+    @property
+    def most_characters(self) -> int:
+        """In a message, counted in UTF-16 units."""
+
+    @property
+    def most_with_buttons(self) -> int:
+        """The same for a message with buttons. 0 where there are none."""
+
+    @property
+    def seconds_between_messages(self) -> float: ...
+
+    def address_of(self, identity: str) -> str | None:
+        """For an owner who has not written yet. None if the identity is of another service."""
+
+    async def run(self, inbox: Inbox) -> None:
+        """Receives until it is cancelled, and rides out what faults it can. Leaves nothing running."""
+
+    async def send(self, address: str, text: str, buttons: Sequence[Button] = (), markup: bool = True) -> str:
+        """Sends one message, in `dialect` unless `markup` is off, and gives its id. Raises `Undeliverable`."""
+
+    async def show_typing(self, message: Incoming) -> None:
+        """Never raises."""

@@ -1,0 +1,39 @@
+"""The `[chat]` part of config.toml."""
+
+from typing import Annotated
+
+from pydantic import Field, SecretStr
+
+from bridge.model.records import Request
+
+Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
+
+
+class ChannelSettings(Request):
+    owners: tuple[int | str, ...] = ()
+
+
+class TelegramSettings(ChannelSettings):
+    token: SecretStr
+    api_url: Url = "https://api.telegram.org"
+
+
+class WhatsAppCloudSettings(ChannelSettings):
+    port: int = Field(default=8788, ge=0, le=65535)
+    phone_number_id: Annotated[str, Field(pattern=r"^\d+$", coerce_numbers_to_str=True)]
+    access_token: SecretStr
+    app_secret: SecretStr
+    verify_token: SecretStr
+    api_url: Url = "https://graph.facebook.com/v26.0"
+
+
+class WhatsAppSettings(ChannelSettings):
+    """A linked device."""
+
+
+class ChatSettings(Request):
+    domains: tuple[str, ...] = ()
+    """All that a chat session and its workers may fetch from."""
+    telegram: TelegramSettings | None = None
+    whatsapp_cloud: WhatsAppCloudSettings | None = None
+    whatsapp: WhatsAppSettings | None = None
