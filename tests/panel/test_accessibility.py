@@ -5,7 +5,7 @@ import re
 from playwright.async_api import expect
 
 from tests.support import scene
-from tests.support.browser import accessibility_faults, button, from_menu
+from tests.support.browser import COLOURS, WCAG, accessibility_faults, button, from_menu
 
 
 async def test_every_page_and_dialog(visit, hub, machine, monkeypatch):
@@ -16,9 +16,9 @@ async def test_every_page_and_dialog(visit, hub, machine, monkeypatch):
 
     async def check(page, name, ready):
         await page.locator(ready).first.wait_for()
-        for scheme in ("light", "dark"):
+        for scheme, rules in (("light", WCAG), ("dark", COLOURS)):  # the themes differ only in colour
             await page.emulate_media(color_scheme=scheme)
-            faults[name, page.viewport_size["width"], scheme] = await accessibility_faults(page)
+            faults[name, page.viewport_size["width"], scheme] = await accessibility_faults(page, rules)
         if ready.startswith("dialog"):
             await page.keyboard.press("Escape")
 

@@ -10,6 +10,8 @@ from bridge.scripted import script
 from tests.support.api import TOKEN, SessionApi
 
 AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
+WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+COLOURS = ["color-contrast", "link-in-text-block"]
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -58,14 +60,12 @@ async def panel(browser, url, path="/", token=TOKEN, width=1440, height=900, **o
         await context.close()
 
 
-async def accessibility_faults(page):
+async def accessibility_faults(page, only=WCAG):
     if not await page.evaluate("'axe' in window"):
         await page.evaluate(AXE.read_text())
-    tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
-    found = await page.evaluate(
-        "(tags) => axe.run({runOnly: tags, resultTypes: ['violations']}).then(({violations}) => ({violations}))", tags
-    )
-    faults = [(each["id"], node["html"][:200]) for each in found["violations"] for node in each["nodes"]]
+    run = "async (runOnly) => (await axe.run({runOnly, resultTypes: ['violations']})).violations"
+    found = await page.evaluate(run, only)
+    faults = [(each["id"], node["html"][:200]) for each in found for node in each["nodes"]]
     spills = (
         "[document.documentElement, ...document.querySelectorAll('.scroller')].some(e => e.scrollWidth > e.clientWidth)"
     )
