@@ -1,0 +1,1 @@
+"""One transport for each chat service. `bridge.chat.transport` says what they provide."""
