@@ -68,6 +68,11 @@ class DataFolder:
     def host_programs(self) -> Path:
         return self.hosts / "node_modules" / ".bin"
 
+    @property
+    def chat(self) -> Path:
+        """Holds a folder for each chat channel, with its tokens, keys and messages."""
+        return self.root / "chat"
+
     def scratch(self, session: str) -> Path:
         return self.root / "scratch" / session
 
@@ -82,7 +87,7 @@ class DataFolder:
 
     @property
     def secrets(self) -> tuple[Path, ...]:
-        return self.config, self.rules, self.database, Path(f"{self.database}-*"), self.token_file, self.runs
+        return self.config, self.rules, self.database, Path(f"{self.database}-*"), self.token_file, self.runs, self.chat
 
     def token(self) -> str:
         """The API's token, made on first use. Deleting its file gives a new one at the next start."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bridge.hub import attachments
 from bridge.hub.cards import split_card_id
+from bridge.hub.chat_ceilings import ChatCeilings
 from bridge.hub.feed import Feed
 from bridge.hub.hosts import Hosts, with_remedy
 from bridge.hub.journal import Journal
@@ -58,6 +59,7 @@ class Hub:
         self.feed = Feed(event_log, self._drafts)
         self.log = event_log
         self.worktree_lock = asyncio.Lock()
+        self.chat_ceilings = ChatCeilings()
         self.crew = Crew(self)
         self._run = run
         self._hosts = Hosts(around, run)
@@ -174,6 +176,9 @@ class Hub:
             return await self._hosts.adapter(host).models()
         except HostError as error:
             raise HostError(error.problem, with_remedy(host, error.problem, str(error))) from error
+
+    def driven(self) -> list[LiveSession]:
+        return list(self._live.values())
 
     def _drafts(self) -> Iterator[events.Delta]:
         return (draft for live in self._live.values() for draft in live.transcript.drafts())

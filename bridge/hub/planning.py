@@ -1,19 +1,24 @@
 """Entering plan mode, handing in a plan, and what approval leads to."""
 
 import re
+import time
 from collections.abc import Callable
 from typing import Literal
 
 from bridge.hub import briefing
 from bridge.hub.cards import Cards
 from bridge.hub.journal import Journal
-from bridge.model.cards import Plan, Reply
-from bridge.model.events import Todo, Todos
+from bridge.model.cards import Card, Plan, Reply
+from bridge.model.events import CardClosed, CardOpened, Todo, Todos
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer
 
 SetMode = Callable[[Mode, Literal["user", "model"]], None]
 
+_LEFT_FOR_THE_PANEL = (
+    "The plan is not approved yet. The user has been sent all of it, and can approve it later at their computer, "
+    "where another session will carry it out. Do not start on it or repeat it. End your turn with one short sentence."
+)
 _FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
 _STEP_FORMS = (
     re.compile(r"^#{1,6} +(?:Step +)?\d+[.):] +(.+)", re.MULTILINE | re.IGNORECASE),
@@ -28,6 +33,12 @@ def steps_of(plan: str) -> list[str]:
     prose = _FENCED.sub("", plan)
     steps: list[str] = next(filter(None, (form.findall(prose) for form in _STEP_FORMS)), [])
     return [step.replace("**", "").strip() for step in steps]
+
+
+def waiting_card(journal: Journal) -> Card | None:
+    waiting = journal.state.waiting_plan
+    opened = journal.log.event(waiting.seq) if waiting else None
+    return opened.details if isinstance(opened, CardOpened) else None
 
 
 class Planning:
@@ -47,6 +58,8 @@ class Planning:
     async def propose(self, plan: str, call: str, agent: str | None) -> Reply:
         if not plan.strip():
             return Reply(False, "The plan is empty. Call plan_exit with the whole plan in `plan`.")
+        if self._journal.state.channel:
+            return self._leave_for_the_panel(plan, call, agent)
         offered = self._journal.state.return_mode
 
         def approve(answer: Answer) -> None:
@@ -70,6 +83,28 @@ class Planning:
         if closed.by == "unattended":
             return Reply(False, "Nobody is there to approve the plan. Give it as your final answer, and stop.")
         return Reply(False, briefing.not_allowed(closed, "the plan"))
+
+    def _leave_for_the_panel(self, plan: str, call: str, agent: str | None) -> Reply:
+        """The person is away, so the card is only a record. It outlives the turn and the hub."""
+        state = self._journal.state
+        if state.worker:
+            return Reply(False, "Nobody can approve a worker's plan here. Put the plan in your report.")
+        if self._cards.halted:
+            return Reply(False, briefing.STOPPED)
+        earlier = waiting_card(self._journal)
+        if earlier:
+            self._journal.record(CardClosed(card=earlier.id, call=earlier.call, outcome="withdrawn", by="host"))
+        card = Card(
+            id=f"{state.id}-{state.cards_opened + 1}",
+            session=state.id,
+            kind="plan",
+            call=call,
+            agent=agent,
+            opened_at=time.time(),
+            plan=Plan(text=plan, return_mode=Mode.ASK, starts_session=True),
+        )
+        self._journal.record(CardOpened(card=card.id, call=call, kind="plan", details=card))
+        return Reply(True, _LEFT_FOR_THE_PANEL)
 
     def _approval(self, edited: str | None, message: str | None) -> str:
         parts = ["The user approved the plan.", self._explain()]

@@ -323,6 +323,7 @@ class LiveSession:
             prompt = prompt_of(message.model_copy(update={"session": self.state.id}), self._data)
             if host and wanted and turn is self._turn and not turn.stopping and await host.steer(prompt):
                 self.journal.record(events.MessageSteered(message=message.id))
+                self.follow_ceiling()
 
     def _host_ended(self, turn: _Turn, ended: events.TurnEnded) -> None:
         turn.host_done.set()

@@ -44,6 +44,8 @@ def _build(session: LiveSession, rest: str) -> str:
     if card := next((card for card in session.cards.open if card.kind == "plan"), None):
         session.cards.answer(card.id, Answer(answer="allow", message=rest))
         return ""
+    if session.state.waiting_plan:
+        raise Conflict("A chat's plan is carried out in a new session. Approve it on its card, in the panel.")
     if session.state.mode is Mode.READ_ONLY:
         raise Conflict("/build leaves plan mode, and this session is read-only. Use `/mode ask` to let it write.")
     session.set_mode(session.state.return_mode)

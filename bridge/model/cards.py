@@ -52,6 +52,7 @@ class Permission(Record):
 class Plan(Record):
     text: str
     return_mode: Mode = Field(description="The mode that approval enters unless the answer names another.")
+    starts_session: bool = Field(default=False, description="No turn waits for it. Approval starts a new session.")
 
 
 class Card(Record):

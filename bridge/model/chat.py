@@ -1,8 +1,8 @@
 """The `[chat]` part of config.toml."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr
 
 from bridge.model.records import Request
 
@@ -31,7 +31,19 @@ class WhatsAppSettings(ChannelSettings):
     """A linked device."""
 
 
+def _as_level(value: object) -> object:
+    level = value.strip().lower() if isinstance(value, str) else value
+    if level == "workspace":
+        raise ValueError("workspace lasts at most 8 hours, so set it in the panel or with `bridge chat level`")
+    return level
+
+
 class ChatSettings(Request):
+    host: str | None = None
+    cwd: str | None = None
+    projects: tuple[str, ...] = ()
+    """More folders that `/project` offers."""
+    level: Annotated[Literal["read-only", "ask"], BeforeValidator(_as_level)] = "read-only"
     domains: tuple[str, ...] = ()
     """All that a chat session and its workers may fetch from."""
     telegram: TelegramSettings | None = None

@@ -127,6 +127,7 @@ class Message(BaseEvent):
     imported: bool = Field(default=False, description="It was said before this session began, and starts no turn.")
     from_worker: str | None = Field(default=None, description="It is this worker's result, and not a person's word.")
     from_parent: bool = Field(default=False, description="The parent's agent wrote it, and not a person.")
+    untrusted: bool = Field(default=False, description="It holds or stems from forwarded text, which caps its turn.")
     quiet: bool = Field(default=False, description="It starts no turn, and joins the next that another message starts.")
 
 
@@ -208,6 +209,7 @@ class CardClosed(BaseEvent):
     message: str | None = None
     answers: dict[str, tuple[str, ...]] | None = None
     plan: str | None = Field(default=None, description="The plan as the person edited it.")
+    started: str | None = Field(default=None, description="The new session in which a chat's plan is carried out.")
 
 
 class ModeChanged(BaseEvent):

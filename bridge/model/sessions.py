@@ -31,6 +31,12 @@ class Queued(Record):
     seq: int = Field(description="Of its `message` event.")
     from_worker: str | None = None
     quiet: bool = False
+    untrusted: bool = False
+
+
+class WaitingPlan(Record):
+    card: str
+    seq: int = Field(description="Of its `card.opened` event.")
 
 
 class Session(Record):
@@ -66,6 +72,8 @@ class Session(Record):
     background_agents: int = 0
     open_cards: dict[str, str] = Field(default_factory=dict, description="The call behind each open card, by its id.")
     cards_opened: int = 0
+    waiting_plan: WaitingPlan | None = Field(default=None, description="A chat's plan, which holds up no turn.")
+    untrusted: bool = Field(default=False, description="Its present or last turn stems from forwarded text.")
     error: str | None = Field(default=None, description="Why the last turn failed, if it did.")
     problem: Problem | None = None
     todos: tuple[events.Todo, ...] = ()
@@ -135,22 +143,31 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
         case events.Dispatched():
             return {"awaited": tuple(dict.fromkeys((*session.awaited, event.worker)))}
         case events.Message(role="user", seq=int(seq), imported=False, from_worker=str(worker)):
-            result = Queued(id=event.id, seq=seq, from_worker=worker, quiet=event.quiet)
+            result = Queued(id=event.id, seq=seq, from_worker=worker, quiet=event.quiet, untrusted=event.untrusted)
             awaited = tuple(each for each in session.awaited if each != worker)
             return {"queue": (*session.queue, result), "awaited": awaited}
         case events.Message(role="user", seq=int(seq), imported=False):
             title = session.title or " ".join(event.text.split())[:_TITLE_LENGTH] or None
-            return {"queue": (*session.queue, Queued(id=event.id, seq=seq)), "title": title, "archived": False}
-        case events.MessageSteered() | events.MessageDropped():
+            queued = Queued(id=event.id, seq=seq, untrusted=event.untrusted)
+            return {"queue": (*session.queue, queued), "title": title, "archived": False}
+        case events.MessageSteered():
+            untrusted = session.untrusted or any(q.untrusted for q in session.queue if q.id == event.message)
+            return {"queue": _without(session.queue, event.message), "untrusted": untrusted}
+        case events.MessageDropped():
             return {"queue": _without(session.queue, event.message)}
         case events.MessageQuieted():
             quieted = {"quiet": True}
             return {"queue": tuple(q.model_copy(update=quieted) if q.id == event.message else q for q in session.queue)}
         case events.TurnStarted():
-            return {"queue": _without(session.queue, event.message), "in_turn": True, "error": None, "problem": None}
+            begun = {"in_turn": True, "error": None, "problem": None, "untrusted": _untrusted(session, event.message)}
+            return {"queue": _without(session.queue, event.message), **begun}
         case events.TurnEnded():
             handover = None if event.status == "completed" else session.handover
             return {"in_turn": False, "error": event.error, "problem": event.problem, "handover": handover}
+        case events.CardOpened(seq=int(seq)) if event.details.plan and event.details.plan.starts_session:
+            return {"waiting_plan": WaitingPlan(card=event.card, seq=seq), "cards_opened": session.cards_opened + 1}
+        case events.CardClosed() if session.waiting_plan and session.waiting_plan.card == event.card:
+            return {"waiting_plan": None}
         case events.CardOpened():
             cards = session.open_cards | {event.card: event.call}
             return {"open_cards": cards, "cards_opened": session.cards_opened + 1}
@@ -165,6 +182,15 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
         case events.Usage():
             return {"usage": _add(session.usage, event)}
     return None
+
+
+def _untrusted(session: Session, message: str | None) -> bool:
+    """Only a person's own message lifts the mark, and not from a worker or from subagents that are still at work."""
+    first = next((queued for queued in session.queue if queued.id == message), None)
+    if first is None:
+        return session.untrusted
+    carries_over = bool(first.from_worker or session.worker or session.background_agents)
+    return first.untrusted or (session.untrusted and carries_over)
 
 
 def _without(queue: tuple[Queued, ...], message: str | None) -> tuple[Queued, ...]:

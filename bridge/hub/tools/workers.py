@@ -152,6 +152,7 @@ def _collect(live: LiveSession, only: str | None) -> list[str]:
     arrived = [each for each in live.state.queue if each.from_worker and only in (None, each.from_worker)]
     for queued in arrived:
         live.journal.record(events.MessageSteered(message=queued.id))
+    live.follow_ceiling()
     return [cast(events.Message, live.journal.log.event(queued.seq)).text for queued in arrived]
 
 
@@ -173,7 +174,7 @@ async def worker_send(caller: Caller, request: WorkerSend) -> Reply:
     message = events.Message(
         id=secrets.token_hex(8), role="user", text=request.text, from_parent=True, unattended=unattended
     )
-    worker.receive(message, steer=True)
+    worker.receive(message.model_copy(update={"untrusted": caller.live.state.untrusted}), steer=True)
     return Reply(True, f"Sent. {_line(worker.state)}")
 
 

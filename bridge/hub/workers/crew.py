@@ -56,7 +56,8 @@ class Crew:
         return Toolbox(self._hub, live)
 
     def ceiling_of(self, session: Session) -> Ceiling | None:
-        return lowest(session.ceiling, ceilings.under(self._hub.session(session.parent)) if session.parent else None)
+        above = ceilings.under(self._hub.session(session.parent)) if session.parent else None
+        return lowest(session.ceiling, above, self._hub.chat_ceilings.over(session))
 
     def mode_changed(self, live: LiveSession) -> None:
         """In the same step as the parent's change, so that no worker's call is decided in between."""
@@ -169,6 +170,7 @@ class Crew:
             text=results.as_message(self._hub, state, result),
             from_worker=state.id,
             unattended=run.live.cards.unattended,
+            untrusted=state.untrusted,
             quiet=run.quiet or closed or not worker.wakes_parent,
         )
         if not self._hub.log.has_message(parent.state.id, key):

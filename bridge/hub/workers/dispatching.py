@@ -122,6 +122,7 @@ def _launch(
         text=order.request.task,
         from_parent=not order.by_person,
         unattended=order.unattended,
+        untrusted=parent.state.untrusted and not order.by_person,
     )
     worker.receive(task)
     return worker.state

@@ -3,7 +3,7 @@
 from aiohttp import web
 from pydantic import Field
 
-from bridge.hub import moving, starting
+from bridge.hub import moving, starting, waiting_plans
 from bridge.hub.hub import Hub
 from bridge.model.cards import Card
 from bridge.model.events import CardClosed
@@ -92,10 +92,10 @@ async def list_conversations(hub: Hub) -> ConversationList:
 @routes.route("GET", "/api/cards")
 async def list_cards(hub: Hub) -> CardList:
     """The open ones, oldest first."""
-    return CardList(cards=hub.cards())
+    return CardList(cards=sorted([*hub.cards(), *waiting_plans.cards(hub)], key=lambda card: card.opened_at))
 
 
 @routes.route("POST", "/api/cards/{card}")
 async def answer_card(hub: Hub, card: str, body: Answer) -> CardClosed:
     """409 if the card is already settled."""
-    return hub.answer(card, body)
+    return waiting_plans.answer(hub, card, body) or hub.answer(card, body)
