@@ -1,0 +1,1 @@
+"""The process that holds a linked WhatsApp device. Only it imports neonize."""
