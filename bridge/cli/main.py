@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from bridge import __version__
+from bridge.cli.chat import chat
 from bridge.model.decisions import Effect
 from bridge.model.errors import BridgeError, InvalidInput
 from bridge.model.modes import Mode
@@ -284,6 +285,9 @@ def doctor(prove: bool, names: list[str], as_json: bool) -> None:
     from bridge.cli.doctor import doctor
 
     _finish(doctor(as_json))
+
+
+main.add_command(chat)
 
 
 @main.group()

@@ -35,7 +35,8 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
             hub = await stack.enter_async_context(open_hub(around))
         name = _EVERY_ADDRESS.get(listen, listen)
         address = Address(f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}", data.token())
-        await stack.enter_async_context(serving(hub, listener, address.token, (name, *config.allowed_hosts)))
+        # The demo must not take the messages that are meant for the real hub.
+        await stack.enter_async_context(serving(hub, listener, address.token, (name, *config.allowed_hosts), not demo))
         announce(data, address)
         link = f"{address.url}/#token={address.token}"
         print(f"bridge is ready at {link}", flush=True)

@@ -10,10 +10,11 @@ from aiohttp import web
 from bridge.hub.hub import Hub
 from bridge.model.errors import Conflict
 from bridge.server import openapi, panel
+from bridge.server.chat_door import ChatDoor
 from bridge.server.errors import MOST_BODY_BYTES, as_json_errors
 from bridge.server.guard import guard
 from bridge.server.routes import ROUTES
-from bridge.server.routing import HUB
+from bridge.server.routing import CHAT, HUB
 from bridge.server.stream import SOCKETS, close_sockets
 
 
@@ -29,10 +30,10 @@ def bind(address: str, port: int) -> socket.socket:
 
 @contextlib.asynccontextmanager
 async def serving(
-    hub: Hub, listener: socket.socket, token: str, allowed_hosts: Collection[str] = ()
+    hub: Hub, listener: socket.socket, token: str, allowed_hosts: Collection[str] = (), chat: bool = False
 ) -> AsyncIterator[None]:
     app = web.Application(middlewares=[as_json_errors, guard(token, allowed_hosts)], client_max_size=MOST_BODY_BYTES)
-    app[HUB], app[SOCKETS] = hub, {}
+    app[HUB], app[SOCKETS], app[CHAT] = hub, {}, ChatDoor(hub, runs_channels=chat)
     for route in ROUTES:
         app.router.add_route(route.method, route.path, route.handle)
     app.router.add_get("/api/openapi.json", _openapi)
@@ -44,12 +45,14 @@ async def serving(
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()
+        app[CHAT].start_if_set_up()
         yield
     finally:
         await runner.cleanup()
 
 
 async def _close_hub(app: web.Application) -> None:
+    await app[CHAT].close()  # first, so that no message starts a turn in a hub that is closing
     await app[HUB].close()
 
 

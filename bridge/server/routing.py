@@ -12,15 +12,17 @@ from bridge.hub.hub import Hub
 from bridge.model import jsontext
 from bridge.model.errors import InvalidInput
 from bridge.model.validation import explain
+from bridge.server.chat_door import ChatDoor
 
 HUB = web.AppKey("hub", Hub)
+CHAT = web.AppKey("chat", ChatDoor)
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
 
 
 @dataclass(frozen=True)
 class Route:
-    """An endpoint takes the path's parameters by name, and any of `hub`, `request`, `body` and `query`."""
+    """An endpoint takes the path's parameters by name, and any of `hub`, `chat`, `request`, `body` and `query`."""
 
     method: str
     path: str
@@ -32,6 +34,7 @@ class Route:
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         arguments: dict[str, Any] = {"hub": request.app[HUB], "request": request, **request.match_info}
+        arguments["chat"] = request.app[CHAT]
         if "body" in self.hints:
             arguments["body"] = _validated(self.hints["body"], _parsed(await request.read()))
         if "query" in self.hints:

@@ -135,7 +135,7 @@ async def hub_api(around):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with (
             open_hub(around) as hub,
-            serving(hub, listener, TOKEN, around.config.allowed_hosts),
+            serving(hub, listener, TOKEN, around.config.allowed_hosts, chat=True),
             api_at(url, TOKEN) as api,
         ):
             api.hub = hub

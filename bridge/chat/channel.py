@@ -1,0 +1,202 @@
+"""One channel at work. Each of its loops is restarted when it fails, and no failure leaves this file."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from bridge.chat.conversations import Conversations
+from bridge.chat.desk import Desk
+from bridge.chat.kinds import KINDS, MakeTransport, secrets_of
+from bridge.chat.levels import Levels
+from bridge.chat.owners import SELF, Owners, identity_of
+from bridge.chat.pairing import Pairing
+from bridge.chat.projects import Projects
+from bridge.chat.store import KEPT_SECONDS, Store
+from bridge.chat.timing import Timing
+from bridge.chat.transport import Health, Incoming, Undeliverable
+from bridge.hub.hub import Hub
+from bridge.model.channels import ChannelChange, ChannelName
+from bridge.model.chat import ChannelSettings
+from bridge.model.errors import BridgeError, Conflict, InvalidInput
+
+log = logging.getLogger(__name__)
+
+LoadTransport = Callable[[ChannelName], MakeTransport]
+_LEVEL_SECONDS = 0.2
+_LONGEST_WAIT = 60
+_CLOSING_SECONDS = 5
+
+
+class Channel:
+    def __init__(
+        self, hub: Hub, name: ChannelName, settings: ChannelSettings, projects: Projects, timing: Timing
+    ) -> None:
+        self.name = name
+        self.settings = settings
+        self._hub = hub
+        self._projects = projects
+        self._timing = timing
+        self._folder = hub.around.data.chat / name
+        configured = [identity_of(owner, name) for owner in settings.owners]
+        with contextlib.ExitStack() as undo:
+            self._store = undo.enter_context(contextlib.closing(Store(self._folder)))
+            self.owners = Owners(self._store, configured)
+            self.levels = Levels(self._store, hub.around.config.chat.level, timing.clock)
+            undo.pop_all()
+        self.talks = Conversations(hub, name, self._store, self.levels, projects)
+        self.pairing = Pairing()
+        self.desk: Desk | None = None
+        self.health = Health("connecting")
+        self.faults: dict[str, str] = {}
+        """By loop, for as long as it waits to be restarted."""
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._consent = asyncio.Event()
+
+    @property
+    def needs_consent(self) -> bool:
+        return KINDS[self.name].risk is not None and not self.levels.standing.risk_accepted
+
+    def start(self, load: LoadTransport) -> None:
+        self._hub.chat_ceilings.levels[self.name] = self.levels.ceiling
+        self._keep_running("levels", self._watch_level)
+        self._keep_running("tidying", self._tidy)
+        self._keep_running("starting", lambda: self._open_desk(load))
+
+    async def _open_desk(self, load: LoadTransport) -> None:
+        if self.needs_consent:
+            await self._consent.wait()
+        transport = (await asyncio.to_thread(load, self.name))(self.settings, self._folder, self._hub.around.env)
+        desk = Desk(
+            *(self._hub, self._store, self.owners, self.levels, self.talks, self._projects),
+            *(self.pairing, transport, self._timing, self.redact),
+        )
+        desk.take_up_queues()
+        desk.outbox.try_again_now()  # the settings may have been put right
+        self.desk = desk
+        self._keep_running("receiving", self._receive)
+        self._keep_running("acting", lambda: desk.inbox.run(desk.act_on))
+        self._keep_running("relaying", desk.relay.run)
+        self._keep_running("sending", lambda: desk.outbox.run(self._may_send))
+
+    def ready_desk(self) -> Desk:
+        if self.desk is None:
+            why = "Accept its risk first." if self.needs_consent else self.faults.get("starting", "Try again shortly.")
+            raise Conflict(f"{KINDS[self.name].title} has not started. {why}")
+        return self.desk
+
+    async def _receive(self) -> None:
+        self.health = Health("connecting")
+        await self.ready_desk().transport.run(self)
+        raise Conflict(self.health.detail or "The connection ended.")
+
+    def _may_send(self) -> bool:
+        # While linking, the addresses on record may be those of another account.
+        return not self.levels.standing.paused and self.health.state in ("ready", "failing")
+
+    async def receive(self, message: Incoming) -> None:
+        desk = self.ready_desk()
+        if await desk.inbox.receive(message) and message.button is None:
+            self._spawn(desk.transport.show_typing(message))
+
+    def report(self, health: Health) -> None:
+        before, self.health = self.health, health
+        if health.state == "linking" and self.owners.get(SELF):
+            self.owners.forget(SELF)
+        if self.desk and health.state != before.state:
+            self.desk.outbox.wake()
+
+    def bounced(self, sent: str, error: Undeliverable) -> None:
+        self.ready_desk().outbox.bounced(sent, error)
+
+    def redact(self, text: str) -> str:
+        for secret in filter(None, secrets_of(self.settings).values()):
+            text = text.replace(secret, "[secret]")
+        return text
+
+    async def change(self, change: ChannelChange) -> None:
+        """Returns once nothing runs with more power than the channel now has."""
+        if change.hours is not None and change.level is None:
+            raise InvalidInput("`hours` goes with `level`.")
+        switches = {"paused": change.paused, "notices": change.notices, "risk_accepted": change.accept_risk}
+        try:
+            if change.level:
+                self.levels.set_level(change.level, change.hours)
+            self.levels.change(**{name: value for name, value in switches.items() if value is not None})
+        finally:
+            self._follow_level()
+            if change.paused and self.levels.standing.paused:
+                await self.talks.stop_sessions(self.talks.tops())
+            await self._level_settled()
+        if change.accept_risk:
+            self._consent.set()
+        if self.desk:
+            self.desk.outbox.wake()
+
+    async def dismiss(self, owner: str) -> None:
+        theirs = self.talks.tops(owner)
+        self.owners.forget(owner)
+        await self.talks.stop_sessions(theirs)
+
+    def _follow_level(self) -> None:
+        for live in self.talks.driven():
+            live.follow_ceiling()
+
+    async def _level_settled(self) -> None:
+        for live in self.talks.driven():
+            await live.mode_settled()
+
+    async def _watch_level(self) -> None:
+        """By the clock rather than a timer, which stands still while a laptop sleeps."""
+        followed = None
+        while True:
+            if (ceiling := self.levels.ceiling()) != followed:
+                self._follow_level()
+                followed = ceiling
+            self.levels.forget_lapsed()
+            await self._timing.sleep(_LEVEL_SECONDS)
+
+    async def _tidy(self) -> None:
+        while True:
+            self._store.forget_before(self._timing.clock() - KEPT_SECONDS)
+            await self._timing.sleep(3600)
+
+    def _keep_running(self, job: str, work: Callable[[], Awaitable[None]]) -> None:
+        async def supervise() -> None:
+            wait, told = 1.0, None
+            while True:
+                began = self._timing.clock()
+                try:
+                    return await work()
+                except Exception as error:
+                    # No traceback: it could hold a URL with the token.
+                    plain = isinstance(error, BridgeError | Undeliverable)
+                    self.faults[job] = self.redact(str(error) if plain else f"{type(error).__name__}: {error}")
+                if self.faults[job] != told:
+                    log.warning("%s: %s", KINDS[self.name].title, told := self.faults[job])
+                # A level must run out on time whatever else fails.
+                wait = 1 if job == "levels" or self._timing.clock() - began > _LONGEST_WAIT else wait
+                await self._timing.sleep(wait)
+                wait = min(wait * 2, _LONGEST_WAIT)
+                del self.faults[job]
+
+        self._spawn(supervise())
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def close(self) -> None:
+        """Leaves the channel's ceiling in place, for the caller to replace or take away."""
+        for task in self._tasks:
+            task.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_CLOSING_SECONDS)
+        self._store.close()
+
+    async def take_level_away(self) -> None:
+        self._hub.chat_ceilings.levels.pop(self.name, None)
+        self._follow_level()
+        await self._level_settled()

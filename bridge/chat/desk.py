@@ -1,0 +1,96 @@
+"""The working parts of one channel, put together around its transport."""
+
+import logging
+from collections.abc import Callable
+
+from bridge.chat.cards import ChatCards
+from bridge.chat.commands import Commands
+from bridge.chat.conversations import Conversations
+from bridge.chat.inbox import KEY_PREFIX, TOO_LATE, Inbox, Letter
+from bridge.chat.levels import Levels
+from bridge.chat.outbox import Outbox
+from bridge.chat.owners import Owners
+from bridge.chat.pairing import Pairing
+from bridge.chat.projects import Projects
+from bridge.chat.relay import Relay
+from bridge.chat.store import Store
+from bridge.chat.timing import STALE_SECONDS, Timing
+from bridge.chat.transport import Transport
+from bridge.hub.hub import Hub
+from bridge.model.errors import BridgeError
+
+log = logging.getLogger(__name__)
+
+
+class Desk:
+    def __init__(
+        self,
+        hub: Hub,
+        store: Store,
+        owners: Owners,
+        levels: Levels,
+        talks: Conversations,
+        projects: Projects,
+        pairing: Pairing,
+        transport: Transport,
+        timing: Timing,
+        redact: Callable[[str], str],
+    ) -> None:
+        self._hub = hub
+        self._owners = owners
+        self._levels = levels
+        self._talks = talks
+        self._timing = timing
+        self.transport = transport
+        self.outbox = Outbox(store, owners, transport, timing, redact)
+        self.inbox = Inbox(store, owners, self.outbox, levels, pairing, timing)
+        self._cards = ChatCards(hub, store, self.outbox, levels, transport.dialect)
+        self._commands = Commands(hub, talks, projects, levels, timing)
+        self.relay = Relay(hub, store, owners, talks, self._cards, self.outbox, levels, timing)
+
+    def take_up_queues(self) -> None:
+        """At a computer a queue waits for the next message after a restart. On a phone nobody sees that it does."""
+        for live in self._talks.take_up_queues():
+            owner = self._talks.owner_of(live.state)
+            with live.paused():
+                for queued in live.state.queue:
+                    late = self._timing.is_stale(self._hub.log.event(queued.seq).time)
+                    if queued.id.startswith(KEY_PREFIX) and (late or not owner or self._levels.standing.paused):
+                        if owner:
+                            self._too_late(owner)
+                        live.drop_message(queued.id)
+
+    async def act_on(self, letter: Letter, image: bytes | None) -> None:
+        if self._owners.get(letter.owner) is None:
+            return
+        try:
+            reply = await self._reply_to(letter, image)
+        except BridgeError as error:
+            reply = str(error)
+        except Exception:
+            # Left in the inbox, it would block every message after it.
+            log.exception("Could not act on a chat message")
+            reply = "bridge failed on that message. Its own output has the details."
+        if reply and self._owners.get(letter.owner):
+            self.outbox.say(letter.owner, letter.key, reply)
+
+    async def _reply_to(self, letter: Letter, image: bytes | None) -> str | None:
+        if self._talks.has_reached_agent(letter):
+            return None
+        if self._levels.standing.paused:
+            self._owners.note_dropped(letter.owner, "", "paused", self._timing.clock())
+            return None
+        if self._timing.is_stale(letter.time):
+            self._too_late(letter.owner)
+            return None
+        if letter.trouble:
+            return letter.trouble
+        if reply := self._cards.answer(letter):
+            return reply
+        return await self._commands.obey(letter, image) if letter.text.strip() or image else None
+
+    def _too_late(self, owner: str) -> None:
+        now = self._timing.clock()
+        self._owners.note_dropped(owner, "", "stale", now)
+        # One word for a whole backlog.
+        self.outbox.say(owner, f"late/{owner}/{now // STALE_SECONDS}", TOO_LATE)
