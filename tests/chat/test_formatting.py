@@ -45,6 +45,7 @@ def test_markdown_becomes_each_services_markup(markdown, whatsapp, telegram):
         ("[a](https://\u0430pple.test)", "a (https://xn--pple-43d.test)"),
         ("see [a][1]\n\n[1]: https://a.test\n[^2]: note", "see [a][1]\n\n[1]: https://a.test\n[^2]: note"),
         ("3. a\n   - b\n     - c\n       d\n3. e", "3. a\n   • b\n      • c\n         d\n4. e"),
+        ("[a&#x202E;](https://a.test)", "a[U+202E] (https://a.test)"),
         ("half \ud83d", "half \ufffd"),
     ],
 )

@@ -15,6 +15,8 @@ Styles = tuple[Style, ...]
 _MOST_NESTING = 40
 _PHONE_COLUMNS = 36
 _LANGUAGE = re.compile(r"[A-Za-z0-9+#_-]{0,20}")
+# Left as they are, these would make a link's address read backwards.
+_OVERRIDES = {0x202D: "[U+202D]", 0x202E: "[U+202E]"}
 _EMPHASIS: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "strike"}
 # Reference definitions stay as text: the parser would drop unused ones, and footnotes with them.
 _PARSER = MarkdownIt("js-default", {"maxNesting": _MOST_NESTING}).disable("reference")
@@ -30,9 +32,11 @@ class Span(NamedTuple):
 def read_markdown(markdown: str) -> list[Span]:
     tokens = _PARSER.parse(markdown)
     if _too_deep(tokens):
-        return [Span(markdown, ("block",))]
-    reader = _Reader(re.split(r"\r\n?|\n", markdown))
-    return [span for span in reader.blocks(SyntaxTreeNode(tokens).children, (), "", "\n\n") if span.text]
+        spans = [Span(markdown, ("block",))]
+    else:
+        reader = _Reader(re.split(r"\r\n?|\n", markdown))
+        spans = list(reader.blocks(SyntaxTreeNode(tokens).children, (), "", "\n\n"))
+    return [span._replace(text=span.text.translate(_OVERRIDES)) for span in spans if span.text]
 
 
 def _too_deep(tokens: Iterable[Token]) -> bool:

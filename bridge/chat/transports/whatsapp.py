@@ -33,7 +33,7 @@ _STEADY_SECONDS = 60
 
 class LinkedDevice:
     dialect: Dialect = "whatsapp"
-    most_characters = 4000  # Leaves room for the label of self-chat.
+    most_characters = 4096
     most_with_buttons = 0
     seconds_between_messages = 2.0
     seconds_to_link = 170.0
@@ -49,7 +49,6 @@ class LinkedDevice:
         self._answers: dict[int, asyncio.Future[dict[str, Any]]] = {}
         self._messages: asyncio.Queue[Incoming] = asyncio.Queue()
         self._connection: asyncio.Task[None] | None = None
-        self._unlinking = asyncio.Lock()
 
     def address_of(self, identity: str) -> str | None:
         kind, _, user = identity.partition(":")
@@ -59,24 +58,19 @@ class LinkedDevice:
     async def run(self, inbox: Inbox) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._hand_over(inbox))
-            while True:
-                async with self._unlinking:
-                    self._connection = tasks.create_task(self._stay_connected(inbox))
-                await asyncio.wait([self._connection])
+            self._connection = tasks.create_task(self._stay_connected(inbox))
+            await asyncio.wait([self._connection])
+            self._report(inbox, Health("failing", "This device is unlinked."))
 
-    async def unlink(self) -> bool:
-        """Deletes the keys, after which `run` offers a new code. False if the phone still lists the device."""
-        async with self._unlinking:
-            try:
-                await self._call("logout", 10)
-                told = True
-            except Undeliverable:
-                told = False
+    async def unlink(self) -> None:
+        """Disconnects and deletes the keys, whatever happens. Raises `Undeliverable` if WhatsApp was not told."""
+        try:
+            await self._call("logout", 10)
+        finally:
             if self._connection:
                 self._connection.cancel()
                 await asyncio.wait([self._connection])
             self._forget()
-        return told
 
     async def send(self, address: str, text: str, buttons: Sequence[Button] = (), markup: bool = True) -> str:
         """A personal account has no buttons, and WhatsApp no way to turn its markup off."""

@@ -100,11 +100,13 @@ async def test_linking_and_unlinking(device, network, tmp_path):
         network.emit(proto.Connected(status=True))
         assert (await inbox.reaches("ready")).account == "+15550001111"
         assert [stat.S_IMODE(path.stat().st_mode) for path in (keys, keys.parent)] == [0o600, 0o700]
-        assert await device.unlink() is True
+        await device.unlink()
         assert not keys.exists()
-        await network.started(2)
-        assert network.calls == [{"logout": True}]
-    assert await device.unlink() is False
+        assert "unlinked" in (await inbox.reaches("failing")).detail
+        assert (network.calls, has_ended(network.pids[0])) == ([{"logout": True}], True)
+    keys.parent.mkdir()
+    keys.touch()
+    assert "not connected" in str(await refusal(device.unlink()))
     assert not keys.exists()
 
 
@@ -128,13 +130,12 @@ async def test_only_self_chat_is_heard_of_what_the_account_writes(device, networ
         assert (message.identities, message.address) == (("phone:15550001111", "lid:900"), ME)
 
 
-async def test_replies_in_self_chat_are_labelled_and_do_not_echo(device, network, inbox):
+async def test_replies_in_self_chat_go_untouched_and_do_not_echo(device, network, inbox):
     sent = await device.send(ME, "see https://a.test @12345")
-    assert await until(lambda: network.calls) == [{"to": ME, "conversation": "[bridge]\nsee https://a.test @12345"}]
+    assert await until(lambda: network.calls) == [{"to": ME, "conversation": "see https://a.test @12345"}]
     network.say(ME, id=sent, conversation="the same id")
-    network.say(ME, device=9, conversation="[bridge]\nanother hub")
-    network.say(ME, conversation="[bridge]\npasted on the phone")
-    assert (await inbox.next()).text == "[bridge]\npasted on the phone"
+    network.say(ME, conversation="typed")
+    assert (await inbox.next()).text == "typed"
 
 
 async def test_a_person_is_known_by_both_ids_and_a_lid_is_no_number(device, network, inbox):

@@ -23,8 +23,6 @@ from bridge.chat.transports.linked.wire import LID_SERVER, PHONE_SERVER, Wire
 
 log = logging.getLogger(__name__)
 
-# In self-chat both sides are the owner, so this tells replies apart: for the reader, and for another hub.
-LABEL = "[bridge]\n"
 _IDENTITY = {PHONE_SERVER: "phone", LID_SERVER: "lid"}
 _ENDINGS: dict[Any, tuple[str, str]] = {
     events.LoggedOutEv: ("WhatsApp has unlinked this device. Link it again.", "forget"),
@@ -100,10 +98,10 @@ class Device:
             return None
         private = not source.IsGroup and source.Chat.Server in _IDENTITY
         if source.IsFromMe:
-            # This is set on all that the owner writes to anyone. Device 0 is the phone, where no hub runs.
-            forms = await self._own_forms()
-            from_a_hub = source.Sender.Device != 0 and content["text"].startswith(LABEL)
-            if not private or _address(source.Chat) not in map(_address, forms) or from_a_hub:
+            # This is set on all that the owner writes to anyone.
+            me = await self._client.get_me()
+            forms = await self._forms(me.JID, me.LID)
+            if not private or _address(source.Chat) not in map(_address, forms):
                 return None
         else:
             forms = await self._forms(source.Sender, source.SenderAlt)
@@ -116,10 +114,6 @@ class Device:
             "own_account": source.IsFromMe,
             "name": str(info.Pushname),
         }
-
-    async def _own_forms(self) -> list[JID]:
-        me = await self._client.get_me()
-        return await self._forms(me.JID, me.LID)
 
     async def _forms(self, *known: JID) -> list[JID]:
         """A person's phone number and LID, in that order, as far as they are known."""
@@ -145,9 +139,8 @@ class Device:
     async def _do(self, packet: dict[str, Any]) -> str:
         match packet:
             case {"do": "send", "address": address, "text": text}:
-                label = LABEL if address in map(_address, await self._own_forms()) else ""
                 # As a protobuf, the text gets no link preview and no mentions.
-                sent = await self._client.send_message(_jid(address), Message(conversation=label + text))
+                sent = await self._client.send_message(_jid(address), Message(conversation=text))
                 self._sent.append(sent.ID)
                 return str(sent.ID)
             case {"do": "typing", "address": address}:
