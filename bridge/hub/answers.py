@@ -24,6 +24,8 @@ def closing_of(card: Card, answer: Answer) -> CardClosed:
         raise InvalidInput("`always` goes with the answer `allow`.")
     if answer.always and card.permission and not card.permission.always:
         raise InvalidInput("No rule is narrow enough to save for this call. Allow it once, without `always`.")
+    if answer.only_this_session and not answer.always:
+        raise InvalidInput("`only_this_session` goes with `always`.")
     if answer.route and not (card.permission and card.permission.route):
         raise InvalidInput("`route` is for the card of a dispatch.")
     answering = card.kind == "question" and answer.answer == "allow"

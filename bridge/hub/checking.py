@@ -73,8 +73,8 @@ class Checker:
         self._around = around
         self.mode = mode
         self.facts = facts
-        if around.rules.problem:
-            log.warning("%s", around.rules.problem)
+        for problem in around.rules.in_force(facts.places.workspace).problems:
+            log.warning("%s", problem)
 
     @classmethod
     def in_folder(cls, around: Surroundings, cwd: str, mode: Mode) -> Self:

@@ -10,7 +10,9 @@ from pydantic import BeforeValidator, Field, ValidationError
 from bridge.model.chat import ChatSettings
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
+from bridge.model.files import Guards
 from bridge.model.records import Request
+from bridge.model.rules import Domain
 from bridge.model.validation import explain
 from bridge.policy.mcp import Kind
 
@@ -41,6 +43,11 @@ class Config(Request):
     pass_env: tuple[str, ...] = ()
     """Variables that confined commands get although they look like secrets."""
     idle_minutes: float = Field(default=15, gt=0)
+    blocklist: tuple[Annotated[str, Field(pattern=r"^(\*?[^*]+)*\*?$", min_length=1)], ...] = ()
+    """More secrets. A relative one starts at the workspace."""
+    domains: tuple[Domain, ...] | None = None
+    """The egress allowlist."""
+    guards: Guards = Guards()
     workers: WorkerLimits = WorkerLimits()
     chat: ChatSettings = ChatSettings()
 

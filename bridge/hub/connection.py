@@ -64,7 +64,8 @@ class Connection:
             model = next((each.id for each in await self._hosts.adapter(host).models() if each.default), None)
         briefed = self._journal.log.event(state.briefing) if state.briefing else None
         instructions = briefing.instructions(scratch) + (f"\n\n{briefed.text}" if isinstance(briefed, Briefed) else "")
-        spec = SessionSpec(state.id, Path(state.cwd), model, instructions, state.conversation or None)
+        conversation = state.conversation or None
+        spec = SessionSpec(state.id, Path(state.cwd), model, instructions, conversation, ungated_web=not state.channel)
         link = self._link = self._new_link()
         try:
             async with asyncio.timeout(_OPEN_SECONDS):

@@ -1,13 +1,16 @@
 """The real disk, as the policy asks about it."""
 
+import contextlib
 import fnmatch
 import glob
 import os
 import posixpath
+from collections import deque
 
 _MOST_LINKS = 40
 _MOST_ENTRIES = 20_000
 _MOST_MATCHES = 2000
+_NOT_SEARCHED = frozenset((".git", "node_modules", ".venv", "venv", "target", "__pycache__"))
 
 
 class RealDisk:
@@ -44,6 +47,25 @@ class RealDisk:
                     return None
             found = matches
         return sorted(filter(os.path.lexists, found))
+
+    def below(self, folder: str, or_part: bool = False) -> list[str] | None:
+        found: list[str] = []
+        waiting = deque([folder])
+        while waiting:
+            with contextlib.suppress(OSError, ValueError), os.scandir(waiting.popleft()) as entries:
+                for entry in entries:
+                    found.append(entry.path)
+                    if entry.name not in _NOT_SEARCHED and entry.is_dir(follow_symlinks=False):
+                        waiting.append(entry.path)
+                    if len(found) > _MOST_ENTRIES:
+                        return found if or_part else None
+        return found
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(path)
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
 
 
 def _link_target(path: str) -> str | None:

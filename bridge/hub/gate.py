@@ -8,15 +8,17 @@ from bridge.hub import briefing
 from bridge.hub.cards import Cards
 from bridge.hub.commands import Commands
 from bridge.hub.diffs import render_diff
+from bridge.hub.file_memory import FileMemory
 from bridge.hub.journal import Journal
 from bridge.hub.surroundings import Surroundings
 from bridge.hub.titles import title_of
 from bridge.hub.transcript import Transcript
 from bridge.model.adapter import Verdict
-from bridge.model.calls import Call, Edit, Grant, Shell
+from bridge.model.calls import Call, Edit
 from bridge.model.cards import Permission
 from bridge.model.decisions import Decision, Effect, Ruling
 from bridge.model.events import Decided, Notice, SessionUpdated, ToolFinished, ToolStarted
+from bridge.model.files import FileFacts
 from bridge.model.modes import Mode
 from bridge.model.places import Places, is_within
 from bridge.model.requests import Answer
@@ -24,14 +26,12 @@ from bridge.model.rules import StandingRule
 from bridge.policy.decide import decide
 from bridge.policy.facts import Facts
 from bridge.policy.rules import offer
+from bridge.policy.rules.restrictions import denied_paths
+from bridge.policy.table import Rule
+from bridge.policy.touches import command_in
 
 _MOVED = "What the call's paths point to changed while its card was open. Look at them again before you retry."
-_MODE_CHANGED = "The mode changed before the command could start. Send it again if you still need it."
-
-
-def _command_of(call: Call) -> Shell | None:
-    action = call.action.command if isinstance(call.action, Grant) else call.action
-    return action if isinstance(action, Shell) else None
+_MODE_CHANGED = "The mode changed before the call could start. Send it again if you still need it."
 
 
 def _as_asked(decision: Decision) -> Decision:
@@ -50,7 +50,11 @@ class Gate:
         self._around = around
         self._places: Places | None = None
         self._asking: dict[str, Call] = {}
-        self._rules_problem: str | None = None
+        self._rules_problems: tuple[str, ...] = ()
+        self._files: dict[str, FileFacts] = {}
+        """For each call that is at the gate now."""
+        self.memory = FileMemory(journal)
+        transcript.on_finish = self.memory.finished
 
     @property
     def places(self) -> Places:
@@ -62,10 +66,22 @@ class Gate:
         self._places = None
 
     async def pass_call(self, call: Call) -> Verdict:
+        try:
+            return await self._pass(call)
+        finally:
+            self._files.pop(call.id, None)
+
+    async def _look_at_files(self, call: Call) -> None:
+        state = self._journal.state
+        on_overlay = state.mode is Mode.PLAN and state.sandboxed and command_in(call.action) is not None
+        self._files[call.id] = await self.memory.facts_for(call.action, self._facts(call), on_overlay)
+
+    async def _pass(self, call: Call) -> Verdict:
         started = ToolStarted(
             call=call.id, tool=call.tool, title=self._title(call), input=dict(call.input), agent=call.agent
         )
         self._transcript.start_call(started, gated=True)
+        await self._look_at_files(call)
         decision, diff = self._decide(call), None
         if isinstance(call.action, Edit) and decision.ruling is not Ruling.DENY:
             if self._commands.sandbox:
@@ -85,13 +101,20 @@ class Gate:
         return verdict
 
     async def _allow(self, call: Call, decision: Decision) -> Verdict:
-        mode = self._journal.state.mode
+        mode, facts = self._journal.state.mode, self._facts(call)
+        if decision.only_to_confirm:
+            decision = replace(decision, ruling=Ruling.ALLOW)
+        await self.memory.starting(call, decision.effect, facts)
         if sandbox := self._commands.sandbox:
             unconfined = mode is Mode.FULL or (decision.ruling is Ruling.ASK and mode.can_write)
             sandbox.tidy(making_way_for=decision.paths if unconfined and decision.effect is not Effect.READ else ())
-        if _command_of(call) is None:
-            return Verdict(True)
-        launch = await self._commands.launch(decision, self.places)
+        launch = None
+        if command_in(call.action):
+            hidden, frozen = (denied_paths(kind, facts) for kind in ("read", "edit"))
+            held = replace(
+                self.places, secrets=(*self.places.secrets, *hidden), control=(*self.places.control, *frozen)
+            )
+            launch = await self._commands.launch(decision, held)
         if self._cards.halted:
             return Verdict(False, briefing.STOPPED)
         return Verdict(True, launch=launch) if self._journal.state.mode is mode else Verdict(False, _MODE_CHANGED)
@@ -99,7 +122,8 @@ class Gate:
     def _facts(self, call: Call) -> Facts:
         state = self._journal.state
         facts, sandbox = self._around.facts_of(state, self.places), self._commands.sandbox
-        if facts.sandboxed and _command_of(call):
+        facts = replace(facts, files=self._files.get(call.id, facts.files))
+        if facts.sandboxed and command_in(call.action):
             own_ports = frozenset(state.ports if state.mode in (Mode.PLAN, Mode.WORKSPACE) else ())
             facts = replace(facts, own_ports=own_ports)
             if sandbox:
@@ -113,9 +137,11 @@ class Gate:
         return decision
 
     def _report_broken_rules(self) -> None:
-        told, self._rules_problem = self._rules_problem, self._around.rules.problem
-        if self._rules_problem not in (None, told):
-            self._journal.record(Notice(text=f"{self._rules_problem} The last good rules, if any, stay in force."))
+        rules = self._around.rules_of(self._journal.state)
+        told, self._rules_problems = self._rules_problems, rules.problems
+        meanwhile = "Until it is mended, all but reads need a card." if rules.unknown else "The last good rules hold."
+        for problem in (each for each in rules.problems if each not in told):
+            self._journal.record(Notice(level="warning", text=f"{problem} {meanwhile}"))
 
     def _title(self, call: Call) -> str:
         return title_of(call, self.places.workspace)
@@ -137,7 +163,7 @@ class Gate:
 
     async def _ask(self, call: Call, asked: Decision, diff: str | None) -> str | None:
         """The reason for refusing, or None if the person allowed it and it is still allowable."""
-        on_overlay = self._journal.state.mode is Mode.PLAN and self._journal.state.sandboxed and _command_of(call)
+        on_overlay = self._journal.state.mode is Mode.PLAN and self._journal.state.sandboxed and command_in(call.action)
 
         def objection() -> str | None:
             now = _as_asked(self._decide(call))
@@ -147,6 +173,9 @@ class Gate:
             # The card stood for a run on the overlay. The same answer would now run it for real.
             if now.ruling is Ruling.ASK and on_overlay and self._journal.state.mode.can_write:
                 now = replace(now, ruling=Ruling.DENY, rule="changed", reason=_MODE_CHANGED)
+            # The card stood for a confined run.
+            if now.ruling is Ruling.ASK and asked.only_to_confirm and not now.only_to_confirm:
+                now = replace(now, ruling=Ruling.DENY, rule="changed", reason=_MODE_CHANGED)
             if now.ruling is not Ruling.DENY:
                 return None
             self._record(call, now)
@@ -154,7 +183,8 @@ class Gate:
 
         def save_rules(answer: Answer) -> None:
             if answer.always:
-                self._around.rules.add(offered)
+                narrowed = [replace(rule, project=None, session=state.id) for rule in offered]
+                self._around.rules.add(narrowed if answer.only_this_session else offered)
 
         def on_allow(answer: Answer) -> None:
             if answer.always:
@@ -165,7 +195,8 @@ class Gate:
                 self.look_again()
 
         state = self._journal.state
-        offered = [replace(rule, project=state.project) for rule in offer(call.action, state.mode, self._facts(call))]
+        fitting = offer(call.action, asked, state.mode, self._facts(call))
+        offered = [replace(rule, project=state.project) for rule in fitting]
         permission = self._permission(call, asked, diff, offered)
         self._asking[call.id] = call
         try:
@@ -174,16 +205,22 @@ class Gate:
             )
         finally:
             self._asking.pop(call.id, None)
-        return objection() if closed.outcome == "allow" else briefing.not_allowed(closed, "this call")
+        if closed.outcome != "allow":
+            return briefing.not_allowed(closed, "this call")
+        await self._look_at_files(call)  # they had time to change while the card was open
+        return objection()
 
     def _allow_covered_cards(self, besides: Call) -> None:
         for card in self._cards.open:
             call = self._asking.get(card.call) if card.permission else None
-            if call and call is not besides and self._decide(call).approved:
+            if call is None or call is besides or card.permission is None:
+                continue
+            now = self._decide(call)
+            if now.approved or (card.permission.rule == Rule.EGRESS and now.ruling is Ruling.ALLOW):
                 self._cards.answer(card.id, Answer(answer="allow"))
 
     def _permission(self, call: Call, decision: Decision, diff: str | None, offered: list[StandingRule]) -> Permission:
-        command = _command_of(call)
+        command = command_in(call.action)
         folders = (path if os.path.isdir(path) else os.path.dirname(path) for path in decision.outside)
         return Permission(
             tool=call.tool,

@@ -55,9 +55,9 @@ def find_places(
         repository=str(part_of) if part_of and str(part_of) != workspace else None,
         folders=tuple(folders),
         git_folders=tuple(folder for folder in git_folders if not is_within(folder, workspace)),
-        scratch=_with_real([data.scratch(session), *(path for paths in of_hosts for path in paths.plans)]),
-        system=_with_real([*known.SYSTEM, *known.KERNEL_FILES]),
-        readable=_with_real(
+        scratch=with_real([data.scratch(session), *(path for paths in of_hosts for path in paths.plans)]),
+        system=with_real([*known.SYSTEM, *known.KERNEL_FILES]),
+        readable=with_real(
             [
                 *(home / name for name in known.TOOLCHAINS_IN_HOME),
                 *toolchains(env, workspace, [str(home), str(home / ".local"), workspace, str(data.root)]),
@@ -67,7 +67,7 @@ def find_places(
                 data.attachments(session),
             ]
         ),
-        caches=_with_real(
+        caches=with_real(
             [
                 *(home / name for name in known.CACHES_IN_HOME),
                 *filter(os.path.isabs, (env.get(name, "") for name in known.CACHE_VARIABLES)),
@@ -76,7 +76,7 @@ def find_places(
         throwaway=tuple(str(home / name) for name in known.THROWAWAY_IN_HOME),
         secrets=secrets_of(hosts, env, data),
         control_names=control_names,
-        control=_with_real(
+        control=with_real(
             [
                 *(Path(root, name) for root in (workspace, *folders) for name in control_names),
                 *git_layout.hook_folders(Path(workspace), home),
@@ -90,7 +90,7 @@ def find_places(
 
 def secrets_of(hosts: Sequence[Host], env: Mapping[str, str], data: DataFolder) -> tuple[str, ...]:
     homes = (home_of(env), *known.HOME_FOLDERS)
-    return _with_real(
+    return with_real(
         [
             *(f"{home}/{name}" for home in homes for name in known.SECRETS_IN_HOME),
             *(path for host in hosts for path in host.paths(env).secrets),
@@ -101,7 +101,7 @@ def secrets_of(hosts: Sequence[Host], env: Mapping[str, str], data: DataFolder) 
     )
 
 
-def _with_real(patterns: Iterable[str | Path]) -> tuple[str, ...]:
+def with_real(patterns: Iterable[str | Path]) -> tuple[str, ...]:
     """Each pattern as named and as its links resolve, since dotfiles are often links."""
     named = [os.path.normpath(pattern) for pattern in patterns]
     return tuple(dict.fromkeys([*named, *(os.path.realpath(each) for each in named if os.path.lexists(each))]))

@@ -222,6 +222,7 @@ class LiveSession:
         self._connection.drop()
         await asyncio.gather(self._connection.tidy(), self.commands.end_all())
         self.transcript.end_turn(cut_short=True)
+        await self.gate.memory.close()
 
     def host_reported(self, event: events.HostEvent) -> None:
         self._last_heard = time.monotonic()

@@ -136,6 +136,8 @@ class SessionSpec:
     """Added to the host's system prompt. The same for the session's whole life."""
     conversation: str | None = None
     """What `Link.remember` was given, when this resumes a conversation."""
+    ungated_web: bool = True
+    """Whether the host may use the web by tools that no hook sees, such as a search run by the model's provider."""
 
 
 class HostSession(Protocol):

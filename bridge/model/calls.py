@@ -22,6 +22,8 @@ class Read:
     paths: tuple[str, ...]
     recursive: bool = False
     """It returns the contents of files below these paths, as a search does."""
+    first_lines: int | None = None
+    """How much of a file it shows from the start, if not all. 0 if it starts further down."""
 
 
 @dataclass(frozen=True, slots=True)

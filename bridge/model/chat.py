@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, SecretStr
 
 from bridge.model.records import Request
+from bridge.model.rules import Domain
 
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
 
@@ -44,7 +45,7 @@ class ChatSettings(Request):
     projects: tuple[str, ...] = ()
     """More folders that `/project` offers."""
     level: Annotated[Literal["read-only", "ask"], BeforeValidator(_as_level)] = "read-only"
-    domains: tuple[str, ...] = ()
+    domains: tuple[Domain, ...] = ()
     """All that a chat session and its workers may fetch from."""
     telegram: TelegramSettings | None = None
     whatsapp_cloud: WhatsAppCloudSettings | None = None

@@ -46,3 +46,7 @@ class Decision:
     """A command that is to have the machine's network, if it runs."""
     approved: bool = False
     """Allowed by the user's rules where the mode would ask. It runs as if a person had approved its card."""
+    only_to_confirm: bool = False
+    """The mode would allow it, and a rule asks. The card's answer gives it no more power than the mode does."""
+    objections: tuple[str | None, ...] = ()
+    """Beyond the mode: each host that is not on the allowlist, and None for anything that no allow rule can lift."""

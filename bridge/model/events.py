@@ -8,6 +8,7 @@ from bridge.model.cards import Card, CardKind, CardOutcome, SettledBy
 from bridge.model.changes import Worktree
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.errors import Problem
+from bridge.model.files import Fingerprint
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.records import Record
 from bridge.model.workers import Attachment as Attachment
@@ -79,6 +80,13 @@ class Dispatched(BaseEvent):
 
     type: Literal["dispatched"] = "dispatched"
     worker: str
+
+
+class FilesSeen(BaseEvent):
+    """The session has read or written these files, as they were then."""
+
+    type: Literal["files.seen"] = "files.seen"
+    files: dict[str, Fingerprint]
 
 
 class Picture(BaseEvent):
@@ -300,6 +308,7 @@ Event = (
     | WorkerChanged
     | Dispatched
     | Picture
+    | FilesSeen
     | MessageSteered
     | MessageDropped
     | MessageQuieted

@@ -80,6 +80,7 @@ class Answer(Request):
     plan: str | None = Field(default=None, min_length=1, description="For a plan card: the plan as edited.")
     add_folders: StrictBool = Field(default=False, description="For a permission card: add its `folders`.")
     always: StrictBool = Field(default=False, description="For a permission card: save the rules in its `always`.")
+    only_this_session: StrictBool = Field(default=False, description="With `always`: not for the whole project.")
     route: RouteChange | None = Field(default=None, description="For a card with a `route`: what to change in it.")
 
 

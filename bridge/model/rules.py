@@ -1,20 +1,27 @@
-"""Standing rules: what the user has said once, so as not to be asked again."""
+"""Standing rules: what the user has said once, so as not to have to say it again."""
 
 import hashlib
 from dataclasses import astuple, dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from bridge.model.decisions import Ruling
 from bridge.model.places import is_within
-from bridge.model.records import Record
+from bridge.model.records import Record, Request
 
-RuleKind = Literal["prefix", "command", "edit", "read", "mcp"]
+RuleKind = Literal["prefix", "command", "edit", "read", "mcp", "domain"]
+DOMAIN = r"^(\*|(\*?\.)?[\w-]+(\.[\w-]+)*\.?)$"
+Domain = Annotated[str, Field(pattern=DOMAIN, description="A host, or `*.example.com` for it and all below it.")]
+PROJECT_RULES = ".bridge/rules.toml"
 
 
 def with_tilde(path: str, home: str) -> str:
     return "~" + path[len(home) :] if home != "/" and is_within(path, home) else path
+
+
+def digest_of(*parts: str | None) -> str:
+    return hashlib.sha256("\0".join(part or "" for part in parts).encode(errors="replace")).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,15 +33,17 @@ class StandingRule:
     cwd: str = "."
     """For a `command`, where in the workspace it starts."""
     decision: Ruling = Ruling.ALLOW
+    session: str | None = None
+    """The one session in which it holds, along with its workers."""
 
     @property
     def id(self) -> str:
         """Follows from what the rule says, so that the file need not hold it and an edit elsewhere keeps it."""
-        return hashlib.sha256("\0".join(part or "" for part in astuple(self)).encode()).hexdigest()[:8]
+        return digest_of(*astuple(self))[:8]
 
     def summary(self, home: str) -> str:
         pattern = self.pattern.replace("\n", " ⏎ ")
-        project = with_tilde(self.project, home) if self.project else "any project"
+        project = with_tilde(self.project, home) if self.project else "this session" if self.session else "any project"
         match self.kind:
             case "prefix":
                 return f"Run `{pattern} …` in {project}"
@@ -44,16 +53,58 @@ class StandingRule:
                 return f"{self.kind.title()} {'files in ' if pattern.endswith('/') else ''}{pattern}"
             case "mcp":
                 return f"Use MCP tool {pattern}"
+            case "domain":
+                return f"Contact {pattern}"
+
+
+@dataclass(frozen=True, slots=True)
+class Trust:
+    """The user has read a project's own allow rules. The digest ends the trust when those change."""
+
+    project: str
+    digest: str
+
+    @property
+    def id(self) -> str:
+        return digest_of("trust", self.project)[:8]
 
 
 class ListedRule(Record):
     id: str
     decision: Ruling
+    kind: RuleKind
+    pattern: str
     summary: str
     project: str | None = Field(description="The folder in which it holds. Null for all projects.")
+    session: str | None
+
+
+class ProjectRules(Record):
+    """Those that came with a repository."""
+
+    project: str
+    file: str
+    rules: list[ListedRule]
+    trusted: bool = Field(description="If not, its allow rules are not in force.")
+    digest: str = Field(description="Of its allow rules, to be given when trusting them.")
+    problem: str | None
 
 
 class RuleList(Record):
-    rules: list[ListedRule] = Field(description="Those in force, in the file's order.")
+    rules: list[ListedRule] = Field(description="The user's, in the file's order.")
     problem: str | None = Field(description="What is wrong with the file. The last good rules then stay in force.")
     file: str
+    projects: list[ProjectRules] = Field(default_factory=list)
+
+
+class NewRule(Request):
+    decision: Ruling
+    kind: RuleKind
+    pattern: str = Field(max_length=10_000)
+    project: str | None = None
+    session: str | None = None
+
+
+class TrustChange(Request):
+    project: str
+    digest: str | None = Field(description="That of the rules which the user has read. Null takes the trust back.")

@@ -43,6 +43,8 @@ class Worker(Record):
     group: str | None = Field(default=None, description="Shared by workers that got the same task.")
     scope: tuple[str, ...] | None = Field(default=None, description="Globs of the files that it may write.")
     scope_fixed: bool = Field(default=False, description="A person or its class set the scope, so it cannot widen.")
+    widenings: tuple[str, ...] = Field(default=(), description="The globs that it added, with its reasons.")
+    above: tuple[str, ...] = Field(default=(), description="The sessions above it, whose own rules bind it too.")
     isolated: bool = Field(default=False, description="It works in a temporary folder, and cannot see the project.")
     wakes_parent: bool = Field(default=True, description="Its result starts a turn of its parent.")
 

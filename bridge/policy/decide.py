@@ -5,8 +5,12 @@ from bridge.model.decisions import Decision, Ruling
 from bridge.model.modes import Mode
 from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding, examine
+from bridge.policy.guards.egress import egress
+from bridge.policy.guards.files import file_guards
+from bridge.policy.guards.scope import scope_guard
 from bridge.policy.rules import covering
-from bridge.policy.table import Rule, look_up
+from bridge.policy.rules.restrictions import restrictions
+from bridge.policy.table import BEYOND_THE_MODE, Rule, look_up
 
 _RULE_ORDER = {rule: place for place, rule in enumerate(Rule)}
 _MOST_PATHS = 100
@@ -14,6 +18,9 @@ _MOST_PATHS = 100
 _INSTEAD_BY_RULE = {
     Rule.SECRET: "No mode allows that. Work without it, or ask the user to do this step.",
     Rule.FORBIDDEN: "No mode allows that.",
+    Rule.WRITE_RULES: "Only the user can change those. Tell them what you would change.",
+    Rule.USER_DENY: "Do not try another way. If you only passed over it, narrow the call; otherwise tell the user.",
+    Rule.CHAT_EGRESS: "Work without it, and say what you could not look up.",
     Rule.READ_OUTSIDE: "Work from the workspace, or ask the user to add that folder to the session.",
 }
 _INSTEAD_BY_MODE = {
@@ -24,15 +31,21 @@ _INSTEAD_BY_MODE = {
 
 def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
     effect, findings = examine(action, facts)
-    ruling, finding = _strictest([each for each in findings if not each.hidden_by_sandbox], mode, facts)
-    confined = facts.sandboxed and mode is not Mode.FULL and (ruling is Ruling.ALLOW or not mode.can_write)
-    if not confined:
-        ruling, finding = _strictest(findings, mode, facts)
+    by_mode, _ = _strictest([each for each in findings if not each.hidden_by_sandbox], mode, facts)
+    confined = facts.sandboxed and mode is not Mode.FULL and (by_mode is Ruling.ALLOW or not mode.can_write)
+    beyond = [*restrictions(action, effect, facts), *egress(action, facts)]
+    guarded = [*scope_guard(action, facts), *file_guards(mode, facts)]
+    standing = [each for each in (*findings, *beyond, *guarded) if not (confined and each.hidden_by_sandbox)]
+    by_mode, _ = _strictest([each for each in standing if each.rule not in BEYOND_THE_MODE], mode, facts)
+    ruling, finding = _strictest(standing, mode, facts)
+    objections = [each for each in standing if each.rule in BEYOND_THE_MODE]
+    if ruling is Ruling.ASK and objections:
+        finding = _strictest(objections, mode, facts)[1]
     rule, reason = finding.rule.value, _reason(ruling, finding, mode, facts)
-    standing = covering(action, mode, facts) if ruling is Ruling.ASK else ()
-    if standing:
+    covered = covering(action, mode, facts) if ruling is Ruling.ASK and not objections else ()
+    if covered:
         ruling, rule = Ruling.ALLOW, "user-rule"
-        named = "; ".join(f"{each.summary(facts.places.home)} ({each.id})" for each in standing)
+        named = "; ".join(f"{each.summary(facts.places.home)} ({each.id})" for each in covered)
         reason = f"Allowed by the user's rules: {named}."
     outside = (each.path for each in findings if each.rule in (Rule.READ_OUTSIDE, Rule.WRITE_OUTSIDE))
     return Decision(
@@ -43,7 +56,9 @@ def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
         paths=tuple(dict.fromkeys(each.path for each in findings if each.path))[:_MOST_PATHS],
         outside=tuple(dict.fromkeys(filter(None, outside)))[:_MOST_PATHS],
         network=any(each.rule in (Rule.NETWORK, Rule.UNCONFINED) for each in findings),
-        approved=bool(standing),
+        approved=bool(covered),
+        only_to_confirm=ruling is Ruling.ASK and by_mode is Ruling.ALLOW,
+        objections=tuple(dict.fromkeys(each.host if each.rule is Rule.EGRESS else None for each in objections)),
     )
 
 
@@ -59,5 +74,5 @@ def _reason(ruling: Ruling, finding: Finding, mode: Mode, facts: Facts) -> str:
     if ruling is Ruling.ASK:
         unconfined = finding.rule is Rule.EXECUTE and mode is not Mode.ASK and not facts.sandboxed
         return f"Needs approval in {mode} mode: {finding.what}{', and there is no sandbox' if unconfined else ''}."
-    instead = _INSTEAD_BY_RULE.get(finding.rule) or _INSTEAD_BY_MODE[mode]
-    return f"Refused in {mode} mode: {finding.what}. {instead}"
+    instead = finding.instead or _INSTEAD_BY_RULE.get(finding.rule) or _INSTEAD_BY_MODE[mode]
+    return f"Refused{'' if finding.rule in BEYOND_THE_MODE else f' in {mode} mode'}: {finding.what}. {instead}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bridge.model.decisions import Ruling
+from bridge.model.files import FileFacts, Guards
 from bridge.model.modes import Mode
 from bridge.model.places import Places
 from bridge.model.rules import StandingRule
@@ -17,6 +18,13 @@ class Disk(Protocol):
 
     def expand(self, pattern: str) -> Sequence[str] | None:
         """The paths that an absolute glob matches, or None if there are too many to list."""
+
+    def below(self, folder: str, or_part: bool = False) -> Sequence[str] | None:
+        """All in a folder but dependencies and git's own. If that is too much, None, or with `or_part` the nearest."""
+
+    def exists(self, path: str) -> bool: ...
+
+    def is_folder(self, path: str) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,3 +43,13 @@ class Facts:
     """The user's word on tools, by server and then by tool name or glob."""
     rules: Sequence[StandingRule] = ()
     """The user's standing rules that hold in this project."""
+    rules_unknown: bool = False
+    """A rules file is broken, with no earlier rules to go by."""
+    guards: Guards = field(default_factory=Guards)
+    files: FileFacts = field(default_factory=FileFacts)
+    scope: Sequence[str] | None = None
+    scope_fixed: bool = False
+    domains: Sequence[str] | None = None
+    """The allowlist, if there is one."""
+    chat_domains: Sequence[str] | None = None
+    """For a session that began in chat, and its workers: all that it may contact."""

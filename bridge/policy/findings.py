@@ -26,22 +26,27 @@ class Finding:
     path: str | None = None
     hidden_by_sandbox: bool = False
     """A secret or a control file that the command does not name, and could not reach when confined."""
+    instead: str | None = None
+    """How the model can recover."""
+    host: str | None = None
 
 
 LEAVE_SANDBOX = "# bridge: unconfined"
 """A comment with which the model asks for a card. Wherever it stands, it only makes the ruling stricter."""
 _ASKS_TO_LEAVE = re.compile(r"#\s*bridge:\s*unconfined", re.IGNORECASE)
 
+_TEXT_TOOLS = frozenset(("echo", "printf", "grep", "rg", "git"))
 _BY_NAME = frozenset(("-name", "-iname"))
 _WIDENING = frozenset(("!", "-not", "*"))
 
 _PATH_CLAUSES = {
-    Rule.SECRET: "{} holds keys or logins",
+    Rule.SECRET: "{} holds keys or logins, or is on the blocklist",
     Rule.READ: "it reads {}",
     Rule.READ_OUTSIDE: "it reads {}, which is outside the workspace",
     Rule.WRITE: "it changes {}",
     Rule.WRITE_SCRATCH: "it changes the scratch file {}",
     Rule.WRITE_CONTROL: "it changes {}, which can make programs run later",
+    Rule.WRITE_RULES: "it changes {}, which holds the user's rules",
     Rule.WRITE_OUTSIDE: "it changes {}, which is outside the workspace",
 }
 
@@ -107,6 +112,8 @@ def _shell(action: calls.Shell, facts: Facts) -> tuple[Effect, list[Finding]]:
         found.append(Finding(Rule.EXECUTE, report.why))
     if Effect.NETWORK in report.effects:
         found.append(Finding(Rule.EXECUTE if _calls_own_server(report, facts) else Rule.NETWORK, report.why))
+    if any(map(_changes_rules, report.commands)):
+        found.append(Finding(Rule.WRITE_RULES, "it changes the user's rules"))
     if _ASKS_TO_LEAVE.search(action.command):
         found.append(Finding(Rule.UNCONFINED, "the agent asks to run it outside the sandbox's limits"))
     if facts.places.git_runs_programs and not facts.sandboxed and any(map(_is_git, report.commands)):
@@ -145,6 +152,12 @@ def _removes_everything(argv: tuple[str, ...]) -> bool:
     return program in ("rm", "mv", "rsync", "trash") and not argv[-1].endswith("$?")
 
 
+def _changes_rules(argv: tuple[str, ...]) -> bool:
+    return (
+        re.search(r"(?:^|[ /])bridge rules (?!list|-)\w", " ".join(argv[:8])) is not None and argv[0] not in _TEXT_TOOLS
+    )
+
+
 def _is_git(argv: tuple[str, ...]) -> bool:
     return bool(argv) and posixpath.basename(argv[0]) == "git"
 
@@ -176,7 +189,7 @@ _MCP_ROWS = {
 
 
 def _mcp(action: calls.Mcp, facts: Facts) -> tuple[Effect, list[Finding]]:
-    report = mcp.classify(action, _declared(action, facts))
+    report = mcp.classify(action, declared_kind(action, facts))
     effect, rule = _MCP_ROWS[report.kind]
     found = [*_named(report.writes, "write", facts), *_named(report.reads, "read", facts)]
     found += _named(report.mentions, "mention", facts)
@@ -186,7 +199,7 @@ def _mcp(action: calls.Mcp, facts: Facts) -> tuple[Effect, list[Finding]]:
     return effect, [*found, Finding(rule, report.why)]
 
 
-def _declared(action: calls.Mcp, facts: Facts) -> mcp.Kind | None:
+def declared_kind(action: calls.Mcp, facts: Facts) -> mcp.Kind | None:
     def spelled(name: str) -> str:  # hosts respell `-` and `.` as `_`
         return re.sub(r"[-.]", "_", name)
 

@@ -14,6 +14,8 @@ from bridge.policy.table import Rule
 
 Access = Literal["read", "write", "mention"]
 
+_holds_rules = re.compile(r"/\.bridge(?:/rules\.toml)?$").search
+
 
 class Located(NamedTuple):
     rule: Rule
@@ -60,6 +62,8 @@ def _write_rule(trail: Sequence[str], places: Places) -> Rule:
     real = trail[-1]
     if _matches(real, places.scratch) and not is_within(real, places.workspace):
         return Rule.WRITE_SCRATCH
+    if any(_holds_rules(path.lower()) for path in trail):
+        return Rule.WRITE_RULES
     if any(_is_control(path, places) for path in trail):
         return Rule.WRITE_CONTROL
     return Rule.WRITE if places.holds(real) else Rule.WRITE_OUTSIDE
@@ -107,17 +111,25 @@ def _candidates(use: PathUse, cwd: str, facts: Facts) -> Iterator[str]:
         yield re.sub(r"\[([*?[])\]", r"\1", pattern)
 
 
-def locate(use: PathUse, access: Access, cwd: str, facts: Facts, private_paths: Sequence[str]) -> Iterator[Located]:
-    """A mention yields only secrets."""
+def trails(use: PathUse, cwd: str, facts: Facts) -> Iterator[Sequence[str]]:
     for candidate in _candidates(use, cwd, facts):
         # The kernel follows a link before `..`; the hosts' file tools and `cd` drop the pair first. Judge both.
-        for spelling in dict.fromkeys((candidate, posixpath.normpath(candidate))):
-            trail = facts.disk.trail(spelling)
-            if secret := next((path for path in trail if is_secret(path, facts.places)), None):
-                yield Located(Rule.SECRET, secret)
-            elif access != "mention" and any(is_within(trail[-1], private) for private in private_paths):
-                yield Located(Rule.READ if access == "read" else Rule.WRITE_SCRATCH, trail[-1])
-            elif access == "read":
-                yield Located(_read_rule(trail[-1], facts.places), trail[-1])
-            elif access == "write":
-                yield Located(_write_rule(trail, facts.places), trail[-1])
+        yield from map(facts.disk.trail, dict.fromkeys((candidate, posixpath.normpath(candidate))))
+
+
+def is_scratch(path: str, facts: Facts) -> bool:
+    in_scratch = _matches(path, facts.places.scratch) and not is_within(path, facts.places.workspace)
+    return in_scratch or any(is_within(path, private) for private in facts.private_paths)
+
+
+def locate(use: PathUse, access: Access, cwd: str, facts: Facts, private_paths: Sequence[str]) -> Iterator[Located]:
+    """A mention yields only secrets."""
+    for trail in trails(use, cwd, facts):
+        if secret := next((path for path in trail if is_secret(path, facts.places)), None):
+            yield Located(Rule.SECRET, secret)
+        elif access != "mention" and any(is_within(trail[-1], private) for private in private_paths):
+            yield Located(Rule.READ if access == "read" else Rule.WRITE_SCRATCH, trail[-1])
+        elif access == "read":
+            yield Located(_read_rule(trail[-1], facts.places), trail[-1])
+        elif access == "write":
+            yield Located(_write_rule(trail, facts.places), trail[-1])

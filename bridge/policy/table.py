@@ -12,6 +12,7 @@ class Rule(StrEnum):
 
     SECRET = "secret"
     FORBIDDEN = "forbidden"
+    WRITE_RULES = "write-rules"
     UNKNOWN = "unknown"
     WRITE_CONTROL = "write-control-file"
     WRITE_OUTSIDE = "write-outside"
@@ -28,6 +29,18 @@ class Rule(StrEnum):
     CONVERSATION = "conversation"
     READ = "read"
 
+    # Not the mode's. These hold whatever it is, and explain a decision only where it alone would be milder.
+    USER_DENY = "user-deny"
+    CHAT_EGRESS = "chat-egress"
+    SCOPE = "scope"
+    UNREAD = "read-before-write"
+    STALE = "stale-write"
+    MISSING = "missing-path"
+    USER_ASK = "user-ask"
+    RULE_UNSURE = "rule-unreadable"
+    RULES_BROKEN = "rules-broken"
+    EGRESS = "egress"
+
 
 _ALLOW, _ASK, _DENY = Ruling.ALLOW, Ruling.ASK, Ruling.DENY
 _AS_RETURN_MODE = None
@@ -37,6 +50,7 @@ _TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
     #                      read-only plan             ask     workspace full
     Rule.SECRET:          (_DENY,    _DENY,           _DENY,  _DENY,    _DENY),
     Rule.FORBIDDEN:       (_DENY,    _DENY,           _DENY,  _DENY,    _DENY),
+    Rule.WRITE_RULES:     (_DENY,    _DENY,           _DENY,  _DENY,    _DENY),
     Rule.UNKNOWN:         (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
     Rule.WRITE_CONTROL:   (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
     Rule.WRITE_OUTSIDE:   (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
@@ -55,8 +69,15 @@ _TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
 }
 # fmt: on
 
+BEYOND_THE_MODE = {
+    **dict.fromkeys((Rule.USER_DENY, Rule.CHAT_EGRESS, Rule.SCOPE, Rule.UNREAD, Rule.STALE, Rule.MISSING), _DENY),
+    **dict.fromkeys((Rule.USER_ASK, Rule.RULE_UNSURE, Rule.RULES_BROKEN, Rule.EGRESS), _ASK),
+}
+
 
 def look_up(rule: Rule, mode: Mode, facts: Facts) -> Ruling:
+    if rule in BEYOND_THE_MODE:
+        return BEYOND_THE_MODE[rule]
     ruling = _TABLE[rule][mode.rank] or _TABLE[rule][facts.return_mode.rank] or _ASK
     if mode is Mode.FULL:
         return ruling

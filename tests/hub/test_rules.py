@@ -105,7 +105,7 @@ async def test_a_broken_file_is_reported_once_and_the_last_good_rules_hold(api, 
     assert file.read_text() == broken
 
     file.write_text("")
-    assert await api.ok("GET", "rules") == {"rules": [], "problem": None, "file": str(file)}
+    assert await api.ok("GET", "rules") == {"rules": [], "problem": None, "file": str(file), "projects": []}
 
 
 @pytest.mark.parametrize(
@@ -120,8 +120,8 @@ async def test_a_broken_file_is_reported_once_and_the_last_good_rules_hold(api, 
         ('[[allow]]\nedit = "a"\ncwd = "web"', "`cwd` goes with `command`"),
         ('[[allow]]\nmcp = "github"', "`mcp` takes SERVER.TOOL"),
         ('[[allow]]\nedit = "a', "line 4: Unterminated string"),
-        ('[[deny]]\nprefix = "rm"', "line 3: This version of bridge cannot apply `deny`"),
-        ('[[allow]]\nedit = "a"\nsession = "s"', "line 5: This version of bridge cannot apply `session`"),
+        ('[[deny]]\ndomain = "https://a.example"', "line 3: `domain` takes a host"),
+        ('[[trust]]\nproject = "/p"', "line 3: `digest` is required"),
         ("[[alow]]", "line 3: `alow` is not known"),
         ("# caf\udce9", "line 3: This is not UTF-8"),
     ],
@@ -129,7 +129,7 @@ async def test_a_broken_file_is_reported_once_and_the_last_good_rules_hold(api, 
 def test_a_fault_is_named_with_its_line(book, file, text, problem):
     file.write_text(NPM_TEST + text, errors="surrogateescape")
     assert problem in book.listing().problem
-    assert book.for_project("/p") == ()
+    assert book.in_force("/p").unknown
 
 
 @pytest.mark.parametrize("text", ["version = 2", 'allow = [{prefix = "a"}]', "allow = []", '[allow]\nprefix = "a"'])
@@ -155,7 +155,7 @@ def test_saving_and_removing_keep_what_the_user_wrote(book, file, tmp_path, mark
     ]
     book.add(new)
     book.add(new)
-    assert RuleBook(file, "/home/ada").for_project("/home/ada/shop")[2:] == tuple(new)
+    assert RuleBook(file, "/home/ada").in_force("/home/ada/shop").rules[2:] == tuple(new)
     assert file.read_bytes().count(b'project = "~/shop"' + newline.encode()) == 1
     book.remove(*(rule.id for rule in new))
     assert file.read_bytes() == encoded(tricky + rest)
@@ -165,7 +165,7 @@ def test_saving_and_removing_keep_what_the_user_wrote(book, file, tmp_path, mark
 
 def test_a_file_that_cannot_be_used_is_an_error(book, file):
     file.mkdir()
-    assert book.listing().problem == f"Cannot read {file}: Is a directory."
+    assert book.listing().problem.startswith(f"Cannot read {file}: it must be a regular file")
     with pytest.raises(StorageError, match="not changed"):
         book.add([StandingRule("prefix", "pytest")])
 

@@ -54,7 +54,7 @@ TABLE = {
     ],
     CARD: [
         *(write(".git/config"), write(".git/hooks/x"), write(".GIT/config"), write("sub/.git"), write(".mcp.json")),
-        *(write(".bridge/rules.toml"), write(".fake/x"), write("settings/x"), write("sub/.fake/x"), write("~/.bashrc")),
+        *(write(".bridge/other.toml"), write(".fake/x"), write("settings/x"), write("sub/.fake/x"), write("~/.bashrc")),
         *(Shell("git config core.fsmonitor x"), Shell("rm -rf .git"), Shell("mv x .git"), Shell("cd .git; touch x")),
         *(write("../a"), write("out/a"), write("dangling"), write("out/../a"), write("../project-two/a")),
         *(Shell("touch a", cwd="/srv"), Shell("cp a out/"), calls.Grant(unreadable=True), calls.Edit(())),

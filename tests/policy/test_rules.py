@@ -16,6 +16,10 @@ def write(*paths):
     return calls.Edit(tuple(calls.FileChange(path, content="") for path in paths))
 
 
+def offer_for(action, mode, facts):
+    return offer(action, decide(action, mode, facts), mode, facts)
+
+
 def action_of(action):
     return Shell(action) if isinstance(action, str) else action
 
@@ -107,7 +111,7 @@ def test_the_scratch_folder_needs_no_rule(facts):
 
 def test_a_rule_for_one_patch_does_not_cover_another(facts):
     patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\nEOF".format
-    saved = offer(Shell(patch("a")), Mode.ASK, facts)
+    saved = offer_for(Shell(patch("a")), Mode.ASK, facts)
     assert [ruling(patch(name), facts, saved=saved) for name in "ab"] == ["allow", "ask"]
 
 
@@ -156,7 +160,7 @@ NO_OFFER = [
     ("action", "wanted"), [*OFFERS.items(), (Mcp("git.hub", "create_issue"), ["mcp git_hub.create_issue"])], ids=str
 )
 def test_the_offer_is_narrow_and_covers_the_call(action, wanted, facts):
-    offered = offer(action_of(action), Mode.ASK, facts)
+    offered = offer_for(action_of(action), Mode.ASK, facts)
     assert offered == rules(*wanted)
     assert ruling(action, facts, saved=offered) == "allow"
 
@@ -164,9 +168,9 @@ def test_the_offer_is_narrow_and_covers_the_call(action, wanted, facts):
 @pytest.mark.parametrize("action", NO_OFFER, ids=lambda action: ascii(action)[:60])
 def test_nothing_is_offered_where_no_rule_is_safe(action, facts):
     assert ruling(action, facts, saved=()) == "ask"
-    assert offer(action_of(action), Mode.ASK, facts) == ()
+    assert offer_for(action_of(action), Mode.ASK, facts) == ()
 
 
 def test_the_offer_adds_only_what_is_missing_and_ties_an_exact_command_to_its_folder(facts):
-    offered = offer(Shell("cd web && rm -r dist && npm test"), Mode.ASK, dataclasses.replace(facts, rules=SAVED))
+    offered = offer_for(Shell("cd web && rm -r dist && npm test"), Mode.ASK, dataclasses.replace(facts, rules=SAVED))
     assert offered == (StandingRule("command", "rm -r dist", cwd="web"),)

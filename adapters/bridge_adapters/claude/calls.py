@@ -24,6 +24,7 @@ from bridge.model.calls import (
     Unknown,
 )
 from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
+from bridge_adapters.common.ranges import first_lines
 
 _CONVERSATION = {
     "AskUserQuestion": "question",
@@ -114,8 +115,10 @@ def _built_in(request: ToolRequest, arguments: Json, facts: Facts) -> Action:
     match request.tool, arguments:
         case "Bash" | "Monitor", {"command": str(command)} if not arguments.get("ws"):
             return Shell(command, request.cwd)
-        case ("Read", {"file_path": str(path)}) | ("LSP", {"filePath": str(path)}):
-            return Read((place(path),))
+        case "Read", {"file_path": str(path)}:
+            return Read((place(path),), first_lines=first_lines(arguments))
+        case "LSP", {"filePath": str(path)}:
+            return Read((place(path),), first_lines=0)
         case "Glob", {"pattern": str(pattern)}:
             fixed = re.split(r"[^/]*[*?\[{]", pattern, maxsplit=1)[0]
             return Read((place(os.path.join(as_text(arguments.get("path")), fixed)),))

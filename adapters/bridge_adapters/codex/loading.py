@@ -28,7 +28,7 @@ async def load_thread(server: AppServer, spec: SessionSpec, settings: Settings, 
         "cwd": str(spec.cwd),
         "model": spec.model,
         "developerInstructions": "\n\n".join(filter(None, instructions)),
-        "config": config,
+        "config": config if spec.ungated_web else config | {"web_search": "disabled"},
     }
     if spec.conversation is None:
         reply = await server.request("thread/start", {**params, "experimentalRawEvents": True})

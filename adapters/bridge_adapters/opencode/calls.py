@@ -24,6 +24,7 @@ from bridge.model.calls import (
 from bridge.model.cards import Choice, Question
 from bridge_adapters.common.mcp_names import split_tool_name
 from bridge_adapters.common.patch import read_patch
+from bridge_adapters.common.ranges import first_lines
 from bridge_adapters.opencode.shapes import fields, items, text
 
 _CONVERSATION = {
@@ -88,7 +89,7 @@ def _built_in(tool: str, args: Mapping[str, Any], directory: str | None) -> Acti
         case "bash", {"command": str(command)} if isinstance(workdir := args.get("workdir") or "", str):
             return Shell(command, os.path.normpath(os.path.join(directory or "", workdir)) if workdir else None)
         case "read", {"filePath": str(path)}:
-            return Read(_either_way(path))
+            return Read(_either_way(path), first_lines=first_lines(args))
         case "glob", _ if isinstance(path := args.get("path") or ".", str):
             return Read(_either_way(path))
         case "grep", _ if isinstance(path := args.get("path") or ".", str):

@@ -5,25 +5,27 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, get_args
 
 from pydantic import ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
+from bridge.model.decisions import Ruling
+from bridge.model.errors import InvalidInput
 from bridge.model.places import is_within
 from bridge.model.records import Request
-from bridge.model.rules import RuleKind, StandingRule, with_tilde
+from bridge.model.rules import DOMAIN, RuleKind, StandingRule, Trust, with_tilde
 from bridge.model.validation import explain
 
 VERSION = 1
 NEW_FILE = f"# Standing rules for bridge. A change holds from the next tool call.\nversion = {VERSION}\n"
 
 _KINDS: tuple[RuleKind, ...] = get_args(RuleKind)
-# Ignoring these would let through what the user meant to stop.
-_RESERVED = frozenset(("ask", "deny", "trust", "domain", "session"))
-_header = re.compile(r"""\s*\[\[\s*(["']?)allow\1\s*\]\]\s*(#.*)?\s*""").fullmatch
+_TABLES = (*Ruling, "trust")
+_MOST_WILDCARDS = 6
+_header = re.compile(rf"""\s*\[\[\s*(["']?)({"|".join(_TABLES)})\1\s*\]\]\s*(#.*)?\s*""").fullmatch
 
 
 class BrokenRules(Exception):
@@ -37,7 +39,9 @@ class _Table(Request):
     edit: str | None = None
     read: str | None = None
     mcp: str | None = None
+    domain: str | None = None
     project: str | None = None
+    session: str | None = None
     cwd: str | None = None
     note: str | None = None
 
@@ -57,14 +61,34 @@ class _Table(Request):
             return "`project` takes an absolute path, or one that starts with `~`"
         if self.cwd and (not self.command or self.cwd.startswith(("/", "~")) or ".." in self.cwd.split("/")):
             return "`cwd` goes with `command`, and takes a folder of the project, such as `web`"
-        if self.mcp and not re.fullmatch(r"[^.*]+\..+", self.mcp):
+        if self.mcp and not re.fullmatch(r"([^.*]+|\*)\..+", self.mcp):
             return "`mcp` takes SERVER.TOOL, such as `github.create_issue` or `github.*`"
+        if self.domain and not re.match(DOMAIN, self.domain):
+            return "`domain` takes a host, such as `pypi.org`, or `*.example.com` for it and all below it"
+        if len(re.findall(r"\*+", self.edit or self.read or self.mcp or "")) > _MOST_WILDCARDS:
+            return f"A pattern can have {_MOST_WILDCARDS} wildcards at most"
         return _prefix_fault(self.prefix) if self.prefix else None
 
-    def rule(self, home: str) -> StandingRule:
+    def rule(self, decision: Ruling, home: str) -> StandingRule:
         kind = next(kind for kind in _KINDS if getattr(self, kind))
-        project = self.project and os.path.realpath(re.sub("^~", lambda _: home, self.project))
-        return StandingRule(kind, getattr(self, kind), project, os.path.normpath(self.cwd or "."))
+        project, cwd = self.project and _real(self.project, home), os.path.normpath(self.cwd or ".")
+        return StandingRule(kind, getattr(self, kind), project, cwd, decision, self.session)
+
+
+class _TrustTable(Request):
+    project: str
+    digest: str
+
+
+def _real(project: str, home: str) -> str:
+    return os.path.realpath(re.sub("^~", lambda _: home, project))
+
+
+def rule_from(table: Mapping[str, Any], decision: Ruling, home: str) -> StandingRule:
+    try:
+        return _Table.model_validate(table).rule(decision, home)
+    except ValidationError as error:
+        raise InvalidInput(explain(error, _Table.model_fields, "key")) from None
 
 
 def _prefix_fault(prefix: str) -> str | None:
@@ -72,19 +96,19 @@ def _prefix_fault(prefix: str) -> str | None:
         words = shlex.split(prefix)
     except ValueError:
         return "`prefix` has an unclosed quote"
-    if any(word in ("*", "…", "&&", "||", "|", ";") or word.endswith(":*") for word in words):
+    if not words or any(word in ("*", "…", "&&", "||", "|", ";") or word.endswith(":*") for word in words):
         return "`prefix` takes the first words of one command, such as `npm test`, with no wildcard"
     return None
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    rule: StandingRule
+    rule: StandingRule | Trust
     lines: range
     """From its header to the next rule's, counted from 0."""
 
 
-def parse(text: str, home: str) -> list[Entry]:
+def parse(text: str, home: str, of_project: bool = False) -> list[Entry]:
     lines = text.split("\n")
     try:
         document = tomllib.loads(text)
@@ -96,14 +120,19 @@ def parse(text: str, home: str) -> list[Entry]:
     if (version := document.pop("version", VERSION)) != VERSION:
         cause = f"This bridge reads version {VERSION} of the format, not {version!r}."
         raise BrokenRules(_line_of("version", lines, everywhere), cause)
-    tables = document.pop("allow", [])
-    for key in document:
-        cause = _unsupported(key) if key in _RESERVED else f"`{key}` is not known. Start each rule with [[allow]]."
-        raise BrokenRules(_line_of(key, lines, everywhere), cause)
-    if not isinstance(tables, list) or len(tables) != len(starts):
-        raise BrokenRules(_line_of("allow", lines, everywhere), "Start each rule with a line that says [[allow]].")
-    spans = map(range, starts, [*starts[1:], len(lines)])
-    return [Entry(_read(table, lines, span).rule(home), span) for table, span in zip(tables, spans, strict=True)]
+    headers = [found[2] for start in starts if (found := _header(lines[start]))]
+    for key, tables in document.items():
+        if key not in _TABLES or not isinstance(tables, list) or len(tables) != headers.count(key):
+            unknown = "" if key in _TABLES else f"`{key}` is not known. "
+            cause = f"{unknown}Start each rule with a line that says [[allow]], [[ask]] or [[deny]]."
+            raise BrokenRules(_line_of(key, lines, everywhere), cause)
+    entries = []
+    for header, span in zip(headers, map(range, starts, [*starts[1:], len(lines)]), strict=True):
+        table = document[header].pop(0)
+        for key in sorted({header, *table} & {"trust", "project", "session"}) if of_project else ():
+            raise BrokenRules(_line_of(key, lines, span), f"`{key}` belongs in the user's own rules, not a project's.")
+        entries.append(Entry(_read(header, table, lines, span, home), span))
+    return entries
 
 
 def _starts(lines: Sequence[str]) -> Iterator[int]:
@@ -122,18 +151,16 @@ def _is_toml(lines: Sequence[str]) -> bool:
     return True
 
 
-def _read(table: dict[str, Any], lines: Sequence[str], span: range) -> _Table:
-    for key in sorted(_RESERVED & table.keys()):
-        raise BrokenRules(_line_of(key, lines, span), _unsupported(key))
+def _read(header: str, table: dict[str, Any], lines: Sequence[str], span: range, home: str) -> StandingRule | Trust:
     try:
-        return _Table.model_validate(table)
+        if header == "trust":
+            trust = _TrustTable.model_validate(table)
+            return Trust(_real(trust.project, home), trust.digest)
+        return _Table.model_validate(table).rule(Ruling(header), home)
     except ValidationError as error:
-        key = str(next(iter(error.errors()[0]["loc"]), "allow"))
-        raise BrokenRules(_line_of(key, lines, span), explain(error, _Table.model_fields, "key")) from None
-
-
-def _unsupported(key: str) -> str:
-    return f"This version of bridge cannot apply `{key}`. Take it out."
+        key = str(next(iter(error.errors()[0]["loc"]), header))
+        known = (_TrustTable if header == "trust" else _Table).model_fields
+        raise BrokenRules(_line_of(key, lines, span), explain(error, known, "key")) from None
 
 
 def _line_of(key: str, lines: Sequence[str], span: range) -> int:
@@ -141,15 +168,16 @@ def _line_of(key: str, lines: Sequence[str], span: range) -> int:
     return next((number for number in span if names_it(lines[number])), span.start) + 1
 
 
-def with_rules(text: str, rules: Sequence[StandingRule], home: str) -> str:
+def with_rules(text: str, rules: Sequence[StandingRule | Trust], home: str) -> str:
     added = "" if text.endswith("\n") else "\n"
     for rule in rules:
-        keys = {
-            "project": rule.project and with_tilde(rule.project, home),
-            rule.kind: rule.pattern,
-            "cwd": None if rule.cwd == "." else rule.cwd,
-        }
-        added += f"\n[[{rule.decision}]]\n" + "".join(f"{key} = {_quoted(val)}\n" for key, val in keys.items() if val)
+        keys = {"project": rule.project and with_tilde(rule.project, home)}
+        if isinstance(rule, Trust):
+            header, keys["digest"] = "trust", rule.digest
+        else:
+            header = rule.decision
+            keys |= {"session": rule.session, rule.kind: rule.pattern, "cwd": None if rule.cwd == "." else rule.cwd}
+        added += f"\n[[{header}]]\n" + "".join(f"{key} = {_quoted(value)}\n" for key, value in keys.items() if value)
     return text + (added.replace("\n", "\r\n") if "\r\n" in text else added)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from bridge.hub.session import LiveSession
-from bridge.hub.tools import cloning, conversation, design, workers
+from bridge.hub.tools import cloning, conversation, design, scope, workers
 from bridge.hub.tools.base import Caller
 from bridge.model.adapter import ToolSpec
 from bridge.model.cards import Question, Reply
@@ -17,7 +17,7 @@ from bridge.model.validation import explain
 if TYPE_CHECKING:
     from bridge.hub.hub import Hub
 
-TOOLS = {**conversation.tools, **workers.tools, **design.tools, **cloning.tools}
+TOOLS = {**conversation.tools, **workers.tools, **scope.tools, **design.tools, **cloning.tools}
 
 
 @functools.cache

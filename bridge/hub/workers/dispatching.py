@@ -71,7 +71,8 @@ def _created(
         run_began=hub.last_seq(),
         group=group,
         scope=route.scope,
-        scope_fixed=route.scope is not None and (order.by_person or routed.task_class.scope is not None),
+        scope_fixed=(order.by_person and request.scope is not None) or routed.task_class.scope is not None,
+        above=(*(parent.worker.above if parent.worker else ()), parent.id),
         isolated=routed.isolated,
         wakes_parent=order.wakes_parent,
     )

@@ -1,10 +1,12 @@
 """A run's result: gathering it from the worker's record, and putting it in words for the parent."""
 
 import asyncio
+import contextlib
 import os
 import re
 from typing import TYPE_CHECKING
 
+from bridge.hub.fingerprints import CLOCK_SLACK, changed_at, stamp_of
 from bridge.hub.placing import changes_in
 from bridge.hub.transcript import shortened
 from bridge.model import events
@@ -13,7 +15,8 @@ from bridge.model.errors import BridgeError
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.model.workers import Result, Worker
-from bridge.policy.scope import in_scope
+from bridge.policy.guards.scope import in_scope
+from bridge.policy.table import Rule
 from bridge.store.log import EventLog
 
 if TYPE_CHECKING:
@@ -84,16 +87,27 @@ def _is_own_word(message: events.Message) -> bool:
 
 
 async def _files_changed(hub: "Hub", session: Session, run: list[events.Event]) -> list[str]:
-    if session.worktree:
-        try:
-            return [file.path for file in (await asyncio.to_thread(changes_in, hub.around, session)).files]
-        except BridgeError:
-            pass
-    # In a shared folder, git cannot tell whose a change is. The worker's own calls can, for the paths they name.
-    succeeded = {each.call for each in run if isinstance(each, events.ToolFinished) and each.ok}
-    writes = (each for each in run if isinstance(each, events.Decided) and each.effect is Effect.WRITE)
-    paths = (path for each in writes if each.call in succeeded for path in each.paths)
-    return sorted({os.path.relpath(path, session.cwd) for path in paths if is_within(path, session.cwd)})
+    acts = {each.call: each for each in run if isinstance(each, events.Decided) and each.effect is not Effect.READ}
+    acts = {call: act for call, act in acts.items() if act.mode.can_write and act.rule != Rule.CONVERSATION}
+    differing: list[str] = []
+    if session.worktree or acts:
+        with contextlib.suppress(BridgeError):
+            differing = [file.path for file in (await asyncio.to_thread(changes_in, hub.around, session)).files]
+            if session.worktree:
+                return differing
+    # In a shared folder, git cannot tell whose a change is. The worker's are those that it named, or made meanwhile.
+    ends = [each for each in run if isinstance(each, events.ToolFinished) and each.call in acts]
+    writes = (acts[end.call] for end in ends if end.ok and acts[end.call].effect is Effect.WRITE)
+    named = [path for act in writes for path in act.paths if is_within(path, session.cwd)]
+    spans = [(acts[end.call].time - CLOCK_SLACK, end.time) for end in ends if acts[end.call].decision != "deny"]
+
+    def made_meanwhile(path: str) -> bool:
+        stamp = stamp_of(path)
+        return stamp is not None and any(began <= changed_at(stamp) <= ended for began, ended in spans)
+
+    removed = (path for path in named if not os.path.lexists(path) and os.path.isdir(os.path.dirname(path)))
+    own = {*removed, *filter(made_meanwhile, (*named, *(os.path.join(session.cwd, path) for path in differing)))}
+    return sorted(os.path.relpath(path, session.cwd) for path in own)
 
 
 def as_message(hub: "Hub", session: Session, result: Result) -> str:
@@ -109,6 +123,7 @@ def as_message(hub: "Hub", session: Session, result: Result) -> str:
         "Summary": result.summary,
         "Files changed": ", ".join(result.files_changed),
         "Changed outside its scope": ", ".join(result.outside_scope),
+        "It widened its scope to": "; ".join(worker_of(session).widenings),
         "Screenshots": f"{len(result.media)}, which the user can see" if result.media else None,
         "Follow-ups": "".join(f"\n- {each}" for each in result.follow_ups),
     }

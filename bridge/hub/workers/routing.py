@@ -1,5 +1,6 @@
 """From what was asked for to where and how it will run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from bridge.model.errors import Conflict, InvalidInput, Problem
 from bridge.model.modes import Ceiling, capped
 from bridge.model.sessions import Session
 from bridge.model.workers import Dispatch, Route, RouteChange
+from bridge.policy.guards.scope import is_narrower
 
 if TYPE_CHECKING:
     from bridge.hub.hub import Hub
@@ -74,7 +76,7 @@ def known_route(hub: "Hub", parent: Session, order: Order) -> Routed:
         playbook=kind.playbook or None,
         # A worktree adds a branch to the repository, which nothing below `ask` may do.
         worktree=ceiling.mode.can_write and (mode.can_write if request.worktree is None else request.worktree),
-        scope=_scope(order, kind),
+        scope=_scope(order, kind, parent),
     )
     return Routed(route, kind, source, ceiling, isolated)
 
@@ -101,11 +103,20 @@ def _hosts(hub: "Hub", order: Order, kind: TaskClass, parent: Session, author: S
     return tuple(dict.fromkeys(host.name for host in hosts))
 
 
-def _scope(order: Order, kind: TaskClass) -> tuple[str, ...] | None:
+def _scope(order: Order, kind: TaskClass, parent: Session) -> tuple[str, ...] | None:
     """An agent cannot set aside the scope that the user gave a class."""
     asked = order.request.scope
     scope = kind.scope if asked is None or (kind.scope is not None and not order.by_person) else asked
-    for glob in scope or ():
+    if scope is None:
+        return parent.worker.scope if parent.worker else None
+    check_scope(scope, parent)
+    return scope
+
+
+def check_scope(scope: Sequence[str], parent: Session) -> None:
+    bound = parent.worker.scope if parent.worker else None
+    for glob in scope:
         if glob.startswith(("/", "~")) or ".." in glob.split("/"):
             raise InvalidInput(f"`scope` takes globs from the top of the workspace, such as `src/**`, not {glob!r}.")
-    return scope
+        if not is_narrower(glob, bound):
+            raise InvalidInput(f"`scope` cannot exceed the parent's ({', '.join(bound or ())}), as {glob!r} would.")

@@ -12,6 +12,7 @@ from bridge.model.rules import StandingRule
 from bridge.policy import shell
 from bridge.policy.facts import Facts
 from bridge.policy.paths import locate
+from bridge.policy.rules.domains import host_of, is_listed
 from bridge.policy.rules.tools import changes_the_job, job_of, waits_for_code
 from bridge.policy.shell.parts import Part
 from bridge.policy.shell.paths import path_use
@@ -20,11 +21,12 @@ from bridge.policy.shell.values import HOME, find_mark, shown
 from bridge.policy.table import Rule
 
 _HARMLESS_ARGUMENTS = frozenset((Rule.WRITE, Rule.WRITE_SCRATCH, Rule.READ))
+_QUIET_OPTIONS = re.compile(r"-[sSfLIiv]+|--(?:silent|show-error|fail|location|head|include|compressed)")
 _TAKE_NO_INPUT = frozenset(("rm", "rmdir", "mkdir", "touch", "mv", "cp", "ln", "chmod"))
 
 
 @functools.lru_cache(maxsize=4096)
-def _words(pattern: str) -> tuple[str, ...]:
+def words_of(pattern: str) -> tuple[str, ...]:
     try:
         return tuple(shlex.split(pattern))
     except ValueError:
@@ -34,7 +36,7 @@ def _words(pattern: str) -> tuple[str, ...]:
 @functools.lru_cache(maxsize=1024)
 def _is_one_command(pattern: str) -> bool:
     """An operator, a redirect or an assignment is a word to `shlex`, and none to the shell."""
-    return shell.analyse(pattern).commands[:1] == (_words(pattern),)
+    return shell.analyse(pattern).commands[:1] == (words_of(pattern),)
 
 
 def _one_folder(folders: Sequence[str], cwd: str, facts: Facts) -> str | None:
@@ -91,12 +93,20 @@ class CommandNeed:
         return _one_folder(self.part.folders, self.cwd, self.facts)
 
     def is_met_by(self, rule: StandingRule) -> bool:
-        words, argv = _words(rule.pattern) if rule.kind in ("prefix", "command") else (), self.part.argv
+        if rule.kind == "domain":
+            return self._only_gets_from(rule.pattern)
+        words, argv = words_of(rule.pattern) if rule.kind in ("prefix", "command") else (), self.part.argv
         if not words or tuple(map(_with_home, argv[: len(words)])) != words:
             return False
         if rule.kind == "prefix":
             return self._stays_on_the_job(len(words))
         return argv == words and not self.may_be_fed and rule.cwd == self._folder and _is_one_command(rule.pattern)
+
+    def _only_gets_from(self, domain: str) -> bool:
+        """A plain `curl URL`, which sends no file and writes none."""
+        urls = [word for word in self.part.argv[1:] if not _QUIET_OPTIONS.fullmatch(word)]
+        hosts = [host_of(url) if re.match(r"https?://", url) and "{" not in url else None for url in urls]
+        return self.part.argv[0] == "curl" and bool(hosts) and all(each and is_listed(each, [domain]) for each in hosts)
 
     def narrowest(self) -> StandingRule | None:
         argv = self.part.argv
@@ -104,7 +114,7 @@ class CommandNeed:
             return StandingRule("prefix", shlex.join(job))
         if self.may_be_fed or waits_for_code(argv) or any(map(find_mark, argv)):
             return None
-        as_typed = _words(self.line) == argv and _is_one_command(self.line)
+        as_typed = words_of(self.line) == argv and _is_one_command(self.line)
         return _exact(self.line.strip(" \n") if as_typed else shlex.join(argv), self._folder)
 
     def _stays_on_the_job(self, known: int) -> bool:

@@ -13,15 +13,18 @@ from bridge.model.rules import StandingRule, with_tilde
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
 
 
+def anchored(pattern: str, workspace: str, home: str) -> str:
+    """As an absolute path."""
+    whole = home + pattern[1:] if is_within(pattern, "~") else posixpath.join(workspace, pattern)
+    return "/" + posixpath.normpath(whole).lstrip("/")
+
+
 @functools.lru_cache(maxsize=1024)
-def _matcher(pattern: str, workspace: str, home: str) -> re.Pattern[str]:
-    base, rest = (home, pattern[2:]) if is_within(pattern, "~") else ("/" if pattern[0] == "/" else workspace, pattern)
-    rest = posixpath.normpath(rest.lstrip("/"))
-    while is_within(rest, ".."):
-        base, rest = posixpath.dirname(base), rest[3:]
-    pieces = re.split(r"(\*\*/|\*\*|\*)", "" if rest in ("", ".") else f"/{rest}")
+def matcher(pattern: str, any_case: bool = False) -> re.Pattern[str]:
+    """For an anchored pattern. `folder/**` takes in the folder itself."""
+    pieces = re.split(r"(\*\*/|\*\*|\*)", pattern.removesuffix("/**").rstrip("/"))
     wanted = "".join(_WILDCARDS.get(piece) or re.escape(piece) for piece in pieces)
-    return re.compile(rf"{re.escape(base.rstrip('/'))}{wanted}(?:/|\Z)", re.DOTALL)
+    return re.compile(rf"{wanted}(?:/|\Z)", re.DOTALL | (re.IGNORECASE if any_case else 0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,7 @@ class PathNeed:
     def is_met_by(self, rule: StandingRule) -> bool:
         if rule.kind not in (self.kind, "edit"):
             return False
-        return _matcher(rule.pattern, self.places.workspace, self.places.home).match(self.path) is not None
+        return matcher(anchored(rule.pattern, self.places.workspace, self.places.home)).match(self.path) is not None
 
     def narrowest(self) -> StandingRule | None:
         places = self.places
@@ -65,7 +68,9 @@ class ToolNeed:
             return False
         server, tool = map(_spelled, rule.pattern.partition(".")[::2])
         wanted = ".*".join(map(re.escape, tool.split("*")))
-        return server == _spelled(self.call.server) and re.fullmatch(wanted, _spelled(self.call.tool)) is not None
+        return (
+            server in ("*", _spelled(self.call.server)) and re.fullmatch(wanted, _spelled(self.call.tool)) is not None
+        )
 
     def narrowest(self) -> StandingRule | None:
         name = f"{self.call.server.replace('.', '_')}.{self.call.tool}"

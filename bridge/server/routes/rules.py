@@ -1,7 +1,8 @@
 """The routes of the standing rules."""
 
 from bridge.hub.hub import Hub
-from bridge.model.rules import RuleList
+from bridge.hub.places import existing_folder
+from bridge.model.rules import NewRule, RuleList, TrustChange
 from bridge.server.routing import Routes
 
 routes = Routes()
@@ -9,12 +10,28 @@ routes = Routes()
 
 @routes.route("GET", "/api/rules")
 async def list_rules(hub: Hub) -> RuleList:
-    """The standing rules of all projects."""
-    return hub.around.rules.listing()
+    """The user's rules, and those that came with the projects of the sessions."""
+    return hub.around.rules.listing(session.project for session in hub.sessions() if not session.archived)
+
+
+@routes.route("POST", "/api/rules", status=201)
+async def add_rule(hub: Hub, body: NewRule) -> RuleList:
+    """Answers with all the rules. 409 while the file is broken."""
+    if body.session is not None:
+        hub.session(body.session)
+    hub.around.rules.add([hub.around.rules.checked(body)])
+    return await list_rules(hub)
 
 
 @routes.route("DELETE", "/api/rules/{rule}")
 async def remove_rule(hub: Hub, rule: str) -> RuleList:
     """Answers with the rules that are left. 409 while the file is broken."""
     hub.around.rules.remove(rule)
-    return hub.around.rules.listing()
+    return await list_rules(hub)
+
+
+@routes.route("POST", "/api/rules/trust")
+async def trust_project(hub: Hub, body: TrustChange) -> RuleList:
+    """Puts a project's own allow rules in force, for as long as they stay as they are."""
+    hub.around.rules.trust(existing_folder(body.project, "project", hub.around.env), body.digest)
+    return await list_rules(hub)

@@ -1,0 +1,118 @@
+"""One rules file. It is read again whenever it has changed, and a broken one is never written to."""
+
+import codecs
+import contextlib
+import errno
+import fcntl
+import os
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bridge.hub.rules import text
+from bridge.model.errors import Conflict, StorageError
+from bridge.model.rules import StandingRule, Trust
+
+_LARGEST = 1 << 20
+
+
+class RuleFile:
+    def __init__(self, path: Path, home: str, of_project: bool = False) -> None:
+        self.path = path
+        self._home = home
+        self._of_project = of_project
+        self._stamp: tuple[int, ...] | None = None
+        self.rules: tuple[StandingRule, ...] = ()
+        """The last good ones."""
+        self.trusts: tuple[Trust, ...] = ()
+        self.problem: str | None = None
+        """What was wrong with the file when it was last looked at."""
+
+    def refreshed(self) -> "RuleFile":
+        try:
+            status = self.path.stat()
+            stamp: tuple[int, ...] = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        except OSError as error:
+            stamp = (error.errno or 0,)
+        if stamp == self._stamp:
+            return self
+        try:
+            said = dict.fromkeys(entry.rule for entry in self._load()[2])
+            self.rules = tuple(each for each in said if isinstance(each, StandingRule))
+            self.trusts = tuple(each for each in said if isinstance(each, Trust))
+            self._stamp, self.problem = stamp, None
+        except text.BrokenRules as error:
+            self._stamp, self.problem = stamp, f"{self.path}, {error}"
+        except OSError as error:  # may pass with no change to the file, so the next call tries again
+            self._stamp, self.problem = None, f"Cannot read {self.path}: {error.strerror}."
+        return self
+
+    def _load(self) -> tuple[bytes, str, list[text.Entry]]:
+        """The byte order mark, the text after it, and its rules."""
+        raw = _read(self.path)
+        mark = next((mark for mark in _ENCODINGS if raw.startswith(mark)), b"")
+        try:
+            content = raw[len(mark) :].decode(_ENCODINGS[mark])
+        except UnicodeDecodeError as error:
+            raise text.BrokenRules(raw.count(b"\n", 0, error.start) + 1, "This is not UTF-8. Save it so.") from None
+        return mark, content, text.parse(content, self._home, self._of_project)
+
+    def rewrite(self, change: Callable[[str, list[text.Entry]], str]) -> None:
+        target = Path(os.path.realpath(self.path))  # a link into the user's dotfiles stays a link
+        try:
+            with _locked(target.parent):
+                mark, before, entries = self._load()
+                after = change(before, entries)
+                text.parse(after, self._home)
+                _replace(target, mark + after.encode(_ENCODINGS[mark]))
+        except text.BrokenRules as error:
+            raise Conflict(f"The rules were not changed. First mend {self.path}, {error}") from None
+        except OSError as error:
+            raise StorageError(f"The rules were not changed. Cannot write {self.path}: {error.strerror}.") from error
+        self._stamp = None
+        self.refreshed()
+
+
+_ENCODINGS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"": "utf-8",
+}
+
+
+def _read(path: Path) -> bytes:
+    """A repository can put anything at that path, such as a pipe that never ends."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+    if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST:
+        raise OSError(errno.EINVAL, "it must be a regular file of at most 1 MiB")
+    with path.open("rb") as file:
+        return file.read(_LARGEST)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Against another bridge process that saves at the same moment."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _replace(target: Path, content: bytes) -> None:
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f"{target.name}-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,77 @@
+"""Whether a command is one that a deny or ask rule names, however it is spelled."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+
+_UNKNOWN = "$?"
+_SAME = {"--force": "-f", "--recursive": "-r", "-R": "-r", "--all": "-a", "--delete": "-d"}
+_LONGEST_CLUSTER = 3
+_SHORTEST_ABBREVIATION = 4
+
+
+class Fit(IntEnum):
+    NO = 0
+    MAYBE = 1
+    """It depends on a word that is known only at run time."""
+    YES = 2
+
+
+def is_open(word: str) -> bool:
+    return _UNKNOWN in word or re.search(r"[*?]|\[.+\]", word) is not None
+
+
+def fit(words: Sequence[str], argv: Sequence[str], programs: Sequence[str], whole: bool) -> Fit:
+    """`programs` are the names that `argv[0]` has along its links. With `whole`, no further operand may follow."""
+    named = posixpath.basename(words[0]).casefold() in (name.casefold() for name in programs)
+    program = Fit.YES if named else Fit.MAYBE if is_open(posixpath.basename(argv[0])) else Fit.NO
+    if not program:
+        return program
+    operands = [word for word in words[1:] if not _is_option(word)]
+    options = (_has_option(word, argv[1:]) for word in words[1:] if _is_option(word))
+    return min(program, _leads_with(operands, argv[1:], whole), *options)
+
+
+def _is_option(word: str) -> bool:
+    return len(word) > 1 and word[0] == "-"
+
+
+def _leads_with(wanted: Sequence[str], given: Sequence[str], whole: bool) -> Fit:
+    """Options may come between the words, and so may a word after an option, which could be its value."""
+    reached, before = {0: Fit.YES}, ""
+    for word in given:
+        passable = _is_option(word) or word[:1] == "+" or (_is_option(before) and "=" not in before)
+        after: dict[int, Fit] = {}
+        for count, sure in reached.items():
+            steps = [(count, sure)] if passable or (count == len(wanted) and not whole) else []
+            if count < len(wanted) and posixpath.normpath(word) == posixpath.normpath(wanted[count]):
+                steps.append((count + 1, sure))
+            elif _could_be(word, wanted[count] if count < len(wanted) else ""):
+                steps += [(count, Fit.MAYBE), (len(wanted), Fit.MAYBE)]
+            for step, how in steps:
+                after[step] = max(after.get(step, Fit.NO), how)
+        reached, before = after, word
+    return reached.get(len(wanted), Fit.NO)
+
+
+def _could_be(word: str, wanted: str) -> bool:
+    return is_open(word) and wanted.startswith(re.split(r"\$\?|[*?[]", word, maxsplit=1)[0])
+
+
+def _letters(option: str) -> set[str]:
+    if option in _SAME or option.startswith("--"):
+        return {_SAME.get(option, option)}
+    return {_SAME.get(f"-{letter}", f"-{letter}") for letter in option[1:]}
+
+
+def _has_option(option: str, given: Sequence[str]) -> Fit:
+    options = [word for word in given if _is_option(word)]
+    long = (word.partition("=")[0] for word in options if len(word) >= _SHORTEST_ABBREVIATION)
+    spelled_out = {full for word in long for full in (option, *_SAME) if full[:2] == "--" and full.startswith(word)}
+    present = {letter for word in (*options, *spelled_out) for letter in _letters(word)}
+    # A longer one, such as find's `-delete`, is a word and not a cluster of letters.
+    comparable = option.startswith("--") or len(option) <= _LONGEST_CLUSTER + 1
+    if option in options or (comparable and _letters(option) <= present):
+        return Fit.YES
+    return Fit.MAYBE if any(_UNKNOWN in word and _could_be(word, option) for word in given) else Fit.NO
