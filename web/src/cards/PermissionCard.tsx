@@ -6,10 +6,12 @@ import { Diff } from "../ui/Diff";
 import { Check } from "../ui/fields";
 import { withTilde } from "../ui/format";
 import { Reason } from "../ui/Reason";
+import { RouteFields } from "../workers/RouteFields";
 import type { CardProps } from "./answering";
 import { Refusal } from "./Refusal";
 
-function headingOf({ command, diff, effect, tool }: Api["Permission"]): string {
+function headingOf({ command, diff, effect, tool, route }: Api["Permission"]): string {
+  if (route) return "Dispatch this worker?";
   if (command !== null) return effect === "network" ? "Run this command, with the network?" : "Run this command?";
   if (diff !== null) return "Make this edit?";
   return effect === "read" ? "Read this?" : `Use ${tool}?`;
@@ -18,10 +20,11 @@ function headingOf({ command, diff, effect, tool }: Api["Permission"]): string {
 export function PermissionCard({ card, answering: { answer } }: CardProps) {
   const [explaining, setExplaining] = useState(false);
   const [addFolders, setAddFolders] = useState(false);
+  const [routeChange, setRouteChange] = useState<Api["RouteChange"]>();
   const ruleId = useId();
   const { permission } = card;
   if (!permission) return null;
-  const { command, cwd, diff, always, folders } = permission;
+  const { command, cwd, diff, always, folders, route } = permission;
   const workspace = sessions.value.get(card.session)?.cwd;
   const outside = permission.paths.filter((path) => !`${path}/`.startsWith(`${workspace}/`));
   return (
@@ -29,7 +32,8 @@ export function PermissionCard({ card, answering: { answer } }: CardProps) {
       <h2>
         {headingOf(permission)} {card.agent && <span class="tag">subagent</span>}
       </h2>
-      {(command !== null || !diff) && (
+      {route && <RouteFields route={route} change={routeChange ?? {}} onChange={setRouteChange} />}
+      {!route && (command !== null || !diff) && (
         <pre class="exact">
           <Exact text={command ?? JSON.stringify(permission.input, null, 2)} />
         </pre>
@@ -50,7 +54,10 @@ export function PermissionCard({ card, answering: { answer } }: CardProps) {
         </Check>
       )}
       <div class="row card-actions">
-        <button class="primary" onClick={() => answer({ answer: "allow", add_folders: addFolders })}>
+        <button
+          class="primary"
+          onClick={() => answer({ answer: "allow", add_folders: addFolders, route: routeChange })}
+        >
           Allow
         </button>
         {always.length > 0 && (
@@ -75,7 +82,13 @@ export function PermissionCard({ card, answering: { answer } }: CardProps) {
       )}
       {always.length > 0 && (
         <p id={ruleId} class="muted small">
-          Always allow saves: <HubText text={always.join("; ")} />
+          Always allow saves: <HubText text={always.join("; ")} />{" "}
+          <button
+            class="inline"
+            onClick={() => answer({ answer: "allow", always: true, only_this_session: true, add_folders: addFolders })}
+          >
+            Only for this session
+          </button>
         </p>
       )}
     </>

@@ -3,6 +3,7 @@ import type { Session } from "../api/types";
 import { stop } from "../state/actions";
 import { hostTitle, isBusy } from "../state/hub";
 import { Problem } from "../ui/basics";
+import { MODE_LABELS } from "../ui/format";
 import { useTask } from "../ui/hooks";
 import { draftOf } from "./drafts";
 import { ModeLine, ModeSwitch } from "./ModeSwitch";
@@ -13,13 +14,14 @@ export function Composer({ session }: { session: Session }) {
   const task = useTask();
   const send = (steer: boolean) => draft.isEmpty || task.run(() => draft.sendTo(session.id, steer));
   const busy = isBusy(session);
+  const queues = session.in_turn || session.worker?.state === "queued";
   return (
     <>
       <Problem text={task.problem && `Not sent. ${task.problem}`} />
       <PromptBox
         draft={draft}
         label="Message"
-        placeholder={busy ? "Queue a message" : `Message ${hostTitle(session.host)}`}
+        placeholder={queues ? "Queue a message" : `Message ${hostTitle(session.host)}`}
         onSubmit={send}
       >
         <ModeSwitch session={session} />
@@ -34,7 +36,7 @@ export function Composer({ session }: { session: Session }) {
             <Square class="solid" /> Stop
           </button>
         )}
-        <button class="primary send" aria-label={busy ? "Queue" : "Send"} aria-disabled={draft.isEmpty}>
+        <button class="primary send" aria-label={queues ? "Queue" : "Send"} aria-disabled={draft.isEmpty}>
           <ArrowUp />
         </button>
       </PromptBox>
@@ -43,6 +45,6 @@ export function Composer({ session }: { session: Session }) {
   );
 }
 
-function capOf(session: Session): string | null {
-  return session.mode === session.requested_mode ? null : `Capped: ${session.requested_mode} was asked for.`;
+function capOf({ capped, requested_mode: asked }: Session): string | null {
+  return capped && `Capped below ${MODE_LABELS[asked]}. ${capped}`;
 }

@@ -1,7 +1,7 @@
 import { FileDiff, X } from "lucide-preact";
 import type { Api, Session } from "../api/types";
-import { hostTitle, projectOf, titleOf } from "../state/hub";
-import { shownSessions } from "../state/router";
+import { hostTitle, projectOf, sessions, titleOf } from "../state/hub";
+import { sessionPath, shownSessions } from "../state/router";
 import { IconButton, Status } from "../ui/basics";
 import { dollars, lastName, short, withTilde } from "../ui/format";
 import { Menu } from "../ui/Menu";
@@ -19,6 +19,12 @@ export function Header({ session }: { session: Session }) {
             {lastName(projectOf(session))}
           </span>
           {session.worktree && <span class="tag place">worktree</span>}
+          {session.parent && (
+            <a href={sessionPath(session.parent)} title={titleOf(sessions.value.get(session.parent))}>
+              {session.worker?.task_class} worker
+            </a>
+          )}
+          {session.channel && <span class="tag">from chat</span>}
           {session.archived && <span class="tag">archived</span>}
           <Spending usage={session.usage} />
         </div>

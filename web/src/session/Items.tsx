@@ -1,5 +1,4 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
-import { getBlob } from "../api/client";
+import { useMemo } from "preact/hooks";
 import { openDialog } from "../shell/dialogs";
 import { hostTitle, sessions } from "../state/hub";
 import { sessionPath } from "../state/router";
@@ -8,6 +7,8 @@ import { HubText } from "../ui/basics";
 import { Fold } from "../ui/Fold";
 import { MODE_LABELS } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
+import { StoredImage } from "../ui/StoredImage";
+import { ArrivedResult } from "../workers/ResultView";
 import { MoveDialog } from "./MoveDialog";
 import { outcomeOf, ToolRow } from "./ToolRow";
 
@@ -51,7 +52,7 @@ function drawn(item: Item, session: string) {
 function UserMessage({ words, session }: { words: Words; session: string }) {
   return (
     <div class="asked">
-      <span class="unseen">You: </span>
+      {words.from_parent ? <span class="muted small block">From its parent</span> : <span class="unseen">You: </span>}
       {words.text}
       {words.images.length > 0 && (
         <div class="row">
@@ -61,22 +62,6 @@ function UserMessage({ words, session }: { words: Words; session: string }) {
         </div>
       )}
     </div>
-  );
-}
-
-/** An `img` cannot send the token, so the image is fetched first. */
-export function StoredImage({ path, alt }: { path: string; alt: string }) {
-  const [url, setUrl] = useState<string | null>();
-  useEffect(() => {
-    const made = getBlob(path).then(URL.createObjectURL.bind(URL), () => null);
-    void made.then(setUrl);
-    return () => void made.then((url) => url && URL.revokeObjectURL(url));
-  }, [path]);
-  if (!url) return <span class="tag">{url === null ? "The image could not be loaded" : "image"}</span>;
-  return (
-    <a href={url} target="_blank">
-      <img class="picture" src={url} alt={alt} />
-    </a>
   );
 }
 
@@ -103,8 +88,19 @@ function Settled({ item: { card, closed } }: { item: SettledCard }) {
 
 function RemarkView({ event }: { event: Remark["event"] }) {
   if (event.type === "mode.changed") {
-    const who = event.by === "model" ? ", at the agent's request" : "";
+    const who = event.capped ? `. ${event.capped}` : event.by === "model" ? ", at the agent's request" : "";
     return <p class="remark">{`Mode: ${MODE_LABELS[event.mode]}${who}`}</p>;
+  }
+  if (event.type === "message") return <ArrivedResult message={event} />;
+  if (event.type === "picture") {
+    return <StoredImage path={`sessions/${event.session}/images/${event.image.id}`} alt={event.caption} />;
+  }
+  if (event.type === "briefed") {
+    return (
+      <Fold class="step" summary={`Briefing${event.playbook ? `, with the ${event.playbook} playbook` : ""}`}>
+        <Markdown text={event.text} />
+      </Fold>
+    );
   }
   if (event.type === "handover") {
     return (

@@ -4,6 +4,7 @@ import { activeSession, address, lastFocusedSession, shownSessions } from "../st
 import { follow } from "../state/transcripts";
 import { Empty } from "../ui/basics";
 import { usePageTitle } from "../ui/hooks";
+import { Workers } from "../workers/WorkerTree";
 import { findText } from "./commands";
 import { Composer } from "./Composer";
 import { Conversation } from "./Conversation";
@@ -30,7 +31,7 @@ function Pane({ id }: { id: string }) {
   const session = sessions.value.get(id);
   if (!session) return <NoSuchSession id={id} />;
   const followed = follow(id);
-  const ended = session.moved_to !== null || (session.worktree?.state ?? "open") !== "open";
+  const ended = session.moved_to !== null || (!session.worker && (session.worktree?.state ?? "open") !== "open");
   const activate = () => (lastFocusedSession.value = id);
   return (
     <section
@@ -42,6 +43,7 @@ function Pane({ id }: { id: string }) {
       <Header session={session} />
       <Conversation session={session} followed={followed} />
       <div class="dock">
+        <Workers parent={id} />
         <Todos todos={session.todos} />
         <Queue session={id} transcript={followed.transcript} />
         {ended ? <Ending session={session} /> : <Composer session={session} />}

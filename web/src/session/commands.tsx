@@ -11,6 +11,7 @@ import { FormDialog } from "../ui/Dialog";
 import { Field, ModelInput } from "../ui/fields";
 import { typing } from "../ui/hooks";
 import type { Command } from "../ui/Menu";
+import { DispatchDialog } from "../workers/DispatchDialog";
 import { MoveDialog } from "./MoveDialog";
 
 export const findText = signal<{ session: string; text: string } | null>(null);
@@ -18,18 +19,28 @@ export const findIn = (session: string) => (findText.value = { session, text: ""
 export const changesPath = (session: string) => `/sessions/${session}/changes`;
 
 export function commandsFor(session: Session): Command[] {
-  const { id } = session;
+  const { id, parent } = session;
   const roomBeside = shownSessions.value.length < MOST_PANES && matchMedia("(min-width: 1000px)").matches;
   const commands = [
     { label: "Find in this session", run: () => findIn(id) },
+    !session.moved_to && {
+      label: "Dispatch a worker",
+      run: () => openDialog((props) => <DispatchDialog parent={id} {...props} />),
+    },
+    !!parent &&
+      session.worktree?.state === "open" && {
+        label: "Have it reviewed",
+        run: () => openDialog((props) => <DispatchDialog parent={parent} about={id} {...props} />),
+      },
     { label: "Rename", run: () => openDialog((props) => <Rename session={session} {...props} />) },
     { label: "Change model", run: () => openDialog((props) => <ChangeModel session={session} {...props} />) },
     roomBeside && { label: "Open another beside it", run: () => openDialog((props) => <Palette beside {...props} />) },
     { label: "Show its decisions", run: () => go(`/audit?session=${id}`) },
-    !session.moved_to && {
-      label: "Move to another host",
-      run: () => openDialog((props) => <MoveDialog id={id} {...props} />),
-    },
+    !session.moved_to &&
+      !parent && {
+        label: "Move to another host",
+        run: () => openDialog((props) => <MoveDialog id={id} {...props} />),
+      },
     { label: session.archived ? "Unarchive" : "Archive", run: () => setArchived(id, !session.archived) },
   ];
   return commands.filter((command) => command !== false);

@@ -10,6 +10,7 @@ import { address, shownSessions } from "../state/router";
 import { toast } from "../state/toasts";
 import { Empty, HubText, IconButton, Page, Problem } from "../ui/basics";
 import { Dialog } from "../ui/Dialog";
+import { ComparePage } from "../workers/ComparePage";
 import { OpenDialog, openDialog, type DialogProps } from "./dialogs";
 import { PAGES } from "./pages";
 import { openPalette } from "./shortcuts";
@@ -64,6 +65,7 @@ function CurrentPage({ path }: { path: string }) {
     return session ? <ChangesPage session={session} /> : <NoSuchSession id={id} />;
   }
   if (id) return <SessionPage />;
+  if (path === "/compare") return <ComparePage />;
   const page = PAGES.find((each) => each.path === path);
   if (page) return <page.View />;
   return (

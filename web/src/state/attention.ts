@@ -29,7 +29,8 @@ export function announce(event: HubEvent): void {
   if (event.type === "turn.ended" && event.status !== "stopped") {
     const session = sessions.peek().get(event.session);
     if (session?.parent) return; // its result goes to its parent
-    if (event.status === "completed" && session?.queue.length) return; // it has more to do
+    const more = session?.awaited.length || session?.queue.some((queued) => !queued.quiet);
+    if (event.status === "completed" && more) return; // it has more to do
     finished.value = [...new Set([...finished.peek(), event.session])];
     tell(event.session, event.error ?? "Finished", event.session);
   }

@@ -15,9 +15,22 @@ export const recentFolders = computed(() => [
 
 export const hostTitle = (name: string) => about.value?.hosts.find((host) => host.name === name)?.title ?? name;
 export const titleOf = (session: Session | undefined) => session?.title ?? "Untitled session";
-export const isBusy = (session: Session) => session.status === "running" || session.status === "waiting";
+export const isBusy = ({ status, awaited, worker }: Session) =>
+  status === "running" || status === "waiting" || awaited.length > 0 || worker?.state === "queued";
 
-export function projectOf({ cwd, worktree }: Session): string {
+const byParent = computed(() => {
+  const workers = new Map<string | null, Session[]>();
+  for (const session of sessions.value.values()) {
+    if (session.parent && !session.archived)
+      workers.set(session.parent, [...(workers.get(session.parent) ?? []), session]);
+  }
+  return workers;
+});
+
+export const workersOf = (id: string) => byParent.value.get(id) ?? [];
+
+export function projectOf({ cwd, worktree, worker }: Session): string {
+  if (worker) return worker.project;
   return worktree ? worktree.origin + cwd.slice(worktree.path.length) : cwd;
 }
 
@@ -42,7 +55,7 @@ export async function loadAll(): Promise<number> {
   return listed.seq;
 }
 
-const CHANGES_NO_STATE = /^(text|reasoning|tool|decision|notice)/;
+const CHANGES_NO_STATE = /^(text|reasoning|tool|decision|notice|files|picture)/;
 
 export function noteEvent(event: HubEvent): void {
   if (event.type === "card.opened" && !cards.peek().some((card) => card.id === event.card)) {

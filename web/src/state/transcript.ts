@@ -14,6 +14,7 @@ export interface Words extends Shown {
   images: Api["Attachment"][];
   streaming: boolean;
   partial: boolean;
+  from_parent?: boolean;
 }
 
 export interface ToolCall extends Shown {
@@ -35,7 +36,7 @@ export interface SettledCard extends Shown {
 
 export interface Remark extends Shown {
   kind: "remark";
-  event: Api["Notice"] | Api["ModeChanged"] | Api["TurnEnded"] | Api["Handover"];
+  event: Api["Notice" | "ModeChanged" | "TurnEnded" | "Handover" | "Briefed" | "Picture" | "Message"];
 }
 
 export type Item = Words | ToolCall | SettledCard | Remark;
@@ -69,6 +70,7 @@ export class Transcript {
     const shown = { key: String(event.seq), revision: signal(0) };
     switch (event.type) {
       case "message":
+        if (event.from_worker) return this.append({ ...shown, kind: "remark", event });
         if (event.role === "assistant") return this.write("assistant", event.id, event.agent, event);
         return this.addUserMessage(event, { ...shown, ...event, kind: "user", streaming: false });
       case "reasoning":
@@ -102,6 +104,8 @@ export class Transcript {
       case "notice":
       case "mode.changed":
       case "handover":
+      case "briefed":
+      case "picture":
         return this.append({ ...shown, kind: "remark", event });
     }
   }
@@ -162,7 +166,7 @@ export function textOf(item: Item): string {
     case "card":
       return [item.card.plan?.text, ...item.card.questions.map((question) => question.text)].join("\n");
     case "remark":
-      return item.event.type === "notice" ? item.event.text : "";
+      return "text" in item.event ? item.event.text : "";
     default:
       return item.text;
   }

@@ -2,6 +2,7 @@ import type { LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import type { Mode, Session } from "../api/types";
 import { unseen } from "../state/attention";
+import { workersOf } from "../state/hub";
 import { ago, MODE_LABELS, moment } from "./format";
 import { usePageTitle } from "./hooks";
 
@@ -28,14 +29,40 @@ export function Problem({ text }: { text: string | null | undefined }) {
   );
 }
 
-const STATUS_LABELS = { waiting: "Needs you", running: "Working", failed: "Failed", done: "Finished", idle: "Idle" };
+/** Each with its label and its look. */
+const STATUSES = {
+  waiting: ["Needs you", "waiting"],
+  running: ["Working", "running"],
+  delegating: ["Delegating", "running"],
+  queued: ["Queued", "idle"],
+  failed: ["Failed", "failed"],
+  finished: ["Finished", "done"],
+  done: ["Done", "done"],
+  blocked: ["Blocked", "failed"],
+  needs_input: ["Needs input", "waiting"],
+  stopped: ["Stopped", "idle"],
+  idle: ["Idle", "idle"],
+} as const;
 
-export function Status({ session, dotOnly = false }: { session: Session; dotOnly?: boolean }) {
-  const status = session.status === "idle" && unseen.value.includes(session.id) ? "done" : session.status;
+function statusOf({ id, status, worker, awaited }: Session): keyof typeof STATUSES {
+  const asking = (each: Session): boolean => each.status === "waiting" || workersOf(each.id).some(asking);
+  if (status === "waiting" || workersOf(id).some(asking)) return "waiting";
+  if (status === "running") return status;
+  if (awaited.length) return "delegating";
+  if (worker) return worker.state === "finished" ? (worker.result?.status ?? "done") : worker.state;
+  return status === "idle" && unseen.value.includes(id) ? "finished" : status;
+}
+
+export const Status = ({ session, dotOnly }: { session: Session; dotOnly?: boolean }) => (
+  <StatusLabel status={statusOf(session)} dotOnly={dotOnly} />
+);
+
+export function StatusLabel({ status, dotOnly }: { status: keyof typeof STATUSES; dotOnly?: boolean }) {
+  const [label, look] = STATUSES[status];
   return (
-    <span class={`status status-${status}`} title={dotOnly ? STATUS_LABELS[status] : undefined}>
+    <span class={`status status-${look}`} title={dotOnly ? label : undefined}>
       <span class="dot" />
-      <span class={dotOnly ? "unseen" : ""}>{STATUS_LABELS[status]}</span>
+      <span class={dotOnly ? "unseen" : ""}>{label}</span>
     </span>
   );
 }

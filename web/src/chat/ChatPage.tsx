@@ -1,0 +1,64 @@
+import { useEffect } from "preact/hooks";
+import { call } from "../api/client";
+import type { Api } from "../api/types";
+import { FolderPicker } from "../home/FolderPicker";
+import { openDialog } from "../shell/dialogs";
+import { reportFailure } from "../state/toasts";
+import { Page, Problem } from "../ui/basics";
+import { Field, hostOptions, Select } from "../ui/fields";
+import { withTilde } from "../ui/format";
+import { useLoaded } from "../ui/hooks";
+import { Channel } from "./Channel";
+
+const POLL_MS = 2000;
+
+export function ChatPage() {
+  const { data, problem, reload } = useLoaded<Api["ChatStatus"]>("chat");
+  useEffect(() => {
+    // A channel's health is not in the event stream.
+    const timer = setInterval(() => document.hidden || reload(), POLL_MS);
+    return () => clearInterval(timer);
+  }, [reload]);
+  return (
+    <Page title="Chat" lead="Ask about a project from your phone. A channel is read-only unless you raise it here.">
+      <Problem text={problem} />
+      {data && <Defaults chat={data} onChanged={reload} />}
+      {data?.channels.map((channel) => (
+        <Channel key={channel.name} channel={channel} onChanged={reload} />
+      ))}
+    </Page>
+  );
+}
+
+function Defaults({ chat, onChanged }: { chat: Api["ChatStatus"]; onChanged: () => void }) {
+  const set = (change: Api["ChatDefaults"]) => {
+    const body = { host: chat.host, cwd: chat.cwd, projects: chat.named_projects, ...change };
+    reportFailure(call("PUT", "chat/defaults", body).then(onChanged));
+  };
+  const pick = () =>
+    openDialog((props) => <FolderPicker start={chat.cwd ?? "~"} onChoose={(cwd) => set({ cwd })} {...props} />);
+  return (
+    <section class="box stack tight">
+      <h2>Where a chat starts</h2>
+      <div class="row">
+        <Field label="Host">
+          <Select label="Host" value={chat.host ?? ""} onChange={(host) => set({ host })} options={hostOptions()} />
+        </Field>
+        <Field label="Project">
+          <button
+            class="cut"
+            aria-label={`Project: ${chat.cwd ? withTilde(chat.cwd) : "Choose a folder"}`}
+            onClick={pick}
+          >
+            {chat.cwd ? withTilde(chat.cwd) : "Choose a folder"}
+          </button>
+        </Field>
+      </div>
+      <p class="muted small">
+        <code>/project</code> switches among the folders of your sessions. It may fetch from{" "}
+        {chat.domains.length ? <code>{chat.domains.join(", ")}</code> : "no web site"}; <code>chat.domains</code> in
+        config.toml sets that.
+      </p>
+    </section>
+  );
+}

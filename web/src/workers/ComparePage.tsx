@@ -1,0 +1,51 @@
+import type { Session } from "../api/types";
+import { totalsOf, useChanges, whyEmpty, WorktreeButtons } from "../changes/ChangesPage";
+import { FileView } from "../changes/FileView";
+import { hostTitle, sessions, titleOf } from "../state/hub";
+import { address, sessionPath } from "../state/router";
+import { Empty, Page, Problem, Status } from "../ui/basics";
+import { Counts } from "../ui/Diff";
+import { spent } from "../ui/format";
+import { Markdown } from "../ui/Markdown";
+
+const MOST_UNFOLDED = 10;
+
+export function ComparePage() {
+  const group = address.value.searchParams.get("group");
+  const attempts = [...sessions.value.values()].filter((session) => group && session.worker?.group === group);
+  return (
+    <Page wide title="Compare" lead={attempts[0] && titleOf(attempts[0])}>
+      {!attempts.length && <Empty>There are no such workers.</Empty>}
+      <div class="compare">
+        {attempts.map((session) => (
+          <Attempt key={session.id} session={session} />
+        ))}
+      </div>
+    </Page>
+  );
+}
+
+function Attempt({ session }: { session: Session }) {
+  const { data, problem } = useChanges(session);
+  return (
+    <section class="stack tight" aria-label={hostTitle(session.host)}>
+      <div class="row">
+        <h2 class="grow">
+          <a href={sessionPath(session.id)}>{hostTitle(session.host)}</a>
+        </h2>
+        {session.worktree?.state === "open" && <WorktreeButtons session={session} />}
+      </div>
+      <div class="facts">
+        <Status session={session} />
+        <span>{spent(session.usage)}</span>
+        <Counts {...totalsOf(data?.files ?? [])} />
+      </div>
+      <Markdown text={session.worker?.result?.summary ?? ""} />
+      <Problem text={problem} />
+      {data && !data.files.length && <Empty>{whyEmpty(session, data)}</Empty>}
+      {data?.files.map((file, index) => (
+        <FileView key={file.path} file={file} open={index < MOST_UNFOLDED} />
+      ))}
+    </section>
+  );
+}

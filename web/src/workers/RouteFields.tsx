@@ -1,0 +1,72 @@
+import type { Api } from "../api/types";
+import { hostTitle } from "../state/hub";
+import { Exact } from "../ui/basics";
+import { Check, Field, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
+import { MODES } from "../ui/format";
+import { useClasses } from "./DispatchDialog";
+
+interface Props {
+  route: Api["Route"];
+  change: Api["RouteChange"];
+  onChange: (change: Api["RouteChange"]) => void;
+}
+
+/** On the card of a dispatch. What is shown is what is sent, so a change of class moves nothing else unseen. */
+export function RouteFields({ route, change, onChange }: Props) {
+  const { options } = useClasses();
+  const several = route.hosts.length > 1;
+  const shown = {
+    class: route.task_class,
+    host: several ? null : route.hosts[0],
+    model: route.model ?? "",
+    mode: route.mode,
+    worktree: route.worktree,
+    ...change,
+  };
+  const set = (part: Api["RouteChange"]) => onChange({ ...shown, ...part });
+  const all: [string, string][] = several ? [["", route.hosts.map(hostTitle).join(" and ")]] : [];
+  return (
+    <>
+      <p class="exact framed" tabIndex={0}>
+        <Exact text={route.task} />
+      </p>
+      <div class="row">
+        <Field label="Class">
+          <Select label="Class" value={shown.class ?? ""} onChange={(name) => set({ class: name })} options={options} />
+        </Field>
+        <Field label="Host">
+          <Select
+            label="Host"
+            value={shown.host ?? ""}
+            onChange={(host) => set({ host: host || null, model: "" })}
+            options={[...all, ...hostOptions()]}
+          />
+        </Field>
+        {shown.host && (
+          <Field label="Model">
+            <ModelInput host={shown.host} value={shown.model ?? ""} onChange={(model) => set({ model })} />
+          </Field>
+        )}
+        <Field label="Mode">
+          <Select
+            label="Worker's mode"
+            value={shown.mode ?? route.mode}
+            onChange={(mode) => set({ mode })}
+            options={modeOptions.slice(0, MODES.indexOf("ask") + 1)}
+          />
+        </Field>
+      </div>
+      <Check value={!!shown.worktree} onChange={(worktree) => set({ worktree })}>
+        In its own worktree
+      </Check>
+      {route.scope && (
+        <p class="small">
+          It may write: <code>{route.scope.join(", ")}</code>
+        </p>
+      )}
+      {route.capped && (
+        <p class="muted small">{`The agent asked for ${route.requested_mode} mode. A worker cannot be above its parent.`}</p>
+      )}
+    </>
+  );
+}

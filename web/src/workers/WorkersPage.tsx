@@ -1,0 +1,65 @@
+import type { Api } from "../api/types";
+import { openDialog } from "../shell/dialogs";
+import { newestFirst, projectOf, titleOf, workersOf } from "../state/hub";
+import { sessionPath } from "../state/router";
+import { Empty, ModeTag, Page, Problem, Status } from "../ui/basics";
+import { lastName, withTilde } from "../ui/format";
+import { useLoaded } from "../ui/hooks";
+import { DispatchDialog } from "./DispatchDialog";
+import { WorkerTree } from "./WorkerTree";
+
+export function WorkersPage() {
+  const { data, problem } = useLoaded<Api["ClassList"]>("classes");
+  const tops = newestFirst.value.filter((session) => !session.parent && !session.archived);
+  const parents = tops
+    .filter((session) => workersOf(session.id).length)
+    .toSorted((a, b) => b.created_at - a.created_at);
+  const dispatch = () => openDialog((props) => <DispatchDialog {...props} />);
+  return (
+    <Page title="Workers" lead="A worker takes one task, on any host, and reports to the session that it belongs to.">
+      {tops.length > 0 && (
+        <div class="row">
+          <button class="primary" onClick={dispatch}>
+            Dispatch a worker…
+          </button>
+        </div>
+      )}
+      {!parents.length && (
+        <Empty>No workers yet. {!tops.length && <a href="/">Start a session for them to report to.</a>}</Empty>
+      )}
+      {parents.map((parent) => (
+        <section key={parent.id} class="box stack tight">
+          <div class="row">
+            <h2 class="cut">
+              <a href={sessionPath(parent.id)}>{titleOf(parent)}</a>
+            </h2>
+            <span class="facts">
+              <span>{lastName(projectOf(parent))}</span> <ModeTag mode={parent.mode} /> <Status session={parent} />
+            </span>
+          </div>
+          <WorkerTree parent={parent.id} />
+        </section>
+      ))}
+      <section class="stack tight">
+        <h2>Task classes</h2>
+        <Problem text={problem} />
+        <ul class="list">
+          {Object.entries(data?.classes ?? {}).map(([name, kind]) => (
+            <li key={name} class="entry">
+              <p class="grow">
+                <strong>{name}</strong> <span class="muted">{kind.description}</span>
+              </p>
+              {kind.playbook && <a href={`/playbooks?name=${kind.playbook}`}>Playbook</a>}
+              {kind.mode && <ModeTag mode={kind.mode} />}
+            </li>
+          ))}
+        </ul>
+        {data && (
+          <p class="muted small">
+            Change them, or add your own, in <code>{withTilde(data.file)}</code>.
+          </p>
+        )}
+      </section>
+    </Page>
+  );
+}
