@@ -7,7 +7,7 @@ from tests.support.repository import make_repository
 
 pytestmark = pytest.mark.hosts
 
-CHANGE = script.prompt([{"shell": "echo two > a.txt"}, {"say": "Changed it."}])
+CHANGE = script.prompt([{"shell": "cat a.txt"}, {"shell": "echo two > a.txt"}, {"say": "Changed it."}])
 
 
 async def test_one_task_on_two_hosts_with_no_hub_then_a_merge(machine, workspace):

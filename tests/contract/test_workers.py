@@ -68,7 +68,7 @@ async def test_lowering_the_parent_reaches_a_running_worker(start, workspace, ho
 async def test_a_review_sees_the_authors_files_from_another_host(start, workspace, host):
     make_repository(workspace)
     parent = await start("workspace")
-    author = await parent.dispatch([{"shell": "echo two > a.txt"}], wake=False)
+    author = await parent.dispatch([{"shell": "cat a.txt"}, {"shell": "echo two > a.txt"}], wake=False)
     await author.result()
     review = await parent.dispatch([{"shell": "git diff"}], about=author.id, wake=False, **{"class": "review"})
     await review.result()
