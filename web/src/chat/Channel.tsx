@@ -59,7 +59,8 @@ export function Channel({ channel, onChanged }: { channel: Status; onChanged: ()
       <div class="row">
         <h2>{channel.title}</h2>
         <span class={`tag ${tone}`}>{state}</span>
-        <span class="muted grow cut">{channel.account}</span>
+        <span class="muted">{channel.account}</span>
+        <span class="grow" />
         {(unset || channel.source === "panel") && <button onClick={setUp}>{unset ? "Set up…" : "Change…"}</button>}
         {channel.source === "panel" && <IconButton icon={Trash2} label={`Remove ${channel.title}`} onClick={remove} />}
       </div>

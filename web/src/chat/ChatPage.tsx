@@ -42,7 +42,12 @@ function Defaults({ chat, onChanged }: { chat: Api["ChatStatus"]; onChanged: () 
       <h2>Where a chat starts</h2>
       <div class="row">
         <Field label="Host">
-          <Select label="Host" value={chat.host ?? ""} onChange={(host) => set({ host })} options={hostOptions()} />
+          <Select
+            label="Host"
+            value={chat.host ?? ""}
+            onChange={(host) => set({ host: host || null })}
+            options={chat.host ? hostOptions() : [["", "Choose a host"], ...hostOptions()]}
+          />
         </Field>
         <Field label="Project">
           <button

@@ -48,7 +48,7 @@ function Spending({ usage }: { usage: Api["Totals"] }) {
   return (
     <>
       <span title={`${input} in, ${usage.cached_tokens} of them cached; ${output} out. ${price}`}>
-        {short(input + output)} tokens{cost !== null && ` · ${dollars(cost)}`}
+        {short(input + output)} tokens{cost ? ` · ${dollars(cost)}` : ""}
       </span>
       {used !== null && room ? (
         <span class="context" title={`${short(used)} of ${short(room)} tokens`}>

@@ -25,7 +25,7 @@ export const lastName = (path: string) => path.split("/").filter(Boolean).at(-1)
 
 export function spent({ cost, input_tokens, output_tokens }: Api["Totals"]): string {
   const tokens = input_tokens + output_tokens;
-  return cost !== null ? dollars(cost) : tokens ? `${short(tokens)} tokens` : "";
+  return cost ? dollars(cost) : tokens ? `${short(tokens)} tokens` : "";
 }
 
 export function withTilde(path: string): string {

@@ -69,7 +69,7 @@ function Editor({ name, onChanged }: { name: string; onChanged: () => void }) {
             </button>
           ))}
         </div>
-        <span class={size > MOST_KIB ? "small grow bad" : "small grow muted"}>
+        <span class={size > MOST_KIB ? "small grow roomy-field bad" : "small grow roomy-field muted"}>
           {size.toFixed(1)} of {MOST_KIB} KiB{text !== data.text && " · not saved"}
         </span>
         {text !== data.text && <button onClick={() => (draft.value = null)}>Undo edits</button>}
