@@ -1,0 +1,1 @@
+"""What the hub costs. Run it with `.venv/bin/python -m bench.hub [PART...]`."""

@@ -1,0 +1,21 @@
+import asyncio
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.hub import footprint, hosts, load
+
+PARTS = {
+    "start": footprint.start,
+    "memory": footprint.memory,
+    "log": footprint.long_log,
+    "gate": load.gate,
+    "streams": load.streams,
+    "hosts": hosts.compare,
+}
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"Unknown: {', '.join(unknown)}. The parts are {', '.join(PARTS)}.")
+for name in sys.argv[1:] or PARTS:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        asyncio.run(PARTS[name](Path(folder).resolve()))
