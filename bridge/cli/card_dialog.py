@@ -61,7 +61,7 @@ class CardDialog:
     def _help(self) -> str:
         if permission := self._card["permission"]:
             folders = f" · a: allow, and add {', '.join(permission['folders'])}" if permission["folders"] else ""
-            always = " · always: allow, and do not ask again" if permission["always"] else ""
+            always = " · always, session: allow, for good or for this session" if permission["always"] else ""
             route = " · y host=H mode=M model=ID class=C: with changes" if permission.get("route") else ""
             return f"y: allow{always}{folders}{route} · n [why]: deny"
         if plan := self._card["plan"]:
@@ -93,8 +93,9 @@ class CardDialog:
             return {"answer": "allow", "route": dict(pair.split("=", 1) for pair in rest.split())}
         if word == "a" and not rest and self._card["permission"] and self._card["permission"]["folders"]:
             return {"answer": "allow", "add_folders": True}
-        if word == "always" and not rest and self._card["permission"] and self._card["permission"]["always"]:
-            return {"answer": "allow", "always": True}
+        offers_rules = self._card["permission"] and self._card["permission"]["always"]
+        if word in ("always", "session") and not rest and offers_rules:
+            return {"answer": "allow", "always": True, "only_this_session": word == "session"}
         raise InvalidInput(self._help())
 
     def _read_answer(self, typed: str) -> Json | None:

@@ -12,6 +12,7 @@ import click
 
 from bridge import __version__
 from bridge.cli.chat import chat
+from bridge.cli.rules import rules
 from bridge.model.decisions import Effect
 from bridge.model.errors import BridgeError, InvalidInput
 from bridge.model.modes import Mode
@@ -288,31 +289,7 @@ def doctor(prove: bool, names: list[str], as_json: bool) -> None:
 
 
 main.add_command(chat)
-
-
-@main.group()
-def rules() -> None:
-    """List and remove the standing rules that "always" saves."""
-
-
-@rules.command("list")
-@_json
-def list_rules(as_json: bool) -> None:
-    """List the rules of all projects. Exits 1 if their file is broken."""
-    from bridge.cli.rules import list_rules
-
-    with _exit_codes():
-        list_rules(as_json)
-
-
-@rules.command()
-@click.argument("ids", metavar="RULE...", nargs=-1, required=True)
-def remove(ids: list[str]) -> None:
-    """Remove rules, by their ids in `bridge rules list`."""
-    from bridge.cli.rules import remove_rules
-
-    with _exit_codes():
-        remove_rules(ids)
+main.add_command(rules)
 
 
 @main.group()

@@ -1,38 +1,78 @@
-"""`bridge rules`. It works on the file, which a running hub reads again by itself."""
+"""`bridge rules` and its options. As in main.py, each command imports its own work."""
 
-import os
-import sys
-from collections.abc import Sequence
+from typing import Any, NoReturn
 
-from bridge.cli.tables import print_table
-from bridge.cli.terminal import Terminal
-from bridge.hub.data_folder import DataFolder
-from bridge.hub.places import home_of
-from bridge.hub.rules.book import RuleBook
-from bridge.model.errors import BridgeError
-from bridge.model.rules import with_tilde
+import click
+
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True)
+_cwd = click.option("--cwd", type=_FOLDER, default=".", help="The project. The current folder if left out.")
 
 
-def _book() -> RuleBook:
-    return RuleBook(DataFolder.locate(os.environ).rules, str(home_of(os.environ)))
+def _run(work: str, *arguments: Any) -> NoReturn:
+    from bridge.cli import rule_book
+    from bridge.cli.main import _finish
+
+    _finish(getattr(rule_book, work)(*arguments))
 
 
-def list_rules(as_json: bool) -> None:
-    listing, home = _book().listing(), str(home_of(os.environ))
-    if as_json:
-        print(listing.model_dump_json())
-    elif listing.rules:
-        rows = [(r.id, r.decision, with_tilde(r.project or "all", home), r.summary) for r in listing.rules]
-        print_table(("ID", "DECISION", "PROJECT", "RULE"), rows)
-    elif not listing.problem:
-        print(f"No rules yet. Answer a card with `always`, or write them in {listing.file}.")
-    if listing.problem:
-        raise BridgeError(listing.problem)
+@click.group()
+def rules() -> None:
+    """Say once what agents may do. Deny beats ask, and ask beats allow."""
 
 
-def remove_rules(ids: Sequence[str]) -> None:
-    book = _book()
-    removed = [rule for rule in book.listing().rules if rule.id in ids]
-    book.remove(*ids)
-    for rule in removed:
-        Terminal(sys.stdout).line(f"Removed: {rule.summary}")
+@rules.command("list")
+@_cwd
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def list_rules(cwd: str, as_json: bool) -> None:
+    """List your rules, and those that came with the project. Exits 1 if a file is broken."""
+    _run("list_rules", cwd, as_json)
+
+
+@rules.command()
+@click.argument("decision", type=click.Choice(["allow", "ask", "deny"], case_sensitive=False))
+@click.option("--prefix", multiple=True, metavar="WORDS", help="A command that starts with these words.")
+@click.option("--command", multiple=True, metavar="LINE", help="Exactly this command.")
+@click.option("--edit", multiple=True, metavar="PATH", help="Changing this path. A relative one is in the workspace.")
+@click.option("--read", multiple=True, metavar="PATH", help="Reading this path.")
+@click.option("--mcp", multiple=True, metavar="SERVER.TOOL", help="An MCP tool. TOOL can hold *.")
+@click.option("--domain", multiple=True, metavar="HOST", help="A host, or *.example.com for it and all below it.")
+@click.option("--project", type=_FOLDER, help="Only in this project, such as `.`.")
+@click.option("--session", metavar="SESSION", help="Only in this session and its workers.")
+def add(decision: str, project: str | None, session: str | None, **patterns: tuple[str, ...]) -> None:
+    """Add a rule for each pattern given. It holds in all projects unless you name one, or a session."""
+    named = [(kind, pattern) for kind, given in patterns.items() for pattern in given]
+    if not named:
+        raise click.UsageError(
+            "Say what the rule is about, with --prefix, --command, --edit, --read, --mcp or --domain."
+        )
+    if project and session:
+        raise click.UsageError("Give --project or --session, not both.")
+    _run("add_rules", decision, named, project, session)
+
+
+@rules.command()
+@click.argument("ids", metavar="RULE...", nargs=-1, required=True)
+def remove(ids: list[str]) -> None:
+    """Remove rules, by their ids in `bridge rules list`."""
+    _run("remove_rules", ids)
+
+
+@rules.command()
+@click.argument("folder", type=_FOLDER, default=".")
+@click.option("--revoke", is_flag=True, help="Take the trust back.")
+@click.option("--yes", is_flag=True, help="Show the rules, but do not ask.")
+def trust(folder: str, revoke: bool, yes: bool) -> None:
+    """Put the allow rules in a project's .bridge/rules.toml in force, until they change."""
+    _run("revoke_trust", folder) if revoke else _run("trust_project", folder, yes)
+
+
+@rules.command("import")
+@_cwd
+@click.option("--host", "hosts", multiple=True, metavar="HOST", help="Only this host's rules. Can be repeated.")
+@click.option(
+    "--trust-project", is_flag=True, help="Take the project's allow rules even if its host has not trusted it."
+)
+@click.option("--dry-run", is_flag=True, help="Report, and save nothing.")
+def import_rules(cwd: str, hosts: tuple[str, ...], trust_project: bool, dry_run: bool) -> None:
+    """Copy the rules in the hosts' own settings, yours and the project's, and report what does not translate."""
+    _run("import_rules", cwd, hosts, trust_project, dry_run)

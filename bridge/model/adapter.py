@@ -227,5 +227,7 @@ class Host:
     """The module that plays this host's side of the scripted model, as `bridge.scripted.server.Wire` describes."""
     history_module: str | None = None
     """The module that reads the host's own conversations, as `bridge.model.history.History` describes."""
+    rules_module: str | None = None
+    """The module that reads the host's own permission rules, as `bridge.model.host_rules.HostRules` describes."""
     fast_models: tuple[str, ...] = ()
     """Words that mark a quick, cheap model's id, the best first."""

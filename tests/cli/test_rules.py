@@ -1,7 +1,8 @@
 import pytest
 
+from bridge.cli.card_dialog import CardDialog
 from bridge.scripted import script
-from tests.support.cli import bridge
+from tests.support.cli import Screen, bridge
 from tests.support.hosts import HOST_NAMES
 
 
@@ -20,6 +21,48 @@ async def test_rules_are_listed_checked_and_removed_with_no_hub(bare_env, tmp_pa
     file.write_text("\n[[allow")
     for result in (await bridge(bare_env, "rules", "list"), await bridge(bare_env, *check)):
         assert (result.code, f"{file}, line 2" in result.err) == (1, True)
+
+
+async def test_rules_are_added_by_the_user_alone(bare_env, workspace):
+    add = ("rules", "add", "deny", "--prefix", "git push", "--read", ".env", "--project", workspace)
+    for command in (
+        add,
+        ("rules", "remove", "x"),
+        ("rules", "trust"),
+        ("rules", "trust", "--revoke"),
+        ("rules", "import"),
+    ):
+        refused = await bridge(bare_env | {"BRIDGE_COMMAND": "c"}, *command)
+        assert (refused.code, "An agent cannot" in refused.err) == (1, True)
+    for bad in ((), ("--mcp", "github"), ("--prefix", "ok", "--domain", "https://a.example"), ("--prefix", "")):
+        assert (await bridge(bare_env, "rules", "add", "deny", *bad)).code == 2
+    assert "no session" in (await bridge(bare_env, *add[:5], "--session", "nothing")).err
+    assert [(await bridge(bare_env, *add)).out.count(word) for word in ("Added", "Already there")] == [2, 2]
+    assert len((await bridge(bare_env, "rules", "list")).out.splitlines()) == 3
+    assert "user-deny" in (await bridge(bare_env, "check", "--cwd", workspace, "git -C . push")).out
+
+
+async def test_a_projects_rules_are_shown_before_they_are_trusted(bare_env, workspace):
+    async def rules(*arguments):
+        return await bridge(bare_env, "rules", *arguments, cwd=workspace)
+
+    assert "There are no rules" in (await rules("trust")).err
+    (workspace / ".bridge").mkdir()
+    (workspace / ".bridge" / "rules.toml").write_text('[[allow]]\nprefix = "make"\n')
+    unasked = await rules("trust")
+    assert (unasked.code, "Run `make …`" in unasked.out, "not trusted" in (await rules("list")).out) == (1, True, True)
+    terminal = Screen(bare_env, "rules", "trust", workspace)
+    await terminal.shows("Run `make …`")
+    terminal.type("y")
+    assert (await terminal.exit_code(), "rules.toml: trusted" in (await rules("list")).out) == (0, True)
+    assert "No longer trusted" in (await rules("trust", "--revoke")).out
+    assert "not trusted" in (await rules("list")).out
+
+
+def test_a_card_can_be_answered_for_the_session():
+    dialog = CardDialog({"id": "c", "kind": "permission", "permission": {"always": ["Run"]}}, None)
+    assert dialog.read("session") == {"answer": "allow", "always": True, "only_this_session": True}
+    assert not dialog.read("always")["only_this_session"]
 
 
 @pytest.mark.hosts

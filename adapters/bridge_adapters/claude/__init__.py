@@ -23,5 +23,6 @@ HOST = Host(
     adapter=_adapter,
     scripted_module="bridge_adapters.claude.scripted",
     history_module="bridge_adapters.claude.history",
+    rules_module="bridge_adapters.claude.rules",
     fast_models=("haiku",),
 )

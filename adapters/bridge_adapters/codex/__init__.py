@@ -46,5 +46,6 @@ HOST = Host(
     adapter=_adapter,
     scripted_module="bridge_adapters.codex.scripted",
     history_module="bridge_adapters.codex.history",
+    rules_module="bridge_adapters.codex.rules",
     fast_models=("mini", "spark", "nano"),
 )

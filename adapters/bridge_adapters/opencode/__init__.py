@@ -23,5 +23,6 @@ HOST = Host(
     adapter=_adapter,
     scripted_module="bridge_adapters.opencode.scripted",
     history_module="bridge_adapters.opencode.history",
+    rules_module="bridge_adapters.opencode.rules",
     fast_models=("haiku", "mini", "flash", "nano"),
 )

@@ -118,6 +118,15 @@ class RuleBook:
 
         self._own.rewrite(change)
 
+    def revoke(self, folder: str) -> list[str]:
+        """Ends the trust in the files that hold in a folder, even if they have changed or gone since."""
+        if problem := self._own.refreshed().problem:
+            raise Conflict(f"The rules were not changed. First mend {problem}")
+        trusted = [trust.project for trust in self._own.trusts if trust.project in self._project_files(folder)]
+        for project in trusted:
+            self.trust(project, None)
+        return trusted
+
 
 def _digest(file: RuleFile) -> str:
     allowing = (rule for rule in file.rules if rule.decision is Ruling.ALLOW)

@@ -1,0 +1,48 @@
+"""The permission rules in a host's own settings, put into bridge's terms."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from bridge.model.decisions import Ruling
+from bridge.model.rules import RuleKind
+
+Subject = Literal["command", "edit", "read", "mcp", "web", "anything", "other"]
+
+
+@dataclass(frozen=True, slots=True)
+class Translation:
+    subject: Subject
+    reach: str = "*"
+    """A glob that takes in all that the host's rule does, to tell whether two rules can meet."""
+    rules: tuple[tuple[RuleKind, str], ...] = ()
+    """For an allow, never more than the host allowed."""
+    loss: str = ""
+    """Why there are no rules, or what they leave out."""
+
+
+@dataclass(frozen=True, slots=True)
+class HostRule:
+    file: Path
+    text: str
+    decision: Ruling
+    translation: Translation
+    project: Path | None = None
+    trusted: bool = True
+    """False for a project's rule, unless the host has a record that the user trusts the project."""
+    rank: tuple[float, ...] = ()
+    """Where two rules meet the higher holds, and among equals the stricter."""
+
+
+def unreadable(file: Path, why: str, project: Path | None, text: str = "the whole file") -> HostRule:
+    """It could deny anything, so it is taken to."""
+    lost = Translation("anything", loss=f"it cannot be read: {why}")
+    return HostRule(file, text, Ruling.DENY, lost, project, rank=(float("inf"),))
+
+
+class HostRules(Protocol):
+    """A module."""
+
+    def rules(self, env: Mapping[str, str], projects: Sequence[Path]) -> Iterator[HostRule]:
+        """The user's, then those in each folder. Blocks, starts no process and changes nothing."""
