@@ -120,13 +120,12 @@ class Channel:
         if change.hours is not None and change.level is None:
             raise InvalidInput("`hours` goes with `level`.")
         switches = {"paused": change.paused, "notices": change.notices, "risk_accepted": change.accept_risk}
+        level = self.levels.changes_for(change.level, change.hours) if change.level else {}
         try:
-            if change.level:
-                self.levels.set_level(change.level, change.hours)
-            self.levels.change(**{name: value for name, value in switches.items() if value is not None})
+            self.levels.change(**level, **{name: value for name, value in switches.items() if value is not None})
         finally:
             self._follow_level()
-            if change.paused and self.levels.standing.paused:
+            if change.paused:
                 await self.talks.stop_sessions(self.talks.tops())
             await self._level_settled()
         if change.accept_risk:

@@ -33,13 +33,12 @@ class Levels:
         self.standing = self.standing.model_copy(update=changes)
         self._store.set_fact("standing", self.standing.model_dump())
 
-    def set_level(self, level: Level, hours: float | None) -> None:
+    def changes_for(self, level: Level, hours: float | None) -> dict[str, object]:
         if level == "read-only" and hours is not None:
             raise InvalidInput("`hours` is for raising a level. read-only lasts until you raise it.")
         if level == "workspace" or hours is not None:
-            self.change(raised=level, until=self._clock() + (hours or 1) * 3600)
-        else:
-            self.change(level=level, raised=None)
+            return {"raised": level, "until": self._clock() + (hours or 1) * 3600}
+        return {"level": level, "raised": None}
 
     @property
     def until(self) -> float | None:

@@ -157,10 +157,10 @@ class Chat:
 
     async def _unlink(self, channel: Channel) -> None:
         if unlink := getattr(channel.desk and channel.desk.transport, "unlink", None):
-            try:
-                await asyncio.wait_for(unlink(), _UNLINK_SECONDS)
-            except Exception as error:
-                log.warning("Could not unlink (%s). Remove the device in WhatsApp, under Linked devices.", error)
+            with contextlib.suppress(Exception):
+                if await asyncio.wait_for(unlink(), _UNLINK_SECONDS):
+                    return
+            log.warning("WhatsApp was not told to unlink. If the phone lists bridge under Linked devices, remove it.")
 
     async def change(self, name: str, change: ChannelChange) -> None:
         await self._running(name).change(change)
