@@ -1,0 +1,73 @@
+"""Telling a shared server that hangs from one that is only busy. Ending it costs every session on it a turn."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator
+
+import psutil
+
+from bridge.model.errors import HostError
+
+_STILL_SECONDS = 3
+_BUSY_SECONDS = 30
+_SLOW_REQUEST_SECONDS = 10
+
+
+class Pulse:
+    def __init__(self, pid: int, name: str, ping: Callable[[], Awaitable[object]], on_hang: Callable[[], None]) -> None:
+        """`name` is part of the server's process name, by which it is found below a launcher."""
+        self._pid = pid
+        self._name = name
+        self._ping = ping
+        self._on_hang = on_hang
+        self._checks: dict[bool, asyncio.Task[None]] = {}
+
+    def check(self, urgent: bool = True) -> None:
+        """Urgent is for a stop: a server that neither answers nor works is then given up after a few seconds."""
+        if urgent not in self._checks or self._checks[urgent].done():
+            self._checks[urgent] = asyncio.create_task(self._check(urgent))
+
+    @contextlib.contextmanager
+    def checked_if_slow(self) -> Iterator[None]:
+        timer = asyncio.get_running_loop().call_later(_SLOW_REQUEST_SECONDS, self.check, False)
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def close(self) -> None:
+        for check in self._checks.values():
+            check.cancel()
+
+    async def _check(self, urgent: bool) -> None:
+        answered = asyncio.create_task(self._answer())
+
+        async def silent_for(seconds: float) -> bool:
+            return not (await asyncio.wait([answered], timeout=seconds))[0]
+
+        try:
+            if not await silent_for(_STILL_SECONDS / 2):
+                return
+            before = self._work_done()
+            if not await silent_for(_STILL_SECONDS / 2):
+                return
+            still = before is not None and self._work_done() == before
+            if (urgent and still) or await silent_for(_BUSY_SECONDS - _STILL_SECONDS):
+                self._on_hang()
+        finally:
+            answered.cancel()
+
+    async def _answer(self) -> None:
+        with contextlib.suppress(HostError):  # a refusal is an answer, and a server's death is reported elsewhere
+            await self._ping()
+
+    def _work_done(self) -> float | None:
+        """Its processor time, or None if it is at work or waits for the disk at this moment."""
+        try:
+            root = psutil.Process(self._pid)
+            own = [root, *(each for each in root.children(recursive=True) if self._name in each.name())]
+            if any(each.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for each in own):
+                return None
+            return float(sum(sum(each.cpu_times()[:2]) for each in own))
+        except psutil.Error:
+            return None
