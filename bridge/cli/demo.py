@@ -31,7 +31,10 @@ async def demo_hub(real: Surroundings) -> AsyncIterator[Hub]:
             around = dataclasses.replace(real, env=env, data=DataFolder(folder / "data"), demo=True)
             async with open_hub(around) as hub:
                 print("Demo: the hosts and the gate are real. The model is scripted, and nothing is kept.")
-                print("Open a session in the panel, or attach to one, and type `fix the bug` or `/plan a fix`:")
+                print(
+                    "Open a session in the panel, or attach to one, and type `fix the bug`, `/plan a fix` or "
+                    "`dispatch workers`:"
+                )
                 for host in real.hosts:
                     project = sample.create_project(folder / f"shop-{host.name}", env)
                     request = NewSession(host=host.name, cwd=str(project), title=f"Scripted demo on {host.title}")

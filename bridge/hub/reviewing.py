@@ -45,6 +45,12 @@ async def discard(hub: Hub, session: str, request: Discard) -> Session:
     return hub.session(session)
 
 
+def _at_work(session: Session) -> bool:
+    """A worker counts while it waits for a place, and until its result has been gathered."""
+    unfinished = session.worker is not None and session.worker.state != "finished"
+    return session.status in ("running", "waiting") or bool(session.awaited) or unfinished
+
+
 @contextlib.asynccontextmanager
 async def _closing(hub: Hub, session: str, outcome: Literal["merged", "discarded"]) -> AsyncIterator[Worktree]:
     """Nothing may write to a worktree between the look at its files and its removal, or that work would be lost."""
@@ -55,7 +61,7 @@ async def _closing(hub: Hub, session: str, outcome: Literal["merged", "discarded
         if copies := copies_of(hub, worktree.path):
             raise Conflict(f"The worktree of {copies[0].id} merges into this one. Merge or discard that first.")
         users = [hub.drive(each.id) for each in hub.sessions() if is_within(each.cwd, worktree.path)]
-        if any(live.state.status in ("running", "waiting") or live.state.awaited for live in users):
+        if any(_at_work(live.state) for live in users):
             raise Conflict("An agent is at work in this worktree. Stop it, or wait for it to finish.")
         with contextlib.ExitStack() as holds:
             for live in users:

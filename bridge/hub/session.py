@@ -1,4 +1,4 @@
-"""A session that this process drives: its queue, its turns and its mode.
+"""A session that this process drives: its queue and its turns.
 
 Each turn ends in `_end_turn` and nowhere else, which is what makes `turn.ended` come exactly once.
 """
@@ -15,23 +15,26 @@ from typing import Any, Literal, Protocol
 from bridge.hub.cards import Cards
 from bridge.hub.commands import Commands
 from bridge.hub.connection import Connection
+from bridge.hub.draft_file import DraftFile
 from bridge.hub.gate import Gate
 from bridge.hub.hosts import Hosts, with_remedy
 from bridge.hub.journal import Journal
 from bridge.hub.link import SessionLink, Tools
+from bridge.hub.mode_keeper import ModeKeeper
 from bridge.hub.planning import Planning
 from bridge.hub.prompts import opening_note, prompt_of
 from bridge.hub.runs import Run
 from bridge.hub.surroundings import Surroundings
 from bridge.hub.transcript import Transcript
 from bridge.model import events
-from bridge.model.errors import Conflict, HostError, Problem
-from bridge.model.modes import Ceiling, Mode, capped
+from bridge.model.errors import Conflict, HostError, Problem, StorageError
+from bridge.model.modes import Ceiling, Mode
 from bridge.model.requests import Accepted
 from bridge.model.sessions import Session
 
 log = logging.getLogger(__name__)
 
+MOST_QUEUED = 200
 _INTERRUPT_SECONDS = 3
 
 
@@ -39,6 +42,8 @@ _INTERRUPT_SECONDS = 3
 class _Turn:
     reached_host: bool = False
     stopping: bool = False
+    unheard: Sequence[events.Message] = ()
+    """The results that it took from the queue, until the host has them."""
     delivered: asyncio.Event = field(default_factory=asyncio.Event)
     host_done: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -58,11 +63,15 @@ class Supervisor(Protocol):
 
     def mode_changed(self, live: "LiveSession") -> None: ...
 
+    def take_back(self, live: "LiveSession", results: Sequence[events.Message]) -> None:
+        """Its turn ended before its host had these results."""
+
 
 class LiveSession:
     def __init__(self, journal: Journal, hosts: Hosts, around: Surroundings, run: Run, supervisor: Supervisor) -> None:
         self.journal = journal
-        self.transcript = Transcript(journal)
+        journal.try_again = self.next_turn
+        self.transcript = Transcript(journal, DraftFile(around.data.drafts(journal.state.id)))
         self.cards = Cards(journal)
         self._host = hosts.named(journal.state.host)
         self._data = around.data
@@ -74,10 +83,10 @@ class LiveSession:
         self._connection = Connection(
             journal, hosts, around.data, lambda: SessionLink(journal, self.gate, self.planning, tools, self)
         )
+        self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._spawn)
         self._turn: _Turn | None = None
         self._holds = 0
         self._stopping: asyncio.Task[None] | None = None
-        self._mode_work: asyncio.Task[None] | None = None
         self._last_heard = time.monotonic()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -99,6 +108,8 @@ class LiveSession:
         return self.receive(message, steer)
 
     def receive(self, message: events.Message, steer: bool = False) -> Accepted:
+        if not message.from_worker and sum(not each.from_worker for each in self.state.queue) >= MOST_QUEUED:
+            raise Conflict(f"{MOST_QUEUED} messages are waiting in this session. Let it catch up, or take some back.")
         self.journal.record(message)
         if steer and self._turn:
             self._holds += 1
@@ -121,33 +132,12 @@ class LiveSession:
         self._enter(self.state.requested_mode, "ceiling")
 
     def _enter(self, requested: Mode, by: Literal["user", "model", "ceiling"]) -> None:
-        before, ceiling = self.state, self._supervisor.ceiling_of(self.state)
-        mode, why = capped(requested, ceiling)
-        # Under the ceiling too, since some calls in `plan` are decided as in the return mode.
-        return_mode, _ = capped(before.return_mode if requested is Mode.PLAN else requested, ceiling)
-        now = {"mode": mode, "requested_mode": requested, "return_mode": return_mode, "capped": why}
-        if all(getattr(before, name) == value for name, value in now.items()):
-            return
-        self.journal.record(events.ModeChanged.model_validate(now | {"by": by}))
-        self.cards.review()
-        if mode is not before.mode:
-            self.commands.mode_changed(before.mode, mode)
-            self._mode_work = self._spawn(self._apply_mode(self._mode_work))
+        if self._mode.enter(requested, self._supervisor.ceiling_of(self.state), by):
             self._supervisor.mode_changed(self)
 
     async def mode_settled(self) -> None:
         """Waits until no command runs with more power than the mode gives."""
-        if self._mode_work:
-            await asyncio.wait([self._mode_work])
-
-    async def _apply_mode(self, earlier: asyncio.Task[None] | None) -> None:
-        await self.commands.settled()
-        if earlier:
-            await asyncio.wait([earlier])
-        if host := self._connection.current:
-            with contextlib.suppress(HostError, TimeoutError):
-                async with asyncio.timeout(_INTERRUPT_SECONDS):
-                    await host.mode_changed()
+        await self._mode.settled()
 
     async def stop(self, drop_queue: bool = False) -> None:
         """Ends the turn, its cards and the session's commands. Queued messages then go on, unless dropped.
@@ -205,11 +195,12 @@ class LiveSession:
 
     async def release_if_idle(self, seconds: float) -> None:
         def quiet() -> bool:
-            return time.monotonic() - self._last_heard > seconds
+            return self.state.status in ("idle", "failed") and time.monotonic() - self._last_heard > seconds
 
         # A dev server would die with the host that started it.
         if self._connection.current and quiet() and not await self.commands.any_running() and quiet():
-            await self.release()
+            self._connection.drop()
+            await asyncio.gather(self.commands.end_all(), self._connection.tidy())  # the sandbox's cell goes too
 
     async def close(self) -> None:
         """The queue stays in the log, and goes on with the session's next message."""
@@ -283,12 +274,15 @@ class LiveSession:
         # Every result that has arrived goes into this one turn.
         results = [self._message(each.seq) for each in self.state.queue if each.from_worker and each is not first]
         message = self._message(first.seq)
-        self.journal.record(events.TurnStarted(message=message.id))
+        try:
+            self.journal.record(events.TurnStarted(message=message.id))
+        except StorageError:
+            return  # the message stays queued, and the journal calls again
         for result in results:
             self.journal.record(events.MessageSteered(message=result.id))
         self.cards.halted, self.cards.unattended = False, message.unattended
         self.gate.look_again()
-        self._turn = _Turn()
+        self._turn = _Turn(unheard=[each for each in (message, *results) if each.from_worker])
         self.follow_ceiling()
         self._spawn(self._deliver(self._turn, message, results))
 
@@ -298,11 +292,12 @@ class LiveSession:
         return message
 
     async def _deliver(self, turn: _Turn, message: events.Message, results: Sequence[events.Message]) -> None:
+        unheard = turn.unheard
         try:
             await self.mode_settled()
             host = await self._connection.ready()
             if not turn.stopping:
-                turn.reached_host, mode = True, self.state.mode
+                turn.reached_host, turn.unheard, mode = True, (), self.state.mode
                 note = opening_note(self.journal, self._data, self.planning.explained, results)
                 await host.prompt(prompt_of(message, self._data, note))
                 self.planning.explained = mode
@@ -310,6 +305,7 @@ class LiveSession:
             if not isinstance(error, HostError):
                 log.exception("Could not start a turn of session %s", self.state.id)
             problem = error.problem if isinstance(error, HostError) else Problem.HUB_FAILED
+            turn.unheard = unheard
             if turn is self._turn:
                 self._let_go()
                 self._host_ended(turn, events.TurnEnded(status="failed", error=str(error), problem=problem))
@@ -333,7 +329,9 @@ class LiveSession:
             self._end_turn(ended)
 
     def _end_turn(self, ended: events.TurnEnded) -> None:
-        self._turn = None
+        turn, self._turn = self._turn, None
+        if turn and turn.unheard:
+            self._supervisor.take_back(self, turn.unheard)
         if self.commands.sandbox:
             self.commands.sandbox.tidy()
         if ended.status != "completed":

@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from bridge.scripted import script
 from bridge.scripted.script import Step
 
 _WRONG = "    return subtotal - percent"
@@ -61,6 +62,12 @@ def _say(text: str) -> Step:
     return {"say": _LABEL + text, "gap_ms": 15}
 
 
+def _dispatch(task_class: str, title: str, steps: list[Step], summary: str) -> Step:
+    report: Step = {"mcp": ["bridge", "report", {"status": "done", "summary": f"Scripted: {summary}"}]}
+    task = f"{title}.\n\n{script.prompt([*steps, report, _say('I have reported.')])}"
+    return {"mcp": ["bridge", "dispatch", {"class": task_class, "title": title, "task": task}]}
+
+
 def improvise(prompt: str) -> list[Step]:
     """Picks a scene by a phrase in the prompt."""
     words = prompt.lower()
@@ -70,9 +77,18 @@ def improvise(prompt: str) -> list[Step]:
         {"shell": "python3 -m unittest"},
         _say(
             f"If the mode and you let the edit through, `cart.py` now ends in:\n\n```python\n{_RIGHT}\n```\n\n"
-            "Try the same in another mode, such as `/mode read-only`, or type `ask me` or `use a subagent`."
+            "Try the same in another mode, such as `/mode read-only`, "
+            "or type `ask me`, `use a subagent` or `dispatch workers`."
         ),
     ]
+    if "<untrusted>" in words:  # first, since a result can hold any of the phrases
+        return [_say("A result came by itself. If that worker changed files, open it to see its diff and merge it.")]
+    if "dispatch workers" in words:
+        return [
+            _dispatch("explore", "Find the discount", [look], "`total` in cart.py works out the discount."),
+            _dispatch("code", "Fix the discount", [look, *fix[:2]], "I tried the fix in cart.py and ran the tests."),
+            _say("Each worker that was let through now has its own session. One that can write has its own worktree."),
+        ]
     if "ask me" in words:
         question = {"question": "Round totals to what?", "choices": ["Cents", "Whole units"], "default": "Cents"}
         return [{"mcp": ["bridge", "ask_user", question | {"timeout_seconds": 60}]}, _say("That was a question card.")]

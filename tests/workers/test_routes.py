@@ -106,9 +106,7 @@ async def test_a_bad_dispatch_names_its_field_and_makes_nothing(api, parent, bod
 
 
 async def test_the_users_classes_extend_the_shipped_ones_with_no_restart(api, around, parent, side_of):
-    text = (
-        '[code]\nmode = "Ask"\n[docs]\nmodel = {fake = "small"}\nscope = ["docs"]\ninstructions = "Be brief."'
-    )
+    text = '[code]\nmode = "Ask"\n[docs]\nmodel = {fake = "small"}\nscope = ["docs"]\ninstructions = "Be brief."'
     around.data.classes.write_text(text, encoding="utf-8-sig", newline="\r\n")
     code = await parent.dispatch("x", **{"class": "code"})
     assert ((await code.state())["mode"], code.of("briefed")[0]["playbook"]) == ("ask", "code")

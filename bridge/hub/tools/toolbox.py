@@ -1,6 +1,7 @@
 """All the tools, as one session's host lists and calls them."""
 
 import functools
+import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -28,14 +29,16 @@ def tool_specs() -> tuple[ToolSpec, ...]:
 
 
 def _plain(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Without references, titles or unions, which cost tokens and which some model providers refuse."""
+    """Without references, unions, formats or defaults, which some model providers refuse, or what only costs tokens."""
     definitions = schema.get("$defs", definitions)
     if "anyOf" in schema:
         schema = schema["anyOf"][0] | {key: value for key, value in schema.items() if key != "anyOf"}
     if definitions and "$ref" in schema:
         schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
-    noise = ("$defs", "$ref", "title", "pattern", "minLength", "maxLength")
+    noise = ("$defs", "$ref", "title", "pattern", "minLength", "maxLength", "format", "default")
     plain = {key: value for key, value in schema.items() if key not in noise and value is not None}
+    if default := schema.get("default"):
+        plain["description"] = f"{plain.get('description', '')} Default: {json.dumps(default)}.".lstrip()
     if "properties" in plain:
         plain["properties"] = {name: _plain(each, definitions) for name, each in plain["properties"].items()}
     if "items" in plain:
@@ -55,8 +58,11 @@ class Toolbox:
     async def call(self, name: str, arguments: Mapping[str, Any], call: str, agent: str | None) -> Reply:
         if (tool := TOOLS.get(name)) is None:
             return Reply(False, f"There is no tool {name}. The tools are {', '.join(TOOLS)}.")
+        # Some models fill in every argument, and give a blank for one that they mean to leave out.
+        optional = {each.alias or key for key, each in tool.arguments.model_fields.items() if not each.is_required()}
+        given = {key: value for key, value in arguments.items() if key not in optional or value not in (None, "")}
         try:
-            request = tool.arguments.model_validate(arguments)
+            request = tool.arguments.model_validate(given)
         except ValidationError as error:
             return Reply(False, explain(error, tool.arguments.model_fields, "argument"))
         try:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import secrets
-from typing import cast
 
 from pydantic import Field
 
@@ -14,6 +13,7 @@ from bridge.hub.transcript import shortened
 from bridge.hub.workers import results
 from bridge.hub.workers.approval import approved_order
 from bridge.hub.workers.catalogue import catalogue_text
+from bridge.hub.workers.delivery import collect
 from bridge.hub.workers.dispatching import start_workers
 from bridge.hub.workers.routing import Order
 from bridge.model import events
@@ -79,11 +79,15 @@ async def catalogue(caller: Caller, request: Catalogue) -> Reply:
 class ListWorkers(Request):
     """List your workers."""
 
+    unfinished: bool = Field(default=False, description="Only those that are queued or running.")
+
 
 @tools.add
 async def worker_list(caller: Caller, request: ListWorkers) -> Reply:
-    own = caller.hub.log.children(caller.live.state.id)
-    return Reply(True, "\n".join(f"{_line(each)} Task: {each.title}" for each in own) or "You have no workers.")
+    state = caller.live.state
+    own = [each for each in caller.hub.log.children(state.id) if not request.unfinished or each.id in state.awaited]
+    nothing = "You have no unfinished workers." if request.unfinished else "You have no workers."
+    return Reply(True, "\n".join(f"{_line(each)} Task: {each.title}" for each in own) or nothing)
 
 
 class _OfWorker(Request):
@@ -132,7 +136,9 @@ class WorkerWait(Request):
 
 @tools.add
 async def worker_wait(caller: Caller, request: WorkerWait) -> Reply:
-    live, only = caller.live, request.id and _own(caller, request.id).state.id
+    live, only, began = caller.live, request.id and _own(caller, request.id).state.id, caller.hub.last_seq()
+    if caller.agent and not only:
+        raise InvalidInput("A subagent must give `id`, or it would take results that are meant for the main agent.")
 
     def awaited() -> list[str]:
         return [each for each in live.state.awaited if only in (None, each)]
@@ -141,19 +147,12 @@ async def worker_wait(caller: Caller, request: WorkerWait) -> Reply:
         async with asyncio.timeout(request.timeout_seconds):
             while awaited() and not live.cards.halted:
                 await caller.hub.crew.next_result()
-    if live.cards.halted:
+    # A host can end a turn without cancelling its calls, and then nobody would read the results.
+    abandoned = not caller.agent and next(caller.hub.log.replay(live.state.id, ("turn.ended",), began), None)
+    if live.cards.halted or abandoned:
         return Reply(False, briefing.STOPPED)
-    parts = [*_collect(live, only), *(_line(caller.hub.session(each)) for each in awaited())]
+    parts = [*collect(live, only), *(_line(caller.hub.session(each)) for each in awaited())]
     return Reply(True, "\n\n".join(parts) or "There is nothing to wait for. You have had every result.")
-
-
-def _collect(live: LiveSession, only: str | None) -> list[str]:
-    """Takes results out of the queue, so that they do not come a second time as messages."""
-    arrived = [each for each in live.state.queue if each.from_worker and only in (None, each.from_worker)]
-    for queued in arrived:
-        live.journal.record(events.MessageSteered(message=queued.id))
-    live.follow_ceiling()
-    return [cast(events.Message, live.journal.log.event(queued.seq)).text for queued in arrived]
 
 
 class WorkerSend(_OfWorker):
@@ -186,7 +185,9 @@ class WorkerStop(_OfWorker):
 async def worker_stop(caller: Caller, request: WorkerStop) -> Reply:
     worker = _own(caller, request.id)
     await caller.hub.crew.stop(worker, drop_queue=True, cause="You stopped it.")
-    return Reply(True, "\n\n".join(_collect(caller.live, request.id)) or _line(worker.state))
+    if caller.live.cards.halted:
+        return Reply(False, briefing.STOPPED)
+    return Reply(True, "\n\n".join(collect(caller.live, request.id)) or _line(worker.state))
 
 
 class Report(Request):

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from bridge.hub.link import Tools
 from bridge.hub.session import LiveSession
 from bridge.hub.tools.toolbox import Toolbox
-from bridge.hub.workers import ceilings, folders, results
+from bridge.hub.workers import ceilings, delivery, family, folders, results
 from bridge.hub.workers.limits import Meter
 from bridge.hub.workers.results import worker_of
 from bridge.model import events
-from bridge.model.errors import Conflict
+from bridge.model.errors import Conflict, StorageError
 from bridge.model.modes import Ceiling, lowest
 from bridge.model.sessions import Session
 from bridge.model.workers import Result
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _METER_SECONDS = 0.25
+_RETRY_SECONDS = 1
 _HUB_ENDED = "The hub stopped while it was at work. Send it a message to carry on."
 
 
@@ -41,6 +42,14 @@ class _Run:
     finishing: asyncio.Task[None] | None = None
 
 
+@contextlib.contextmanager
+def _logged(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        log.exception(failure)
+
+
 class Crew:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
@@ -50,6 +59,7 @@ class Crew:
         self._arrival = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._metering: asyncio.Task[None] | None = None
+        self._closing = False
         self.ready_hosts: Sequence[str] = ()
 
     def tools_for(self, live: LiveSession) -> Tools:
@@ -61,30 +71,22 @@ class Crew:
 
     def mode_changed(self, live: LiveSession) -> None:
         """In the same step as the parent's change, so that no worker's call is decided in between."""
-        for child in self._children(live):
+        for child in family.children(self._hub, live):
             child.follow_ceiling()
 
     async def modes_settled(self, live: LiveSession) -> None:
-        for each in (live, *self._descendants(live)):
+        for each in (live, *family.descendants(self._hub, live)):
             await each.mode_settled()
 
-    def _children(self, live: LiveSession) -> Iterator[LiveSession]:
-        for child in self._hub.log.children(live.state.id):
-            with contextlib.suppress(Conflict):  # another process has it, and applies the ceiling at each turn
-                yield self._hub.drive(child.id)
-
-    def _descendants(self, live: LiveSession) -> list[LiveSession]:
-        return [each for child in self._children(live) for each in (child, *self._descendants(child))]
-
-    def _top_of(self, session: Session) -> str:
-        return self._top_of(self._hub.session(session.parent)) if session.parent else session.id
+    def take_back(self, live: LiveSession, results: Sequence[events.Message]) -> None:
+        delivery.queue_again(live, results)
 
     def heard_from_person(self, session: Session) -> None:
-        self._unasked.pop(self._top_of(session), None)
+        self._unasked.pop(family.top_of(self._hub, session), None)
 
     def count_unasked_runs(self, session: Session, count: int) -> None:
         """Results wake agents, and agents dispatch, so without this a tree could go on for ever."""
-        top, most = self._top_of(session), self._hub.around.config.workers.in_a_row
+        top, most = family.top_of(self._hub, session), self._hub.around.config.workers.in_a_row
         if self._unasked[top] + count > most:
             raise Conflict(f"Workers have run {most} times since the user last wrote. Report to the user first.")
         self._unasked[top] += count
@@ -97,7 +99,8 @@ class Crew:
         """Call before sending a worker a message."""
         if (run := self._runs.get(live.state.id)) and run.finishing:
             await asyncio.wait([run.finishing])
-        await folders.reopen(self._hub, live)
+        # If it were cut in half, a worktree that no session knows of would be in the way for good.
+        await asyncio.shield(folders.reopen(self._hub, live))
 
     def note_report(self, session: str, reported: Result) -> None:
         if run := self._runs.get(session):
@@ -111,10 +114,12 @@ class Crew:
         if state.worker is None or state.parent is None:
             return True
         if (run := self._runs.get(state.id)) is None:
-            run = self._runs[state.id] = _Run(live)
             if state.worker.state == "finished":
-                self._hub.drive(state.parent).journal.record(events.Dispatched(worker=state.id))
+                # The worker first: after a crash in between, no parent awaits a run that nobody knows of.
                 self._update(live, state="queued", run_began=self._hub.last_seq())
+            if state.id not in (parent := self._hub.drive(state.parent)).state.awaited:
+                parent.journal.record(events.Dispatched(worker=state.id))
+            run = self._runs[state.id] = _Run(live)
         if run.meter is None and self._has_room(state.worker.depth):
             run.meter = Meter(state.usage)
             self._update(live, state="running")
@@ -140,59 +145,70 @@ class Crew:
         return run.finishing
 
     async def _finish(self, run: _Run, paused: contextlib.AbstractContextManager[None]) -> None:
-        live = run.live
+        live, wakes = run.live, False
         with paused:
             try:
-                result = await results.gather(self._hub, live.state, run.reported, run.stopped_by)
-                await live.stop()  # a server that it left running
-                await live.release()
-                if result.status == "done" and not result.files_changed:
-                    await folders.clear_away(self._hub, live)
-                self._deliver(run, result)
+                wakes = await self._deliver(run, await self._wind_up(run))
             except Exception:
                 log.exception("Could not finish worker %s", live.state.id)
             finally:
                 del self._runs[live.state.id]
-        self._arrival.set()
-        self._arrival = asyncio.Event()
-        for waiting in [each for each in self._runs.values() if each.meter is None]:
-            waiting.live.next_turn()
+                self._arrival.set()
+                self._arrival = asyncio.Event()
+            # Within the pause, so that its own next run takes its place behind those that waited.
+            for waiting in [each for each in self._runs.values() if each.meter is None]:
+                waiting.live.next_turn()
+        if wakes or live.state.parent in self._runs:
+            self._hub.drive(live.state.parent or "").next_turn()
 
-    def _deliver(self, run: _Run, result: Result) -> None:
-        """The parent first. After a crash between the two records, the message's id keeps it from coming twice."""
-        state, worker = run.live.state, worker_of(run.live.state)
-        parent, key = self._hub.drive(state.parent or ""), f"{state.id}-result-{worker.runs + 1}"
-        worktree = parent.state.worktree
-        closed = parent.state.archived or (worktree is not None and worktree.state != "open")
-        message = events.Message(
-            id=key,
-            role="user",
-            text=results.as_message(self._hub, state, result),
-            from_worker=state.id,
-            unattended=run.live.cards.unattended,
-            untrusted=state.untrusted,
-            quiet=run.quiet or closed or not worker.wakes_parent,
-        )
-        if not self._hub.log.has_message(parent.state.id, key):
-            parent.journal.record(message)
-        self._update(run.live, state="finished", runs=worker.runs + 1, result=result)
-        if not message.quiet or parent.state.id in self._runs:
-            parent.next_turn()
+    async def _wind_up(self, run: _Run) -> Result:
+        """No failure in tidying up may cost the parent the result."""
+        live, stopped_by = run.live, run.stopped_by
+        with _logged(f"Could not free the host of worker {live.state.id}"):
+            await live.stop()  # a server that it left running
+            await live.release()
+        result = await results.gather(self._hub, live.state, run.reported, stopped_by)
+        with _logged(f"Could not clear away the folder of worker {live.state.id}"):
+            if folders.is_spent(self._hub, live.state, result):
+                await folders.clear_away(self._hub, live)
+        return result
+
+    async def _deliver(self, run: _Run, result: Result) -> bool:
+        """Waits out a full disk. If the hub ends first, the next one closes the run."""
+        while True:
+            try:
+                return delivery.deliver(self._hub, run.live, result, run.quiet)
+            except StorageError as error:
+                if self._closing:
+                    raise
+                log.warning("Could not store the result of worker %s yet: %s", run.live.state.id, error)
+                await asyncio.sleep(_RETRY_SECONDS)
 
     async def stop(self, live: LiveSession, drop_queue: bool = False, cause: str | None = None) -> None:
         """Stops a session and all below it. Their results wait for its next message, and do not wake it."""
-        below = [run for each in self._descendants(live) if (run := self._runs.get(each.state.id))]
+        below = [run for each in family.descendants(self._hub, live) if (run := self._runs.get(each.state.id))]
         own = self._runs.get(live.state.id)
         if own and (drop_queue or own.meter is None or all(each.from_worker for each in live.state.queue)):
             own.stopped_by, drop_queue = own.stopped_by or cause or "The user stopped it.", True
         for run in below:
             run.stopped_by, run.quiet = run.stopped_by or "Its parent was stopped.", True
-        with live.paused():
-            await asyncio.gather(live.stop(drop_queue), *(run.live.stop(drop_queue=True) for run in below))
-            for run in reversed(below):
-                await asyncio.wait([self._begin_finishing(run)])
+        holds = contextlib.ExitStack()
+        for each in (live, *(run.live for run in below)):
+            each.cards.halted = True  # at once, so that no dispatch that is under way gets past the list above
+            holds.enter_context(each.paused())
+        ending = [*reversed(below), *([own] if own and own.stopped_by else [])]
+        # A stop goes on to its end, even if the call that asked for it is cancelled.
+        await asyncio.shield(self._spawn(self._stop(live, drop_queue, ending, holds)))
         if own and own.finishing:
             await asyncio.wait([own.finishing])
+
+    async def _stop(self, live: LiveSession, drop_queue: bool, ending: list[_Run], holds: contextlib.ExitStack) -> None:
+        """A message that comes meanwhile is held, and so begins a run of its own, with its own limits."""
+        with holds:
+            below = (run.live.stop(drop_queue=True) for run in ending if run.live is not live)
+            await asyncio.gather(live.stop(drop_queue), *below)
+            for run in ending:
+                await asyncio.wait([self._begin_finishing(run)])
 
     async def _keep_to_limits(self) -> None:
         while self._runs:
@@ -208,12 +224,13 @@ class Crew:
         states = (self._hub.session(each) for each in sessions)
         cut = [each for each in states if each.worker and each.worker.state != "finished"]
         for state in sorted(cut, key=lambda each: -worker_of(each).depth):
-            live = self._hub.drive(state.id)
-            result = await results.gather(self._hub, live.state, None, _HUB_ENDED)
-            self._deliver(_Run(live, quiet=True), result)
+            with _logged(f"Could not close the run of worker {state.id}"):
+                live = self._hub.drive(state.id)
+                result = await results.gather(self._hub, live.state, None, _HUB_ENDED)
+                delivery.deliver(self._hub, live, result, quiet=True)
 
     async def close(self) -> None:
-        runs = list(self._runs.values())
+        self._closing, runs = True, list(self._runs.values())
         for run in runs:
             run.stopped_by, run.quiet = run.stopped_by or _HUB_ENDED, True
         # Closing a session holds its queue for good, so no turn follows.

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shutil
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from bridge.model.errors import BridgeError, Conflict
 from bridge.model.events import Notice, SessionUpdated
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
+from bridge.model.workers import Result
 
 if TYPE_CHECKING:
     from bridge.hub.hub import Hub
@@ -20,6 +22,12 @@ def copies_of(hub: "Hub", folder: str) -> list[Session]:
     """The sessions whose open worktrees would merge into this folder."""
     found = (each for each in hub.sessions() if each.worktree and each.worktree.state == "open")
     return [each for each in found if each.worktree and is_within(each.worktree.origin, folder)]
+
+
+def is_spent(hub: "Hub", worker: Session, result: Result) -> bool:
+    """One that broke off keeps what it installed, which git may ignore, for when it is told to carry on."""
+    made_calls = next(hub.log.replay(worker.id, ("tool.started",)), None) is not None
+    return not result.files_changed and (result.status == "done" or not made_calls)
 
 
 async def clear_away(hub: "Hub", worker: LiveSession) -> None:
@@ -48,6 +56,8 @@ async def reopen(hub: "Hub", worker: LiveSession) -> None:
     """Gives a worker whose worktree is gone a new one, at the same path, since its host resumes only there."""
     async with hub.worktree_lock:
         state = worker.state
+        if state.worktree is None and not os.path.isdir(state.cwd):
+            raise Conflict(f"The folder that it shared, {state.cwd}, is gone. Dispatch a new worker.")
         if state.worktree is None or state.worktree.state == "open":
             return
         if not hub.session(state.parent or state.id).mode.can_write:

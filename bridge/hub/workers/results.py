@@ -11,7 +11,7 @@ from bridge.hub.placing import changes_in
 from bridge.hub.transcript import shortened
 from bridge.model import events
 from bridge.model.decisions import Effect
-from bridge.model.errors import BridgeError
+from bridge.model.errors import BridgeError, NotFound
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.model.workers import Result, Worker
@@ -26,7 +26,7 @@ MOST_IN_SUMMARY = 8000
 _MOST_IN_RECORD = 100_000
 _MOST_IN_OUTPUT = 20_000
 _MOST_LISTED = 200
-_TYPES = ("message", "tool.started", "tool.finished", "decision", "picture", "turn.ended")
+_TYPES = ("message", "tool.started", "tool.finished", "decision", "picture", "notice", "turn.ended")
 _TAG = re.compile(r"<(?=\s*/?\s*untrusted)", re.IGNORECASE)
 
 
@@ -55,6 +55,8 @@ def record_of(log: EventLog, session: Session) -> str:
             lines.append(f"[{event.tool}] {event.title}")
         elif isinstance(event, events.ToolFinished) and event.output.strip():
             lines.append(f"[{'output' if event.ok else 'failed'}] {shortened(event.output, _MOST_IN_OUTPUT)}")
+        elif isinstance(event, events.Notice) and event.problem:
+            lines.append(f"[problem] {event.text}")
     return "\n".join(lines) or "(Nothing yet.)"
 
 
@@ -73,7 +75,12 @@ async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_
         result = result.model_copy(update={"status": "failed", "cause": ended.error})
     elif stopped_by or ended is None or ended.status == "stopped":
         result = result.model_copy(update={"status": "stopped", "cause": stopped_by or "The user stopped it."})
-    files, scope = await _files_changed(hub, session, run), worker_of(session).scope
+    scope = worker_of(session).scope
+    try:
+        files = await _files_changed(hub, session, run)
+    except (BridgeError, OSError) as error:
+        files, unlisted = [], f"Its changes could not be listed: {error}"
+        result = result.model_copy(update={"follow_ups": (*result.follow_ups, unlisted)})
     found = {
         "files_changed": tuple(files[:_MOST_LISTED]),
         "outside_scope": tuple([path for path in files if not in_scope(path, scope)][:_MOST_LISTED]),
@@ -89,12 +96,15 @@ def _is_own_word(message: events.Message) -> bool:
 async def _files_changed(hub: "Hub", session: Session, run: list[events.Event]) -> list[str]:
     acts = {each.call: each for each in run if isinstance(each, events.Decided) and each.effect is not Effect.READ}
     acts = {call: act for call, act in acts.items() if act.mode.can_write and act.rule != Rule.CONVERSATION}
+    if session.worktree:
+        changes = await asyncio.to_thread(changes_in, hub.around, session)
+        if not changes.repository:
+            raise NotFound(f"{session.worktree.path} has lost its .git.")
+        return [file.path for file in changes.files]
     differing: list[str] = []
-    if session.worktree or acts:
+    if acts:
         with contextlib.suppress(BridgeError):
             differing = [file.path for file in (await asyncio.to_thread(changes_in, hub.around, session)).files]
-            if session.worktree:
-                return differing
     # In a shared folder, git cannot tell whose a change is. The worker's are those that it named, or made meanwhile.
     ends = [each for each in run if isinstance(each, events.ToolFinished) and each.call in acts]
     writes = (acts[end.call] for end in ends if end.ok and acts[end.call].effect is Effect.WRITE)

@@ -1,0 +1,56 @@
+"""Putting a result in its parent's queue, and taking it out again for a tool's reply."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+from bridge.hub.session import LiveSession
+from bridge.hub.workers.results import as_message, worker_of
+from bridge.model import events
+from bridge.model.workers import Result
+
+if TYPE_CHECKING:
+    from bridge.hub.hub import Hub
+
+
+def deliver(hub: "Hub", live: LiveSession, result: Result, quiet: bool) -> bool:
+    """Returns whether the result is to wake the parent.
+
+    The parent first. After a failure between the two records, the message's id keeps it from coming twice.
+    """
+    state, worker = live.state, worker_of(live.state)
+    parent, key = hub.drive(state.parent or ""), f"{state.id}-result-{worker.runs + 1}"
+    worktree = parent.state.worktree
+    closed = parent.state.archived or (worktree is not None and worktree.state != "open")
+    message = events.Message(
+        id=key,
+        role="user",
+        text=as_message(hub, state, result),
+        from_worker=state.id,
+        unattended=live.cards.unattended,
+        untrusted=state.untrusted,
+        quiet=quiet or closed or not worker.wakes_parent,
+    )
+    if not hub.log.has_message(parent.state.id, key):
+        parent.journal.record(message)
+    finished = worker.model_copy(update={"state": "finished", "runs": worker.runs + 1, "result": result})
+    live.journal.record(events.WorkerChanged(worker=finished))
+    return not message.quiet
+
+
+def queue_again(parent: LiveSession, results: Sequence[events.Message]) -> None:
+    """They wait for the next message, or a host that cannot start would be tried for ever."""
+    awaited = parent.state.awaited
+    for result in results:
+        parent.journal.record(result.model_copy(update={"id": f"again-{result.id}", "seq": None, "quiet": True}))
+    for worker in awaited:
+        if worker not in parent.state.awaited:  # it has begun another run since
+            parent.journal.record(events.Dispatched(worker=worker))
+
+
+def collect(parent: LiveSession, only: str | None) -> list[str]:
+    """Takes results out of the queue, so that they do not come a second time as messages."""
+    arrived = [each for each in parent.state.queue if each.from_worker and only in (None, each.from_worker)]
+    for queued in arrived:
+        parent.journal.record(events.MessageSteered(message=queued.id))
+    parent.follow_ceiling()
+    return [cast(events.Message, parent.journal.log.event(queued.seq)).text for queued in arrived]
