@@ -5,6 +5,7 @@ import contextlib
 import errno
 import functools
 import marshal
+import re
 import socket
 import subprocess
 from collections.abc import Awaitable, Callable, Collection, Sequence
@@ -13,6 +14,7 @@ from pathlib import Path
 from bridge.sandbox.cell import Cell
 
 _LISTENING = "0A"
+_NONE_IN_USE = re.compile(r"^TCP6?: inuse 0\b", re.MULTILINE)
 _SOCKETS_AT_ONCE = 16
 _MOST_FORWARDS = 32
 _LOOPBACK = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}
@@ -36,6 +38,9 @@ class Ports:
         ports: dict[int, socket.AddressFamily] = {}
         for table, family in (("tcp6", socket.AF_INET6), ("tcp", socket.AF_INET)):
             with contextlib.suppress(OSError):
+                # The kernel takes milliseconds to list even an empty table, and none to count it.
+                if _NONE_IN_USE.search(Path(f"/proc/{self._cell.pid}/net/sockstat{table[3:]}").read_text()):
+                    continue
                 rows = [row.split() for row in Path(f"/proc/{self._cell.pid}/net/{table}").read_text().splitlines()]
                 ports |= {int(row[1].rpartition(":")[2], 16): family for row in rows if row[3] == _LISTENING}
         return ports

@@ -9,8 +9,9 @@ from typing import Literal
 
 from bridge.model.places import Places, is_within
 
-Kind = Literal["read", "write", "private", "empty", "sealed", "masked", "link"]
-"""`private` is a folder of the session's own, `empty` a throwaway one, and `sealed` an empty one that is read-only."""
+Kind = Literal["read", "write", "private", "empty", "sealed", "closed", "masked", "link"]
+"""`private` is a folder of the session's own, `empty` a throwaway one, `sealed` an empty one that is read-only, and
+`closed` one that cannot be entered."""
 
 _SHOWN = ("read", "write")
 # A read-only mount still lets a command connect to a socket, and the services behind these can write anywhere.
@@ -24,11 +25,16 @@ class Mount:
 
 
 def existing(patterns: Iterable[str]) -> Iterator[str]:
+    """This runs before every command, on some hundred patterns. Many share a start, which is expanded only once."""
+    expanded: dict[str, list[str]] = {}
     for pattern in patterns:
+        paths = [pattern]
         if "*" in pattern:
-            yield from glob.glob(glob.escape(pattern).replace("[*]", "*"), include_hidden=True)
-        elif os.path.exists(pattern):
-            yield pattern
+            end = f"{pattern}/".index("/", pattern.rindex("*"))
+            if (start := pattern[:end]) not in expanded:
+                expanded[start] = glob.glob(glob.escape(start).replace("[*]", "*"), include_hidden=True)
+            paths = [path + pattern[end:] for path in expanded[start]]
+        yield from (path for path in paths if os.access(path, os.F_OK))
 
 
 class View:
@@ -37,7 +43,7 @@ class View:
 
     def _covering(self, path: str) -> tuple[str, Mount] | None:
         while path not in self.mounts and path != "/":
-            path = os.path.dirname(path)
+            path = path.rpartition("/")[0] or "/"
         return (path, self.mounts[path]) if path in self.mounts else None
 
     def _kind_at(self, path: str) -> Kind | None:
@@ -68,8 +74,20 @@ class View:
         if self.shows(path):
             self.put(path, "sealed" if os.path.isdir(path) else "masked")
 
+    def close(self, folder: str) -> None:
+        """For a hidden folder that must not pass for an empty one."""
+        if self._kind_at(folder) == "sealed":
+            self.mounts = {path: mount for path, mount in self.mounts.items() if not is_within(path, folder)}
+            self.put(folder, "closed")
+
+    def freeze(self, paths: Collection[str]) -> None:
+        """Makes the mounts at or below these read-only, the workspace's own included."""
+        for path, mount in self.mounts.items():
+            if mount.kind == "write" and any(is_within(path, frozen) for frozen in paths):
+                self.mounts[path] = Mount("read", mount.source)
+
     def hide_secrets(self, patterns: Iterable[str]) -> None:
-        for path in existing(pattern for pattern in patterns if not is_within(pattern, "/proc")):
+        for path in existing(pattern for pattern in patterns if not pattern.startswith("/proc/")):
             self.hide(os.path.realpath(path))
 
     def clear_planted_links(self) -> None:
@@ -94,13 +112,15 @@ class View:
                     options.append((f"--{bind}", mount.source, path))
                 case "empty" | "sealed":
                     options.append(("--tmpfs", path))
+                case "closed":
+                    options += [("--perms", "0000"), ("--tmpfs", path)]
                 case "masked":
                     options.append(("--ro-bind", "/dev/null", path))
                 case "link":
                     options.append(("--symlink", mount.source, path))
         options += [("--dev", "/dev"), ("--proc", "/proc")]
         # Last, since the mounts inside them have to be made first.
-        sealed = [path for path, mount in self.mounts.items() if mount.kind == "sealed"]
+        sealed = [path for path, mount in self.mounts.items() if mount.kind in ("sealed", "closed")]
         return [*options, *(("--remount-ro", path) for path in dict.fromkeys([*sealed, "/"]))]
 
 
