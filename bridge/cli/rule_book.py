@@ -56,7 +56,7 @@ def _allows(project: ProjectRules) -> bool:
 
 async def list_rules(folder: str, as_json: bool) -> int:
     listing = _book().listing([folder])
-    problems = [each.problem for each in (listing, *listing.projects) if each.problem]
+    problems = list(filter(None, [listing.problem, *(each.problem for each in listing.projects)]))
     if as_json:
         print(listing.model_dump_json())
     elif listing.rules:

@@ -13,6 +13,7 @@ from bridge.model.decisions import Decision, Effect, Ruling
 from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge.model.places import Places
+from bridge.sandbox.denied import Denied
 from bridge.sandbox.processes import any_marked, end_marked
 from bridge.sandbox.session import Confinement, Sandbox, Writes
 from bridge.sandbox.unconfined_git import harmless_git
@@ -39,7 +40,7 @@ class Commands:
         self.sandbox: Sandbox | None = None
         """Made for the first command."""
 
-    async def launch(self, decision: Decision, places: Places) -> Launch:
+    async def launch(self, decision: Decision, places: Places, denied: Denied) -> Launch:
         """For a command that the policy allowed, or that it asked about and a person approved."""
         await self.settled()
         state = self._journal.state
@@ -63,6 +64,7 @@ class Commands:
             network=decision.network,
             also_sees=decision.outside,
             ports=state.ports,
+            denied=denied,
             only_reads=decision.effect is Effect.READ,
         )
         return Launch(marks, await sandbox.confined(places, confinement))

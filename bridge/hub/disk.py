@@ -14,6 +14,11 @@ _NOT_SEARCHED = frozenset((".git", "node_modules", ".venv", "venv", "target", "_
 
 
 class RealDisk:
+    """One is made for each decision, and walks a folder only once."""
+
+    def __init__(self) -> None:
+        self._walked: dict[str, list[str]] = {}
+
     def trail(self, path: str) -> list[str]:
         trail: list[str] = []
         done, rest = "/", path.partition("\0")[0].split("/")
@@ -31,7 +36,7 @@ class RealDisk:
                 done = here
         return [*trail, done]
 
-    def expand(self, pattern: str) -> list[str] | None:
+    def expand(self, pattern: str, dotted: bool = False) -> list[str] | None:
         found, budget = ["/"], _MOST_ENTRIES
         for name in filter(None, pattern.split("/")):
             if not glob.has_magic(name):
@@ -41,7 +46,7 @@ class RealDisk:
             for folder in found:
                 entries = _entries(folder)
                 budget -= len(entries) + 1
-                visible = entries if name.startswith(".") else [each for each in entries if not each.startswith(".")]
+                visible = entries if dotted or name[0] == "." else [each for each in entries if each[0] != "."]
                 matches += [posixpath.join(folder, each) for each in fnmatch.filter(visible, name.replace("[^", "[!"))]
                 if budget < 0 or len(matches) > _MOST_MATCHES:
                     return None
@@ -49,23 +54,30 @@ class RealDisk:
         return sorted(filter(os.path.lexists, found))
 
     def below(self, folder: str, or_part: bool = False) -> list[str] | None:
-        found: list[str] = []
-        waiting = deque([folder])
-        while waiting:
-            with contextlib.suppress(OSError, ValueError), os.scandir(waiting.popleft()) as entries:
-                for entry in entries:
-                    found.append(entry.path)
-                    if entry.name not in _NOT_SEARCHED and entry.is_dir(follow_symlinks=False):
-                        waiting.append(entry.path)
-                    if len(found) > _MOST_ENTRIES:
-                        return found if or_part else None
-        return found
+        if folder not in self._walked:
+            self._walked[folder] = _walk(folder)
+        found = self._walked[folder]
+        return found if or_part or len(found) <= _MOST_ENTRIES else None
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(path)
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path)
+
+
+def _walk(folder: str) -> list[str]:
+    found: list[str] = []
+    waiting = deque([folder])
+    while waiting:
+        with contextlib.suppress(OSError, ValueError), os.scandir(waiting.popleft()) as entries:
+            for entry in entries:
+                found.append(entry.path)
+                if entry.name not in _NOT_SEARCHED and entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                if len(found) > _MOST_ENTRIES:
+                    return found
+    return found
 
 
 def _link_target(path: str) -> str | None:

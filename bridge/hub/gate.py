@@ -29,6 +29,7 @@ from bridge.policy.rules import offer
 from bridge.policy.rules.restrictions import denied_paths
 from bridge.policy.table import Rule
 from bridge.policy.touches import command_in
+from bridge.sandbox.denied import Denied
 
 _MOVED = "What the call's paths point to changed while its card was open. Look at them again before you retry."
 _MODE_CHANGED = "The mode changed before the call could start. Send it again if you still need it."
@@ -37,6 +38,10 @@ _MODE_CHANGED = "The mode changed before the call could start. Send it again if 
 def _as_asked(decision: Decision) -> Decision:
     """A rule stands in for the person's answer to a card, so from here on the two are treated alike."""
     return replace(decision, ruling=Ruling.ASK) if decision.approved and decision.ruling is Ruling.ALLOW else decision
+
+
+def _denied(facts: Facts) -> Denied:
+    return Denied(hidden=denied_paths("read", facts), frozen=denied_paths("edit", facts))
 
 
 class Gate:
@@ -110,11 +115,12 @@ class Gate:
             sandbox.tidy(making_way_for=decision.paths if unconfined and decision.effect is not Effect.READ else ())
         launch = None
         if command_in(call.action):
-            hidden, frozen = (denied_paths(kind, facts) for kind in ("read", "edit"))
-            held = replace(
-                self.places, secrets=(*self.places.secrets, *hidden), control=(*self.places.control, *frozen)
-            )
-            launch = await self._commands.launch(decision, held)
+            denies = any(rule.decision is Ruling.DENY and rule.kind in ("read", "edit") for rule in facts.rules)
+            confines = denies and facts.sandboxed and mode is not Mode.FULL
+            denied = await asyncio.to_thread(_denied, facts) if confines else Denied()
+            if self._journal.state.mode is not mode:
+                return Verdict(False, _MODE_CHANGED)
+            launch = await self._commands.launch(decision, self.places, denied)
         if self._cards.halted:
             return Verdict(False, briefing.STOPPED)
         return Verdict(True, launch=launch) if self._journal.state.mode is mode else Verdict(False, _MODE_CHANGED)

@@ -16,8 +16,8 @@ class Disk(Protocol):
     def trail(self, path: str) -> Sequence[str]:
         """An absolute path as each link in turn rewrites it. The last is the real path."""
 
-    def expand(self, pattern: str) -> Sequence[str] | None:
-        """The paths that an absolute glob matches, or None if there are too many to list."""
+    def expand(self, pattern: str, dotted: bool = False) -> Sequence[str] | None:
+        """The paths that an absolute glob matches, or None if too many. With `dotted`, `*` also matches `.env`."""
 
     def below(self, folder: str, or_part: bool = False) -> Sequence[str] | None:
         """All in a folder but dependencies and git's own. If that is too much, None, or with `or_part` the nearest."""

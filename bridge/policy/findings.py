@@ -135,7 +135,7 @@ def _command_writes(report: shell.Report, cwd: str, facts: Facts) -> Iterator[Fi
         # `.git` from git itself means a commit or the like, not an edit of its settings.
         uses = [PathUse(posixpath.dirname(use.path) or ".") if _is_git_folder(use) else use for use in uses]
     # The sandbox keeps git's config and hooks, but not its history.
-    sweeps = any(map(_removes_everything, report.commands))
+    sweeps = any(map(removes_everything, report.commands))
     for finding in _paths(uses, "write", cwd, facts, command=True):
         yield replace(finding, hidden_by_sandbox=False) if sweeps and finding.rule is Rule.WRITE_CONTROL else finding
     if not uses or any(use.dynamic for use in uses):
@@ -144,7 +144,7 @@ def _command_writes(report: shell.Report, cwd: str, facts: Facts) -> Iterator[Fi
         yield Finding(Rule.WRITE_UNCHECKED, f"{report.why}, and no sandbox keeps it inside the workspace")
 
 
-def _removes_everything(argv: tuple[str, ...]) -> bool:
+def removes_everything(argv: tuple[str, ...]) -> bool:
     """Whether it could take a folder whole, as opposed to the files in it that have some name."""
     program = posixpath.basename(argv[0])
     if program == "find":

@@ -76,7 +76,7 @@ def _first_below(folder: str, patterns: tuple[str, ...], facts: Facts) -> str | 
         wanted = pattern.strip("/").split("/")
         if len(wanted) > len(names) and all(want in ("*", name) for want, name in zip(wanted, names, strict=False)):
             rest = [glob.escape(want).replace("[*]", "*") for want in wanted[len(names) :]]
-            if found := facts.disk.expand(posixpath.join(glob.escape(folder), *rest)):
+            if found := facts.disk.expand(posixpath.join(glob.escape(folder), *rest), dotted=True):
                 return found[0]
     return None
 

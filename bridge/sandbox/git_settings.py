@@ -1,6 +1,7 @@
 """The user's git settings for a confined command: their identity and habits, without what can hold a token."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -44,9 +45,10 @@ class GitSettings:
         self._write("config", os.fsencode("".join(lines)))
         self.ignore([])
 
-    def ignore(self, placeholders: Iterable[Path]) -> None:
-        """Or `git clean` and `git stash -u` would fail on them."""
+    def ignore(self, placeholders: Iterable[Path], hidden: Iterable[str] = ()) -> None:
+        """Or `git add -A`, `git clean` and `git stash -u` would fail on them."""
         patterns = "".join(f"\n/{os.path.relpath(path, self._root)}/" for path in placeholders)
+        patterns += "".join("\n/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", os.path.relpath(p, self._root)) for p in hidden)
         self._write("ignore", self._excludes + os.fsencode(patterns))
 
     def _write(self, name: str, content: bytes) -> None:
@@ -54,10 +56,14 @@ class GitSettings:
         (self.folder / "draft").replace(self.folder / name)
 
 
-def _users_settings(places: Places, env: Mapping[str, str]) -> list[tuple[str, str]]:
-    # Not a git that the workspace has put on PATH.
+def trusted_git(places: Places, env: Mapping[str, str]) -> str | None:
+    """Not a git that the workspace has put on PATH."""
     trusted = [each for each in env.get("PATH", "").split(os.pathsep) if each[:1] == "/" and not places.holds(each)]
-    git = shutil.which("git", path=os.pathsep.join(trusted))
+    return shutil.which("git", path=os.pathsep.join(trusted))
+
+
+def _users_settings(places: Places, env: Mapping[str, str]) -> list[tuple[str, str]]:
+    git = trusted_git(places, env)
     if git is None:
         return []
     argv = [git, "config", "--list", "--show-scope", "--null"]

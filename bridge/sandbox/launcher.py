@@ -54,6 +54,7 @@ _SURE_SIGNS = {
 }
 _CURL_FAILURES = (6, 7)
 """The host is unknown, or does not answer. With `-s`, the status is all that curl says."""
+_REFUSED = r"permission denied|read-only file|resource busy|EACCES|EROFS|only add regular|unsupported file type"
 _MISSING = r"no such file|not found|ENOENT|nonexistent|does not exist|cannot find|not appear to be a git repo"
 
 
@@ -200,6 +201,15 @@ def _hindrance(order: "dict[str, Any]", command: str, code: int, output: bytes) 
     return next((cause for cause, signs in _SURE_SIGNS.items() if any(sign in said for sign in signs)), None)
 
 
+def _kept_path(kept: "dict[str, str]", output: bytes) -> str | None:
+    """A path that the user's rules hide or freeze, if an error names it."""
+    import re
+
+    errors = [line for line in output.decode(errors="replace").splitlines() if re.search(_REFUSED, line, re.I)]
+    names = set(re.split(r"[\s'\"`‘’:,()/]+", "\n".join(errors)))  # noqa: RUF001
+    return next((path for name, path in kept.items() if name in names), None)
+
+
 def _run(order: "dict[str, Any]", command: str) -> int:
     # One pipe where the host has one stream, to keep the order of lines.
     streams = [1] if os.path.sameopenfile(1, 2) else [1, 2]
@@ -218,7 +228,10 @@ def _run(order: "dict[str, Any]", command: str) -> int:
     code = _exit_code(pid)
     for pipe, stream in still_open.items():
         _hand_on(pipe, stream)
-    if cause := _hindrance(order, command, code, tail):
+    if order["kept"] and (code or not order["only_reads"]) and (path := _kept_path(order["kept"], tail)):
+        advice = "Leave it out of the command, or tell the user. Do not try another way to reach it."
+        os.write(2, f"\n[bridge] The user's rules keep commands from {path}. {advice}\n".encode())
+    elif cause := _hindrance(order, command, code, tail):
         os.write(2, f"\n[bridge] This command ran in a sandbox that {cause}. {order['advice']}\n".encode())
     return code
 

@@ -10,7 +10,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from bridge.sandbox import git_settings
 from bridge.sandbox.approved import approved_options
 from bridge.sandbox.cell import Cell
 from bridge.sandbox.control import ControlGuard
+from bridge.sandbox.denied import Denied, Kept, kept_from
 from bridge.sandbox.ports import Ports
 from bridge.sandbox.probe import SandboxStatus
 from bridge.sandbox.trees import remove_tree
@@ -50,6 +51,7 @@ class Confinement:
     """Services on the machine's loopback that it may reach."""
     only_reads: bool = False
     """Its output is then the text of files, in which an error's words mean nothing."""
+    denied: Denied = field(default_factory=Denied)
 
 
 class Sandbox:
@@ -109,6 +111,7 @@ class Sandbox:
             if self._git is None or self._git[0] is not places:
                 settings = await asyncio.to_thread(git_settings.GitSettings, self._folder / "git", places, self._env)
                 self._git = places, settings
+            kept = await kept_from(places, confinement.denied, self._env)
             cell = await self._cell_for(places, confinement)
             if self._ports:
                 await self._ports.grant(confinement.ports)
@@ -116,7 +119,8 @@ class Sandbox:
                     await self._ports.forward(self._ports.listening())
             wrapper = self._folder / f"{uuid.uuid4().hex[:8]}.sh"
             order_file = wrapper.with_suffix(".order")
-            order = self._order(places, confinement, cell, self._git[1]) | {"files": [str(wrapper), str(order_file)]}
+            order = self._order(places, confinement, cell, self._git[1], kept)
+            order["files"] = [str(wrapper), str(order_file)]
             order_file.write_bytes(marshal.dumps(order))
             self._unstarted[order_file] = time.monotonic() + _START_SECONDS
             if self._watching is None or self._watching.done():
@@ -140,18 +144,22 @@ class Sandbox:
         return self._cell
 
     def _order(
-        self, places: Places, confinement: Confinement, cell: Cell | None, git: git_settings.GitSettings
+        self, places: Places, confinement: Confinement, cell: Cell | None, git: git_settings.GitSettings, kept: Kept
     ) -> dict[str, Any]:
-        writes = confinement.writes
+        writes, denied = confinement.writes, confinement.denied
+        places = replace(places, secrets=(*places.secrets, *denied.hidden), control=(*places.control, *denied.frozen))
         writable = [] if writes is Writes.NOTHING else [places.scratch_folder, *(cell.overlaid if cell else ())]
         writable += places.roots if writes is Writes.WORKSPACE else ()
         resolver = ["/etc/resolv.conf"] if confinement.network else []
         shared = None if writes is Writes.NOTHING else self._folder / "shared"
         view = confined_view(places, writable, confinement.also_sees, [*git.paths, *resolver], shared)
         view.put(git_settings.MOUNT_POINT, "read", str(git.folder))
+        for folder in kept.tracked_folders:
+            view.close(folder)
         if writes is Writes.WORKSPACE:
             self._guard.protect(view, places)
-            git.ignore(self._guard.placeholders)
+            git.ignore(self._guard.placeholders, kept.hidden)
+            view.freeze(denied.frozen)
         view.clear_planted_links()
         options = [self._bwrap, "--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
         options += ["--cap-drop", "ALL", "--unshare-ipc", "--unshare-uts", "--die-with-parent"]
@@ -167,6 +175,7 @@ class Sandbox:
             "pass_env": list(self._pass_env),
             "visible": view.shown,
             "advice": confinement.advice,
+            "kept": {os.path.basename(path): path for path in (*kept.hidden, *denied.frozen)},
             "only_reads": confinement.only_reads,
         }
 

@@ -32,7 +32,7 @@ async def test_the_model_plans_and_goes_on_in_the_mode_that_approval_picks(start
     hand_in = {"mcp": ["bridge", "plan_exit", {"plan": PLAN}]}
     await session.send([{"mcp": ["bridge", "plan_enter", {}]}, early, hand_in, early, hand_in, late])
     card = await session.card()
-    assert (card["kind"], card["plan"]) == ("plan", {"text": PLAN, "return_mode": "ask"})
+    assert (card["kind"], card["plan"]) == ("plan", {"text": PLAN, "return_mode": "ask", "starts_session": False})
     await session.answer(card, "deny", message="add a test")
     await session.answer(await session.card(), mode="workspace")
     await session.completed()

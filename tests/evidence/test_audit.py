@@ -24,6 +24,8 @@ async def calls(api, **query):
 @pytest.fixture
 async def history(around, fake, workspace):
     """Two sessions of a hub that has since stopped. Gives their ids."""
+    (workspace / "src").mkdir()
+    (workspace / "src" / "a.py").touch()
     async with hub_api(around) as api:
         first = await api.session("fake", workspace, "ask")
         await first.send("begin")

@@ -75,6 +75,16 @@ async def test_a_change_by_somebody_else_holds_until_the_whole_file_is_read_agai
     assert (await act(agent, EDIT) == "") == whole
 
 
+async def test_one_refusal_names_every_unread_file_and_a_rename_needs_no_read(session, agent, workspace):
+    (workspace / "b.txt").write_text("b\n")
+    assert "(the same goes for b.txt)" in await act(agent, "sed -i s/a/b/ *.txt")
+    assert await act(agent, "mv a.txt c.txt") == ""
+    assert "b.txt exists" in await act(agent, "git mv -f a.txt b.txt")
+    renaming = agent.call("git mv a.txt c.txt")
+    await session.answer(await session.card())  # there is no sandbox here
+    assert (await renaming).allowed
+
+
 async def test_its_own_work_and_a_mere_touch_make_nothing_stale(agent, file, workspace):
     await act(agent, Read(("a.txt",)))
     await act(agent, EDIT, doing=lambda: file.write_text("mine\n"))

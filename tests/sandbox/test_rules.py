@@ -1,5 +1,10 @@
 import pytest
 
+from tests.sandbox.conftest import Shell
+from tests.support.api import hub_api
+from tests.support.fake_host import fake_surroundings
+from tests.support.waiting import until
+
 
 @pytest.mark.parametrize(("mode", "lands"), [("plan", False), ("ask", True), ("workspace", True)])
 async def test_a_command_that_a_rule_allows_runs_as_an_approved_one(shell_in, around, workspace, tmp_path, mode, lands):
@@ -12,3 +17,75 @@ async def test_a_command_that_a_rule_allows_runs_as_an_approved_one(shell_in, ar
     assert (ran.carded, "outside" in ran.output, "[[allow]]" in ran.output) == (False, True, False)
     assert [(workspace / "made").exists(), (tmp_path / "beyond").exists()] == [lands, lands]
     assert around.data.rules.read_text() == rules
+
+
+@pytest.fixture
+def files(workspace):
+    for name in ("web/.env", "keys/a.pem", "db/1.sql", "notes"):
+        (workspace / name).parent.mkdir(exist_ok=True)
+        (workspace / name).write_text(f"inside {name}\n")
+
+
+DENIES = '[[deny]]\nread = "**/.env"\n[[deny]]\nread = "keys/**"\n[[deny]]\nedit = "db"\n[[deny]]\nedit = "absent"\n'
+
+
+@pytest.mark.parametrize("mode", ["plan", "workspace"])
+async def test_a_rule_added_midway_hides_a_path_from_a_script(shell_in, around, workspace, files, mode):
+    (workspace / "job").write_text("cat web/.env keys/a.pem notes")
+    shell = await shell_in(mode)
+    assert (await shell("sh job")).output.count("inside") == 3
+    around.data.rules.write_text(DENIES)
+    ran = await shell("sh job")
+    assert (ran.carded, ran.output.count("inside"), "inside notes" in ran.output) == (False, 1, True)
+    assert f"rules keep commands from {workspace}/web/.env" in ran.output
+    assert "unconfined" not in ran.output
+
+
+async def test_a_rule_added_midway_freezes_a_path_and_leaves_no_litter(shell_in, around, workspace, files):
+    (workspace / "job").write_text("echo x >> notes; touch db/$1.sql; echo $1 >> db/1.sql; [ $1 = 2 ] || mv db old")
+    shell = await shell_in("workspace")
+    assert (await shell("sh job 2")).code == 0
+    around.data.rules.write_text(DENIES)
+    ran = await shell("sh job 3")
+    assert f"rules keep commands from {workspace}/db" in ran.output
+    assert sorted(path.name for path in (workspace / "db").iterdir()) == ["1.sql", "2.sql"]
+    assert [(workspace / name).read_text().split()[2:] for name in ("db/1.sql", "notes")] == [["2"], ["x", "x"]]
+    await until(lambda: sorted(path.name for path in workspace.iterdir()) == ["db", "job", "keys", "notes", "web"])
+
+
+async def test_a_rule_can_freeze_the_whole_workspace(shell_in, around, workspace):
+    (workspace / "job").write_text("touch $1")
+    shell = await shell_in("workspace")
+    await shell("sh job before")
+    around.data.rules.write_text('[[deny]]\nedit = "."\n')
+    await shell("sh job after")
+    assert [(workspace / name).exists() for name in ("before", "after")] == [True, False]
+
+
+async def test_git_does_not_take_hidden_files_for_deleted_or_new(shell_in, around, git, workspace, files):
+    git("add", "keys", "db")
+    git("commit", "-qm", "Keys")
+    around.data.rules.write_text(DENIES)
+    ran = await (await shell_in("workspace"))("git add -A && git commit -qm Notes")
+    assert (ran.code, git("show", "--name-status", "--format=")) == (0, "A\tnotes\n"), ran.output
+
+
+async def test_the_blocklist_hides_a_path_from_a_script(tmp_path, fake, workspace, files, home):
+    (workspace / "job").write_text("cat web/.env keys/a.pem notes")
+    around = fake_surroundings(tmp_path, fake, sandbox="auto", blocklist=["*/.env", "keys"])
+    async with hub_api(around) as api:
+        session = await api.session("fake", workspace, "workspace")
+        await session.send("begin")
+        ran = await Shell(session, await fake.prompted(), around.env)("sh job")
+    assert (ran.output.count("inside"), "inside notes" in ran.output) == (1, True)
+
+
+@pytest.mark.parametrize(("mode", "escapes"), [("workspace", False), ("ask", True)])
+async def test_a_card_from_an_ask_rule_gives_no_more_than_the_mode(
+    shell_in, around, workspace, tmp_path, mode, escapes
+):
+    (workspace / "job").write_text(f"touch made {tmp_path}/beyond")
+    shell = await shell_in(mode)
+    around.data.rules.write_text('[[ask]]\nprefix = "sh job"\n')
+    assert (await shell("sh job")).carded
+    assert [(workspace / "made").exists(), (tmp_path / "beyond").exists()] == [True, escapes]

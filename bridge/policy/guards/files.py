@@ -9,6 +9,7 @@ from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding
 from bridge.policy.table import Rule
 
+_MOST_NAMED = 20
 _READ_FIRST = "Read it first, with your file tool or `cat`, then make the change."
 _READ_AGAIN = (
     "Somebody else changed it. Read the whole file again (your file tool with no range, or `cat`), "
@@ -26,9 +27,19 @@ def file_guards(mode: Mode, facts: Facts) -> Iterator[Finding]:
         hint = f"Did you mean {', '.join(_shown(each, facts) for each in similar)}?"
         instead = hint if similar else "List the folder or search for the name, rather than guess."
         yield Finding(Rule.MISSING, f"{_shown(path, facts)} does not exist", path, instead=instead)
-    for path, now in facts.files.to_change.items() if mode in (Mode.ASK, Mode.WORKSPACE) else ():
-        seen, name = facts.files.seen.get(path), _shown(path, facts)
-        if seen is None and facts.guards.read_before_write:
-            yield Finding(Rule.UNREAD, f"{name} exists, and you have not read it", path, instead=_READ_FIRST)
-        elif seen is not None and not seen.same_as(now) and facts.guards.stale_write:
-            yield Finding(Rule.STALE, f"{name} has changed since you last read it whole", path, instead=_READ_AGAIN)
+    seen, to_change = facts.files.seen, facts.files.to_change if mode in (Mode.ASK, Mode.WORKSPACE) else {}
+    unread = [path for path in to_change if path not in seen]
+    stale = [path for path, now in to_change.items() if path in seen and not seen[path].same_as(now)]
+    if unread and facts.guards.read_before_write:
+        what = f"{_shown(unread[0], facts)} exists, and you have not read it{_others(unread, facts)}"
+        yield Finding(Rule.UNREAD, what, unread[0], instead=_READ_FIRST)
+    if stale and facts.guards.stale_write:
+        what = f"{_shown(stale[0], facts)} has changed since you last read it whole{_others(stale, facts)}"
+        yield Finding(Rule.STALE, what, stale[0], instead=_READ_AGAIN)
+
+
+def _others(paths: list[str], facts: Facts) -> str:
+    """Named at once, so that one refusal is enough."""
+    named = ", ".join(_shown(path, facts) for path in paths[1:_MOST_NAMED])
+    more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
+    return f" (the same goes for {named}{more})" if named else ""

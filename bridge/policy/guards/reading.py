@@ -80,7 +80,8 @@ def changed_by(action: calls.Action, facts: Facts) -> list[str]:
 
 def _keeps_content(touch: Touch, commands: Sequence[tuple[str, ...]]) -> bool:
     def keeps(argv: Sequence[str]) -> bool:
-        renamed = _program(argv) == "mv" and not touch.use.path.startswith(argv[-1]) and "-t" not in argv
+        moves = _program(argv) == "mv" or (_program(argv), *argv[1:2]) == ("git", "mv")
+        renamed = moves and not touch.use.path.startswith(argv[-1]) and "-t" not in argv
         return _program(argv) in _KEEP_CONTENT or (renamed and not touch.use.path.endswith(f"/{argv[-1]}"))
 
     owners = _owners(touch, commands)

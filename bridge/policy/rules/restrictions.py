@@ -4,16 +4,17 @@ import glob
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bridge.model import calls
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.places import is_within
 from bridge.model.rules import StandingRule
 from bridge.policy.facts import Facts
-from bridge.policy.findings import Finding
+from bridge.policy.findings import Finding, removes_everything
 from bridge.policy.paths import trails
 from bridge.policy.rules.commands import words_of
-from bridge.policy.rules.spelling import Fit, fit
+from bridge.policy.rules.spelling import Fit, fit, is_program
 from bridge.policy.rules.targets import ToolNeed, anchored, matcher
 from bridge.policy.rules.tools import waits_for_code
 from bridge.policy.shell import PathUse, Report
@@ -25,6 +26,14 @@ from bridge.policy.touches import Touch, command_in, folder_of, report_on, touch
 
 _MOST_TOKENS = 5000
 _TOKEN = re.compile(r"[\w./+@~-]+")
+_INTERPRETER = r"(?:python[\d.]*|node|ruby|perl|php)"
+_READS_CODE = re.compile(rf"(?:.*/)?{_INTERPRETER}")
+_FED_BY_THE_LINE = re.compile(rf"\b{_INTERPRETER}(?: +-)? *<<")
+_PROGRAM_FOLDER = re.compile(r"\.?|/.*|(?:.*/)?\.?s?bin")
+_SEARCH_AROUND = (
+    "Name the folders or files that you need in its place. "
+    "Below full mode, `rg` or `grep -r` in the sandbox passes over it."
+)
 
 
 def restrictions(action: calls.Action, effect: Effect, facts: Facts) -> Iterator[Finding]:
@@ -79,9 +88,13 @@ def _buried_words(command: calls.Shell, report: Report) -> Iterator[Sequence[str
     if report.understood and Effect.EXECUTE not in report.effects:
         return
     parts = take_apart(command.command, "", frozenset()) if report.understood else None
-    if parts is None or any(_runs_unseen_code(argv) for argv in report.commands):
+    unseen = [argv for argv in report.commands if _runs_unseen_code(argv)]
+    written_out = len(_FED_BY_THE_LINE.findall(command.command))
+    if parts is None or len(unseen) > written_out or not all(_READS_CODE.fullmatch(argv[0]) for argv in unseen):
         yield None
         return
+    if unseen:  # `python - <<EOF` shows its code as `python -c` does
+        yield _TOKEN.findall(command.command)
     for part in parts.commands:
         known = find_program(posixpath.basename(part.argv[0]))
         own = 2 if known and known.subcommands is not None else 1  # `git rm` is not `rm`
@@ -100,13 +113,20 @@ def _runs_unseen_code(argv: Sequence[str]) -> bool:
 def _might_run(words: Sequence[str], program: str, tokens: Sequence[str] | None) -> bool:
     if tokens is None or len(tokens) > _MOST_TOKENS:
         return True
-    starts = (at for at, token in enumerate(tokens) if posixpath.basename(token) == program)
-    return any(fit(words, tokens[at : at + 50], [program], whole=False) for at in starts)
+    # `tests/curl` is taken for data, and `/usr/bin/curl` or the rule's own `scripts/deploy` for a program.
+    starts = (
+        (at, name)
+        for at, (folder, name) in enumerate(map(posixpath.split, tokens))
+        if is_program(name, program) and ("/" in words[0] or _PROGRAM_FOLDER.fullmatch(folder))
+    )
+    return any(fit(words, tokens[at : at + 50], [name], whole=False) for at, name in starts)
 
 
 def _on_paths(rules: Sequence[StandingRule], action: calls.Action, facts: Facts) -> Iterator[Finding]:
     command, touched = command_in(action), touches(action, facts)
-    understood = command is None or report_on(command, facts).understood
+    report = report_on(command, facts) if command else None
+    understood = report is None or report.understood
+    selective = report is not None and _only_deletes_by_name(report)
     for rule in rules:
         patterns = _spellings(rule, facts)
         # The sandbox hides or freezes what a deny rule names, so a confined command cannot reach it unnamed.
@@ -115,24 +135,33 @@ def _on_paths(rules: Sequence[StandingRule], action: calls.Action, facts: Facts)
             yield _unsure(rule, facts)
         for touch in touched:
             if touch.access != "read" or rule.kind == "read":
-                yield from _on_touch(rule, patterns, touch, held, facts)
+                yield from _on_touch(rule, patterns, touch, facts, held=held, selective=selective)
 
 
-def _on_touch(rule: StandingRule, patterns: Sequence[str], touch: Touch, held: bool, facts: Facts) -> Iterator[Finding]:
+def _only_deletes_by_name(report: Report) -> bool:
+    """As `find . -name '*.pyc' -delete` does, which reaches far less than all of its folder."""
+    programs = {posixpath.basename(argv[0]) for argv in report.commands}
+    return "find" in programs and "mv" not in programs and not any(map(removes_everything, report.commands))
+
+
+def _on_touch(
+    rule: StandingRule, patterns: Sequence[str], touch: Touch, facts: Facts, *, held: bool, selective: bool
+) -> Iterator[Finding]:
     if any(matcher(pattern, any_case=True).match(path) for pattern in patterns for path in touch.trail):
         if touch.access == "mention":
             yield _unsure(rule, facts, hidden=held and rule.kind == "edit")
         else:
             yield matched(rule, facts, touch.path)
     elif touch.access != "mention" and (touch.use.recursive or touch.use.dynamic):
-        existing = paths_under(rule, facts)
         folder = touch.path if touch.use.path else "/"
+        existing = paths_under(rule, facts, folder)
         below = next((path for path in existing or () if is_within(path, folder)), None)
-        if existing is None or (below and touch.use.dynamic):
+        if existing is None or (below and (touch.use.dynamic or (selective and touch.access == "write"))):
             yield _unsure(rule, facts, hidden=held and existing is not None)
         elif below:
             # A rename takes a frozen file along with its folder, so the sandbox does not answer for a write.
-            yield matched(rule, facts, f"it reaches {below}, which", hidden=held and touch.access == "read")
+            found = matched(rule, facts, f"it reaches {below}, which", hidden=held and touch.access == "read")
+            yield replace(found, instead=_SEARCH_AROUND) if touch.access == "read" else found
 
 
 def _spellings(rule: StandingRule, facts: Facts) -> list[str]:
@@ -143,19 +172,25 @@ def _spellings(rule: StandingRule, facts: Facts) -> list[str]:
     return list(dict.fromkeys((pattern, real)))
 
 
-def paths_under(rule: StandingRule, facts: Facts) -> list[str] | None:
-    """The real paths that exist and that a path rule names. None if there are too many to look through."""
-    pattern = _spellings(rule, facts)[-1]
+def paths_under(rule: StandingRule, facts: Facts, folder: str, or_part: bool = False) -> list[str] | None:
+    """The real paths that exist and that a path rule names, at least those in `folder`. None if it is too large."""
+    pattern = _spellings(rule, facts)[-1].removesuffix("/**")
     if "**" not in pattern:
-        found = facts.disk.expand(glob.escape(pattern).replace("[*]", "*"))
+        found = facts.disk.expand(glob.escape(pattern).replace("[*]", "*"), dotted=True)
     else:
-        below = facts.disk.below(posixpath.dirname(pattern.partition("*")[0]))
+        fixed = posixpath.dirname(pattern.partition("*")[0])
+        below = facts.disk.below(folder if is_within(folder, fixed) else fixed, or_part)
         fits = matcher(pattern, any_case=True).match
-        found = below and [path for path in below if fits(path) and not fits(posixpath.dirname(path))]
+        # The plain comparison spares most paths the slower one.
+        piece = max(re.split(r"[*/]", pattern[len(fixed) :]), key=len).lower()
+        found = below and [p for p in below if piece in p.lower() and fits(p) and not fits(posixpath.dirname(p))]
     return None if found is None else [facts.disk.trail(path)[-1] for path in found]
 
 
 def denied_paths(kind: str, facts: Facts) -> tuple[str, ...]:
-    """For the sandbox to hide or freeze."""
-    rules = (rule for rule in facts.rules if rule.decision is Ruling.DENY and rule.kind == kind)
-    return tuple(path for rule in rules for path in paths_under(rule, facts) or ())
+    """For the sandbox to hide or freeze. It can take long, so the hub asks in a thread."""
+    rules = [rule for rule in facts.rules if rule.decision is Ruling.DENY and rule.kind == kind]
+    places = facts.places
+    roots = (places.repository or places.workspace, *places.folders)
+    found = (paths_under(rule, facts, root, or_part=True) or () for rule in rules for root in roots)
+    return tuple(dict.fromkeys(path for paths in found for path in paths))

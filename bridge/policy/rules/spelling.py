@@ -7,6 +7,8 @@ from enum import IntEnum
 
 _UNKNOWN = "$?"
 _SAME = {"--force": "-f", "--recursive": "-r", "-R": "-r", "--all": "-a", "--delete": "-d"}
+_VERSIONED = re.compile(r"^(python|pip)[\d.]*$")
+_NODE_ALIASES = {"i": "install", "t": "test", "run-script": "run", "un": "uninstall", "rm": "uninstall"}
 _LONGEST_CLUSTER = 3
 _SHORTEST_ABBREVIATION = 4
 
@@ -24,13 +26,26 @@ def is_open(word: str) -> bool:
 
 def fit(words: Sequence[str], argv: Sequence[str], programs: Sequence[str], whole: bool) -> Fit:
     """`programs` are the names that `argv[0]` has along its links. With `whole`, no further operand may follow."""
-    named = posixpath.basename(words[0]).casefold() in (name.casefold() for name in programs)
+    wanted = posixpath.basename(words[0])
+    named = any(is_program(name, wanted) for name in programs)
     program = Fit.YES if named else Fit.MAYBE if is_open(posixpath.basename(argv[0])) else Fit.NO
     if not program:
         return program
+    words, argv = _in_full(wanted, words), _in_full(wanted, argv)
+    if wanted == "git" and "push" in argv and any(word[:1] == "+" for word in argv):
+        argv = [*argv, "--force"]
     operands = [word for word in words[1:] if not _is_option(word)]
     options = (_has_option(word, argv[1:]) for word in words[1:] if _is_option(word))
     return min(program, _leads_with(operands, argv[1:], whole), *options)
+
+
+def is_program(name: str, wanted: str) -> bool:
+    """`pip3` and `python3.12` are `pip` and `python`."""
+    return name.casefold() == wanted.casefold() or _VERSIONED.sub(r"\1", name) == _VERSIONED.sub(r"\1", wanted)
+
+
+def _in_full(program: str, words: Sequence[str]) -> Sequence[str]:
+    return [_NODE_ALIASES.get(word, word) for word in words] if program in ("npm", "pnpm", "bun") else words
 
 
 def _is_option(word: str) -> bool:
