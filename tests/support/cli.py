@@ -27,20 +27,20 @@ class Result:
         return [json.loads(line) for line in self.out.splitlines()]
 
 
-async def bridge(env, *arguments, stdin="", program=BRIDGE, cwd="/"):
+async def bridge(env, *arguments, stdin="", program=BRIDGE, cwd="/", **how):
     process = await asyncio.create_subprocess_exec(
-        program, *map(str, arguments), env=env, cwd=cwd, stdin=PIPE, stdout=PIPE, stderr=PIPE
+        program, *map(str, arguments), env=env, cwd=cwd, stdin=PIPE, stdout=PIPE, stderr=PIPE, **how
     )
     out, err = await process.communicate(stdin.encode() if isinstance(stdin, str) else stdin)
     return Result(process.returncode, out.decode(), err.decode())
 
 
 @contextlib.asynccontextmanager
-async def served(env, *options, program=BRIDGE, open_browser=False):
+async def served(env, *options, program=BRIDGE, open_browser=False, **how):
     """A `bridge serve` process, and a client of it."""
     options = options if open_browser else ("--no-open", *options)
     process = await asyncio.create_subprocess_exec(
-        program, "serve", "--port", "0", *options, env=env, cwd="/", stdout=PIPE
+        program, "serve", "--port", "0", *options, env=env, cwd="/", stdout=PIPE, **how
     )
     try:
         printed = ""
