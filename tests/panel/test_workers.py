@@ -12,8 +12,6 @@ async def accessible(page):
     for width in (375, 1440):
         await page.set_viewport_size({"width": width, "height": 900})
         assert await accessibility_faults(page) == []
-            path=f"/tmp/shots/{page.url.split('/')[3][:5]}{len(await page.content()) % 1}-{width}.png"
-        )
 
 
 async def test_one_task_on_two_hosts_is_compared_and_merged(visit, hub, repository):
