@@ -1,11 +1,12 @@
 """config.toml."""
 
 import codecs
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from bridge.model.chat import ChatSettings
 from bridge.model.decisions import Ruling
@@ -17,6 +18,29 @@ from bridge.model.validation import explain
 from bridge.policy.mcp import Kind
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+_TOML_SLIPS = {
+    "[\u201c\u201d\u2018\u2019]": 'Use straight quotes: "text".',
+    "[\u00a0\u200b\ufeff]": "It holds an invisible character. Type the line anew.",
+    r"=\s*(True|TRUE|False|FALSE|[Yy]es|[Nn]o)\s*(#|$)": "Write true or false, in lower case.",
+    r'"[^"]*\\': "Put text that has backslashes in single quotes.",
+    r"^\s*(//|;)": "Start a comment with #.",
+    r"^\s*[\w-]+\s*:": "Write key = value.",
+    r"=\s*\[?\s*(?!true|false)[A-Za-z~/]": 'Put text in quotes: "text".',
+}
+
+
+def _as_folder(path: str) -> str:
+    if not path.startswith(("/", "~/")):
+        raise ValueError("Give an absolute path, or one that starts with `~/`")
+    return path
+
+
+def _as_secret(pattern: str) -> str:
+    if not pattern or "**" in pattern:
+        raise ValueError("Give a path, in which `*` stands for one name. A folder covers all below it, with no `**`")
+    return pattern
 
 
 class WorkerLimits(Request):
@@ -38,12 +62,12 @@ class Config(Request):
     external_directory: Annotated[Ruling, AnyCase] = Ruling.ASK
     mcp: dict[str, dict[str, Annotated[Kind, AnyCase]]] = Field(default_factory=dict)
     sandbox: Annotated[Literal["auto", "off"], AnyCase] = "auto"
-    readable: tuple[Annotated[str, Field(pattern=r"^(/|~/)")], ...] = ()
+    readable: tuple[Annotated[str, AfterValidator(_as_folder)], ...] = ()
     """More folders that every session may read, such as a toolchain in an unusual place."""
     pass_env: tuple[str, ...] = ()
     """Variables that confined commands get although they look like secrets."""
     idle_minutes: float = Field(default=15, gt=0)
-    blocklist: tuple[Annotated[str, Field(pattern=r"^(\*?[^*]+)*\*?$", min_length=1)], ...] = ()
+    blocklist: tuple[Annotated[str, AfterValidator(_as_secret)], ...] = ()
     """More secrets. A relative one starts at the workspace."""
     domains: tuple[Domain, ...] | None = None
     """The egress allowlist."""
@@ -64,7 +88,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         raw = path.read_bytes()
         text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-        return tomllib.loads(text)
+        return tomllib.loads(text := re.sub(r"\r+\n?", "\n", text))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
@@ -72,4 +96,13 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{path} is not valid TOML: {error}.") from error
+        raise InvalidInput(f"{path} is not valid TOML: {error}. {_toml_fix(text, error)}".strip()) from error
+
+
+def _toml_fix(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Names the key, but never repeats the value: it may be a token."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    fix = next((fix for slip, fix in _TOML_SLIPS.items() if re.search(slip, line)), "")
+    key = re.match(r"\s*([\w.-]+)\s*[=:]", line)
+    return f"See `{key[1]}`. {fix}" if key else fix

@@ -61,7 +61,7 @@ class Connection:
         model = state.model or None
         if state.model == "" and state.conversation:
             # Given none, a host resumes with the conversation's last model.
-            model = next((each.id for each in await self._hosts.adapter(host).models() if each.default), None)
+            model = next((each.id for each in await self._hosts.models(host) if each.default), None)
         briefed = self._journal.log.event(state.briefing) if state.briefing else None
         instructions = briefing.instructions(scratch) + (f"\n\n{briefed.text}" if isinstance(briefed, Briefed) else "")
         conversation = state.conversation or None
@@ -69,7 +69,7 @@ class Connection:
         link = self._link = self._new_link()
         try:
             async with asyncio.timeout(_OPEN_SECONDS):
-                session = await self._hosts.adapter(host).open(spec, link)
+                session = await self._hosts.adapter(host, self).open(spec, link)
         except TimeoutError:
             raise HostError(Problem.HOST_FAILED, f"{host.title} did not start in {_OPEN_SECONDS} s.") from None
         if link.cut:
@@ -99,3 +99,5 @@ class Connection:
                     await self._dropped.pop().close()
             except Exception:
                 log.exception("Could not close the host of session %s", self._journal.state.id)
+        if self.current is None:
+            self._hosts.let_go(self)

@@ -76,6 +76,9 @@ class DataFolder:
     def scratch(self, session: str) -> Path:
         return self.root / "scratch" / session
 
+    def drafts(self, session: str) -> Path:
+        return self.runs / f"{session}.drafts"
+
     def worktree(self, session: str) -> Path:
         return self.root / "worktrees" / session
 
@@ -98,6 +101,11 @@ class DataFolder:
 
 def write_privately(path: Path, text: str) -> None:
     """Readers see the whole of the old text or of the new."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        draft.write(text)
-    os.replace(draft.name, path)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent)
+    try:
+        with open(descriptor, "w") as file:
+            file.write(text)
+        os.replace(draft, path)
+    except OSError as error:
+        os.unlink(draft)
+        raise OSError(error.errno, error.strerror, str(path)) from error

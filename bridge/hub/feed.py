@@ -5,7 +5,7 @@ import contextlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
-from bridge.model.events import Delta
+from bridge.model.events import Delta, Notice
 from bridge.store.log import EventLog, Stored
 
 _MOST_BUFFERED = 2 << 20
@@ -14,8 +14,8 @@ Drafts = Callable[[], Iterable[Delta]]
 """Gives the text so far of each message that is still being written."""
 
 
-def _encode(delta: Delta) -> bytes:
-    return delta.model_dump_json(exclude={"seq"}).encode()
+def _encode(event: Delta | Notice) -> bytes:
+    return event.model_dump_json(exclude={"seq"}).encode()
 
 
 class Subscription:
@@ -104,8 +104,9 @@ class Feed:
                 subscription.fall_behind()
             subscription.offer(session, stored.seq, stored.json)
 
-    def publish_delta(self, delta: Delta) -> None:
+    def publish_live(self, event: Delta | Notice) -> None:
+        """For what is not stored."""
         if self._subscriptions:
-            frame = _encode(delta)
+            frame = _encode(event)
             for subscription in self._subscriptions:
-                subscription.offer(delta.session, None, frame)
+                subscription.offer(event.session, None, frame)

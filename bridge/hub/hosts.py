@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from bridge.hub.places import secrets_of
 from bridge.hub.registry import host_named
 from bridge.hub.runs import RUN_MARK, Run
 from bridge.hub.surroundings import Surroundings
-from bridge.model.adapter import Adapter, Host, HostContext
+from bridge.model.adapter import Adapter, Host, HostContext, ModelInfo
 from bridge.model.errors import HostError, Problem
 from bridge.model.requests import HostStatus
 from bridge.sandbox.processes import run_briefly
@@ -61,14 +62,34 @@ class Hosts:
         self._env = {**around.env, RUN_MARK: run.id}
         self._private = run.folder
         self._adapters: dict[str, Adapter] = {}
+        self._holders: dict[object, str] = {}
+        self._asked_at: dict[str, float] = {}
 
     def named(self, name: str) -> Host:
         return host_named(name, self.known)
 
-    def adapter(self, host: Host) -> Adapter:
+    def adapter(self, host: Host, holder: object) -> Adapter:
+        """It stays open until `let_go` is called for `holder`."""
+        self._holders[holder], self._asked_at[host.name] = host.name, time.monotonic()
         if host.name not in self._adapters:
             self._adapters[host.name] = self._new_adapter(host, self._private / host.name)
         return self._adapters[host.name]
+
+    def let_go(self, holder: object) -> None:
+        self._holders.pop(holder, None)
+
+    async def close_idle(self, seconds: float) -> None:
+        """Ends the servers that a host's sessions share, once none of them is open."""
+        unheld = self._adapters.keys() - self._holders.values()
+        idle = [self._adapters.pop(name) for name in unheld if time.monotonic() - self._asked_at[name] > seconds]
+        await asyncio.gather(*(adapter.close() for adapter in idle))
+
+    async def models(self, host: Host) -> list[ModelInfo]:
+        holder = object()
+        try:
+            return await self.adapter(host, holder).models()
+        finally:
+            self.let_go(holder)
 
     def _new_adapter(self, host: Host, folder: Path) -> Adapter:
         folder.mkdir(exist_ok=True)
@@ -78,7 +99,7 @@ class Hosts:
 
     async def fast_model(self, host: Host) -> str:
         """From the provider of the host's default, so that code goes to no new company. Empty if there is none."""
-        models = await self.adapter(host).models()
+        models = await self.models(host)
         provider = next((each.id.rpartition("/")[0] for each in models if each.default), "")
         own = [each.id for each in models if each.id.rpartition("/")[0] == provider]
         return next((id for word in host.fast_models for id in own if word in re.split(r"\W", id.lower())), "")

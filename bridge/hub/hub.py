@@ -10,6 +10,7 @@ from pathlib import Path
 from bridge.hub import attachments
 from bridge.hub.cards import split_card_id
 from bridge.hub.chat_ceilings import ChatCeilings
+from bridge.hub.draft_file import DraftFile
 from bridge.hub.feed import Feed
 from bridge.hub.hosts import Hosts, with_remedy
 from bridge.hub.journal import Journal
@@ -23,7 +24,7 @@ from bridge.hub.workers.crew import Crew
 from bridge.model import events
 from bridge.model.adapter import ModelInfo
 from bridge.model.cards import Card
-from bridge.model.errors import Conflict, HostError, InvalidInput, NotFound, TooLarge
+from bridge.model.errors import Conflict, HostError, InvalidInput, NotFound, StorageError, TooLarge
 from bridge.model.requests import Accepted, Answer, HostStatus, NewMessage, SessionChange, Stop
 from bridge.model.sessions import Session
 from bridge.store.log import EventLog
@@ -173,7 +174,7 @@ class Hub:
         except InvalidInput as error:
             raise NotFound(str(error)) from None
         try:
-            return await self._hosts.adapter(host).models()
+            return await self._hosts.models(host)
         except HostError as error:
             raise HostError(error.problem, with_remedy(host, error.problem, str(error))) from error
 
@@ -204,7 +205,7 @@ class Hub:
         if taken or not self.log.hand_over(session, owner, self._run.id):
             return None
         journal = Journal(self.session(session), self.log, self.feed)
-        close_loose_ends(journal)
+        close_loose_ends(journal, DraftFile(self.around.data.drafts(session)))
         return journal
 
     async def recover(self) -> None:
@@ -227,6 +228,9 @@ class Hub:
                     await self.recover()
                 for live in list(self._live.values()):
                     await live.release_if_idle(idle_seconds)
+                await self._hosts.close_idle(idle_seconds)
+            except StorageError as error:
+                log.warning("%s", error)
             except Exception:
                 log.exception("Housekeeping failed")
 
@@ -237,6 +241,11 @@ class Hub:
             if isinstance(outcome, Exception):
                 log.error("Could not close a session", exc_info=outcome)
         await self._hosts.close()
-        for session, owner in self.log.owners().items():
-            if owner == self._run.id and not self.session(session).in_turn:
-                self.log.hand_over(session, owner, None)
+        for live in self._live.values():
+            live.journal.close()
+        # A session that keeps its owner is brought to an end by the next start.
+        unsaved = {session for session, live in self._live.items() if live.journal.behind}
+        with contextlib.suppress(StorageError):
+            for session, owner in self.log.owners().items():
+                if owner == self._run.id and session not in unsaved and not self.session(session).in_turn:
+                    self.log.hand_over(session, owner, None)

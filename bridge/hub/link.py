@@ -90,9 +90,11 @@ class SessionLink:
     async def _or_refusal(self, outcome: type[Outcome], work: Callable[[], Awaitable[Outcome]]) -> Outcome:
         closed = outcome(False, "The session is closed.")
         try:
+            await self.journal.log.wait_for_lock()
             result = closed if self.cut else await work()
         except Exception as error:
-            log.exception("The gate failed in session %s", self.journal.state.id)
+            if not isinstance(error, StorageError):  # the journal has said so, once
+                log.exception("The gate failed in session %s", self.journal.state.id)
             reason = f"The gate failed, so the call is refused: {error}"
             self.emit(Notice(level="warning", text=reason))
             return outcome(False, reason)

@@ -1,13 +1,19 @@
 """Bringing a session's record to an end after the process that drove it died."""
 
+from bridge.hub.draft_file import DraftFile
 from bridge.hub.journal import Journal
+from bridge.hub.transcript import cut_message
 from bridge.model import events
 from bridge.model.errors import Problem
 
 _CUT = "The hub stopped in the middle of this turn. Send a message to carry on."
 
 
-def close_loose_ends(journal: Journal) -> None:
+def close_loose_ends(journal: Journal, drafts: DraftFile) -> None:
+    for draft in drafts.read():
+        if not journal.log.has_message(journal.state.id, draft.message):
+            journal.record(cut_message(draft))
+    drafts.remove()
     for card, call in journal.state.open_cards.items():
         journal.record(events.CardClosed(card=card, call=call, outcome="expired", by="restart"))
     if journal.state.background_agents:

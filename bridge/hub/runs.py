@@ -3,17 +3,21 @@
 Each holds a lock that the kernel frees when it dies, so a crash is told from a neighbour without trusting a pid.
 """
 
+import contextlib
 import fcntl
 import os
+import tempfile
 import uuid
 from pathlib import Path
 
 from bridge.hub.data_folder import DataFolder
+from bridge.model.errors import StorageError
 from bridge.sandbox.control import clear_left_placeholders
 from bridge.sandbox.processes import end_marked
 from bridge.sandbox.trees import remove_tree
 
 RUN_MARK = "BRIDGE_RUN"
+_SHORT_PLACE = Path("/tmp")
 
 
 def try_lock(path: Path, shared: bool = False) -> int | None:
@@ -37,6 +41,11 @@ def is_locked(path: Path) -> bool:
     return descriptor is None
 
 
+def short_folder(run: str) -> tempfile.TemporaryDirectory[str]:
+    """For sockets, whose paths must be shorter than the data folder's. It goes with the run, after a crash too."""
+    return tempfile.TemporaryDirectory(prefix=f"bridge-{run}-", dir=_SHORT_PLACE, ignore_cleanup_errors=True)
+
+
 class Run:
     """This process's claim on the data folder, with a private folder that lasts as long as it does."""
 
@@ -46,7 +55,10 @@ class Run:
         self.folder = self._runs / self.id
         # Locked under another name first, so that no neighbour finds it unlocked and clears it away.
         draft = self._runs / f".{self.id}"
-        draft.mkdir(mode=0o700)
+        try:
+            draft.mkdir(mode=0o700)
+        except OSError as error:
+            raise StorageError(f"Cannot write in {self._runs}: {error.strerror}.") from error
         self._lock = try_lock(draft)
         draft.rename(self.folder)
 
@@ -69,4 +81,8 @@ class Run:
 def _clear(folder: Path) -> None:
     end_marked(RUN_MARK, folder.name.__eq__)
     clear_left_placeholders(folder)
+    for short in _SHORT_PLACE.glob(f"bridge-{folder.name}-*"):
+        with contextlib.suppress(OSError):
+            if short.lstat().st_uid == os.getuid() and not short.is_symlink():  # anyone can make one of that name
+                remove_tree(short)
     remove_tree(folder)

@@ -1,22 +1,27 @@
 """Recording what the agent says and does, so that each call starts and ends once and no streamed text is lost."""
 
+import asyncio
 import io
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from bridge.hub.draft_file import DraftFile
 from bridge.hub.journal import Journal
 from bridge.hub.titles import title_of_input
 from bridge.model import events
 
 MOST_OUTPUT = 1 << 20
 _REMEMBERED_CALLS = 2000
+_SAVE_SECONDS = 0.25
 
 
 @dataclass(slots=True)
 class _Draft:
     first: events.Delta
     text: io.StringIO
+    saved: int = 0
+    """How much of the text is in the draft file."""
 
 
 @dataclass(slots=True)
@@ -32,9 +37,18 @@ def shortened(text: str, most: int = MOST_OUTPUT) -> str:
     return f"{text[: most // 2]}\n[bridge left out {len(text) - most} characters here]\n{text[-(most // 2) :]}"
 
 
+def cut_message(draft: events.Delta) -> events.Message | events.Reasoning:
+    if isinstance(draft, events.ReasoningDelta):
+        return events.Reasoning(id=draft.message, text=draft.text, agent=draft.agent)
+    return events.Message(id=draft.message, role="assistant", text=draft.text, agent=draft.agent, partial=True)
+
+
 class Transcript:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, file: DraftFile) -> None:
         self._journal = journal
+        self._file = file
+        self._file_used = False
+        self._saving: asyncio.TimerHandle | None = None
         self._drafts: dict[str, _Draft] = {}
         self._open: dict[str, _OpenCall] = {}
         self._finished: dict[str, None] = {}
@@ -47,7 +61,17 @@ class Transcript:
             draft = self._drafts[delta.message] = _Draft(delta, io.StringIO(newline=""))
         offset = draft.text.tell()
         draft.text.write(delta.text)
-        self._journal.feed.publish_delta(self._stamped(delta, delta.text, offset))
+        self._journal.feed.publish_live(self._stamped(delta, delta.text, offset))
+        self._saving = self._saving or asyncio.get_running_loop().call_later(_SAVE_SECONDS, self._save_drafts)
+
+    def _save_drafts(self) -> None:
+        self._saving = None
+        for draft in self._drafts.values():
+            draft.text.seek(draft.saved)
+            if news := draft.text.read():
+                self._file_used = True
+                if self._file.add(self._stamped(draft.first, news, draft.saved)):
+                    draft.saved += len(news)
 
     def drafts(self) -> Iterator[events.Delta]:
         return (self._stamped(draft.first, draft.text.getvalue(), 0) for draft in self._drafts.values())
@@ -59,6 +83,9 @@ class Transcript:
     def add_whole(self, whole: events.Message | events.Reasoning) -> None:
         if self._drafts.pop(whole.id, None) or whole.text:
             self._journal.record(whole)
+        if self._file_used and not self._drafts and not self._journal.behind:
+            self._file_used = False
+            self._file.remove()
 
     def start_call(self, started: events.ToolStarted, gated: bool = False) -> None:
         """A call at the gate is new even if its id is not: some model providers number their calls anew each time."""
@@ -89,14 +116,9 @@ class Transcript:
 
     def end_turn(self, cut_short: bool) -> None:
         """After a completed turn, subagents and background commands may still be at work."""
-        for message, draft in list(self._drafts.items()):
-            text, agent = draft.text.getvalue(), draft.first.agent
-            if agent is not None and not cut_short:
-                continue
-            if isinstance(draft.first, events.ReasoningDelta):
-                self.add_whole(events.Reasoning(id=message, text=text, agent=agent))
-            else:
-                self.add_whole(events.Message(id=message, role="assistant", text=text, agent=agent, partial=True))
+        for draft in list(self.drafts()):
+            if draft.agent is None or cut_short:
+                self.add_whole(cut_message(draft))
         if cut_short:
             self.count_background(events.Background(agents=0))
         for call in list(self._open) if cut_short else ():

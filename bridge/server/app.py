@@ -6,6 +6,7 @@ import socket
 from collections.abc import AsyncIterator, Collection
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from bridge.hub.hub import Hub
 from bridge.model.errors import Conflict
@@ -13,6 +14,7 @@ from bridge.server import openapi, panel
 from bridge.server.chat_door import ChatDoor
 from bridge.server.errors import MOST_BODY_BYTES, as_json_errors
 from bridge.server.guard import guard
+from bridge.server.rate import is_stop, rate_limit
 from bridge.server.routes import ROUTES
 from bridge.server.routing import CHAT, HUB
 from bridge.server.stream import SOCKETS, close_sockets
@@ -32,7 +34,8 @@ def bind(address: str, port: int) -> socket.socket:
 async def serving(
     hub: Hub, listener: socket.socket, token: str, allowed_hosts: Collection[str] = (), chat: bool = False
 ) -> AsyncIterator[None]:
-    app = web.Application(middlewares=[as_json_errors, guard(token, allowed_hosts)], client_max_size=MOST_BODY_BYTES)
+    middlewares = [as_json_errors, guard(token, allowed_hosts), rate_limit(), _wait_for_the_log]
+    app = web.Application(middlewares=middlewares, client_max_size=MOST_BODY_BYTES)
     app[HUB], app[SOCKETS], app[CHAT] = hub, {}, ChatDoor(hub, runs_channels=chat)
     for route in ROUTES:
         app.router.add_route(route.method, route.path, route.handle)
@@ -49,6 +52,13 @@ async def serving(
         yield
     finally:
         await runner.cleanup()
+
+
+@web.middleware
+async def _wait_for_the_log(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if request.method in ("POST", "PATCH", "DELETE") and not is_stop(request):
+        await request.app[HUB].log.wait_for_lock()
+    return await handler(request)
 
 
 async def _close_hub(app: web.Application) -> None:

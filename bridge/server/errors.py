@@ -1,5 +1,6 @@
 """Every failure leaves the server as `{"error": {"code", "message"}}`."""
 
+import errno
 import logging
 
 from aiohttp import web
@@ -21,6 +22,10 @@ class Forbidden(errors.BridgeError):
     code = "forbidden"
 
 
+class TooManyRequests(errors.BridgeError):
+    code = "too_many_requests"
+
+
 class ErrorDetail(Record):
     code: str
     message: str
@@ -37,9 +42,11 @@ _STATUSES: dict[type[errors.BridgeError], int] = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,
+    TooManyRequests: 429,
     errors.HostError: 502,
     errors.StorageError: 507,
 }
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 
 def _status_of(error: errors.BridgeError) -> int:
@@ -48,7 +55,7 @@ def _status_of(error: errors.BridgeError) -> int:
 
 def _failure(status: int, code: str, message: str) -> web.Response:
     body = Failure(error=ErrorDetail(code=code, message=message)).model_dump_json()
-    return web.json_response(text=body, status=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else {})
+    return web.json_response(text=body, status=status, headers=_HEADERS.get(status))
 
 
 @web.middleware
@@ -62,6 +69,8 @@ async def as_json_errors(request: web.Request, handler: Handler) -> web.StreamRe
     except web.HTTPError as error:
         code = error.reason.lower().replace(" ", "_")
         return _failure(error.status, code, f"{request.method} {request.rel_url.raw_path}: {error.reason}.")
-    except Exception:
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return _failure(507, errors.StorageError.code, f"{error}. Free some disk space.")
         log.exception("%s %s failed", request.method, request.rel_url.raw_path)
         return _failure(500, "internal_error", "The hub failed on this request. Its own output has the details.")

@@ -36,11 +36,15 @@ def guard(token: str, allowed_hosts: Collection[str]) -> Middleware:
             same_name = origin_name == name or {origin_name, name} <= set(LOOPBACK_NAMES)
             if not (same_name and origin_port == port and origin.startswith(("http://", "https://"))):
                 raise Forbidden("Requests from another Origin are not accepted.")
-        if request.path.startswith("/api") and request.path != HEALTH_PATH and not _has_token(request, token):
+        if needs_token(request) and not _has_token(request, token):
             raise Unauthorized("Send the hub's token as `Authorization: Bearer TOKEN`.")
         return await handler(request)
 
     return check
+
+
+def needs_token(request: web.Request) -> bool:
+    return request.path.startswith("/api") and request.path != HEALTH_PATH
 
 
 def _has_token(request: web.Request, token: str) -> bool:

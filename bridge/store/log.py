@@ -1,5 +1,6 @@
 """The event log: one SQLite database in WAL mode, which several processes can write at once."""
 
+import asyncio
 import contextlib
 import functools
 import os
@@ -20,8 +21,13 @@ from bridge.store import schema
 PAGE_EVENTS = 1000
 _PAGE_BYTES = 4 << 20
 _LOCK_SECONDS = 5
+_BLOCKING_MILLISECONDS = 250
+"""Long enough for another bridge process to commit. Nothing else in the hub runs meanwhile."""
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "Free some disk space.",
+    sqlite3.SQLITE_IOERR: "Check the disk, its free space and your quota.",
+    sqlite3.SQLITE_READONLY: "Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_CANTOPEN: "Check the free space, and the permissions of the file and its folder.",
     sqlite3.SQLITE_BUSY: "Close the program that holds it.",
     sqlite3.SQLITE_CORRUPT: "Move it away to start an empty one; `sqlite3 FILE .recover` can save what is left.",
     sqlite3.SQLITE_NOTADB: "Move it away to start an empty one.",
@@ -34,7 +40,11 @@ class Stored(NamedTuple):
     """As clients get it. Serving a page parses nothing."""
 
     def parse(self) -> Event:
-        return _event_reader().validate_json(self.json)
+        try:
+            return _event_reader().validate_json(self.json)
+        except ValidationError:
+            remedy = _REMEDIES[sqlite3.SQLITE_CORRUPT]
+            raise StorageError(f"Event {self.seq} of the event log is damaged. {remedy}") from None
 
 
 @functools.cache
@@ -49,6 +59,7 @@ def stored_event(seq: int, body: str) -> Stored:
 class EventLog:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._locked_out = False
         with self._explained():
             # Made here to be private; SQLite gives its side files the same permissions.
             with contextlib.suppress(FileExistsError):
@@ -77,6 +88,22 @@ class EventLog:
         if version < schema.VERSION:
             with self._transaction():
                 schema.migrate(self._db, str(self._path))
+        self._note_lock(False)
+
+    def _note_lock(self, locked_out: bool) -> None:
+        """Once a wait for the lock has failed, writes fail at once until one gets through."""
+        self._locked_out = locked_out
+        self._db.execute(f"PRAGMA busy_timeout = {0 if locked_out else _BLOCKING_MILLISECONDS}")
+
+    async def wait_for_lock(self) -> None:
+        """Gives another program a few seconds to let go of the database, without holding up the hub."""
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while True:
+            with contextlib.suppress(StorageError), self._transaction():
+                pass
+            if not self._locked_out or time.monotonic() > deadline:
+                return
+            await asyncio.sleep(0.05)
 
     def close(self) -> None:
         self._db.close()
@@ -135,7 +162,7 @@ class EventLog:
     def has_message(self, session: str, message: str) -> bool:
         query = (
             "SELECT 1 FROM events INDEXED BY events_by_session"
-            " WHERE session = ? AND type = 'message' AND json_extract(body, '$.id') = ? LIMIT 1"
+            " WHERE session = ? AND type IN ('message', 'reasoning') AND json_extract(body, '$.id') = ? LIMIT 1"
         )
         return bool(self.rows(query, session, message))
 
@@ -184,7 +211,13 @@ class EventLog:
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[None]:
         with self._explained():
-            self._db.execute("BEGIN IMMEDIATE")
+            try:
+                self._db.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                self._note_lock(error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY)
+                raise
+            if self._locked_out:
+                self._note_lock(False)
             with self._db:
                 yield
 

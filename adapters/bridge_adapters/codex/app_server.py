@@ -15,6 +15,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
 from bridge_adapters.codex.shapes import Json, obj, objects, text
 from bridge_adapters.common.lines import packets
+from bridge_adapters.common.pulse import Pulse
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,8 @@ class AppServer:
         self._owners: dict[str, Owner] = {}
         # A subagent's thread can speak before its parent's packet says whose it is.
         self._unclaimed: deque[tuple[str, Json]] = deque(maxlen=512)
+        self.pulse = Pulse(child.process.pid, "codex", lambda: self.request("thread/loaded/list", {}), self._hangs)
+        self._ending: asyncio.Task[None] | None = None
         self._reading = asyncio.create_task(self._read())
 
     @classmethod
@@ -73,7 +76,8 @@ class AppServer:
         try:
             self._send({"id": number, "method": method, "params": params})
             async with asyncio.timeout(seconds):
-                reply = await self._replies[number]
+                with self.pulse.checked_if_slow():
+                    reply = await self._replies[number]
         except TimeoutError:
             raise HostError(Problem.HOST_FAILED, f"Codex did not answer {method} in {seconds:g} s.") from None
         finally:
@@ -120,6 +124,9 @@ class AppServer:
         await self._child.end()
         await self._reading
 
+    def _hangs(self) -> None:
+        self._ending = self._ending or asyncio.create_task(self._child.end())
+
     def _send(self, packet: Json) -> None:
         if not self.gone and not self._child.stdin.is_closing():
             self._child.stdin.write(orjson.dumps(packet, option=orjson.OPT_APPEND_NEWLINE))
@@ -133,7 +140,9 @@ class AppServer:
                     log.exception("Passed over a Codex packet: %s", packet.get("method"))
         finally:
             self.gone = "Codex stopped."
-            self.gone = f"Codex stopped. {await self._child.exit_report()}"
+            self.pulse.close()
+            report = "It no longer answered, so bridge ended it." if self._ending else await self._child.exit_report()
+            self.gone = f"Codex stopped. {report}"
             for reply in self._replies.values():
                 if not reply.done():
                     reply.set_exception(HostError(Problem.HOST_FAILED, self.gone))

@@ -91,6 +91,7 @@ class CodexSession:
         return await self._turns.steer(prompt)
 
     async def interrupt(self) -> None:
+        self._server.pulse.check()
         if not await self._stop(lambda: not self._turns.running):
             self.lose("Codex did not stop when it was told to.")
 
@@ -111,6 +112,7 @@ class CodexSession:
         if not self._closing:
             self._begin_closing()
             self._link.lost(detail)
+        self._changes.announce()  # a close may be waiting for the server
 
     def asked(self, request: int | str, method: str, params: Json) -> None:
         thread = self._threads[params["threadId"]]

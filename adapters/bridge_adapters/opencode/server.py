@@ -20,6 +20,7 @@ from bridge.model.calls import HUB_SERVER
 from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
 from bridge_adapters.common.lines import lines, packets
+from bridge_adapters.common.pulse import Pulse
 from bridge_adapters.opencode.output import error_words
 from bridge_adapters.opencode.programs import install, install_copier
 from bridge_adapters.opencode.project import inline_config
@@ -56,6 +57,7 @@ class Server:
         self._on_lost = on_lost
         self._resources = contextlib.AsyncExitStack()
         self._http: aiohttp.ClientSession | None = None
+        self._pulse: Pulse | None = None
         self.version = ""
 
     async def start(self, gate_url: str, prefix: Sequence[str] = ()) -> None:
@@ -102,9 +104,19 @@ class Server:
         )
         self.version = text(fields(await self.request("GET", "/global/health")).get("version"))
         stream = await self._http.get("/global/event", raise_for_status=True)
+        self._resources.callback(stream.close)
         events = packets(stream.content, b"data:")
         await anext(events)
         self._run(self._read(events, child))
+        self._pulse = Pulse(child.process.pid, "opencode", lambda: self.request("GET", "/global/health"), self._hangs)
+        self._resources.callback(self._pulse.close)
+
+    def check_pulse(self) -> None:
+        if self._pulse:
+            self._pulse.check()
+
+    def _hangs(self) -> None:
+        self._on_lost("OpenCode no longer answered, so bridge ended it.")
 
     def _run(self, work: Any) -> None:
         self._resources.callback(asyncio.create_task(work).cancel)
@@ -129,8 +141,10 @@ class Server:
             raise HostError(Problem.HOST_FAILED, "OpenCode is not running.")
         params = {"directory": directory} if directory else {}
         try:
-            async with asyncio.timeout(seconds), self._http.request(method, path, params=params, json=body) as response:
-                content = await response.read()
+            with self._pulse.checked_if_slow() if self._pulse else contextlib.nullcontext():
+                sent = self._http.request(method, path, params=params, json=body)
+                async with asyncio.timeout(seconds), sent as response:
+                    content = await response.read()
         except (TimeoutError, aiohttp.ClientError) as error:
             raise HostError(Problem.HOST_FAILED, f"OpenCode did not answer {method} {path}: {error!r}") from None
         try:

@@ -119,6 +119,7 @@ class Session:
         self.gate.stop()
         if self._gone:
             return
+        self.instance.server.check_pulse()
         turn = self._turn
         try:
             async with asyncio.timeout(_STOP_SECONDS):

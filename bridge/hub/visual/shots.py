@@ -9,13 +9,13 @@ import json
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from bridge.hub.places import in_home
+from bridge.hub.runs import RUN_MARK, short_folder
 from bridge.hub.tools.base import Caller
 from bridge.hub.tools.errands import Errand, find_program
 from bridge.hub.visual.files import Files
@@ -45,9 +45,7 @@ async def shoot(caller: Caller, target: str, options: Mapping[str, Any]) -> tupl
     host, port = _address(url)
     servers = await servers_for(caller.live, caller.hub.around.data, None if files else port)
     async with contextlib.AsyncExitStack() as stack:
-        # Not in the data folder, since a socket's path must be short.
-        made = tempfile.TemporaryDirectory(prefix="bridge-", dir="/tmp", ignore_cleanup_errors=True)
-        folder = Path(stack.enter_context(made)).resolve()
+        folder = Path(stack.enter_context(short_folder(marks[RUN_MARK]))).resolve()
         (home := folder / "home").mkdir()
         proxy = Proxy(servers, functools.partial(asyncio.open_unix_connection, folder / "files") if files else None)
         if isinstance(refusal := proxy.route(host, port), str):

@@ -6,6 +6,7 @@ import type { HubEvent } from "../api/types";
 import { announce } from "./attention";
 import { loadAll, noteEvent } from "./hub";
 import { shownSessions } from "./router";
+import { say } from "./toasts";
 import { catchUpTranscripts, feedTranscripts, follow as followTranscript } from "./transcripts";
 
 export const connection = signal<"connecting" | "live" | "lost" | "signed-out">("connecting");
@@ -45,6 +46,8 @@ function follow(seq: number, mine: number): void {
   };
   socket.onmessage = ({ data }: MessageEvent<string>) => {
     const event = JSON.parse(data) as HubEvent;
+    // The hub could not store it, so it has no place in a transcript.
+    if (event.type === "notice" && !event.seq) return say(event.text, true);
     noteEvent(event);
     feedTranscripts(event);
     announce(event);
