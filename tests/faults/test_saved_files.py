@@ -1,0 +1,51 @@
+"""config.toml as people save and type it."""
+
+import pytest
+
+from bridge.hub.config import load_config
+from bridge.model.errors import InvalidInput
+
+MISTAKES = {
+    "[workers]\ndepht = 1": "`workers.depht` is not a known setting. Did you mean `workers.depth`?",
+    "[guards]\nStale-Write = false": "Did you mean `guards.stale_write`?",
+    "[guards]\nzzz = false": "Known: scope, read_before_write,",
+    '[chat.telegram]\ntokn = "1:a"': "Did you mean `chat.telegram.token`? `chat.telegram.token` is required.",
+    '[chat.Telegram]\ntoken = "1:a"': "Did you mean `chat.telegram`?",
+    '[telegram]\ntoken = "1:a"': "`telegram` is not a known setting. It belongs in `chat`.",
+    "PORT = 1": "Did you mean `port`?",
+    "concurrency = 2": "It belongs in `workers`.",
+    '[workers]\nsandbox = "off"': "`workers.sandbox` is not a known setting. It belongs at the top, outside any table.",
+    'readable = "~/sdk"': '`readable`: Input should be a list, such as ["a", "b"].',
+    'readable = ["sdk"]': "`readable.0`: Give an absolute path, or one that starts with `~/`.",
+    'blocklist = ["a/**"]': "with no `**`",
+    "guards = false": "`guards`: Input should be a table",
+    "[guards]\nscope = False": "See `scope`. Write true or false, in lower case.",
+    "sandbox = \u201coff\u201d": "See `sandbox`. Use straight quotes",
+    "port =\u00a01\n": "See `port`. It holds an invisible character.",
+    "sandbox = off\n": "See `sandbox`. Put text in quotes",
+    "port: 1": "Write key = value.",
+    "// a note": "Start a comment with #.",
+    'readable = ["C:\\Users"]': "single quotes",
+}
+
+
+@pytest.mark.parametrize("text", MISTAKES)
+def test_a_mistake_names_the_file_the_key_and_the_fix(tmp_path, text):
+    (file := tmp_path / "config.toml").write_text(text)
+    with pytest.raises(InvalidInput) as raised:
+        load_config(file)
+    assert str(raised.value).startswith(str(file))
+    assert MISTAKES[text] in str(raised.value)
+
+
+def test_a_broken_line_does_not_show_its_token(tmp_path):
+    (file := tmp_path / "config.toml").write_text("[chat.telegram]\ntoken = hush\n")
+    with pytest.raises(InvalidInput, match="See `token`") as raised:
+        load_config(file)
+    assert "hush" not in str(raised.value)
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r", "\r\r\n"])
+def test_any_line_ending(tmp_path, ending):
+    (file := tmp_path / "config.toml").write_bytes(ending.join(["port = 1", "[workers]", "depth = 3", ""]).encode())
+    assert (load_config(file).port, load_config(file).workers.depth) == (1, 3)
