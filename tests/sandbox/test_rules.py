@@ -70,6 +70,18 @@ async def test_git_does_not_take_hidden_files_for_deleted_or_new(shell_in, aroun
     assert (ran.code, git("show", "--name-status", "--format=")) == (0, "A\tnotes\n"), ran.output
 
 
+async def test_a_hidden_file_that_git_tracks_is_never_committed_as_changed(shell_in, around, git, workspace, files):
+    git("add", ".")
+    git("commit", "-qm", "All")
+    around.data.rules.write_text(DENIES)
+    (workspace / "notes").write_text("more\n")
+    shell = await shell_in("workspace")
+    for line in ("git add -A && git commit -qm Notes", "git commit -qam Notes"):
+        assert f"rules keep commands from {workspace}/web/.env" in (await shell(line)).output
+    assert (await shell("git add notes && git commit -qm Notes")).code == 0
+    assert git("show", "--name-status", "--format=") == "M\tnotes\n"
+
+
 async def test_the_blocklist_hides_a_path_from_a_script(tmp_path, fake, workspace, files, home):
     (workspace / "job").write_text("cat web/.env keys/a.pem notes")
     around = fake_surroundings(tmp_path, fake, sandbox="auto", blocklist=["*/.env", "keys"])
