@@ -32,10 +32,10 @@ class ChatCards:
         self._levels = levels
         self._dialect = dialect
 
-    def show(self, owner: str, card: Card) -> None:
+    async def show(self, owner: str, card: Card) -> None:
         if card.plan:
             waits = "This plan waits in the panel. Approving it there starts the work in a new session."
-            self._outbox.say(owner, card.id, f"{card.plan.text}\n")
+            await self._outbox.pass_on(owner, card.id, f"{card.plan.text}\n")
             self._outbox.say(owner, f"{card.id}/waits", waits)
         elif self._open(card.id):
             code = self._code_for(owner, card)
@@ -44,7 +44,7 @@ class ChatCards:
             elif self._outbox.fits(owner, text := card_text.question_text(card.questions, code)):
                 self._outbox.say_exactly(owner, card.id, text, card_text.question_buttons(card.questions, code))
             else:
-                self._outbox.say(owner, card.id, text)
+                await self._outbox.pass_on(owner, card.id, text)
 
     def _show_permission(self, owner: str, card: Card, permission: Permission, code: str) -> None:
         text = card_text.permission_text(permission, code, self._dialect)

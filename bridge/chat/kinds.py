@@ -50,7 +50,9 @@ def load_transport(name: ChannelName) -> MakeTransport:
     )
 
 
-def checked_settings(name: ChannelName, given: Mapping[str, Any]) -> ChannelSettings:
+def checked_settings(name: ChannelName, given: object) -> ChannelSettings:
+    if not isinstance(given, Mapping):
+        raise InvalidInput("A channel's settings must be one table.")
     model = KINDS[name].settings
     try:
         settings = model.model_validate(given)

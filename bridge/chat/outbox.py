@@ -6,9 +6,9 @@ import json
 import sqlite3
 from collections.abc import Callable, Sequence
 
-from bridge.chat.formatting import pieces
+from bridge.chat.formatting import pieces, utf16_length
 from bridge.chat.owners import SELF, Owners
-from bridge.chat.store import Store, storable
+from bridge.chat.store import Store
 from bridge.chat.timing import Timing
 from bridge.chat.transport import Button, Transport, Undeliverable
 from bridge.model.channels import Delivery
@@ -18,10 +18,6 @@ LABEL = "[bridge]"
 _SEND_SECONDS = 120
 _LONGEST_WAIT = 300
 _MOST_BOUNCES = 5
-
-
-def length(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _label(owner: str) -> str:
@@ -44,15 +40,25 @@ class Outbox:
 
     def say(self, owner: str, key: str, markdown: str, lasts: float | None = None) -> None:
         """A `key` that was used before adds nothing, which makes it safe to do a step again after a crash."""
-        room = self._transport.most_characters - len(_label(owner))
-        parts = pieces(storable(markdown), self._transport.dialect, room)
+        self._add_all(owner, key, self._pieces(owner, markdown), lasts)
+
+    async def pass_on(self, owner: str, key: str, markdown: str) -> None:
+        """`say` for an agent's text, which can be long enough to take seconds to convert."""
+        parts = await asyncio.to_thread(self._pieces, owner, markdown)
+        if self._owners.get(owner):  # they can be removed meanwhile
+            self._add_all(owner, key, parts, None)
+
+    def _pieces(self, owner: str, markdown: str) -> list[str]:
+        return pieces(markdown, self._transport.dialect, self._transport.most_characters - len(_label(owner)))
+
+    def _add_all(self, owner: str, key: str, parts: Sequence[str], lasts: float | None) -> None:
         with self._store.transaction():
             for number, part in enumerate(parts):
                 self._add(owner, f"{key}/{number}", part, (), True, lasts)
 
     def fits(self, owner: str, text: str, with_buttons: bool = False) -> bool:
         most = self._transport.most_with_buttons if with_buttons else self._transport.most_characters
-        return length(_label(owner) + text) <= most
+        return utf16_length(_label(owner) + text) <= most
 
     def say_exactly(self, owner: str, key: str, text: str, buttons: Sequence[Button]) -> None:
         """For a text that `fits`. The buttons are left off where it does not fit with them."""

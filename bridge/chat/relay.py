@@ -53,14 +53,14 @@ class Relay:
             last = self._hub.last_seq()
             if last > self._seen:
                 for event in self._hub.log.replay(None, _TYPES, self._seen):
-                    self._tell(event, self._hub.session(event.session))
+                    await self._tell(event, self._hub.session(event.session))
                     self._seen = event.seq or self._seen
                     self._store.set_fact("relayed", self._seen)
                     await asyncio.sleep(0)
                 self._seen = max(self._seen, last)
             await self._timing.sleep(_LOOK_SECONDS)
 
-    def _tell(self, event: events.Event, session: Session) -> None:
+    async def _tell(self, event: events.Event, session: Session) -> None:
         key, owner = f"{session.id}@{event.seq}", self._talks.owner_of(session)
         match event:
             case events.Handover() if session.channel:
@@ -68,12 +68,12 @@ class Relay:
                     self._talks.bind(session.id, before)
             case events.TurnEnded() if not session.parent:
                 if owner:
-                    self._reply(owner, key, session, event)
+                    await self._reply(owner, key, session, event)
                 if event.status != "stopped" and not session.awaited:
                     self._notify(owner, key, event, f"{describe(session)} {_outcome(event)}.")
             case events.CardOpened():
                 if owner:
-                    self._cards.show(owner, event.details)
+                    await self._cards.show(owner, event.details)
                 if event.card in session.open_cards or (session.waiting_plan and event.kind == "plan"):
                     self._notify(owner, key, event, f"{describe(session)} {_NEEDS[event.kind]}, in the panel.")
             case events.CardClosed() if owner:
@@ -82,7 +82,7 @@ class Relay:
                     started = describe(self._hub.session(event.started))
                     self._outbox.say(owner, key, f"The plan was approved. The work has started in {started}.")
 
-    def _reply(self, owner: str, key: str, session: Session, ended: events.TurnEnded) -> None:
+    async def _reply(self, owner: str, key: str, session: Session, ended: events.TurnEnded) -> None:
         log, end = self._hub.log, ended.seq or 0
         starts = (each.seq or 0 for each in log.replay(session.id, ("turn.started",)))
         began = max((seq for seq in starts if seq < end), default=0)
@@ -93,11 +93,11 @@ class Relay:
             if (each.seq or 0) < end and each.text.strip()
         ]
         if said:
-            self._outbox.say(owner, key, "\n\n".join(said))
+            await self._outbox.pass_on(owner, key, "\n\n".join(said))
         # Apart, since a text that was cut can end inside a code fence.
         if ended.status != "completed":
             closing = "Stopped." if ended.status == "stopped" else f"That failed. {ended.error}"
-            self._outbox.say(owner, f"{key}/end", closing)
+            await self._outbox.pass_on(owner, f"{key}/end", closing)
         elif not said:
             self._outbox.say(owner, key, "The agent finished without saying anything.")
 

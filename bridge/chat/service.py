@@ -57,21 +57,28 @@ class Chat:
                 self._start(name)
 
     def _source(self, name: ChannelName) -> Literal["config", "panel"] | None:
-        if getattr(self._hub.around.config.chat, name):
+        if getattr(self._hub.around.config.chat, name) is not None:
             return "config"
         return "panel" if os.path.exists(self._folder / name / SETUP_FILE) else None
 
     def _start(self, name: ChannelName) -> None:
         self._broken.pop(name, None)
         try:
-            settings: ChannelSettings | None = getattr(self._hub.around.config.chat, name)
-            settings = settings or kinds.checked_settings(name, kinds.read_setup(self._folder / name))
-            self._channels[name] = Channel(self._hub, name, settings, self.projects, self._timing)
+            self._channels[name] = Channel(self._hub, name, self._settings(name), self.projects, self._timing)
         except Exception as error:
             self._broken[name] = str(error)
             log.warning("%s is off: %s", KINDS[name].title, error)
         else:
             self._channels[name].start(self._load)
+
+    def _settings(self, name: ChannelName) -> ChannelSettings:
+        if (table := getattr(self._hub.around.config.chat, name)) is None:
+            return kinds.checked_settings(name, kinds.read_setup(self._folder / name))
+        try:
+            return kinds.checked_settings(name, table)
+        except InvalidInput as error:
+            where = f"`[chat.{name}]` in {self._hub.around.data.config}"
+            raise InvalidInput(f"{error} Correct {where}, and restart bridge.") from None
 
     async def close(self) -> None:
         channels, self._channels = self._channels, {}

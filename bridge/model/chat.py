@@ -1,6 +1,6 @@
 """The `[chat]` part of config.toml."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 
@@ -8,6 +8,8 @@ from bridge.model.records import Request
 from bridge.model.rules import Domain
 
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
+_Table = Annotated[Any, Field(repr=False, exclude=True)]
+"""As it was typed, tokens and all. Its channel checks it, so that a mistake in it stops nothing else."""
 
 
 class ChannelSettings(Request):
@@ -47,6 +49,6 @@ class ChatSettings(Request):
     level: Annotated[Literal["read-only", "ask"], BeforeValidator(_as_level)] = "read-only"
     domains: tuple[Domain, ...] = ()
     """All that a chat session and its workers may fetch from."""
-    telegram: TelegramSettings | None = None
-    whatsapp_cloud: WhatsAppCloudSettings | None = None
-    whatsapp: WhatsAppSettings | None = None
+    telegram: _Table = None
+    whatsapp_cloud: _Table = None
+    whatsapp: _Table = None

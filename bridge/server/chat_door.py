@@ -22,7 +22,8 @@ class ChatDoor:
 
     def start_if_set_up(self) -> None:
         config, folder = self._hub.around.config.chat, self._hub.around.data.chat
-        set_up = any(getattr(config, name) or os.path.exists(folder / name / SETUP_FILE) for name in CHANNEL_NAMES)
+        in_config = any(getattr(config, name) is not None for name in CHANNEL_NAMES)
+        set_up = in_config or any(os.path.exists(folder / name / SETUP_FILE) for name in CHANNEL_NAMES)
         if self._runs_channels and set_up:
             try:
                 self.open()

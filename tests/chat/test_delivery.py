@@ -2,10 +2,12 @@ import asyncio
 import contextlib
 import itertools
 import sqlite3
+import threading
 
 import pytest
 
 from bridge.chat.conversations import Conversations
+from bridge.chat.formatting import pieces
 from bridge.chat.outbox import Outbox
 from bridge.chat.store import Store
 from bridge.chat.transport import Undeliverable
@@ -40,7 +42,7 @@ async def test_one_message_gives_one_turn_and_one_reply_across_redelivery_and_re
         (Conversations, "bind", ""),
         (LiveSession, "receive", ""),
         (Store, "run", "UPDATE inbox"),
-        (Outbox, "say", ""),
+        (Outbox, "pass_on", ""),
         (Store, "set_fact", "relayed"),
         (Outbox, "_hand_over", ""),
     ],
@@ -194,6 +196,45 @@ async def test_a_channel_that_cannot_start_says_why_and_leaves_its_file_alone(tm
         assert rig.status.state == "failing"
         assert {"junk": "not a database", "newer": "format 99", "owner": "numeric"}[damage] in rig.status.detail
     assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [
+        ({}, "`phone_number_id` is required"),
+        ("on", "one table"),
+        ([{"access_token": "very-secret"}], "one table"),
+        ({"phone_number_id": 1, "access_token": "very-secret", "app_secret": "", "verify_token": "v"}, "is empty"),
+        ({"access_token": "very-secret", "level": "workspace", "phone_number_id": 1}, "`level` is not a known"),
+    ],
+)
+async def test_a_mistake_in_a_channels_table_stops_only_that_channel(tmp_path, caplog, table, said):
+    async with Rig(tmp_path, whatsapp_cloud=table).running() as rig:
+        broken = rig.chat.status_of("whatsapp_cloud")
+        assert (broken.state, broken.source, broken.level) == ("failing", "config", "read-only")
+        assert said in broken.detail
+        assert "`[chat.whatsapp_cloud]` in" in broken.detail
+        assert "very-secret" not in caplog.text + rig.chat.status().model_dump_json() + repr(rig.hub.around.config)
+        await rig.nothing_more()
+
+
+@pytest.mark.parametrize("as_plan", [False, True])
+async def test_the_hub_goes_on_while_an_agents_text_is_converted(rig, monkeypatch, as_plan):
+    began, may_end = threading.Event(), threading.Event()
+
+    def slowly(markdown, *how):
+        if "dense" in markdown:
+            began.set()
+            assert may_end.wait(10), "the loop stood still"
+        return pieces(markdown, *how)
+
+    monkeypatch.setattr("bridge.chat.outbox.pieces", slowly)
+    agent = await rig.agent()
+    await agent.tool("plan_exit", plan="**dense**") if as_plan else rig.finish(agent, "**dense**")
+    await until(began.is_set, 10)
+    await rig.nothing_more()
+    may_end.set()
+    assert (await rig.next()).text == "*dense*"
 
 
 async def test_lowering_holds_even_if_it_cannot_be_stored(rig):
