@@ -25,6 +25,8 @@ _TOML_SLIPS = {
     "[\u00a0\u200b\ufeff]": "It holds an invisible character. Type the line anew.",
     r"=\s*(True|TRUE|False|FALSE|[Yy]es|[Nn]o)\s*(#|$)": "Write true or false, in lower case.",
     r'"[^"]*\\': "Put text that has backslashes in single quotes.",
+    r"\r(?!$)": "Save it with LF or CRLF at the ends of lines.",
+    "^```": "Remove the lines of backticks.",
     r"^\s*(//|;)": "Start a comment with #.",
     r"^\s*[\w-]+\s*:": "Write key = value.",
     r"=\s*\[?\s*(?!true|false)[A-Za-z~/]": 'Put text in quotes: "text".',
@@ -96,10 +98,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{path} is not valid TOML: {error}. {_toml_fix(text, error)}".strip()) from error
+        raise InvalidInput(f"{path} is not valid TOML: {error}. {toml_fix(text, error)}".strip()) from error
 
 
-def _toml_fix(text: str, error: tomllib.TOMLDecodeError) -> str:
+def toml_fix(text: str, error: tomllib.TOMLDecodeError) -> str:
     """Names the key, but never repeats the value: it may be a token."""
     number = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]

@@ -1,8 +1,10 @@
 """The real disk, as the policy asks about it."""
 
 import contextlib
+import errno
 import fnmatch
 import glob
+import itertools
 import os
 import posixpath
 from collections import deque
@@ -21,19 +23,20 @@ class RealDisk:
 
     def trail(self, path: str) -> list[str]:
         trail: list[str] = []
-        done, rest = "/", path.partition("\0")[0].split("/")
+        done, rest = "/", deque(path.partition("\0")[0].split("/"))
         while rest and len(trail) < _MOST_LINKS:
-            name = rest.pop(0)
-            here = posixpath.normpath(posixpath.join(done, name))
+            here = posixpath.normpath(posixpath.join(done, rest.popleft()))
             # Links under /proc lead elsewhere for each process, so the hub's view of them says nothing.
-            target = None if here.startswith("/proc/") else _link_target(here)
-            if target is not None:
-                trail.append(posixpath.normpath(posixpath.join(here, *rest)))
-                done, rest = "/" if target.startswith("/") else done, [*target.split("/"), *rest]
-            elif here.startswith("/proc/") and ".." in rest:
-                return [*trail, posixpath.normpath(posixpath.join(here, *rest[: rest.index("..")]))]
+            if here.startswith("/proc/"):
+                return [*trail, posixpath.normpath("/".join([here, *itertools.takewhile("..".__ne__, rest)]))]
+            try:
+                target = os.readlink(here)
+            except (OSError, ValueError) as error:
+                exists = getattr(error, "errno", None) == errno.EINVAL
+                done = here if exists else "/".join([here, *_take_names_below(rest)])
             else:
-                done = here
+                trail.append(posixpath.normpath("/".join([here, *rest])))
+                done, rest = "/" if target.startswith("/") else done, deque([*target.split("/"), *rest])
         return [*trail, done]
 
     def expand(self, pattern: str, dotted: bool = False) -> list[str] | None:
@@ -80,11 +83,15 @@ def _walk(folder: str) -> list[str]:
     return found
 
 
-def _link_target(path: str) -> str | None:
-    try:
-        return os.readlink(path)
-    except (OSError, ValueError):
-        return None
+def _take_names_below(rest: deque[str]) -> list[str]:
+    """Up to a `..` that leads back out. Below what is missing there is no link, and looking would take long."""
+    names: list[str] = []
+    while rest and (names or rest[0] != ".."):
+        if (name := rest.popleft()) == "..":
+            names.pop()
+        elif name not in ("", "."):
+            names.append(name)
+    return names
 
 
 def _entries(folder: str) -> list[str]:

@@ -16,7 +16,7 @@ _IN_PLAIN_WORDS = {
 
 def explain(error: ValidationError, known: Collection[str], noun: str = "field") -> str:
     """`known` is a model's fields, or only their names."""
-    tables = dict(_tables(known)) if isinstance(known, Mapping) else {(): list(known)}
+    tables: _Tables = dict(_tables(known)) if isinstance(known, Mapping) else {(): list(known)}
     sentences: dict[str, str] = {}
     # A mistyped key first, since it is often why another is missing.
     for problem in sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden"):

@@ -1,3 +1,12 @@
+import os
+
+import pytest
+
+from bridge.hub.disk import RealDisk
+from bridge.model.calls import Read
+from bridge.model.decisions import Ruling
+from bridge.model.modes import Mode
+from bridge.policy.decide import decide
 from tests.faults.fuzzing import Fuzzer
 
 
@@ -6,3 +15,18 @@ def test_a_seeded_run(tmp_path):
     for _ in range(300):
         check, arguments = fuzzer.next_case()
         check(*arguments)
+
+
+def test_a_path_of_very_many_names_does_not_hold_up_the_hub(tmp_path, monkeypatch):
+    facts, looks, readlink = Fuzzer(tmp_path).facts, [], os.readlink
+    monkeypatch.setattr(os, "readlink", lambda path: looks.append(path) or readlink(path))
+    assert decide(Read(("a/" * 5000,)), Mode.READ_ONLY, facts).ruling is Ruling.ALLOW
+    assert len(looks) < 50
+
+
+@pytest.mark.parametrize(
+    "path", ["no/such/../../alias/1.sql", "no/./such//../../alias/1.sql", ".env/x/../../alias/1.sql"]
+)
+def test_a_link_is_still_followed_after_names_that_do_not_exist(tmp_path, path):
+    workspace = Fuzzer(tmp_path).workspace
+    assert RealDisk().trail(f"{workspace}/{path}")[-1] == f"{workspace}/db/1.sql"

@@ -29,7 +29,8 @@ async def test_hosts_that_die_and_then_hang(machine, workspace, capfd):
         talking, asking = await on_each_host(api, workspace), await on_each_host(api, workspace)
         held = await each(asking, lambda session: begin_command_and_card(session, hub, workspace / "unanswered"))
         await each(talking, begin_stream)
-        assert len(hosts := host_processes(hub)) == 4  # two hosts share a process among their sessions
+        hosts = host_processes(hub)
+        assert len(hosts) == 4  # two hosts share a process among their sessions
         for process in hosts:
             process.kill()
         for session in talking + asking:

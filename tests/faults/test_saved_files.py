@@ -1,8 +1,9 @@
-"""config.toml as people save and type it."""
+"""config.toml and rules.toml as people save and type it."""
 
 import pytest
 
 from bridge.hub.config import load_config
+from bridge.hub.rules.book import RuleBook
 from bridge.model.errors import InvalidInput
 
 MISTAKES = {
@@ -49,3 +50,18 @@ def test_a_broken_line_does_not_show_its_token(tmp_path):
 def test_any_line_ending(tmp_path, ending):
     (file := tmp_path / "config.toml").write_bytes(ending.join(["port = 1", "[workers]", "depth = 3", ""]).encode())
     assert (load_config(file).port, load_config(file).workers.depth) == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ('[[deny]]\nprefix = "git\u00a0push"\n', "line 1: `prefix` holds an invisible character"),
+        ("[[deny]]\nprefix = \u201crm\u201d\n", "See `prefix`. Use straight quotes"),
+        ('[[deny]]\rprefix = "rm"\r', "Save it with LF or CRLF"),
+        ('```toml\n[[deny]]\nprefix = "rm"\n```\n', "Remove the lines of backticks."),
+    ],
+)
+def test_a_pasted_rule_names_its_fix(tmp_path, text, fix):
+    (file := tmp_path / "rules.toml").write_bytes(text.encode())
+    [problem] = RuleBook(file, str(tmp_path)).in_force(str(tmp_path / "project")).problems
+    assert (str(file) in problem, fix in problem) == (True, True), problem

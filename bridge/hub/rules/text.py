@@ -12,6 +12,7 @@ from typing import Any, Self, get_args
 from pydantic import ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
+from bridge.hub.config import toml_fix
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
 from bridge.model.places import is_within
@@ -57,6 +58,8 @@ class _Table(Request):
         for name, value in self:
             if name != "note" and value is not None and (not value.strip() or "\0" in value):
                 return f"`{name}` is empty, or holds a null character"
+        if re.search("[\u00a0\u200b\u202f\ufeff]", self.prefix or ""):  # a deny rule would silently match nothing
+            return "`prefix` holds an invisible character, such as a no-break space. Type it anew"
         if self.project and not (os.path.isabs(self.project) or is_within(self.project, "~")):
             return "`project` takes an absolute path, or one that starts with `~`"
         if self.cwd and (not self.command or self.cwd.startswith(("/", "~")) or ".." in self.cwd.split("/")):
@@ -114,8 +117,9 @@ def parse(text: str, home: str, of_project: bool = False) -> list[Entry]:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).rpartition(" (at ")
+        cause = f"{cause}. {toml_fix(text, error)}".strip()
         number = re.match(r"line (\d+)", place)
-        raise BrokenRules(int(number[1]) if number else text.rstrip().count("\n") + 1, f"{cause}.") from None
+        raise BrokenRules(int(number[1]) if number else text.rstrip().count("\n") + 1, cause) from None
     everywhere, starts = range(len(lines)), list(_starts(lines))
     if (version := document.pop("version", VERSION)) != VERSION:
         cause = f"This bridge reads version {VERSION} of the format, not {version!r}."
