@@ -41,6 +41,9 @@ class LightSession(FakeSession):
             call, kind, subject = json.loads(line)
             verdict = await self.link.gate(Call(call, kind, ACTIONS[kind](subject)))
             writer.write(json.dumps([verdict.allowed, verdict.reason]).encode() + b"\n")
+            await writer.drain()
+            if verdict.launch and verdict.launch.wrapper:  # as its launcher would
+                Path(verdict.launch.wrapper).with_suffix(".order").unlink()
             self.link.emit(ToolFinished(call=call, ok=True, output=""))
         writer.close()
         self.end()
@@ -51,14 +54,14 @@ class LightAdapter(FakeAdapter):
         return LightSession(self, spec, link)
 
 
-async def main(folder):
+async def main(folder, sandbox):
     ending = asked_to_end()
     with bind("127.0.0.1", 0) as listener:
-        around = fake_surroundings(folder, LightAdapter(), sandbox="auto")
+        around = fake_surroundings(folder, LightAdapter(), sandbox=sandbox)
         async with open_hub(around) as hub, serving(hub, listener, TOKEN):
             print(listener.getsockname()[1], flush=True)
             await ending.wait()
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1])))
+    asyncio.run(main(Path(sys.argv[1]), sys.argv[2]))

@@ -19,8 +19,8 @@ _STAMP = re.compile(rb'"text":"@(\d+\.\d+) "')
 
 
 @contextlib.asynccontextmanager
-async def light_hub(folder):
-    command = (sys.executable, "-m", "bench.hub.light", folder)
+async def light_hub(folder, sandbox="auto"):
+    command = (sys.executable, "-m", "bench.hub.light", folder, sandbox)
     process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
     try:
         port = int(await process.stdout.readline())
@@ -34,17 +34,21 @@ async def light_hub(folder):
 
 
 async def gate(folder):
-    (project := folder / "project").mkdir()
+    """For a command in the sandbox, the answer also waits for its mounts to be worked out."""
+    reading = ("shell", "git log --oneline | head -5 && grep -n total cart.py")
+    await _gate(
+        folder / "off", {"a file read": ("read", "cart.py"), "an edit": ("edit", "cart.py"), "a command": reading}
+    )
+    sandboxed = {"a reading command, with its sandbox": reading, "a test run, with its sandbox": ("shell", "pytest -q")}
+    await _gate(folder / "auto", sandboxed)
+
+
+async def _gate(folder, calls):
+    (project := folder / "project").mkdir(parents=True)
     (project / "cart.py").write_text("total = 0\n" * 300)
-    calls = {
-        "a file read": ("read", "cart.py"),
-        "an edit": ("edit", "cart.py"),
-        "a reading command": ("shell", "git log --oneline | head -5 && grep -n total cart.py"),
-        "a confined command": ("shell", "python3 -m pytest -q"),
-    }
     connected = asyncio.Queue()
     server = await asyncio.start_unix_server(lambda *ends: connected.put_nowait(ends), folder / "gate")
-    async with server, light_hub(folder) as api:
+    async with server, light_hub(folder, sandbox=folder.name) as api:
         await (await api.session("fake", project, "workspace")).send(json.dumps({"socket": str(folder / "gate")}))
         reader, writer = await connected.get()
         for name, call in calls.items():

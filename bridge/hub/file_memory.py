@@ -24,6 +24,7 @@ from bridge.policy.touches import command_in
 _LAGGING_SECONDS = 2
 _LONGEST_SPAN = 120
 """Seconds. Without an end to it, a dev server would take the blame for every change while it runs."""
+_FEW = 16
 _MOST_SPANS = 1000
 
 
@@ -76,11 +77,13 @@ class FileMemory:
         if not targets:
             return FileFacts(missing=missing)
         # A host can send its next call before its word that the last one ended.
-        lagging = (each.done.wait() for each in self._running.values() if not each.shows.keys().isdisjoint(targets))
+        lagging = [each.done for each in self._running.values() if not each.shows.keys().isdisjoint(targets)]
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*lagging), _LAGGING_SECONDS)
+            async with asyncio.timeout(_LAGGING_SECONDS):
+                for done in lagging:
+                    await done.wait()
         await self._settle()
-        now = await asyncio.to_thread(fingerprints, targets, dict(self.seen))
+        now = await self._look_at(targets)
         by_command = command_in(action) is not None
         to_change = {
             path: each
@@ -89,6 +92,15 @@ class FileMemory:
             and (path in self.seen or (each.readable and not (by_command and self._is_own_output(each))))
         }
         return FileFacts(self.seen, to_change, missing)
+
+    async def _look_at(self, paths: list[str]) -> dict[str, Fingerprint]:
+        """A thread costs more than a look at a few files that have not changed."""
+        known = {path: self.seen[path] for path in paths if path in self.seen}
+        if len(paths) <= _FEW and all(
+            stamp_of(path) == (known[path].stamp if path in known else None) for path in paths
+        ):
+            return known
+        return await asyncio.to_thread(fingerprints, paths, known)
 
     def _is_own_output(self, file: Fingerprint) -> bool:
         """Such as a log or a build product, which a later command may replace or remove unread."""
@@ -105,7 +117,7 @@ class FileMemory:
             return
         await self._settle()
         seen = dict(self.seen)
-        now = await asyncio.to_thread(fingerprints, [*shown, *(seen if opaque else ())], seen)
+        now = await self._look_at([*shown, *(seen if opaque else ())])
         self._running[call.id] = _Running(
             shows={path: now[path] for path in shown if path in now},
             whole={path for path, lines in shown.items() if path in now and lines >= now[path].lines},
@@ -136,18 +148,14 @@ class FileMemory:
                 read = {path: each for path, each in shown.items() if path in running.whole or path not in self.seen}
                 named = running.writes if ok is not False else []
                 watched = [*named, *running.may_change]
-                changed = await asyncio.to_thread(_changed, watched, dict(self.seen)) if watched else {}
-                own = {path: each for path, each in changed.items() if running.explains(each, path in named)}
+                now = await self._look_at(watched)
+                own = {path: each for path, each in now.items() if running.explains(each, path in named)}
                 self._note(read | own)
 
     def _note(self, files: dict[str, Fingerprint]) -> None:
         if news := {path: each for path, each in files.items() if self.seen.get(path) != each}:
             self._journal.record(FilesSeen(files=news))
             self.seen.update(news)
-
-
-def _changed(paths: list[str], seen: dict[str, Fingerprint]) -> dict[str, Fingerprint]:
-    return fingerprints((path for path in paths if path not in seen or stamp_of(path) != seen[path].stamp), seen)
 
 
 def _with_similar(absent: list[str], facts: Facts) -> dict[str, list[str]]:

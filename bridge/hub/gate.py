@@ -91,9 +91,11 @@ class Gate:
         if isinstance(call.action, Edit) and decision.ruling is not Ruling.DENY:
             if self._commands.sandbox:
                 self._commands.sandbox.tidy()
+            before = self._journal.state
             diff = await asyncio.to_thread(render_diff, call.action, self.places.workspace)
             self._transcript.attach_diff(call.id, diff)
-            decision = self._decide(call)  # the mode may have changed meanwhile
+            if self._journal.state is not before or self._cards.halted:  # the mode may have changed meanwhile
+                decision = self._decide(call)
         self._report_broken_rules()
         self._record(call, decision)
         if decision.ruling is Ruling.ASK:

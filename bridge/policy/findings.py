@@ -1,6 +1,7 @@
 """Everything that a call would do, whatever the mode."""
 
 import fnmatch
+import functools
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
@@ -36,6 +37,8 @@ LEAVE_SANDBOX = "# bridge: unconfined"
 _ASKS_TO_LEAVE = re.compile(r"#\s*bridge:\s*unconfined", re.IGNORECASE)
 
 _TEXT_TOOLS = frozenset(("echo", "printf", "grep", "rg", "git"))
+_analysed = functools.lru_cache(maxsize=4)(shell.analyse)
+"""The mode, the rules and each guard ask about the same line."""
 _BY_NAME = frozenset(("-name", "-iname"))
 _WIDENING = frozenset(("!", "-not", "*"))
 
@@ -101,8 +104,12 @@ def _paths(uses: Iterable[PathUse], access: Access, cwd: str, facts: Facts, comm
                 yield Finding(Rule.SECRET, what, hidden_by_sandbox=command)
 
 
+def report_on(command: calls.Shell, facts: Facts) -> shell.Report:
+    return _analysed(command.command, facts.places.scratch_folder if facts.sandboxed else "")
+
+
 def _shell(action: calls.Shell, facts: Facts) -> tuple[Effect, list[Finding]]:
-    report = shell.analyse(action.command, facts.places.scratch_folder if facts.sandboxed else "")
+    report = report_on(action, facts)
     cwd = posixpath.join(facts.places.workspace, action.cwd or "")
     found = [Finding(Rule.READ, "the command only reads")]
     found += _paths(report.reads, "read", cwd, facts, command=True)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from bridge.model import calls
-from bridge.policy import mcp, shell
+from bridge.policy import mcp
 from bridge.policy.facts import Facts
-from bridge.policy.findings import declared_kind
+from bridge.policy.findings import declared_kind, report_on
 from bridge.policy.paths import Access, trails
 from bridge.policy.shell import PathUse
 
@@ -29,10 +29,6 @@ class Touch:
 def command_in(action: calls.Action) -> calls.Shell | None:
     command = action.command if isinstance(action, calls.Grant) else action
     return command if isinstance(command, calls.Shell) else None
-
-
-def report_on(command: calls.Shell, facts: Facts) -> shell.Report:
-    return shell.analyse(command.command, facts.places.scratch_folder if facts.sandboxed else "")
 
 
 def folder_of(command: calls.Shell, facts: Facts) -> str:

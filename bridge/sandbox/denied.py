@@ -28,8 +28,10 @@ class Kept:
 
 
 async def kept_from(places: Places, denied: Denied, env: Mapping[str, str]) -> Kept:
+    roots = tuple(f"{root.rstrip('/')}/" for root in (*places.roots, places.repository) if root)
+
     def inside(path: str) -> bool:
-        return places.holds(path) or path.startswith(f"{places.repository}/")
+        return f"{path}/".startswith(roots)
 
     hidden = tuple(dict.fromkeys(filter(inside, (*existing(filter(inside, places.secrets)), *denied.hidden))))
     folders = [path for path in hidden if os.path.isdir(path)]

@@ -94,11 +94,10 @@ class View:
         """bubblewrap makes its mount points by name, and would follow a link that a command left in the way."""
         for path, mount in self.mounts.items():
             top, above = self._covering(os.path.dirname(path)) or ("", mount)
-            if above.kind == "private" and path != top:
-                place = Path(above.source, os.path.relpath(path, top))
-                for step in [*reversed(place.parents), place][len(Path(above.source).parts) :]:
-                    if step.is_symlink():
-                        step.unlink()
+            place = above.source
+            for name in path[len(top) + 1 :].split("/") if above.kind == "private" and path != top else ():
+                if os.path.islink(place := f"{place}/{name}"):
+                    os.unlink(place)
 
     def options(self, by_descriptor: bool = False) -> list[tuple[str, ...]]:
         """bubblewrap's options, parents first. `by_descriptor` leaves the sources for the launcher to open."""

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from bridge.model import calls
 from bridge.policy.facts import Facts
+from bridge.policy.findings import report_on
 from bridge.policy.paths import is_scratch
-from bridge.policy.touches import Touch, command_in, report_on, touches
+from bridge.policy.touches import Touch, command_in, touches
 
 ALL_LINES = 1 << 62
 SOME_LINES = 0

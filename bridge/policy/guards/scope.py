@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from bridge.model import calls
 from bridge.model.places import is_within
 from bridge.policy.facts import Facts
-from bridge.policy.findings import Finding
+from bridge.policy.findings import Finding, report_on
 from bridge.policy.paths import is_scratch
 from bridge.policy.table import Rule
-from bridge.policy.touches import Touch, command_in, report_on, touches
+from bridge.policy.touches import Touch, command_in, touches
 
 _WIDEN = "If the task needs it, call the widen_scope tool of the bridge MCP server with the globs and your reason."
 _FIXED = "The user fixed the scope. Leave that file alone, and say in your report what it needs."

@@ -11,7 +11,7 @@ from bridge.model.decisions import Effect, Ruling
 from bridge.model.places import is_within
 from bridge.model.rules import StandingRule
 from bridge.policy.facts import Facts
-from bridge.policy.findings import Finding, removes_everything
+from bridge.policy.findings import Finding, removes_everything, report_on
 from bridge.policy.paths import trails
 from bridge.policy.rules.commands import words_of
 from bridge.policy.rules.spelling import Fit, fit, is_program
@@ -22,7 +22,7 @@ from bridge.policy.shell.parts import take_apart
 from bridge.policy.shell.programs import find_program
 from bridge.policy.shell.values import shown
 from bridge.policy.table import Rule
-from bridge.policy.touches import Touch, command_in, folder_of, report_on, touches
+from bridge.policy.touches import Touch, command_in, folder_of, touches
 
 _MOST_TOKENS = 5000
 _TOKEN = re.compile(r"[\w./+@~-]+")
