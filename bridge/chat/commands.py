@@ -16,7 +16,10 @@ from bridge.model.sessions import Session
 _COMMAND = re.compile(r"\s*/([a-z][a-z_-]*)(?:@\w+)?(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
 _MOST_LISTED = 20
 _NOT_FROM_HERE = "Modes, levels and plans are decided at your computer, in the panel or with `bridge chat`."
-_PLAN = "Make a plan for that, change nothing, and hand the plan in with the plan_exit tool."
+_PLAN = (
+    "Make a plan for that, change nothing, and hand the plan in with the plan_exit tool. "
+    "Whoever carries it out sees only the plan, so put in all that they need."
+)
 _HELP = """Write to ask about the project. Images work too.
 
 - /new starts a new conversation

@@ -65,7 +65,8 @@ class CardDialog:
             route = " · y host=H mode=M model=ID class=C: with changes" if permission.get("route") else ""
             return f"y: allow{always}{folders}{route} · n [why]: deny"
         if plan := self._card["plan"]:
-            return f"y: go on in {plan['return_mode']} mode · y MODE: in another · n [what to change]: send back"
+            start = "start a new session, free of the chat's level," if plan.get("starts_session") else "go on"
+            return f"y: {start} in {plan['return_mode']} mode · y MODE: in another · n [what to change]: send back"
         question, ways = self._question, []
         if question["choices"]:
             ways.append("numbers, with commas" if question["multiple"] else "a number")

@@ -56,6 +56,8 @@ class Renderer:
                 self._finished(event, indent)
             case {"type": "card.opened"}:
                 self._on_cards.add(event["call"])
+            case {"type": "card.closed", "started": str(started)}:
+                self._line(f"The plan started a new session. Follow it with `bridge attach {started}`.", fg="yellow")
             case {"type": "card.closed", "by": by} if by != "user":
                 verb = "took its default" if event["outcome"] == "allow" else "closed"
                 self._line(f"  The card {verb}: {_CARD_ENDS.get(by, by)}.", fg="yellow")

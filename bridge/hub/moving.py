@@ -3,12 +3,12 @@
 import shutil
 from typing import cast
 
-from bridge.hub import handover
+from bridge.hub import handover, waiting_plans
 from bridge.hub.hosts import find_program, with_remedy
 from bridge.hub.hub import Hub, check_length
 from bridge.hub.journal import Journal
 from bridge.hub.placing import new_id
-from bridge.hub.planning import steps_of, waiting_card
+from bridge.hub.planning import steps_of
 from bridge.hub.registry import host_named
 from bridge.hub.starting import MOST_IMPORTED
 from bridge.model import events
@@ -22,7 +22,7 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
     live = hub.drive(session)
     _check(hub, live.state, move)
     if live.state.channel and move.plan:
-        return start_on_plan(hub, live.journal, move)
+        return waiting_plans.carry_out(hub, live.journal, move)
     # A merge must not remove the worktree under the new session, nor a second move copy the old one again.
     async with hub.worktree_lock:
         hub.check_can_go_on(live.state)
@@ -40,18 +40,6 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
                 moved.receive(message.model_copy(update={"seq": None}))
     await live.release()
     return moved.state
-
-
-def start_on_plan(hub: Hub, chat: Journal, move: Move) -> Session:
-    """Starts a session under no channel on a chat's approved plan. The chat's own session, and its queue, stay."""
-    started = hub.drive(_successor(hub, chat.state, move.model_copy(update={"mode": move.mode or Mode.ASK})).state.id)
-    started.send(_first_message(move))
-    # Last, so that a crash cannot lose the plan.
-    if (card := waiting_card(chat)) and card.plan:
-        edited = None if move.plan == card.plan.text else move.plan
-        said = {"message": move.text, "plan": edited, "started": started.state.id}
-        chat.record(events.CardClosed(card=card.id, call=card.call, outcome="allow", by="user").model_copy(update=said))
-    return started.state
 
 
 def _first_message(move: Move) -> str:
@@ -79,7 +67,7 @@ def _successor(hub: Hub, old: Session, move: Move) -> Journal:
     past = [each for each in _past(hub, old.id) if not (isinstance(each, events.Message) and each.id in queued)]
     mode = move.mode or (old.return_mode if move.plan else old.mode)
     kept = old.model_dump(include={"cwd", "title", "worktree", "base"})
-    if old.channel and not move.plan:  # only an approved plan leads out from under a channel's level
+    if old.channel:  # a move does not lead out from under a channel's level
         kept["channel"], mode = old.channel, move.mode or old.requested_mode
     host = host_named(move.host, hub.around.hosts).name
     journal = hub.add(events.SessionCreated(session=new_id(), host=host, mode=mode, model=move.model, **kept))

@@ -5,25 +5,29 @@ from typing import cast
 from bridge.hub.answers import closing_of
 from bridge.hub.cards import split_card_id
 from bridge.hub.hub import Hub, check_length
-from bridge.hub.moving import start_on_plan
-from bridge.hub.planning import waiting_card
+from bridge.hub.journal import Journal
+from bridge.hub.placing import new_id
+from bridge.hub.planning import steps_of, waiting_card
+from bridge.hub.registry import host_named
+from bridge.model import events
 from bridge.model.cards import Card
-from bridge.model.events import CardClosed, CardOpened
+from bridge.model.modes import Mode
 from bridge.model.requests import Answer, Move
+from bridge.model.sessions import Session
 
 
 def cards(hub: Hub) -> list[Card]:
     waiting = (session.waiting_plan for session in hub.sessions())
-    return [cast(CardOpened, hub.log.event(each.seq)).details for each in waiting if each]
+    return [cast(events.CardOpened, hub.log.event(each.seq)).details for each in waiting if each]
 
 
-def answer(hub: Hub, card: str, given: Answer) -> CardClosed | None:
+def answer(hub: Hub, card: str, given: Answer) -> events.CardClosed | None:
     """None if it is no waiting plan's card."""
     state = hub.log.session(split_card_id(card)[0])
     if state is None or state.waiting_plan is None or state.waiting_plan.card != card:
         return None
-    live = hub.drive(state.id)
-    waiting = waiting_card(live.journal)
+    chat = hub.drive(state.id).journal
+    waiting = waiting_card(chat)
     assert waiting is not None
     assert waiting.plan is not None
     closing = closing_of(waiting, given)
@@ -32,10 +36,34 @@ def answer(hub: Hub, card: str, given: Answer) -> CardClosed | None:
     if given.answer == "allow":
         plan = given.plan or waiting.plan.text
         move = Move(host=state.host, model=state.model or None, mode=given.mode, plan=plan, text=closing.message)
-        return closing.model_copy(update={"started": start_on_plan(hub, live.journal, move).id})
-    live.journal.record(closing)
-    if (given.message or given.plan) and not state.moved_to:
+        return closing.model_copy(update={"started": carry_out(hub, chat, move).id})
+    while state.moved_to:
+        state = hub.session(state.moved_to)
+    planner = hub.drive(state.id)
+    chat.record(closing)
+    if given.message or given.plan:
         edited = given.plan and f"Their edited version:\n\n{given.plan}"
         said = given.message and f"They said: {given.message}"
-        live.send("\n\n".join(filter(None, ("The user sent the plan back. Hand in a revised one.", said, edited))))
+        planner.send("\n\n".join(filter(None, ("The user sent the plan back. Hand in a revised one.", said, edited))))
     return closing
+
+
+def carry_out(hub: Hub, chat: Journal, move: Move) -> Session:
+    """Starts a session under no channel, and tells it only what was approved.
+
+    The rest of the chat may come from a stolen phone or a forwarded message, and would pass for the owner's orders.
+    """
+    assert move.plan is not None
+    host, kept = host_named(move.host, hub.around.hosts).name, chat.state.model_dump(include={"cwd", "title", "base"})
+    mode = move.mode or Mode.ASK
+    journal = hub.add(events.SessionCreated(session=new_id(), host=host, mode=mode, model=move.model, **kept))
+    if steps := steps_of(move.plan):
+        journal.record(events.Todos(todos=tuple(events.Todo(text=step) for step in steps)))
+    started = hub.drive(journal.state.id)
+    started.send("\n\n".join(filter(None, (move.text, f"Carry out this plan:\n\n{move.plan}"))))
+    # Last, so that a crash cannot lose the plan.
+    if (card := waiting_card(chat)) and card.plan:
+        edited = None if move.plan == card.plan.text else move.plan
+        said = {"message": move.text, "plan": edited, "started": started.state.id}
+        chat.record(events.CardClosed(card=card.id, call=card.call, outcome="allow", by="user").model_copy(update=said))
+    return started.state

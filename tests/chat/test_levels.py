@@ -2,6 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from bridge.hub import moving, waiting_plans
+from bridge.hub.handover import TYPES
 from bridge.hub.hub import open_hub
 from bridge.model.calls import Edit, FileChange
 from bridge.model.channels import ChannelChange
@@ -182,7 +183,8 @@ async def test_a_plan_blocks_nothing_outlives_a_restart_and_starts_an_uncapped_s
         )
         builder = await rig.prompted(3)
         assert (started.channel, started.mode, started.todos[0].text) == (None, "workspace", "Fix it")
-        assert "and another thing" in rig.prompts()[-1].note
+        assert "1. Fix it" in rig.prompts()[-1].text
+        assert "another thing" not in repr(rig.prompts()[-1]) + repr(list(rig.hub.log.replay(started.id, TYPES)))
         assert (await builder.call(write(rig))).allowed
         assert waiting_plans.answer(rig.hub, card.id, Answer(answer="allow")) is None
         await until(lambda: "was approved" in rig.transport.sent[-1].text, 10)
@@ -190,14 +192,19 @@ async def test_a_plan_blocks_nothing_outlives_a_restart_and_starts_an_uncapped_s
         assert (rig.session.id, rig.session.mode, rig.session.in_turn) == (card.session, "read-only", True)
 
 
-async def test_a_plan_that_is_sent_back_goes_to_the_chats_agent(rig):
+@pytest.mark.parametrize("moved", [False, True])
+async def test_a_plan_that_is_sent_back_goes_to_the_chats_agent(rig, monkeypatch, moved):
     agent = await rig.agent()
     await agent.tool("plan_exit", plan="1. Fix it")
     rig.finish(agent)
-    waiting_plans.answer(rig.hub, rig.session.waiting_plan.card, Answer(answer="deny", message="Smaller."))
+    card = rig.session.waiting_plan.card
+    if moved:
+        monkeypatch.setattr(moving, "_check", lambda *_: None)  # there is only one fake host
+        await moving.move_session(rig.hub, rig.session.id, Move(host="fake"))
+    waiting_plans.answer(rig.hub, card, Answer(answer="deny", message="Smaller."))
     await rig.prompted(2)
     assert "Smaller." in rig.prompts()[1].text
-    assert (len(rig.hub.sessions()), waiting_plans.cards(rig.hub)) == (1, [])
+    assert (len(rig.hub.sessions()), waiting_plans.cards(rig.hub)) == (1 + moved, [])
 
 
 async def test_a_moved_conversation_stays_under_its_channel(rig, monkeypatch):

@@ -42,8 +42,10 @@ async def test_telegram_changes_nothing_until_the_panel_approves_its_plan(host, 
             assert not machine.model_saw("not-for-a-mention")
             (card,) = (await api.ok("GET", "cards"))["cards"]
             approval = {"answer": "allow", "mode": "workspace", "plan": prompt(writes)}
+            machine.model.requests.clear()
             await SessionApi(api, (await api.ok("POST", f"cards/{card['id']}", approval))["started"]).completed()
             assert {each.name for each in workspace.glob("*.txt")} == {"unread.txt", "a.txt", "b.txt"}
+            assert not machine.model_saw("@unread.txt")
 
 
 @pytest.mark.hosts

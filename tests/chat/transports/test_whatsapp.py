@@ -43,11 +43,11 @@ class Network:
     def emit(self, event):
         self.play(EVENT_TO_INT[type(event)], event.SerializePartialToString())
 
-    def say(self, sender, chat=None, *, id="M", device=0, alt=None, edit=False, **content):
+    def say(self, sender, chat=None, *, id="M", device=0, alt=None, edit=False, at=1_790_000_000.5, **content):
         source = proto.MessageSource(Chat=jid(chat or sender), Sender=jid(sender), SenderAlt=alt and jid(alt))
         source.IsFromMe, source.Sender.Device = sender in (ME, MY_LID), device
         source.IsGroup = source.Chat.Server in ("g.us", "broadcast")
-        info = proto.MessageInfo(ID=id, Timestamp=1_790_000_000_500, Pushname="Name", MessageSource=source)
+        info = proto.MessageInfo(ID=id, Timestamp=int(at * 1000), Pushname="Name", MessageSource=source)
         self.emit(proto.Message(Info=info, Message=Message(**content), IsEdit=edit))
 
 

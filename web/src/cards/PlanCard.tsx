@@ -17,6 +17,7 @@ export function PlanCard({ card, answering: { answer } }: CardProps) {
   const [then, setThen] = useState<"send-back" | "hand-over" | null>(null);
   const text = new Map(edits.value).get(card.id) ?? card.plan?.text ?? "";
   const edited = text === card.plan?.text ? undefined : text;
+  const startsSession = card.plan?.starts_session;
   const edit = (now: string) => (edits.value = [...new Map(edits.value).set(card.id, now)].slice(-MOST_EDITS_KEPT));
   return (
     <>
@@ -33,11 +34,17 @@ export function PlanCard({ card, answering: { answer } }: CardProps) {
           <Markdown text={text} />
         </div>
       )}
+      {startsSession && (
+        <p class="muted small">
+          This plan came from a chat. Allowing it starts a new session, which is told only the plan and is not held to
+          the chat's level.
+        </p>
+      )}
       <div class="row card-actions">
         <button class="primary" onClick={() => answer({ answer: "allow", mode, plan: edited })}>
           Allow
         </button>
-        <span class="muted">then</span>
+        <span class="muted">{startsSession ? "as a new session in" : "then"}</span>
         <Select label="Mode after approval" value={mode} onChange={setMode} options={modeOptions} />
         <span class="grow" />
         <button aria-expanded={then === "send-back"} onClick={() => setThen(then ? null : "send-back")}>

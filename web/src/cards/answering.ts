@@ -2,6 +2,7 @@ import { call, hasCode, isUnreachable } from "../api/client";
 import type { Api, Card } from "../api/types";
 import { connect } from "../state/connection";
 import { forgetCard } from "../state/hub";
+import { go, sessionPath } from "../state/router";
 import { say } from "../state/toasts";
 import { useTask, type Task } from "../ui/hooks";
 
@@ -21,8 +22,9 @@ export function useAnswering(card: Card): Answering {
   const task = useTask();
   const deliver = async (answer: Api["Answer"]) => {
     try {
-      await call("POST", `cards/${card.id}`, answer, PATIENCE_MS);
+      const { started } = await call<Api["CardClosed"]>("POST", `cards/${card.id}`, answer, PATIENCE_MS);
       forgetCard(card.id);
+      if (started) go(sessionPath(started));
     } catch (error) {
       // Connecting again loads the cards, which shows whether this one is still open.
       if (isUnreachable(error) || hasCode(error, "conflict", "not_found")) void connect();

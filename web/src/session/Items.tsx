@@ -70,6 +70,7 @@ function Settled({ item: { card, closed } }: { item: SettledCard }) {
     const outcome = { allow: "approved", deny: "sent back" }[closed.outcome as string] ?? outcomeOf(closed);
     return (
       <Fold class="step settled" summary={`Plan ${outcome}${closed.message ? `: ${closed.message}` : ""}`}>
+        {closed.started && <a href={sessionPath(closed.started)}>Go to the session that it started</a>}
         <Markdown text={closed.plan ?? card.plan.text} />
       </Fold>
     );

@@ -22,7 +22,9 @@ export function MoveDialog(props: { id: string; plan?: string; mode?: Mode; onCl
       onSubmit={() => move(id, { host, mode, plan, model: model || null, text: text.trim() || null })}
     >
       <p class="muted">
-        A new session in the same folder gets the transcript, the plan and the todos. This one is stopped and archived.
+        {plan && session?.channel
+          ? "A new session in the same folder gets only the plan, and is not held to the chat's level. The chat goes on."
+          : "A new session in the same folder gets the transcript, the plan and the todos. This one is stopped and archived."}
       </p>
       <div class="row">
         <Field label="Host">
