@@ -36,6 +36,10 @@ class Connection:
 
     async def ready(self) -> HostSession:
         async with self._changing:
+            if not os.path.isdir(cwd := self._journal.state.cwd):
+                raise HostError(
+                    Problem.HUB_FAILED, f"The workspace {cwd} is gone. Put it back, or start a new session."
+                )
             # A loop, since the mode can change again while the host starts.
             while not (self.current and self._fits(self.current)):
                 self.drop()
@@ -49,10 +53,6 @@ class Connection:
 
     async def _open(self) -> None:
         state = self._journal.state
-        if not os.path.isdir(state.cwd):
-            raise HostError(
-                Problem.HUB_FAILED, f"The workspace {state.cwd} is gone. Put it back, or start a new session."
-            )
         host, scratch = self._hosts.named(state.host), self._data.scratch(state.id)
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         if state.model == FAST_MODEL:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr, StringConstraints
 
 from bridge.model.records import Request
 from bridge.model.rules import Domain
@@ -42,7 +42,7 @@ def _as_level(value: object) -> object:
 
 
 class ChatSettings(Request):
-    host: str | None = None
+    host: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] | None = None
     cwd: str | None = None
     projects: tuple[str, ...] = ()
     """More folders that `/project` offers."""

@@ -83,7 +83,8 @@ class CodexSession:
         if self._closing:
             raise HostError(Problem.HOST_FAILED, self._server.gone or "The Codex session is closed.")
         try:
-            await self._turns.begin(prompt)
+            with self._server.pulse.checked_if_slow(urgent=True):  # a stop has to wait for this
+                await self._turns.begin(prompt)
         finally:
             self._changes.announce()
 
@@ -250,6 +251,7 @@ class CodexSession:
         return self._closing
 
     async def _close(self) -> None:
+        self._server.pulse.check()
         try:
             await self._stop(lambda: True)
             # Codex ignores a resume's settings while the thread is loaded, so wait until it is not.

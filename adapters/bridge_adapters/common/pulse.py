@@ -11,6 +11,7 @@ from bridge.model.errors import HostError
 _STILL_SECONDS = 3
 _BUSY_SECONDS = 30
 _SLOW_REQUEST_SECONDS = 10
+_SLOW_URGENT_REQUEST_SECONDS = 0.5
 
 
 class Pulse:
@@ -28,8 +29,9 @@ class Pulse:
             self._checks[urgent] = asyncio.create_task(self._check(urgent))
 
     @contextlib.contextmanager
-    def checked_if_slow(self) -> Iterator[None]:
-        timer = asyncio.get_running_loop().call_later(_SLOW_REQUEST_SECONDS, self.check, False)
+    def checked_if_slow(self, urgent: bool = False) -> Iterator[None]:
+        seconds = _SLOW_URGENT_REQUEST_SECONDS if urgent else _SLOW_REQUEST_SECONDS
+        timer = asyncio.get_running_loop().call_later(seconds, self.check, urgent)
         try:
             yield
         finally:

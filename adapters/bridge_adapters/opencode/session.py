@@ -148,6 +148,7 @@ class Session:
         if self._closed:
             return
         self._closed = True
+        self.instance.server.check_pulse()
         try:
             if self._gone:
                 with contextlib.suppress(HostError):
