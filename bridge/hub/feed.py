@@ -44,6 +44,15 @@ class Subscription:
             else:
                 self._news.clear()
                 await self._news.wait()
+        return self._take()
+
+    def more_at_hand(self, most_bytes: int) -> Iterator[bytes]:
+        """What could follow without waiting."""
+        while self._buffer and most_bytes > 0:
+            most_bytes -= len(frame := self._take())
+            yield frame
+
+    def _take(self) -> bytes:
         seq, frame = self._buffer.popleft()
         self._buffered -= len(frame)
         self._seen = seq or self._seen

@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
+import struct
 
-from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp import WSCloseCode, web
 
 from bridge.hub.feed import Subscription
 from bridge.model.errors import InvalidInput
 
 SOCKETS = web.AppKey("sockets", dict[web.WebSocketResponse, Subscription])
+_WRITE_BYTES = 1 << 16
 
 
 async def stream_to(request: web.Request, subscription: Subscription) -> web.StreamResponse:
@@ -16,7 +18,7 @@ async def stream_to(request: web.Request, subscription: Subscription) -> web.Str
     if not socket.can_prepare(request):
         raise InvalidInput("This route needs a WebSocket upgrade.")
     await socket.prepare(request)
-    sending = asyncio.create_task(_send(socket, subscription))
+    sending = asyncio.create_task(_send(request, socket, subscription))
     request.app[SOCKETS][socket] = subscription
     try:
         async for _ in socket:  # clients have nothing to say; reading notices when they leave
@@ -27,10 +29,22 @@ async def stream_to(request: web.Request, subscription: Subscription) -> web.Str
     return socket
 
 
-async def _send(socket: web.WebSocketResponse, subscription: Subscription) -> None:
+def _text_frame(payload: bytes) -> bytes:
+    """RFC 6455, section 5.2: final, text, and not masked."""
+    size = len(payload)
+    if size < 126:
+        return struct.pack("!BB", 0x81, size) + payload
+    return (struct.pack("!BBH", 0x81, 126, size) if size < 1 << 16 else struct.pack("!BBQ", 0x81, 127, size)) + payload
+
+
+async def _send(request: web.Request, socket: web.WebSocketResponse, subscription: Subscription) -> None:
+    """aiohttp makes a system call for each frame, which under load costs more than all the rest. So these share one."""
     try:
-        async for frame in subscription:
-            await socket.send_frame(frame, WSMsgType.TEXT)
+        async for first in subscription:
+            if socket.closed or request.transport is None or request.transport.is_closing():
+                return
+            request.transport.write(b"".join(map(_text_frame, (first, *subscription.more_at_hand(_WRITE_BYTES)))))
+            await request.writer.drain()
     except ConnectionError:
         pass
     except Exception:
