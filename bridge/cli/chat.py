@@ -1,74 +1,159 @@
-"""`bridge chat` and its options. As in main.py, each command imports its own work."""
+"""The work of `bridge chat`."""
 
-from typing import Any, NoReturn
+import asyncio
+import json
+import sys
+import time
 
 import click
 
-_channel = click.argument("channel", required=False, type=click.Choice(["telegram", "whatsapp_cloud", "whatsapp"]))
+from bridge.cli.client import Client, Json, connect
+from bridge.cli.terminal import Terminal, one_line
+from bridge.model.errors import Conflict, InvalidInput
+
+_LOOK_SECONDS = 0.25
+_TEST_SECONDS = 30
+_NONE = "No channel is set up. Use the panel's chat page, config.toml, or `bridge chat link`."
 
 
-def _run(work: str, *arguments: Any) -> NoReturn:
-    from bridge.cli import channels
-    from bridge.cli.main import _finish
-
-    _finish(getattr(channels, work)(*arguments))
+async def _set_up(client: Client) -> list[Json]:
+    return [each for each in (await client.call("GET", "chat"))["channels"] if each["state"] != "off"]
 
 
-@click.group()
-def chat() -> None:
-    """Ask your projects from Telegram or WhatsApp. Needs a running `bridge serve`.
-
-    CHANNEL can be left out when only one is set up.
-    """
-
-
-@chat.command()
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def status(as_json: bool) -> None:
-    """Show each channel's health, level and owners. Exits 1 if one is failing."""
-    _run("status", as_json)
+async def _path(client: Client, channel: str | None) -> str:
+    names = [channel] if channel else [each["name"] for each in await _set_up(client)]
+    if not names:
+        raise Conflict(_NONE)
+    if len(names) > 1:
+        raise InvalidInput(f"Name the channel: {' or '.join(names)}.")
+    return f"chat/channels/{names[0]}"
 
 
-@chat.command()
-@click.option("--accept-risk", is_flag=True, help="Do not ask about the risk of a ban.")
-def link(accept_risk: bool) -> None:
-    """Link a WhatsApp account by a QR code."""
-    _run("link", accept_risk)
+async def _look_again(client: Client, path: str) -> Json:
+    await asyncio.sleep(_LOOK_SECONDS)
+    return await client.call("GET", path)
 
 
-@chat.command()
-@click.option("--wait", is_flag=True, help="Wait until the code is used, and exit 1 if it lapses.")
-@_channel
-def pair(wait: bool, channel: str | None) -> None:
-    """Print a one-time code. Whoever sends it to the channel becomes an owner."""
-    _run("pair", channel, wait)
+def _headline(channel: Json) -> str:
+    level, until = channel["level"], channel["level_until"]
+    if until:
+        level += f" until {time.strftime('%H:%M', time.localtime(until))}, then {channel['level_after']}"
+    facts = (channel["state"].replace("_", " "), channel["account"], level, channel["paused"] and "paused")
+    return f"{channel['name']}: {', '.join(filter(None, facts))}"
 
 
-@chat.command()
-@click.option("--hours", type=float, help="How long it lasts, at most 8.  [default: 1 for workspace, else for good]")
-@click.argument("level", type=click.Choice(["read-only", "ask", "workspace"], case_sensitive=False))
-@_channel
-def level(hours: float | None, level: str, channel: str | None) -> None:
-    """Set how much a channel's sessions may do."""
-    _run("change", channel, {"level": level, "hours": hours})
+def _person(identity: str, name: str) -> str:
+    return f"{identity} ({one_line(name)})" if name else identity
 
 
-@chat.command()
-@_channel
-def pause(channel: str | None) -> None:
-    """Stop a channel's work, and let nothing in or out. All channels if none is named."""
-    _run("pause", channel)
+async def status(as_json: bool) -> int:
+    async with connect(or_private=False) as client:
+        chat = await client.call("GET", "chat")
+    channels, terminal = [each for each in chat["channels"] if each["state"] != "off"], Terminal(sys.stdout)
+    if as_json:
+        print(json.dumps(chat))
+    elif not channels:
+        terminal.line(_NONE)
+    else:
+        terminal.line(f"New conversations start in {chat['cwd'] or 'no project yet'}, on {chat['host'] or 'no host'}.")
+        for channel in channels:
+            terminal.line(_headline(channel), bold=True)
+            for line in _details(channel):
+                terminal.line(f"  {line}")
+    return int(any(each["state"] == "failing" for each in channels))
 
 
-@chat.command()
-@_channel
-def resume(channel: str | None) -> None:
-    """End a pause."""
-    _run("change", channel, {"paused": False})
+def _details(channel: Json) -> list[str]:
+    owners, delivery = ", ".join(_person(each["id"], each["name"]) for each in channel["owners"]), channel["delivery"]
+    lines = [
+        channel["detail"],
+        f"Owners: {owners or 'none. Add one with `bridge chat pair`.'}",
+        delivery["waiting"] and f"Waiting to be sent: {delivery['waiting']}",
+        delivery["problem"],
+        *(
+            f"Dropped {e['count']} from {_person(e['sender'], e['name'])}: {e['reason']}"
+            for e in channel["dropped"][:5]
+        ),
+    ]
+    return [line for line in lines if line]
 
 
-@chat.command()
-@_channel
-def test(channel: str | None) -> None:
-    """Send each owner a message. Exits 1 if the service does not take it."""
-    _run("send_test", channel)
+async def change(channel: str | None, body: Json) -> int:
+    async with connect(or_private=False) as client:
+        Terminal(sys.stdout).line(_headline(await client.call("PATCH", await _path(client, channel), body)))
+    return 0
+
+
+async def pause(channel: str | None) -> int:
+    """One channel's trouble must not leave another running."""
+    async with connect(or_private=False) as client:
+        names = [channel] if channel else [each["name"] for each in await _set_up(client)]
+    if not names:
+        raise Conflict(_NONE)
+    for outcome in await asyncio.gather(*(change(name, {"paused": True}) for name in names), return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+    return 0
+
+
+async def pair(channel: str | None, wait: bool) -> int:
+    terminal = Terminal(sys.stdout)
+    async with connect(or_private=False) as client:
+        path = await _path(client, channel)
+        now = await client.call("POST", f"{path}/pairing")
+        code, before = now["pairing"], {owner["id"] for owner in now["owners"]}
+        minutes = round((code["expires_at"] - time.time()) / 60)
+        terminal.line(f"Send {code['code']} to {now['account'] or now['title']} within {minutes} minutes.")
+        if code["link"]:
+            terminal.line(f"Or open {code['link']}")
+        if not wait:
+            return 0
+        while now["pairing"] and now["pairing"]["code"] == code["code"]:
+            now = await _look_again(client, path)
+    if not (new := [owner for owner in now["owners"] if owner["id"] not in before]):
+        raise Conflict("The code lapsed, or was voided by wrong tries. Make another.")
+    terminal.line(f"Paired {_person(new[0]['id'], new[0]['name'])}.")
+    return 0
+
+
+async def send_test(channel: str | None) -> int:
+    async with connect(or_private=False) as client:
+        path = await _path(client, channel)
+        now, deadline = await client.call("POST", f"{path}/test"), time.monotonic() + _TEST_SECONDS
+        while now["delivery"]["waiting"] and not now["delivery"]["problem"] and time.monotonic() < deadline:
+            now = await _look_again(client, path)
+    if now["delivery"]["waiting"] or now["delivery"]["problem"]:
+        raise Conflict(now["delivery"]["problem"] or now["detail"] or "The message is still waiting to be sent.")
+    print(f"{now['title']} took the message.")
+    return 0
+
+
+async def link(accept_risk: bool) -> int:
+    path, terminal, shown = "chat/channels/whatsapp", Terminal(sys.stdout), None
+    async with connect(or_private=False) as client:
+        now = await client.call("GET", path)
+        if now["state"] in ("off", "needs_consent"):
+            terminal.line(now["risk"])
+            if not accept_risk and not sys.stdin.isatty():
+                raise InvalidInput("There is no terminal to ask on. Add --accept-risk to go on.")
+            if not (accept_risk or click.confirm("Link anyway?")):
+                return 1
+        if now["state"] in ("off", "failing") and now["source"] != "config":
+            await client.call("PUT", path, {})
+        now = await client.call("PATCH", path, {"accept_risk": True})
+        while now["state"] not in ("ready", "failing", "off"):
+            if now["qr_text"] not in (None, shown):
+                _show_qr(shown := now["qr_text"])
+            now = await _look_again(client, path)
+    if now["state"] != "ready":
+        raise Conflict(now["detail"] or "The channel was removed.")
+    terminal.line(f"Linked {now['account']}. Write in its chat with itself, or add a number with `bridge chat pair`.")
+    return 0
+
+
+def _show_qr(content: str) -> None:
+    import segno
+
+    print("In WhatsApp, open Linked devices, choose Link a device, and scan this:")
+    segno.make(content, error="l", micro=False).terminal(compact=True, border=2)
+    sys.stdout.flush()

@@ -1,78 +1,160 @@
-"""`bridge rules` and its options. As in main.py, each command imports its own work."""
+"""The work of `bridge rules`. It is done on the file, which a running hub reads again by itself."""
 
-from typing import Any, NoReturn
+import itertools
+import os
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
-_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True)
-_cwd = click.option("--cwd", type=_FOLDER, default=".", help="The project. The current folder if left out.")
+from bridge.cli.tables import print_table
+from bridge.cli.terminal import Terminal, one_line
+from bridge.hub.commands import COMMAND_MARK
+from bridge.hub.data_folder import DataFolder
+from bridge.hub.places import home_of
+from bridge.hub.registry import host_named, installed_hosts
+from bridge.hub.rules.book import RuleBook
+from bridge.hub.rules.importing import translate_rules
+from bridge.model.decisions import Ruling
+from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
+from bridge.model.places import is_within
+from bridge.model.rules import PROJECT_RULES, ListedRule, NewRule, ProjectRules, RuleKind, with_tilde
 
 
-def _run(work: str, *arguments: Any) -> NoReturn:
-    from bridge.cli import rule_book
-    from bridge.cli.main import _finish
-
-    _finish(getattr(rule_book, work)(*arguments))
+def _book() -> RuleBook:
+    return RuleBook(DataFolder.locate(os.environ).rules, str(home_of(os.environ)))
 
 
-@click.group()
-def rules() -> None:
-    """Say once what agents may do. Deny beats ask, and ask beats allow."""
+def _book_to_change() -> RuleBook:
+    if COMMAND_MARK in os.environ:
+        raise Conflict("An agent cannot change the rules. Ask the user to run this in their own terminal.")
+    return _book()
 
 
-@rules.command("list")
-@_cwd
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def list_rules(cwd: str, as_json: bool) -> None:
-    """List your rules, and those that came with the project. Exits 1 if a file is broken."""
-    _run("list_rules", cwd, as_json)
+def _say(text: str = "") -> None:
+    Terminal(sys.stdout).line(text)
 
 
-@rules.command()
-@click.argument("decision", type=click.Choice(["allow", "ask", "deny"], case_sensitive=False))
-@click.option("--prefix", multiple=True, metavar="WORDS", help="A command that starts with these words.")
-@click.option("--command", multiple=True, metavar="LINE", help="Exactly this command.")
-@click.option("--edit", multiple=True, metavar="PATH", help="Changing this path. A relative one is in the workspace.")
-@click.option("--read", multiple=True, metavar="PATH", help="Reading this path.")
-@click.option("--mcp", multiple=True, metavar="SERVER.TOOL", help="An MCP tool. TOOL can hold *.")
-@click.option("--domain", multiple=True, metavar="HOST", help="A host, or *.example.com for it and all below it.")
-@click.option("--project", type=_FOLDER, help="Only in this project, such as `.`.")
-@click.option("--session", metavar="SESSION", help="Only in this session and its workers.")
-def add(decision: str, project: str | None, session: str | None, **patterns: tuple[str, ...]) -> None:
-    """Add a rule for each pattern given. It holds in all projects unless you name one, or a session."""
-    named = [(kind, pattern) for kind, given in patterns.items() for pattern in given]
-    if not named:
-        raise click.UsageError(
-            "Say what the rule is about, with --prefix, --command, --edit, --read, --mcp or --domain."
-        )
-    if project and session:
-        raise click.UsageError("Give --project or --session, not both.")
-    _run("add_rules", decision, named, project, session)
+def _short(path: str | Path) -> str:
+    return with_tilde(str(path), str(home_of(os.environ)))
 
 
-@rules.command()
-@click.argument("ids", metavar="RULE...", nargs=-1, required=True)
-def remove(ids: list[str]) -> None:
-    """Remove rules, by their ids in `bridge rules list`."""
-    _run("remove_rules", ids)
+def _where(project: str | None, session: str | None) -> str:
+    return f"session {session}" if session else _short(project or "all")
 
 
-@rules.command()
-@click.argument("folder", type=_FOLDER, default=".")
-@click.option("--revoke", is_flag=True, help="Take the trust back.")
-@click.option("--yes", is_flag=True, help="Show the rules, but do not ask.")
-def trust(folder: str, revoke: bool, yes: bool) -> None:
-    """Put the allow rules in a project's .bridge/rules.toml in force, until they change."""
-    _run("revoke_trust", folder) if revoke else _run("trust_project", folder, yes)
+def _print_rules(rules: Sequence[ListedRule]) -> None:
+    rows = [(rule.id, rule.decision, _where(rule.project, rule.session), rule.summary) for rule in rules]
+    print_table(("ID", "DECISION", "WHERE", "RULE"), rows)
 
 
-@rules.command("import")
-@_cwd
-@click.option("--host", "hosts", multiple=True, metavar="HOST", help="Only this host's rules. Can be repeated.")
-@click.option(
-    "--trust-project", is_flag=True, help="Take the project's allow rules even if its host has not trusted it."
-)
-@click.option("--dry-run", is_flag=True, help="Report, and save nothing.")
-def import_rules(cwd: str, hosts: tuple[str, ...], trust_project: bool, dry_run: bool) -> None:
-    """Copy the rules in the hosts' own settings, yours and the project's, and report what does not translate."""
-    _run("import_rules", cwd, hosts, trust_project, dry_run)
+def _allows(project: ProjectRules) -> bool:
+    return any(rule.decision is Ruling.ALLOW for rule in project.rules)
+
+
+async def list_rules(folder: str, as_json: bool) -> int:
+    listing = _book().listing([folder])
+    problems = list(filter(None, [listing.problem, *(each.problem for each in listing.projects)]))
+    if as_json:
+        print(listing.model_dump_json())
+    elif listing.rules:
+        _print_rules(listing.rules)
+    elif not listing.problem:
+        _say("No rules yet. Answer a card with `always`, or use `bridge rules add` or `bridge rules import`.")
+    for project in (each for each in listing.projects if each.rules and not as_json):
+        state = "trusted" if project.trusted else "not trusted, so its allow rules wait for `bridge rules trust`"
+        _say(f"\n{_short(project.file)}: {state if _allows(project) else 'in force'}")
+        _print_rules(project.rules)
+    if problems:
+        raise BridgeError("\n".join(problems))
+    return 0
+
+
+async def add_rules(
+    decision: str, patterns: Sequence[tuple[RuleKind, str]], project: str | None, session: str | None
+) -> int:
+    book = _book_to_change()
+    if session is not None:
+        from bridge.cli.client import connect  # slow to import
+
+        async with connect() as client:
+            session = (await client.session_named(session))["id"]
+    try:
+        said = [
+            NewRule(decision=Ruling(decision), kind=k, pattern=p, project=project, session=session) for k, p in patterns
+        ]
+    except ValueError:
+        raise InvalidInput("That pattern is too long, or not valid text.") from None
+    rules, known = list(map(book.checked, said)), {rule.id for rule in book.listing().rules}
+    book.add(rules)
+    for rule in rules:
+        outcome = "Already there" if rule.id in known else "Added"
+        summary = rule.summary(str(home_of(os.environ)))
+        _say(f"{outcome}: {rule.id} {rule.decision} ({_where(rule.project, rule.session)}) {summary}")
+    return 0
+
+
+async def remove_rules(ids: Sequence[str]) -> int:
+    book = _book_to_change()
+    removed = [rule for rule in book.listing().rules if rule.id in ids]
+    book.remove(*ids)
+    for rule in removed:
+        _say(f"Removed: {rule.summary}")
+    return 0
+
+
+async def trust_project(folder: str, yes: bool) -> int:
+    book = _book_to_change()
+    projects = [each for each in book.listing([folder]).projects if is_within(folder, each.project)]
+    if not projects:
+        raise NotFound(f"There are no rules in {_short(Path(folder, PROJECT_RULES))}.")
+    for project in projects:
+        if project.problem:
+            raise Conflict(project.problem)
+        _say(f"{_short(project.file)}:")
+        for rule in project.rules:  # not as a table, which cuts long lines
+            _say(f"  {rule.decision:5}  {rule.summary}")
+        if project.trusted or not _allows(project):
+            _say("All of these are in force already.")
+            continue
+        if not (yes or sys.stdin.isatty()):
+            raise Conflict("Not trusted, as there is no terminal to ask in. Pass --yes if you have read the rules.")
+        if not (yes or click.confirm("What they allow will run unasked, outside the sandbox. Trust them?")):
+            return 1
+        book.trust(project.project, project.digest)
+        _say("Trusted, until its allow rules change.")
+    return 0
+
+
+async def revoke_trust(folder: str) -> int:
+    revoked = _book_to_change().revoke(folder)
+    _say("\n".join(f"No longer trusted: {_short(each)}" for each in revoked) or f"{_short(folder)} was not trusted.")
+    return 0
+
+
+async def import_rules(folder: str, names: Sequence[str], trust_project: bool, dry_run: bool) -> int:
+    book = _book() if dry_run else _book_to_change()
+    hosts = [host_named(name, installed_hosts()) for name in names] or installed_hosts()
+    listing = book.listing()
+    if listing.problem:
+        raise Conflict(f"Nothing was imported. First mend {listing.problem}")
+    found = list(translate_rules(book, hosts, os.environ, Path(folder), trust_project))
+    known, counts = {rule.id for rule in listing.rules}, Counter[str]()
+    if not dry_run and (rules := [rule for each in found for rule in each.rules]):
+        book.add(rules)
+    for file, of_file in itertools.groupby(found, key=lambda each: each.source.file):
+        _say(_short(file))
+        for each in of_file:
+            ids = {rule.id for rule in each.rules}
+            outcome = "skipped" if not ids else "present" if ids <= known else "new"
+            known |= ids
+            counts[outcome] += 1
+            became = "".join(f" → {rule.kind} {one_line(rule.pattern, 1000)}" for rule in each.rules)
+            _say(f"  {outcome:7}  {each.source.decision:5}  {one_line(each.source.text)}{became}")
+            if each.remark:
+                _say(f"{'':18}{each.remark}")
+    totals = f"{counts['new']} new, {counts['present']} present already, {counts['skipped']} skipped."
+    _say(f"{totals}{' Nothing was saved.' * dry_run}" if found else "The hosts' settings hold no rules.")
+    return 0

@@ -1,0 +1,58 @@
+"""Options that several commands share, and how a command ends."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Coroutine, Iterator
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from bridge.model.errors import BridgeError, InvalidInput
+from bridge.model.modes import Mode
+
+FAILED, BAD_USAGE, INTERRUPTED = 1, 2, 130
+
+MODES = click.Choice([mode.value for mode in Mode], case_sensitive=False)
+host_option = click.option(
+    "--host", required=True, metavar="HOST", help="The agent's program, as `bridge doctor` lists it."
+)
+mode_option = click.option(
+    "--mode", type=MODES, default=Mode.ASK.value, show_default=True, help="What the agent may do."
+)
+model_option = click.option("--model", help="One of `bridge hosts models HOST`. The host's own default if left out.")
+cwd_option = click.option(
+    "--cwd", type=click.Path(exists=True, file_okay=False, resolve_path=True), default=".", help="The workspace."
+)
+images_option = click.option(
+    "--image",
+    "images",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="An image to send along. Can be repeated.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def finish(work: Coroutine[Any, Any, int]) -> NoReturn:
+    import asyncio
+
+    with exit_codes():
+        sys.exit(asyncio.run(work))
+
+
+@contextlib.contextmanager
+def exit_codes() -> Iterator[None]:
+    try:
+        yield
+    except BridgeError as error:
+        click.echo(f"bridge: {error}", err=True)
+        sys.exit(BAD_USAGE if isinstance(error, InvalidInput) else FAILED)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+def text_of(argument: str) -> str:
+    """`-` stands for standard input. Bytes that are not UTF-8 become replacement characters."""
+    return (sys.stdin.buffer.read() if argument == "-" else os.fsencode(argument)).decode(errors="replace")

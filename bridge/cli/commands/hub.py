@@ -1,0 +1,60 @@
+"""Running the hub and looking after its hosts."""
+
+import click
+
+from bridge.cli.commands.common import finish, json_option
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), help="0 picks a free one.  [default: 8787]")
+@click.option("--listen", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="The address to listen on.")
+@click.option("--no-open", is_flag=True, help="Do not open a browser.")
+@click.option("--demo", is_flag=True, help="Need no account: play a scripted model on a sample project.")
+def serve(port: int | None, listen: str, no_open: bool, demo: bool) -> None:
+    """Run the hub until Ctrl-C."""
+    from bridge.cli.serve import serve
+
+    finish(serve(listen, port, open_browser=not no_open, demo=demo))
+
+
+@click.command()
+@click.option("--prove", is_flag=True, help="Make each host try to write in each mode, with a scripted model.")
+@click.option("--host", "names", multiple=True, metavar="HOST", help="With --prove, only this host. Can be repeated.")
+@json_option
+def doctor(prove: bool, names: list[str], as_json: bool) -> None:
+    """Check the hosts, their logins and the sandbox. Exits 1 if no host is ready.
+
+    --prove needs no account and works in a scratch home. It exits 1 on a leak, or if nothing could be proved.
+    """
+    if prove:
+        from bridge.cli.prove import run
+
+        finish(run.prove(names, as_json))
+    if names:
+        raise click.UsageError("--host goes with --prove.")
+    from bridge.cli.doctor import doctor
+
+    finish(doctor(as_json))
+
+
+@click.group()
+def hosts() -> None:
+    """Install hosts and list their models."""
+
+
+@hosts.command()
+@click.argument("names", metavar="[HOST]...", nargs=-1)
+def install(names: list[str]) -> None:
+    """Put the tested versions in the data folder, with npm. All hosts if none is named."""
+    from bridge.cli.hosts import install_named
+
+    finish(install_named(names))
+
+
+@hosts.command()
+@click.argument("host")
+def models(host: str) -> None:
+    """List a host's models."""
+    from bridge.cli.hosts import list_models
+
+    finish(list_models(host))
