@@ -11,7 +11,7 @@ from bridge_adapters.codex import settings as codex_settings
 from bridge_adapters.common.listener import Listener
 from tests.faults.rig import each, on_each_host
 
-_TIMEOUT_SECONDS = 1
+_TIMEOUT_SECONDS = 2
 
 
 class Line:

@@ -50,6 +50,10 @@ async def test_hosts_that_die_and_then_hang(machine, workspace, capfd):
         assert "no longer answered" in (await neighbour.ended())["error"]
         assert not any(is_running(each.command.pid) for each in held)
         await each(asking, lambda session: resumes_behind_the_gate(session, machine, workspace))
+
+        for process in host_processes(hub):
+            process.suspend()
+        await each(asking, lambda session: session.send("this prompt is never read"))
     assert not (workspace / "unanswered").exists()
     assert running_in(machine.home) == []
     printed = capfd.readouterr().err
@@ -66,6 +70,18 @@ async def test_idle_sessions_cost_only_the_hub_and_resume_unnoticed(tmp_path, wo
         assert running_in(machine.home) == [hub]
         await each(sessions, lambda session: resumes_behind_the_gate(session, machine, workspace))
         assert [session.of("notice") for session in sessions] == [[], [], []]
+
+
+async def test_a_workspace_that_is_deleted_under_an_open_host_is_named(session, agent, workspace, fake):
+    agent.end()
+    await session.completed()
+    workspace.rmdir()
+    await session.send("go on")
+    assert f"The workspace {workspace} is gone" in (await session.ended())["error"]
+    assert len(agent.prompts) == 1
+    workspace.mkdir()
+    await session.send("and now")
+    assert (await fake.prompted(2)).prompts[-1].text == "and now"
 
 
 @pytest.mark.parametrize(("work", "hangs"), [("import time; time.sleep(60)", True), ("while True: pass", False)])

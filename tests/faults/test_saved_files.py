@@ -2,6 +2,7 @@
 
 import pytest
 
+from bridge.chat.kinds import checked_settings
 from bridge.hub.config import load_config
 from bridge.hub.rules.book import RuleBook
 from bridge.model.errors import InvalidInput
@@ -10,7 +11,6 @@ MISTAKES = {
     "[workers]\ndepht = 1": "`workers.depht` is not a known setting. Did you mean `workers.depth`?",
     "[guards]\nStale-Write = false": "Did you mean `guards.stale_write`?",
     "[guards]\nzzz = false": "Known: scope, read_before_write,",
-    '[chat.telegram]\ntokn = "1:a"': "Did you mean `chat.telegram.token`? `chat.telegram.token` is required.",
     '[chat.Telegram]\ntoken = "1:a"': "Did you mean `chat.telegram`?",
     '[telegram]\ntoken = "1:a"': "`telegram` is not a known setting. It belongs in `chat`.",
     "PORT = 1": "Did you mean `port`?",
@@ -37,6 +37,14 @@ def test_a_mistake_names_the_file_the_key_and_the_fix(tmp_path, text):
         load_config(file)
     assert str(raised.value).startswith(str(file))
     assert MISTAKES[text] in str(raised.value)
+
+
+def test_a_chat_table_in_another_case_and_with_a_mistyped_key(tmp_path):
+    (file := tmp_path / "config.toml").write_text('[chat]\nhost = "Codex"\n[chat.telegram]\ntokn = "1:a"')
+    chat = load_config(file).chat
+    assert chat.host == "codex"
+    with pytest.raises(InvalidInput, match="Did you mean `token`"):
+        checked_settings("telegram", chat.telegram)
 
 
 def test_a_broken_line_does_not_show_its_token(tmp_path):

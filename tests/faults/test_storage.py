@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from bridge.model.errors import StorageError
 from bridge.model.events import Message, TextDelta
 from bridge.store import log
 from tests.faults.rig import begin_command_and_card, begin_stream, each, on_each_host, streamed
@@ -156,3 +157,10 @@ async def test_a_damaged_page_is_explained_and_the_rest_is_served(around, worksp
         assert (status, ".recover" in answer["error"]["message"]) == (507, True)
         assert len(await SessionApi(api, whole.id).stored()) == 1
     assert around.data.database.read_bytes() == content
+
+
+async def test_a_damaged_event_is_named(api, around, session):
+    with contextlib.closing(sqlite3.connect(around.data.database, isolation_level=None)) as other:
+        other.execute("UPDATE events SET body = substr(body, 1, 20)")
+    with pytest.raises(StorageError, match="Event 1 of the event log is damaged"):
+        api.hub.log.rebuild(session.id)
