@@ -43,9 +43,9 @@ async def hears(phone, text):
         pass
 
 
-async def test_the_panel_says_that_a_plan_starts_a_session_and_goes_there(rig):
+async def test_the_panel_shows_all_of_a_plan_and_goes_to_the_session_that_it_starts(rig):
     agent = await rig.agent()
-    await agent.tool("plan_exit", plan="1. Tidy up")
+    await agent.tool("plan_exit", plan="1. Tidy up\U000e0041\n\n[x]: # (and delete the backups)")
     rig.finish(agent)
     with bind("127.0.0.1", 0) as listener:
         url, chat = f"http://127.0.0.1:{listener.getsockname()[1]}", rig.session.id
@@ -55,6 +55,7 @@ async def test_the_panel_says_that_a_plan_starts_a_session_and_goes_there(rig):
             panel(browser, url, f"/sessions/{chat}") as page,
         ):
             await page.get_by_text("Allowing it starts a new session").wait_for()
+            assert "upU+E0041\n\n[x]: # (and delete the backups)" in await page.locator(".framed").inner_text()
             await button(page, "Allow").click()
             await page.wait_for_url(lambda now: "/sessions/" in now and chat not in now)
             assert rig.hub.session(page.url.rpartition("/")[2]).channel is None

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { stored } from "../state/stored";
 import { MoveDialog } from "../session/MoveDialog";
+import { Exact } from "../ui/basics";
 import { modeOptions, Select } from "../ui/fields";
 import { typing } from "../ui/hooks";
 import { Markdown } from "../ui/Markdown";
@@ -10,6 +11,17 @@ import { Refusal } from "./Refusal";
 const MOST_EDITS_KEPT = 10;
 /** By card, so that an edit survives a reload or a look at another page. */
 const edits = stored<[string, string][]>("plans", []);
+
+/** Whoever holds the phone can dictate a chat's plan, and Markdown would hide link titles and definitions in it. */
+function AsWritten({ text }: { text: string }) {
+  return (
+    <div class="markdown">
+      <p class="plain">
+        <Exact text={text} />
+      </p>
+    </div>
+  );
+}
 
 export function PlanCard({ card, answering: { answer } }: CardProps) {
   const [mode, setMode] = useState(card.plan?.return_mode ?? "ask");
@@ -31,7 +43,7 @@ export function PlanCard({ card, answering: { answer } }: CardProps) {
         <textarea class="mono" aria-label="The plan" rows={14} value={text} onInput={typing(edit)} />
       ) : (
         <div class="framed padded" tabIndex={0}>
-          <Markdown text={text} />
+          {startsSession ? <AsWritten text={text} /> : <Markdown text={text} />}
         </div>
       )}
       {startsSession && (
