@@ -7,7 +7,8 @@ from typing import Any, TextIO
 import click
 
 # Escape sequences and direction marks could redraw or reorder a card, and so hide what it asks for.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+# Tag characters spell text that a model reads and a terminal does not show.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import sys
 import time
 
@@ -11,6 +12,9 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from neonize.proto import Neonize_pb2 as proto
 
+from bridge.cli.card_dialog import CardDialog
+from bridge.cli.terminal import Terminal
+from bridge.hub import waiting_plans
 from bridge.scripted.script import prompt
 from bridge.server.app import bind, serving
 from tests.chat.transports.test_whatsapp import FRIEND, ME, OFFLINE, Network
@@ -59,6 +63,14 @@ async def test_the_panel_shows_all_of_a_plan_and_goes_to_the_session_that_it_sta
             await button(page, "Allow").click()
             await page.wait_for_url(lambda now: "/sessions/" in now and chat not in now)
             assert rig.hub.session(page.url.rpartition("/")[2]).channel is None
+
+
+async def test_the_terminal_shows_all_of_a_plan_and_says_that_it_starts_a_session(rig):
+    await (await rig.agent()).tool("plan_exit", plan="1. Tidy up\U000e0041")
+    (card,), screen = waiting_plans.cards(rig.hub), io.StringIO()
+    CardDialog(card.model_dump(mode="json"), Terminal(screen)).show()
+    assert "Tidy up\\U000e0041" in screen.getvalue()
+    assert "y: start a new session" in screen.getvalue()
 
 
 async def test_a_device_is_linked_and_a_phone_paired_from_the_terminal(tmp_path):
