@@ -9,16 +9,8 @@ from bridge.cli.commands import changes, chat, evidence, hub, playbooks, rules, 
 
 _COMMANDS = (
     *(hub.serve, hub.doctor, hub.hosts),
-    *(
-        sessions.run,
-        sessions.new,
-        sessions.dispatch,
-        sessions.attach,
-        sessions.ls,
-        sessions.send,
-        sessions.stop,
-        sessions.grant,
-    ),
+    *(sessions.run, sessions.new, sessions.dispatch, sessions.attach),
+    *(sessions.ls, sessions.send, sessions.stop, sessions.grant),
     *(changes.diff, changes.merge, changes.discard),
     *(evidence.check, evidence.audit),
     playbooks.playbooks,

@@ -71,9 +71,6 @@ class SessionLink:
     async def ask(self, questions: Sequence[Question], call: str, agent: str | None = None) -> Reply:
         return await self._or_refusal(Reply, lambda: self.hub_tools.ask(questions, call, agent))
 
-    async def enter_plan(self) -> Reply:
-        return await self.call_tool("plan_enter", {}, "")
-
     async def propose_plan(self, plan: str, call: str, agent: str | None = None) -> Reply:
         return await self._or_refusal(Reply, lambda: self.planning.propose(plan, call, agent))
 

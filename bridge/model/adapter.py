@@ -117,9 +117,6 @@ class Link(Protocol):
     async def ask(self, questions: Sequence[Question], call: str, agent: str | None = None) -> Reply:
         """Puts the questions of the host's own question tool to the person."""
 
-    async def enter_plan(self) -> Reply:
-        """The model used the host's own tool to start planning."""
-
     async def propose_plan(self, plan: str, call: str, agent: str | None = None) -> Reply:
         """The model handed in a plan by the host's own means."""
 

@@ -1,5 +1,7 @@
 """`bridge rules`."""
 
+from typing import get_args
+
 import click
 
 from bridge.cli.commands.common import (
@@ -38,15 +40,16 @@ def list_rules(cwd: str, as_json: bool) -> None:
 @click.option("--session", metavar="SESSION", help="Only in this session and its workers.")
 def add(decision: str, project: str | None, session: str | None, **patterns: tuple[str, ...]) -> None:
     """Add a rule for each pattern given. It holds in all projects unless you name one, or a session."""
-    named = [(kind, pattern) for kind, given in patterns.items() for pattern in given]
+    from bridge.cli.rules import add_rules
+    from bridge.model.rules import RuleKind
+
+    named = [(kind, pattern) for kind in get_args(RuleKind) for pattern in patterns[kind]]
     if not named:
         raise click.UsageError(
             "Say what the rule is about, with --prefix, --command, --edit, --read, --mcp or --domain."
         )
     if project and session:
         raise click.UsageError("Give --project or --session, not both.")
-    from bridge.cli.rules import add_rules
-
     finish(add_rules(decision, named, project, session))
 
 
