@@ -56,10 +56,6 @@ class RecordingLink:
         self.requests.append(("ask", questions, call, agent))
         return self.reply
 
-    async def enter_plan(self):
-        self.requests.append(("enter_plan",))
-        return self.reply
-
     async def propose_plan(self, plan, call, agent=None):
         self.requests.append(("propose_plan", plan, call, agent))
         return self.reply
