@@ -67,7 +67,11 @@ async def test_a_new_session_in_a_worktree(visit, hub, host, repository):
     await field(page, "Host").select_option(host)
     await field(page, "Mode").select_option("workspace")
     await field(page, "Worktree").check()
-    steps = [{"edit": "a.txt", "old": "one", "new": "two", "think": "Count on."}, {"say": "```py\nreturn 2\n```"}]
+    steps = [
+        {"read": "a.txt"},
+        {"edit": "a.txt", "old": "one", "new": "two", "think": "Count on."},
+        {"say": "```py\nreturn 2\n```"},
+    ]
     await field(page, "What should the agent do?").fill(script.prompt(steps))
     await page.keyboard.press("Enter")
     session = await shown_session(page, hub)
