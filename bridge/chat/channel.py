@@ -3,8 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from collections.abc import Awaitable, Callable
 
 from bridge.chat.conversations import Conversations
 from bridge.chat.desk import Desk
@@ -20,6 +19,7 @@ from bridge.hub.hub import Hub
 from bridge.model.channels import ChannelChange, ChannelName
 from bridge.model.chat import ChannelSettings
 from bridge.model.errors import BridgeError, Conflict, InvalidInput
+from bridge.model.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Channel:
         self.health = Health("connecting")
         self.faults: dict[str, str] = {}
         """By loop, for as long as it waits to be restarted."""
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._consent = asyncio.Event()
 
     @property
@@ -98,7 +98,7 @@ class Channel:
     async def receive(self, message: Incoming) -> None:
         desk = self.ready_desk()
         if await desk.inbox.receive(message) and message.button is None:
-            self._spawn(desk.transport.show_typing(message))
+            self._tasks.spawn(desk.transport.show_typing(message))
 
     def report(self, health: Health) -> None:
         before, self.health = self.health, health
@@ -180,12 +180,7 @@ class Channel:
                 wait = min(wait * 2, _LONGEST_WAIT)
                 del self.faults[job]
 
-        self._spawn(supervise())
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks.spawn(supervise())
 
     async def close(self) -> None:
         """Leaves the channel's ceiling in place, for the caller to replace or take away."""

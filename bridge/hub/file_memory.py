@@ -16,6 +16,7 @@ from bridge.model import calls
 from bridge.model.decisions import Effect
 from bridge.model.events import FilesSeen
 from bridge.model.files import FileFacts, Fingerprint
+from bridge.model.tasks import Tasks
 from bridge.policy.facts import Facts
 from bridge.policy.guards.reading import changed_by, must_exist, shown_by
 from bridge.policy.paths import is_secret
@@ -60,7 +61,7 @@ class FileMemory:
         self._running: dict[str, _Running] = {}
         self._spans: deque[tuple[float, float]] = deque(maxlen=_MOST_SPANS)
         self._lock = asyncio.Lock()
-        self._settling: set[asyncio.Task[None]] = set()
+        self._settling = Tasks()
 
     @property
     def seen(self) -> dict[str, Fingerprint]:
@@ -130,9 +131,7 @@ class FileMemory:
         if (running := self._running.get(call)) and running.ok is None:
             running.ok, running.ended = ok, time.time()
             running.done.set()
-            task = asyncio.create_task(self._settle())
-            self._settling.add(task)
-            task.add_done_callback(self._settling.discard)
+            self._settling.spawn(self._settle())
 
     async def close(self) -> None:
         await asyncio.gather(*self._settling, return_exceptions=True)

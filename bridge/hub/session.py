@@ -8,9 +8,9 @@ import contextlib
 import logging
 import time
 import uuid
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from bridge.hub.cards import Cards
 from bridge.hub.commands import Commands
@@ -31,6 +31,7 @@ from bridge.model.errors import Conflict, HostError, Problem, StorageError
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.requests import Accepted
 from bridge.model.sessions import Session
+from bridge.model.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
@@ -83,12 +84,12 @@ class LiveSession:
         self._connection = Connection(
             journal, hosts, around.data, lambda: SessionLink(journal, self.gate, self.planning, tools, self)
         )
-        self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._spawn)
+        self._tasks = Tasks()
+        self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._tasks.spawn)
         self._turn: _Turn | None = None
         self._holds = 0
         self._stopping: asyncio.Task[None] | None = None
         self._last_heard = time.monotonic()
-        self._tasks: set[asyncio.Task[None]] = set()
 
     @property
     def state(self) -> Session:
@@ -113,7 +114,7 @@ class LiveSession:
         self.journal.record(message)
         if steer and self._turn:
             self._holds += 1
-            self._spawn(self._steer(self._turn, message))
+            self._tasks.spawn(self._steer(self._turn, message))
             return Accepted(message=message.id)
         self.next_turn()
         return Accepted(message=message.id, queued=any(queued.id == message.id for queued in self.state.queue))
@@ -154,7 +155,7 @@ class LiveSession:
             if self._turn:
                 self._turn.stopping = True
             self._holds += 1
-            self._stopping = self._spawn(self._stop(self._turn))
+            self._stopping = self._tasks.spawn(self._stop(self._turn))
             self.cards.withdraw_all("stop")
         await asyncio.wait([self._stopping])
 
@@ -249,7 +250,9 @@ class LiveSession:
         self.cards.withdraw_all("host")
         self._holds += 1
         # A turn that has not reached the host yet opens it anew, or fails in the attempt.
-        self._spawn(self._clear_up_after_loss(self._turn if self._turn and self._turn.reached_host else None, detail))
+        self._tasks.spawn(
+            self._clear_up_after_loss(self._turn if self._turn and self._turn.reached_host else None, detail)
+        )
 
     async def _clear_up_after_loss(self, turn: _Turn | None, detail: str) -> None:
         with self._held():
@@ -261,7 +264,7 @@ class LiveSession:
 
     def _let_go(self) -> None:
         self._connection.drop()
-        self._spawn(self._connection.tidy())
+        self._tasks.spawn(self._connection.tidy())
 
     def next_turn(self) -> None:
         if self._turn or self._holds:
@@ -284,7 +287,7 @@ class LiveSession:
         self.gate.look_again()
         self._turn = _Turn(unheard=[each for each in (message, *results) if each.from_worker])
         self.follow_ceiling()
-        self._spawn(self._deliver(self._turn, message, results))
+        self._tasks.spawn(self._deliver(self._turn, message, results))
 
     def _message(self, seq: int) -> events.Message:
         message = self.journal.log.event(seq)
@@ -357,9 +360,3 @@ class LiveSession:
         finally:
             self._holds -= 1
             self.next_turn()
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task

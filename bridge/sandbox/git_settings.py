@@ -22,7 +22,8 @@ _OVERRIDES = (
 )
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
+    """As a value or a subsection's name in a git config file."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
@@ -40,7 +41,7 @@ class GitSettings:
         lines = []
         for key, value in [*settings, *_OVERRIDES]:
             section, *middle, name = key.split(".")
-            lines.append(f"[{section}{' ' + _quoted('.'.join(middle)) if middle else ''}] {name} = {_quoted(value)}\n")
+            lines.append(f"[{section}{' ' + quoted('.'.join(middle)) if middle else ''}] {name} = {quoted(value)}\n")
         folder.mkdir(exist_ok=True)
         self._write("config", os.fsencode("".join(lines)))
         self.ignore([])

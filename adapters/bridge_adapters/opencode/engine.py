@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -14,6 +14,7 @@ from bridge.model.calls import HUB_SERVER
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Notice
 from bridge.model.modes import Mode
+from bridge.model.tasks import Tasks
 from bridge_adapters.common.listener import Listener
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.confinement import Confinement
@@ -41,7 +42,7 @@ class Engine:
         self._instances: dict[str, Instance] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._owners: Arrivals[str, Session] = Arrivals()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._starting: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
 
@@ -113,7 +114,7 @@ class Engine:
 
     async def _release(self, instance: Instance) -> None:
         await asyncio.shield(
-            self._begin_closing() if self._confinement else self._spawn(self._dispose_if_unused(instance))
+            self._begin_closing() if self._confinement else self._tasks.spawn(self._dispose_if_unused(instance))
         )
 
     async def _dispose_if_unused(self, instance: Instance) -> None:
@@ -171,7 +172,7 @@ class Engine:
             self._confinement.note(kind, event)
         if kind in ("permission.asked", "question.asked"):
             if instance:
-                self._spawn(_reply(instance, owner, kind, event))
+                self._tasks.spawn(_reply(instance, owner, kind, event))
         elif owner:
             owner.read(session_id, kind, event)
         elif instance and kind == "session.error" and not session_id:
@@ -191,12 +192,6 @@ class Engine:
 
     def _sessions(self) -> set[Session]:
         return set(self._owners.known.values())
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
 
     async def close(self) -> None:
         for session in self._sessions():

@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bridge.model.adapter import Launch
+from bridge.model.tasks import Tasks
 from bridge_adapters.opencode.programs import install_copier
 
 
@@ -24,7 +25,7 @@ class Relay:
         self._allowed: dict[str, tuple[str, str]] = {}
         self._server: asyncio.Server | None = None
         self._port = 0
-        self._runs: set[asyncio.Task[None]] = set()
+        self._runs = Tasks()
 
     async def start(self) -> None:
         install_copier(self._client, takes_arguments=False)
@@ -44,9 +45,7 @@ class Relay:
         self._allowed.clear()
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        run = asyncio.create_task(self._serve(reader, writer))
-        self._runs.add(run)
-        run.add_done_callback(self._runs.discard)
+        self._runs.spawn(self._serve(reader, writer))
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer):

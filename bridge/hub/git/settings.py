@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from bridge.hub.git.running import Git
+from bridge.sandbox.git_settings import quoted
 
 _DATA = re.compile(
     r"core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|trustctime|checkstat|sharedrepository"
@@ -46,13 +47,9 @@ def _parts(key: str) -> tuple[str, str, str]:
     return section, name, last
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
 def config_file(settings: Iterable[tuple[str, str]]) -> bytes:
     lines = []
     for key, value in settings:
         section, name, last = _parts(key)
-        lines.append(f"[{section}{' ' + _quoted(name) if name else ''}]\n{last} = {_quoted(value)}\n")
+        lines.append(f"[{section}{' ' + quoted(name) if name else ''}]\n{last} = {quoted(value)}\n")
     return os.fsencode("".join(lines))

@@ -131,14 +131,6 @@ def _unsaved(worktree: Worktree, env: Mapping[str, str]) -> set[str]:
     return paths
 
 
-def has_work(worktree: Worktree, env: Mapping[str, str]) -> bool:
-    """Also true if that cannot be told."""
-    try:
-        return bool(_unsaved(worktree, env))
-    except (BridgeError, OSError):
-        return True
-
-
 @disk_errors()
 def remove(worktree: Worktree, force: bool, env: Mapping[str, str]) -> None:
     if not force:

@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 import logging
 from collections import Counter
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bridge.hub.link import Tools
 from bridge.hub.session import LiveSession
@@ -18,6 +18,7 @@ from bridge.model import events
 from bridge.model.errors import Conflict, StorageError
 from bridge.model.modes import Ceiling, lowest
 from bridge.model.sessions import Session
+from bridge.model.tasks import Tasks
 from bridge.model.workers import Result
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class Crew:
         """The unfinished ones, oldest first."""
         self._unasked: Counter[str] = Counter()
         self._arrival = asyncio.Event()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._metering: asyncio.Task[None] | None = None
         self._closing = False
         self.ready_hosts: Sequence[str] = ()
@@ -124,7 +125,7 @@ class Crew:
             run.meter = Meter(state.usage)
             self._update(live, state="running")
             if self._metering is None or self._metering.done():
-                self._metering = self._spawn(self._keep_to_limits())
+                self._metering = self._tasks.spawn(self._keep_to_limits())
         run.reported = None  # a report holds only if its turn is the last
         return run.meter is not None
 
@@ -141,7 +142,7 @@ class Crew:
             self._begin_finishing(run)
 
     def _begin_finishing(self, run: _Run) -> asyncio.Task[None]:
-        run.finishing = run.finishing or self._spawn(self._finish(run, run.live.paused()))
+        run.finishing = run.finishing or self._tasks.spawn(self._finish(run, run.live.paused()))
         return run.finishing
 
     async def _finish(self, run: _Run, paused: contextlib.AbstractContextManager[None]) -> None:
@@ -198,7 +199,7 @@ class Crew:
             holds.enter_context(each.paused())
         ending = [*reversed(below), *([own] if own and own.stopped_by else [])]
         # A stop goes on to its end, even if the call that asked for it is cancelled.
-        await asyncio.shield(self._spawn(self._stop(live, drop_queue, ending, holds)))
+        await asyncio.shield(self._tasks.spawn(self._stop(live, drop_queue, ending, holds)))
         if own and own.finishing:
             await asyncio.wait([own.finishing])
 
@@ -217,7 +218,7 @@ class Crew:
                 over = run.meter and run.meter.exceeded(run.live.state, self._hub.around.config.workers)
                 if over and not run.stopped_by:
                     run.stopped_by = over
-                    self._spawn(self.stop(run.live, drop_queue=True))
+                    self._tasks.spawn(self.stop(run.live, drop_queue=True))
 
     async def close_cut_runs(self, sessions: Sequence[str]) -> None:
         """For the workers of a hub that died. A task that never started stays in the worker's queue."""
@@ -239,9 +240,3 @@ class Crew:
             await asyncio.wait([self._begin_finishing(run)])
         for task in self._tasks:
             task.cancel()
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task

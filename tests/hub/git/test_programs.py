@@ -7,9 +7,9 @@ import pytest
 
 from bridge.hub.git import running
 from bridge.hub.git.changes import changes, commit, head_of
-from bridge.hub.git.worktrees import has_work, merge, remove
+from bridge.hub.git.worktrees import merge, remove
 from bridge.model.changes import Merge, NewCommit
-from bridge.model.errors import BridgeError, Conflict
+from bridge.model.errors import BridgeError, Conflict, WouldLoseWork
 
 
 @pytest.fixture
@@ -32,7 +32,8 @@ def do_everything(project, poem):
     project.write({"poem": poem(nine="9")})
     commit(copy.cwd, NewCommit(message="Part", paths=("a",)), env)
     assert [file.path for file in look(copy, worktree.base).files] == ["a", "poem"]
-    assert has_work(worktree, env)
+    with pytest.raises(WouldLoseWork, match="2 files differ"):
+        remove(worktree, False, env)
     assert merge(worktree, Merge(), env) == ("a", "poem")
     commit(project.cwd, NewCommit(message="Part", paths=("a",)), env)
     assert len(look(project, base).commits) == 1

@@ -8,7 +8,7 @@ import pytest
 from bridge.hub import git_layout
 from bridge.hub.git import starting
 from bridge.hub.git.changes import changes, commit
-from bridge.hub.git.worktrees import has_work, merge, remove
+from bridge.hub.git.worktrees import _unsaved, merge, remove
 from bridge.model.changes import Merge, NewCommit
 from bridge.model.errors import Conflict, InvalidInput, MergeConflict, NotFound, StorageError, TooLarge, WouldLoseWork
 
@@ -36,7 +36,7 @@ def test_it_starts_from_the_current_files_and_leaves_no_trace(project, env):
     assert copy.content() | {"x.log": b""} == project.content()
     assert (copy.path.name, copy.git("branch", "--show-current"), copy.status()) == ("project", "bridge/one", [])
     assert git_layout.git_folders(copy.path)[-1] == project / ".git"
-    assert (changed(worktree, copy), has_work(worktree, env), merge(worktree, Merge(), env)) == ([], False, ())
+    assert (changed(worktree, copy), bool(_unsaved(worktree, env)), merge(worktree, Merge(), env)) == ([], False, ())
     remove(worktree, False, env)
     assert not copy.path.parent.exists()
     assert (project.git("branch"), len(project.git("worktree", "list").splitlines())) == ("* main", 1)
@@ -219,9 +219,9 @@ def test_work_in_an_inner_repository_is_not_lost(project, env):
     project.git(*local, "add", library.path, "library")
     project.commit({})
     worktree, copy = project.worktree()
-    assert not has_work(worktree, env)
+    assert not _unsaved(worktree, env)
     copy.git(*local, "update", "--init")
-    assert not has_work(worktree, env)
+    assert not _unsaved(worktree, env)
     copy.write({"library/code": "2\n", "app/code": "1\n"})
     copy.inner("app").git("init", "-q")
     refused(worktree, project, copy, Conflict, "app, library")
@@ -235,7 +235,6 @@ def test_removing_asks_before_work_is_lost(project, env, gone):
     copy.commit({"a": "2\n", "new": "n\n"})
     for folder in {"worktree": [copy], "origin": [project], "both": [copy, project]}.get(gone, []):
         shutil.rmtree(folder.path)
-    assert has_work(worktree, env) == (gone != "both")
     if gone != "nothing":
         with pytest.raises(NotFound):
             merge(worktree, Merge(), env)
