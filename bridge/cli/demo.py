@@ -31,6 +31,7 @@ async def demo_hub(real: Surroundings) -> AsyncIterator[Hub]:
             around = dataclasses.replace(real, env=env, data=DataFolder(folder / "data"), demo=True)
             async with open_hub(around) as hub:
                 print("Demo: the hosts and the gate are real. The model is scripted, and nothing is kept.")
+                print("Set the demo's rules and playbooks in the panel: `bridge rules` and `playbooks` edit your own.")
                 print(
                     "Open a session in the panel, or attach to one, and type `fix the bug`, `/plan a fix` or "
                     "`dispatch workers`:"

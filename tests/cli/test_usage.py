@@ -1,9 +1,11 @@
 import io
 import json
 
+import click
 import pytest
 
 from bridge.cli.card_dialog import CardDialog
+from bridge.cli.main import main
 from bridge.cli.terminal import Terminal, harmless
 from bridge.model.errors import InvalidInput
 from tests.support.cli import bridge
@@ -31,6 +33,13 @@ from tests.support.hosts import HOST_NAMES
 async def test_a_mistake_gets_its_exit_code_and_a_remedy(bare_env, arguments, code, wanted):
     result = await bridge(bare_env, *arguments)
     assert (result.code, wanted in result.err, "Traceback" in result.err) == (code, True, False), result
+
+
+def test_no_summary_is_cut_short_in_the_help():
+    for group in [main, *(each for each in main.commands.values() if isinstance(each, click.Group))]:
+        listing = click.Context(group, terminal_width=78).get_help().partition("Commands:")[2]
+        assert listing
+        assert "..." not in listing
 
 
 async def test_doctor_gives_each_missing_part_its_remedy(bare_env):

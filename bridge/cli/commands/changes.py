@@ -20,7 +20,7 @@ def diff(stat: bool, as_json: bool, session: str) -> None:
 @click.option("-m", "--message", help="Commit the result. Without it, the work arrives as uncommitted changes.")
 @click.argument("session")
 def merge(message: str | None, session: str) -> None:
-    """Bring the work in a session's worktree into your files, and remove the worktree."""
+    """Merge a session's worktree into your files, and remove it."""
     from bridge.cli.changes import merge
 
     finish(merge(session, None if message is None else text_of(message)))

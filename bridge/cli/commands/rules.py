@@ -67,7 +67,7 @@ def remove(ids: list[str]) -> None:
 @click.option("--revoke", is_flag=True, help="Take the trust back.")
 @click.option("--yes", is_flag=True, help="Show the rules, but do not ask.")
 def trust(folder: str, revoke: bool, yes: bool) -> None:
-    """Put the allow rules in a project's .bridge/rules.toml in force, until they change."""
+    """Put a project's own allow rules in force. They are in its .bridge/rules.toml, and hold until they change."""
     from bridge.cli.rules import revoke_trust, trust_project
 
     finish(revoke_trust(folder) if revoke else trust_project(folder, yes))
@@ -81,7 +81,7 @@ def trust(folder: str, revoke: bool, yes: bool) -> None:
 )
 @click.option("--dry-run", is_flag=True, help="Report, and save nothing.")
 def import_rules(cwd: str, hosts: tuple[str, ...], trust_project: bool, dry_run: bool) -> None:
-    """Copy the rules in the hosts' own settings, yours and the project's, and report what does not translate."""
+    """Copy the rules in the hosts' own settings. It reads yours and the project's, and reports what it skips."""
     from bridge.cli.rules import import_rules
 
     finish(import_rules(cwd, hosts, trust_project, dry_run))

@@ -101,7 +101,7 @@ def ls(as_json: bool) -> None:
 @click.argument("session")
 @click.argument("text", nargs=-1, required=True)
 def send(steer: bool, images: list[Path], session: str, text: list[str]) -> None:
-    """Send a message, or /plan, /build or /mode, to a session of the running hub."""
+    """Send a message, or /plan, /build or /mode, to a session. Needs a running hub."""
     from bridge.cli.sessions import send
 
     finish(send(session, text_of(" ".join(text)), images, steer))
@@ -123,7 +123,7 @@ def stop(drop_queue: bool, session: str) -> None:
 @click.option("--revoke", is_flag=True, help="Take these back, which ends the session's running commands.")
 @click.argument("session")
 def grant(folders: list[str], ports: list[int], revoke: bool, session: str) -> None:
-    """Give a session more folders, or let its confined commands reach a local port. Shows what it has."""
+    """Give a session more folders or local ports. Its confined commands can then reach them. Shows what it has."""
     from bridge.cli.sessions import grant
 
     finish(grant(session, {"folders": folders, "ports": ports}, revoke))
