@@ -163,7 +163,7 @@ class Hub:
         closed = self.drive(session).cards.answer(card, answer)
         if closed is None:
             raise Conflict(f"Card {card} is already settled.")
-        return closed
+        return closed.model_copy(update={"session": session, "time": time.time()})
 
     async def host_statuses(self) -> list[HostStatus]:
         return await asyncio.gather(*map(self._hosts.status, self._hosts.known))

@@ -166,3 +166,10 @@ async def test_a_plan_card_does_not_outlive_the_mode_that_it_names(session, agen
 )
 def test_a_plans_steps(plan, steps):
     assert steps_of(plan) == steps
+
+
+async def test_the_reply_to_an_answer_names_its_session(session, agent):
+    agent.call("make")
+    card = await session.card()
+    closed = await session.answer(card, "deny")
+    assert (closed["session"], closed["time"] >= card["opened_at"]) == (session.id, True)
