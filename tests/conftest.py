@@ -2,10 +2,13 @@ import pytest
 
 pytest_plugins = ["tests.support.fixtures"]
 
+LONGEST = ("panel", "evidence", "contract", "faults", "opencode", "cli", "release")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keeps the tests that share a host process on one worker."""
+    """Keeps the tests that share a host process on one worker, and starts with the longest groups."""
+    items.sort(key=lambda item: (*LONGEST, item.path.parent.name).index(item.path.parent.name))
     for item in items:
         host = getattr(item, "callspec", None) and item.callspec.params.get("host")
         shared = item.path.parent.name == "contract" and host
