@@ -18,6 +18,7 @@ from bridge.model.records import Record, Request
 from bridge.model.sessions import Session
 from bridge.policy.decide import decide
 from bridge.policy.facts import Facts
+from bridge.policy.touches import command_in
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +90,7 @@ class Checker:
     def check(self, subject: Subject) -> Checked:
         action = self._action(subject)
         decision = decide(action, self.mode, self.facts)
-        is_command = isinstance(action.command if isinstance(action, calls.Grant) else action, calls.Shell)
+        is_command = command_in(action) is not None
         unconfined = self.mode is Mode.FULL or (decision.approved and self.mode.can_write)
         return Checked(
             effect=decision.effect,

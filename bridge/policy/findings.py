@@ -173,6 +173,15 @@ def _is_git_folder(use: PathUse) -> bool:
     return posixpath.basename(use.path) == ".git" and not (use.recursive or use.glob or use.dynamic)
 
 
+def file_at(url: str) -> str | None:
+    """The path of a `file:` address."""
+    try:
+        parts = urlsplit(url.strip())
+    except ValueError:
+        return None
+    return unquote(parts.path) if parts.scheme == "file" else None
+
+
 def _fetch(url: str | None, facts: Facts) -> list[Finding]:
     found = [Finding(Rule.WEB, "it only fetches from the web")]
     if url is None:
@@ -181,8 +190,8 @@ def _fetch(url: str | None, facts: Facts) -> list[Finding]:
         parts = urlsplit(url.strip())
     except ValueError:
         return [Finding(Rule.UNKNOWN, "its address cannot be read")]
-    if parts.scheme == "file":
-        return [*found, *_named([unquote(parts.path)], "read", facts)]
+    if (path := file_at(url)) is not None:
+        return [*found, *_named([path], "read", facts)]
     return found if parts.scheme in ("http", "https", "") else [Finding(Rule.UNKNOWN, "it is not a web address")]
 
 

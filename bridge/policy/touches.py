@@ -1,15 +1,13 @@
 """The paths that a call names, for the user's rules and the guards, which need more about each than its row."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from urllib.parse import unquote
 
 from bridge.model import calls
 from bridge.policy import mcp
 from bridge.policy.facts import Facts
-from bridge.policy.findings import declared_kind, report_on
+from bridge.policy.findings import declared_kind, file_at, report_on
 from bridge.policy.paths import Access, trails
 from bridge.policy.shell import PathUse
 
@@ -66,8 +64,3 @@ def _uses(action: calls.Action, facts: Facts) -> Iterator[tuple[Access, PathUse,
         yield from (("read", use, cwd) for use in report.reads)
         yield from (("write", use, cwd) for use in report.writes)
         yield from (("mention", use, cwd) for use in report.mentions)
-
-
-def file_at(url: str) -> str | None:
-    found = re.match(r"\s*file:(?://[^/]*)?([^?#]*)", url, re.IGNORECASE)
-    return unquote(found[1]) if found else None

@@ -147,6 +147,11 @@ def test_no_agent_can_edit_rules(judge, action):
     assert judge(action, "allow edit /", "allow prefix bridge").rule == "write-rules"
 
 
+def test_a_file_address_is_read_alike_by_the_mode_and_the_rules(judge, workspace):
+    for fetch in (Fetch(f"file://{workspace}/.env"), Fetch(f"file://{workspace}/.e\tnv")):
+        assert (judge(fetch).paths, judge(fetch, "deny read .env").ruling) == ((f"{workspace}/.env",), "deny")
+
+
 def test_with_rules_unknown_all_but_reads_are_asked(judge):
     actions = ("ls", Read(("src",)), calls.HubTool("report"), "make", write("a"), Fetch("https://a.example"))
     assert [judge(each, rules_unknown=True).ruling for each in actions] == ["allow"] * 3 + ["ask"] * 3

@@ -9,13 +9,13 @@ from bridge.model import calls
 from bridge.model.decisions import Effect, Ruling
 from bridge.policy import mcp
 from bridge.policy.facts import Facts
-from bridge.policy.findings import Finding, declared_kind, report_on
+from bridge.policy.findings import Finding, declared_kind, file_at, report_on
 from bridge.policy.rules.domains import host_of, is_listed
 from bridge.policy.rules.restrictions import matched
 from bridge.policy.shell.parts import take_apart
 from bridge.policy.shell.values import shown
 from bridge.policy.table import Rule
-from bridge.policy.touches import command_in, file_at
+from bridge.policy.touches import command_in
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _URL = re.compile(r"\b(?!file:)[a-z][a-z0-9+.-]{0,30}://[^\s\"'<>]*", re.IGNORECASE)
