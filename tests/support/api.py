@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 
 import aiohttp
 
@@ -12,6 +13,8 @@ from bridge.server.app import bind, serving
 from tests.support.waiting import until
 
 TOKEN = "test-token"
+STREAM_LAG = float(os.environ.get("TEST_STREAM_LAG", "0"))
+"""Seconds by which events come late. It makes a test fail every time that reads one without waiting for it."""
 
 
 class Api:
@@ -43,6 +46,9 @@ class SessionApi:
 
     def of(self, *types):
         return [event for event in self.api.events if event["session"] == self.id and event["type"] in types]
+
+    async def first(self, type):
+        return (await until(lambda: self.of(type)))[0]
 
     def said(self):
         return [event["text"] for event in self.of("message") if event["role"] == "assistant"]
@@ -119,7 +125,11 @@ async def api_at(url, token):
 
         async def listen():
             async for frame in socket:
-                if frame.type is aiohttp.WSMsgType.TEXT:
+                if frame.type is not aiohttp.WSMsgType.TEXT:
+                    continue
+                if STREAM_LAG:
+                    asyncio.get_running_loop().call_later(STREAM_LAG, api.events.append, json.loads(frame.data))
+                else:
                     api.events.append(json.loads(frame.data))
 
         listening = asyncio.create_task(listen())

@@ -30,7 +30,8 @@ async def test_a_result_outlasts_a_storage_error(api, parent, side_of, monkeypat
     side.end()
     assert (await worker.result())["status"] == "done"
     await side_of(parent)
-    assert (failures, len(parent.results()), (await parent.state())["awaited"]) == ([], 1, [])
+    results = [event for event in await parent.stored() if event.get("from_worker")]
+    assert (failures, len(results), (await parent.state())["awaited"]) == ([], 1, [])
 
 
 @pytest.mark.parametrize("lost", ["the repository", "the pointer"])

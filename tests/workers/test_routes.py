@@ -109,7 +109,7 @@ async def test_the_users_classes_extend_the_shipped_ones_with_no_restart(api, ar
     text = '[code]\nmode = "Ask"\n[docs]\nmodel = {fake = "small"}\nscope = ["docs"]\ninstructions = "Be brief."'
     around.data.classes.write_text(text, encoding="utf-8-sig", newline="\r\n")
     code = await parent.dispatch("x", **{"class": "code"})
-    assert ((await code.state())["mode"], code.of("briefed")[0]["playbook"]) == ("ask", "code")
+    assert ((await code.state())["mode"], (await code.first("briefed"))["playbook"]) == ("ask", "code")
     await parent.send("go")
     await (await side_of(parent)).tool("dispatch", task="x", scope=["**"], **{"class": "docs"})
     docs = await parent.worker(1)
@@ -127,7 +127,7 @@ async def test_a_playbook_is_read_at_each_dispatch_and_a_bad_one_is_reported(aro
     assert "Always use tabs." in (await side_of(await parent.dispatch("x", **{"class": "code"}))).spec.instructions
     (around.data.playbooks / "code.md").write_text("")
     assert "tabs." not in (await side_of(await parent.dispatch("x", **{"class": "code"}))).spec.instructions
-    assert "code.md" in parent.of("notice")[0]["text"]
+    assert "code.md" in (await parent.first("notice"))["text"]
 
 
 async def test_research_cannot_see_the_project_even_where_others_may_read_it(tmp_path, fake, workspace, side_of):
