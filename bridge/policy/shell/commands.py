@@ -2,8 +2,9 @@
 
 from bridge.policy.shell.checks import CHECKS, LEADING_CHECKS
 from bridge.policy.shell.invocation import Invocation, Shell
+from bridge.policy.shell.options import parse_arguments
 from bridge.policy.shell.programs import ANSWER_HELP, IGNORE_ENVIRONMENT, find_program
-from bridge.policy.shell.programs.schema import NO_FILES
+from bridge.policy.shell.programs.schema import NO_FILES, Program
 from bridge.policy.shell.state import Outcome, State
 from bridge.policy.shell.values import find_mark, quoted
 
@@ -54,7 +55,14 @@ def _judge(call: Invocation) -> Outcome | None:
             call.mention(operands)
             return None
         call.program, call.words = program, operands[1:] if name in subcommands else operands
+    if call.program.preview and _is_preview(call.program.preview, call.words):
+        call.program = call.program.preview
     if call.program.check:
         return CHECKS[call.program.check](call)
     call.operands(call.options())
     return None
+
+
+def _is_preview(preview: Program, words: list[str]) -> bool:
+    arguments = parse_arguments(preview, words)
+    return "query" in arguments.roles and not (arguments.unknown or arguments.unsure or arguments.spills)

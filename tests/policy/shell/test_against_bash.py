@@ -36,6 +36,7 @@ COMMANDS = [
     ("cat <<{}", ["'E'\n$(>out)\nE\n:", "E\n\\`>out\\`\nE\n:"], ["E\n $(>out)\nE\n:", "E\nE\n>out"]),
     ("git branch {}", ["", "--list new", "--contains HEAD"], ["new", "-v new", "--sort=refname new"]),
     ("git log {}", ["-1", "--oneline -- a.txt"], ["--output=out", "--output out"]),
+    ("git merge-file {} a.txt src/one.py src/two.py", ["-p", "--ours --stdout"], ["", "-L -p", "-p --no-stdout"]),
     ("git config {}", ["core.bare", "--get a.b c"], ["a.b c", "--add a.b c"]),
 ]
 CONTEXTS = [

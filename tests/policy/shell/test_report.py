@@ -58,6 +58,8 @@ def uses(*paths):
         ('cat "src/a$x" "/$x" $y', uses(unknown("src"), unknown("/"), unknown())),
         ("ls | xargs cat", uses(".", unknown())),
         ("find src -exec cat {} +", uses("src", tree("src"))),
+        ("fd a src -x cat b", uses(tree("src"), "b", unknown())),
+        ("patch --dry-run -i a b", uses("a", "b")),
         ("find src -print0 | xargs -0 cat", uses("src", tree("src"))),
         ("git diff $(git merge-base a b)/etc/a", uses(".", tree("/etc/a"))),
         ("git diff $a/etc/a", uses(".", PathUse("", recursive=True, dynamic=True))),
@@ -140,6 +142,11 @@ def test_writes(line, writes):
 )
 def test_a_path_in_any_position_is_mentioned(line):
     assert PathUse("~/.ssh/key") in analyse(line).mentions
+
+
+@pytest.mark.parametrize("option", ["-x", "-Hx"])
+def test_a_path_that_fd_hands_to_a_command_is_not_taken_for_its_pattern(option):
+    assert PathUse("~/.ssh/key") in analyse(f"fd {option} cat ~/.ssh/key").mentions
 
 
 @pytest.mark.parametrize("line", ["grep '~/.ssh/key' a", "cat >a <<EOF\n~/.ssh/key\nEOF", "git commit -m '~/.ssh/key'"])

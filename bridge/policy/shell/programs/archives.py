@@ -33,7 +33,12 @@ PROGRAMS = table(
             check="tar",
         ),
         "unzip": Program("-lptvzcZ:query -qoajnCL1 -d=:wipe", "read text", ordered=True, check="unzip"),
-        "zip": doer("write", "write tree", "-m,--move:anywhere -T,--test,--unzip-command:run -O,--out=:file"),
+        "zip": doer(
+            "write",
+            "write tree",
+            "-m,--move:anywhere -T,--test,--unzip-command:run -O,--out=:file",
+            preview=Program("-sf,--show-files:query -q,--quiet", single_dash=True),
+        ),
         "7z 7za 7zz": family(
             "", {"l t": Program("-slt -ba", "read text", single_dash=True), "*": doer("anywhere run")}
         ),

@@ -45,6 +45,7 @@ PROGRAMS = table(
             + HELP,
             "text read",
             default="always",
+            check="fd",
         ),
         "file": Program(
             """-b,--brief -i,--mime -I --mime-type --mime-encoding --extension -L,--dereference -h,--no-dereference
@@ -89,6 +90,15 @@ PROGRAMS = table(
         "split csplit": doer("scatter", "read mention", "-abClntf= --filter=:run"),
         "apply_patch applypatch": Program(check="apply_patch"),
         "rename": doer("run anywhere"),
-        "patch": doer("scatter", "write read", "-pFBzD= -i,--input=:read -o,--output=:output -d,--directory=:folder"),
+        "patch": doer(
+            "scatter",
+            "write read",
+            "-pFBzD= -i,--input=:read -o,--output=:output -d,--directory=:folder",
+            # Not `-o`: even in a dry run it creates its file, or prints the one that the patch names.
+            preview=Program(
+                """--dry-run:query -p,--strip= -F,--fuzz= -i,--input=:read -R,--reverse -N,--forward -f,--force
+                -t,--batch -s,--silent,--quiet -l,--ignore-whitespace -u,--unified --verbose --binary"""
+            ),
+        ),
     }
 )

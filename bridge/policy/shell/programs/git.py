@@ -189,8 +189,15 @@ _SUBCOMMANDS = {
     "merge": _change(_MESSAGE + _STRATEGY),
     "rebase": _change("-x,--exec=:run --onto=" + _STRATEGY),
     "cherry-pick revert": _change("--strategy=:run"),
-    """reset am gc prune repack pack-refs update-ref update-index read-tree write-tree commit-tree mktree mktag
-    replace rerere merge-tree commit-graph""": _CHANGE,
+    """reset am gc repack pack-refs update-ref update-index read-tree write-tree commit-tree mktree mktag rerere
+    merge-tree commit-graph""": _CHANGE,
+    "prune": doer("repo", preview=Program("-n,--dry-run:query -v,--verbose --expire=", queried="revision")),
+    "replace": doer("repo", preview=Program("-l,--list:query --format=", queried="text")),
+    "merge-file": Program(
+        "-p,--stdout:query -q,--quiet -L= --diff3 --zdiff3 --ours --theirs --union --marker-size=",
+        "read+write read",
+        does="write",
+    ),
     "init": Program(
         "--template=:run --separate-git-dir=:wipe -b,--initial-branch= --bare --object-format= --ref-format=",
         strict=False,

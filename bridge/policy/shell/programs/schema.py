@@ -47,6 +47,8 @@ class Program(NamedTuple):
     """"" is the program with no subcommand, and "*" any that is not listed."""
     check: str = ""
     """The function in `checks/` that judges what a table cannot."""
+    preview: "Program | None" = None
+    """A writer's listing or dry run. It stands in if one of its `query` options is given, and none that it lacks."""
 
 
 def table(entries: Mapping[str, Program]) -> dict[str, Program]:
@@ -59,9 +61,9 @@ def reader(options: str = "", operands: str = "read", default: str = "") -> Prog
     return Program(options, operands, strict=False, default=default)
 
 
-def doer(does: str, operands: str = "mention", options: str = "") -> Program:
-    """A program that is never a read."""
-    return Program(options, operands, strict=False, does=does)
+def doer(does: str, operands: str = "mention", options: str = "", *, preview: Program | None = None) -> Program:
+    """A program that is never a read, except as its `preview`."""
+    return Program(options, operands, strict=False, does=does, preview=preview)
 
 
 def family(options: str, subcommands: Mapping[str, Program], *, single_dash: bool = False) -> Program:

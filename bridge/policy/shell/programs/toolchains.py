@@ -168,7 +168,15 @@ PROGRAMS = table(
                 "logs": Program("-f,--follow -t,--timestamps -n,--tail= --since= --until=", "text"),
                 "container image volume network": family("", _CONTAINER_QUERIES),
                 "pull push login search build buildx": RUNS_WITH_NETWORK,
-                "compose": _fetcher("pull push build"),
+                # The others load the compose file, which can include one from another machine.
+                "compose": family(
+                    "",
+                    {
+                        "version": Program("--short -f,--format=", "run"),
+                        "ls": Program("-a,--all -q,--quiet --format= --filter=", "run"),
+                        "pull push build": _INSTALLS,
+                    },
+                ),
             },
         ),
         "kubectl helm oc": RUNS_WITH_NETWORK,
