@@ -4,7 +4,6 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from bridge.scripted import script
 from bridge.scripted.script import Step
 
 _WRONG = "    return subtotal - percent"
@@ -42,6 +41,8 @@ _PLAN = """\
 """
 _LABEL = "**Scripted model.** I play fixed steps and do not read your message or the results. "
 _STEPS = ("Find the bug", "Fix the discount", "Run the tests")
+_EXPLORE_TASK = "Find where the discount is worked out, and report back."
+_CODE_TASK = "Make the discount a percentage, run the tests, and report back."
 
 
 def create_project(folder: Path, env: Mapping[str, str]) -> Path:
@@ -62,10 +63,13 @@ def _say(text: str) -> Step:
     return {"say": _LABEL + text, "gap_ms": 15}
 
 
-def _dispatch(task_class: str, title: str, steps: list[Step], summary: str) -> Step:
-    report: Step = {"mcp": ["bridge", "report", {"status": "done", "summary": f"Scripted: {summary}"}]}
-    task = f"{title}.\n\n{script.prompt([*steps, report, _say('I have reported.')])}"
+def _dispatch(task_class: str, title: str, task: str) -> Step:
     return {"mcp": ["bridge", "dispatch", {"class": task_class, "title": title, "task": task}]}
+
+
+def _report(summary: str) -> list[Step]:
+    result = {"status": "done", "summary": f"Scripted: {summary}"}
+    return [{"mcp": ["bridge", "report", result]}, _say("I have reported.")]
 
 
 def improvise(prompt: str) -> list[Step]:
@@ -83,10 +87,14 @@ def improvise(prompt: str) -> list[Step]:
     ]
     if "<untrusted>" in words:  # first, since a result can hold any of the phrases
         return [_say("A result came by itself. If that worker changed files, open it to see its diff and merge it.")]
+    if _EXPLORE_TASK in prompt:
+        return [look, *_report("`total` in cart.py works out the discount.")]
+    if _CODE_TASK in prompt:
+        return [look, *fix[:2], *_report("I tried the fix in cart.py and ran the tests.")]
     if "dispatch workers" in words:
         return [
-            _dispatch("explore", "Find the discount", [look], "`total` in cart.py works out the discount."),
-            _dispatch("code", "Fix the discount", [look, *fix[:2]], "I tried the fix in cart.py and ran the tests."),
+            _dispatch("explore", "Find the discount", _EXPLORE_TASK),
+            _dispatch("code", "Fix the discount", _CODE_TASK),
             _say("Each worker that was let through now has its own session. One that can write has its own worktree."),
         ]
     if "ask me" in words:

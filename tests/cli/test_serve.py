@@ -77,6 +77,20 @@ async def test_the_demo_fixes_the_sample_project_on_each_host_with_no_account(ma
     assert json.loads((await bridge(env, "ls", "--json")).out) == {"sessions": []}
 
 
+@pytest.mark.hosts
+async def test_the_demos_workers_report_and_fix_the_bug_in_a_worktree(machine, tmp_path):
+    env = {key: machine.env[key] for key in ("PATH", "BRIDGE_HOME")} | {"HOME": str(tmp_path / "empty")}
+    async with served(env, "--demo") as api:
+        for each in (await api.ok("GET", "sessions"))["sessions"]:
+            session = SessionApi(api, each["id"])
+            await session.set_mode("workspace")
+            await session.send("dispatch workers")
+            explorer, coder = await session.worker(0), await session.worker(1)
+            assert "works out the discount" in (await explorer.result())["summary"]
+            assert (await coder.result())["files_changed"] == ["cart.py"]
+            assert any("\nOK" in each["output"] for each in coder.of("tool.finished")), coder.of("tool.finished")
+
+
 async def test_grant_adds_and_revokes_folders_and_ports(bare_env, workspace, tmp_path):
     async with served(bare_env) as api:
         session = (await api.session("codex", workspace)).id
