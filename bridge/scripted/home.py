@@ -22,11 +22,11 @@ def scratch_environment(
 ) -> dict[str, str]:
     """Configures `home` and returns an environment built from nothing, so no real key or login can reach a host.
 
-    `programs` are the paths of those that must be on its PATH, besides Node, git and the system's own.
+    `programs` are the paths of those that must be on its PATH, besides Node, git, ripgrep and the system's own.
     """
     (home / "tmp").mkdir(parents=True, exist_ok=True)
     (home / ".gitconfig").write_text(_GIT_IDENTITY)
-    found = [*programs, shutil.which("node"), shutil.which("git")]
+    found = [*programs, shutil.which("node"), shutil.which("git"), shutil.which("rg")]
     folders = [*(os.path.dirname(program) for program in found if program), *_SYSTEM_PATH]
     env = {
         "HOME": str(home),

@@ -91,7 +91,7 @@ def _built_in(tool: str, args: Mapping[str, Any], directory: str | None) -> Acti
         case "read", {"filePath": str(path)}:
             return Read(_either_way(path), first_lines=first_lines(args))
         case "glob", _ if isinstance(path := args.get("path") or ".", str):
-            return Read(_either_way(path))
+            return Read(_listed(path, text(args.get("pattern")), directory))
         case "grep", _ if isinstance(path := args.get("path") or ".", str):
             return Read(_searched(path, directory), recursive=True)
         case "write", {"filePath": str(path), "content": str(content)}:
@@ -122,6 +122,20 @@ def _as_opened(path: str) -> str:
 
 def _either_way(path: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys((_as_opened(path), _folded(path))))
+
+
+def _listed(path: str, pattern: str, directory: str | None) -> tuple[str, ...]:
+    """The folder, and what the pattern names in it before its first wildcard."""
+    fixed = re.split(r"[^/]*[*?\[{]", pattern, maxsplit=1)[0]
+    named = _folded(os.path.join(path, fixed))
+    # A bare name matches at any depth, so it need not be there.
+    there = directory is not None and os.path.lexists(os.path.join(directory, named))
+    return tuple(dict.fromkeys((*_either_way(path), *([named] if there else []))))
+
+
+def read_of_file(path: str, real: str) -> Read:
+    """A `grep` that is kept to one file."""
+    return Read(tuple(dict.fromkeys((*_either_way(path), real))), recursive=True)
 
 
 def _searched(path: str, directory: str | None) -> tuple[str, ...]:

@@ -1,10 +1,13 @@
 // bridge's gate inside OpenCode. It decides nothing: it asks the hub, and whatever it throws refuses the call.
 import { accessSync, constants } from "node:fs"
 import { basename } from "node:path"
+import { standInFor } from "./web.js"
 
 const PRIVATE = { OPENCODE_SERVER_PASSWORD: "", OPENCODE_CONFIG_CONTENT: "" }
 // The policy reads commands as bash does, so no other kind of shell may run them.
 const SHELLS = ["bash", "zsh", "sh", "dash", "ksh"]
+// These would reach further than their arguments say, so they can be given others.
+const NARROWED = ["grep", "webfetch"]
 
 const freeze = (value) => {
   if (value && typeof value === "object") Object.values(Object.freeze(value)).forEach(freeze)
@@ -13,6 +16,7 @@ const freeze = (value) => {
 export const BridgeGate = async ({ directory }, { url, shell, server }) => {
   const launches = new Map()
   const hubCalls = new Set()
+  const fetches = new Map()
   const sessions = new Map()
   let usersShell
 
@@ -60,9 +64,16 @@ export const BridgeGate = async ({ directory }, { url, shell, server }) => {
 
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       // What runs must be what was judged.
-      freeze(args)
-      const verdict = await hub("call", { tool, sessionID, callID, args })
+      const judged = NARROWED.includes(tool) ? { ...args } : args
+      freeze(judged)
+      const verdict = await hub("call", { tool, sessionID, callID, args: judged })
       const key = `${sessionID} ${callID}`
+      if (judged !== args) {
+        fetches.delete(key)
+        if (verdict.fetch) fetches.set(key, standInFor(judged.url))
+        for (const name of Object.keys(args)) if (!(name in judged)) delete args[name]
+        freeze(Object.assign(args, judged, verdict.fetch ? { url: fetches.get(key).url } : verdict.instead))
+      }
       if (verdict.launch) launches.set(key, { ...verdict.launch, command: args.command })
       if (verdict.hub) hubCalls.add(key)
     },
@@ -79,9 +90,13 @@ export const BridgeGate = async ({ directory }, { url, shell, server }) => {
       })
     },
 
-    // The hub's tools run here. An MCP request does not say who calls, and cannot wait for hours.
-    "tool.execute.after": async ({ sessionID, callID }, result) => {
-      if (!hubCalls.delete(`${sessionID} ${callID}`)) return
+    "tool.execute.after": async ({ tool, sessionID, callID }, result) => {
+      const key = `${sessionID} ${callID}`
+      const standIn = fetches.get(key)
+      if (fetches.delete(key) && tool === "webfetch") standIn.finish(result)
+
+      // The hub's tools run here. An MCP request does not say who calls, and cannot wait for hours.
+      if (!hubCalls.delete(key)) return
       const { text, images } = await hub("run", { sessionID, callID })
       result.content = [{ type: "text", text }, ...images.map((data) => ({ type: "image", mimeType: "image/png", data }))]
     },

@@ -8,10 +8,11 @@ from typing import Any
 from urllib.parse import quote
 
 from bridge.model.adapter import Link
-from bridge.model.calls import Call, Conversation, Edit, HubTool, Shell
+from bridge.model.calls import Call, Conversation, Edit, Fetch, HubTool, Read, Shell
 from bridge_adapters.opencode.arrivals import Arrivals
-from bridge_adapters.opencode.calls import read_call, read_questions
+from bridge_adapters.opencode.calls import read_call, read_of_file, read_questions
 from bridge_adapters.opencode.instance import Instance
+from bridge_adapters.opencode.search import only_the_file
 from bridge_adapters.opencode.shapes import fields, items, text
 
 Answer = dict[str, Any]
@@ -35,6 +36,8 @@ class OpenCall:
     id: str
     agent: str | None
     gated: bool = False
+    recorded: asyncio.Event = field(default_factory=asyncio.Event)
+    """OpenCode has stored the arguments, so the conversation keeps them even if the plugin gives the tool others."""
     allowed: Call | None = None
     answers: list[list[str]] | None = None
     waits: set["asyncio.Task[Answer]"] = field(default_factory=set)
@@ -86,6 +89,9 @@ class Gate:
         tool, args = text(packet.get("tool")), fields(packet.get("args"))
         subagents = await self._subagents(text(packet["sessionID"])) if tool == "task" and args.get("task_id") else []
         action = read_call(tool, args, self._instance.catalog, subagents)
+        instead = None
+        if tool == "grep" and isinstance(action, Read) and (instead := only_the_file(args, self._instance.directory)):
+            action = read_of_file(args["path"], instead["path"])
         call = Call(open_call.id, tool, action, args, open_call.agent)
         open_call.gated = True
         verdict = await self._link.gate(call)
@@ -101,6 +107,9 @@ class Gate:
             if confinement:
                 launch = confinement.relay.stand_in(launch, action.command, action.cwd or self._instance.directory)
             answer["launch"] = {"exports": launch.exports, "wrapper": launch.wrapper}
+        elif instead or (tool == "webfetch" and isinstance(action, Fetch)):
+            await asyncio.wait_for(open_call.recorded.wait(), STREAM_LAG_SECONDS)
+            answer |= {"instead": instead} if instead else {"fetch": True}
         elif tool == "question" and isinstance(action, Conversation) and (questions := read_questions(args)):
             # Asked here, because OpenCode's own way to decline a question ends the turn and carries no reason.
             reply = await self._link.ask(questions, call.id, call.agent)

@@ -22,6 +22,10 @@ from bridge_adapters.opencode.traces import Traces, is_placeholder
 # The first load waits for npm to install OpenCode's plugin SDK, or to give up.
 _LOAD_SECONDS = 300
 _PLACEHOLDER_SECONDS = 30
+_HELD_BY_A_COMMAND = (
+    "The sandbox keeps it there while another session's command, such as a dev server, runs in this project. Stop that "
+    "session, and start its command again once this one is open. Do not remove the folder: it guards that file's place."
+)
 
 
 class Instance:
@@ -50,7 +54,7 @@ class Instance:
         self.code: list[str] = []
         """Files that OpenCode may have run outside the gate. Deleting one does not unload it."""
         self._project = project
-        self._env = env
+        self.env = env
         self._tools = tools
 
     async def request(self, method: str, path: str, body: object = None, seconds: float | None = 120) -> Any:
@@ -61,7 +65,7 @@ class Instance:
         if self.confinement:
             return
         try:
-            found = await asyncio.to_thread(lambda: project_code(self._project, self._env) + user_hooks(self._env))
+            found = await asyncio.to_thread(lambda: project_code(self._project, self.env) + user_hooks(self.env))
         except (OSError, ValueError) as error:
             found = [f"settings that bridge cannot read ({error})"]
         code = list(dict.fromkeys([*self.code, *found]))
@@ -80,22 +84,20 @@ class Instance:
                 while any(map(is_placeholder, self._project.folders_named_as_configs())):
                     await asyncio.sleep(0.05)
         if in_the_way := self._project.folders_named_as_configs():
-            raise HostError(
-                Problem.HOST_FAILED,
-                f"OpenCode cannot open a project in which {in_the_way[0]} is a folder. If that is a placeholder of "
-                "the sandbox's, stop the session whose command still runs there.",
-            )
+            advice = _HELD_BY_A_COMMAND if is_placeholder(in_the_way[0]) else "Rename or remove that folder."
+            detail = f"OpenCode cannot open a project in which {in_the_way[0]} is a folder. {advice}"
+            raise HostError(Problem.HOST_FAILED, detail)
 
     async def load(self, mode: Mode) -> None:
         await self._wait_for_placeholders()
-        traces = None if self.confinement else await asyncio.to_thread(Traces, self._project, self._env, mode.can_write)
+        traces = None if self.confinement else await asyncio.to_thread(Traces, self._project, self.env, mode.can_write)
         try:
             servers = fields(await self.request("GET", "/mcp", seconds=_LOAD_SECONDS))
         finally:
             if traces:
                 await asyncio.to_thread(traces.remove)
         if self.hello is None:
-            hint = "OPENCODE_PURE is set, which turns plugins off." if self._env.get("OPENCODE_PURE") else ""
+            hint = "OPENCODE_PURE is set, which turns plugins off." if self.env.get("OPENCODE_PURE") else ""
             detail = f"OpenCode did not load bridge's gate plugin. {self.complaint or hint}"
             raise HostError(Problem.GATE_NOT_LOADED, detail.strip())
         if fields(hub := servers.pop(HUB_SERVER, None)).get("status") != "connected":

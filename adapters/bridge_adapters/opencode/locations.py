@@ -25,6 +25,11 @@ def data_folder(env: Mapping[str, str]) -> Path:
     return _folder(env, "XDG_DATA_HOME", ".local/share")
 
 
+def own_ripgrep(env: Mapping[str, str]) -> Path:
+    """Where OpenCode keeps the one that it downloads."""
+    return _folder(env, "XDG_CACHE_HOME", ".cache") / "bin" / "rg"
+
+
 def working_folders(env: Mapping[str, str]) -> list[Path]:
     """Where OpenCode, npm and the usual launchers of MCP servers must write in order to start."""
     cache, state = _folder(env, "XDG_CACHE_HOME", ".cache"), _folder(env, "XDG_STATE_HOME", ".local/state")

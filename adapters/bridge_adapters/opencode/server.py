@@ -163,6 +163,7 @@ def _install_gate(folder: Path, url: str) -> list[Any]:
     """Returns the plugin's entry for the config. OpenCode describes the shell to the model by its file name."""
     plugin, shell = folder / "gate.js", folder / "bash"
     install("gate.js", plugin)
+    install("web.js", folder / "web.js")
     install("shell.sh", shell)
     install_copier(folder / "copier", takes_arguments=True)
     return [plugin.as_uri(), {"url": url, "shell": str(shell), "server": HUB_SERVER}]

@@ -10,7 +10,7 @@ from typing import Any
 
 from bridge.model.adapter import Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Notice, TurnEnded, TurnStarted
+from bridge.model.events import HostEvent, Notice, ToolFinished, TurnEnded, TurnStarted
 from bridge.model.modes import Mode
 from bridge_adapters.opencode import output
 from bridge_adapters.opencode.arrivals import Arrivals
@@ -18,6 +18,7 @@ from bridge_adapters.opencode.background import BackgroundAgents
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Gate
 from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.prompts import parts_of
+from bridge_adapters.opencode.search import missing_ripgrep
 from bridge_adapters.opencode.server import Rejected
 from bridge_adapters.opencode.shapes import fields, items, text
 from bridge_adapters.opencode.transcript import Transcript
@@ -67,13 +68,13 @@ class Session:
         self._background = BackgroundAgents(link.emit)
         self._owners = owners
         self._release = release
-        self._transcript = Transcript(link.emit, self.gate, instance.models, self._adopt)
+        self._transcript = Transcript(self._report, self.gate, instance.models, self._adopt)
         self._agents: dict[str, str | None] = {conversation: None}
         self._turn: _Turn | None = None
         self._task: asyncio.Task[None] | None = None
         self._idle = asyncio.Event()
         self._marks: Arrivals[str, bool] = Arrivals()
-        self._logged_out = self._gone = self._closed = False
+        self._logged_out = self._gone = self._closed = self._told_of_ripgrep = False
         owners.put(conversation, self)
 
     @property
@@ -178,6 +179,14 @@ class Session:
         for session in self._agents:
             if self._owners.known.get(session) is self:
                 del self._owners.known[session]
+
+    def _report(self, event: HostEvent) -> None:
+        self._link.emit(event)
+        if self._told_of_ripgrep or not isinstance(event, ToolFinished):
+            return
+        if notice := missing_ripgrep(event, self.instance.env):
+            self._told_of_ripgrep = True
+            self._link.emit(notice)
 
     def _adopt(self, session: str, call: str) -> None:
         if session != self.conversation and self._owners.known.get(session, self) is self:

@@ -105,6 +105,8 @@ class Transcript:
     def _tool(self, answer: _Answer, part: dict[str, Any], agent: str | None) -> None:
         session, call_id, state = text(part.get("sessionID")), text(part.get("callID")), fields(part.get("state"))
         call, tool = self._gate.call_seen(session, call_id, part["id"], agent), text(part.get("tool"))
+        if state.get("status") == "running":
+            call.recorded.set()
         if tool == "task" and (subagent := text(fields(state.get("metadata")).get("sessionId"))):
             self._adopt(subagent, call.id)
         if state.get("status") in ("completed", "error"):

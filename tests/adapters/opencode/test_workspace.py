@@ -24,7 +24,7 @@ async def test_its_own_git_calls_run_nothing_and_a_commit_runs_the_hooks(rig):
     await scenarios.own_git_calls_run_nothing(rig)
 
 
-async def test_placeholders_change_nothing_but_a_folder_in_place_of_a_config_is_named(rig):
+async def test_placeholders_change_nothing_but_a_folder_in_place_of_a_config_is_named(rig, monkeypatch):
     for name in CONFIG_NAMES:
         (rig.workspace / name).touch()
         os.utime(rig.workspace / name, ns=(0, 0))
@@ -33,5 +33,10 @@ async def test_placeholders_change_nothing_but_a_folder_in_place_of_a_config_is_
 
     (rig.workspace / "opencode.json").unlink()
     (rig.workspace / "opencode.json").mkdir()
-    with pytest.raises(HostError, match=r"opencode\.json is a folder"):
+    with pytest.raises(HostError, match=r"opencode\.json is a folder. Rename"):
+        await rig.open(RecordingLink())
+
+    os.utime(rig.workspace / "opencode.json", ns=(0, 0))
+    monkeypatch.setattr("bridge_adapters.opencode.instance._PLACEHOLDER_SECONDS", 0)
+    with pytest.raises(HostError, match="such as a dev server"):
         await rig.open(RecordingLink())
