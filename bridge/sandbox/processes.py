@@ -7,6 +7,7 @@ nobody else uses. Only processes that carry such a mark, and their descendants, 
 import asyncio
 import contextlib
 import os
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,6 +21,7 @@ from bridge.model.errors import HostError, Problem
 _CHILD_MARK = "BRIDGE_CHILD"
 _GRACE_SECONDS = 1.0
 _STDERR_KEPT = 4000
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def end_marked(name: str, wanted: Callable[[str], bool], roots: Iterable[int] = ()) -> None:
@@ -130,7 +132,7 @@ class Child:
                 await self.process.wait()
         code = self.process.returncode
         how = "stopped answering" if code is None else f"got signal {-code}" if code < 0 else f"exited with {code}"
-        words = self._stderr.decode(errors="replace").strip()
+        words = _COLOUR.sub("", self._stderr.decode(errors="replace")).strip()
         return f"The process {how}: {words}" if words else f"The process {how}."
 
     async def end(self) -> None:

@@ -23,13 +23,19 @@ _PATIENCE_SECONDS = 120
 _METHOD_NOT_FOUND = -32601
 # A thread that nobody listens to is unloaded at once, which ends its MCP servers.
 _ARGUMENTS = ("app-server", "-c", "thread_unload_delay_secs=0")
+_QUOTED_VALUE = re.compile(r'(?<=string) "(?:[^"\\]|\\.)*"(?=, expected)')
+
+
+def _without_values(words: str) -> str:
+    """Of a setting with the wrong type, Codex quotes the value, which may be a key."""
+    return _QUOTED_VALUE.sub("", words)
 
 
 class Rejected(HostError):
     """Codex answered a request with an error."""
 
     def __init__(self, detail: str) -> None:
-        super().__init__(Problem.HOST_FAILED, detail)
+        super().__init__(Problem.HOST_FAILED, _without_values(detail))
 
 
 class Owner(Protocol):
@@ -142,6 +148,7 @@ class AppServer:
             self.gone = "Codex stopped."
             self.pulse.close()
             report = "It no longer answered, so bridge ended it." if self._ending else await self._child.exit_report()
+            report = _without_values(report)
             self.gone = f"Codex stopped. {report}"
             for reply in self._replies.values():
                 if not reply.done():

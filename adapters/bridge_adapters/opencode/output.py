@@ -7,6 +7,7 @@ from typing import Any
 
 from bridge.model.errors import Problem, problem_of_status
 from bridge.model.events import Notice, Todo, Todos, ToolFinished, TurnEnded, Usage
+from bridge_adapters.opencode import mistakes
 from bridge_adapters.opencode.shapes import count, fields, items, text
 
 _RATE_LIMITED = re.compile(r"\b429\b|rate.?limit|too many requests|usage (limit|exceeded)|quota", re.IGNORECASE)
@@ -85,6 +86,8 @@ def retry_notice(status: Mapping[str, Any]) -> Notice:
 def error_words(error: object) -> str:
     error = fields(error)
     words = text(fields(error.get("data")).get("message")) or text(error.get("message")) or text(error.get("name"))
+    if mistake := mistakes.in_error(error) or mistakes.in_output(words):
+        return mistake
     words = words.partition("\n    at ")[0] or "OpenCode gave no reason."
     return f"{words} in {path}" if (path := text(fields(error.get("data")).get("path"))) else words
 

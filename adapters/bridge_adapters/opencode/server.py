@@ -21,6 +21,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
 from bridge_adapters.common.lines import lines, packets
 from bridge_adapters.common.pulse import Pulse
+from bridge_adapters.opencode import mistakes
 from bridge_adapters.opencode.output import error_words
 from bridge_adapters.opencode.programs import install, install_copier
 from bridge_adapters.opencode.project import inline_config
@@ -72,7 +73,9 @@ class Server:
             async with asyncio.timeout(_START_SECONDS):
                 await self._connect(child, password)
         except (TimeoutError, aiohttp.ClientError, StopAsyncIteration):
-            raise HostError(Problem.HOST_FAILED, f"OpenCode did not start. {await child.exit_report()}") from None
+            report = await child.exit_report()
+            detail = f"OpenCode did not start. {mistakes.in_output(report) or report}"
+            raise HostError(Problem.HOST_FAILED, detail) from None
 
     def _environment(self, plugin: list[Any]) -> dict[str, str]:
         env = {**self._context.env, **_SWITCHES}
