@@ -8,7 +8,17 @@ from bridge.policy.shell.findings import Findings
 from bridge.policy.shell.options import Arguments, parse_arguments
 from bridge.policy.shell.programs.schema import Program
 from bridge.policy.shell.state import Outcome, State
-from bridge.policy.shell.values import ANY, HOME, INHERITED, NUMBER, TOKEN, may_be_several, quoted
+from bridge.policy.shell.values import (
+    ANY,
+    HOME,
+    INHERITED,
+    NUMBER,
+    TOKEN,
+    may_be_several,
+    may_be_url,
+    may_name_host,
+    quoted,
+)
 
 
 class Shell(Protocol):
@@ -101,6 +111,16 @@ class Invocation:
             # A hash makes it a revision, unless the hash comes out empty.
             self.read(path, recursive=True)
 
+    def _maybe_remote(self, role: str, word: str) -> None:
+        if role == "url" and "://" in word:
+            self.apply("net", None)
+        elif role == "host" and ":" in word.partition("/")[0]:
+            # The prefix starts a remote shell, or for openssl names an engine to load.
+            self.apply("net", None)
+            self.apply("run", None)
+        elif may_be_url(word) if role == "url" else may_name_host(word):
+            self.doubt("has a file whose name could be that of another machine")
+
     def _apply_effect(self, role: str, value: str | None, subject: str) -> None:
         findings, state, plain = self.findings, self.state, self.program.plain
         match role:
@@ -110,6 +130,8 @@ class Invocation:
                 self.mention([value or ""])
             case "compared":
                 self._compared(value or "")
+            case "url" | "host":
+                self._maybe_remote(role, value or "")
             case "names":
                 self.read(value or "")
                 self.read(ANY)

@@ -92,6 +92,18 @@ def may_start_with(word: str, prefix: str) -> bool:
     return prefix.startswith(word[: mark.start()]) or word.startswith(prefix)
 
 
+def may_be_url(word: str) -> bool:
+    # No wildcard matches a slash, so a glob alone cannot make `://`.
+    has_slashes = "//" in word or ANY in word or UNDASHED in word or TOKEN in word
+    return has_slashes and any(may_start_with(word.lower(), scheme) for scheme in ("http:", "https:", "ftp:"))
+
+
+def may_name_host(word: str) -> bool:
+    """Whether the line or the disk can put a colon in front of the first slash."""
+    first = word.replace(SPLIT, "").replace(INHERITED, "").partition("/")[0]
+    return find_mark(first.lstrip(HOME + START + PIPE)) is not None
+
+
 def may_be_option(word: str) -> bool:
     """Whether the word, or one that it expands to, can start with a dash."""
     if LOOSE in word:

@@ -40,11 +40,13 @@ CHECKS: dict[str, Callable[[Invocation], Outcome | None]] = {
     "git_checkout": git.check_checkout,
     "git_clone": git.check_clone,
     "git_config": git.check_config,
+    "git_export": git.check_export,
     "git_init": git.check_init,
+    "git_merge_tree": git.check_merge_tree,
     "git_query": git.check_query,
     "git_reflog": git.check_reflog,
     "jump": builtins.check_jump,
-    "local_only": network.check_local_only,
+    "kill": tools.check_kill,
     "mktemp": files.check_mktemp,
     "move": files.check_move,
     "node": tools.check_node,
@@ -61,6 +63,8 @@ CHECKS: dict[str, Callable[[Invocation], Outcome | None]] = {
     "sed": sed.check_sed,
     "set": builtins.check_set,
     "shell": wrappers.check_shell,
+    "shell_names": tools.check_shell_names,
+    "split": files.check_split,
     "sysctl": tools.check_sysctl,
     "tar": archives.check_tar,
     "test": conditions.check_test,
@@ -70,7 +74,9 @@ CHECKS: dict[str, Callable[[Invocation], Outcome | None]] = {
     "watch": wrappers.check_watch,
     "wrapper": wrappers.check_wrapper,
     "xargs": wrappers.check_xargs,
+    "xxd": tools.check_xxd,
     "yq": tools.check_yq,
+    "zip": archives.check_zip,
 }
 
 LEADING_CHECKS: dict[str, Callable[[Invocation, Arguments], None]] = {"git_settings": git.check_settings}

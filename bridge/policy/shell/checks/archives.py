@@ -1,9 +1,10 @@
 """Archivers and compressors, which read or write depending on their mode."""
 
 import re
+from itertools import dropwhile
 
 from bridge.policy.shell.invocation import Invocation
-from bridge.policy.shell.values import ANY, HOME, PIPE, START, find_mark, may_be_option
+from bridge.policy.shell.values import ANY, may_be_option
 
 _SUFFIXES = {"gz": ".gz", "pi": ".gz", "bz": ".bz2", "pb": ".bz2", "xz": ".xz", "lz": ".lzma", "zs": ".zst", "co": ".Z"}
 
@@ -11,17 +12,19 @@ _SUFFIXES = {"gz": ".gz", "pi": ".gz", "bz": ".bz2", "pb": ".bz2", "xz": ".xz", 
 def check_compress(call: Invocation) -> None:
     arguments = call.options()
     arguments.operands = [word for word in arguments.operands if word != "-"]
-    # The last of `-t`, `-l`, `-d` and `-z` wins, and some go on to compress after `-V`.
-    if not arguments.has("-c") and (arguments.has("-d", "-z") or not arguments.has("-t", "-l")):
+    # Except in gzip, the last of `-t`, `-l`, `-d` and `-z` wins. Some go on to compress after `-V`.
+    overruled = arguments.has("-d", "-z") and call.name not in ("gzip", "gunzip")
+    if not arguments.has("-c") and (overruled or not arguments.has("-t", "-l", "--list")):
         arguments.roles.discard("query")
     call.operands(arguments)
     if "query" in arguments.roles:
         return
+    suffix = ".lz4" if call.name == "lz4" else _SUFFIXES.get(call.name[:2], "")
     for file in arguments.operands:
         if arguments.has("-d") or "un" in call.name:
             call.write(file.rpartition(".")[0])
         else:
-            call.write(file + (arguments.values("-S") or [_SUFFIXES[call.name[:2]]])[-1])
+            call.write(file + (arguments.values("-S") or [suffix])[-1])
 
 
 def check_tar(call: Invocation) -> None:
@@ -33,12 +36,7 @@ def check_tar(call: Invocation) -> None:
     changes_archive = arguments.has("-c", "-r", "-u", "--delete")
     archives = arguments.values("-f")
     for archive in archives:
-        # `host:file` makes tar run a remote shell.
-        if ":" in archive.partition("/")[0]:
-            call.apply("net", None)
-            call.apply("run", None)
-        elif find_mark(archive.partition("/")[0].lstrip(HOME + START + PIPE)):
-            call.doubt("has an archive whose name could be that of another machine")
+        call.apply("host", archive)
         call.apply("output" if changes_archive else "read", archive)
     if changes_archive and not arguments.has("-c"):
         call.write("")
@@ -75,6 +73,16 @@ def _with_dashes(words: list[str]) -> list[str]:
         if letter in "fCXTIFbgHKLNV" and rest:
             rewritten.append(rest.pop())
     return rewritten + rest[::-1]
+
+
+def check_zip(call: Invocation) -> None:
+    """An archive named `-` is standard output."""
+    words = list(dropwhile(re.compile("-[rqj0-9]+").fullmatch, call.words))
+    if words[:1] == ["-"] and not any(map(may_be_option, words[1:])):
+        for word in words[1:]:
+            call.read(word, recursive=True)
+    elif call.words not in (["-v"], ["-h"]):
+        call.operands(call.options())
 
 
 def check_unzip(call: Invocation) -> None:

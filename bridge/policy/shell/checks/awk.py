@@ -17,6 +17,8 @@ _ends_statement = re.compile(r'[\w.")\]]|//|\+\+|--').match
 
 
 def check_awk(call: Invocation) -> None:
+    if call.words in (["-W", "version"], ["-Wversion"], ["-Wv"]):
+        return
     arguments = call.options()
     files = arguments.operands
     if arguments.spills:

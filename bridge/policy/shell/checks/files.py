@@ -1,6 +1,7 @@
 """Copying, moving and removing, where the meaning of an operand depends on the others."""
 
 import posixpath
+import re
 
 from bridge.policy.shell.invocation import Invocation
 from bridge.policy.shell.outputs import TEMPORARY_NAME
@@ -59,6 +60,16 @@ def check_dd(call: Invocation) -> None:
             call.read(value)
         elif key == "of":
             call.apply("file", value, "of=")
+
+
+def check_split(call: Invocation) -> None:
+    arguments = call.options()
+    chunks = arguments.values("-n")
+    # `-n K/N` prints one chunk, where `-n N` writes them all.
+    prints = len(arguments.given) == len(chunks) == 1 and re.fullmatch("(?:[lr]/)?[0-9]+/[0-9]+", chunks[0])
+    if prints and not (arguments.unknown or arguments.unsure):
+        arguments.roles.add("query")
+    call.operands(arguments)
 
 
 def check_mktemp(call: Invocation) -> None:

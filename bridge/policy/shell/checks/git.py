@@ -14,6 +14,8 @@ _harmless_setting = re.compile(
     r"(?:=.*)?|(?:core\.pager|pager\.\w+)=(?:cat)?|(?:pager\.\w+|core\.fsmonitor|commit\.gpgsign|log\.showsignature)=false",
     re.IGNORECASE | re.ASCII,
 ).fullmatch
+_shows_signature = re.compile(r"%[-+ ]?G[G?SKFPT]|%\(\*?signature").search
+_ALWAYS_OPTIONS = ("--out", "--ext-", "--textc", "--show-si")
 _CONFIG_ACTIONS = ("--add", "--unset", "--unset-all", "--replace-all", "--rename-section", "--remove-section", "-e")
 
 
@@ -22,6 +24,8 @@ def check_settings(call: Invocation, arguments: Arguments) -> None:
         call.doubt("has an option's value that could expand to a subcommand")
     if "query" in arguments.roles and arguments.operands:
         call.doubt("opens its manual in another program")
+    if arguments.values("--exec-path"):
+        call.apply("run", None, "--exec-path")
     for setting in arguments.values("-c"):
         if not _harmless_setting(setting):
             call.findings.doubt(f"`git -c` with {quoted(setting.partition('=')[0])} can run other code")
@@ -59,13 +63,25 @@ def _query(call: Invocation) -> Arguments:
     # another. `stash` and `reflog` even drop the `--`.
     reparsed = "stash" in call.name or "reflog" in call.name
     for word in call.words:
-        hidden = word.lstrip(NO_DASH).startswith(("--ou", "--ext-", "--textc")) and not arguments.roles & {
-            "file",
-            "run",
-        }
+        hidden = word.lstrip(NO_DASH).startswith(_ALWAYS_OPTIONS) and not arguments.roles & {"file", "wipe", "run"}
         if hidden or (reparsed and word[:1] != "-" and may_be_option(word)):
             call.doubt(f"may take {quoted(word)} for an option that writes")
+        if "%" in word and _shows_signature(word):
+            call.doubt("runs gpg to check signatures")
     return arguments
+
+
+def check_export(call: Invocation) -> None:
+    """`archive` and `format-patch` first pick out where to write, not knowing which other options take a value."""
+    if any(value and may_be_option(value) for _, value in _query(call).given):
+        call.doubt("may take an option's value for an option that writes")
+
+
+def check_merge_tree(call: Invocation) -> None:
+    """With a base and two trees it only prints. With two commits it stores the merge."""
+    operands = _query(call).operands
+    if len(operands) != 3 or any(map(may_be_several, operands)):
+        call.apply("repo", None)
 
 
 def check_reflog(call: Invocation) -> None:

@@ -3,7 +3,7 @@
 import re
 
 from bridge.policy.shell.invocation import Invocation
-from bridge.policy.shell.values import ANY, INHERITED, LOOSE, TOKEN, find_mark, may_start_with, quoted
+from bridge.policy.shell.values import ANY, INHERITED, LOOSE, TOKEN, find_mark, quoted
 
 # Unquoted, the brackets of `[::1]` reach us as a glob.
 _loopback = re.compile(
@@ -46,17 +46,6 @@ def _loopback_port(url: str) -> int:
         return 0
     port = int(match[2] or (443 if match[1] else 80))
     return port if port < 65536 else 0
-
-
-def check_local_only(call: Invocation) -> None:
-    """For a reader that would fetch an operand that is a URL."""
-    arguments = call.options()
-    call.operands(arguments)
-    for word in arguments.operands:
-        if "://" in word:
-            call.apply("net", None)
-        elif any(may_start_with(word.lower(), scheme) for scheme in ("http:", "https:", "ftp:")):
-            call.doubt("has an operand that could be a URL")
 
 
 def check_rsync(call: Invocation) -> None:

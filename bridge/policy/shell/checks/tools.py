@@ -3,13 +3,30 @@
 import re
 
 from bridge.policy.shell.invocation import Invocation
-from bridge.policy.shell.values import ANY, find_mark, may_be_option, may_be_several, may_equal, may_start_with
+from bridge.policy.shell.values import (
+    ANY,
+    HOME,
+    INHERITED,
+    SPLIT,
+    START,
+    find_mark,
+    may_be_option,
+    may_be_several,
+    may_equal,
+    may_start_with,
+)
 
 
 def check_date(call: Invocation) -> None:
     arguments = call.options()
     if not arguments.has("-j") and (arguments.spills or any(word[:1] != "+" for word in arguments.operands)):
         call.doubt("sets the clock when it is given a date")
+
+
+def check_kill(call: Invocation) -> None:
+    """Signal 0 only asks whether a process exists. It must come first, and no later word may name another."""
+    if call.words[:1] != ["-0"] or any(map(may_be_option, call.words[1:])):
+        call.operands(call.options())
 
 
 def check_sysctl(call: Invocation) -> None:
@@ -30,6 +47,7 @@ def check_pdftotext(call: Invocation) -> None:
     operands = call.options().operands
     for source in operands[:1]:
         call.read(source)
+        call.apply("url", source)
         if may_be_several(source):
             call.doubt("has an operand that could expand to an output")
         call.apply("output", operands[1] if operands[1:] else source.removesuffix(".pdf") + ".txt")
@@ -52,6 +70,27 @@ def check_rpm(call: Invocation) -> None:
     call.operands(arguments)
     if any("%" in word or "://" in word or find_mark(word) for word in arguments.operands):
         call.doubt("expands macros, which can run commands")
+    if arguments.has("-i") and arguments.given[0][0].name != "-q":
+        call.doubt("installs a package, unless `-q` comes first")
+
+
+def check_shell_names(call: Invocation) -> None:
+    """For a reader that pastes the name of a compressed file into a shell command."""
+    arguments = call.options()
+    call.operands(arguments)
+    for word in arguments.operands:
+        if not re.fullmatch(rf"[\w ./+@,={HOME}{START}{INHERITED}-]*", word.replace(SPLIT, "")):
+            call.doubt("hands a file's name to a shell")
+
+
+def check_xxd(call: Invocation) -> None:
+    """xxd has no clusters, so `-l16` is `-l 16`."""
+    call.words = [
+        part
+        for word in call.words
+        for part in ((word[:2], word[2:]) if re.match(r"-[cglos][-+]?\d", word) else (word,))
+    ]
+    call.operands(call.options())
 
 
 def check_formatter(call: Invocation) -> None:
@@ -76,7 +115,7 @@ def check_python(call: Invocation) -> None:
 def check_node(call: Invocation) -> None:
     """`--check` only parses its one file. An option after the file would be the script's own."""
     words = call.words
-    if words in (["-v"], ["--version"]):
+    if words in (["-v"], ["--version"], ["-h"]):
         return
     if (
         len(words) == 2

@@ -27,7 +27,9 @@ ANSWER_HELP = frozenset(
         r"\S+",
         """ag apt apt-get bash chgrp chmod chown cmake cp cpio csplit dd diff3 dmesg docker dpkg fuser gcc gh install
         ionice journalctl kill less ln lsof make mkdir mkfifo mktemp more mount mv node nohup patch perl pip pkill rm
-        rmdir rsync ruby sdiff shred split ss stty sysctl systemctl time top touch truncate unzip watch zip""",
+        rmdir rsync ruby sdiff shred split ss stty sysctl systemctl time top touch truncate unzip watch zip
+        chroot chrt clang dpkg-deb dpkg-query fallocate flock g++ hardlink killall mknod npm renice setsid strace sync
+        taskset umount""",
     )
 )
 """Programs that only print, or fail, when `--help` or `--version` is their one argument."""

@@ -35,7 +35,15 @@ PROGRAMS = table(
             },
         ),
         "ping ping6 traceroute tracepath mtr dig host nslookup whois finger": USES_NETWORK,
-        "rsync": Program(check="rsync"),
+        "rsync": Program(
+            check="rsync",
+            preview=Program(
+                """-n,--dry-run:query --list-only:query -a,--archive -r,--recursive -v,--verbose -i,--itemize-changes
+                -c,--checksum -u,--update -h,--human-readable -z,--compress -lptgoDHP --delete --progress --stats
+                --size-only --ignore-existing --exclude= --include=""",
+                queried="tree+host",
+            ),
+        ),
         "ssh": only_asked("-V", "net run"),
         """scp sftp ftp lftp telnet nc ncat netcat socat nmap mosh sshfs ssh-copy-id ssh-keyscan http https xh aria2c
         lynx w3m links mail sendmail rclone aws gcloud gsutil az heroku vercel netlify fly flyctl wrangler ansible

@@ -8,6 +8,7 @@
     text, printed     not a file; `printed` may reach another command, so it is searched for secrets if need be
     read, tree        a file or a listing that is read; the contents of everything below a folder
     names             a file that lists other files to read
+    url, host         is fetched instead if it is a URL; if it has the form `host:path`
     mention           may name a file
     revision          a git revision, or a path after `--`; `compared` may be a path anywhere
     here, folder      reads the current folder; moves to this one first

@@ -3,8 +3,12 @@
 from bridge.policy.shell.programs.schema import CHANGES_SYSTEM, HELP, NO_FILES, RUNS, Program, reader, table
 
 
-def _wrapper(options: str, before_command: str = "", does: str = "") -> Program:
-    return Program(options, before_command, does=does, ordered=True, check="wrapper")
+def _wrapper(options: str, before_command: str = "", does: str = "", preview: Program | None = None) -> Program:
+    return Program(options, before_command, does=does, ordered=True, check="wrapper", preview=preview)
+
+
+# Given only a process, these show its setting. A further operand would be the new one.
+_SHOWS_SETTING = Program("-p,--pid:query -a,--all-tasks -c,--cpu-list", queried="text system", ordered=True)
 
 
 PROGRAMS = table(
@@ -18,7 +22,9 @@ PROGRAMS = table(
         "printf": Program(check="printf"),
         "read": Program("-rse -adinNptu=", ordered=True, check="read"),
         "mapfile readarray": Program("-t -dnOsu=", ordered=True, check="read"),
-        "export declare typeset local": Program("-px", ordered=True, check="declare"),
+        "export declare typeset local": Program(
+            "-px", ordered=True, check="declare", preview=Program("-fF:query", queried="run")
+        ),
         "unset": Program("-v", ordered=True, check="unset"),
         "set": Program(check="set"),
         "shopt": Program("-pqo", "text"),
@@ -32,7 +38,8 @@ PROGRAMS = table(
         "trap": Program("-lp:query", "run", queried="text"),
         "compgen": Program("-abcdefgjksuv -A=", "text"),
         "bind": Program("-lpPsSvVX -q=", "run"),
-        "source . enable fc let getopts unalias readonly": RUNS,
+        "source . enable fc let getopts unalias": RUNS,
+        "readonly complete": Program("-p", "run"),
         "disown fg bg suspend logout": CHANGES_SYSTEM,
         "eval": Program(check="eval"),
         "bash sh dash zsh": Program(
@@ -62,13 +69,17 @@ PROGRAMS = table(
             "-k,--kill-after= -s,--signal= -v,--verbose --foreground --preserve-status" + HELP, "duration"
         ),
         "nice": _wrapper("-n,--adjustment= -#" + HELP),
-        "ionice": _wrapper("-c,--class= -n,--classdata= -t,--ignore"),
+        "ionice": _wrapper(
+            "-c,--class= -n,--classdata= -t,--ignore", preview=Program("-p,--pid=:query", queried="text", ordered=True)
+        ),
         "stdbuf": _wrapper("-i,--input= -o,--output= -e,--error=" + HELP),
         "nohup setsid caffeinate unbuffer chronic busybox": _wrapper("", does="run"),
         "sudo doas": _wrapper("-AbEHiknPSs -u,--user= -g,--group= -p= -D,--chdir=:folder", does="system"),
         "strace ltrace": _wrapper("-cfrtTy -eps= -o=:file", does="run"),
         "flock": _wrapper("-nsxuo -w= -c=:run", "lock", does="run"),
-        "taskset chrt chroot": _wrapper("-c", "setting", does="system"),
+        "taskset chrt": _wrapper("-c", "setting", does="system", preview=_SHOWS_SETTING),
+        "chroot": _wrapper("-c", "setting", does="system"),
+        "run-parts": Program("--list:query --test:query --reverse --regex=", "mention", does="run"),
         "watch": Program(
             "-n,--interval= -d,--differences? -t,--no-title -bcegpw -x,--exec", ordered=True, check="watch"
         ),

@@ -5,7 +5,8 @@ from bridge.policy.shell.programs.schema import HELP, NO_FILES, RUNS, Program, r
 _GREP = """-e,--regexp=:script -f,--file=:read+script -r,-R,--recursive,--dereference-recursive:deep
     -d,--directories=:deep -A,--after-context= -B,--before-context= -C,--context= -m,--max-count= -D,--devices=
     --include= --exclude= --exclude-dir= --exclude-from=:read --label= --binary-files= --binary --group-separator="""
-_GREP_FLAGS = " -#EFGPiyvwxcLlosqbHhnTZzaIU --color? --ignore-case --line-number --count --files-with-matches"
+_GREP_FLAGS = """ -#EFGPiyvwxcLlosqbHhnTZzaIU --color? --ignore-case --line-number --count --files-with-matches
+    --extended-regexp --fixed-strings --invert-match --word-regexp --only-matching --quiet --no-filename"""
 
 PROGRAMS = table(
     {
@@ -18,10 +19,10 @@ PROGRAMS = table(
         "cut gcut": reader("-b,--bytes= -c,--characters= -d,--delimiter= -f,--fields= --output-delimiter="),
         "paste": reader("-d,--delimiters="),
         "join": reader("-aejotv12="),
-        "comm tsort col colrm": reader("--output-delimiter="),
+        "comm tsort col colrm colcrt ul": reader("--output-delimiter="),
         "fold fmt expand unexpand": reader("-w,--width= -t,--tabs= -p,--prefix= -g,--goal="),
         "pr": reader("-h,--header= -l,--length= -w,--width= -o,--indent= -NWD="),
-        "ptx": Program("-ArRfOT -w=", "read run"),
+        "ptx": Program("-ArRfOT -wgFSW= -bio=:read", "read run"),
         "column": reader("-s,--separator= -o,--output-separator= -c,--output-width= -N,--table-columns= -RHWTEO="),
         "od": reader("-A,--address-radix= -j,--skip-bytes= -N,--read-bytes= -t,--format= -S="),
         "hexdump hd": reader("-e,--format= -f,--format-file=:read -n,--length= -s,--skip="),
@@ -38,12 +39,21 @@ PROGRAMS = table(
             -F,--show-function-line= -L,--label= -D,--ifdef= -S,--starting-file= --from-file=:tree --to-file=:tree""",
             "tree",
         ),
-        "diff3": Program("-AeE3xXimaT -L,--label= --merge --diff-program=:run"),
-        "sdiff": Program("-iEZbWBalstdH -w,--width= -I= --suppress-common-lines -o,--output=:file --diff-program=:run"),
-        "diffstat": Program("-bcCklmqstuv -fnprw= -o=:file"),
+        "diff3": Program(
+            """-A,--show-all -e,--ed -E,--show-overlap -3,--easy-only -x,--overlap-only -Xi -m,--merge -a,--text
+            -T,--initial-tab -L,--label= --strip-trailing-cr --diff-program=:run"""
+        ),
+        "sdiff": Program(
+            """-EZH -i,--ignore-case -b,--ignore-space-change -W,--ignore-all-space -B,--ignore-blank-lines -a,--text
+            -l,--left-column -s,--suppress-common-lines -t,--expand-tabs -d,--minimal -w,--width= --tabsize=
+            -I,--ignore-matching-lines= --strip-trailing-cr -o,--output=:file --diff-program=:run"""
+        ),
+        "diffstat": Program("-bcCklmqstuv -fnprw= -o=:file", check="shell_names"),
         "grep egrep fgrep ggrep": reader(_GREP, "text read", default="deep"),
         "rgrep": reader(_GREP, "text tree", default="always"),
-        "zgrep zegrep zfgrep bzgrep xzgrep zstdgrep": Program(_GREP + _GREP_FLAGS, "text read"),
+        "zgrep zegrep zfgrep bzgrep bzegrep bzfgrep xzgrep xzegrep xzfgrep zstdgrep": Program(
+            _GREP + _GREP_FLAGS, "text read"
+        ),
         "rg": Program(
             """-e,--regexp=:script -f,--file=:read+script --files:query --type-list:query -V,--version:query
             -h,--help:query --pre=:run --hostname-bin=:run -z,--search-zip --ignore-file=:read
@@ -61,13 +71,17 @@ PROGRAMS = table(
             --one-file-system --line-buffered --block-buffered --max-columns-preview --glob-case-insensitive
             --include-zero --no-context-separator --sort-files --pcre2-version:query --no-pcre2 --no-follow --no-text
             --no-multiline --no-trim --ignore --unicode --mmap
-            --debug --stop-on-nonmatch --no-pre""",
+            --debug --stop-on-nonmatch --no-pre --pre-glob= --no-search-zip --no-binary --no-crlf --no-stats --no-json
+            --auto-hybrid-regex --no-fixed-strings --no-invert-match --no-encoding --ignore-vcs --require-git --messages
+            --ignore-file-case-insensitive --hyperlink-format= --trace --passthrough --generate=:query""",
             "text tree",
             default="always",
         ),
         "ag": Program(
             """-acfFilLnoQrsStuUvwz0 -ABCm? -G= -g=:script --ignore= --ignore-dir= --depth= --hidden --nocolor
-            --noheading --nogroup --column --literal --python --go --js --pager=:run"""
+            --noheading --nogroup --column --literal --python --go --js --count --ignore-case --case-sensitive
+            --smart-case --files-with-matches --files-without-matches --word-regexp --invert-match --only-matching
+            --unrestricted --skip-vcs-ignores --stats --vimgrep --numbers --nofilename --pager=:run"""
             + HELP,
             "text tree",
             default="always",
@@ -95,13 +109,14 @@ PROGRAMS = table(
             queried="printed",
             complete=True,
         ),
-        "iconv": Program("-f,--from-code= -t,--to-code= -l,--list -cs --verbose -o,--output=:output" + HELP),
+        "iconv": Program("-f,--from-code= -t,--to-code= -l,--list -c -s,--silent --verbose -o,--output=:output" + HELP),
         "xxd": Program(
-            """-a -b -C -d -E -e -i -p -ps -plain -r -rp -u -h -v -c,-cols= -g= -l,-len= -n= -o= -s,-seek=
-            -g1 -g2 -g4 -c1 -c8 -c16 -c32 -l8 -l16 -l32 -l64 -l128 -l256""",
+            """-a,-autoskip -b,-bits -C,-capitalize -d -E -e -i,-include -p,-ps,-plain,-postscript -r,-revert -rp -u -h
+            -v,-version -c,-cols= -g,-groupsize= -l,-len= -n= -o= -s,-seek=""",
             "read output",
             single_dash=True,
             ordered=True,
+            check="xxd",
         ),
         "sed gsed": Program(
             """-n,--quiet,--silent -E,-r,--regexp-extended -s,--separate -u,--unbuffered -z,--null-data -b,--binary
@@ -113,7 +128,9 @@ PROGRAMS = table(
             check="sed",
         ),
         "awk gawk mawk nawk": Program(
-            "-F,--field-separator= -v,--assign= -f,--file=:read+run+script --posix --re-interval --csv" + HELP,
+            """-F,--field-separator= -v,--assign= -f,--file=:read+run+script --posix --re-interval --csv --sandbox
+            --traditional --lint? --bignum --characters-as-bytes --non-decimal-data"""
+            + HELP,
             ordered=True,
             check="awk",
         ),
@@ -123,26 +140,40 @@ PROGRAMS = table(
         ),
         "yq": Program(
             """-rPCMNenjycS -o,--output-format= -p,--input-format= -I,--indent= --raw-output --prettyPrint --no-colors
-            -i,--inplace,--in-place:anywhere -s,--split-exp:scatter"""
+            -Y --yaml-output --compact-output --sort-keys --exit-status --null-input --no-doc --tojson --colors
+            --unwrapScalar? -i,--inplace,--in-place:anywhere -s,--split-exp:scatter"""
             + HELP,
             check="yq",
         ),
         "xmllint": Program(
-            "--format --noout --nonet --html --recover --noblanks --xpath= -o,--output=:output --version",
-            check="local_only",
+            """--format --noout --nonet --html --recover --noblanks --xpath= --pretty= --encode= --nowarning --nsclean
+            --nocdata --dropdtd --huge --xmlout --stream --debug --pedantic -o,--output=:output --version""",
+            "read+url",
         ),
-        "less more zless zmore": Program(
-            "-cdeEfFgGiIJKmMnNqQrRsSuUwX -# --chop-long-lines --no-init --quit-if-one-screen", check="pager"
+        "less more zless zmore bzless bzmore xzless xzmore zstdless": Program(
+            """-cdeEfFgGiIJKLmMnNqQrRsSuUwWX -# --chop-long-lines --no-init --quit-if-one-screen --quit-at-eof
+            --RAW-CONTROL-CHARS --LINE-NUMBERS --ignore-case --squeeze-blank-lines --no-lessopen""",
+            check="pager",
         ),
         "bat batcat": Program(
             """-p,--plain -n,--number -A,--show-all -P,--no-pager -l,--language= -r,--line-range= -H,--highlight-line=
-            --style= --color= --paging= --theme= --wrap= --tabs= --pager=:run"""
+            --style= --color= --paging= --theme= --wrap= --tabs= --decorations= --terminal-width= --file-name=
+            -L,--list-languages --list-themes -f,--force-colorization -m,--map-syntax= --pager=:run"""
             + HELP,
             check="pager",
         ),
-        "pdftotext": Program("-layout -raw -q -nopgbrk -f= -l= -enc=", single_dash=True, check="pdftotext"),
+        "pdftotext": Program(
+            """-layout -raw -q -nopgbrk -nodiag -bbox -bbox-layout -tsv -htmlmeta -f= -l= -r= -x= -y= -W= -H=
+            -enc= -eol=""",
+            single_dash=True,
+            check="pdftotext",
+        ),
         "pv": Program("-abelnpqrt -s,--size= -L,--rate-limit="),
-        "pdfinfo pdffonts": reader(),
+        "pdfinfo pdffonts": reader(operands="read+url"),
+        "pdfimages pdfdetach": Program(
+            "-list:query -f= -l=", "read+url mention", does="anywhere", queried="read+url", single_dash=True
+        ),
+        "json_pp": Program("-json_opt=", single_dash=True),
         "ed ex vi vim nvim view nano emacs code dc m4": RUNS,
     }
 )
