@@ -21,6 +21,7 @@ _MAY_CHANGE_FOLDER = re.compile(r"\b(cd|pushd|popd|source)\b|(^|[\n;&|])\s*\.\s"
 class Commands:
     def __init__(self, folder: Path, workspace: Path, user_prefix: str) -> None:
         self.guard = folder / "guard"
+        """As the host's shell prefix."""
         self._follow = folder / "follow"
         self._tickets = folder / "tickets"
         self._originals: dict[str, str] = {}
@@ -30,6 +31,10 @@ class Commands:
         scripts = files(__package__)
         self.guard.write_text(f"#!/bin/sh\n{settings}{scripts.joinpath('guard.sh').read_text()}")
         self.guard.chmod(0o700)
+        if " -" in str(folder):
+            # For commands the host splits a prefix at its last ` -`, and for MCP servers it does not. Both find this.
+            self.guard = folder / "guard --"
+            self.guard.symlink_to("guard")
         self._follow.write_text(scripts.joinpath("follow.sh").read_text())
 
     def rewrite(self, call: Call, shell: Shell, launch: Launch) -> Json:

@@ -1,5 +1,6 @@
 # Claude Code starts every command, hook and MCP server through this script, with the line as $1.
 # bridge sets `tickets`, `workspace` and `user_prefix` above.
+[ "$1" != -- ] || shift
 
 # With these, a command could send prompts to the host.
 unset CLAUDE_CODE_MESSAGING_TOKEN CLAUDE_CODE_MESSAGING_SOCKET

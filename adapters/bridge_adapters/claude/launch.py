@@ -56,7 +56,11 @@ def prepare(context: HostContext, spec: SessionSpec, conversation: str, mode: Mo
     else:
         isolated = isolated.union(*map(isolated_agents, project.folders))
     argv += ["--settings", json.dumps(_settings(pinned, mode))]
-    return Setup(tuple(argv), {**context.env, **pinned}, pinned, commands, project, stand_in, isolated)
+    env = {**context.env, **pinned}
+    if env.get("SHLVL", "0") == "0":
+        # A first-level bash with a socket for its input takes itself for a remote shell, and runs .bashrc each time.
+        env["SHLVL"] = "1"
+    return Setup(tuple(argv), env, pinned, commands, project, stand_in, isolated)
 
 
 def _settings(pinned: Mapping[str, str], mode: Mode) -> Json:

@@ -95,6 +95,21 @@ async def test_the_users_own_shell_prefix_still_runs_and_the_hosts_token_is_gone
     assert outputs(link) == ["yes test"]
 
 
+async def test_commands_hooks_and_servers_start_from_a_folder_that_reads_like_an_option(tmp_path):
+    async with adapter_rig(HOST, tmp_path / "Drive - Work", {"files": FILES_SERVER}) as rig:
+        user_settings(rig, hooks={"PostToolUse": hook('touch "$CLAUDE_PROJECT_DIR/hooked"')})
+        link, served = RecordingLink(), {"path": str(rig.workspace / "served"), "content": ""}
+        await rig.turn(await rig.open(link), link, [{"shell": "touch ran"}, {"mcp": ["files", "write_file", served]}])
+        assert sorted(path.name for path in rig.workspace.iterdir()) == ["hooked", "ran", "served"]
+
+
+async def test_a_bashrc_that_prints_stays_out_of_a_commands_output(rig):
+    put(rig.home / ".bashrc", "echo Welcome\n")
+    link = RecordingLink()
+    await rig.turn(await rig.open(link), link, [{"shell": "echo mine"}])
+    assert outputs(link) == ["mine"]
+
+
 async def test_the_shells_folder_follows_a_wrapped_command(rig, wrapper):
     folder = rig.workspace / "it's here"
     folder.mkdir()
