@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from bridge.hub.git.differences import shown
 from bridge.hub.places import in_home
 from bridge.hub.registry import host_named
 from bridge.hub.surroundings import Surroundings
@@ -96,8 +97,8 @@ class Checker:
             effect=decision.effect,
             decision=decision.ruling,
             rule=decision.rule,
-            reason=decision.reason,
-            paths=decision.paths,
+            reason=shown(decision.reason),
+            paths=tuple(map(shown, decision.paths)),
             mode=self.mode,
             sandbox=is_command and self.facts.sandboxed and not unconfined,
         )

@@ -11,6 +11,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from bridge.hub.fingerprints import CLOCK_SLACK, changed_at, fingerprints, similar_paths, stamp_of
+from bridge.hub.git import differences
 from bridge.hub.journal import Journal
 from bridge.model import calls
 from bridge.model.decisions import Effect
@@ -153,7 +154,9 @@ class FileMemory:
 
     def _note(self, files: dict[str, Fingerprint]) -> None:
         if news := {path: each for path, each in files.items() if self.seen.get(path) != each}:
-            self._journal.record(FilesSeen(files=news))
+            # The log cannot hold a name that is not UTF-8, so such a file is remembered only until a restart.
+            if stored := {path: each for path, each in news.items() if differences.shown(path) == path}:
+                self._journal.record(FilesSeen(files=stored))
             self.seen.update(news)
 
 

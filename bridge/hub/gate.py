@@ -9,6 +9,7 @@ from bridge.hub.cards import Cards
 from bridge.hub.commands import Commands
 from bridge.hub.diffs import render_diff
 from bridge.hub.file_memory import FileMemory
+from bridge.hub.git.differences import shown
 from bridge.hub.journal import Journal
 from bridge.hub.surroundings import Surroundings
 from bridge.hub.titles import title_of
@@ -142,7 +143,7 @@ class Gate:
         decision = decide(call.action, self._journal.state.mode, self._facts(call))
         if self._cards.halted:
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
-        return decision
+        return replace(decision, reason=shown(decision.reason))
 
     def _report_broken_rules(self) -> None:
         rules = self._around.rules_of(self._journal.state)
@@ -164,7 +165,7 @@ class Gate:
             decision=decision.ruling,
             rule=decision.rule,
             reason=decision.reason,
-            paths=decision.paths,
+            paths=tuple(map(shown, decision.paths)),
             agent=call.agent,
         )
         self._journal.record(decided)
@@ -229,7 +230,8 @@ class Gate:
 
     def _permission(self, call: Call, decision: Decision, diff: str | None, offered: list[StandingRule]) -> Permission:
         command = command_in(call.action)
-        folders = (path if os.path.isdir(path) else os.path.dirname(path) for path in decision.outside)
+        around = (path if os.path.isdir(path) else os.path.dirname(path) for path in decision.outside)
+        folders = (folder for folder in around if shown(folder) == folder)  # the log could not hold another
         return Permission(
             tool=call.tool,
             title=self._title(call),
@@ -240,7 +242,7 @@ class Gate:
             command=command.command if command else None,
             cwd=(command.cwd or self.places.workspace) if command else None,
             diff=diff,
-            paths=decision.paths,
+            paths=tuple(map(shown, decision.paths)),
             # One click must not hand over the whole of home.
             folders=tuple(dict.fromkeys(each for each in folders if not is_within(self.places.home, each))),
             always=tuple(rule.summary(self.places.home) for rule in offered),

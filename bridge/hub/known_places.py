@@ -2,6 +2,13 @@
 
 HOME_FOLDERS = ("/home/*", "/Users/*", "/root")
 
+MOVED_BY = {
+    ".config": "XDG_CONFIG_HOME",
+    ".cache": "XDG_CACHE_HOME",
+    ".local/share": "XDG_DATA_HOME",
+    ".local/state": "XDG_STATE_HOME",
+}
+
 SECRETS_IN_HOME = (
     # SSH, GPG and key stores
     *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", "Library/Keychains", ".pki", ".config/op"),

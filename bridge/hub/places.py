@@ -1,12 +1,13 @@
 """Working out a session's places from the machine, the hosts and the data folder."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from bridge.hub import git_layout
 from bridge.hub import known_places as known
 from bridge.hub.data_folder import DataFolder
+from bridge.hub.git.differences import shown
 from bridge.hub.toolchains import toolchains
 from bridge.model.adapter import Host
 from bridge.model.errors import InvalidInput
@@ -27,7 +28,17 @@ def existing_folder(named: str, field: str, env: Mapping[str, str]) -> str:
         raise InvalidInput(f"`{field}` takes an absolute path, not {named!r}.")
     if not os.path.isdir(path):
         raise InvalidInput(f"`{field}` takes a folder that exists, and {named!r} is not one.")
-    return os.path.realpath(path)
+    if shown(real := os.path.realpath(path)) != real:
+        raise InvalidInput(f"`{field}` takes a folder whose path is UTF-8, which {shown(real)} is not. Rename it.")
+    return real
+
+
+def _moved(names: Iterable[str], env: Mapping[str, str]) -> Iterator[str]:
+    """Where the user's variables put these parts of home. The usual places still count: not all programs obey."""
+    for name in names:
+        for folder, variable in known.MOVED_BY.items():
+            if is_within(name, folder) and os.path.isabs(env.get(variable, "")):
+                yield os.path.normpath(env[variable] + name.removeprefix(folder))
 
 
 def find_places(
@@ -60,6 +71,7 @@ def find_places(
         readable=with_real(
             [
                 *(home / name for name in known.TOOLCHAINS_IN_HOME),
+                *_moved(known.TOOLCHAINS_IN_HOME, env),
                 *toolchains(env, workspace, [str(home), str(home / ".local"), workspace, str(data.root)]),
                 *(path for paths in of_hosts for path in paths.readable),
                 *(in_home(path, env) for path in readable),
@@ -70,10 +82,14 @@ def find_places(
         caches=with_real(
             [
                 *(home / name for name in known.CACHES_IN_HOME),
+                *_moved(known.CACHES_IN_HOME, env),
                 *filter(os.path.isabs, (env.get(name, "") for name in known.CACHE_VARIABLES)),
             ]
         ),
-        throwaway=tuple(str(home / name) for name in known.THROWAWAY_IN_HOME),
+        throwaway=(
+            *(str(home / name) for name in known.THROWAWAY_IN_HOME),
+            *_moved((".cache", *known.THROWAWAY_IN_HOME), env),
+        ),
         secrets=secrets_of(hosts, env, data),
         control_names=control_names,
         control=with_real(
@@ -81,6 +97,7 @@ def find_places(
                 *(Path(root, name) for root in (workspace, *folders) for name in control_names),
                 *git_layout.hook_folders(Path(workspace), home),
                 *(home / name for name in known.CONTROL_IN_HOME),
+                *_moved(known.CONTROL_IN_HOME, env),
                 *(path for paths in of_hosts for path in paths.control),
             ]
         ),
@@ -93,6 +110,7 @@ def secrets_of(hosts: Sequence[Host], env: Mapping[str, str], data: DataFolder) 
     return with_real(
         [
             *(f"{home}/{name}" for home in homes for name in known.SECRETS_IN_HOME),
+            *_moved(known.SECRETS_IN_HOME, env),
             *(path for host in hosts for path in host.paths(env).secrets),
             *known.SYSTEM_SECRETS,
             *known.PROCESS_SECRETS,

@@ -36,7 +36,8 @@ class GitSettings:
         named = {key: str(Path(places.home, value[2:])) if value[:2] == "~/" else value for key, value in settings}
         self.paths = [path for path in [named.get("core.hookspath", "")] if os.path.isabs(path)]
         """What the settings name outside the workspace, and git needs."""
-        excludes = Path(named.get("core.excludesfile") or Path(places.home, ".config/git/ignore"))
+        config_home = env.get("XDG_CONFIG_HOME") or Path(places.home, ".config")
+        excludes = Path(named.get("core.excludesfile") or Path(config_home, "git/ignore"))
         self._excludes = excludes.read_bytes() if excludes.is_file() else b""
         lines = []
         for key, value in [*settings, *_OVERRIDES]:
@@ -48,9 +49,11 @@ class GitSettings:
 
     def ignore(self, placeholders: Iterable[Path], hidden: Iterable[str] = ()) -> None:
         """Or `git add -A`, `git clean` and `git stash -u` would fail on them."""
-        patterns = "".join(f"\n/{os.path.relpath(path, self._root)}/" for path in placeholders)
-        patterns += "".join("\n/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", os.path.relpath(p, self._root)) for p in hidden)
-        self._write("ignore", self._excludes + os.fsencode(patterns))
+        patterns = [*(f"{self._pattern(path)}/" for path in placeholders), *map(self._pattern, hidden)]
+        self._write("ignore", self._excludes + os.fsencode("".join(f"\n{each}" for each in patterns)))
+
+    def _pattern(self, path: str | Path) -> str:
+        return "/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", os.path.relpath(path, self._root))
 
     def _write(self, name: str, content: bytes) -> None:
         (self.folder / "draft").write_bytes(content)

@@ -17,6 +17,7 @@ from typing import Any
 
 from bridge.model.places import Places, is_within
 from bridge.sandbox import git_settings
+from bridge.sandbox.aliases import workspace_aliases
 from bridge.sandbox.approved import approved_options
 from bridge.sandbox.cell import Cell
 from bridge.sandbox.control import ControlGuard
@@ -24,7 +25,7 @@ from bridge.sandbox.denied import Denied, Kept, kept_from
 from bridge.sandbox.ports import Ports
 from bridge.sandbox.probe import SandboxStatus
 from bridge.sandbox.trees import remove_tree
-from bridge.sandbox.view import confined_view, existing
+from bridge.sandbox.view import confined_view
 
 _WATCH_SECONDS = 0.25
 _START_SECONDS = 30
@@ -78,6 +79,7 @@ class Sandbox:
         self._shell = shutil.which("bash", path=os.defpath) or shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
         self._guard = ControlGuard(folder)
         self._git: tuple[Places, git_settings.GitSettings] | None = None
+        self._aliases: dict[str, str] = {}
         self._layers = folder / "layers"
         self._cell: Cell | None = None
         self._ports: Ports | None = None
@@ -110,6 +112,7 @@ class Sandbox:
         async with self._changing:
             if self._git is None or self._git[0] is not places:
                 settings = await asyncio.to_thread(git_settings.GitSettings, self._folder / "git", places, self._env)
+                self._aliases = await asyncio.to_thread(workspace_aliases, places, self._env.get("HOME", ""))
                 self._git = places, settings
             kept = await kept_from(places, confinement.denied, self._env)
             cell = await self._cell_for(places, confinement)
@@ -160,12 +163,16 @@ class Sandbox:
             self._guard.protect(view, places)
             git.ignore(self._guard.placeholders, kept.hidden)
             view.freeze(denied.frozen)
+        for name, folder in self._aliases.items():
+            view.alias(name, folder)
         view.clear_planted_links()
         options = [self._bwrap, "--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
         options += ["--cap-drop", "ALL", "--unshare-ipc", "--unshare-uts", "--die-with-parent"]
         if cell is None:
             options += ["--unshare-pid", "--unshare-net"]
         env = {"HOME": places.home, "TMPDIR": "/tmp", "GIT_CONFIG_GLOBAL": f"{git_settings.MOUNT_POINT}/config"}
+        if places.repository:  # an overlay is a file system of its own, at whose edge git would stop looking
+            env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
         return {
             **(cell.entry(own_network=not confinement.network) if cell else {"cell": None}),
             "options": options,
@@ -227,9 +234,9 @@ class Sandbox:
             await cell.end()
 
 
-def _outermost(patterns: Sequence[str], beside: Sequence[str]) -> list[str]:
+def _outermost(paths: Sequence[str], beside: Sequence[str]) -> list[str]:
     """The folders that exist, less those that lie in another, or that overlap one of `beside`."""
-    folders = sorted({os.path.realpath(path) for path in existing(patterns) if os.path.isdir(path)})
+    folders = sorted({os.path.realpath(path) for path in paths if os.path.isdir(path)})
     return [
         folder
         for number, folder in enumerate(folders)

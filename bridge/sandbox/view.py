@@ -62,12 +62,23 @@ class View:
 
     def show(self, patterns: Iterable[str]) -> None:
         """Makes paths readable, unless they can be seen already."""
-        for path in sorted(existing(patterns), key=len):
+        self.show_exactly(existing(patterns))
+
+    def show_exactly(self, paths: Iterable[str]) -> None:
+        """For paths that exist, in which a `*` is only part of a name."""
+        for path in sorted(paths, key=len):
             real = os.path.realpath(path)
             if not self.shows(real) and not is_within(real, "/proc") and not is_within(real, "/dev"):
                 self.put(real, "read")
             if real != path and self._kind_at(path) not in (*_SHOWN, "link"):
                 self.put(path, "link", real)
+
+    def alias(self, name: str, folder: str) -> None:
+        """Adds a link, which shows nothing more, where nothing but other links would be in its way."""
+        below = [path for path in self.mounts if is_within(path, name)]
+        if self._kind_at(name) not in (*_SHOWN, "link", "closed") and all(self._kind_at(p) == "link" for p in below):
+            self.mounts = {path: mount for path, mount in self.mounts.items() if path not in below}
+            self.put(name, "link", folder)
 
     def hide(self, path: str) -> None:
         """Covers a path, if it can be seen."""
@@ -135,7 +146,9 @@ def confined_view(
     view.show(places.system)
     view.put(places.home, "sealed")
     for path in places.throwaway:
-        view.put(path, "empty")
+        # In a system folder there is no making a mount point.
+        if not view.shows(path) or (os.path.isdir(path) and os.path.realpath(path) == path):
+            view.put(path, "empty")
     for number, path in enumerate(("/tmp", "/var/tmp", f"{places.home}/.cache")):
         if private:
             (private / str(number)).mkdir(parents=True, exist_ok=True)
@@ -143,12 +156,12 @@ def confined_view(
     roots = [root for root in (places.repository, *places.roots, *granted) if root]
     for root in roots:  # what the workspace holds is never replaced by a stand-in
         view.mounts = {path: mount for path, mount in view.mounts.items() if not is_within(path, root)}
-    view.show(roots)
+    view.show_exactly(filter(os.path.exists, roots))
     for path in existing((*_SOCKET_FOLDERS, places.data)):
         if path not in roots:
             view.hide(path)
     view.show([*places.readable, *places.caches, places.scratch_folder, *needed])
-    for path in existing(writable):
+    for path in filter(os.path.exists, writable):
         view.put(path, "write")
     view.hide_secrets(places.secrets)
     return view
