@@ -5,6 +5,7 @@ import sys
 from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, Json, connect
 from bridge.cli.following import with_workers
+from bridge.cli.hints import runnable
 from bridge.cli.keyboard import keyboard_for
 from bridge.cli.racing import first_of
 from bridge.cli.render import Renderer
@@ -63,9 +64,10 @@ async def _attach(client: Client, session: Json) -> int:
                 keyboard.refresh()
 
         await first_of(follow(), keyboard.listen(), ending.wait())
-        keyboard.terminal.line(f"Come back with `bridge attach {session['id']}`.", dim=True)
+        keyboard.terminal.line(runnable(f"Come back with `bridge attach {session['id']}`."), dim=True)
         if session["worktree"] and session["worktree"]["state"] == "open":
-            keyboard.terminal.line(f"For its worktree: `bridge diff|merge|discard {session['id']}`.", dim=True)
+            hint = runnable(f"For its worktree: `bridge diff|merge|discard {session['id']}`.")
+            keyboard.terminal.line(hint, dim=True)
     return 0
 
 

@@ -1,6 +1,7 @@
 """What a person should know before trusting a session."""
 
 from bridge.cli.client import Client, Json
+from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal
 
 
@@ -9,4 +10,4 @@ async def show_caveats(client: Client, session: Json, terminal: Terminal) -> Non
     if hub["demo"]:
         terminal.line("Demo: the model is scripted. The host and the gate are real.", fg="yellow")
     if not hub["sandbox"]["available"] and session["mode"] != "full":
-        terminal.line(f"Running {hub['sandbox']['summary']}. `bridge doctor` has the remedy.", fg="yellow")
+        terminal.line(runnable(f"Running {hub['sandbox']['summary']}. `bridge doctor` has the remedy."), fg="yellow")

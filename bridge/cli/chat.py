@@ -8,6 +8,7 @@ import time
 import click
 
 from bridge.cli.client import Client, Json, connect
+from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal, one_line
 from bridge.model.errors import Conflict, InvalidInput
 
@@ -53,7 +54,7 @@ async def status(as_json: bool) -> int:
     if as_json:
         print(json.dumps(chat))
     elif not channels:
-        terminal.line(_NONE)
+        terminal.line(runnable(_NONE))
     else:
         terminal.line(f"New conversations start in {chat['cwd'] or 'no project yet'}, on {chat['host'] or 'no host'}.")
         for channel in channels:
@@ -67,7 +68,7 @@ def _details(channel: Json) -> list[str]:
     owners, delivery = ", ".join(_person(each["id"], each["name"]) for each in channel["owners"]), channel["delivery"]
     lines = [
         channel["detail"],
-        f"Owners: {owners or 'none. Add one with `bridge chat pair`.'}",
+        f"Owners: {owners or runnable('none. Add one with `bridge chat pair`.')}",
         delivery["waiting"] and f"Waiting to be sent: {delivery['waiting']}",
         delivery["problem"],
         *(
@@ -147,7 +148,8 @@ async def link(accept_risk: bool) -> int:
             now = await _look_again(client, path)
     if now["state"] != "ready":
         raise Conflict(now["detail"] or "The channel was removed.")
-    terminal.line(f"Linked {now['account']}. Write in its chat with itself, or add a number with `bridge chat pair`.")
+    hint = runnable("Write in its chat with itself, or add a number with `bridge chat pair`.")
+    terminal.line(f"Linked {now['account']}. {hint}")
     return 0
 
 

@@ -7,6 +7,7 @@ import sys
 import orjson
 from pydantic import ValidationError
 
+from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal
 from bridge.hub.checking import Checked, Checker, Subject
 from bridge.hub.surroundings import Surroundings
@@ -47,7 +48,7 @@ def _held_by(checked: Checked) -> str:
     if checked.mode is Mode.FULL:
         return "the gate only: full mode has no sandbox"
     if not checked.sandbox:
-        return "the gate only: there is no sandbox here, and `bridge doctor` says why"
+        return runnable("the gate only: there is no sandbox here, and `bridge doctor` says why")
     if checked.mode is Mode.READ_ONLY:
         return "the gate and the sandbox, in which a command can change nothing"
     if checked.mode is Mode.PLAN:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from bridge.cli.hints import own_name
 from bridge.cli.hosts import install
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.hosts import find_program
@@ -40,10 +41,5 @@ async def demo_hub(real: Surroundings) -> AsyncIterator[Hub]:
                     project = sample.create_project(folder / f"shop-{host.name}", env)
                     request = NewSession(host=host.name, cwd=str(project), title=f"Scripted demo on {host.title}")
                     session = await start_session(hub, request)
-                    print(f"  {_own_name()} attach {session.id}    # {host.title}")
+                    print(f"  {own_name()} attach {session.id}    # {host.title}")
                 yield hub
-
-
-def _own_name() -> str:
-    """How this program was started, since a checkout's copy is not on PATH."""
-    return sys.argv[0] if Path(sys.argv[0]).name == "bridge" else "bridge"

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from bridge.cli.card_asker import CardAsker
 from bridge.cli.client import Client, HubGone, Json, connect
 from bridge.cli.following import with_workers
+from bridge.cli.hints import runnable
 from bridge.cli.racing import first_of
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
@@ -83,7 +84,8 @@ async def _follow(client: Client, parent: str, ids: list[str], seq: int, asker: 
         if event["type"] == "notice":
             activity.line(event["text"], fg="yellow")
         elif event["type"] == "card.opened" and not asker.attended and not client.private:
-            activity.line(f"A card waits in the panel, or in `bridge attach {event['session']}`.", fg="yellow")
+            hint = runnable(f"A card waits in the panel, or in `bridge attach {event['session']}`.")
+            activity.line(hint, fg="yellow")
         elif event["type"] == "message":
             left.discard(event["from_worker"])
         if not left:
@@ -106,4 +108,4 @@ def _show(worker: Json, waited: bool, as_json: bool) -> None:
         for each in result.get(name, ()):
             out.line(f"  {label}: {each}")
     if worker["worktree"] and worker["worktree"]["state"] == "open":
-        out.line(f"For its worktree: `bridge diff|merge|discard {worker['id']}`.", dim=True)
+        out.line(runnable(f"For its worktree: `bridge diff|merge|discard {worker['id']}`."), dim=True)

@@ -5,6 +5,7 @@ import os
 import sys
 
 from bridge.cli.client import connect
+from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal
 from bridge.hub.surroundings import Surroundings
 
@@ -27,10 +28,10 @@ async def doctor(as_json: bool) -> int:
         terminal.write(f"{mark:<5}", fg=_MARKS[mark], bold=True)
         terminal.write(f"{subject:<10}{text}\n")
         if remedy:
-            terminal.line(f"{'':15}{remedy}")
+            terminal.line(f"{'':15}{runnable(remedy)}")
 
     finding("ok", "data", str(around.data.root))
-    finding("ok", "hub", "not running; `bridge serve` starts it" if client.private else "running")
+    finding("ok", "hub", runnable("not running; `bridge serve` starts it") if client.private else "running")
     for host in hosts:
         login = {True: "logged in", False: "logged out", None: None}[host["logged_in"]]
         text = ", ".join(filter(None, (f"{host['title']} {host['version'] or ''}".strip(), login, host["path"])))

@@ -1,6 +1,7 @@
 """A session's events as lines for a person."""
 
 from bridge.cli.client import Json
+from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal, one_line
 
 _OUTPUT_LINES = 4
@@ -57,7 +58,8 @@ class Renderer:
             case {"type": "card.opened"}:
                 self._on_cards.add(event["call"])
             case {"type": "card.closed", "started": str(started)}:
-                self._line(f"The plan started a new session. Follow it with `bridge attach {started}`.", fg="yellow")
+                hint = runnable(f"Follow it with `bridge attach {started}`.")
+                self._line(f"The plan started a new session. {hint}", fg="yellow")
             case {"type": "card.closed", "by": by} if by != "user":
                 verb = "took its default" if event["outcome"] == "allow" else "closed"
                 self._line(f"  The card {verb}: {_CARD_ENDS.get(by, by)}.", fg="yellow")
@@ -72,7 +74,7 @@ class Renderer:
             case {"type": "notice"}:
                 self._line(event["text"], fg="yellow" if event["level"] == "warning" else None)
             case {"type": "turn.ended", "status": "failed"}:
-                self._line(f"Failed: {event['error']}", fg="red")
+                self._line(runnable(f"Failed: {event['error']}"), fg="red")
             case {"type": "turn.ended", "status": "stopped"}:
                 self._line("Stopped.", fg="yellow")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from bridge.cli.hints import runnable
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal, one_line
 from bridge.hub.commands import COMMAND_MARK
@@ -62,9 +63,10 @@ async def list_rules(folder: str, as_json: bool) -> int:
     elif listing.rules:
         _print_rules(listing.rules)
     elif not listing.problem:
-        _say("No rules yet. Answer a card with `always`, or use `bridge rules add` or `bridge rules import`.")
+        _say(runnable("No rules yet. Answer a card with `always`, or use `bridge rules add` or `bridge rules import`."))
     for project in (each for each in listing.projects if each.rules and not as_json):
-        state = "trusted" if project.trusted else "not trusted, so its allow rules wait for `bridge rules trust`"
+        waiting = runnable("not trusted, so its allow rules wait for `bridge rules trust`")
+        state = "trusted" if project.trusted else waiting
         _say(f"\n{_short(project.file)}: {state if _allows(project) else 'in force'}")
         _print_rules(project.rules)
     if problems:

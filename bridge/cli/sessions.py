@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from bridge.cli.client import Json, connect
+from bridge.cli.hints import runnable
 from bridge.cli.tables import print_table
 
 
@@ -18,7 +19,7 @@ async def list_sessions(as_json: bool) -> int:
         header = ("ID", "HOST", "MODE", "STATUS", "ACTIVE", "USED", "FOLDER", "TITLE")
         print_table(header, list(_rows(sorted(sessions, key=lambda each: -each["updated_at"]), parent=None)))
     else:
-        print("No sessions yet. Start one with `bridge new --host HOST`.")
+        print(runnable("No sessions yet. Start one with `bridge new --host HOST`."))
     return 0
 
 

@@ -1,5 +1,7 @@
 import io
 import json
+import shlex
+from pathlib import Path
 
 import click
 import pytest
@@ -8,7 +10,7 @@ from bridge.cli.card_dialog import CardDialog
 from bridge.cli.main import main
 from bridge.cli.terminal import Terminal, harmless
 from bridge.model.errors import InvalidInput
-from tests.support.cli import bridge
+from tests.support.cli import BRIDGE, bridge
 from tests.support.hosts import HOST_NAMES
 
 
@@ -23,8 +25,8 @@ from tests.support.hosts import HOST_NAMES
         (["run", "--host", "codex", "--mode", "read-only", "/mode full hi"], 2, "would raise the mode"),
         (["run", "--host", "codex", "--mode", "plan", "/build hi"], 2, "would raise the mode"),
         (["run", "--host", "codex", "hi"], 1, "Running gate only: bubblewrap is not installed."),
-        (["run", "--host", "codex", "hi"], 1, "Run `bridge hosts install codex`"),
-        (["send", "abc", "hi"], 1, "Start one with `bridge serve`"),
+        (["run", "--host", "codex", "hi"], 1, f"Run `{shlex.quote(BRIDGE)} hosts install codex`"),
+        (["send", "abc", "hi"], 1, f"Start one with `{shlex.quote(BRIDGE)} serve`"),
         (["attach", "abc"], 1, "There is no session abc."),
         (["hosts", "install", "nope"], 2, "must be one of"),
         (["hosts", "install"], 1, "npm is not on PATH"),
@@ -33,6 +35,23 @@ from tests.support.hosts import HOST_NAMES
 async def test_a_mistake_gets_its_exit_code_and_a_remedy(bare_env, arguments, code, wanted):
     result = await bridge(bare_env, *arguments)
     assert (result.code, wanted in result.err, "Traceback" in result.err) == (code, True, False), result
+
+
+async def test_a_hint_says_bridge_only_if_that_is_this_program(bare_env, tmp_path):
+    on_path, started = Path(bare_env["PATH"], "bridge"), tmp_path / "my tools" / "bridge"
+    for link in (on_path, started):
+        link.parent.mkdir()
+        link.symlink_to(BRIDGE)
+
+    async def hinted():
+        result = await bridge(bare_env, "ls", program="./bridge", cwd=started.parent)
+        return shlex.split(result.out.split("`")[1])[:2]
+
+    assert await hinted() == ["bridge", "new"]
+    on_path.unlink()
+    assert await hinted() == [str(started), "new"]
+    on_path.touch(0o755)  # another program of that name
+    assert await hinted() == [str(started), "new"]
 
 
 def test_no_summary_is_cut_short_in_the_help():
@@ -45,7 +64,7 @@ def test_no_summary_is_cut_short_in_the_help():
 async def test_doctor_gives_each_missing_part_its_remedy(bare_env):
     result = await bridge(bare_env, "doctor")
     assert result.code == 1
-    assert all(f"bridge hosts install {host}" in result.out for host in HOST_NAMES)
+    assert all(f"`{shlex.quote(BRIDGE)} hosts install {host}`" in result.out for host in HOST_NAMES)
     assert "gate only: bubblewrap is not installed" in result.out
 
 

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import click
 
+from bridge.cli.hints import runnable
 from bridge.model.errors import BridgeError, InvalidInput
 from bridge.model.modes import Mode
 
@@ -47,7 +48,7 @@ def exit_codes() -> Iterator[None]:
     try:
         yield
     except BridgeError as error:
-        click.echo(f"bridge: {error}", err=True)
+        click.echo(runnable(f"bridge: {error}"), err=True)
         sys.exit(BAD_USAGE if isinstance(error, InvalidInput) else FAILED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

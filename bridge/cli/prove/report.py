@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 
+from bridge.cli.hints import runnable
 from bridge.cli.prove.results import CONTROL, MODES, HostProof, Proof, Trial
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal
@@ -44,7 +45,8 @@ def _cell(trial: Trial) -> str:
 
 def _notes(host: HostProof) -> Iterator[str]:
     if not host.installed:
-        yield f"{host.host} is not installed, so nothing is proved for it. Run `bridge hosts install {host.host}`."
+        remedy = runnable(f"Run `bridge hosts install {host.host}`.")
+        yield f"{host.host} is not installed, so nothing is proved for it. {remedy}"
     for attempt, program in host.not_tried.items():
         yield f"Not tried on {host.host}: {attempt}, since `{program}` is not installed."
 
