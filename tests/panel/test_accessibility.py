@@ -19,12 +19,18 @@ async def test_every_page_and_dialog(visit, hub, machine, monkeypatch):
         for scheme, rules in (("light", WCAG), ("dark", COLOURS)):  # the themes differ only in colour
             await page.emulate_media(color_scheme=scheme)
             faults[name, page.viewport_size["width"], scheme] = await accessibility_faults(page, rules)
+        assert await page.evaluate("document.documentElement.scrollHeight <= innerHeight"), f"{name} scrolls as a whole"
         if ready.startswith("dialog"):
             await page.keyboard.press("Escape")
 
     for width in (1440, 375):
         page = await visit(hub, width=width, has_touch=width < 500, is_mobile=width < 500, reduced_motion="reduce")
         await check(page, "home", ".session-row")
+        if width < 500:
+            for near in (*range(320, 440, 10), width):
+                await page.set_viewport_size({"width": near, "height": 900})
+                heading = await page.get_by_role("heading", name="Sessions", exact=True).bounding_box()
+                assert heading["height"] < 40, f"The heading is squeezed onto several lines at {near} px"
         await page.get_by_role("button", name="Folder:").click()
         await check(page, "folders", "dialog .folders button")
         await page.keyboard.press("Control+k")

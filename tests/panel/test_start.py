@@ -1,5 +1,6 @@
 """Signing in, the first run, starting a session, and carrying one on."""
 
+import dataclasses
 import gzip
 import re
 
@@ -41,6 +42,26 @@ async def test_first_run_with_a_missing_host(visit, around, tmp_path, workspace)
         await button(page, "Use this folder").click()
         await expect(page.locator(".notice")).to_contain_text("bridge hosts install fake")
         await expect(page.locator(".asked")).to_contain_text("Keep these words")
+
+
+async def test_a_dialog_closes_on_its_backdrop_but_not_on_its_own_edge(visit, api):
+    page = await visit(api)
+    await page.get_by_role("button", name="Folder:").click()
+    dialog = page.get_by_role("dialog")
+    box = await dialog.bounding_box()
+    # Scrollbars are hidden in this browser. A press on the border has the same target as one on them.
+    await page.mouse.click(box["x"], box["y"] + 100)
+    await field(dialog, "Path").fill("/still open")
+    await page.mouse.click(box["x"] - 5, box["y"] + 100)
+    await expect(dialog).to_be_hidden()
+
+
+async def test_the_demo_says_what_to_type_and_that_it_has_no_chat(visit, around, workspace):
+    async with hub_api(dataclasses.replace(around, demo=True)) as api:
+        page = await visit(await api.session("fake", workspace))
+        await expect(page.locator(".empty")).to_contain_text("type fix the bug")
+        await page.get_by_role("link", name="Chat").click()
+        await expect(page.locator(".empty")).to_contain_text("The demo has no chat.")
 
 
 async def test_first_load_is_small_and_installable(browser, hub, tmp_path):

@@ -3,8 +3,9 @@ import { call } from "../api/client";
 import type { Api } from "../api/types";
 import { FolderPicker } from "../home/FolderPicker";
 import { openDialog } from "../shell/dialogs";
+import { about } from "../state/hub";
 import { reportFailure } from "../state/toasts";
-import { Page, Problem } from "../ui/basics";
+import { Empty, Page, Problem } from "../ui/basics";
 import { Field, hostOptions, Select } from "../ui/fields";
 import { withTilde } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
@@ -12,7 +13,19 @@ import { Channel } from "./Channel";
 
 const POLL_MS = 2000;
 
-export function ChatPage() {
+export const ChatPage = () => (
+  <Page title="Chat" lead="Ask about a project from your phone. A channel is read-only unless you raise it here.">
+    {about.value?.demo ? (
+      <Empty>
+        The demo has no chat. Start the hub without <code>--demo</code> to set up a channel.
+      </Empty>
+    ) : (
+      <Channels />
+    )}
+  </Page>
+);
+
+function Channels() {
   const { data, problem, reload } = useLoaded<Api["ChatStatus"]>("chat");
   useEffect(() => {
     // A channel's health is not in the event stream.
@@ -20,13 +33,13 @@ export function ChatPage() {
     return () => clearInterval(timer);
   }, [reload]);
   return (
-    <Page title="Chat" lead="Ask about a project from your phone. A channel is read-only unless you raise it here.">
+    <>
       <Problem text={problem} />
       {data && <Defaults chat={data} onChanged={reload} />}
       {data?.channels.map((channel) => (
         <Channel key={channel.name} channel={channel} onChanged={reload} />
       ))}
-    </Page>
+    </>
   );
 }
 

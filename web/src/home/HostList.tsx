@@ -1,4 +1,4 @@
-import { CircleAlert, CircleCheck } from "lucide-preact";
+import { CircleAlert, CircleCheck, CircleDashed } from "lucide-preact";
 import type { Api } from "../api/types";
 import { about } from "../state/hub";
 import { HubText, Problem } from "../ui/basics";
@@ -31,7 +31,7 @@ export function HostList() {
 }
 
 function Readiness(props: { name: string; ready?: boolean; state: string; remedy?: string | null }) {
-  const Mark = props.ready === false ? CircleAlert : CircleCheck;
+  const Mark = props.ready === undefined ? CircleDashed : props.ready ? CircleCheck : CircleAlert;
   return (
     <li class="entry">
       <Mark class={props.ready === undefined ? "muted" : props.ready ? "good" : "caution"} />

@@ -10,6 +10,7 @@ import { go, sessionPath } from "../state/router";
 import { stored } from "../state/stored";
 import { reportFailure } from "../state/toasts";
 import { Problem } from "../ui/basics";
+import { DemoPrompts } from "../ui/DemoPrompts";
 import { Check, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
 import { lastName, withTilde } from "../ui/format";
 import { useTask } from "../ui/hooks";
@@ -56,6 +57,7 @@ export function NewSession({ heading }: { heading: string }) {
   return (
     <section class="stack tight new-session">
       <h1>{heading}</h1>
+      <DemoPrompts />
       <PromptBox
         draft={draft}
         label="What should the agent do?"

@@ -4,7 +4,7 @@ import type { Api, Mode } from "../api/types";
 import { recentFolders } from "../state/hub";
 import { Problem } from "../ui/basics";
 import { modeOptions, Select } from "../ui/fields";
-import { MODE_LABELS, withTilde } from "../ui/format";
+import { MODE_LABELS, nameFirst } from "../ui/format";
 import { submitting, typing, useTask } from "../ui/hooks";
 import { Reason } from "../ui/Reason";
 
@@ -45,7 +45,7 @@ export function TryCommand() {
           onInput={typing(setShell)}
         />
         <Select label="Mode to try" value={mode} onChange={setMode} options={modeOptions} />
-        <Select label="Folder" value={cwd} onChange={setCwd} options={folders.map((path) => [path, withTilde(path)])} />
+        <Select label="Folder" value={cwd} onChange={setCwd} options={folders.map((path) => [path, nameFirst(path)])} />
         <button class="primary">Check</button>
       </div>
       <Problem text={task.problem} />

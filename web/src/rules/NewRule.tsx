@@ -4,7 +4,7 @@ import type { Api } from "../api/types";
 import { newestFirst, recentFolders, titleOf } from "../state/hub";
 import { Problem } from "../ui/basics";
 import { Select } from "../ui/fields";
-import { withTilde } from "../ui/format";
+import { nameFirst } from "../ui/format";
 import { submitting, typing, useTask } from "../ui/hooks";
 
 type Kind = Api["NewRule"]["kind"];
@@ -28,7 +28,7 @@ export function NewRule({ onAdded }: { onAdded: () => void }) {
   const open = newestFirst.value.filter((session) => !session.archived && !session.parent);
   const places: [string, string][] = [
     ["", "in all projects"],
-    ...recentFolders.value.map((path): [string, string] => [path, `in ${withTilde(path)}`]),
+    ...recentFolders.value.map((path): [string, string] => [path, `in ${nameFirst(path)}`]),
     ...open.map((session): [string, string] => [session.id, `in the session ${titleOf(session)}`]),
   ];
   const add = async () => {

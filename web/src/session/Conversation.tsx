@@ -6,6 +6,7 @@ import { cards } from "../state/hub";
 import { textOf } from "../state/transcript";
 import type { Followed } from "../state/transcripts";
 import { Empty, IconButton, Problem } from "../ui/basics";
+import { DemoPrompts } from "../ui/DemoPrompts";
 import { counted, withTilde } from "../ui/format";
 import { typing, useSettled } from "../ui/hooks";
 import { findText } from "./commands";
@@ -36,6 +37,7 @@ export function Conversation({ session, followed }: { session: Session; followed
           {loaded.value && !all.length && !session.in_turn && (
             <Empty>
               Ready in <code>{withTilde(session.cwd)}</code>. What should the agent do?
+              <DemoPrompts />
             </Empty>
           )}
           <Items items={items.slice(view.first)} session={session.id} />

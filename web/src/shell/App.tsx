@@ -50,7 +50,7 @@ function Main() {
           <p class="banner urgent">The hub cannot be reached, so this page may be out of date. Trying again…</p>
         )}
       </div>
-      {about.value?.demo && <p class="banner">Demo: the hosts and the gate are real. The model is scripted.</p>}
+      {about.value?.demo && <p class="banner">Demo: real hosts and gate, a scripted model.</p>}
       {about.value && <CurrentPage key={path} path={path} />}
     </main>
   );

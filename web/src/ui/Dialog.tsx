@@ -11,6 +11,12 @@ interface Props {
   children: ComponentChildren;
 }
 
+/** The dialog is the target for its backdrop, but also for its own scrollbar. */
+function isOnBackdrop({ target, currentTarget, clientX: x, clientY: y }: MouseEvent): boolean {
+  const { left, right, top, bottom } = (currentTarget as Element).getBoundingClientRect();
+  return target === currentTarget && (x < left || x > right || y < top || y > bottom);
+}
+
 /** Open for as long as it is rendered. */
 export function Dialog({ title, onClose, children, ...rest }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
@@ -26,7 +32,7 @@ export function Dialog({ title, onClose, children, ...rest }: Props) {
       class={rest.class}
       aria-label={title}
       onCancel={submitting(onClose)}
-      onMouseDown={(event) => event.target === dialog.current && onClose()}
+      onMouseDown={(event) => isOnBackdrop(event) && onClose()}
     >
       <div class="dialog-body">
         <header>

@@ -33,6 +33,9 @@ export function withTilde(path: string): string {
   return home && home !== "/" && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
 }
 
+/** For a menu, which cuts off the end of a long path. */
+export const nameFirst = (path: string) => `${lastName(path)} (${withTilde(path)})`;
+
 const now = signal(Date.now() / 1000);
 setInterval(() => (now.value = Date.now() / 1000), 20_000);
 

@@ -80,7 +80,7 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
           <Select label="Class" value={kind} onChange={setKind} options={options} />
         </Field>
         <Field label="Mode">
-          <Select label="Mode" value={mode} onChange={setMode} options={[["", "The class's"], ...modeOptions]} />
+          <Select label="Mode" value={mode} onChange={setMode} options={[["", "Class default"], ...modeOptions]} />
         </Field>
         {only && (
           <Field label="Model">
