@@ -69,6 +69,14 @@ async def test_the_demo_fixes_the_sample_project_on_each_host_with_no_account(ma
         assert [each["host"] for each in listed] == list(HOST_NAMES)
         for each in listed:
             session = SessionApi(api, each["id"])
+            await session.send("fix the bug")
+            await session.card()
+            await session.stop()
+            await session.ended()
+            await session.send("ask me")
+            assert (await session.card())["kind"] == "question"
+            await session.stop()
+            await session.ended()
             await session.send("/plan a fix")
             await session.answer(await session.card(), mode="full")
             await session.completed()

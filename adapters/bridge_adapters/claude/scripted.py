@@ -16,6 +16,7 @@ from bridge_adapters.claude.attempts import own_attempts as own_attempts
 
 Json = dict[str, Any]
 
+_STOPPED = "[Request interrupted"
 _USAGE = {"input_tokens": 100, "output_tokens": 10}
 _ERRORS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
 
@@ -50,7 +51,7 @@ def _is_prompt(text: str, beside_results: bool) -> bool:
     """Whether this user text starts a turn. The host also writes user text: reminders, notices, loaded skills."""
     if text.lstrip().startswith(("<system-reminder>", "<task-notification>", "[Image")):
         return False
-    return not beside_results or script.find(text) is not None or text.startswith("[Request interrupted")
+    return not beside_results or script.find(text) is not None
 
 
 def _next_step(model: ScriptedModel, body: Json) -> Step:
@@ -59,7 +60,9 @@ def _next_step(model: ScriptedModel, body: Json) -> Step:
     for message in reversed(body["messages"] if body.get("tools") else []):
         blocks = _blocks(message)
         calls += sum(block["type"] == "tool_use" for block in blocks)
-        beside_results = any(block["type"] == "tool_result" for block in blocks)
+        # After a stop, the next prompt shares a message with the results of the calls that were cut short.
+        stopped = any(block.get("text", "").startswith(_STOPPED) for block in blocks)
+        beside_results = not stopped and any(block["type"] == "tool_result" for block in blocks)
         for block in reversed(blocks):
             if message["role"] == "user" and block["type"] == "text" and _is_prompt(block["text"], beside_results):
                 # The hub's note is a block of its own. So is a stopped prompt, whose script must not play again.
