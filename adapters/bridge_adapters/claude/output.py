@@ -19,6 +19,7 @@ from bridge.model.events import (
     Usage,
 )
 from bridge_adapters.claude.shapes import Json, as_count, as_object, as_objects, as_text, as_texts
+from bridge_adapters.common.mcp_failures import server_failed
 
 _PROBLEMS = {"authentication_failed": Problem.LOGGED_OUT, "rate_limit": Problem.RATE_LIMITED}
 _TITLE_FIELDS = ("command", "file_path", "notebook_path", "url", "description")
@@ -38,6 +39,7 @@ class Output:
         self._request: Json = {}
         self._told = Usage()
         self._api_error = ""
+        self._failed_servers: set[str] = set()
 
     def events(self, frame: Json) -> Iterator[HostEvent]:
         """A call's `ToolStarted` comes with its end: the gate has announced every call that reached it."""
@@ -61,6 +63,11 @@ class Output:
                 told, self._told = self._told, Usage()
                 if used := usage(frame, self._model, self._context):
                     yield used.model_copy(update={n: max(getattr(used, n) - getattr(told, n), 0) for n in _COUNTS})
+            case "system" if frame.get("subtype") == "init":  # it comes with every turn
+                servers = as_objects(frame.get("mcp_servers"))
+                failed = {as_text(server.get("name")) for server in servers if server.get("status") == "failed"}
+                yield from map(server_failed, sorted(failed - self._failed_servers))
+                self._failed_servers = failed
             case _:
                 if said := notice(frame):
                     yield said

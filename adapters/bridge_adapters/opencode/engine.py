@@ -16,6 +16,7 @@ from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge.model.tasks import Tasks
 from bridge_adapters.common.listener import Listener
+from bridge_adapters.common.mcp_failures import server_failed
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.confinement import Confinement
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Answer, refusal
@@ -70,6 +71,8 @@ class Engine:
                 f"Your MCP server named {HUB_SERVER} is off, as the hub's tools have that name. Rename it to use it."
             )
             link.emit(Notice(level="warning", text=words))
+        for name in instance.failed_servers:
+            link.emit(server_failed(name))
         return session
 
     @contextlib.asynccontextmanager

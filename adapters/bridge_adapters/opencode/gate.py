@@ -11,6 +11,7 @@ from bridge.model.adapter import Link
 from bridge.model.calls import Call, Conversation, Edit, Fetch, HubTool, Read, Shell
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.calls import read_call, read_of_file, read_questions
+from bridge_adapters.opencode.encoding import would_garble
 from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.search import only_the_file
 from bridge_adapters.opencode.shapes import fields, items, text
@@ -89,8 +90,8 @@ class Gate:
         tool, args = text(packet.get("tool")), fields(packet.get("args"))
         subagents = await self._subagents(text(packet["sessionID"])) if tool == "task" and args.get("task_id") else []
         action = read_call(tool, args, self._instance.catalog, subagents)
-        instead = None
-        if tool == "grep" and isinstance(action, Read) and (instead := only_the_file(args, self._instance.directory)):
+        directory, instead = self._instance.directory, None
+        if tool == "grep" and isinstance(action, Read) and (instead := only_the_file(args, directory)):
             action = read_of_file(args["path"], instead["path"])
         call = Call(open_call.id, tool, action, args, open_call.agent)
         open_call.gated = True
@@ -100,12 +101,14 @@ class Gate:
         confinement = self._instance.confinement
         if confinement and isinstance(action, Edit) and self._link.mode.can_write:
             return refusal(_NOT_MOVED_YET)
+        if isinstance(action, Edit) and (why := await asyncio.to_thread(would_garble, action, directory)):
+            return refusal(why)
         answer: Answer = {"ok": True, "hub": isinstance(action, HubTool)}
         if isinstance(action, Shell):
             if (launch := verdict.launch) is None:
                 return refusal("Refused: bridge did not say how to start this command.")
             if confinement:
-                launch = confinement.relay.stand_in(launch, action.command, action.cwd or self._instance.directory)
+                launch = confinement.relay.stand_in(launch, action.command, action.cwd or directory)
             answer["launch"] = {"exports": launch.exports, "wrapper": launch.wrapper}
         elif instead or (tool == "webfetch" and isinstance(action, Fetch)):
             await asyncio.wait_for(open_call.recorded.wait(), STREAM_LAG_SECONDS)

@@ -50,6 +50,7 @@ class Instance:
         """A turn has got as far as the model. An abort before that makes OpenCode abort every later turn here."""
         self.disposed = asyncio.Event()
         self.catalog = Catalog()
+        self.failed_servers: list[str] = []
         self.models: dict[str, Model] = {}
         self.code: list[str] = []
         """Files that OpenCode may have run outside the gate. Deleting one does not unload it."""
@@ -111,6 +112,7 @@ class Instance:
             servers=[name for name, state in servers.items() if fields(state).get("status") != "disabled"],
             hub_tools=[tool.name for tool in self._tools],
         )
+        self.failed_servers = [name for name, state in servers.items() if fields(state).get("status") == "failed"]
         self.models = read_models(await self.request("GET", "/config/providers"))
 
     @property
