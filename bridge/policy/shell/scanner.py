@@ -13,8 +13,8 @@ _quoted_run = re.compile(r'[^"\\$`]+').match
 _heredoc_run = re.compile(r"[^\\$`]+").match
 _operand_run = re.compile(r"""[^'"\\$`{}()]+""").match
 _arithmetic_run = re.compile(r"[\w \t\n+\-*/%<>=!&|^~?:,;.]+", re.ASCII).match
-_backticks = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL).match
-_ansi_string = re.compile(r"\$'((?:[^'\\]|\\[^'])*+)'").match
+_backticks = re.compile(r"`((?>(?:[^`\\]|\\.)*))`", re.DOTALL).match
+_ansi_string = re.compile(r"\$'((?>(?:[^'\\]|\\[^'])*))'").match
 _bare_parameter = re.compile(r"[A-Za-z_]\w*|[0-9@*#?$!-]", re.ASCII).match
 _braced_parameter = re.compile(r"(#?)([A-Za-z_]\w*|[0-9]+|[@*#?])(\[(?:[@*]|-?[0-9]+)\])?", re.ASCII).match
 _slice = re.compile(r"(?::(?: +-)?[0-9]+|:(?=:))(?:: *-?[0-9]+)?\}").match

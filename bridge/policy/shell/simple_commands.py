@@ -6,11 +6,11 @@ from bridge.policy.shell.scanner import Scanner
 from bridge.policy.shell.syntax import Assignment, Budget, Node, Redirect, Simple, Unsupported, Word
 
 END = r"(?=[ \t\n;&|<>()]|\Z)"
-_blanks = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?").match
+_blanks = re.compile(r"(?>(?:[ \t]+|\\\n)*)(?:#[^\n]*)?").match
 match_redirect = re.compile(r"([0-9]*+)(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\())").match
 _assignment = re.compile(r"([A-Za-z_]\w*+)(\+?)=", re.ASCII).match
 _delimiter = re.compile(rf"""(?:([\w.!@%+-]++)|\\(\w++)|'([^'\n]++)'|"([^"\\$`\n]++)"){END}""").match
-_plain_words = re.compile(r"(?:[\w./:=,@%+^-]++(?: ++|\Z))++", re.ASCII).match
+_plain_words = re.compile(r"(?>(?:[\w./:=,@%+^-]++(?: ++|\Z))+)", re.ASCII).match
 _lone_dash = re.compile(f"-{END}").match
 
 

@@ -7,10 +7,11 @@ from bridge.policy.shell.values import ANY, NO_DASH, find_mark
 
 _find_risk = re.compile(r"system|getline|ARGV|SYMTAB|extension|[|>@]|\\\n").search
 _token = re.compile(
-    r"""[ \t]+|\#[^\n]*|(?<!\w)\\\n|("(?:[^"\\\n]|\\.)*+"|[A-Za-z_]\w*|[0-9.]+|\|\||&&|\+\+|--|>>|[^"\\])""", re.ASCII
+    r"""[ \t]+|\#[^\n]*|(?<!\w)\\\n|("(?>(?:[^"\\\n]|\\.)*)"|[A-Za-z_]\w*|[0-9.]+|\|\||&&|\+\+|--|>>|[^"\\])""",
+    re.ASCII,
 ).match
 # A slash inside brackets ends the pattern in some awks and not in others, so it does not match here.
-_pattern = re.compile(r"(?:[^/\\\[\n]|\\.|\[\^?+\]?+(?:\[:[a-z]+:\]|\\[^\]\n]|[^\]/\\\n])*+\])*+/").match
+_pattern = re.compile(r"(?>(?:[^/\\\[\n]|\\.|\[\^?+\]?+(?>(?:\[:[a-z]+:\]|\\[^\]\n]|[^\]/\\\n])*)\])*)/").match
 _BEFORE_PATTERN = frozenset(("print", "printf", "return", "do", "else", "in", "exit"))
 _AMBIGUOUS_BEFORE_SLASH = frozenset(("++", "--", "length", "getline", "case", "$", "header", "pattern"))
 _ends_statement = re.compile(r'[\w.")\]]|//|\+\+|--').match

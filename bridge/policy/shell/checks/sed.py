@@ -5,17 +5,17 @@ import re
 from bridge.policy.shell.invocation import Invocation
 from bridge.policy.shell.values import ANY, NUMBER, find_mark, may_be_several
 
-_only_lines = re.compile(r"(?:[0-9$\x0e]*+(?:,\+?[0-9$\x0e]++)?[pdq=](?:; *+|\Z))*+").fullmatch
+_only_lines = re.compile(r"(?>(?:[0-9$\x0e]*+(?:,\+?[0-9$\x0e]++)?[pdq=](?:; *+|\Z))*)").fullmatch
 _separators = re.compile(r"[ \t\n;]*").match
 _line_address = re.compile(r"[ \t]*(?:[+~]?[0-9\x0e]+(?:~[0-9]+)?|\$)?[ \t]*").match
 _address_flags = re.compile(r"[IM \t]*").match
 _negation = re.compile(r"[! \t]*").match
 _label = re.compile(r"[ \t]*+[\w.-]*+[ \t]*+(?=[\n;}]|\Z)").match
 _count = re.compile(r"[ \t]*[0-9]*").match
-_text = re.compile(r"(?:[^\\\n]|\\.)*+", re.DOTALL).match
+_text = re.compile(r"(?>(?:[^\\\n]|\\.)*)", re.DOTALL).match
 _line = re.compile(r"[^\n]*").match
 _flags = re.compile(r"[gpiImM0-9 \t]*").match
-_bracket = re.compile(r"\[\^?+\]?+(?:\[:[a-z]+:\]|\[(?![:.=])|[^\]\[\n])*+\]").match
+_bracket = re.compile(r"\[\^?+\]?+(?>(?:\[:[a-z]+:\]|\[(?![:.=])|[^\]\[\n])*)\]").match
 _command_end = re.compile(r"[ \t]*(?=[\n;}#]|\Z)").match
 
 
