@@ -67,7 +67,7 @@ class Output:
                 servers = as_objects(frame.get("mcp_servers"))
                 failed = {as_text(server.get("name")) for server in servers if server.get("status") == "failed"}
                 yield from map(server_failed, sorted(failed - self._failed_servers))
-                self._failed_servers = failed
+                self._failed_servers |= failed
             case _:
                 if said := notice(frame):
                     yield said

@@ -19,7 +19,6 @@ from bridge.model.events import (
     Usage,
 )
 from bridge_adapters.codex.shapes import Json, count, obj, objects, text, texts
-from bridge_adapters.common.mcp_failures import server_failed
 
 _PART_BREAK = "\n\n"
 _TODO_STATES: dict[str, Literal["in_progress", "completed"]] = {"inProgress": "in_progress", "completed": "completed"}
@@ -43,8 +42,6 @@ def event_of(method: str, params: Json, agent: str | None) -> HostEvent | None:
         case "error" if params.get("willRetry"):
             error = obj(params.get("error"))
             return Notice(level="warning", text=_words(error), problem=problem_of(error))
-        case "mcpServer/startupStatus/updated" if agent is None and params.get("status") == "failed":
-            return server_failed(text(params.get("name")))
         case "warning" if agent is None and text(params.get("message")):
             return Notice(level="warning", text=params["message"])
     return None

@@ -22,6 +22,7 @@ from bridge_adapters.codex.threads import Changes, Thread, spawns, threads_named
 from bridge_adapters.codex.turns import Turns
 from bridge_adapters.codex.user_hooks import UserHooks
 from bridge_adapters.common.listener import Listener
+from bridge_adapters.common.mcp_failures import server_failed
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ class CodexSession:
         self._main = Thread("")
         self._threads: dict[str, Thread] = {}
         self._requests: dict[int | str, asyncio.Task[None]] = {}
+        self._failed_servers: set[str] = set()
         self._changes = Changes()
         self._closing: asyncio.Task[None] | None = None
         self._warned = False
@@ -143,6 +145,9 @@ class CodexSession:
                     task.cancel()
             case "mcpServer/startupStatus/updated" if thread is self._main:
                 self._mcp_tools.add(params)
+                if params.get("status") == "failed" and (name := text(params.get("name"))) not in self._failed_servers:
+                    self._failed_servers.add(name)  # Codex tries it again and again
+                    self._link.emit(server_failed(name))
             case "thread/closed":
                 thread.unloaded, thread.turn = True, None
                 if thread is self._main:

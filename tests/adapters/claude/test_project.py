@@ -7,6 +7,7 @@ import pytest
 from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge.scripted import script
+from bridge_adapters.common.mcp_failures import server_failed
 from tests.adapters.claude.files import hook, outputs, put, trust, user_settings
 from tests.support.adapter_rig import RecordingLink
 from tests.support.waiting import until
@@ -80,7 +81,8 @@ async def test_a_trusted_project_runs_as_usual_from_ask_up(rig, ran):
     link = RecordingLink(Mode.ASK)
     session = await use_everything(rig, link)
     await until(lambda: ran() >= PROJECTS_OWN | {"user"})
-    assert link.of(Notice) == []
+    # The project's server only leaves its mark and exits.
+    assert [notice for notice in link.of(Notice) if notice != server_failed("p")] == []
     assert [mode for mode in Mode if session.suits(mode)] == [Mode.ASK, Mode.WORKSPACE, Mode.FULL]
 
 
