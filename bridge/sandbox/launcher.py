@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 CANNOT_START = 126
 _TAIL = 1 << 15
 _MS_REMOUNT, _MS_NOSUID_NODEV, _PR_SET_PDEATHSIG = 32, 6, 1
+_SYS_PIDFD_OPEN = 434
 
 _SECRET_WORDS = ("KEY", "KEYS", "PASS", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "DSN", "HEADERS", "JWT", "WEBHOOK")
 _SECRET_ENDINGS = (
@@ -78,11 +79,13 @@ def _environment(order: "dict[str, Any]") -> dict[str, str]:
     return kept | dict(order["env"])
 
 
-def _libc(function: str, *arguments: object) -> None:
+def _libc(function: str, *arguments: object) -> int:
+    """For what `os` lacks. A Python built for old systems, as conda's is, lacks more than others."""
     import ctypes
 
-    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
+    if (result := int(getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments))) < 0:
         raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+    return result
 
 
 def _open_namespaces(order: "dict[str, Any]") -> dict[str, int]:
@@ -129,7 +132,7 @@ def _start(order: "dict[str, Any]", command: str) -> "NoReturn":
 
 def _in_a_file(options: list[str]) -> str:
     """On the command line, they would add kilobytes to each entry that the agent's `ps` prints."""
-    descriptor = os.memfd_create("options", 0)
+    descriptor = os.memfd_create("options", 0) if hasattr(os, "memfd_create") else _libc("memfd_create", b"options", 0)
     with open(descriptor, "wb", closefd=False) as file:
         file.write(b"".join(os.fsencode(option) + b"\0" for option in options))
     os.lseek(descriptor, 0, os.SEEK_SET)
@@ -152,7 +155,8 @@ def _opened(path: str) -> str:
 
 def _relay(pipes: dict[int, int], pid: int) -> bytes:
     """Copies each pipe to its stream until the command has ended, and returns the end of what passed."""
-    ended, tail, rounds_left = os.pidfd_open(pid), b"", 20
+    ended = os.pidfd_open(pid) if hasattr(os, "pidfd_open") else _libc("syscall", _SYS_PIDFD_OPEN, pid, 0)
+    tail, rounds_left = b"", 20
     while pipes and rounds_left:
         ready = select.select([*pipes, ended], [], [])[0]
         if ready == [ended]:
@@ -171,9 +175,16 @@ def _relay(pipes: dict[int, int], pid: int) -> bytes:
 
 def _hand_on(pipe: int, stream: int) -> None:
     """For a background process that still has the pipe. When the host stops listening, its output is dropped."""
-    actions = [(os.POSIX_SPAWN_DUP2, pipe, 0), (os.POSIX_SPAWN_DUP2, stream, 1), (os.POSIX_SPAWN_CLOSE, 2)]
-    line = ["sh", "-c", "cat; exec cat >/dev/null"]
-    os.posix_spawn("/bin/sh", line, {"PATH": os.defpath}, file_actions=actions, setsid=True)
+    # Not every Python's `posix_spawn` can start a session.
+    if pid := os.fork():
+        os.waitpid(pid, 0)  # the host may end this process group as soon as the launcher exits
+        return
+    try:
+        os.setsid()
+        actions = [(os.POSIX_SPAWN_DUP2, pipe, 0), (os.POSIX_SPAWN_DUP2, stream, 1), (os.POSIX_SPAWN_CLOSE, 2)]
+        os.posix_spawn("/bin/sh", ["sh", "-c", "cat; exec cat >/dev/null"], {"PATH": os.defpath}, file_actions=actions)
+    finally:
+        os._exit(0)
 
 
 def cause_of(output: str, visible: list[str]) -> str | None:

@@ -128,7 +128,7 @@ class Child:
         """For a process whose output has ended: its exit status and last words."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(1):
-                await asyncio.shield(self._draining)
+                await asyncio.wait([self._draining])  # `end` may cancel it, which must not cancel the caller
                 await self.process.wait()
         code = self.process.returncode
         how = "stopped answering" if code is None else f"got signal {-code}" if code < 0 else f"exited with {code}"

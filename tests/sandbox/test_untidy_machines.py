@@ -6,7 +6,9 @@ from dataclasses import replace
 import pytest
 
 from bridge.model.events import ToolFinished
+from bridge.sandbox import session
 from tests.support.disk import snapshot
+from tests.support.waiting import until
 
 LATIN_NAME = os.fsdecode(b"caf\xe9")
 
@@ -89,3 +91,27 @@ async def test_a_workspace_whose_path_is_not_utf8_is_refused_by_name(api, tmp_pa
     (tmp_path / "link").symlink_to(LATIN_NAME)
     status, answer = await api.request("POST", "sessions", {"host": "fake", "cwd": str(tmp_path / "link")})
     assert (status, "caf\\xe9" in answer["error"]["message"]) == (400, True)
+
+
+LEAN_PYTHON = """\
+import os
+for name in ("pidfd_open", "memfd_create"):
+    vars(os).pop(name, None)
+spawn = os.posix_spawn
+os.posix_spawn = lambda *arguments, file_actions: spawn(*arguments, file_actions=file_actions)  # no `setsid`
+"""
+
+
+async def test_commands_run_on_a_python_built_for_old_systems(shell_in, workspace, monkeypatch):
+    """conda's is such a one."""
+
+    def copy_as_lean(source, folder):
+        (copy := folder / source.name).write_text(LEAN_PYTHON + source.read_text())
+        return copy
+
+    monkeypatch.setattr(session.shutil, "copy", copy_as_lean)
+    shell = await shell_in("workspace")
+    ran = await shell.script("(until [ -e go ]; do sleep 0.02; done; echo late && touch survived) & echo started")
+    assert (ran.code, ran.output) == (0, "started\n")
+    (workspace / "go").touch()
+    await until((workspace / "survived").exists)
