@@ -55,12 +55,15 @@ def configure(home: Path, base_url: str, mcp_servers: Mapping[str, Sequence[str]
     # OpenCode installs its plugin SDK into each config folder unless the lock file already names it.
     lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
     (folder / "package-lock.json").write_text(json.dumps(lock))
+    # For each directory, OpenCode spends about a second on its catalog of other providers' models.
+    (catalog := folder / "empty-catalog.json").write_text("{}")
     return {
         "HOME": str(home),
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_MODELS_PATH": str(catalog),
         "npm_config_offline": "true",  # any other config folder: fail the install at once
     }
 

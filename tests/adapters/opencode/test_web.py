@@ -53,8 +53,10 @@ async def site():
 async def hub(site, tmp_path_factory):
     """As for a user, OpenCode fetches its catalog of models, and so has used its HTTP client before any plugin."""
     catalog = {"OPENCODE_DISABLE_MODELS_FETCH": "0", "OPENCODE_MODELS_URL": f"{site.here}/catalog"}
-    async with machine_in(tmp_path_factory.mktemp("web")) as machine, machine.hub(**catalog) as api:
-        yield machine, api
+    async with machine_in(tmp_path_factory.mktemp("web")) as machine:
+        del machine.env["OPENCODE_MODELS_PATH"]
+        async with machine.hub(**catalog) as api:
+            yield machine, api
 
 
 async def fetch(session, *urls):
