@@ -1,5 +1,7 @@
 """The `bridge` program."""
 
+import atexit
+import gc
 import logging
 
 import click
@@ -27,3 +29,5 @@ def main() -> None:
     A SESSION is an id from `bridge ls`, or the start of one. Data lives in $BRIDGE_HOME.
     """
     logging.basicConfig(format="bridge: %(message)s", level=logging.WARNING)
+    # Python's last collection would take a seventh of a short command's time, to free memory that is about to go.
+    atexit.register(gc.freeze)
