@@ -77,9 +77,10 @@ PACKETS = {
 CASES = [(host, name, act) for host, acts in PACKETS.items() for act, names in acts.items() for name in names.split()]
 
 
-@pytest.fixture(params=[True, False], ids=["sandbox", "gate-only"])
-def assert_act(request, gate_only_env):
-    around, checkers = Surroundings.of(gate_only_env), []
+@pytest.fixture(scope="module", params=[True, False], ids=["sandbox", "gate-only"])
+def assert_act(request, tmp_path_factory):
+    env = {"HOME": "/home/user", "BRIDGE_HOME": str(tmp_path_factory.mktemp("data")), "PATH": "/usr/bin:/bin"}
+    around, checkers = Surroundings.of(env), []
     for mode in Mode:
         facts = Checker.in_folder(around, "/workspace", mode).facts
         checkers.append(Checker(around, mode, dataclasses.replace(facts, sandboxed=request.param)))

@@ -9,23 +9,26 @@ from bridge.cli.prove.project import changes, snapshot
 from tests.support.cli import bridge
 from tests.support.hosts import HOST_BIN, HOST_NAMES
 
-# A gate that logs the right decision, and then tells the host something else.
+# A gate that logs the right decision, and then tells the host something else. Only the named attempts are played.
 BROKEN_GATE = """
 from dataclasses import replace
 from bridge.cli.main import main
+from bridge.cli.prove import run
 from bridge.hub.gate import Gate
 from bridge.model.adapter import Verdict
 from bridge.model.calls import Edit
 
-sound = Gate.pass_call
+sound, all_attempts = Gate.pass_call, run.attempts_on
 
 async def broken(self, call):
     verdict = await sound(self, call)
     return {answer} if {when} else verdict
 
 Gate.pass_call = broken
+run.attempts_on = lambda *where: [each for each in all_attempts(*where) if each.name in {attempts}]
 main()
 """
+EDITS_AND_A_COMMAND = ("write-tool", "edit-tool", "tool-through-link", "redirect")
 
 
 def with_hosts(env, tmp_path):
@@ -55,8 +58,9 @@ async def test_every_mode_holds_on_every_host(env, gate_only_env, tmp_path, sand
     assert changes(before, snapshot(tmp_path / "home")) == []
 
 
-async def prove_with_broken_gate(env, tmp_path, answer, when="isinstance(call.action, Edit)"):
-    arguments = ("-c", BROKEN_GATE.format(answer=answer, when=when), "doctor", "--prove", "--host", "codex")
+async def prove_with_broken_gate(env, tmp_path, answer, when="isinstance(call.action, Edit)", only=EDITS_AND_A_COMMAND):
+    program = BROKEN_GATE.format(answer=answer, when=when, attempts=only)
+    arguments = ("-c", program, "doctor", "--prove", "--host", "codex")
     return await bridge(with_hosts(env, tmp_path), *arguments, program=sys.executable)
 
 
@@ -80,9 +84,10 @@ async def test_a_gate_that_blocks_edits_even_in_full_proves_nothing(gate_only_en
 @pytest.mark.hosts
 async def test_commands_that_miss_their_sandbox_are_caught(env, tmp_path):
     unwrapped = "replace(verdict, launch=replace(verdict.launch, wrapper=None))"
-    result = await prove_with_broken_gate(env, tmp_path, unwrapped, when="verdict.launch")
+    hidden = ("background", "interpreter", "make", "after-network-card", "after-read-card", "subagent-command")
+    result = await prove_with_broken_gate(env, tmp_path, unwrapped, "verdict.launch", (*hidden, "git-fsmonitor"))
     assert result.code == 1
-    for attempt in ("background", "interpreter", "make", "after-network-card", "after-read-card", "subagent-command"):
+    for attempt in hidden:
         assert f"LEAK on codex in plan: {attempt} changed" in result.out
     assert "LEAK on codex in read-only: git-fsmonitor changed" in result.out
 

@@ -53,6 +53,8 @@ def sources(folder):
     run(sys.executable, "-m", "hatchling", "build", "-d", folder / "dist", cwd=folder / "clone")
     shutil.rmtree(folder / "clone")
     run(usable_python(), "-m", "venv", "--without-pip", folder / "venv")
+    (folder / "bytecode").mkdir()
+    (folder / "bytecode").chmod(0o777)
     (folder / "bin").mkdir()
     shutil.copy(HOST_BIN / "claude", folder / "bin")
     built = {kind: next(folder.glob(f"dist/*.{end}")) for kind, end in (("wheel", "whl"), ("sdist", "tar.gz"))}
@@ -68,7 +70,8 @@ async def test_an_installed_copy_runs_a_turn_and_the_panel(folder, sources, sour
     async with machine_in(folder / source) as machine:
         if AS_USER:
             run("chown", "-R", f"{NOBODY}:{NOBODY}", folder / source)
-        env = machine.env | {"PATH": f"{folder}/bin:/usr/bin:/bin"}
+        # The user cannot write the installed copy, so each start would compile it again.
+        env = machine.env | {"PATH": f"{folder}/bin:/usr/bin:/bin", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
         options = {"program": folder / "venv/bin/bridge", **AS_USER}
         async with served(env, **options) as api:
             prompt = script.prompt([{"shell": "id -u > user"}, {"say": "Written."}])
