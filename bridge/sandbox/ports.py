@@ -45,16 +45,16 @@ class Ports:
                 ports |= {int(row[1].rpartition(":")[2], 16): family for row in rows if row[3] == _LISTENING}
         return ports
 
-    @property
-    def forwarded(self) -> frozenset[int]:
-        return frozenset(self._outwards)
+    async def forward(self, only: Collection[int] | None = None) -> None:
+        """Makes the cell's servers reachable from the machine, by the same numbers where those are free.
 
-    async def forward(self, ports: Collection[int]) -> None:
-        """Makes just these ports of the cell reachable from the machine, by the same numbers where those are free."""
+        `only` limits the new forwards. One that exists lasts as long as its server, whoever asked for it.
+        """
         async with self._changing:
-            for port in self._outwards.keys() - ports:
+            own = self.own
+            for port in self._outwards.keys() - own:
                 self._outwards.pop(port).close()
-            for port in sorted(set(ports) - self._outwards.keys() - self._inwards.keys()):
+            for port in sorted((own if only is None else own.intersection(only)) - self._outwards.keys()):
                 if len(self._outwards) < _MOST_FORWARDS:
                     self._outwards[port] = await self._forward(port)
                     self._on_forward(port, self._outwards[port].sockets[0].getsockname()[1])

@@ -104,7 +104,7 @@ class Sandbox:
 
     async def approved(self, places: Places) -> str:
         if self._ports:  # it runs on the machine's network, and may be after a server that was just started
-            await self._ports.forward(self._ports.listening())
+            await self._ports.forward()
         argv = [self._bwrap, *approved_options(places, self._folder), "--", self._shell, "-c"]
         return str(_write_wrapper(self._folder / f"{uuid.uuid4().hex[:8]}.sh", argv))
 
@@ -119,7 +119,7 @@ class Sandbox:
             if self._ports:
                 await self._ports.grant(confinement.ports)
                 if confinement.network:
-                    await self._ports.forward(self._ports.listening())
+                    await self._ports.forward()
             wrapper = self._folder / f"{uuid.uuid4().hex[:8]}.sh"
             order_file = wrapper.with_suffix(".order")
             order = self._order(places, confinement, cell, self._git[1], kept)
@@ -182,6 +182,7 @@ class Sandbox:
             "pass_env": list(self._pass_env),
             "visible": view.shown,
             "advice": confinement.advice,
+            "network": confinement.network,
             "kept": {os.path.basename(path): path for path in (*kept.hidden, *denied.frozen)},
             "only_reads": confinement.only_reads,
         }
@@ -209,10 +210,10 @@ class Sandbox:
             # A port that lasts a second is a server's; a test's comes and goes.
             seen = [*seen[-3:], self.listening()]
             if self._ports and len(seen) == 4:
-                await self._ports.forward(frozenset.intersection(*seen) | (seen[-1] & self._ports.forwarded))
+                await self._ports.forward(only=frozenset.intersection(*seen))
         self.tidy()
         if self._ports:
-            await self._ports.forward(())
+            await self._ports.forward(only=())
 
     async def end_commands(self, discard_overlay: bool) -> None:
         """Ends every confined command, and takes back the wrappers that have not been used."""

@@ -1,10 +1,13 @@
 import asyncio
+import contextlib
+import random
 import re
 import socket
 
 import aiohttp
 import pytest
 
+from bridge.sandbox.ports import Ports
 from tests.support.processes import running_in
 from tests.support.waiting import until
 
@@ -22,8 +25,15 @@ async def service():
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below those that the kernel hands out, so that no other test's socket takes it meanwhile."""
+    while True:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", random.randrange(20000, 32000))) as free:
+            return free.getsockname()[1]
+
+
+def answers(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 def serve(port):
@@ -63,6 +73,33 @@ async def test_a_dev_server_stays_up_for_later_commands_and_the_person(shell_in,
     async with aiohttp.ClientSession() as http, http.get(re.search(r"http\S+", notice["text"])[0] + "/page") as page:
         assert await page.text() == "served\n"
     assert (await shell.script("kill $(cat pid)")).code == 0
+
+
+@pytest.mark.parametrize("mode", ["plan", "workspace"])
+async def test_a_new_server_stays_forwarded_for_an_approved_command(shell_in, workspace, monkeypatch, mode):
+    """The watcher looks while the forward is being made, and to it the server is too young to have one."""
+    forward = Ports._forward
+
+    async def slowly(self, port):
+        await asyncio.sleep(0.3)
+        return await forward(self, port)
+
+    monkeypatch.setattr(Ports, "_forward", slowly)
+    (workspace / "page").write_text("served\n")
+    shell, port = await shell_in(mode), free_port()
+    await shell.script(f"sleep 1; {serve(port)}; echo $! > pid")
+    assert (await shell(f"# bridge: unconfined\ncurl -s http://127.0.0.1:{port}/page")).output == "served\n"
+    assert len(await until(lambda: shell.session.of("notice"))) == 1
+
+    await shell.script("kill $(cat pid)")
+    await until(lambda: not answers(port))
+
+
+async def test_a_command_that_was_given_the_network_is_not_told_that_it_has_none(shell_in):
+    shell, command = await shell_in("plan"), f"curl -s http://127.0.0.1:{free_port()}"
+    assert "has no network" in (await shell(f"sleep 0; {command}")).output
+    ran = await shell(f"# bridge: unconfined\n{command}")
+    assert (ran.code, ran.output) == (7, "")
 
 
 async def test_a_port_that_the_machine_has_taken_is_forwarded_by_another_number(shell_in, service):
