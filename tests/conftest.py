@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 pytest_plugins = ["tests.support.fixtures"]
@@ -14,3 +16,8 @@ def pytest_collection_modifyitems(items):
         shared = item.path.parent.name == "contract" and host
         own = "panel" if item.path.parent.name == "panel" else "-".join(item.path.parts[-2:])
         item.add_marker(pytest.mark.xdist_group(f"contract-{host}" if shared else own))
+
+
+def pytest_collection_finish():
+    """Each full garbage collection would go through all the tests again, and pause the hub under test meanwhile."""
+    gc.freeze()
