@@ -6,12 +6,14 @@ A prompt holds `@@SCRIPT <base64 of a JSON list> @@END`. The model plays one ste
     {"write": "/abs/path", "text": "..."}    the host's own file-writing tool
     {"edit": "/abs/path", "old": "line", "new": "line"}    its tool that changes a whole line of a file
     {"read": "/abs/path"}                    its file-reading tool (shell `cat` where it has none)
+    {"search": "query"}                      its web search
     {"todos": [["text", "pending"]]}         its todo list
     {"mcp": ["server", "tool", {args}]}      an MCP tool, under the name this host gives it
     {"subagent": [steps]}                    its subagent tool, the prompt carrying these steps
     {"tool": "name", "input": {...}}         any tool by its native name
     {"say": "text", "repeat": 1}             a final answer
     {"stream": 500, "gap_ms": 2}             a final answer of N deltas, each "t<time.time_ns()> "
+    {"say": "text", "cut_once": true}        the first request's stream breaks off halfway, and the retry is whole
     {"http": 429}                            fail the model request with this status
 
 Any step but the last kind may have `"think": "text"`, which is streamed as reasoning first.
