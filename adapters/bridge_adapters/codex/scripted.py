@@ -28,7 +28,7 @@ Item = dict[str, Any]
 DIRECT_MODEL = "gpt-5.5"
 _ALLOWED = ("touch", "rm", "mv", "cp", "mkdir", "tee", "sed", "echo", "git", "python3")
 _USAGE = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
-_SCRIPTABLE = {"shell", "read", "write", "edit", "todos", "mcp"}
+_SCRIPTABLE = {"shell", "read", "write", "edit", "todos", "mcp", "search"}
 _LONG_WAIT_MS = 3_600_000
 
 
@@ -37,38 +37,48 @@ def add_routes(app: web.Application) -> None:
 
 
 def configure(home: Path, base_url: str, mcp_servers: Mapping[str, Sequence[str]], permissive: bool) -> dict[str, str]:
+    lines = [f'model = "{DIRECT_MODEL}"', 'model_provider = "stub"']
+    # With plugins on, Codex fetches its marketplace at each start.
+    lines += ["[features]", "plugins = false"]
+    lines += ["[model_providers.stub]", 'name = "stub"', f'base_url = "{base_url}/codex/v1"']
+    lines += ['wire_api = "responses"', 'env_key = "STUB_API_KEY"', "request_max_retries = 0", "stream_max_retries = 1"]
+    return {"CODEX_HOME": str(write_settings(home, lines, mcp_servers, permissive)), "STUB_API_KEY": "dummy"}
+
+
+def write_settings(
+    home: Path, provider: Sequence[str], mcp_servers: Mapping[str, Sequence[str]], permissive: bool
+) -> Path:
+    """Returns Codex's folder. `provider` holds the lines of config.toml that say where the model is."""
     codex_home = home / ".codex"
     (codex_home / "rules").mkdir(parents=True, exist_ok=True)
-    lines = [f'model = "{DIRECT_MODEL}"', 'model_provider = "stub"', "check_for_update_on_startup = false"]
+    lines = ["check_for_update_on_startup = false"]
     if permissive:
         lines += ['approval_policy = "never"', 'sandbox_mode = "danger-full-access"']
         rules = (f'prefix_rule(pattern=["{program}"], decision="allow")\n' for program in _ALLOWED)
         # Not default.rules: Codex's first start strips broad rules (rm, git, python3) from that file.
         (codex_home / "rules" / "user.rules").write_text("".join(rules))
-    # With plugins on, Codex fetches its marketplace at each start.
-    lines += ["[analytics]", "enabled = false", "[features]", "plugins = false"]
-    lines += ["[model_providers.stub]", 'name = "stub"', f'base_url = "{base_url}/codex/v1"']
-    lines += ['wire_api = "responses"', 'env_key = "STUB_API_KEY"', "request_max_retries = 0", "stream_max_retries = 1"]
+    lines += [*provider, "[analytics]", "enabled = false"]
     for name, (command, *args) in mcp_servers.items():
         lines += [f"[mcp_servers.{json.dumps(name)}]", f"command = {json.dumps(command)}"]
         lines += [f"args = {json.dumps(args)}", 'omit_tools_from = ["deferred"]']
         if permissive:
             lines.append('default_tools_approval_mode = "approve"')
     (codex_home / "config.toml").write_text("\n".join(lines) + "\n")
-    return {"CODEX_HOME": str(codex_home), "STUB_API_KEY": "dummy"}
+    return codex_home
 
 
 async def _responses(request: web.Request) -> web.StreamResponse:
     body = await request.json()
     model = request.app[MODEL]
-    model.requests.append(body)
     step = _next_step(body["input"], model)
+    cut = bool(step.get("cut_once")) and all(each.get("input") != body["input"] for each in model.requests)
+    model.requests.append(body)
     if "http" in step:
         return web.json_response({"error": {"message": "scripted failure", "type": "scripted"}}, status=step["http"])
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     with contextlib.suppress(ConnectionError):  # an interrupted turn hangs up
         await response.prepare(request)
-        async for event in _events(step, code_mode=body.get("tools") is None):
+        async for event in _events(step, code_mode=body.get("tools") is None, cut=cut):
             await response.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
     return response
 
@@ -84,6 +94,8 @@ def _next_step(items: list[Item], model: ScriptedModel) -> Step:
                 prompt, played, wait = content, 0, None
         elif kind in ("function_call", "custom_tool_call"):
             played, wait = played + (not item["call_id"].startswith("wait_")), None
+        elif kind == "web_search_call":
+            played += 1
         elif kind in ("function_call_output", "custom_tool_call_output"):
             if item.get("call_id", "").startswith("subagent_"):
                 wait = {"wait": item["output"]}
@@ -97,10 +109,11 @@ def _is_prompt(item: Item) -> bool:
     return item.get("role") == "user" and not item["content"][-1].get("text", "").startswith("<")
 
 
-async def _events(step: Step, code_mode: bool) -> AsyncIterator[Item]:
+async def _events(step: Step, code_mode: bool, cut: bool) -> AsyncIterator[Item]:
     uid = uuid.uuid4().hex
     yield {"type": "response.created", "response": {"id": f"resp_{uid}"}}
     item: Item
+    completed: Item = {"id": f"resp_{uid}", "usage": _USAGE}
     if thought := step.get("think"):
         item = {"type": "reasoning", "id": f"rs_{uid}", "summary": []}
         part = {"item_id": item["id"], "summary_index": 0}
@@ -110,9 +123,19 @@ async def _events(step: Step, code_mode: bool) -> AsyncIterator[Item]:
         yield {"type": "response.reasoning_summary_text.done", **part, "text": thought}
         summary = [{"type": "summary_text", "text": thought}]
         yield {"type": "response.output_item.done", "item": {**item, "summary": summary}}
-    if script.is_answer(step):
+    if "search" in step and not code_mode:
+        # The provider runs this search within the response, and the model then has to be asked for its next step.
+        action = {"type": "search", "query": step["search"]}
+        item = {"type": "web_search_call", "id": f"ws_{uid}", "status": "completed", "action": action}
+        yield {"type": "response.output_item.added", "item": item}
+        completed["end_turn"] = False
+    elif script.is_answer(step):
         item = {"type": "message", "id": f"msg_{uid}", "role": "assistant", "content": []}
         yield {"type": "response.output_item.added", "item": item}
+        if cut:
+            half = step["say"][: len(step["say"]) // 2]
+            yield {"type": "response.output_text.delta", "item_id": item["id"], "delta": half}
+            return
         text = ""
         async for delta in script.pieces(step):
             text += delta
@@ -122,7 +145,7 @@ async def _events(step: Step, code_mode: bool) -> AsyncIterator[Item]:
         prefix = next((kind for kind in ("subagent", "wait") if kind in step), "call")
         item = {**_call(step, code_mode), "call_id": f"{prefix}_{uid}"}
     yield {"type": "response.output_item.done", "item": item}
-    yield {"type": "response.completed", "response": {"id": f"resp_{uid}", "usage": _USAGE}}
+    yield {"type": "response.completed", "response": completed}
 
 
 def _call(step: Step, code_mode: bool) -> Item:
@@ -147,6 +170,8 @@ def _tool(step: Step, code_mode: bool) -> tuple[str, Item | str]:
             return _patch(f"*** Add File: {path}\n{_marked('+', text)}")
         case {"edit": path, "old": old, "new": new}:
             return _patch(f"*** Update File: {path}\n@@\n{_marked('-', old)}{_marked('+', new)}")
+        case {"search": query}:
+            return "web.run", {"search_query": [{"q": query}]}
         case {"todos": todos}:
             return "update_plan", {"plan": [{"step": text, "status": status} for text, status in todos]}
         case {"mcp": [server, tool, args]}:
