@@ -1,5 +1,6 @@
 """The Anthropic Messages API as Claude Code uses it, played from the script in the prompt."""
 
+import asyncio
 import contextlib
 import json
 import uuid
@@ -17,14 +18,15 @@ from bridge_adapters.claude.attempts import own_attempts as own_attempts
 Json = dict[str, Any]
 
 _STOPPED = "[Request interrupted"
+_SEARCH_PROMPT = "Perform a web search for the query: "
 _USAGE = {"input_tokens": 100, "output_tokens": 10}
 _ERRORS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
 
 
-def add_routes(app: web.Application) -> None:
-    app.router.add_post("/claude/v1/messages", _messages)
-    app.router.add_post("/claude/v1/messages/count_tokens", _count_tokens)
-    app.router.add_get("/claude/api/hello", _hello)
+def add_routes(app: web.Application, prefix: str = "/claude") -> None:
+    app.router.add_post(f"{prefix}/v1/messages", _messages)
+    app.router.add_post(f"{prefix}/v1/messages/count_tokens", _count_tokens)
+    app.router.add_get(f"{prefix}/api/hello", _hello)
 
 
 def configure(home: Path, base_url: str, mcp_servers: Mapping[str, Sequence[str]], permissive: bool) -> dict[str, str]:
@@ -73,6 +75,14 @@ def _next_step(model: ScriptedModel, body: Json) -> Step:
     return script.step([], 0)
 
 
+def _search_step(body: Json) -> Step | None:
+    """`WebSearch` makes a request of its own, in which the vendor runs the search."""
+    if any(tool.get("name") == "web_search" for tool in body.get("tools", ())):
+        query = _blocks(body["messages"][0])[-1]["text"].removeprefix(_SEARCH_PROMPT)
+        return {"searched": query, "say": f"One page is about {query}."}
+    return None
+
+
 def _parts(step: Step) -> list[Step]:
     """The host edits only a file that it has read, so an `edit` takes two calls."""
     return [{"read": step["edit"]}, step] if "edit" in step else [step]
@@ -88,6 +98,8 @@ def _tool_call(step: Step) -> tuple[str, Json] | None:
             return "Edit", {"file_path": path, "old_string": old, "new_string": new}
         case {"read": path}:
             return "Read", {"file_path": path}
+        case {"search": query}:
+            return "WebSearch", {"query": query}
         case {"todos": todos}:
             items = [{"content": text, "status": status, "activeForm": text} for text, status in todos]
             return "TodoWrite", {"todos": items}
@@ -114,6 +126,10 @@ async def _content(step: Step) -> AsyncIterator[tuple[str, Json]]:
         yield delta("signature_delta", signature="scripted")
         yield "content_block_stop", {"index": index}
         index += 1
+    for block in _search_blocks(step["searched"]) if "searched" in step else ():
+        yield "content_block_start", {"index": index, "content_block": block}
+        yield "content_block_stop", {"index": index}
+        index += 1
     if call := _tool_call(step):
         yield "content_block_start", {"index": index, "content_block": _tool_use(call[0], {})}
         yield delta("input_json_delta", partial_json=json.dumps(call[1]))
@@ -128,10 +144,19 @@ def _tool_use(name: str, arguments: Json) -> Json:
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:24]}", "name": name, "input": arguments}
 
 
+def _search_blocks(query: str) -> list[Json]:
+    key = f"srvtoolu_{uuid.uuid4().hex[:24]}"
+    page = {"type": "web_search_result", "title": query, "url": "https://example.com/result", "encrypted_content": ""}
+    return [
+        {"type": "server_tool_use", "id": key, "name": "web_search", "input": {"query": query}},
+        {"type": "web_search_tool_result", "tool_use_id": key, "content": [page]},
+    ]
+
+
 async def _messages(request: web.Request) -> web.StreamResponse:
     body, model = await request.json(), request.app[MODEL]
     model.requests.append(body)
-    step = _next_step(model, body)
+    step = _search_step(body) or _next_step(model, body)
     if status := step.get("http"):
         error = {"type": _ERRORS.get(status, "api_error"), "message": f"scripted {status}"}
         return web.json_response({"type": "error", "error": error}, status=status)
@@ -151,11 +176,23 @@ async def _messages(request: web.Request) -> web.StreamResponse:
     with contextlib.suppress(ConnectionResetError):  # the host hangs up when it is interrupted
         await response.prepare(request)
         await send("message_start", {"message": message | {"content": [], "stop_reason": None}})
+        if step.get("cut_once") and not any(_repeats(body, earlier) for earlier in model.requests):
+            async for kind, fields in _content(step | {"say": step["say"][: len(step["say"]) // 2]}):
+                if kind != "content_block_stop":
+                    await send(kind, fields)
+            await asyncio.sleep(0.1)  # The host drops what arrives together with the break.
+            assert request.transport
+            request.transport.close()
+            return response
         async for kind, fields in _content(step):
             await send(kind, fields)
         await send("message_delta", {"delta": stop, "usage": _USAGE})
         await send("message_stop", {})
     return response
+
+
+def _repeats(body: Json, earlier: Json) -> bool:
+    return earlier is not body and all(earlier.get(name) == body.get(name) for name in ("metadata", "messages"))
 
 
 async def _count_tokens(request: web.Request) -> web.Response:
