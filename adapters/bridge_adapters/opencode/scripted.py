@@ -3,6 +3,7 @@
 OpenCode picks its file tools by model id: `mock/scripted` gets write and edit, `mock/gpt-5` gets apply_patch.
 """
 
+import asyncio
 import json
 import re
 import uuid
@@ -92,6 +93,11 @@ async def _complete(request: web.Request) -> web.StreamResponse:
     try:
         if "think" in step:
             await send({"role": "assistant", "reasoning_content": step["think"]})
+        if step.get("cut_once") and request.app[MODEL].requests.count(body) % 2 and request.transport:
+            await send({"role": "assistant", "content": step["say"][: len(step["say"]) // 2]})
+            await asyncio.sleep(0.2)  # so that OpenCode reads the fragment before the break
+            request.transport.close()
+            return response
         if script.is_answer(step):
             async for text in script.pieces(step):
                 await send({"role": "assistant", "content": text})
@@ -148,6 +154,8 @@ def _tool_call(step: Step, offered: set[str]) -> tuple[str, dict[str, Any]]:
             return "todowrite", {"todos": listed}
         case {"read": path}:
             return "read", {"filePath": path}
+        case {"search": query}:
+            return "websearch", {"query": query}
         case {"mcp": [server, tool, args]}:
             return re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}_{tool}"), args
         case {"subagent": steps}:

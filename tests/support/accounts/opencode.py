@@ -1,0 +1,115 @@
+"""A made-up OpenCode Go subscription, with OpenCode's bundled catalogue and no model picked."""
+
+import asyncio
+import contextlib
+import json
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import trustme
+from aiohttp import web
+
+from bridge.scripted.server import MODEL
+from bridge_adapters.opencode import scripted
+
+DEFAULT_MODEL = "opencode-go/gpt-5.6-luna"
+FREE_MODEL = "opencode/big-pickle"
+SEARCH_RESULT = "The made-up search found this page."
+# The catalogue has these speak their makers' own APIs, and the scripted model speaks only chat completions.
+_RESPOKEN = ("gpt-5.6-luna", "gpt-6-luna", "claude-haiku-5-5", "gemini-4-argon")
+_HOSTS = ("mcp.exa.ai", "search.parallel.ai", "auth.openai.com")
+
+
+@dataclass
+class Vendor:
+    config_file: Path
+    auth_file: Path
+    keyless: list[dict] = field(default_factory=list)
+    """The requests that reached the free provider, which needs no login."""
+    searches: list[str] = field(default_factory=list)
+    refusal: Callable[[], web.Response] | None = None
+    """Answers each request for a model, in place of the script."""
+
+    def configure(self, **settings):
+        """Adds to the user's own config, which OpenCode reads as its server starts."""
+        self.config_file.write_text(json.dumps(json.loads(self.config_file.read_text()) | settings))
+
+    def log_out(self):
+        self.auth_file.unlink()
+
+
+@contextlib.asynccontextmanager
+async def account(home, model, mcp_servers, permissive):
+    env = scripted.configure(home, model.url, mcp_servers, permissive)
+    del env["OPENCODE_MODELS_PATH"], env["OPENCODE_DISABLE_DEFAULT_PLUGINS"]
+    vendor = Vendor(home / ".config/opencode/opencode.json", home / ".local/share/opencode/auth.json")
+    vendor.auth_file.parent.mkdir(parents=True, exist_ok=True)
+    vendor.auth_file.write_text(json.dumps({"opencode-go": {"type": "api", "key": "made-up-subscription"}}))
+
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(*_HOSTS).configure_cert(tls)
+    authority.cert_pem.write_to_path(certificate := home / "opencode-vendor.pem")
+    runner = web.AppRunner(_service(vendor, model), access_log=None, shutdown_timeout=0.2)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
+    (_, plain), (_, secure) = runner.addresses
+    # The addresses of OpenCode's search services have no setting, so a proxy leads them here.
+    proxy = await asyncio.start_server(lambda *client: _tunnel(*client, secure), "127.0.0.1", 0)
+
+    config = json.loads(vendor.config_file.read_text())
+    del config["model"], config["enabled_providers"]
+    options = {"baseURL": f"http://127.0.0.1:{plain}/opencode/v1"}
+    models = {name: {"provider": {"npm": "@ai-sdk/openai-compatible"}} for name in _RESPOKEN}
+    config["provider"] = {"opencode": {"options": options}, "opencode-go": {"options": options, "models": models}}
+    vendor.config_file.write_text(json.dumps(config))
+    env["HTTPS_PROXY"] = f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+    env["NODE_EXTRA_CA_CERTS"] = str(certificate)
+    try:
+        yield env, vendor
+    finally:
+        proxy.close()
+        await runner.cleanup()
+
+
+def _service(vendor, model):
+    @web.middleware
+    async def watch(request, handler):
+        if request.headers.get("Authorization") == "Bearer public":
+            vendor.keyless.append(await request.json())
+        if vendor.refusal and request.path.startswith("/opencode/"):
+            model.requests.append(await request.json())
+            return vendor.refusal()
+        return await handler(request)
+
+    async def search(request):
+        arguments = (await request.json())["params"]["arguments"]
+        vendor.searches.append(arguments.get("query") or arguments["objective"])
+        return web.json_response({"result": {"content": [{"type": "text", "text": SEARCH_RESULT}]}})
+
+    async def renew_login(request):
+        return web.json_response({"error": "invalid_grant"}, status=401)
+
+    app = web.Application(client_max_size=256 << 20, middlewares=[watch])
+    app[MODEL] = model
+    scripted.add_routes(app)
+    app.router.add_post("/mcp", search)
+    app.router.add_post("/oauth/token", renew_login)
+    return app
+
+
+async def _tunnel(reader, writer, port):
+    """Whatever host is asked for, the connection ends at the made-up vendor."""
+
+    async def copy(source, sink):
+        with contextlib.closing(sink), contextlib.suppress(OSError):
+            while data := await source.read(1 << 16):
+                sink.write(data)
+
+    with contextlib.suppress(asyncio.IncompleteReadError):
+        await reader.readuntil(b"\r\n\r\n")
+    replies, requests = await asyncio.open_connection("127.0.0.1", port)
+    writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+    await asyncio.gather(copy(reader, requests), copy(replies, writer))
