@@ -14,6 +14,7 @@ from bridge.server import openapi, panel
 from bridge.server.chat_door import ChatDoor
 from bridge.server.errors import MOST_BODY_BYTES, as_json_errors
 from bridge.server.guard import guard
+from bridge.server.idempotency import Replies, idempotency
 from bridge.server.rate import is_stop, rate_limit
 from bridge.server.routes import ROUTES
 from bridge.server.routing import CHAT, HUB
@@ -34,7 +35,8 @@ def bind(address: str, port: int) -> socket.socket:
 async def serving(
     hub: Hub, listener: socket.socket, token: str, allowed_hosts: Collection[str] = (), chat: bool = False
 ) -> AsyncIterator[None]:
-    middlewares = [as_json_errors, guard(token, allowed_hosts), rate_limit(), _wait_for_the_log]
+    replies = Replies(hub.around.data.replies)
+    middlewares = [as_json_errors, guard(token, allowed_hosts), rate_limit(), idempotency(replies), _wait_for_the_log]
     app = web.Application(middlewares=middlewares, client_max_size=MOST_BODY_BYTES)
     app[HUB], app[SOCKETS], app[CHAT] = hub, {}, ChatDoor(hub, runs_channels=chat)
     for route in ROUTES:

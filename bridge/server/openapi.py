@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from bridge import __version__
+from bridge.server import idempotency
 from bridge.server.errors import Failure
 from bridge.server.guard import HEALTH_PATH
 from bridge.server.routes import ROUTES
@@ -17,6 +18,13 @@ from bridge.server.routing import Route
 
 _Direction = Literal["validation", "serialization"]
 _References = dict[tuple[Any, _Direction], dict[str, Any]]
+
+_IDEMPOTENCY_KEY = {
+    "name": idempotency.HEADER,
+    "in": "header",
+    "description": "The same request with the same key is carried out once, and gets the first reply again.",
+    "schema": {"type": "string", "pattern": idempotency.KEY_PATTERN},
+}
 
 
 def document(routes: Sequence[Route]) -> dict[str, Any]:
@@ -48,6 +56,8 @@ def _operation(route: Route, references: _References) -> dict[str, Any]:
     if query := route.hints.get("query"):
         fields = query.model_json_schema(ref_template="#/components/schemas/{model}")["properties"]
         parameters += [{"name": name, "in": "query", "schema": schema} for name, schema in fields.items()]
+    if route.method in idempotency.METHODS:
+        parameters.append(_IDEMPOTENCY_KEY)
     answer = _json(references[route.answer, "serialization"]) if route.answer else {}
     operation: dict[str, Any] = {
         "operationId": route.endpoint.__name__,

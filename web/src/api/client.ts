@@ -16,29 +16,68 @@ export class ApiError extends Error {
   }
 }
 
+const unreachable = () => new ApiError(UNREACHABLE, "The hub cannot be reached.");
 export const hasCode = (error: unknown, ...codes: string[]) => error instanceof ApiError && codes.includes(error.code);
 export const isUnreachable = (error: unknown) => hasCode(error, UNREACHABLE);
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
-async function request(method: string, path: string, body?: object, patience = PATIENCE_MS): Promise<Response> {
+/** `crypto.randomUUID` is missing over plain HTTP. */
+export const newKey = () =>
+  [...crypto.getRandomValues(new Uint8Array(12))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+
+interface Options {
+  patience?: number;
+  /** For a request that must take effect each time, such as Stop, and so is never taken for a retry. */
+  repeatable?: boolean;
+}
+
+async function request(method: string, path: string, body?: object, key?: string, patience = PATIENCE_MS) {
   const response = await fetch(`/api/${path}`, {
     method,
-    headers: { Authorization: `Bearer ${token.peek()}` },
+    headers: { Authorization: `Bearer ${token.peek()}`, ...(key && { "Idempotency-Key": key }) },
     body: body && JSON.stringify(body),
     signal: AbortSignal.timeout(patience),
   }).catch(() => null);
   if (response?.ok) return response;
   // A proxy in front of a hub that is down answers with a page of its own.
   const failure = (await response?.json().catch(() => null)) as Api["Failure"] | null | undefined;
-  if (!failure?.error) throw new ApiError(UNREACHABLE, "The hub cannot be reached.");
+  if (!failure?.error) throw unreachable();
   throw new ApiError(failure.error.code, failure.error.message);
 }
 
-export async function call<Answer>(method: string, path: string, body?: object, patience?: number): Promise<Answer> {
-  return (await request(method, path, body, patience)).json() as Promise<Answer>;
+/** By path, the idempotency keys of actions that have not been seen to succeed. */
+const unanswered = stored<Record<string, string>>("unanswered", {});
+
+/**
+ * An action keeps its key until it succeeds, through a reload too, so the hub carries it out once however often the
+ * person tries. The hub ties a key to the body, so a changed form is a new action.
+ */
+export async function call<Answer>(method: string, path: string, body?: object, options?: Options): Promise<Answer> {
+  // Setting a value twice does no harm, whereas a replayed reply would hide that it has changed in between.
+  const repeatable = options?.repeatable ?? (method === "PATCH" || method === "PUT");
+  const key = (!repeatable && unanswered.peek()[path]) || newKey();
+  if (!repeatable) unanswered.value = { ...unanswered.peek(), [path]: key };
+  try {
+    const answer = await jsonOf<Answer>(await request(method, path, body, key, options?.patience));
+    if (!repeatable) forgetKeys(path, method === "DELETE");
+    return answer;
+  } catch (error) {
+    if (hasCode(error, "interrupted")) forgetKeys(path);
+    throw error;
+  }
 }
 
-export const get = <Answer>(path: string) => call<Answer>("GET", path);
+/** Once a thing has been removed, adding it again is no retry, so its collection's key goes too. */
+function forgetKeys(path: string, removed = false): void {
+  const paths = removed ? [path, path.replace(/\/[^/]*$/, "")] : [path];
+  const left = Object.entries(unanswered.peek()).filter(([each]) => !paths.includes(each));
+  unanswered.value = Object.fromEntries(left);
+}
+
+const jsonOf = <Answer>(response: Response) =>
+  response.json().catch(() => Promise.reject(unreachable())) as Promise<Answer>;
+
+export const get = async <Answer>(path: string) => jsonOf<Answer>(await request("GET", path));
 export const getBlob = async (path: string) => (await request("GET", path)).blob();
 
 export function withQuery(path: string, query: Record<string, string | number | null | undefined>): string {

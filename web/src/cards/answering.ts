@@ -22,7 +22,7 @@ export function useAnswering(card: Card): Answering {
   const task = useTask();
   const deliver = async (answer: Api["Answer"]) => {
     try {
-      const { started } = await call<Api["CardClosed"]>("POST", `cards/${card.id}`, answer, PATIENCE_MS);
+      const { started } = await call<Api["CardClosed"]>("POST", `cards/${card.id}`, answer, { patience: PATIENCE_MS });
       forgetCard(card.id);
       if (started) go(sessionPath(started));
     } catch (error) {

@@ -1,7 +1,9 @@
 /** What the person has typed and not sent. It is cleared only once the hub has stored it. */
 
 import { signal, type Signal } from "@preact/signals";
-import { newKey, send } from "../state/actions";
+import { newKey } from "../api/client";
+import { send } from "../state/actions";
+import { draft } from "../state/drafts";
 import { stored } from "../state/stored";
 import { say } from "../state/toasts";
 
@@ -20,7 +22,7 @@ export class Draft {
   private readonly unconfirmed: Signal<{ key: string; text: string; images: number } | null>;
 
   constructor(name: string) {
-    this.text = stored(`draft.${name}`, "");
+    this.text = draft(name, "");
     this.unconfirmed = stored<Draft["unconfirmed"]["value"]>(`unconfirmed.${name}`, null);
   }
 

@@ -14,12 +14,9 @@ export const send = (id: string, body: Api["NewMessage"]) =>
 
 export const setMode = (id: string, mode: Mode) => reportFailure(change(id, { mode }));
 export const setArchived = (id: string, archived: boolean) => reportFailure(change(id, { archived }));
-export const stop = (id: string) => reportFailure(call<Session>("POST", `sessions/${id}/stop`).then(keep));
+export const stop = (id: string) =>
+  reportFailure(call<Session>("POST", `sessions/${id}/stop`, {}, { repeatable: true }).then(keep));
 
 export async function move(id: string, body: Api["Move"]): Promise<void> {
   go(sessionPath(keep(await call<Session>("POST", `sessions/${id}/move`, body)).id));
 }
-
-/** `crypto.randomUUID` is missing over plain HTTP. */
-export const newKey = () =>
-  [...crypto.getRandomValues(new Uint8Array(12))].map((byte) => byte.toString(16).padStart(2, "0")).join("");

@@ -3,6 +3,7 @@
 import { computed, signal } from "@preact/signals";
 import { get } from "../api/client";
 import type { Api, Card, HubEvent, Session } from "../api/types";
+import { followMoves } from "./drafts";
 
 export const about = signal<Api["About"] | null>(null);
 export const sessions = signal<ReadonlyMap<string, Session>>(new Map());
@@ -39,7 +40,14 @@ export function keep(session: Session): Session {
   if (!known || known.updated_at <= session.updated_at) {
     sessions.value = new Map(sessions.peek()).set(session.id, session);
   }
+  if (session.moved_to) followMoves(successorOf);
   return session;
+}
+
+/** The session that carries on one that was moved, through any number of moves. */
+export function successorOf(id: string): string | undefined {
+  const next = sessions.peek().get(id)?.moved_to;
+  return next ? (successorOf(next) ?? next) : undefined;
 }
 
 export function forgetCard(id: string): void {
@@ -51,6 +59,7 @@ export async function loadAll(): Promise<number> {
   const [listed, described] = await Promise.all([get<Api["SessionList"]>("sessions"), get<Api["About"]>("hub")]);
   cards.value = (await get<Api["CardList"]>("cards")).cards;
   sessions.value = new Map(listed.sessions.map((session) => [session.id, session]));
+  followMoves(successorOf);
   about.value = described;
   return listed.seq;
 }

@@ -1,0 +1,8 @@
+import { putStored, storedNames } from "./stored";
+
+const PREFERENCES = ["theme", "notifications"];
+
+/** Forgets the token, the drafts and all else that tells of the person's work. */
+export function signOut(): void {
+  for (const name of storedNames()) if (!PREFERENCES.includes(name)) putStored(name, null);
+}
