@@ -60,6 +60,11 @@ class DataFolder:
         return self.root / "run"
 
     @property
+    def replies(self) -> Path:
+        """Holds the replies to requests that had an idempotency key. The dot tells it from a process's folder."""
+        return self.runs / ".replies"
+
+    @property
     def hosts(self) -> Path:
         """The npm prefix of `bridge hosts install`."""
         return self.root / "hosts"

@@ -1,8 +1,7 @@
 import { useState } from "preact/hooks";
-import { call } from "../api/client";
+import { call, newKey } from "../api/client";
 import type { Api, Mode, Session } from "../api/types";
 import type { DialogProps } from "../shell/dialogs";
-import { newKey } from "../state/actions";
 import { keep, newestFirst, sessions, titleOf } from "../state/hub";
 import { stored } from "../state/stored";
 import { say } from "../state/toasts";
