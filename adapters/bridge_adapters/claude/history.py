@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bridge.model.history import PastConversation, PastMessage
 from bridge_adapters.claude.paths import config_folder
 from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
-from bridge_adapters.common.history import HEAD_BYTES, as_title, joined, last_records, newest_first, records
+from bridge_adapters.common.history import HEAD_BYTES, as_title, joined, last_records, newest_first, records, seconds
 
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
@@ -40,6 +40,14 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
         if past := _describe(path, changed):
             return past, _live_branch(path)
     return None
+
+
+def last_said_at(env: Mapping[str, str], id: str) -> float:
+    for changed, path in _files(env, id) if _ID.fullmatch(id) else ():
+        # The host also adds rows when a turn is over, and when it exits.
+        said = filter(None, map(_message, last_records(path, b'"parentUuid"')))
+        return max((message.time for message in said), default=changed)
+    return 0
 
 
 def _files(env: Mapping[str, str], name: str) -> Iterator[tuple[float, str]]:
@@ -96,9 +104,10 @@ def _message(row: Json) -> PastMessage | None:
     attachment, message = as_object(row.get("attachment")), as_object(row.get("message"))
     if row.get("isSidechain") or any(row.get(flag) or attachment.get(flag) for flag in _NOT_SAID):
         return None
+    time = seconds(row.get("timestamp"))
     if row.get("type") == "assistant":
         said = joined(_texts(message.get("content")))
-        return PastMessage("assistant", said) if said and message.get("model") != "<synthetic>" else None
+        return PastMessage("assistant", said, time) if said and message.get("model") != "<synthetic>" else None
     if row.get("type") == "user":
         content, origin = message.get("content"), row.get("origin")
     elif attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
@@ -110,7 +119,7 @@ def _message(row: Json) -> PastMessage | None:
     typed = joined([_typed(text) for text in _texts(content)])
     if not typed and any(block.get("type") == "image" for block in as_objects(content)):
         typed = "[Image]"
-    return PastMessage("user", typed) if typed else None
+    return PastMessage("user", typed, time) if typed else None
 
 
 def _texts(content: object) -> list[str]:

@@ -5,6 +5,7 @@ import json
 import os
 import stat
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,14 @@ def parsed(data: object) -> dict[str, Any]:
         except (ValueError, RecursionError):
             return {}
     return value if isinstance(value, dict) else {}
+
+
+def seconds(timestamp: object) -> float:
+    """An ISO 8601 time as seconds since 1970, or 0."""
+    try:
+        return datetime.fromisoformat(str(timestamp)).timestamp()
+    except ValueError:
+        return 0
 
 
 def as_title(text: str) -> str:
