@@ -3,6 +3,9 @@
 import asyncio
 import os
 
+import aiohttp
+import pytest
+
 from bridge.hub import starting
 from tests.support.api import hub_api
 from tests.support.waiting import until
@@ -53,12 +56,17 @@ async def test_a_failure_can_be_tried_again_and_a_bad_key_is_named(api, tmp_path
 
 
 async def test_a_request_that_the_hubs_end_cut_is_not_done_again_until_its_key_is_old(around, workspace, monkeypatch):
-    may_reply = hold_starts(monkeypatch)
+    start = starting.start_session
+
+    async def cut(*arguments):
+        await start(*arguments)
+        raise asyncio.CancelledError
+
+    monkeypatch.setattr(starting, "start_session", cut)
     async with hub_api(around) as api:
-        cut = asyncio.create_task(create(api, workspace))
-        await until(api.hub.sessions)
-    await asyncio.gather(cut, return_exceptions=True)
-    may_reply.set()
+        with pytest.raises(aiohttp.ClientError):
+            await create(api, workspace)
+    monkeypatch.undo()
     async with hub_api(around) as api:
         status, answer = await create(api, workspace)
         assert (status, answer["error"]["code"], len(api.hub.sessions())) == (409, "interrupted", 1)

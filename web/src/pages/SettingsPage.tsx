@@ -1,7 +1,7 @@
-import { token } from "../api/client";
 import { HostList } from "../home/HostList";
 import { notificationPermission, wantNotifications, wantsNotifications } from "../state/attention";
 import { about } from "../state/hub";
+import { signOut } from "../state/signOut";
 import { theme } from "../state/theme";
 import { Page } from "../ui/basics";
 import { Check, Field, Select } from "../ui/fields";
@@ -23,8 +23,10 @@ export function SettingsPage() {
           </Field>
           <Notifications />
           <div class="row">
-            <button onClick={() => (token.value = "")}>Sign out</button>
-            <span class="muted small">This browser forgets the hub's token.</span>
+            <button onClick={signOut}>Sign out</button>
+            <span class="muted small">
+              This browser forgets the hub's token, and all that you have typed and not sent.
+            </span>
           </div>
         </div>
       </section>
