@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from bridge.model.adapter import Adapter, Host, HostContext, HostPaths
+from bridge_adapters.codex.home import codex_home
 from bridge_adapters.codex.packets import read_packet
 
 _SECRETS = ("auth.json", ".credentials.json", ".env", "config.toml", "*.config.toml", "secrets", "shell_snapshots")
@@ -15,7 +16,7 @@ _CONTROL = ("config.toml", "*.config.toml", ".env", "hooks.json", "hooks", "rule
 
 def _paths(env: Mapping[str, str]) -> HostPaths:
     home = env.get("HOME") or os.path.expanduser("~")
-    folder = os.path.abspath(env.get("CODEX_HOME") or os.path.join(home, ".codex"))
+    folder = codex_home(env)
     databases = os.path.abspath(env.get("CODEX_SQLITE_HOME") or folder)
     return HostPaths(
         # The log database can hold the address of a session's gate.
@@ -47,5 +48,5 @@ HOST = Host(
     scripted_module="bridge_adapters.codex.scripted",
     history_module="bridge_adapters.codex.history",
     rules_module="bridge_adapters.codex.rules",
-    fast_models=("mini", "spark", "nano"),
+    fast_models=("luna", "mini", "spark", "nano"),
 )

@@ -3,6 +3,7 @@
 A fork or a rewind starts a new rollout, whose first line says how much of an older one comes before it.
 """
 
+import glob
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -11,8 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.model.history import PastConversation, PastMessage
+from bridge_adapters.codex.home import codex_home
 from bridge_adapters.codex.shapes import Json, count, obj, objects, text
-from bridge_adapters.common.history import HEAD_BYTES, as_title, joined, last_records, newest_first, records
+from bridge_adapters.common.history import HEAD_BYTES, as_title, joined, last_records, newest_first, records, seconds
 
 _NAME = re.compile(r"rollout-[\dT-]{19}-(?P<thread>[0-9a-f-]{36})(?:_(?P<rollout>[0-9a-f-]{36}))?\.jsonl")
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:"
@@ -35,8 +37,9 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
     if id not in store.threads or not (past := store.describe(id)):
         return None
     messages: list[PastMessage] = []
-    for event in store.events(id):
-        if message := _message(event):
+    for row in store.events(id):
+        event = obj(row.get("payload"))
+        if message := _message(row):
             messages.append(message)
         elif event.get("type") == "thread_rolled_back" and (turns := count(event.get("num_turns"))):
             # How older versions rewound.
@@ -45,9 +48,17 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
     return past, messages
 
 
+def last_said_at(env: Mapping[str, str], id: str) -> float:
+    for rollout in _rollouts(codex_home(env) / "sessions", f"*/*/*/*{glob.escape(id)}*.jsonl"):
+        # Codex also adds rows when a turn is over, and when it resumes a thread.
+        said = filter(None, map(_message, last_records(rollout.path, b'"event_msg"')))
+        return max((message.time for message in said), default=rollout.changed)
+    return 0
+
+
 class _Store:
     def __init__(self, env: Mapping[str, str]) -> None:
-        folder = Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home()) / ".codex")
+        folder = codex_home(env)
         live = _rollouts(folder / "sessions", "*/*/*/*.jsonl")
         self._rollouts = {each.id: each for each in (*_rollouts(folder / "archived_sessions", "*.jsonl"), *live)}
         # Ids rise with time, so a thread's greatest is the rollout in use.
@@ -84,7 +95,7 @@ class _Store:
         for path, end in reversed(ends.items()):
             for row in records(path, b'"event_msg"', end=end):
                 if row.get("type") == "event_msg":
-                    yield obj(row.get("payload"))
+                    yield row
 
 
 def _rollouts(folder: Path, pattern: str) -> list[_Rollout]:
@@ -100,7 +111,8 @@ def _meta(rollout: _Rollout) -> Json:
     return obj(first.get("payload")) if first.get("type") == "session_meta" else {}
 
 
-def _message(event: Json) -> PastMessage | None:
+def _message(row: Json) -> PastMessage | None:
+    event, time = obj(row.get("payload")), seconds(row.get("timestamp"))
     item = obj(event.get("item")) if event.get("type") == "item_completed" else event
     content = objects(item.get("content"))
     said = joined([text(item.get("message")), text(item.get("text")), *(text(each.get("text")) for each in content)])
@@ -110,7 +122,7 @@ def _message(event: Json) -> PastMessage | None:
                 said = said.partition(_AFTER_EDITOR_CONTEXT)[2].strip()
             if not said and any("image" in text(each.get("type")) for each in content):
                 said = "[Image]"
-            return PastMessage("user", said) if said else None
+            return PastMessage("user", said, time) if said else None
         case "AgentMessage" | "agent_message" | "Plan" if said:
-            return PastMessage("assistant", said)
+            return PastMessage("assistant", said, time)
     return None

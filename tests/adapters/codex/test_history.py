@@ -100,6 +100,14 @@ def test_damage_costs_only_the_damaged_lines(env, write):
     assert said(env, A) == ["one", "ONE"]
 
 
+def test_the_time_of_the_last_message_is_not_that_of_later_rows(env, write):
+    asked, answered = turn("one")
+    rows = {"10": asked, "20": answered, "30": event("task_complete")}
+    write(A, *(row | {"timestamp": f"1970-01-01T00:00:{second}.000Z"} for second, row in rows.items()))
+    assert [message.time for message in history.conversation(env, A)[1]] == [10, 20]
+    assert [history.last_said_at(env, id) for id in (A, B, "*")] == [20, 0, 0]
+
+
 def test_what_is_not_there_is_not_found(env, write):
     assert titles(env) == []
     write(A, *turn("one"))

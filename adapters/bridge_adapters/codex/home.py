@@ -1,0 +1,21 @@
+"""Codex's own folder, and the variables that it takes from there."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*=[ \t]*["']?([^\s"'#]?)""", re.MULTILINE)
+
+
+def codex_home(env: Mapping[str, str]) -> Path:
+    return Path(os.path.abspath(env.get("CODEX_HOME") or os.path.join(env.get("HOME") or Path.home(), ".codex")))
+
+
+def env_file_names(env: Mapping[str, str]) -> dict[str, bool]:
+    """The variables in Codex's `.env`, which it lays over its environment, and whether each has a value."""
+    try:
+        lines = (codex_home(env) / ".env").read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return {}
+    return {name: bool(start) for name, start in _ASSIGNMENT.findall(lines)}
