@@ -21,7 +21,7 @@ _SESSIONS = """
 """
 # A message with no words still gives a row, since an undo may point at it.
 _PARTS = """
-    SELECT message.id AS message, message.data AS about, part.data AS part FROM message
+    SELECT message.id AS message, message.data AS about, message.time_created, part.data AS part FROM message
     LEFT JOIN part ON part.message_id = message.id
         AND CASE WHEN json_valid(part.data) THEN json_extract(part.data, '$.type') IN ('text', 'file') END
     WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id
@@ -42,6 +42,13 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
         if session and (past := _describe(database, session)):
             return past, list(_messages(database, session))
     return None
+
+
+def last_said_at(env: Mapping[str, str], id: str) -> float:
+    with contextlib.suppress(sqlite3.Error, UnicodeError), contextlib.closing(_open(env)) as database:
+        last = database.execute("SELECT max(time_created) FROM message WHERE session_id = ?", [id]).fetchone()
+        return count(last[0]) / 1000
+    return 0
 
 
 def _open(env: Mapping[str, str]) -> sqlite3.Connection:
@@ -68,7 +75,7 @@ def _describe(database: sqlite3.Connection, session: sqlite3.Row) -> PastConvers
 
 def _messages(database: sqlite3.Connection, session: sqlite3.Row) -> Iterator[PastMessage]:
     undone = parsed(session["revert"]).get("messageID")  # kept for a redo, until the next prompt
-    for (id, data), rows in groupby(database.execute(_PARTS, [session["id"]]), lambda row: row[:2]):
+    for (id, data, created), rows in groupby(database.execute(_PARTS, [session["id"]]), lambda row: row[:3]):
         if id == undone:
             return
         about, parts = parsed(data), [parsed(row["part"]) for row in rows]
@@ -77,9 +84,9 @@ def _messages(database: sqlite3.Connection, session: sqlite3.Row) -> Iterator[Pa
             if not said and any(text(part.get("mime")).startswith("image/") for part in parts):
                 said = "[Image]"
             if said:
-                yield PastMessage("user", said)
+                yield PastMessage("user", said, count(created) / 1000)
         elif about.get("role") == "assistant" and said and not about.get("summary"):  # a compaction's
-            yield PastMessage("assistant", said)
+            yield PastMessage("assistant", said, count(created) / 1000)
 
 
 def _is_said(part: dict[str, Any]) -> bool:
