@@ -9,11 +9,12 @@ from bridge.hub.git import changes, worktrees
 from bridge.hub.hub import Hub
 from bridge.hub.placing import changes_in
 from bridge.hub.workers.folders import copies_of
-from bridge.model.changes import Changes, Commit, Discard, Merge, NewCommit, Worktree
+from bridge.model.changes import Changes, Commit, NewCommit
 from bridge.model.errors import Conflict
 from bridge.model.events import Notice, SessionUpdated
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
+from bridge.model.worktrees import Discard, Merge, Worktree
 
 
 async def changes_of(hub: Hub, session: str) -> Changes:

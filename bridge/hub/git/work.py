@@ -9,7 +9,7 @@ from bridge.hub import git_layout
 from bridge.hub.git.differences import REPOSITORY, Entry, folders_above
 from bridge.hub.git.repository import Repository, pointer_in
 from bridge.hub.git.stage import Stage, stage_of
-from bridge.model.changes import Worktree
+from bridge.model.worktrees import Worktree
 
 
 def private_folder(checkout: Path) -> Path:

@@ -16,8 +16,8 @@ from bridge.hub.git.stage import stage_of
 from bridge.hub.git.starting import private_repository, starting_commit
 from bridge.hub.git.work import is_private, private_folder, record_of, repository_of, work_in
 from bridge.hub.places import home_of
-from bridge.model.changes import Merge, Worktree
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, WouldLoseWork
+from bridge.model.worktrees import Merge, Worktree
 
 _merging = threading.Lock()
 """Two workers that finish together must each see the other's work."""

@@ -9,8 +9,9 @@ from bridge.hub import git_layout
 from bridge.hub.git import starting
 from bridge.hub.git.changes import changes, commit
 from bridge.hub.git.worktrees import _unsaved, merge, remove
-from bridge.model.changes import Merge, NewCommit
+from bridge.model.changes import NewCommit
 from bridge.model.errors import Conflict, InvalidInput, MergeConflict, NotFound, StorageError, TooLarge, WouldLoseWork
+from bridge.model.worktrees import Merge
 
 
 def changed(worktree, copy):
