@@ -2,24 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StrictBool
+from pydantic import Field
 
 from bridge.model.records import Record, Request
 
 CommitMessage = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
 LeftOut = Literal["binary", "too_large", "secret", "unreadable", "repository"]
 FileMode = Literal["file", "executable", "link", "repository"]
-
-
-class Worktree(Record):
-    """A copy of a project in which one session works alone."""
-
-    path: str = Field(description="The top of the copy. The session's `cwd` is this or a folder in it.")
-    origin: str = Field(description="The top of the folder that it was made from, and merges into.")
-    repository: str = Field(description="The git folder that holds its branch.")
-    branch: str
-    base: str = Field(description="The commit that holds the files as they were at the start.")
-    state: Literal["open", "merged", "discarded"] = "open"
 
 
 class FileDiff(Record):
@@ -53,13 +42,3 @@ class Changes(Record):
 class NewCommit(Request):
     message: CommitMessage
     paths: tuple[str, ...] | None = Field(default=None, description="As in `files`. Leave out for all.")
-
-
-class Merge(Request):
-    message: CommitMessage | None = Field(
-        default=None, description="Commit the result with this message. Left out, it arrives as uncommitted changes."
-    )
-
-
-class Discard(Request):
-    force: StrictBool = Field(default=False, description="Go ahead although work that is nowhere else is lost.")

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from bridge.model.cards import Card, CardKind, CardOutcome, SettledBy
-from bridge.model.changes import Worktree
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.errors import Problem
 from bridge.model.files import Fingerprint
@@ -13,6 +12,7 @@ from bridge.model.modes import Ceiling, Mode
 from bridge.model.records import Record
 from bridge.model.workers import Attachment as Attachment
 from bridge.model.workers import Worker
+from bridge.model.worktrees import Worktree
 
 TurnStatus = Literal["completed", "stopped", "failed"]
 Agent = Annotated[str | None, Field(description="For a subagent's activity, the call that started that subagent.")]

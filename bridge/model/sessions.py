@@ -6,11 +6,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from bridge.model import events
-from bridge.model.changes import Worktree
 from bridge.model.errors import Problem
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.records import Record
 from bridge.model.workers import Worker
+from bridge.model.worktrees import Worktree
 
 Status = Literal["idle", "running", "waiting", "failed"]
 

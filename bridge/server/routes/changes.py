@@ -2,8 +2,9 @@
 
 from bridge.hub import reviewing
 from bridge.hub.hub import Hub
-from bridge.model.changes import Changes, Commit, Discard, Merge, NewCommit
+from bridge.model.changes import Changes, Commit, NewCommit
 from bridge.model.sessions import Session
+from bridge.model.worktrees import Discard, Merge
 from bridge.server.routing import Routes
 
 routes = Routes()

@@ -8,8 +8,9 @@ import pytest
 from bridge.hub.git import running
 from bridge.hub.git.changes import changes, commit, head_of
 from bridge.hub.git.worktrees import merge, remove
-from bridge.model.changes import Merge, NewCommit
+from bridge.model.changes import NewCommit
 from bridge.model.errors import BridgeError, Conflict, WouldLoseWork
+from bridge.model.worktrees import Merge
 
 
 @pytest.fixture
