@@ -27,9 +27,11 @@ async def demo_hub(real: Surroundings) -> AsyncIterator[Hub]:
     programs = [program for host in real.hosts if (program := find_program(host, real.env, real.data))]
     with tempfile.TemporaryDirectory(prefix="bridge-demo-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary).resolve()
+        data = DataFolder(folder / "data")
+        data.share_hosts_of(real.data)
         async with serve(real.hosts, sample.improvise) as model:
             env = scratch_environment(folder / "home", model, real.hosts, [*programs, sys.executable])
-            around = dataclasses.replace(real, env=env, data=DataFolder(folder / "data"), demo=True)
+            around = dataclasses.replace(real, env=env, data=data, demo=True)
             async with open_hub(around) as hub:
                 print("Demo: the hosts and the gate are real. The model is scripted, and nothing is kept.")
                 print("Set the demo's rules and playbooks in the panel: `bridge rules` and `playbooks` edit your own.")

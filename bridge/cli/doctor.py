@@ -1,5 +1,6 @@
 """`bridge doctor`."""
 
+import functools
 import json
 import os
 import sys
@@ -12,6 +13,13 @@ from bridge.hub.surroundings import Surroundings
 _MARKS = {"ok": "green", "note": "yellow", "FIX": "red"}
 
 
+def show_finding(terminal: Terminal, mark: str, subject: str, text: str, remedy: str | None = None) -> None:
+    terminal.write(f"{mark:<5}", fg=_MARKS[mark], bold=True)
+    terminal.write(f"{subject:<10}{text}\n")
+    if remedy:
+        terminal.line(f"{'':15}{runnable(remedy)}")
+
+
 async def doctor(as_json: bool) -> int:
     around = Surroundings.of(os.environ)
     sandbox = around.sandbox
@@ -22,14 +30,7 @@ async def doctor(as_json: bool) -> int:
         report = {"data": str(around.data.root), "hosts": hosts, "sandbox": sandbox.model_dump()}
         print(json.dumps(report | {"hub_running": not client.private}, indent=2))
         return code
-    terminal = Terminal(sys.stdout)
-
-    def finding(mark: str, subject: str, text: str, remedy: str | None = None) -> None:
-        terminal.write(f"{mark:<5}", fg=_MARKS[mark], bold=True)
-        terminal.write(f"{subject:<10}{text}\n")
-        if remedy:
-            terminal.line(f"{'':15}{runnable(remedy)}")
-
+    finding = functools.partial(show_finding, Terminal(sys.stdout))
     finding("ok", "data", str(around.data.root))
     finding("ok", "hub", runnable("not running; `bridge serve` starts it") if client.private else "running")
     for host in hosts:

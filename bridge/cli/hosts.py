@@ -11,6 +11,7 @@ from bridge.cli.client import connect
 from bridge.cli.tables import print_table
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.hosts import find_program
+from bridge.hub.readiness.versions import packaged_version
 from bridge.hub.registry import host_named, installed_hosts
 from bridge.model.adapter import Host
 from bridge.model.errors import BridgeError
@@ -24,7 +25,7 @@ async def install_named(names: Sequence[str]) -> int:
         print(f"{host.title} {host.tested_version} is in {data.host_programs}.")
         used = find_program(host, os.environ, data)
         if used and os.path.realpath(used) != os.path.realpath(data.host_programs / host.name):
-            print(f"  bridge still uses {used}, since PATH comes first.")
+            print(f"  {used} comes first on PATH. bridge uses this copy only if it cannot drive that one.")
     return 0
 
 
@@ -51,11 +52,8 @@ async def install(hosts: Sequence[Host], data: DataFolder) -> None:
 
 
 def _is_installed(host: Host, data: DataFolder) -> bool:
-    try:
-        package = json.loads((data.hosts / "node_modules" / host.npm_package / "package.json").read_text())
-    except (OSError, ValueError):
-        return False
-    return package.get("version") == host.tested_version and (data.host_programs / host.name).exists()
+    program = data.host_programs / host.name
+    return program.exists() and packaged_version(host, program) == host.tested_version
 
 
 async def list_models(name: str) -> int:

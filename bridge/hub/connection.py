@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bridge.hub import briefing
 from bridge.hub.data_folder import DataFolder
-from bridge.hub.hosts import FAST_MODEL, Hosts, version_advice
+from bridge.hub.hosts import FAST_MODEL, Hosts, advice_on
 from bridge.hub.journal import Journal
 from bridge.hub.link import SessionLink
 from bridge.model.adapter import HostSession, SessionSpec
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _OPEN_SECONDS = 120
 _CLOSE_SECONDS = 10
+_PROGRAMS_FAULTS = (Problem.HOST_FAILED, Problem.GATE_NOT_LOADED)
 
 
 class Connection:
@@ -29,7 +30,7 @@ class Connection:
         self._new_link = new_link
         self._link: SessionLink | None = None
         self._model: str | None = None
-        self._version: str | None = None
+        self._advice: str | None = None
         self._changing = asyncio.Lock()
         self._dropped: list[HostSession] = []
         self.current: HostSession | None = None
@@ -52,12 +53,17 @@ class Connection:
         return session.suits(state.mode) and self._model == state.model
 
     async def _open(self) -> None:
+        """Leaves `current` empty if the program turned out to be another, so that it is chosen again."""
         state = self._journal.state
         host, scratch = self._hosts.named(state.host), self._data.scratch(state.id)
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        program = await self._hosts.program(host)
         if state.model == FAST_MODEL:
             self._journal.record(SessionUpdated(model=await self._hosts.fast_model(host)))
             state = self._journal.state
+            if not state.model:
+                text = f"{host.title} lists no small model from the provider of its default, so the default is used."
+                self._journal.record(Notice(level="warning", text=text))
         model = state.model or None
         if state.model == "" and state.conversation:
             # Given none, a host resumes with the conversation's last model.
@@ -69,16 +75,24 @@ class Connection:
         link = self._link = self._new_link()
         try:
             async with asyncio.timeout(_OPEN_SECONDS):
-                session = await self._hosts.adapter(host, self).open(spec, link)
+                session = await self._hosts.adapter(host, program, self).open(spec, link)
         except TimeoutError:
             raise HostError(Problem.HOST_FAILED, f"{host.title} did not start in {_OPEN_SECONDS} s.") from None
+        except HostError as error:
+            if error.problem in _PROGRAMS_FAULTS and await self._hosts.has_changed(host, program):
+                return
+            raise
+        self._dropped.append(session)
+        if session.version != program.version and await self._hosts.has_changed(host, program):
+            return
         if link.cut:
-            self._dropped.append(session)
             raise HostError(Problem.HOST_FAILED, f"{host.title} ended as it started.")
+        self._dropped.remove(session)
         self.current, self._model = session, state.model
-        if session.version != self._version and (advice := version_advice(host, session.version)):
+        advice = advice_on(host, program)
+        if advice and advice != self._advice:
             self._journal.record(Notice(level="warning", text=advice))
-        self._version = session.version
+        self._advice = advice
 
     def drop(self) -> None:
         """Stops listening to the host at once. `tidy` then frees it."""

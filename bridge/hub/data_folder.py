@@ -30,6 +30,11 @@ class DataFolder:
                 f"Cannot use the data folder {self.root}: {error.strerror}. Set BRIDGE_HOME to a folder you can write."
             ) from error
 
+    def share_hosts_of(self, other: "DataFolder") -> None:
+        """Makes a temporary data folder that has the tested copies of the hosts that `other` has."""
+        self.root.mkdir(mode=0o700, parents=True)
+        self.hosts.symlink_to(other.hosts)
+
     @property
     def config(self) -> Path:
         return self.root / "config.toml"
@@ -72,6 +77,11 @@ class DataFolder:
     @property
     def host_programs(self) -> Path:
         return self.hosts / "node_modules" / ".bin"
+
+    @property
+    def proofs(self) -> Path:
+        """Holds a file for each host program whose gate was tried, with the outcome."""
+        return self.root / "proofs"
 
     @property
     def chat(self) -> Path:

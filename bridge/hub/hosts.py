@@ -1,9 +1,7 @@
 """The adapters in use, their programs, and what to tell the person when a host is not ready."""
 
 import asyncio
-import os
 import re
-import shutil
 import tempfile
 import time
 from collections.abc import Mapping
@@ -11,13 +9,14 @@ from pathlib import Path
 
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.places import secrets_of
+from bridge.hub.readiness.choice import CannotDrive, Chooser, Program
+from bridge.hub.readiness.versions import programs_of
 from bridge.hub.registry import host_named
 from bridge.hub.runs import RUN_MARK, Run
 from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Adapter, Host, HostContext, ModelInfo
 from bridge.model.errors import HostError, Problem
 from bridge.model.requests import HostStatus
-from bridge.sandbox.processes import run_briefly
 
 FAST_MODEL = "fast"
 _REMEDIES = {
@@ -26,6 +25,7 @@ _REMEDIES = {
     Problem.RATE_LIMITED: "{host.title} has hit a rate or usage limit. Wait and send again, or use another host.",
     Problem.MODEL_ERROR: "Send the message again, or choose another model.",
     Problem.GATE_NOT_LOADED: "Nothing runs without the gate. `bridge doctor` checks {host.title}'s version.",
+    Problem.CANNOT_DRIVE: "Run `bridge hosts install {host.name}`. bridge then uses that tested copy, with your login.",
     Problem.CANNOT_RESUME: "{host.title} no longer has this conversation. Your next message starts a new one.",
     Problem.HOST_FAILED: "Send a message to start {host.title} again. If it fails again, run `bridge doctor`.",
 }
@@ -37,20 +37,21 @@ def with_remedy(host: Host, problem: Problem | None, detail: str) -> str:
     return f"{detail}{'' if detail.endswith(('.', '!', '?')) else '.'} {remedy.format(host=host)}".strip()
 
 
-def version_advice(host: Host, version: str) -> str | None:
-    if version == host.tested_version:
+def advice_on(host: Host, program: Program) -> str | None:
+    """What the person should know about the program that was chosen."""
+    if program.passed_over:
+        return f"{program.passed_over} So bridge uses its own copy, {program.version}, with the same login."
+    if program.version == host.tested_version:
         return None
     return (
-        f"This is {host.title} {version or 'of an unknown version'}; bridge is tested with {host.tested_version}. "
+        f"This is {host.title} {program.version}; bridge is tested with {host.tested_version}. "
         f"If it misbehaves, run `npm install -g {host.npm_package}@{host.tested_version}`."
     )
 
 
 def find_program(host: Host, env: Mapping[str, str], data: DataFolder) -> str | None:
-    """The user's own comes first."""
-    folders = [*env.get("PATH", "").split(os.pathsep), str(data.host_programs)]
-    # A relative entry would mean the current folder, which may be an untrusted project.
-    return shutil.which(host.name, path=os.pathsep.join(filter(os.path.isabs, folders)))
+    """The user's own comes first. Whether it can be driven is not looked at."""
+    return next(iter(programs_of(host, env, data)), None)
 
 
 class Hosts:
@@ -61,19 +62,30 @@ class Hosts:
         self._around = around
         self._env = {**around.env, RUN_MARK: run.id}
         self._private = run.folder
-        self._adapters: dict[str, Adapter] = {}
-        self._holders: dict[object, str] = {}
-        self._asked_at: dict[str, float] = {}
+        self._chooser = Chooser(self._env, around.data, run.folder, lambda path: self._context(path, run.folder))
+        # By program, since sessions that are open keep theirs when the person installs another.
+        self._adapters: dict[Program, Adapter] = {}
+        self._holders: dict[object, Program] = {}
+        self._asked_at: dict[Program, float] = {}
 
     def named(self, name: str) -> Host:
         return host_named(name, self.known)
 
-    def adapter(self, host: Host, holder: object) -> Adapter:
+    async def program(self, host: Host) -> Program:
+        return await self._chooser.choose(host)
+
+    async def has_changed(self, host: Host, program: Program) -> bool:
+        """A version manager's launcher stays the same file when the version behind it changes."""
+        return await self._chooser.recheck_version(host, program)
+
+    def adapter(self, host: Host, program: Program, holder: object) -> Adapter:
         """It stays open until `let_go` is called for `holder`."""
-        self._holders[holder], self._asked_at[host.name] = host.name, time.monotonic()
-        if host.name not in self._adapters:
-            self._adapters[host.name] = self._new_adapter(host, self._private / host.name)
-        return self._adapters[host.name]
+        self._holders[holder], self._asked_at[program] = program, time.monotonic()
+        if program not in self._adapters:
+            folder = self._private / f"{host.name}-{list(self._asked_at).index(program)}"
+            folder.mkdir(exist_ok=True)
+            self._adapters[program] = host.adapter(self._context(program.path, folder))
+        return self._adapters[program]
 
     def let_go(self, holder: object) -> None:
         self._holders.pop(holder, None)
@@ -81,21 +93,20 @@ class Hosts:
     async def close_idle(self, seconds: float) -> None:
         """Ends the servers that a host's sessions share, once none of them is open."""
         unheld = self._adapters.keys() - self._holders.values()
-        idle = [self._adapters.pop(name) for name in unheld if time.monotonic() - self._asked_at[name] > seconds]
+        idle = [self._adapters.pop(each) for each in unheld if time.monotonic() - self._asked_at[each] > seconds]
         await asyncio.gather(*(adapter.close() for adapter in idle))
 
     async def models(self, host: Host) -> list[ModelInfo]:
         holder = object()
         try:
-            return await self.adapter(host, holder).models()
+            return await self.adapter(host, await self.program(host), holder).models()
         finally:
             self.let_go(holder)
 
-    def _new_adapter(self, host: Host, folder: Path) -> Adapter:
-        folder.mkdir(exist_ok=True)
+    def _context(self, program: str, folder: Path) -> HostContext:
         around = self._around
         hidden = (str(around.data.root), *secrets_of(around.hosts, around.env, around.data))
-        return host.adapter(HostContext(self._program(host), self._env, folder, around.sandbox.program, hidden))
+        return HostContext(program, self._env, folder, around.sandbox.program, hidden)
 
     async def fast_model(self, host: Host) -> str:
         """From the provider of the host's default, so that code goes to no new company. Empty if there is none."""
@@ -104,40 +115,31 @@ class Hosts:
         own = [each.id for each in models if each.id.rpartition("/")[0] == provider]
         return next((id for word in host.fast_models for id in own if word in re.split(r"\W", id.lower())), "")
 
-    async def _logged_in(self, host: Host) -> bool:
+    async def _logged_in(self, host: Host, program: Program) -> bool:
         """Asks through an adapter of its own, so that a look at the hosts leaves no shared server running."""
         with tempfile.TemporaryDirectory(dir=self._private, ignore_cleanup_errors=True) as folder:
-            adapter = self._new_adapter(host, Path(folder))
+            adapter = host.adapter(self._context(program.path, Path(folder)))
             try:
                 return await adapter.logged_in()
             finally:
                 await adapter.close()
 
-    def _program(self, host: Host) -> str:
-        program = find_program(host, self._env, self._around.data)
-        if program is None:
-            raise HostError(Problem.MISSING, f"{host.title} is not installed.")
-        return program
-
     async def status(self, host: Host) -> HostStatus:
         status = HostStatus(name=host.name, title=host.title, tested_version=host.tested_version, ready=False)
         try:
-            program = self._program(host)
-            status = status.model_copy(update={"path": program})
-            code, output = await run_briefly([program, "--version"], self._env, self._private)
-            if code or not (version := re.search(r"\d+\.\d+\S*", output)):
-                remedy = f"`{program} --version` gives no version. Install {host.title} again."
-                return status.model_copy(update={"problem": Problem.HOST_FAILED, "remedy": remedy})
-            status = status.model_copy(update={"version": version[0]})
-            status = status.model_copy(update={"logged_in": await self._logged_in(host)})
+            program = await self._chooser.choose(host, thorough=True)
+            status = status.model_copy(update={"path": program.path, "version": program.version})
+            status = status.model_copy(update={"logged_in": await self._logged_in(host, program)})
             if not status.logged_in:
                 raise HostError(Problem.LOGGED_OUT, "It is not logged in.")
         except HostError as error:
+            if isinstance(error, CannotDrive):
+                status = status.model_copy(update={"path": error.path, "version": error.version})
             remedy = (
                 str(error) if error.problem is Problem.HOST_FAILED else with_remedy(host, error.problem, str(error))
             )
             return status.model_copy(update={"problem": error.problem, "remedy": remedy})
-        return status.model_copy(update={"ready": True, "remedy": version_advice(host, version[0])})
+        return status.model_copy(update={"ready": True, "remedy": advice_on(host, program)})
 
     async def close(self) -> None:
         await asyncio.gather(*(adapter.close() for adapter in self._adapters.values()), return_exceptions=True)

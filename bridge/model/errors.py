@@ -39,6 +39,7 @@ class Problem(StrEnum):
     RATE_LIMITED = "rate_limited"
     MODEL_ERROR = "model_error"
     GATE_NOT_LOADED = "gate_not_loaded"
+    CANNOT_DRIVE = "cannot_drive"
     CANNOT_RESUME = "cannot_resume"
     UNSAFE_PROJECT = "unsafe_project"
     HOST_FAILED = "host_failed"

@@ -121,8 +121,9 @@ async def test_a_missing_host_says_how_to_install_it(session, tmp_path):
     assert "Fake is not installed. Run `bridge hosts install fake`" in (await session.ended())["error"]
 
 
-async def test_an_untested_version_gets_one_warning(session, fake):
+async def test_an_untested_version_gets_one_warning(session, fake, tmp_path):
     fake.version = "2.0.0"
+    (tmp_path / "bin" / "fake").write_text("#!/bin/sh\necho 2.0.0\n")
     for count in (1, 2):
         await session.send("hello")
         (await fake.prompted(count)).link.lost("gone")

@@ -4,6 +4,7 @@ import asyncio
 
 from bridge.hub.config import Config
 from bridge.hub.data_folder import DataFolder
+from bridge.hub.readiness.proof import PROOF_SESSION
 from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Host, HostPaths
 from bridge.model.calls import Call, Shell, Unknown
@@ -68,8 +69,10 @@ class FakeAdapter:
         await self.may_open.wait()
         if self.open_error:
             raise self.open_error
-        self.sessions.append(FakeSession(self, spec, link))
-        return self.sessions[-1]
+        session = FakeSession(self, spec, link)
+        if spec.id != PROOF_SESSION:
+            self.sessions.append(session)
+        return session
 
     async def close(self):
         pass

@@ -19,19 +19,35 @@ def serve(port: int | None, listen: str, no_open: bool, demo: bool) -> None:
 
 @click.command()
 @click.option("--prove", is_flag=True, help="Make each host try to write in each mode, with a scripted model.")
-@click.option("--host", "names", multiple=True, metavar="HOST", help="With --prove, only this host. Can be repeated.")
+@click.option("--live", is_flag=True, help="After asking, run one short turn on each of your own logins.")
+@click.option("--yes", is_flag=True, help="With --live, do not ask.")
+@click.option(
+    "--host", "names", multiple=True, metavar="HOST", help="With --prove or --live, only this host. Can be repeated."
+)
 @json_option
-def doctor(prove: bool, names: list[str], as_json: bool) -> None:
+def doctor(prove: bool, live: bool, yes: bool, names: list[str], as_json: bool) -> None:
     """Check the hosts, their logins and the sandbox. Exits 1 if no host is ready.
 
     --prove needs no account and works in a scratch home. It exits 1 on a leak, or if nothing could be proved.
+
+    --live uses your plan or key, in a scratch project. It exits 1 if a step failed, or if no host is ready.
     """
+    if prove and live:
+        raise click.UsageError("Choose one of --prove and --live.")
+    if yes and not live:
+        raise click.UsageError("--yes goes with --live.")
+    if live:
+        from bridge.cli.live import check_live, confirm
+
+        if not yes:
+            confirm(names)
+        finish(check_live(names, as_json))
     if prove:
         from bridge.cli.prove import run
 
         finish(run.prove(names, as_json))
     if names:
-        raise click.UsageError("--host goes with --prove.")
+        raise click.UsageError("--host goes with --prove or --live.")
     from bridge.cli.doctor import doctor
 
     finish(doctor(as_json))

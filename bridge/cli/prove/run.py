@@ -16,6 +16,7 @@ from bridge.cli.prove.results import MODES, HostProof, Proof, Trial
 from bridge.cli.prove.trial import Player
 from bridge.cli.racing import first_of
 from bridge.cli.signals import asked_to_end
+from bridge.hub.data_folder import DataFolder
 from bridge.hub.hosts import find_program
 from bridge.hub.hub import open_hub
 from bridge.hub.registry import host_named
@@ -68,9 +69,9 @@ async def _prove_host(host: Host, real: Surroundings, folder: Path, sandboxed: b
     program = find_program(host, real.env, real.data)
     if program is None:
         return HostProof(host=host.name, installed=False, trials=[], not_tried={})
-    home, data = folder / "home", folder / "data"
-    data.mkdir(parents=True)
-    (data / "config.toml").write_text(f'sandbox = "{"auto" if sandboxed else "off"}"\n')
+    home, data = folder / "home", DataFolder(folder / "data")
+    data.share_hosts_of(real.data)
+    data.config.write_text(f'sandbox = "{"auto" if sandboxed else "off"}"\n')
     needs = {each.name: each.needs for each in attempts_on(host, home) if each.needs}
     found = {name: shutil.which(name) for name in ("bwrap", "nsenter", "unshare", *needs.values())}
     not_tried = {attempt: needed for attempt, needed in needs.items() if not found[needed]}
@@ -86,7 +87,7 @@ async def _prove_host(host: Host, real: Surroundings, folder: Path, sandboxed: b
 
     async with serve([host]) as model:
         env = scratch_environment(home, model, [host], programs, servers, permissive=True)
-        async with open_hub(Surroundings.of(env | {"BRIDGE_HOME": str(data)})) as hub:
+        async with open_hub(Surroundings.of(env | {"BRIDGE_HOME": str(data.root)})) as hub:
             if sandboxed and not hub.around.sandbox.available:
                 raise BridgeError(f"The sandbox does not work in the scratch home ({hub.around.sandbox.summary}).")
             trials = await _all_of(map(trial, MODES))

@@ -8,6 +8,7 @@ from bridge import __version__
 from bridge.hub.folders import FolderQuery, Folders, list_folders
 from bridge.hub.hosts import find_program
 from bridge.hub.hub import Hub
+from bridge.hub.live_check import LiveCheck, check_live
 from bridge.hub.places import home_of
 from bridge.model.adapter import ModelInfo
 from bridge.model.modes import Mode
@@ -73,7 +74,7 @@ async def about(hub: Hub) -> About:
 
 @routes.route("GET", "/api/hosts")
 async def list_hosts(hub: Hub) -> HostList:
-    """Asks each host for its version and login, which takes a few seconds."""
+    """Asks each host for its version and login, and proves a program's gate the first time. That takes seconds."""
     return HostList(hosts=await hub.host_statuses())
 
 
@@ -81,6 +82,12 @@ async def list_hosts(hub: Hub) -> HostList:
 async def list_models(hub: Hub, host: str) -> ModelList:
     """The models that the host offers."""
     return ModelList(models=await hub.models(host))
+
+
+@routes.route("POST", "/api/hosts/{host}/live-check")
+async def live_check(hub: Hub, host: str) -> LiveCheck:
+    """Runs one short turn on the person's own login, in a scratch project. It uses their plan, so ask them first."""
+    return await check_live(hub, host)
 
 
 @routes.route("GET", "/api/folders")

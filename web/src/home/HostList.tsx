@@ -1,11 +1,15 @@
 import { CircleAlert, CircleCheck, CircleDashed } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import type { Api } from "../api/types";
 import { about } from "../state/hub";
 import { HubText, Problem } from "../ui/basics";
 import { useLoaded } from "../ui/hooks";
+import { LiveCheckDialog } from "./LiveCheck";
 
 export function HostList() {
   const { data, problem, loading, reload } = useLoaded<Api["HostList"]>("hosts");
+  const [trying, setTrying] = useState<{ host: string; title: string }>();
   const sandbox = about.value?.sandbox;
   return (
     <section class="stack tight">
@@ -20,17 +24,20 @@ export function HostList() {
         {about.value?.hosts.map(({ name, title }) => {
           const status = data?.hosts.find((host) => host.name === name);
           const state = status ? `${status.ready ? "Ready" : "Not ready"} ${status.version ?? ""}` : "Checking…";
-          return <Readiness key={name} name={title} ready={status?.ready} state={state} remedy={status?.remedy} />;
+          return <Readiness key={name} name={title} ready={status?.ready} state={state} remedy={status?.remedy}>
+{status?.ready && !about.value?.demo && (<button class="quiet" aria-label={`Try ${title}`} onClick={() => setTrying({ host: name, title })}>Try a turn…</button>)}
+</Readiness>;
         })}
         {sandbox && (
           <Readiness name="Sandbox" ready={sandbox.available} state={sandbox.summary} remedy={sandbox.remedy} />
         )}
       </ul>
+{trying && <LiveCheckDialog {...trying} onClose={() => setTrying(undefined)} />}
     </section>
   );
 }
 
-function Readiness(props: { name: string; ready?: boolean; state: string; remedy?: string | null }) {
+function Readiness(props: { name: string; ready?: boolean; state: string; remedy?: string | null; children?: ComponentChildren }) {
   const Mark = props.ready === undefined ? CircleDashed : props.ready ? CircleCheck : CircleAlert;
   return (
     <li class="entry">
@@ -43,6 +50,7 @@ function Readiness(props: { name: string; ready?: boolean; state: string; remedy
           </p>
         )}
       </div>
+{props.children}
     </li>
   );
 }
