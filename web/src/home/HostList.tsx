@@ -24,20 +24,32 @@ export function HostList() {
         {about.value?.hosts.map(({ name, title }) => {
           const status = data?.hosts.find((host) => host.name === name);
           const state = status ? `${status.ready ? "Ready" : "Not ready"} ${status.version ?? ""}` : "Checking…";
-          return <Readiness key={name} name={title} ready={status?.ready} state={state} remedy={status?.remedy}>
-{status?.ready && !about.value?.demo && (<button class="quiet" aria-label={`Try ${title}`} onClick={() => setTrying({ host: name, title })}>Try a turn…</button>)}
-</Readiness>;
+          return (
+            <Readiness key={name} name={title} ready={status?.ready} state={state} remedy={status?.remedy}>
+              {status?.ready && !about.value?.demo && (
+                <button class="quiet" aria-label={`Try ${title}`} onClick={() => setTrying({ host: name, title })}>
+                  Try a turn…
+                </button>
+              )}
+            </Readiness>
+          );
         })}
         {sandbox && (
           <Readiness name="Sandbox" ready={sandbox.available} state={sandbox.summary} remedy={sandbox.remedy} />
         )}
       </ul>
-{trying && <LiveCheckDialog {...trying} onClose={() => setTrying(undefined)} />}
+      {trying && <LiveCheckDialog {...trying} onClose={() => setTrying(undefined)} />}
     </section>
   );
 }
 
-function Readiness(props: { name: string; ready?: boolean; state: string; remedy?: string | null; children?: ComponentChildren }) {
+function Readiness(props: {
+  name: string;
+  ready?: boolean;
+  state: string;
+  remedy?: string | null;
+  children?: ComponentChildren;
+}) {
   const Mark = props.ready === undefined ? CircleDashed : props.ready ? CircleCheck : CircleAlert;
   return (
     <li class="entry">
@@ -50,7 +62,7 @@ function Readiness(props: { name: string; ready?: boolean; state: string; remedy
           </p>
         )}
       </div>
-{props.children}
+      {props.children}
     </li>
   );
 }

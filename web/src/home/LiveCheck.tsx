@@ -16,7 +16,8 @@ const MARKS = {
 export function LiveCheckDialog({ host, title, onClose }: { host: string; title: string; onClose: () => void }) {
   const [check, setCheck] = useState<Api["LiveCheck"]>();
   const task = useTask();
-  const run = () => task.run(async () => setCheck(await call("POST", `hosts/${host}/live-check`)));
+  const run = () =>
+    task.run(async () => setCheck(await call("POST", `hosts/${host}/live-check`, undefined, { patience: 300_000 })));
   return (
     <Dialog title={`Try ${title}`} onClose={onClose}>
       <div class="stack">

@@ -1,0 +1,14 @@
+"""Each host with a made-up subscription, its bundled catalogue and its own default model."""
+
+import pytest
+
+from tests.contract.conftest import host, machine, start
+from tests.support.real import subscribed_machine_in
+
+__all__ = ["host", "machine", "start"]
+
+
+@pytest.fixture(scope="session")
+async def shared_machine(host, tmp_path_factory):
+    async with subscribed_machine_in(tmp_path_factory.mktemp(host), host) as machine, machine.hub() as api:
+        yield machine, api
