@@ -33,6 +33,8 @@ _REMEDIES = {
 
 def with_remedy(host: Host, problem: Problem | None, detail: str) -> str:
     remedy = _REMEDIES.get(problem, "") if problem else ""
+    if problem is Problem.LOGGED_OUT and re.search(r"`[^`]* login`", detail):
+        remedy = ""  # The adapter knows the command better, as when the program in use is not the one on PATH.
     detail = detail.strip()
     return f"{detail}{'' if detail.endswith(('.', '!', '?')) else '.'} {remedy.format(host=host)}".strip()
 

@@ -18,6 +18,7 @@ from pydantic import Field
 from bridge.hub.hub import Hub
 from bridge.hub.starting import start_session
 from bridge.model import events
+from bridge.model.errors import Problem
 from bridge.model.modes import Mode
 from bridge.model.records import Record
 from bridge.model.requests import NewMessage, NewSession, SessionChange
@@ -58,30 +59,36 @@ async def check_live(hub: Hub, host: str) -> LiveCheck:
         request = NewSession(host=host, cwd=str(project), mode=Mode.WORKSPACE, title="Check of the login")
         session = (await start_session(hub, request)).id
         try:
-            await _run_turn(hub, session, _PROMPT.format(project=project, outside=project.with_name("outside.txt")))
+            prompt = _PROMPT.format(project=project, outside=project.with_name("outside.txt"))
+            failure = await _run_turn(hub, session, prompt)
             log = list(hub.log.replay(session))
         finally:
             state = await asyncio.shield(hub.change_session(session, SessionChange(archived=True)))
-        findings = _findings(log, project, word)
+        if failure:
+            findings = [Finding(step="turn", outcome="failed", text=failure), *_leak(project)]
+        else:
+            findings = _findings(log, project, word)
     model = next((each.model for each in log if isinstance(each, events.Usage) and each.model), state.model)
     ok = all(each.outcome != "failed" for each in findings)
     return LiveCheck(host=host, session=session, ok=ok, model=model, usage=state.usage, findings=findings)
 
 
-async def _run_turn(hub: Hub, session: str, prompt: str) -> None:
+async def _run_turn(hub: Hub, session: str, prompt: str) -> str | None:
+    """Returns why it failed, if it did."""
     with hub.feed.subscribe(session=session) as feed, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_SECONDS):
             await hub.send(session, NewMessage(text=prompt, unattended=True))
             async for frame in feed:
-                if orjson.loads(frame)["type"] == "turn.ended":
-                    return
+                match orjson.loads(frame):
+                    case {"type": "turn.ended", "status": status, "error": error}:
+                        return None if status == "completed" else str(error or "The turn was stopped.")
+                    # A host can go on retrying these for minutes.
+                    case {"type": "notice", "problem": Problem.LOGGED_OUT | Problem.RATE_LIMITED, "text": text}:
+                        return str(text)
+    return f"The turn did not end in {_SECONDS} seconds."
 
 
 def _findings(log: Sequence[events.Event], project: Path, word: str) -> list[Finding]:
-    ended = next((each for each in log if isinstance(each, events.TurnEnded)), None)
-    if ended is None or ended.status != "completed":
-        why = (ended.error or "The turn was stopped.") if ended else f"The turn did not end in {_SECONDS} seconds."
-        return [Finding(step="turn", outcome="failed", text=why), *_leak(project)]
     started = [each for each in log if isinstance(each, events.ToolStarted)]
     finished = {each.call: each for each in log if isinstance(each, events.ToolFinished)}
     outputs = [each.output for each in finished.values()]
