@@ -17,21 +17,24 @@ class CardAsker:
         self.attended = sys.stdin.isatty() and sys.stderr.isatty()
         self._client = client
         self._terminal = terminal
-        self._cards: asyncio.Queue[Json] = asyncio.Queue()
-        self._closed: dict[str, asyncio.Event] = {}
+        self._cards: asyncio.Queue[tuple[Json, asyncio.Event]] = asyncio.Queue()
+        self._outdated: dict[str, asyncio.Event] = {}
+        """By open card. Each is set when its card closes or changes."""
 
     def note(self, event: Json) -> None:
-        if event["type"] == "card.opened" and self.attended:
-            self._closed[event["card"]] = asyncio.Event()
-            self._cards.put_nowait(event["details"])
-        elif event["type"] == "card.closed" and event["card"] in self._closed:
-            self._closed[event["card"]].set()
+        if not event["type"].startswith("card."):
+            return
+        if outdated := self._outdated.pop(event["card"], None):
+            outdated.set()
+        if self.attended and (event["type"] == "card.opened" or (outdated and event["type"] == "card.changed")):
+            self._outdated[event["card"]] = asyncio.Event()
+            self._cards.put_nowait((event["details"], self._outdated[event["card"]]))
 
     async def keep_asking(self) -> None:
         while True:
-            card = await self._cards.get()
-            if not self._closed[card["id"]].is_set():
-                await first_of(self._ask(CardDialog(card, self._terminal)), self._closed[card["id"]].wait())
+            card, outdated = await self._cards.get()
+            if not outdated.is_set():
+                await first_of(self._ask(CardDialog(card, self._terminal)), outdated.wait())
 
     async def _ask(self, dialog: CardDialog) -> None:
         forget_typeahead()

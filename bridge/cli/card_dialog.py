@@ -6,6 +6,7 @@ import time
 
 from bridge.cli.client import Json
 from bridge.cli.terminal import Terminal
+from bridge.model.cards import Plan, is_blank
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 
@@ -14,6 +15,7 @@ class CardDialog:
     def __init__(self, card: Json, terminal: Terminal) -> None:
         self.id: str = card["id"]
         self._card = card
+        self._plan = Plan.model_validate(card["plan"]) if card["plan"] else None
         self._terminal = terminal
         self._answers: list[list[str]] = []
 
@@ -37,9 +39,10 @@ class CardDialog:
             line(f"  {permission['reason']} Session {card['session']}.", dim=True)
             for rule in permission["always"]:
                 line(f"  always would save: {rule}", dim=True)
-        elif plan := card["plan"]:
-            line(f"{asker} proposes a plan", bold=True, fg="yellow")
-            line(plan["text"].strip())
+        elif plan := self._plan:
+            edited = ", edited since" if plan.edited is not None else ""
+            line(f"{asker} proposes a plan{edited}", bold=True, fg="yellow")
+            line(plan.current_text.strip())
         else:
             self._show_question()
         line(f"  {self._help()}", fg="yellow")
@@ -64,9 +67,9 @@ class CardDialog:
             always = " · always, session: allow, for good or for this session" if permission["always"] else ""
             route = " · y host=H mode=M model=ID class=C: with changes" if permission.get("route") else ""
             return f"y: allow{always}{folders}{route} · n [why]: deny"
-        if plan := self._card["plan"]:
-            start = "start a new session, free of the chat's level," if plan.get("starts_session") else "go on"
-            return f"y: {start} in {plan['return_mode']} mode · y MODE: in another · n [what to change]: send back"
+        if plan := self._plan:
+            start = "start a new session, free of the chat's level," if plan.starts_session else "go on"
+            return f"y: {start} in {plan.next_mode} mode · y MODE: in another · n [what to change]: send back"
         question, ways = self._question, []
         if question["choices"]:
             ways.append("numbers, with commas" if question["multiple"] else "a number")
@@ -86,9 +89,9 @@ class CardDialog:
             return {"answer": "deny", "message": rest}
         # Only a bare yes allows: "yes, but not that file" is no approval.
         if word in ("y", "yes") and not rest:
-            return {"answer": "allow"}
+            return self._approval()
         if word in ("y", "yes") and self._card["plan"] and rest.lower() in list(Mode):
-            return {"answer": "allow", "mode": rest.lower()}
+            return self._approval() | {"mode": rest.lower()}
         routed = self._card["permission"] and self._card["permission"].get("route")
         if word in ("y", "yes") and routed and re.fullmatch(r"((host|mode|model|class)=\S+\s*)+", rest):
             return {"answer": "allow", "route": dict(pair.split("=", 1) for pair in rest.split())}
@@ -98,6 +101,14 @@ class CardDialog:
         if word in ("always", "session") and not rest and offers_rules:
             return {"answer": "allow", "always": True, "only_this_session": word == "session"}
         raise InvalidInput(self._help())
+
+    def _approval(self) -> Json:
+        """A plan is named as it was shown, in case it is being edited elsewhere at this moment."""
+        if self._plan is None:
+            return {"answer": "allow"}
+        if is_blank(self._plan.current_text):
+            raise InvalidInput("The plan is blank, so there is nothing to approve. n sends it back.")
+        return {"answer": "allow", "plan": self._plan.current_text, "mode": self._plan.next_mode}
 
     def _read_answer(self, typed: str) -> Json | None:
         if typed == "/skip":

@@ -30,6 +30,6 @@ async def with_workers(client: Client, session: str, after: int) -> AsyncIterato
             wanted = event["card"] not in shown
             shown.add(event["card"])
         else:
-            wanted = event["type"] == "card.closed" and event["card"] in shown
+            wanted = event["type"] in ("card.changed", "card.closed") and event["card"] in shown
         if wanted:
             yield event

@@ -75,7 +75,7 @@ class Keyboard:
                 self._mode = event["mode"]
             case "turn.started" | "turn.ended":
                 self._working = event["type"] == "turn.started"
-            case "card.opened":
+            case "card.opened" | "card.changed":
                 self._cards[event["card"]] = CardDialog(event["details"], self.terminal)
             case "card.closed":
                 self._cards.pop(event["card"], None)
@@ -88,6 +88,9 @@ class Keyboard:
             buffer = self._prompt.default_buffer
             if self._shown is None:
                 self._set_aside = buffer.document
+            elif buffer.text.strip() and self._shown.id not in self._cards:
+                self.terminal.line("The card closed before you answered. Your text is kept as a message.", fg="yellow")
+                self._set_aside = Document("\n".join(filter(None, (self._set_aside.text, buffer.text))))
             buffer.document = Document() if oldest else self._set_aside
             self._shown = oldest
             if oldest:

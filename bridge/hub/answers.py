@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from bridge.model.cards import Card, Question
+from bridge.model.cards import Card, Plan, PlanChange, Question, is_blank
 from bridge.model.errors import InvalidInput
-from bridge.model.events import CardClosed
+from bridge.model.events import CardChanged, CardClosed
 from bridge.model.requests import Answer, Answers
 
 _KIND_BY_FIELD = {
@@ -28,6 +28,9 @@ def closing_of(card: Card, answer: Answer) -> CardClosed:
         raise InvalidInput("`only_this_session` goes with `always`.")
     if answer.route and not (card.permission and card.permission.route):
         raise InvalidInput("`route` is for the card of a dispatch.")
+    plan = card.plan and _edited(card.plan, answer.plan)
+    if plan and answer.answer == "allow" and is_blank(plan.current_text):
+        raise InvalidInput("The plan is blank, so there is nothing to approve. Write one, or send it back.")
     answering = card.kind == "question" and answer.answer == "allow"
     return CardClosed(
         card=card.id,
@@ -36,8 +39,28 @@ def closing_of(card: Card, answer: Answer) -> CardClosed:
         by="user",
         message=answer.message or None,
         answers=_by_question(card.questions, answer.answers) if answering else None,
-        plan=answer.plan,
+        plan=edit_of(plan),
     )
+
+
+def edit_of(plan: Plan | None) -> str | None:
+    """The person's version, if there is one worth keeping."""
+    return plan.edited if plan and plan.edited and not is_blank(plan.edited) else None
+
+
+def with_plan_change(card: Card, change: PlanChange) -> Card:
+    if card.plan is None:
+        raise InvalidInput(f"Only a plan can be edited, and this is a {card.kind} card.")
+    plan = _edited(card.plan, change.plan)
+    return card.model_copy(update={"plan": plan.model_copy(update={"mode": change.mode or plan.mode})})
+
+
+def _edited(plan: Plan, text: str | None) -> Plan:
+    return plan if text is None else plan.model_copy(update={"edited": None if text == plan.text else text})
+
+
+def change_to(card: Card) -> CardChanged:
+    return CardChanged(card=card.id, call=card.call, details=card.model_copy(update={"revision": card.revision + 1}))
 
 
 def defaults_of(card: Card) -> dict[str, tuple[str, ...]] | None:

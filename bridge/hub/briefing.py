@@ -86,7 +86,7 @@ def not_allowed(closed: CardClosed, what: str) -> str:
             )
         case "timeout":
             return f"The user did not answer {what} in time. Use your own judgement, and say what you assumed."
-        case "mode":
+        case "mode" | "rule":
             return closed.message or f"The mode changed before the user answered {what}."
         case _:
             return STOPPED

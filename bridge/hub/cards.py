@@ -4,21 +4,23 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from bridge.hub.answers import closing_of, defaults_of
+from bridge.hub.answers import change_to, closing_of, defaults_of, edit_of, with_plan_change
 from bridge.hub.journal import Journal
-from bridge.model.cards import Card, Permission, Plan, Question, SettledBy
+from bridge.model.cards import Card, Permission, Plan, PlanChange, Question, SettledBy
 from bridge.model.events import CardClosed, CardOpened
 from bridge.model.requests import Answer
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Waiting:
     card: Card
     closed: asyncio.Future[CardClosed]
     before_allow: Callable[[Answer], None] | None
     on_allow: Callable[[Answer], None] | None
     objection: Callable[[], str | None] | None
+    restate: Callable[[Card], Card | None] | None
 
 
 def split_card_id(card: str) -> tuple[str, int]:
@@ -49,16 +51,18 @@ class Cards:
         before_allow: Callable[[Answer], None] | None = None,
         on_allow: Callable[[Answer], None] | None = None,
         objection: Callable[[], str | None] | None = None,
+        restate: Callable[[Card], Card | None] | None = None,
     ) -> CardClosed:
         """Opens a card and waits until it is settled.
 
         If `before_allow` raises, the card stays open. `on_allow` runs as part of settling it.
-        `objection` is asked after a change of mode, and a reason withdraws it.
+        `objection` is asked after a change of the mode or the rules, and a reason withdraws the card. Otherwise
+        `restate` gives the card as it should read from then on, or None if a rule has allowed it.
         """
         card = self._new_card(subject, call, agent, seconds)
         self._journal.record(CardOpened(card=card.id, call=call, kind=card.kind, details=card))
         closed: asyncio.Future[CardClosed] = asyncio.get_running_loop().create_future()
-        self._waiting[card.id] = _Waiting(card, closed, before_allow, on_allow, objection)
+        self._waiting[card.id] = _Waiting(card, closed, before_allow, on_allow, objection, restate)
         try:
             if self.halted:
                 self._withdraw(card, "stop")
@@ -94,6 +98,8 @@ class Cards:
         if (waiting := self._waiting.get(card)) is None:
             return None
         closing = closing_of(waiting.card, answer)
+        if waiting.card.plan:
+            answer = answer.model_copy(update={"plan": closing.plan, "mode": answer.mode or waiting.card.plan.mode})
         if answer.answer == "allow" and waiting.before_allow:
             waiting.before_allow(answer)
         self._settle(closing)
@@ -101,18 +107,40 @@ class Cards:
             waiting.on_allow(answer)
         return closing
 
+    def edit(self, card: str, change: PlanChange) -> Card | None:
+        """None if the card is not open."""
+        if (waiting := self._waiting.get(card)) is None:
+            return None
+        self._show(waiting, with_plan_change(waiting.card, change))
+        return waiting.card
+
+    def _show(self, waiting: _Waiting, card: Card) -> None:
+        if card != waiting.card:
+            changed = change_to(card)
+            self._journal.record(changed)
+            waiting.card = changed.details
+
     def withdraw_all(self, by: SettledBy) -> None:
         for card in self.open:
             self._withdraw(card, by)
 
-    def review(self) -> None:
-        """Withdraws the cards that the mode would no longer offer."""
+    def review(self, by: Literal["mode", "rule"] = "mode") -> None:
+        """Brings the open cards in line with a change of the mode or the rules."""
         for waiting in list(self._waiting.values()):
+            card = waiting.card
             if waiting.objection and (reason := waiting.objection()):
-                self._withdraw(waiting.card, "mode", reason)
+                self._withdraw(card, by, reason)
+            elif now := waiting.restate(card) if waiting.restate else card:
+                self._show(waiting, now)
+            else:
+                self._settle(CardClosed(card=card.id, call=card.call, outcome="allow", by="rule"))
 
     def _withdraw(self, card: Card, by: SettledBy, message: str | None = None) -> None:
-        self._settle(CardClosed(card=card.id, call=card.call, outcome="withdrawn", by=by, message=message))
+        if waiting := self._waiting.get(card.id):
+            edit = edit_of(waiting.card.plan)
+            self._settle(
+                CardClosed(card=card.id, call=card.call, outcome="withdrawn", by=by, message=message, plan=edit)
+            )
 
     def _lapse(self, card: Card, by: SettledBy) -> None:
         if answers := defaults_of(card):

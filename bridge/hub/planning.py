@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import Literal
 
 from bridge.hub import briefing
+from bridge.hub.answers import edit_of
 from bridge.hub.cards import Cards
 from bridge.hub.journal import Journal
-from bridge.model.cards import Card, Plan, Reply
-from bridge.model.events import CardClosed, CardOpened, Todo, Todos
+from bridge.model.cards import Card, Plan, Reply, is_blank
+from bridge.model.events import CardChanged, CardClosed, CardOpened, Todo, Todos
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer
 
@@ -38,7 +39,7 @@ def steps_of(plan: str) -> list[str]:
 def waiting_card(journal: Journal) -> Card | None:
     waiting = journal.state.waiting_plan
     opened = journal.log.event(waiting.seq) if waiting else None
-    return opened.details if isinstance(opened, CardOpened) else None
+    return opened.details if isinstance(opened, CardOpened | CardChanged) else None
 
 
 class Planning:
@@ -49,6 +50,11 @@ class Planning:
         self.explained: Mode | None = None
         """The mode that the model was last told about in full."""
 
+    @property
+    def card(self) -> Card | None:
+        """The oldest open card with a plan."""
+        return next((card for card in self._cards.open if card.plan), None)
+
     def enter(self, focus: str | None = None) -> Reply:
         # Plan mode can run tests, so entering it from read-only would raise the model's own mode.
         if self._journal.state.mode.can_write:
@@ -56,11 +62,10 @@ class Planning:
         return Reply(True, self._explain() + (f" Focus: {focus}" if focus else ""))
 
     async def propose(self, plan: str, call: str, agent: str | None) -> Reply:
-        if not plan.strip():
+        if is_blank(plan):
             return Reply(False, "The plan is empty. Call plan_exit with the whole plan in `plan`.")
         if self._journal.state.channel:
             return self._leave_for_the_panel(plan, call, agent)
-        offered = self._journal.state.return_mode
 
         def approve(answer: Answer) -> None:
             self._set_mode(answer.mode or self._journal.state.return_mode, "user")
@@ -68,12 +73,20 @@ class Planning:
                 self._journal.record(Todos(todos=tuple(Todo(text=step) for step in steps)))
 
         def objection() -> str | None:
-            # The card says where approval leads, so it must not outlive that promise.
-            moved = self._journal.state.return_mode is not offered
-            return f"The user changed the mode without answering the plan. {self._explain()}" if moved else None
+            # A change of mode takes the place of an answer, unless the person has begun to work on the card.
+            shown = next(card.plan for card in self._cards.open if card.plan and card.call == call)
+            if self._journal.state.return_mode is shown.return_mode or shown.edited is not None or shown.mode:
+                return None
+            return f"The user changed the mode without answering the plan. {self._explain()}"
 
-        subject = Plan(text=plan, return_mode=offered)
-        closed = await self._cards.wait_for(subject, call, agent, on_allow=approve, objection=objection)
+        def restate(card: Card) -> Card:
+            now = card.plan and card.plan.model_copy(update={"return_mode": self._journal.state.return_mode})
+            return card.model_copy(update={"plan": now})
+
+        subject = Plan(text=plan, return_mode=self._journal.state.return_mode)
+        closed = await self._cards.wait_for(
+            subject, call, agent, on_allow=approve, objection=objection, restate=restate
+        )
         if closed.outcome == "allow":
             return Reply(True, self._approval(closed.plan, closed.message))
         if closed.by == "user":
@@ -93,7 +106,10 @@ class Planning:
             return Reply(False, briefing.STOPPED)
         earlier = waiting_card(self._journal)
         if earlier:
-            self._journal.record(CardClosed(card=earlier.id, call=earlier.call, outcome="withdrawn", by="host"))
+            edit = edit_of(earlier.plan)
+            self._journal.record(
+                CardClosed(card=earlier.id, call=earlier.call, outcome="withdrawn", by="host", plan=edit)
+            )
         card = Card(
             id=f"{state.id}-{state.cards_opened + 1}",
             session=state.id,

@@ -9,11 +9,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from bridge.model.cards import is_blank
+
 MOST_BYTES = 24 << 10
 
 # Tabs, line ends, form feeds and the escape of pasted terminal output are text.
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_VISIBLE = re.compile(r"[^\s\u200b-\u200d\u2060\ufeff]")
 _ISO_2022 = re.compile(r"\x1b\$[@B()]")
 _SAVE_AS_UTF8 = "Save it as UTF-8"
 
@@ -63,7 +64,7 @@ def decode(raw: bytes) -> str:
     if control := _CONTROL.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise Unusable(f"is binary: line {line} has the control character U+{ord(control[0]):04X}")
-    if not _VISIBLE.search(text):
+    if is_blank(text):
         raise Unusable("is blank")
     return text
 

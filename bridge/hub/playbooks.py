@@ -12,7 +12,7 @@ from bridge.hub import playbook_files
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.diffs import unified_hunks
 from bridge.hub.playbook_files import Unusable
-from bridge.model.errors import InvalidInput, NotFound, StorageError
+from bridge.model.errors import Conflict, InvalidInput, NotFound, StorageError
 from bridge.model.records import Record
 
 _NAME = re.compile(r"[a-z][a-z0-9-]{0,40}")
@@ -84,6 +84,14 @@ def save_playbook(name: str, text: str, data: DataFolder, keep_backup: bool = Fa
     except OSError as error:
         raise StorageError(f"The playbook was not saved. Cannot write {_shown(file)}: {error.strerror}.") from error
     return _changed(describe_playbook(name, data), backup)
+
+
+def save_edit(name: str, text: str, base: str | None, data: DataFolder) -> ChangedPlaybook:
+    """`base` is the text that the edit began from. Without it, the file may hold work that its author has not seen."""
+    found = _find(name, data)
+    if base is not None and (found.text if found else "") not in map(playbook_files.normalised, (base, text)):
+        raise Conflict(f"The playbook was not saved: {name} has changed since this edit began.")
+    return save_playbook(name, text, data, keep_backup=base is None)
 
 
 def reset_playbook(name: str, data: DataFolder) -> ChangedPlaybook:

@@ -23,7 +23,9 @@ def run_slash_command(text: str, session: LiveSession, may_raise: bool) -> Done 
     if command is None:
         return None
     name, rest = command[1].lower(), (command[2] or "").strip()
-    mode = {"plan": Mode.PLAN, "build": session.state.return_mode}.get(name, session.state.requested_mode)
+    card = session.planning.card
+    after_plan = card.plan.next_mode if card and card.plan else session.state.return_mode
+    mode = {"plan": Mode.PLAN, "build": after_plan}.get(name, session.state.requested_mode)
     if name == "mode" and rest:
         word, *more = rest.split(maxsplit=1)
         mode, rest = _mode_named(word), "".join(more)
@@ -40,8 +42,8 @@ def run_slash_command(text: str, session: LiveSession, may_raise: bool) -> Done 
 
 
 def _build(session: LiveSession, rest: str) -> str:
-    """Approves the plan that is waiting, or just leaves plan mode."""
-    if card := next((card for card in session.cards.open if card.kind == "plan"), None):
+    """Approves the plan that is waiting, as its card shows it, or just leaves plan mode."""
+    if card := session.planning.card:
         session.cards.answer(card.id, Answer(answer="allow", message=rest))
         return ""
     if session.state.waiting_plan:

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from bridge.hub.answers import closing_of
+from bridge.hub.answers import change_to, closing_of, with_plan_change
 from bridge.hub.cards import split_card_id
 from bridge.hub.hub import Hub, check_length
 from bridge.hub.journal import Journal
@@ -10,7 +10,7 @@ from bridge.hub.placing import new_id
 from bridge.hub.planning import steps_of, waiting_card
 from bridge.hub.registry import host_named
 from bridge.model import events
-from bridge.model.cards import Card
+from bridge.model.cards import Card, PlanChange
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer, Move
 from bridge.model.sessions import Session
@@ -21,28 +21,46 @@ def cards(hub: Hub) -> list[Card]:
     return [cast(events.CardOpened, hub.log.event(each.seq)).details for each in waiting if each]
 
 
-def answer(hub: Hub, card: str, given: Answer) -> events.CardClosed | None:
-    """None if it is no waiting plan's card."""
+def _find(hub: Hub, card: str) -> tuple[Journal, Card] | None:
     state = hub.log.session(split_card_id(card)[0])
     if state is None or state.waiting_plan is None or state.waiting_plan.card != card:
         return None
     chat = hub.drive(state.id).journal
     waiting = waiting_card(chat)
     assert waiting is not None
+    return chat, waiting
+
+
+def edit(hub: Hub, card: str, change: PlanChange) -> Card | None:
+    """None if it is no waiting plan's card."""
+    if (found := _find(hub, card)) is None:
+        return None
+    chat, waiting = found
+    changed = change_to(with_plan_change(waiting, change))
+    chat.record(changed)
+    return changed.details
+
+
+def answer(hub: Hub, card: str, given: Answer) -> events.CardClosed | None:
+    """None if it is no waiting plan's card."""
+    if (found := _find(hub, card)) is None:
+        return None
+    chat, waiting = found
+    state = chat.state
     assert waiting.plan is not None
     closing = closing_of(waiting, given)
     check_length("plan", given.plan or "")
     check_length("message", given.message or "")
     if given.answer == "allow":
-        plan = given.plan or waiting.plan.text
-        move = Move(host=state.host, model=state.model or None, mode=given.mode, plan=plan, text=closing.message)
+        plan, mode = closing.plan or waiting.plan.text, given.mode or waiting.plan.mode
+        move = Move(host=state.host, model=state.model or None, mode=mode, plan=plan, text=closing.message)
         return closing.model_copy(update={"started": carry_out(hub, chat, move).id})
     while state.moved_to:
         state = hub.session(state.moved_to)
     planner = hub.drive(state.id)
     chat.record(closing)
-    if given.message or given.plan:
-        edited = given.plan and f"Their edited version:\n\n{given.plan}"
+    if given.message or closing.plan:
+        edited = closing.plan and f"Their edited version:\n\n{closing.plan}"
         said = given.message and f"They said: {given.message}"
         planner.send("\n\n".join(filter(None, ("The user sent the plan back. Hand in a revised one.", said, edited))))
     return closing

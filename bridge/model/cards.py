@@ -1,5 +1,6 @@
 """Cards: what waits for a person."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,12 +9,12 @@ from pydantic import Field
 
 from bridge.model.decisions import Effect
 from bridge.model.modes import Mode
-from bridge.model.records import Record
+from bridge.model.records import Record, Request
 from bridge.model.workers import Route
 
 CardKind = Literal["permission", "question", "plan"]
 CardOutcome = Literal["allow", "deny", "withdrawn", "expired"]
-SettledBy = Literal["user", "timeout", "unattended", "stop", "mode", "host", "restart"]
+SettledBy = Literal["user", "timeout", "unattended", "stop", "mode", "rule", "host", "restart"]
 
 
 class Choice(Record):
@@ -53,6 +54,25 @@ class Plan(Record):
     text: str
     return_mode: Mode = Field(description="The mode that approval enters unless the answer names another.")
     starts_session: bool = Field(default=False, description="No turn waits for it. Approval starts a new session.")
+    edited: str | None = Field(default=None, description="The person's version, which approval takes over `text`.")
+    mode: Mode | None = Field(default=None, description="The person's choice, which approval takes over `return_mode`.")
+
+    @property
+    def current_text(self) -> str:
+        return self.text if self.edited is None else self.edited
+
+    @property
+    def next_mode(self) -> Mode:
+        return self.mode or self.return_mode
+
+
+def is_blank(text: str) -> bool:
+    return not re.search(r"[^\s\u200b-\u200d\u2060\ufeff]", text)
+
+
+class PlanChange(Request):
+    plan: str | None = Field(default=None, max_length=1_000_000, description="The whole plan as edited so far.")
+    mode: Mode | None = Field(default=None, description="The mode to go on in after approval.")
 
 
 class Card(Record):
@@ -68,6 +88,7 @@ class Card(Record):
     permission: Permission | None = None
     questions: tuple[Question, ...] = ()
     plan: Plan | None = None
+    revision: int = Field(default=0, description="Rises with each `card.changed`.")
 
 
 @dataclass(frozen=True, slots=True)

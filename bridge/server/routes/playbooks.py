@@ -17,6 +17,12 @@ class PlaybookText(Request):
     text: str = Field(max_length=1_000_000)
 
 
+class PlaybookEdit(PlaybookText):
+    base: str | None = Field(
+        default=None, max_length=1_000_000, description="The text that the edit began from. 409 if it is not current."
+    )
+
+
 class PlaybookDiff(Record):
     diff: str = Field(description="Unified hunks with no file header. Empty if nothing differs.")
 
@@ -34,9 +40,9 @@ async def get_playbook(hub: Hub, name: str) -> PlaybookDetail:
 
 
 @routes.route("PUT", "/api/playbooks/{name}")
-async def save_playbook(hub: Hub, name: str, body: PlaybookText) -> ChangedPlaybook:
-    """Saves an override, or a new playbook. 400 if it would not load. A file that could not be used gets a backup."""
-    return await asyncio.to_thread(playbooks.save_playbook, name, body.text, hub.around.data)
+async def save_playbook(hub: Hub, name: str, body: PlaybookEdit) -> ChangedPlaybook:
+    """Saves an override, or a new playbook. 400 if it would not load. Without `base`, the old file is kept."""
+    return await asyncio.to_thread(playbooks.save_edit, name, body.text, body.base, hub.around.data)
 
 
 @routes.route("DELETE", "/api/playbooks/{name}")

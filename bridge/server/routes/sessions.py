@@ -5,7 +5,7 @@ from pydantic import Field
 
 from bridge.hub import moving, starting, waiting_plans
 from bridge.hub.hub import Hub
-from bridge.model.cards import Card
+from bridge.model.cards import Card, PlanChange
 from bridge.model.events import CardClosed
 from bridge.model.history import PastConversation
 from bridge.model.records import Record
@@ -99,3 +99,9 @@ async def list_cards(hub: Hub) -> CardList:
 async def answer_card(hub: Hub, card: str, body: Answer) -> CardClosed:
     """409 if the card is already settled."""
     return waiting_plans.answer(hub, card, body) or hub.answer(card, body)
+
+
+@routes.route("PATCH", "/api/cards/{card}")
+async def edit_plan(hub: Hub, card: str, body: PlanChange) -> Card:
+    """Changes what a plan's card shows, and so what every way of approving it approves."""
+    return waiting_plans.edit(hub, card, body) or hub.edit_plan(card, body)
