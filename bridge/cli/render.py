@@ -12,6 +12,7 @@ _CARD_ENDS = {
     "unattended": "there is no terminal to ask on",
     "stop": "the turn was stopped",
     "mode": "the mode changed",
+    "rule": "a new rule decided it",
     "host": "the agent no longer waits for it",
     "restart": "the hub restarted",
 }
@@ -61,7 +62,7 @@ class Renderer:
                 hint = runnable(f"Follow it with `bridge attach {started}`.")
                 self._line(f"The plan started a new session. {hint}", fg="yellow")
             case {"type": "card.closed", "by": by} if by != "user":
-                verb = "took its default" if event["outcome"] == "allow" else "closed"
+                verb = "took its default" if event["answers"] else "closed"
                 self._line(f"  The card {verb}: {_CARD_ENDS.get(by, by)}.", fg="yellow")
             case {"type": "mode.changed"}:
                 self._line(

@@ -11,12 +11,13 @@ from bridge.hub.diffs import render_diff
 from bridge.hub.file_memory import FileMemory
 from bridge.hub.git.differences import shown
 from bridge.hub.journal import Journal
+from bridge.hub.rules.book import InForce
 from bridge.hub.surroundings import Surroundings
 from bridge.hub.titles import title_of
 from bridge.hub.transcript import Transcript
 from bridge.model.adapter import Verdict
 from bridge.model.calls import Call, Edit
-from bridge.model.cards import Permission
+from bridge.model.cards import Card, Permission
 from bridge.model.decisions import Decision, Effect, Ruling
 from bridge.model.events import Decided, Notice, SessionUpdated, ToolFinished, ToolStarted
 from bridge.model.files import FileFacts
@@ -55,7 +56,8 @@ class Gate:
         self._commands = commands
         self._around = around
         self._places: Places | None = None
-        self._asking: dict[str, Call] = {}
+        self._cards_rules: InForce | None = None
+        """The rules by which the open cards were last judged."""
         self._rules_problems: tuple[str, ...] = ()
         self._files: dict[str, FileFacts] = {}
         """For each call that is at the gate now."""
@@ -190,14 +192,23 @@ class Gate:
             self._record(call, now)
             return now.reason
 
+        def restate(card: Card) -> Card | None:
+            now = self._decide(call)
+            domain_added = asked.rule == Rule.EGRESS and self._journal.state.mode is state.mode
+            if now.ruling is Ruling.ALLOW and (now.approved or domain_added):
+                return None
+            said = {"rule": now.rule, "reason": now.reason}
+            if now.ruling is Ruling.ALLOW:
+                # A person who raises the mode may still mean to refuse this call, so it waits for their answer.
+                said = {"reason": f"This needs no approval in {self._journal.state.mode} mode, but was asked before."}
+            return card.model_copy(update={"permission": permission.model_copy(update=said)})
+
         def save_rules(answer: Answer) -> None:
             if answer.always:
                 narrowed = [replace(rule, project=None, session=state.id) for rule in offered]
                 self._around.rules.add(narrowed if answer.only_this_session else offered)
 
         def on_allow(answer: Answer) -> None:
-            if answer.always:
-                self._allow_covered_cards(besides=call)
             if answer.add_folders and permission.folders:
                 folders = dict.fromkeys((*self._journal.state.folders, *permission.folders))
                 self._journal.record(SessionUpdated(folders=tuple(folders)))
@@ -207,26 +218,25 @@ class Gate:
         fitting = offer(call.action, asked, state.mode, self._facts(call))
         offered = [replace(rule, project=state.project) for rule in fitting]
         permission = self._permission(call, asked, diff, offered)
-        self._asking[call.id] = call
-        try:
-            closed = await self._cards.wait_for(
-                permission, call.id, call.agent, before_allow=save_rules, on_allow=on_allow, objection=objection
-            )
-        finally:
-            self._asking.pop(call.id, None)
+        self.follow_rules()
+        closed = await self._cards.wait_for(
+            permission,
+            call.id,
+            call.agent,
+            before_allow=save_rules,
+            on_allow=on_allow,
+            objection=objection,
+            restate=restate,
+        )
         if closed.outcome != "allow":
             return briefing.not_allowed(closed, "this call")
         await self._look_at_files(call)  # they had time to change while the card was open
         return objection()
 
-    def _allow_covered_cards(self, besides: Call) -> None:
-        for card in self._cards.open:
-            call = self._asking.get(card.call) if card.permission else None
-            if call is None or call is besides or card.permission is None:
-                continue
-            now = self._decide(call)
-            if now.approved or (card.permission.rule == Rule.EGRESS and now.ruling is Ruling.ALLOW):
-                self._cards.answer(card.id, Answer(answer="allow"))
+    def follow_rules(self) -> None:
+        before, self._cards_rules = self._cards_rules, self._around.rules_of(self._journal.state)
+        if before != self._cards_rules:
+            self._cards.review("rule")
 
     def _permission(self, call: Call, decision: Decision, diff: str | None, offered: list[StandingRule]) -> Permission:
         command = command_in(call.action)

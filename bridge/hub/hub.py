@@ -23,7 +23,7 @@ from bridge.hub.surroundings import Surroundings
 from bridge.hub.workers.crew import Crew
 from bridge.model import events
 from bridge.model.adapter import ModelInfo
-from bridge.model.cards import Card
+from bridge.model.cards import Card, PlanChange
 from bridge.model.errors import Conflict, HostError, InvalidInput, NotFound, StorageError, TooLarge
 from bridge.model.requests import Accepted, Answer, HostStatus, NewMessage, SessionChange, Stop
 from bridge.model.sessions import Session
@@ -156,14 +156,31 @@ class Hub:
         return sorted((card for live in self._live.values() for card in live.cards.open), key=lambda c: c.opened_at)
 
     def answer(self, card: str, answer: Answer) -> events.CardClosed:
+        live = self._session_of(card)
+        closed = live.cards.answer(card, answer)
+        if closed is None:
+            raise Conflict(f"Card {card} is already settled.")
+        if answer.always:
+            self.follow_rules()
+        return closed.model_copy(update={"session": live.state.id, "time": time.time()})
+
+    def edit_plan(self, card: str, change: PlanChange) -> Card:
+        if edited := self._session_of(card).cards.edit(card, change):
+            return edited
+        raise Conflict(f"Card {card} is already settled.")
+
+    def _session_of(self, card: str) -> LiveSession:
         session, number = split_card_id(card)
         state = self.log.session(session)
         if state is None or not 0 < number <= state.cards_opened:
             raise NotFound(f"There is no card {card}.")
-        closed = self.drive(session).cards.answer(card, answer)
-        if closed is None:
-            raise Conflict(f"Card {card} is already settled.")
-        return closed.model_copy(update={"session": session, "time": time.time()})
+        return self.drive(session)
+
+    def follow_rules(self) -> None:
+        """Settles the open cards, in every session, that a change of the rules has decided."""
+        for live in self.driven():
+            if live.cards.open:
+                live.gate.follow_rules()
 
     async def host_statuses(self) -> list[HostStatus]:
         return await asyncio.gather(*map(self._hosts.status, self._hosts.known))
@@ -226,6 +243,7 @@ class Hub:
             try:
                 if set(self.log.owners().values()) - {self._run.id}:
                     await self.recover()
+                self.follow_rules()  # their files can be edited by hand
                 for live in list(self._live.values()):
                     await live.release_if_idle(idle_seconds)
                 await self._hosts.close_idle(idle_seconds)

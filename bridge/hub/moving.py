@@ -8,10 +8,11 @@ from bridge.hub.hosts import find_program, with_remedy
 from bridge.hub.hub import Hub, check_length
 from bridge.hub.journal import Journal
 from bridge.hub.placing import new_id
-from bridge.hub.planning import steps_of
+from bridge.hub.planning import steps_of, waiting_card
 from bridge.hub.registry import host_named
 from bridge.hub.starting import MOST_IMPORTED
 from bridge.model import events
+from bridge.model.cards import is_blank
 from bridge.model.errors import Conflict, InvalidInput, Problem
 from bridge.model.modes import Mode
 from bridge.model.requests import Move
@@ -21,6 +22,9 @@ from bridge.model.sessions import Session
 async def move_session(hub: Hub, session: str, move: Move) -> Session:
     live = hub.drive(session)
     _check(hub, live.state, move)
+    card = live.planning.card or waiting_card(live.journal)
+    if move.plan and card and card.plan:
+        move = move.model_copy(update={"mode": move.mode or card.plan.mode})
     if live.state.channel and move.plan:
         return waiting_plans.carry_out(hub, live.journal, move)
     # A merge must not remove the worktree under the new session, nor a second move copy the old one again.
@@ -55,7 +59,7 @@ def _check(hub: Hub, old: Session, move: Move) -> None:
     if host.name == old.host:
         raise InvalidInput(f"`host` must be another than the session's own, {host.title}.")
     for field, text in (("text", move.text), ("plan", move.plan)):
-        if text and not text.strip():
+        if text and is_blank(text):
             raise InvalidInput(f"`{field}` is empty.")
         check_length(field, text or "")
     if not find_program(host, hub.around.env, hub.around.data):

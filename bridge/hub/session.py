@@ -150,6 +150,8 @@ class LiveSession:
                 self.journal.record(events.MessageQuieted(message=queued.id))
             elif drop_queue and not queued.from_worker:
                 self.journal.record(events.MessageDropped(message=queued.id))
+                text = f"This message was still queued, and was not sent:\n{self._message(queued.seq).text}"
+                self.journal.record(events.Notice(text=text))
         if self._stopping is None or self._stopping.done():
             self.cards.halted = True
             if self._turn:

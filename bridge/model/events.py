@@ -208,6 +208,15 @@ class CardOpened(BaseEvent):
     details: Card
 
 
+class CardChanged(BaseEvent):
+    """An open card shows something else: the person edited its plan, or the mode or the rules changed."""
+
+    type: Literal["card.changed"] = "card.changed"
+    card: str
+    call: str
+    details: Card
+
+
 class CardClosed(BaseEvent):
     type: Literal["card.closed"] = "card.closed"
     card: str
@@ -314,6 +323,7 @@ Event = (
     | MessageQuieted
     | Decided
     | CardOpened
+    | CardChanged
     | CardClosed
     | ModeChanged
 )

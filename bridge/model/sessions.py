@@ -36,7 +36,7 @@ class Queued(Record):
 
 class WaitingPlan(Record):
     card: str
-    seq: int = Field(description="Of its `card.opened` event.")
+    seq: int = Field(description="Of its `card.opened` event, or its last `card.changed`.")
 
 
 class Session(Record):
@@ -166,6 +166,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {"in_turn": False, "error": event.error, "problem": event.problem, "handover": handover}
         case events.CardOpened(seq=int(seq)) if event.details.plan and event.details.plan.starts_session:
             return {"waiting_plan": WaitingPlan(card=event.card, seq=seq), "cards_opened": session.cards_opened + 1}
+        case events.CardChanged(seq=int(seq)) if session.waiting_plan and session.waiting_plan.card == event.card:
+            return {"waiting_plan": WaitingPlan(card=event.card, seq=seq)}
         case events.CardClosed() if session.waiting_plan and session.waiting_plan.card == event.card:
             return {"waiting_plan": None}
         case events.CardOpened():

@@ -20,6 +20,7 @@ async def add_rule(hub: Hub, body: NewRule) -> RuleList:
     if body.session is not None:
         hub.session(body.session)
     hub.around.rules.add([hub.around.rules.checked(body)])
+    hub.follow_rules()
     return await list_rules(hub)
 
 
@@ -27,6 +28,7 @@ async def add_rule(hub: Hub, body: NewRule) -> RuleList:
 async def remove_rule(hub: Hub, rule: str) -> RuleList:
     """Answers with the rules that are left. 409 while the file is broken."""
     hub.around.rules.remove(rule)
+    hub.follow_rules()
     return await list_rules(hub)
 
 
@@ -34,4 +36,5 @@ async def remove_rule(hub: Hub, rule: str) -> RuleList:
 async def trust_project(hub: Hub, body: TrustChange) -> RuleList:
     """Puts a project's own allow rules in force, for as long as they stay as they are."""
     hub.around.rules.trust(existing_folder(body.project, "project", hub.around.env), body.digest)
+    hub.follow_rules()
     return await list_rules(hub)
