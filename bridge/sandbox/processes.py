@@ -21,6 +21,8 @@ from bridge.model.errors import HostError, Problem
 _CHILD_MARK = "BRIDGE_CHILD"
 _GRACE_SECONDS = 1.0
 _STDERR_KEPT = 4000
+_UNREADABLE = (psutil.Error, OSError, SystemError)
+"""On macOS, psutil can raise `SystemError` for a process that is exiting or is not the user's."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -52,7 +54,7 @@ def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int])
     children: dict[int, list[psutil.Process]] = {}
     found: dict[int, psutil.Process] = {}
     for pid in psutil.pids():
-        with contextlib.suppress(psutil.Error, OSError):
+        with contextlib.suppress(*_UNREADABLE):
             process = psutil.Process(pid)
             children.setdefault(process.ppid(), []).append(process)
             if pid in roots or any(map(wanted, _marks(process, name))):
@@ -67,13 +69,15 @@ def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int])
 
 def _marks(process: psutil.Process, name: str) -> list[str]:
     """The variable, and the name of a launch's ticket: a shell does not show a variable that it has set itself."""
-    tickets = []
-    with contextlib.suppress(OSError, psutil.Error):
+    tickets, variable = [], ""
+    with contextlib.suppress(*_UNREADABLE):
         if psutil.LINUX:
             tickets = [os.readlink(f"/proc/{process.pid}/fd/{TICKET_DESCRIPTOR}")]
         else:
             tickets = [file.path for file in process.open_files() if file.fd == TICKET_DESCRIPTOR]
-    return [*map(os.path.basename, tickets), process.environ().get(name, "")]
+    with contextlib.suppress(*_UNREADABLE):
+        variable = process.environ().get(name, "")
+    return [*map(os.path.basename, tickets), variable]
 
 
 def _is_alive(process: psutil.Process) -> bool:

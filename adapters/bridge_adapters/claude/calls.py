@@ -18,11 +18,13 @@ from bridge.model.calls import (
     HubTool,
     Mcp,
     Read,
+    Remote,
     Replacement,
     RepositoryChange,
     Shell,
     Unknown,
 )
+from bridge.model.places import is_within
 from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
 from bridge_adapters.common.ranges import first_lines
 
@@ -32,6 +34,9 @@ _CONVERSATION = {
     "ExitPlanMode": "plan",
     "Skill": "skill",
     "ToolSearch": "tool search",
+    "RefreshMcpTools": "tool search",
+    "WaitForMcpServers": "tool search",
+    "ReadNotifications": "notifications",
     "ReportFindings": "report",
     "TaskStop": "background task",
     "CronList": "reminder",
@@ -44,7 +49,21 @@ _REPOSITORY = {
     "CronDelete": "can remove a scheduled task from the project",
     "Workflow": "runs a script whose subagents can each add a branch and a worktree",
 }
-_RESOURCE_TOOLS = {"ListMcpResourcesTool": "list_resources", "ReadMcpResourceTool": "read_resource"}
+_RESOURCE_TOOLS = {
+    "ListMcpResourcesTool": "list_resources",
+    "ReadMcpResourceDirTool": "list_resources",
+    "ReadMcpResourceTool": "read_resource",
+}
+_UNGATED = "in Anthropic's cloud, whose calls bridge cannot check"
+_CLOUD_TASKS = {
+    **dict.fromkeys(
+        ("list", "get", "list_runs", "get_run_log"), Remote("only reads the account's scheduled tasks", read_only=True)
+    ),
+    "create": Remote(f"schedules an agent {_UNGATED}"),
+    "update": Remote(f"changes a scheduled agent {_UNGATED}"),
+    "run": Remote(f"starts an agent {_UNGATED}"),
+    "create_webhook_trigger": Remote(f"lets outside events start an agent {_UNGATED}"),
+}
 _HINTS = ("readOnly", "destructive", "idempotent", "openWorld")
 
 
@@ -66,6 +85,7 @@ class Facts:
     """What a live session knows beyond the packet."""
 
     home: str | None = None
+    memory: str | None = None
     agent: str | None = None
     servers: Sequence[Json] = ()
     """As `mcp_status` lists them."""
@@ -75,7 +95,9 @@ class Facts:
 
 
 def read_packet(packet: Mapping[str, Any]) -> Call:
-    return to_call(read_request(as_object(as_object(packet).get("request"))), Facts())
+    request = as_object(as_object(packet).get("request"))
+    transcripts = os.path.dirname(as_text(as_object(request.get("input")).get("transcript_path")))
+    return to_call(read_request(request), Facts(memory=f"{transcripts}/memory" if transcripts else None))
 
 
 def read_request(request: Json) -> ToolRequest:
@@ -112,6 +134,9 @@ def _built_in(request: ToolRequest, arguments: Json, facts: Facts) -> Action:
     def place(path: str) -> str:
         return _as_the_host_opens(path, request.cwd, facts.home)
 
+    def edit(change: FileChange) -> Edit:
+        return Edit((change,), facts.memory if facts.memory and is_within(change.path, facts.memory) else None)
+
     match request.tool, arguments:
         case "Bash" | "Monitor", {"command": str(command)} if not arguments.get("ws"):
             return Shell(command, request.cwd)
@@ -125,18 +150,24 @@ def _built_in(request: ToolRequest, arguments: Json, facts: Facts) -> Action:
         case "Grep", {"pattern": str()}:
             return Read((place(as_text(arguments.get("path"))),), recursive=True)
         case "Write", {"file_path": str(path), "content": str(content)}:
-            return Edit((FileChange(place(path), content=content),))
+            return edit(FileChange(place(path), content=content))
         case "Edit", {"file_path": str(path), "old_string": "", "new_string": str(content)}:
-            return Edit((FileChange(place(path), content=content),))
+            return edit(FileChange(place(path), content=content))
         case "Edit", {"file_path": str(path), "old_string": str(old), "new_string": str(new)}:
             replacement = Replacement(old, new, _is_set(arguments.get("replace_all")))
-            return Edit((FileChange(place(path), replacements=(replacement,)),))
+            return edit(FileChange(place(path), replacements=(replacement,)))
         case "NotebookEdit", {"notebook_path": str(path)}:
             return Edit((FileChange(place(path), hunks=_cell_hunk(arguments)),))
         case "WebFetch", {"url": str(url)}:
             return Fetch(url)
         case "WebSearch", _:
             return Fetch()
+        case "RemoteTrigger", {"action": str(verb)} if verb in _CLOUD_TASKS:
+            return _CLOUD_TASKS[verb]
+        case "ListAgents", _:
+            return Remote("only lists subagents and the user's other sessions", read_only=True)
+        case "Agent" | "Task", {"isolation": "remote"}:
+            return _CLOUD_TASKS["run"]
         case "Agent" | "Task", _:
             if arguments.get("isolation") or as_text(arguments.get("subagent_type")) in facts.isolated_agents:
                 return RepositoryChange("adds a branch and a worktree for a subagent")
@@ -145,10 +176,10 @@ def _built_in(request: ToolRequest, arguments: Json, facts: Facts) -> Action:
             if _is_set(arguments.get("durable")):
                 return RepositoryChange("adds a scheduled task to the project")
             return Conversation("reminder")
-        case "SendMessage", {"to": str(recipient)} if recipient in facts.own_agents:
+        case "SendMessage", {"to": str(recipient)} if recipient == "main" or recipient in facts.own_agents:
             return Conversation("subagent")
         case "SendMessage", _:
-            return Forbidden("it can reach other sessions; address one of this session's subagents by its id")
+            return Forbidden("it can reach other sessions; address `main`, or a subagent of this session by its id")
         case tool, _ if tool in _RESOURCE_TOOLS:
             return Mcp(as_text(arguments.get("server")), _RESOURCE_TOOLS[tool], arguments, {"readOnlyHint": True})
         case tool, _ if tool in _REPOSITORY:

@@ -16,7 +16,7 @@ from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge_adapters.claude.calls import Facts, ToolRequest, read_request, to_call
 from bridge_adapters.claude.launch import Setup
-from bridge_adapters.claude.paths import config_folder, home_folder
+from bridge_adapters.claude.paths import config_folder, home_folder, memory_folder
 from bridge_adapters.claude.plans import TOOL_ALIASES, PlanFile
 from bridge_adapters.claude.questions import answers_by_text, read_questions
 from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
@@ -56,6 +56,7 @@ class Gate:
         self._plan_file = PlanFile(config_folder(setup.env) / "plans")
         self._mcp_status = mcp_status
         self._servers: list[Json] | None = None
+        self._memory: str | None = None
         self._agents: dict[str, str] = {}
         self._unnamed_agents_call: str | None = None
         self._announced: set[str] = set()
@@ -76,6 +77,8 @@ class Gate:
         match frame:
             case {"type": "system", "subtype": "init"}:
                 self._servers = None
+                named = as_text(as_object(frame.get("memory_paths")).get("auto"))
+                self._memory = memory_folder(named, self._setup.project.user_settings, self._setup.env)
             case {
                 "subtype": "task_started",
                 "task_type": "local_agent",
@@ -158,6 +161,7 @@ class Gate:
             self._servers = as_objects((await self._mcp_status()).get("mcpServers"))
         facts = Facts(
             home=str(home_folder(self._setup.env)),
+            memory=self._memory,
             # A workflow's subagents, and a skill's, can call before the host has said whose they are.
             agent=self._agents.get(request.agent_id, self._unnamed_agents_call) if request.agent_id else None,
             servers=self._servers or (),

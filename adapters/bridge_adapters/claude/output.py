@@ -7,7 +7,6 @@ from bridge.model.errors import Problem, problem_of_status
 from bridge.model.events import (
     HostEvent,
     Message,
-    Notice,
     Reasoning,
     ReasoningDelta,
     TextDelta,
@@ -18,8 +17,8 @@ from bridge.model.events import (
     TurnEnded,
     Usage,
 )
+from bridge_adapters.claude.notices import Notices
 from bridge_adapters.claude.shapes import Json, as_count, as_object, as_objects, as_text, as_texts
-from bridge_adapters.common.mcp_failures import server_failed
 
 _PROBLEMS = {"authentication_failed": Problem.LOGGED_OUT, "rate_limit": Problem.RATE_LIMITED}
 _TITLE_FIELDS = ("command", "file_path", "notebook_path", "url", "description")
@@ -39,10 +38,11 @@ class Output:
         self._request: Json = {}
         self._told = Usage()
         self._api_error = ""
-        self._failed_servers: set[str] = set()
+        self._notices = Notices()
 
     def events(self, frame: Json) -> Iterator[HostEvent]:
         """A call's `ToolStarted` comes with its end: the gate has announced every call that reached it."""
+        yield from self._notices.of(frame)
         agent = as_text(frame.get("parent_tool_use_id")) or None
         message = as_object(frame.get("message"))
         match frame.get("type"):
@@ -63,14 +63,6 @@ class Output:
                 told, self._told = self._told, Usage()
                 if used := usage(frame, self._model, self._context):
                     yield used.model_copy(update={n: max(getattr(used, n) - getattr(told, n), 0) for n in _COUNTS})
-            case "system" if frame.get("subtype") == "init":  # it comes with every turn
-                servers = as_objects(frame.get("mcp_servers"))
-                failed = {as_text(server.get("name")) for server in servers if server.get("status") == "failed"}
-                yield from map(server_failed, sorted(failed - self._failed_servers))
-                self._failed_servers |= failed
-            case _:
-                if said := notice(frame):
-                    yield said
 
     def ending(self, result: Json) -> TurnEnded:
         api_error, self._api_error = self._api_error, ""
@@ -177,25 +169,6 @@ def usage(result: Json, model: str, context: int) -> Usage | None:
         context_window=as_count(by_model[main].get("contextWindow")) or None,
         model=main,
     )
-
-
-def notice(frame: Json) -> Notice | None:
-    match frame:
-        case {"type": "system", "subtype": "api_retry"}:
-            status = as_count(frame.get("error_status"))
-            what = f"answered {status}" if status else "did not answer"
-            attempt = f"{frame.get('attempt')} of {frame.get('max_retries')}"
-            text = f"The model's API {what}. Claude Code is trying again ({attempt})."
-            return Notice(level="warning", text=text, problem=problem_of_status(status))
-        case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"}}:
-            return Notice(level="warning", text="The account has reached a usage limit.", problem=Problem.RATE_LIMITED)
-        case {"type": "system", "subtype": "model_fallback"}:
-            return Notice(level="warning", text=as_text(frame.get("content")) or "Claude Code is trying another model.")
-        case {"type": "system", "subtype": "compact_boundary"}:
-            return Notice(text="Claude Code summarised the conversation to make room.")
-        case {"type": "system", "subtype": "informational", "level": "warning", "content": str(text)}:
-            return Notice(level="warning", text=text)
-    return None
 
 
 def ending(result: Json, api_error: str = "") -> TurnEnded:

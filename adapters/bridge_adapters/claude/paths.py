@@ -1,10 +1,13 @@
 """Where Claude Code keeps things."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from bridge.model.adapter import HostPaths
+
+_IN_TEMPORARY = ("*/*/tasks", "*/*/images", "bundled-skills")
 
 
 def home_folder(env: Mapping[str, str]) -> Path:
@@ -20,10 +23,20 @@ def state_file(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or home_folder(env)) / ".claude.json"
 
 
+def memory_folder(named: str, user_settings: Mapping[str, object], env: Mapping[str, str]) -> str | None:
+    """The folder that the host names for its memory, unless a project's settings chose it: they could name any."""
+    folder, chosen = Path(named), str(user_settings.get("autoMemoryDirectory"))
+    usual = folder == config_folder(env) / "projects" / folder.parent.name / "memory"
+    users_own = folder == (home_folder(env) / chosen[2:] if chosen.startswith("~/") else Path(chosen))
+    return os.path.normpath(folder) if folder.is_absolute() and (usual or users_own) else None
+
+
 def host_paths(env: Mapping[str, str]) -> HostPaths:
     config, state = config_folder(env), str(state_file(env))
     plugins = env.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or str(config / "plugins")
-    temporary = Path(env.get("CLAUDE_CODE_TMPDIR") or env.get("TMPDIR") or "/tmp") / f"claude-{os.getuid()}"
+    # On macOS the host passes over TMPDIR, and /tmp is a link.
+    usual = ("/tmp", "/private/tmp") if sys.platform == "darwin" else (env.get("TMPDIR") or "/tmp",)
+    temporary = [moved] if (moved := env.get("CLAUDE_CODE_TMPDIR")) else usual
 
     def below(folder: Path, *names: str) -> tuple[str, ...]:
         return tuple(str(folder / name) for name in names)
@@ -39,7 +52,7 @@ def host_paths(env: Mapping[str, str]) -> HostPaths:
             plugins,
             *instructions,
             *below(config, "plans", "projects/*/memory", "projects/*/*/tool-results"),
-            *below(temporary, "*/*/tasks", "*/*/images", "bundled-skills"),
+            *(path for root in temporary for path in below(Path(root, f"claude-{os.getuid()}"), *_IN_TEMPORARY)),
         ),
         plans=below(config, "plans"),
         control=(

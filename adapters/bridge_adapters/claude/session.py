@@ -17,11 +17,12 @@ from bridge.sandbox.processes import Child
 from bridge_adapters.claude.background import BackgroundTasks
 from bridge_adapters.claude.gate import HOOKS, WAIT_SECONDS, Gate
 from bridge_adapters.claude.launch import Setup, prepare, switched_off
+from bridge_adapters.claude.notices import declined
 from bridge_adapters.claude.output import Output, ending
 from bridge_adapters.claude.plans import TOOL_ALIASES
 from bridge_adapters.claude.shapes import Json, as_object, as_text
 from bridge_adapters.claude.turns import Turns
-from bridge_adapters.claude.wire import Wire
+from bridge_adapters.claude.wire import UnknownRequest, Wire
 from bridge_adapters.common import mcp
 
 _WITHOUT_SEARCH = {"anthropic/alwaysLoad": True}
@@ -51,6 +52,7 @@ class ClaudeSession:
         self._steers: dict[str, list[Json]] = {}
         """Those that the host has not taken up yet."""
         self._told: str | None = None
+        self._declined: set[str] = set()
         self._changing_mode = asyncio.Lock()
 
     async def start(self, context: HostContext) -> None:
@@ -207,9 +209,13 @@ class ClaudeSession:
                 return await self._gate.on_permission(request)
             case {"subtype": "mcp_message", "message": dict(message)} if request.get("server_name") == HUB_SERVER:
                 return {"mcp_response": await self._serve_mcp(message)}
-            case {"subtype": "elicitation"}:
-                return {"action": "decline"}
-        raise ValueError(f"bridge does not know the request {request.get('subtype')!r}")
+        notice = declined(request)
+        if notice.text not in self._declined:
+            self._declined.add(notice.text)
+            self._link.emit(notice)
+        if request.get("subtype") == "elicitation":
+            return {"action": "decline"}
+        raise UnknownRequest(notice.text)
 
     async def _serve_mcp(self, message: Json) -> Json:
         match message:

@@ -19,6 +19,10 @@ log = logging.getLogger(__name__)
 _ANSWER_SECONDS = 90
 
 
+class UnknownRequest(Exception):
+    """The person has been told, so it needs no traceback."""
+
+
 class Peer(Protocol):
     """Our side of the conversation."""
 
@@ -121,7 +125,8 @@ class Wire:
         if task.cancelled() or task.cancelling():
             response = {"subtype": "error", "error": "The request was withdrawn."}
         elif error := task.exception():
-            log.warning("Refused a request of Claude Code", exc_info=error)
+            if not isinstance(error, UnknownRequest):
+                log.warning("Refused a request of Claude Code", exc_info=error)
             response = {"subtype": "error", "error": f"bridge could not answer: {error}"}
         else:
             response = {"subtype": "success", "response": task.result()}

@@ -8,7 +8,7 @@ import pytest
 
 from bridge.model.adapter import HostContext, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Message, TurnEnded
+from bridge.model.events import Message, Notice, TurnEnded
 from bridge_adapters.claude import HOST
 from tests.support.adapter_rig import RecordingLink
 from tests.support.waiting import until
@@ -31,7 +31,7 @@ for frame in map(json.loads, sys.stdin):
         print("not JSON")
         send(type="new")
         send(type="assistant", message=7)
-        send(type="control_request", request_id="r", request={"subtype": "new"})
+        send(type="control_request", request_id="r", request={"subtype": "new_kind"})
     else:
         send(type="assistant", message={"content": [{"type": "text", "text": frame["response"]["subtype"]}]})
         send(type="result", user_message_uuids=7)
@@ -61,11 +61,14 @@ async def test_no_session_opens_without_proof_of_the_gate(tmp_path, answers):
     assert raised.value.problem == Problem.GATE_NOT_LOADED
 
 
-async def test_unknown_frames_are_passed_over_and_unknown_requests_refused(tmp_path):
+async def test_unknown_frames_are_passed_over_and_unknown_requests_refused(tmp_path, caplog):
     link = RecordingLink()
     async with faulty_session(tmp_path, link) as session:
         await session.prompt(Prompt("Go."))
         await until(lambda: link.lost_because)
     assert [message.text for message in link.of(Message)] == ["error"]
     assert link.of(TurnEnded) == []
+    [notice] = link.of(Notice)
+    assert "does not know (new_kind)" in notice.text
+    assert "Traceback" not in caplog.text
     assert "exited with 3" in link.lost_because

@@ -29,6 +29,8 @@ class Vendor:
     limit_resets_at: int | None = None
     """While this is set, the account is at its usage limit."""
     login_expired: bool = False
+    refusing_model: str | None = None
+    """This model's safeguards refuse every request."""
 
     @web.middleware
     async def serve(self, request, handler):
@@ -41,7 +43,24 @@ class Vendor:
             limit = {"status": "rejected", "reset": str(self.limit_resets_at), "representative-claim": "five_hour"}
             headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
             return _error(429, "rate_limit_error", "This request would exceed your account's rate limit.", headers)
+        if request.path == "/v1/messages" and (await request.json())["model"] == self.refusing_model:
+            return _refusal(self.refusing_model)
         return await handler(request)
+
+
+def _refusal(model):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": uuid.uuid4().hex, "role": "assistant", "model": model, "content": [], "usage": usage}
+    stop = {"stop_reason": "refusal", "stop_details": {"type": "refusal", "category": "cyber"}}
+    events = {
+        "message_start": {"message": message},
+        "message_delta": {"delta": stop, "usage": usage},
+        "message_stop": {},
+    }
+    text = "".join(
+        f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n" for kind, fields in events.items()
+    )
+    return web.Response(text=text, content_type="text/event-stream")
 
 
 def _error(status, kind, message, headers=None):
