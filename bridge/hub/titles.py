@@ -7,7 +7,7 @@ from typing import Any
 from bridge.model import calls
 
 _LENGTH = 300
-_TELLING_FIELDS = ("description", "command", "pattern", "query", "skill", "name", "subject", "path", "url")
+_TELLING_FIELDS = ("description", "command", "pattern", "query", "skill", "name", "subject", "path", "url", "action")
 
 
 def title_of(call: calls.Call, workspace: str) -> str:

@@ -48,6 +48,8 @@ class FileChange:
 @dataclass(frozen=True, slots=True)
 class Edit:
     changes: tuple[FileChange, ...]
+    memory: str | None = None
+    """The folder in which the host keeps its memory of this project, which counts as the workspace."""
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -99,6 +101,15 @@ class RepositoryChange:
 
 
 @dataclass(frozen=True, slots=True)
+class Remote:
+    """A host tool that reaches beyond the session, such as one for the agents in the vendor's cloud."""
+
+    what: str
+    """A clause that can follow "it"."""
+    read_only: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Conversation:
     """A tool that touches only the conversation: a subagent, skill, todo list, question or plan."""
 
@@ -119,7 +130,9 @@ class Forbidden:
     why: str
 
 
-Action = Shell | Read | Edit | Fetch | Mcp | HubTool | Grant | RepositoryChange | Conversation | Unknown | Forbidden
+Action = (
+    Shell | Read | Edit | Fetch | Mcp | HubTool | Grant | RepositoryChange | Remote | Conversation | Unknown | Forbidden
+)
 
 
 @dataclass(frozen=True, slots=True)

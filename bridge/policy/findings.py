@@ -63,7 +63,7 @@ def examine(action: calls.Action, facts: Facts) -> tuple[Effect, list[Finding]]:
             uses = [PathUse(path, recursive=action.recursive) for path in action.paths]
             return Effect.READ, [*_paths(uses, "read", workspace, facts), Finding(Rule.READ, "it only reads")]
         case calls.Edit():
-            found = list(_named(action.paths, "write", facts))
+            found = list(_named(action.paths, "write", _with_folder(action.memory, facts)))
             return Effect.WRITE, found or [Finding(Rule.WRITE_UNCHECKED, "it edits files that it does not name")]
         case calls.Fetch():
             return Effect.NETWORK, _fetch(action.url, facts)
@@ -77,12 +77,22 @@ def examine(action: calls.Action, facts: Facts) -> tuple[Effect, list[Finding]]:
             return Effect.READ, [Finding(Rule.CONVERSATION, f"it touches only the conversation ({action.what})")]
         case calls.RepositoryChange():
             return Effect.OTHER, [Finding(Rule.REPOSITORY, f"it changes the repository ({action.what})")]
+        case calls.Remote(read_only=True):
+            return Effect.READ, [Finding(Rule.READ, f"it {action.what}")]
+        case calls.Remote():
+            return Effect.OTHER, [Finding(Rule.WRITE_OUTSIDE, f"it {action.what}")]
         case calls.Unknown():
             return Effect.OTHER, [Finding(Rule.UNKNOWN, f"its effect is unknown ({action.why})")]
         case calls.Forbidden():
             return Effect.OTHER, [Finding(Rule.FORBIDDEN, f"it would get around the gate ({action.why})")]
         case _:
             assert_never(action)
+
+
+def _with_folder(folder: str | None, facts: Facts) -> Facts:
+    if folder is None:
+        return facts
+    return replace(facts, places=replace(facts.places, folders=(*facts.places.folders, facts.disk.trail(folder)[-1])))
 
 
 def _named(paths: Iterable[str], access: Access, facts: Facts) -> Iterator[Finding]:
