@@ -1,10 +1,12 @@
 """The changed files of a folder with their hunks, within bounds of time and memory."""
 
 import os
+import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from bridge.hub.git.differences import EXECUTABLE, LINK, REPOSITORY, Difference, shown
+from bridge.hub.git.key_files import key_files
 from bridge.hub.git.running import nul_ended
 from bridge.hub.git.stage import Stage
 from bridge.model.changes import FileDiff, FileMode, LeftOut
@@ -19,8 +21,13 @@ _MODES: dict[str, FileMode] = {EXECUTABLE: "executable", LINK: "link", REPOSITOR
 _PATCH_START = re.compile(rb"^diff --git a/(\d+) b/\d+\n", re.MULTILINE)
 
 
+def name_from(folder: str, path: str) -> str:
+    """A path as a session in `folder` calls it. Both are from the top of the repository."""
+    return shown(posixpath.relpath(f"/{path}", f"/{folder}"))
+
+
 class Survey:
-    """Brings an index up to date with as many of the files as can be shown."""
+    """Brings an index up to date with as many of the files under `prefix` as can be shown."""
 
     def __init__(self, stage: Stage, prefix: str, head: str | None) -> None:
         self.stage, self.prefix = stage.holding_index(), prefix
@@ -30,7 +37,7 @@ class Survey:
         self.beyond = set(changed[MAX_FILES:])
         self.stage.take(self._worth_reading(changed[:MAX_FILES]), unstaged.deleted)
         self._untracked = {*unstaged.untracked, *unstaged.repositories}
-        self.uncommitted = {each.path for each in self.stage.since(stage.tree_of(head), prefix)}
+        self.uncommitted = {each.path: each for each in self.stage.since(stage.tree_of(head), prefix)}
 
     def _worth_reading(self, paths: Sequence[str]) -> list[str]:
         room = MAX_READ_BYTES
@@ -43,24 +50,42 @@ class Survey:
                 self.unread[path] = "unreadable"
         return [path for path in paths if path not in self.unread]
 
-    def files(self, base: str, is_secret: Callable[[str], bool]) -> tuple[tuple[FileDiff, ...], int]:
-        """Also how many more there are."""
+    def files(
+        self,
+        base: str,
+        committed: Collection[str],
+        personal: Collection[str],
+        folder: str,
+        is_secret: Callable[[str], bool],
+    ) -> tuple[tuple[FileDiff, ...], int]:
+        """Also how many more there are. `committed` are the paths that the session's commits changed."""
         differing = {each.path: each for each in self.stage.since(base, self.prefix, renames=True)}
+        covered = {entry.path for each in differing.values() for entry in (each.old, each.new)}
+        undone = {path: each for path, each in self.uncommitted.items() if path in committed and path not in covered}
+        differing |= undone
         every = {*differing, *self.unread, *self.beyond}
         # Thousands of new files must not crowd out an edit.
         paths = sorted(sorted(every - self.beyond, key=lambda path: (path in self._untracked, path))[:MAX_FILES])
-        left_out = dict(self.unread)
-        for each in (differing[path] for path in paths if path in differing):
+        left_out, changed = dict(self.unread), [differing[path] for path in paths if path in differing]
+        for each in changed:
             if any(is_secret(str(self.stage.git.cwd / entry.path)) for entry in (each.old, each.new)):
                 left_out[each.path] = "secret"
             elif REPOSITORY in (each.old.mode, each.new.mode):
                 left_out[each.path] = "repository"
-        patches = _patches(self.stage, [differing[path] for path in paths if path not in left_out])
-        files = [self._file(path, differing.get(path), left_out.get(path), patches.get(path)) for path in paths]
+        patches = _patches(self.stage, [each for each in changed if each.path not in left_out])
+        keys = key_files(self.stage, [each.new for each in changed])
+        files = [
+            self._file(path, folder, differing.get(path), left_out.get(path), patches.get(path)).model_copy(
+                update={"undone": path in undone, "key": path in keys, "personal": path in personal}
+            )
+            for path in paths
+        ]
         return _within_bounds(files), len(every) - len(paths)
 
-    def _file(self, path: str, change: Difference | None, left_out: LeftOut | None, patch: bytes | None) -> FileDiff:
-        name = shown(path.removeprefix(self.prefix) or ".")
+    def _file(
+        self, path: str, folder: str, change: Difference | None, left_out: LeftOut | None, patch: bytes | None
+    ) -> FileDiff:
+        name = name_from(folder, path)
         if change is None:
             mode: FileMode = "repository" if left_out == "repository" else "file"
             is_new = path in self._untracked
@@ -73,7 +98,7 @@ class Survey:
         moved = old.path != new.path
         return FileDiff(
             path=name,
-            old_path=shown(old.path.removeprefix(self.prefix)) if moved else None,
+            old_path=name_from(folder, old.path) if moved else None,
             status="renamed" if moved else "added" if not old.exists else "modified" if new.exists else "deleted",
             added=hunks.count("\n+"),
             removed=hunks.count("\n-"),
@@ -81,7 +106,7 @@ class Survey:
             left_out="binary" if b"\nBinary files " in head else left_out,
             mode=_MODES.get(new.mode if new.exists else old.mode, "file"),
             old_mode=_MODES.get(old.mode, "file") if old.exists and new.exists and old.mode != new.mode else None,
-            uncommitted=path in self.unread or not self.uncommitted.isdisjoint((old.path, path)),
+            uncommitted=path in self.unread or path in self.uncommitted or old.path in self.uncommitted,
         )
 
 

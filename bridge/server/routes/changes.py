@@ -2,7 +2,7 @@
 
 from bridge.hub import reviewing
 from bridge.hub.hub import Hub
-from bridge.model.changes import Changes, Commit, NewCommit
+from bridge.model.changes import Changes, Committed, NewCommit
 from bridge.model.sessions import Session
 from bridge.model.worktrees import Discard, Merge
 from bridge.server.routing import Routes
@@ -12,13 +12,13 @@ routes = Routes()
 
 @routes.route("GET", "/api/sessions/{session}/changes")
 async def get_changes(hub: Hub, session: str) -> Changes:
-    """The files that differ from when the session began, whoever changed them."""
+    """The files that differ from when the session began, less what came from upstream."""
     return await reviewing.changes_of(hub, session)
 
 
 @routes.route("POST", "/api/sessions/{session}/commit", status=201)
-async def commit(hub: Hub, session: str, body: NewCommit) -> Commit:
-    """Runs none of the repository's hooks."""
+async def commit(hub: Hub, session: str, body: NewCommit) -> Committed:
+    """Runs the repository's hooks in the sandbox. If one fails, 409 with its output, and nothing is committed."""
     return await reviewing.commit(hub, session, body)
 
 

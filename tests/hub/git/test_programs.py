@@ -7,6 +7,7 @@ import pytest
 
 from bridge.hub.git import running
 from bridge.hub.git.changes import changes, commit, head_of
+from bridge.hub.git.hooks import Hooks
 from bridge.hub.git.worktrees import merge, remove
 from bridge.model.changes import NewCommit
 from bridge.model.errors import BridgeError, Conflict, WouldLoseWork
@@ -31,12 +32,12 @@ def do_everything(project, poem):
     worktree, copy = project.worktree()
     copy.write({"poem": poem(one="1"), "a": "2\n"})
     project.write({"poem": poem(nine="9")})
-    commit(copy.cwd, NewCommit(message="Part", paths=("a",)), env)
+    commit(copy.cwd, NewCommit(message="Part", paths=("a",)), env, Hooks(skip=True))
     assert [file.path for file in look(copy, worktree.base).files] == ["a", "poem"]
     with pytest.raises(WouldLoseWork, match="2 files differ"):
         remove(worktree, False, env)
     assert merge(worktree, Merge(), env) == ("a", "poem")
-    commit(project.cwd, NewCommit(message="Part", paths=("a",)), env)
+    commit(project.cwd, NewCommit(message="Part", paths=("a",)), env, Hooks(skip=True))
     assert len(look(project, base).commits) == 1
     remove(worktree, True, env)
     assert (project / "poem").read_text() == poem(one="1", nine="9")

@@ -1,0 +1,120 @@
+"""The person's hooks around a commit that bridge makes. The caller says how a program is run."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bridge.hub.git.repository import Repository, read_regular
+from bridge.hub.git.stage import Stage
+from bridge.model.changes import HookRun
+from bridge.model.errors import Conflict
+
+NAMES = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+
+
+class HookFailed(Conflict):
+    code = "hook_failed"
+
+
+class HooksNeedChoice(Conflict):
+    code = "hooks_need_choice"
+
+
+@dataclass(frozen=True, slots=True)
+class HookCall:
+    name: str
+    line: str
+    """For a shell."""
+    root: Path
+    scratch: Path
+    """Holds the index and the message, so the hook must be able to write it."""
+    needed: Sequence[str]
+    """What it must be able to read besides the repository."""
+
+
+@dataclass
+class Hooks:
+    run: Callable[[HookCall], HookRun] | None = None
+    """None where there is no sandbox, and the person has not said what to do without one."""
+    skip: bool = False
+    origin: Path | None = None
+    """For a worktree. It lacks hooks that git ignores, as husky's are, so those of its origin stand in."""
+    ran: list[HookRun] = field(default_factory=list)
+
+    def names(self, repository: Repository) -> tuple[str, ...]:
+        """Of those that a commit would run."""
+        return tuple(name for name in NAMES if self._commands(repository, name))
+
+    def before_commit(self, stage: Stage, tree: str, message: str) -> tuple[str, str]:
+        """The tree and the message as the hooks leave them. They run git, so the index must not be locked."""
+        if self.skip or not (names := self.names(stage.repository)):
+            return tree, message
+        if self.run is None:
+            raise HooksNeedChoice(
+                f"This repository has hooks ({', '.join(names)}), and there is no sandbox to run them in. They can run "
+                "code that the agent wrote. Nothing was committed. Choose to run them unconfined, or to skip them."
+            )
+        files = stage.holding_index()
+        files.put(each.old for each in files.since(tree))
+        files.refresh()
+        with tempfile.TemporaryDirectory(prefix="bridge-hooks-", ignore_cleanup_errors=True) as name:
+            scratch = Path(name).resolve()
+            index, text = scratch / "index", scratch / "COMMIT_EDITMSG"
+            index.write_bytes(files.index.read_bytes())
+            os.utime(index, ns=(files.index.stat().st_mtime_ns,) * 2)
+            text.write_bytes(stage.git.raw("stripspace", feed=message.encode(errors="replace")))
+            for hook, arguments in zip(NAMES, ((), (str(text), "message"), (str(text),)), strict=False):
+                if failed := self._call(stage.repository, hook, arguments, scratch, f"GIT_INDEX_FILE={index}"):
+                    said = f"\n\n{failed.output}" if failed.output else ""
+                    raise HookFailed(f"The {hook} hook failed, so nothing was committed.{said}")
+            files.index.write_bytes(_left_by_hooks(index))
+            message = _left_by_hooks(text).decode(errors="replace")
+        if not message.strip():
+            raise HookFailed("A hook emptied the message, so nothing was committed.")
+        return files.tree(), message
+
+    def after_commit(self, repository: Repository) -> None:
+        """As in git, a failure here changes nothing."""
+        if not self.skip:
+            with tempfile.TemporaryDirectory(prefix="bridge-hooks-", ignore_cleanup_errors=True) as name:
+                self._call(repository, "post-commit", (), Path(name).resolve())
+
+    def _call(
+        self, repository: Repository, name: str, arguments: Sequence[str], scratch: Path, *variables: str
+    ) -> HookRun | None:
+        """Returns the run that failed, if one did."""
+        if self.run is None or not (commands := self._commands(repository, name)):
+            return None
+        folder = self._folder(repository)
+        # husky's hooks call the scripts in the folder above their own.
+        needed = [str(folder), *([str(folder.parent)] if folder.name == "_" else []), os.path.realpath(folder / name)]
+        setting = shlex.join(("export", "GIT_EDITOR=:", *variables))
+        for command in commands:
+            call = HookCall(name, f"{setting}; {command} {shlex.join(arguments)}", repository.root, scratch, needed)
+            self.ran.append(done := self.run(call))
+            if not done.ok:
+                return done
+        return None
+
+    def _commands(self, repository: Repository, name: str) -> list[str]:
+        file = self._folder(repository) / name
+        commands = [shlex.join(("sh", "-c", f'{each} "$@"', name)) for each in repository.settings.hook_commands(name)]
+        return [*commands, *([shlex.quote(str(file))] if os.path.isfile(file) and os.access(file, os.X_OK) else [])]
+
+    def _folder(self, repository: Repository) -> Path:
+        if not repository.settings.hooks_path:
+            return repository.common / "hooks"
+        # The hub's own git has this setting overridden. Only git knows all that `~` and `%(prefix)` stand for.
+        named = replace(repository.git, settings=())("config", "--path", "core.hooksPath")
+        folder = repository.root / named
+        return self.origin / named if self.origin and not os.path.isdir(folder) else folder
+
+
+def _left_by_hooks(file: Path) -> bytes:
+    """A link could make the hub read what the hook cannot."""
+    if file.is_symlink() or not (found := read_regular(file)):
+        raise HookFailed(f"A hook removed {file.name}, so nothing was committed.")
+    return found[0]

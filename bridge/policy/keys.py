@@ -1,0 +1,39 @@
+"""Which of a project's files hold keys: `.env` and its kin, private keys and credential files, but not examples."""
+
+import fnmatch
+import re
+
+MAX_KEY_BYTES = 16 << 10
+"""The content of a larger file is not looked at."""
+
+_NAMES = (
+    *(".env", ".env.*", ".env-*", ".env_*", ".env~", "*.env", ".envrc", ".envrc.*", ".dev.vars", ".dev.vars.*"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"),
+    *("*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
+    *(".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials", ".htpasswd", ".s3cfg", ".vault-token", ".secrets"),
+    *("credentials", "credentials.json", "credentials.y*ml", "credentials.toml", "credentials.csv", "credentials.ini"),
+    *(".credentials.json", "*-credentials.json", "*_credentials.json", "client_secret*.json", "service?account*.json"),
+    *("secrets.json", "secrets.y*ml", "secrets.toml", "kubeconfig", "*.tfstate", "*.tfstate.backup"),
+)
+_is_named = re.compile("|".join(map(fnmatch.translate, _NAMES))).match
+_EXAMPLE_WORDS = frozenset(("example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"))
+# The key's own text must follow, since code that handles keys holds the first line too.
+_has_private_key = re.compile(
+    rb"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: [^\n]*\n)*+[A-Za-z0-9+/]{40}"
+).search
+_has_token = re.compile(rb"(?:_authToken|_auth|_password|npmAuthToken)\"?[ \t]*[=:][ \t]*[\"']?[^\s$\"']").search
+
+
+def is_key_file(path: str, content: bytes = b"") -> bool:
+    """The content, if it is at hand, gives away a private key under any name."""
+    name = path.rpartition("/")[2].lower()
+    if _has_private_key(content):
+        return True
+    if not _EXAMPLE_WORDS.isdisjoint(re.split(r"[._-]", name)) or name.endswith((".pub", ".md", ".d.ts")):
+        return False
+    # These names are as often those of a certificate, or of plain settings.
+    if name.endswith(".pem"):
+        return b"-----BEGIN " not in content or b"PRIVATE KEY" in content
+    if name in (".npmrc", ".yarnrc.yml"):
+        return _has_token(content) is not None
+    return _is_named(name) is not None

@@ -1,0 +1,80 @@
+"""The person's hooks run around a commit from bridge, in the real sandbox."""
+
+from pathlib import Path
+
+import pytest
+
+from bridge.hub import hooking
+from tests.sandbox.conftest import around, git, home
+from tests.support.api import hub_api
+from tests.support.fake_host import fake_surroundings
+
+__all__ = ["around", "git", "home"]
+
+
+def install(folder, name, script):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+
+
+async def test_hooks_run_confined_and_can_refuse_restage_and_reword(api, git, workspace, home, monkeypatch):
+    hooks, session = workspace / ".git/hooks", await api.session("fake", workspace, "plan")
+    route = f"sessions/{session.id}/commit"
+    (workspace / "tracked").write_text("two\n")
+    (workspace / ".env").write_text("A=1\n")
+    (workspace / "other").write_text("staged\n")
+    git("add", "other")
+    body, before = {"message": "Count", "paths": ["tracked"]}, git("rev-parse", "HEAD")
+
+    install(hooks, "pre-commit", f"touch {home}/escaped; echo Lint: $(git diff --cached --name-only) >&2; exit 1")
+    status, answer = await api.request("POST", route, body)
+    assert (status, answer["error"]["code"]) == (409, "hook_failed")
+    assert "Lint: tracked\n" in answer["error"]["message"] + "\n"
+    assert (git("rev-parse", "HEAD"), (home / "escaped").exists()) == (before, False)
+    assert (await api.request("POST", route, body | {"hooks": "unconfined"}))[0] == 409
+    assert (home / "escaped").exists()
+
+    install(hooks, "pre-commit", "echo Waiting; sleep 600")
+    with monkeypatch.context() as patch:
+        patch.setattr(hooking, "TIMEOUT", 0.1)
+        assert "did not finish" in (await api.request("POST", route, body))[1]["error"]["message"]
+
+    install(hooks, "pre-commit", "echo TWO > tracked; git add tracked .env; sleep 600 &")
+    install(hooks, "prepare-commit-msg", 'sed -i "1s/^/$2: /" "$1"')
+    install(hooks, "commit-msg", 'printf "\\nChange-Id: 1\\n" >> "$1"')
+    install(hooks, "post-commit", "git log -1 --format=%s; exit 1")
+    made = await api.ok("POST", route, body)
+    assert [(each["name"], each["ok"]) for each in made["hooks"]] == [
+        *[(name, True) for name in ("pre-commit", "prepare-commit-msg", "commit-msg")],
+        ("post-commit", False),
+    ]
+    assert (made["hooks"][-1]["output"], made["left_out"]) == ("message: Count", [".env"])
+    assert git("show", "--format=%B", "--name-only").split() == ["message:", "Count", "Change-Id:", "1", "tracked"]
+    assert (git("show", "HEAD:tracked"), git("status", "--short")) == ("TWO\n", "A  other\n?? .env\n")
+    assert sorted(each.name for each in workspace.iterdir()) == [".env", ".git", "other", "tracked"]
+
+
+async def test_a_worktree_gets_the_ignored_hooks_of_its_origin(api, git, workspace):
+    install(workspace / ".husky/_", "pre-commit", 'sh -e "$(dirname "$(dirname "$0")")/pre-commit"')
+    (workspace / ".husky/_/.gitignore").write_text("*\n")
+    (workspace / ".husky/pre-commit").write_text("git diff --cached --name-only; exit 1\n")
+    git("config", "core.hooksPath", ".husky/_")
+    session = await api.session("fake", workspace, "workspace", worktree=True)
+    copy = Path((await session.state())["cwd"])
+    (copy / "new").write_text("new\n")
+    assert (await api.ok("GET", f"sessions/{session.id}/changes"))["hooks"] == ["pre-commit"]
+    _, answer = await api.request("POST", f"sessions/{session.id}/commit", {"message": "Add"})
+    assert answer["error"]["message"] == "The pre-commit hook failed, so nothing was committed.\n\nnew"
+
+
+@pytest.mark.parametrize(("choice", "ran"), [("skip", False), ("unconfined", True)])
+async def test_without_a_sandbox_the_person_chooses(tmp_path, fake, git, workspace, choice, ran):
+    install(workspace / ".git/hooks", "post-commit", "touch ran")
+    (workspace / "tracked").write_text("two\n")
+    async with hub_api(fake_surroundings(tmp_path, fake, sandbox="off")) as api:
+        route = f"sessions/{(await api.session('fake', workspace, 'full')).id}/commit"
+        assert (await api.request("POST", route, {"message": "Count"}))[1]["error"]["code"] == "hooks_need_choice"
+        assert git("status", "--short") == " M tracked\n"
+        await api.ok("POST", route, {"message": "Count", "hooks": choice})
+    assert (git("log", "-1", "--format=%s"), (workspace / "ran").exists()) == ("Count\n", ran)
