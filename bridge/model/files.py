@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from pydantic import StrictBool
 
+from bridge.model.commits import RepositoryFacts
 from bridge.model.records import Record, Request
 
 
@@ -40,3 +41,6 @@ class FileFacts:
     """The existing files that the call would change, as they are now."""
     missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The paths that it needs and that do not exist, each with the close matches that do."""
+    repositories: Mapping[str, RepositoryFacts] = field(default_factory=dict)
+    """For a call that commits or pushes: the repository around each folder in which it runs git."""
+    git_aliases: Mapping[str, str] = field(default_factory=dict)

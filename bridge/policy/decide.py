@@ -5,6 +5,7 @@ from bridge.model.decisions import Decision, Ruling
 from bridge.model.modes import Mode
 from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding, examine
+from bridge.policy.guards.commits import commit_guard
 from bridge.policy.guards.egress import egress
 from bridge.policy.guards.files import file_guards
 from bridge.policy.guards.scope import scope_guard
@@ -34,7 +35,7 @@ def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
     by_mode, _ = _strictest([each for each in findings if not each.hidden_by_sandbox], mode, facts)
     confined = facts.sandboxed and mode is not Mode.FULL and (by_mode is Ruling.ALLOW or not mode.can_write)
     beyond = [*restrictions(action, effect, facts), *egress(action, facts)]
-    guarded = [*scope_guard(action, facts), *file_guards(mode, facts)]
+    guarded = [*scope_guard(action, facts), *file_guards(mode, facts), *commit_guard(action, facts)]
     standing = [each for each in (*findings, *beyond, *guarded) if not (confined and each.hidden_by_sandbox)]
     by_mode, _ = _strictest([each for each in standing if each.rule not in BEYOND_THE_MODE], mode, facts)
     ruling, finding = _strictest(standing, mode, facts)

@@ -36,6 +36,7 @@ class Rule(StrEnum):
     UNREAD = "read-before-write"
     STALE = "stale-write"
     MISSING = "missing-path"
+    COMMIT = "sensitive-commit"
     USER_ASK = "user-ask"
     RULE_UNSURE = "rule-unreadable"
     RULES_BROKEN = "rules-broken"
@@ -71,7 +72,7 @@ _TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
 
 BEYOND_THE_MODE = {
     **dict.fromkeys((Rule.USER_DENY, Rule.CHAT_EGRESS, Rule.SCOPE, Rule.UNREAD, Rule.STALE, Rule.MISSING), _DENY),
-    **dict.fromkeys((Rule.USER_ASK, Rule.RULE_UNSURE, Rule.RULES_BROKEN, Rule.EGRESS), _ASK),
+    **dict.fromkeys((Rule.COMMIT, Rule.USER_ASK, Rule.RULE_UNSURE, Rule.RULES_BROKEN, Rule.EGRESS), _ASK),
 }
 
 

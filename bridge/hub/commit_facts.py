@@ -1,0 +1,34 @@
+"""Looking at the repositories in which a call would commit or push, before the policy decides on it."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bridge.hub.git import sensitive
+from bridge.hub.journal import Journal
+from bridge.hub.placing import with_shared_worktree
+from bridge.model.calls import Action
+from bridge.model.files import FileFacts
+from bridge.policy.facts import Facts
+from bridge.policy.guards.commits import commits_or_pushes, steps_by_folder
+from bridge.policy.shell.programs import find_program
+
+
+async def with_repositories(
+    files: FileFacts, action: Action, facts: Facts, journal: Journal, env: Mapping[str, str]
+) -> FileFacts:
+    """Runs no git for a call that can neither commit nor push."""
+    steps, aliases, git = steps_by_folder(action, facts, {}), {}, find_program("git")
+    if any(git and step.name not in (git.subcommands or ()) for _, step in steps):
+        aliases = await asyncio.to_thread(sensitive.aliases_in, facts.places.workspace, env)
+        steps = steps_by_folder(action, facts, aliases)
+    if not any(commits_or_pushes(step) for _, step in steps):
+        return files
+    session = with_shared_worktree(journal.state, journal.log)
+    pushes = [step for _, step in steps if step.name == "push"]
+    pushed = [word for step in pushes for word in step.words] if pushes else None
+    repositories = {
+        folder: await asyncio.to_thread(sensitive.facts_of, folder, session.worktree, session.created_at, pushed, env)
+        for folder in dict.fromkeys(folder for folder, _ in steps)
+    }
+    return replace(files, repositories=repositories, git_aliases=aliases)

@@ -1,0 +1,77 @@
+"""An agent's commit or push asks first if it would take a key or the person's uncommitted work, or skip their hooks."""
+
+import asyncio
+import itertools
+from pathlib import Path
+
+import pytest
+
+from tests.support.repository import git, make_repository
+from tests.support.waiting import until
+
+_ids = itertools.count()
+
+
+@pytest.fixture
+def agent_in(api, fake):
+    async def agent_in(folder, mode="full", unattended=False, **more):
+        session = await api.session("fake", folder, mode, **more)
+        await session.send("begin", unattended=unattended)
+        agent = await fake.prompted()
+
+        async def asks(command):
+            """The reason on the card, which is then declined, or None."""
+            waiting = agent.call(command, id=f"c{next(_ids)}")
+            await until(lambda: waiting.done() or api.hub.cards())
+            if waiting.done():
+                return None if waiting.result().allowed else waiting.result().reason
+            [card] = api.hub.cards()
+            assert (card.permission.rule, card.permission.always) == ("sensitive-commit", ())
+            await api.ok("POST", f"cards/{card.id}", {"answer": "deny"})
+            await asyncio.wait([waiting])
+            return card.permission.reason
+
+        return Path(agent.spec.cwd), asks
+
+    return agent_in
+
+
+async def test_keys_and_hooks(agent_in, workspace, api):
+    _, asks = await agent_in(workspace)
+    (workspace / "web").mkdir()
+    (workspace / "web/.env").write_text("A=1\n")
+    assert "it would commit web/.env, which may hold keys" in await asks("git init && git add . && git commit -m x")
+    make_repository(workspace)
+    git(workspace, "rm", "-q", "--cached", "--ignore-unmatch", "web/.env")
+    git(workspace, "commit", "-q", "--amend", "--no-edit")
+    git(workspace, "config", "alias.save", "!git add -A && git commit -m")
+    await api.ok("POST", "rules", {"kind": "prefix", "pattern": "git commit", "decision": "allow"})
+    taking = [
+        "git add -A; git commit -m x",
+        "cd web && git add . && git commit -m \"$(cat <<'EOF'\nx\nEOF\n)\"",
+        "git -C web add .env && env A=1 git commit -m x",
+        "bash -c 'git add \"*\" && git commit -m x'",
+        "git ls-files -o | xargs git add && git commit -m x",
+        "git save x",
+    ]
+    assert [line for line in taking if "web/.env" not in (await asks(line) or "")] == []
+    leaving = [
+        "git add -A",
+        "git commit -am 'Leave web/.env alone' --no-verify",
+        "git add a.txt && git commit -m . && git push",
+        "git add -A -- . ':!web/.env' && git commit -m x",
+        "git add . && git reset -q web/.env && git commit -m x",
+        "git add -u && git commit -m x",
+    ]
+    assert [line for line in leaving if await asks(line)] == []
+
+    git(workspace, "add", "web/.env")
+    assert (bool(await asks("git commit -m x")), await asks("git commit -m x a.txt")) == (True, None)
+    git(workspace, "commit", "-qm", "By a script")
+    git(workspace, "revert", "--no-edit", "HEAD")
+    assert "it would push web/.env" in await asks("git push origin HEAD")
+
+    (workspace / ".git/hooks/pre-commit").touch(0o755)
+    for line in ("git commit -nm x", "HUSKY=0 git commit -m x", "git -c core.hooksPath=/dev/null commit -m x"):
+        assert "it would skip the user's hooks (pre-commit)" in await asks(line)
+    assert await asks("git commit -m -n") is None
