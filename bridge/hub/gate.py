@@ -7,6 +7,7 @@ from dataclasses import replace
 from bridge.hub import briefing
 from bridge.hub.cards import Cards
 from bridge.hub.commands import Commands
+from bridge.hub.commit_facts import with_repositories
 from bridge.hub.diffs import render_diff
 from bridge.hub.file_memory import FileMemory
 from bridge.hub.git.differences import shown
@@ -27,6 +28,7 @@ from bridge.model.requests import Answer
 from bridge.model.rules import StandingRule
 from bridge.policy.decide import decide
 from bridge.policy.facts import Facts
+from bridge.policy.guards import commits
 from bridge.policy.rules import offer
 from bridge.policy.rules.restrictions import denied_paths
 from bridge.policy.table import Rule
@@ -82,7 +84,9 @@ class Gate:
     async def _look_at_files(self, call: Call) -> None:
         state = self._journal.state
         on_overlay = state.mode is Mode.PLAN and state.sandboxed and command_in(call.action) is not None
-        self._files[call.id] = await self.memory.facts_for(call.action, self._facts(call), on_overlay)
+        facts = self._facts(call)
+        files = await self.memory.facts_for(call.action, facts, on_overlay)
+        self._files[call.id] = await with_repositories(files, call.action, facts, self._journal, self._around.env)
 
     async def _pass(self, call: Call) -> Verdict:
         started = ToolStarted(
@@ -229,7 +233,8 @@ class Gate:
             restate=restate,
         )
         if closed.outcome != "allow":
-            return briefing.not_allowed(closed, "this call")
+            advice = f" {asked.reason} {commits.INSTEAD}" if asked.rule == Rule.COMMIT else ""
+            return briefing.not_allowed(closed, "this call") + advice
         await self._look_at_files(call)  # they had time to change while the card was open
         return objection()
 

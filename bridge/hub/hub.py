@@ -62,7 +62,7 @@ class Hub:
         self.worktree_lock = asyncio.Lock()
         self.chat_ceilings = ChatCeilings()
         self.crew = Crew(self)
-        self._run = run
+        self.run = run
         self._hosts = Hosts(around, run)
         self._live: dict[str, LiveSession] = {}
         self._slash_notes: dict[tuple[str, str], str] = {}
@@ -87,7 +87,7 @@ class Hub:
     def add(self, created: events.SessionCreated) -> Journal:
         """Stores a new session, and gives its journal, in which its past can be filled in before anything drives it."""
         stamps = {"time": time.time(), "sandboxed": self.around.sandbox.available}
-        stored, state = self.log.create(created.model_copy(update=stamps), self._run.id)
+        stored, state = self.log.create(created.model_copy(update=stamps), self.run.id)
         self.feed.publish(state.id, stored)
         return Journal(state, self.log, self.feed)
 
@@ -206,20 +206,20 @@ class Hub:
         if session not in self._live:
             self.session(session)
             owner = self.log.owners().get(session)
-            if owner not in (None, self._run.id):
-                self._run.clear_dead()
+            if owner not in (None, self.run.id):
+                self.run.clear_dead()
             journal = self._take(session, owner)
             if journal is None:
                 raise Conflict(f"Session {session} is being driven by another bridge process. Wait for that to end.")
             if journal.state.sandboxed != self.around.sandbox.available:
                 journal.record(events.SessionUpdated(sandboxed=self.around.sandbox.available))
-            self._live[session] = LiveSession(journal, self._hosts, self.around, self._run, self.crew)
+            self._live[session] = LiveSession(journal, self._hosts, self.around, self.run, self.crew)
             self._live[session].follow_ceiling()
         return self._live[session]
 
     def _take(self, session: str, owner: str | None) -> Journal | None:
-        taken = owner not in (None, self._run.id) and self._run.is_alive(str(owner))
-        if taken or not self.log.hand_over(session, owner, self._run.id):
+        taken = owner not in (None, self.run.id) and self.run.is_alive(str(owner))
+        if taken or not self.log.hand_over(session, owner, self.run.id):
             return None
         journal = Journal(self.session(session), self.log, self.feed)
         close_loose_ends(journal, DraftFile(self.around.data.drafts(session)))
@@ -227,13 +227,13 @@ class Hub:
 
     async def recover(self) -> None:
         """Ends the processes, turns and cards that a crashed hub left behind."""
-        await asyncio.to_thread(self._run.clear_dead)
+        await asyncio.to_thread(self.run.clear_dead)
         owners = self.log.owners().items()
-        left = [each for each, owner in owners if owner != self._run.id and self._take(each, owner)]
+        left = [each for each, owner in owners if owner != self.run.id and self._take(each, owner)]
         await self.crew.close_cut_runs(left)
         for session in left:
             if session not in self._live:
-                self.log.hand_over(session, self._run.id, None)
+                self.log.hand_over(session, self.run.id, None)
 
     async def keep_house(self) -> None:
         """Frees idle hosts, and clears up after a neighbouring `bridge run` that was killed."""
@@ -241,7 +241,7 @@ class Hub:
         while True:
             await asyncio.sleep(min(idle_seconds, _HOUSEKEEPING_SECONDS))
             try:
-                if set(self.log.owners().values()) - {self._run.id}:
+                if set(self.log.owners().values()) - {self.run.id}:
                     await self.recover()
                 self.follow_rules()  # their files can be edited by hand
                 for live in list(self._live.values()):
@@ -265,5 +265,5 @@ class Hub:
         unsaved = {session for session, live in self._live.items() if live.journal.behind}
         with contextlib.suppress(StorageError):
             for session, owner in self.log.owners().items():
-                if owner == self._run.id and session not in unsaved and not self.session(session).in_turn:
+                if owner == self.run.id and session not in unsaved and not self.session(session).in_turn:
                     self.log.hand_over(session, owner, None)

@@ -7,8 +7,10 @@ from bridge.hub.git import changes, worktrees
 from bridge.hub.surroundings import Surroundings
 from bridge.model.changes import Changes
 from bridge.model.events import SessionCreated
+from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.policy.paths import is_secret
+from bridge.store.log import EventLog
 
 
 def new_id() -> str:
@@ -24,9 +26,25 @@ async def placed(around: Surroundings, created: SessionCreated, in_worktree: boo
     return created.model_copy(update={"cwd": cwd, "worktree": worktree, "base": worktree.base})
 
 
+def with_shared_worktree(session: Session, log: EventLog) -> Session:
+    """A session that works in another's worktree, as a worker can, has that worktree's changes for its own."""
+    others = log.sessions() if session.worktree is None else ()
+    for each in others:
+        if each.worktree and each.worktree.state == "open" and is_within(session.cwd, each.worktree.path):
+            return session.model_copy(update={"worktree": each.worktree, "base": each.base})
+    return session
+
+
 def changes_in(around: Surroundings, session: Session) -> Changes:
     """Blocks."""
     if session.worktree and session.worktree.state != "open":
         return Changes(repository=True, branch=session.worktree.branch)
     places = around.places_of(session)
-    return changes.changes(session.cwd, session.base, around.env, lambda path: is_secret(path, places))
+    return changes.changes(
+        session.cwd,
+        session.base,
+        around.env,
+        lambda path: is_secret(path, places),
+        session.created_at,
+        session.worktree,
+    )

@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator
 from typing import Literal
 
 from bridge.hub.git import changes, worktrees
+from bridge.hub.git.differences import listed
+from bridge.hub.hooking import hooks_for, report_of
 from bridge.hub.hub import Hub
-from bridge.hub.placing import changes_in
+from bridge.hub.placing import changes_in, with_shared_worktree
 from bridge.hub.workers.folders import copies_of
-from bridge.model.changes import Changes, Commit, NewCommit
+from bridge.model.changes import Changes, Committed, NewCommit
 from bridge.model.errors import Conflict
 from bridge.model.events import Notice, SessionUpdated
 from bridge.model.places import is_within
@@ -18,16 +20,19 @@ from bridge.model.worktrees import Discard, Merge, Worktree
 
 
 async def changes_of(hub: Hub, session: str) -> Changes:
-    return await asyncio.to_thread(changes_in, hub.around, hub.session(session))
+    return await asyncio.to_thread(changes_in, hub.around, with_shared_worktree(hub.session(session), hub.log))
 
 
-async def commit(hub: Hub, session: str, request: NewCommit) -> Commit:
+async def commit(hub: Hub, session: str, request: NewCommit) -> Committed:
     live = hub.drive(session)
     async with hub.worktree_lock:
-        if (worktree := live.state.worktree) and worktree.state != "open":
+        state = with_shared_worktree(live.state, hub.log)
+        if (worktree := state.worktree) and worktree.state != "open":
             raise Conflict(f"Its worktree is already {worktree.state}.")
-        made = await asyncio.to_thread(changes.commit, live.state.cwd, request, hub.around.env)
-    live.journal.record(Notice(text=f"You committed {made.id[:8]}: {made.subject}"))
+        hooks = hooks_for(hub.around, hub.run, state, request.hooks)
+        made = await asyncio.to_thread(changes.commit, state.cwd, request, hub.around.env, hooks, worktree)
+    keys = f"\nLeft out, since they may hold keys: {listed(made.left_out)}" if made.left_out else ""
+    live.journal.record(Notice(text=f"You committed {made.id[:8]}: {made.subject}{keys}{report_of(hooks)}"))
     return made
 
 

@@ -64,7 +64,7 @@ async def test_work_is_shown_committed_and_merged(session, workspace):
     edited, binary = sorted((await changes(session))["files"], key=lambda file: file["path"])
     assert (binary["left_out"], binary["hunks"], edited["hunks"]) == ("binary", "", "@@ -1 +1 @@\n-one\n+two\n")
     status, made = await post(session, "commit", message="Count on", paths=["a.txt"])
-    assert (status, (await changes(session))["commits"]) == (201, [made])
+    assert (status, (await changes(session))["commits"]) == (201, [{"id": made["id"], "subject": "Count on"}])
     assert (workspace / "a.txt").read_text() == "one\n"
 
     status, merged = await post(session, "merge", message="Land it")
