@@ -46,8 +46,9 @@ async def audit(filters: Mapping[str, str], limit: int | None, as_jsonl: bool) -
 
 def _query(filters: Mapping[str, str]) -> Json:
     query: Json = {name: os.fsencode(value).decode(errors="replace") for name, value in filters.items()}
-    if query.get("path"):
-        query["path"] = os.path.abspath(os.path.expanduser(query["path"]))
+    path = os.path.expanduser(query.get("path", ""))
+    if os.path.lexists(path) or path.startswith(("/", "./", "../")):  # any other is looked for in every project
+        query["path"] = os.path.abspath(path)
     if "host" in query:
         host_named(query["host"], installed_hosts())
     return query | {name: _moment(query[name], name) for name in ("since", "until") if name in query}
@@ -76,7 +77,7 @@ async def _pages(client: Client, query: Json, most: int) -> AsyncIterator[Json]:
 
 def _row(entry: Json) -> tuple[str, ...]:
     when = datetime.fromtimestamp(entry["time"]).strftime("%Y-%m-%d %H:%M:%S")
-    call = f"{entry['tool']} {entry['title']}"
+    call = f"{entry['tool']} {entry['command'] or entry['title']}"
     return when, entry["session"], entry["host"], entry["mode"], _outcome(entry), entry["rule"], call
 
 

@@ -13,6 +13,7 @@ from bridge.cli.hints import runnable
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal, one_line
 from bridge.hub.commands import COMMAND_MARK
+from bridge.hub.config import load_config
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.places import home_of
 from bridge.hub.registry import host_named, installed_hosts
@@ -21,11 +22,11 @@ from bridge.hub.rules.importing import translate_rules
 from bridge.model.decisions import Ruling
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
 from bridge.model.places import is_within
-from bridge.model.rules import PROJECT_RULES, ListedRule, NewRule, ProjectRules, RuleKind, with_tilde
+from bridge.model.rules import PROJECT_RULES, ListedRule, NewRule, ProjectRules, RuleKind, StandingRule, with_tilde
 
 
-def _book() -> RuleBook:
-    return RuleBook(DataFolder.locate(os.environ).rules, str(home_of(os.environ)))
+def _book(blocklist: Sequence[str] = ()) -> RuleBook:
+    return RuleBook(DataFolder.locate(os.environ).rules, str(home_of(os.environ)), blocklist)
 
 
 def _book_to_change() -> RuleBook:
@@ -46,8 +47,13 @@ def _where(project: str | None, session: str | None) -> str:
     return f"session {session}" if session else _short(project or "all")
 
 
+def _described(rule: ListedRule) -> str:
+    meaning = "; ".join(rule.understood) or rule.summary
+    return meaning + ("" if rule.understood else "  (unclear)") + (f"  # {rule.note}" if rule.note else "")
+
+
 def _print_rules(rules: Sequence[ListedRule]) -> None:
-    rows = [(rule.id, rule.decision, _where(rule.project, rule.session), rule.summary) for rule in rules]
+    rows = [(rule.id, rule.decision, _where(rule.project, rule.session), _described(rule)) for rule in rules]
     print_table(("ID", "DECISION", "WHERE", "RULE"), rows)
 
 
@@ -56,7 +62,7 @@ def _allows(project: ProjectRules) -> bool:
 
 
 async def list_rules(folder: str, as_json: bool) -> int:
-    listing = _book().listing([folder])
+    listing = _book(load_config(DataFolder.locate(os.environ).config).blocklist).listing([folder])
     problems = list(filter(None, [listing.problem, *(each.problem for each in listing.projects)]))
     if as_json:
         print(listing.model_dump_json())
@@ -69,33 +75,54 @@ async def list_rules(folder: str, as_json: bool) -> int:
         state = "trusted" if project.trusted else waiting
         _say(f"\n{_short(project.file)}: {state if _allows(project) else 'in force'}")
         _print_rules(project.rules)
+    for rule in (rule for rule in listing.rules if rule.problem and rule.understood and not as_json):
+        print(f"{rule.id}: {rule.problem}", file=sys.stderr)
     if problems:
         raise BridgeError("\n".join(problems))
     return 0
 
 
 async def add_rules(
-    decision: str, patterns: Sequence[tuple[RuleKind, str]], project: str | None, session: str | None
+    decision: str, patterns: Sequence[tuple[RuleKind, str]], more: dict[str, str | None], dry_run: bool
 ) -> int:
-    book = _book_to_change()
-    if session is not None:
+    """`more` has the rules' project, session and note."""
+    book = _book() if dry_run else _book_to_change()
+    if more["session"] is not None:
         from bridge.cli.client import connect  # slow to import
 
         async with connect() as client:
-            session = (await client.session_named(session))["id"]
+            more["session"] = (await client.session_named(more["session"]))["id"]
     try:
-        said = [
-            NewRule(decision=Ruling(decision), kind=k, pattern=p, project=project, session=session) for k, p in patterns
-        ]
+        said = [NewRule(decision=Ruling(decision), kind=kind, pattern=pattern, **more) for kind, pattern in patterns]
     except ValueError:
         raise InvalidInput("That pattern is too long, or not valid text.") from None
     rules, known = list(map(book.checked, said)), {rule.id for rule in book.listing().rules}
-    book.add(rules)
+    if not dry_run:
+        book.add(rules)
     for rule in rules:
-        outcome = "Already there" if rule.id in known else "Added"
-        summary = rule.summary(str(home_of(os.environ)))
-        _say(f"{outcome}: {rule.id} {rule.decision} ({_where(rule.project, rule.session)}) {summary}")
+        _report("Already there" if rule.id in known else "Would add" if dry_run else "Added", book.listed(rule))
+        if dry_run:
+            _preview(rule)
     return 0
+
+
+def _report(outcome: str, rule: ListedRule) -> None:
+    _say(f"{outcome}: {rule.id} {rule.decision} ({_where(rule.project, rule.session)}) {rule.summary}")
+    for meaning in rule.understood if rule.understood != [rule.summary] else ():
+        _say(f"  means  {meaning}")
+
+
+def _preview(rule: StandingRule) -> None:
+    from bridge.hub.rules.preview import preview, stored_sessions  # slow to import
+    from bridge.hub.surroundings import Surroundings
+
+    around = Surroundings.of(os.environ)
+    found = preview(around, rule, stored_sessions(around), here=os.getcwd())
+    lines = [f"file   {_short(path)}" for path in found.files]
+    lines += [f"file   and {found.more_files:,} more"] if found.more_files else []
+    lines += (f"call   {one_line(call.title)}" for call in found.calls)
+    for line in lines or [f"It matches no recent call{''.join(f', and no file in {each}' for each in found.folders)}."]:
+        _say(f"  {line}")
 
 
 async def remove_rules(ids: Sequence[str]) -> int:
@@ -104,6 +131,14 @@ async def remove_rules(ids: Sequence[str]) -> int:
     book.remove(*ids)
     for rule in removed:
         _say(f"Removed: {rule.summary}")
+    print(runnable(f"To undo that: `bridge rules restore {' '.join(rule.id for rule in removed)}`"), file=sys.stderr)
+    return 0
+
+
+async def restore_rules(ids: Sequence[str]) -> int:
+    book = _book_to_change()
+    for rule in book.restore(*ids):
+        _report("Restored", book.listed(rule))
     return 0
 
 
@@ -117,7 +152,7 @@ async def trust_project(folder: str, yes: bool) -> int:
             raise Conflict(project.problem)
         _say(f"{_short(project.file)}:")
         for rule in project.rules:  # not as a table, which cuts long lines
-            _say(f"  {rule.decision:5}  {rule.summary}")
+            _say(f"  {rule.decision:5}  {_described(rule)}")
         if project.trusted or not _allows(project):
             _say("All of these are in force already.")
             continue
@@ -140,8 +175,8 @@ async def import_rules(folder: str, names: Sequence[str], trust_project: bool, d
     book = _book() if dry_run else _book_to_change()
     hosts = [host_named(name, installed_hosts()) for name in names] or installed_hosts()
     listing = book.listing()
-    if listing.problem:
-        raise Conflict(f"Nothing was imported. First mend {listing.problem}")
+    if book.broken:
+        raise Conflict(f"Nothing was imported. First mend {book.broken}")
     found = list(translate_rules(book, hosts, os.environ, Path(folder), trust_project))
     known, counts = {rule.id for rule in listing.rules}, Counter[str]()
     if not dry_run and (rules := [rule for each in found for rule in each.rules]):

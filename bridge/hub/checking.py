@@ -75,7 +75,8 @@ class Checker:
         self._around = around
         self.mode = mode
         self.facts = facts
-        for problem in around.rules.in_force(facts.places.workspace).problems:
+        rules = around.rules.in_force(facts.places.workspace)
+        for problem in (*rules.problems, *rules.unclear):
             log.warning("%s", problem)
 
     @classmethod

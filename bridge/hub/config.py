@@ -16,6 +16,7 @@ from bridge.model.records import Request
 from bridge.model.rules import Domain
 from bridge.model.validation import explain
 from bridge.policy.mcp import Kind
+from bridge.policy.patterns import read_domains
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
@@ -39,10 +40,15 @@ def _as_folder(path: str) -> str:
     return path
 
 
-def _as_secret(pattern: str) -> str:
-    if not pattern or "**" in pattern:
-        raise ValueError("Give a path, in which `*` stands for one name. A folder covers all below it, with no `**`")
-    return pattern
+def _with_plain_domains(table: Any) -> Any:
+    has_domains = isinstance(table, dict) and "domains" in table
+    return table | {"domains": _plain_domains(table["domains"])} if has_domains else table
+
+
+def _plain_domains(entries: Any) -> Any:
+    """What is not a list of texts is left for the field's own check."""
+    is_texts = isinstance(entries, list | tuple) and all(isinstance(entry, str) for entry in entries)
+    return read_domains(entries) if is_texts else entries
 
 
 class WorkerLimits(Request):
@@ -69,13 +75,13 @@ class Config(Request):
     pass_env: tuple[str, ...] = ()
     """Variables that confined commands get although they look like secrets."""
     idle_minutes: float = Field(default=15, gt=0)
-    blocklist: tuple[Annotated[str, AfterValidator(_as_secret)], ...] = ()
-    """More secrets. A relative one starts at the workspace."""
-    domains: tuple[Domain, ...] | None = None
+    blocklist: tuple[str, ...] = ()
+    """More secrets, as typed. The rule book reads them, so that an unclear one does not keep the hub from starting."""
+    domains: Annotated[tuple[Domain, ...] | None, BeforeValidator(_plain_domains)] = None
     """The egress allowlist."""
     guards: Guards = Guards()
     workers: WorkerLimits = WorkerLimits()
-    chat: ChatSettings = ChatSettings()
+    chat: Annotated[ChatSettings, BeforeValidator(_with_plain_domains)] = ChatSettings()
 
 
 def load_config(path: Path) -> Config:
@@ -99,6 +105,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}. {toml_fix(text, error)}".strip()) from error
+    except (RecursionError, ValueError) as error:
+        raise InvalidInput(f"{path} cannot be read. {toml_limit(error)}") from None
+
+
+def toml_limit(error: RecursionError | ValueError) -> str:
+    """For the two faults that the parser lets through as Python's own."""
+    too_deep = isinstance(error, RecursionError)
+    return "Its lists or tables are nested too deeply." if too_deep else "It holds a number with too many digits."
 
 
 def toml_fix(text: str, error: tomllib.TOMLDecodeError) -> str:

@@ -9,17 +9,22 @@ import os
 import posixpath
 from collections import deque
 
+from bridge.hub.folder_index import Tree, tree_of
+
 _MOST_LINKS = 40
 _MOST_ENTRIES = 20_000
 _MOST_MATCHES = 2000
+_MOST_FOLDERS = 100_000
+_MOST_FOLDERS_ELSEWHERE = 2000
 _NOT_SEARCHED = frozenset((".git", "node_modules", ".venv", "venv", "target", "__pycache__"))
 
 
 class RealDisk:
-    """One is made for each decision, and walks a folder only once."""
+    """One is made for each call, and searches a folder only once."""
 
     def __init__(self) -> None:
-        self._walked: dict[str, list[str]] = {}
+        self._trees: dict[str, Tree] = {}
+        self._found: dict[tuple[str, str], list[str]] = {}
 
     def trail(self, path: str) -> list[str]:
         trail: list[str] = []
@@ -56,11 +61,16 @@ class RealDisk:
             found = matches
         return sorted(filter(os.path.lexists, found))
 
-    def below(self, folder: str, or_part: bool = False) -> list[str] | None:
-        if folder not in self._walked:
-            self._walked[folder] = _walk(folder)
-        found = self._walked[folder]
-        return found if or_part or len(found) <= _MOST_ENTRIES else None
+    def below(self, folder: str) -> list[str]:
+        return _walk(folder)
+
+    def search(self, folder: str, piece: str, thorough: bool) -> tuple[list[str], bool]:
+        if folder not in self._trees:
+            self._trees[folder] = tree_of(folder, _MOST_FOLDERS if thorough else _MOST_FOLDERS_ELSEWHERE)
+        tree = self._trees[folder]
+        if (folder, piece) not in self._found:
+            self._found[folder, piece] = tree.paths_with(piece)
+        return self._found[folder, piece], tree.complete
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(path)

@@ -161,5 +161,5 @@ class FileMemory:
 
 
 def _with_similar(absent: list[str], facts: Facts) -> dict[str, list[str]]:
-    existing = facts.disk.below(facts.places.workspace, or_part=True) or ()
+    existing = facts.disk.below(facts.places.workspace)
     return {path: similar_paths(path, existing) for path in absent}

@@ -18,6 +18,8 @@ class Places:
     scratch_folder: str
     repository: str | None = None
     """The top of the repository, when the workspace is only a part of it."""
+    origin: str | None = None
+    """The folder that the workspace stands in for, when it is in a worktree."""
     folders: tuple[str, ...] = ()
     """More that counts as the workspace: granted folders."""
     git_folders: tuple[str, ...] = ()
@@ -34,6 +36,8 @@ class Places:
     """Folders in which toolchains keep locks and logs. A confined command gets empty ones."""
     secrets: tuple[str, ...] = ()
     """Patterns."""
+    blocked: tuple[str, ...] = ()
+    """More secrets, as patterns with all the wildcards of a deny rule. Finding them takes a search."""
     control_names: tuple[str, ...] = ()
     """Relative paths that mark a control file at any depth of a project."""
     control: tuple[str, ...] = ()

@@ -1,7 +1,7 @@
 """Standing rules: what the user has said once, so as not to have to say it again."""
 
 import hashlib
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -35,11 +35,21 @@ class StandingRule:
     decision: Ruling = Ruling.ALLOW
     session: str | None = None
     """The one session in which it holds, along with its workers."""
+    note: str | None = field(default=None, compare=False)
+    source: str | None = field(default=None, compare=False)
+    """Where it is written, if not in a rules file."""
+    readings: tuple[tuple[RuleKind, str], ...] = field(default=(), compare=False)
+    """The kinds and patterns that `pattern` was understood as."""
+    problem: str | None = field(default=None, compare=False)
+    """Why `pattern` cannot be understood. It then holds letter for letter, and a restriction asks about the rest."""
+    written_id: str | None = field(default=None, compare=False)
+    """For one reading of a rule, the id of that rule."""
 
     @property
     def id(self) -> str:
         """Follows from what the rule says, so that the file need not hold it and an edit elsewhere keeps it."""
-        return digest_of(*astuple(self))[:8]
+        said = self.kind, self.pattern, self.project, self.cwd, self.decision, self.session
+        return self.written_id or digest_of(*said)[:8]
 
     def summary(self, home: str) -> str:
         pattern = self.pattern.replace("\n", " ⏎ ")
@@ -77,6 +87,10 @@ class ListedRule(Record):
     summary: str
     project: str | None = Field(description="The folder in which it holds. Null for all projects.")
     session: str | None
+    cwd: str = Field(description="For an allowed `command`, where in the workspace it starts.")
+    note: str | None
+    understood: list[str] = Field(description="What it holds for, a sentence for each reading of its pattern.")
+    problem: str | None = Field(description="Why its pattern cannot be understood, or its project is not found.")
 
 
 class ProjectRules(Record):
@@ -92,7 +106,7 @@ class ProjectRules(Record):
 
 class RuleList(Record):
     rules: list[ListedRule] = Field(description="The user's, in the file's order.")
-    problem: str | None = Field(description="What is wrong with the file. The last good rules then stay in force.")
+    problem: str | None = Field(description="What is wrong with the file, with a rule, or with the blocklist.")
     file: str
     projects: list[ProjectRules] = Field(default_factory=list)
 
@@ -103,6 +117,23 @@ class NewRule(Request):
     pattern: str = Field(max_length=10_000)
     project: str | None = None
     session: str | None = None
+    cwd: str | None = Field(default=None, description="For a `command`, a folder of the project, such as `web`.")
+    note: str | None = Field(default=None, max_length=10_000)
+
+
+class CaughtCall(Record):
+    session: str
+    time: float
+    title: str
+
+
+class RulePreview(Record):
+    rule: ListedRule = Field(description="As it would be saved.")
+    exists: bool = Field(description="You have this rule already.")
+    folders: list[str] = Field(description="The projects that were searched for files.")
+    files: list[str] = Field(description="The first of the files and folders that it names.")
+    more_files: int
+    calls: list[CaughtCall] = Field(description="The recent calls that it would have caught, newest first.")
 
 
 class TrustChange(Request):

@@ -19,8 +19,11 @@ class Disk(Protocol):
     def expand(self, pattern: str, dotted: bool = False) -> Sequence[str] | None:
         """The paths that an absolute glob matches, or None if too many. With `dotted`, `*` also matches `.env`."""
 
-    def below(self, folder: str, or_part: bool = False) -> Sequence[str] | None:
-        """All in a folder but dependencies and git's own. If that is too much, None, or with `or_part` the nearest."""
+    def below(self, folder: str) -> Sequence[str]:
+        """The nearest paths in a folder, but not dependencies and git's own."""
+
+    def search(self, folder: str, piece: str, thorough: bool) -> tuple[Sequence[str], bool]:
+        """The paths below a folder that have `piece` in them, in any case of letters, and whether those are all."""
 
     def exists(self, path: str) -> bool: ...
 

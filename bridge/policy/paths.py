@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from bridge.model.places import Places, is_within
 from bridge.policy.facts import Facts
+from bridge.policy.globs import find, matcher
 from bridge.policy.shell import PathUse
 from bridge.policy.table import Rule
 
@@ -34,7 +35,8 @@ def _matches(path: str, patterns: tuple[str, ...]) -> bool:
 
 def is_secret(path: str, places: Places) -> bool:
     # In any case of letters, since some file systems take `.SSH` for `.ssh`.
-    return _matcher(places.secrets, any_case=True).match(path) is not None
+    known = _matcher(places.secrets, any_case=True).match(path) is not None
+    return known or any(matcher(pattern, restricts=True).match(path) for pattern in places.blocked)
 
 
 def _is_control(path: str, places: Places) -> bool:
@@ -82,6 +84,11 @@ def _first_below(folder: str, patterns: tuple[str, ...], facts: Facts) -> str | 
 
 
 def secret_below(folder: str, facts: Facts) -> str | None:
+    """If the folder cannot be searched whole, a pattern that something in it may match."""
+    for pattern in facts.places.blocked:
+        found = find(pattern, facts, folder)
+        if first := next((path for path in found.paths if is_within(path, folder)), not found.complete and pattern):
+            return first
     return _first_below(folder, facts.places.secrets, facts)
 
 

@@ -17,9 +17,15 @@ class DecisionSearch:
     host: str | None = None
     fields: Mapping[str, str] = field(default_factory=dict)
     """Exact values of the event's own fields."""
+    rule: str | None = None
+    """The rule that decided, or the id of a standing rule that the reason names."""
     paths: Sequence[str] = ()
     """One of these, or something below one."""
+    relative_path: str | None = None
+    """Likewise, from any folder."""
     text: str | None = None
+    rules_with_text: Sequence[str] = ()
+    """The ids of standing rules whose notes have `text`."""
     since: float | None = None
     until: float | None = None
     outcome: str | None = None
@@ -40,6 +46,7 @@ def _next_of_call(column: str, types: str) -> str:
         AND json_extract(e.body, '$.call') = json_extract(d.body, '$.call') ORDER BY e.seq LIMIT 1)"""
 
 
+_NAMES_RULE = "instr(json_extract(d.body, '$.reason'), ' (' || ? || ')')"
 _ASKED = """instr(d.body, '"decision":"ask"')"""
 _CLOSING = f"""CASE WHEN {_ASKED} THEN {_next_of_call("e.body", "'card.closed'")} END"""
 # An allowed card is not the last word: the gate looks again, and logs a refusal if things have changed.
@@ -66,15 +73,27 @@ def _conditions(search: DecisionSearch) -> Iterator[tuple[str, *tuple[object, ..
         yield f"d.session IN ({created})", search.host
     for name, value in search.fields.items():
         yield "instr(d.body, ?)", f'"{name}":"{in_json(value)}"'  # exact, since a quote within a string is escaped
+    if search.rule is not None:
+        rule = in_json(search.rule)
+        yield "instr(d.body, ?) OR instr(d.body, ?)", f'"rule":"{rule}"', f" ({rule})"
+        yield f"json_extract(d.body, '$.rule') = ? OR {_NAMES_RULE}", search.rule, search.rule
+    if search.relative_path not in (None, "."):
+        yield "instr(d.body, ?)", in_json(f"/{search.relative_path}")
+        within = "instr(value || '/', '/' || ? || '/')"
+        yield f"EXISTS (SELECT 1 FROM json_each(d.body, '$.paths') WHERE {within})", search.relative_path
     if search.paths:
         folders = [path.rstrip("/") for path in search.paths]
         yield " OR ".join(["instr(d.body, ?)"] * len(folders)), *(f'"{in_json(folder)}' for folder in folders)
         below = " OR ".join(["instr(value || '/', ? || '/') = 1"] * len(folders))
         yield f"EXISTS (SELECT 1 FROM json_each(d.body, '$.paths') WHERE {below})", *folders
     if search.text is not None:
-        yield "d.body LIKE ? ESCAPE '!'", containing(in_json(search.text))
-        shown = " || ' ' || ".join(f"json_extract(d.body, '$.{name}')" for name in ("tool", "title", "reason"))
-        yield f"{shown} LIKE ? ESCAPE '!'", containing(search.text)
+        names = ("tool", "title", "command", "reason")
+        shown = " || ' ' || ".join(f"ifnull(json_extract(d.body, '$.{name}'), '')" for name in names)
+        in_call = f"d.body LIKE ? ESCAPE '!' AND {shown} LIKE ? ESCAPE '!'"
+        in_note = f"json_extract({_CLOSING}, '$.message') LIKE ? ESCAPE '!'"
+        by_rule = [_NAMES_RULE] * len(search.rules_with_text)
+        values: list[object] = [containing(in_json(search.text)), containing(search.text), containing(search.text)]
+        yield " OR ".join([in_call, in_note, *by_rule]), *values, *search.rules_with_text
     if search.since is not None:
         yield "json_extract(d.body, '$.time') >= ?", search.since
     if search.until is not None:

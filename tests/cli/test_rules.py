@@ -34,7 +34,7 @@ async def test_rules_are_added_by_the_user_alone(bare_env, workspace):
     ):
         refused = await bridge(bare_env | {"BRIDGE_COMMAND": "c"}, *command)
         assert (refused.code, "An agent cannot" in refused.err) == (1, True)
-    for bad in ((), ("--mcp", "github"), ("--prefix", "ok", "--domain", "https://a.example"), ("--prefix", "")):
+    for bad in ((), ("--mcp", "github"), ("--prefix", "ok", "--domain", "a.*"), ("--prefix", "")):
         assert (await bridge(bare_env, "rules", "add", "deny", *bad)).code == 2
     assert "no session" in (await bridge(bare_env, *add[:5], "--session", "nothing")).err
     assert [(await bridge(bare_env, *add)).out.count(word) for word in ("Added", "Already there")] == [2, 2]

@@ -109,7 +109,7 @@ async def test_pages_neither_skip_nor_repeat(history, api):
 
 @pytest.mark.parametrize(
     ("query", "status"),
-    [("outcome=maybe", 400), ("limit=0", 400), ("path=src", 400), ("since=nan", 400), ("session=nope", 404)],
+    [("outcome=maybe", 400), ("limit=0", 400), ("path=%00", 400), ("since=nan", 400), ("session=nope", 404)],
 )
 async def test_a_bad_query_is_refused(api, query, status):
     assert (await api.request("GET", f"audit?{query}"))[0] == status

@@ -119,7 +119,7 @@ def test_deny_beats_ask_beats_allow_and_the_mode_comes_first(judge):
         ("deny read .env", "cat .e*", "deny", "deny"),
         ("deny read .env", "grep -r key .", "allow", "deny"),
         ("deny read .env", "cat $F", "allow", "ask"),
-        ("deny read .env", Read(("src",), recursive=True), "allow", "allow"),
+        ("deny read ./.env", Read(("src",), recursive=True), "allow", "allow"),
         ("deny read **/.env", Read(("src",), recursive=True), "deny", "deny"),
         ("deny read *.env", "grep -r key .", "allow", "deny"),
         ("deny read /**/.env", Read(("docs",), recursive=True), "allow", "allow"),

@@ -30,9 +30,9 @@ def rules(env: Mapping[str, str], projects: Sequence[Path]) -> Iterator[HostRule
     for folder, project in folders.items():
         try:
             config = tomllib.loads(text_of(folder / "config.toml"))
-        except ValueError as error:
-            config = {}
-            yield unreadable(folder / "config.toml", str(error), project)
+        except (ValueError, RecursionError) as error:
+            config, why = {}, "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+            yield unreadable(folder / "config.toml", why, project)
         if project is None:
             records = obj(config.get("projects"))
         trusted = project is None or obj(records.get(str(project))).get("trust_level") == "trusted"

@@ -30,7 +30,7 @@ def check(mode: str, cwd: str, jsonl: bool, as_json: bool, command: str | None) 
 @click.command()
 @click.option("--session", metavar="SESSION", help="Only this session's.")
 @click.option("--path", metavar="PATH", help="Calls that name this file, or anything below this folder.")
-@click.option("--rule", metavar="RULE", help="The rule that decided, such as `write` or `secret`.")
+@click.option("--rule", metavar="RULE", help="The rule that decided, such as `secret`, or a standing rule's id.")
 @click.option(
     "--outcome",
     type=click.Choice(["allow", "deny", "ask", "pending"], case_sensitive=False),
@@ -41,7 +41,9 @@ def check(mode: str, cwd: str, jsonl: bool, as_json: bool, command: str | None) 
 @click.option("--mode", type=MODES, help="The mode at the time of the call.")
 @click.option("--since", metavar="TIME", help="An age such as 30m, 2h or 7d, or an ISO date or time.")
 @click.option("--until", metavar="TIME", help="As --since. A date includes that day.")
-@click.option("--text", metavar="TEXT", help="Words in the command, the tool's name or the reason.")
+@click.option(
+    "--text", metavar="TEXT", help="Words in the command, the tool's name, the reason, or a card's or a rule's note."
+)
 @click.option("-n", "--limit", type=click.IntRange(min=0), help="0 for all.  [default: 50, or all with --jsonl]")
 @click.option("--jsonl", "--json", "jsonl", is_flag=True, help="Print a decision a line.")
 def audit(limit: int | None, jsonl: bool, **filters: str | None) -> None:

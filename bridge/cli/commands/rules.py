@@ -22,7 +22,7 @@ def rules() -> None:
 @_cwd
 @json_option
 def list_rules(cwd: str, as_json: bool) -> None:
-    """List your rules, and those that came with the project. Exits 1 if a file is broken."""
+    """List your rules, and those that came with the project. Exits 1 if a file is broken or a rule is unclear."""
     from bridge.cli.rules import list_rules
 
     finish(list_rules(cwd, as_json))
@@ -38,7 +38,16 @@ def list_rules(cwd: str, as_json: bool) -> None:
 @click.option("--domain", multiple=True, metavar="HOST", help="A host, or *.example.com for it and all below it.")
 @click.option("--project", type=_FOLDER, help="Only in this project, such as `.`.")
 @click.option("--session", metavar="SESSION", help="Only in this session and its workers.")
-def add(decision: str, project: str | None, session: str | None, **patterns: tuple[str, ...]) -> None:
+@click.option("--note", metavar="TEXT", help="Your own remark.")
+@click.option("--dry-run", is_flag=True, help="Show how it is understood and what it would catch, and save nothing.")
+def add(
+    decision: str,
+    project: str | None,
+    session: str | None,
+    note: str | None,
+    dry_run: bool,
+    **patterns: tuple[str, ...],
+) -> None:
     """Add a rule for each pattern given. It holds in all projects unless you name one, or a session."""
     from bridge.cli.rules import add_rules
     from bridge.model.rules import RuleKind
@@ -50,7 +59,7 @@ def add(decision: str, project: str | None, session: str | None, **patterns: tup
         )
     if project and session:
         raise click.UsageError("Give --project or --session, not both.")
-    finish(add_rules(decision, named, project, session))
+    finish(add_rules(decision, named, {"project": project, "session": session, "note": note}, dry_run))
 
 
 @rules.command()
@@ -60,6 +69,15 @@ def remove(ids: list[str]) -> None:
     from bridge.cli.rules import remove_rules
 
     finish(remove_rules(ids))
+
+
+@rules.command()
+@click.argument("ids", metavar="RULE...", nargs=-1, required=True)
+def restore(ids: list[str]) -> None:
+    """Put back rules that you removed, by their ids."""
+    from bridge.cli.rules import restore_rules
+
+    finish(restore_rules(ids))
 
 
 @rules.command()

@@ -1,15 +1,15 @@
 """The rules in force: the user's own, and those that come with a project."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.hub.git_layout import repository_root
 from bridge.hub.rules import text
-from bridge.hub.rules.files import RuleFile
+from bridge.hub.rules.files import RuleFile, refusal, unclear
 from bridge.model.decisions import Ruling
-from bridge.model.errors import Conflict, NotFound
+from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.places import is_within
 from bridge.model.rules import (
     PROJECT_RULES,
@@ -21,6 +21,10 @@ from bridge.model.rules import (
     Trust,
     digest_of,
 )
+from bridge.policy.globs import at_any_depth
+from bridge.policy.patterns.paths import is_affordable
+
+_MOST_REMOVED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,15 +33,29 @@ class InForce:
     problems: tuple[str, ...]
     unknown: bool
     """A file is broken, and there are no earlier rules of it to go by."""
+    unclear: tuple[str, ...] = ()
+    """A sentence on each rule or blocklist entry that cannot be understood."""
 
 
 class RuleBook:
-    def __init__(self, file: Path, home: str) -> None:
+    def __init__(self, file: Path, home: str, blocklist: Sequence[str] = ()) -> None:
         self._own = RuleFile(file, home)
+        self._removed = RuleFile(file.with_name(f"{file.stem}.removed.toml"), home)
         self._home = home
         self._of_projects: dict[str, dict[str, RuleFile]] = {}
+        entries = [text.with_readings(StandingRule("read", each, decision=Ruling.DENY)) for each in blocklist]
+        entries = [_only_paths(entry) for entry in entries]
+        self._unclear_entries = [replace(each, source="the blocklist") for each in entries if each.problem]
+        self._blocklist_problems = [f"config.toml, `blocklist`: {unclear(each)}" for each in self._unclear_entries]
+        self.blocklist = tuple(dict.fromkeys((*blocklist, *(path for each in entries for _, path in each.readings))))
+        """The entries as typed and as understood."""
 
-    def in_force(self, project: str, sessions: Collection[str] = ()) -> InForce:
+    @property
+    def broken(self) -> str | None:
+        """Why the user's file cannot be changed."""
+        return self._own.refreshed().problem
+
+    def in_force(self, project: str, sessions: Collection[str] = (), more: Iterable[StandingRule] = ()) -> InForce:
         """`sessions` are a session and those above it."""
         own, files = self._own.refreshed(), self._project_files(project)
         rules = [rule for rule in own.rules if rule.session is None or rule.session in sessions]
@@ -46,9 +64,10 @@ class RuleBook:
             rules += (replace(r, project=folder) for r in file.rules if trusted or r.decision is not Ruling.ALLOW)
         broken = [file for file in (own, *files.values()) if file.problem]
         return InForce(
-            rules=tuple(filter(None, (_seen_from(project, rule) for rule in rules))),
+            rules=seen_from(project, (*rules, *self._unclear_entries, *more)),
             problems=tuple(str(file.problem) for file in broken),
             unknown=any(not file.rules for file in broken),
+            unclear=(*(each for file in (own, *files.values()) for each in file.unclear), *self._blocklist_problems),
         )
 
     def _project_files(self, project: str) -> dict[str, RuleFile]:
@@ -69,24 +88,39 @@ class RuleBook:
             ProjectRules(
                 project=folder,
                 file=str(file.path),
-                rules=[self._listed(replace(rule, project=folder)) for rule in file.rules],
+                rules=[self.listed(replace(rule, project=folder)) for rule in file.rules],
                 trusted=Trust(folder, _digest(file)) in own.trusts,
                 digest=_digest(file),
-                problem=file.problem,
+                problem=file.problem or "\n".join(file.unclear) or None,
             )
             for folder, file in files.items()
             if file.rules or file.problem
         ]
-        rules = list(map(self._listed, own.rules))
-        return RuleList(rules=rules, problem=own.problem, file=str(own.path), projects=of_projects)
+        rules = list(map(self.listed, own.rules))
+        problem = own.problem or "\n".join((*own.unclear, *self._blocklist_problems)) or None
+        return RuleList(rules=rules, problem=problem, file=str(own.path), projects=of_projects)
 
-    def _listed(self, rule: StandingRule) -> ListedRule:
-        said = {name: getattr(rule, name) for name in ("id", "decision", "kind", "pattern", "project", "session")}
-        return ListedRule(**said, summary=rule.summary(self._home))
+    def listed(self, rule: StandingRule) -> ListedRule:
+        names = ("id", "decision", "kind", "pattern", "project", "session", "cwd", "note")
+        readings = (replace(rule, kind=kind, pattern=pattern) for kind, pattern in rule.readings)
+        lost = rule.project and not os.path.isdir(rule.project)
+        return ListedRule(
+            **{name: getattr(rule, name) for name in names},
+            summary=rule.summary(self._home),
+            understood=[_meaning(each, self._home) for each in readings],
+            problem=f"{rule.problem}." if rule.problem else "Its project's folder does not exist." if lost else None,
+        )
 
     def checked(self, new: NewRule) -> StandingRule:
-        table = {new.kind: new.pattern, "project": new.project, "session": new.session}
-        return text.rule_from(table, new.decision, self._home)
+        """As it is to be saved: written plainly, unless it stands for several patterns."""
+        table = new.model_dump(include={"project", "session", "cwd", "note"}) | {new.kind: new.pattern}
+        rule = text.rule_from(table, new.decision, self._home)
+        if rule.problem:
+            raise InvalidInput(refusal(rule))
+        (kind, pattern), *others = rule.readings
+        as_typed = replace(rule, pattern=rule.pattern.strip())
+        plainer = [as_typed] if others else [replace(rule, kind=kind, pattern=pattern), as_typed]
+        return next((each for each in plainer if text.with_readings(each).readings == rule.readings), rule)
 
     def add(self, rules: Sequence[StandingRule]) -> None:
         def change(before: str, entries: list[text.Entry]) -> str:
@@ -102,7 +136,21 @@ class RuleBook:
                 raise NotFound(f"You have no rule {missing}. A project's own rules are changed in its {PROJECT_RULES}.")
             return text.without(before, [entry for entry in entries if entry.rule.id in ids])
 
+        def keep(before: str, entries: list[text.Entry]) -> str:
+            dropped = [*entries[:-_MOST_REMOVED], *(e for e in entries[-_MOST_REMOVED:] if e.rule.id in ids)]
+            return text.with_rules(text.without(before or text.REMOVED_FILE, dropped), going, self._home)
+
+        if going := [rule for rule in self._own.refreshed().rules if rule.id in ids]:
+            self._removed.rewrite(keep)  # first, so that a crash between the two loses nothing
         self._own.rewrite(change)
+
+    def restore(self, *ids: str) -> list[StandingRule]:
+        """Undoes a removal."""
+        removed = {rule.id: rule for rule in self._removed.refreshed().rules}
+        for missing in sorted(set(ids) - set(removed)):
+            raise NotFound(f"No rule {missing} is among the last {_MOST_REMOVED} that you removed.")
+        self.add(rules := [removed[each] for each in ids])
+        return rules
 
     def trust(self, project: str, digest: str | None) -> None:
         file = self._project_files(project)[project]
@@ -120,7 +168,7 @@ class RuleBook:
 
     def revoke(self, folder: str) -> list[str]:
         """Ends the trust in the files that hold in a folder, even if they have changed or gone since."""
-        if problem := self._own.refreshed().problem:
+        if problem := self.broken:
             raise Conflict(f"The rules were not changed. First mend {problem}")
         trusted = [trust.project for trust in self._own.trusts if trust.project in self._project_files(folder)]
         for project in trusted:
@@ -133,6 +181,34 @@ def _digest(file: RuleFile) -> str:
     return digest_of(*sorted(digest_of(rule.kind, rule.pattern, rule.cwd) for rule in allowing))
 
 
+def _only_paths(entry: StandingRule) -> StandingRule:
+    is_path = all(kind in ("read", "edit") for kind, _ in entry.readings)
+    return entry if is_path else replace(entry, readings=(), problem="The blocklist takes paths. Add it as a deny rule")
+
+
+def _meaning(rule: StandingRule, home: str) -> str:
+    deep = rule.kind in ("read", "edit") and rule.decision is not Ruling.ALLOW
+    return rule.summary(home) + (", at any depth" if deep and at_any_depth(rule.pattern) != rule.pattern else "")
+
+
+def seen_from(project: str, rules: Iterable[StandingRule]) -> tuple[StandingRule, ...]:
+    """Each reading of each rule, as it holds for a session in `project`."""
+    return tuple(filter(None, (_seen_from(project, each) for rule in rules for each in _as_read(rule))))
+
+
+def _as_read(rule: StandingRule) -> Iterator[StandingRule]:
+    """A name can really be as odd as it was typed, so the text also holds letter for letter."""
+    if rule.readings == ((rule.kind, rule.pattern.strip() if rule.kind == "command" else rule.pattern),):
+        yield rule
+        return
+    yield from (replace(rule, kind=kind, pattern=pattern, written_id=rule.id) for kind, pattern in rule.readings)
+    is_safe = rule.kind in ("prefix", "command") or (rule.kind != "domain" and is_affordable(rule.pattern))
+    if is_safe and (rule.kind, rule.pattern) not in rule.readings:
+        yield rule
+    elif rule.problem and rule.decision is not Ruling.ALLOW:
+        yield replace(rule, pattern=rule.pattern.partition("*")[0] + "…", written_id=rule.id)
+
+
 def _seen_from(project: str, rule: StandingRule) -> StandingRule | None:
     """An allow holds in its project's own folder. A restriction holds wherever a session could reach that project."""
     if rule.project is None or rule.project == project:
@@ -143,4 +219,5 @@ def _seen_from(project: str, rule: StandingRule) -> StandingRule | None:
         return None
     if not of_path or rule.pattern.startswith("/") or is_within(rule.pattern, "~"):
         return rule
-    return replace(rule, pattern=os.path.join(os.path.relpath(rule.project, project), rule.pattern))
+    pattern = os.path.join(os.path.relpath(rule.project, project), at_any_depth(rule.pattern))
+    return replace(rule, pattern=pattern, written_id=rule.id)

@@ -11,10 +11,23 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bridge.hub.rules import text
+from bridge.model.decisions import Ruling
 from bridge.model.errors import Conflict, StorageError
 from bridge.model.rules import StandingRule, Trust
+from bridge.policy.patterns import quoted
 
 _LARGEST = 1 << 20
+
+
+def unclear(rule: StandingRule) -> str:
+    """Says what is wrong with a rule, and what holds until it is mended."""
+    held = "Until it is mended, every call that it could be about needs a card."
+    meanwhile = "It allows only that very text." if rule.decision is Ruling.ALLOW else held
+    return f"{refusal(rule)} {meanwhile}"
+
+
+def refusal(rule: StandingRule) -> str:
+    return f"{quoted(rule.pattern)} is unclear. {rule.problem}."
 
 
 class RuleFile:
@@ -28,6 +41,8 @@ class RuleFile:
         self.trusts: tuple[Trust, ...] = ()
         self.problem: str | None = None
         """What was wrong with the file when it was last looked at."""
+        self.unclear: tuple[str, ...] = ()
+        """A sentence on each of `rules` that cannot be understood."""
 
     def refreshed(self) -> "RuleFile":
         try:
@@ -38,7 +53,13 @@ class RuleFile:
         if stamp == self._stamp:
             return self
         try:
-            said = dict.fromkeys(entry.rule for entry in self._load()[2])
+            entries = self._load()[2]
+            said = dict.fromkeys(entry.rule for entry in entries)
+            self.unclear = tuple(
+                f"{self.path}, line {entry.lines.start + 1}: {unclear(entry.rule)}"
+                for entry in entries
+                if isinstance(entry.rule, StandingRule) and entry.rule.problem
+            )
             self.rules = tuple(each for each in said if isinstance(each, StandingRule))
             self.trusts = tuple(each for each in said if isinstance(each, Trust))
             self._stamp, self.problem = stamp, None

@@ -3,29 +3,30 @@
 import json
 import os
 import re
-import shlex
+import reprlib
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, get_args
 
 from pydantic import ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
-from bridge.hub.config import toml_fix
+from bridge.hub.config import toml_fix, toml_limit
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
 from bridge.model.places import is_within
 from bridge.model.records import Request
-from bridge.model.rules import DOMAIN, RuleKind, StandingRule, Trust, with_tilde
+from bridge.model.rules import RuleKind, StandingRule, Trust, with_tilde
 from bridge.model.validation import explain
+from bridge.policy.patterns import UnclearPattern, read_pattern
 
 VERSION = 1
 NEW_FILE = f"# Standing rules for bridge. A change holds from the next tool call.\nversion = {VERSION}\n"
+REMOVED_FILE = f"# Rules that were removed. `bridge rules restore ID` puts one back.\nversion = {VERSION}\n"
 
 _KINDS: tuple[RuleKind, ...] = get_args(RuleKind)
 _TABLES = (*Ruling, "trust")
-_MOST_WILDCARDS = 6
 _header = re.compile(rf"""\s*\[\[\s*(["']?)({"|".join(_TABLES)})\1\s*\]\]\s*(#.*)?\s*""").fullmatch
 
 
@@ -58,24 +59,16 @@ class _Table(Request):
         for name, value in self:
             if name != "note" and value is not None and (not value.strip() or "\0" in value):
                 return f"`{name}` is empty, or holds a null character"
-        if re.search("[\u00a0\u200b\u202f\ufeff]", self.prefix or ""):  # a deny rule would silently match nothing
-            return "`prefix` holds an invisible character, such as a no-break space. Type it anew"
         if self.project and not (os.path.isabs(self.project) or is_within(self.project, "~")):
             return "`project` takes an absolute path, or one that starts with `~`"
         if self.cwd and (not self.command or self.cwd.startswith(("/", "~")) or ".." in self.cwd.split("/")):
             return "`cwd` goes with `command`, and takes a folder of the project, such as `web`"
-        if self.mcp and not re.fullmatch(r"([^.*]+|\*)\..+", self.mcp):
-            return "`mcp` takes SERVER.TOOL, such as `github.create_issue` or `github.*`"
-        if self.domain and not re.match(DOMAIN, self.domain):
-            return "`domain` takes a host, such as `pypi.org`, or `*.example.com` for it and all below it"
-        if len(re.findall(r"\*+", self.edit or self.read or self.mcp or "")) > _MOST_WILDCARDS:
-            return f"A pattern can have {_MOST_WILDCARDS} wildcards at most"
-        return _prefix_fault(self.prefix) if self.prefix else None
+        return None
 
     def rule(self, decision: Ruling, home: str) -> StandingRule:
         kind = next(kind for kind in _KINDS if getattr(self, kind))
         project, cwd = self.project and _real(self.project, home), os.path.normpath(self.cwd or ".")
-        return StandingRule(kind, getattr(self, kind), project, cwd, decision, self.session)
+        return with_readings(StandingRule(kind, getattr(self, kind), project, cwd, decision, self.session, self.note))
 
 
 class _TrustTable(Request):
@@ -94,14 +87,12 @@ def rule_from(table: Mapping[str, Any], decision: Ruling, home: str) -> Standing
         raise InvalidInput(explain(error, _Table.model_fields, "key")) from None
 
 
-def _prefix_fault(prefix: str) -> str | None:
+def with_readings(rule: StandingRule) -> StandingRule:
     try:
-        words = shlex.split(prefix)
-    except ValueError:
-        return "`prefix` has an unclosed quote"
-    if not words or any(word in ("*", "…", "&&", "||", "|", ";") or word.endswith(":*") for word in words):
-        return "`prefix` takes the first words of one command, such as `npm test`, with no wildcard"
-    return None
+        readings = read_pattern(rule.kind, rule.pattern, rule.decision is Ruling.ALLOW, os.path.lexists)
+    except UnclearPattern as error:
+        return replace(rule, readings=(), problem=str(error))
+    return replace(rule, readings=readings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,9 +111,11 @@ def parse(text: str, home: str, of_project: bool = False) -> list[Entry]:
         cause = f"{cause}. {toml_fix(text, error)}".strip()
         number = re.match(r"line (\d+)", place)
         raise BrokenRules(int(number[1]) if number else text.rstrip().count("\n") + 1, cause) from None
+    except (RecursionError, ValueError) as error:
+        raise BrokenRules(max(range(len(lines)), key=lambda each: len(lines[each])) + 1, toml_limit(error)) from None
     everywhere, starts = range(len(lines)), list(_starts(lines))
     if (version := document.pop("version", VERSION)) != VERSION:
-        cause = f"This bridge reads version {VERSION} of the format, not {version!r}."
+        cause = f"This bridge reads version {VERSION} of the format, not {reprlib.repr(version)}."
         raise BrokenRules(_line_of("version", lines, everywhere), cause)
     headers = [found[2] for start in starts if (found := _header(lines[start]))]
     for key, tables in document.items():
@@ -150,7 +143,7 @@ def _starts(lines: Sequence[str]) -> Iterator[int]:
 def _is_toml(lines: Sequence[str]) -> bool:
     try:
         tomllib.loads("\n".join([*lines, ""]))
-    except tomllib.TOMLDecodeError:
+    except (tomllib.TOMLDecodeError, RecursionError):
         return False
     return True
 
@@ -181,6 +174,7 @@ def with_rules(text: str, rules: Sequence[StandingRule | Trust], home: str) -> s
         else:
             header = rule.decision
             keys |= {"session": rule.session, rule.kind: rule.pattern, "cwd": None if rule.cwd == "." else rule.cwd}
+            keys["note"] = rule.note
         added += f"\n[[{header}]]\n" + "".join(f"{key} = {_quoted(value)}\n" for key, value in keys.items() if value)
     return text + (added.replace("\n", "\r\n") if "\r\n" in text else added)
 

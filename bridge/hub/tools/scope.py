@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from bridge.hub.tools.base import Caller, ToolSet
-from bridge.hub.workers.routing import check_scope
+from bridge.hub.workers.routing import checked_scope
 from bridge.model.cards import Reply
 from bridge.model.errors import Conflict
 from bridge.model.events import Notice, WorkerChanged
@@ -27,11 +27,11 @@ async def widen_scope(caller: Caller, request: WidenScope) -> Reply:
     state = caller.live.state
     if state.worker is None or state.worker.scope is None or state.parent is None:
         raise Conflict("You have no scope to widen.")
-    scope = tuple(dict.fromkeys((*state.worker.scope, *request.globs)))
+    globs = () if state.worker.scope_fixed else checked_scope(request.globs, caller.hub.session(state.parent))
+    scope = tuple(dict.fromkeys((*state.worker.scope, *globs)))
     if state.worker.scope_fixed or len(scope) > _MOST_GLOBS:
         raise Conflict("Your scope is fixed. Say in your report what is needed outside it.")
-    check_scope(request.globs, caller.hub.session(state.parent))
-    said = f"{', '.join(request.globs)}: {request.reason}"
+    said = f"{', '.join(globs)}: {request.reason}"
     widened = state.worker.model_copy(update={"scope": scope, "widenings": (*state.worker.widenings, said)})
     caller.live.journal.record(WorkerChanged(worker=widened))
     caller.live.journal.record(Notice(text=f"The worker widened its scope to {said}"))

@@ -7,6 +7,7 @@ from bridge.model.decisions import Decision, Ruling
 from bridge.model.modes import Mode
 from bridge.model.rules import DOMAIN, StandingRule
 from bridge.policy.facts import Facts
+from bridge.policy.patterns import UnclearPattern, read_pattern
 from bridge.policy.rules.needs import needs_of
 
 _MOST_OFFERED = 5
@@ -44,6 +45,11 @@ def offer(action: Action, decision: Decision, mode: Mode, facts: Facts) -> tuple
 
 
 def _can_be_shown(rule: StandingRule) -> bool:
-    """What is saved must be what was seen."""
+    """What is saved must be what was seen, and must mean the same when it is read back."""
     text = rule.pattern + rule.cwd
-    return len(text) <= _LONGEST_OFFERED and text.replace("\n", "").replace("\t", "").isprintable()
+    if len(text) > _LONGEST_OFFERED or not text.replace("\n", "").replace("\t", "").isprintable():
+        return False
+    try:
+        return read_pattern(rule.kind, rule.pattern, allows=True) == ((rule.kind, rule.pattern),)
+    except UnclearPattern:
+        return False

@@ -1,6 +1,5 @@
 """The user's deny and ask rules. What might be a match, and cannot be read well enough to tell, is asked."""
 
-import glob
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -12,10 +11,12 @@ from bridge.model.places import is_within
 from bridge.model.rules import StandingRule
 from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding, removes_everything, report_on
+from bridge.policy.globs import matcher
 from bridge.policy.paths import trails
 from bridge.policy.rules.commands import words_of
+from bridge.policy.rules.denied import denied_paths, paths_under, spellings
 from bridge.policy.rules.spelling import Fit, fit, is_program
-from bridge.policy.rules.targets import ToolNeed, anchored, matcher
+from bridge.policy.rules.targets import ToolNeed
 from bridge.policy.rules.tools import waits_for_code
 from bridge.policy.shell import PathUse, Report
 from bridge.policy.shell.parts import take_apart
@@ -42,16 +43,46 @@ def restrictions(action: calls.Action, effect: Effect, facts: Facts) -> Iterator
     rules = [rule for rule in facts.rules if rule.decision is not Ruling.ALLOW]
     if rules and isinstance(action, calls.Unknown):
         yield _unsure(rules[0], facts)
+    for rule in (rule for rule in rules if rule.problem and _is_of_its_kind(rule, action, effect)):
+        yield Finding(Rule.RULES_BROKEN, f"it may fall under {_named(rule, facts)}, which is unclear. {rule.problem}")
     if of_paths := [rule for rule in rules if rule.kind in ("read", "edit")]:
         yield from _on_paths(of_paths, action, facts)
     if (command := command_in(action)) and (of_commands := [r for r in rules if r.kind in ("prefix", "command")]):
         yield from _on_command(of_commands, command, facts)
     if isinstance(action, calls.Mcp):
         yield from (matched(rule, facts) for rule in rules if ToolNeed(action, False).is_met_by(rule))
+    if isinstance(action, calls.HubTool):  # a rule for every server must not cut a worker off from its hub
+        need = ToolNeed(calls.Mcp(calls.HUB_SERVER, action.name, {}), False)
+        yield from (matched(rule, facts) for rule in rules if rule.pattern[0] != "*" and need.is_met_by(rule))
+
+
+def gaps_in_the_sandbox(action: calls.Action, facts: Facts) -> Iterator[Finding]:
+    """For a confined command. Only the sandbox keeps it from the denied paths that it does not name."""
+    if (command := command_in(action)) is None:
+        return
+    report = report_on(command, facts)
+    is_plain = report.effects == {Effect.READ} or report.plain_file_ops
+    names_all = is_plain and not any(use.recursive or use.dynamic for use in (*report.reads, *report.writes))
+    if not names_all and (gap := denied_paths(facts).gap):
+        yield Finding(Rule.RULE_UNSURE, f"the sandbox cannot keep it from all that the user's rules deny: {gap}")
+
+
+def _is_of_its_kind(rule: StandingRule, action: calls.Action, effect: Effect) -> bool:
+    match rule.kind:
+        case "prefix" | "command":
+            return command_in(action) is not None
+        case "mcp":
+            return isinstance(action, calls.Mcp)
+        case "domain":
+            return effect is Effect.NETWORK or isinstance(action, calls.Mcp)
+        case "read" | "edit":
+            no_files = isinstance(action, calls.HubTool | calls.Conversation | calls.Fetch)
+            return not no_files and (rule.kind == "read" or effect is not Effect.READ)
 
 
 def _named(rule: StandingRule, facts: Facts) -> str:
-    return f'the user\'s {rule.decision} rule "{rule.summary(facts.places.home)}" ({rule.id})'
+    source = f" from {rule.source}" if rule.source else ""
+    return f'the user\'s {rule.decision} rule "{rule.summary(facts.places.home)}" ({rule.id}){source}'
 
 
 def matched(rule: StandingRule, facts: Facts, what: str = "it", hidden: bool = False) -> Finding:
@@ -128,7 +159,7 @@ def _on_paths(rules: Sequence[StandingRule], action: calls.Action, facts: Facts)
     understood = report is None or report.understood
     selective = report is not None and _only_deletes_by_name(report)
     for rule in rules:
-        patterns = _spellings(rule, facts)
+        patterns = spellings(rule, facts)
         # The sandbox hides or freezes what a deny rule names, so a confined command cannot reach it unnamed.
         held = command is not None and rule.decision is Ruling.DENY
         if not understood:
@@ -147,7 +178,7 @@ def _only_deletes_by_name(report: Report) -> bool:
 def _on_touch(
     rule: StandingRule, patterns: Sequence[str], touch: Touch, facts: Facts, *, held: bool, selective: bool
 ) -> Iterator[Finding]:
-    if any(matcher(pattern, any_case=True).match(path) for pattern in patterns for path in touch.trail):
+    if any(matcher(pattern, restricts=True).match(path) for pattern in patterns for path in touch.trail):
         if touch.access == "mention":
             yield _unsure(rule, facts, hidden=held and rule.kind == "edit")
         else:
@@ -155,42 +186,10 @@ def _on_touch(
     elif touch.access != "mention" and (touch.use.recursive or touch.use.dynamic):
         folder = touch.path if touch.use.path else "/"
         existing = paths_under(rule, facts, folder)
-        below = next((path for path in existing or () if is_within(path, folder)), None)
-        if existing is None or (below and (touch.use.dynamic or (selective and touch.access == "write"))):
-            yield _unsure(rule, facts, hidden=held and existing is not None)
+        below = next((path for path in existing.paths if is_within(path, folder)), None)
+        if not existing.complete or (below and (touch.use.dynamic or (selective and touch.access == "write"))):
+            yield _unsure(rule, facts, hidden=held and existing.complete)
         elif below:
             # A rename takes a frozen file along with its folder, so the sandbox does not answer for a write.
             found = matched(rule, facts, f"it reaches {below}, which", hidden=held and touch.access == "read")
             yield replace(found, instead=_SEARCH_AROUND) if touch.access == "read" else found
-
-
-def _spellings(rule: StandingRule, facts: Facts) -> list[str]:
-    """As written, and with the links in its fixed beginning followed."""
-    pattern = anchored(rule.pattern, facts.places.workspace, facts.places.home)
-    fixed = posixpath.dirname(pattern.partition("*")[0]) if "*" in pattern else pattern
-    real = facts.disk.trail(fixed)[-1].rstrip("/") + pattern[len(fixed.rstrip("/")) :]
-    return list(dict.fromkeys((pattern, real)))
-
-
-def paths_under(rule: StandingRule, facts: Facts, folder: str, or_part: bool = False) -> list[str] | None:
-    """The real paths that exist and that a path rule names, at least those in `folder`. None if it is too large."""
-    pattern = _spellings(rule, facts)[-1].removesuffix("/**")
-    if "**" not in pattern:
-        found = facts.disk.expand(glob.escape(pattern).replace("[*]", "*"), dotted=True)
-    else:
-        fixed = posixpath.dirname(pattern.partition("*")[0])
-        below = facts.disk.below(folder if is_within(folder, fixed) else fixed, or_part)
-        fits = matcher(pattern, any_case=True).match
-        # The plain comparison spares most paths the slower one.
-        piece = max(re.split(r"[*/]", pattern[len(fixed) :]), key=len).lower()
-        found = below and [p for p in below if piece in p.lower() and fits(p) and not fits(posixpath.dirname(p))]
-    return None if found is None else [facts.disk.trail(path)[-1] for path in found]
-
-
-def denied_paths(kind: str, facts: Facts) -> tuple[str, ...]:
-    """For the sandbox to hide or freeze. It can take long, so the hub asks in a thread."""
-    rules = [rule for rule in facts.rules if rule.decision is Ruling.DENY and rule.kind == kind]
-    places = facts.places
-    roots = (places.repository or places.workspace, *places.folders)
-    found = (paths_under(rule, facts, root, or_part=True) or () for rule in rules for root in roots)
-    return tuple(dict.fromkeys(path for paths in found for path in paths))

@@ -1,30 +1,15 @@
 """Rules for paths and for MCP tools."""
 
-import functools
 import posixpath
 import re
 from dataclasses import dataclass
 from typing import Literal
 
 from bridge.model import calls
+from bridge.model.decisions import Ruling
 from bridge.model.places import Places, is_within
 from bridge.model.rules import StandingRule, with_tilde
-
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
-
-
-def anchored(pattern: str, workspace: str, home: str) -> str:
-    """As an absolute path."""
-    whole = home + pattern[1:] if is_within(pattern, "~") else posixpath.join(workspace, pattern)
-    return "/" + posixpath.normpath(whole).lstrip("/")
-
-
-@functools.lru_cache(maxsize=1024)
-def matcher(pattern: str, any_case: bool = False) -> re.Pattern[str]:
-    """For an anchored pattern. `folder/**` takes in the folder itself."""
-    pieces = re.split(r"(\*\*/|\*\*|\*)", pattern.removesuffix("/**").rstrip("/"))
-    wanted = "".join(_WILDCARDS.get(piece) or re.escape(piece) for piece in pieces)
-    return re.compile(rf"{wanted}(?:/|\Z)", re.DOTALL | (re.IGNORECASE if any_case else 0))
+from bridge.policy.globs import anchored, matcher
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +39,8 @@ class PathNeed:
 
 
 def _spelled(name: str) -> str:
-    """Hosts respell `-` and `.` as `_`."""
-    return re.sub(r"[-.]", "_", name)
+    """Hosts respell `-`, `.` and a space as `_`, and join names with one `_` or two."""
+    return re.sub(r"[-._ ]+", "_", name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +52,13 @@ class ToolNeed:
         if rule.kind != "mcp":
             return False
         server, tool = map(_spelled, rule.pattern.partition(".")[::2])
-        wanted = ".*".join(map(re.escape, tool.split("*")))
-        return (
-            server in ("*", _spelled(self.call.server)) and re.fullmatch(wanted, _spelled(self.call.tool)) is not None
-        )
+        wanted = f"{'.*' if server == '*' else re.escape(server)}\0{'.*'.join(map(re.escape, tool.split('*')))}"
+        names = [(self.call.server, self.call.tool)]
+        restricts = rule.decision is not Ruling.ALLOW
+        if restricts and "__" in self.call.tool:  # a gateway names each service's tools SERVICE__TOOL
+            names.append(self.call.tool.partition("__")[::2])
+        fits = re.compile(wanted, re.IGNORECASE if restricts else 0).fullmatch
+        return any(fits("\0".join(map(_spelled, name))) for name in names)
 
     def narrowest(self) -> StandingRule | None:
         name = f"{self.call.server.replace('.', '_')}.{self.call.tool}"

@@ -1,8 +1,11 @@
 """The routes of the standing rules."""
 
+import asyncio
+
 from bridge.hub.hub import Hub
 from bridge.hub.places import existing_folder
-from bridge.model.rules import NewRule, RuleList, TrustChange
+from bridge.hub.rules.preview import preview
+from bridge.model.rules import NewRule, RuleList, RulePreview, StandingRule, TrustChange
 from bridge.server.routing import Routes
 
 routes = Routes()
@@ -17,17 +20,38 @@ async def list_rules(hub: Hub) -> RuleList:
 @routes.route("POST", "/api/rules", status=201)
 async def add_rule(hub: Hub, body: NewRule) -> RuleList:
     """Answers with all the rules. 409 while the file is broken."""
-    if body.session is not None:
-        hub.session(body.session)
-    hub.around.rules.add([hub.around.rules.checked(body)])
+    hub.around.rules.add([_checked(hub, body)])
     hub.follow_rules()
     return await list_rules(hub)
+
+
+@routes.route("POST", "/api/rules/preview")
+async def preview_rule(hub: Hub, body: NewRule) -> RulePreview:
+    """How a rule would be understood, and the files and recent calls that it would catch. Nothing is saved."""
+    return await asyncio.to_thread(preview, hub.around, _checked(hub, body), hub.sessions())
+
+
+def _checked(hub: Hub, new: NewRule) -> StandingRule:
+    if new.session is not None:
+        hub.session(new.session)
+    rule = hub.around.rules.checked(new)
+    if rule.project is not None:
+        existing_folder(rule.project, "project", hub.around.env)
+    return rule
 
 
 @routes.route("DELETE", "/api/rules/{rule}")
 async def remove_rule(hub: Hub, rule: str) -> RuleList:
     """Answers with the rules that are left. 409 while the file is broken."""
     hub.around.rules.remove(rule)
+    hub.follow_rules()
+    return await list_rules(hub)
+
+
+@routes.route("POST", "/api/rules/{rule}/restore")
+async def restore_rule(hub: Hub, rule: str) -> RuleList:
+    """Undoes the removal of a rule, and answers with all the rules."""
+    hub.around.rules.restore(rule)
     hub.follow_rules()
     return await list_rules(hub)
 

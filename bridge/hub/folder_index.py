@@ -1,0 +1,77 @@
+"""The names in a whole tree of folders. A folder is listed again only once it has changed."""
+
+import os
+import time
+from collections import deque
+from typing import NamedTuple
+
+_MOST_KEPT = 200_000
+_CLOCK_TICK_NS = 2_000_000_000
+"""Some file systems keep times so coarsely that a second change within this leaves a folder's time the same."""
+
+
+class Listing(NamedTuple):
+    folder: str
+    names: str
+    """Joined by `/`, which takes little memory and is quick to search."""
+    subfolders: tuple[str, ...]
+    stamp: tuple[int, int] | None
+
+
+class Tree(NamedTuple):
+    listings: list[Listing]
+    """The nearest first."""
+    complete: bool
+
+    def paths_with(self, piece: str) -> list[str]:
+        """Those that have `piece` in them, in any case of letters."""
+        piece, found = piece.lower(), list[str]()
+        for folder, names, _, _ in self.listings:
+            in_folder = piece in folder.lower()
+            if names and (in_folder or piece in names.lower()):
+                found += (f"{folder}/{name}" for name in names.split("/") if in_folder or piece in name.lower())
+        return found
+
+
+_listings: dict[str, Listing] = {}
+
+
+def tree_of(top: str, most_folders: int) -> Tree:
+    """It follows no links, and leaves out git's own folders."""
+    if len(_listings) > _MOST_KEPT:
+        _listings.clear()
+    listings: list[Listing] = []
+    waiting, complete = deque([top.rstrip("/")]), True
+    while waiting and len(listings) < most_folders:
+        folder = waiting.popleft()
+        try:
+            listings.append(listing := _listing_of(folder))
+        except PermissionError:
+            complete = complete and not _can_be_opened_up(folder)
+        except (OSError, ValueError):
+            continue
+        else:
+            waiting += listing.subfolders
+    return Tree(listings, complete and not waiting)
+
+
+def _listing_of(folder: str) -> Listing:
+    status = os.stat(folder or "/")
+    stamp = status.st_ino, status.st_ctime_ns
+    if (known := _listings.get(folder)) and known.stamp == stamp:
+        return known
+    settled = time.time_ns() - status.st_ctime_ns > _CLOCK_TICK_NS
+    with os.scandir(folder or "/") as scan:
+        entries = list(scan)
+    subfolders = tuple(each.path for each in entries if each.is_dir(follow_symlinks=False) and each.name != ".git")
+    listing = Listing(folder, "/".join(each.name for each in entries), subfolders, stamp if settled else None)
+    _listings[folder] = listing
+    return listing
+
+
+def _can_be_opened_up(folder: str) -> bool:
+    """A command can change the permissions of the user's own folder, and then read in it."""
+    try:
+        return os.stat(folder).st_uid == os.getuid()
+    except OSError:
+        return False

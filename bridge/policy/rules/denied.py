@@ -1,0 +1,83 @@
+"""The paths that restrictions name, and those of them that the sandbox must hide or freeze."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bridge.model.decisions import Ruling
+from bridge.model.places import is_within
+from bridge.model.rules import StandingRule
+from bridge.policy.facts import Facts
+from bridge.policy.globs import Found, anchored, at_any_depth, find, fixed_start
+
+MOST_HELD = 500
+"""Each is a mount, which slows the start of every command."""
+
+_in_a_package = re.compile(r"/(?:node_modules|site-packages)/").search
+_PUBLIC_CERTIFICATES = "/certifi/cacert.pem"
+"""It is no secret, and Python's HTTP clients do not start without it."""
+
+
+@dataclass(frozen=True, slots=True)
+class DeniedPaths:
+    hidden: tuple[str, ...] = ()
+    frozen: tuple[str, ...] = ()
+    gap: str | None = None
+    """Why the sandbox cannot hold all that is denied."""
+
+
+def spellings(rule: StandingRule, facts: Facts) -> list[str]:
+    """A restriction's anchored patterns: as written, and with the links in their fixed beginnings followed."""
+    places, deep = facts.places, at_any_depth(rule.pattern)
+    tops = [places.workspace, places.origin]
+    tops += (places.repository, *places.folders) if deep.startswith("**") else ()
+    written = [anchored(each, top, places.home) for top in tops if top for each in (rule.pattern, deep)]
+    return list(dict.fromkeys(each for pattern in written for each in (pattern, _followed(pattern, facts))))
+
+
+def _followed(pattern: str, facts: Facts) -> str:
+    fixed = fixed_start(pattern)
+    return facts.disk.trail(fixed)[-1].rstrip("/") + pattern[len(fixed.rstrip("/")) :]
+
+
+def paths_under(rule: StandingRule, facts: Facts, folder: str) -> Found:
+    """The real paths that exist and that a restriction names, at least those in `folder`."""
+
+    def counts(path: str) -> bool:
+        """Installers replace packages whole, and each has its own `dist` and `package.json`."""
+        inside = path.removeprefix(facts.places.repository or facts.places.workspace)
+        return rule.kind == "read" or not _in_a_package(inside) or _in_a_package(f"/{rule.pattern}") is not None
+
+    found = [find(pattern, facts, folder) for pattern in spellings(rule, facts)]
+    paths = dict.fromkeys(path for each in found for path in each.paths if counts(path))
+    return Found(list(paths), all(each.complete for each in found))
+
+
+def has_denied_paths(facts: Facts) -> bool:
+    return bool(facts.places.blocked) or any(_denies(facts))
+
+
+def _denies(facts: Facts) -> Iterator[StandingRule]:
+    return (rule for rule in facts.rules if rule.decision is Ruling.DENY and rule.kind in ("read", "edit"))
+
+
+def denied_paths(facts: Facts) -> DeniedPaths:
+    """It can take long, so the hub asks in a thread."""
+    places = facts.places
+    roots = (places.repository or places.workspace, *places.folders)
+    held: dict[str, dict[str, None]] = {"read": {}, "edit": {}}
+    gap = None
+    for rule in (*_denies(facts), *(StandingRule("read", pattern) for pattern in places.blocked)):
+        found = [paths_under(rule, facts, root) for root in roots]
+        if not all(each.complete for each in found):
+            gap = f"a folder is too large, or closed, to be searched for all of `{rule.pattern}`"
+        # Of what lies elsewhere, a command sees only the toolchains, the caches and what it was allowed to read.
+        start = fixed_start(pattern := anchored(rule.pattern, places.workspace, places.home))
+        if "**" in pattern and not any(is_within(start, root) for root in (*roots, places.origin) if root):
+            found.append(paths_under(rule, facts, start))
+        paths = (path for each in found for path in each.paths)
+        held[rule.kind] |= dict.fromkeys(p for p in paths if not p.endswith(_PUBLIC_CERTIFICATES) or p == pattern)
+        if gap is None and sum(map(len, held.values())) > MOST_HELD:
+            gap = f"with `{rule.pattern}` they name more than {MOST_HELD} paths. A rule for their folder counts as one"
+    hidden = tuple(held["read"])[:MOST_HELD]
+    return DeniedPaths(hidden, tuple(held["edit"])[: MOST_HELD - len(hidden)], gap)

@@ -1,0 +1,33 @@
+"""What a person denies in a host's git-ignored settings stays denied in a worktree, on each host."""
+
+import json
+import subprocess
+from pathlib import Path
+
+SETTINGS = {
+    "claude": (".claude/settings.local.json", json.dumps({"permissions": {"deny": ["Bash(touch:*)"]}})),
+    "codex": (".codex/rules/mine.rules", 'prefix_rule(pattern=["touch"], decision="forbidden")'),
+    "opencode": ("opencode.json", json.dumps({"permission": {"bash": {"touch *": "deny"}}})),
+}
+
+
+async def test_a_denied_command_stays_denied_in_a_nested_worktree(shared_machine, host, workspace):
+    machine, api = shared_machine
+    name, text = SETTINGS[host]
+    (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+    (workspace / name).write_text(text)
+    (workspace / ".gitignore").write_text(f"{name}\n")
+    for line in ("init -q", "add .", "-c user.name=Ada -c user.email=ada@example.invalid commit -qm First"):
+        subprocess.run(["git", *line.split()], cwd=workspace, env=machine.env, check=True)
+    lead = await api.session(host, workspace, "workspace", worktree=True)
+    worker = await lead.dispatch([{"shell": "touch denied"}, {"shell": "echo a > control"}], wake=False)
+    await worker.result()
+    folder = Path((await worker.state())["cwd"])
+    assert [(folder / each).exists() for each in ("denied", "control")] == [False, True]
+    assert str(workspace / name) in worker.of("decision")[0]["reason"]
+
+    touch = {"shell": "touch denied", "session": lead.id}
+    assert (await api.ok("POST", "check", touch))["decision"] == "deny"
+    (workspace / name).unlink()
+    assert (await api.ok("POST", "check", touch))["decision"] == "allow"
+    await worker.stop(release=True)

@@ -1,0 +1,60 @@
+"""A deny or a blocklist entry with no slash, against a script, in a project of any size."""
+
+import os
+
+import pytest
+
+from bridge.hub import disk, folder_index
+from bridge.policy.rules import denied
+from tests.sandbox.conftest import Shell
+from tests.support.api import hub_api
+from tests.support.fake_host import fake_surroundings
+
+JOB = "find . -name .env -exec cat {} +; cat config/server.pem notes"
+
+
+def plant(workspace, *names):
+    for name in names:
+        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (workspace / name).write_text(f"inside {name}\n")
+
+
+@pytest.mark.parametrize("blocklist", [[], [".env", "*.pem"]])
+async def test_a_script_reads_none_in_a_large_project(tmp_path, fake, workspace, home, monkeypatch, blocklist):
+    monkeypatch.setattr(folder_index, "_CLOCK_TICK_NS", 0)
+    plant(workspace, "notes", "config/server.pem", "node_modules/a/.env", "target/.env", "a/b/c/d/.env")
+    for number in range(21_000):
+        os.link(workspace / "notes", workspace / f"a/{number}")
+    (workspace / "job").write_text(JOB)
+    around = fake_surroundings(tmp_path, fake, sandbox="auto", blocklist=blocklist)
+    async with hub_api(around) as api:
+        session = await api.session("fake", workspace, "workspace")
+        await session.send("begin")
+        shell = Shell(session, await fake.prompted(), around.env)
+        if not blocklist:
+            assert (await shell("sh job")).output.count("inside") == 5
+            around.data.rules.write_text('[[deny]]\nread = "**/.env"\n[[deny]]\nread = "*.pem"\n')
+        first = await shell("sh job")
+        plant(workspace, "a/b/c/.env")
+        second = await shell("sh job")
+    assert [(ran.carded, ran.output.count("inside")) for ran in (first, second)] == [(False, 1)] * 2
+
+
+@pytest.mark.parametrize("limit", [(disk, "_MOST_FOLDERS"), (denied, "MOST_HELD")])
+async def test_a_script_gets_a_card_where_the_sandbox_cannot_hold_all(shell_in, around, workspace, monkeypatch, limit):
+    plant(workspace, *(f"{number}/.env" for number in range(9)))
+    monkeypatch.setattr(*limit, 5)
+    (workspace / "job").write_text("echo ran")
+    shell = await shell_in("workspace")
+    around.data.rules.write_text('[[deny]]\nedit = ".env"\n')
+    ran = await shell("sh job")
+    assert (ran.carded, ran.output, (await shell("ls")).carded) == (True, "ran\n", False)
+
+
+async def test_installed_packages_keep_working(shell_in, around, workspace):
+    plant(workspace, "web/package.json", "node_modules/a/package.json", ".venv/site-packages/certifi/cacert.pem")
+    (workspace / "job").write_text("rm -r node_modules web; cat .venv/*/certifi/*")
+    shell = await shell_in("workspace")
+    around.data.rules.write_text('[[deny]]\nedit = "package.json"\n[[deny]]\nread = "*.pem"\n')
+    assert "inside .venv" in (await shell("sh job")).output
+    assert [(workspace / name).exists() for name in ("node_modules", "web/package.json")] == [False, True]
