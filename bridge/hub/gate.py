@@ -9,6 +9,7 @@ from bridge.hub.cards import Cards
 from bridge.hub.commands import Commands
 from bridge.hub.commit_facts import with_repositories
 from bridge.hub.diffs import render_diff
+from bridge.hub.disk import RealDisk
 from bridge.hub.file_memory import FileMemory
 from bridge.hub.git.differences import shown
 from bridge.hub.journal import Journal
@@ -30,7 +31,7 @@ from bridge.policy.decide import decide
 from bridge.policy.facts import Facts
 from bridge.policy.guards import commits
 from bridge.policy.rules import offer
-from bridge.policy.rules.restrictions import denied_paths
+from bridge.policy.rules.denied import denied_paths, has_denied_paths
 from bridge.policy.table import Rule
 from bridge.policy.touches import command_in
 from bridge.sandbox.denied import Denied
@@ -45,7 +46,12 @@ def _as_asked(decision: Decision) -> Decision:
 
 
 def _denied(facts: Facts) -> Denied:
-    return Denied(hidden=denied_paths("read", facts), frozen=denied_paths("edit", facts))
+    found = denied_paths(facts)
+    return Denied(found.hidden, found.frozen)
+
+
+def _has_paths_to_hold(call: Call, mode: Mode, facts: Facts) -> bool:
+    return command_in(call.action) is not None and facts.sandboxed and mode is not Mode.FULL and has_denied_paths(facts)
 
 
 class Gate:
@@ -63,6 +69,8 @@ class Gate:
         self._rules_problems: tuple[str, ...] = ()
         self._files: dict[str, FileFacts] = {}
         """For each call that is at the gate now."""
+        self._disks: dict[str, RealDisk] = {}
+        """Likewise. Each remembers its search for denied paths, which is made in a thread."""
         self.memory = FileMemory(journal)
         transcript.on_finish = self.memory.finished
 
@@ -80,11 +88,14 @@ class Gate:
             return await self._pass(call)
         finally:
             self._files.pop(call.id, None)
+            self._disks.pop(call.id, None)
 
     async def _look_at_files(self, call: Call) -> None:
         state = self._journal.state
         on_overlay = state.mode is Mode.PLAN and state.sandboxed and command_in(call.action) is not None
-        facts = self._facts(call)
+        self._disks[call.id] = RealDisk()
+        if _has_paths_to_hold(call, state.mode, facts := self._facts(call)):
+            await asyncio.to_thread(denied_paths, facts)
         files = await self.memory.facts_for(call.action, facts, on_overlay)
         self._files[call.id] = await with_repositories(files, call.action, facts, self._journal, self._around.env)
 
@@ -124,9 +135,7 @@ class Gate:
             sandbox.tidy(making_way_for=decision.paths if unconfined and decision.effect is not Effect.READ else ())
         launch = None
         if command_in(call.action):
-            denies = any(rule.decision is Ruling.DENY and rule.kind in ("read", "edit") for rule in facts.rules)
-            confines = denies and facts.sandboxed and mode is not Mode.FULL
-            denied = await asyncio.to_thread(_denied, facts) if confines else Denied()
+            denied = await asyncio.to_thread(_denied, facts) if _has_paths_to_hold(call, mode, facts) else Denied()
             if self._journal.state.mode is not mode:
                 return Verdict(False, _MODE_CHANGED)
             launch = await self._commands.launch(decision, self.places, denied)
@@ -137,7 +146,7 @@ class Gate:
     def _facts(self, call: Call) -> Facts:
         state = self._journal.state
         facts, sandbox = self._around.facts_of(state, self.places), self._commands.sandbox
-        facts = replace(facts, files=self._files.get(call.id, facts.files))
+        facts = replace(facts, files=self._files.get(call.id, facts.files), disk=self._disks.get(call.id, facts.disk))
         if facts.sandboxed and command_in(call.action):
             own_ports = frozenset(state.ports if state.mode in (Mode.PLAN, Mode.WORKSPACE) else ())
             facts = replace(facts, own_ports=own_ports)
@@ -153,19 +162,22 @@ class Gate:
 
     def _report_broken_rules(self) -> None:
         rules = self._around.rules_of(self._journal.state)
-        told, self._rules_problems = self._rules_problems, rules.problems
         meanwhile = "Until it is mended, all but reads need a card." if rules.unknown else "The last good rules hold."
-        for problem in (each for each in rules.problems if each not in told):
-            self._journal.record(Notice(level="warning", text=f"{problem} {meanwhile}"))
+        problems = (*(f"{problem} {meanwhile}" for problem in rules.problems), *rules.unclear)
+        told, self._rules_problems = self._rules_problems, problems
+        for problem in (each for each in problems if each not in told):
+            self._journal.record(Notice(level="warning", text=problem))
 
     def _title(self, call: Call) -> str:
         return title_of(call, self.places.workspace)
 
     def _record(self, call: Call, decision: Decision) -> None:
+        command = command_in(call.action)
         decided = Decided(
             call=call.id,
             tool=call.tool,
             title=self._title(call),
+            command=command.command if command else None,
             mode=self._journal.state.mode,
             effect=decision.effect,
             decision=decision.ruling,

@@ -1,16 +1,17 @@
 """What all of a hub's sessions share about the machine, and the facts that the policy needs from it."""
 
 import functools
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.hub.config import Config, load_config
 from bridge.hub.data_folder import DataFolder
 from bridge.hub.disk import RealDisk
-from bridge.hub.places import find_places, home_of, in_home, with_real
+from bridge.hub.places import find_places, home_of
 from bridge.hub.registry import installed_hosts
+from bridge.hub.rules.blocklist import with_blocklist
 from bridge.hub.rules.book import InForce, RuleBook
+from bridge.hub.rules.personal import PersonalRules
 from bridge.model.adapter import Host
 from bridge.model.decisions import Ruling
 from bridge.model.modes import Mode
@@ -18,6 +19,11 @@ from bridge.model.places import Places, is_within
 from bridge.model.sessions import Session
 from bridge.policy.facts import Facts
 from bridge.sandbox.probe import SandboxStatus, probe_sandbox
+
+
+def _is_in_a_copy(session: Session) -> bool:
+    """It has a worktree, or shares that of a session above it."""
+    return session.cwd != session.project and not (session.worker and session.worker.isolated)
 
 
 @dataclass(frozen=True)
@@ -40,25 +46,30 @@ class Surroundings:
 
     @functools.cached_property
     def rules(self) -> RuleBook:
-        return RuleBook(self.data.rules, str(home_of(self.env)))
+        return RuleBook(self.data.rules, str(home_of(self.env)), self.config.blocklist)
+
+    @functools.cached_property
+    def _personal_rules(self) -> PersonalRules:
+        return PersonalRules(self.env)
 
     def places(self, cwd: str, session: str, folders: Sequence[str] = ()) -> Places:
         places = find_places(cwd, session, folders, self.hosts, self.env, self.data, self.config.readable)
-        return self._with_blocklist(places, (places.workspace, *folders))
-
-    def _with_blocklist(self, places: Places, roots: Sequence[str]) -> Places:
-        blocked = (os.path.join(root, in_home(each, self.env)) for each in self.config.blocklist for root in roots)
-        return replace(places, secrets=(*places.secrets, *with_real(blocked)))
+        return with_blocklist(places, self.rules.blocklist, (places.workspace, *folders))
 
     def places_of(self, session: Session) -> Places:
         places = self.places(session.cwd, session.id, session.folders)
         if session.worker and session.worker.isolated and not is_within(session.cwd, session.project):
             # Being outside the workspace is not enough: the project can lie in a folder that all may read.
             return replace(places, secrets=(*places.secrets, session.project))
-        return self._with_blocklist(places, [session.project]) if session.worktree else places
+        if not _is_in_a_copy(session):
+            return places
+        return with_blocklist(replace(places, origin=session.project), self.rules.blocklist, [session.project])
 
     def rules_of(self, session: Session) -> InForce:
-        return self.rules.in_force(session.project, (session.id, *(session.worker.above if session.worker else ())))
+        sessions = (session.id, *(session.worker.above if session.worker else ()))
+        hosts = (host for host in self.hosts if host.name == session.host and _is_in_a_copy(session))
+        personal = (rule for host in hosts for rule in self._personal_rules.missing(session.cwd, session.project, host))
+        return self.rules.in_force(session.project, sessions, personal)
 
     def facts_of(self, session: Session, places: Places) -> Facts:
         facts, worker = self.facts(places, session.return_mode, self.rules_of(session)), session.worker

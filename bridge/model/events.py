@@ -191,6 +191,7 @@ class Decided(BaseEvent):
     call: str
     tool: str
     title: str
+    command: str | None = Field(default=None, description="A shell command, whole. `title` has only its start.")
     mode: Mode
     effect: Effect
     decision: Ruling

@@ -80,9 +80,9 @@ async def test_rules_are_added_trusted_and_removed(visit, api, session, workspac
     async def ruling(line):
         return (await api.ok("POST", "check", {"shell": line, "session": session.id}))["decision"]
 
-    await field(page, "Pattern").fill("git push *")
+    await field(page, "Pattern").fill("git push | cat")
     await button(page, "Add").click()
-    await expect(page.get_by_role("alert")).to_contain_text("no wildcard")
+    await expect(page.get_by_role("alert")).to_contain_text("one command")
     await field(page, "Pattern").fill("git push")
     await button(page, "Add").click()
     await button(page, "Remove: deny git push").wait_for()

@@ -13,6 +13,7 @@ from bridge.model.modes import Ceiling, capped
 from bridge.model.sessions import Session
 from bridge.model.workers import Dispatch, Route, RouteChange
 from bridge.policy.guards.scope import is_narrower
+from bridge.policy.patterns import read_scope
 
 if TYPE_CHECKING:
     from bridge.hub.hub import Hub
@@ -109,14 +110,14 @@ def _scope(order: Order, kind: TaskClass, parent: Session) -> tuple[str, ...] | 
     scope = kind.scope if asked is None or (kind.scope is not None and not order.by_person) else asked
     if scope is None:
         return parent.worker.scope if parent.worker else None
-    check_scope(scope, parent)
-    return scope
+    return checked_scope(scope, parent)
 
 
-def check_scope(scope: Sequence[str], parent: Session) -> None:
-    bound = parent.worker.scope if parent.worker else None
+def checked_scope(typed: Sequence[str], parent: Session) -> tuple[str, ...]:
+    scope, bound = read_scope(typed), parent.worker.scope if parent.worker else None
     for glob in scope:
         if glob.startswith(("/", "~")) or ".." in glob.split("/"):
             raise InvalidInput(f"`scope` takes globs from the top of the workspace, such as `src/**`, not {glob!r}.")
         if not is_narrower(glob, bound):
             raise InvalidInput(f"`scope` cannot exceed the parent's ({', '.join(bound or ())}), as {glob!r} would.")
+    return scope
