@@ -12,6 +12,7 @@ from bridge.model.files import FileFacts
 from bridge.policy.facts import Facts
 from bridge.policy.guards.commits import commits_or_pushes, steps_by_folder
 from bridge.policy.shell.programs import find_program
+from bridge.policy.touches import touches
 
 
 async def with_repositories(
@@ -26,9 +27,14 @@ async def with_repositories(
         return files
     session = with_shared_worktree(journal.state, journal.log)
     pushes = [step for _, step in steps if step.name == "push"]
-    pushed = [word for step in pushes for word in step.words] if pushes else None
+    written = (each.path for each in touches(action, facts) if each.access == "write")
+    line = sensitive.Line(
+        pushed=[word for step in pushes for word in step.words] if pushes else None,
+        created=[path for path in written if not facts.disk.exists(path)],
+        inits=any(step.name == "init" for _, step in steps),
+    )
     repositories = {
-        folder: await asyncio.to_thread(sensitive.facts_of, folder, session.worktree, session.created_at, pushed, env)
+        folder: await asyncio.to_thread(sensitive.facts_of, folder, line, session, env)
         for folder in dict.fromkeys(folder for folder, _ in steps)
     }
     return replace(files, repositories=repositories, git_aliases=aliases)

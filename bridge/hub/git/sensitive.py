@@ -4,6 +4,7 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.hub.git import differences
@@ -17,7 +18,10 @@ from bridge.hub.git.stage import Stage, stage_of
 from bridge.hub.git.starting import private_repository
 from bridge.model.commits import Place, RepositoryFacts, Sensitive
 from bridge.model.errors import BridgeError
+from bridge.model.places import is_within
+from bridge.model.sessions import Session
 from bridge.model.worktrees import Worktree
+from bridge.policy.keys import is_key_file
 
 _MAX_COMMITS = 2000
 
@@ -30,31 +34,44 @@ def aliases_in(folder: str, env: Mapping[str, str]) -> dict[str, str]:
     return {}
 
 
-def facts_of(
-    folder: str, worktree: Worktree | None, since: float, pushed: Sequence[str] | None, env: Mapping[str, str]
-) -> RepositoryFacts:
-    """`pushed` holds the words of the line's pushes, if it has any. `since` is when the session began."""
+@dataclass(frozen=True, slots=True)
+class Line:
+    """What a command does besides committing."""
+
+    pushed: Sequence[str] | None
+    """The words of its pushes, if it has any."""
+    created: Sequence[str]
+    """The files that it writes, and that do not exist yet."""
+    inits: bool
+
+
+def facts_of(folder: str, line: Line, session: Session, env: Mapping[str, str]) -> RepositoryFacts:
     try:
-        with _repository_for(Path(folder), env) as repository, stage_of(repository, keep_objects=False) as stage:
-            worktree = worktree if worktree and worktree.path == str(repository.root) else None
+        with contextlib.ExitStack() as stack:
+            repository = Repository.around(Path(folder), env)
+            if repository is None and line.inits and os.path.isdir(folder):
+                # An empty one stands in for the one that `git init && git add -A && git commit` is about to make.
+                scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bridge-git-")))
+                repository = private_repository(Path(folder), scratch.resolve() / "git", env)
+            if repository is None:
+                return RepositoryFacts(folder)
+            stage = stack.enter_context(stage_of(repository, keep_objects=False))
+            worktree = session.worktree if session.worktree and session.worktree.path == str(repository.root) else None
             personal = personal_work(stage, worktree)
-            files = [*_uncommitted(stage, personal)]
-            if pushed is not None:
-                files += _among(stage, personal, _unpushed(repository, worktree, since, pushed), "unpushed")
+            files = [*_uncommitted(stage, personal), *_keys_to_come(stage, line.created)]
+            if line.pushed is not None:
+                unpushed = _unpushed(repository, worktree, session.created_at, line.pushed)
+                files += _among(stage, personal, unpushed, "unpushed")
             hooks = tuple(name for name in Hooks().names(repository) if name != "post-commit")
             return RepositoryFacts(str(repository.root), files, hooks)
     except (BridgeError, OSError) as error:
         return RepositoryFacts(folder, problem=str(error))
 
 
-@contextlib.contextmanager
-def _repository_for(folder: Path, env: Mapping[str, str]) -> Iterator[Repository]:
-    """An empty one stands in for the one that `git init && git add -A && git commit` is about to make."""
-    if repository := Repository.around(folder, env):
-        yield repository
-        return
-    with tempfile.TemporaryDirectory(prefix="bridge-git-") as name:
-        yield private_repository(folder if folder.is_dir() else Path(name), Path(name).resolve() / "git", env)
+def _keys_to_come(stage: Stage, created: Iterable[str]) -> Iterator[Sensitive]:
+    root = str(stage.git.cwd)
+    for path in (os.path.relpath(each, root) for each in created if is_within(each, root) and is_key_file(each)):
+        yield Sensitive(shown(path), "key", "ignored" if stage.git.ask("check-ignore", f"./{path}") else "untracked")
 
 
 def _among(stage: Stage, personal: PersonalWork, changes: Sequence[Difference], place: Place) -> Iterator[Sensitive]:
@@ -99,12 +116,13 @@ def _unpushed(
     """What the session's commits that no remote has would bring, even if a later one takes it back."""
     sources = (word.lstrip("+").partition(":")[0] for word in words if word.isprintable() and word[:1] != "-")
     tips = [*filter(None, map(repository.commit_named, ("HEAD", *list(sources)[:20])))]
-    tips += ["--branches"] if {"--all", "--mirror", "--branches"} & set(words) else []
+    tips += ["--all"] if "--mirror" in words else ["--branches"] if {"--all", "--branches"} & set(words) else []
     if not tips:
         return []
-    theirs = Repository.around(Path(worktree.origin), repository.env) if worktree else None
-    known = filter(None, [theirs.commit_named("HEAD") if theirs else None])
-    span = (f"--max-count={_MAX_COMMITS}", f"--max-age={int(since)}", *tips, "--not", "--remotes", *known, "--")
+    origin = Repository.around(Path(worktree.origin), repository.env) if worktree else None
+    theirs = filter(None, [origin.commit_named("HEAD"), worktree.start] if origin and worktree else [])
+    age = () if worktree else (f"--max-age={int(since)}",)
+    span = (f"--max-count={_MAX_COMMITS}", *age, *tips, "--not", "--remotes", *theirs, "--")
     commits = repository.git.raw("rev-list", *span)
     options = ("--stdin", "-r", "--root", "--raw", "-z", "--no-renames", "--no-commit-id")
     return differences.parse(os.fsdecode(repository.git.raw("diff-tree", *options, feed=commits)).split("\0")[:-1])
