@@ -24,5 +24,4 @@ HOST = Host(
     scripted_module="bridge_adapters.opencode.scripted",
     history_module="bridge_adapters.opencode.history",
     rules_module="bridge_adapters.opencode.rules",
-    fast_models=("haiku", "mini", "flash", "nano"),
 )

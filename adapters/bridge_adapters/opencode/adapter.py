@@ -4,6 +4,7 @@ A session that must not write, where OpenCode would run code outside the gate, g
 """
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
@@ -11,15 +12,16 @@ from bridge.model.errors import HostError, Problem
 from bridge.sandbox.whole_process import can_enclose
 from bridge_adapters.opencode.confinement import Confinement, find_database
 from bridge_adapters.opencode.engine import Engine
+from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.moving import MovingSession
 from bridge_adapters.opencode.project import Project
 from bridge_adapters.opencode.session import Session
-from bridge_adapters.opencode.shapes import fields
+from bridge_adapters.opencode.versions import database_setting, login_advice
 
 
 class OpenCodeAdapter:
     def __init__(self, context: HostContext) -> None:
-        self._context = context
+        self._context = replace(context, env={**context.env, **database_setting(context.env)})
         self._engines: list[Engine] = []
         self._confined: list[Engine] = []
         self._database: Path | None = None
@@ -30,10 +32,17 @@ class OpenCodeAdapter:
         return self._engines[-1]
 
     async def logged_in(self) -> bool:
-        """OpenCode lists a provider only when it has credentials for it, or needs none."""
-        return bool(await self.models())
+        """The free models that OpenCode lists for everybody count only once the person has picked one."""
+        if (await self._models()).default:
+            return True
+        if advice := login_advice(self._context):
+            raise HostError(Problem.LOGGED_OUT, advice)
+        return False
 
     async def models(self) -> list[ModelInfo]:
+        return (await self._models()).described()
+
+    async def _models(self) -> Models:
         # An empty repository, so that OpenCode looks no further up for a project's settings.
         folder = self._context.folder / "no-project"
         for name in ("objects", "refs"):
@@ -41,10 +50,7 @@ class OpenCodeAdapter:
         if not (head := folder / ".git" / "HEAD").exists():
             head.write_text("ref: refs/heads/main\n")
         async with self._engine().visit(folder) as instance:
-            default = fields(instance.hello).get("model")
-            return [
-                ModelInfo(id=key, name=model.name, default=key == default) for key, model in instance.models.items()
-            ]
+            return instance.models
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         return MovingSession(await self._place(spec, link), link, self._place)

@@ -34,7 +34,8 @@ _CONVERSATION = {
     "question": "question",
     "invalid": "malformed call",
 }
-_REGISTERED = {"bash", "read", "glob", "grep", "write", "edit", "apply_patch", "webfetch", "websearch", *_CONVERSATION}
+_FILE_TOOLS = ("read", "glob", "grep", "lsp", "write", "edit", "apply_patch")
+_REGISTERED = {"bash", "webfetch", "websearch", *_FILE_TOOLS, *_CONVERSATION}
 _RESOURCE_TOOLS = {
     "list_mcp_resources": "list_resources",
     "list_mcp_resource_templates": "list_resource_templates",
@@ -90,6 +91,8 @@ def _built_in(tool: str, args: Mapping[str, Any], directory: str | None) -> Acti
             return Shell(command, os.path.normpath(os.path.join(directory or "", workdir)) if workdir else None)
         case "read", {"filePath": str(path)}:
             return Read(_either_way(path), first_lines=first_lines(args))
+        case "lsp", {"filePath": str(path)}:
+            return Read(_either_way(path), first_lines=0)
         case "glob", _ if isinstance(path := args.get("path") or ".", str):
             return Read(_listed(path, text(args.get("pattern")), directory))
         case "grep", _ if isinstance(path := args.get("path") or ".", str):

@@ -6,6 +6,7 @@ cannot share it. Nor is that server's file ever opened again: its conversation c
 
 import contextlib
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterable
@@ -21,10 +22,18 @@ KEPT_EVENTS = (
     *("session.created", "session.updated", "todo.updated"),
     *("message.updated", "message.removed", "message.part.updated", "message.part.removed"),
 )
+_READ_LOCK_SECONDS = 0.5
 _WHOLE_TABLES = ("migration", "data_migration", "project", "account", "account_state", "control_account", "credential")
 _FAMILY = """WITH RECURSIVE family(id) AS (
     SELECT ? UNION SELECT session.id FROM users.session JOIN family ON parent_id = family.id
 ) SELECT id FROM family"""
+
+
+def open_to_read(file: Path) -> sqlite3.Connection:
+    path = Path(os.path.realpath(file))
+    # With no log beside it nobody has it open, and even a read-only opening would leave one there.
+    options = "mode=ro" if os.path.exists(f"{path}-wal") else "mode=ro&immutable=1"
+    return sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=_READ_LOCK_SECONDS)
 
 
 def seed(users: Path, private: Path, conversation: str | None) -> None:

@@ -10,18 +10,16 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from bridge.model.adapter import HostContext, Link, SessionSpec, ToolSpec
-from bridge.model.calls import HUB_SERVER
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Notice
+from bridge.model.events import Notice, TurnEnded
 from bridge.model.modes import Mode
 from bridge.model.tasks import Tasks
 from bridge_adapters.common.listener import Listener
-from bridge_adapters.common.mcp_failures import server_failed
+from bridge_adapters.opencode import output
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.confinement import Confinement
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Answer, refusal
 from bridge_adapters.opencode.instance import Instance
-from bridge_adapters.opencode.output import error_words
 from bridge_adapters.opencode.project import Project
 from bridge_adapters.opencode.server import Rejected, Server
 from bridge_adapters.opencode.session import Session
@@ -29,6 +27,8 @@ from bridge_adapters.opencode.shapes import fields, text
 
 log = logging.getLogger(__name__)
 
+_ADOPTION_SECONDS = 2
+_UNANSWERABLE = "OpenCode was waiting for an answer that bridge cannot give."
 _NOT_OURS = "Refused: bridge does not know this session."
 
 
@@ -66,13 +66,8 @@ class Engine:
             raise
         session = Session(conversation, spec, link, instance, self._owners, self._release)
         link.remember(conversation)
-        if fields(instance.hello).get("displaced"):
-            words = (
-                f"Your MCP server named {HUB_SERVER} is off, as the hub's tools have that name. Rename it to use it."
-            )
-            link.emit(Notice(level="warning", text=words))
-        for name in instance.failed_servers:
-            link.emit(server_failed(name))
+        for notice in instance.notices:
+            link.emit(notice)
         return session
 
     @contextlib.asynccontextmanager
@@ -156,17 +151,30 @@ class Engine:
             return {"ok": True}
         if kind == "step":
             instance.warm.set()
-            owner = self._owners.known.get(session_id)
-            return refusal("The turn moves on.") if owner and owner.leaves_at_step(session_id) else {"ok": True}
+            return await self._answer_step(instance, session_id, text(packet.get("model")))
         if kind == "session":
             # A user's plugin may run sessions of its own. They can talk to a model, but get no tool.
-            owner = await self._owners.wait(session_id, 2)
+            owner = await self._owners.wait(session_id, _ADOPTION_SECONDS)
             main = owner is not None and owner.conversation == session_id
             return {"ok": True, "main": main, "instructions": owner and owner.spec.instructions}
         owner = await self._owners.wait(session_id, STREAM_LAG_SECONDS)
         if owner is None or owner.instance is not instance:
             return refusal(_NOT_OURS)
         return await (owner.gate.run_hub_tool(packet) if kind == "run" else owner.gate.decide(packet))
+
+    async def _answer_step(self, instance: Instance, session_id: str, model: str) -> Answer:
+        """Whatever chose the model, a free one that the person has not picked is sent nothing."""
+        if instance.models.needs_pick(model):
+            owner = await self._owners.wait(session_id, _ADOPTION_SECONDS)
+            if owner is None or owner.spec.model != model:
+                reason = (
+                    f"bridge sent nothing to {model}, a free model that may train on it and that you have not picked."
+                )
+                if owner:
+                    owner.tell_once(model, Notice(level="warning", text=reason))
+                return refusal(reason)
+        owner = self._owners.known.get(session_id)
+        return refusal("The turn moves on.") if owner and owner.leaves_at_step(session_id) else {"ok": True}
 
     def _on_event(self, directory: str, kind: str, event: dict[str, Any]) -> None:
         session_id = text(event.get("sessionID"))
@@ -176,10 +184,14 @@ class Engine:
         if kind in ("permission.asked", "question.asked"):
             if instance:
                 self._tasks.spawn(_reply(instance, owner, kind, event))
+        elif owner and kind.endswith(".asked"):
+            # There is no known way to answer it, and OpenCode would wait for good.
+            owner.tell_once(kind, output.unknown_request(f"an answer to `{kind}`"))
+            owner.give_up(TurnEnded(status="failed", error=_UNANSWERABLE, problem=Problem.HOST_FAILED))
         elif owner:
             owner.read(session_id, kind, event)
         elif instance and kind == "session.error" and not session_id:
-            instance.complaint = error_words(event.get("error"))
+            instance.complaint = output.error_words(event.get("error"))
         elif instance and kind == "server.instance.disposed":
             # OpenCode would load it again at the next request, with nobody to check the gate or the project.
             instance.disposed.set()

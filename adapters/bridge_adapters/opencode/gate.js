@@ -54,12 +54,18 @@ export const BridgeGate = async ({ directory }, { url, shell, server }) => {
       const displaced = server in config.mcp
       const { tools } = await hub("tools")
       config.mcp[server] = { type: "remote", url: tools, oauth: false }
-      await hub("hello", { displaced, agent: config.default_agent, model: config.model })
+      await hub("hello", {
+        displaced,
+        agent: config.default_agent,
+        model: config.model,
+        small: config.small_model,
+        providers: Object.keys(config.provider ?? {}),
+      })
     },
 
-    // Before each request to the model. A refusal ends the loop here, for another server to carry on.
-    "chat.params": async ({ sessionID }) => {
-      await hub("step", { sessionID })
+    // Before each request to a model, a title's and a summary's too. A refusal ends the loop here.
+    "chat.params": async ({ sessionID, model }) => {
+      await hub("step", { sessionID, model: `${model.providerID}/${model.id}` })
     },
 
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {

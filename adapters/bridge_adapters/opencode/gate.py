@@ -2,23 +2,26 @@
 
 import asyncio
 import base64
+import re
 from collections.abc import Coroutine
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
 from bridge.model.adapter import Link
-from bridge.model.calls import Call, Conversation, Edit, Fetch, HubTool, Read, Shell
+from bridge.model.calls import Action, Call, Conversation, Edit, Fetch, HubTool, Read, Shell
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.calls import read_call, read_of_file, read_questions
 from bridge_adapters.opencode.encoding import would_garble
 from bridge_adapters.opencode.instance import Instance
+from bridge_adapters.opencode.output import unknown_request
 from bridge_adapters.opencode.search import only_the_file
 from bridge_adapters.opencode.shapes import fields, items, text
 
 Answer = dict[str, Any]
 
 STREAM_LAG_SECONDS = 30
+_WEB_ADDRESS = re.compile(r"\s*https?://\S", re.IGNORECASE)
 _STOPPED = "Refused: the turn was stopped."
 _NOT_MOVED_YET = (
     "Not run: the mode has just been raised, and files stay read-only until the main agent's next step. "
@@ -93,16 +96,16 @@ class Gate:
         directory, instead = self._instance.directory, None
         if tool == "grep" and isinstance(action, Read) and (instead := only_the_file(args, directory)):
             action = read_of_file(args["path"], instead["path"])
-        call = Call(open_call.id, tool, action, args, open_call.agent)
+        call = Call(open_call.id, tool, action, args, open_call.agent, refusal=await self._obstacle(action))
         open_call.gated = True
         verdict = await self._link.gate(call)
+        if verdict.allowed and (obstacle := await self._obstacle(action)):
+            # It arose while the card was open. The gate hears of it, so that the log ends with the refusal.
+            await self._link.gate(replace(call, refusal=obstacle))
+            return refusal(obstacle)
         if not verdict.allowed:
             return refusal(verdict.reason)
         confinement = self._instance.confinement
-        if confinement and isinstance(action, Edit) and self._link.mode.can_write:
-            return refusal(_NOT_MOVED_YET)
-        if isinstance(action, Edit) and (why := await asyncio.to_thread(would_garble, action, directory)):
-            return refusal(why)
         answer: Answer = {"ok": True, "hub": isinstance(action, HubTool)}
         if isinstance(action, Shell):
             if (launch := verdict.launch) is None:
@@ -121,6 +124,16 @@ class Gate:
             open_call.answers = [list(reply.answers.get(question.id, ())) for question in questions]
         open_call.allowed = call
         return answer
+
+    async def _obstacle(self, action: Action) -> str | None:
+        """Why OpenCode could not carry the call out, even if it were allowed."""
+        if isinstance(action, Fetch) and action.url is not None and not _WEB_ADDRESS.match(action.url):
+            return "The address must be a whole http:// or https:// URL."
+        if not isinstance(action, Edit):
+            return None
+        if self._instance.confinement and self._link.mode.can_write:
+            return _NOT_MOVED_YET
+        return await asyncio.to_thread(would_garble, action, self._instance.directory)
 
     async def _subagents(self, session: str) -> list[str]:
         children = await self._instance.request("GET", f"/session/{quote(session, safe='')}/children")
@@ -159,10 +172,16 @@ class Gate:
         # The ask about a repeated call names no call, and the call itself still comes to the gate.
         if (call and call.allowed) or (ask.get("permission") == "doom_loop" and not self.stopped):
             return {"reply": "once"}
+        if not self.stopped:
+            self._link.emit(
+                unknown_request(f"the permission `{text(ask.get('permission'))}`, outside any allowed call")
+            )
         return {"reply": "reject", "message": "bridge's gate has not allowed this call."}
 
     def answers_to(self, ask: dict[str, Any]) -> list[list[str]] | None:
         call = self._asked_about(ask)
+        if not self.stopped and (call is None or call.answers is None):
+            self._link.emit(unknown_request("an answer to a question, outside its question tool"))
         return call.answers if call else None
 
     def _asked_about(self, ask: dict[str, Any]) -> OpenCall | None:

@@ -1,20 +1,19 @@
 """OpenCode's own conversations: the sessions, messages and parts in its database."""
 
 import contextlib
-import os
 import re
 import sqlite3
 from collections.abc import Iterator, Mapping
 from itertools import groupby, islice
-from pathlib import Path
 from typing import Any
 
 from bridge.model.history import PastConversation, PastMessage
 from bridge_adapters.common.history import as_title, joined, parsed
-from bridge_adapters.opencode.locations import home
+from bridge_adapters.opencode import locations
+from bridge_adapters.opencode.database import open_to_read
 from bridge_adapters.opencode.shapes import count, text
+from bridge_adapters.opencode.versions import database_setting
 
-_LOCK_SECONDS = 0.5
 _UNTITLED = re.compile(r"(New session - \d{4}-\S+)?")
 _SESSIONS = """
     SELECT id, directory, title, time_updated, revert FROM session WHERE parent_id IS NULL AND time_archived IS NULL
@@ -52,11 +51,7 @@ def last_said_at(env: Mapping[str, str], id: str) -> float:
 
 
 def _open(env: Mapping[str, str]) -> sqlite3.Connection:
-    folder = Path(env.get("XDG_DATA_HOME") or home(env) / ".local/share") / "opencode"
-    path = Path(os.path.realpath(folder / (env.get("OPENCODE_DB") or "opencode.db")))
-    # With no log beside it nobody has it open, and even a read-only opening would leave one there.
-    options = "mode=ro" if os.path.exists(f"{path}-wal") else "mode=ro&immutable=1"
-    database = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=_LOCK_SECONDS)
+    database = open_to_read(locations.database({**env, **database_setting(env)}))
     database.row_factory = sqlite3.Row
     database.text_factory = lambda data: data.decode(errors="replace")
     return database

@@ -2,18 +2,22 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bridge.model.adapter import ToolSpec
 from bridge.model.calls import HUB_SERVER
 from bridge.model.cards import Reply
 from bridge.model.errors import HostError, Problem
+from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge_adapters.common import mcp
+from bridge_adapters.common.mcp_failures import server_failed
+from bridge_adapters.opencode import locations
+from bridge_adapters.opencode.agents import hidden_tools_notice, main_agent
 from bridge_adapters.opencode.calls import Catalog, custom_tools
 from bridge_adapters.opencode.confinement import Confinement
-from bridge_adapters.opencode.output import Model, read_models
+from bridge_adapters.opencode.models import Models, Picks, read_picks
 from bridge_adapters.opencode.project import Project, project_code, user_hooks
 from bridge_adapters.opencode.server import Server
 from bridge_adapters.opencode.shapes import fields, items, text
@@ -50,8 +54,10 @@ class Instance:
         """A turn has got as far as the model. An abort before that makes OpenCode abort every later turn here."""
         self.disposed = asyncio.Event()
         self.catalog = Catalog()
-        self.failed_servers: list[str] = []
-        self.models: dict[str, Model] = {}
+        self.notices: list[Notice] = []
+        """What each session here is told of the settings."""
+        self.models = Models({}, Picks())
+        self.main_agent: dict[str, Any] = {}
         self.code: list[str] = []
         """Files that OpenCode may have run outside the gate. Deleting one does not unload it."""
         self._project = project
@@ -112,8 +118,24 @@ class Instance:
             servers=[name for name, state in servers.items() if fields(state).get("status") != "disabled"],
             hub_tools=[tool.name for tool in self._tools],
         )
-        self.failed_servers = [name for name, state in servers.items() if fields(state).get("status") == "failed"]
-        self.models = read_models(await self.request("GET", "/config/providers"))
+        agents = items(await self.request("GET", "/agent"))
+        self.main_agent = main_agent(agents, self.agent)
+        state = locations.chosen_models(self.env)
+        picks = await asyncio.to_thread(read_picks, self.hello, self.main_agent, agents, state)
+        self.models = Models(await self.request("GET", "/config/providers"), picks)
+        self.notices = list(self._missing_tools(servers))
+
+    def _missing_tools(self, servers: Mapping[str, Any]) -> Iterator[Notice]:
+        if fields(self.hello).get("displaced"):
+            words = (
+                f"Your MCP server named {HUB_SERVER} is off, as the hub's tools have that name. Rename it to use it."
+            )
+            yield Notice(level="warning", text=words)
+        for name, state in servers.items():
+            if fields(state).get("status") not in ("connected", "disabled"):
+                yield server_failed(name)
+        if hidden := hidden_tools_notice(self.main_agent, [tool.name for tool in self._tools]):
+            yield hidden
 
     @property
     def agent(self) -> str | None:

@@ -9,6 +9,7 @@ CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
 SHARED_SKILLS = (".claude/skills", ".agents/skills")
 # Skills are here because OpenCode evaluates front matter that is marked as JavaScript.
 CONTROL_FILES = (".opencode", *CONFIG_NAMES, *SHARED_SKILLS)
+SECOND_DATABASE = "opencode-v1.db"
 
 _MANAGED = ("/etc/opencode", "/Library/Application Support/opencode")
 
@@ -23,6 +24,15 @@ def _folder(env: Mapping[str, str], variable: str, default: str) -> Path:
 
 def data_folder(env: Mapping[str, str]) -> Path:
     return _folder(env, "XDG_DATA_HOME", ".local/share")
+
+
+def database(env: Mapping[str, str]) -> Path:
+    return data_folder(env) / (env.get("OPENCODE_DB") or "opencode.db")
+
+
+def chosen_models(env: Mapping[str, str]) -> Path:
+    """Where OpenCode's terminal keeps the models that were chosen from its list."""
+    return _folder(env, "XDG_STATE_HOME", ".local/state") / "model.json"
 
 
 def own_ripgrep(env: Mapping[str, str]) -> Path:
@@ -52,7 +62,7 @@ def host_paths(env: Mapping[str, str]) -> HostPaths:
     data, cache = data_folder(env), _folder(env, "XDG_CACHE_HOME", ".cache")
     folders, configs = user_folders(env), user_config_files(env)
     # The database holds account tokens, and the server's environment holds its password.
-    databases = [data / f"{env.get('OPENCODE_DB') or 'opencode.db'}{suffix}" for suffix in ("", "-wal", "-shm")]
+    databases = [f"{file}{end}" for file in (database(env), data / SECOND_DATABASE) for end in ("", "-wal", "-shm")]
     environments = ["/proc/*/environ", "/proc/*/task/*/environ"]
     skills = [home(env) / name for name in SHARED_SKILLS]
     guides = [folder / name for folder in folders for name in ("skill", "skills", "AGENTS.md")]

@@ -2,38 +2,24 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from bridge.model.errors import Problem, problem_of_status
 from bridge.model.events import Notice, Todo, Todos, ToolFinished, TurnEnded, Usage
 from bridge_adapters.opencode import mistakes
+from bridge_adapters.opencode.models import Model
 from bridge_adapters.opencode.shapes import count, fields, items, text
 
 _RATE_LIMITED = re.compile(r"\b429\b|rate.?limit|too many requests|usage (limit|exceeded)|quota", re.IGNORECASE)
-_LOGGED_OUT = re.compile(r"no providers?\b|NoProviders|api.?key is missing", re.IGNORECASE)
+_UNAVAILABLE = re.compile(r"\b5\d\d\b|overloaded|unavailable|maintenance", re.IGNORECASE)
+_LOGGED_OUT = re.compile(
+    r"no providers?\b|NoProviders|api.?key is missing|token refresh failed\W+40[013]|auth login", re.IGNORECASE
+)
+# OpenCode's own pauses between retries stay below this. A longer one is the provider's `Retry-After`.
+_LONGEST_RETRY_SECONDS = 60
 _MODEL_ERRORS = ("ContextOverflowError", "ContentFilterError", "MessageOutputLengthError")
 _TODO_STATUSES = ("pending", "in_progress", "completed", "cancelled")
-
-
-@dataclass(frozen=True, slots=True)
-class Model:
-    name: str
-    window: int | None
-    priced: bool
-
-
-def read_models(listing: object) -> dict[str, Model]:
-    """By `provider/model`. It takes named fields only, since the listing also holds the API keys."""
-    return {
-        f"{text(provider.get('id'))}/{key}": Model(
-            name=text(fields(model).get("name")) or key,
-            window=count(fields(fields(model).get("limit")).get("context")) or None,
-            priced=any(fields(fields(model).get("cost")).get(side) for side in ("input", "output")),
-        )
-        for provider in map(fields, items(fields(listing).get("providers")))
-        for key, model in fields(provider.get("models")).items()
-    }
 
 
 def usage(step: Mapping[str, Any], model_id: str, model: Model | None, main: bool) -> Usage:
@@ -74,13 +60,31 @@ def todos(listed: object, agent: str | None) -> Todos:
     )
 
 
-def retry_notice(status: Mapping[str, Any]) -> Notice:
-    words = text(status.get("message"))
-    return Notice(
-        level="warning",
-        text=f"OpenCode is trying the model again (attempt {count(status.get('attempt'))}): {words}",
-        problem=Problem.RATE_LIMITED if _RATE_LIMITED.search(words) else Problem.MODEL_ERROR,
+def retry_outcome(status: Mapping[str, Any], now: float) -> Notice | TurnEnded:
+    """OpenCode waits as long as the provider asks, even for days. A turn that would wait long ends instead."""
+    words, due = text(status.get("message")).rstrip("."), count(status.get("next")) / 1000
+    if due - now <= _LONGEST_RETRY_SECONDS:
+        return Notice(
+            level="warning",
+            text=f"The model's API failed: {words}. OpenCode keeps trying, next at {_clock(due, now, ':%S')}.",
+            problem=Problem.RATE_LIMITED if _RATE_LIMITED.search(words) else Problem.MODEL_ERROR,
+        )
+    problem = Problem.MODEL_ERROR if _UNAVAILABLE.search(words) else Problem.RATE_LIMITED
+    return TurnEnded(
+        status="failed", error=f"{words}. The provider asks to wait until {_clock(due, now)}.", problem=problem
     )
+
+
+def unknown_request(what: str) -> Notice:
+    return Notice(
+        level="warning", text=f"OpenCode asked for {what}. bridge does not know that kind of request, and refused it."
+    )
+
+
+def _clock(due: float, now: float, seconds: str = "") -> str:
+    moment = datetime.fromtimestamp(due).astimezone()
+    day = "" if moment.date() == datetime.fromtimestamp(now).date() else " on %d %b"
+    return moment.strftime(f"%H:%M{seconds} %Z{day}")
 
 
 def error_words(error: object) -> str:

@@ -26,6 +26,7 @@ from bridge_adapters.opencode.output import error_words
 from bridge_adapters.opencode.programs import install, install_copier
 from bridge_adapters.opencode.project import inline_config
 from bridge_adapters.opencode.shapes import fields, items, text
+from bridge_adapters.opencode.versions import refuse_later_versions
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class Rejected(HostError):
 
 class Server:
     def __init__(self, context: HostContext, on_event: EventHandler, on_lost: Callable[[str], None]) -> None:
-        self._context = context
+        self.context = context
         self._on_event = on_event
         self._on_lost = on_lost
         self._resources = contextlib.AsyncExitStack()
@@ -63,10 +64,11 @@ class Server:
 
     async def start(self, gate_url: str, prefix: Sequence[str] = ()) -> None:
         """`prefix` goes before the server's command line, to run all of it in a sandbox."""
-        folder = Path(tempfile.mkdtemp(prefix="serve-", dir=self._context.folder))
+        await refuse_later_versions(self.context)
+        folder = Path(tempfile.mkdtemp(prefix="serve-", dir=self.context.folder))
         password = secrets.token_urlsafe(24)
         env = self._environment(_install_gate(folder, gate_url)) | {"OPENCODE_SERVER_PASSWORD": password}
-        argv = [*prefix, self._context.executable, "serve", "--hostname", "127.0.0.1", "--port", "0"]
+        argv = [*prefix, self.context.executable, "serve", "--hostname", "127.0.0.1", "--port", "0"]
         child = await Child.start(argv, env, folder)
         self._resources.push_async_callback(child.end)
         try:
@@ -78,7 +80,7 @@ class Server:
             raise HostError(Problem.HOST_FAILED, detail) from None
 
     def _environment(self, plugin: list[Any]) -> dict[str, str]:
-        env = {**self._context.env, **_SWITCHES}
+        env = {**self.context.env, **_SWITCHES}
         try:
             config = inline_config(env)
         except ValueError as error:

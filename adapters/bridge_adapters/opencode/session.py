@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -12,16 +13,19 @@ from bridge.model.adapter import Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import HostEvent, Notice, ToolFinished, TurnEnded, TurnStarted
 from bridge.model.modes import Mode
+from bridge.model.tasks import Tasks
 from bridge_adapters.opencode import output
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.background import BackgroundAgents
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Gate
 from bridge_adapters.opencode.instance import Instance
+from bridge_adapters.opencode.models import model_id
 from bridge_adapters.opencode.prompts import parts_of
 from bridge_adapters.opencode.search import missing_ripgrep
 from bridge_adapters.opencode.server import Rejected
 from bridge_adapters.opencode.shapes import fields, items, text
 from bridge_adapters.opencode.transcript import Transcript
+from bridge_adapters.opencode.versions import login_advice
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +45,8 @@ class _Turn:
     """The loop was cut off before a request to the model, for the main server to carry on."""
     warned: bool = False
     error: object = None
+    failure: TurnEnded | None = None
+    """Why bridge itself cut the turn off."""
 
 
 class Session:
@@ -68,12 +74,16 @@ class Session:
         self._background = BackgroundAgents(link.emit)
         self._owners = owners
         self._release = release
-        self._transcript = Transcript(self._report, self.gate, instance.models, self._adopt)
+        self._transcript = Transcript(self._report, self.gate, instance.models.listed, self._adopt)
         self._agents: dict[str, str | None] = {conversation: None}
         self._turn: _Turn | None = None
         self._task: asyncio.Task[None] | None = None
         self._idle = asyncio.Event()
         self._marks: Arrivals[str, bool] = Arrivals()
+        self._model = spec.model
+        """What each message names. With none, OpenCode keeps to the agent's or the conversation's own."""
+        self._told: set[object] = set()
+        self._tasks = Tasks()
         self._logged_out = self._gone = self._closed = self._told_of_ripgrep = False
         owners.put(conversation, self)
 
@@ -85,7 +95,7 @@ class Session:
         if not self._link.mode.can_write:
             # OpenCode loads some of a project's code only when a turn needs it.
             await self.instance.admit(self._link.mode)
-        body = await self._body(prompt)
+        body = await _body(prompt)
         if self._gone:
             raise HostError(Problem.HOST_FAILED, "OpenCode no longer runs this session.")
         self.gate.stopped = False
@@ -93,7 +103,7 @@ class Session:
 
     def carry_on(self, message: str) -> None:
         """Goes on with a turn that another server handed over."""
-        self._begin(self._again(message))
+        self._begin(_again(message))
 
     def leaves_at_step(self, session: str) -> bool:
         """A subagent cannot be carried over, so only the main agent's step counts."""
@@ -105,7 +115,7 @@ class Session:
     async def steer(self, prompt: Prompt) -> bool:
         if (turn := self._turn) is None:
             return False
-        body = await self._body(prompt)
+        body = await _body(prompt)
         await turn.begun.wait()
         async with turn.steering:
             if turn.closing or self.gate.stopped:
@@ -133,6 +143,23 @@ class Session:
         except (HostError, TimeoutError):
             self.lose("OpenCode did not stop the turn.")
         self._background.stopped()
+
+    def give_up(self, failure: TurnEnded) -> None:
+        """Stops work that would otherwise hang."""
+        if self.gate.stopped:
+            return
+        if self._turn:
+            self._turn.failure = failure
+        else:  # a background subagent's
+            self._link.emit(Notice(level="warning", text=failure.error or "", problem=failure.problem))
+        self.gate.stop()
+        self._tasks.spawn(self.interrupt())
+
+    def tell_once(self, topic: object, notice: Notice) -> None:
+        """At most one notice on a topic in each turn."""
+        if topic not in self._told:
+            self._told.add(topic)
+            self._link.emit(notice)
 
     async def mode_changed(self) -> None:
         if (turn := self._turn) and not turn.warned and self.instance.code and not self._link.mode.can_write:
@@ -199,7 +226,11 @@ class Session:
         if kind == "message.part.updated" and not self.gate.stopped:
             self._background.follow(fields(event.get("part")))
         if kind == "session.status" and status.get("type") == "retry":
-            self._link.emit(output.retry_notice(status))
+            outcome = output.retry_outcome(status, time.time())
+            if isinstance(outcome, Notice):
+                self.tell_once(outcome.problem, outcome)
+            else:
+                self.give_up(outcome)
         elif session != self.conversation or not kind.startswith("session.") or kind == "session.compacted":
             self._transcript.read(kind, event, self._agents[session])
         elif kind == "session.status" and status.get("type") == "busy":
@@ -239,8 +270,6 @@ class Session:
                 turn.closing = True
                 await self._catch_up()
                 failed = TurnEnded(status="failed", error=str(error), problem=error.problem)
-                if not self.instance.models:
-                    failed = TurnEnded(status="failed", error="OpenCode has no provider.", problem=Problem.LOGGED_OUT)
                 ended = output.turn_ended(turn.error) if turn.error else failed
             unanswered = await self._wind_up(turn)
         except HostError as error:
@@ -258,12 +287,13 @@ class Session:
             return
         self._logged_out = ended.problem is Problem.LOGGED_OUT
         self._turn = self._task = None
+        self._told.clear()
         turn.begun.set()
         turn.ended.set()
         if unanswered and self.hand_over and not self.gate.stopped:
             self.hand_over(unanswered)
         else:
-            self._link.emit(TurnEnded(status="stopped") if self.gate.stopped else ended)
+            self._link.emit(turn.failure or (TurnEnded(status="stopped") if self.gate.stopped else ended))
 
     async def _wind_up(self, turn: _Turn) -> str | None:
         """Saves a sandboxed server's turn. If it was cut off, returns the message that it was answering."""
@@ -280,6 +310,10 @@ class Session:
         return text(last.get("parentID")) or None
 
     async def _run(self, turn: _Turn, body: dict[str, Any] | None) -> TurnEnded:
+        if body is not None and not await self._choose_model():
+            turn.closing = True
+            why = login_advice(self.instance.server.context) or self.instance.models.why_no_default()
+            return TurnEnded(status="failed", error=why, problem=Problem.LOGGED_OUT)
         while True:
             if body is None:
                 await self._idle.wait()
@@ -291,9 +325,24 @@ class Session:
                 if not missed or answer.get("error") or self.gate.stopped:
                     turn.closing = True
                     break
-            body = self._again(missed)  # it came as the loop was ending
+            body = _again(missed)  # it came as the loop was ending
         await self._catch_up()
         return output.turn_ended(answer.get("error"))
+
+    async def _choose_model(self) -> bool:
+        """Left to itself, OpenCode may fall back on a free model. False if there is no other."""
+        if self.spec.model:
+            return True
+        models, stored = self.instance.models, await self.instance.request("GET", f"/session/{self.conversation}")
+        own = model_id(self.instance.main_agent.get("model")) or model_id(fields(stored).get("model"))
+        if own and not models.needs_pick(own):
+            self._model = None
+            return True
+        self._model = models.default
+        if own and self._model:
+            words = f"This conversation ran on {own}, a free model that may train on your code"
+            self._link.emit(Notice(text=f"{words}. It goes on with {self._model}, unless you pick another."))
+        return self._model is not None
 
     async def _catch_up(self) -> None:
         """Waits until the event stream has delivered all that has happened, by sending a mark through it."""
@@ -306,22 +355,25 @@ class Session:
         await self.instance.request("POST", f"/session/{self.conversation}/abort")
 
     async def _send(self, body: dict[str, Any]) -> dict[str, Any]:
-        answer = await self.instance.request("POST", f"/session/{self.conversation}/message", body, seconds=None)
+        path = f"/session/{self.conversation}/message"
+        answer = await self.instance.request("POST", path, self._choices() | body, seconds=None)
         return fields(fields(answer).get("info"))
-
-    def _again(self, message: str) -> dict[str, Any]:
-        """Sending a message again with no new parts restarts the loop."""
-        return self._choices() | {"messageID": message, "parts": []}
 
     def _choices(self) -> dict[str, Any]:
         choices: dict[str, Any] = {"agent": self.instance.agent} if self.instance.agent else {}
-        if self.spec.model:
-            provider, _, model = self.spec.model.partition("/")
+        if self._model:
+            provider, _, model = self._model.partition("/")
             choices["model"] = {"providerID": provider, "modelID": model}
         return choices
 
-    async def _body(self, prompt: Prompt) -> dict[str, Any]:
-        return self._choices() | {"parts": await parts_of(prompt)}
+
+async def _body(prompt: Prompt) -> dict[str, Any]:
+    return {"parts": await parts_of(prompt)}
+
+
+def _again(message: str) -> dict[str, Any]:
+    """Sending a message again with no new parts restarts the loop."""
+    return {"messageID": message, "parts": []}
 
 
 async def _either(*events: asyncio.Event) -> None:

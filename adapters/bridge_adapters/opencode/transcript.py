@@ -7,6 +7,7 @@ from typing import Any
 from bridge.model.events import HostEvent, Message, Notice, Reasoning, ReasoningDelta, TextDelta, ToolStarted
 from bridge_adapters.opencode import output
 from bridge_adapters.opencode.gate import Gate
+from bridge_adapters.opencode.models import Model, model_id
 from bridge_adapters.opencode.shapes import fields, text
 
 
@@ -30,7 +31,7 @@ class Transcript:
         self,
         emit: Callable[[HostEvent], None],
         gate: Gate,
-        models: Mapping[str, output.Model],
+        models: Mapping[str, Model],
         adopt: Callable[[str, str], None],
     ) -> None:
         self._emit = emit
@@ -64,8 +65,7 @@ class Transcript:
             self._answers = {
                 key: old for key, old in self._answers.items() if old.session != session or not old.completed
             }
-            model = f"{text(info.get('providerID'))}/{text(info.get('modelID'))}"
-            self._answers[message] = _Answer(session, model, summary=info.get("summary") is True)
+            self._answers[message] = _Answer(session, model_id(info), summary=info.get("summary") is True)
         self._answers[message].completed = bool(fields(info.get("time")).get("completed"))
 
     def _delta(self, event: dict[str, Any], agent: str | None) -> None:

@@ -239,6 +239,35 @@ async def test_a_steer_is_either_answered_or_declined(rig, start):
         assert link.of(TurnStarted) == []
 
 
+async def test_a_request_of_an_unknown_kind_gives_a_notice_and_no_hang(rig, start):
+    session, link = await start(RecordingLink(decide=lambda call: asyncio.Future()))
+    await session.prompt(Prompt(script.prompt([{"shell": "true"}])))
+    await until(lambda: link.calls)
+    instance = session.current.instance
+    ask = {"id": "per_1", "sessionID": link.conversation, "permission": "workflow_tool_approval"}
+    for kind in ("permission.asked", "question.asked", "form.asked"):
+        told = len(link.of(Notice))
+        instance.server._on_event(instance.directory, kind, ask)
+        await until(lambda told=told: len(link.of(Notice)) > told)
+    [ended] = await until(lambda: link.of(TurnEnded))
+    named = ("`workflow_tool_approval`", "a question", "`form.asked`")
+    assert all(words in notice.text for words, notice in zip(named, link.of(Notice), strict=True))
+    assert ended.status == "failed"
+    assert (await rig.turn(session, link, [{"say": "hi"}])).status == "completed"
+
+
+async def test_a_file_that_leaves_utf_8_while_its_card_is_open_is_refused_at_the_gate(rig, start, tmp_path):
+    def save_as_latin(call):
+        file.write_text("café\none\n", "latin-1")
+        return allow(call)
+
+    file = put(tmp_path / "a.txt", "café\none\n")
+    session, link = await start(RecordingLink(decide=save_as_latin))
+    await rig.turn(session, link, [{"edit": str(file), "old": "one", "new": "two"}])
+    assert [call.refusal for call in link.calls] == [None, outputs(link)[0]]
+    assert file.read_text("latin-1") == "café\none\n"
+
+
 async def test_an_unknown_model_ends_the_turn(rig, start):
     session, link = await start(model="mock/missing")
     ended = await rig.turn(session, link, [])

@@ -19,6 +19,7 @@ from bridge.model.calls import (
 from bridge.model.errors import Problem
 from bridge_adapters.opencode import HOST, output
 from bridge_adapters.opencode.calls import Catalog, custom_tools, read_call
+from bridge_adapters.opencode.models import Model, read_models
 from tests.support.hosts import packets
 
 PACKETS = packets("opencode")
@@ -119,14 +120,14 @@ def test_only_ones_own_subagent_can_be_continued():
 
 def test_usage_counts_cached_and_reasoning_tokens_and_invents_no_price():
     step = {"cost": 0, "tokens": {"input": 10, "output": 2, "reasoning": 3, "cache": {"read": 100, "write": 5}}}
-    usage = output.usage(step, "p/m", output.Model("m", 1000, priced=False), main=True)
+    usage = output.usage(step, "p/m", Model("m", 1000, priced=False), main=True)
     assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (115, 100, 5)
     assert (usage.cost, usage.context_tokens, usage.context_window) == (None, 120, 1000)
     assert output.usage(step, "p/m", None, main=False).context_tokens is None
 
 
 def test_the_model_list_keeps_no_key():
-    models = output.read_models({"providers": [{"id": "p", "options": {"apiKey": "KEY"}, "models": {"m": {}}}, 3]})
+    models = read_models({"providers": [{"id": "p", "options": {"apiKey": "KEY"}, "models": {"m": {}}}, 3]})
     assert models == {"p/m": output.Model("m", None, priced=False)}
 
 

@@ -26,6 +26,9 @@ _HOSTS = ("mcp.exa.ai", "search.parallel.ai", "auth.openai.com")
 class Vendor:
     config_file: Path
     auth_file: Path
+    address_file: Path
+    """Points the subscription at loopback. OpenCode lists any provider that has settings, so it goes with the login."""
+    address: str = ""
     keyless: list[dict] = field(default_factory=list)
     """The requests that reached the free provider, which needs no login."""
     searches: list[str] = field(default_factory=list)
@@ -36,17 +39,24 @@ class Vendor:
         """Adds to the user's own config, which OpenCode reads as its server starts."""
         self.config_file.write_text(json.dumps(json.loads(self.config_file.read_text()) | settings))
 
+    def log_in(self):
+        self.auth_file.write_text(json.dumps({"opencode-go": {"type": "api", "key": "made-up-subscription"}}))
+        models = {name: {"provider": {"npm": "@ai-sdk/openai-compatible"}} for name in _RESPOKEN}
+        settings = {"options": {"baseURL": self.address}, "models": models}
+        self.address_file.write_text(json.dumps({"provider": {"opencode-go": settings}}))
+
     def log_out(self):
         self.auth_file.unlink()
+        self.address_file.write_text("{}")
 
 
 @contextlib.asynccontextmanager
 async def account(home, model, mcp_servers, permissive):
     env = scripted.configure(home, model.url, mcp_servers, permissive)
     del env["OPENCODE_MODELS_PATH"], env["OPENCODE_DISABLE_DEFAULT_PLUGINS"]
-    vendor = Vendor(home / ".config/opencode/opencode.json", home / ".local/share/opencode/auth.json")
-    vendor.auth_file.parent.mkdir(parents=True, exist_ok=True)
-    vendor.auth_file.write_text(json.dumps({"opencode-go": {"type": "api", "key": "made-up-subscription"}}))
+    settings, data = home / ".config/opencode", home / ".local/share/opencode"
+    data.mkdir(parents=True, exist_ok=True)
+    vendor = Vendor(settings / "opencode.json", data / "auth.json", settings / "loopback.json")
 
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert(*_HOSTS).configure_cert(tls)
@@ -61,10 +71,11 @@ async def account(home, model, mcp_servers, permissive):
 
     config = json.loads(vendor.config_file.read_text())
     del config["model"], config["enabled_providers"]
-    options = {"baseURL": f"http://127.0.0.1:{plain}/opencode/v1"}
-    models = {name: {"provider": {"npm": "@ai-sdk/openai-compatible"}} for name in _RESPOKEN}
-    config["provider"] = {"opencode": {"options": options}, "opencode-go": {"options": options, "models": models}}
+    vendor.address = f"http://127.0.0.1:{plain}/opencode/v1"
+    config["provider"] = {"opencode": {"options": {"baseURL": vendor.address}}}
     vendor.config_file.write_text(json.dumps(config))
+    vendor.log_in()
+    env["OPENCODE_CONFIG"] = str(vendor.address_file)
     env["HTTPS_PROXY"] = f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
     env["NODE_EXTRA_CA_CERTS"] = str(certificate)
     try:

@@ -1,0 +1,33 @@
+"""OpenCode's agents, as `GET /agent` lists them with their merged permission rules."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from bridge.model.calls import HUB_SERVER
+from bridge.model.events import Notice
+from bridge_adapters.opencode.shapes import fields, items, text
+
+
+def main_agent(agents: Iterable[object], asked_for: str | None) -> dict[str, Any]:
+    """OpenCode lists its default first."""
+    primary = [each for each in map(fields, agents) if each.get("mode") != "subagent" and not each.get("hidden")]
+    return next((agent for agent in primary if asked_for in (None, agent.get("name"))), {})
+
+
+def hidden_tools_notice(agent: Mapping[str, Any], hub_tools: Sequence[str]) -> Notice | None:
+    """OpenCode leaves out a tool whose last matching rule denies it whatever its arguments."""
+
+    def is_hidden(tool: str) -> bool:
+        rules = map(fields, reversed(items(agent.get("permission"))))
+        last = next((rule for rule in rules if fnmatchcase(f"{HUB_SERVER}_{tool}", text(rule.get("permission")))), {})
+        return last.get("action") == "deny" and last.get("pattern") == "*"
+
+    if not (hidden := [tool for tool in hub_tools if is_hidden(tool)]):
+        return None
+    if len(hidden) == len(hub_tools):
+        which = "all of bridge's tools, so the agent cannot hand in a plan, dispatch a worker or report as one"
+    else:
+        which = f"these tools of bridge's: {', '.join(hidden)}"
+    advice = f'To keep them, add `"{HUB_SERVER}_*": "allow"` after that rule. The mode still decides on each call.'
+    return Notice(level="warning", text=f"A `deny` in OpenCode's `permission` settings hides {which}. {advice}")

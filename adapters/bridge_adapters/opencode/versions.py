@@ -1,0 +1,48 @@
+"""Living beside OpenCode 2, which has version 1's program name and data folder, and none of its routes or hooks."""
+
+import contextlib
+import os
+import re
+import shlex
+import sqlite3
+from collections.abc import Mapping
+from pathlib import Path
+
+from bridge.model.adapter import HostContext
+from bridge.model.errors import HostError, Problem
+from bridge.sandbox.processes import run_briefly
+from bridge_adapters.opencode import database, locations
+
+_version_1_files: set[tuple[str, int]] = set()
+
+
+async def refuse_later_versions(context: HostContext) -> None:
+    """Before any server starts, since that of version 2 converts the user's database. Asking takes half a second."""
+    file = os.path.realpath(context.executable), os.stat(context.executable).st_ctime_ns
+    if file in _version_1_files:
+        return
+    _, output = await run_briefly([context.executable, "--version"], context.env, context.folder)
+    if (version := re.search(r"(\d+)\.\d+\S*", output)) and int(version[1]) > 1:
+        detail = f"{context.executable} is OpenCode {version[0]}, and bridge's gate works only in version 1."
+        raise HostError(Problem.GATE_NOT_LOADED, detail)
+    _version_1_files.add(file)
+
+
+def database_setting(env: Mapping[str, str]) -> dict[str, str]:
+    """Version 1 does not start on a database that version 2 has made, so there it gets one of its own."""
+    return {"OPENCODE_DB": locations.SECOND_DATABASE} if _made_by_version_2(locations.database(env)) else {}
+
+
+def _made_by_version_2(file: Path) -> bool:
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(database.open_to_read(file)) as db:
+        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        return bool(tables) and "session" not in tables
+    return False
+
+
+def login_advice(context: HostContext) -> str:
+    """Where version 2 made the home, the `opencode` on PATH would store a login where version 1 never looks."""
+    if context.env.get("OPENCODE_DB") != locations.SECOND_DATABASE:
+        return ""
+    command = f"OPENCODE_DB={locations.SECOND_DATABASE} {shlex.quote(context.executable)} auth login"
+    return f"bridge runs OpenCode 1, which cannot read the logins of OpenCode 2. Log in to it with `{command}`."
