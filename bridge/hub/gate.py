@@ -158,6 +158,8 @@ class Gate:
         decision = decide(call.action, self._journal.state.mode, self._facts(call))
         if self._cards.halted:
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
+        if call.refusal and decision.ruling is not Ruling.DENY:
+            decision = replace(decision, ruling=Ruling.DENY, rule="unsupported", reason=call.refusal)
         return replace(decision, reason=shown(decision.reason))
 
     def _report_broken_rules(self) -> None:

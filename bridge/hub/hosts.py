@@ -113,6 +113,8 @@ class Hosts:
     async def fast_model(self, host: Host) -> str:
         """From the provider of the host's default, so that code goes to no new company. Empty if there is none."""
         models = await self.models(host)
+        if chosen := next((each.id for each in models if each.fast), None):
+            return chosen
         provider = next((each.id.rpartition("/")[0] for each in models if each.default), "")
         own = [each.id for each in models if each.id.rpartition("/")[0] == provider]
         return next((id for word in host.fast_models for id in own if word in re.split(r"\W", id.lower())), "")

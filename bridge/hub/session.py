@@ -240,7 +240,11 @@ class LiveSession:
             case events.TurnEnded():
                 if self._turn and self._turn.reached_host:
                     self._host_ended(self._turn, event)
-            case events.Notice(problem=Problem.RATE_LIMITED | Problem.LOGGED_OUT):
+            case events.Notice(problem=Problem.RATE_LIMITED):
+                # The host is still trying, so a message sent now would only queue behind this turn.
+                advice = "To go on sooner, stop the turn and use another model or host."
+                self.journal.record(event.model_copy(update={"text": f"{event.text} {advice}"}))
+            case events.Notice(problem=Problem.LOGGED_OUT):
                 self.journal.record(
                     event.model_copy(update={"text": with_remedy(self._host, event.problem, event.text)})
                 )

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from pydantic import Field
+
 from bridge.model.calls import Call
 from bridge.model.cards import Question, Reply
 from bridge.model.events import HostEvent
@@ -23,6 +25,10 @@ class ModelInfo(Record):
     id: str
     name: str
     default: bool = False
+    fast: bool = Field(default=False, description="The host's own choice for the model `fast`.")
+    needs_pick: bool = Field(
+        default=False, description="It may train on what it is sent, so only a person can choose it."
+    )
 
 
 @dataclass(frozen=True, slots=True)

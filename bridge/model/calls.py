@@ -145,3 +145,5 @@ class Call:
     """The arguments as the model sent them."""
     agent: str | None = None
     """For a subagent's call, the id of the call that started that subagent."""
+    refusal: str | None = None
+    """Why the host cannot carry it out. The gate refuses it in these words, and opens no card."""
