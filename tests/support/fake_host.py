@@ -55,6 +55,7 @@ class FakeAdapter:
     def __init__(self):
         self.sessions = []
         self.version = "1.0.0"
+        self.offered = []
         self.open_error = None
         self.may_open = asyncio.Event()
         self.may_open.set()
@@ -63,7 +64,7 @@ class FakeAdapter:
         return True
 
     async def models(self):
-        return []
+        return self.offered
 
     async def open(self, spec, link):
         await self.may_open.wait()

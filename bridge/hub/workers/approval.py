@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from bridge.hub import briefing
 from bridge.hub.session import LiveSession
-from bridge.hub.workers.routing import Order, known_route, route_of
+from bridge.hub.workers.routing import Order, check_agents_model, known_route, route_of
 from bridge.model.cards import Permission
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.errors import Conflict
@@ -20,6 +20,7 @@ _REASON = "Needs approval in ask mode: it starts a worker."
 
 async def approved_order(hub: "Hub", parent: LiveSession, order: Order, call: str, agent: str | None) -> Order:
     route = (await route_of(hub, parent.state, order)).route
+    await check_agents_model(hub, order, route)
     if parent.state.mode is not Mode.ASK:
         return order
     title = f"dispatch {route.task_class} to {', '.join(route.hosts)} in {route.mode} mode"

@@ -20,7 +20,7 @@ async def catalogue_text(hub: "Hub", with_models_of: str | None) -> str:
     installed = (host.name for host in around.hosts if find_program(host, around.env, around.data))
     lines.append(f"Hosts: {', '.join(installed)}. On any of them, the model `fast` is a quick one.")
     if with_models_of:
-        models = (await hub.models(with_models_of))[:_MOST_MODELS]
+        models = [each for each in await hub.models(with_models_of) if not each.needs_pick][:_MOST_MODELS]
         named = (f"{model.id}{' (default)' if model.default else ''}" for model in models)
         lines.append(f"Models of {with_models_of}: {', '.join(named)}.")
     lines.append(

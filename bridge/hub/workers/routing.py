@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from bridge.hub.hosts import find_program, with_remedy
+from bridge.hub.hosts import FAST_MODEL, find_program, with_remedy
 from bridge.hub.registry import host_named
 from bridge.hub.workers import ceilings
 from bridge.hub.workers.classes import TaskClass, class_named
@@ -53,6 +53,14 @@ async def route_of(hub: "Hub", parent: Session, order: Order) -> Routed:
     return known_route(hub, hub.session(parent.id), order)
 
 
+async def check_agents_model(hub: "Hub", order: Order, route: Route) -> None:
+    """Code goes to a model that may train on it only by a person's choice, which a class's model is."""
+    if order.request.model in (None, "", FAST_MODEL):
+        return
+    if any(each.needs_pick for each in await hub.models(route.hosts[0]) if each.id == route.model):
+        raise InvalidInput(f"{route.model} may train on what it is sent, so only the user can choose it. Take another.")
+
+
 def known_route(hub: "Hub", parent: Session, order: Order) -> Routed:
     request, most = order.request, hub.around.config.workers.depth
     hub.check_can_go_on(parent)
@@ -60,7 +68,7 @@ def known_route(hub: "Hub", parent: Session, order: Order) -> Routed:
         raise Conflict(f"Workers can be nested {most} deep at most (`workers.depth`). This task must be done here.")
     kind, source = class_named(request.task_class, hub.around.data), _source(hub, parent, request.about)
     hosts = _hosts(hub, order, kind, parent, source)
-    if request.model and request.model != "fast" and len(hosts) > 1:
+    if request.model and request.model != FAST_MODEL and len(hosts) > 1:
         raise InvalidInput("`model` is one host's, so leave it out with several `hosts`.")
     isolated = kind.folder == "temporary" or bool(parent.worker and parent.worker.isolated)
     ceiling = ceilings.ISOLATED if isolated else ceilings.at_dispatch(parent)
