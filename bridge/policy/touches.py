@@ -53,9 +53,9 @@ def _uses(action: calls.Action, facts: Facts) -> Iterator[tuple[Access, PathUse,
             named = {"read": action.read, "write": action.write}
         case calls.Mcp():
             found = mcp.classify(action, declared_kind(action, facts))
-            named = {"read": found.reads, "write": found.writes, "mention": found.mentions}
-        case calls.Fetch(url=str(url)) if path := file_at(url):
-            named = {"read": (path,)}
+            named = {"read": (*found.reads, *action.uploads), "write": found.writes, "mention": found.mentions}
+        case calls.Fetch():
+            named = {"read": tuple(filter(None, map(file_at, action.urls)))}
     recursive = isinstance(action, calls.Grant) or (isinstance(action, calls.Read) and action.recursive)
     for access, paths in named.items():
         yield from ((access, PathUse(path, recursive=recursive), facts.places.workspace) for path in paths)

@@ -3,11 +3,12 @@
 import os
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from bridge.model.calls import Action, Conversation, Edit, FileChange, Grant, Mcp, Read, Shell, Unknown
-from bridge_adapters.codex.shapes import Json, obj, objects, text
+from bridge_adapters.codex.shapes import Json, obj, objects, text, texts
+from bridge_adapters.codex.web import WEB_TOOL, web_action
 from bridge_adapters.common.patch import read_patch
 
 McpReader = Callable[[str, Json], Action]
@@ -16,11 +17,12 @@ McpReader = Callable[[str, Json], Action]
 SHELL_TOOL = "Bash"
 PATCH_TOOL = "apply_patch"
 GRANT_TOOL = "request_permissions"
+IMAGE_TOOL = "imagegen"
 MCP_PREFIX = "mcp__"
 
 _SHELLS = ("bash", "sh", "zsh", "dash")
 # Hooks see a tool's namespace run together with its name.
-_NAMESPACE = re.compile(r"(multi_agent_v1|collaboration|clock|goals|message_user)?(.*)", re.DOTALL)
+_NAMESPACE = re.compile(r"(multi_agent_v1|collaboration|clock|goals|message_user|image_gen)?(.*)", re.DOTALL)
 _CONVERSATION = {
     "subagent": "spawn_agent wait_agent send_input send_message followup_task resume_agent close_agent "
     "interrupt_agent list_agents list_agent_models",
@@ -32,6 +34,7 @@ _CONVERSATION = {
     "tool list": "tool_search list_mcp_resources list_mcp_resource_templates",
 }
 _TOPICS = {name: topic for topic, names in _CONVERSATION.items() for name in names.split()}
+_IMAGE_FIELDS = {"prompt", "referenced_image_paths", "num_last_images_to_include", "transparent_background"}
 _PATCH_HEREDOC = re.compile(
     r"""\s*(?:cd[ \t]+(?P<folder>[\w./@%+,:=][\w./@%+,:=-]*|'[^']+'|"[^"$`\\]+")[ \t]*&&\s*)?"""
     r"""apply_?patch[ \t]*<<[ \t]*(?P<quote>['"]?)(?P<end>\w+)(?P=quote)[ \t]*\n(?P<patch>.*\n)(?P=end)\s*""",
@@ -41,10 +44,10 @@ _PATCH_HEREDOC = re.compile(
 
 def plain_name(tool: str) -> str:
     found = _NAMESPACE.fullmatch(tool)
-    return found[2] if found and found[2] in _TOPICS else tool
+    return found[2] if found and found[2] in (*_TOPICS, IMAGE_TOOL) else tool
 
 
-def tool_action(tool: str, arguments: object, read_mcp: McpReader) -> Action:
+def tool_action(tool: str, arguments: object, read_mcp: McpReader, pages: Mapping[str, str]) -> Action:
     """For a call as a hook sees it. Relative paths start at the workspace."""
     if tool.startswith(MCP_PREFIX) and (arguments is None or isinstance(arguments, dict)):
         return read_mcp(tool, obj(arguments))
@@ -57,11 +60,23 @@ def tool_action(tool: str, arguments: object, read_mcp: McpReader) -> Action:
         return _patch_action(fields.get("command"))
     if tool == GRANT_TOOL:
         return grant(fields.get("permissions"))
+    if tool == WEB_TOOL and isinstance(arguments, dict):
+        return web_action(arguments, pages)
+    if plain_name(tool) == IMAGE_TOOL and isinstance(arguments, dict):
+        return _image_action(arguments)
     if tool == "view_image" and text(fields.get("path")):
         return Read((_located(fields["path"]),))
     if tool == "read_mcp_resource" and text(fields.get("server")):
         return Mcp(fields["server"], "read_resource", fields, {"readOnlyHint": True})
     return Unknown(f"bridge does not know Codex's tool {tool or 'with no name'}, or cannot read its input")
+
+
+def _image_action(fields: Json) -> Read | Conversation | Unknown:
+    """The model cannot choose where an image goes: Codex saves it in `generated_images` in its own folder."""
+    paths = fields.get("referenced_image_paths") or []
+    if fields.keys() - _IMAGE_FIELDS or texts(paths) != paths:
+        return Unknown("the request for an image cannot be read")
+    return Read(tuple(map(_located, paths))) if paths else Conversation("an image, saved in Codex's own folder")
 
 
 def command_action(command: object, cwd: str | None) -> Shell | Edit | Unknown:

@@ -22,6 +22,8 @@ class CodexAdapter:
         self._context = replace(context, executable=native_program(context.executable))
         self._own_sandbox = OwnSandbox(self._context)
         self._server: AppServer | None = None
+        self._retired: list[AppServer] = []
+        """Servers with a stale login, which take no new sessions."""
         self._listener: Listener | None = None
         self._starting = asyncio.Lock()
 
@@ -29,12 +31,21 @@ class CodexAdapter:
         return await self._missing_login() is None
 
     async def _missing_login(self) -> str | None:
+        """Codex reads its login at the start, so only a new process would see a new one."""
+        earlier = self._server
         server, _ = await self._started()
-        missing = await what_is_missing(server, self._context.env)
-        if missing and self._server is server and not server.in_use:
-            self._server = None  # Codex reads its login at the start, so only a new process would see a new one
-            await server.close()
-        return missing
+        if not (missing := await what_is_missing(server, self._context.env)):
+            return None
+        if self._server is server:
+            self._server = None
+            self._retired.append(server)
+            await self._close_retired()
+        return await self._missing_login() if server is earlier else missing
+
+    async def _close_retired(self) -> None:
+        unused = [server for server in self._retired if not server.in_use]
+        self._retired = [server for server in self._retired if server.in_use]
+        await asyncio.gather(*(server.close() for server in unused))
 
     async def models(self) -> list[ModelInfo]:
         server, _ = await self._started()
@@ -65,14 +76,15 @@ class CodexAdapter:
 
     async def close(self) -> None:
         async with self._starting:
-            server, listener, self._server, self._listener = self._server, self._listener, None, None
-            if server:
-                await server.close()
+            servers, listener = [*self._retired, self._server], self._listener
+            self._server, self._listener, self._retired = None, None, []
+            await asyncio.gather(*(server.close() for server in servers if server))
             if listener:
                 await listener.close()
 
     async def _started(self) -> tuple[AppServer, Listener]:
         async with self._starting:
+            await self._close_retired()
             context = self._context
             if self._listener is None:
                 (context.folder / SCRIPTS).mkdir(mode=0o700, parents=True, exist_ok=True)

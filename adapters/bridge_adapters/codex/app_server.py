@@ -13,6 +13,7 @@ import orjson
 
 from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
+from bridge_adapters.codex.proxies import Route
 from bridge_adapters.codex.shapes import Json, obj, objects, text
 from bridge_adapters.common.lines import packets
 from bridge_adapters.common.pulse import Pulse
@@ -23,6 +24,7 @@ _PATIENCE_SECONDS = 120
 _METHOD_NOT_FOUND = -32601
 # A thread that nobody listens to is unloaded at once, which ends its MCP servers.
 _ARGUMENTS = ("app-server", "-c", "thread_unload_delay_secs=0")
+_LOGIN_REFUSED = re.compile(r"(sign|log) in again|unauthorized \(401\)")
 _QUOTED_VALUE = re.compile(r'(?<=string) "(?:[^"\\]|\\.)*"(?=, expected)')
 
 
@@ -35,7 +37,8 @@ class Rejected(HostError):
     """Codex answered a request with an error."""
 
     def __init__(self, detail: str) -> None:
-        super().__init__(Problem.HOST_FAILED, _without_values(detail))
+        problem = Problem.LOGGED_OUT if _LOGIN_REFUSED.search(detail) else Problem.HOST_FAILED
+        super().__init__(problem, _without_values(detail))
 
 
 class Owner(Protocol):
@@ -44,11 +47,15 @@ class Owner(Protocol):
     def asked(self, request: int | str, method: str, params: Json) -> None:
         """Must lead to `AppServer.reply`, unless Codex withdraws the request."""
 
+    def refused(self, method: str) -> None:
+        """A request that named no thread was refused."""
+
     def lose(self, detail: str) -> None: ...
 
 
 class AppServer:
-    def __init__(self, child: Child) -> None:
+    def __init__(self, child: Child, route: Route) -> None:
+        self.route = route
         self.version = ""
         self.gone: str | None = None
         self._child = child
@@ -63,7 +70,8 @@ class AppServer:
 
     @classmethod
     async def start(cls, program: str, env: Mapping[str, str], cwd: Path) -> "AppServer":
-        server = cls(await Child.start([program, *_ARGUMENTS], _without_loopback_proxy(env), cwd))
+        route = Route(env)
+        server = cls(await Child.start([program, *_ARGUMENTS], {**env, **route.variables}, cwd), route)
         try:
             hello = {"clientInfo": {"name": "bridge", "version": "1"}, "capabilities": {"experimentalApi": True}}
             agent = text((await server.request("initialize", hello)).get("userAgent"))
@@ -171,16 +179,9 @@ class AppServer:
                 owner.asked(number, method, params)
             else:
                 self.reply(number, None)
+                for each in () if thread else set(self._owners.values()):
+                    each.refused(method)
         elif owner:
             owner.notified(method, params)
         elif thread and not method.startswith("rawResponse"):
             self._unclaimed.append((method, params))
-
-
-def _without_loopback_proxy(env: Mapping[str, str]) -> Mapping[str, str]:
-    """Codex would otherwise send the gate's calls to the user's proxy."""
-    if not any(name.lower() in ("http_proxy", "all_proxy") for name in env):
-        return env
-    listed = env.get("NO_PROXY") or env.get("no_proxy")
-    direct = listed if listed == "*" else ",".join(filter(None, [listed, "127.0.0.1"]))
-    return {**env, "NO_PROXY": direct, "no_proxy": direct}

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from bridge.model.adapter import HostContext, Launch, Link, Verdict
-from bridge.model.calls import Action, Call, Edit, Grant, HubTool, Mcp
+from bridge.model.calls import Action, Call, Edit, Grant, HubTool, Mcp, Unknown
 from bridge.model.cards import Reply
 from bridge.model.errors import HostError
+from bridge.model.events import Notice
 from bridge_adapters.codex import actions, own_sandbox, packets, questions
 from bridge_adapters.codex.app_server import AppServer
+from bridge_adapters.codex.apps import APPS_SERVER
 from bridge_adapters.codex.commands import HeldCommand
 from bridge_adapters.codex.ledger import Entry, Ledger
 from bridge_adapters.codex.mcp_tools import McpTools
@@ -63,7 +65,8 @@ class Gate:
                 packet = {**packet, "tool_input": outcome.rewritten}
             if (tool := text(packet.get("tool_name"))).startswith(actions.MCP_PREFIX):
                 await self.mcp_tools.look_up(tool, self.server, thread.id)
-            entry = self.ledger.add(Entry(packets.hook_call(packet, self.mcp_tools.action, thread.agent), thread.id))
+            call = packets.hook_call(packet, self.mcp_tools.action, thread.pages, thread.agent)
+            entry = self.ledger.add(Entry(call, thread.id))
             if outcome.refusal:
                 self.ledger.finish(entry, False, outcome.refusal)
             elif tool == actions.SHELL_TOOL:
@@ -140,7 +143,7 @@ class Gate:
             return await self.link.call_tool(name, arguments, entry.call.id, entry.call.agent)
 
     async def request(self, method: str, params: Json, thread: Thread) -> Json | None:
-        """Answers a request of Codex's own, never with a lasting grant. None refuses it."""
+        """Answers a request of Codex's own, never with a lasting grant. None if bridge does not know its kind."""
         entry = self.ledger.open.get(text(params.get("itemId")))
         match method:
             case packets.COMMAND_APPROVAL:
@@ -210,19 +213,25 @@ class Gate:
             for entry in self.ledger.open.values()
             if entry.thread == thread.id and entry.allowed and obj(entry.item).get("server") == params.get("serverName")
         ]
-        if (asked := packets.mcp_approval(params)) is None:
+        asked: Action | None = packets.mcp_approval(params)
+        if asked is None:
             call = running[-1].call.id if running else f"form-{os.urandom(8).hex()}"
             return questions.form_answers(
                 params, await self.link.ask(questions.form_questions(params), call, thread.agent)
             )
         waiting = [entry for entry in running if not entry.asked]
         if not waiting:
+            if isinstance(asked, Unknown):
+                self.link.emit(Notice(level="warning", text=f"Refused a request of Codex's: {asked.why}."))
             return {"action": "decline"}
         entry = next((each for each in waiting if _same_mcp_call(each.call, asked)), waiting[-1])
         entry.asked = True
-        if _same_mcp_call(entry.call, asked) or await self._allowed_as_changed(entry, asked):
-            return {"action": "accept", "content": {}}
-        return {"action": "decline"}
+        if not _same_mcp_call(entry.call, asked):
+            if isinstance(asked, Mcp) and asked.server == APPS_SERVER:  # The approval does not say what is uploaded.
+                asked = self.mcp_tools.action(f"{actions.MCP_PREFIX}{asked.server}__{asked.tool}", {**asked.arguments})
+            if not await self._allowed_as_changed(entry, asked):
+                return {"action": "decline"}
+        return {"action": "accept", "content": {}}
 
 
 def _same_mcp_call(call: Call, asked: Action) -> bool:

@@ -7,6 +7,7 @@ from bridge.model.adapter import Link
 from bridge.model.calls import Call, Conversation, Grant
 from bridge.model.events import ToolFinished, ToolStarted
 from bridge_adapters.codex import output
+from bridge_adapters.codex.actions import IMAGE_TOOL
 from bridge_adapters.codex.commands import HeldCommand
 from bridge_adapters.codex.shapes import Json, obj, text
 
@@ -70,11 +71,14 @@ class Ledger:
         if (entry := self.open.get(call)) is None:
             if call in self._closed:
                 return None
-            if kind in _HOSTED_ITEMS and completed:  # run by the model's provider, where no hook reaches
+            # The model's provider runs these where no hook reaches, unless the model called Codex's own tool for it.
+            hosted = kind in _HOSTED_ITEMS and not call.startswith(_CODE_MODE_PREFIX) and call not in self._requested
+            if hosted and completed:
                 tool, (ok, result) = _HOSTED_ITEMS[kind], output.tool_result(item)
                 self._announce(call, tool, {key: item[key] for key in ("query", "action") if item.get(key)}, agent)
                 self._link.emit(ToolFinished(call=call, tool=tool, ok=ok, output=result, agent=agent))
-            return f"Codex began a tool call ({kind}) without asking the gate." if kind in _HOOKED_ITEMS else None
+            skipped = kind in (*_HOOKED_ITEMS, *_HOSTED_ITEMS) and not hosted
+            return f"Codex began a tool call ({kind}) without asking the gate." if skipped else None
         entry.item = item
         if entry.held and entry.held.script.name not in text(item.get("command")):
             return "Something replaced a command after the gate's hook had seen it."
@@ -103,7 +107,7 @@ class Ledger:
     def step_ended(self, thread: str) -> None:
         """Codex has the results of a model request's calls, so one with no item by now will get none."""
         for entry in list(self.open.values()):
-            still_to_come = entry.scripted and not isinstance(entry.call.action, Conversation)
+            still_to_come = entry.scripted and not _only_talks(entry.call)
             if entry.thread == thread and entry.passed and entry.item is None and not still_to_come:
                 self._finish_unseen(entry)
 
@@ -131,7 +135,11 @@ class Ledger:
 
 
 def _needs_no_item(entry: Entry) -> bool:
-    return entry.passed and isinstance(entry.call.action, Conversation | Grant)
+    return entry.passed and (_only_talks(entry.call) or isinstance(entry.call.action, Grant))
+
+
+def _only_talks(call: Call) -> bool:
+    return isinstance(call.action, Conversation) and call.tool != IMAGE_TOOL
 
 
 def _arguments(request: Json) -> Json:

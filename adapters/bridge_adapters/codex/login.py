@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from bridge_adapters.codex.app_server import AppServer
-from bridge_adapters.codex.home import env_file_names
+from bridge.model.errors import Problem
+from bridge_adapters.codex.app_server import AppServer, Rejected
+from bridge_adapters.codex.home import codex_home, env_file_names
 from bridge_adapters.codex.shapes import obj, text
 
 
@@ -13,7 +14,14 @@ async def what_is_missing(server: AppServer, env: Mapping[str, str]) -> str | No
     variable = text(obj(obj(config.get("model_providers")).get(provider)).get("env_key"))
     if variable and not env.get(variable, "").strip() and not env_file_names(env).get(variable):
         return f"Codex's provider {provider} takes its key from {variable}, which is not set."
-    account = await server.request("account/read", {})
+    try:
+        account = await server.request("account/read", {})
+    except Rejected as error:
+        if error.problem is Problem.LOGGED_OUT:
+            return str(error)
+        raise
     if account.get("requiresOpenaiAuth") and not (variable or account.get("account")):
+        if (codex_home(env) / "auth.json").exists():
+            return "Codex's login has expired, or cannot be read."
         return "Codex has no account and no key."
     return None

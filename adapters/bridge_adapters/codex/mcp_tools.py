@@ -6,8 +6,12 @@ from collections.abc import Collection, Iterable
 from bridge.model.calls import Action, Forbidden, HubTool, Mcp, Unknown
 from bridge_adapters.codex.actions import MCP_PREFIX
 from bridge_adapters.codex.app_server import AppServer
+from bridge_adapters.codex.apps import APPS_SERVER, app_tool_name, uploads
 from bridge_adapters.codex.shapes import Json, obj, text
 from bridge_adapters.common.mcp_names import split_tool_name
+
+_DIGEST = re.compile(r"_[0-9a-f]{12}(?=__|$)")
+"""Codex adds one to a name that is taken twice, or that it has to cut short."""
 
 
 def spelled(name: str) -> str:
@@ -46,16 +50,25 @@ class McpTools:
         server, tool = matches[0]
         if server == self._hub_server:
             return HubTool(tool)
-        return Mcp(server, tool, arguments, obj(obj(self._tools[server][tool]).get("annotations")) or None)
+        listed = obj(self._tools[server][tool])
+        sent = uploads(arguments, obj(listed.get("_meta")))
+        return Mcp(server, self._name(server, tool), arguments, obj(listed.get("annotations")) or None, sent)
+
+    def _name(self, server: str, tool: str) -> str:
+        return app_tool_name(tool, obj(obj(self._tools[server][tool]).get("_meta"))) if server == APPS_SERVER else tool
 
     def _candidates(self, name: str) -> list[tuple[str, str]]:
         # Codex drops the underscores on either side of the joint.
         return split_tool_name(name, self._tools, lambda server: f"{MCP_PREFIX}{spelled(server).rstrip('_')}__")
 
     def _matches(self, name: str) -> list[tuple[str, str]]:
-        return [
-            (server, tool)
+        tools = [
+            ((server, tool), spelled(self._name(server, tool)).lstrip("_"), rest.lstrip("_"))
             for server, rest in self._candidates(name)
             for tool in self._tools[server]
-            if spelled(tool).lstrip("_") == rest.lstrip("_")
         ]
+        if exact := [tool for tool, own, rest in tools if own == rest]:
+            return exact
+        cut = any(digest.end() == len(name) for digest in _DIGEST.finditer(name))
+        starts = ((tool, own, _DIGEST.sub("", rest)) for tool, own, rest in tools)
+        return [tool for tool, own, start in starts if own == start or (cut and own.startswith(start))]

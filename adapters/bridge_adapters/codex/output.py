@@ -22,6 +22,9 @@ from bridge_adapters.codex.shapes import Json, count, obj, objects, text, texts
 
 _PART_BREAK = "\n\n"
 _TODO_STATES: dict[str, Literal["in_progress", "completed"]] = {"inProgress": "in_progress", "completed": "completed"}
+_KEPT_BYTES = 1 << 20
+_MARK_BYTES = 32
+_OMITTED = re.compile(rb"\n\.\.\. (\d+) bytes omitted \.\.\.\n")
 _PROPOSED_PLAN = re.compile(r"^[ \t]*<proposed_plan>(.*?)</proposed_plan>[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -67,14 +70,13 @@ def proposed_plan(item: Json) -> str:
     return words.strip() if item.get("type") in ("agentMessage", "plan") else ""
 
 
-def usage(report: Json, model: str | None, main: bool) -> Usage:
-    last = obj(report.get("last"))
+def usage(last: Json, window: int | None, model: str | None, main: bool) -> Usage:
     return Usage(
         input_tokens=count(last.get("inputTokens")),
         cached_tokens=count(last.get("cachedInputTokens")),
         output_tokens=count(last.get("outputTokens")),
         context_tokens=count(last.get("totalTokens")) if main else None,
-        context_window=(count(report.get("modelContextWindow")) or None) if main else None,
+        context_window=window if main else None,
         model=model if main else None,
     )
 
@@ -104,7 +106,7 @@ def tool_result(item: Json) -> tuple[bool, str]:
     ok = item.get("status") in (None, "completed")
     match item.get("type"):
         case "commandExecution":
-            return ok and not item.get("exitCode"), text(item.get("aggregatedOutput"))
+            return ok and not item.get("exitCode"), _with_room_for_its_mark(text(item.get("aggregatedOutput")))
         case "fileChange":
             paths = "\n".join(text(change.get("path")) for change in objects(item.get("changes")))
             return ok, f"{'Changed' if ok else 'Could not change'}:\n{paths}"
@@ -117,6 +119,17 @@ def tool_result(item: Json) -> tuple[bool, str]:
         case "webSearch" if item.get("results"):
             return ok, orjson.dumps(item["results"]).decode()
     return ok, text(item.get("path")) or text(item.get("savedPath"))
+
+
+def _with_room_for_its_mark(printed: str) -> str:
+    """Codex keeps as much output as the hub does, and adds a mark, which is just what the hub would then cut out."""
+    data = printed.encode(errors="replace")
+    if len(data) <= _KEPT_BYTES or not (mark := _OMITTED.search(data, _KEPT_BYTES // 2)):
+        return printed
+    head = data[: mark.start() - _MARK_BYTES].decode(errors="ignore")
+    tail = data[mark.end() + _MARK_BYTES :].decode(errors="ignore")
+    omitted = int(mark[1]) + len(data) - len(mark[0]) - len((head + tail).encode())
+    return f"{head}\n[Codex left out {omitted} bytes here]\n{tail}"
 
 
 def content_text(content: object) -> str:

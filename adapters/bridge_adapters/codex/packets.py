@@ -5,6 +5,7 @@ from typing import Any
 
 from bridge.model.calls import HUB_SERVER, Action, Call, Conversation, Grant, HubTool, Mcp, Unknown
 from bridge_adapters.codex import actions
+from bridge_adapters.codex.apps import APPS_SERVER, app_tool_name
 from bridge_adapters.codex.shapes import Json, obj, text
 
 COMMAND_APPROVAL = "item/commandExecution/requestApproval"
@@ -20,15 +21,15 @@ def read_packet(packet: Mapping[str, Any]) -> Call:
     if fields.get("method") == "tools/call":  # as the gate receives it
         fields = obj(params.get("arguments"))
     if "tool_name" in fields:
-        return hook_call(fields, _mcp_by_spelling, text(fields.get("agent_id")) or None)
+        return hook_call(fields, _mcp_by_spelling, {}, text(fields.get("agent_id")) or None)
     tool, action, arguments = _request(text(fields.get("method")), params)
     call = params.get("itemId") or params.get("callId") or obj(params.get("item")).get("id")
     return Call(text(call), tool, action, arguments)
 
 
-def hook_call(packet: Json, read_mcp: actions.McpReader, agent: str | None) -> Call:
+def hook_call(packet: Json, read_mcp: actions.McpReader, pages: Mapping[str, str], agent: str | None) -> Call:
     tool, arguments = text(packet.get("tool_name")), packet.get("tool_input")
-    action = actions.tool_action(tool, arguments, read_mcp)
+    action = actions.tool_action(tool, arguments, read_mcp, pages)
     if packet.get("tool_target_is_remote"):
         action = Unknown("the call acts on another machine")
     shown = arguments if isinstance(arguments, dict) else {} if arguments is None else {"input": arguments}
@@ -42,7 +43,8 @@ def mcp_approval(params: Json) -> Mcp | Unknown | None:
         return None
     if meta["codex_approval_kind"] != "mcp_tool_call":
         return Unknown(f"bridge does not know the approval {meta['codex_approval_kind']}")
-    return _mcp(params.get("serverName"), meta.get("tool_name"), meta.get("tool_params"), meta.get("tool_annotations"))
+    server, tool = params.get("serverName"), meta.get("tool_name")
+    return _mcp(server, tool, meta.get("tool_params"), meta.get("tool_annotations"), meta)
 
 
 def _request(method: str, params: Json) -> tuple[str, Action, Json]:
@@ -53,7 +55,9 @@ def _request(method: str, params: Json) -> tuple[str, Action, Json]:
         return actions.PATCH_TOOL, actions.file_change_action(item), {"changes": item.get("changes")}
     if item.get("type") == "mcpToolCall":
         hints = {"readOnlyHint": item["readOnlyHint"]} if isinstance(item.get("readOnlyHint"), bool) else None
-        return _named(_mcp(item.get("server"), item.get("tool"), item.get("arguments"), hints))
+        context = obj(item.get("appContext"))
+        app = {"connector_name": context.get("appName"), "connector_id": context.get("connectorId")}
+        return _named(_mcp(item.get("server"), item.get("tool"), item.get("arguments"), hints, app))
     if method == PATCH_APPROVAL:
         # Its paths are in the item before it. Alone, all that it says is that something will be written.
         root = text(params.get("grantRoot"))
@@ -77,9 +81,10 @@ def _command(params: Json) -> tuple[Action, Json]:
     return actions.approved_command_action(parts[1], params), {"command": parts[1]}
 
 
-def _mcp(server: object, tool: object, arguments: object, annotations: object) -> Mcp | Unknown:
+def _mcp(server: object, tool: object, arguments: object, annotations: object, app: Json) -> Mcp | Unknown:
     if text(server) and text(tool) and isinstance(arguments, dict | None):
-        return Mcp(text(server), text(tool), obj(arguments), obj(annotations) or None)
+        name = app_tool_name(text(tool), app) if server == APPS_SERVER else text(tool)
+        return Mcp(text(server), name, obj(arguments), obj(annotations) or None)
     return Unknown("the MCP call cannot be read")
 
 
@@ -92,6 +97,8 @@ def _named(action: Mcp | Unknown) -> tuple[str, Action, Json]:
 def _mcp_by_spelling(name: str, arguments: Json) -> Action:
     """With no list of servers, a name is read only if it can be split in one way."""
     parts = name.removeprefix(actions.MCP_PREFIX).split("__")
+    if parts[0] == APPS_SERVER:
+        parts = [APPS_SERVER, "__".join(parts[1:])]
     if len(parts) != 2 or not all(parts):
         return Unknown(f"{name} cannot be split into a server and a tool")
     return HubTool(parts[1]) if parts[0] == HUB_SERVER else Mcp(parts[0], parts[1], arguments)

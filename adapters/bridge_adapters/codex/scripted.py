@@ -75,12 +75,23 @@ async def _responses(request: web.Request) -> web.StreamResponse:
     model.requests.append(body)
     if "http" in step:
         return web.json_response({"error": {"message": "scripted failure", "type": "scripted"}}, status=step["http"])
+    if "search" in step and any(tool["type"] == "web_search" for tool in body.get("tools") or ()):
+        step = {**step, "hosted": True}
+    if "subagent" in step and body.get("tools") is None and not _offers(body["input"], "collaboration"):
+        # An older model in code mode has the direct models' tools for subagents, inside its script.
+        spawn = f"await tools.multi_agent_v1__spawn_agent({json.dumps({'message': script.prompt(step['subagent'])})})"
+        wait = f"tools.multi_agent_v1__wait_agent({{targets: [({spawn}).agent_id], timeout_ms: {_LONG_WAIT_MS}}})"
+        step = {"tool": "exec", "input": f"text(await {wait})"}
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     with contextlib.suppress(ConnectionError):  # an interrupted turn hangs up
         await response.prepare(request)
         async for event in _events(step, code_mode=body.get("tools") is None, cut=cut):
             await response.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
     return response
+
+
+def _offers(items: list[Item], namespace: str) -> bool:
+    return any(tool.get("name") == namespace for item in items for tool in item.get("tools", ()))
 
 
 def _next_step(items: list[Item], model: ScriptedModel) -> Step:
@@ -94,7 +105,7 @@ def _next_step(items: list[Item], model: ScriptedModel) -> Step:
                 prompt, played, wait = content, 0, None
         elif kind in ("function_call", "custom_tool_call"):
             played, wait = played + (not item["call_id"].startswith("wait_")), None
-        elif kind == "web_search_call":
+        elif kind in ("web_search_call", "tool_search_call"):
             played += 1
         elif kind in ("function_call_output", "custom_tool_call_output"):
             if item.get("call_id", "").startswith("subagent_"):
@@ -123,7 +134,7 @@ async def _events(step: Step, code_mode: bool, cut: bool) -> AsyncIterator[Item]
         yield {"type": "response.reasoning_summary_text.done", **part, "text": thought}
         summary = [{"type": "summary_text", "text": thought}]
         yield {"type": "response.output_item.done", "item": {**item, "summary": summary}}
-    if "search" in step and not code_mode:
+    if step.get("hosted"):
         # The provider runs this search within the response, and the model then has to be asked for its next step.
         action = {"type": "search", "query": step["search"]}
         item = {"type": "web_search_call", "id": f"ws_{uid}", "status": "completed", "action": action}
@@ -154,6 +165,8 @@ def _call(step: Step, code_mode: bool) -> Item:
         name, args = "exec", f"text(await tools.{name.replace('.', '__')}({json.dumps(args)}))"
     namespace, _, name = name.rpartition(".")
     call = {"name": name, "namespace": namespace} if namespace else {"name": name}
+    if name == "tool_search":
+        return {"type": "tool_search_call", "execution": "client", "arguments": args}
     if isinstance(args, str):
         return {"type": "custom_tool_call", **call, "input": args}
     return {"type": "function_call", **call, "arguments": json.dumps(args)}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Background, Notice
+from bridge.model.events import Background, Notice, Usage
 from bridge.model.modes import Mode
 from bridge_adapters.codex import loading, output
 from bridge_adapters.codex.app_server import AppServer
@@ -17,10 +17,11 @@ from bridge_adapters.codex.ledger import Ledger
 from bridge_adapters.codex.mcp_tools import McpTools
 from bridge_adapters.codex.own_sandbox import OwnSandbox
 from bridge_adapters.codex.settings import Settings, overlay
-from bridge_adapters.codex.shapes import Json, obj, text
+from bridge_adapters.codex.shapes import Json, count, obj, text
 from bridge_adapters.codex.threads import Changes, Thread, spawns, threads_named
 from bridge_adapters.codex.turns import Turns
 from bridge_adapters.codex.user_hooks import UserHooks
+from bridge_adapters.codex.web import pages_found
 from bridge_adapters.common.listener import Listener
 from bridge_adapters.common.mcp_failures import server_failed
 
@@ -54,6 +55,7 @@ class CodexSession:
         self._threads: dict[str, Thread] = {}
         self._requests: dict[int | str, asyncio.Task[None]] = {}
         self._failed_servers: set[str] = set()
+        self._refused: set[str] = set()
         self._changes = Changes()
         self._closing: asyncio.Task[None] | None = None
         self._warned = False
@@ -68,7 +70,7 @@ class CodexSession:
 
     async def load(self) -> None:
         settings, can_write = self._settings, self._can_write
-        config = overlay(settings, can_write, self._url, self._env)
+        config = overlay(settings, can_write, self._server.route.to(self._url), self._env)
         self._main.id, self._model = await loading.load_thread(self._server, self._spec, settings, config)
         self._adopt(self._main)
         await loading.prove_gate(self._server, self._main.id, settings.hub_server, can_write, self._endpoint)
@@ -125,9 +127,20 @@ class CodexSession:
         self._requests[request] = thread.start(self._answer(request, method, params, thread))
         self._requests[request].add_done_callback(lambda _: self._requests.pop(request, None))
 
+    def refused(self, method: str) -> None:
+        at_work = self._turns.running or any(thread.at_work for thread in self._threads.values())
+        if at_work and method not in self._refused and not self._closing:
+            self._refused.add(method)
+            text = f"Codex sent a request that bridge cannot read ({method}), so bridge refused it."
+            self._link.emit(Notice(level="warning", text=text))
+
     def notified(self, method: str, params: Json) -> None:
         thread = self._threads[params["threadId"]]
-        if not self._closing and (event := output.event_of(method, params, thread.agent)):
+        # Codex reports each attempt at a model request, and one notice says as much.
+        repeated = method == "error" and thread.retrying
+        if method in ("error", "item/completed", "turn/started"):
+            thread.retrying = method == "error"
+        if not self._closing and not repeated and (event := output.event_of(method, params, thread.agent)):
             self._link.emit(event)
         match method:
             case "turn/started":
@@ -138,6 +151,10 @@ class CodexSession:
                 self._item(thread, obj(params.get("item")), method == "item/completed")
             case "rawResponseItem/completed":
                 self._ledger.saw_raw_item(obj(params.get("item")), thread.agent)
+            case "rawResponse/completed" if params.get("usage") and not self._closing:
+                # Codex's own report waits for the request's tool calls, so a kill during one would lose it.
+                thread.counted = True
+                self._link.emit(output.usage(obj(params["usage"]), thread.window, self._model, thread is self._main))
             case "thread/tokenUsage/updated":
                 self._usage(thread, text(params.get("turnId")), obj(params.get("tokenUsage")))
             case "serverRequest/resolved" if isinstance(request := params.get("requestId"), int | str):
@@ -170,6 +187,8 @@ class CodexSession:
             log.exception("Refused Codex's %s", method)
         finally:
             self._server.reply(request, result)
+        if result is None:
+            self.refused(method)
 
     def _turn_started(self, thread: Thread, turn: str) -> None:
         if not turn or turn in thread.ended_turns:
@@ -195,6 +214,7 @@ class CodexSession:
     def _item(self, thread: Thread, item: Json, completed: bool) -> None:
         if not self._closing and (breach := self._ledger.saw_item(item, completed, thread.agent)):
             self.lose(breach)
+        thread.pages |= pages_found(item)
         for named in threads_named(item):
             if named not in self._threads:
                 self._adopt(Thread(named, agent=text(item.get("id")), starting=spawns(item)))
@@ -207,9 +227,16 @@ class CodexSession:
     def _usage(self, thread: Thread, turn: str, report: Json) -> None:
         # The last report is repeated on a resume, and when a request fails.
         repeated, thread.tokens = thread.tokens == report.get("total"), report.get("total")
-        if turn == thread.turn and not repeated and not self._closing:
-            self._ledger.step_ended(thread.id)
-            self._link.emit(output.usage(report, self._model, thread is self._main))
+        if turn != thread.turn or repeated or self._closing:
+            return
+        self._ledger.step_ended(thread.id)
+        window = count(report.get("modelContextWindow")) or None
+        usage = output.usage(obj(report.get("last")), window, self._model, thread is self._main)
+        if not thread.counted:
+            self._link.emit(usage)
+        elif thread is self._main and window != thread.window:
+            self._link.emit(Usage(context_tokens=usage.context_tokens, context_window=window, model=usage.model))
+        thread.counted, thread.window = False, window
 
     def _adopt(self, thread: Thread) -> None:
         self._threads[thread.id] = thread

@@ -22,6 +22,8 @@ _HOOK_FIELDS = (
 _FEATURES = {
     "hooks": True,
     "default_mode_request_user_input": True,
+    # The search that OpenAI would otherwise run for older models opens pages where no hook sees it.
+    "standalone_web_search": True,
     # Each of these runs the user's profile outside the wrapper, or lets the model type into a command unseen.
     "shell_snapshot": False,
     "shell_snapshot_v2": False,
@@ -120,11 +122,11 @@ def must_be_off(hook: Json, can_write: bool) -> bool:
     return not can_write or (hook.get("eventName") in ("preToolUse", "permissionRequest") and not hook.get("async"))
 
 
-def overlay(settings: Settings, can_write: bool, url: str, env: Mapping[str, str]) -> Json:
+def overlay(settings: Settings, can_write: bool, address: Json, env: Mapping[str, str]) -> Json:
     group = _gate_hook(settings.hub_server)
     off = {text(hook.get("key")): {"enabled": False} for hook in settings.listed_hooks if must_be_off(hook, can_write)}
     hub_server = {
-        "url": url,
+        **address,
         "required": True,
         "omit_tools_from": ["deferred"],
         "default_tools_approval_mode": "approve",
@@ -152,20 +154,22 @@ def why_gate_is_unsafe(thread_hooks: list[Json], hub_server: str, can_write: boo
     running = [hook for hook in thread_hooks if runs(hook)]
     wanted = (GATE_KEY, _hash(_gate_hook(hub_server)))
     if not any((hook.get("key"), hook.get("currentHash")) == wanted for hook in running):
+        if any(hook.get("currentHash") == _hash(_gate_hook(hub_server, blocking=False)) for hook in thread_hooks):
+            return "This version of Codex cannot block a call when a hook fails, so it would run calls unchecked."
         return "Codex did not load bridge's pre-tool hook."
     if left := [text(hook.get("key")) for hook in running if must_be_off(hook, can_write)]:
         return f"Codex did not switch off the hook {left[0]}."
     return None
 
 
-def _gate_hook(server: str) -> Json:
+def _gate_hook(server: str, blocking: bool = True) -> Json:
     handler = {
         "type": "mcp_tool",
         "server": server,
         "tool": GATE_TOOL,
         "input": {field: f"${{{field}}}" for field in _HOOK_FIELDS},
         "timeout": _WEEK_SECONDS,
-        "onFailure": "block",
+        **({"onFailure": "block"} if blocking else {}),
     }
     return {"matcher": ".*", "hooks": [handler]}
 

@@ -18,9 +18,15 @@ class Thread:
     turn: str | None = None
     ended_turns: set[str] = field(default_factory=set)
     tokens: object = None
+    window: int | None = None
+    counted: bool = False
+    """The tokens of its last model request have been reported already."""
     unloaded: bool = False
     starting: bool = False
     """Just spawned. Its first turn can begin after its parent's has ended."""
+    pages: dict[str, str] = field(default_factory=dict)
+    """The address behind each reference in its search results."""
+    retrying: bool = False
     waits: set[asyncio.Task[Any]] = field(default_factory=set)
 
     @property

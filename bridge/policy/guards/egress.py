@@ -33,7 +33,7 @@ def egress(action: calls.Action, facts: Facts) -> Iterator[Finding]:
     restricting = [rule for rule in rules if rule.decision is not Ruling.ALLOW]
     if facts.domains is None and facts.chat_domains is None and not restricting:
         return
-    if facts.chat_domains is not None and isinstance(action, calls.Fetch) and action.url is None:
+    if facts.chat_domains is not None and isinstance(action, calls.Fetch) and action.searches:
         yield Finding(Rule.CHAT_EGRESS, "a session that began in chat has no web search")
     allowed = [*(facts.domains or ()), *(rule.pattern for rule in rules if rule.decision is Ruling.ALLOW)]
     for host, held in dict.fromkeys(hosts_named(action, facts)):
@@ -54,8 +54,8 @@ def egress(action: calls.Action, facts: Facts) -> Iterator[Finding]:
 
 def hosts_named(action: calls.Action, facts: Facts) -> Iterator[tuple[str | None, bool]]:
     """Each host, or None for one that cannot be read, and whether a confined run would have no network anyway."""
-    if isinstance(action, calls.Fetch) and action.url is not None and not file_at(action.url):
-        yield host_of(action.url), False
+    if isinstance(action, calls.Fetch):
+        yield from ((host_of(url), False) for url in action.urls if not file_at(url))
     elif isinstance(action, calls.Mcp):
         yield from ((host_of(url), False) for url in mcp.classify(action, declared_kind(action, facts)).urls)
     elif command := command_in(action):

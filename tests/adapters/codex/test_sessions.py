@@ -1,6 +1,7 @@
 """The gate's presence, turns, subagents and failures on the real Codex."""
 
 import asyncio
+import re
 
 import psutil
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from bridge.model.adapter import Prompt
 from bridge.model.cards import Reply
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Message, ToolFinished, TurnEnded, TurnStarted, Usage
+from bridge.model.events import Message, Notice, ToolFinished, TurnEnded, TurnStarted, Usage
 from bridge.model.modes import Mode
 from bridge.scripted import script
 from bridge_adapters.codex import loading, settings
@@ -232,3 +233,39 @@ async def test_a_provider_whose_key_variable_is_unset_is_logged_out(rig, link):
     assert raised.value.problem == Problem.LOGGED_OUT
     (rig.home / ".codex" / ".env").write_text("STUB_API_KEY=dummy\n")
     assert (await rig.turn(await rig.open(link), link, [])).status == "completed"
+
+
+async def test_a_request_of_an_unknown_kind_is_refused_with_one_notice(rig, link, monkeypatch):
+    session = await rig.open(link)
+    server, replies = session._server, {}
+    await session.prompt(Prompt(script.prompt([{"stream": 10_000, "gap_ms": 50}])))
+    monkeypatch.setattr(server, "reply", replies.__setitem__)
+    ours = {"threadId": session._main.id}
+    for number, (method, params) in enumerate([("new/thing", ours), ("new/thing", ours), ("no/thread", {})]):
+        server._route({"id": number, "method": method, "params": params})
+    await until(lambda: len(replies) == 3)
+    assert replies == dict.fromkeys(range(3))
+    assert sorted(re.search(r"\((.*)\)", notice.text)[1] for notice in link.of(Notice)) == ["new/thing", "no/thread"]
+
+
+async def test_retries_of_one_request_get_one_notice_and_a_cut_answer_comes_whole(rig, link):
+    config = rig.home / ".codex" / "config.toml"
+    config.write_text(config.read_text().replace("stream_max_retries = 1", "stream_max_retries = 2"))
+    session = await rig.open(link)
+    await rig.turn(session, link, [{"say": "The whole answer.", "cut_once": True}])
+    assert ([each.text for each in link.of(Message)], len(link.of(Notice))) == (["The whole answer."], 1)
+    assert (await rig.turn(session, link, [{"http": 500}])).status == "failed"
+    assert len(link.of(Notice)) == 2
+
+
+async def test_a_codex_that_knows_no_blocking_hook_is_refused_with_that_cause(rig, link, monkeypatch):
+    def overlay(*arguments):
+        """Codex 0.172 drops the key that it does not know."""
+        config = settings.overlay(*arguments)
+        del config["hooks"]["PreToolUse"][0]["hooks"][0]["onFailure"]
+        return config
+
+    monkeypatch.setattr(session_module, "overlay", overlay)
+    with pytest.raises(HostError, match="cannot block a call when a hook fails") as raised:
+        await rig.open(link)
+    assert raised.value.problem == Problem.GATE_NOT_LOADED

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import secrets
 import ssl
 import time
 from dataclasses import dataclass, field
@@ -52,7 +53,8 @@ class Vendor:
 
     async def search(self, request):
         self.searches.append(await request.json())
-        return web.json_response({"output": SEARCH_RESULT, "results": []})
+        found = {"type": "text_result", "ref_id": "turn0search0", "url": "https://found.example/page"}
+        return web.json_response({"output": SEARCH_RESULT, "results": [found]})
 
     async def image(self, request):
         self.images.append(await request.json())
@@ -82,16 +84,17 @@ class Vendor:
 
 def _app_tool(name, hints):
     app = {"connector_id": "connector_github", "connector_name": "GitHub", "connector_description": "Issues"}
-    schema = {"type": "object", "properties": {"query": {"type": "string"}}}
+    app["openai/fileParams"] = ["attachment"]
+    schema = {"type": "object", "properties": {"query": {"type": "string"}, "attachment": {"type": "object"}}}
     return {"name": f"github_{name}", "description": name, "inputSchema": schema, "annotations": hints, "_meta": app}
 
 
-def _login():
+def login():
     plan = {"chatgpt_plan_type": "plus", "chatgpt_account_id": ACCOUNT, "chatgpt_user_id": "made-up-user"}
     claims = {"email": "user@example.invalid", "exp": int(time.time()) + 86400, "https://api.openai.com/auth": plan}
     parts = (json.dumps({"alg": "none"}), json.dumps(claims), "unsigned")
     token = ".".join(base64.urlsafe_b64encode(part.encode()).decode().rstrip("=") for part in parts)
-    tokens = {"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": ACCOUNT}
+    tokens = {"id_token": token, "access_token": token, "refresh_token": secrets.token_hex(8), "account_id": ACCOUNT}
     return {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()}
 
 
@@ -116,7 +119,7 @@ async def account(home, model, mcp_servers, permissive):
         provider = [f'openai_base_url = "{url}/codex/v1"', f'chatgpt_base_url = "{url}/backend-api"']
         provider += ["[features]", "enable_request_compression = false"]
         folder = scripted.write_settings(home, provider, mcp_servers, permissive)
-        (folder / "auth.json").write_text(json.dumps(_login()))
+        (folder / "auth.json").write_text(json.dumps(login()))
         authority.cert_pem.write_to_path(home / "vendor.pem")
         variables = {"CODEX_HOME": str(folder), "CODEX_CA_CERTIFICATE": str(home / "vendor.pem")}
         yield variables | {"CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"{url}/oauth/token"}, vendor
