@@ -7,13 +7,27 @@ from typing import Any
 from bridge.model import calls
 
 _LENGTH = 300
-_TELLING_FIELDS = ("description", "command", "pattern", "query", "skill", "name", "subject", "path", "url", "action")
+_TELLING_FIELDS = (
+    "description",
+    "command",
+    "pattern",
+    "query",
+    "skill",
+    "name",
+    "subject",
+    "path",
+    "url",
+    "action",
+    "prompt",
+)
 
 
 def title_of(call: calls.Call, workspace: str) -> str:
     match call.action:
-        case calls.Shell(command=title) | calls.Fetch(url=str(title)):
+        case calls.Shell(command=title):
             pass
+        case calls.Fetch(query=query, urls=urls) if query or urls:
+            title = ", ".join(filter(None, [query, *(url or "a page of unknown address" for url in urls)]))
         case calls.Edit(paths=paths) | calls.Read(paths=paths):
             names = ", ".join(path.removeprefix(workspace + os.sep) for path in paths)
             title = f"{call.input['pattern']} in {names}" if "pattern" in call.input else names

@@ -6,6 +6,8 @@ from typing import Any
 
 HUB_SERVER = "bridge"
 """The name of the hub's own MCP server on every host."""
+UNKNOWN_ADDRESS = ""
+"""For a page that a call names in a way that only the host's service can resolve, such as a link's number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,17 @@ class Fetch:
     """The host's own web fetch, or its web search when there is no URL."""
 
     url: str | None = None
+    more_urls: tuple[str, ...] = ()
+    query: str = ""
+    """What it searches for. One call can both search and fetch."""
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        return () if self.url is None else (self.url, *self.more_urls)
+
+    @property
+    def searches(self) -> bool:
+        return self.url is None or bool(self.query)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +85,8 @@ class Mcp:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     annotations: Mapping[str, Any] | None = None
     """The server's hints under the MCP specification's names (`readOnlyHint`), where the host shows them."""
+    uploads: tuple[str, ...] = ()
+    """Files on this machine that the host itself sends to the server with the call."""
 
 
 @dataclass(frozen=True, slots=True)

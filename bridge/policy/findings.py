@@ -66,7 +66,8 @@ def examine(action: calls.Action, facts: Facts) -> tuple[Effect, list[Finding]]:
             found = list(_named(action.paths, "write", _with_folder(action.memory, facts)))
             return Effect.WRITE, found or [Finding(Rule.WRITE_UNCHECKED, "it edits files that it does not name")]
         case calls.Fetch():
-            return Effect.NETWORK, _fetch(action.url, facts)
+            found = [finding for url in action.urls for finding in _fetch(url, facts)]
+            return Effect.NETWORK, [Finding(Rule.WEB, "it only fetches from the web"), *found]
         case calls.Mcp():
             return _mcp(action, facts)
         case calls.Grant():
@@ -192,17 +193,14 @@ def file_at(url: str) -> str | None:
     return unquote(parts.path) if parts.scheme == "file" else None
 
 
-def _fetch(url: str | None, facts: Facts) -> list[Finding]:
-    found = [Finding(Rule.WEB, "it only fetches from the web")]
-    if url is None:
-        return found
+def _fetch(url: str, facts: Facts) -> list[Finding]:
     try:
         parts = urlsplit(url.strip())
     except ValueError:
         return [Finding(Rule.UNKNOWN, "its address cannot be read")]
     if (path := file_at(url)) is not None:
-        return [*found, *_named([path], "read", facts)]
-    return found if parts.scheme in ("http", "https", "") else [Finding(Rule.UNKNOWN, "it is not a web address")]
+        return list(_named([path], "read", facts))
+    return [] if parts.scheme in ("http", "https", "") else [Finding(Rule.UNKNOWN, "it is not a web address")]
 
 
 _MCP_ROWS = {
@@ -217,7 +215,7 @@ _MCP_ROWS = {
 def _mcp(action: calls.Mcp, facts: Facts) -> tuple[Effect, list[Finding]]:
     report = mcp.classify(action, declared_kind(action, facts))
     effect, rule = _MCP_ROWS[report.kind]
-    found = [*_named(report.writes, "write", facts), *_named(report.reads, "read", facts)]
+    found = [*_named(report.writes, "write", facts), *_named((*report.reads, *action.uploads), "read", facts)]
     found += _named(report.mentions, "mention", facts)
     if rule is Rule.WRITE and (report.remote or not report.writes):
         # These servers run outside the sandbox, so a write is only as contained as its arguments show.
