@@ -61,7 +61,7 @@ _OUTCOME = f"""CASE
     END"""
 
 
-def _conditions(search: DecisionSearch) -> Iterator[tuple[str, *tuple[object, ...]]]:
+def _conditions(search: DecisionSearch) -> Iterator[tuple[object, ...]]:
     """Each with its values, cheapest first: searching a body as text is several times quicker than parsing it."""
     yield ("d.type = 'decision'",)
     if search.before is not None:
@@ -92,8 +92,8 @@ def _conditions(search: DecisionSearch) -> Iterator[tuple[str, *tuple[object, ..
         in_call = f"d.body LIKE ? ESCAPE '!' AND {shown} LIKE ? ESCAPE '!'"
         in_note = f"json_extract({_CLOSING}, '$.message') LIKE ? ESCAPE '!'"
         by_rule = [_NAMES_RULE] * len(search.rules_with_text)
-        values: list[object] = [containing(in_json(search.text)), containing(search.text), containing(search.text)]
-        yield " OR ".join([in_call, in_note, *by_rule]), *values, *search.rules_with_text
+        like, sql = containing(search.text), " OR ".join([in_call, in_note, *by_rule])
+        yield sql, containing(in_json(search.text)), like, like, *search.rules_with_text
     if search.since is not None:
         yield "json_extract(d.body, '$.time') >= ?", search.since
     if search.until is not None:
