@@ -2,7 +2,8 @@ import { useState } from "preact/hooks";
 import { withQuery } from "../api/client";
 import type { Api } from "../api/types";
 import { outcomeOf } from "../session/ToolRow";
-import { hostTitle, newestFirst, sessions, titleOf } from "../state/hub";
+import { connection } from "../state/connection";
+import { cards, hostTitle, newestFirst, sessions, titleOf } from "../state/hub";
 import { address, go, sessionPath } from "../state/router";
 import { Ago, Empty, Exact, ModeTag, Page, Problem } from "../ui/basics";
 import { hostOptions, modeOptions, Select } from "../ui/fields";
@@ -12,7 +13,7 @@ import { typing, useLoaded, useSettled } from "../ui/hooks";
 import { Reason } from "../ui/Reason";
 import { Outcome, TryCommand } from "./TryCommand";
 
-const TYPED = { text: "Text", path: "Path", rule: "Rule" };
+const TYPED = { text: "Text", path: "Path", rule: "Rule or its id" };
 const OUTCOMES = Object.entries({ allow: "Allowed", deny: "Refused", ask: "Asked", pending: "Waiting" });
 const EFFECTS = ["read", "write", "execute", "network", "other"].map((effect): [string, string] => [effect, effect]);
 
@@ -36,7 +37,7 @@ export function AuditPage() {
         {Object.entries(TYPED).map(([name, label]) => (
           <input
             key={name}
-            aria-label={label}
+            aria-label={label.split(" ")[0]}
             placeholder={label}
             value={filters[name] ?? ""}
             onInput={typing(set(name))}
@@ -60,7 +61,8 @@ export function AuditPage() {
 }
 
 function Decisions({ search, before }: { search: string; before?: number }) {
-  const { data, problem } = useLoaded<Api["AuditPage"]>(before ? `${search}&before=${before}` : search);
+  const version = [connection.value, ...cards.value.map((card) => card.id)].join();
+  const { data, problem } = useLoaded<Api["AuditPage"]>(before ? `${search}&before=${before}` : search, version);
   const [more, setMore] = useState(false);
   return (
     <>
@@ -98,7 +100,7 @@ function Decision({ entry }: { entry: Api["AuditEntry"] }) {
     <Fold summary={summary}>
       <div class="stack tight">
         <pre class="exact">
-          <Exact text={[entry.title || entry.tool, ...entry.paths].join("\n")} />
+          <Exact text={[entry.command ?? (entry.title || entry.tool), ...entry.paths].join("\n")} />
         </pre>
         <p>
           <Reason text={entry.reason} session={entry.session} />{" "}

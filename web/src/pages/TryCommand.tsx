@@ -1,11 +1,12 @@
 import { useState } from "preact/hooks";
-import { call } from "../api/client";
 import type { Api, Mode } from "../api/types";
+import { useAnswer, useRulesVersion } from "../rules/hooks";
+import { useDraft } from "../state/drafts";
 import { recentFolders } from "../state/hub";
 import { Problem } from "../ui/basics";
 import { modeOptions, Select } from "../ui/fields";
 import { MODE_LABELS, nameFirst } from "../ui/format";
-import { submitting, typing, useTask } from "../ui/hooks";
+import { submitting, typing } from "../ui/hooks";
 import { Reason } from "../ui/Reason";
 
 const OUTCOMES: Record<string, [string, string]> = {
@@ -22,14 +23,18 @@ export function Outcome({ outcome }: { outcome: string }) {
 
 export function TryCommand() {
   const folders = recentFolders.value.length ? recentFolders.value : ["~/project"];
-  const [shell, setShell] = useState("");
-  const [mode, setMode] = useState<Mode>("read-only");
-  const [cwd, setCwd] = useState(folders[0] ?? "");
-  const [checked, setChecked] = useState<Api["Checked"]>();
-  const task = useTask();
-  const check = async () => setChecked(await call<Api["Checked"]>("POST", "check", { shell, mode, cwd }));
+  const [shell, setShell] = useDraft("try.command", "");
+  const [mode, setMode] = useDraft<Mode>("try.mode", "read-only");
+  const [chosen, setCwd] = useDraft("try.folder", "");
+  const cwd = folders.includes(chosen) ? chosen : (folders[0] ?? "");
+  const [asked, setAsked] = useState<object | null>(null);
+  const { data: checked, problem } = useAnswer<Api["Checked"]>("check", asked, useRulesVersion());
   return (
-    <form class="box stack tight" onInput={() => setChecked(undefined)} onSubmit={submitting(() => task.run(check))}>
+    <form
+      class="box stack tight"
+      onInput={() => setAsked(null)}
+      onSubmit={submitting(() => setAsked({ shell, mode, cwd }))}
+    >
       <h2>
         Try a command <span class="muted small">Nothing is run.</span>
       </h2>
@@ -48,7 +53,7 @@ export function TryCommand() {
         <Select label="Folder" value={cwd} onChange={setCwd} options={folders.map((path) => [path, nameFirst(path)])} />
         <button class="primary">Check</button>
       </div>
-      <Problem text={task.problem} />
+      <Problem text={problem} />
       <div role="status">
         {checked && (
           <p>

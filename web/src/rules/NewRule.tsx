@@ -1,11 +1,13 @@
 import { useState } from "preact/hooks";
-import { call } from "../api/client";
 import type { Api } from "../api/types";
-import { newestFirst, recentFolders, titleOf } from "../state/hub";
+import { clearDrafts, useDraft } from "../state/drafts";
+import { newestFirst, recentFolders, sessions, successorOf, titleOf } from "../state/hub";
 import { Problem } from "../ui/basics";
 import { Select } from "../ui/fields";
 import { nameFirst } from "../ui/format";
 import { submitting, typing, useTask } from "../ui/hooks";
+import { changeRules } from "./hooks";
+import { Preview } from "./Preview";
 
 type Kind = Api["NewRule"]["kind"];
 
@@ -19,26 +21,33 @@ export const KINDS: Record<Kind, [string, string]> = {
   domain: ["the domain", "*.example.com"],
 };
 
-export function NewRule({ onAdded }: { onAdded: () => void }) {
-  const [decision, setDecision] = useState<Api["Ruling"]>("deny");
-  const [kind, setKind] = useState<Kind>("prefix");
-  const [pattern, setPattern] = useState("");
-  const [where, setWhere] = useState("");
+export function NewRule() {
+  const [decision, setDecision] = useDraft<Api["Ruling"]>("rule.decision", "deny");
+  const [kind, setKind] = useDraft<Kind>("rule.kind", "prefix");
+  const [pattern, setPattern] = useDraft("rule.text.pattern", "");
+  const [note, setNote] = useDraft("rule.text.note", "");
+  const [chosen, setWhere] = useDraft("rule.where", "");
+  const where = successorOf(chosen) ?? chosen;
   const task = useTask();
-  const open = newestFirst.value.filter((session) => !session.archived && !session.parent);
-  const places: [string, string][] = [
-    ["", "in all projects"],
-    ...recentFolders.value.map((path): [string, string] => [path, `in ${nameFirst(path)}`]),
-    ...open.map((session): [string, string] => [session.id, `in the session ${titleOf(session)}`]),
-  ];
+  const [submitted, setSubmitted] = useState(false);
+  const open = newestFirst.value.filter((session) => !session.archived && !session.parent && !session.moved_to);
+  const labelOf = (place: string) =>
+    place.startsWith("/") ? `in ${nameFirst(place)}` : `in the session ${titleOf(sessions.value.get(place))}`;
+  // A kept choice stays in the menu, or the form would show "all projects" and save something else.
+  const places = new Set([...recentFolders.value, ...open.map((session) => session.id), where].filter(Boolean));
+  const level = where.startsWith("/") ? { project: where } : { session: where || null };
+  const rule = { decision, kind, pattern, ...level } satisfies Api["NewRule"];
   const add = async () => {
-    const level = where.startsWith("/") ? { project: where } : { session: where || null };
-    await call("POST", "rules", { decision, kind, pattern: pattern.trim(), ...level } satisfies Api["NewRule"]);
-    setPattern("");
-    onAdded();
+    await changeRules("POST", "rules", { ...rule, note: note.trim() || null });
+    clearDrafts("rule.text");
   };
+  const submit = () => {
+    setSubmitted(true);
+    task.run(add);
+  };
+  const refusal = submitted ? task.problem : null;
   return (
-    <form class="box stack tight" onSubmit={submitting(() => task.run(add))}>
+    <form class="box stack tight new-rule" onInput={() => setSubmitted(false)} onSubmit={submitting(submit)}>
       <h2>Add a rule</h2>
       <div class="row">
         <Select
@@ -67,10 +76,19 @@ export function NewRule({ onAdded }: { onAdded: () => void }) {
           value={pattern}
           onInput={typing(setPattern)}
         />
-        <Select label="Where" value={where} onChange={setWhere} options={places} />
+      </div>
+      <div class="row">
+        <Select
+          label="Where"
+          value={where}
+          onChange={setWhere}
+          options={[["", "in all projects"], ...[...places].map((place): [string, string] => [place, labelOf(place)])]}
+        />
+        <input class="grow" aria-label="Note" placeholder="Note (optional)" value={note} onInput={typing(setNote)} />
         <button class="primary">Add</button>
       </div>
-      <Problem text={task.problem} />
+      <Problem text={refusal} />
+      <div role="status">{!refusal && pattern.trim() && <Preview rule={rule} />}</div>
     </form>
   );
 }

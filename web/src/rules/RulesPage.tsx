@@ -1,52 +1,54 @@
 import { Trash2 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { call } from "../api/client";
+import { useRef, useState } from "preact/hooks";
 import type { Api } from "../api/types";
 import { ProjectHeading } from "../home/SessionList";
 import { TryCommand } from "../pages/TryCommand";
-import { sessions, titleOf } from "../state/hub";
-import { say } from "../state/toasts";
-import { Empty, Exact, IconButton, Page, Problem } from "../ui/basics";
-import { lastName, withTilde } from "../ui/format";
+import { sessions, successorOf, titleOf } from "../state/hub";
+import { Empty, Exact, HubText, IconButton, Page, Problem } from "../ui/basics";
+import { nameFirst, withTilde } from "../ui/format";
 import { useLoaded, useTask } from "../ui/hooks";
+import { changeRules, useRulesVersion } from "./hooks";
 import { KINDS, NewRule } from "./NewRule";
+import "./rules.css";
+
+type Rule = Api["ListedRule"];
 
 const TONES = { deny: "bad", ask: "caution", allow: "good" };
 
 export function RulesPage() {
-  const { data, problem, reload } = useLoaded<Api["RuleList"]>("rules");
-  const task = useTask();
-  const change = (method: string, path: string, body?: object, done?: string) =>
-    task.run(async () => {
-      await call(method, path, body).finally(reload);
-      if (done) say(done);
-    });
+  const { data, problem } = useLoaded<Api["RuleList"]>("rules", useRulesVersion());
+  // A rule that is removed keeps its place until the page is left, so that no other slides under the pointer.
+  const seen = useRef(new Map<string, Rule>()).current;
+  const [removed, setRemoved] = useState<readonly string[]>([]);
+  const present = new Set(data?.rules.map((rule) => rule.id));
+  for (const rule of data?.rules ?? []) seen.set(rule.id, rule);
   const order = Object.keys(TONES);
-  const own = data?.rules.toSorted((a, b) => order.indexOf(a.decision) - order.indexOf(b.decision));
+  const shown = [...seen.values()]
+    .filter((rule) => data && (present.has(rule.id) || removed.includes(rule.id)))
+    .toSorted((a, b) => order.indexOf(a.decision) - order.indexOf(b.decision));
   return (
     <Page
       title="Rules"
       lead="They hold on every host. Deny beats ask, ask beats allow, and no rule lifts a mode's refusal."
     >
-      <NewRule onAdded={reload} />
+      <NewRule />
       <section class="stack tight">
         <h2>Your rules</h2>
-        <Problem text={problem ?? data?.problem ?? task.problem} />
-        {own?.length === 0 && <Empty>None yet. Add one above, or choose Always allow on a card.</Empty>}
-        {!!own?.length && (
+        {shown.length > 0 && (
           <ul class="list">
-            {own.map((rule) => (
-              <Rule key={rule.id} rule={rule}>
-                <span class="muted small cut">{whereOf(rule)}</span>
-                <IconButton
-                  icon={Trash2}
-                  label={`Remove: ${rule.decision} ${rule.pattern}`}
-                  onClick={() => change("DELETE", `rules/${rule.id}`, undefined, `Removed: ${rule.summary}`)}
-                />
-              </Rule>
+            {shown.map((rule) => (
+              <OwnRule
+                key={rule.id}
+                rule={rule}
+                gone={!present.has(rule.id)}
+                onRemove={() => setRemoved((ids) => [...ids, rule.id])}
+              />
             ))}
           </ul>
         )}
+        <Problem text={problem ?? data?.problem} />
+        {data?.rules.length === 0 && <Empty>None yet. Add one above, or choose Always allow on a card.</Empty>}
         {data && (
           <p class="muted small">
             They are kept in <code>{withTilde(data.file)}</code>. <code>bridge rules import</code> brings in those of
@@ -55,60 +57,116 @@ export function RulesPage() {
         )}
       </section>
       {data?.projects.map((project) => (
-        <FromProject
-          key={project.project}
-          project={project}
-          onTrust={(digest) => change("POST", "rules/trust", { project: project.project, digest })}
-        />
+        <FromProject key={project.project} project={project} />
       ))}
       <TryCommand />
     </Page>
   );
 }
 
-function whereOf({ project, session }: Api["ListedRule"]): string {
-  if (session) return `Session: ${titleOf(sessions.value.get(session))}`;
-  return project ? lastName(project) : "All projects";
+function whereOf({ project, session }: Rule): string {
+  if (session) return `Session: ${titleOf(sessions.value.get(successorOf(session) ?? session))}`;
+  return project ? nameFirst(project) : "All projects";
 }
 
-function Rule({ rule, children }: { rule: Api["ListedRule"]; children?: ComponentChildren }) {
+function OwnRule({ rule, gone, onRemove }: { rule: Rule; gone: boolean; onRemove: () => void }) {
+  const task = useTask();
+  const remove = () => {
+    onRemove();
+    task.run(() => changeRules("DELETE", `rules/${rule.id}`));
+  };
+  const restore = () => task.run(() => changeRules("POST", `rules/${rule.id}/restore`));
+  const name = `${rule.decision} ${rule.pattern}`;
   return (
-    <li class="entry">
-      <span class={`tag ${TONES[rule.decision]}`}>{rule.decision}</span>
-      <p class="grow" title={rule.summary}>
-        <span class="muted">{KINDS[rule.kind][0]}</span>{" "}
-        <code>
-          <Exact text={rule.pattern} />
-        </code>
-      </p>
+    <RuleRow rule={rule} where={whereOf(rule)} gone={gone} failure={task.problem}>
+      {/* Undo lies beside the bin's place, so that the second click of a double-click meets neither. */}
+      <button class={gone ? "" : "kept-free"} aria-label={`Undo removing: ${name}`} onClick={restore}>
+        Undo
+      </button>
+      <IconButton class={gone ? "kept-free" : ""} icon={Trash2} label={`Remove: ${name}`} onClick={remove} />
+    </RuleRow>
+  );
+}
+
+interface RowProps {
+  rule: Rule;
+  where?: string;
+  gone?: boolean;
+  failure?: string | null;
+  children?: ComponentChildren;
+}
+
+function RuleRow({ rule, where, gone, failure, children }: RowProps) {
+  const isPlain = rule.understood.length === 1 && rule.understood[0] === rule.summary;
+  return (
+    <li class={gone ? "entry rule gone" : "entry rule"}>
+      <span class={`tag ${gone ? "" : TONES[rule.decision]}`}>{rule.decision}</span>
+      <div class="grow">
+        <p>
+          <span class="muted">{KINDS[rule.kind][0]}</span>{" "}
+          <code>
+            <Exact text={rule.pattern} />
+          </code>
+          {rule.cwd !== "." && (
+            <>
+              <span class="muted"> from </span>
+              <code>{rule.cwd}/</code>
+            </>
+          )}
+          {gone && <span class="unseen"> (removed)</span>}
+        </p>
+        {!isPlain && rule.understood.length > 0 && (
+          <p class="muted small">
+            <HubText text={rule.understood.join("; ")} />
+          </p>
+        )}
+        {rule.note && <p class="small">{rule.note}</p>}
+        <p class="muted small where">
+          <a class="mono" href={`/audit?rule=${rule.id}`} title="The calls that it decided">
+            {rule.id}
+          </a>
+          {where && ` · ${where}`}
+        </p>
+        <Problem text={failure ?? rule.problem} />
+      </div>
       {children}
     </li>
   );
 }
 
-function FromProject({ project, onTrust }: { project: Api["ProjectRules"]; onTrust: (digest: string | null) => void }) {
+function FromProject({ project }: { project: Api["ProjectRules"] }) {
+  const task = useTask();
   const allows = project.rules.some((rule) => rule.decision === "allow");
+  const toggle = (event: MouseEvent) => {
+    const body = { project: project.project, digest: project.trusted ? null : project.digest };
+    if (event.detail < 2) task.run(() => changeRules("POST", "rules/trust", body));
+  };
   return (
     <section class="stack tight">
       <ProjectHeading path={project.project} />
       <Problem text={project.problem} />
       <ul class="list">
         {project.rules.map((rule) => (
-          <Rule key={rule.id} rule={rule}>
+          <RuleRow key={rule.id} rule={rule}>
             {rule.decision === "allow" && !project.trusted && <span class="tag">not in force</span>}
-          </Rule>
+          </RuleRow>
         ))}
       </ul>
       <div class="row">
         <p class="muted small grow">
           These came with the repository. {allows && "Its allow rules hold only while you trust them as they are."}
         </p>
-        {allows && !project.problem && (
-          <button onClick={() => onTrust(project.trusted ? null : project.digest)}>
-            {project.trusted ? "Stop trusting" : "Trust these rules"}
-          </button>
+        {allows && (project.trusted || !project.problem) && (
+          <button onClick={toggle}>{project.trusted ? "Stop trusting" : "Trust these rules"}</button>
         )}
       </div>
+      {task.problem && (
+        <div ref={inView}>
+          <Problem text={task.problem} />
+        </div>
+      )}
     </section>
   );
 }
+
+const inView = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
