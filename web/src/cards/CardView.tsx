@@ -1,4 +1,3 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Card } from "../api/types";
 import { needOf } from "../state/attention";
 import { hostTitle, projectOf, sessions, titleOf } from "../state/hub";
@@ -6,6 +5,8 @@ import { sessionPath } from "../state/router";
 import { Ago, ModeTag, Problem } from "../ui/basics";
 import { lastName } from "../ui/format";
 import { useAnswering } from "./answering";
+import { endCooldown } from "./cooldown";
+import { useCardExit } from "./focus";
 import { PermissionCard } from "./PermissionCard";
 import { PlanCard } from "./PlanCard";
 import { QuestionCard } from "./QuestionCard";
@@ -18,12 +19,13 @@ export function CardView({ card, named = false }: { card: Card; named?: boolean 
   const Body = BODIES[card.kind];
   return (
     <article
-      ref={useFocusHandover()}
+      ref={useCardExit(card.id, answering.busy)}
       class="card"
       tabIndex={-1}
       aria-label={needOf(card)}
       aria-busy={answering.busy}
-      onClickCapture={ignoreDoubleClick}
+      // Whoever types in a card has seen it.
+      onInput={({ target }) => (target as Element).matches("textarea, input:not([type])") && endCooldown()}
     >
       {named && session && (
         <div class="card-source">
@@ -38,28 +40,4 @@ export function CardView({ card, named = false }: { card: Card; named?: boolean 
       <Problem text={answering.problem} />
     </article>
   );
-}
-
-/** By the second click, the next card's Allow may be under the pointer. */
-function ignoreDoubleClick(event: MouseEvent): void {
-  if (event.detail > 1 && event.target instanceof Element && event.target.closest(".card-actions button")) {
-    event.preventDefault();
-    event.stopPropagation();
-  }
-}
-
-/** When an answered card goes, the focus moves to the next one as a whole, never to a button of it. */
-function useFocusHandover() {
-  const own = useRef<HTMLElement>(null);
-  useLayoutEffect(() => {
-    const element = own.current;
-    return () => {
-      if (!element?.contains(document.activeElement)) return;
-      const area = element.closest(".pane, main");
-      const others = [...(area?.querySelectorAll<HTMLElement>(".card") ?? [])].filter((other) => other !== element);
-      const typed = matchMedia("(pointer: fine)").matches ? area?.querySelector("textarea[data-prompt]") : null;
-      (others[0] ?? (typed as HTMLElement | null))?.focus({ preventScroll: true });
-    };
-  }, []);
-  return own;
 }

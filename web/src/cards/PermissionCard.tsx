@@ -1,4 +1,4 @@
-import { useId, useState } from "preact/hooks";
+import { useId } from "preact/hooks";
 import type { Api } from "../api/types";
 import { sessions } from "../state/hub";
 import { Exact, HubText } from "../ui/basics";
@@ -7,8 +7,9 @@ import { Check } from "../ui/fields";
 import { withTilde } from "../ui/format";
 import { Reason } from "../ui/Reason";
 import { RouteFields } from "../workers/RouteFields";
+import { AnswerButton } from "./AnswerButton";
 import type { CardProps } from "./answering";
-import { Refusal } from "./Refusal";
+import { Refusal, toggledReason } from "./Refusal";
 
 function headingOf({ command, diff, effect, tool, route }: Api["Permission"]): string {
   if (route) return "Dispatch this worker?";
@@ -17,10 +18,10 @@ function headingOf({ command, diff, effect, tool, route }: Api["Permission"]): s
   return effect === "read" ? "Read this?" : `Use ${tool}?`;
 }
 
-export function PermissionCard({ card, answering: { answer } }: CardProps) {
-  const [explaining, setExplaining] = useState(false);
-  const [addFolders, setAddFolders] = useState(false);
-  const [routeChange, setRouteChange] = useState<Api["RouteChange"]>();
+export function PermissionCard({ card, answering }: CardProps) {
+  const { answer, draft, enter } = answering;
+  const { addFolders = false, route: routeChange, reason } = draft;
+  const deny = () => answer({ answer: "deny", message: reason?.trim() });
   const ruleId = useId();
   const { permission } = card;
   if (!permission) return null;
@@ -32,7 +33,7 @@ export function PermissionCard({ card, answering: { answer } }: CardProps) {
       <h2>
         {headingOf(permission)} {card.agent && <span class="tag">subagent</span>}
       </h2>
-      {route && <RouteFields route={route} change={routeChange ?? {}} onChange={setRouteChange} />}
+      {route && <RouteFields route={route} change={routeChange ?? {}} onChange={(route) => enter({ route })} />}
       {!route && (command !== null || !diff) && (
         <pre class="exact">
           <Exact text={command ?? JSON.stringify(permission.input, null, 2)} />
@@ -49,46 +50,47 @@ export function PermissionCard({ card, answering: { answer } }: CardProps) {
         <Reason text={permission.reason} session={card.session} /> <span class="tag">{permission.rule}</span>
       </p>
       {folders.length > 0 && (
-        <Check value={addFolders} onChange={setAddFolders}>
+        <Check value={addFolders} onChange={(addFolders) => enter({ addFolders })}>
           Add <code>{folders.map(withTilde).join(", ")}</code> to this session's workspace
         </Check>
       )}
       <div class="row card-actions">
-        <button
+        <AnswerButton
           class="primary"
           onClick={() => answer({ answer: "allow", add_folders: addFolders, route: routeChange })}
         >
           Allow
-        </button>
+        </AnswerButton>
         {always.length > 0 && (
-          <button
+          <AnswerButton
             aria-describedby={ruleId}
             onClick={() => answer({ answer: "allow", always: true, add_folders: addFolders })}
           >
             Always allow
-          </button>
+          </AnswerButton>
         )}
-        <button onClick={() => answer({ answer: "deny" })}>Deny</button>
-        <button class="quiet" aria-expanded={explaining} onClick={() => setExplaining(!explaining)}>
+        <AnswerButton onClick={deny}>Deny</AnswerButton>
+        <button class="quiet" aria-expanded={reason !== undefined} onClick={() => enter(toggledReason(answering))}>
           Say why not…
         </button>
       </div>
-      {explaining && (
+      {reason !== undefined && (
         <Refusal
           label="What should the agent do instead?"
           action="Deny with message"
-          onRefuse={(message) => answer({ answer: "deny", message })}
+          answering={answering}
+          onRefuse={deny}
         />
       )}
       {always.length > 0 && (
         <p id={ruleId} class="muted small">
           Always allow saves: <HubText text={always.join("; ")} />{" "}
-          <button
+          <AnswerButton
             class="inline"
             onClick={() => answer({ answer: "allow", always: true, only_this_session: true, add_folders: addFolders })}
           >
             Only for this session
-          </button>
+          </AnswerButton>
         </p>
       )}
     </>

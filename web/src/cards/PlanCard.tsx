@@ -1,16 +1,15 @@
 import { useState } from "preact/hooks";
-import { stored } from "../state/stored";
 import { MoveDialog } from "../session/MoveDialog";
+import { openDialog } from "../shell/dialogs";
+import { setCardDraft } from "../state/cardDrafts";
+import { editPlan, shownPlan } from "../state/plans";
 import { Exact } from "../ui/basics";
 import { modeOptions, Select } from "../ui/fields";
 import { typing } from "../ui/hooks";
 import { Markdown } from "../ui/Markdown";
+import { AnswerButton } from "./AnswerButton";
 import type { CardProps } from "./answering";
-import { Refusal } from "./Refusal";
-
-const MOST_EDITS_KEPT = 10;
-/** By card, so that an edit survives a reload or a look at another page. */
-const edits = stored<[string, string][]>("plans", []);
+import { Refusal, toggledReason } from "./Refusal";
 
 /** Whoever holds the phone can dictate a chat's plan, and Markdown would hide link titles and definitions in it. */
 function AsWritten({ text }: { text: string }) {
@@ -23,24 +22,36 @@ function AsWritten({ text }: { text: string }) {
   );
 }
 
-export function PlanCard({ card, answering: { answer } }: CardProps) {
-  const [mode, setMode] = useState(card.plan?.return_mode ?? "ask");
+export function PlanCard({ card, answering }: CardProps) {
+  const { answer, draft, enter, run } = answering;
   const [editing, setEditing] = useState(false);
-  const [then, setThen] = useState<"send-back" | "hand-over" | null>(null);
-  const text = new Map(edits.value).get(card.id) ?? card.plan?.text ?? "";
-  const edited = text === card.plan?.text ? undefined : text;
-  const startsSession = card.plan?.starts_session;
-  const edit = (now: string) => (edits.value = [...new Map(edits.value).set(card.id, now)].slice(-MOST_EDITS_KEPT));
+  if (!card.plan) return null;
+  const { text, mode } = shownPlan(card.id, card.plan);
+  const startsSession = card.plan.starts_session;
+  const ifWritten = (act: () => void) => () =>
+    text.trim() ? act() : run(() => Promise.reject(new Error("The plan is blank. Write one, or send it back.")));
+  const approve = ifWritten(() => answer({ answer: "allow", mode, plan: text }));
+  const onMoved = () => setCardDraft(card.id, null);
+  const handOver = ifWritten(() =>
+    openDialog((props) => <MoveDialog id={card.session} plan={text} mode={mode} onMoved={onMoved} {...props} />),
+  );
+  const sendBack = () => answer({ answer: "deny", message: draft.reason?.trim(), plan: text || undefined });
   return (
     <>
       <div class="row">
-        <h2 class="grow">Approve this plan? {edited !== undefined && <span class="tag">edited</span>}</h2>
+        <h2 class="grow">Approve this plan? {text !== card.plan.text && <span class="tag">edited</span>}</h2>
         <button class="quiet" onClick={() => setEditing(!editing)}>
           {editing ? "Preview" : "Edit"}
         </button>
       </div>
       {editing ? (
-        <textarea class="mono" aria-label="The plan" rows={14} value={text} onInput={typing(edit)} />
+        <textarea
+          class="mono"
+          aria-label="The plan"
+          rows={14}
+          value={text}
+          onInput={typing((plan) => editPlan(card.id, { plan }))}
+        />
       ) : (
         <div class="framed padded" tabIndex={0}>
           {startsSession ? <AsWritten text={text} /> : <Markdown text={text} />}
@@ -48,30 +59,30 @@ export function PlanCard({ card, answering: { answer } }: CardProps) {
       )}
       {startsSession && (
         <p class="muted small">
-          This plan came from a chat. Allowing it starts a new session, which is told only the plan and is not held to
+          This plan came from a chat. Approving it starts a new session, which is told only the plan and is not held to
           the chat's level.
         </p>
       )}
       <div class="row card-actions">
-        <button class="primary" onClick={() => answer({ answer: "allow", mode, plan: edited })}>
-          Allow
-        </button>
+        <AnswerButton class="primary" onClick={approve}>
+          Approve
+        </AnswerButton>
         <span class="muted">{startsSession ? "as a new session in" : "then"}</span>
-        <Select label="Mode after approval" value={mode} onChange={setMode} options={modeOptions} />
+        <Select
+          label="Mode after approval"
+          value={mode}
+          onChange={(mode) => editPlan(card.id, { mode })}
+          options={modeOptions}
+        />
         <span class="grow" />
-        <button aria-expanded={then === "send-back"} onClick={() => setThen(then ? null : "send-back")}>
+        <button aria-expanded={draft.reason !== undefined} onClick={() => enter(toggledReason(answering))}>
           Send back…
         </button>
-        <button onClick={() => setThen("hand-over")}>To another host…</button>
+        <button onClick={handOver}>To another host…</button>
       </div>
-      {then === "send-back" && (
-        <Refusal
-          label="What should change?"
-          action="Send back"
-          onRefuse={(message) => answer({ answer: "deny", message, plan: edited })}
-        />
+      {draft.reason !== undefined && (
+        <Refusal label="What should change?" action="Send back" answering={answering} onRefuse={sendBack} />
       )}
-      {then === "hand-over" && <MoveDialog id={card.session} plan={text} mode={mode} onClose={() => setThen(null)} />}
     </>
   );
 }

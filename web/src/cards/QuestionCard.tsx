@@ -1,20 +1,20 @@
 import { useEffect, useId, useState } from "preact/hooks";
 import type { Api } from "../api/types";
+import type { Given } from "../state/cardDrafts";
 import { submitting, typing } from "../ui/hooks";
+import { AnswerButton } from "./AnswerButton";
 import type { CardProps } from "./answering";
 
-interface Given {
-  chosen: string[];
-  typed: string;
-}
-
 const NOTHING: Given = { chosen: [], typed: "" };
-const valuesOf = ({ chosen, typed }: Given) => [...chosen, typed.trim()].filter(Boolean);
+
+/** Where only one answer is taken, a choice wins over text that was typed before it. */
+const valuesOf = ({ chosen, typed }: Given, multiple: boolean) =>
+  [...chosen, typed.trim()].filter(Boolean).slice(0, multiple ? undefined : 1);
 
 export function QuestionCard({ card, answering }: CardProps) {
-  const [given, setGiven] = useState<Record<string, Given>>({});
+  const { given = {} } = answering.draft;
   const submit = () => {
-    const answers = card.questions.map((question) => valuesOf(given[question.id] ?? NOTHING));
+    const answers = card.questions.map((question) => valuesOf(given[question.id] ?? NOTHING, question.multiple));
     const open = card.questions.find((question, index) => !answers[index]?.length && !question.default.length);
     if (open) answering.run(() => Promise.reject(new Error(`This still needs an answer: ${open.text}`)));
     else answering.answer({ answer: "allow", answers });
@@ -26,17 +26,14 @@ export function QuestionCard({ card, answering }: CardProps) {
           key={question.id}
           question={question}
           given={given[question.id] ?? NOTHING}
-          onChange={(now) => setGiven({ ...given, [question.id]: now })}
+          onChange={(now) => answering.enter({ given: { ...given, [question.id]: now } })}
         />
       ))}
       <div class="row card-actions">
-        <button class="primary" title="Send this answer">
-          Allow
-        </button>
-        <button type="button" title="Give no answer" onClick={() => answering.answer({ answer: "deny" })}>
-          Deny
-        </button>
-        <span class="muted small">Allow sends your answer.</span>
+        <AnswerButton class="primary">Send answer</AnswerButton>
+        <AnswerButton type="button" title="Give no answer" onClick={() => answering.answer({ answer: "deny" })}>
+          Skip
+        </AnswerButton>
         {card.expires_at !== null && <Countdown until={card.expires_at} questions={card.questions} />}
       </div>
     </form>
@@ -47,7 +44,7 @@ function Question(props: { question: Api["Question"]; given: Given; onChange: (g
   const { question, given, onChange } = props;
   const group = useId();
   const toggle = (label: string) => {
-    if (!question.multiple) return onChange({ chosen: [label], typed: "" });
+    if (!question.multiple) return onChange({ ...given, chosen: [label] });
     const others = given.chosen.filter((each) => each !== label);
     onChange({ ...given, chosen: given.chosen.includes(label) ? others : [...others, label] });
   };
@@ -71,6 +68,7 @@ function Question(props: { question: Api["Question"]; given: Given; onChange: (g
       ))}
       {question.free_text && (
         <input
+          class={given.chosen.length && !question.multiple ? "muted" : undefined}
           aria-label={prompt}
           placeholder={prompt}
           value={given.typed}

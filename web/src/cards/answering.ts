@@ -1,15 +1,20 @@
 import { call, hasCode, isUnreachable } from "../api/client";
 import type { Api, Card } from "../api/types";
+import { needOf } from "../state/attention";
+import { cardDrafts, setCardDraft, type CardDraft } from "../state/cardDrafts";
 import { connect } from "../state/connection";
-import { forgetCard } from "../state/hub";
+import { closeCard } from "../state/hub";
 import { go, sessionPath } from "../state/router";
 import { say } from "../state/toasts";
 import { useTask, type Task } from "../ui/hooks";
+import { isTooEarly } from "./cooldown";
 
 const PATIENCE_MS = 10_000;
 
 export interface Answering extends Task {
   answer: (answer: Api["Answer"]) => void;
+  draft: CardDraft;
+  enter: (change: CardDraft) => void;
 }
 
 export interface CardProps {
@@ -20,11 +25,14 @@ export interface CardProps {
 /** A card goes only when the hub says that it is settled. An answer is never kept back to be sent later. */
 export function useAnswering(card: Card): Answering {
   const task = useTask();
+  const enter = (change: CardDraft) =>
+    setCardDraft(card.id, { ...cardDrafts.peek()[card.id], about: needOf(card), ...change });
   const deliver = async (answer: Api["Answer"]) => {
     try {
-      const { started } = await call<Api["CardClosed"]>("POST", `cards/${card.id}`, answer, { patience: PATIENCE_MS });
-      forgetCard(card.id);
-      if (started) go(sessionPath(started));
+      const closed = await call<Api["CardClosed"]>("POST", `cards/${card.id}`, answer, { patience: PATIENCE_MS });
+      if (answer.plan) enter({ plan: undefined });
+      closeCard(closed);
+      if (closed.started) go(sessionPath(closed.started));
     } catch (error) {
       // Connecting again loads the cards, which shows whether this one is still open.
       if (isUnreachable(error) || hasCode(error, "conflict", "not_found")) void connect();
@@ -35,5 +43,10 @@ export function useAnswering(card: Card): Answering {
       });
     }
   };
-  return { ...task, answer: (answer) => task.run(() => deliver(answer)) };
+  return {
+    ...task,
+    answer: (answer) => isTooEarly() || task.run(() => deliver(answer)),
+    draft: cardDrafts.value[card.id] ?? {},
+    enter,
+  };
 }

@@ -1,4 +1,4 @@
-import { CardView } from "../cards/CardView";
+import { CardList, leftovers } from "../cards/CardList";
 import { cards, sessions } from "../state/hub";
 import { counted } from "../ui/format";
 import { usePageTitle } from "../ui/hooks";
@@ -13,17 +13,17 @@ export function HomePage() {
   return (
     <div class="scroller">
       <div class="page">
-        {open.length > 0 && (
+        {open.length + leftovers().length > 0 && (
           <section class="stack" aria-labelledby="needs-you">
             <h1 id="needs-you">
               Needs you{" "}
-              <span class="badge" aria-label={counted(open.length, "card")}>
-                {open.length}
-              </span>
+              {open.length > 0 && (
+                <span class="badge" aria-label={counted(open.length, "card")}>
+                  {open.length}
+                </span>
+              )}
             </h1>
-            {open.map((card) => (
-              <CardView key={card.id} card={card} named />
-            ))}
+            <CardList />
           </section>
         )}
         <NewSession heading={firstRun ? "Start your first session" : "New session"} />

@@ -1,5 +1,6 @@
 import { Folder } from "lucide-preact";
 import type { Mode } from "../api/types";
+import { coolingDown, isTooEarly } from "../cards/cooldown";
 import { draftOf } from "../session/drafts";
 import { ModeLine } from "../session/ModeSwitch";
 import { PromptBox } from "../session/PromptBox";
@@ -62,7 +63,8 @@ export function NewSession({ heading }: { heading: string }) {
         draft={draft}
         label="What should the agent do?"
         placeholder="What should the agent do?"
-        onSubmit={() => (cwd ? start(cwd) : pickFolder(start))}
+        // A card above may just have gone, and brought this under the finger.
+        onSubmit={() => isTooEarly() || (cwd ? start(cwd) : pickFolder(start))}
       >
         <button type="button" class="folder" title={cwd && withTilde(cwd)} onClick={() => pickFolder()}>
           <Folder /> <span class="unseen">Folder: </span>
@@ -75,7 +77,7 @@ export function NewSession({ heading }: { heading: string }) {
           Worktree
         </Check>
         <span class="grow" />
-        <button class="primary" aria-busy={task.busy}>
+        <button class="primary" aria-busy={task.busy} aria-disabled={coolingDown.value}>
           Start
         </button>
       </PromptBox>

@@ -2,7 +2,7 @@ import { HostList } from "../home/HostList";
 import { notificationPermission, wantNotifications, wantsNotifications } from "../state/attention";
 import { about } from "../state/hub";
 import { signOut } from "../state/signOut";
-import { theme } from "../state/theme";
+import { theme, THEMES } from "../state/theme";
 import { Page } from "../ui/basics";
 import { Check, Field, Select } from "../ui/fields";
 
@@ -14,12 +14,7 @@ export function SettingsPage() {
         <h2>This browser</h2>
         <div class="box stack">
           <Field label="Theme">
-            <Select
-              label="Theme"
-              value={theme.value}
-              onChange={(chosen) => (theme.value = chosen)}
-              options={Object.entries({ system: "Follow the system", light: "Light", dark: "Dark" })}
-            />
+            <Select label="Theme" value={theme.value} onChange={(chosen) => (theme.value = chosen)} options={THEMES} />
           </Field>
           <Notifications />
           <div class="row">

@@ -1,7 +1,7 @@
 import { ArrowDown, X } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Session } from "../api/types";
-import { CardView } from "../cards/CardView";
+import { CardList } from "../cards/CardList";
 import { cards } from "../state/hub";
 import { textOf } from "../state/transcript";
 import type { Followed } from "../state/transcripts";
@@ -41,9 +41,7 @@ export function Conversation({ session, followed }: { session: Session; followed
             </Empty>
           )}
           <Items items={items.slice(view.first)} session={session.id} />
-          {open.map((card) => (
-            <CardView key={card.id} card={card} />
-          ))}
+          <CardList session={session.id} />
           {session.status === "running" && <p class="working">Working…</p>}
         </div>
       </div>

@@ -1,25 +1,41 @@
 import { useState } from "preact/hooks";
 import type { Mode } from "../api/types";
 import { move } from "../state/actions";
+import { clearDrafts, useDraft } from "../state/drafts";
 import { sessions } from "../state/hub";
 import { FormDialog } from "../ui/Dialog";
 import { Field, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
 import { typing } from "../ui/hooks";
 
-export function MoveDialog(props: { id: string; plan?: string; mode?: Mode; onClose: () => void }) {
+export function MoveDialog(props: {
+  id: string;
+  plan?: string;
+  mode?: Mode;
+  onMoved?: () => void;
+  onClose: () => void;
+}) {
   const { id, plan, onClose } = props;
   const session = sessions.value.get(id);
   const hosts = hostOptions(session?.host);
-  const [host, setHost] = useState(hosts[0]?.[0] ?? "");
-  const [model, setModel] = useState("");
-  const [mode, setMode] = useState(props.mode ?? session?.mode ?? "ask");
-  const [text, setText] = useState(!plan && session?.status !== "idle" ? "Carry on from where the work stopped." : "");
+  const name = `move-${id}`; // with a dot, it would follow the session that it moves
+  const [host, setHost] = useDraft(`${name}.host`, hosts[0]?.[0] ?? "");
+  const [model, setModel] = useDraft(`${name}.model`, "");
+  // A plan's mode is kept on its card, and an older choice must not replace that.
+  const [forPlan, forSession] = [useState(props.mode ?? "ask"), useDraft(`${name}.mode`, session?.mode ?? "ask")];
+  const [mode, setMode] = plan ? forPlan : forSession;
+  const cutShort = !plan && session?.status !== "idle";
+  const [text, setText] = useDraft(`${name}.text`, cutShort ? "Carry on from where the work stopped." : "");
+  const submit = async () => {
+    await move(id, { host, mode, plan, model: model || null, text: text.trim() || null });
+    clearDrafts(name);
+    props.onMoved?.();
+  };
   return (
     <FormDialog
       title={plan ? "Hand the plan to another host" : "Move to another host"}
       action={plan ? "Hand over" : "Move"}
       onClose={onClose}
-      onSubmit={() => move(id, { host, mode, plan, model: model || null, text: text.trim() || null })}
+      onSubmit={submit}
     >
       <p class="muted">
         {plan && session?.channel

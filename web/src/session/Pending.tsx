@@ -1,14 +1,13 @@
 /** What is still to come in a session: the agent's todos and the person's queued messages. */
 
 import { Circle, CircleCheck, CircleDot, CircleSlash, X } from "lucide-preact";
-import { call, getBlob } from "../api/client";
 import type { Api } from "../api/types";
 import { reportFailure } from "../state/toasts";
 import type { Transcript } from "../state/transcript";
 import { IconButton } from "../ui/basics";
 import { Fold } from "../ui/Fold";
 import { counted } from "../ui/format";
-import { draftOf } from "./drafts";
+import { takeBack } from "./queue";
 
 const MARKS = { pending: Circle, in_progress: CircleDot, completed: CircleCheck, cancelled: CircleSlash };
 
@@ -43,13 +42,6 @@ export function Todos({ todos }: { todos: Api["Todo"][] }) {
 export function Queue({ session, transcript }: { session: string; transcript: Transcript }) {
   void transcript.revision.value;
   if (!transcript.queued.size) return null;
-  const takeBack = async (id: string, text: string, images: Api["Attachment"][]) => {
-    const blobs = await Promise.all(images.map((image) => getBlob(`sessions/${session}/images/${image.id}`)));
-    await call("DELETE", `sessions/${session}/messages/${id}`);
-    const draft = draftOf(session);
-    draft.text.value = [draft.text.value, text].filter(Boolean).join("\n\n");
-    await draft.attach(blobs.map((blob) => new File([blob], "The image", { type: blob.type })));
-  };
   return (
     <ul class="queue" aria-label="Queued messages">
       {[...transcript.queued].map(([id, { text, images }]) => (
@@ -57,7 +49,7 @@ export function Queue({ session, transcript }: { session: string; transcript: Tr
           <span class="tag">queued</span>
           <span class="cut grow">{text}</span>
           {images.length > 0 && <span class="muted">{counted(images.length, "image")}</span>}
-          <IconButton icon={X} label="Take back" onClick={() => reportFailure(takeBack(id, text, images))} />
+          <IconButton icon={X} label="Take back" onClick={() => reportFailure(takeBack(session, id, text, images))} />
         </li>
       ))}
     </ul>

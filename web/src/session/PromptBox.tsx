@@ -37,12 +37,16 @@ export function PromptBox({ draft, label, placeholder, onSubmit, children }: Pro
     const sends = urgently || !matchMedia("(pointer: coarse)").matches;
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || !sends) return;
     event.preventDefault();
-    onSubmit(urgently);
+    if (!draft.isEmpty) onSubmit(urgently);
   };
   return (
     <form
       class={dragging ? "prompt dragging" : "prompt"}
       onSubmit={submitting(() => onSubmit(false))}
+      // Enter in a field beside an empty prompt would submit the form.
+      onKeyDown={(event) =>
+        event.key === "Enter" && event.target instanceof HTMLInputElement && draft.isEmpty && event.preventDefault()
+      }
       onDragOver={(event) => {
         if (!event.dataTransfer?.types.includes("Files")) return;
         event.preventDefault();
@@ -75,7 +79,7 @@ export function PromptBox({ draft, label, placeholder, onSubmit, children }: Pro
         aria-label={label}
         placeholder={placeholder}
         value={text}
-        onInput={typing((now) => (draft.text.value = now))}
+        onInput={typing((now) => draft.type(now))}
         onKeyDown={onKeyDown}
         // An office program copies text along with a picture of it.
         onPaste={(event) => event.clipboardData?.getData("text/plain") || attach(event, event.clipboardData?.files)}

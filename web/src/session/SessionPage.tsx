@@ -11,6 +11,7 @@ import { Conversation } from "./Conversation";
 import { Ending } from "./Ending";
 import { Header } from "./Header";
 import { Queue, Todos } from "./Pending";
+import { Unsent } from "./Unsent";
 
 export function SessionPage() {
   const shown = shownSessions.value;
@@ -43,9 +44,12 @@ function Pane({ id }: { id: string }) {
       <Header session={session} />
       <Conversation session={session} followed={followed} />
       <div class="dock">
-        <Workers parent={id} />
-        <Todos todos={session.todos} />
-        <Queue session={id} transcript={followed.transcript} />
+        <div class="upcoming">
+          <Workers parent={id} />
+          <Todos todos={session.todos} />
+          <Queue session={id} transcript={followed.transcript} />
+        </div>
+        {ended && <Unsent session={id} />}
         {ended ? <Ending session={session} /> : <Composer session={session} />}
       </div>
     </section>

@@ -23,7 +23,7 @@ const SETTLERS: Record<string, string> = {
 };
 
 export const outcomeOf = ({ by, outcome }: Pick<Api["CardClosed"], "by" | "outcome">) =>
-  SETTLERS[by] ?? (outcome === "allow" ? "allowed by you" : "denied by you");
+  SETTLERS[by] ?? `${outcome === "allow" ? "allowed" : "denied"} by ${by === "rule" ? "a new rule" : "you"}`;
 
 const MARKS = {
   running: [LoaderCircle, "Running"],

@@ -1,18 +1,20 @@
 /** What a session's menu offers. The palette offers the same. */
 
 import { signal } from "@preact/signals";
-import { useState } from "preact/hooks";
 import type { Session } from "../api/types";
 import { openDialog, type DialogProps } from "../shell/dialogs";
 import { Palette } from "../shell/Palette";
-import { change, setArchived } from "../state/actions";
+import { change } from "../state/actions";
+import { clearDrafts, useDraft } from "../state/drafts";
 import { go, MOST_PANES, sessionPath, shownSessions } from "../state/router";
+import { reportFailure } from "../state/toasts";
 import { FormDialog } from "../ui/Dialog";
 import { Field, ModelInput } from "../ui/fields";
 import { typing } from "../ui/hooks";
 import type { Command } from "../ui/Menu";
 import { DispatchDialog } from "../workers/DispatchDialog";
 import { MoveDialog } from "./MoveDialog";
+import { archive } from "./queue";
 
 export const findText = signal<{ session: string; text: string } | null>(null);
 export const findIn = (session: string) => (findText.value = { session, text: "" });
@@ -41,7 +43,9 @@ export function commandsFor(session: Session): Command[] {
         label: "Move to another host",
         run: () => openDialog((props) => <MoveDialog id={id} {...props} />),
       },
-    { label: session.archived ? "Unarchive" : "Archive", run: () => setArchived(id, !session.archived) },
+    session.archived
+      ? { label: "Unarchive", run: () => reportFailure(change(id, { archived: false })) }
+      : { label: "Archive", run: () => reportFailure(archive(id)) },
   ];
   return commands.filter((command) => command !== false);
 }
@@ -52,8 +56,8 @@ export function closePane(id: string): void {
 }
 
 function Rename({ session, onClose }: DialogProps & { session: Session }) {
-  const [title, setTitle] = useState(session.title ?? "");
-  const save = () => change(session.id, { title: title.trim() });
+  const [title, setTitle] = useDraft(`title.${session.id}`, session.title ?? "");
+  const save = () => change(session.id, { title: title.trim() }).then(() => clearDrafts(`title.${session.id}`));
   return (
     <FormDialog title="Rename" action="Rename" onClose={onClose} onSubmit={save}>
       <Field label="Title">
@@ -64,9 +68,10 @@ function Rename({ session, onClose }: DialogProps & { session: Session }) {
 }
 
 function ChangeModel({ session, onClose }: DialogProps & { session: Session }) {
-  const [model, setModel] = useState(session.model ?? "");
+  const [model, setModel] = useDraft(`model-${session.id}`, session.model ?? "");
+  const save = () => change(session.id, { model }).then(() => clearDrafts(`model-${session.id}`));
   return (
-    <FormDialog title="Change model" action="Change" onClose={onClose} onSubmit={() => change(session.id, { model })}>
+    <FormDialog title="Change model" action="Change" onClose={onClose} onSubmit={save}>
       <Field label="Model">
         <ModelInput host={session.host} value={model} onChange={setModel} />
       </Field>

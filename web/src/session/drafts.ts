@@ -1,9 +1,10 @@
 /** What the person has typed and not sent. It is cleared only once the hub has stored it. */
 
-import { signal, type Signal } from "@preact/signals";
-import { newKey } from "../api/client";
+import { effect, signal, type Signal } from "@preact/signals";
+import { newKey, token } from "../api/client";
 import { send } from "../state/actions";
 import { draft } from "../state/drafts";
+import { sessions, successorOf } from "../state/hub";
 import { stored } from "../state/stored";
 import { say } from "../state/toasts";
 
@@ -28,6 +29,12 @@ export class Draft {
 
   get isEmpty(): boolean {
     return !this.text.value.trim() && !this.images.value.length;
+  }
+
+  /** The same words, typed anew in an emptied box, are a new message and no retry. */
+  type(text: string): void {
+    this.text.value = text;
+    if (!text) this.unconfirmed.value = null;
   }
 
   async attach(files: File[]): Promise<void> {
@@ -69,3 +76,14 @@ export function draftOf(name: string): Draft {
   drafts.set(name, draft);
   return draft;
 }
+
+// Images are not stored, so a move and signing out must be followed here.
+effect(() => {
+  void sessions.value;
+  if (!token.value) for (const { images } of drafts.values()) images.value = [];
+  for (const [name, { images }] of drafts) {
+    const next = successorOf(name);
+    if (next && images.peek().length)
+      [draftOf(next).images.value, images.value] = [[...draftOf(next).images.peek(), ...images.peek()], []];
+  }
+});

@@ -2,6 +2,8 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { commandsFor } from "../session/commands";
 import { hostTitle, newestFirst, projectOf, sessions, titleOf } from "../state/hub";
 import { activeSession, go, sessionPath, shownSessions } from "../state/router";
+import { signOut } from "../state/signOut";
+import { theme, THEMES } from "../state/theme";
 import { Empty } from "../ui/basics";
 import { Dialog } from "../ui/Dialog";
 import { lastName } from "../ui/format";
@@ -34,6 +36,8 @@ function commandEntries(): Entry[] {
     ...keyed.map((shortcut) => ({ ...shortcut, hint: keysOf(shortcut) })),
     ...(active ? commandsFor(active) : []).filter(({ label }) => !keyed.some((each) => each.label === label)),
     ...PAGES.map((page) => ({ label: `Go to ${page.title}`, run: () => go(page.path) })),
+    ...THEMES.map(([name, label]) => ({ label: `Theme: ${label}`, run: () => (theme.value = name) })),
+    { label: "Sign out", run: signOut },
   ];
 }
 

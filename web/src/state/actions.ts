@@ -3,17 +3,22 @@
 import { call } from "../api/client";
 import type { Api, Mode, Session } from "../api/types";
 import { keep } from "./hub";
+import { savePlans, savePlansQuietly } from "./plans";
 import { go, sessionPath } from "./router";
 import { reportFailure } from "./toasts";
 
 export const change = (id: string, body: Api["SessionChange"]) =>
   call<Session>("PATCH", `sessions/${id}`, body).then(keep);
 export const create = (body: Api["NewSession"]) => call<Session>("POST", "sessions", body).then(keep);
-export const send = (id: string, body: Api["NewMessage"]) =>
-  call<Api["Accepted"]>("POST", `sessions/${id}/messages`, body);
 
-export const setMode = (id: string, mode: Mode) => reportFailure(change(id, { mode }));
-export const setArchived = (id: string, archived: boolean) => reportFailure(change(id, { archived }));
+export async function send(id: string, body: Api["NewMessage"]): Promise<Api["Accepted"]> {
+  // `/build` approves the hub's copy of a plan, which must first be the one on show.
+  if (/^\s*\/(build|mode)\b/i.test(body.text)) await savePlans();
+  return call("POST", `sessions/${id}/messages`, body);
+}
+
+/** The hub keeps a plan's card through a change of mode only if it knows of the edit. */
+export const setMode = (id: string, mode: Mode) => reportFailure(savePlansQuietly().then(() => change(id, { mode })));
 export const stop = (id: string) =>
   reportFailure(call<Session>("POST", `sessions/${id}/stop`, {}, { repeatable: true }).then(keep));
 

@@ -3,10 +3,11 @@
 import { signal } from "@preact/signals";
 import { hasCode, token } from "../api/client";
 import type { HubEvent } from "../api/types";
-import { announce } from "./attention";
-import { loadAll, noteEvent } from "./hub";
+import { announce, announcement, pageTitle } from "./attention";
+import { forgetAll, loadAll, noteEvent } from "./hub";
+import { savePlansQuietly } from "./plans";
 import { shownSessions } from "./router";
-import { say } from "./toasts";
+import { say, toast } from "./toasts";
 import { catchUpTranscripts, feedTranscripts, follow as followTranscript } from "./transcripts";
 
 export const connection = signal<"connecting" | "live" | "lost" | "signed-out">("connecting");
@@ -23,15 +24,22 @@ export async function connect(): Promise<void> {
   clearTimeout(retry);
   socket?.close();
   try {
-    if (!token.peek()) return void (connection.value = "signed-out");
+    if (!token.peek()) return showSignIn();
     shownSessions.peek().forEach(followTranscript); // a long one need not wait for the snapshot
     const seq = await loadAll();
     if (mine === attempt) follow(seq, mine);
+    else if (!token.peek()) showSignIn();
   } catch (error) {
     if (mine !== attempt) return;
-    if (hasCode(error, "unauthorized")) connection.value = "signed-out";
+    if (hasCode(error, "unauthorized")) showSignIn();
     else tryAgainSoon();
   }
+}
+
+function showSignIn(): void {
+  connection.value = "signed-out";
+  forgetAll();
+  [pageTitle.value, announcement.value, toast.value] = ["", "", null];
 }
 
 function follow(seq: number, mine: number): void {
@@ -43,6 +51,7 @@ function follow(seq: number, mine: number): void {
   socket.onopen = () => {
     failures = 0;
     connection.value = "live";
+    void savePlansQuietly();
   };
   socket.onmessage = ({ data }: MessageEvent<string>) => {
     const event = JSON.parse(data) as HubEvent;

@@ -23,9 +23,9 @@ export function clearDrafts(name: string): void {
   for (const each of storedNames()) if (`${each}.`.startsWith(`draft.${name}.`)) putStored(each, null);
 }
 
-/** Adds to what is there, so that neither text is lost. */
+/** Adds to what is there, so that neither text is lost. A text that is there already is not added again. */
 export const joined = (first: string, second: string) =>
-  first.includes(second) ? first : [first, second].filter(Boolean).join("\n\n");
+  `\n\n${first}\n\n`.includes(`\n\n${second}\n\n`) ? first : [first, second].filter(Boolean).join("\n\n");
 
 /** Hands each moved session's drafts to the session that carries it on. */
 export function followMoves(movedTo: (session: string) => string | null | undefined): void {

@@ -3,6 +3,7 @@
 import { computed, signal } from "@preact/signals";
 import { get } from "../api/client";
 import type { Api, Card, HubEvent, Session } from "../api/types";
+import { settleCardDraft } from "./cardDrafts";
 import { followMoves } from "./drafts";
 
 export const about = signal<Api["About"] | null>(null);
@@ -50,8 +51,17 @@ export function successorOf(id: string): string | undefined {
   return next ? (successorOf(next) ?? next) : undefined;
 }
 
-export function forgetCard(id: string): void {
-  cards.value = cards.peek().filter((card) => card.id !== id);
+export function keepCard(now: Card): void {
+  cards.value = cards.peek().map((card) => (card.id === now.id && card.revision < now.revision ? now : card));
+}
+
+export function forgetAll(): void {
+  [about.value, sessions.value, cards.value] = [null, new Map(), []];
+}
+
+export function closeCard(closed: Api["CardClosed"]): void {
+  settleCardDraft(closed);
+  cards.value = cards.peek().filter((card) => card.id !== closed.card);
 }
 
 /** Gives the point after which the stream must be followed. */
@@ -64,13 +74,14 @@ export async function loadAll(): Promise<number> {
   return listed.seq;
 }
 
-const CHANGES_NO_STATE = /^(text|reasoning|tool|decision|notice|files|picture)/;
+const CHANGES_NO_STATE = /^(text|reasoning|tool|decision|notice|files|picture|card.changed)/;
 
 export function noteEvent(event: HubEvent): void {
   if (event.type === "card.opened" && !cards.peek().some((card) => card.id === event.card)) {
     cards.value = [...cards.peek(), event.details];
   }
-  if (event.type === "card.closed") forgetCard(event.card);
+  if (event.type === "card.changed") keepCard(event.details);
+  if (event.type === "card.closed") closeCard(event);
   if (!CHANGES_NO_STATE.test(event.type)) void refresh(event.session);
 }
 

@@ -1,5 +1,6 @@
 import { stored } from "./stored";
 
+export const THEMES = Object.entries({ system: "Follow the system", light: "Light", dark: "Dark" });
 export const theme = stored("theme", "system");
 
 export function applyTheme(): void {

@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import { get, messageOf } from "../api/client";
 import type { Api, Delta, HubEvent } from "../api/types";
+import { settleCardDraft } from "./cardDrafts";
 import { Transcript } from "./transcript";
 
 const MOST_KEPT = 12;
@@ -31,7 +32,10 @@ export class Followed {
         const last = events.at(-1)?.seq;
         if (!last) break;
         next = pageAfter(last); // the hub reads on while this page is folded
-        events.forEach((event) => this.transcript.add(event));
+        for (const event of events) {
+          this.transcript.add(event);
+          if (event.type === "card.closed") settleCardDraft(event);
+        }
       }
     } catch (error) {
       if (early === this.early) this.problem.value = messageOf(error);

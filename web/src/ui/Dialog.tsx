@@ -19,6 +19,7 @@ function isOnBackdrop({ target, currentTarget, clientX: x, clientY: y }: MouseEv
 
 /** Open for as long as it is rendered. */
 export function Dialog({ title, onClose, children, ...rest }: Props) {
+  const filledIn = useRef(false);
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const element = dialog.current;
@@ -32,7 +33,9 @@ export function Dialog({ title, onClose, children, ...rest }: Props) {
       class={rest.class}
       aria-label={title}
       onCancel={submitting(onClose)}
-      onMouseDown={(event) => isOnBackdrop(event) && onClose()}
+      // A stray click must not close a form that is being filled in, whose secret fields have no draft.
+      onInput={({ target }) => (filledIn.current ||= (target as Element).closest("form") !== null)}
+      onMouseDown={(event) => isOnBackdrop(event) && !filledIn.current && onClose()}
     >
       <div class="dialog-body">
         <header>

@@ -2,6 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { call } from "../api/client";
 import type { Api } from "../api/types";
 import { openDialog, type DialogProps } from "../shell/dialogs";
+import { useDraft } from "../state/drafts";
 import { address, go } from "../state/router";
 import { stored } from "../state/stored";
 import { say } from "../state/toasts";
@@ -9,6 +10,7 @@ import { Empty, Page, Problem } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
 import { Diff } from "../ui/Diff";
 import { Field } from "../ui/fields";
+import { Fold } from "../ui/Fold";
 import { withTilde } from "../ui/format";
 import { typing, useLoaded, useSettled, useTask } from "../ui/hooks";
 import { Markdown } from "../ui/Markdown";
@@ -47,14 +49,22 @@ function Editor({ name, onChanged }: { name: string; onChanged: () => void }) {
   const [view, setView] = useState("Edit");
   const task = useTask();
   const draft = stored<string | null>(`playbook.${name}`, null);
+  /** The text that the draft began from. */
+  const base = stored<string | null>(`playbook.${name}.base`, null);
   if (!data) return <Problem text={problem} />;
   const text = draft.value ?? data.text;
-  const change = (method: string, body?: Api["PlaybookText"]) =>
+  const outdated = text !== data.text && base.value !== null && base.value !== data.text;
+  const edit = (now: string | null) => {
+    if (now === null || text === data.text) base.value = now === null ? null : data.text;
+    draft.value = now;
+  };
+  const change = (method: string, body?: Api["PlaybookEdit"]) =>
     task.run(async () => {
-      const { backup } = await call<Api["ChangedPlaybook"]>(method, path, body);
+      const saved = await call<Api["ChangedPlaybook"]>(method, path, body).finally(reload);
+      const { backup } = saved;
       say(`${body ? "Saved" : "Done"}.${backup ? ` The earlier file is kept as \`${withTilde(backup)}\`.` : ""}`);
-      draft.value = null;
-      reload();
+      if (!body || draft.value === text) edit(null);
+      else base.value = saved.text; // more was typed meanwhile
       onChanged();
     });
   const size = new Blob([text]).size / 1024;
@@ -72,26 +82,26 @@ function Editor({ name, onChanged }: { name: string; onChanged: () => void }) {
         <span class={size > MOST_KIB ? "small grow roomy-field bad" : "small grow roomy-field muted"}>
           {size.toFixed(1)} of {MOST_KIB} KiB{text !== data.text && " · not saved"}
         </span>
-        {text !== data.text && <button onClick={() => (draft.value = null)}>Undo edits</button>}
+        {text !== data.text && <button onClick={() => edit(null)}>Undo edits</button>}
         {text === data.text && (data.source === "override" || data.note) && (
           <button onClick={() => change("DELETE")}>{data.shipped === null ? "Remove" : "Reset to shipped"}</button>
         )}
         <button
           class="primary"
           aria-disabled={text === data.text}
-          onClick={() => text === data.text || change("PUT", { text })}
+          onClick={() => text === data.text || change("PUT", { text, base: outdated ? null : base.value })}
         >
-          Save
+          {outdated ? "Save anyway" : "Save"}
         </button>
       </div>
       <Problem text={task.problem} />
+      {outdated && (
+        <Fold class="notice warning newer" summary="The file has changed since you began. Saving keeps it as a backup.">
+          <Markdown text={data.text} />
+        </Fold>
+      )}
       {view === "Edit" && (
-        <textarea
-          class="mono tall"
-          aria-label={`The ${name} playbook`}
-          value={text}
-          onInput={typing((now) => (draft.value = now))}
-        />
+        <textarea class="mono tall" aria-label={`The ${name} playbook`} value={text} onInput={typing(edit)} />
       )}
       {view === "Preview" && (
         <div class="box">
@@ -110,8 +120,9 @@ function AgainstShipped({ path, text }: { path: string; text: string }) {
   const [found, setFound] = useState<{ diff?: string; problem?: string }>({});
   const settled = useSettled(text);
   useEffect(() => {
-    call<Api["PlaybookDiff"]>("POST", `${path}/diff`, { text: settled }).then(setFound, (error: Error) =>
-      setFound({ problem: error.message }),
+    call<Api["PlaybookDiff"]>("POST", `${path}/diff`, { text: settled }, { repeatable: true }).then(
+      setFound,
+      (error: Error) => setFound({ problem: error.message }),
     );
   }, [path, settled]);
   if (found.diff === "") return <Empty>It is the same as the shipped copy.</Empty>;
@@ -125,11 +136,12 @@ function AgainstShipped({ path, text }: { path: string; text: string }) {
 
 function NewPlaybook({ onClose, onDone }: DialogProps & { onDone: () => void }) {
   const { data } = useLoaded<Api["PlaybookList"]>("playbooks");
-  const [name, setName] = useState("");
+  const [name, setName] = useDraft("new-playbook", "");
   const create = async () => {
     if (!data || data.playbooks.some((each) => each.name === name))
       throw new Error(`There is a playbook ${name} already.`);
-    await call("PUT", `playbooks/${name}`, { text: `# ${name}\n` });
+    await call("PUT", `playbooks/${name}`, { text: `# ${name}\n`, base: "" });
+    setName("");
     onDone();
     go(`/playbooks?name=${name}`);
   };

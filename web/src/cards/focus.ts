@@ -1,0 +1,36 @@
+/** Where the keyboard goes when the card that had it closes. The next key must not start or approve anything. */
+
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { cards } from "../state/hub";
+import { startCooldown } from "./cooldown";
+
+export function useCardExit(card: string, answeredHere: boolean) {
+  const own = useRef<HTMLElement>(null);
+  const answered = useRef(answeredHere);
+  answered.current = answeredHere;
+  useLayoutEffect(() => {
+    const element = own.current;
+    return () => {
+      if (cards.peek().some(({ id }) => id === card)) return; // only the page has changed
+      startCooldown();
+      const area = element?.closest<HTMLElement>(".pane, main");
+      if (!area || !element?.contains(document.activeElement)) return;
+      // By then the card has left the page, and what was left of its text is in it.
+      queueMicrotask(() => moveFocus(area, card, answered.current));
+    };
+  }, [card]);
+  return own;
+}
+
+function moveFocus(area: HTMLElement, card: string, answered: boolean): void {
+  const leftover = area.querySelector<HTMLTextAreaElement>(`textarea[data-card="${card}"]`);
+  if (leftover && !answered) {
+    leftover.focus();
+    return leftover.setSelectionRange(leftover.value.length, leftover.value.length);
+  }
+  // A second Enter would send a prompt that has text, and the one on the home page would start a session.
+  const prompt = area.querySelector<HTMLTextAreaElement>(".dock textarea[data-prompt]");
+  const free = answered && !prompt?.value && matchMedia("(pointer: fine)").matches ? prompt : null;
+  const nowhere = area.querySelector<HTMLElement>(".conversation > .scroller") ?? area;
+  (area.querySelector<HTMLElement>(".card") ?? free ?? nowhere).focus({ preventScroll: true });
+}
