@@ -71,7 +71,7 @@ function Settled({ item: { card, closed } }: { item: SettledCard }) {
     return (
       <Fold class="step settled" summary={`Plan ${outcome}${closed.message ? `: ${closed.message}` : ""}`}>
         {closed.started && <a href={sessionPath(closed.started)}>Go to the session that it started</a>}
-        <Markdown text={closed.plan ?? card.plan.text} />
+        <Markdown text={closed.plan ?? (closed.by === "user" ? null : card.plan.edited) ?? card.plan.text} />
       </Fold>
     );
   }

@@ -89,6 +89,7 @@ export class Transcript {
       case "tool.finished":
         return this.update(event.call, { finished: event });
       case "card.opened":
+      case "card.changed":
         this.cards.set(event.card, event.details);
         return this.update(event.call, { card: event.details });
       case "card.closed": {
