@@ -1,12 +1,15 @@
 """The person's hooks around a commit that bridge makes. The caller says how a program is run."""
 
+import contextlib
 import os
 import shlex
+import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bridge.hub.git.differences import listed
 from bridge.hub.git.repository import Repository, read_regular
 from bridge.hub.git.stage import Stage
 from bridge.model.changes import HookRun
@@ -60,8 +63,7 @@ class Hooks:
         files = stage.holding_index()
         files.put(each.old for each in files.since(tree))
         files.refresh()
-        with tempfile.TemporaryDirectory(prefix="bridge-hooks-", ignore_cleanup_errors=True) as name:
-            scratch = Path(name).resolve()
+        with _other_edits_kept(files), _scratch_folder() as scratch:
             index, text = scratch / "index", scratch / "COMMIT_EDITMSG"
             index.write_bytes(files.index.read_bytes())
             os.utime(index, ns=(files.index.stat().st_mtime_ns,) * 2)
@@ -79,8 +81,8 @@ class Hooks:
     def after_commit(self, repository: Repository) -> None:
         """As in git, a failure here changes nothing."""
         if not self.skip:
-            with tempfile.TemporaryDirectory(prefix="bridge-hooks-", ignore_cleanup_errors=True) as name:
-                self._call(repository, "post-commit", (), Path(name).resolve())
+            with _scratch_folder() as scratch:
+                self._call(repository, "post-commit", (), scratch)
 
     def _call(
         self, repository: Repository, name: str, arguments: Sequence[str], scratch: Path, *variables: str
@@ -111,6 +113,41 @@ class Hooks:
         named = replace(repository.git, settings=())("config", "--path", "core.hooksPath")
         folder = repository.root / named
         return self.origin / named if self.origin and not os.path.isdir(folder) else folder
+
+
+@contextlib.contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="bridge-hooks-", ignore_cleanup_errors=True) as name:
+        yield Path(name).resolve()
+
+
+@contextlib.contextmanager
+def _other_edits_kept(files: Stage) -> Iterator[None]:
+    """`pre-commit` takes away the edits that are not being committed while it runs. If it is cut off, they stay away.
+
+    Its own copy of them goes with the sandbox, so a ref holds one for as long as the hooks run.
+    """
+    if not (edited := files.unstaged().modified):
+        yield
+        return
+    tree = files.tree()
+    backup = files.holding(tree)
+    backup.take(edited)
+    edits = {each.path for each in backup.since(tree)}
+    commit = files.commit_as_bridge(backup.tree(), None, "Keep the files as they were before the hooks ran")
+    ref = f"refs/bridge/before-hooks/{commit[:8]}"
+    git = files.repository.writing(ref)
+    git("update-ref", ref, commit)
+    try:
+        yield
+    finally:
+        backup.take(edited)
+        if gone := edits - {each.path for each in backup.since(tree)}:
+            raise HookFailed(
+                f"A hook took away the edits to {listed(gone)}, so nothing was committed. To get them back, run "
+                f"`git restore --source {ref} -- FILE`.\n\n{sys.exception() or ''}".strip()
+            )
+        git("update-ref", "-d", ref)
 
 
 def _left_by_hooks(file: Path) -> bytes:

@@ -40,6 +40,14 @@ async def test_hooks_run_confined_and_can_refuse_restage_and_reword(api, git, wo
         patch.setattr(hooking, "TIMEOUT", 0.1)
         assert "did not finish" in (await api.request("POST", route, body))[1]["error"]["message"]
 
+    git("commit", "-qnm", "Other", "other")
+    (workspace / "other").write_text("edited\n")
+    install(hooks, "pre-commit", "git checkout -q -- .; exit 1")
+    message = (await api.request("POST", route, body))[1]["error"]["message"]
+    git(*message.split("`")[1].replace("FILE", "other").split()[1:])
+    assert (workspace / "other").read_text() == "edited\n"
+    git("add", "other")
+
     install(hooks, "pre-commit", "echo TWO > tracked; git add tracked .env; sleep 600 &")
     install(hooks, "prepare-commit-msg", 'sed -i "1s/^/$2: /" "$1"')
     install(hooks, "commit-msg", 'printf "\\nChange-Id: 1\\n" >> "$1"')
@@ -51,7 +59,8 @@ async def test_hooks_run_confined_and_can_refuse_restage_and_reword(api, git, wo
     ]
     assert (made["hooks"][-1]["output"], made["left_out"]) == ("message: Count", [".env"])
     assert git("show", "--format=%B", "--name-only").split() == ["message:", "Count", "Change-Id:", "1", "tracked"]
-    assert (git("show", "HEAD:tracked"), git("status", "--short")) == ("TWO\n", "A  other\n?? .env\n")
+    assert (git("show", "HEAD:tracked"), git("status", "--short")) == ("TWO\n", "M  other\n?? .env\n")
+    assert len(git("for-each-ref", "refs/bridge").splitlines()) == 1
     assert sorted(each.name for each in workspace.iterdir()) == [".env", ".git", "other", "tracked"]
 
 
