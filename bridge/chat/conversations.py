@@ -64,6 +64,14 @@ class Conversations:
         chosen = row["cwd"] if row["cwd"] and row["cwd"] in self._projects.folders() else None
         return row["host"] or self._projects.host, chosen or self._projects.cwd
 
+    def picks(self, owner: str) -> dict[str, str | None]:
+        """Where the owner's picks in the chat take the place of the defaults."""
+        (host, cwd), defaults = self.place(owner), self._projects
+        return {"host": None if host == defaults.host else host, "cwd": None if cwd == defaults.cwd else cwd}
+
+    def forget_picks(self, host: bool, cwd: bool) -> None:
+        self._store.run("UPDATE owners SET host = iif(?, NULL, host), cwd = iif(?, NULL, cwd)", host, cwd)
+
     def start_afresh(self, owner: str, host: str | None = None, cwd: str | None = None) -> None:
         update = "UPDATE owners SET session = NULL, host = coalesce(?, host), cwd = coalesce(?, cwd) WHERE id = ?"
         self._store.run(update, host, cwd, owner)

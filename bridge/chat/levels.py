@@ -15,6 +15,7 @@ class Standing(Record):
     level: Level
     raised: Level | None = None
     until: float = 0
+    hours: float = 1
     paused: bool = False
     notices: bool = False
     risk_accepted: bool = False
@@ -36,9 +37,12 @@ class Levels:
     def changes_for(self, level: Level, hours: float | None) -> dict[str, object]:
         if level == "read-only" and hours is not None:
             raise InvalidInput("`hours` is for raising a level. read-only lasts until you raise it.")
-        if level == "workspace" or hours is not None:
-            return {"raised": level, "until": self._clock() + (hours or 1) * 3600}
-        return {"level": level, "raised": None}
+        if level != "workspace" and hours is None:
+            return {"level": level, "raised": None}
+        hours = hours or 1
+        # A level cannot run out into itself.
+        after = "read-only" if level == self.standing.level else self.standing.level
+        return {"level": after, "raised": level, "hours": hours, "until": self._clock() + hours * 3600}
 
     @property
     def until(self) -> float | None:

@@ -17,7 +17,7 @@ LABEL = "[bridge]"
 """Starts each message in the account's chat with itself, where both sides look alike."""
 _SEND_SECONDS = 120
 _LONGEST_WAIT = 300
-_MOST_BOUNCES = 5
+_MOST_UNEXPLAINED = 5
 
 
 def _label(owner: str) -> str:
@@ -106,7 +106,7 @@ class Outbox:
 
     def bounced(self, sent: str, error: Undeliverable) -> None:
         if row := self._store.row("SELECT * FROM outbox WHERE sent = ? AND state = 'sent'", sent):
-            self._failed(row, error, give_up=row["tries"] >= _MOST_BOUNCES)
+            self._failed(row, error)
             self.wake()
         elif self.key_of(sent) is None:  # the receipt can overtake the answer to the request
             self._early_bounces = dict(list(self._early_bounces.items())[-100:]) | {sent: error}
@@ -152,8 +152,9 @@ class Outbox:
         async with asyncio.timeout(_SEND_SECONDS):
             return await self._transport.send(address, row["text"], buttons, bool(row["markup"]))
 
-    def _failed(self, row: sqlite3.Row, error: Undeliverable, give_up: bool = False) -> None:
+    def _failed(self, row: sqlite3.Row, error: Undeliverable) -> None:
         self._problem = self._redact(str(error))
+        give_up = error.unexplained and row["tries"] >= _MOST_UNEXPLAINED
         state = "failed" if give_up else {"hold": "held", "drop": "failed"}.get(error.remedy, "waiting")
         backoff = _LONGEST_WAIT if error.remedy == "fix" else min(2 ** min(row["tries"], 10), _LONGEST_WAIT)
         due = self._timing.clock() + (error.seconds or backoff)

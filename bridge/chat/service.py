@@ -23,6 +23,7 @@ from bridge.model.channels import (
     ChannelName,
     ChannelSetup,
     ChannelStatus,
+    ChatDefaults,
     ChatStatus,
 )
 from bridge.model.chat import ChannelSettings
@@ -83,6 +84,13 @@ class Chat:
     async def close(self) -> None:
         channels, self._channels = self._channels, {}
         await asyncio.gather(*(channel.close() for channel in channels.values()), return_exceptions=True)
+
+    def set_defaults(self, given: ChatDefaults) -> None:
+        """The latest choice holds, whether it was made here or with `/host` and `/project`."""
+        before = self.projects.defaults
+        self.projects.set_defaults(given)
+        for channel in self._channels.values():
+            channel.talks.forget_picks(host=bool(given.host or before.host), cwd=bool(given.cwd or before.cwd))
 
     def status(self) -> ChatStatus:
         return ChatStatus(

@@ -46,11 +46,21 @@ class Button:
 class Undeliverable(Exception):
     """Its message is for the owner's eyes, and holds no token."""
 
-    def __init__(self, why: str, remedy: Literal["retry", "hold", "fix", "drop"], seconds: float | None = None) -> None:
-        """`hold` lasts until the person writes again, and `fix` until the channel's setup is put right."""
+    def __init__(
+        self,
+        why: str,
+        remedy: Literal["retry", "hold", "fix", "drop"],
+        seconds: float | None = None,
+        unexplained: bool = False,
+    ) -> None:
+        """`hold` lasts until the person writes again, and `fix` until the channel's setup is put right.
+
+        An `unexplained` failure may lie in the message itself, which would then hold up all that follow it.
+        """
         super().__init__(why)
         self.remedy = remedy
         self.seconds = seconds
+        self.unexplained = unexplained
 
 
 @dataclass(frozen=True, slots=True)

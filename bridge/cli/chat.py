@@ -69,6 +69,11 @@ def _details(channel: Json) -> list[str]:
     lines = [
         channel["detail"],
         f"Owners: {owners or runnable('none. Add one with `bridge chat pair`.')}",
+        *(
+            f"{each['id']} has picked {picks} in the chat"
+            for each in channel["owners"]
+            if (picks := " and ".join(filter(None, (each["cwd"], each["host"]))))
+        ),
         delivery["waiting"] and f"Waiting to be sent: {delivery['waiting']}",
         delivery["problem"],
         *(

@@ -20,6 +20,8 @@ class Owner(Record):
     name: str = ""
     source: Literal["settings", "paired", "account"] = "settings"
     session: str | None = Field(default=None, description="The one that their next message goes to.")
+    host: str | None = Field(default=None, description="What they picked with `/host`, in place of the default.")
+    cwd: str | None = Field(default=None, description="What they picked with `/project`, in place of the default.")
 
 
 class Dropped(Record):
@@ -59,6 +61,7 @@ class ChannelStatus(Record):
     qr_text: str | None = Field(default=None, description="What the QR code holds.")
     level: Level = "read-only"
     level_until: float | None = None
+    level_hours: float | None = Field(default=None, description="How long it was set to last.")
     level_after: Level | None = Field(default=None, description="What it falls to at `level_until`.")
     paused: bool = False
     notices: bool = False
@@ -69,7 +72,10 @@ class ChannelStatus(Record):
 
 
 class ChatDefaults(Request):
-    """Replaces what was set here before. What is left out falls back to config.toml."""
+    """Replaces what was set here before. What is left out falls back to config.toml.
+
+    `host` and `cwd` also replace what the owners have picked in their chats.
+    """
 
     host: str | None = None
     cwd: str | None = None

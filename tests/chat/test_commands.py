@@ -18,13 +18,13 @@ async def test_project_takes_no_path_that_the_owner_has_not_named(rig, typed):
 async def test_project_offers_what_is_named_or_in_use_for_as_long_as_it_is(rig):
     named, used = rig.folder / "named", rig.folder / "used"
     named.mkdir(), used.mkdir()
-    rig.chat.projects.set_defaults(ChatDefaults(projects=(str(named),)))
+    rig.chat.set_defaults(ChatDefaults(projects=(str(named),)))
     await start_session(rig.hub, NewSession(host="fake", cwd=str(used)))
     for typed, folder in (("3", used), ("NAMED", named)):
         await rig.ask(f"/project {typed}")
         await rig.agent()
         assert rig.session.cwd == str(folder)
-    rig.chat.projects.set_defaults(ChatDefaults())
+    rig.chat.set_defaults(ChatDefaults())
     await rig.agent("/new hello")
     assert rig.session.cwd == str(rig.project)
 

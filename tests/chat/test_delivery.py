@@ -11,6 +11,7 @@ from bridge.chat.formatting import pieces
 from bridge.chat.outbox import Outbox
 from bridge.chat.store import Store
 from bridge.chat.transport import Undeliverable
+from bridge.chat.transports.cloud_wire import read_error
 from bridge.hub.session import LiveSession
 from bridge.hub.starting import start_session
 from bridge.model.channels import ChannelSetup
@@ -123,6 +124,18 @@ async def test_a_bounced_reply_is_held_until_the_owner_writes(rig):
     assert (len(rig.transport.sent), rig.status.delivery.waiting) == (1, 1)
     assert await rig.ask("/help") == "An answer."
     assert "/new" in (await rig.next()).text
+
+
+@pytest.mark.parametrize(("code", "sent"), [(131057, 9), (131045, 9), (131000, 6)])
+async def test_only_a_reply_that_bounces_with_no_explanation_is_given_up(rig, code, sent):
+    rig.finish(await rig.agent())
+    for _ in range(sent - 1):
+        rig.transport.inbox.bounced((await rig.next()).id, read_error({"code": code}, 200, str))
+        rig.now += 301
+    last = await rig.next()
+    assert last.text == "An answer."
+    rig.transport.inbox.bounced(last.id, read_error({"code": code}, 200, str))
+    assert (rig.status.delivery.waiting, rig.status.delivery.failed) == ((0, 1) if code == 131000 else (1, 0))
 
 
 async def test_a_message_that_can_never_go_holds_up_no_other(rig):

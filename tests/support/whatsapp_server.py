@@ -22,7 +22,7 @@ from aiohttp import web
 from tests.support.waiting import until
 
 ACCESS_TOKEN, APP_SECRET, VERIFY_TOKEN = "dummy-access-token", "dummy-app-secret", "dummy-verify-token"
-NUMBER_ID = "1001"
+NUMBER_ID, ACCOUNT_ID, APP_ID = "1001", "2002", "3003"
 DAY = 24 * 3600
 
 
@@ -106,6 +106,9 @@ class WhatsAppServer:
     def __init__(self, seconds_between_messages=6.0, burst=3):
         self.seconds_between_messages, self.burst = seconds_between_messages, burst
         self.token = ACCESS_TOKEN
+        self.subscribed_apps = [APP_ID]
+        """None plays a token without the permission to manage the account."""
+        self.app_notes = []
         self.media_url = None
         """Where images are said to be, if not here."""
         self.ids = itertools.count(1)
@@ -120,6 +123,7 @@ class WhatsAppServer:
         app = web.Application(middlewares=[self._guard])
         app.router.add_post(f"/v26.0/{NUMBER_ID}/messages", self._send)
         app.router.add_get("/v26.0/{id}", self._describe)
+        app.router.add_get(f"/v26.0/{ACCOUNT_ID}/subscribed_apps", self._list_apps)
         app.router.add_get("/media/{id}", self._download)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
@@ -186,7 +190,15 @@ class WhatsAppServer:
             self.refusals.append(refusal.error)
             return web.json_response({"error": refusal.error}, status=refusal.status)
 
+    async def _list_apps(self, request):
+        if self.subscribed_apps is None:
+            raise Refusal(200, "Requires whatsapp_business_management", 403)
+        return web.json_response({"data": [{"whatsapp_business_api_data": {"id": id}} for id in self.subscribed_apps]})
+
     async def _describe(self, request):
+        if request.query.get("fields") == "health_status":
+            app = {"entity_type": "APP", "id": APP_ID, "additional_info": self.app_notes}
+            return web.json_response({"health_status": {"entities": [{"entity_type": "WABA", "id": ACCOUNT_ID}, app]}})
         if (name := request.match_info["id"]) == NUMBER_ID:
             return web.json_response({"id": name, "display_phone_number": "+1 555-000-1111"})
         if name not in self.files:

@@ -16,15 +16,18 @@ _OTHER_MEDIA = {
     "location": "location",
     "contacts": "contact",
 }
-_RETRY = {1, 2, 4, 80007, 130429, 131000, 131016}
+_BUSY = {2, 4, 80007, 130429, 131016, 131057, 133004, 2494100}
+_OF_THE_REQUEST = {100, 130472, 131008, 131009, 131021, 131026, 131049, 131050, 131051, 131052, 131053, 131062}
 _BAD_TOKEN = "WhatsApp does not accept the access token. It may have expired"
 _RESTRICTED = "Meta has restricted the business account"
 _TO_FIX = {
     **dict.fromkeys([0, 190], _BAD_TOKEN),
-    **dict.fromkeys([3, 10, *range(200, 300)], "The access token lacks a permission"),
-    **dict.fromkeys([368, 131031], _RESTRICTED),
+    **dict.fromkeys([3, 10, 131005, *range(200, 300)], "The access token lacks a permission"),
+    **dict.fromkeys([368, 130497, 131031, 131048, 131064], _RESTRICTED),
     131030: "Add this recipient to the test number's list in Meta's dashboard",
+    131037: "The business number needs an approved display name",
     131042: "The business account has a payment problem",
+    131045: "The business number has a registration problem",
     133010: "The business number is not registered with the Cloud API",
 }
 
@@ -42,11 +45,13 @@ def read_error(error: object, status: int, redacted: Callable[[str], str]) -> Un
         return Undeliverable(f"WhatsApp asks for a pause ({said}).", "retry", 6)
     if code in _TO_FIX:
         return Undeliverable(f"{_TO_FIX[code]} ({said}).", "fix")
-    if code == 100 and error.get("error_subcode") == 33:
+    if code == 33 or (code == 100 and error.get("error_subcode") == 33):
         return Undeliverable(f"WhatsApp does not know this id. Check phone_number_id ({said}).", "fix")
-    if code in _RETRY or status >= 500 or status == 429:
+    if code in _BUSY or error.get("is_transient") is True or status >= 500 or status == 429:
         return Undeliverable(f"WhatsApp is busy ({said}).", "retry")
-    return Undeliverable(f"WhatsApp refused it ({said}).", "drop")
+    if code in _OF_THE_REQUEST:
+        return Undeliverable(f"WhatsApp refused it ({said}).", "drop")
+    return Undeliverable(f"WhatsApp did not take it ({said}).", "retry", unexplained=True)
 
 
 def read_message(

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_CHECKS = 900
 _MEDIA_DOMAIN = ".fbsbx.com"
+_UNCHECKED = "bridge could not check that the app is subscribed to the business account, without which nothing arrives."
 _WRONG_SIGNATURE = "The last delivery had a wrong signature. If your messages do not arrive, check app_secret."
 
 
@@ -88,14 +89,45 @@ class WhatsAppCloud:
         while True:
             try:
                 number = await self._call("GET", f"{self._settings.phone_number_id}?fields=display_phone_number")
+                doubt = await self._check_subscription()
             except Undeliverable as error:
                 failures += 1
                 self._report(inbox, Health("failing", str(error), self._health.account))
             else:
                 failures = 0
                 if self._health.state != "ready":
-                    self._report(inbox, Health("ready", account=number.get("display_phone_number")))
+                    self._report(inbox, Health("ready", doubt, number.get("display_phone_number")))
             await asyncio.sleep(seconds_to_wait(failures) if failures else _SECONDS_BETWEEN_CHECKS)
+
+    async def _check_subscription(self) -> str:
+        """Meta delivers nothing to an app that is not subscribed to the business account, whatever its webhook.
+
+        Returns a warning if Meta will not say, as for a token that may only send.
+        """
+        try:
+            answer = await self._call("GET", f"{self._settings.phone_number_id}?fields=health_status")
+            entities = {
+                str(each.get("entity_type")): each for each in _objects(answer.get("health_status"), "entities")
+            }
+            account, app = (entities.get(kind, {}) for kind in ("WABA", "APP"))
+            if "id" not in account:
+                return f"{_UNCHECKED} Meta did not name the account."
+            path = f"{quote(str(account['id']), safe='')}/subscribed_apps"
+            apps = [each.get("whatsapp_business_api_data") for each in _objects(await self._call("GET", path), "data")]
+        except Undeliverable as error:
+            if error.remedy == "retry" and not error.unexplained:
+                raise
+            return f"{_UNCHECKED} {error}"
+        if not any(isinstance(each, dict) and app.get("id") in (None, each.get("id")) for each in apps):
+            remedy = f"`curl -X POST -H 'Authorization: Bearer ACCESS_TOKEN' {self._api}/{path}`"
+            raise Undeliverable(
+                f"The app is not subscribed to the business account, so no message arrives. Run {remedy}.", "fix"
+            )
+        if "not subscribed" in str(app.get("additional_info")):
+            raise Undeliverable(
+                "No message arrives until you subscribe to `messages` in the app's webhook settings.", "fix"
+            )
+        return ""
 
     def _report(self, inbox: Inbox, health: Health) -> None:
         self._health = health

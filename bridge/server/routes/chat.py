@@ -16,7 +16,7 @@ async def get_chat(chat: ChatDoor) -> ChatStatus:
 @routes.route("PUT", "/api/chat/defaults")
 async def set_chat_defaults(chat: ChatDoor, body: ChatDefaults) -> ChatStatus:
     """Where new chat sessions start."""
-    chat.open().projects.set_defaults(body)
+    chat.open().set_defaults(body)
     return chat.open().status()
 
 

@@ -16,7 +16,15 @@ from bridge.model.chat import WhatsAppCloudSettings
 from tests.chat.transports.rig import refusal, running
 from tests.support.images import PNG
 from tests.support.waiting import until
-from tests.support.whatsapp_server import ACCESS_TOKEN, APP_SECRET, VERIFY_TOKEN, WhatsAppServer, envelope
+from tests.support.whatsapp_server import (
+    ACCESS_TOKEN,
+    ACCOUNT_ID,
+    APP_ID,
+    APP_SECRET,
+    VERIFY_TOKEN,
+    WhatsAppServer,
+    envelope,
+)
 
 NUMBER = "15552223333"
 
@@ -117,9 +125,9 @@ async def test_a_closed_window_bounces_the_message(server, cloud, inbox):
 @pytest.mark.parametrize(
     ("remedy", "codes"),
     [
-        ("retry", [4, 80007, 130429, 131056, 131000, 131016]),
+        ("retry", [4, 80007, 130429, 131056, 131000, 131016, 131057, 133004, 999999]),
         ("hold", [131047]),
-        ("fix", [0, 190, 10, 200, 299, 368, 131031, 131042, 131030]),
+        ("fix", [0, 190, 10, 200, 299, 368, 131031, 131042, 131030, 131005, 131037, 131045, 131048, 130497]),
         ("drop", [131008, 131009, 131026, 131051, 131021]),
     ],
 )
@@ -163,6 +171,25 @@ async def test_an_image_is_fetched_only_when_asked_within_the_limit_and_from_met
 async def test_a_bad_setting_is_reported(server, changes, hint):
     async with running(cloud_for(server, **changes)) as inbox:
         assert hint in (await inbox.reaches("failing")).detail
+
+
+@pytest.mark.parametrize(
+    ("apps", "notes", "state", "hint"),
+    [
+        ([], [], "failing", f"/{ACCOUNT_ID}/subscribed_apps"),
+        (["another"], [], "failing", "not subscribed"),
+        ([APP_ID], ["Your app is not subscribed to the message webhook."], "failing", "`messages`"),
+        (None, [], "ready", "could not check"),
+    ],
+)
+async def test_ready_needs_the_apps_subscription(server, cloud, apps, notes, state, hint):
+    server.subscribed_apps, server.app_notes = apps, notes
+    async with running(cloud) as inbox:
+        assert hint in (await inbox.reaches(state)).detail
+        assert [health.state for health in inbox.healths] == ["connecting", state]
+        if apps == []:
+            server.subscribed_apps = ["another", APP_ID]
+            assert (await inbox.reaches("ready")).detail == ""
 
 
 async def test_a_taken_port_is_tried_again_and_freed_at_the_end(server):

@@ -1,10 +1,10 @@
 import { Trash2 } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { call } from "../api/client";
 import type { Api } from "../api/types";
 import { openDialog } from "../shell/dialogs";
 import { sessionPath } from "../state/router";
-import { say } from "../state/toasts";
+import { reportFailure, say } from "../state/toasts";
 import { Ago, Exact, HubText, IconButton, Problem } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
 import { Check, Select } from "../ui/fields";
@@ -29,14 +29,16 @@ const LEVELS = {
   ask: "Whoever holds the phone can approve each change.",
   workspace: "Whoever holds the phone can change the project unasked.",
 };
-const HOURS = ["1", "2", "4", "8"].map((hours): [string, string] => [hours, `for ${counted(Number(hours), "hour")}`]);
+const HOURS = [1, 2, 4, 8];
+const NO_LIMIT = 0;
 
 export function Channel({ channel, onChanged }: { channel: Status; onChanged: () => void }) {
   const task = useTask();
   const base = `chat/channels/${channel.name}`;
   const act: Act = (method, path = "", body, done) =>
     task.run(async () => {
-      await call(method, base + path, body).finally(onChanged);
+      // Only the test message must not happen twice. A replayed reply would hide a new code or a second removal.
+      await call(method, base + path, body, { repeatable: path !== "/test" }).finally(onChanged);
       if (done) say(done);
     });
   const setUp = () => openDialog((props) => <SetupDialog channel={channel} onDone={onChanged} {...props} />);
@@ -46,7 +48,7 @@ export function Channel({ channel, onChanged }: { channel: Status; onChanged: ()
         danger
         title={`Remove ${channel.title}`}
         action="Remove"
-        onSubmit={() => call("DELETE", base).then(onChanged)}
+        onSubmit={() => call("DELETE", base, undefined, { repeatable: true }).then(onChanged)}
         {...props}
       >
         <p>Its work stops, and its tokens, owners and unsent messages are forgotten. Its sessions stay.</p>
@@ -72,7 +74,7 @@ export function Channel({ channel, onChanged }: { channel: Status; onChanged: ()
         </p>
       )}
       {channel.qr && <img class="qr" src={channel.qr} alt="The QR code to scan under Linked devices in WhatsApp" />}
-      {!unset && <Level channel={channel} act={act} />}
+      {!unset && <Level channel={channel} onChanged={onChanged} />}
       {!unset && <Owners channel={channel} act={act} />}
       {!unset && <Delivery channel={channel} act={act} />}
       <Problem text={task.problem} />
@@ -80,31 +82,51 @@ export function Channel({ channel, onChanged }: { channel: Status; onChanged: ()
   );
 }
 
-function Level({ channel, act }: { channel: Status; act: Act }) {
-  const [hours, setHours] = useState("1");
+function Level({ channel, onChanged }: { channel: Status; onChanged: () => void }) {
   const { level, level_until: until, level_after: after } = channel;
+  const inForce = channel.level_hours ?? (level === "ask" ? NO_LIMIT : 1);
+  const [hours, setHours] = useState(inForce);
+  const wanted = useRef(level);
+  useEffect(() => {
+    setHours(inForce);
+    wanted.current = level;
+  }, [inForce, level]);
+  // Each choice waits for the one before it, so that a quick second click is neither dropped nor overtaken.
+  const earlier = useRef<Promise<unknown>>(Promise.resolve());
+  const change = (body: Api["ChannelChange"]) => {
+    const send = () => call("PATCH", `chat/channels/${channel.name}`, body).finally(onChanged);
+    earlier.current = earlier.current.then(send, send);
+    reportFailure(earlier.current);
+    earlier.current.catch(() => (wanted.current = level));
+  };
+  const set = (next: Status["level"], lasts: number) => {
+    wanted.current = next;
+    change({ level: next, hours: next === "read-only" || lasts === NO_LIMIT ? null : lasts });
+  };
+  const choose = (lasts: number) => {
+    setHours(lasts);
+    if (wanted.current !== "read-only") set(wanted.current, lasts);
+  };
+  const offered = [...new Set([...HOURS, ...(level === "workspace" ? [] : [NO_LIMIT]), hours])];
+  const label = (each: number) => (each === NO_LIMIT ? "with no limit (Ask only)" : `for ${counted(each, "hour")}`);
   return (
     <div class="stack tight">
       <div class="row">
         <div class="segments" role="group" aria-label="Level">
           {(Object.keys(LEVELS) as Status["level"][]).map((each) => (
-            <button
-              key={each}
-              class={`mode-${each}`}
-              aria-pressed={each === level}
-              onClick={() => act("PATCH", "", { level: each, hours: each === "workspace" ? Number(hours) : null })}
-            >
+            <button key={each} class={`mode-${each}`} aria-pressed={each === level} onClick={() => set(each, hours)}>
               {MODE_LABELS[each]}
             </button>
           ))}
         </div>
-        {level !== "workspace" && (
-          <Select label="How long Workspace lasts" value={hours} onChange={setHours} options={HOURS} />
-        )}
+        <Select
+          label="How long the level lasts"
+          value={String(hours)}
+          onChange={(value) => choose(Number(value))}
+          options={offered.map((each): [string, string] => [String(each), label(each)])}
+        />
         <span class="grow" />
-        <button onClick={() => act("PATCH", "", { paused: !channel.paused })}>
-          {channel.paused ? "Resume" : "Pause"}
-        </button>
+        <button onClick={() => change({ paused: !channel.paused })}>{channel.paused ? "Resume" : "Pause"}</button>
       </div>
       <p class="muted small">
         {LEVELS[level]} {until && after && `It falls to ${MODE_LABELS[after]} at ${moment(until)}.`}

@@ -3,9 +3,9 @@ import { call } from "../api/client";
 import type { Api } from "../api/types";
 import { FolderPicker } from "../home/FolderPicker";
 import { openDialog } from "../shell/dialogs";
-import { about } from "../state/hub";
+import { about, hostTitle } from "../state/hub";
 import { reportFailure } from "../state/toasts";
-import { Empty, Page, Problem } from "../ui/basics";
+import { Empty, Exact, Page, Problem } from "../ui/basics";
 import { Field, hostOptions, Select } from "../ui/fields";
 import { withTilde } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
@@ -50,6 +50,9 @@ function Defaults({ chat, onChanged }: { chat: Api["ChatStatus"]; onChanged: () 
   };
   const pick = () =>
     openDialog((props) => <FolderPicker start={chat.cwd ?? "~"} onChoose={(cwd) => set({ cwd })} {...props} />);
+  const picked = chat.channels.flatMap(({ title, owners }) =>
+    owners.filter((owner) => owner.host ?? owner.cwd).map((owner) => ({ title, owner })),
+  );
   return (
     <section class="box stack tight">
       <h2>Where a chat starts</h2>
@@ -72,8 +75,23 @@ function Defaults({ chat, onChanged }: { chat: Api["ChatStatus"]; onChanged: () 
           </button>
         </Field>
       </div>
+      {picked.length > 0 && (
+        <div class="notice">
+          <div class="grow">
+            {picked.map(({ title, owner }) => (
+              <p key={title + owner.id}>
+                On {title}, <Exact text={owner.name || owner.id} /> picked{" "}
+                {[owner.cwd && withTilde(owner.cwd), owner.host && hostTitle(owner.host)].filter(Boolean).join(" and ")}{" "}
+                instead.
+              </p>
+            ))}
+          </div>
+          <button onClick={() => set({})}>Use the above</button>
+        </div>
+      )}
       <p class="muted small">
-        <code>/project</code> switches among the folders of your sessions. It may fetch from{" "}
+        A conversation that has begun stays where it is until <code>/new</code>. <code>/project</code> switches among
+        the folders of your sessions. It may fetch from{" "}
         {chat.domains.length ? <code>{chat.domains.join(", ")}</code> : "no web site"}; <code>chat.domains</code> in
         config.toml sets that.
       </p>

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { call } from "../api/client";
 import type { Api } from "../api/types";
 import type { DialogProps } from "../shell/dialogs";
+import { clearDrafts, useDraft } from "../state/drafts";
 import { HubText } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
 import { Check, Field } from "../ui/fields";
@@ -30,7 +31,9 @@ export const HINTS: Record<Status["name"], string> = {
 const isSecret = (name: string) => /token|secret/.test(name);
 
 export function SetupDialog({ channel, onDone, onClose }: DialogProps & { channel: Status; onDone: () => void }) {
-  const [given, setGiven] = useState<Record<string, string>>({});
+  const [plain, setPlain] = useDraft<Record<string, string>>(`chat.${channel.name}`, {});
+  const [secrets, setSecrets] = useState<Record<string, string>>({});
+  const given = { ...plain, ...secrets };
   const [accepted, setAccepted] = useState(false);
   const [path, fresh] = [`chat/channels/${channel.name}`, channel.state === "off"];
   const fields = channel.source === "config" ? {} : FIELDS[channel.name];
@@ -40,6 +43,7 @@ export function SetupDialog({ channel, onDone, onClose }: DialogProps & { channe
     const body = filled.map(([name, value]) => [name, name === "port" ? Number(value) : value.trim()]);
     if (channel.source !== "config") await call("PUT", path, Object.fromEntries(body) as Api["ChannelSetup"]);
     if (channel.risk) await call("PATCH", path, { accept_risk: true } satisfies Api["ChannelChange"]);
+    clearDrafts(`chat.${channel.name}`);
     onDone();
   };
   const input = (name: string, label: string) => (
@@ -50,7 +54,9 @@ export function SetupDialog({ channel, onDone, onClose }: DialogProps & { channe
         required={fresh && !["port", "api_url"].includes(name)}
         placeholder={String(channel.settings[name] ?? (fresh ? "" : "Unchanged"))}
         value={given[name] ?? ""}
-        onInput={typing((value) => setGiven({ ...given, [name]: value }))}
+        onInput={typing((value) =>
+          isSecret(name) ? setSecrets({ ...secrets, [name]: value }) : setPlain({ ...plain, [name]: value }),
+        )}
       />
     </Field>
   );
