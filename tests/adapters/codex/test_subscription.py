@@ -7,7 +7,10 @@ import time
 import psutil
 import pytest
 
+from bridge.model.events import SessionCreated
+from bridge.model.modes import Mode
 from tests.support.accounts.codex import login
+from tests.support.api import SessionApi
 from tests.support.images import PNG
 from tests.support.real import subscribed_machine_in
 from tests.support.waiting import until
@@ -72,6 +75,14 @@ async def test_a_search_needs_no_card_and_what_it_opens_is_checked(start, machin
     assert rulings(session)[:3] == [("allow", "web"), ("deny", "user-deny"), ("deny", "unknown")]
     assert session.of("decision")[0]["title"] == f"cats, {listed}"
     assert [each["commands"] for each in machine.vendor.searches] == [{"search_query": search, "open": pages(listed)}]
+
+
+async def test_a_session_that_began_in_chat_is_offered_no_web_tool(shared, machine, workspace):
+    api = shared[1]
+    for name, channel in (("a" * 12, None), ("b" * 12, "telegram")):
+        api.hub.add(SessionCreated(session=name, channel=channel, host="codex", cwd=str(workspace), mode=Mode.ASK))
+        await SessionApi(api, name).turn([])
+        assert ("web__run" in machine.last_request()) == (channel is None)
 
 
 async def test_an_image_is_made_in_read_only_mode_from_what_may_be_read(start, machine, workspace):
