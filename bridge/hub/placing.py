@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 
-from bridge.hub.git import changes, worktrees
+from bridge.hub.git import changes, pending, worktrees
 from bridge.hub.surroundings import Surroundings
 from bridge.model.changes import Changes
 from bridge.model.events import SessionCreated
@@ -22,7 +22,13 @@ async def placed(around: Surroundings, created: SessionCreated, in_worktree: boo
     env, name = around.env, created.session
     if not in_worktree:
         return created.model_copy(update={"base": await asyncio.to_thread(changes.head_of, created.cwd, env)})
-    worktree, cwd = await asyncio.to_thread(worktrees.create, created.cwd, around.data.worktree(name), name, env)
+    # The record must last until the caller has stored the session. If it never does, the worktree is removed.
+    record = pending.Pending.begin(around.data.pending, action="creation", session=name, parent=created.parent)
+    caller = asyncio.current_task()
+    assert caller
+    caller.add_done_callback(lambda _: record.release())
+    with record.active():
+        worktree, cwd = await asyncio.to_thread(worktrees.create, created.cwd, around.data.worktree(name), name, env)
     return created.model_copy(update={"cwd": cwd, "worktree": worktree, "base": worktree.base})
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, StrictBool
 
-from bridge.model.changes import Commit, CommitMessage
+from bridge.model.changes import Commit, CommitMessage, HookChoice
 from bridge.model.records import Record, Request
 
 
@@ -22,6 +22,15 @@ class Worktree(Record):
     state: Literal["open", "merged", "discarded"] = "open"
     outcome: str | None = Field(default=None, description="Once it is closed: what landed where, and what was kept.")
 
+    @property
+    def name(self) -> str:
+        return self.branch.removeprefix("bridge/")
+
+    @property
+    def is_private(self) -> bool:
+        """Whether its origin has no repository, so that it has one of its own beside it."""
+        return self.repository == f"{self.path}.git"
+
 
 class Merge(Request):
     message: CommitMessage | None = Field(
@@ -30,6 +39,7 @@ class Merge(Request):
     squash: StrictBool = Field(default=False, description="Treat the worktree's commits as uncommitted work.")
     token: str | None = Field(default=None, description="From the changes that were shown. 409 if they differ now.")
     target: str | None = Field(default=None, description="From the preview. 409 if the project is on another branch.")
+    hooks: HookChoice = "run"
 
 
 class MergePreview(Record):

@@ -69,7 +69,10 @@ async def test_work_is_shown_committed_and_merged(session, workspace):
 
     status, merged = await post(session, "merge", message="Land it")
     assert (status, merged["worktree"]["state"], session.cwd.exists()) == (200, "merged", False)
-    assert ((workspace / "a.txt").read_text(), git(workspace, "log", "--format=%s")) == ("two\n", "Land it\nFirst\n")
+    assert ((workspace / "a.txt").read_text(), git(workspace, "log", "--format=%s")) == (
+        "two\n",
+        "Land it\nCount on\nFirst\n",
+    )
     assert (await changes(session))["files"] == []
     later = {
         "merge": {},

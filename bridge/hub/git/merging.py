@@ -1,54 +1,305 @@
-"""Bringing a worktree's work into the folder that it was made from."""
+"""Bringing a worktree's work into the folder that it was made from: first a plan, which changes nothing."""
 
-from bridge.hub.git.committing import committing
-from bridge.hub.git.differences import listed, shown
-from bridge.hub.git.landing import landed
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from bridge.hub.git import pending, removal
+from bridge.hub.git.committing import Committer, committing, locked_out
+from bridge.hub.git.differences import REPOSITORY, Difference, Entry, listed, shown
+from bridge.hub.git.history import History
+from bridge.hub.git.hooks import HookFailed, Hooks
+from bridge.hub.git.key_files import key_files
+from bridge.hub.git.landing import landed, still_to_write
+from bridge.hub.git.personal import personal_work
+from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import failure
 from bridge.hub.git.stage import Stage
-from bridge.model.errors import MergeConflict
+from bridge.hub.git.work import Review, base_of, history_of
+from bridge.model.changes import Commit
+from bridge.model.errors import Conflict, InvalidInput, MergeConflict
+from bridge.model.worktrees import Merge, Worktree
+
+_BOTH_CHANGED = (
+    "Both the worktree and the project changed {} in ways that conflict. Nothing was changed. "
+    "Make the two agree there, or ask the agent to, then merge again."
+)
+_NOT_ALONE = (
+    "The work on {} builds on changes of yours that are not committed, so it cannot be committed alone. "
+    "Nothing was changed. Commit yours first, or merge without a message."
+)
 
 
-def _three_way(stage: Stage, base: str, ours: str, theirs: str, trouble: str) -> str:
+def _three_way(stage: Stage, base: str, ours: str, theirs: str, trouble: str = _NOT_ALONE) -> str:
     """The merged tree. `trouble` is the message for a conflict, with a place for the files."""
     if base == ours or ours == theirs:
         return theirs
+    if base == theirs:
+        return ours
     # `merge-tree --write-tree` needs git 2.38. This writes the merged files too, so it gets a folder to do that in.
     scratch = stage.at(stage.new_folder()).holding(ours)
-    old, mine, other = (stage.commit_as_bridge(tree, None, "Merging") for tree in (base, ours, theirs))
-    done = scratch.git.attempt("merge-recursive", old, "--", mine, other)
+    done = scratch.git.attempt("merge-recursive", base, "--", ours, theirs)
     if unmerged := scratch.unmerged():
-        names = {path.removesuffix(f"~{mine}").removesuffix(f"~{other}") for path in unmerged}
+        names = {path.removesuffix(f"~{ours}").removesuffix(f"~{theirs}") for path in unmerged}
         raise MergeConflict(trouble.format(listed(names)))
     if done.returncode:
         raise failure("merge-recursive", done)
     return scratch.tree()
 
 
-def merge_into(origin: Stage, base: str, work: str, message: str | None) -> tuple[str, ...]:
-    files = origin.holding_index(otherwise=base)
-    files.take_all(files.unstaged())
-    start, current = origin.tree_of(base), files.tree()
-    trouble = (
-        "Both the worktree and the project changed {} in ways that conflict. Nothing was changed. "
-        "Make the two agree there, or ask the agent to, then merge again."
-    )
-    merged = _three_way(origin, start, current, work, trouble)
-    changes = origin.between(current, merged)
-    if message is None:
-        with landed(origin, merged, changes):
-            return tuple(shown(each.path) for each in changes)
-    trouble = (
-        "The work on {} builds on changes of yours that are not committed, so it cannot be committed alone. "
-        "Nothing was changed. Commit yours first, or merge without a message."
-    )
-    with committing(origin) as committer:
-        committed = _three_way(origin, start, committer.head_tree, work, trouble)
-        staged = committer.index.tree()
-        still_staged = _three_way(origin, committer.head_tree, staged, committed, trouble)
-        committer.index.put(each.new for each in origin.between(staged, still_staged))
-        in_commit = origin.between(committer.head_tree, committed)
-        commit = committer.prepare(in_commit, message) if in_commit else None
-        with landed(origin, merged, changes):
-            if commit:
-                committer.publish(commit)
-    return tuple(sorted({shown(each.path) for each in (*changes, *in_commit)}))
+def target_of(origin: Repository, worktree: Worktree) -> str | None:
+    return None if worktree.is_private else shown((origin.head_ref() or "HEAD").removeprefix("refs/heads/"))
+
+
+def unfinished(stage: Stage) -> str | None:
+    """Sentences on what git has left half done in a worktree, if anything."""
+    repository = stage.repository
+    if trouble := repository.in_progress():
+        return trouble
+    if (repository.own / "BISECT_START").exists():
+        return f"A bisect is in progress in {repository.root}. End it with `git bisect reset`."
+    if unmerged := stage.holding_index().unmerged():
+        return f"{repository.root} has unresolved conflicts in {listed(unmerged)}. Resolve them, and run `git add`."
+    return None
+
+
+@dataclass(frozen=True)
+class _Commits:
+    """What happens to the project's branch."""
+
+    tree: str
+    """After the worktree's commits."""
+    own: tuple[Commit, ...] = ()
+    """Newest first."""
+    copies: list[tuple[Commit, str]] = field(default_factory=list)
+    """Oldest first, each with its new tree. If there are none, the commits land as they are."""
+    rest: Sequence[Difference] = ()
+    """The uncommitted work that a message commits."""
+    message: str | None = None
+    """Of the one new commit on top, if there is one."""
+
+
+class Plan:
+    """Raises if the merge would be refused."""
+
+    def __init__(self, origin: Stage, worktree: Worktree, work: Review, request: Merge) -> None:
+        self._origin, self._worktree, self._work, self._request = origin, worktree, work, request
+        self.target = target_of(origin.repository, worktree)
+        self._personal = personal_work(origin, worktree)
+        self._refuse_surprises()
+        work.files.take(work.unread)
+        self._tree = work.files.tree()
+        files = origin.holding_index(otherwise=worktree.base)
+        files.take_all(files.unstaged())
+        self._current = files.tree()
+        self._merged = _three_way(origin, work.base, self._current, self._tree, _BOTH_CHANGED)
+        self._changes = origin.between(self._current, self._merged)
+        self._head = origin.repository.commit_named("HEAD")
+        self._head_tree = origin.tree_of(self._head)
+        self._notes: list[str] = []
+        self._branch = self._plan_commits()
+        self.commits = self._branch.own
+        self._final = origin.tree_with(self._branch.tree, (each.new for each in self._branch.rest))
+        self._in_commits = origin.between(self._head_tree, self._final)
+        self.paths = tuple(sorted({shown(each.path) for each in (*self._changes, *self._in_commits)}))
+        if self._moves_branch:
+            self._check(Committer(origin))
+        still_to_write(origin, self._changes)
+        # A detached HEAD is no safe place for commits.
+        landing = (
+            [work.head] if work.head and self.commits and not self._branch.copies and self.target != "HEAD" else []
+        )
+        self.removal = removal.plan(work.files, worktree, work, [self._tree], landing, self._replaced())
+        self.removal.notes[:0] = [*self._notes, *self._dropped()]
+
+    @property
+    def _moves_branch(self) -> bool:
+        return bool(self.commits or self._branch.message)
+
+    def has_uncommitted(self) -> bool:
+        """Whether there is work that none of the landing commits holds."""
+        if not (self.commits and self._work.head):
+            return self._tree != self._work.base
+        own = {each.path for each in self._origin.between(self._work.base, self._tree)}
+        personal = self._personal.changes.keys() - own
+        return any(each.path not in personal for each in self._origin.between(self._work.head, self._tree))
+
+    def _refuse_surprises(self) -> None:
+        worktree, work, request, repository = self._worktree, self._work, self._request, self._work.files.repository
+        if worktree.is_private and request.message is not None:
+            raise InvalidInput(f"{worktree.origin} has no repository to commit to. Merge without a message.")
+        if request.token not in (None, work.token):
+            raise Conflict("The worktree has changed since you looked. Nothing was merged. Look at its changes again.")
+        if request.target not in (None, self.target):
+            raise Conflict(f"The project is on {self.target}, not on {request.target}. Nothing was merged.")
+        tip = repository.commit_named(f"refs/heads/{worktree.branch}")
+        if tip and not (work.head and repository.is_ancestor(tip, work.head)):
+            # A rebase or an amend on another branch leaves the same work behind under other ids.
+            subjects = {each.subject for each in work.history.commits}
+            if lacking := [
+                each for each in history_of(work.files, worktree, tip).commits if each.subject not in subjects
+            ]:
+                ref = repository.head_ref()
+                state = f"is on {shown(ref.removeprefix('refs/heads/'))}" if ref else "has a detached HEAD"
+                raise Conflict(
+                    f"The worktree {state}, which lacks {_count(len(lacking), 'commit')} of {worktree.branch}, such as "
+                    f'"{lacking[0].subject}". Nothing was changed. Run `git switch {worktree.branch}` in '
+                    f"{worktree.path}, or merge that branch there, then merge again."
+                )
+        if repositories := work.repositories():
+            raise Conflict(
+                f"Work on a submodule or an inner repository cannot be merged: {listed(repositories)} in "
+                f"{worktree.path}. Nothing was changed. Move that work out or undo it, then merge again. "
+                "To merge a new repository as plain files, delete its .git."
+            )
+
+    def _plan_commits(self) -> _Commits:
+        origin, message, branch = self._origin, self._request.message, _Commits(self._head_tree)
+        if self._work.head and not (self._request.squash or self._worktree.is_private):
+            try:
+                branch = self._own_commits(self._work.head)
+                self._restaged(origin.holding_index(), branch.tree)
+            except MergeConflict:
+                branch = _Commits(self._head_tree)
+                self._notes.append(
+                    f"Its commits do not apply to {self.target} one by one, or without your uncommitted changes, "
+                    "so their work is merged as if it were uncommitted."
+                )
+        if message is None:
+            is_forward = self._is_forward(branch)
+            return replace(branch, message=None if is_forward else f"Merge branch '{self._worktree.branch}'")
+        rest = origin.between(branch.tree, self._on_target(self._tree, self._work.history))
+        if keys := key_files(origin, (each.new for each in rest)):
+            self._notes.append(f"Left out of the commit, since they may hold keys: {listed(keys)}.")
+        rest = [each for each in rest if each.path not in keys]
+        return replace(branch, rest=rest, message=message if rest or branch.own else None)
+
+    def _is_forward(self, branch: _Commits) -> bool:
+        """Whether the commits need no merge commit."""
+        tip = self._work.head
+        if not (branch.own and tip and self._head) or branch.copies:
+            return True
+        return self._origin.repository.is_ancestor(self._head, tip) and branch.tree == self._origin.tree_of(tip)
+
+    def _own_commits(self, tip: str) -> _Commits:
+        origin, worktree, git = self._origin, self._worktree, self._origin.repository.git
+        span = (tip, *([f"^{self._head}"] if self._head else []), "--")
+        new = set(git("rev-list", *span).split()) if self._work.history.commits else set()
+        if not (own := {each.id: each for each in self._work.history.commits if each.id in new}):
+            return _Commits(self._head_tree)
+        if self._head and new == own.keys() and not removal.holds_personal(origin, worktree, own):
+            return _Commits(self._on_target(origin.tree_of(tip), self._work.history), tuple(own.values()))
+        # As they are, they would bring other people's commits with them, or what the person has not committed.
+        copies, tree = [], self._head_tree
+        for id in filter(own.__contains__, git("rev-list", "--first-parent", "--reverse", *span).split()):
+            before, tree = tree, self._on_target(origin.tree_of(id), history_of(self._work.files, worktree, id))
+            if tree != before:
+                copies.append((own[id], tree))
+        return _Commits(tree, tuple(commit for commit, _ in reversed(copies)), copies)
+
+    def _on_target(self, tree: str, history: History) -> str:
+        """The target's last commit with the session's work in `tree`, and nothing else of it."""
+        origin = self._origin
+        result = _three_way(origin, base_of(origin, self._worktree, history, tree), self._head_tree, tree)
+        elsewhere = (
+            each for each in origin.between(self._head_tree, result) if each.path not in self._personal.changes
+        )
+        if copied := self._personal.carried_by(elsewhere):
+            raise MergeConflict(_NOT_ALONE.format(listed(copied)))
+        return result
+
+    def _restaged(self, index: Stage, tree: str) -> list[Entry]:
+        """How the index must change, so that what the person had staged stays staged."""
+        if tree == self._head_tree or index.unmerged():
+            return []
+        staged = index.tree()
+        return [each.new for each in index.between(staged, _three_way(index, self._head_tree, staged, tree))]
+
+    def _check(self, committer: Committer) -> None:
+        if (self._origin.repository.own / "index.lock").exists():
+            raise locked_out(self._origin.repository)
+        self._restaged(committer.index, self._final)
+        if self._branch.message or self._branch.copies:
+            committer.check(self._branch.rest, self._branch.message or "")
+
+    def _replaced(self) -> list[Entry]:
+        """The person's uncommitted files from which the merge takes a line that no commit has."""
+        origin, personal = self._origin, self._personal.changes
+
+        def lines_of(entry: Entry) -> set[bytes]:
+            is_blob = entry.exists and entry.mode != REPOSITORY
+            return set(origin.git.raw("cat-file", "blob", entry.id).splitlines()) if is_blob else set()
+
+        changed = (each for each in self._changes if each.path in personal)
+        return [
+            each.old for each in changed if lines_of(each.old) - lines_of(each.new) - lines_of(personal[each.path].old)
+        ]
+
+    def _dropped(self) -> list[str]:
+        differing = {each.path: each.new for each in self._origin.between(self._worktree.base, self._tree)}
+        changed = {each.path for each in self._changes}
+        paths = [
+            each.path
+            for each in self._personal.changes.values()
+            if differing.get(each.path) == each.old and each.path not in changed
+        ]
+        return [
+            f"The worktree has dropped your uncommitted changes to {listed(paths)}. They stay in your files."
+        ] * bool(paths)
+
+    def summary(self) -> str:
+        branch = self._branch
+        text = f"Merged {_count(len(self.paths), 'file')} into {self._worktree.origin}"
+        if self.target:
+            text += ", which has a detached HEAD" if self.target == "HEAD" else f", on {self.target}"
+        if self._moves_branch:
+            return f"{text}, with {_count(len(branch.own) + bool(branch.message), 'commit')}."
+        return f"{text}, with no commit." if self.target else f"{text}."
+
+    def carry_out(self, hooks: Hooks) -> list[str]:
+        """Returns sentences for the person. Once this has returned, or the branch has moved, the merge stands."""
+        origin, branch = self._origin, self._branch
+        message = branch.message and self._passed(hooks, branch.message)
+        pending.note(merging={"summary": self.summary(), "removal": vars(self.removal)})
+        with contextlib.ExitStack() as stack:
+            if self._moves_branch:
+                committer = stack.enter_context(committing(origin))
+                if (committer.head, target_of(origin.repository, self._worktree)) != (self._head, self.target):
+                    raise Conflict("The project's branch moved meanwhile. Nothing was merged. Merge again.")
+                committer.index.put(self._restaged(committer.index, self._final))
+                commit = self._make(committer, message)
+            landing = stack.enter_context(landed(origin, self._merged, self._changes))
+            if self._moves_branch:
+                committer.publish(commit, f"merge {self._worktree.branch}")
+            else:
+                pending.note(landed=True)
+        late = landing.finish()
+        if message:
+            hooks.after_commit(origin.repository)
+        return [self.summary(), *filter(None, [late])]
+
+    def _passed(self, hooks: Hooks, message: str) -> str:
+        """The hooks run in the worktree, so that one which changes files and fails leaves the project alone."""
+        files, paths = self._work.files, {each.path for each in self._branch.rest}
+        uncommitted = files.between(files.tree_of(self._work.head), self._tree)
+        tree = files.tree_with(self._work.head, (each.new for each in uncommitted if each.path in paths))
+        after, message = hooks.before_commit(files, tree, message)
+        # A hook that ends in `git add -A` stages the person's files as they are, which changes nothing here.
+        on_disk = {each.new for each in uncommitted}
+        if changed := [each.path for each in files.between(tree, after) if each.new not in on_disk]:
+            raise HookFailed(f"A hook changed {listed(changed)}. Nothing was merged. Look, then merge again.")
+        return message
+
+    def _make(self, committer: Committer, message: str | None) -> Commit:
+        branch = self._branch
+        tip = self._work.head if branch.own and not branch.copies else self._head
+        for commit, tree in branch.copies:
+            tip = committer.copy(commit, tree, tip).id
+        if message is None:
+            return Commit(id=str(tip), subject=branch.own[0].subject)
+        is_join = branch.own and not (branch.rest and self._is_forward(branch))
+        return committer.make(self._final, [self._head, tip] if is_join else [tip], message)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

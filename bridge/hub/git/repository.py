@@ -11,6 +11,15 @@ from bridge.hub.git.running import Git, without_programs_in
 from bridge.hub.git.settings import Settings
 from bridge.model.errors import Conflict
 
+_IN_PROGRESS = {
+    "rebase-apply/applying": "am",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
 
 def read_regular(path: Path) -> tuple[bytes, int] | None:
     """The content and the date. Opening a pipe in the usual way would wait for ever."""
@@ -65,6 +74,20 @@ class Repository:
 
     def head_ref(self) -> str | None:
         return self.git.ask("symbolic-ref", "--quiet", "HEAD")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.git.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+    def in_progress(self) -> str | None:
+        """Two sentences on the git command that has stopped halfway here, if one has."""
+        command = next((command for name, command in _IN_PROGRESS.items() if (self.own / name).exists()), None)
+        # Between the commits of a series, only the list of what is left tells of it.
+        if not command and (todo := pointer_in(self.own / "sequencer/todo")):
+            command = "revert" if todo.startswith("revert") else "cherry-pick"
+        return command and (
+            f"A {'`git am`' if command == 'am' else command} is in progress in {self.root}. Finish it with "
+            f"`git {command} --continue`, or drop it with `git {command} --abort`."
+        )
 
     def prefix_of(self, folder: Path) -> str:
         return "" if folder == self.root else f"{folder.relative_to(self.root)}/"

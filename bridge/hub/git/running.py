@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bridge.hub.git import pending
 from bridge.model.errors import BridgeError, Conflict, StorageError
 from bridge.model.places import is_within
 
@@ -45,7 +46,14 @@ class Git:
         pipe = subprocess.PIPE
         try:
             process = subprocess.Popen(
-                argv, cwd=self.cwd, env=self.env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                argv,
+                cwd=self.cwd,
+                env=self.env,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
+                pass_fds=pending.inherited(),
             )
         except OSError as error:
             raise BridgeError(f"Cannot run git ({error}). Install git 2.30 or later, outside the project.") from error
@@ -103,6 +111,10 @@ def without_programs_in(env: Mapping[str, str], *folders: str | Path) -> dict[st
         return os.path.isabs(entry) and not any(is_within(name, str(folder)) for name in names for folder in folders)
 
     return {**env, "PATH": os.pathsep.join(filter(is_trusted, env.get("PATH", "").split(os.pathsep))) or os.defpath}
+
+
+def lines(items: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{item}\n" for item in items))
 
 
 def nul_ended(items: Iterable[str]) -> bytes:

@@ -70,6 +70,16 @@ class Stage:
         os.utime(index, ns=(found[1], found[1]))  # git distrusts the date of a file that is as new as the index
         return replace(self, git=self.git.with_env(GIT_INDEX_FILE=index))
 
+    def unhidden(self) -> "Stage":
+        """Lets git see edits under `assume-unchanged` and `skip-worktree`. What a sparse checkout lacks stays so."""
+        marked = [(line[0], line[2:]) for line in self.git.fields("ls-files", "-z", "-v")]
+        assumed = [path for mark, path in marked if mark in "hs"]
+        skipped = [path for mark, path in marked if mark in "Ss" and os.path.lexists(self.git.cwd / path)]
+        for option, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
+            if paths:
+                self.git("update-index", option, "-z", "--stdin", feed=nul_ended(paths))
+        return self
+
     def at(self, root: Path) -> "Stage":
         return replace(self, git=replace(self.git, cwd=root).with_env(GIT_WORK_TREE=root))
 
@@ -116,6 +126,11 @@ class Stage:
         removals_first = sorted(entries, key=lambda entry: entry.exists)
         lines = (f"{entry.mode} {entry.id}\t{entry.path}" for entry in removals_first)
         self.git("update-index", "-z", "--index-info", feed=nul_ended(lines))
+
+    def tree_with(self, tree: str | None, entries: Iterable[Entry]) -> str:
+        draft = self.holding(tree)
+        draft.put(entries)
+        return draft.tree()
 
     def tree(self) -> str:
         return self.git("write-tree", "--missing-ok")

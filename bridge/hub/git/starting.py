@@ -1,18 +1,23 @@
-"""The commit that a worktree starts from: the project's files as they are now."""
+"""What a worktree starts from: the project's last commit for its branch, and a snapshot for its files.
+
+The snapshot holds what the person has not committed, so no ref leads to it, and no push can publish it.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
 
-from bridge.hub.git.differences import Entry
+from bridge.hub.git.differences import Difference, Entry
 from bridge.hub.git.repository import Repository
-from bridge.hub.git.running import Git, without_programs_in
+from bridge.hub.git.running import Git, lines, without_programs_in
 from bridge.hub.git.stage import Stage, Unstaged
 from bridge.model.errors import TooLarge
+from bridge.model.worktrees import Worktree
 
 MAX_NEW_FILES = 20_000
 MAX_NEW_BYTES = 500 << 20
 
-_DEPENDENCIES = (
+_SNAPSHOT = "Start from the project's uncommitted files"
+DEPENDENCIES = (
     *("node_modules/", "bower_components/", ".venv/", "venv/", "__pycache__/", ".tox/", ".mypy_cache/"),
     *(".pytest_cache/", ".ruff_cache/", ".gradle/", ".next/", ".nuxt/", ".terraform/", ".cache/", ".DS_Store"),
 )
@@ -23,7 +28,7 @@ def private_repository(origin: Path, folder: Path, env: Mapping[str, str]) -> Re
     folder.mkdir()
     Git.of_user(folder, without_programs_in(env, origin))("init", "--quiet", "--bare", "--template=", ".")
     (folder / "info").mkdir()
-    (folder / "info/exclude").write_text("".join(f"{pattern}\n" for pattern in _DEPENDENCIES))
+    (folder / "info/exclude").write_text("".join(f"{pattern}\n" for pattern in DEPENDENCIES))
     # Nobody chose git for these files, so it must hand them back byte for byte.
     (folder / "info/attributes").write_text("* -text -filter -ident !working-tree-encoding\n")
     return Repository(origin, folder, folder, env)
@@ -39,7 +44,8 @@ def _with_inner_repositories(files: Stage) -> Unstaged:
     return unstaged
 
 
-def starting_commit(stage: Stage, is_private: bool) -> str:
+def starting_commits(stage: Stage, is_private: bool) -> tuple[str, str]:
+    """That of the branch, and that of the files."""
     files = stage.holding_index()
     unstaged = _with_inner_repositories(files) if is_private else files.unstaged()
     if len(unstaged.untracked) > MAX_NEW_FILES or sum(map(files.size_of, unstaged.untracked)) > MAX_NEW_BYTES:
@@ -50,6 +56,41 @@ def starting_commit(stage: Stage, is_private: bool) -> str:
         )
     files.take_all(unstaged)
     head, tree = stage.repository.commit_named("HEAD"), files.tree()
-    if head and stage.tree_of(head) == tree:
-        return head
-    return stage.commit_as_bridge(tree, head, "Start from the project's uncommitted files")
+    if is_private:
+        return (stage.commit_as_bridge(tree, None, _SNAPSHOT),) * 2
+    start = head or stage.commit_as_bridge(stage.tree_of(None), None, "Start from nothing")
+    return start, start if stage.tree_of(start) == tree else stage.commit_as_bridge(tree, start, _SNAPSHOT)
+
+
+def start_ref(worktree: Worktree) -> str:
+    return f"refs/bridge/start/{worktree.name}"
+
+
+def protect_from_gc(stage: Stage, worktree: Worktree, start: str) -> None:
+    """`git gc` leaves a pack alone if a `.keep` file lies beside it, whether or not a ref leads into it."""
+    stage.repository.writing(start_ref(worktree))("update-ref", start_ref(worktree), start)
+    if worktree.base != start:
+        prefix = Path(worktree.repository, "objects/pack", f"pack-bridge-{worktree.name}")
+        name = stage.repository.git(
+            "pack-objects", "-q", "--revs", str(prefix), feed=lines((worktree.base, f"^{start}"))
+        )
+        Path(f"{prefix}-{name}.keep").touch()
+
+
+def leave_to_gc(repository: Repository, worktree: Worktree) -> None:
+    repository.writing(start_ref(worktree))("update-ref", "--no-deref", "-d", start_ref(worktree))
+    for file in (repository.common / "objects/pack").glob("*.keep"):
+        if file.name.rpartition("-")[0] == f"pack-bridge-{worktree.name}":
+            file.unlink()
+
+
+def personal_changes(stage: Stage, worktree: Worktree) -> list[Difference]:
+    """What the person had not committed when the worktree was made. A folder without git has no such thing."""
+    if worktree.is_private or worktree.start == worktree.base:
+        return []
+    if worktree.start:
+        return stage.between(worktree.start, worktree.base)
+    header, _, message = stage.git("cat-file", "commit", worktree.base).partition("\n\n")
+    if message != _SNAPSHOT or "<bridge@localhost>" not in header:
+        return []
+    return stage.between(stage.tree_of(stage.repository.commit_named(f"{worktree.base}^")), worktree.base)

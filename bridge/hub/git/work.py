@@ -1,24 +1,23 @@
-"""Finding a worktree's repository without believing its `.git` file, and what was done in it."""
+"""Finding a worktree's repository without believing its `.git` file, and telling the session's work in it."""
 
+import hashlib
 import os
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from bridge.hub import git_layout
 from bridge.hub.git.differences import REPOSITORY, Entry, folders_above
+from bridge.hub.git.history import History, combined, own_history
+from bridge.hub.git.listing import MAX_FILE_BYTES
 from bridge.hub.git.repository import Repository, pointer_in
 from bridge.hub.git.stage import Stage, stage_of
+from bridge.hub.git.starting import personal_changes
 from bridge.model.worktrees import Worktree
 
-
-def private_folder(checkout: Path) -> Path:
-    """Where the repository is for a project that has none."""
-    return checkout.with_name(f"{checkout.name}.git")
-
-
-def is_private(worktree: Worktree) -> bool:
-    return Path(worktree.repository) == private_folder(Path(worktree.path))
+# `git stash` leaves this entry too.
+_RESET = re.compile(r"\treset: moving to ")
 
 
 def record_of(checkout: Path, common: Path) -> Path | None:
@@ -34,25 +33,93 @@ def repository_of(worktree: Worktree, env: Mapping[str, str]) -> Repository | No
     return Repository(checkout, record, common, env) if record else None
 
 
+def bare_repository(worktree: Worktree, env: Mapping[str, str]) -> Repository | None:
+    """For its refs, which outlast its folder. None if the repository is gone."""
+    common = Path(worktree.repository)
+    own = record_of(Path(worktree.path), common) or common
+    return Repository(common, own, common, env) if (common / "HEAD").is_file() else None
+
+
+def history_of(stage: Stage, worktree: Worktree, head: str | None) -> History:
+    """Commits that the origin's branch has are not the session's, even if that is another worktree's branch.
+
+    Nor are those of a branch that it has switched to, which may be the person's, unless it made them.
+    """
+    origin = git_layout.git_folders(Path(worktree.origin))[:1] if not worktree.is_private else []
+    branches = [pointer_in(each / "HEAD") for each in origin]
+    targets = [each.removeprefix("ref: ") for each in branches if each.startswith("ref: refs/heads/")]
+    elsewhere = ("--exclude=bridge/*", "--branches", "--tags", *targets)
+    return own_history(stage, worktree.start or worktree.base, elsewhere=elsewhere, head=head)
+
+
+def base_of(stage: Stage, worktree: Worktree, history: History, tree: str, by_hunk: bool = True) -> str:
+    """`tree` without the session's work: other people's commits, and those of the person's changes that it has.
+
+    `git stash`, `git clean` and their kin drop the person's changes from a worktree. That is no work of the session's,
+    and to merge it would delete what exists nowhere else. Without `by_hunk`, only whole files count as dropped.
+    """
+    if worktree.start in (None, worktree.base):
+        return history.base
+    personal = combined(stage, stage.tree_of(worktree.start), history.base, stage.tree_of(worktree.base))
+    if not by_hunk:
+        differing = {each.path for each in stage.between(history.base, tree)}
+        dropped = [each.old for each in stage.between(history.base, personal) if each.path not in differing]
+        return stage.tree_with(personal, dropped) if dropped else personal
+    restored = combined(stage, history.base, personal, tree)
+    return combined(stage, restored, tree, personal)
+
+
 @dataclass(frozen=True)
-class Work:
+class Review:
+    files: Stage
+    """Its index holds the files, but for those in `unread`."""
+    unread: list[str]
+    """Too large to be read at every look, or unreadable."""
     tree: str
-    paths: set[str]
-    """Those that differ from the base."""
-    repositories: set[str]
-    """Those inside it that hold work of their own, which `tree` lacks."""
+    base: str
+    """The tree from which the session's work counts."""
+    head: str | None
+    history: History
+    token: str
+    """Changes whenever the diff does."""
+    untracked_repositories: list[str]
+
+    def paths(self) -> set[str]:
+        return {*self.unread, *(each.path for each in self.files.between(self.base, self.tree))}
+
+    def repositories(self) -> set[str]:
+        """Those inside it that hold work of their own, which `tree` lacks."""
+        changes = self.files.between(self.base, self.tree)
+        moved = {each.path for each in changes if REPOSITORY in (each.old.mode, each.new.mode)}
+        edited = {entry.path for entry in self.files.submodules() if _was_edited(self.files.repository, entry)}
+        return {*self.untracked_repositories, *moved, *edited}
 
 
-def work_in(stage: Stage, base: str | None) -> Work:
-    files, start = stage.holding_index(otherwise=base), stage.tree_of(base)
-    unstaged = files.unstaged()
-    files.take_all(unstaged)
+def review(stage: Stage, worktree: Worktree) -> Review:
+    """The one account of a worktree's work, from which both its diff and its merge are made."""
+    files, repository = stage.holding_index(otherwise=worktree.base).unhidden(), stage.repository
+    unstaged, head = files.unstaged(), repository.commit_named("HEAD")
+    personal = {each.path for each in personal_changes(stage, worktree)}
+    changed = [*unstaged.modified, *unstaged.untracked]
+    unread = {path: stamp for path in changed if path not in personal and (stamp := _unread(repository.root / path))}
+    files.take([path for path in changed if path not in unread], unstaged.deleted)
     # A file that was only untracked and ignored is still there. Merging must not delete the person's copy.
-    files.take([each.path for each in files.since(start) if not each.new.exists and _is_file(stage, each.path)])
-    changes = files.since(start)
-    moved = {each.path for each in changes if REPOSITORY in (each.old.mode, each.new.mode)}
-    edited = {entry.path for entry in files.submodules() if _was_edited(stage.repository, entry)}
-    return Work(files.tree(), {each.path for each in changes}, {*unstaged.repositories, *moved, *edited})
+    missing = (each.path for each in files.since(worktree.base) if not each.new.exists and each.path not in unread)
+    files.take([path for path in missing if _is_file(stage, path)])
+    tree, history = files.tree(), history_of(stage, worktree, head)
+    was_reset = bool(_RESET.search(pointer_in(repository.own / "logs/HEAD")))
+    base = base_of(stage, worktree, history, tree, by_hunk=was_reset)
+    token = hashlib.sha256(repr((base, tree, head, unread)).encode()).hexdigest()[:32]
+    return Review(files, [*unread], tree, base, head, history, token, unstaged.repositories)
+
+
+def _unread(file: Path) -> tuple[int, int] | None:
+    """The size and date of a file that a look passes over."""
+    if file.is_symlink() or not file.is_file():
+        return None
+    status = file.stat()
+    is_read = status.st_size <= MAX_FILE_BYTES and os.access(file, os.R_OK)
+    return None if is_read else (status.st_size, status.st_mtime_ns)
 
 
 def _is_file(stage: Stage, path: str) -> bool:
@@ -69,5 +136,7 @@ def _was_edited(outer: Repository, submodule: Entry) -> bool:
     if not folders:
         return True
     with stage_of(Repository(folder, folders[0], folders[-1], outer.env), keep_objects=False) as stage:
-        work = work_in(stage, stage.repository.commit_named("HEAD"))
-    return bool(work.paths or work.repositories)
+        files, head = stage.holding_index().unhidden(), stage.tree_of(stage.repository.commit_named("HEAD"))
+        unstaged = files.unstaged()
+        inner = (_was_edited(stage.repository, entry) for entry in files.submodules())
+        return any((*astuple(unstaged), files.since(head))) or any(inner)

@@ -2,27 +2,32 @@
 
 import contextlib
 import os
-import shutil
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from bridge.hub.git import committing, pending, removal
 from bridge.hub.git.changes import existing_folder
-from bridge.hub.git.differences import listed
-from bridge.hub.git.merging import merge_into
-from bridge.hub.git.repository import Repository, pointer_in
+from bridge.hub.git.differences import listed, shown
+from bridge.hub.git.hooks import Hooks
+from bridge.hub.git.landing import Landing
+from bridge.hub.git.leftovers import branches_of, ignored_in, ignored_output, stashes_of
+from bridge.hub.git.listing import MAX_FILES
+from bridge.hub.git.merging import Plan, target_of, unfinished
+from bridge.hub.git.removal import Removal
+from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import Git, disk_errors, without_programs_in
-from bridge.hub.git.stage import stage_of
-from bridge.hub.git.starting import private_repository, starting_commit
-from bridge.hub.git.work import is_private, private_folder, record_of, repository_of, work_in
+from bridge.hub.git.stage import Stage, stage_of
+from bridge.hub.git.starting import private_repository, protect_from_gc, starting_commits
+from bridge.hub.git.work import Review, bare_repository, repository_of, review
 from bridge.hub.places import home_of
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, WouldLoseWork
-from bridge.model.worktrees import Merge, Worktree
+from bridge.model.worktrees import Merge, MergePreview, Worktree
 
 _merging = threading.Lock()
 """Two workers that finish together must each see the other's work."""
-_recording = threading.Lock()
-"""`git worktree add` fails on a record that is half made or half removed."""
 
 
 @disk_errors()
@@ -38,28 +43,47 @@ def create(cwd: str, folder: Path, name: str, env: Mapping[str, str]) -> tuple[W
         raise InvalidInput(f"{branch!r} cannot be the name of a branch. Use letters, digits and dashes.")
     if repository and repository.commit_named(f"refs/heads/{branch}"):
         raise Conflict(f"The branch {branch} exists already. Choose another name, or delete it.")
-    checkout = folder / origin.name
+    checkout, private = folder / origin.name, repository is None
+    common = repository.common if repository else Path(f"{checkout}.git")
+    worktree = Worktree(path=str(checkout), origin=str(origin), repository=str(common), branch=branch, base="")
+    if os.path.lexists(folder):
+        raise Conflict(f"{folder} is in the way of a new worktree. Move it elsewhere.")
+    pending.note(creating=worktree.model_dump())
     folder.mkdir(parents=True)
     with contextlib.ExitStack() as undoing:
-        undoing.callback(_delete, folder)
-        private = repository is None
-        repository = repository or private_repository(origin, private_folder(checkout), env)
+        undoing.callback(undo_creation, worktree, env)
+        repository = repository or private_repository(origin, common, env)
         with stage_of(repository, keep_objects=True) as stage:
-            base = starting_commit(stage, private)
-            common = str(repository.common)
-            worktree = Worktree(path=str(checkout), origin=str(origin), repository=common, branch=branch, base=base)
-            git = repository.writing(f"refs/heads/{branch}")
-            git("update-ref", "-m", "branch: made by bridge", f"refs/heads/{branch}", base, "")
-            undoing.callback(_forget, worktree, env)
-            with _recording:
-                git("worktree", "add", "--quiet", "--no-checkout", str(checkout), branch)
-            record = _known(worktree, env).own
-            (record / "info/sparse-checkout").unlink(missing_ok=True)
-            stage.at(checkout).git.with_env(GIT_INDEX_FILE=record / "index")("read-tree", "--reset", "-u", base)
+            start, base = starting_commits(stage, private)
+            worktree = worktree.model_copy(update={"start": start, "base": base})
+            protect_from_gc(stage, worktree, start)
+            _check_out(stage, worktree, start)
         inside = checkout / source.relative_to(origin)
         inside.mkdir(parents=True, exist_ok=True)
         undoing.pop_all()
     return worktree, str(inside)
+
+
+def _check_out(stage: Stage, worktree: Worktree, start: str) -> None:
+    """What the person has not committed is uncommitted here too."""
+    # Git adds to a log that exists, whatever the settings. Only the log tells of commits that HEAD has left.
+    git = stage.repository.writing(f"refs/heads/{worktree.branch}").with_settings("core.logAllRefUpdates=true")
+    git("update-ref", "-m", "branch: made by bridge", f"refs/heads/{worktree.branch}", start, "")
+    with removal.recording:
+        git("worktree", "add", "--quiet", "--no-checkout", worktree.path, worktree.branch)
+    record = _known(worktree, stage.repository.env).own
+    (record / "info/sparse-checkout").unlink(missing_ok=True)
+    git = stage.at(Path(worktree.path)).git.with_env(GIT_INDEX_FILE=record / "index")
+    git("read-tree", "--reset", "-u", worktree.base)
+    if start != worktree.base:
+        git("read-tree", "--reset", start)
+
+
+@disk_errors()
+def undo_creation(worktree: Worktree, env: Mapping[str, str]) -> None:
+    """For one that no session has had."""
+    removal.delete(Path(worktree.path))
+    removal.forget(worktree, _trusted(worktree, env))
 
 
 def _project_around(folder: Path, env: Mapping[str, str]) -> Repository | None:
@@ -85,96 +109,138 @@ def _known(worktree: Worktree, env: Mapping[str, str]) -> Repository:
     return repository
 
 
-@disk_errors()
-def merge(worktree: Worktree, request: Merge, env: Mapping[str, str]) -> tuple[str, ...]:
-    """Returns the paths that changed, from the top of the origin."""
-    env = without_programs_in(env, worktree.path, worktree.origin)
-    origin = _origin_of(worktree, env)
-    if is_private(worktree) and request.message is not None:
-        raise InvalidInput(f"{worktree.origin} has no repository to commit to. Merge without a message.")
-    with stage_of(_known(worktree, env), keep_objects=True) as stage:
-        work = work_in(stage, worktree.base)
-    if work.repositories:
-        raise Conflict(
-            f"Work on a submodule or an inner repository cannot be merged: {listed(work.repositories)} in "
-            f"{worktree.path}. Nothing was changed. Move that work out or undo it, then merge again. "
-            "To merge a new repository as plain files, delete its .git."
-        )
-    if not work.paths:
-        return ()
-    with _merging, stage_of(origin, keep_objects=True) as stage:
-        return merge_into(stage, worktree.base, work.tree, request.message)
+def _trusted(worktree: Worktree, env: Mapping[str, str]) -> Mapping[str, str]:
+    return without_programs_in(env, worktree.path, worktree.origin)
 
 
 def _origin_of(worktree: Worktree, env: Mapping[str, str]) -> Repository:
     root, common = Path(worktree.origin), Path(worktree.repository)
     if root.is_dir() and root.resolve() == root:
-        if is_private(worktree):
+        if worktree.is_private:
             return Repository(root, common, common, env)
         if (found := Repository.around(root, env)) and (found.root, found.common) == (root, common):
             return found
     raise NotFound(f"The project is no longer at {root}. Put it back, or copy what you need from {worktree.path}.")
 
 
-def _unsaved(worktree: Worktree, env: Mapping[str, str]) -> set[str]:
-    """The paths that differ from the base, in the folder or on the branch."""
-    env, common, paths = without_programs_in(env, worktree.path, worktree.origin), Path(worktree.repository), set()
-    if os.path.isdir(worktree.path):
-        with stage_of(_known(worktree, env), keep_objects=False) as stage:
-            work = work_in(stage, worktree.base)
-        paths = work.paths | work.repositories
-    if (common / "HEAD").is_file():
-        repository = Repository(common, common, common, env)
-        if (tip := repository.commit_named(f"refs/heads/{worktree.branch}")) not in (None, worktree.base):
-            with stage_of(repository, keep_objects=False) as stage:
-                paths |= {each.path for each in stage.between(worktree.base, stage.tree_of(tip))}
-    return paths
+@contextlib.contextmanager
+def _looking(worktree: Worktree, env: Mapping[str, str]) -> Iterator[tuple[Stage, Review]]:
+    """The origin and the work. What is made of them must be in the repository's objects, where a commit can use it."""
+    origin = _origin_of(worktree, env)
+    with stage_of(_known(worktree, env), keep_objects=True) as own, stage_of(origin, keep_objects=True) as stage:
+        if trouble := unfinished(own):
+            raise Conflict(f"{trouble} Nothing was merged.")
+        yield stage, review(own, worktree)
+
+
+def preview(worktree: Worktree, request: Merge, env: Mapping[str, str]) -> MergePreview:
+    env, found = _trusted(worktree, env), dict[str, Any]()
+    try:
+        with disk_errors():
+            found["target"] = target_of(_origin_of(worktree, env), worktree)
+            with _looking(worktree, env) as (origin, work):
+                found |= {
+                    "token": work.token,
+                    "ignored": ignored_output(work, worktree),
+                    "commits": work.history.commits,
+                }
+                plan = Plan(origin, worktree, work, request)
+                found |= {"files": plan.paths[:MAX_FILES], "commits": plan.commits, "notes": plan.removal.notes}
+                found["uncommitted"] = plan.has_uncommitted()
+    except BridgeError as error:
+        found["blocker"] = str(error)
+    return MergePreview(origin=worktree.origin, **found)
+
+
+@dataclass(frozen=True)
+class Closed:
+    notes: list[str]
+    """Sentences for the person."""
+    paths: tuple[str, ...] = ()
+    """Those that a merge changed, from the top of the origin."""
 
 
 @disk_errors()
-def remove(worktree: Worktree, force: bool, env: Mapping[str, str]) -> None:
-    if not force:
-        try:
-            paths = _unsaved(worktree, env)
-        except (BridgeError, OSError) as error:
-            raise WouldLoseWork(f"The worktree may hold work. {error} To lose it, discard with force.") from error
-        if paths:
+def merge(worktree: Worktree, request: Merge, env: Mapping[str, str], hooks: Hooks | None = None) -> Closed:
+    """Also removes the worktree."""
+    env = _trusted(worktree, env)
+    with _merging, _looking(worktree, env) as (origin, work):
+        plan = Plan(origin, worktree, work, request)
+        notes = plan.carry_out(hooks or Hooks())
+    try:
+        return Closed([*notes, *removal.carry_out(worktree, plan.removal, env)], plan.paths)
+    except (BridgeError, OSError) as error:
+        raise Conflict(f"{' '.join(notes)} The worktree stays open, since it cannot be removed: {error}") from error
+
+
+def _survey(worktree: Worktree, env: Mapping[str, str]) -> tuple[Removal, list[str]]:
+    """How to remove it without a merge, and a sentence on each kind of work that it holds."""
+    has_files = os.path.isdir(worktree.path)
+    if not (repository := _known(worktree, env) if has_files else bare_repository(worktree, env)):
+        return Removal(str(removal.kept_folder(worktree))), []
+    with stage_of(repository, keep_objects=False) as stage:
+        if not has_files:
+            plan = removal.plan(stage, worktree, None, [])
+            return plan, _commits_held(stage, worktree, plan)
+        work = review(stage, worktree)
+        # The trees that this look made go with it, so the files are compared with those that the repository has.
+        plan = removal.plan(stage, worktree, work, [worktree.base, *filter(None, [work.head])])
+        held = [*filter(None, [unfinished(stage)]), *_commits_held(stage, worktree, plan)]
+        if paths := work.paths() | work.repositories():
             count = "1 file differs" if len(paths) == 1 else f"{len(paths)} files differ"
-            raise WouldLoseWork(
-                f"{count} from the worktree's start: {listed(paths)}. Merge the work, or discard with force to lose it."
-            )
-    checkout = Path(worktree.path)
-    _forget(worktree, env)
-    _delete(checkout)
-    with contextlib.suppress(OSError):
-        checkout.parent.rmdir()
+            held.insert(0, f"{count} from the worktree's start: {listed(paths)}.")
+        if staged := [path.partition("/")[2] for path in plan.versions]:
+            held.append(f"It has staged versions of {listed(staged)} that are not on disk.")
+        if output := ignored_in(work.files, worktree).output:
+            held.append(f"It has output that git ignores: {listed(output)}.")
+    return plan, held
 
 
-def _forget(worktree: Worktree, env: Mapping[str, str]) -> None:
-    """Not `git worktree prune`, which would also drop the person's worktrees on a disk that is not mounted."""
-    common, ref = Path(worktree.repository), f"refs/heads/{worktree.branch}"
-    if is_private(worktree):
-        _delete(common)
-    elif (common / "HEAD").is_file():
-        repository = Repository(common, common, common, without_programs_in(env, worktree.path, worktree.origin))
-        record = record_of(Path(worktree.path), common)
-        others = [each for each in (common, *common.glob("worktrees/*")) if each != record]
-        # The person may have checked the branch out to go on with it.
-        if all(pointer_in(each / "HEAD") != f"ref: {ref}" for each in others):
-            repository.writing(ref)("update-ref", "--no-deref", "-d", ref)
-        if record:
-            with _recording:
-                _delete(record)
+def _commits_held(stage: Stage, worktree: Worktree, plan: Removal) -> list[str]:
+    repository = stage.repository
+    tips = [*plan.refs, *plan.private_refs]
+    subjects = [repository.git("rev-list", "-1", "--format=%h %s", tip, "--").partition("\n")[2] for tip in tips[:5]]
+    found = {
+        f"It has commits that are on no other branch: {'; '.join(map(shown, subjects))}.": tips,
+        f"It has committed to {listed(branches := branches_of(repository, worktree))}.": branches,
+        "It has stashed changes.": stashes_of(repository, worktree),
+    }
+    return [sentence for sentence, some in found.items() if some]
 
 
-def _delete(path: Path) -> None:
-    if path.is_symlink() or path.is_file():
-        path.unlink()
-    elif path.exists():
-        path.chmod(0o700)
-        # Go's module cache, for one, has folders that cannot be written.
-        for folder, names, _ in os.walk(path):
-            for inner in (Path(folder, name) for name in names):
-                if not inner.is_symlink() and not os.access(inner, os.R_OK | os.W_OK | os.X_OK):
-                    inner.chmod(0o700)
-        shutil.rmtree(path)
+@disk_errors()
+def remove(worktree: Worktree, force: bool, env: Mapping[str, str]) -> Closed:
+    """With force, work is set aside rather than refused."""
+    env = _trusted(worktree, env)
+    try:
+        plan, held = _survey(worktree, env)
+    except (BridgeError, OSError) as error:
+        if not force:
+            raise WouldLoseWork(f"The worktree may hold work. {error} To set it aside, discard with force.") from error
+        plan = _blind(worktree, env)
+    else:
+        if held and not force:
+            raise WouldLoseWork(f"{' '.join(held)} Merge the work, or discard with force to set it aside.")
+    return Closed(removal.carry_out(worktree, plan, env))
+
+
+def _blind(worktree: Worktree, env: Mapping[str, str]) -> Removal:
+    """For a worktree whose files git cannot read. All of them are kept."""
+    if not (repository := bare_repository(worktree, env)):
+        return Removal(str(removal.kept_folder(worktree)))
+    with stage_of(repository, keep_objects=False) as stage:
+        return removal.plan(stage, worktree, None, [])
+
+
+@disk_errors()
+def recover(worktree: Worktree, notes: Mapping[str, Any], env: Mapping[str, str]) -> tuple[bool, list[str]]:
+    """Finishes or undoes a merge or a removal that a crash cut. Returns whether it is closed, and sentences on that."""
+    env, said = _trusted(worktree, env), []
+    plan = notes.get("removal")
+    if merging := notes.get("merging"):
+        stands = bool(plan or committing.recover(notes, env) or notes.get("landed"))
+        plan, said = (merging["removal"], [merging["summary"]]) if stands else (None, [])
+        if "landing" in notes:
+            landing = Landing(**notes["landing"])
+            said += filter(None, [landing.finish() if stands else landing.undo()])
+    return (True, [*said, *removal.carry_out(worktree, Removal(**plan), env)]) if plan else (False, said)

@@ -1,18 +1,19 @@
 """A worker's folder between its runs."""
 
 import asyncio
-import contextlib
 import os
 import shutil
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from bridge.hub.git import worktrees
+from bridge.hub.closing import closing_record
+from bridge.hub.git import pending, worktrees
 from bridge.hub.session import LiveSession
 from bridge.model.errors import BridgeError, Conflict
 from bridge.model.events import Notice, SessionUpdated
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.model.workers import Result
+from bridge.model.worktrees import Worktree
 
 if TYPE_CHECKING:
     from bridge.hub.hub import Hub
@@ -46,10 +47,24 @@ async def clear_away(hub: "Hub", worker: LiveSession) -> None:
             await asyncio.to_thread(shutil.rmtree, temporary, ignore_errors=True)
             temporary.mkdir(mode=0o700, exist_ok=True)
         elif worktree.state == "open" and not copies_of(hub, folder):
-            with contextlib.suppress(BridgeError):  # it holds work
-                await asyncio.to_thread(worktrees.remove, worktree, False, hub.around.env)
-                worker.journal.record(SessionUpdated(worktree=worktree.model_copy(update={"state": "discarded"})))
-                worker.journal.record(Notice(text="It changed nothing, so its worktree was removed."))
+            await _remove_if_unchanged(hub, worker, worktree)
+
+
+async def _remove_if_unchanged(hub: "Hub", worker: LiveSession, worktree: Worktree) -> None:
+    session = worker.state.id
+    updates = (each for each in hub.log.replay(session, ("session.updated",)) if isinstance(each, SessionUpdated))
+    ends = [each.worktree.state for each in updates if each.worktree and each.worktree.state != "open"]
+    # A merged worker that was then only asked a question is still a merged one.
+    state: Literal["merged", "discarded"] = "merged" if ends[-1:] == ["merged"] else "discarded"
+    with closing_record(hub, session, worktree, "removal", state):
+        try:
+            closed = await asyncio.to_thread(worktrees.remove, worktree, False, hub.around.env)
+        except BridgeError as error:
+            worker.journal.record(Notice(text=f"Its worktree stays. {error}"))
+            return
+        outcome = " ".join(["It changed nothing, so its worktree was removed.", *closed.notes])
+        worker.journal.record(SessionUpdated(worktree=worktree.model_copy(update={"state": state, "outcome": outcome})))
+        worker.journal.record(Notice(text=outcome))
 
 
 async def reopen(hub: "Hub", worker: LiveSession) -> None:
@@ -64,5 +79,6 @@ async def reopen(hub: "Hub", worker: LiveSession) -> None:
             raise Conflict("Its worktree is gone, and a new one cannot be made in this mode. Dispatch a new worker.")
         folder = hub.around.data.worktree(state.id)
         source = state.worktree.origin + state.cwd.removeprefix(state.worktree.path)
-        worktree, _ = await asyncio.to_thread(worktrees.create, source, folder, state.id, hub.around.env)
-        worker.journal.record(SessionUpdated(worktree=worktree, base=worktree.base))
+        with pending.recorded(hub.around.data.pending, action="creation", session=state.id, again=True):
+            worktree, _ = await asyncio.to_thread(worktrees.create, source, folder, state.id, hub.around.env)
+            worker.journal.record(SessionUpdated(worktree=worktree, base=worktree.base))

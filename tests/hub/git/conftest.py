@@ -54,7 +54,7 @@ class Folder:
 
     def worktree(self, name="one"):
         """Also the session's folder in it."""
-        worktree, cwd = worktrees.create(self.cwd, Path(self.env["HOME"], "data", name), name, self.env)
+        worktree, cwd = worktrees.create(self.cwd, Path(self.env["HOME"], "data/worktrees", name), name, self.env)
         return worktree, Folder(cwd, self.env)
 
 

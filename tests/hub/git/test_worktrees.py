@@ -1,6 +1,7 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,14 +9,14 @@ import pytest
 from bridge.hub import git_layout
 from bridge.hub.git import starting
 from bridge.hub.git.changes import changes, commit
-from bridge.hub.git.worktrees import _unsaved, merge, remove
+from bridge.hub.git.worktrees import merge, preview, remove
 from bridge.model.changes import NewCommit
 from bridge.model.errors import Conflict, InvalidInput, MergeConflict, NotFound, StorageError, TooLarge, WouldLoseWork
 from bridge.model.worktrees import Merge
 
 
 def changed(worktree, copy):
-    return [file.path for file in changes(copy.cwd, worktree.base, copy.env, lambda _: False).files]
+    return [file.path for file in changes(copy.cwd, worktree.base, copy.env, lambda _: False, worktree=worktree).files]
 
 
 def refused(worktree, project, copy, error, words, message=None):
@@ -35,11 +36,17 @@ def test_it_starts_from_the_current_files_and_leaves_no_trace(project, env):
     worktree, copy = project.worktree()
     assert (project.state(), (project / ".git/index").read_bytes()) == (before, index)
     assert copy.content() | {"x.log": b""} == project.content()
-    assert (copy.path.name, copy.git("branch", "--show-current"), copy.status()) == ("project", "bridge/one", [])
+    assert (copy.path.name, copy.git("branch", "--show-current"), copy.git("rev-parse", "HEAD")) == (
+        "project",
+        "bridge/one",
+        before[1],
+    )
+    assert copy.status() == [" D poem", " M a", "?? new", "?? staged"]
     assert git_layout.git_folders(copy.path)[-1] == project / ".git"
-    assert (changed(worktree, copy), bool(_unsaved(worktree, env)), merge(worktree, Merge(), env)) == ([], False, ())
+    assert (changed(worktree, copy), preview(worktree, Merge(), env).files) == ([], ())
     remove(worktree, False, env)
-    assert not copy.path.parent.exists()
+    assert (copy.path.parent.exists(), project.git("for-each-ref", "refs/bridge")) == (False, "")
+    assert [*Path(env["HOME"], "data/kept").iterdir(), *project.path.rglob("*.keep")] == []
     assert (project.git("branch"), len(project.git("worktree", "list").splitlines())) == ("* main", 1)
 
 
@@ -50,8 +57,8 @@ def test_from_a_subfolder_and_from_another_worktree(project, env):
     second, inner = copy.worktree("two")
     inner.write({"two": "2\n"})
     assert (second.origin, changed(second, inner)) == (first.path, ["two"])
-    assert merge(second, Merge(message="Two"), env) == ("src/empty/two",)
-    assert merge(first, Merge(), env) == ("src/empty/one", "src/empty/two")
+    assert merge(second, Merge(message="Two"), env).paths == ("src/empty/two",)
+    assert merge(first, Merge(), env).paths == ("src/empty/one", "src/empty/two")
 
 
 def test_a_repository_with_no_commit(plain, env):
@@ -59,7 +66,7 @@ def test_a_repository_with_no_commit(plain, env):
     plain.write({"mine": "m\n"})
     worktree, copy = plain.worktree()
     copy.write({"new": "n\n"})
-    assert merge(worktree, Merge(message="First"), env) == ("new",)
+    assert merge(worktree, Merge(message="First"), env).paths == ("new",)
     assert (plain.git("ls-tree", "--name-only", "main"), plain.status()) == ("new", ["?? mine"])
 
 
@@ -78,9 +85,10 @@ def test_a_folder_without_git(plain, env, poem):
     plain.write({"poem": poem(nine="9")})
     with pytest.raises(InvalidInput, match="without a message"):
         merge(worktree, Merge(message="Merge"), env)
-    assert list(merge(worktree, Merge(), env)) == changed(worktree, copy) == ["dos", "library/code", "poem"]
+    assert changed(worktree, copy) == list(merge(worktree, Merge(), env).paths) == ["dos", "library/code", "poem"]
     assert ((plain / "poem").read_text(), (plain / "dos").read_bytes()) == (poem(one="1", nine="9"), b"b\r\n")
-    remove(worktree, True, env)
+    [kept] = Path(env["HOME"]).glob("data/kept/*/*")
+    assert plain.git("-C", kept, "log", "--all", "--format=%s").split("\n")[:2] == ["Dos", "More"]
     assert (sorted(os.listdir(plain.path)), copy.path.parent.exists()) == (
         ["dos", "library", "node_modules", "poem"],
         False,
@@ -107,7 +115,7 @@ def test_what_stops_a_worktree_leaves_nothing(project, env):
     ]:
         with pytest.raises(error):
             folder.worktree(name)
-        assert not Path(env["HOME"], "data", name).exists()
+        assert not Path(env["HOME"], "data/worktrees", name).exists()
     assert project.git("branch") == "  bridge/taken\n* main"
 
 
@@ -123,10 +131,18 @@ def test_a_merge_joins_both_sides_and_leaves_the_index(project, env, poem):
     project.commit({"poem": poem(five="5")})
     project.write({"poem": poem(five="5", nine="9"), "mine": "m\n"})
     index = (project / ".git/index").read_bytes()
-    assert merge(worktree, Merge(), env) == ("a", "deep/-\\xff *", "link", "poem", "src", "src/b", "verse")
-    assert project.content() == copy.content() | {"mine": b"m\n", "verse": poem(one="1", five="5", nine="9").encode()}
+    work = copy.content()
+    assert merge(worktree, Merge(squash=True), env).paths == (
+        "a",
+        "deep/-\\xff *",
+        "link",
+        "poem",
+        "src",
+        "src/b",
+        "verse",
+    )
+    assert project.content() == work | {"mine": b"m\n", "verse": poem(one="1", five="5", nine="9").encode()}
     assert ((project / ".git/index").read_bytes(), (project / "a").stat().st_mode & 0o777) == (index, 0o700)
-    assert merge(worktree, Merge(), env) == ()
 
 
 def test_a_merge_commits_only_the_sessions_work(project, env, poem):
@@ -135,7 +151,7 @@ def test_a_merge_commits_only_the_sessions_work(project, env, poem):
     project.write({"poem": poem(five="5", nine="9"), "mine": "m\n"})
     worktree, copy = project.worktree()
     copy.write({"poem": poem(one="1", five="5", nine="9"), "new": "n\n"})
-    assert merge(worktree, Merge(message="Work"), env) == ("new", "poem")
+    assert merge(worktree, Merge(message="Work"), env).paths == ("new", "poem")
     assert project.git("log", "--format=%an %s") == "Ada Work\nAda First"
     assert project.git("show", "HEAD:poem") + "\n" == poem(one="1")
     assert project.git("show", ":poem") + "\n" == poem(one="1", five="5")
@@ -148,7 +164,7 @@ def test_work_on_uncommitted_files_is_not_committed(project, env):
     worktree, copy = project.worktree()
     copy.write({"mine": "m\nmore\n"})
     refused(worktree, project, copy, MergeConflict, "mine.*without a message", message="Work")
-    assert merge(worktree, Merge(), env) == ("mine",)
+    assert merge(worktree, Merge(), env).paths == ("mine",)
 
 
 @pytest.mark.parametrize("message", [None, "Work"])
@@ -172,15 +188,17 @@ def test_what_git_does_not_see_is_not_overwritten(project, env):
     for name in ("x.log", "folder.log/kept", "link.log"):
         (project / name).unlink()
     project.write({"a": "a\n"})
+    work = copy.content()
     merge(worktree, Merge(), env)
-    assert (project.content(), outside.content()) == (copy.content(), {})
+    assert (project.content(), outside.content()) == (work, {})
 
 
 def test_untracking_a_file_does_not_delete_it(project, env):
     worktree, copy = project.worktree()
     copy.git("rm", "--cached", "a")
     copy.commit({".gitignore": "a\n"})
-    assert merge(worktree, Merge(), env) == (".gitignore",)
+    merge(worktree, Merge(), env)
+    assert ((project / "a").read_text(), project.git("ls-files", "a"), project.status()) == ("a\n", "", [])
 
 
 def test_a_merge_that_fails_late_is_taken_back(project, monkeypatch):
@@ -189,14 +207,14 @@ def test_a_merge_that_fails_late_is_taken_back(project, monkeypatch):
     copy.write({"a": "2\n", "new/deep/file": "n\n", "src": "file\n", "z": "z\n"})
     project.write({".git/refs/heads/main.lock": ""})
     refused(worktree, project, copy, Conflict, "cannot lock", message="Work")
-    rename = os.rename
 
-    def failing(old, new, **options):
+    def failing(real, old, new, **options):
         if new == "z":
             raise OSError("No space left")
-        rename(old, new, **options)
+        real(old, new, **options)
 
-    monkeypatch.setattr(os, "rename", failing)
+    for name in ("rename", "link"):
+        monkeypatch.setattr(os, name, partial(failing, getattr(os, name)))
     refused(worktree, project, copy, StorageError, "No space left")
 
 
@@ -220,9 +238,9 @@ def test_work_in_an_inner_repository_is_not_lost(project, env):
     project.git(*local, "add", library.path, "library")
     project.commit({})
     worktree, copy = project.worktree()
-    assert not _unsaved(worktree, env)
+    assert preview(worktree, Merge(), env).blocker is None
     copy.git(*local, "update", "--init")
-    assert not _unsaved(worktree, env)
+    assert preview(worktree, Merge(), env).blocker is None
     copy.write({"library/code": "2\n", "app/code": "1\n"})
     copy.inner("app").git("init", "-q")
     refused(worktree, project, copy, Conflict, "app, library")
@@ -240,7 +258,7 @@ def test_removing_asks_before_work_is_lost(project, env, gone):
         with pytest.raises(NotFound):
             merge(worktree, Merge(), env)
     if gone != "both":
-        with pytest.raises(WouldLoseWork, match="may hold work" if gone == "origin" else "2 files differ"):
+        with pytest.raises(WouldLoseWork, match="may hold work" if gone == "origin" else "on no other branch: .* More"):
             remove(worktree, False, env)
     remove(worktree, True, env)
     remove(worktree, False, env)

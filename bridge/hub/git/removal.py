@@ -1,0 +1,221 @@
+"""Removing a worktree, after setting aside whatever in it exists nowhere else.
+
+The whole folder is first renamed into the place for kept things. Only what is then known to be safe is deleted from
+it, so a file that is saved at the last moment stays too.
+"""
+
+import contextlib
+import os
+import secrets
+import shutil
+import threading
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bridge.hub.git import pending
+from bridge.hub.git.differences import Entry, listed
+from bridge.hub.git.leftovers import branches_of, ignored_in, only_staged, stashes_of, stranded
+from bridge.hub.git.personal import personal_work
+from bridge.hub.git.repository import Repository, pointer_in
+from bridge.hub.git.running import Git, lines
+from bridge.hub.git.saves import open_for_writing
+from bridge.hub.git.stage import Stage, stage_of
+from bridge.hub.git.starting import leave_to_gc
+from bridge.hub.git.work import Review, bare_repository, record_of
+from bridge.model.errors import BridgeError
+from bridge.model.worktrees import Worktree
+from bridge.sandbox.trees import remove_tree
+
+recording = threading.Lock()
+"""`git worktree add` fails on a record that is half made or half removed."""
+
+
+@dataclass(frozen=True)
+class Removal:
+    """All that is needed to finish a removal, in values that JSON can hold."""
+
+    kept: str
+    """The folder for what is set aside."""
+    safe_trees: list[str] = field(default_factory=list)
+    """A file that is as in one of these exists elsewhere."""
+    refs: list[str] = field(default_factory=list)
+    """Commits that get a ref in the project's repository."""
+    private_refs: list[str] = field(default_factory=list)
+    """Commits that hold what the person has not committed, and so get a ref that no push of theirs can publish."""
+    versions: dict[str, str] = field(default_factory=dict)
+    """The blob of each file to be written in `kept`."""
+    notes: list[str] = field(default_factory=list)
+
+
+def kept_ref(worktree: Worktree, commit: str) -> str:
+    return f"refs/bridge/kept/{worktree.name}-{commit[:8]}"
+
+
+def kept_folder(worktree: Worktree) -> Path:
+    return Path(worktree.path).parents[2] / "kept" / f"{worktree.name}-{secrets.token_hex(3)}"
+
+
+def plan(
+    stage: Stage,
+    worktree: Worktree,
+    work: Review | None,
+    safe_trees: Sequence[str],
+    landing: Collection[str] = (),
+    replaced: Sequence[Entry] = (),
+) -> Removal:
+    """`landing` are commits that a merge puts on a branch, and `replaced` the person's versions that it takes away."""
+    repository, kept = stage.repository, kept_folder(worktree)
+    tips = stranded(repository, worktree, landing)
+    hidden = [tip for tip in tips if _is_personal(stage, worktree, tip)]
+    refs, notes, versions = [tip for tip in tips if tip not in hidden], [], {}
+    for some, where in ((refs, ""), (hidden, f" in {kept / 'repository.git'}")):
+        if names := ", ".join(kept_ref(worktree, tip) for tip in some):
+            notes.append(f"Commits that are on no branch are kept as {names}{where}.")
+    if not worktree.is_private:
+        if branches := branches_of(repository, worktree, landing):
+            notes.append(f"Its commits on {listed(branches)} stay there.")
+        if stashes_of(repository, worktree):
+            notes.append("What it stashed stays in `git stash list`.")
+    staged = only_staged(work) if work else []
+    for folder, whose, entries in (("staged", "The staged", staged), ("yours", "Your uncommitted", replaced)):
+        if entries:
+            versions |= {f"{folder}/{each.path}": each.id for each in entries}
+            notes.append(f"{whose} version of {listed([each.path for each in entries])} is kept in {kept / folder}.")
+    return Removal(str(kept), [*safe_trees], refs, hidden, versions, notes)
+
+
+def holds_personal(stage: Stage, worktree: Worktree, commits: Iterable[str]) -> bool:
+    """Whether any of the commits has some of what the person had not committed."""
+    personal = personal_work(stage, worktree)
+    if not (personal.changes and worktree.start):
+        return bool(personal.changes)
+    return any(personal.carried_by(stage.between(worktree.start, commit)) for commit in commits)
+
+
+def _is_personal(stage: Stage, worktree: Worktree, tip: str) -> bool:
+    unpushed = ("rev-list", tip, f"^{worktree.start or worktree.base}", "--not", "--remotes", "--")
+    return worktree.is_private or holds_personal(stage, worktree, stage.repository.git(*unpushed).split())
+
+
+def carry_out(worktree: Worktree, removal: Removal, env: Mapping[str, str]) -> list[str]:
+    """Can be repeated. Returns sentences on what is kept. The worktree is whole if this fails."""
+    checkout, kept = Path(worktree.path), Path(removal.kept)
+    files, notes = kept / "files", list(removal.notes)
+    pending.note(removal=vars(removal))
+    repository = bare_repository(worktree, env)
+    if not files.exists():
+        kept.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if repository:
+            _set_aside(repository, worktree, removal)
+        checkout.rename(files) if checkout.is_dir() and not checkout.is_symlink() else files.mkdir()
+    try:
+        if repository:
+            _delete_safe(Repository(files, repository.own, repository.common, env), worktree, removal.safe_trees)
+            if repository.own != repository.common and (repository.own / "modules").is_dir():
+                shutil.move(repository.own / "modules", kept / "modules")
+        forget(worktree, env)
+    except (BridgeError, OSError) as error:
+        notes.append(f"Not all of the worktree could be cleared away: {error}")
+    if (kept / "modules").exists():
+        notes.append(f"The repositories of its submodules are kept in {kept / 'modules'}.")
+    if left := _files_in(files):
+        notes.append(f"Files that exist nowhere else are kept in {files}: {listed(left)}.")
+    for folder in (files, kept):
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+    return notes
+
+
+def _set_aside(repository: Repository, worktree: Worktree, removal: Removal) -> None:
+    for tip in removal.refs:
+        repository.writing(kept_ref(worktree, tip))("update-ref", "--no-deref", kept_ref(worktree, tip), tip)
+    for path, blob in removal.versions.items():
+        file = Path(removal.kept, path)
+        if file.resolve().is_relative_to(removal.kept):  # a forged index can name any path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(repository.git.raw("cat-file", "blob", blob))
+    if not removal.private_refs:
+        return
+    folder = Path(removal.kept, "repository.git")
+    folder.mkdir(exist_ok=True)
+    git = Git.of_user(folder, repository.env).with_env(GIT_DIR=folder)
+    git("init", "--quiet", "--bare", "--template=", f"--object-format={repository.settings.object_format}")
+    wanted = list(removal.private_refs)
+    if not worktree.is_private:
+        (folder / "objects/info/alternates").write_bytes(lines([str(repository.common / "objects")]))
+        wanted.append(f"^{worktree.start}" if worktree.start else f"^{worktree.base}^@")
+    repository.git("pack-objects", "-q", "--revs", str(folder / "objects/pack/pack"), feed=lines(wanted))
+    for tip in removal.private_refs:
+        git("update-ref", kept_ref(worktree, tip), tip)
+
+
+def _delete_safe(repository: Repository, worktree: Worktree, trees: Sequence[str]) -> None:
+    root = repository.root
+    with stage_of(repository, keep_objects=False) as stage:
+        for number, tree in enumerate(trees):
+            # The worktree's own index spares reading every file.
+            files = (stage.holding_index() if repository.own != repository.common else stage.holding(tree)).unhidden()
+            files.put(each.old for each in files.since(tree))
+            if number == 0:  # while the .gitignore files are still there
+                for path in ignored_in(files, worktree).disposable:
+                    delete(root / path)
+            stamps = {path: _stamp(root, path) for path in files.git.fields("ls-files", "-z")}
+            busy = {path for path in stamps if open_for_writing(root / path)}
+            files.refresh()
+            differing = set(files.git.fields("diff-files", "--name-only", "-z", "--ignore-submodules"))
+            for path in stamps.keys() - differing - busy:
+                if stamps[path] and stamps[path] == _stamp(root, path):
+                    (root / path).unlink()
+
+
+def _stamp(root: Path, path: str) -> tuple[int, int, int] | None:
+    """None for a folder, and for a path that leads through a link."""
+    file = root / path
+    if not os.path.lexists(file) or file.parent.resolve() != file.parent or (file.is_dir() and not file.is_symlink()):
+        return None
+    status = file.lstat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _files_in(top: Path) -> list[str]:
+    """Drops the empty folders in it, and the `.git` file, which leads nowhere."""
+    if (top / ".git").is_file():
+        (top / ".git").unlink()
+    for folder, _, _ in os.walk(top, topdown=False):
+        if folder != str(top):
+            with contextlib.suppress(OSError):
+                os.rmdir(folder)
+    return [str(each.relative_to(top)) for each in top.rglob("*") if each.is_symlink() or not each.is_dir()]
+
+
+def forget(worktree: Worktree, env: Mapping[str, str]) -> None:
+    """Not `git worktree prune`, which would also drop the person's worktrees on a disk that is not mounted."""
+    checkout, common, ref = Path(worktree.path), Path(worktree.repository), f"refs/heads/{worktree.branch}"
+    if worktree.is_private:
+        delete(common)
+    elif (common / "HEAD").is_file():
+        repository, record = Repository(common, common, common, env), record_of(checkout, common)
+        others = [each for each in (common, *common.glob("worktrees/*")) if each != record]
+        # The person may have checked the branch out to go on with it.
+        if all(pointer_in(each / "HEAD") != f"ref: {ref}" for each in others):
+            repository.writing(ref)("update-ref", "--no-deref", "-d", ref)
+        leave_to_gc(repository, worktree)
+        if record:
+            with recording:
+                # The record is found by this file, so it goes last.
+                for each in sorted(record.iterdir(), key=lambda each: each.name == "gitdir"):
+                    delete(each)
+                record.rmdir()
+    if checkout.is_symlink():
+        checkout.unlink()
+    with contextlib.suppress(OSError):
+        checkout.parent.rmdir()
+
+
+def delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        path.chmod(0o700)
+        remove_tree(path)
+    else:
+        path.unlink(missing_ok=True)

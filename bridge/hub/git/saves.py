@@ -1,0 +1,40 @@
+"""Telling whether a file was saved, or is about to be."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import signal
+import stat
+import sys
+from pathlib import Path
+
+
+def digest_of(path: Path) -> str | None:
+    """Of a file's content and permissions, or of a link's target. None for anything else."""
+    try:
+        mode = path.lstat().st_mode
+        if stat.S_ISLNK(mode):
+            return f"link {os.readlink(path)}"
+        if stat.S_ISREG(mode):
+            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+                return f"{mode:o} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return None
+
+
+def open_for_writing(path: Path) -> bool:
+    """What a program writes to a file that was deleted under it is lost without a sign."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    if sys.platform == "linux":
+        # The kernel refuses a read lease on such a file. Some disks have no leases, and only an owner gets one.
+        with contextlib.suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease sends SIGIO, which would end the hub
+            try:
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            except BlockingIOError:
+                return True
+            return False
+    return False
