@@ -70,6 +70,11 @@ class DataFolder:
         return self.runs / ".replies"
 
     @property
+    def pending(self) -> Path:
+        """Holds a record of each piece of git work that is under way. No run's folder has a name with a dot."""
+        return self.runs / ".pending"
+
+    @property
     def hosts(self) -> Path:
         """The npm prefix of `bridge hosts install`."""
         return self.root / "hosts"

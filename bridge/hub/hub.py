@@ -10,6 +10,7 @@ from pathlib import Path
 from bridge.hub import attachments
 from bridge.hub.cards import split_card_id
 from bridge.hub.chat_ceilings import ChatCeilings
+from bridge.hub.closing import finish_cut_work
 from bridge.hub.draft_file import DraftFile
 from bridge.hub.feed import Feed
 from bridge.hub.hosts import Hosts, with_remedy
@@ -230,6 +231,7 @@ class Hub:
         await asyncio.to_thread(self.run.clear_dead)
         owners = self.log.owners().items()
         left = [each for each, owner in owners if owner != self.run.id and self._take(each, owner)]
+        await finish_cut_work(self)
         await self.crew.close_cut_runs(left)
         for session in left:
             if session not in self._live:
@@ -243,6 +245,7 @@ class Hub:
             try:
                 if set(self.log.owners().values()) - {self.run.id}:
                     await self.recover()
+                await finish_cut_work(self)
                 self.follow_rules()  # their files can be edited by hand
                 for live in list(self._live.values()):
                     await live.release_if_idle(idle_seconds)

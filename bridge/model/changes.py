@@ -60,9 +60,7 @@ class Changes(Record):
     more_files: int = Field(default=0, description="How many are not listed.")
     commits: tuple[Commit, ...] = Field(default=(), description="The session's own, newest first.")
     hooks: tuple[str, ...] = Field(default=(), description="Those that a commit would run.")
-    ignored: tuple[str, ...] = Field(
-        default=(), description="A worktree's output that git ignores. Folders end in `/`."
-    )
+    ignored: tuple[str, ...] = Field(default=(), description="A worktree's output that git ignores. From its top.")
     token: str | None = Field(default=None, description="Stands for a worktree's work as listed. Send it with a merge.")
 
 

@@ -10,11 +10,13 @@ from bridge.hub.git.differences import Difference, folders_above, listed, shown
 from bridge.hub.git.history import History, own_history
 from bridge.hub.git.hooks import Hooks
 from bridge.hub.git.key_files import key_files, key_files_on_disk
+from bridge.hub.git.leftovers import ignored_output
 from bridge.hub.git.listing import Survey, name_from
 from bridge.hub.git.personal import PersonalWork, WouldCarry, personal_work
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import disk_errors
 from bridge.hub.git.stage import Stage, stage_of
+from bridge.hub.git.work import repository_of, review
 from bridge.model.changes import Changes, Commit, Committed, NewCommit
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
 from bridge.model.worktrees import Worktree
@@ -47,18 +49,23 @@ def changes(
     worktree: Worktree | None = None,
 ) -> Changes:
     """`since` is when the session began. All of a worktree is listed, since all of it would be merged."""
-    folder = existing_folder(cwd)
-    if not (repository := Repository.around(folder, env)):
+    folder = existing_folder(worktree.path if worktree else cwd)
+    if not (repository := repository_of(worktree, env) if worktree else Repository.around(folder, env)):
         return Changes(repository=False)
-    head, here = repository.commit_named("HEAD"), repository.prefix_of(folder)
+    head, here = repository.commit_named("HEAD"), repository.prefix_of(Path(cwd) if worktree else folder)
     prefix = "" if worktree else here
     with stage_of(repository, keep_objects=False) as stage:
-        began = repository.commit_named(base) if base else None
-        history = own_history(stage, began or (head if base or not since else None), since, _other_branches(repository))
+        if work := worktree and review(stage, worktree):
+            history, start = work.history, work.base
+        else:
+            began = (repository.commit_named(base) if base else None) or (head if base or not since else None)
+            history = own_history(stage, began, since, _other_branches(repository))
+            start = history.base
         committed = {each.path for each in stage.between(history.base, stage.tree_of(head))}
-        survey = Survey(stage, prefix, head)
+        survey = Survey(stage, prefix, head, work.files if work else None)
+        ignored = ignored_output(work, worktree) if work and worktree else ()
         carried = personal_work(stage, worktree).carried_by(survey.uncommitted.values())
-        files, more = survey.files(history.base, committed, carried, here, is_secret)
+        files, more = survey.files(start, committed, carried, here, is_secret)
     ref = repository.head_ref()
     return Changes(
         repository=True,
@@ -67,6 +74,8 @@ def changes(
         more_files=more,
         commits=_commits_under(repository, history, prefix),
         hooks=Hooks(origin=Path(worktree.origin) if worktree else None).names(repository),
+        ignored=ignored,
+        token=work.token if work else None,
     )
 
 

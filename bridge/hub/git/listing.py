@@ -29,8 +29,9 @@ def name_from(folder: str, path: str) -> str:
 class Survey:
     """Brings an index up to date with as many of the files under `prefix` as can be shown."""
 
-    def __init__(self, stage: Stage, prefix: str, head: str | None) -> None:
-        self.stage, self.prefix = stage.holding_index(), prefix
+    def __init__(self, stage: Stage, prefix: str, head: str | None, files: Stage | None = None) -> None:
+        """`files` stands in for the repository's index."""
+        self.stage, self.prefix = files or stage.holding_index(), prefix
         unstaged = self.stage.unstaged(prefix)
         self.unread: dict[str, LeftOut] = dict.fromkeys(unstaged.repositories, "repository")
         changed = [*unstaged.modified, *unstaged.untracked]
@@ -38,6 +39,8 @@ class Survey:
         self.stage.take(self._worth_reading(changed[:MAX_FILES]), unstaged.deleted)
         self._untracked = {*unstaged.untracked, *unstaged.repositories}
         self.uncommitted = {each.path: each for each in self.stage.since(stage.tree_of(head), prefix)}
+        if files:
+            self._untracked |= {path for path, each in self.uncommitted.items() if not each.old.exists}
 
     def _worth_reading(self, paths: Sequence[str]) -> list[str]:
         room = MAX_READ_BYTES

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from bridge.hub.git.differences import Difference
 from bridge.hub.git.key_files import small_blobs
 from bridge.hub.git.stage import Stage
+from bridge.hub.git.starting import personal_changes
 from bridge.model.errors import Conflict
 from bridge.model.worktrees import Worktree
 
@@ -46,7 +47,7 @@ class PersonalWork:
 
 
 def personal_work(stage: Stage, worktree: Worktree | None) -> PersonalWork:
-    return PersonalWork(stage, stage.between(worktree.start, worktree.base) if worktree and worktree.start else ())
+    return PersonalWork(stage, personal_changes(stage, worktree) if worktree else ())
 
 
 def _carries(own: Difference, change: Difference, content: dict[str, bytes]) -> bool:

@@ -53,7 +53,7 @@ async def _start(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]
                 raise Conflict(briefing.STOPPED)
         except BaseException:
             for worktree in filter(None, (created.worktree for created in made)):
-                await asyncio.to_thread(worktrees.remove, worktree, True, hub.around.env)
+                await asyncio.to_thread(worktrees.undo_creation, worktree, hub.around.env)
             raise
         if playbook and playbook.note:
             parent.journal.record(events.Notice(level="warning", text=playbook.note))

@@ -4,7 +4,7 @@ from bridge.hub import reviewing
 from bridge.hub.hub import Hub
 from bridge.model.changes import Changes, Committed, NewCommit
 from bridge.model.sessions import Session
-from bridge.model.worktrees import Discard, Merge
+from bridge.model.worktrees import Discard, Merge, MergePreview
 from bridge.server.routing import Routes
 
 routes = Routes()
@@ -26,6 +26,12 @@ async def commit(hub: Hub, session: str, body: NewCommit) -> Committed:
 async def merge(hub: Hub, session: str, body: Merge) -> Session:
     """Brings a worktree's work into its origin, and removes it. On a conflict, 409, and nothing changes."""
     return await reviewing.merge(hub, session, body)
+
+
+@routes.route("POST", "/api/sessions/{session}/merge/preview")
+async def preview_merge(hub: Hub, session: str, body: Merge) -> MergePreview:
+    """What a merge with this body would do, or why it would be refused. Changes nothing."""
+    return await reviewing.preview(hub, session, body)
 
 
 @routes.route("POST", "/api/sessions/{session}/discard")

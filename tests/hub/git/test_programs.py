@@ -36,10 +36,9 @@ def do_everything(project, poem):
     assert [file.path for file in look(copy, worktree.base).files] == ["a", "poem"]
     with pytest.raises(WouldLoseWork, match="2 files differ"):
         remove(worktree, False, env)
-    assert merge(worktree, Merge(), env) == ("a", "poem")
+    assert merge(worktree, Merge(squash=True), env).paths == ("a", "poem")
     commit(project.cwd, NewCommit(message="Part", paths=("a",)), env, Hooks(skip=True))
     assert len(look(project, base).commits) == 1
-    remove(worktree, True, env)
     assert (project / "poem").read_text() == poem(one="1", nine="9")
 
 
@@ -133,11 +132,10 @@ def test_a_replaced_git_file_leads_nowhere(project, program, env):
     for call in (lambda: look(copy), lambda: commit(copy.cwd, NewCommit(message="No"), env)):
         with pytest.raises(Conflict, match="in return"):
             call()
-    assert (head_of(copy.cwd, env), merge(worktree, Merge(message="Work"), env)) == (None, ("a",))
+    assert (head_of(copy.cwd, env), merge(worktree, Merge(message="Work"), env).paths) == (None, ("a",))
     assert (other.content(with_git=True), program.with_name("ran").exists()) == (before, False)
-    copy.git("status")
+    other.git("status")
     assert program.with_name("ran").exists()
-    remove(worktree, True, env)
     assert (project.git("branch"), other.git("branch")) == ("* main", "* main")
 
 
@@ -197,7 +195,7 @@ def test_the_users_own_settings_apply(project, env):
     assert ((copy / "old.up").read_bytes(), (copy / "a").read_bytes()) == (b"old\n", b"a\r\n")
     copy.write({"new.up": "new\n", "a": "a\r\nmore\r\n", "x.tmp": ""})
     assert [(file.path, file.added) for file in look(copy).files] == [("a", 1), ("new.up", 1)]
-    assert merge(worktree, Merge(message="Work"), env) == ("a", "new.up")
+    assert merge(worktree, Merge(message="Work"), env).paths == ("a", "new.up")
     assert ((project / "new.up").read_bytes(), (project / "a").read_bytes()) == (b"new\n", b"a\r\nmore\r\n")
     assert (project.git("show", "HEAD:new.up"), project.git("show", "HEAD:a")) == ("NEW", "a\nmore")
     assert (project.git("log", "-1", "--format=%ae"), project.status()) == ("work@example.invalid", [])
