@@ -12,16 +12,20 @@ from bridge.cli.card_asker import CardAsker
 from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, HubGone, Json, connect
 from bridge.cli.following import with_workers
+from bridge.cli.images import uploads_of
 from bridge.cli.racing import first_of
 from bridge.cli.render import Renderer
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
+from bridge.hub.hub import check_length
 from bridge.model.errors import InvalidInput
 
 
 async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool) -> int:
     if not prompt.strip() and not images:
         raise InvalidInput("The prompt is empty.")
+    check_length("prompt", prompt)
+    uploads = uploads_of(images)
     ending = asked_to_end()
     activity = Terminal(sys.stderr)
     async with connect() as client:
@@ -39,7 +43,7 @@ async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool)
             await asyncio.sleep(10)  # for the turn's last events, which a full disk can hold back
 
         async def send() -> None:
-            accepted = await client.send(session, prompt, images, unattended=not asker.attended, may_raise_mode=False)
+            accepted = await client.send(session, prompt, uploads, unattended=not asker.attended, may_raise_mode=False)
             if accepted["message"] is None:
                 raise InvalidInput("The prompt holds a command but nothing for the agent. Add the task after it.")
             await stop_when_asked()

@@ -5,9 +5,11 @@ import logging
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from pydantic import Field
 
 from bridge.model import errors
 from bridge.model.records import Record
+from bridge.model.validation import in_plain_words
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,8 @@ class TooManyRequests(errors.BridgeError):
 
 class ErrorDetail(Record):
     code: str
-    message: str
+    message: str = Field(description="For bad input, it names the field.")
+    plain: str | None = Field(default=None, description="The message without the field's name, if it starts with one.")
 
 
 class Failure(Record):
@@ -54,7 +57,9 @@ def _status_of(error: errors.BridgeError) -> int:
 
 
 def _failure(status: int, code: str, message: str) -> web.Response:
-    body = Failure(error=ErrorDetail(code=code, message=message)).model_dump_json()
+    plain = in_plain_words(message)
+    detail = ErrorDetail(code=code, message=message, plain=None if plain == message else plain)
+    body = Failure(error=detail).model_dump_json(exclude_none=True)
     return web.json_response(text=body, status=status, headers=_HEADERS.get(status))
 
 
@@ -68,7 +73,8 @@ async def as_json_errors(request: web.Request, handler: Handler) -> web.StreamRe
         return _failure(413, errors.TooLarge.code, f"The body can have at most {MOST_BODY_BYTES >> 20} MiB.")
     except web.HTTPError as error:
         code = error.reason.lower().replace(" ", "_")
-        return _failure(error.status, code, f"{request.method} {request.rel_url.raw_path}: {error.reason}.")
+        path = errors.abridged(request.rel_url.raw_path)
+        return _failure(error.status, code, f"{request.method} {path}: {error.reason}.")
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             return _failure(507, errors.StorageError.code, f"{error}. Free some disk space.")
