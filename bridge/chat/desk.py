@@ -18,6 +18,7 @@ from bridge.chat.timing import STALE_SECONDS, Timing
 from bridge.chat.transport import Transport
 from bridge.hub.hub import Hub
 from bridge.model.errors import BridgeError
+from bridge.model.validation import in_plain_words
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ class Desk:
         try:
             reply = await self._reply_to(letter, image)
         except BridgeError as error:
-            reply = str(error)
+            reply = in_plain_words(str(error))
         except Exception:
             # Left in the inbox, it would block every message after it.
             log.exception("Could not act on a chat message")

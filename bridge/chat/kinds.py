@@ -60,7 +60,7 @@ def checked_settings(name: ChannelName, given: object) -> ChannelSettings:
         raise InvalidInput(explain(error, model.model_fields, "setting")) from None
     for field, secret in secrets_of(settings).items():
         if not secret:
-            raise InvalidInput(f"`{field}` is empty.")
+            raise InvalidInput(f"`{field}` is empty. Paste its value.")
     for owner in settings.owners:
         identity_of(owner, name)
     return settings

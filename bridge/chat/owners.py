@@ -21,7 +21,7 @@ def identity_of(typed: int | str, channel: ChannelName) -> str:
     text = "".join(each for each in unicodedata.normalize("NFKC", str(typed)) if unicodedata.category(each) != "Cf")
     text = text.strip()
     if channel == "telegram":
-        if found := re.fullmatch(r"(?:telegram:)?([0-9]+)", text):
+        if found := re.fullmatch(r"(?:telegram:)?([0-9]{1,20})", text):
             return f"telegram:{int(found[1])}"
         raise InvalidInput(f"`owners` takes Telegram's numeric ids, not {typed!r}. Pairing finds the id for you.")
     if found := re.fullmatch(r"lid:([0-9]+)|([0-9]+)(?::[0-9]+)?@lid", text):

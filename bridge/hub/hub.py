@@ -115,7 +115,7 @@ class Hub:
         if message.key and (note := self._slash_notes.get((session, message.key))):
             return Accepted(message=None, note=note)
         if not message.text.strip() and not message.images:
-            raise InvalidInput("`text` is empty.")
+            raise InvalidInput("`text`: There is nothing to send. Type a message, or attach an image.")
         check_length("text", message.text)
         if live.state.worker:
             await self.crew.reopen(live)

@@ -60,7 +60,7 @@ def _check(hub: Hub, old: Session, move: Move) -> None:
         raise InvalidInput(f"`host` must be another than the session's own, {host.title}.")
     for field, text in (("text", move.text), ("plan", move.plan)):
         if text and is_blank(text):
-            raise InvalidInput(f"`{field}` is empty.")
+            raise InvalidInput(f"`{field}` cannot be blank. Type something, or leave it out.")
         check_length(field, text or "")
     if not find_program(host, hub.around.env, hub.around.data):
         raise Conflict(with_remedy(host, Problem.MISSING, f"{host.title} is not installed."))

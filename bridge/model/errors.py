@@ -1,18 +1,36 @@
 """Errors whose message is meant for the person."""
 
+import re
 from enum import StrEnum
+
+_MOST_CHARACTERS = 1500
+_ENDLESS_WORD = re.compile(r"(\S{60})\S{240,}(\S{20})")
+
+
+def abridged(message: str, most: int = _MOST_CHARACTERS) -> str:
+    """A message may quote its input, which can be of any length. Its end is kept, since that holds the advice."""
+    if len(message) > most:
+        message = f"{message[: most // 2]}…{message[-(most // 2) :]}"
+    return _ENDLESS_WORD.sub(r"\1…\2", message)
 
 
 class BridgeError(Exception):
     code = "error"
+    most_characters = 20_000
+    """Enough for a program's output, such as a hook's."""
+
+    def __str__(self) -> str:
+        return abridged(super().__str__(), self.most_characters)
 
 
 class InvalidInput(BridgeError):
     code = "invalid_input"
+    most_characters = _MOST_CHARACTERS
 
 
 class NotFound(BridgeError):
     code = "not_found"
+    most_characters = _MOST_CHARACTERS
 
 
 class Conflict(BridgeError):

@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool
 from bridge.model.errors import Problem
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
+from bridge.model.validation import must_be
 from bridge.model.workers import ModelId, RouteChange
 
 Title = Annotated[str, Field(min_length=1, max_length=200)]
@@ -51,7 +52,7 @@ class NewMessage(Request):
     images: tuple[Upload, ...] = Field(default=(), max_length=20)
     unattended: StrictBool = Field(default=False, description="Nobody will answer this turn's cards: refuse them.")
     may_raise_mode: StrictBool = Field(default=True, description="Turn off for text that comes from somebody else.")
-    key: Annotated[str, Field(pattern=r"^[\w-]{8,64}$")] | None = Field(
+    key: Annotated[str, Field(pattern=r"^[\w-]{8,64}$"), must_be("8 to 64 letters, digits, _ or -")] | None = Field(
         default=None, description="Becomes the message's id. Sending the same key again adds nothing."
     )
 

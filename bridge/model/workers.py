@@ -6,8 +6,13 @@ from pydantic import Field, StrictBool
 
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
+from bridge.model.validation import must_be
 
-ModelId = Annotated[str, Field(pattern=r"^[^\s\x00-]\S{0,199}$", description="One of the host's model ids.")]
+ModelId = Annotated[
+    str,
+    Field(pattern=r"^[^\s\x00-]\S{0,199}$", description="One of the host's model ids."),
+    must_be("an id from the host's list, with no spaces"),
+]
 Glob = Annotated[str, Field(min_length=1, max_length=1000)]
 ReportStatus = Literal["done", "blocked", "needs_input"]
 ResultStatus = Literal[ReportStatus, "failed", "stopped"]
@@ -91,7 +96,7 @@ class Dispatch(Request):
 
 
 class NewWorker(Dispatch):
-    group: Annotated[str, Field(pattern=r"^[\w-]{1,64}$")] | None = Field(
+    group: Annotated[str, Field(pattern=r"^[\w-]{1,64}$"), must_be("up to 64 letters, digits, _ or -")] | None = Field(
         default=None, description="Give the same to each worker of one task, to compare their diffs."
     )
     wake: StrictBool = Field(default=True, description="If not, the result waits for the parent's next message.")

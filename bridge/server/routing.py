@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from bridge.hub.hub import Hub
 from bridge.model import jsontext
 from bridge.model.errors import InvalidInput
-from bridge.model.validation import explain
+from bridge.model.validation import explain, flood_in
 from bridge.server.chat_door import ChatDoor
 
 HUB = web.AppKey("hub", Hub)
@@ -59,7 +59,7 @@ class Routes(list[Route]):
         return add
 
 
-def _parsed(body: bytes) -> object:
+def _parsed(body: bytes) -> dict[str, Any]:
     try:
         parsed = jsontext.loads(body.removeprefix(b"\xef\xbb\xbf")) if body.strip() else {}
     except ValueError as error:
@@ -69,7 +69,9 @@ def _parsed(body: bytes) -> object:
     return parsed
 
 
-def _validated(model: type[BaseModel], data: object) -> BaseModel:
+def _validated(model: type[BaseModel], data: dict[str, Any]) -> BaseModel:
+    if flood := flood_in(data, model.model_fields):
+        raise InvalidInput(flood)
     try:
         return model.model_validate(data)
     except ValidationError as error:

@@ -160,7 +160,7 @@ async def test_images_reach_the_agent_and_other_media_is_explained(rig):
     await rig.say(image=image(b"a stranger's"), who=("telegram:7",))
     assert "voice message" in await rig.ask(other_media="voice message")
     assert "It is gone." in await rig.ask("see", image=image(None))
-    assert "only PNG" in await rig.ask("see", image=image(b"junk"))
+    assert "Only PNG" in await rig.ask("see", image=image(b"junk"))
     await rig.agent("", image=image(PNG))
     assert [prompt.images[0].path.read_bytes() for prompt in rig.prompts()] == [PNG]
     assert fetched == [None, b"junk", PNG]

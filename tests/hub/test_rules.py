@@ -113,7 +113,7 @@ async def test_a_broken_file_is_reported_once_and_the_last_good_rules_hold(api, 
     [
         ('[[allow]]\n\nprefx = "a"', "line 5: `prefx` is not a known key. Did you mean `prefix`?"),
         ('[[allow]]\nprefix = "a"\nedit = "b"', "line 3: A rule takes exactly one of"),
-        ("[[allow]]\nprefix = 1", "line 4: `prefix`: Input should be a valid string"),
+        ("[[allow]]\nprefix = 1", "line 4: `prefix` must be text"),
         ('[[allow]]\nprefix = " "', "line 3: `prefix` is empty"),
         ('[[allow]]\nedit = "a"\nproject = "shop"', "`project` takes an absolute path"),
         ('[[allow]]\nedit = "a"\ncwd = "web"', "`cwd` goes with `command`"),

@@ -12,7 +12,7 @@ from bridge.hub.data_folder import DataFolder
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.records import Request
-from bridge.model.validation import explain
+from bridge.model.validation import explain, must_be
 from bridge.model.workers import Glob, ModelId
 
 _NAME = r"[a-z][a-z0-9-]{0,40}"
@@ -23,7 +23,7 @@ class TaskClass(Request):
     host: Annotated[str, AnyCase] = Field(default="parent", description="A host, `parent`, or `other`.")
     model: ModelId | dict[str, ModelId] | None = Field(default=None, description="One, `fast`, or one for each host.")
     mode: Annotated[Mode, AnyCase] = Mode.WORKSPACE
-    playbook: Annotated[str, Field(pattern=f"^({_NAME})?$")] | None = None
+    playbook: Annotated[str, Field(pattern=f"^({_NAME})?$"), must_be("a playbook's name, such as code")] | None = None
     instructions: str = ""
     folder: Annotated[Literal["project", "temporary"], AnyCase] = "project"
     scope: tuple[Glob, ...] | None = None

@@ -41,8 +41,10 @@ async function request(method: string, path: string, body?: object, key?: string
   if (response?.ok) return response;
   // A proxy in front of a hub that is down answers with a page of its own.
   const failure = (await response?.json().catch(() => null)) as Api["Failure"] | null | undefined;
+  // The HTTP server turns such an address down before the hub sees it.
+  if (!failure?.error && response?.status === 400) throw new ApiError("invalid_input", "That is too long. Shorten it.");
   if (!failure?.error) throw unreachable();
-  throw new ApiError(failure.error.code, failure.error.message);
+  throw new ApiError(failure.error.code, failure.error.plain ?? failure.error.message);
 }
 
 /** By path, the idempotency keys of actions that have not been seen to succeed. */
