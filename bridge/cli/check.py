@@ -7,13 +7,14 @@ import sys
 import orjson
 from pydantic import ValidationError
 
+from bridge.cli.commands.common import read_input
 from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal
 from bridge.hub.checking import Checked, Checker, Subject
 from bridge.hub.surroundings import Surroundings
 from bridge.model import jsontext
 from bridge.model.decisions import Effect, Ruling
-from bridge.model.errors import InvalidInput
+from bridge.model.errors import InvalidInput, abridged
 from bridge.model.modes import Mode
 from bridge.model.validation import explain
 
@@ -61,13 +62,13 @@ def _held_by(checked: Checked) -> str:
 
 def check_lines(mode: str, cwd: str) -> int:
     checker = _checker(mode, cwd)
-    for line in sys.stdin.buffer:
+    while line := read_input(one_line=True):
         try:
             answer = checker.check(_subject(line)).model_dump()
             encoded = orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE)
         except Exception as error:  # whatever one line does, the next still gets its answer
             message = str(error) if isinstance(error, InvalidInput) else f"bridge failed on this line: {error!a}"
-            encoded = orjson.dumps({"error": message}, option=orjson.OPT_APPEND_NEWLINE)
+            encoded = orjson.dumps({"error": abridged(message)}, option=orjson.OPT_APPEND_NEWLINE)
         sys.stdout.buffer.write(encoded)
         sys.stdout.buffer.flush()
     return 0

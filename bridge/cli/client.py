@@ -1,11 +1,9 @@
 """The CLI's side of the API. With no hub running, it brings up a private one for as long as the command lasts."""
 
-import base64
 import contextlib
 import os
 import secrets
 from collections.abc import AsyncIterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -15,12 +13,15 @@ from bridge.hub.data_folder import DataFolder
 from bridge.hub.hub import open_hub
 from bridge.hub.surroundings import Surroundings
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
+from bridge.model.validation import in_plain_words
 from bridge.server.address import Address, find_hub
 from bridge.server.app import bind, serving
 
 Json = dict[str, Any]
 """Answers are kept as they come: a client ignores what it does not know."""
 
+# The HTTP server refuses a longer request line before the hub sees it.
+_MOST_ADDRESS_CHARACTERS = 8000
 _ERRORS: dict[int, type[BridgeError]] = {400: InvalidInput, 404: NotFound, 409: Conflict}
 
 
@@ -36,18 +37,20 @@ class Client:
         """The hub is this command's own, and ends with it."""
 
     async def call(self, method: str, path: str, body: Json | None = None) -> Json:
+        if len(path) > _MOST_ADDRESS_CHARACTERS:
+            raise InvalidInput(f"That is too long to look up. Give at most {_MOST_ADDRESS_CHARACTERS:,} characters.")
         try:
             async with self._http.request(method, f"/api/{path}", json=body) as response:
                 answer: Json = orjson.loads(await response.read())
         except aiohttp.ClientError:
             raise HubGone from None
         if not response.ok:
-            raise _ERRORS.get(response.status, BridgeError)(answer["error"]["message"])
+            raise _ERRORS.get(response.status, BridgeError)(in_plain_words(answer["error"]["message"]))
         return answer
 
-    async def send(self, session: str, text: str, images: Sequence[Path] = (), **options: bool) -> Json:
-        uploads = [{"data": base64.b64encode(image.read_bytes()).decode()} for image in images]
-        return await self.call("POST", f"sessions/{session}/messages", {"text": text, "images": uploads, **options})
+    async def send(self, session: str, text: str, images: Sequence[Json] = (), **options: bool) -> Json:
+        """`images` are from `uploads_of`."""
+        return await self.call("POST", f"sessions/{session}/messages", {"text": text, "images": images, **options})
 
     async def session_named(self, name: str | None) -> Json:
         """By its id or the start of it. With no name, the one that was last active."""

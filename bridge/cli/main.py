@@ -8,6 +8,7 @@ import click
 
 from bridge import __version__
 from bridge.cli.commands import changes, chat, evidence, hub, playbooks, rules, sessions
+from bridge.model.errors import abridged
 
 _COMMANDS = (
     *(hub.serve, hub.doctor, hub.hosts),
@@ -21,7 +22,18 @@ _COMMANDS = (
 )
 
 
-@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+class _Program(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            # click quotes a bad value whole.
+            if (short := abridged(whole := error.format_message())) == whole:
+                raise
+            raise click.UsageError(short, error.ctx) from None
+
+
+@click.group(cls=_Program, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="bridge")
 def main() -> None:
     """Drive coding agents through one permission policy.

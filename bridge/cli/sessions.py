@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bridge.cli.client import Json, connect
 from bridge.cli.hints import runnable
+from bridge.cli.images import uploads_of
 from bridge.cli.tables import print_table
 
 
@@ -62,7 +63,7 @@ def _ago(seconds: float) -> str:
 
 async def send(name: str, text: str, images: Sequence[Path], steer: bool) -> int:
     async with connect(or_private=False) as client:
-        accepted = await client.send((await client.session_named(name))["id"], text, images, steer=steer)
+        accepted = await client.send((await client.session_named(name))["id"], text, uploads_of(images), steer=steer)
     if accepted["note"]:
         print(accepted["note"])
     if accepted["message"]:

@@ -22,12 +22,17 @@ def save_image(upload: Upload, folder: Path) -> Attachment:
     return store_image(data, folder)
 
 
-def store_image(data: bytes, folder: Path) -> Attachment:
+def image_kind(data: bytes) -> str:
     kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)
     if kind is None:
-        raise InvalidInput("`images`: only PNG, JPEG, GIF and WebP images can be sent.")
+        raise InvalidInput("`images`: Only PNG, JPEG, GIF and WebP images can be sent.")
     if len(data) > MOST_IMAGE_BYTES:
-        raise TooLarge(f"`images`: an image can have at most {MOST_IMAGE_BYTES >> 20} MiB.")
+        raise TooLarge(f"`images`: An image can have at most {MOST_IMAGE_BYTES >> 20} MiB.")
+    return kind
+
+
+def store_image(data: bytes, folder: Path) -> Attachment:
+    kind = image_kind(data)
     name = f"{hashlib.sha256(data).hexdigest()[:32]}.{kind}"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -30,7 +30,7 @@ class Folders(Record):
 def list_folders(query: FolderQuery, env: Mapping[str, str]) -> Folders:
     named = in_home(query.path, env)
     if not os.path.isabs(named) or "\0" in named:
-        raise InvalidInput(f"`path` takes an absolute path, or one that starts with `~`, not {query.path!r}.")
+        raise InvalidInput(f"`path`: Give the folder's whole path, starting with / or ~, not {query.path!r}.")
     path = Path(os.path.normpath(named))
     exists = os.path.isdir(path)
     return Folders(

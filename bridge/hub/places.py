@@ -25,11 +25,13 @@ def in_home(path: str, env: Mapping[str, str]) -> str:
 def existing_folder(named: str, field: str, env: Mapping[str, str]) -> str:
     path = in_home(named, env)
     if not os.path.isabs(path):
-        raise InvalidInput(f"`{field}` takes an absolute path, not {named!r}.")
+        raise InvalidInput(f"`{field}`: Give the folder's whole path, starting with / or ~, not {named!r}.")
+    if os.path.isfile(path):
+        raise InvalidInput(f"`{field}`: That is a file: {shown(named)}. Give the folder that holds it.")
     if not os.path.isdir(path):
-        raise InvalidInput(f"`{field}` takes a folder that exists, and {named!r} is not one.")
+        raise InvalidInput(f"`{field}`: There is no folder {shown(named)}. Check the path, or create the folder first.")
     if shown(real := os.path.realpath(path)) != real:
-        raise InvalidInput(f"`{field}` takes a folder whose path is UTF-8, which {shown(real)} is not. Rename it.")
+        raise InvalidInput(f"`{field}`: The path {shown(real)} is not UTF-8. Rename that folder.")
     return real
 
 

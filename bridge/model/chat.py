@@ -6,8 +6,9 @@ from pydantic import BeforeValidator, Field, SecretStr, StringConstraints
 
 from bridge.model.records import Request
 from bridge.model.rules import Domain
+from bridge.model.validation import must_be
 
-Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
+Url = Annotated[str, Field(pattern=r"^https?://\S+$"), must_be("a web address that starts with https:// or http://")]
 _Table = Annotated[Any, Field(repr=False, exclude=True)]
 """As it was typed, tokens and all. Its channel checks it, so that a mistake in it stops nothing else."""
 
@@ -23,7 +24,11 @@ class TelegramSettings(ChannelSettings):
 
 class WhatsAppCloudSettings(ChannelSettings):
     port: int = Field(default=8788, ge=0, le=65535)
-    phone_number_id: Annotated[str, Field(pattern=r"^\d+$", coerce_numbers_to_str=True)]
+    phone_number_id: Annotated[
+        str,
+        Field(pattern=r"^\d+$", coerce_numbers_to_str=True),
+        must_be("digits alone, as Meta's app dashboard shows them"),
+    ]
     access_token: SecretStr
     app_secret: SecretStr
     verify_token: SecretStr

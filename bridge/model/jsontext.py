@@ -16,4 +16,8 @@ def loads(data: bytes | str) -> Any:
             whole = json.dumps(json.loads(text), ensure_ascii=False)
         except RecursionError:
             raise ValueError("the JSON is nested too deeply") from None
+        except json.JSONDecodeError:
+            raise
+        except ValueError:
+            raise ValueError("a number has too many digits") from None
         return orjson.loads(whole.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))

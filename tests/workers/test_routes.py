@@ -90,7 +90,7 @@ async def test_in_ask_the_card_shows_the_route_and_can_change_it(api, session, a
     ("body", "named"),
     [
         ({}, "`task` is required"),
-        ({"task": " \n"}, "`task` is empty"),
+        ({"task": " \n"}, "`task` cannot be blank"),
         ({"task": "x", "class": "cook"}, "`class` must be one of explore"),
         ({"task": "x", "clas": "code"}, "Did you mean `class`"),
         ({"task": "x", "host": "nope"}, "`host`"),

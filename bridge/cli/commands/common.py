@@ -14,6 +14,7 @@ from bridge.model.errors import BridgeError, InvalidInput
 from bridge.model.modes import Mode
 
 FAILED, BAD_USAGE, INTERRUPTED = 1, 2, 130
+_MOST_INPUT_BYTES = 32 << 20
 
 MODES = click.Choice([mode.value for mode in Mode], case_sensitive=False)
 host_option = click.option(
@@ -48,7 +49,9 @@ def exit_codes() -> Iterator[None]:
     try:
         yield
     except BridgeError as error:
-        click.echo(runnable(f"bridge: {error}"), err=True)
+        from bridge.model.validation import in_plain_words
+
+        click.echo(runnable(f"bridge: {in_plain_words(str(error))}"), err=True)
         sys.exit(BAD_USAGE if isinstance(error, InvalidInput) else FAILED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
@@ -56,4 +59,18 @@ def exit_codes() -> Iterator[None]:
 
 def text_of(argument: str) -> str:
     """`-` stands for standard input. Bytes that are not UTF-8 become replacement characters."""
-    return (sys.stdin.buffer.read() if argument == "-" else os.fsencode(argument)).decode(errors="replace")
+    return (read_input() if argument == "-" else os.fsencode(argument)).decode(errors="replace")
+
+
+def read_input(one_line: bool = False) -> bytes:
+    """Standard input, which may never end."""
+    if sys.stdin is None:
+        raise click.UsageError("Standard input is closed.")
+    try:
+        data = (sys.stdin.buffer.readline if one_line else sys.stdin.buffer.read)(_MOST_INPUT_BYTES + 1)
+    except OSError as error:
+        raise click.UsageError(f"Cannot read standard input: {error.strerror}.") from None
+    if len(data) > _MOST_INPUT_BYTES:
+        what = "A line of standard input" if one_line else "Standard input"
+        raise click.UsageError(f"{what} has more than {_MOST_INPUT_BYTES >> 20} MiB, which is the limit.")
+    return data

@@ -17,7 +17,7 @@ _SHOW_ALL = frozenset(("cat", "nl", "tac", "bat", "batcat", "less", "more"))
 _SHOW_SOME = frozenset(("head", "tail", "sed", "awk", "gawk", "grep", "egrep", "fgrep", "rg", "ag", "jq", "yq"))
 _SHOW_SOME |= {"cut", "sort", "uniq", "diff", "column", "od", "xxd", "hexdump", "strings"}
 _KEEP_CONTENT = frozenset(("chmod", "chown", "chgrp", "touch", "mkdir", "gofmt", "goimports", "shfmt", "rustfmt"))
-_FIRST_LINES = re.compile(r"head -(?:n ?)?(\d+)\b|sed -n 1,(\d+|\$)p(?: |$)")
+_FIRST_LINES = re.compile(r"head -(?:n ?)?(\d{1,18})\b|sed -n 1,(\d{1,18}|\$)p(?: |$)")
 
 
 def _owners(touch: Touch, commands: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
