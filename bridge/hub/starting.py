@@ -1,24 +1,21 @@
 """The ways in which a session begins: anew, or from a host's own terminal."""
 
 import asyncio
-import importlib
-import secrets
-from typing import cast
 
 from bridge.hub.hub import Hub
 from bridge.hub.places import existing_folder
 from bridge.hub.placing import new_id, placed
 from bridge.hub.registry import host_named
+from bridge.hub.terminal_turns import history_of, record_imported
 from bridge.model import events
 from bridge.model.adapter import Host
 from bridge.model.errors import Conflict, InvalidInput, NotFound
-from bridge.model.history import History, PastConversation, PastMessage
+from bridge.model.history import PastConversation
 from bridge.model.modes import Mode
 from bridge.model.requests import NewSession
 from bridge.model.sessions import Session
 
 _MOST_LISTED = 100
-MOST_IMPORTED = 500
 
 
 async def start_session(hub: Hub, request: NewSession) -> Session:
@@ -38,22 +35,18 @@ async def start_session(hub: Hub, request: NewSession) -> Session:
     return hub.add(await placed(hub.around, created, request.worktree)).state
 
 
-def _history_of(host: Host) -> History | None:
-    return cast(History, importlib.import_module(host.history_module)) if host.history_module else None
-
-
 async def past_conversations(hub: Hub) -> list[PastConversation]:
     """Those that no session has, the most recent first."""
     taken = {(session.host, session.conversation) for session in hub.sessions()}
     found: list[PastConversation] = []
-    for history in filter(None, map(_history_of, hub.around.hosts)):
+    for history in filter(None, map(history_of, hub.around.hosts)):
         found += await asyncio.to_thread(history.conversations, hub.around.env, _MOST_LISTED + len(taken))
     free = (each for each in found if (each.host, each.id) not in taken)
     return sorted(free, key=lambda each: -each.updated_at)[:_MOST_LISTED]
 
 
 async def _carry_on(hub: Hub, host: Host, created: events.SessionCreated, conversation: str) -> Session:
-    history = _history_of(host)
+    history = history_of(host)
     found = await asyncio.to_thread(history.conversation, hub.around.env, conversation) if history else None
     if found is None:
         raise NotFound(f"`conversation`: {host.title} has none with the id {conversation!r}.")
@@ -66,12 +59,5 @@ async def _carry_on(hub: Hub, host: Host, created: events.SessionCreated, conver
             raise Conflict(f"Session {other.id} already carries that conversation on.")
     journal = hub.add(created.model_copy(update={"title": created.title or past.title}))
     journal.record(events.SessionUpdated(conversation=conversation))
-    if (left_out := len(messages) - MOST_IMPORTED) > 0:
-        journal.record(events.Notice(text=f"{left_out} earlier messages are not shown. The agent still has them."))
-    for message in messages[-MOST_IMPORTED:]:
-        journal.record(_imported(message))
+    record_imported(journal, messages)
     return journal.state
-
-
-def _imported(message: PastMessage) -> events.Message:
-    return events.Message(id=secrets.token_hex(8), role=message.role, text=message.text, imported=True)

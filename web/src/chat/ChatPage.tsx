@@ -91,7 +91,7 @@ function Defaults({ chat, onChanged }: { chat: Api["ChatStatus"]; onChanged: () 
       )}
       <p class="muted small">
         A conversation that has begun stays where it is until <code>/new</code>. <code>/project</code> switches among
-        the folders of your sessions. It may fetch from{" "}
+        the folders of your sessions. A chat may fetch from{" "}
         {chat.domains.length ? <code>{chat.domains.join(", ")}</code> : "no web site"}; <code>chat.domains</code> in
         config.toml sets that.
       </p>

@@ -1,0 +1,27 @@
+"""A conversation that the hub holds can go on in the host's own terminal, and come back."""
+
+from bridge.scripted import script
+from tests.support.own_terminal import hold_conversation
+
+RESUME = {"claude": "--resume", "codex": "resume", "opencode": "--session"}
+
+
+async def test_a_turn_from_the_terminal_is_shown_and_the_model_has_it(host, start, machine, workspace):
+    session = await start("read-only")
+    await session.turn([{"say": "A heron."}])
+    conversation = (await session.state())["conversation"]
+    if host == "codex":  # its terminal refuses a thread that is loaded elsewhere
+        await session.stop(release=True)
+    typed = "Name a fish. " + script.prompt([{"say": "A pike."}])
+    await hold_conversation(machine, host, workspace, typed, RESUME[host], conversation)
+
+    for answer in ("A newt.", "A toad."):
+        await session.turn([{"say": answer}])
+        assert all(words in machine.last_request() for words in ("A heron.", "Name a fish.", "A pike."))
+    stored = await session.stored()
+    assert [(each["role"], each["text"]) for each in stored if each.get("imported")] == [
+        ("user", typed),
+        ("assistant", "A pike."),
+    ]
+    assert session.said() == ["A heron.", "A pike.", "A newt.", "A toad."]
+    assert [each["level"] for each in session.of("notice") if "terminal" in each["text"]] == ["info"]
