@@ -38,6 +38,8 @@ class Renderer:
                 self._stream(self._answers, event["message"], event["offset"], event["text"])
             case {"type": "reasoning.delta", "agent": None}:
                 self._stream(self._activity, event["message"], event["offset"], event["text"], dim=True)
+            case {"type": "message", "imported": True} if not self._show_prompts:
+                pass  # it is no part of the answer
             case {"type": "message", "from_worker": str()}:
                 self._line(event["text"].partition("\n")[0], fg="blue")
             case {"type": "message", "role": "user"} if self._show_prompts:

@@ -10,7 +10,7 @@ from bridge.hub.journal import Journal
 from bridge.hub.placing import new_id
 from bridge.hub.planning import steps_of, waiting_card
 from bridge.hub.registry import host_named
-from bridge.hub.starting import MOST_IMPORTED
+from bridge.hub.terminal_turns import MOST_IMPORTED
 from bridge.model import events
 from bridge.model.cards import is_blank
 from bridge.model.errors import Conflict, InvalidInput, Problem
@@ -32,6 +32,7 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
         hub.check_can_go_on(live.state)
         with live.paused():
             await live.stop()
+            await live.catch_up()
             # Read only now, since more can arrive while the turn stops.
             unsent = [cast(events.Message, hub.log.event(queued.seq)) for queued in live.state.queue]
             journal = _successor(hub, live.state, move)
@@ -96,5 +97,5 @@ def _past(hub: Hub, session: str) -> list[events.Event]:
     arrival = next(hub.log.replay(session, ("handover",)), None)
     if not isinstance(arrival, events.Handover):
         return own
-    since = (each for each in own if not (isinstance(each, events.Message) and each.imported))
+    since = (each for each in own if (each.seq or 0) > (arrival.seq or 0))
     return [*_past(hub, arrival.from_session), *since]

@@ -25,6 +25,7 @@ from bridge.hub.planning import Planning
 from bridge.hub.prompts import opening_note, prompt_of
 from bridge.hub.runs import Run
 from bridge.hub.surroundings import Surroundings
+from bridge.hub.terminal_turns import TerminalTurns
 from bridge.hub.transcript import Transcript
 from bridge.model import events
 from bridge.model.errors import Conflict, HostError, Problem, StorageError
@@ -84,6 +85,7 @@ class LiveSession:
         self._connection = Connection(
             journal, hosts, around.data, lambda: SessionLink(journal, self.gate, self.planning, tools, self)
         )
+        self._terminal = TerminalTurns(journal, self._host, around.env)
         self._tasks = Tasks()
         self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._tasks.spawn)
         self._turn: _Turn | None = None
@@ -278,6 +280,10 @@ class LiveSession:
         first = next((queued for queued in self.state.queue if not queued.quiet), None)
         if first is None:
             self._supervisor.came_to_rest(self)
+        elif self._terminal.may_have_come():
+            self._holds += 1
+            self._tasks.spawn(self._pick_up())
+            return
         if first is None or not self._supervisor.admit(self):
             return
         # Every result that has arrived goes into this one turn.
@@ -294,6 +300,17 @@ class LiveSession:
         self._turn = _Turn(unheard=[each for each in (message, *results) if each.from_worker])
         self.follow_ceiling()
         self._tasks.spawn(self._deliver(self._turn, message, results))
+
+    async def catch_up(self) -> None:
+        """Records what was said in the host's own terminal since the last turn, as each turn does before it starts."""
+        if self._terminal.may_have_come():
+            self._holds += 1
+            await self._pick_up()
+
+    async def _pick_up(self) -> None:
+        with self._held():
+            if await self._terminal.pick_up():
+                self._let_go()
 
     def _message(self, seq: int) -> events.Message:
         message = self.journal.log.event(seq)

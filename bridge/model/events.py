@@ -132,7 +132,9 @@ class Message(BaseEvent):
     images: tuple[Attachment, ...] = ()
     partial: bool = Field(default=False, description="The turn ended before the message did.")
     unattended: bool = Field(default=False, description="Nobody is there to answer its turn's cards.")
-    imported: bool = Field(default=False, description="It was said before this session began, and starts no turn.")
+    imported: bool = Field(
+        default=False, description="It was said on another host or in the host's terminal, and starts no turn."
+    )
     from_worker: str | None = Field(default=None, description="It is this worker's result, and not a person's word.")
     from_parent: bool = Field(default=False, description="The parent's agent wrote it, and not a person.")
     untrusted: bool = Field(default=False, description="It holds or stems from forwarded text, which caps its turn.")
