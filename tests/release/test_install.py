@@ -16,7 +16,7 @@ from tests.support.cli import bridge, served
 from tests.support.hosts import HOST_BIN, ROOT
 from tests.support.real import machine_in
 
-pytestmark = [pytest.mark.hosts, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.hosts, pytest.mark.registry, pytest.mark.timeout(600)]
 
 NOBODY = 65534
 AS_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
