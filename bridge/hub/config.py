@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
+from bridge.model import tomltext
 from bridge.model.chat import ChatSettings
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
@@ -96,7 +97,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         raw = path.read_bytes()
         text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-        return tomllib.loads(text := re.sub(r"\r+\n?", "\n", text))
+        return tomltext.loads(text := re.sub(r"\r+\n?", "\n", text))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
@@ -105,14 +106,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}. {toml_fix(text, error)}".strip()) from error
-    except (RecursionError, ValueError) as error:
-        raise InvalidInput(f"{path} cannot be read. {toml_limit(error)}") from None
-
-
-def toml_limit(error: RecursionError | ValueError) -> str:
-    """For the two faults that the parser lets through as Python's own."""
-    too_deep = isinstance(error, RecursionError)
-    return "Its lists or tables are nested too deeply." if too_deep else "It holds a number with too many digits."
+    except tomltext.BeyondLimits as error:
+        raise InvalidInput(f"{path} cannot be read. {error}.") from None
 
 
 def toml_fix(text: str, error: tomllib.TOMLDecodeError) -> str:

@@ -20,6 +20,8 @@ class Translation:
     """For an allow, never more than the host allowed."""
     loss: str = ""
     """Why there are no rules, or what they leave out."""
+    whole: bool = False
+    """It covers every call of its subject."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,7 +60,7 @@ async def test_a_projects_rules_are_shown_before_they_are_trusted(bare_env, work
 
 
 def test_a_card_can_be_answered_for_the_session():
-    dialog = CardDialog({"id": "c", "kind": "permission", "permission": {"always": ["Run"]}}, None)
+    dialog = CardDialog({"id": "c", "kind": "permission", "plan": None, "permission": {"always": ["Run"]}}, None)
     assert dialog.read("session") == {"answer": "allow", "always": True, "only_this_session": True}
     assert not dialog.read("always")["only_this_session"]
 

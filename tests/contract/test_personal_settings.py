@@ -4,6 +4,14 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
+
+from bridge.hub.registry import host_named, installed_hosts
+from bridge.hub.rules.personal import PersonalRules
+from bridge.model.calls import Shell
+from bridge.model.modes import Mode
+from bridge.policy.decide import decide
+
 SETTINGS = {
     "claude": (".claude/settings.local.json", json.dumps({"permissions": {"deny": ["Bash(touch:*)"]}})),
     "codex": (".codex/rules/mine.rules", 'prefix_rule(pattern=["touch"], decision="forbidden")'),
@@ -31,3 +39,17 @@ async def test_a_denied_command_stays_denied_in_a_nested_worktree(shared_machine
     (workspace / name).unlink()
     assert (await api.ok("POST", "check", touch))["decision"] == "allow"
     await worker.stop(release=True)
+
+
+@pytest.mark.parametrize(
+    ("denied", "rulings"),
+    [("Bash(git * --force*)", ["deny", "allow"]), ("Bash", ["deny", "deny"]), ("Bash(*force*)", ["ask", "ask"])],
+)
+def test_a_deny_that_cannot_be_imported_still_holds(around, workspace, tmp_path, denied, rulings):
+    (workspace / ".claude").mkdir()
+    (workspace / ".claude/settings.local.json").write_text(json.dumps({"permissions": {"deny": [denied]}}))
+    personal = PersonalRules(around.env).missing(
+        str(tmp_path / "copy"), str(workspace), host_named("claude", installed_hosts())
+    )
+    facts = around.facts(around.places(str(workspace), "s"), rules=around.rules.in_force(str(workspace), more=personal))
+    assert [decide(Shell(line), Mode.FULL, facts).ruling for line in ("git push --force-with-lease", "ls")] == rulings

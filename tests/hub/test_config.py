@@ -24,6 +24,7 @@ def test_no_file_gives_the_defaults(tmp_path):
         (b"\nsandbox = off", "line 2"),
         (b"port = 99999", "`port`"),
         pytest.param(b"port = " + b"9" * 5000, "too many digits", id="long"),
+        pytest.param(b"a." * 100_000 + b"a = 1", "nested too deeply", id="dotted"),
         pytest.param(b"a = " + b"{a = " * 5000, "nested too deeply", id="deep"),
         (b'domains = ["pypi.org/simple"]', "It would allow all of pypi.org"),
         (b"# caf\xe9", "Save it as UTF-8"),

@@ -92,8 +92,8 @@ def _path(kind: Literal["read", "edit"], pattern: str, decision: Ruling, root: s
         pattern = f"**/{pattern}"  # a bare name holds at any depth
     pattern = pattern.removeprefix("./") if pattern[2:3] not in ("", "~") else pattern
     reach = re.sub(r"[?\[{\\].*", "", pattern) + "*"
-    if re.search(r"[?\[{\\]", pattern):
-        return Translation(kind, reach, loss="bridge's paths have no wildcards but `*` and `**`")
+    if re.search(r"[?\[{\\]" if decision is Ruling.ALLOW else r"\\", pattern):
+        return Translation(kind, reach, loss="bridge's paths have no escapes, and an allow takes only `*` and `**`")
     if decision is Ruling.ALLOW and pattern.endswith("/*"):
         return Translation(kind, reach, loss="in bridge it would take in the subfolders too")
     return Translation(kind, reach, ((kind, pattern),))

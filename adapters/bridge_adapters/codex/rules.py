@@ -7,12 +7,12 @@ import ast
 import itertools
 import math
 import shlex
-import tomllib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bridge.model import tomltext
 from bridge.model.decisions import Ruling
 from bridge.model.host_rules import HostRule, Translation, unreadable
 from bridge_adapters.codex.shapes import Json, obj
@@ -29,10 +29,10 @@ def rules(env: Mapping[str, str], projects: Sequence[Path]) -> Iterator[HostRule
     records: Json = {}
     for folder, project in folders.items():
         try:
-            config = tomllib.loads(text_of(folder / "config.toml"))
-        except (ValueError, RecursionError) as error:
-            config, why = {}, "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
-            yield unreadable(folder / "config.toml", why, project)
+            config = tomltext.loads(text_of(folder / "config.toml"))
+        except ValueError as error:
+            config = {}
+            yield unreadable(folder / "config.toml", str(error), project)
         if project is None:
             records = obj(config.get("projects"))
         trusted = project is None or obj(records.get(str(project))).get("trust_level") == "trusted"

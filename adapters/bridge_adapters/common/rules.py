@@ -20,7 +20,7 @@ def text_of(file: Path) -> str:
 
 
 def whole_tool(subject: Subject) -> Translation:
-    return Translation(subject, loss="it covers a whole tool, which in bridge is the mode's job")
+    return Translation(subject, loss="it covers a whole tool, which in bridge is the mode's job", whole=True)
 
 
 def command_glob(pattern: str, decision: Ruling) -> Translation:

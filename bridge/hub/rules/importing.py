@@ -45,13 +45,18 @@ def translate_rules(
 def _checked(book: RuleBook, source: HostRule) -> tuple[HostRule, tuple[StandingRule, ...]]:
     project = str(source.project) if source.project else None
     try:
-        return source, tuple(
+        rules = tuple(
             book.checked(NewRule(decision=source.decision, kind=kind, pattern=pattern, project=project))
             for kind, pattern in source.translation.rules
         )
     except (InvalidInput, ValueError) as error:
         why = str(error).rstrip(".") if isinstance(error, InvalidInput) else "it is too long, or not valid text"
-        return replace(source, translation=replace(source.translation, rules=(), loss=why)), ()
+    else:
+        readings = tuple(reading for rule in rules for reading in rule.readings)
+        if source.decision is not Ruling.ALLOW or readings == source.translation.rules:
+            return source, rules
+        why = "bridge would read its pattern otherwise than the host does"
+    return replace(source, translation=replace(source.translation, rules=(), loss=why)), ()
 
 
 def _why_withheld(allow: HostRule, others: Sequence[HostRule], trust_project: bool) -> str | None:

@@ -48,15 +48,24 @@ class PersonalRules:
     def _denies(self, folders: list[Path], host: Host) -> Iterator[tuple[Path, StandingRule]]:
         if host.rules_module is None:
             return
-        for found in cast("HostRules", importlib.import_module(host.rules_module)).rules(self._env, folders):
+        rules = list(cast("HostRules", importlib.import_module(host.rules_module)).rules(self._env, folders))
+        for found in rules:
             if found.decision is Ruling.DENY and found.project and found.file.is_relative_to(folders[0]):
-                for rule in _as_rules(found):
+                for rule in _as_rules(found, rules):
                     yield found.file, replace(rule, project=str(found.project), source=str(found.file))
 
 
-def _as_rules(found: HostRule) -> list[StandingRule]:
+def _as_rules(found: HostRule, others: list[HostRule]) -> list[StandingRule]:
     """What does not translate is a rule that cannot be read, so calls of its kind get a card."""
     translation = found.translation
+    if min(found.rank, default=0) < 0:  # it is for an agent that is not in use
+        return []
+    if translation.subject == "command" and translation.loss:
+        # The host's own glob is nearer to what it denies than a translation that is fit to be saved.
+        glob = with_readings(StandingRule("prefix", translation.reach, decision=Ruling.DENY))
+        has_exceptions = any(each.decision is not Ruling.DENY and each.rank > found.rank for each in others)
+        if glob.readings or (translation.whole and not has_exceptions):
+            return [replace(glob, problem=None)]
     if translation.rules:
         return [with_readings(StandingRule(*each, decision=Ruling.DENY)) for each in translation.rules]
     cause = f"It does not translate: {translation.loss}"

@@ -12,7 +12,8 @@ from typing import Any, Self, get_args
 from pydantic import ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
-from bridge.hub.config import toml_fix, toml_limit
+from bridge.hub.config import toml_fix
+from bridge.model import tomltext
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
 from bridge.model.places import is_within
@@ -26,6 +27,7 @@ NEW_FILE = f"# Standing rules for bridge. A change holds from the next tool call
 REMOVED_FILE = f"# Rules that were removed. `bridge rules restore ID` puts one back.\nversion = {VERSION}\n"
 
 _KINDS: tuple[RuleKind, ...] = get_args(RuleKind)
+_INVISIBLE = " \t\u00a0\u200b\ufeff"
 _TABLES = (*Ruling, "trust")
 _header = re.compile(rf"""\s*\[\[\s*(["']?)({"|".join(_TABLES)})\1\s*\]\]\s*(#.*)?\s*""").fullmatch
 
@@ -68,7 +70,8 @@ class _Table(Request):
     def rule(self, decision: Ruling, home: str) -> StandingRule:
         kind = next(kind for kind in _KINDS if getattr(self, kind))
         project, cwd = self.project and _real(self.project, home), os.path.normpath(self.cwd or ".")
-        return with_readings(StandingRule(kind, getattr(self, kind), project, cwd, decision, self.session, self.note))
+        session = self.session and self.session.strip()
+        return with_readings(StandingRule(kind, getattr(self, kind), project, cwd, decision, session, self.note))
 
 
 class _TrustTable(Request):
@@ -77,7 +80,8 @@ class _TrustTable(Request):
 
 
 def _real(project: str, home: str) -> str:
-    return os.path.realpath(re.sub("^~", lambda _: home, project))
+    path = re.sub("^~", lambda _: home, project)
+    return os.path.realpath(path if os.path.exists(path) else path.rstrip(_INVISIBLE))
 
 
 def rule_from(table: Mapping[str, Any], decision: Ruling, home: str) -> StandingRule:
@@ -105,14 +109,14 @@ class Entry:
 def parse(text: str, home: str, of_project: bool = False) -> list[Entry]:
     lines = text.split("\n")
     try:
-        document = tomllib.loads(text)
+        document = tomltext.loads(text)
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).rpartition(" (at ")
         cause = f"{cause}. {toml_fix(text, error)}".strip()
         number = re.match(r"line (\d+)", place)
         raise BrokenRules(int(number[1]) if number else text.rstrip().count("\n") + 1, cause) from None
-    except (RecursionError, ValueError) as error:
-        raise BrokenRules(max(range(len(lines)), key=lambda each: len(lines[each])) + 1, toml_limit(error)) from None
+    except tomltext.BeyondLimits as error:
+        raise BrokenRules(max(range(len(lines)), key=lambda each: len(lines[each])) + 1, f"{error}.") from None
     everywhere, starts = range(len(lines)), list(_starts(lines))
     if (version := document.pop("version", VERSION)) != VERSION:
         cause = f"This bridge reads version {VERSION} of the format, not {reprlib.repr(version)}."
@@ -142,8 +146,8 @@ def _starts(lines: Sequence[str]) -> Iterator[int]:
 
 def _is_toml(lines: Sequence[str]) -> bool:
     try:
-        tomllib.loads("\n".join([*lines, ""]))
-    except (tomllib.TOMLDecodeError, RecursionError):
+        tomltext.loads("\n".join([*lines, ""]))
+    except ValueError:
         return False
     return True
 

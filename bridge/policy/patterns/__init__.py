@@ -24,6 +24,7 @@ _HOST_TOOLS: dict[str, RuleKind] = {
     **dict.fromkeys(("edit", "write", "multiedit", "notebookedit"), "edit"),
     "webfetch": "domain",
 }
+_is_host_tool = re.compile("Bash|Read|Write|(?:Multi|Notebook)?Edit|Web(?:Fetch|Search)|Task|Agent").fullmatch
 _ANY_HOST_RULE = re.compile(rf"(?:{'|'.join(_HOST_TOOLS)})\(", re.IGNORECASE)
 
 
@@ -37,6 +38,8 @@ def read_pattern(
         if re.search(rf"\)\W*{_ANY_HOST_RULE.pattern}", text, re.IGNORECASE):
             raise UnclearPattern("It holds several rules. Add each on its own, or use `bridge rules import`")
         patterns = _of_host(kind, found[1], tidy(found[2]), allows)
+    elif re.fullmatch(r"(?:[A-Z][a-z]+)+\(.*\)", text) or (kind not in ("read", "edit") and _is_host_tool(text)):
+        raise UnclearPattern("It names a tool of a host. Give the command, path or domain itself, or choose a mode")
     elif kind == "command" and not text.startswith("mcp__"):
         patterns = commands.read_command(text, allows)
     elif _ANY_HOST_RULE.match(text.lstrip("\"'[ ")) or text.startswith(("prefix_rule(", "network_rule(")):

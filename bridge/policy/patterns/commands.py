@@ -5,10 +5,10 @@ import shlex
 
 from bridge.model.rules import RuleKind
 from bridge.policy import shell
-from bridge.policy.patterns.text import UnclearPattern, expand_braces, list_items, plain_spaces
+from bridge.policy.patterns.text import UnclearPattern, expand_braces, list_items, plain_signs
 
-_STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
-_PROMPT = re.compile(r"^(?:\([\w.-]+\) )?(?:[\w.-]+@[\w.-]+[: ]\S* ?[$#%]|[$%>\u276f\u279c])\s+")
+_STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u2018", '""\'')
+_PROMPT = re.compile(r"^(?:\([\w.-]+\) )?(?:[\w.-]+@[\w.-]+[: ]\S* ?[$#%]|[$%\u276f\u279c]|>(?!\s+[/~]))\s+")
 _TYPESET_DASH = re.compile(r"(?<!\S)[\u2013\u2014](\w*)")
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
 _AND_SO_ON = re.compile(r"(?<!\\)(?:[;,&|]|\s\\|\s\.\.\.|\u2026|\s:?\*+)$")
@@ -23,10 +23,12 @@ def _as_typed_in_a_shell(text: str) -> str:
         short = found[0][0] == "\u2013" and len(found[1]) <= 2
         return ("-" if short else "--") + found[1] if found[1] else found[0]
 
-    text = _TYPESET_DASH.sub(dashes, _PROMPT.sub("", plain_spaces(text)))
-    # Within straight quotes, a curly one is only text.
-    text = text if "'" in text or '"' in text else re.sub(r"(?<!\w)\u2019|\u2019(?!\w)", "'", text)
-    return text if '"' in text else text.translate(_STRAIGHT_QUOTES | {0x2019: "\u2019"})
+    pieces = re.split(f"({_QUOTED.pattern})", text)
+    text = _PROMPT.sub("", "".join(each if place % 2 else plain_signs(each) for place, each in enumerate(pieces)))
+    if "'" in text or '"' in text:  # it was not typeset, and within its quotes any sign is only text
+        return text
+    text = re.sub(r"(?<!\w)\u2019|\u2019(?!\w)", "'", _TYPESET_DASH.sub(dashes, text))
+    return text.translate(_STRAIGHT_QUOTES)
 
 
 def read_command(text: str, allows: bool) -> list[tuple[RuleKind, str]]:
@@ -100,5 +102,7 @@ def _check_words(text: str, allows: bool) -> None:
         raise UnclearPattern(f"{_ONE_COMMAND}. Leave out `{words[0]}`, which only sets a variable")
     if not words or not _PROGRAM.fullmatch(words[0]) or words[0] == "...":
         raise UnclearPattern(f"{_ONE_COMMAND}, starting with a program's name, such as `git push`")
-    if allows and ("*" in words[0] or "*" in words):
+    if re.search("[\u2013\u2014\u201c\u201d\u2018]", bare):
+        raise UnclearPattern("It has a typeset dash or quote. Type plain ones")
+    if allows and "*" in bare:
         raise UnclearPattern(f"{_ONE_COMMAND}, such as `npm test`. An allow has no wildcard before its end")

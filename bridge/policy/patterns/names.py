@@ -4,7 +4,7 @@ import re
 
 from bridge.model.rules import DOMAIN
 from bridge.policy.patterns.paths import MOST_WILDCARDS, is_affordable
-from bridge.policy.patterns.text import UnclearPattern, expand_braces, list_items, plain_spaces
+from bridge.policy.patterns.text import UnclearPattern, expand_braces, list_items, plain_signs
 
 _address = re.compile(
     r"(?:[\w*+]+://)?(?:[^@/]*@)?(?P<host>[^/:?#]*)(?::(?P<port>\d+|\*))?(?P<path>[/?#].*)?"
@@ -12,7 +12,7 @@ _address = re.compile(
 
 
 def read_tools(text: str, allows: bool) -> list[str]:
-    return [_one_tool(each, allows) for item in list_items(plain_spaces(text)) for each in expand_braces(item)]
+    return [_one_tool(each, allows) for item in list_items(plain_signs(text)) for each in expand_braces(item)]
 
 
 def _one_tool(text: str, allows: bool) -> str:
@@ -23,6 +23,7 @@ def _one_tool(text: str, allows: bool) -> str:
         server, _, tool = text.removeprefix("mcp__").removesuffix(":*").partition("__")
         server, tool = (server.replace(".", "_"), tool or "*") if tool or "." not in server else server.split(".", 1)
     else:
+        text = re.sub(r"^mcp[.:/](?=.*[.:/])", "", text)
         separator = r"\s*\.\s*" if "." in text else r"\s*(?:__|::?|/)\s*"
         server, tool = (*re.split(separator, text, maxsplit=1), "")[:2]
         tool = tool.removesuffix(":*")
@@ -36,7 +37,7 @@ def _one_tool(text: str, allows: bool) -> str:
 
 
 def read_hosts(text: str, allows: bool) -> list[str]:
-    items = list_items(re.sub(r"\bdomain:\s*", "", plain_spaces(text)), r",;\s")
+    items = list_items(re.sub(r"\bdomain:\s*", "", plain_signs(text)), r",;\s")
     return [_one_host(each, allows) for item in items for each in expand_braces(item)]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from bridge.policy.patterns.text import UnclearPattern, expand_braces, list_items, plain_spaces, tidy
+from bridge.policy.patterns.text import UnclearPattern, expand_braces, list_items, plain_signs, tidy
 
 MOST_WILDCARDS = 6
 
@@ -31,9 +31,9 @@ def read_paths(text: str, allows: bool, exists: Callable[[str], bool]) -> list[s
     if allows and len(items) > 1:
         raise UnclearPattern("It looks like a list. Allow each path with a rule of its own")
     # A name can hold a comma or a space, so a restriction also holds for the text as one path.
-    whole = [text] if len(items) > 1 and not re.search(r"""["'`\n]""", text) else []
+    whole = [text] if len(items) > 1 and not re.search(r"""["'`\n*{]""", text) else []
     found = [path for item in items for path in _one_path(item)]
-    found += [path for item in whole for path in expand_braces(_spelled_plainly(item)) if is_affordable(path)]
+    found += map(_spelled_plainly, whole)
     if allows and any("?" in path for path in found):
         raise UnclearPattern("An allow takes `*` and `**`, but not `?`")
     if not all(map(is_affordable, found)):
@@ -76,7 +76,7 @@ def _one_path(text: str) -> list[str]:
     if re.search(r"\{[^}]*$|^[^{]*\}", path):
         raise UnclearPattern("It has an unclosed brace")
     # Some systems put a no-break space into a file's name, and a web page puts one in place of a plain space.
-    found = [each for spelling in (plain_spaces(path), path) for each in expand_braces(spelling)]
+    found = [each for spelling in (plain_signs(path), path) for each in expand_braces(spelling)]
     if not all(each.strip() for each in found):
         raise UnclearPattern("It is empty")
     return list(dict.fromkeys(found))

@@ -1,12 +1,14 @@
 """What documents, chats and settings files put around and into a pattern of any kind."""
 
 import re
+import string
 import unicodedata
 
 from bridge.model.errors import InvalidInput
 
 _MOST_CHOICES = 100
 _QUOTES = ("``", '""', "''", "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
+_NARROW = {ord(sign) + 0xFEE0: sign for sign in string.ascii_letters + string.digits + "./*-_"}
 _fenced = re.compile(r"```(?:\w*\r?\n)?(.*?)```", re.DOTALL).fullmatch
 _braces = re.compile(r"(?<!\$)\{([^{}]*,[^{}]*)\}").search
 
@@ -33,8 +35,9 @@ def tidy(typed: str) -> str:
     return text
 
 
-def plain_spaces(text: str) -> str:
-    return re.sub(r"[^\S\n\t]", " ", text.replace("\r\n", "\n"))
+def plain_signs(text: str) -> str:
+    """With plain spaces, and without the full-width letters of an East Asian keyboard."""
+    return re.sub(r"[^\S\n\t]", " ", text.replace("\r\n", "\n")).translate(_NARROW)
 
 
 def list_items(text: str, separators: str = ",;\n") -> list[str]:

@@ -1,8 +1,10 @@
 """The paths that restrictions name, and those of them that the sandbox must hide or freeze."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from bridge.model.decisions import Ruling
 from bridge.model.places import is_within
@@ -13,6 +15,7 @@ from bridge.policy.globs import Found, anchored, at_any_depth, find, fixed_start
 MOST_HELD = 500
 """Each is a mount, which slows the start of every command."""
 
+_FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
 _in_a_package = re.compile(r"/(?:node_modules|site-packages)/").search
 _PUBLIC_CERTIFICATES = "/certifi/cacert.pem"
 """It is no secret, and Python's HTTP clients do not start without it."""
@@ -31,7 +34,10 @@ def spellings(rule: StandingRule, facts: Facts) -> list[str]:
     places, deep = facts.places, at_any_depth(rule.pattern)
     tops = [places.workspace, places.origin]
     tops += (places.repository, *places.folders) if deep.startswith("**") else ()
-    written = [anchored(each, top, places.home) for top in tops if top for each in (rule.pattern, deep)]
+    # An accented letter has two encodings, which look the same.
+    forms = [unicodedata.normalize(form, deep) for form in _FORMS]
+    patterns = dict.fromkeys((rule.pattern, deep, *forms))
+    written = [anchored(each, top, places.home) for top in tops if top for each in patterns]
     return list(dict.fromkeys(each for pattern in written for each in (pattern, _followed(pattern, facts))))
 
 

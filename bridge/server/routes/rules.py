@@ -14,7 +14,11 @@ routes = Routes()
 @routes.route("GET", "/api/rules")
 async def list_rules(hub: Hub) -> RuleList:
     """The user's rules, and those that came with the projects of the sessions."""
-    return hub.around.rules.listing(session.project for session in hub.sessions() if not session.archived)
+    sessions = hub.sessions()
+    listing = hub.around.rules.listing(session.project for session in sessions if not session.archived)
+    known, lost = {None, *(session.id for session in sessions)}, {"problem": "There is no session with that whole id."}
+    rules = [rule if rule.session in known else rule.model_copy(update=lost) for rule in listing.rules]
+    return listing.model_copy(update={"rules": rules})
 
 
 @routes.route("POST", "/api/rules", status=201)

@@ -84,7 +84,13 @@ export function NewRule() {
           onChange={setWhere}
           options={[["", "in all projects"], ...[...places].map((place): [string, string] => [place, labelOf(place)])]}
         />
-        <input class="grow" aria-label="Note" placeholder="Note (optional)" value={note} onInput={typing(setNote)} />
+        <input
+          class="grow roomy-field"
+          aria-label="Note"
+          placeholder="Note (optional)"
+          value={note}
+          onInput={typing(setNote)}
+        />
         <button class="primary">Add</button>
       </div>
       <Problem text={refusal} />

@@ -35,8 +35,9 @@ export function RulesPage() {
       <NewRule />
       <section class="stack tight">
         <h2>Your rules</h2>
+        <Problem text={problem ?? data?.problem} />
         {shown.length > 0 && (
-          <ul class="list">
+          <ul class="list" onClickCapture={firstClickOnly}>
             {shown.map((rule) => (
               <OwnRule
                 key={rule.id}
@@ -47,7 +48,6 @@ export function RulesPage() {
             ))}
           </ul>
         )}
-        <Problem text={problem ?? data?.problem} />
         {data?.rules.length === 0 && <Empty>None yet. Add one above, or choose Always allow on a card.</Empty>}
         {data && (
           <p class="muted small">
@@ -137,12 +137,12 @@ function RuleRow({ rule, where, gone, failure, children }: RowProps) {
 function FromProject({ project }: { project: Api["ProjectRules"] }) {
   const task = useTask();
   const allows = project.rules.some((rule) => rule.decision === "allow");
-  const toggle = (event: MouseEvent) => {
+  const toggle = () => {
     const body = { project: project.project, digest: project.trusted ? null : project.digest };
-    if (event.detail < 2) task.run(() => changeRules("POST", "rules/trust", body));
+    task.run(() => changeRules("POST", "rules/trust", body));
   };
   return (
-    <section class="stack tight">
+    <section class="stack tight" onClickCapture={firstClickOnly}>
       <ProjectHeading path={project.project} />
       <Problem text={project.problem} />
       <ul class="list">
@@ -169,4 +169,5 @@ function FromProject({ project }: { project: Api["ProjectRules"] }) {
   );
 }
 
+const firstClickOnly = (event: MouseEvent) => event.detail > 1 && event.stopPropagation();
 const inView = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
