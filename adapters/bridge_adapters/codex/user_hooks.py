@@ -7,7 +7,6 @@ command after the gate has seen it. Run from here, what they rewrite is what the
 import asyncio
 import contextlib
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import orjson
 
-from bridge.model import jsontext
+from bridge.model import jsontext, tomltext
 from bridge.model.errors import HostError
 from bridge.sandbox.processes import end_marked
 from bridge_adapters.codex.app_server import AppServer
@@ -120,7 +119,7 @@ def _definition(hook: Json) -> Json:
     source = Path(text(hook.get("sourcePath")))
     with contextlib.suppress(OSError, ValueError, IndexError):
         written = source.read_text()
-        events = obj(obj(tomllib.loads(written) if source.suffix == ".toml" else jsontext.loads(written)).get("hooks"))
+        events = obj(obj(tomltext.loads(written) if source.suffix == ".toml" else jsontext.loads(written)).get("hooks"))
         group, handler = map(int, text(hook.get("key")).split(":")[-2:])
         return objects(objects(events.get("PreToolUse"))[group].get("hooks"))[handler]
     return {"onFailure": "block"}
