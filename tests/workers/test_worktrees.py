@@ -52,3 +52,13 @@ async def test_a_worktree_stays_while_another_would_merge_into_it(api, workspace
     for worker in (grandchild, child):
         await api.ok("POST", f"sessions/{worker.id}/merge")
     assert (workspace / "b.txt").read_text() == "two"
+
+
+async def test_a_worktree_with_only_ignored_output_stays(workspace, parent, finish):
+    (workspace / ".git/info/exclude").write_text("out/\n")
+    worker = await parent.dispatch("write the report")
+    (report := await folder_of(worker) / "out/report.html").parent.mkdir()
+    report.write_text("report")
+    await finish(worker)
+    notices = [each["text"] for each in await worker.stored() if each["type"] == "notice"]
+    assert (report.exists(), any("out/report.html" in text for text in notices)) == (True, True)

@@ -158,9 +158,11 @@ def recover(notes: Mapping[str, Any], env: Mapping[str, str]) -> Commit | None:
         return None
     if repository.commit_named("HEAD") == commit.id and not repository.in_progress():
         before, after = publishing["index"]
-        with stage_of(repository, keep_objects=True) as stage, committing(stage) as committer:
-            restaged = {each.path for each in committer.index.since(before)}
-            committer.index.put(each.new for each in stage.between(before, after) if each.path not in restaged)
-            committer.write_index()
-            committer.replace_index()
+        with stage_of(repository, keep_objects=True) as stage:
+            restaged = {each.path for each in stage.holding_index().since(before)}
+            if stale := [each.new for each in stage.between(before, after) if each.path not in restaged]:
+                with committing(stage) as committer:
+                    committer.index.put(stale)
+                    committer.write_index()
+                    committer.replace_index()
     return commit

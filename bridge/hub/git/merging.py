@@ -241,7 +241,9 @@ class Plan:
         paths = [
             each.path
             for each in self._personal.changes.values()
-            if differing.get(each.path) == each.old and each.path not in changed
+            if differing.get(each.path) == each.old
+            and REPOSITORY not in (each.old.mode, each.new.mode)
+            and each.path not in changed
         ]
         return [
             f"The worktree has dropped your uncommitted changes to {listed(paths)}. They stay in your files."

@@ -9,7 +9,7 @@ import os
 import secrets
 import shutil
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -109,14 +109,13 @@ def carry_out(worktree: Worktree, removal: Removal, env: Mapping[str, str]) -> l
         if repository:
             _set_aside(repository, worktree, removal)
         checkout.rename(files) if checkout.is_dir() and not checkout.is_symlink() else files.mkdir()
-    try:
+    with _noting_failure(notes):
         if repository:
             _delete_safe(Repository(files, repository.own, repository.common, env), worktree, removal.safe_trees)
-            if repository.own != repository.common and (repository.own / "modules").is_dir():
-                shutil.move(repository.own / "modules", kept / "modules")
+    with _noting_failure(notes):
+        if repository and repository.own != repository.common and (repository.own / "modules").is_dir():
+            shutil.move(repository.own / "modules", kept / "modules")
         forget(worktree, env)
-    except (BridgeError, OSError) as error:
-        notes.append(f"Not all of the worktree could be cleared away: {error}")
     if (kept / "modules").exists():
         notes.append(f"The repositories of its submodules are kept in {kept / 'modules'}.")
     if left := _files_in(files):
@@ -125,6 +124,15 @@ def carry_out(worktree: Worktree, removal: Removal, env: Mapping[str, str]) -> l
         with contextlib.suppress(OSError):
             folder.rmdir()
     return notes
+
+
+@contextlib.contextmanager
+def _noting_failure(notes: list[str]) -> Iterator[None]:
+    """Once its folder has moved, the worktree is closed whatever else happens."""
+    try:
+        yield
+    except (BridgeError, OSError) as error:
+        notes.append(f"Not all of the worktree could be cleared away: {error}")
 
 
 def _set_aside(repository: Repository, worktree: Worktree, removal: Removal) -> None:
@@ -193,6 +201,7 @@ def forget(worktree: Worktree, env: Mapping[str, str]) -> None:
     """Not `git worktree prune`, which would also drop the person's worktrees on a disk that is not mounted."""
     checkout, common, ref = Path(worktree.path), Path(worktree.repository), f"refs/heads/{worktree.branch}"
     if worktree.is_private:
+        delete(common / "HEAD")  # half a repository must not pass for one
         delete(common)
     elif (common / "HEAD").is_file():
         repository, record = Repository(common, common, common, env), record_of(checkout, common)
@@ -201,12 +210,13 @@ def forget(worktree: Worktree, env: Mapping[str, str]) -> None:
         if all(pointer_in(each / "HEAD") != f"ref: {ref}" for each in others):
             repository.writing(ref)("update-ref", "--no-deref", "-d", ref)
         leave_to_gc(repository, worktree)
+        # In one step, since half a record is of no use to git, and could not be found again.
+        removed = common / f"removed-{worktree.name}"
         if record:
             with recording:
-                # The record is found by this file, so it goes last.
-                for each in sorted(record.iterdir(), key=lambda each: each.name == "gitdir"):
-                    delete(each)
-                record.rmdir()
+                delete(removed)
+                record.rename(removed)
+        delete(removed)
     if checkout.is_symlink():
         checkout.unlink()
     with contextlib.suppress(OSError):

@@ -4,7 +4,7 @@ import pytest
 
 from bridge.hub.git.changes import changes
 from bridge.hub.git.worktrees import create, merge
-from bridge.model.changes import Merge
+from bridge.model.worktrees import Merge
 from tests.sandbox.conftest import around, home, shell_in
 
 __all__ = ["around", "home", "shell_in"]
@@ -20,7 +20,7 @@ async def test_an_agent_commits_in_its_worktree(around, shell_in, workspace, has
     shell = await shell_in("workspace", cwd=cwd)
     ran = await shell("echo new > new && git add new && git commit -m 'Add it'")
     assert (ran.code, ran.carded) == (0, False), ran.output
-    seen = changes(cwd, worktree.base, around.env, lambda _: False)
+    seen = changes(cwd, worktree.base, around.env, lambda _: False, worktree=worktree)
     assert [each.subject for each in seen.commits] == ["Add it"]
     assert [(file.path, file.uncommitted) for file in seen.files] == [("new", False)]
-    assert merge(worktree, Merge(), around.env) == ("new",)
+    assert merge(worktree, Merge(), around.env).paths == ("new",)

@@ -66,7 +66,10 @@ def test_a_repository_with_no_commit(plain, env):
     plain.write({"mine": "m\n"})
     worktree, copy = plain.worktree()
     copy.write({"new": "n\n"})
-    assert merge(worktree, Merge(message="First"), env).paths == ("new",)
+    copy.git("add", "new")
+    copy.git("commit", "-qm", "First")
+    assert merge(worktree, Merge(), env).paths == ("new",)
+    assert plain.git("log", "--format=%s") == "First"
     assert (plain.git("ls-tree", "--name-only", "main"), plain.status()) == ("new", ["?? mine"])
 
 
