@@ -14,6 +14,8 @@ from bridge.hub.runs import RUN_MARK, Run
 from bridge.hub.surroundings import Surroundings
 from bridge.model.changes import HookChoice, HookRun
 from bridge.model.sessions import Session
+from bridge.policy.rules.denied import denied_paths
+from bridge.sandbox.denied import Denied
 from bridge.sandbox.processes import Child
 from bridge.sandbox.session import Confinement, Sandbox, Writes
 from bridge.sandbox.trees import remove_tree
@@ -57,7 +59,10 @@ async def _run(around: Surroundings, run: Run, session: Session, call: HookCall,
             stack.push_async_callback(sandbox.end_commands, discard_overlay=True)
             places = around.places_of(session.model_copy(update={"cwd": str(call.root), "worker": None}))
             places = replace(places, scratch_folder=str(call.scratch))
-            limits = Confinement(Writes.WORKSPACE, _ADVICE, also_sees=tuple(call.needed))
+            denied = denied_paths(around.facts_of(session, around.places_of(session)))
+            limits = Confinement(
+                Writes.WORKSPACE, _ADVICE, also_sees=tuple(call.needed), denied=Denied(denied.hidden, denied.frozen)
+            )
             argv = [await (sandbox.confined(places, limits) if confined else sandbox.approved(places))]
         child = await Child.start(
             ["/bin/sh", "-c", 'exec "$@" </dev/null 2>&1', "sh", *argv, call.line], env | marks, call.root

@@ -35,6 +35,12 @@ async def test_hooks_run_confined_and_can_refuse_restage_and_reword(api, git, wo
     assert (await api.request("POST", route, body | {"hooks": "unconfined"}))[0] == 409
     assert (home / "escaped").exists()
 
+    [rule] = (await api.ok("POST", "rules", {"kind": "read", "pattern": ".env", "decision": "deny"}))["rules"]
+    install(hooks, "pre-commit", "cat tracked .env; exit 1")
+    message = (await api.request("POST", route, body))[1]["error"]["message"]
+    assert ("two" in message, "A=1" in message) == (True, False)
+    await api.ok("DELETE", f"rules/{rule['id']}")
+
     install(hooks, "pre-commit", "echo Waiting; sleep 600")
     with monkeypatch.context() as patch:
         patch.setattr(hooking, "TIMEOUT", 0.1)
