@@ -19,7 +19,7 @@ _is_named = re.compile("|".join(map(fnmatch.translate, _NAMES))).match
 _EXAMPLE_WORDS = frozenset(("example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"))
 # The key's own text must follow, since code that handles keys holds the first line too.
 _has_private_key = re.compile(
-    rb"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: [^\n]*\n)*+[A-Za-z0-9+/]{40}"
+    rb"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: [^\n]*\n)*[A-Za-z0-9+/]{40}"
 ).search
 _has_token = re.compile(rb"(?:_authToken|_auth|_password|npmAuthToken)\"?[ \t]*[=:][ \t]*[\"']?[^\s$\"']").search
 
