@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bridge.hub.git import sensitive
 from bridge.hub.journal import Journal
-from bridge.hub.placing import with_shared_worktree
+from bridge.hub.placing import with_shared_start
 from bridge.model.calls import Action
 from bridge.model.files import FileFacts
 from bridge.policy.facts import Facts
@@ -25,7 +25,7 @@ async def with_repositories(
         steps = steps_by_folder(action, facts, aliases)
     if not any(commits_or_pushes(step) for _, step in steps):
         return files
-    session = with_shared_worktree(journal.state, journal.log)
+    session = with_shared_start(journal.state, journal.log)
     pushes = [step for _, step in steps if step.name == "push"]
     written = (each.path for each in touches(action, facts) if each.access == "write")
     line = sensitive.Line(

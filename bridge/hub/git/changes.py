@@ -74,7 +74,7 @@ def changes(
         more_files=more,
         commits=_commits_under(repository, history, prefix),
         hooks=Hooks(origin=Path(worktree.origin) if worktree else None).names(repository),
-        ignored=ignored,
+        ignored=tuple(name_from(here, path) + "/" * path.endswith("/") for path in ignored),
         token=work.token if work else None,
     )
 

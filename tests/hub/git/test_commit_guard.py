@@ -14,9 +14,9 @@ _ids = itertools.count()
 
 @pytest.fixture
 def agent_in(api, fake):
-    async def agent_in(folder, mode="full", unattended=False, **more):
+    async def agent_in(folder, mode="full", **more):
         session = await api.session("fake", folder, mode, **more)
-        await session.send("begin", unattended=unattended)
+        await session.send("begin")
         agent = await fake.prompted()
 
         async def asks(command):
@@ -65,6 +65,7 @@ async def test_keys_and_hooks(agent_in, workspace, api):
     ]
     assert [line for line in leaving if await asks(line)] == []
 
+    assert ".env.local," in await asks("echo A=1 > .env.local && git add .env.local && git commit -m x")
     git(workspace, "add", "web/.env")
     assert (bool(await asks("git commit -m x")), await asks("git commit -m x a.txt")) == (True, None)
     git(workspace, "commit", "-qm", "By a script")
@@ -75,3 +76,34 @@ async def test_keys_and_hooks(agent_in, workspace, api):
     for line in ("git commit -nm x", "HUSKY=0 git commit -m x", "git -c core.hooksPath=/dev/null commit -m x"):
         assert "it would skip the user's hooks (pre-commit)" in await asks(line)
     assert await asks("git commit -m -n") is None
+
+
+async def test_the_persons_uncommitted_work_in_a_worktree(agent_in, workspace, api):
+    make_repository(workspace)
+    (workspace / "a.txt").write_text("one\nmine\n")
+    (workspace / "diary.txt").write_text("Dear diary\n")
+    copy, asks = await agent_in(workspace, worktree=True)
+    (copy / "own.txt").write_text("own\n")
+    assert "commit the user's own uncommitted work in a.txt, diary.txt." in await asks("git add -A && git commit -m x")
+    assert "work in a.txt." in await asks("git commit -am x")
+    assert await asks("git add own.txt && git commit -m x && git push origin HEAD") is None
+
+    route = f"sessions/{api.hub.sessions()[0].id}"
+    await api.ok("POST", f"{route}/commit", {"message": "Own"})
+    assert git(copy, "status", "--short") == " M a.txt\n?? diary.txt\n"
+    (copy / "a.txt").write_text("one\nmine\ntheirs\n")
+    files = (await api.ok("GET", f"{route}/changes"))["files"]
+    assert [(file["path"], file["added"], file["personal"]) for file in files] == [
+        ("a.txt", 1, True),
+        ("own.txt", 1, False),
+    ]
+    error = (await api.request("POST", f"{route}/commit", {"message": "Both"}))[1]["error"]
+    assert (error["code"], "work in a.txt," in error["message"]) == ("would_carry", True)
+    await api.ok("POST", f"{route}/commit", {"message": "Both", "personal": True})
+    assert git(copy, "status", "--short") == "?? diary.txt\n"
+    assert "push the user's own uncommitted work in a.txt." in await asks("git push")
+
+    (copy / "a.txt").write_text("one\nmine\nmore\n")
+    (copy / "diary.txt").rename(copy / "notes.txt")
+    assert await asks("git commit -am x") is None
+    assert "work in notes.txt." in await asks("git add . && git commit -m x")

@@ -3,6 +3,7 @@
 import pytest
 
 from bridge.hub.git.changes import changes, commit, head_of
+from bridge.hub.placing import changes_in, with_shared_start
 from bridge.model.changes import NewCommit
 from bridge.model.errors import Conflict
 from bridge.policy.keys import is_key_file
@@ -79,7 +80,8 @@ def test_a_file_that_was_committed_and_then_put_back_is_listed(project):
 
 def test_all_of_a_worktree_is_listed_and_committed_from_a_folder_in_it(project):
     worktree, part = project.inner("src").worktree()
-    part.write({"b": "2\n", "../a": "2\n", "../top": "t\n"})
+    part.write({"b": "2\n", "../a": "2\n", "../top": "t\n", "run.log": "ignored\n"})
+    assert look(part, worktree.base, worktree).ignored == ("run.log",)
     assert [file.path for file in look(part, worktree.base, worktree).files] == ["../a", "b", "../top"]
     save(part, "../a", worktree=worktree)
     assert part.status() == [" M src/b", "?? top"]
@@ -115,3 +117,11 @@ def test_which_files_hold_keys():
     assert not is_key_file(".npmrc", b"//example.invalid/:_authToken=${TOKEN}\n")
     assert not is_key_file("ca.pem", b"-----BEGIN CERTIFICATE-----\n")
     assert not is_key_file("parse.py", b'HEADER = "-----BEGIN RSA PRIVATE KEY-----"\n')
+
+
+async def test_a_moved_session_keeps_the_commits_from_before_the_move(api, project):
+    first = api.hub.session((await api.session("fake", project.path)).id)
+    project.commit({"a": "2\n"}, "Before the move")
+    moved = first.model_copy(update={"id": "moved", "created_at": first.created_at + 60})
+    seen = changes_in(api.hub.around, with_shared_start(moved, api.hub.log))
+    assert summary(seen) == ([("a", 1, 1)], ["Before the move"])
