@@ -1,16 +1,46 @@
-"""`bridge diff`, `merge` and `discard`."""
+"""`bridge diff`, `commit`, `merge` and `discard`."""
 
+import contextlib
 import json
+import os
 import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from bridge.cli.client import Json, connect
 from bridge.cli.terminal import Terminal
+from bridge.hub.data_folder import DataFolder, write_privately
+from bridge.model.errors import BridgeError, Conflict
+
+_REMEDIES = {
+    "hook_failed": "Fix that and try again, or skip the hooks with --no-verify.",
+    "hooks_need_choice": "The options for that are --unconfined-hooks and --no-verify.",
+    "would_carry": "To go ahead, add --personal.",
+}
+
+
+def _token_file(session: Json) -> Path:
+    """Holds the token of the diff that was last shown, so that a later `bridge merge` lands nothing else."""
+    return DataFolder.locate(os.environ).root / "diffs-shown" / str(session["id"])
+
+
+@contextlib.contextmanager
+def _naming_options() -> Iterator[None]:
+    try:
+        yield
+    except BridgeError as error:
+        if error.code not in _REMEDIES:
+            raise
+        raise Conflict(f"{error}\n{_REMEDIES[error.code]}") from error
 
 
 async def diff(name: str, stat: bool, as_json: bool) -> int:
     async with connect() as client:
         session = await client.session_named(name)
         changes = await client.call("GET", f"sessions/{session['id']}/changes")
+    if changes["token"]:
+        _token_file(session).parent.mkdir(mode=0o700, exist_ok=True)
+        write_privately(_token_file(session), changes["token"])
     if as_json:
         print(json.dumps(changes, indent=2))
         return 0
@@ -23,7 +53,20 @@ async def diff(name: str, stat: bool, as_json: bool) -> int:
         terminal.line(f"… {changes['more_files']} more files", dim=True)
     if not changes["files"]:
         terminal.line(_why_nothing(session, changes))
+    _section(terminal, "Output that git ignores:", changes["ignored"])
+    _section(terminal, "Commits:", _commit_lines(changes["commits"]))
     return 0
+
+
+def _section(terminal: Terminal, heading: str, lines: Sequence[str]) -> None:
+    if lines:
+        terminal.line(heading, bold=True)
+    for line in lines:
+        terminal.line(f"  {line}")
+
+
+def _commit_lines(commits: Sequence[Json]) -> list[str]:
+    return [f"{each['id'][:8]} {each['subject']}" for each in commits]
 
 
 def _heading(file: Json) -> str:
@@ -33,31 +76,67 @@ def _heading(file: Json) -> str:
         facts.append(f"{file['old_mode']} → {file['mode']}")
     if file["left_out"]:
         facts.append(f"not shown: {file['left_out'].replace('_', ' ')}")
+    facts += [fact for flag, fact in (("undone", "undoes a commit"), ("key", "may hold keys")) if file[flag]]
     return f"{file['status']} {path}" + (f" ({', '.join(facts)})" if facts else "")
 
 
 def _why_nothing(session: Json, changes: Json) -> str:
     if session["worktree"] and session["worktree"]["state"] != "open":
-        return f"Its worktree was {session['worktree']['state']}."
+        return f"Its worktree was {session['worktree']['state']}. {session['worktree']['outcome'] or ''}".strip()
     if not changes["repository"]:
         return f"{session['cwd']} is not in a git repository, so there is nothing to compare with."
     return "No changes."
 
 
-async def merge(name: str, message: str | None) -> int:
-    worktree = await _close(name, "merge", {"message": message})
-    Terminal(sys.stdout).line(f"Merged into {worktree['origin']}{'' if message else ', with no commit'}.")
+async def commit(name: str, request: Json) -> int:
+    async with connect() as client:
+        session = await client.session_named(name)
+        with _naming_options():
+            made = await client.call("POST", f"sessions/{session['id']}/commit", request)
+    terminal = Terminal(sys.stdout)
+    for hook in made["hooks"]:
+        terminal.line(f"The {hook['name']} hook {'passed' if hook['ok'] else 'failed'}.", dim=True)
+        terminal.write(hook["output"])
+    terminal.line(f"Committed {made['id'][:8]}: {made['subject']}")
+    _section(terminal, "Left out, since they may hold keys. Name one to commit it:", made["left_out"])
     return 0
+
+
+async def merge(name: str, request: Json, dry_run: bool) -> int:
+    terminal = Terminal(sys.stdout)
+    async with connect() as client:
+        session = await client.session_named(name)
+        route, shown = f"sessions/{session['id']}/merge", _token_file(session)
+        preview = await client.call("POST", f"{route}/preview", request)
+        if preview["token"] and shown.exists() and shown.read_text() != preview["token"]:
+            raise Conflict(f"The worktree has changed since its diff was shown. Look again: bridge diff {name}")
+        into = f"{preview['target']} in {preview['origin']}" if preview["target"] else preview["origin"]
+        terminal.line(f"Merging {_name_of(session)} into {into}")
+        _section(terminal, "Commits:", _commit_lines(preview["commits"]))
+        _section(terminal, "Files:", preview["files"])
+        _section(terminal, "Ignored by git, so kept and not merged:", preview["ignored"])
+        _section(terminal, "Set aside:", preview["notes"])
+        if preview["blocker"]:
+            raise Conflict(preview["blocker"])
+        if dry_run:
+            terminal.line("Nothing was changed, since this is a dry run.")
+            return 0
+        with _naming_options():
+            merged = await client.call("POST", route, request | {key: preview[key] for key in ("token", "target")})
+    return _closed(merged)
 
 
 async def discard(name: str, force: bool) -> int:
-    worktree = await _close(name, "discard", {"force": force})
-    Terminal(sys.stdout).line(f"Discarded the worktree of {worktree['origin']}.")
-    return 0
-
-
-async def _close(name: str, how: str, body: Json) -> Json:
     async with connect() as client:
-        session = (await client.session_named(name))["id"]
-        worktree: Json = (await client.call("POST", f"sessions/{session}/{how}", body))["worktree"]
-    return worktree
+        session = await client.session_named(name)
+        return _closed(await client.call("POST", f"sessions/{session['id']}/discard", {"force": force}))
+
+
+def _name_of(session: Json) -> str:
+    return f"{session['id']} ({', '.join(filter(None, (session['title'], session['host'])))})"
+
+
+def _closed(session: Json) -> int:
+    _token_file(session).unlink(missing_ok=True)
+    Terminal(sys.stdout).line(session["worktree"]["outcome"])
+    return 0

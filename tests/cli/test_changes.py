@@ -26,9 +26,23 @@ async def test_a_worktree_is_made_shown_and_merged_or_discarded_with_no_hub(bare
     refused = await bridge(env, "discard", session)
     assert (refused.code, "a.txt" in refused.err) == (1, True)
     assert (await bridge(env, "discard", "--force", session)).code == 0
-    assert (await bridge(env, "diff", "--stat", session)).out == "Its worktree was discarded.\n"
+    assert (await bridge(env, "diff", "--stat", session)).out.startswith("Its worktree was discarded.")
 
     session = await new_worktree()
+    [folder] = Path(env["BRIDGE_HOME"]).glob("worktrees/*/project")
+    (folder / ".env").write_text("A=1\n")
+    (workspace / ".git/hooks/pre-commit").write_text("#!/bin/sh\necho Too long; exit 1\n")
+    (workspace / ".git/hooks/pre-commit").chmod(0o755)
+    refused = await bridge(env, "commit", "-m", "Count on", session)
+    assert (refused.code, "Too long" in refused.err, "--no-verify" in refused.err) == (1, True, True)
+    assert (await bridge(env, "commit", "-nm", "Count on", session)).out.endswith("to commit it:\n  .env\n")
+    assert "Count on" in (await bridge(env, "diff", "--stat", session)).out
+
+    (folder / "unseen.txt").write_text("late\n")
+    assert "changed since its diff was shown" in (await bridge(env, "merge", session)).err
+    (folder / "unseen.txt").unlink()
+    git(workspace, "switch", "-qc", "release")
     assert (await bridge(env, "merge", "-m", " ", session)).code == 2
-    assert (await bridge(env, "merge", "-m", "Count on", session)).out == f"Merged into {workspace}.\n"
+    merged = await bridge(env, "merge", session)
+    assert f"into release in {workspace}\nCommits:\n" in merged.out, merged
     assert git(workspace, "log", "--format=%s", "a.txt") == "Count on\nFirst\n"
