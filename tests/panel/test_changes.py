@@ -22,6 +22,19 @@ async def worktree(session):
     return folder
 
 
+async def lose_a_reply(page, route, action):
+    """The hub does it, the page does not hear so, and the person tries again."""
+
+    async def lose(request):
+        await request.fetch()
+        await request.abort()
+
+    await page.route(f"**/{route}", lose, times=1)
+    await action.click()
+    await expect(page.get_by_text("The hub cannot be reached.")).to_be_visible()
+    await action.click()
+
+
 async def test_comments_go_back_as_one_message(visit, session, worktree, machine):
     page = await visit(session, "/changes")
     await button(page, "Comment on removed line 1").click()
@@ -32,41 +45,64 @@ async def test_comments_go_back_as_one_message(visit, session, worktree, machine
     (worktree / "b.txt").write_text("newer\n")
     await page.reload()
     await expect(page.get_by_text("b.txt:1 has changed since")).to_be_visible()
-    await button(page, "Send 2 comments").click()
+    await lose_a_reply(page, "messages", button(page, "Send 2 comments"))
     await session.completed()
     assert machine.model_saw("a.txt:1 (removed)\n> one\nKeep this\n\nb.txt:1\n> new\nWhy?")
     await expect(page.locator(".asked")).to_have_count(1)
 
 
 async def test_commit_a_conflict_and_a_merge(visit, session, worktree, repository):
+    (worktree / ".env").write_text("A=1\n")
+    hook = repository / ".git/hooks/pre-commit"
+    hook.write_text("#!/bin/sh\necho 'a.txt: <b>too long</b>'; exit 1\n")
+    hook.chmod(0o755)
     page = await visit(session, "/changes")
+    dialog = page.get_by_role("dialog")
     await button(page, "Commit…").click()
     await field(page, "Commit message").fill("Count on")
     await field(page, "b.txt").uncheck()
+    await page.mouse.click(2, 2)
+    await page.reload()
+    await button(page, "Commit…").click()
+    await expect(field(page, "Commit message")).to_have_value("Count on")
     await button(page, "Commit").click()
+    await expect(dialog).to_contain_text("a.txt: <b>too long</b>")
+    assert await accessibility_faults(page) == []
+    hook.write_text("#!/bin/sh\necho All tidy\n")
+    await lose_a_reply(page, "commit", button(page, "Commit"))
+    await expect(page.locator(".changes")).to_contain_text("All tidy")
     await expect(page.locator(".changes")).to_contain_text("Count on")
-    assert git(worktree, "status", "--short") == "?? b.txt\n"
+    assert git(worktree, "status", "--short") == "?? .env\n?? b.txt\n"
+
+    git(repository, "switch", "-qc", "release")
+    (worktree / "b.txt").write_text("newer\n")
+    await button(page, "Merge…").click()
+    await expect(dialog).to_contain_text("Merge into release")
+    await expect(dialog).to_contain_text(session.id[:8])
+    await button(page, "Show the new diff").click()
+    await expect(page.locator(".changes")).to_contain_text("newer")
 
     (repository / "a.txt").write_text("three\n")
     git(repository, "commit", "-qam", "Clash")
     await button(page, "Merge…").click()
-    await button(page, "Merge").click()
-    await expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("a.txt")
+    await expect(dialog).to_contain_text("Count on")
+    await expect(dialog.get_by_role("alert")).to_contain_text("a.txt")
     assert await accessibility_faults(page) == []
     assert (repository / "a.txt").read_text() == "three\n"
     git(repository, "revert", "--no-edit", "HEAD")
-    await button(page, "Merge").click()
+    await lose_a_reply(page, "merge", button(page, "Merge"))
+    await expect(dialog).to_have_count(0)
     await expect(page.get_by_text("The worktree was merged.")).to_be_visible()
-    assert [(repository / name).read_text() for name in ("a.txt", "b.txt")] == ["two\n", "new\n"]
+    assert [(repository / name).read_text() for name in ("a.txt", "b.txt")] == ["two\n", "newer\n"]
 
 
 async def test_discarding_asks_before_it_loses_work(visit, session, worktree):
     page = await visit(session, "/changes")
     await button(page, "Discard…").click()
     await button(page, "Discard").click()
-    await expect(page.get_by_role("alert")).to_contain_text("nowhere else")
+    await expect(page.get_by_role("alert")).to_contain_text("b.txt")
     assert (worktree / "b.txt").exists()
-    await field(page, "Delete its unmerged work for good").check()
+    await field(page, "Force: set its unmerged work aside, and discard it").check()
     await button(page, "Discard").click()
     await expect(page.get_by_text("The worktree was discarded.")).to_be_visible()
     assert not worktree.exists()

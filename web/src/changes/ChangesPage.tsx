@@ -1,16 +1,19 @@
 import { ArrowLeft, RefreshCw } from "lucide-preact";
+import { useState } from "preact/hooks";
 import type { Api, Session } from "../api/types";
 import { openDialog } from "../shell/dialogs";
 import { send } from "../state/actions";
 import { titleOf } from "../state/hub";
 import { go, sessionPath } from "../state/router";
-import { Empty, IconButton, Problem } from "../ui/basics";
+import { Empty, HubText, IconButton, Problem } from "../ui/basics";
 import { Counts } from "../ui/Diff";
 import { counted } from "../ui/format";
-import { useLoaded, usePageTitle, useTask } from "../ui/hooks";
+import { useLoaded, usePageTitle, useTask, type Loaded } from "../ui/hooks";
 import { asMessage, commentsOf } from "./comments";
-import { CommitDialog, DiscardDialog, MergeDialog } from "./dialogs";
+import { CommitDialog } from "./CommitDialog";
 import { CommentBox, FileView, strayComments } from "./FileView";
+import { Commits, HookOutput, Paths } from "./parts";
+import { DiscardDialog, MergeDialog } from "./WorktreeDialogs";
 
 const MOST_UNFOLDED = 20;
 
@@ -24,22 +27,25 @@ export const useChanges = ({ id, status, worktree }: Session) =>
 
 export function ChangesPage({ session }: { session: Session }) {
   const { id, worktree } = session;
-  const { data, problem, reload } = useChanges(session);
+  const loaded = useChanges(session);
+  const { data, problem, reload } = loaded;
+  const [made, setMade] = useState<Api["Committed"]>();
   const comments = commentsOf(id);
   const sending = useTask();
   usePageTitle(`Changes · ${titleOf(session)}`);
   const files = data?.files ?? [];
-  const uncommitted = files.filter((file) => file.uncommitted);
   const written = comments.value.filter((comment) => comment.text.trim());
   const sendComments = async () => {
     await send(id, { text: asMessage(written) });
     comments.value = [];
     go(sessionPath(id));
   };
-  const commit = () =>
-    openDialog((props) => (
-      <CommitDialog session={session} files={uncommitted} unlisted={data?.more_files ?? 0} onDone={reload} {...props} />
-    ));
+  const committed = (commit: Api["Committed"]) => {
+    setMade(commit);
+    reload();
+  };
+  const commit = (changes: Api["Changes"]) =>
+    openDialog((props) => <CommitDialog session={session} changes={changes} onDone={committed} {...props} />);
   return (
     <section class="pane">
       <header class="pane-header wrapping">
@@ -61,14 +67,20 @@ export function ChangesPage({ session }: { session: Session }) {
               Send {counted(written.length, "comment")}
             </button>
           )}
-          {uncommitted.length > 0 && <button onClick={commit}>Commit…</button>}
-          {worktree?.state === "open" && <WorktreeButtons session={session} />}
+          {data?.files.some((file) => file.uncommitted) && <button onClick={() => commit(data)}>Commit…</button>}
+          {worktree?.state === "open" && <WorktreeButtons session={session} changes={loaded} />}
         </div>
       </header>
       <div class="scroller">
         <div class="page wide changes">
           <Problem text={problem ?? sending.problem} />
+          {made && worktree?.state !== "merged" && <Committed commit={made} />}
           {data && !files.length && <Empty>{whyEmpty(session, data)}</Empty>}
+          {worktree?.outcome && (
+            <p class="outcome">
+              <HubText text={worktree.outcome} />
+            </p>
+          )}
           {files.length > 0 && <p class="muted small">Choose a line's number to comment on it.</p>}
           {files.map((file, index) => (
             <FileView key={file.path} file={file} open={index < MOST_UNFOLDED} comments={comments} />
@@ -82,34 +94,59 @@ export function ChangesPage({ session }: { session: Session }) {
               <CommentBox comment={comment} comments={comments} />
             </div>
           ))}
-          {!!data?.commits.length && <Commits commits={data.commits} />}
+          {!!data?.ignored.length && (
+            <section>
+              <h2>Output that git ignores</h2>
+              <Paths paths={data.ignored} />
+            </section>
+          )}
+          {!!data?.commits.length && (
+            <section>
+              <h2>The session's commits</h2>
+              <Commits commits={data.commits} />
+            </section>
+          )}
         </div>
       </div>
     </section>
   );
 }
 
-export const WorktreeButtons = ({ session }: { session: Session }) => (
-  <>
-    <button onClick={() => openDialog((props) => <MergeDialog session={session} {...props} />)}>Merge…</button>
-    <button onClick={() => openDialog((props) => <DiscardDialog session={session} {...props} />)}>Discard…</button>
-  </>
-);
+export function WorktreeButtons({ session, changes }: { session: Session; changes: Loaded<Api["Changes"]> }) {
+  const { data, reload } = changes;
+  const merge = (shown: Api["Changes"]) =>
+    openDialog((props) => <MergeDialog session={session} changes={shown} onStale={reload} {...props} />);
+  return (
+    <>
+      <button disabled={!data} onClick={() => data && merge(data)}>
+        Merge…
+      </button>
+      <button onClick={() => openDialog((props) => <DiscardDialog session={session} {...props} />)}>Discard…</button>
+    </>
+  );
+}
 
 export function whyEmpty({ worktree }: Session, changes: Api["Changes"]): string {
   if (worktree && worktree.state !== "open") return `The worktree was ${worktree.state}.`;
+  if (changes.ignored.length) return "Nothing that git tracks has changed.";
   return changes.repository
     ? "Nothing has changed yet."
     : "This folder is not in git, so there is nothing to compare with.";
 }
 
-const Commits = ({ commits }: { commits: Api["Commit"][] }) => (
-  <section>
-    <h2>Commits since the session began</h2>
-    {commits.map((commit) => (
-      <p key={commit.id}>
-        <code>{commit.id.slice(0, 8)}</code> {commit.subject}
-      </p>
+const Committed = ({ commit }: { commit: Api["Committed"] }) => (
+  <section class="stack tight" role="status">
+    <p>
+      Committed <code>{commit.id.slice(0, 8)}</code>.
+      {commit.left_out.length > 0 && ` Left out, since they may hold keys: ${commit.left_out.join(", ")}.`}
+    </p>
+    {commit.hooks.map(({ name, ok, output }, index) => (
+      <div key={index}>
+        <p class="muted small">
+          The {name} hook {ok ? "passed" : "failed"}.
+        </p>
+        {output && <HookOutput text={output} />}
+      </div>
     ))}
   </section>
 );

@@ -46,6 +46,8 @@ export function FileView({ file, open, comments }: Props) {
       {file.status !== "modified" && <span class="tag">{file.status}</span>}
       {(file.old_mode ?? "file") !== file.mode && <span class="tag">{file.mode}</span>}
       {!file.uncommitted && <span class="tag">committed</span>}
+      {file.undone && <span class="tag">undoes a commit</span>}
+      {file.key && <span class="tag">may hold keys</span>}
       <Counts added={file.added} removed={file.removed} />
     </>
   );
