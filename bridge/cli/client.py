@@ -45,7 +45,9 @@ class Client:
         except aiohttp.ClientError:
             raise HubGone from None
         if not response.ok:
-            raise _ERRORS.get(response.status, BridgeError)(in_plain_words(answer["error"]["message"]))
+            error = _ERRORS.get(response.status, BridgeError)(in_plain_words(answer["error"]["message"]))
+            error.code = answer["error"]["code"]
+            raise error
         return answer
 
     async def send(self, session: str, text: str, images: Sequence[Json] = (), **options: bool) -> Json:

@@ -14,7 +14,7 @@ _COMMANDS = (
     *(hub.serve, hub.doctor, hub.hosts),
     *(sessions.run, sessions.new, sessions.dispatch, sessions.attach),
     *(sessions.ls, sessions.send, sessions.stop, sessions.grant),
-    *(changes.diff, changes.merge, changes.discard),
+    *(changes.diff, changes.commit, changes.merge, changes.discard),
     *(evidence.check, evidence.audit),
     playbooks.playbooks,
     rules.rules,

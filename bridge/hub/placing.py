@@ -32,13 +32,16 @@ async def placed(around: Surroundings, created: SessionCreated, in_worktree: boo
     return created.model_copy(update={"cwd": cwd, "worktree": worktree, "base": worktree.base})
 
 
-def with_shared_worktree(session: Session, log: EventLog) -> Session:
-    """A session that works in another's worktree, as a worker can, has that worktree's changes for its own."""
-    others = log.sessions() if session.worktree is None else ()
+def with_shared_start(session: Session, log: EventLog) -> Session:
+    """A moved session, and a worker in another's folder, count their changes from where that other session began."""
+    if session.worktree:
+        return session
+    others = log.sessions()
     for each in others:
         if each.worktree and each.worktree.state == "open" and is_within(session.cwd, each.worktree.path):
             return session.model_copy(update={"worktree": each.worktree, "base": each.base})
-    return session
+    alike = (each.created_at for each in others if (each.cwd, each.base) == (session.cwd, session.base))
+    return session.model_copy(update={"created_at": min(alike, default=session.created_at)})
 
 
 def changes_in(around: Surroundings, session: Session) -> Changes:

@@ -10,7 +10,7 @@ from bridge.hub.git import changes, pending, worktrees
 from bridge.hub.git.differences import listed
 from bridge.hub.hooking import hooks_for, report_of
 from bridge.hub.hub import Hub
-from bridge.hub.placing import changes_in, with_shared_worktree
+from bridge.hub.placing import changes_in, with_shared_start
 from bridge.hub.workers.folders import copies_of
 from bridge.model.changes import Changes, Committed, NewCommit
 from bridge.model.errors import Conflict
@@ -21,13 +21,13 @@ from bridge.model.worktrees import Discard, Merge, MergePreview, Worktree
 
 
 async def changes_of(hub: Hub, session: str) -> Changes:
-    return await asyncio.to_thread(changes_in, hub.around, with_shared_worktree(hub.session(session), hub.log))
+    return await asyncio.to_thread(changes_in, hub.around, with_shared_start(hub.session(session), hub.log))
 
 
 async def commit(hub: Hub, session: str, request: NewCommit) -> Committed:
     live = hub.drive(session)
     async with hub.worktree_lock:
-        state = with_shared_worktree(live.state, hub.log)
+        state = with_shared_start(live.state, hub.log)
         if (worktree := state.worktree) and worktree.state != "open":
             raise Conflict(f"Its worktree is already {worktree.state}.")
         hooks = hooks_for(hub.around, hub.run, state, request.hooks)

@@ -25,7 +25,8 @@ _ROLE = (
 )
 _IN_WORKTREE = (
     "You work in your own copy of the project, without the files that git ignores, such as installed dependencies. "
-    "The user reviews your changes and merges them. Do not touch the original, and do not push."
+    "The user reviews your changes and merges them. Do not touch the original, and do not push. "
+    "The copy may hold the user's uncommitted work, so if you commit, add your own files by name."
 )
 _ISOLATED = "You work in an empty temporary folder and cannot see the user's project. git_clone fetches a repository."
 

@@ -26,14 +26,15 @@ export function ComparePage() {
 }
 
 function Attempt({ session }: { session: Session }) {
-  const { data, problem } = useChanges(session);
+  const changes = useChanges(session);
+  const { data, problem } = changes;
   return (
     <section class="stack tight" aria-label={hostTitle(session.host)}>
       <div class="row">
         <h2 class="grow">
           <a href={sessionPath(session.id)}>{hostTitle(session.host)}</a>
         </h2>
-        {session.worktree?.state === "open" && <WorktreeButtons session={session} />}
+        {session.worktree?.state === "open" && <WorktreeButtons session={session} changes={changes} />}
       </div>
       <div class="facts">
         <Status session={session} />
