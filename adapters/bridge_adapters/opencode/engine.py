@@ -84,6 +84,7 @@ class Engine:
         if unquote(directory) != directory:
             raise HostError(Problem.HOST_FAILED, f"OpenCode would take {directory} for {unquote(directory)}.")
         async with self._locks[directory]:
+            await self._unload_if_logged_out(directory)
             instance = self._instances.get(directory) or Instance(
                 self._server, project, self._env, tools, self._confinement
             )
@@ -100,6 +101,13 @@ class Engine:
                     raise
             instance.users += 1
             return instance
+
+    async def _unload_if_logged_out(self, directory: str) -> None:
+        """An instance reads the logins once, so sessions that wait for a login must not keep it loaded."""
+        instance = self._instances.get(directory)
+        sessions = [session for session in self._sessions() if session.instance is instance]
+        if instance and instance.users == len(sessions) and all(session.logged_out for session in sessions):
+            await self._dispose(instance)
 
     async def _start(self) -> None:
         try:

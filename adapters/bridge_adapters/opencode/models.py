@@ -4,6 +4,7 @@ OpenCode lists free models that need no login, and falls back on them. Their ter
 so bridge uses one only if the person has picked it.
 """
 
+import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from bridge_adapters.opencode.shapes import count, fields, items, text
 
 _OWN_PROVIDERS = ("opencode", "opencode-go")
 # Words in a model's id, the best first.
-_FLAGSHIP_WORDS = ("sonnet", "gpt")
+_FLAGSHIP_WORDS = ("sonnet", "gpt", "pro")
 _FAST_WORDS = ("haiku", "luna", "mini", "flash", "nano")
 
 
@@ -119,10 +120,8 @@ class Models:
             return recent
         # Like OpenCode, this prefers a provider that the config has settings for.
         for suggested in sorted(self._suggested, key=lambda model: provider_of(model) not in self._picks.providers):
-            if suggested in self.listed and not self.listed[suggested].free:
-                return suggested
             if paid := self._paid_beside(suggested):
-                return _named(paid, _FLAGSHIP_WORDS) or paid[0]
+                return suggested if suggested in paid else _named(paid, _FLAGSHIP_WORDS) or paid[0]
         return None
 
     def _fast(self) -> str | None:
@@ -132,10 +131,15 @@ class Models:
         return self.default and _named(self._paid_beside(self.default), _FAST_WORDS)
 
     def _paid_beside(self, model: str) -> list[str]:
-        """The other models of its provider that an agent can use, the newest first."""
+        """Its provider's models that an agent can use, the newest first. Of a router's, the same maker's if any."""
+
+        def rank(key: str) -> tuple[str, int]:
+            # Some providers list a model once for each region, which starts its id.
+            return self.listed[key].released, len(os.path.commonprefix([key, model]))
+
         usable = (key for key, each in self.listed.items() if each.agentic and not each.free)
-        own = (key for key in usable if provider_of(key) == provider_of(model))
-        return sorted(own, key=lambda key: self.listed[key].released, reverse=True)
+        own = sorted((key for key in usable if provider_of(key) == provider_of(model)), key=rank, reverse=True)
+        return [key for key in own if key.rpartition("/")[0] == model.rpartition("/")[0]] or own
 
     def why_no_default(self) -> str:
         if configured := self._picks.configured:

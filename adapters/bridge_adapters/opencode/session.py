@@ -17,15 +17,14 @@ from bridge.model.tasks import Tasks
 from bridge_adapters.opencode import output
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.background import BackgroundAgents
+from bridge_adapters.opencode.choices import Choices
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Gate
 from bridge_adapters.opencode.instance import Instance
-from bridge_adapters.opencode.models import model_id
 from bridge_adapters.opencode.prompts import parts_of
 from bridge_adapters.opencode.search import missing_ripgrep
 from bridge_adapters.opencode.server import Rejected
 from bridge_adapters.opencode.shapes import fields, items, text
 from bridge_adapters.opencode.transcript import Transcript
-from bridge_adapters.opencode.versions import login_advice
 
 log = logging.getLogger(__name__)
 
@@ -80,11 +79,10 @@ class Session:
         self._task: asyncio.Task[None] | None = None
         self._idle = asyncio.Event()
         self._marks: Arrivals[str, bool] = Arrivals()
-        self._model = spec.model
-        """What each message names. With none, OpenCode keeps to the agent's or the conversation's own."""
+        self._choices = Choices(instance, link, spec.model)
         self._told: set[object] = set()
         self._tasks = Tasks()
-        self._logged_out = self._gone = self._closed = self._told_of_ripgrep = False
+        self.logged_out = self._gone = self._closed = self._told_of_ripgrep = False
         owners.put(conversation, self)
 
     @property
@@ -170,7 +168,7 @@ class Session:
     def suits(self, mode: Mode) -> bool:
         # An instance reads the logins once, so only opening it anew finds a new one.
         fits = self.instance.confinement is None if mode.can_write else not self.instance.code
-        return fits and not self._logged_out
+        return fits and not self.logged_out
 
     async def close(self) -> None:
         if self._closed:
@@ -285,7 +283,7 @@ class Session:
             await self.instance.dispose()
             self.lose("OpenCode aborted the turn by itself.")
             return
-        self._logged_out = ended.problem is Problem.LOGGED_OUT
+        self.logged_out = ended.problem is Problem.LOGGED_OUT
         self._turn = self._task = None
         self._told.clear()
         turn.begun.set()
@@ -310,10 +308,9 @@ class Session:
         return text(last.get("parentID")) or None
 
     async def _run(self, turn: _Turn, body: dict[str, Any] | None) -> TurnEnded:
-        if body is not None and not await self._choose_model():
+        if body is not None and (no_model := await self._choices.settle(self.conversation)):
             turn.closing = True
-            why = login_advice(self.instance.server.context) or self.instance.models.why_no_default()
-            return TurnEnded(status="failed", error=why, problem=Problem.LOGGED_OUT)
+            return no_model
         while True:
             if body is None:
                 await self._idle.wait()
@@ -329,21 +326,6 @@ class Session:
         await self._catch_up()
         return output.turn_ended(answer.get("error"))
 
-    async def _choose_model(self) -> bool:
-        """Left to itself, OpenCode may fall back on a free model. False if there is no other."""
-        if self.spec.model:
-            return True
-        models, stored = self.instance.models, await self.instance.request("GET", f"/session/{self.conversation}")
-        own = model_id(self.instance.main_agent.get("model")) or model_id(fields(stored).get("model"))
-        if own and not models.needs_pick(own):
-            self._model = None
-            return True
-        self._model = models.default
-        if own and self._model:
-            words = f"This conversation ran on {own}, a free model that may train on your code"
-            self._link.emit(Notice(text=f"{words}. It goes on with {self._model}, unless you pick another."))
-        return self._model is not None
-
     async def _catch_up(self) -> None:
         """Waits until the event stream has delivered all that has happened, by sending a mark through it."""
         mark = uuid.uuid4().hex
@@ -356,15 +338,8 @@ class Session:
 
     async def _send(self, body: dict[str, Any]) -> dict[str, Any]:
         path = f"/session/{self.conversation}/message"
-        answer = await self.instance.request("POST", path, self._choices() | body, seconds=None)
+        answer = await self.instance.request("POST", path, self._choices.of_message() | body, seconds=None)
         return fields(fields(answer).get("info"))
-
-    def _choices(self) -> dict[str, Any]:
-        choices: dict[str, Any] = {"agent": self.instance.agent} if self.instance.agent else {}
-        if self._model:
-            provider, _, model = self._model.partition("/")
-            choices["model"] = {"providerID": provider, "modelID": model}
-        return choices
 
 
 async def _body(prompt: Prompt) -> dict[str, Any]:

@@ -23,7 +23,7 @@ async def refuse_later_versions(context: HostContext) -> None:
         return
     _, output = await run_briefly([context.executable, "--version"], context.env, context.folder)
     if (version := re.search(r"(\d+)\.\d+\S*", output)) and int(version[1]) > 1:
-        detail = f"{context.executable} is OpenCode {version[0]}, and bridge's gate works only in version 1."
+        detail = f"The gate works only in OpenCode 1, and this is version {version[0]}."
         raise HostError(Problem.GATE_NOT_LOADED, detail)
     _version_1_files.add(file)
 

@@ -79,6 +79,18 @@ async def test_with_no_login_a_free_model_gets_nothing_until_it_is_picked(machin
     assert [request["model"] for request in machine.vendor.keyless] == ["big-pickle"] * 3
 
 
+async def test_a_new_login_is_found_while_another_session_there_is_logged_out_too(machine, start):
+    machine.vendor.log_out()
+    sessions = [await start(), await start()]
+    for session in sessions:
+        await session.send([{"say": "never"}])
+        assert (await session.ended())["problem"] == "logged_out"
+    machine.vendor.log_in()
+    for session in sessions:
+        await session.turn([{"say": "hello"}])
+    assert models_asked(machine) == {"gpt-5.6-luna"}
+
+
 async def test_a_conversation_that_ran_on_a_free_model_goes_on_with_the_login(machine, start, workspace):
     status, _ = await run_briefly([program("opencode"), "run", "--model", FREE_MODEL, "hi"], machine.env, workspace)
     assert status == 0

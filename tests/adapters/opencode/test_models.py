@@ -46,6 +46,10 @@ def models_of(providers, picks):
         (LOGIN, Picks(), PAID, "maker/new-mini"),
         (LOGIN, Picks(providers=["opencode"]), PAID, "maker/new-mini"),
         (LOGIN, Picks(small="maker/old-mini"), PAID, "maker/old-mini"),
+        ({"maker": {"video": model(toolcall=False), "large": model()}}, Picks(), PAID, None),
+        ({"p": {"us.large": model(), "eu.mini": model(), "us.mini": model()}}, Picks(), "p/us.large", "p/us.mini"),
+        ({"router": {"a/large": model(), "b/mini": model()}}, Picks(), "router/a/large", None),
+        ({"router": {"speech": model(toolcall=False), "a/large": model()}}, Picks(), "router/a/large", None),
         (ZEN | {"maker": LOGIN["maker"]}, Picks(providers=["maker"]), PAID, "maker/new-mini"),
     ],
 )

@@ -20,7 +20,7 @@ HOMES = {
     "key": (machine_in, ["mock/scripted", "mock/gpt-5"], {"write", "apply_patch", "lsp"}),
     "subscription": (
         lambda folder, **options: subscribed_machine_in(folder, "opencode", **options),
-        [None, "opencode-go/claude-haiku-5-5", "opencode-go/gemini-4-argon", "opencode/big-pickle"],
+        [None, "opencode-go/claude-haiku-5-5", "opencode/big-pickle"],
         {"write", "apply_patch", "websearch"},
     ),
 }

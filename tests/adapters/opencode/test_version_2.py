@@ -21,7 +21,7 @@ async def test_version_2_is_named_and_its_server_never_starts(tmp_path):
     adapter = HOST.adapter(HostContext(str(opencode), {"HOME": str(tmp_path)}, tmp_path))
     rig = AdapterRig(adapter, None, {}, tmp_path, tmp_path)
     for attempt in (adapter.logged_in(), rig.open(RecordingLink())):
-        with pytest.raises(HostError, match=r"is OpenCode 2\.2\.5.*only in version 1") as refusal:
+        with pytest.raises(HostError, match=r"only in OpenCode 1, and this is version 2\.2\.5") as refusal:
             await attempt
         assert refusal.value.problem is Problem.GATE_NOT_LOADED
     await adapter.close()

@@ -18,7 +18,7 @@ DEFAULT_MODEL = "opencode-go/gpt-5.6-luna"
 FREE_MODEL = "opencode/big-pickle"
 SEARCH_RESULT = "The made-up search found this page."
 # The catalogue has these speak their makers' own APIs, and the scripted model speaks only chat completions.
-_RESPOKEN = ("gpt-5.6-luna", "gpt-6-luna", "claude-haiku-5-5", "gemini-4-argon")
+_RESPOKEN = ("gpt-5.6-luna", "gpt-6-luna", "claude-haiku-5-5")
 _HOSTS = ("mcp.exa.ai", "search.parallel.ai", "auth.openai.com")
 
 
