@@ -6,16 +6,22 @@ import time
 
 from bridge.cli.client import Json
 from bridge.cli.terminal import Terminal
-from bridge.model.cards import Plan, is_blank
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
+
+
+def _current_text(plan: Json) -> str:
+    return str(plan["text"] if plan.get("edited") is None else plan["edited"])
+
+
+def _next_mode(plan: Json) -> str:
+    return str(plan.get("mode") or plan["return_mode"])
 
 
 class CardDialog:
     def __init__(self, card: Json, terminal: Terminal) -> None:
         self.id: str = card["id"]
         self._card = card
-        self._plan = Plan.model_validate(card["plan"]) if card["plan"] else None
         self._terminal = terminal
         self._answers: list[list[str]] = []
 
@@ -39,10 +45,10 @@ class CardDialog:
             line(f"  {permission['reason']} Session {card['session']}.", dim=True)
             for rule in permission["always"]:
                 line(f"  always would save: {rule}", dim=True)
-        elif plan := self._plan:
-            edited = ", edited since" if plan.edited is not None else ""
+        elif plan := card["plan"]:
+            edited = "" if plan.get("edited") is None else ", edited since"
             line(f"{asker} proposes a plan{edited}", bold=True, fg="yellow")
-            line(plan.current_text.strip())
+            line(_current_text(plan).strip())
         else:
             self._show_question()
         line(f"  {self._help()}", fg="yellow")
@@ -67,9 +73,9 @@ class CardDialog:
             always = " · always, session: allow, for good or for this session" if permission["always"] else ""
             route = " · y host=H mode=M model=ID class=C: with changes" if permission.get("route") else ""
             return f"y: allow{always}{folders}{route} · n [why]: deny"
-        if plan := self._plan:
-            start = "start a new session, free of the chat's level," if plan.starts_session else "go on"
-            return f"y: {start} in {plan.next_mode} mode · y MODE: in another · n [what to change]: send back"
+        if plan := self._card["plan"]:
+            start = "start a new session, free of the chat's level," if plan.get("starts_session") else "go on"
+            return f"y: {start} in {_next_mode(plan)} mode · y MODE: in another · n [what to change]: send back"
         question, ways = self._question, []
         if question["choices"]:
             ways.append("numbers, with commas" if question["multiple"] else "a number")
@@ -104,11 +110,11 @@ class CardDialog:
 
     def _approval(self) -> Json:
         """A plan is named as it was shown, in case it is being edited elsewhere at this moment."""
-        if self._plan is None:
+        if (plan := self._card["plan"]) is None:
             return {"answer": "allow"}
-        if is_blank(self._plan.current_text):
+        if not _current_text(plan).strip():
             raise InvalidInput("The plan is blank, so there is nothing to approve. n sends it back.")
-        return {"answer": "allow", "plan": self._plan.current_text, "mode": self._plan.next_mode}
+        return {"answer": "allow", "plan": _current_text(plan), "mode": _next_mode(plan)}
 
     def _read_answer(self, typed: str) -> Json | None:
         if typed == "/skip":

@@ -86,12 +86,15 @@ class Keyboard:
         if oldest is not self._shown:
             # What was typed for one purpose must not answer another.
             buffer = self._prompt.default_buffer
+            restated = oldest and self._shown and oldest.id == self._shown.id
             if self._shown is None:
                 self._set_aside = buffer.document
-            elif buffer.text.strip() and self._shown.id not in self._cards:
+            elif buffer.text.strip() and not restated:
                 self.terminal.line("The card closed before you answered. Your text is kept as a message.", fg="yellow")
                 self._set_aside = Document("\n".join(filter(None, (self._set_aside.text, buffer.text))))
-            buffer.document = Document() if oldest else self._set_aside
+            # A reason for refusing still holds when its card changes, but a yes does not.
+            if not (restated and buffer.text.lstrip().lower().startswith("n")):
+                buffer.document = Document() if oldest else self._set_aside
             self._shown = oldest
             if oldest:
                 oldest.show()

@@ -43,8 +43,13 @@ async def test_send_attach_and_stop_work_on_a_session_of_the_hub(machine, screen
 
         terminal = screen("attach")
         await terminal.shows("$ touch a")
+        terminal.child.send("no, use mk")
+        await terminal.shows("use mk")
         assert (await bridge(machine.env, "stop", "--drop-queue", session.id)).out == "Stopped.\n"
         await terminal.shows("The card closed: the turn was stopped.")
+        await terminal.shows("Your text is kept as a message.")
+        await terminal.shows("no, use mk")
+        terminal.child.sendcontrol("u")
 
         terminal.type(script.prompt([{"stream": 100_000, "gap_ms": 20}]))
         await until(lambda: session.of("text.delta"))

@@ -96,6 +96,6 @@ def test_only_a_clear_yes_allows(typed):
 
 
 def test_a_plan_is_approved_into_a_mode_or_sent_back():
-    plan = dialog("plan", plan={"return_mode": "ask"})
-    assert plan.read("Y workspace") == {"answer": "allow", "mode": "workspace"}
+    plan = dialog("plan", plan={"text": "1. Do it", "return_mode": "ask"})
+    assert plan.read("Y workspace") == {"answer": "allow", "plan": "1. Do it", "mode": "workspace"}
     assert plan.read("no, add tests") == {"answer": "deny", "message": "add tests"}

@@ -1,8 +1,13 @@
 """An open card keeps up with the person's edits, the mode and the rules, and every door approves what it shows."""
 
+import io
+
 import pytest
 
+from bridge.cli.card_dialog import CardDialog
+from bridge.cli.terminal import Terminal
 from bridge.model.calls import Read
+from bridge.model.events import SessionCreated
 from tests.support.api import SessionApi
 from tests.support.waiting import until
 
@@ -20,15 +25,36 @@ async def plan(session, agent):
     return f"cards/{(await session.card())['id']}", reply
 
 
-@pytest.mark.parametrize("door", ["answer", "build"])
+@pytest.mark.parametrize("door", ["answer", "build", "terminal"])
 async def test_every_door_approves_the_edited_plan_into_the_chosen_mode(api, session, plan, door):
     card, reply = plan
     await api.ok("PATCH", card, {"plan": "1. New"})
-    await api.ok("PATCH", card, {"mode": "ask"})
-    await (session.send("/build") if door == "build" else api.ok("POST", card, {"answer": "allow"}))
+    dialog = CardDialog(await api.ok("PATCH", card, {"mode": "ask"}), Terminal(screen := io.StringIO()))
+    if door == "terminal":
+        dialog.show()
+        assert "1. New\n  y: go on in ask mode" in screen.getvalue()
+        await api.ok("PATCH", card, {"plan": "1. Unseen", "mode": "full"})
+        await api.ok("POST", card, dialog.read("y"))
+    else:
+        await (session.send("/build") if door == "build" else api.ok("POST", card, {"answer": "allow"}))
     state = await session.state()
     assert (await reply).text.endswith("1. New")
     assert (state["mode"], [todo["text"] for todo in state["todos"]]) == ("ask", ["New"])
+
+
+async def test_a_chats_plan_is_carried_out_as_it_was_edited(api, fake, workspace):
+    api.hub.add(SessionCreated(session="chat", host="fake", cwd=str(workspace), mode="plan", channel="telegram"))
+    chat = SessionApi(api, "chat")
+    await chat.send("begin")
+    await (await fake.prompted()).tool("plan_exit", plan="1. Old")
+    card = await chat.card()
+    await api.ok("PATCH", f"cards/{card['id']}", {"plan": "1. New", "mode": "read-only"})
+    assert [each["plan"]["edited"] for each in await open_cards(api)] == ["1. New"]
+    started = SessionApi(api, (await chat.answer(card))["started"])
+    assert ((await started.first("message"))["text"], (await started.state())["mode"]) == (
+        "Carry out this plan:\n\n1. New",
+        "read-only",
+    )
 
 
 async def test_an_answer_with_the_original_text_undoes_the_edit(api, plan):

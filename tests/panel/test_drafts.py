@@ -126,7 +126,7 @@ async def test_a_handed_over_plan_keeps_its_edit_its_mode_and_the_unsent_text(vi
     await button(page, "To another host…").click()
     await page.get_by_label("First message").fill("Be quick")
     await page.mouse.click(5, 5)
-    await expect(page.get_by_role("dialog")).to_be_visible()
+    await expect(page.get_by_role("dialog")).to_be_hidden()
     await page.reload()
     await button(page, "To another host…").click()
     await button(page, "Hand over").click()
@@ -216,3 +216,19 @@ async def test_a_playbook_is_not_saved_over_a_newer_file_unasked(visit, api, aro
     await button(page, "Save anyway").click()
     await expect(page.locator(".toast")).to_contain_text("The earlier file is kept")
     assert [each.read_text() for each in sorted(file.parent.iterdir())] == ["Mine", "Theirs"]
+
+
+async def test_starting_again_after_a_lost_reply_makes_one_session_but_never_joins_a_used_one(visit, api, session):
+    page = await visit(api)
+    for used, count in ((False, 2), (True, 4)):
+        await page.goto("/")
+        await field(page, "What should the agent do?").fill("Hello")
+        await lose_next_reply(page, "sessions")
+        await button(page, "Start").click()
+        await expect(page.locator(".problem")).to_contain_text("cannot be reached")
+        if used:
+            await api.ok("POST", f"sessions/{api.hub.sessions()[-1].id}/messages", {"text": "Other work"})
+            await expect(page.get_by_role("link", name="Other work").first).to_be_visible()
+        await button(page, "Start").click()
+        await expect(page.locator(".asked")).to_have_text("You: Hello")
+        assert len(api.hub.sessions()) == count

@@ -1,8 +1,9 @@
 import { CornerLeftUp, Folder, History } from "lucide-preact";
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { get, withQuery } from "../api/client";
 import type { Api } from "../api/types";
 import type { DialogProps } from "../shell/dialogs";
+import { clearDrafts, useDraft } from "../state/drafts";
 import { recentFolders } from "../state/hub";
 import { FormDialog } from "../ui/Dialog";
 import { Field } from "../ui/fields";
@@ -12,7 +13,7 @@ import { typing, useLoaded, useSettled } from "../ui/hooks";
 const MOST_RECENT = 5;
 
 export function FolderPicker(props: DialogProps & { start: string; onChoose: (folder: string) => void }) {
-  const [path, setPath] = useState(withTilde(props.start));
+  const [path, setPath] = useDraft("folder", withTilde(props.start));
   const field = useRef<HTMLInputElement>(null);
   const { data } = useLoaded<Api["Folders"]>(withQuery("folders", { path: useSettled(path, 80) }));
   const enter = (folder: string) => {
@@ -22,9 +23,11 @@ export function FolderPicker(props: DialogProps & { start: string; onChoose: (fo
   const choose = async () => {
     const found = await get<Api["Folders"]>(withQuery("folders", { path: path.trim() }));
     if (!found.exists) throw new Error(`There is no folder ${found.path}.`);
+    clearDrafts("folder");
     props.onChoose(found.path);
   };
   const chooseRecent = (folder: string) => {
+    clearDrafts("folder");
     props.onClose();
     props.onChoose(folder);
   };

@@ -2,14 +2,20 @@
 
 import { call } from "../api/client";
 import type { Api, Mode, Session } from "../api/types";
-import { keep } from "./hub";
+import { keep, sessions } from "./hub";
 import { savePlans, savePlansQuietly } from "./plans";
 import { go, sessionPath } from "./router";
 import { reportFailure } from "./toasts";
 
 export const change = (id: string, body: Api["SessionChange"]) =>
   call<Session>("PATCH", `sessions/${id}`, body).then(keep);
-export const create = (body: Api["NewSession"]) => call<Session>("POST", "sessions", body).then(keep);
+
+export async function create(body: Api["NewSession"]): Promise<Session> {
+  const made = await call<Session>("POST", "sessions", body);
+  // This can be the reply to an old try whose own was lost, and the person may have used that session since.
+  const now = sessions.peek().get(made.id) ?? made;
+  return now.title === made.title && !now.archived ? keep(made) : create(body);
+}
 
 export async function send(id: string, body: Api["NewMessage"]): Promise<Api["Accepted"]> {
   // `/build` approves the hub's copy of a plan, which must first be the one on show.

@@ -26,9 +26,9 @@ export function putStored(name: string, value: unknown): void {
 }
 
 /** Storage can be full or switched off. A value then still holds in this tab. */
-function ifStorageWorks<Value>(use: () => Value): Value | undefined {
+function ifStorageWorks<Value>(access: () => Value): Value | undefined {
   try {
-    return use();
+    return access();
   } catch {
     return undefined;
   }

@@ -17,9 +17,12 @@ function isOnBackdrop({ target, currentTarget, clientX: x, clientY: y }: MouseEv
   return target === currentTarget && (x < left || x > right || y < top || y > bottom);
 }
 
+/** A secret has no draft, so a stray click must not close its dialog. */
+const holdsSecret = (dialog: Element) =>
+  [...dialog.querySelectorAll<HTMLInputElement>("input[type=password]")].some((field) => field.value);
+
 /** Open for as long as it is rendered. */
 export function Dialog({ title, onClose, children, ...rest }: Props) {
-  const filledIn = useRef(false);
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const element = dialog.current;
@@ -33,9 +36,7 @@ export function Dialog({ title, onClose, children, ...rest }: Props) {
       class={rest.class}
       aria-label={title}
       onCancel={submitting(onClose)}
-      // A stray click must not close a form that is being filled in, whose secret fields have no draft.
-      onInput={({ target }) => (filledIn.current ||= (target as Element).closest("form") !== null)}
-      onMouseDown={(event) => isOnBackdrop(event) && !filledIn.current && onClose()}
+      onMouseDown={(event) => isOnBackdrop(event) && !holdsSecret(event.currentTarget) && onClose()}
     >
       <div class="dialog-body">
         <header>
