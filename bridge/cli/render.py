@@ -6,6 +6,7 @@ from bridge.cli.terminal import Terminal, one_line
 
 _OUTPUT_LINES = 4
 _DIFF_LINES = 20
+_BROKE_OFF = "(That broke off, and the model was asked again.)"
 _TODO_MARKS = {"completed": "x", "in_progress": ">", "cancelled": "-"}
 _CARD_ENDS = {
     "timeout": "nobody answered in time",
@@ -25,7 +26,7 @@ class Renderer:
         self._answers = answers
         self._activity = activity
         self._show_prompts = show_prompts
-        self._shown: dict[str, int] = {}
+        self._shown: dict[str, str] = {}
         self._depths: dict[str | None, int] = {None: 0}
         self._last_call: str | None = None
         self._titles: dict[str, str] = {}
@@ -34,12 +35,15 @@ class Renderer:
     def show(self, event: Json) -> None:
         indent = "  " * self._depths.get(event.get("agent"), 1)
         match event:
-            case {"type": "text.delta", "agent": None}:
+            # A pipe could not take back the text of a stream that breaks off, so it gets each message whole.
+            case {"type": "text.delta", "agent": None} if self._answers.is_terminal:
                 self._stream(self._answers, event["message"], event["offset"], event["text"])
             case {"type": "reasoning.delta", "agent": None}:
                 self._stream(self._activity, event["message"], event["offset"], event["text"], dim=True)
             case {"type": "message", "imported": True} if not self._show_prompts:
                 pass  # it is no part of the answer
+            case {"type": "message.retracted", "message": message} if self._shown.pop(message, None):
+                self._line(_BROKE_OFF, dim=True)
             case {"type": "message", "from_worker": str()}:
                 self._line(event["text"].partition("\n")[0], fg="blue")
             case {"type": "message", "role": "user"} if self._show_prompts:
@@ -65,7 +69,8 @@ class Renderer:
                 self._line(f"The plan started a new session. {hint}", fg="yellow")
             case {"type": "card.closed", "by": by} if by != "user":
                 verb = "took its default" if event["answers"] else "closed"
-                self._line(f"  The card {verb}: {_CARD_ENDS.get(by, by)}.", fg="yellow")
+                why = f". {event['message']}" if event["message"] else f": {_CARD_ENDS.get(by, by)}."
+                self._line(f"  The card {verb}{why}", fg="yellow")
             case {"type": "mode.changed"}:
                 self._line(
                     f"Mode: {event['mode']}. {event['capped']}" if event["capped"] else f"Mode: {event['mode']}",
@@ -79,7 +84,7 @@ class Renderer:
             case {"type": "turn.ended", "status": "failed"}:
                 self._line(runnable(f"Failed: {event['error']}"), fg="red")
             case {"type": "turn.ended", "status": "stopped"}:
-                self._line("Stopped.", fg="yellow")
+                self._line(event["cause"] or "Stopped.", fg="yellow")
 
     def _line(self, text: str, **style: object) -> None:
         self._answers.end_line()
@@ -89,11 +94,15 @@ class Renderer:
         if message not in self._shown:
             self._answers.end_line()
             self._activity.end_line()
-        shown = self._shown.get(message, 0)
-        to.write(text[max(shown - offset, 0) :], **style)
-        self._shown[message] = max(shown, offset + len(text))
+        shown = self._shown.get(message, "")
+        news = text[max(len(shown) - offset, 0) :]
+        to.write(news, **style)
+        self._shown[message] = shown + news
 
     def _whole(self, to: Terminal, event: Json, **style: object) -> None:
+        if not event["text"].strip().startswith(self._shown.get(event["id"], "").strip()):
+            del self._shown[event["id"]]
+            self._line(_BROKE_OFF, dim=True)
         self._stream(to, event["id"], 0, event["text"], **style)
         del self._shown[event["id"]]
         to.end_line()

@@ -24,7 +24,8 @@ def one_line(text: str, most: int = 120) -> str:
 class Terminal:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._colour = stream.isatty() and not os.environ.get("NO_COLOR")
+        self.is_terminal = stream.isatty()
+        self._colour = self.is_terminal and not os.environ.get("NO_COLOR")
         self._mid_line = False
 
     def write(self, text: str, **style: Any) -> None:

@@ -9,7 +9,7 @@ import contextlib
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bridge.hub.feed import Feed
 from bridge.model import events
@@ -72,6 +72,18 @@ class Journal:
                 raise
             self._waiting.append(stamped)
             self.state = advance(self.state, stamped)
+
+    def record_together(self, together: Sequence[Event], others: Sequence["Journal"] = ()) -> None:
+        """All or none, even across a crash. Each event names its session: this one, another's, or one it creates."""
+        journals, now = (self, *others), time.time()
+        for journal in journals:
+            journal._catch_up()
+        stamped = [event.model_copy(update={"time": now}) for event in together]
+        stored, states = self.log.append_all((journal.state for journal in journals), stamped)
+        for journal in journals:
+            journal.state = journal._stored_state = states[journal.state.id]
+        for event, each in zip(stamped, stored, strict=True):
+            self.feed.publish(event.session, each)
 
     def close(self) -> None:
         """The last try. What still waits is lost, and the next start ends the turn as it does after a crash."""

@@ -1,20 +1,27 @@
-"""Moving a conversation to another host. Hosts cannot read each other's, so a new session is told about the old."""
+"""Moving a conversation to another host. Hosts cannot read each other's, so a new session is told about the old.
 
+A move is one transaction, so no crash can leave a new session without its restrictions, or both sessions open.
+"""
+
+import contextlib
 import shutil
+from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
 from bridge.hub import handover, waiting_plans
 from bridge.hub.hosts import find_program, with_remedy
 from bridge.hub.hub import Hub, check_length
-from bridge.hub.journal import Journal
 from bridge.hub.placing import new_id
 from bridge.hub.planning import steps_of, waiting_card
 from bridge.hub.registry import host_named
+from bridge.hub.session import LiveSession
 from bridge.hub.terminal_turns import MOST_IMPORTED
+from bridge.hub.workers.results import worker_of
 from bridge.model import events
 from bridge.model.cards import is_blank
+from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, InvalidInput, Problem
-from bridge.model.modes import Mode
+from bridge.model.modes import Mode, capped
 from bridge.model.requests import Move
 from bridge.model.sessions import Session
 
@@ -27,28 +34,25 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
         move = move.model_copy(update={"mode": move.mode or card.plan.mode})
     if live.state.channel and move.plan:
         return waiting_plans.carry_out(hub, live.journal, move)
+    title = host_named(move.host, hub.around.hosts).title
+    cause = Cause(f"The plan was handed to {title}." if move.plan else f"The session was moved to {title}.")
     # A merge must not remove the worktree under the new session, nor a second move copy the old one again.
     async with hub.worktree_lock:
         hub.check_can_go_on(live.state)
-        with live.paused():
-            await live.stop()
+        _check(hub, live.state, move)  # a dispatch may have had the lock first
+        workers = list(_workers_below(hub, session))
+        with contextlib.ExitStack() as holds:
+            for each in (live, *workers):
+                holds.enter_context(each.paused())
+            # The stop quiets every result, but only those that were quiet before it are to stay so.
+            quiet = {queued.id for queued in live.state.queue if queued.quiet}
+            await live.stop(cause=cause)
             await live.catch_up()
-            # Read only now, since more can arrive while the turn stops.
-            unsent = [cast(events.Message, hub.log.event(queued.seq)) for queued in live.state.queue]
-            journal = _successor(hub, live.state, move)
-            live.journal.record(events.SessionUpdated(archived=True, moved_to=journal.state.id))
-            moved = hub.drive(journal.state.id)
-            if first := _first_message(move):
-                moved.send(first)
-            for message in unsent:
-                live.drop_message(message.id)
-                moved.receive(message.model_copy(update={"seq": None}))
+            moved = _switch(hub, live, workers, move, quiet)
+            hub.crew.mode_changed(moved)
+            moved.next_turn()
     await live.release()
     return moved.state
-
-
-def _first_message(move: Move) -> str:
-    return "\n\n".join(filter(None, (move.text, move.plan and f"Carry out this plan:\n\n{move.plan}")))
 
 
 def _check(hub: Hub, old: Session, move: Move) -> None:
@@ -56,7 +60,7 @@ def _check(hub: Hub, old: Session, move: Move) -> None:
     if old.worker:
         raise Conflict("A worker stays on its host. Dispatch its task again, to the other host.")
     if old.awaited:
-        raise Conflict("Its workers would have nobody to report to. Wait for them, or stop them.")
+        raise Conflict("Its workers are still at work. Wait for them, or stop them.")
     if host.name == old.host:
         raise InvalidInput(f"`host` must be another than the session's own, {host.title}.")
     for field, text in (("text", move.text), ("plan", move.plan)):
@@ -67,35 +71,88 @@ def _check(hub: Hub, old: Session, move: Move) -> None:
         raise Conflict(with_remedy(host, Problem.MISSING, f"{host.title} is not installed."))
 
 
-def _successor(hub: Hub, old: Session, move: Move) -> Journal:
-    queued = {each.id for each in old.queue}
-    past = [each for each in _past(hub, old.id) if not (isinstance(each, events.Message) and each.id in queued)]
-    mode = move.mode or (old.return_mode if move.plan else old.mode)
-    kept = old.model_dump(include={"cwd", "title", "worktree", "base"})
-    if old.channel:  # a move does not lead out from under a channel's level
-        kept["channel"], mode = old.channel, move.mode or old.requested_mode
-    host = host_named(move.host, hub.around.hosts).name
-    journal = hub.add(events.SessionCreated(session=new_id(), host=host, mode=mode, model=move.model, **kept))
-    if mode is Mode.PLAN and journal.state.return_mode is not old.return_mode:
-        journal.record(events.ModeChanged(mode=mode, requested_mode=mode, return_mode=old.return_mode, by="user"))
-    if (images := hub.around.data.attachments(old.id)).is_dir():
-        shutil.copytree(images, hub.around.data.attachments(journal.state.id))
+def _workers_below(hub: Hub, session: str) -> Iterator[LiveSession]:
+    """Refuses one that another process drives, which could not go along."""
+    for child in hub.log.children(session):
+        yield hub.drive(child.id)
+        yield from _workers_below(hub, child.id)
+
+
+def _switch(hub: Hub, live: LiveSession, workers: Sequence[LiveSession], move: Move, quiet: set[str]) -> LiveSession:
+    old, new, data = live.state, new_id(), hub.around.data
+    if data.attachments(old.id).is_dir():
+        shutil.copytree(data.attachments(old.id), data.attachments(new))
+    arrival = [*_settings(hub, old, move), *_history(hub, old, move), *_queue(hub, old, move, quiet)]
+    departure: list[events.Event] = [events.MessageDropped(message=queued.id) for queued in old.queue]
+    departure.append(events.SessionUpdated(archived=True, moved_to=new))
+    together = [*_of(new, arrival), *_of(old.id, departure)]
+    for each in workers:
+        together += _of(each.state.id, _adoption(each.state, old.id, new))
+    live.journal.record_together(together, [each.journal for each in workers])
+    return hub.drive(new)
+
+
+def _of(session: str, own: Iterable[events.Event]) -> list[events.Event]:
+    return [event.model_copy(update={"session": session}) for event in own]
+
+
+def _settings(hub: Hub, old: Session, move: Move) -> Iterator[events.Event]:
+    requested = move.mode or (old.return_mode if move.plan else old.requested_mode)
+    mode, why = capped(requested, hub.crew.ceiling_of(old))
+    kept = {"cwd", "title", "worktree", "base", "sandboxed", "channel", "ceiling", "untrusted", "planned_in"}
+    yield events.SessionCreated(
+        host=host_named(move.host, hub.around.hosts).name,
+        model=move.model,
+        mode=mode,
+        requested_mode=requested,
+        capped=why,
+        earlier=(*old.earlier, old.id),
+        **old.model_dump(include=kept),
+    )
+    if mode is Mode.PLAN and old.return_mode is not Mode.ASK:
+        yield events.ModeChanged(
+            mode=mode, requested_mode=requested, return_mode=old.return_mode, capped=why, by="user"
+        )
+    yield events.SessionUpdated(folders=old.folders, ports=old.ports)
+    # The new model has read nothing, so it normally must read each file anew. With that guard off, only the memory
+    # of what was read keeps it from overwriting a later change.
+    if not hub.around.config.guards.read_before_write:
+        yield from hub.log.replay(old.id, ("files.seen",))
+
+
+def _history(hub: Hub, old: Session, move: Move) -> Iterator[events.Event]:
+    past = _past(hub, old.id)
     for message in [event for event in past if isinstance(event, events.Message)][-MOST_IMPORTED:]:
-        journal.record(message.model_copy(update={"imported": True}))
+        yield message.model_copy(update={"imported": True})
     todos = tuple(events.Todo(text=step) for step in steps_of(move.plan)) if move.plan else old.todos
-    text = handover.handover_text(host_named(old.host, hub.around.hosts).title, past, todos, with_plan=not move.plan)
-    journal.record(events.Handover(from_session=old.id, from_host=old.host, text=text))
-    journal.record(events.SessionUpdated(folders=old.folders, ports=old.ports))
+    title, workers = host_named(old.host, hub.around.hosts).title, hub.log.children(old.id)
+    text = handover.handover_text(title, past, todos, workers, with_plan=not move.plan)
+    yield events.Handover(from_session=old.id, from_host=old.host, text=text)
     if todos:
-        journal.record(events.Todos(todos=todos))
-    return journal
+        yield events.Todos(todos=todos)
 
 
 def _past(hub: Hub, session: str) -> list[events.Event]:
     """Back through earlier moves, which copied the messages but not the calls or the plan."""
-    own = handover.spoken(hub.log.replay(session, handover.TYPES))
+    own = handover.as_heard(hub.log.replay(session, handover.TYPES))
     arrival = next(hub.log.replay(session, ("handover",)), None)
     if not isinstance(arrival, events.Handover):
         return own
     since = (each for each in own if (each.seq or 0) > (arrival.seq or 0))
     return [*_past(hub, arrival.from_session), *since]
+
+
+def _queue(hub: Hub, old: Session, move: Move, quiet: set[str]) -> Iterator[events.Message]:
+    if move.text or move.plan:
+        yield waiting_plans.first_message(move)
+    for queued in old.queue:
+        message = cast(events.Message, hub.log.event(queued.seq))
+        yield message.model_copy(update={"quiet": message.quiet or queued.id in quiet})
+
+
+def _adoption(state: Session, old: str, new: str) -> Iterator[events.Event]:
+    """A worker stays under the old session's rules, and comes under the new one's."""
+    if state.parent == old:
+        yield events.SessionUpdated(parent=new)
+    worker = worker_of(state)
+    yield events.WorkerChanged(worker=worker.model_copy(update={"above": (*worker.above, new)}))

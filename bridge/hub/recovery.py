@@ -11,7 +11,7 @@ _CUT = "The hub stopped in the middle of this turn. Send a message to carry on."
 
 def close_loose_ends(journal: Journal, drafts: DraftFile) -> None:
     for draft in drafts.read():
-        if not journal.log.has_message(journal.state.id, draft.message):
+        if draft.text and not journal.log.has_message(journal.state.id, draft.message):
             journal.record(cut_message(draft))
     drafts.remove()
     for card, call in journal.state.open_cards.items():

@@ -27,7 +27,8 @@ from bridge.hub.runs import Run
 from bridge.hub.surroundings import Surroundings
 from bridge.hub.terminal_turns import TerminalTurns
 from bridge.hub.transcript import Transcript
-from bridge.model import events
+from bridge.model import causes, events
+from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, HostError, Problem, StorageError
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.requests import Accepted
@@ -142,7 +143,7 @@ class LiveSession:
         """Waits until no command runs with more power than the mode gives."""
         await self._mode.settled()
 
-    async def stop(self, drop_queue: bool = False) -> None:
+    async def stop(self, drop_queue: bool = False, cause: Cause = causes.USER) -> None:
         """Ends the turn, its cards and the session's commands. Queued messages then go on, unless dropped.
 
         Workers' results are never dropped, and from now on wait for the next message.
@@ -155,15 +156,19 @@ class LiveSession:
                 text = f"This message was still queued, and was not sent:\n{self._message(queued.seq).text}"
                 self.journal.record(events.Notice(text=text))
         if self._stopping is None or self._stopping.done():
-            self.cards.halted = True
+            self.halt(cause)
             if self._turn:
                 self._turn.stopping = True
             self._holds += 1
-            self._stopping = self._tasks.spawn(self._stop(self._turn))
-            self.cards.withdraw_all("stop")
+            self._stopping = self._tasks.spawn(self._stop(self._turn, cause))
+            self.cards.withdraw_all(cause.by, cause.text)
         await asyncio.wait([self._stopping])
 
-    async def _stop(self, turn: _Turn | None) -> None:
+    def halt(self, cause: Cause) -> None:
+        """Until the next turn, no call starts and no card stays open."""
+        self.cards.halted, self.cards.halted_by = True, cause
+
+    async def _stop(self, turn: _Turn | None, cause: Cause) -> None:
         with self._held():
             try:
                 async with asyncio.timeout(_INTERRUPT_SECONDS):
@@ -173,7 +178,7 @@ class LiveSession:
                 self._let_go()
             await self.commands.end_all()
             if self._turn:
-                self._end_turn(events.TurnEnded(status="stopped"))
+                self._end_turn(events.TurnEnded(status="stopped", cause=cause.text))
             else:
                 self.transcript.end_turn(cut_short=True)
 
@@ -211,7 +216,7 @@ class LiveSession:
         """The queue stays in the log, and goes on with the session's next message."""
         self._holds += 1
         if self._turn or self.cards.open:
-            await self.stop()
+            await self.stop(cause=causes.SHUTDOWN)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -352,7 +357,8 @@ class LiveSession:
         turn.host_done.set()
         # A stop ends the turn itself, once the commands are gone too.
         if turn is self._turn and not turn.stopping:
-            self._end_turn(ended)
+            cause = f"{self._host.title} broke the turn off by itself." if ended.status == "stopped" else None
+            self._end_turn(ended.model_copy(update={"cause": cause}))
 
     def _end_turn(self, ended: events.TurnEnded) -> None:
         turn, self._turn = self._turn, None

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -58,6 +59,9 @@ class Transcript:
         if not delta.text:
             return
         if (draft := self._drafts.get(delta.message)) is None:
+            # A host can have several pieces of reasoning open at once, but only one text.
+            if isinstance(delta, events.TextDelta):
+                self._retract_abandoned(events.TextDelta, delta.message, delta.agent)
             draft = self._drafts[delta.message] = _Draft(delta, io.StringIO(newline=""))
         offset = draft.text.tell()
         draft.text.write(delta.text)
@@ -81,6 +85,21 @@ class Transcript:
         return delta.model_copy(update=stamps)
 
     def add_whole(self, whole: events.Message | events.Reasoning) -> None:
+        if whole.text:
+            kind = events.TextDelta if isinstance(whole, events.Message) else events.ReasoningDelta
+            self._retract_abandoned(kind, whole.id, whole.agent)
+        self._keep(whole)
+
+    def _retract_abandoned(self, kind: type[events.Delta], successor: str, agent: str | None) -> None:
+        """An agent goes on from an unfinished message only when its stream broke off and the host asked again."""
+        for message in list(itertools.takewhile(successor.__ne__, self._drafts)):
+            if isinstance(first := self._drafts[message].first, kind) and first.agent == agent:
+                del self._drafts[message]
+                self._file.add(self._stamped(first, "", 0))  # or a crash would bring it back
+                self._file_used = True
+                self._journal.record(events.MessageRetracted(message=message))
+
+    def _keep(self, whole: events.Message | events.Reasoning) -> None:
         if self._drafts.pop(whole.id, None) or whole.text:
             self._journal.record(whole)
         if self._file_used and not self._drafts and not self._journal.behind:
@@ -118,7 +137,7 @@ class Transcript:
         """After a completed turn, subagents and background commands may still be at work."""
         for draft in list(self.drafts()):
             if draft.agent is None or cut_short:
-                self.add_whole(cut_message(draft))
+                self._keep(cut_message(draft))
         if cut_short:
             self.count_background(events.Background(agents=0))
         for call in list(self._open) if cut_short else ():

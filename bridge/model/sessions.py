@@ -22,6 +22,8 @@ class Totals(Record):
     cached_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = Field(default=None, description="In US dollars. Null where the host gives no price.")
+    unpriced_tokens: int = Field(default=0, description="Those that `cost` does not cover.")
+    tokens_awaiting_price: int = Field(default=0, description="Those of them that the turn's end may still price.")
     context_tokens: int | None = None
     context_window: int | None = None
 
@@ -66,6 +68,10 @@ class Session(Record):
     base: str | None = Field(default=None, description="The commit against which its changes are shown.")
     archived: bool = False
     moved_to: str | None = Field(default=None, description="The session that carries it on, on another host.")
+    earlier: tuple[str, ...] = Field(default=(), description="The sessions that it was moved from. It has their rules.")
+    planned_in: tuple[str, ...] = Field(
+        default=(), description="The chat sessions whose plan it carries out. Their deny and ask rules bind it."
+    )
     handover: int | None = Field(default=None, description="The `seq` of a handover that the model has yet to hear.")
     queue: tuple[Queued, ...] = ()
     in_turn: bool = False
@@ -100,6 +106,9 @@ def created(event: events.SessionCreated) -> Session:
         ceiling=event.ceiling,
         worker=event.worker,
         channel=event.channel,
+        earlier=event.earlier,
+        planned_in=event.planned_in,
+        untrusted=event.untrusted,
         return_mode=Mode.ASK if event.mode is Mode.PLAN else event.mode,
         parent=event.parent,
         model=event.model,
@@ -163,7 +172,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {"queue": _without(session.queue, event.message), **begun}
         case events.TurnEnded():
             handover = None if event.status == "completed" else session.handover
-            return {"in_turn": False, "error": event.error, "problem": event.problem, "handover": handover}
+            ended = {"in_turn": False, "error": event.error, "problem": event.problem, "handover": handover}
+            return ended | {"usage": session.usage.model_copy(update={"tokens_awaiting_price": 0})}
         case events.CardOpened(seq=int(seq)) if event.details.plan and event.details.plan.starts_session:
             return {"waiting_plan": WaitingPlan(card=event.card, seq=seq), "cards_opened": session.cards_opened + 1}
         case events.CardChanged(seq=int(seq)) if session.waiting_plan and session.waiting_plan.card == event.card:
@@ -200,11 +210,18 @@ def _without(queue: tuple[Queued, ...], message: str | None) -> tuple[Queued, ..
 
 
 def _add(totals: Totals, usage: events.Usage) -> Totals:
+    tokens, awaiting = usage.input_tokens + usage.output_tokens, totals.tokens_awaiting_price
+    if usage.cost is None:
+        unpriced, awaiting = totals.unpriced_tokens + tokens, awaiting + (tokens if usage.price_follows else 0)
+    else:
+        unpriced, awaiting = totals.unpriced_tokens - awaiting, 0
     return Totals(
         input_tokens=totals.input_tokens + usage.input_tokens,
         cached_tokens=totals.cached_tokens + usage.cached_tokens,
         output_tokens=totals.output_tokens + usage.output_tokens,
         cost=totals.cost if usage.cost is None else (totals.cost or 0) + usage.cost,
+        unpriced_tokens=unpriced,
+        tokens_awaiting_price=awaiting,
         context_tokens=usage.context_tokens or totals.context_tokens,
         context_window=usage.context_window or totals.context_window,
     )

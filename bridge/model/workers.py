@@ -17,6 +17,9 @@ Glob = Annotated[str, Field(min_length=1, max_length=1000)]
 ReportStatus = Literal["done", "blocked", "needs_input"]
 ResultStatus = Literal[ReportStatus, "failed", "stopped"]
 
+AGAIN = "again-"
+"""Begins the id of a result's message that was queued again, because it had not reached the host."""
+
 
 class Attachment(Record):
     id: str
@@ -33,6 +36,14 @@ class Result(Record):
     outside_scope: tuple[str, ...] = Field(default=(), description="Those of `files_changed` beyond its scope.")
     media: tuple[Attachment, ...] = Field(default=(), description="Among the worker's images.")
     follow_ups: tuple[str, ...] = ()
+
+
+class RunResult(Record):
+    run: int = Field(description="From 1.")
+    result: Result
+    work: Literal["open", "merged", "discarded"] | None = Field(
+        description="What became of its changes. Null if it left none in a worktree."
+    )
 
 
 class Worker(Record):

@@ -6,7 +6,7 @@ import functools
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -109,20 +109,39 @@ class EventLog:
         self._db.close()
 
     def create(self, event: SessionCreated, owner: str) -> tuple[Stored, Session]:
-        session = sessions.created(event)
         with self._transaction():
-            stored = self._insert(event)
-            row = (session.id, session.parent, owner, session.model_dump_json())
-            self._db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", row)
-        return stored, session
+            return self._create(event, owner)
 
     def append(self, session: Session, event: Event) -> tuple[Stored, Session]:
         """Stores the event and the state that follows from it, both or neither."""
         with self._transaction():
-            stored = self._insert(event)
-            after = sessions.advance(session, event.model_copy(update={"seq": stored.seq}))
-            if after is not session:
-                self._db.execute("UPDATE sessions SET state = ? WHERE id = ?", (after.model_dump_json(), session.id))
+            return self._append(session, event)
+
+    def append_all(self, before: Iterable[Session], events: Iterable[Event]) -> tuple[list[Stored], dict[str, Session]]:
+        """Stores events of several sessions, all or none. A session that they create has no owner yet."""
+        states, stored = {session.id: session for session in before}, []
+        with self._transaction():
+            for event in events:
+                if isinstance(event, SessionCreated):
+                    one, states[event.session] = self._create(event, None)
+                else:
+                    one, states[event.session] = self._append(states[event.session], event)
+                stored.append(one)
+        return stored, states
+
+    def _create(self, event: SessionCreated, owner: str | None) -> tuple[Stored, Session]:
+        session, stored = sessions.created(event), self._insert(event)
+        row = (session.id, session.parent, owner, session.model_dump_json())
+        self._db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", row)
+        return stored, session
+
+    def _append(self, session: Session, event: Event) -> tuple[Stored, Session]:
+        stored = self._insert(event)
+        after = sessions.advance(session, event.model_copy(update={"seq": stored.seq}))
+        if after is not session:
+            self._db.execute("UPDATE sessions SET state = ? WHERE id = ?", (after.model_dump_json(), session.id))
+        if after.parent != session.parent:
+            self._db.execute("UPDATE sessions SET parent = ? WHERE id = ?", (after.parent, session.id))
         return stored, after
 
     def _insert(self, event: Event) -> Stored:

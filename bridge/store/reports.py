@@ -5,16 +5,24 @@ from typing import Any
 from bridge.store.log import EventLog
 from bridge.store.sql import HOST_OF_D, containing, in_json
 
+# Whether a price came for the tokens of usage event `u` before its turn ended.
+_PRICED_LATER = """CASE WHEN json_extract(u.body, '$.price_follows') THEN (
+    SELECT e.type = 'usage' FROM events e INDEXED BY events_by_session
+    WHERE e.session = u.session AND e.seq > u.seq
+    AND (e.type = 'turn.ended' OR (e.type = 'usage' AND json_extract(e.body, '$.cost') IS NOT NULL))
+    ORDER BY e.seq LIMIT 1) END"""
+
 
 def usage_by_day(log: EventLog, since: float, utc_offset_seconds: int) -> list[Any]:
     """Rows of day, host, input tokens, output tokens, cost, and the tokens that have no price."""
     query = f"""
-        SELECT day, {HOST_OF_D} AS host, sum(input), sum(output), sum(cost), sum(iif(cost IS NULL, input + output, 0))
+        SELECT day, {HOST_OF_D} AS host, sum(input), sum(output), sum(cost), sum(iif(priced, 0, input + output))
         FROM (
             SELECT session, date(json_extract(body, '$.time') + ?, 'unixepoch') AS day,
                 json_extract(body, '$.input_tokens') AS input, json_extract(body, '$.output_tokens') AS output,
-                json_extract(body, '$.cost') AS cost
-            FROM events WHERE type = 'usage' AND json_extract(body, '$.time') >= ?
+                json_extract(body, '$.cost') AS cost,
+                json_extract(body, '$.cost') IS NOT NULL OR {_PRICED_LATER} AS priced
+            FROM events u WHERE type = 'usage' AND json_extract(body, '$.time') >= ?
         ) d GROUP BY day, host ORDER BY day, host"""
     return log.rows(query, utc_offset_seconds, since)
 

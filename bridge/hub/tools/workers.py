@@ -18,6 +18,7 @@ from bridge.hub.workers.dispatching import start_workers
 from bridge.hub.workers.routing import Order
 from bridge.model import events
 from bridge.model.cards import Reply
+from bridge.model.causes import Cause
 from bridge.model.errors import InvalidInput, NotFound
 from bridge.model.modes import Mode
 from bridge.model.records import Request
@@ -61,7 +62,8 @@ def _line(session: Session) -> str:
         mode = f"requested mode {session.requested_mode}, effective mode {session.mode}"
     facts = [worker.task_class, session.host, session.model, mode, state]
     facts.append("waiting for the user" if session.open_cards else None)
-    facts.append("in its own worktree" if session.worktree and session.worktree.state == "open" else None)
+    if session.worktree and session.worktree.state != "discarded":
+        facts.append("merged" if session.worktree.state == "merged" else "in its own worktree, not merged")
     return f"Worker {session.id}: {', '.join(filter(None, facts))}. {session.capped or ''}".rstrip()
 
 
@@ -109,6 +111,7 @@ class WorkerStatus(_OfWorker):
 async def worker_status(caller: Caller, request: WorkerStatus) -> Reply:
     state = _own(caller, request.id).state
     price = "" if state.usage.cost is None else f", ${state.usage.cost:.2f}"
+    price += f", with no price for {state.usage.unpriced_tokens}" if price and state.usage.unpriced_tokens else ""
     spent = f"Used {state.usage.input_tokens + state.usage.output_tokens} tokens{price}."
     todos = "\n".join(f"- [{todo.status}] {todo.text}" for todo in state.todos)
     return Reply(True, "\n".join(filter(None, (_line(state), spent, todos and results.untrusted(todos)))))
@@ -184,7 +187,7 @@ class WorkerStop(_OfWorker):
 @tools.add
 async def worker_stop(caller: Caller, request: WorkerStop) -> Reply:
     worker = _own(caller, request.id)
-    await caller.hub.crew.stop(worker, drop_queue=True, cause="You stopped it.")
+    await caller.hub.crew.stop(worker, drop_queue=True, cause=Cause("Its parent's agent stopped it."))
     if caller.live.cards.halted:
         return Reply(False, briefing.STOPPED)
     return Reply(True, "\n\n".join(collect(caller.live, request.id)) or _line(worker.state))

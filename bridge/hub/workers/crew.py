@@ -14,7 +14,8 @@ from bridge.hub.tools.toolbox import Toolbox
 from bridge.hub.workers import ceilings, delivery, family, folders, results
 from bridge.hub.workers.limits import Meter
 from bridge.hub.workers.results import worker_of
-from bridge.model import events
+from bridge.model import causes, events
+from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, StorageError
 from bridge.model.modes import Ceiling, lowest
 from bridge.model.sessions import Session
@@ -28,7 +29,8 @@ log = logging.getLogger(__name__)
 
 _METER_SECONDS = 0.25
 _RETRY_SECONDS = 1
-_HUB_ENDED = "The hub stopped while it was at work. Send it a message to carry on."
+_HUB_DIED = Cause("The hub stopped while it was at work. Send it a message to carry on.")
+_RUN_ENDED = Cause("The worker's run had ended.")
 
 
 @dataclass(slots=True)
@@ -37,7 +39,7 @@ class _Run:
     meter: Meter | None = None
     """None while it waits for a place."""
     reported: Result | None = None
-    stopped_by: str | None = None
+    stopped_by: Cause | None = None
     quiet: bool = False
     """Its result must not wake its parent."""
     finishing: asyncio.Task[None] | None = None
@@ -166,7 +168,7 @@ class Crew:
         """No failure in tidying up may cost the parent the result."""
         live, stopped_by = run.live, run.stopped_by
         with _logged(f"Could not free the host of worker {live.state.id}"):
-            await live.stop()  # a server that it left running
+            await live.stop(cause=_RUN_ENDED)  # a server that it left running
             await live.release()
         result = await results.gather(self._hub, live.state, run.reported, stopped_by)
         with _logged(f"Could not clear away the folder of worker {live.state.id}"):
@@ -185,29 +187,33 @@ class Crew:
                 log.warning("Could not store the result of worker %s yet: %s", run.live.state.id, error)
                 await asyncio.sleep(_RETRY_SECONDS)
 
-    async def stop(self, live: LiveSession, drop_queue: bool = False, cause: str | None = None) -> None:
+    async def stop(self, live: LiveSession, drop_queue: bool = False, cause: Cause = causes.USER) -> None:
         """Stops a session and all below it. Their results wait for its next message, and do not wake it."""
         below = [run for each in family.descendants(self._hub, live) if (run := self._runs.get(each.state.id))]
         own = self._runs.get(live.state.id)
         if own and (drop_queue or own.meter is None or all(each.from_worker for each in live.state.queue)):
-            own.stopped_by, drop_queue = own.stopped_by or cause or "The user stopped it.", True
+            own.stopped_by, drop_queue = own.stopped_by or cause, True
+        passed_down = Cause(f"Its parent was stopped. {cause.text or ''}".strip())
         for run in below:
-            run.stopped_by, run.quiet = run.stopped_by or "Its parent was stopped.", True
+            run.stopped_by, run.quiet = run.stopped_by or passed_down, True
         holds = contextlib.ExitStack()
         for each in (live, *(run.live for run in below)):
-            each.cards.halted = True  # at once, so that no dispatch that is under way gets past the list above
+            # At once, so that no dispatch that is under way gets past the list above.
+            each.halt(cause if each is live else passed_down)
             holds.enter_context(each.paused())
         ending = [*reversed(below), *([own] if own and own.stopped_by else [])]
         # A stop goes on to its end, even if the call that asked for it is cancelled.
-        await asyncio.shield(self._tasks.spawn(self._stop(live, drop_queue, ending, holds)))
+        await asyncio.shield(self._tasks.spawn(self._stop(live, drop_queue, cause, ending, holds)))
         if own and own.finishing:
             await asyncio.wait([own.finishing])
 
-    async def _stop(self, live: LiveSession, drop_queue: bool, ending: list[_Run], holds: contextlib.ExitStack) -> None:
+    async def _stop(
+        self, live: LiveSession, drop_queue: bool, cause: Cause, ending: list[_Run], holds: contextlib.ExitStack
+    ) -> None:
         """A message that comes meanwhile is held, and so begins a run of its own, with its own limits."""
         with holds:
-            below = (run.live.stop(drop_queue=True) for run in ending if run.live is not live)
-            await asyncio.gather(live.stop(drop_queue), *below)
+            below = (run.live.stop(True, run.stopped_by or cause) for run in ending if run.live is not live)
+            await asyncio.gather(live.stop(drop_queue, cause), *below)
             for run in ending:
                 await asyncio.wait([self._begin_finishing(run)])
 
@@ -217,8 +223,8 @@ class Crew:
             for run in list(self._runs.values()):
                 over = run.meter and run.meter.exceeded(run.live.state, self._hub.around.config.workers)
                 if over and not run.stopped_by:
-                    run.stopped_by = over
-                    self._tasks.spawn(self.stop(run.live, drop_queue=True))
+                    run.stopped_by = Cause(over)
+                    self._tasks.spawn(self.stop(run.live, drop_queue=True, cause=run.stopped_by))
 
     async def close_cut_runs(self, sessions: Sequence[str]) -> None:
         """For the workers of a hub that died. A task that never started stays in the worker's queue."""
@@ -227,13 +233,13 @@ class Crew:
         for state in sorted(cut, key=lambda each: -worker_of(each).depth):
             with _logged(f"Could not close the run of worker {state.id}"):
                 live = self._hub.drive(state.id)
-                result = await results.gather(self._hub, live.state, None, _HUB_ENDED)
+                result = await results.gather(self._hub, live.state, None, _HUB_DIED)
                 delivery.deliver(self._hub, live, result, quiet=True)
 
     async def close(self) -> None:
         self._closing, runs = True, list(self._runs.values())
         for run in runs:
-            run.stopped_by, run.quiet = run.stopped_by or _HUB_ENDED, True
+            run.stopped_by, run.quiet = run.stopped_by or causes.SHUTDOWN, True
         # Closing a session holds its queue for good, so no turn follows.
         await asyncio.gather(*(run.live.close() for run in runs), return_exceptions=True)
         for run in sorted(runs, key=lambda each: -worker_of(each.live.state).depth):

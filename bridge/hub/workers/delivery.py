@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 from bridge.hub.session import LiveSession
 from bridge.hub.workers.results import as_message, worker_of
 from bridge.model import events
-from bridge.model.workers import Result
+from bridge.model.workers import AGAIN, Result
 
 if TYPE_CHECKING:
     from bridge.hub.hub import Hub
@@ -41,7 +41,7 @@ def queue_again(parent: LiveSession, results: Sequence[events.Message]) -> None:
     """They wait for the next message, or a host that cannot start would be tried for ever."""
     awaited = parent.state.awaited
     for result in results:
-        parent.journal.record(result.model_copy(update={"id": f"again-{result.id}", "seq": None, "quiet": True}))
+        parent.journal.record(result.model_copy(update={"id": AGAIN + result.id, "seq": None, "quiet": True}))
     for worker in awaited:
         if worker not in parent.state.awaited:  # it has begun another run since
             parent.journal.record(events.Dispatched(worker=worker))

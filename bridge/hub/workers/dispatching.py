@@ -11,7 +11,7 @@ from bridge.hub.playbooks import Playbook, load_playbook
 from bridge.hub.session import LiveSession
 from bridge.hub.workers.routing import Order, Routed, route_of
 from bridge.model import events
-from bridge.model.errors import Conflict
+from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.sessions import Session
 from bridge.model.workers import Worker
 
@@ -29,6 +29,10 @@ _IN_WORKTREE = (
     "The copy may hold the user's uncommitted work, so if you commit, add your own files by name."
 )
 _ISOLATED = "You work in an empty temporary folder and cannot see the user's project. git_clone fetches a repository."
+_WOULD_COLLIDE = (
+    "Attempts at one task would overwrite each other's files in a shared folder. "
+    "Let each have its own worktree, make them read-only, or dispatch to one host."
+)
 
 
 async def start_workers(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]:
@@ -42,10 +46,13 @@ async def _start(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]
     route = routed.route
     playbook = load_playbook(route.playbook, hub.around.data) if route.playbook else None
     group = order.group or (new_id() if len(route.hosts) > 1 else None)
+    if group and route.mode.can_write and not route.worktree and routed.task_class.folder != "temporary":
+        raise InvalidInput(_WOULD_COLLIDE)
     made: list[events.SessionCreated] = []
     # So that the folder from which they start is not merged away meanwhile.
     async with hub.worktree_lock:
         try:
+            hub.check_can_go_on(parent.state)
             hub.check_can_go_on(hub.session(routed.source.id))
             for host in route.hosts:
                 created = _created(hub, parent.state, order, routed, host, group)
@@ -73,7 +80,7 @@ def _created(
         group=group,
         scope=route.scope,
         scope_fixed=(order.by_person and request.scope is not None) or routed.task_class.scope is not None,
-        above=(*(parent.worker.above if parent.worker else ()), parent.id),
+        above=(*(parent.worker.above if parent.worker else ()), *parent.earlier, parent.id),
         isolated=routed.isolated,
         wakes_parent=order.wakes_parent,
     )
@@ -90,6 +97,7 @@ def _created(
         parent=parent.id,
         worker=worker,
         channel=parent.channel,
+        planned_in=parent.planned_in,
     )
 
 

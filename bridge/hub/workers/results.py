@@ -10,11 +10,12 @@ from bridge.hub.fingerprints import CLOCK_SLACK, changed_at, stamp_of
 from bridge.hub.placing import changes_in
 from bridge.hub.transcript import shortened
 from bridge.model import events
+from bridge.model.causes import Cause
 from bridge.model.decisions import Effect
 from bridge.model.errors import BridgeError, NotFound
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
-from bridge.model.workers import Result, Worker
+from bridge.model.workers import Result, RunResult, Worker
 from bridge.policy.guards.scope import in_scope
 from bridge.policy.table import Rule
 from bridge.store.log import EventLog
@@ -46,6 +47,19 @@ def _run_of(log: EventLog, session: Session) -> list[events.Event]:
     return list(log.replay(session.id, _TYPES, worker_of(session).run_began))
 
 
+def results_of(log: EventLog, session: Session) -> list[RunResult]:
+    """Each run's result, with what became of the worktree that it was made in."""
+    runs: list[RunResult] = []
+    for event in log.replay(session.id, ("worker.changed", "session.updated")):
+        if isinstance(event, events.WorkerChanged) and event.worker.runs > len(runs) and event.worker.result:
+            has_work = session.worktree and event.worker.result.files_changed
+            runs.append(RunResult(run=event.worker.runs, result=event.worker.result, work="open" if has_work else None))
+        elif isinstance(event, events.SessionUpdated) and event.worktree:
+            closed = {"work": event.worktree.state}
+            runs = [run.model_copy(update=closed) if run.work == "open" else run for run in runs]
+    return runs
+
+
 def record_of(log: EventLog, session: Session) -> str:
     lines = []
     for event in _run_of(log, session):
@@ -66,7 +80,7 @@ async def diff_of(hub: "Hub", session: Session) -> str:
     return "\n".join(files) or "(No changes.)"
 
 
-async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_by: str | None) -> Result:
+async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_by: Cause | None) -> Result:
     run = _run_of(hub.log, session)
     said = (each.text for each in reversed(run) if isinstance(each, events.Message) and _is_own_word(each))
     result = reported or Result(status="done", summary=shortened(next(said, ""), MOST_IN_SUMMARY))
@@ -74,7 +88,8 @@ async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_
     if ended and ended.status == "failed":
         result = result.model_copy(update={"status": "failed", "cause": ended.error})
     elif stopped_by or ended is None or ended.status == "stopped":
-        result = result.model_copy(update={"status": "stopped", "cause": stopped_by or "The user stopped it."})
+        cause = (stopped_by.text if stopped_by else ended and ended.cause) or "The user stopped it."
+        result = result.model_copy(update={"status": "stopped", "cause": cause})
     scope = worker_of(session).scope
     try:
         files = await _files_changed(hub, session, run)

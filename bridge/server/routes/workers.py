@@ -5,10 +5,11 @@ from pydantic import Field
 from bridge.hub.hub import Hub
 from bridge.hub.workers.classes import TaskClass, task_classes
 from bridge.hub.workers.dispatching import start_workers
+from bridge.hub.workers.results import results_of
 from bridge.hub.workers.routing import Order
 from bridge.model.records import Record
 from bridge.model.sessions import Session
-from bridge.model.workers import NewWorker
+from bridge.model.workers import NewWorker, RunResult
 from bridge.server.routing import Routes
 
 routes = Routes()
@@ -19,11 +20,21 @@ class ClassList(Record):
     file: str = Field(description="Where the user's own go.")
 
 
+class ResultList(Record):
+    results: list[RunResult]
+
+
 @routes.route("POST", "/api/sessions/{session}/workers", status=201)
 async def dispatch(hub: Hub, session: str, body: NewWorker) -> Session:
     """Answers at once, with the worker. Its result comes to this session as a message."""
     order = Order(body, by_person=True, unattended=body.unattended, wakes_parent=body.wake, group=body.group)
     return (await start_workers(hub, hub.drive(session), order))[0]
+
+
+@routes.route("GET", "/api/sessions/{session}/results")
+async def list_results(hub: Hub, session: str) -> ResultList:
+    """The result of each of a worker's runs, oldest first."""
+    return ResultList(results=results_of(hub.log, hub.session(session)))
 
 
 @routes.route("GET", "/api/classes")
