@@ -16,6 +16,7 @@ from bridge.chat.store import KEPT_SECONDS, Store
 from bridge.chat.timing import Timing
 from bridge.chat.transport import Health, Incoming, Undeliverable
 from bridge.hub.hub import Hub
+from bridge.model.causes import Cause
 from bridge.model.channels import ChannelChange, ChannelName
 from bridge.model.chat import ChannelSettings
 from bridge.model.errors import BridgeError, Conflict, InvalidInput
@@ -126,7 +127,7 @@ class Channel:
         finally:
             self._follow_level()
             if change.paused:
-                await self.talks.stop_sessions(self.talks.tops())
+                await self.talks.stop_sessions(self.talks.tops(), Cause("The chat channel was paused."))
             await self._level_settled()
         if change.accept_risk:
             self._consent.set()
@@ -136,7 +137,7 @@ class Channel:
     async def dismiss(self, owner: str) -> None:
         theirs = self.talks.tops(owner)
         self.owners.forget(owner)
-        await self.talks.stop_sessions(theirs)
+        await self.talks.stop_sessions(theirs, Cause("Its owner was removed from the chat channel."))
 
     def _follow_level(self) -> None:
         for live in self.talks.driven():

@@ -14,10 +14,9 @@ from bridge.hub.hub import Hub, check_length
 from bridge.hub.placing import placed
 from bridge.hub.registry import host_named
 from bridge.hub.session import LiveSession
-from bridge.model import events
+from bridge.model import causes, events
 from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.modes import Mode, capped
-from bridge.model.requests import Stop
 from bridge.model.sessions import Session
 
 _TAG = re.compile(r"<(?=\s*/?\s*untrusted)", re.IGNORECASE)
@@ -156,10 +155,10 @@ class Conversations:
         own = (live.state for live in self.driven() if owner is None or self.owner_of(live.state) == owner)
         return {self._top_of(each) for each in own}
 
-    async def stop_sessions(self, sessions: set[str]) -> bool:
+    async def stop_sessions(self, sessions: set[str], cause: causes.Cause = causes.USER) -> bool:
         """With their workers and queues. Tells whether a turn was cut."""
         cut = any(self._hub.session(each).in_turn for each in sessions)
-        await asyncio.gather(*(self._hub.stop(each, Stop(drop_queue=True)) for each in sessions))
+        await asyncio.gather(*(self._hub.crew.stop(self._hub.drive(each), True, cause) for each in sessions))
         return cut
 
     def _top_of(self, session: Session) -> str:

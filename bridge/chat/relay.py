@@ -96,7 +96,7 @@ class Relay:
             await self._outbox.pass_on(owner, key, "\n\n".join(said))
         # Apart, since a text that was cut can end inside a code fence.
         if ended.status != "completed":
-            closing = "Stopped." if ended.status == "stopped" else f"That failed. {ended.error}"
+            closing = (ended.cause or "Stopped.") if ended.status == "stopped" else f"That failed. {ended.error}"
             await self._outbox.pass_on(owner, f"{key}/end", closing)
         elif not said:
             self._outbox.say(owner, key, "The agent finished without saying anything.")

@@ -8,7 +8,7 @@ from bridge.model.events import CardClosed
 from bridge.model.modes import Mode
 from bridge.policy.findings import LEAVE_SANDBOX
 
-STOPPED = "The user stopped the turn. Do nothing more."
+STOPPED = "The turn was stopped. Do nothing more."
 
 _EXPLANATIONS = {
     Mode.READ_ONLY: (
@@ -89,7 +89,7 @@ def not_allowed(closed: CardClosed, what: str) -> str:
         case "mode" | "rule":
             return closed.message or f"The mode changed before the user answered {what}."
         case _:
-            return STOPPED
+            return f"{closed.message} {STOPPED}" if closed.message else STOPPED
 
 
 def answered(questions: Sequence[Question], closed: CardClosed) -> str:

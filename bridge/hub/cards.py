@@ -8,6 +8,7 @@ from typing import Literal
 
 from bridge.hub.answers import change_to, closing_of, defaults_of, edit_of, with_plan_change
 from bridge.hub.journal import Journal
+from bridge.model import causes
 from bridge.model.cards import Card, Permission, Plan, PlanChange, Question, SettledBy
 from bridge.model.events import CardClosed, CardOpened
 from bridge.model.requests import Answer
@@ -37,6 +38,7 @@ class Cards:
         """Nobody is there to answer, so each card is settled as it opens."""
         self.halted = False
         """The session was stopped. Until its next message, nothing may start."""
+        self.halted_by = causes.USER
 
     @property
     def open(self) -> list[Card]:
@@ -65,7 +67,7 @@ class Cards:
         self._waiting[card.id] = _Waiting(card, closed, before_allow, on_allow, objection, restate)
         try:
             if self.halted:
-                self._withdraw(card, "stop")
+                self._withdraw(card, self.halted_by.by, self.halted_by.text)
             elif self.unattended:
                 self._lapse(card, "unattended")
             elif not (await asyncio.wait([closed], timeout=seconds))[0]:
@@ -120,9 +122,9 @@ class Cards:
             self._journal.record(changed)
             waiting.card = changed.details
 
-    def withdraw_all(self, by: SettledBy) -> None:
+    def withdraw_all(self, by: SettledBy, message: str | None = None) -> None:
         for card in self.open:
-            self._withdraw(card, by)
+            self._withdraw(card, by, message)
 
     def review(self, by: Literal["mode", "rule"] = "mode") -> None:
         """Brings the open cards in line with a change of the mode or the rules."""

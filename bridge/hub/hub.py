@@ -22,7 +22,7 @@ from bridge.hub.session import LiveSession
 from bridge.hub.slash import run_slash_command
 from bridge.hub.surroundings import Surroundings
 from bridge.hub.workers.crew import Crew
-from bridge.model import events
+from bridge.model import causes, events
 from bridge.model.adapter import ModelInfo
 from bridge.model.cards import Card, PlanChange
 from bridge.model.errors import Conflict, HostError, InvalidInput, NotFound, StorageError, TooLarge
@@ -99,7 +99,7 @@ class Hub:
             folders = change.folders and tuple(dict.fromkeys(named))
             await live.grant(folders, change.ports and tuple(sorted(set(change.ports))))
         if change.archived:
-            await self.crew.stop(live, drop_queue=True)
+            await self.crew.stop(live, drop_queue=True, cause=causes.ARCHIVED)
             await live.release()
         if change.title or change.model is not None or change.archived is not None:
             live.journal.record(events.SessionUpdated(title=change.title, model=change.model, archived=change.archived))

@@ -66,10 +66,10 @@ class Surroundings:
         return with_blocklist(replace(places, origin=session.project), self.rules.blocklist, [session.project])
 
     def rules_of(self, session: Session) -> InForce:
-        sessions = (session.id, *(session.worker.above if session.worker else ()))
+        sessions = (session.id, *session.earlier, *(session.worker.above if session.worker else ()))
         hosts = (host for host in self.hosts if host.name == session.host and _is_in_a_copy(session))
         personal = (rule for host in hosts for rule in self._personal_rules.missing(session.cwd, session.project, host))
-        return self.rules.in_force(session.project, sessions, personal)
+        return self.rules.in_force(session.project, sessions, personal, session.planned_in)
 
     def facts_of(self, session: Session, places: Places) -> Facts:
         facts, worker = self.facts(places, session.return_mode, self.rules_of(session)), session.worker

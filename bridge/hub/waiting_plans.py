@@ -1,5 +1,6 @@
 """The plans of chat sessions. `Hub.answer` does not know their cards, so a door that has only that approves none."""
 
+import secrets
 from typing import cast
 
 from bridge.hub.answers import change_to, closing_of, with_plan_change
@@ -55,9 +56,7 @@ def answer(hub: Hub, card: str, given: Answer) -> events.CardClosed | None:
         plan, mode = closing.plan or waiting.plan.text, given.mode or waiting.plan.mode
         move = Move(host=state.host, model=state.model or None, mode=mode, plan=plan, text=closing.message)
         return closing.model_copy(update={"started": carry_out(hub, chat, move).id})
-    while state.moved_to:
-        state = hub.session(state.moved_to)
-    planner = hub.drive(state.id)
+    planner = hub.drive(_latest(hub, state).id)
     chat.record(closing)
     if given.message or closing.plan:
         edited = closing.plan and f"Their edited version:\n\n{closing.plan}"
@@ -72,16 +71,33 @@ def carry_out(hub: Hub, chat: Journal, move: Move) -> Session:
     The rest of the chat may come from a stolen phone or a forwarded message, and would pass for the owner's orders.
     """
     assert move.plan is not None
-    host, kept = host_named(move.host, hub.around.hosts).name, chat.state.model_dump(include={"cwd", "title", "base"})
-    mode = move.mode or Mode.ASK
-    journal = hub.add(events.SessionCreated(session=new_id(), host=host, mode=mode, model=move.model, **kept))
+    state, latest = chat.state, _latest(hub, chat.state)
+    created = events.SessionCreated(
+        session=new_id(),
+        host=host_named(move.host, hub.around.hosts).name,
+        mode=move.mode or Mode.ASK,
+        model=move.model,
+        planned_in=(*latest.earlier, latest.id),
+        **state.model_dump(include={"cwd", "title", "base", "sandboxed"}),
+    )
+    started = created.session
+    together: list[events.Event] = [created]
     if steps := steps_of(move.plan):
-        journal.record(events.Todos(todos=tuple(events.Todo(text=step) for step in steps)))
-    started = hub.drive(journal.state.id)
-    started.send("\n\n".join(filter(None, (move.text, f"Carry out this plan:\n\n{move.plan}"))))
-    # Last, so that a crash cannot lose the plan.
+        together.append(events.Todos(session=started, todos=tuple(events.Todo(text=step) for step in steps)))
+    together.append(first_message(move).model_copy(update={"session": started}))
     if (card := waiting_card(chat)) and card.plan:
         edited = None if move.plan == card.plan.text else move.plan
-        said = {"message": move.text, "plan": edited, "started": started.state.id}
-        chat.record(events.CardClosed(card=card.id, call=card.call, outcome="allow", by="user").model_copy(update=said))
-    return started.state
+        closed = events.CardClosed(session=state.id, card=card.id, call=card.call, outcome="allow", by="user")
+        together.append(closed.model_copy(update={"message": move.text, "plan": edited, "started": started}))
+    chat.record_together(together)
+    hub.drive(started).next_turn()
+    return hub.session(started)
+
+
+def first_message(move: Move) -> events.Message:
+    text = "\n\n".join(filter(None, (move.text, move.plan and f"Carry out this plan:\n\n{move.plan}")))
+    return events.Message(id=secrets.token_hex(8), role="user", text=text)
+
+
+def _latest(hub: Hub, session: Session) -> Session:
+    return _latest(hub, hub.session(session.moved_to)) if session.moved_to else session

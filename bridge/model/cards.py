@@ -14,7 +14,7 @@ from bridge.model.workers import Route
 
 CardKind = Literal["permission", "question", "plan"]
 CardOutcome = Literal["allow", "deny", "withdrawn", "expired"]
-SettledBy = Literal["user", "timeout", "unattended", "stop", "mode", "rule", "host", "restart"]
+SettledBy = Literal["user", "timeout", "unattended", "stop", "mode", "rule", "host", "restart", "hub"]
 
 
 class Choice(Record):

@@ -42,6 +42,9 @@ class SessionCreated(BaseEvent):
     ceiling: Ceiling | None = None
     worker: Worker | None = None
     channel: str | None = None
+    earlier: tuple[str, ...] = ()
+    planned_in: tuple[str, ...] = ()
+    untrusted: bool = False
 
 
 class SessionUpdated(BaseEvent):
@@ -57,6 +60,7 @@ class SessionUpdated(BaseEvent):
     archived: bool | None = None
     worktree: Worktree | None = None
     moved_to: str | None = None
+    parent: str | None = Field(default=None, description="A worker's parent was moved, and goes on as this session.")
     base: str | None = None
 
 
@@ -162,6 +166,13 @@ class MessageQuieted(BaseEvent):
     message: str
 
 
+class MessageRetracted(BaseEvent):
+    """The model's stream broke off in this message or reasoning, and the host asked again. Its text does not count."""
+
+    type: Literal["message.retracted"] = "message.retracted"
+    message: str
+
+
 class Reasoning(BaseEvent):
     type: Literal["reasoning"] = "reasoning"
     id: str
@@ -262,6 +273,7 @@ class Usage(BaseEvent):
     cached_tokens: int = 0
     output_tokens: int = Field(default=0, description="Reasoning included.")
     cost: float | None = Field(default=None, description="In US dollars. Null where the host gives no price.")
+    price_follows: bool = Field(default=False, description="The turn's next `cost`, if one comes, covers these tokens.")
     context_tokens: int | None = Field(default=None, description="The size of the main conversation now.")
     context_window: int | None = None
     model: str | None = None
@@ -291,6 +303,7 @@ class TurnStarted(BaseEvent):
 class TurnEnded(BaseEvent):
     type: Literal["turn.ended"] = "turn.ended"
     status: TurnStatus
+    cause: str | None = Field(default=None, description="What stopped it, unless that was the person's Stop.")
     error: str | None = None
     problem: Problem | None = None
 
@@ -324,6 +337,7 @@ Event = (
     | MessageSteered
     | MessageDropped
     | MessageQuieted
+    | MessageRetracted
     | Decided
     | CardOpened
     | CardChanged

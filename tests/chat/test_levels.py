@@ -159,7 +159,7 @@ async def test_a_pause_stops_all_work_and_lets_nothing_in_or_out(rig):
     assert (rig.transport.sent, rig.status.dropped[0].reason) == ([], "paused")
     await rig.change(paused=False)
     await rig.transport.inbox.receive(during)
-    assert (await rig.next()).text == "Stopped."
+    assert (await rig.next()).text == "The chat channel was paused."
     await rig.nothing_more()
     assert len(rig.prompts()) == 2
 

@@ -55,10 +55,17 @@ class RuleBook:
         """Why the user's file cannot be changed."""
         return self._own.refreshed().problem
 
-    def in_force(self, project: str, sessions: Collection[str] = (), more: Iterable[StandingRule] = ()) -> InForce:
-        """`sessions` are a session and those above it."""
+    def in_force(
+        self,
+        project: str,
+        sessions: Collection[str] = (),
+        more: Iterable[StandingRule] = (),
+        restricted_by: Collection[str] = (),
+    ) -> InForce:
+        """`sessions` are a session and those above it. Of `restricted_by`, only the deny and ask rules hold."""
         own, files = self._own.refreshed(), self._project_files(project)
         rules = [rule for rule in own.rules if rule.session is None or rule.session in sessions]
+        rules += (rule for rule in own.rules if rule.session in restricted_by and rule.decision is not Ruling.ALLOW)
         for folder, file in files.items():
             trusted = Trust(folder, _digest(file)) in own.trusts
             rules += (replace(r, project=folder) for r in file.rules if trusted or r.decision is not Ruling.ALLOW)
