@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import secrets
 import shlex
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -44,7 +46,7 @@ class Hooks:
     """None where there is no sandbox, and the person has not said what to do without one."""
     skip: bool = False
     origin: Path | None = None
-    """For a worktree. It lacks hooks that git ignores, as husky's are, so those of its origin stand in."""
+    """For a worktree. If it lacks the folder that `core.hooksPath` names, that of its origin stands in."""
     ran: list[HookRun] = field(default_factory=list)
 
     def names(self, repository: Repository) -> tuple[str, ...]:
@@ -109,10 +111,24 @@ class Hooks:
     def _folder(self, repository: Repository) -> Path:
         if not repository.settings.hooks_path:
             return repository.common / "hooks"
-        # The hub's own git has this setting overridden. Only git knows all that `~` and `%(prefix)` stand for.
-        named = replace(repository.git, settings=())("config", "--path", "core.hooksPath")
+        named = _hooks_path(repository)
         folder = repository.root / named
-        return self.origin / named if self.origin and not os.path.isdir(folder) else folder
+        # An empty folder is the sandbox's placeholder for a missing one.
+        return self.origin / named if self.origin and not any(folder.glob("*")) else folder
+
+
+def _hooks_path(repository: Repository) -> str:
+    """The hub's own git has this setting overridden. Only git knows all that `~` and `%(prefix)` stand for."""
+    return replace(repository.git, settings=())("config", "--path", "core.hooksPath")
+
+
+def copy_ignored_hooks(origin: Repository, checkout: Path) -> None:
+    """Git ignores husky's hooks, so an agent's commits in a new worktree would skip them in silence."""
+    if origin.settings.hooks_path:
+        source, copy = ((root / _hooks_path(origin)).resolve() for root in (origin.root, checkout))
+        is_inside = source.is_relative_to(origin.root) and copy.is_relative_to(checkout) and ".git" not in copy.parts
+        if is_inside and source.is_dir() and not copy.exists():
+            shutil.copytree(source, copy, symlinks=True)
 
 
 @contextlib.contextmanager
@@ -135,7 +151,7 @@ def _other_edits_kept(files: Stage) -> Iterator[None]:
     backup.take(edited)
     edits = {each.path for each in backup.since(tree)}
     commit = files.commit_as_bridge(backup.tree(), None, "Keep the files as they were before the hooks ran")
-    ref = f"refs/bridge/before-hooks/{commit[:8]}"
+    ref = f"refs/bridge/before-hooks/{secrets.token_hex(4)}"
     git = files.repository.writing(ref)
     git("update-ref", ref, commit)
     try:

@@ -1,5 +1,7 @@
 """The person's hooks run around a commit from bridge, in the real sandbox."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -78,7 +80,11 @@ async def test_a_worktree_gets_the_ignored_hooks_of_its_origin(api, git, workspa
     session = await api.session("fake", workspace, "workspace", worktree=True)
     copy = Path((await session.state())["cwd"])
     (copy / "new").write_text("new\n")
-    assert (await api.ok("GET", f"sessions/{session.id}/changes"))["hooks"] == ["pre-commit"]
+    seen = await api.ok("GET", f"sessions/{session.id}/changes")
+    assert (seen["hooks"], seen["ignored"]) == (["pre-commit"], [])
+    with pytest.raises(subprocess.CalledProcessError):
+        git("commit", "--allow-empty", "-m", "By the agent", cwd=copy)
+    shutil.rmtree(copy / ".husky/_")
     _, answer = await api.request("POST", f"sessions/{session.id}/commit", {"message": "Add"})
     assert answer["error"]["message"] == "The pre-commit hook failed, so nothing was committed.\n\nnew"
 
