@@ -94,23 +94,29 @@ export function ChangesPage({ session }: { session: Session }) {
               <CommentBox comment={comment} comments={comments} />
             </div>
           ))}
-          {!!data?.ignored.length && (
-            <section>
-              <h2>Output that git ignores</h2>
-              <Paths paths={data.ignored} />
-            </section>
-          )}
-          {!!data?.commits.length && (
-            <section>
-              <h2>The session's commits</h2>
-              <Commits commits={data.commits} />
-            </section>
-          )}
+          {data && <BesideTheFiles changes={data} />}
         </div>
       </div>
     </section>
   );
 }
+
+export const BesideTheFiles = ({ changes: { ignored, commits } }: { changes: Api["Changes"] }) => (
+  <>
+    {ignored.length > 0 && (
+      <section>
+        <h2>Output that git ignores</h2>
+        <Paths paths={ignored} />
+      </section>
+    )}
+    {commits.length > 0 && (
+      <section>
+        <h2>The session's commits</h2>
+        <Commits commits={commits} />
+      </section>
+    )}
+  </>
+);
 
 export function WorktreeButtons({ session, changes }: { session: Session; changes: Loaded<Api["Changes"]> }) {
   const { data, reload } = changes;

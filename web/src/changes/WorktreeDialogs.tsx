@@ -6,7 +6,7 @@ import { clearDrafts, useDraft } from "../state/drafts";
 import { keep } from "../state/hub";
 import { say } from "../state/toasts";
 import { HubText, Problem } from "../ui/basics";
-import { FormDialog } from "../ui/Dialog";
+import { Dialog, FormDialog } from "../ui/Dialog";
 import { Check, Field } from "../ui/fields";
 import { withTilde } from "../ui/format";
 import { typing } from "../ui/hooks";
@@ -46,9 +46,15 @@ export function MergeDialog(props: Props & { changes: Api["Changes"]; onStale: (
   const [refusal, setRefusal] = useState<string>();
   const { preview, problem } = usePreview(session.id, squash, !!message.trim(), round);
   const hooks = useHooks(message.trim() ? changes.hooks : []);
+  if (!preview)
+    return (
+      <Dialog title="Merge the worktree" onClose={onClose}>
+        <Subject session={session} />
+        {problem ? <Problem text={problem} /> : <p role="status">Checking what would land…</p>}
+      </Dialog>
+    );
+  const { target } = preview;
   const merge = async () => {
-    if (!preview) throw new Error("The merge has not been checked yet. Try again in a moment.");
-    const { target } = preview;
     const body = { message: message.trim() || null, squash, token: changes.token, target, hooks: hooks.choice };
     try {
       const merged = keep(await call<Session>("POST", `sessions/${session.id}/merge`, body, WITH_HOOKS));
@@ -64,7 +70,7 @@ export function MergeDialog(props: Props & { changes: Api["Changes"]; onStale: (
     props.onStale();
     onClose();
   };
-  const title = preview?.target ? `Merge into ${preview.target}` : "Merge the worktree";
+  const title = target ? `Merge into ${target}` : "Merge the worktree";
   return (
     <FormDialog title={title} action="Merge" onClose={onClose} onSubmit={merge}>
       <Subject session={session} />
@@ -72,7 +78,7 @@ export function MergeDialog(props: Props & { changes: Api["Changes"]; onStale: (
         Its work goes into <code>{withTilde(session.worktree?.origin ?? "")}</code>, and the worktree is removed. On a
         conflict nothing changes.
       </p>
-      {preview?.token && preview.token !== changes.token && (
+      {preview.token && preview.token !== changes.token && (
         <p class="notice warning">
           The worktree has changed since its diff was shown.
           <button type="button" onClick={lookAgain}>
@@ -83,31 +89,31 @@ export function MergeDialog(props: Props & { changes: Api["Changes"]; onStale: (
       {changes.commits.length > 0 && (
         <>
           <div class="framed padded">
-            <Commits commits={preview?.commits.length ? preview.commits : changes.commits} />
+            <Commits commits={preview.commits.length ? preview.commits : changes.commits} />
           </div>
           <Check value={squash} onChange={setSquash}>
             Squash: take only the changes, without these commits
           </Check>
         </>
       )}
-      {(!preview || preview.target || message) && (
-        <Field label={preview ? messageLabel(preview, squash) : "Commit message"}>
+      {(target ?? message) && (
+        <Field label={messageLabel(preview, squash)}>
           <textarea rows={2} value={message} onInput={typing(setMessage)} />
         </Field>
       )}
       {hooks.field}
-      {!!preview?.ignored.length && (
+      {preview.ignored.length > 0 && (
         <div>
           <p>Git ignores these. They are not merged, and bridge keeps a copy:</p>
           <Paths paths={preview.ignored} />
         </div>
       )}
-      {preview?.notes.map((note) => (
+      {preview.notes.map((note) => (
         <p key={note}>
           <HubText text={note} />
         </p>
       ))}
-      <Problem text={problem ?? (preview?.blocker === refusal ? null : preview?.blocker)} />
+      <Problem text={problem ?? (preview.blocker === refusal ? null : preview.blocker)} />
     </FormDialog>
   );
 }
