@@ -60,5 +60,4 @@ async def test_a_worktree_with_only_ignored_output_stays(workspace, parent, fini
     (report := await folder_of(worker) / "out/report.html").parent.mkdir()
     report.write_text("report")
     await finish(worker)
-    notices = [each["text"] for each in await worker.stored() if each["type"] == "notice"]
-    assert (report.exists(), any("out/report.html" in text for text in notices)) == (True, True)
+    assert (report.exists(), (await worker.state())["worker"]["result"]["files_changed"]) == (True, ["out/report.html"])

@@ -11,7 +11,7 @@ from typing import Any
 from bridge.hub.git import committing, pending, removal
 from bridge.hub.git.changes import existing_folder
 from bridge.hub.git.differences import listed, shown
-from bridge.hub.git.hooks import Hooks
+from bridge.hub.git.hooks import Hooks, copy_ignored_hooks
 from bridge.hub.git.landing import Landing
 from bridge.hub.git.leftovers import branches_of, ignored_in, ignored_output, stashes_of
 from bridge.hub.git.listing import MAX_FILES
@@ -58,6 +58,7 @@ def create(cwd: str, folder: Path, name: str, env: Mapping[str, str]) -> tuple[W
             worktree = worktree.model_copy(update={"start": start, "base": base})
             protect_from_gc(stage, worktree, start)
             _check_out(stage, worktree, start)
+        copy_ignored_hooks(repository, checkout)
         inside = checkout / source.relative_to(origin)
         inside.mkdir(parents=True, exist_ok=True)
         undoing.pop_all()

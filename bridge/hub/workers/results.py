@@ -77,7 +77,7 @@ def record_of(log: EventLog, session: Session) -> str:
 async def diff_of(hub: "Hub", session: Session) -> str:
     changes = await asyncio.to_thread(changes_in, hub.around, session)
     files = (f"{file.status} {file.path}\n{file.hunks or f'({file.left_out})'}" for file in changes.files)
-    return "\n".join(files) or "(No changes.)"
+    return "\n".join([*files, *(f"ignored by git: {path}" for path in changes.ignored)]) or "(No changes.)"
 
 
 async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_by: Cause | None) -> Result:
@@ -115,7 +115,7 @@ async def _files_changed(hub: "Hub", session: Session, run: list[events.Event]) 
         changes = await asyncio.to_thread(changes_in, hub.around, session)
         if not changes.repository:
             raise NotFound(f"{session.worktree.path} has lost its .git.")
-        return [file.path for file in changes.files]
+        return [*(file.path for file in changes.files), *changes.ignored]
     differing: list[str] = []
     if acts:
         with contextlib.suppress(BridgeError):

@@ -1,5 +1,5 @@
 import type { Session } from "../api/types";
-import { totalsOf, useChanges, whyEmpty, WorktreeButtons } from "../changes/ChangesPage";
+import { BesideTheFiles, totalsOf, useChanges, whyEmpty, WorktreeButtons } from "../changes/ChangesPage";
 import { FileView } from "../changes/FileView";
 import { hostTitle, sessions, titleOf } from "../state/hub";
 import { address, sessionPath } from "../state/router";
@@ -47,6 +47,7 @@ function Attempt({ session }: { session: Session }) {
       {data?.files.map((file, index) => (
         <FileView key={file.path} file={file} open={index < MOST_UNFOLDED} />
       ))}
+      {data && <BesideTheFiles changes={data} />}
     </section>
   );
 }
