@@ -76,7 +76,7 @@ class Config(Request):
     pass_env: tuple[str, ...] = ()
     """Variables that confined commands get although they look like secrets."""
     idle_minutes: float = Field(default=15, gt=0)
-    blocklist: tuple[str, ...] = ()
+    blocklist: tuple[Annotated[str, Field(min_length=1)], ...] = ()
     """More secrets, as typed. The rule book reads them, so that an unclear one does not keep the hub from starting."""
     domains: Annotated[tuple[Domain, ...] | None, BeforeValidator(_plain_domains)] = None
     """The egress allowlist."""

@@ -12,6 +12,8 @@ from bridge.policy.facts import Facts
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
 _ANY_WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?|\[[^]/]+\])")
+_PUBLIC_CERTIFICATES = "/certifi/cacert.pem"
+"""It is no secret, and Python's HTTP clients do not start without it."""
 
 
 class Found(NamedTuple):
@@ -75,5 +77,6 @@ def find(pattern: str, facts: Facts, folder: str = "/", restricts: bool = True) 
         places = facts.places
         in_project = any(is_within(top, root) for root in (*places.roots, places.repository, places.origin) if root)
         candidates, complete = facts.disk.search(top, piece, thorough=in_project)
-        paths = [path for path in candidates if fits(path) and not fits(posixpath.dirname(path))]
+        topmost = (path for path in candidates if fits(path) and not fits(posixpath.dirname(path)))
+        paths = [path for path in topmost if not path.endswith(_PUBLIC_CERTIFICATES)]
     return Found(list(dict.fromkeys(facts.disk.trail(path)[-1] for path in paths)), complete)

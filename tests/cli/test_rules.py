@@ -93,3 +93,18 @@ async def test_rules_saved_on_one_host_hold_on_the_others(machine, screen, works
             assert decided == [("allow", "user-rule")] * 3 + [("ask", "execute")]
     assert (tmp_path / "beyond-the-sandbox").read_text().split() == list(HOST_NAMES)
     assert all((workspace / name).exists() and (workspace / "src" / name).exists() for name in HOST_NAMES)
+
+
+async def test_a_rule_is_tried_before_it_is_saved_and_restored_after_it_is_removed(bare_env, workspace):
+    (workspace / "web").mkdir()
+    (workspace / "web/a.pem").touch()
+    add = ("rules", "add", "deny", "--read", "*.{pem,key}", "--note", "Keys")
+    tried = (await bridge(bare_env, *add, "--dry-run", cwd=workspace)).out
+    assert ("means  Read *.key, at any depth" in tried, "web/a.pem" in tried) == (True, True)
+    outcome, rule = (await bridge(bare_env, *add)).out.split()[:2]
+    assert (outcome, f"rules restore {rule}" in (await bridge(bare_env, "rules", "remove", rule)).err) == (
+        "Added:",
+        True,
+    )
+    await bridge(bare_env, "rules", "restore", rule)
+    assert "# Keys" in (await bridge(bare_env, "rules", "list")).out

@@ -14,7 +14,7 @@ _needs_a_search = re.compile(r"\*\*|[?[]").search
 
 def with_blocklist(places: Places, entries: Sequence[str], roots: Sequence[str]) -> Places:
     """A relative entry starts at each of `roots`."""
-    entries = [entry for entry in entries if entry.strip() and "\0" not in entry]
+    entries = [entry for entry in entries if "\0" not in entry]
     fixed = (anchored(entry, root, places.home) for entry in entries if "**" not in entry for root in roots)
     searched = (
         anchored(entry, root, places.home)

@@ -17,6 +17,7 @@ __all__ = ["Pattern", "UnclearPattern", "quoted", "read_domains", "read_pattern"
 Pattern = tuple[RuleKind, str]
 
 _MOST_PATTERNS = 100
+_LONGEST = 4096
 _host_rule = re.compile(r"(\w+) ?\((.*)\)", re.DOTALL).fullmatch
 _HOST_TOOLS: dict[str, RuleKind] = {
     **dict.fromkeys(("bash", "shell"), "prefix"),
@@ -32,6 +33,10 @@ def read_pattern(
     kind: RuleKind, typed: str, allows: bool, exists: Callable[[str], bool] = lambda _: True
 ) -> tuple[Pattern, ...]:
     """A host's own syntax names its kind, which need not be `kind`. `exists` is asked about absolute paths."""
+    if len(typed) > _LONGEST:
+        if kind == "command":
+            return ((kind, typed.strip()),)
+        raise UnclearPattern(f"It has more than {_LONGEST:,} characters")
     text = tidy(typed)
     found = _host_rule(text)
     if found and found[1].lower() in _HOST_TOOLS:

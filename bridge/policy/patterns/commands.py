@@ -11,7 +11,7 @@ _STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u2018", '""\'')
 _PROMPT = re.compile(r"^(?:\([\w.-]+\) )?(?:[\w.-]+@[\w.-]+[: ]\S* ?[$#%]|[$%\u276f\u279c]|>(?!\s+[/~]))\s+")
 _TYPESET_DASH = re.compile(r"(?<!\S)[\u2013\u2014](\w*)")
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
-_AND_SO_ON = re.compile(r"(?<!\\)(?:[;,&|]|\s\\|\s\.\.\.|\u2026|\s:?\*+)$")
+_AND_SO_ON = re.compile(r"(?<!\\)(?:\s?[;,&|\u2026]|\s\\|\s\.\.\.|\s:?\*+){1,5}$")
 _RUNS_SCRIPTS = re.compile(r"\b(?:p?npm|yarn|bun|deno|composer|rake|rails|artisan|gradlew?|task|just|make|mise|nx) ")
 _PROGRAM = re.compile(r"[\w./~][\w./~+@*-]*|[./~].*/[\w.+@*-]+|\[")
 _ONE_COMMAND = "It takes the first words of one command"
@@ -72,8 +72,7 @@ def _one_prefix(text: str, allows: bool) -> list[str]:
     text = re.sub(r"\$HOME\b|\$\{HOME\}", "~", text)
     if not _QUOTED.search(text):
         text = " ".join(re.sub(r"\s#\s.*", "", text).split())
-    while (shorter := _AND_SO_ON.sub("", text).rstrip()) != text:
-        text = shorter
+    text = _AND_SO_ON.sub("", text.rstrip()).rstrip()
     more = []
     if text.endswith(":*"):
         # To a host this stands for any arguments. After a script runner it also reads as `db:migrate` and its kin.

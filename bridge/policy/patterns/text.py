@@ -7,6 +7,7 @@ import unicodedata
 from bridge.model.errors import InvalidInput
 
 _MOST_CHOICES = 100
+_MOST_LAYERS = 5
 _QUOTES = ("``", '""', "''", "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
 _NARROW = {ord(sign) + 0xFEE0: sign for sign in string.ascii_letters + string.digits + "./*-_"}
 _fenced = re.compile(r"```(?:\w*\r?\n)?(.*?)```", re.DOTALL).fullmatch
@@ -20,9 +21,8 @@ class UnclearPattern(InvalidInput, ValueError):
 def tidy(typed: str) -> str:
     """Without invisible characters, outer spaces, a list's bullet or closing comma, and the quotes around all of it."""
     text = "".join(sign for sign in typed if unicodedata.category(sign) != "Cf")
-    before = None
-    while text != before:
-        before, text = text, re.sub(r"^[-\u2022]\s+", "", text.strip())
+    for _ in range(_MOST_LAYERS):
+        text = re.sub(r"^[-\u2022]\s+", "", text.strip())
         if fenced := _fenced(text):
             text = fenced[1]
         inner = text.removesuffix(",")
@@ -30,7 +30,7 @@ def tidy(typed: str) -> str:
             text = inner[1:-1]
         elif inner.endswith(")"):
             text = inner
-    if not text:
+    if not (text := text.strip()):
         raise UnclearPattern("It is empty")
     return text
 

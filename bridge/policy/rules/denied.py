@@ -17,8 +17,6 @@ MOST_HELD = 500
 
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
 _in_a_package = re.compile(r"/(?:node_modules|site-packages)/").search
-_PUBLIC_CERTIFICATES = "/certifi/cacert.pem"
-"""It is no secret, and Python's HTTP clients do not start without it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +79,7 @@ def denied_paths(facts: Facts) -> DeniedPaths:
         start = fixed_start(pattern := anchored(rule.pattern, places.workspace, places.home))
         if "**" in pattern and not any(is_within(start, root) for root in (*roots, places.origin) if root):
             found.append(paths_under(rule, facts, start))
-        paths = (path for each in found for path in each.paths)
-        held[rule.kind] |= dict.fromkeys(p for p in paths if not p.endswith(_PUBLIC_CERTIFICATES) or p == pattern)
+        held[rule.kind] |= dict.fromkeys(path for each in found for path in each.paths)
         if gap is None and sum(map(len, held.values())) > MOST_HELD:
             gap = f"with `{rule.pattern}` they name more than {MOST_HELD} paths. A rule for their folder counts as one"
     hidden = tuple(held["read"])[:MOST_HELD]
