@@ -110,7 +110,8 @@ class DataFolder:
 
     @property
     def secrets(self) -> tuple[Path, ...]:
-        return self.config, self.rules, self.database, Path(f"{self.database}-*"), self.token_file, self.runs, self.chat
+        beside = self.rules.with_name("rules.*.toml"), Path(f"{self.database}-*")
+        return self.config, self.rules, self.database, *beside, self.token_file, self.runs, self.chat
 
     def token(self) -> str:
         """The API's token, made on first use. Deleting its file gives a new one at the next start."""

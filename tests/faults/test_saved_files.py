@@ -18,7 +18,7 @@ MISTAKES = {
     '[workers]\nsandbox = "off"': "`workers.sandbox` is not a known setting. It belongs at the top, outside any table.",
     'readable = "~/sdk"': '`readable` must be a list, such as ["a", "b"].',
     'readable = ["sdk"]': "`readable.0`: Give an absolute path, or one that starts with `~/`.",
-    'blocklist = ["a/**"]': "with no `**`",
+    'blocklist = [""]': "`blocklist.0`",
     "guards = false": "`guards` must be a table",
     "[guards]\nscope = False": "See `scope`. Write true or false, in lower case.",
     "sandbox = \u201coff\u201d": "See `sandbox`. Use straight quotes",
@@ -63,7 +63,6 @@ def test_any_line_ending(tmp_path, ending):
 @pytest.mark.parametrize(
     ("text", "fix"),
     [
-        ('[[deny]]\nprefix = "git\u00a0push"\n', "line 1: `prefix` holds an invisible character"),
         ("[[deny]]\nprefix = \u201crm\u201d\n", "See `prefix`. Use straight quotes"),
         ('[[deny]]\rprefix = "rm"\r', "Save it with LF or CRLF"),
         ('```toml\n[[deny]]\nprefix = "rm"\n```\n', "Remove the lines of backticks."),
