@@ -35,7 +35,8 @@ class Output:
         self._calls: dict[str, ToolStarted] = {}
         self._model = ""
         self._context = 0
-        self._request: Json = {}
+        self._requests: dict[str, dict[str, int]] = {}
+        """By the id of the model's message, the tokens that have been reported for it."""
         self._told = Usage()
         self._api_error = ""
         self._notices = Notices()
@@ -53,6 +54,8 @@ class Output:
                 if agent is None:
                     self._api_error = as_text(frame["error"])
             case "assistant":
+                if agent:  # a subagent has no stream
+                    yield from self._usage_so_far(as_text(message.get("id")), as_object(message.get("usage")))
                 for index, block in enumerate(as_objects(message.get("content"))):
                     yield from self._block(block, f"{frame.get('uuid') or message.get('id')}:{index}", agent)
             case "user":
@@ -61,6 +64,7 @@ class Output:
                         yield from self._result(block, agent)
             case "result":
                 told, self._told = self._told, Usage()
+                self._requests.clear()
                 if used := usage(frame, self._model, self._context):
                     yield used.model_copy(update={n: max(getattr(used, n) - getattr(told, n), 0) for n in _COUNTS})
 
@@ -79,23 +83,29 @@ class Output:
                 self._streaming, self._model = as_text(message.get("id")), as_text(message.get("model"))
                 self._streamed.clear()
                 self._context = _context_size(message)
-                self._request = as_object(message.get("usage"))
-            case {"type": "message_delta", "usage": dict()}:
+                yield from self._usage_so_far(self._streaming, as_object(message.get("usage")))
+            case {"type": "message_delta", "usage": dict(counts)}:
                 self._context = max(self._context, _context_size(event))
-                yield self._usage_so_far({**self._request, **{k: v for k, v in event["usage"].items() if v}})
+                yield from self._usage_so_far(self._streaming, counts)
 
-    def _usage_so_far(self, request: Json) -> Usage:
-        """The host gives totals and a price only when a turn ends, which is too late for a limit on spending."""
+    def _usage_so_far(self, request: str, counts: Json) -> Iterator[Usage]:
+        """The host gives totals and a price only when a turn ends: too late for a spending limit, or after a crash."""
+        told, more = self._requests.setdefault(request, {}), {}
+        for name in _CONTEXT_FIELDS:
+            more[name] = max(as_count(counts.get(name)) - told.get(name, 0), 0)
+            told[name] = told.get(name, 0) + more[name]
+        if not any(more.values()):
+            return
         used = Usage(
-            input_tokens=sum(as_count(request.get(name)) for name in _CONTEXT_FIELDS if name != "output_tokens"),
-            cached_tokens=as_count(request.get("cache_read_input_tokens")),
-            output_tokens=as_count(request.get("output_tokens")),
-            cost=0,
+            input_tokens=sum(more.values()) - more["output_tokens"],
+            cached_tokens=more["cache_read_input_tokens"],
+            output_tokens=more["output_tokens"],
+            price_follows=True,
             context_tokens=self._context or None,
             model=self._model or None,
         )
         self._told = self._told.model_copy(update={n: getattr(self._told, n) + getattr(used, n) for n in _COUNTS})
-        return used
+        yield used
 
     def _streamed_id(self, kind: str, event: Json) -> str:
         key = self._streamed[kind] = f"{self._streaming}:{event.get('index')}"

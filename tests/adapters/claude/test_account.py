@@ -7,8 +7,10 @@ import time
 import pytest
 
 from tests.adapters.claude.files import put
+from tests.support.processes import running_in
 from tests.support.real import subscribed_machine_in
 from tests.support.repository import make_repository
+from tests.support.waiting import until
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +104,7 @@ async def test_a_swapped_model_a_usage_limit_and_an_expired_login_are_each_told_
     async with subscribed_machine_in(tmp_path, "claude") as machine, machine.hub(TZ="UTC") as api:
         session, vendor = await api.session("claude", workspace, "full"), machine.vendor
         await session.turn([{"say": "The whole answer.", "cut_once": True}])
-        assert session.said()[0] == "The whole answer."
+        assert session.said() == ["The whole answer."]
         earlier = len(session.of("notice"))
 
         vendor.refusing_model = machine.model.requests[-1]["model"]
@@ -122,3 +124,21 @@ async def test_a_swapped_model_a_usage_limit_and_an_expired_login_are_each_told_
         assert ended["problem"] == "logged_out"
         assert "`claude auth login`" in ended["error"]
         assert session.of("notice")[earlier:] == [swap]
+
+
+async def test_the_tokens_of_a_killed_turn_are_unpriced_and_those_before_it_are_priced(tmp_path, workspace):
+    async with subscribed_machine_in(tmp_path, "claude") as machine, machine.hub() as api:
+        session, errand = await api.session("claude", workspace, "full"), {"subagent": [{"say": "Found."}]}
+        await session.turn([errand])
+        [whole] = (await api.ok("GET", "usage"))["usage"]
+        assert (whole["input_tokens"], whole["output_tokens"], whole["unpriced_tokens"]) == (300, 30, 0)
+        assert whole["cost"] > 0
+
+        streamed = len(session.of("text.delta"))
+        await session.send([errand, {"stream": 100_000, "gap_ms": 10}])
+        await until(lambda: session.of("text.delta")[streamed:])
+        for process in running_in(machine.home):
+            process.kill()
+        assert (await session.ended())["status"] == "failed"
+        [cut] = (await api.ok("GET", "usage"))["usage"]
+        assert (cut["unpriced_tokens"], cut["cost"]) == (330, whole["cost"])

@@ -148,6 +148,7 @@ FRAMES = [
 def test_deltas_and_their_whole_share_an_id():
     output = Output()
     assert [event for frame in FRAMES[:5] for event in output.events(frame)] == [
+        Usage(input_tokens=1, price_follows=True, context_tokens=1),
         ReasoningDelta(message="m:0", text="x"),
         Reasoning(id="m:0", text="x"),
         TextDelta(message="m:1", text="x"),
