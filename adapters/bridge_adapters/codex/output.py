@@ -22,6 +22,7 @@ from bridge_adapters.codex.shapes import Json, count, obj, objects, text, texts
 
 _PART_BREAK = "\n\n"
 _TODO_STATES: dict[str, Literal["in_progress", "completed"]] = {"inProgress": "in_progress", "completed": "completed"}
+_NO_CREDENTIALS = ("Missing environment variable", "Failed to refresh token")
 _KEPT_BYTES = 1 << 20
 _MARK_BYTES = 32
 _OMITTED = re.compile(rb"\n\.\.\. (\d+) bytes omitted \.\.\.\n")
@@ -90,7 +91,7 @@ def turn_ended(turn: Json) -> TurnEnded:
 
 def problem_of(error: Json) -> Problem:
     info = error.get("codexErrorInfo")
-    if info == "unauthorized" or text(error.get("message")).startswith("Missing environment variable"):
+    if info == "unauthorized" or text(error.get("message")).startswith(_NO_CREDENTIALS):
         return Problem.LOGGED_OUT
     if text(info).endswith("LimitExceeded"):
         return Problem.RATE_LIMITED

@@ -17,7 +17,7 @@ class Route:
 
     def __init__(self, env: Mapping[str, str]) -> None:
         in_file = {name.lower() for name in env_file_names(env)}
-        proxied = not {"http_proxy", "all_proxy"}.isdisjoint({*in_file, *map(str.lower, env)})
+        proxied = not {"http_proxy", "https_proxy", "all_proxy"}.isdisjoint({*in_file, *map(str.lower, env)})
         self._relayed = proxied and "no_proxy" in in_file
         self.variables: dict[str, str] = {}
         """To add to Codex's environment."""

@@ -96,6 +96,8 @@ def _offers(items: list[Item], namespace: str) -> bool:
 
 def _next_step(items: list[Item], model: ScriptedModel) -> Step:
     """The step due now: the latest prompt's script, less the calls made since that prompt."""
+    if items[-1].get("type") == "compaction_trigger":  # OpenAI is asked for one when the model changes.
+        return {"compact": True}
     prompt, played = "", 0
     wait: Step | None = None
     for item in items:
@@ -140,6 +142,8 @@ async def _events(step: Step, code_mode: bool, cut: bool) -> AsyncIterator[Item]
         item = {"type": "web_search_call", "id": f"ws_{uid}", "status": "completed", "action": action}
         yield {"type": "response.output_item.added", "item": item}
         completed["end_turn"] = False
+    elif "compact" in step:
+        item = {"type": "compaction", "encrypted_content": uid}
     elif script.is_answer(step):
         item = {"type": "message", "id": f"msg_{uid}", "role": "assistant", "content": []}
         yield {"type": "response.output_item.added", "item": item}

@@ -7,6 +7,7 @@ import time
 import psutil
 import pytest
 
+from bridge.hub.transcript import shortened
 from bridge.model.events import SessionCreated
 from bridge.model.modes import Mode
 from tests.support.accounts.codex import login
@@ -125,6 +126,8 @@ async def test_the_mark_in_long_output_says_how_much_is_missing(start):
     head, missing, tail = re.split(r"\n\[\w+ left out (\d+) \w+ here\]\n", finished["output"])
     whole = sum(len(str(number)) + 1 for number in range(1, 3_000_001))
     assert (head[:4], tail[-8:], len(head) + int(missing) + len(tail)) == ("1\n2\n", "3000000\n", whole)
+    cut_again = re.search(r"left out (\d+)", shortened(finished["output"], 1000))
+    assert int(cut_again[1]) == pytest.approx(whole, abs=1000)
 
 
 async def test_a_usage_limit_is_told_once_with_its_end(start, machine, monkeypatch):

@@ -179,6 +179,7 @@ def test_mcp_names_are_resolved_against_the_threads_servers():
     ("error", "problem"),
     [
         ({"codexErrorInfo": {"responseTooManyFailedAttempts": {"httpStatusCode": 429}}}, Problem.RATE_LIMITED),
+        ({"codexErrorInfo": "other", "message": "Failed to refresh token: 404 Not Found"}, Problem.LOGGED_OUT),
         ({"codexErrorInfo": "usageLimitExceeded"}, Problem.RATE_LIMITED),
         ({"codexErrorInfo": {"httpConnectionFailed": {"httpStatusCode": 401}}}, Problem.LOGGED_OUT),
         ({"codexErrorInfo": "other", "message": "Missing environment variable: `KEY`."}, Problem.LOGGED_OUT),
