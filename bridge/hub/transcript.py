@@ -3,6 +3,7 @@
 import asyncio
 import io
 import itertools
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from bridge.hub.titles import title_of_input
 from bridge.model import events
 
 MOST_OUTPUT = 1 << 20
+_MARK = re.compile(r"\n\[\w+ left out (\d{1,15}) (?:characters|bytes) here\]\n")
 _REMEMBERED_CALLS = 2000
 _SAVE_SECONDS = 0.25
 
@@ -35,7 +37,9 @@ class _OpenCall:
 def shortened(text: str, most: int = MOST_OUTPUT) -> str:
     if len(text) <= most:
         return text
-    return f"{text[: most // 2]}\n[bridge left out {len(text) - most} characters here]\n{text[-(most // 2) :]}"
+    # A cut through the middle also takes the mark of an earlier one.
+    earlier = sum(map(int, _MARK.findall(text, most // 2, len(text) - most // 2)))
+    return f"{text[: most // 2]}\n[bridge left out {len(text) - most + earlier} characters here]\n{text[-(most // 2) :]}"
 
 
 def cut_message(draft: events.Delta) -> events.Message | events.Reasoning:
