@@ -234,6 +234,37 @@ async def test_clearing_the_worktree_does_not_clear_the_project(project, start, 
     assert ("changes to diary.txt" in outcome, (kept_in(outcome, "yours") / "a").read_text()) == (True, "mine\n")
 
 
+async def test_renaming_an_untracked_file_is_work(project, start):
+    project.write({"notes": "dear diary\n"})
+    copy = await start()
+    (copy / "notes").rename(copy / "src/notes")
+    assert "builds on changes of yours" in await copy.refusal("merge", message="Move")
+    await copy.ok("merge")
+    assert project.status() == ["?? src/notes"]
+
+
+async def test_commits_that_the_person_merged_by_hand_are_no_longer_its_work(project, start):
+    copy = await start()
+    project.git("merge", "-q", copy.commit({"a": "2\n"}, "One"))
+    project.commit({"a": "3\n"})
+    copy.commit({"new": "n\n"}, "Two")
+    assert await copy.listed() == ["new"]
+    await copy.ok("merge")
+    assert ((project / "a").read_text(), project.status()) == ("3\n", [])
+
+
+async def test_an_edited_file_that_a_filter_encrypts_stays_as_it_is(project, start):
+    project.git("config", "filter.crypt.clean", "tr a-z n-za-m")
+    project.commit({".gitattributes": "vault filter=crypt\n", "vault": "old\n"})
+    project.write({"vault": "secret\n"})
+    copy = await start()
+    assert "secret" not in published(project)
+    os.utime(copy / "vault", (1e9, 1e9))  # git reads a file again if it is as new as the index
+    copy.commit({"new": "n\n"})
+    await copy.ok("merge")
+    assert ((project / "vault").read_text(), project.status()) == ("secret\n", [" M vault", "?? new"])
+
+
 async def test_a_branch_that_began_with_the_snapshot(api, project, start):
     """As 0.1.0 stored them."""
     project.write({"diary.txt": "dear diary\n"})

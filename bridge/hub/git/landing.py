@@ -139,18 +139,23 @@ class Landing:
     def apply(self) -> None:
         for path in sorted({*self.old, *self.new}, key=lambda path: (path in self.new, path)):
             try:
-                if path in self.old:
-                    self._take(path, "old")
-                    if not self._is_as(self._held("old", path), self.old[path]):
-                        raise FileExistsError(path)
-                if path in self.new:
-                    self._make_way(path)
-                    self._move(self._held("new", path), path)
+                self._replace(path)
             except (FileExistsError, FileNotFoundError):
                 raise Conflict(
                     f"{listed([path])} was saved during the merge, or a program has it open for writing. "
                     "The merge was undone. Merge again when that is over."
                 ) from None
+
+    def _replace(self, path: str) -> None:
+        """The look at the old file comes last, so that the path is empty for as short a time as can be."""
+        if path in self.old:
+            self._take(path, "old")
+        else:
+            self._make_way(path)
+        if path in self.new:
+            self._move(self._held("new", path), path)
+        if path in self.old and not self._is_as(self._held("old", path), self.old[path]):
+            raise FileExistsError(path)
 
     def undo(self) -> str | None:
         """Can be repeated. A file that was saved since stays, and the sentence says where its earlier text is."""

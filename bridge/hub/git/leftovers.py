@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from bridge.hub.git.differences import REPOSITORY, Entry, folders_above, shown
+from bridge.hub.git.differences import REPOSITORY, Entry, folders_above, listed, shown
 from bridge.hub.git.listing import MAX_FILES
 from bridge.hub.git.repository import Repository, pointer_in
 from bridge.hub.git.running import lines
@@ -67,6 +67,18 @@ def _is_copy(file: Path, origin: str, path: str) -> bool:
         return not (file.is_symlink() or original.is_symlink()) and filecmp.cmp(file, original, shallow=False)
     except OSError:
         return False
+
+
+def unfinished(stage: Stage) -> str | None:
+    """Sentences on what git has left half done in a worktree, if anything."""
+    repository = stage.repository
+    if trouble := repository.in_progress():
+        return trouble
+    if (repository.own / "BISECT_START").exists():
+        return f"A bisect is in progress in {repository.root}. End it with `git bisect reset`."
+    if unmerged := stage.holding_index().unmerged():
+        return f"{repository.root} has unresolved conflicts in {listed(unmerged)}. Resolve them, and run `git add`."
+    return None
 
 
 def only_staged(work: Review) -> list[Entry]:

@@ -51,18 +51,6 @@ def target_of(origin: Repository, worktree: Worktree) -> str | None:
     return None if worktree.is_private else shown((origin.head_ref() or "HEAD").removeprefix("refs/heads/"))
 
 
-def unfinished(stage: Stage) -> str | None:
-    """Sentences on what git has left half done in a worktree, if anything."""
-    repository = stage.repository
-    if trouble := repository.in_progress():
-        return trouble
-    if (repository.own / "BISECT_START").exists():
-        return f"A bisect is in progress in {repository.root}. End it with `git bisect reset`."
-    if unmerged := stage.holding_index().unmerged():
-        return f"{repository.root} has unresolved conflicts in {listed(unmerged)}. Resolve them, and run `git add`."
-    return None
-
-
 @dataclass(frozen=True)
 class _Commits:
     """What happens to the project's branch."""

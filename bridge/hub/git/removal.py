@@ -68,7 +68,8 @@ def plan(
     repository, kept = stage.repository, kept_folder(worktree)
     tips = stranded(repository, worktree, landing)
     hidden = [tip for tip in tips if _is_personal(stage, worktree, tip)]
-    refs, notes, versions = [tip for tip in tips if tip not in hidden], [], {}
+    refs, notes = [tip for tip in tips if tip not in hidden], []
+    versions: dict[str, str] = {}
     for some, where in ((refs, ""), (hidden, f" in {kept / 'repository.git'}")):
         if names := ", ".join(kept_ref(worktree, tip) for tip in some):
             notes.append(f"Commits that are on no branch are kept as {names}{where}.")

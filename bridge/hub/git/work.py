@@ -49,7 +49,12 @@ def history_of(stage: Stage, worktree: Worktree, head: str | None) -> History:
     branches = [pointer_in(each / "HEAD") for each in origin]
     targets = [each.removeprefix("ref: ") for each in branches if each.startswith("ref: refs/heads/")]
     elsewhere = ("--exclude=bridge/*", "--branches", "--tags", *targets)
-    return own_history(stage, worktree.start or worktree.base, elsewhere=elsewhere, head=head)
+    repository, began = stage.repository, worktree.start or worktree.base
+    # The person may have merged some of its commits by hand.
+    if head and head != began and targets:
+        shared = repository.git.ask("merge-base", head, *targets)
+        began = shared if shared and repository.is_ancestor(began, shared) else began
+    return own_history(stage, began, elsewhere=elsewhere, head=head)
 
 
 def base_of(stage: Stage, worktree: Worktree, history: History, tree: str, by_hunk: bool = True) -> str:
@@ -61,12 +66,19 @@ def base_of(stage: Stage, worktree: Worktree, history: History, tree: str, by_hu
     if worktree.start in (None, worktree.base):
         return history.base
     personal = combined(stage, stage.tree_of(worktree.start), history.base, stage.tree_of(worktree.base))
-    if not by_hunk:
+    changes = stage.holding(tree).since(personal, renames=True)
+    if not any(each.old.exists for each in changes):
+        return personal
+    if by_hunk:
+        base = combined(stage, combined(stage, history.base, personal, tree), tree, personal)
+    else:
         differing = {each.path for each in stage.between(history.base, tree)}
-        dropped = [each.old for each in stage.between(history.base, personal) if each.path not in differing]
-        return stage.tree_with(personal, dropped) if dropped else personal
-    restored = combined(stage, history.base, personal, tree)
-    return combined(stage, restored, tree, personal)
+        dropped = (each.old for each in stage.between(history.base, personal) if each.path not in differing)
+        base = stage.tree_with(personal, dropped)
+    # A new file of the person's that was renamed has not been dropped.
+    absent = {each.path for each in stage.between(base, personal) if not each.old.exists}
+    renamed = [each.old for each in changes if each.old.path != each.path and each.old.path in absent]
+    return stage.tree_with(base, renamed) if renamed else base
 
 
 @dataclass(frozen=True)
@@ -98,8 +110,11 @@ class Review:
 def review(stage: Stage, worktree: Worktree) -> Review:
     """The one account of a worktree's work, from which both its diff and its merge are made."""
     files, repository = stage.holding_index(otherwise=worktree.base).unhidden(), stage.repository
-    unstaged, head = files.unstaged(), repository.commit_named("HEAD")
     personal = {each.path for each in personal_changes(stage, worktree)}
+    if repository.settings.skipped_filters:
+        # The snapshot has these unfiltered. Staged through a filter that encrypts, they would pass for changed.
+        files.take([], deleted=sorted(personal))
+    unstaged, head = files.unstaged(), repository.commit_named("HEAD")
     changed = [*unstaged.modified, *unstaged.untracked]
     unread = {path: stamp for path in changed if path not in personal and (stamp := _unread(repository.root / path))}
     files.take([path for path in changed if path not in unread], unstaged.deleted)

@@ -13,9 +13,9 @@ from bridge.hub.git.changes import existing_folder
 from bridge.hub.git.differences import listed, shown
 from bridge.hub.git.hooks import Hooks, copy_ignored_hooks
 from bridge.hub.git.landing import Landing
-from bridge.hub.git.leftovers import branches_of, ignored_in, ignored_output, stashes_of
+from bridge.hub.git.leftovers import branches_of, ignored_in, ignored_output, stashes_of, unfinished
 from bridge.hub.git.listing import MAX_FILES
-from bridge.hub.git.merging import Plan, target_of, unfinished
+from bridge.hub.git.merging import Plan, target_of
 from bridge.hub.git.removal import Removal
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import Git, disk_errors, without_programs_in
