@@ -97,11 +97,18 @@ def _commits_under(repository: Repository, history: History, prefix: str) -> tup
 class _Selection:
     """Which changes a commit takes. Paths are from the top of the repository."""
 
-    def __init__(self, request: NewCommit, names: Collection[str] | None, here: str, personal: PersonalWork) -> None:
+    def __init__(
+        self,
+        request: NewCommit,
+        names: Collection[str] | None,
+        here: str,
+        personal: PersonalWork,
+        untouched: Collection[str],
+    ) -> None:
         """`names` are those of the chosen files and folders, as they are shown. None chooses all."""
         self._request, self._names, self._here, self._personal = request, names, here, personal
         self.keys: set[str] = set()
-        self.left_out: set[str] = set()
+        self.left_out = set(filterfalse(self._is_named, untouched))
 
     def is_chosen(self, path: str) -> bool:
         return path not in self.left_out and (self._names is None or any(n in self._names for n in _names_for(path)))
@@ -122,10 +129,8 @@ class _Selection:
         return self.among(files, [each for each in files.since(start, prefix) if self.is_chosen(each.path)])
 
     def among(self, stage: Stage, changes: Sequence[Difference]) -> list[Difference]:
-        """Leaves out keys, and the person's own changes that the session has not touched, unless they are named."""
-        unnamed = [each for each in changes if not self._is_named(each.path)]
-        self._leave_out_keys(key_files(stage, (each.new for each in unnamed)))
-        self.left_out |= {each.path for each in unnamed if self._personal.is_untouched(each)}
+        """Leaves out the keys that are not named, and refuses to carry the person's work unasked."""
+        self._leave_out_keys(key_files(stage, (each.new for each in changes if not self._is_named(each.path))))
         wanted = [each for each in changes if each.path not in self.left_out]
         if not self._request.personal and (carried := self._personal.carried_by(wanted)):
             raise WouldCarry(
@@ -149,14 +154,14 @@ def commit(
     prefix = "" if worktree else here
     names = None if request.paths is None else _chosen(repository, prefix, here, request.paths)
     with stage_of(repository, keep_objects=True) as stage:
-        selection = _Selection(request, names, here, personal_work(stage, worktree))
+        selection = _Selection(request, names, here, personal_work(stage, worktree), _untouched(repository, worktree))
         with committing(stage) as committer:
             head, start = committer.head, committer.head_tree
             if not (wanted := selection.from_disk(committer.index, start, prefix)):
                 raise Conflict(
                     f"There is nothing to commit but key files: {listed(selection.keys)}. Name one to commit it."
                     if selection.keys
-                    else "There is nothing to commit: the files are as in the last commit."
+                    else "There is nothing to commit: the session's files are as in the last commit."
                 )
         draft = stage.holding(start)
         draft.put(each.new for each in wanted)
@@ -174,6 +179,18 @@ def commit(
             committer.publish(made)
     hooks.after_commit(repository)
     return Committed(id=made.id, subject=made.subject, left_out=tuple(sorted(selection.keys)), hooks=tuple(hooks.ran))
+
+
+def _untouched(repository: Repository, worktree: Worktree | None) -> set[str]:
+    """The person's uncommitted files that the diff does not list, since the session has left them alone."""
+    if worktree is None:
+        return set()
+    with stage_of(repository, keep_objects=False) as stage:
+        if not (personal := personal_work(stage, worktree).changes):
+            return set()
+        work = review(stage, worktree)
+        committed = {each.path for each in stage.between(work.history.base, stage.tree_of(work.head))}
+        return personal.keys() - work.paths() - committed
 
 
 def _names_for(path: str) -> list[str]:

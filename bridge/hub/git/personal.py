@@ -21,9 +21,6 @@ class PersonalWork:
         self._stage = stage
         self.changes = {each.path: each for each in changes}
 
-    def is_untouched(self, change: Difference) -> bool:
-        return change.path in self.changes and self.changes[change.path].new == change.new
-
     def sizes(self) -> set[int]:
         """Of the files, in bytes."""
         ids = "".join(f"{each.new.id}\n" for each in self.changes.values() if each.new.exists)

@@ -53,6 +53,16 @@ def test_what_came_from_upstream_is_not_the_sessions(project, upstream, poem, wa
     assert (files, commits[-1], len(commits)) == ([("new", 1, 0), ("poem", 1, 1)], "Own", 2 if "merge" in way else 1)
 
 
+def test_a_commit_after_a_rebase_leaves_the_persons_work_alone(project, upstream, poem):
+    project.write({"poem": poem(five="5"), ".env": "A=1\n"})
+    worktree, copy = project.worktree()
+    upstream.commit({"poem": poem(nine="9")})
+    upstream.git("push", "-q")
+    copy.git("pull", "-q", "--rebase", "--autostash", "origin", "main")
+    copy.write({"a": "2\n"})
+    assert (save(copy, worktree=worktree).left_out, copy.status()) == ((), [" M poem", "?? .env"])
+
+
 def test_a_commit_stays_the_sessions_once_it_is_pushed_and_built_upon(project, upstream, poem):
     base = head_of(project.cwd, project.env)
     project.commit({"poem": poem(one="1")}, "Own")
