@@ -4,7 +4,6 @@ OpenCode lists free models that need no login, and falls back on them. Their ter
 so bridge uses one only if the person has picked it.
 """
 
-import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -133,9 +132,9 @@ class Models:
     def _paid_beside(self, model: str) -> list[str]:
         """Its provider's models that an agent can use, the newest first. Of a router's, the same maker's if any."""
 
-        def rank(key: str) -> tuple[str, int]:
-            # Some providers list a model once for each region, which starts its id.
-            return self.listed[key].released, len(os.path.commonprefix([key, model]))
+        def rank(key: str) -> tuple[str, bool]:
+            # Some providers list a model once for each region, as in `us.name`.
+            return self.listed[key].released, key.partition(".")[0] == model.partition(".")[0]
 
         usable = (key for key, each in self.listed.items() if each.agentic and not each.free)
         own = sorted((key for key in usable if provider_of(key) == provider_of(model)), key=rank, reverse=True)

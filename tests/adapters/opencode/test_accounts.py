@@ -1,14 +1,17 @@
 """OpenCode with its bundled catalogue and a made-up login: whose models get the code, and what a refusal tells."""
 
 import json
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pytest
 from aiohttp import web
 
 from bridge.sandbox.processes import run_briefly
-from bridge_adapters.opencode import history
+from bridge_adapters.opencode import HOST, history
 from tests.support.accounts.opencode import DEFAULT_MODEL, FREE_MODEL
+from tests.support.api import hub_api
+from tests.support.fake_host import FakeAdapter, fake_surroundings
 from tests.support.hosts import program
 from tests.support.real import subscribed_machine_in
 
@@ -77,6 +80,18 @@ async def test_with_no_login_a_free_model_gets_nothing_until_it_is_picked(machin
     await session.api.ok("PATCH", f"sessions/{session.id}", {"model": FREE_MODEL})
     await session.turn([{"subagent": [{"say": "inner"}]}])
     assert [request["model"] for request in machine.vendor.keyless] == ["big-pickle"] * 3
+
+
+async def test_a_review_does_not_go_to_an_opencode_that_has_only_free_models(tmp_path, workspace):
+    async with subscribed_machine_in(tmp_path, "opencode") as machine:
+        machine.vendor.log_out()
+        (tmp_path / "fake").mkdir()
+        around = fake_surroundings(tmp_path / "fake", FakeAdapter())
+        env = machine.env | {"PATH": f"{around.env['PATH']}:{machine.env['PATH']}"}
+        async with hub_api(replace(around, hosts=(*around.hosts, HOST), env=env)) as api:
+            worker = await (await api.session("fake", workspace)).dispatch("Look", **{"class": "review"})
+            assert (await worker.state())["host"] == "fake"
+        assert machine.vendor.keyless == []
 
 
 async def test_a_new_login_is_found_while_another_session_there_is_logged_out_too(machine, start):
