@@ -38,8 +38,8 @@ def shortened(text: str, most: int = MOST_OUTPUT) -> str:
     if len(text) <= most:
         return text
     # A cut through the middle also takes the mark of an earlier one.
-    earlier = sum(map(int, _MARK.findall(text, most // 2, len(text) - most // 2)))
-    return f"{text[: most // 2]}\n[bridge left out {len(text) - most + earlier} characters here]\n{text[-(most // 2) :]}"
+    missing = len(text) - most + sum(map(int, _MARK.findall(text, most // 2, len(text) - most // 2)))
+    return f"{text[: most // 2]}\n[bridge left out {missing} characters here]\n{text[-(most // 2) :]}"
 
 
 def cut_message(draft: events.Delta) -> events.Message | events.Reasoning:
