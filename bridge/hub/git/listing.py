@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from bridge.hub.git.differences import EXECUTABLE, LINK, REPOSITORY, Difference, shown
-from bridge.hub.git.key_files import key_files
+from bridge.hub.git.key_files import key_files, key_files_on_disk
 from bridge.hub.git.running import nul_ended
 from bridge.hub.git.stage import Stage
 from bridge.model.changes import FileDiff, FileMode, LeftOut
@@ -76,7 +76,9 @@ class Survey:
             elif REPOSITORY in (each.old.mode, each.new.mode):
                 left_out[each.path] = "repository"
         patches = _patches(self.stage, [each for each in changed if each.path not in left_out])
-        keys = key_files(self.stage, [each.new for each in changed])
+        keys = key_files(self.stage, [each.new for each in changed]) | key_files_on_disk(
+            self.stage.git.cwd, self.unread
+        )
         files = [
             self._file(path, folder, differing.get(path), left_out.get(path), patches.get(path)).model_copy(
                 update={"undone": path in undone, "key": path in keys, "personal": path in personal}

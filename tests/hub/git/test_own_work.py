@@ -102,6 +102,9 @@ def test_all_of_a_worktree_is_listed_and_committed_from_a_folder_in_it(project):
 def test_keys_are_committed_only_by_name(project):
     keys = {".env": "A=1\n", "web/.env.local": "B=2\n", "web/deploy": PRIVATE_KEY, "web/credentials.json": "{}"}
     project.write({**keys, "web/.env.example": "A=\n", "a": "2\n"})
+    project.write({"big.tfstate": " " * (5 << 20)})
+    assert [file.key for file in look(project, None).files if file.left_out == "too_large"] == [True]
+    (project / "big.tfstate").unlink()
     project.git("add", "web/.env.local")
     assert {file.path for file in look(project, None).files if file.key} == set(keys)
     assert save(project, "web").left_out == ("web/.env.local", "web/credentials.json", "web/deploy")
