@@ -1,7 +1,7 @@
 import { CircleAlert, CircleCheck, CircleDashed } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
 import type { Api } from "../api/types";
+import { openDialog } from "../shell/dialogs";
 import { about } from "../state/hub";
 import { HubText, Problem } from "../ui/basics";
 import { useLoaded } from "../ui/hooks";
@@ -9,7 +9,6 @@ import { LiveCheckDialog } from "./LiveCheck";
 
 export function HostList() {
   const { data, problem, loading, reload } = useLoaded<Api["HostList"]>("hosts");
-  const [trying, setTrying] = useState<{ host: string; title: string }>();
   const sandbox = about.value?.sandbox;
   return (
     <section class="stack tight">
@@ -27,7 +26,11 @@ export function HostList() {
           return (
             <Readiness key={name} name={title} ready={status?.ready} state={state} remedy={status?.remedy}>
               {status?.ready && !about.value?.demo && (
-                <button class="quiet" aria-label={`Try ${title}`} onClick={() => setTrying({ host: name, title })}>
+                <button
+                  class="quiet"
+                  aria-label={`Try a turn on ${title}`}
+                  onClick={() => openDialog((props) => <LiveCheckDialog host={name} title={title} {...props} />)}
+                >
                   Try a turn…
                 </button>
               )}
@@ -38,7 +41,6 @@ export function HostList() {
           <Readiness name="Sandbox" ready={sandbox.available} state={sandbox.summary} remedy={sandbox.remedy} />
         )}
       </ul>
-      {trying && <LiveCheckDialog {...trying} onClose={() => setTrying(undefined)} />}
     </section>
   );
 }
