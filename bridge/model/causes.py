@@ -13,5 +13,5 @@ class Cause:
 
 
 USER = Cause(None, "stop")
-SHUTDOWN = Cause("The hub was shut down or restarted. Send a message to carry on.", "restart")
+SHUTDOWN = Cause("The hub was shut down or restarted.", "restart")
 ARCHIVED = Cause("The session was archived.")

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 _METER_SECONDS = 0.25
 _RETRY_SECONDS = 1
-_HUB_DIED = Cause("The hub stopped while it was at work. Send it a message to carry on.")
+_HUB_ENDED = Cause("The hub stopped while it was at work. Send it a message to carry on.")
 _RUN_ENDED = Cause("The worker's run had ended.")
 
 
@@ -233,13 +233,13 @@ class Crew:
         for state in sorted(cut, key=lambda each: -worker_of(each).depth):
             with _logged(f"Could not close the run of worker {state.id}"):
                 live = self._hub.drive(state.id)
-                result = await results.gather(self._hub, live.state, None, _HUB_DIED)
+                result = await results.gather(self._hub, live.state, None, _HUB_ENDED)
                 delivery.deliver(self._hub, live, result, quiet=True)
 
     async def close(self) -> None:
         self._closing, runs = True, list(self._runs.values())
         for run in runs:
-            run.stopped_by, run.quiet = run.stopped_by or causes.SHUTDOWN, True
+            run.stopped_by, run.quiet = run.stopped_by or _HUB_ENDED, True
         # Closing a session holds its queue for good, so no turn follows.
         await asyncio.gather(*(run.live.close() for run in runs), return_exceptions=True)
         for run in sorted(runs, key=lambda each: -worker_of(each.live.state).depth):

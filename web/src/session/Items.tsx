@@ -83,6 +83,7 @@ function Settled({ item: { card, closed } }: { item: SettledCard }) {
           {closed.answers && closed.by !== "user" && <span class="muted"> (the default)</span>}
         </p>
       ))}
+      {closed.message && <p>{closed.message}</p>}
     </div>
   );
 }
@@ -110,7 +111,8 @@ function RemarkView({ event }: { event: Remark["event"] }) {
       </p>
     );
   }
-  if (event.type === "turn.ended" && event.status === "stopped") return <p class="remark">Stopped</p>;
+  if (event.type === "turn.ended" && event.status === "stopped")
+    return <p class="remark">{event.cause ?? "Stopped"}</p>;
   const [text, tone] = event.type === "notice" ? [event.text, event.level] : [event.error ?? "", "failure"];
   const canMove = event.problem === "rate_limited" && !sessions.value.get(event.session)?.moved_to;
   return (

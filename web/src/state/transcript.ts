@@ -75,6 +75,8 @@ export class Transcript {
         return this.addUserMessage(event, { ...shown, ...event, kind: "user", streaming: false });
       case "reasoning":
         return this.write("reasoning", event.id, event.agent, event);
+      case "message.retracted":
+        return this.retract(event.message);
       case "turn.started":
       case "message.steered":
       case "message.dropped":
@@ -114,6 +116,24 @@ export class Transcript {
   /** The text so far of a message that is still being written. */
   draft(kind: "assistant" | "reasoning", id: string, agent: string | null, text: string): void {
     if (this.words.get(kind + id)?.streaming !== false) this.write(kind, id, agent, { text, streaming: true });
+  }
+
+  /** Its entry stays, so that a copy of the draft that is shown later is known to be over. */
+  private retract(id: string): void {
+    for (const kind of ["assistant", "reasoning"] as const) {
+      const key = kind + id;
+      const known = this.words.get(key);
+      const empty = { text: "", images: [], streaming: false, partial: false };
+      this.words.set(key, { key, kind, revision: signal(0), ...empty });
+      if (known?.streaming) this.remove(known);
+    }
+  }
+
+  private remove(item: Item): void {
+    const parent = [...this.calls.values()].find((call) => call.children.includes(item));
+    const items = parent?.children ?? this.items;
+    items.splice(items.indexOf(item), 1);
+    redraw((parent ?? this).revision);
   }
 
   /** A hub that died mid-message never stored that message, so nothing else would end it. */

@@ -6,7 +6,7 @@ import { address, sessionPath } from "../state/router";
 import { Empty, Page, Problem, Status } from "../ui/basics";
 import { Counts } from "../ui/Diff";
 import { spent } from "../ui/format";
-import { Markdown } from "../ui/Markdown";
+import { ResultView, useResults } from "./ResultView";
 
 const MOST_UNFOLDED = 10;
 
@@ -28,6 +28,7 @@ export function ComparePage() {
 function Attempt({ session }: { session: Session }) {
   const changes = useChanges(session);
   const { data, problem } = changes;
+  const runs = useResults(session);
   return (
     <section class="stack tight" aria-label={hostTitle(session.host)}>
       <div class="row">
@@ -41,7 +42,12 @@ function Attempt({ session }: { session: Session }) {
         <span>{spent(session.usage)}</span>
         <Counts {...totalsOf(data?.files ?? [])} />
       </div>
-      <Markdown text={session.worker?.result?.summary ?? ""} />
+      {runs.map(({ run, result }) => (
+        <div key={run} class="stack tight">
+          {runs.length > 1 && <h3 class="muted small">Run {run}</h3>}
+          <ResultView session={session} result={result} />
+        </div>
+      ))}
       <Problem text={problem} />
       {data && !data.files.length && <Empty>{whyEmpty(session, data)}</Empty>}
       {data?.files.map((file, index) => (

@@ -2,8 +2,8 @@ import { useState } from "preact/hooks";
 import { call, newKey } from "../api/client";
 import type { Api, Mode, Session } from "../api/types";
 import type { DialogProps } from "../shell/dialogs";
-import { keep, newestFirst, sessions, titleOf } from "../state/hub";
-import { stored } from "../state/stored";
+import { clearDrafts, draft, useDraft } from "../state/drafts";
+import { keep, newestFirst, sessions, successorOf, titleOf } from "../state/hub";
 import { say } from "../state/toasts";
 import { Problem } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
@@ -11,57 +11,74 @@ import { Check, Field, hostOptions, ModelInput, modeOptions, Select } from "../u
 import { MODE_LABELS } from "../ui/format";
 import { typing, useLoaded } from "../ui/hooks";
 
-const task = stored("draft.dispatch", "");
-
 export function useClasses() {
   const { data, problem } = useLoaded<Api["ClassList"]>("classes");
   const options = Object.keys(data?.classes ?? {}).map((name): [string, string] => [name, name]);
   return { classes: data?.classes, options, problem };
 }
 
+/** The sessions that can still take a worker. */
+export const openParents = () =>
+  newestFirst.value.filter(
+    ({ parent, archived, moved_to, worktree }) =>
+      !parent && !archived && !moved_to && (worktree?.state ?? "open") === "open",
+  );
+
+/** How far the dispatch of one task has come, so that another try goes on from there. */
+interface Progress {
+  parent: string;
+  task: string;
+  group: string;
+  sent: string[];
+}
+
 /** With `about`, the new worker starts from that one's files. */
 export function DispatchDialog(props: DialogProps & { parent?: string; about?: string }) {
-  const tops = newestFirst.value.filter((session) => !session.parent && !session.archived && !session.moved_to);
+  const tops = openParents();
   const { classes, options, problem } = useClasses();
-  const [parent, setParent] = useState(props.parent ?? tops[0]?.id ?? "");
-  const [kind, setKind] = useState(props.about ? "review" : "code");
-  const [hosts, setHosts] = useState<string[]>([]);
-  const [model, setModel] = useState("");
-  const [mode, setMode] = useState<Mode | "">("");
-  const [scope, setScope] = useState("");
-  const [shared, setShared] = useState(false);
-  const [group] = useState(newKey);
-  const [sent, setSent] = useState<string[]>([]);
+  const name = props.about ? `review.${props.about}` : "dispatch";
+  const [task, setTask] = useDraft(name, "");
+  const [chosen, setParent] = useDraft(`${name}.parent`, "");
+  const [kind, setKind] = useDraft(`${name}.class`, props.about ? "review" : "code");
+  const [hosts, setHosts] = useDraft<string[]>(`${name}.hosts`, []);
+  const [model, setModel] = useDraft(`${name}.model`, "");
+  const [mode, setMode] = useDraft<Mode | "">(`${name}.mode`, "");
+  const [scope, setScope] = useDraft(`${name}.scope`, "");
+  const [shared, setShared] = useDraft(`${name}.shared`, false);
+  // The newest session changes while others work, and the choice on show must not change with it.
+  const [newest] = useState(tops[0]?.id ?? "");
+  const wanted = successorOf(chosen || newest) ?? (chosen || newest);
+  const parent = props.parent ?? tops.find((each) => each.id === wanted)?.id ?? "";
   const only = hosts.length === 1 ? hosts[0] : undefined;
 
   const dispatch = async () => {
+    if (!parent) throw new Error("Choose the session that the worker reports to.");
+    if (!props.parent) setParent(parent);
+    const kept = draft<Progress | null>(`${name}.progress`, null);
+    const resumed = kept.value?.parent === parent && kept.value.task === task ? kept.value : null;
+    let progress = (kept.value = resumed ?? { parent, task, group: newKey(), sent: [] });
     const body: Api["NewWorker"] = {
-      task: task.value,
+      task,
       class: kind,
       model: (only && model) || null,
       mode: mode || null,
-      scope: scope.trim()
-        ? scope
-            .split(",")
-            .map((glob) => glob.trim())
-            .filter(Boolean)
-        : null,
+      scope: scope.trim() ? [scope] : null,
       worktree: shared ? false : null,
       about: props.about,
-      group: hosts.length > 1 ? group : null,
+      group: hosts.length > 1 ? progress.group : null,
     };
-    // After a failure on one host, a second try leaves out those that took the task.
-    for (const host of hosts.length ? hosts.filter((each) => !sent.includes(each)) : [null]) {
+    for (const host of hosts.length ? hosts.filter((each) => !progress.sent.includes(each)) : [null]) {
       const worker = keep(await call<Session>("POST", `sessions/${parent}/workers`, { ...body, host }));
-      setSent((before) => [...before, worker.host]);
+      progress = kept.value = { ...progress, sent: [...progress.sent, worker.host] };
       say(`Dispatched in ${MODE_LABELS[worker.mode]} mode. ${worker.capped ?? ""}`);
     }
-    task.value = "";
+    clearDrafts(name);
   };
+  const parents = tops.map((each): [string, string] => [each.id, titleOf(each)]);
   return (
     <FormDialog title="Dispatch a worker" action="Dispatch" onClose={props.onClose} onSubmit={dispatch}>
       <Field label="Task">
-        <textarea required rows={4} value={task.value} onInput={typing((text) => (task.value = text))} />
+        <textarea required rows={4} value={task} onInput={typing(setTask)} />
       </Field>
       {props.about && <p class="muted">It sees the files of “{titleOf(sessions.value.get(props.about))}”.</p>}
       {!props.parent && (
@@ -70,7 +87,7 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
             label="Reports to"
             value={parent}
             onChange={setParent}
-            options={tops.map((each) => [each.id, titleOf(each)])}
+            options={parent ? parents : [["", "Choose a session"], ...parents]}
           />
         </Field>
       )}

@@ -5,22 +5,29 @@ import { sessionPath } from "../state/router";
 import { StatusLabel } from "../ui/basics";
 import { Fold } from "../ui/Fold";
 import { counted } from "../ui/format";
+import { useLoaded } from "../ui/hooks";
 import { Markdown } from "../ui/Markdown";
 import { StoredImage } from "../ui/StoredImage";
-import { awaitsReview } from "./WorkerTree";
 
-/** In the parent's transcript. A session keeps only its last result, so an earlier one is shown as it was delivered. */
+/** The result of each of a worker's runs. */
+export function useResults(session: Session | undefined): Api["RunResult"][] {
+  const version = `${session?.worker?.runs} ${session?.worktree?.state}`;
+  return useLoaded<Api["ResultList"]>(session ? `sessions/${session.id}/results` : null, version).data?.results ?? [];
+}
+
+/** In the parent's transcript. */
 export function ArrivedResult({ message }: { message: Api["Message"] }) {
   const session = sessions.value.get(message.from_worker ?? "");
-  const latest = message.id.endsWith(`-${session?.worker?.runs}`) ? session?.worker?.result : null;
+  const run = useResults(session).find((each) => message.id.endsWith(`-${each.run}`));
   return (
     <div class="settled padded stack tight">
       <div class="facts">
         <a href={sessionPath(message.from_worker ?? "")}>{titleOf(session)}</a>
         <span>worker on {hostTitle(session?.host ?? "")}</span>
-        {latest && <StatusLabel status={latest.status} />}
+        {run && <StatusLabel status={run.result.status} />}
       </div>
-      {session && latest && <ResultView session={session} result={latest} />}
+      {session && run && <ResultView session={session} result={run.result} />}
+      {session && run && <ChangedFiles session={session} run={run} />}
       <Fold summary="What the agent is told">
         <pre class="output" tabIndex={0}>
           {message.text}
@@ -31,7 +38,7 @@ export function ArrivedResult({ message }: { message: Api["Message"] }) {
 }
 
 export function ResultView({ session, result }: { session: Session; result: Api["Result"] }) {
-  const { files_changed: files, outside_scope: outside, follow_ups: next } = result;
+  const { outside_scope: outside, follow_ups: next } = result;
   return (
     <>
       {result.cause && <p class="notice warning">{result.cause}</p>}
@@ -48,14 +55,23 @@ export function ResultView({ session, result }: { session: Session; result: Api[
           ))}
         </div>
       )}
-      {files.length > 0 && (
-        <p class="small">
-          <a href={changesPath(session.id)}>{counted(files.length, "file")} changed</a>{" "}
-          {session.worktree && (
-            <span class="tag">{awaitsReview(session) ? "not merged yet" : session.worktree.state}</span>
-          )}
-        </p>
-      )}
     </>
+  );
+}
+
+/** A nested worker's work goes into its lead's worktree, so it is not in the project yet. */
+export function mergedLabel({ parent, worktree }: Session): string {
+  const lead = sessions.value.get(parent ?? "")?.worktree;
+  return lead && lead.path === worktree?.origin && lead.state !== "merged" ? "merged into its parent" : "merged";
+}
+
+function ChangedFiles({ session, run: { result, work } }: { session: Session; run: Api["RunResult"] }) {
+  if (!result.files_changed.length) return null;
+  const labels = { open: "not merged yet", merged: mergedLabel(session), discarded: "discarded" };
+  return (
+    <p class="small">
+      <a href={changesPath(session.id)}>{counted(result.files_changed.length, "file")} changed</a>{" "}
+      {work && <span class="tag">{labels[work]}</span>}
+    </p>
   );
 }

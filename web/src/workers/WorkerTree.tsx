@@ -1,15 +1,13 @@
 import type { Session } from "../api/types";
+import { changesPath } from "../session/commands";
+import { stop } from "../state/actions";
 import { hostTitle, titleOf, workersOf } from "../state/hub";
 import { sessionPath } from "../state/router";
 import { ModeTag, Status } from "../ui/basics";
 import { Fold } from "../ui/Fold";
 import { counted, spent } from "../ui/format";
-import { changesPath } from "../session/commands";
-
-export const below = (id: string): Session[] => workersOf(id).flatMap((worker) => [worker, ...below(worker.id)]);
-
-export const awaitsReview = ({ worktree, worker }: Session) =>
-  worktree?.state === "open" && worker?.state === "finished" && !!worker.result?.files_changed.length;
+import { mergedLabel } from "./ResultView";
+import { below, filesToReview } from "./reviews";
 
 export function WorkerTree({ parent }: { parent: string }) {
   return (
@@ -26,6 +24,7 @@ export function WorkerTree({ parent }: { parent: string }) {
 
 function WorkerRow({ session }: { session: Session }) {
   const { id, worker, worktree } = session;
+  const files = filesToReview(session);
   return (
     <div class="worker">
       <a class="cut" href={sessionPath(id)}>
@@ -40,11 +39,14 @@ function WorkerRow({ session }: { session: Session }) {
           <ModeTag mode={session.mode} /> {session.capped && "capped"}
         </span>
         <span class="roomy">{spent(session.usage)}</span>
-        {worktree?.state === "merged" && <span class="tag good">merged</span>}
-        {awaitsReview(session) && (
-          <a href={changesPath(id)}>Review {counted(worker?.result?.files_changed.length ?? 0, "file")}</a>
+        {worktree?.state === "merged" && <span class="tag good">{mergedLabel(session)}</span>}
+        {files > 0 && <a href={changesPath(id)}>Review {counted(files, "file")}</a>}
+        {worker?.group && <a href={`/compare?group=${worker.group}`}>Compare</a>}
+        {worker?.state !== "finished" && (
+          <button aria-label={`Stop ${titleOf(session)}, on ${hostTitle(session.host)}`} onClick={() => stop(id)}>
+            Stop
+          </button>
         )}
-        {worker?.group && worktree?.state === "open" && <a href={`/compare?group=${worker.group}`}>Compare</a>}
       </span>
     </div>
   );
@@ -55,7 +57,7 @@ export function Workers({ parent }: { parent: string }) {
   const all = below(parent);
   if (!all.length) return null;
   const unfinished = all.filter((session) => session.worker?.state !== "finished").length;
-  const toReview = all.filter(awaitsReview).length;
+  const toReview = all.filter(filesToReview).length;
   const summary = (
     <>
       <span class="tool">

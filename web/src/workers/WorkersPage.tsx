@@ -5,7 +5,7 @@ import { sessionPath } from "../state/router";
 import { Empty, ModeTag, Page, Problem, Status } from "../ui/basics";
 import { lastName, withTilde } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
-import { DispatchDialog } from "./DispatchDialog";
+import { DispatchDialog, openParents } from "./DispatchDialog";
 import { WorkerTree } from "./WorkerTree";
 
 export function WorkersPage() {
@@ -14,10 +14,11 @@ export function WorkersPage() {
   const parents = tops
     .filter((session) => workersOf(session.id).length)
     .toSorted((a, b) => b.created_at - a.created_at);
+  const canDispatch = openParents().length > 0;
   const dispatch = () => openDialog((props) => <DispatchDialog {...props} />);
   return (
     <Page title="Workers" lead="A worker takes one task, on any host, and reports to the session that it belongs to.">
-      {tops.length > 0 && (
+      {canDispatch && (
         <div class="row">
           <button class="primary" onClick={dispatch}>
             Dispatch a worker…
@@ -25,7 +26,7 @@ export function WorkersPage() {
         </div>
       )}
       {!parents.length && (
-        <Empty>No workers yet. {!tops.length && <a href="/">Start a session for them to report to.</a>}</Empty>
+        <Empty>No workers yet. {!canDispatch && <a href="/">Start a session for them to report to.</a>}</Empty>
       )}
       {parents.map((parent) => (
         <section key={parent.id} class="box stack tight">
