@@ -5,15 +5,18 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from bridge.cli.client import Json, connect
+from bridge.cli.client import Client, Json, connect
 from bridge.cli.hints import runnable
 from bridge.cli.images import uploads_of
 from bridge.cli.tables import print_table
+from bridge.model.errors import BridgeError
 
 
 async def list_sessions(as_json: bool) -> int:
     async with connect() as client:
         sessions = (await client.call("GET", "sessions"))["sessions"]
+        for session in () if as_json else sessions:
+            session["to_review"] = await _awaits_review(client, session)
     if as_json:
         print(json.dumps({"sessions": sessions}, indent=2))
     elif sessions:
@@ -22,6 +25,18 @@ async def list_sessions(as_json: bool) -> int:
     else:
         print(runnable("No sessions yet. Start one with `bridge new --host HOST`."))
     return 0
+
+
+async def _awaits_review(client: Client, session: Json) -> bool:
+    """Its last result cannot tell, since a nested worker may have been merged into its worktree since."""
+    worker, worktree = session["worker"], session["worktree"]
+    if not (worker and worktree and (worker["state"], worktree["state"]) == ("finished", "open")):
+        return False
+    try:
+        changes = await client.call("GET", f"sessions/{session['id']}/changes")
+    except BridgeError:
+        return True  # a broken worktree needs a look too
+    return bool(changes["files"] or changes["ignored"])
 
 
 def _rows(sessions: list[Json], parent: str | None) -> Iterator[tuple[str, ...]]:
@@ -41,19 +56,26 @@ def _status(session: Json) -> str:
 
 
 def _row(session: Json) -> tuple[str, ...]:
-    usage, worker = session["usage"], session["worker"]
+    worker = session["worker"]
     folder = Path(worker["project"] if worker else session["cwd"])
-    tokens = usage["input_tokens"] + usage["output_tokens"]
     return (
         session["id"],
         session["host"],
         session["mode"],
-        _status(session),
+        _status(session) + (" (to review)" if session["to_review"] else ""),
         _ago(time.time() - session["updated_at"]),
-        f"${usage['cost']:.2f}" if usage["cost"] is not None else f"{tokens:,} tokens" if tokens else "-",
+        _used(session["usage"]),
         str("~" / folder.relative_to(Path.home()) if folder.is_relative_to(Path.home()) else folder),
         (f"{'  ' * (worker['depth'] - 1)}└ {worker['task_class']}: " if worker else "") + (session["title"] or ""),
     )
+
+
+def _used(usage: Json) -> str:
+    if usage["cost"] is None:
+        tokens = usage["input_tokens"] + usage["output_tokens"]
+        return f"{tokens:,} tokens" if tokens else "-"
+    unpriced = usage["unpriced_tokens"]
+    return f"${usage['cost']:.2f}" + (f" + {unpriced:,} unpriced tokens" if unpriced else "")
 
 
 def _ago(seconds: float) -> str:

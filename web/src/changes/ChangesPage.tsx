@@ -132,7 +132,9 @@ export function WorktreeButtons({ session, changes }: { session: Session; change
   );
 }
 
-export function whyEmpty({ worktree }: Session, changes: Api["Changes"]): string {
+export function whyEmpty({ worker, worktree }: Session, changes: Api["Changes"]): string {
+  // A worker's worktree can also have been removed for holding nothing, which is no discard of the person's.
+  if (worker && worktree?.state === "discarded" && worktree.outcome) return worktree.outcome;
   if (worktree && worktree.state !== "open") return `The worktree was ${worktree.state}.`;
   if (changes.ignored.length) return "Nothing that git tracks has changed.";
   return changes.repository

@@ -19,6 +19,7 @@ const SETTLERS: Record<string, string> = {
   stop: "withdrawn by the stop",
   mode: "withdrawn by a change of mode",
   host: "withdrawn by the host",
+  hub: "closed by bridge",
   restart: "expired when the hub restarted",
 };
 

@@ -23,9 +23,10 @@ export const toolName = (tool: string) =>
     .replaceAll("__", " ");
 export const lastName = (path: string) => path.split("/").filter(Boolean).at(-1) ?? "/";
 
-export function spent({ cost, input_tokens, output_tokens }: Api["Totals"]): string {
+export function spent({ cost, input_tokens, output_tokens, unpriced_tokens }: Api["Totals"]): string {
   const tokens = input_tokens + output_tokens;
-  return cost ? dollars(cost) : tokens ? `${short(tokens)} tokens` : "";
+  const unpriced = unpriced_tokens ? ` + ${short(unpriced_tokens)} unpriced tokens` : "";
+  return cost ? dollars(cost) + unpriced : tokens ? `${short(tokens)} tokens` : "";
 }
 
 export function withTilde(path: string): string {
