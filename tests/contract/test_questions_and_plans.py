@@ -32,9 +32,12 @@ async def test_the_model_plans_and_goes_on_in_the_mode_that_approval_picks(start
     hand_in = {"mcp": ["bridge", "plan_exit", {"plan": PLAN}]}
     await session.send([{"mcp": ["bridge", "plan_enter", {}]}, early, hand_in, early, hand_in, late])
     card = await session.card()
-    assert (card["kind"], card["plan"]) == ("plan", {"text": PLAN, "return_mode": "ask", "starts_session": False})
+    unedited = {"text": PLAN, "return_mode": "ask", "starts_session": False, "edited": None, "mode": None}
+    assert (card["kind"], card["plan"]) == ("plan", unedited)
     await session.answer(card, "deny", message="add a test")
-    await session.answer(await session.card(), mode="workspace")
+    edit = {"plan": f"{PLAN}\nMind the heron.", "mode": "workspace"}
+    await session.api.ok("PATCH", f"cards/{(await session.card())['id']}", edit)
+    await session.send("/build")
     await session.completed()
 
     assert [path.name for path in workspace.iterdir()] == ["late"]
@@ -44,6 +47,7 @@ async def test_the_model_plans_and_goes_on_in_the_mode_that_approval_picks(start
     ]
     assert [todo["text"] for todo in (await session.state())["todos"]] == ["Write the file", "Check it"]
     assert machine.model_saw("add a test")
+    assert machine.model_saw("Mind the heron.")
 
 
 async def test_plan_mode_is_explained_once_and_recalled_each_turn(start, machine):
