@@ -42,8 +42,10 @@ class Renderer:
                 self._stream(self._activity, event["message"], event["offset"], event["text"], dim=True)
             case {"type": "message", "imported": True} if not self._show_prompts:
                 pass  # it is no part of the answer
-            case {"type": "message.retracted", "message": message} if self._shown.pop(message, None):
-                self._line(_BROKE_OFF, dim=True)
+            case {"type": "message.retracted", "message": message} if message in self._shown:
+                if message == next(reversed(self._shown)):  # otherwise the remark would follow the retry
+                    self._line(_BROKE_OFF, dim=True)
+                del self._shown[message]
             case {"type": "message", "from_worker": str()}:
                 self._line(event["text"].partition("\n")[0], fg="blue")
             case {"type": "message", "role": "user"} if self._show_prompts:
@@ -71,6 +73,8 @@ class Renderer:
                 verb = "took its default" if event["answers"] else "closed"
                 why = f". {event['message']}" if event["message"] else f": {_CARD_ENDS.get(by, by)}."
                 self._line(f"  The card {verb}{why}", fg="yellow")
+            case {"type": "session.updated", "moved_to": str(moved)}:
+                self._line(runnable(f"The conversation goes on in `bridge attach {moved}`."), fg="yellow")
             case {"type": "mode.changed"}:
                 self._line(
                     f"Mode: {event['mode']}. {event['capped']}" if event["capped"] else f"Mode: {event['mode']}",

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
-from bridge.hub import handover, waiting_plans
+from bridge.hub import handover, host_denies, waiting_plans
 from bridge.hub.hosts import find_program, with_remedy
 from bridge.hub.hub import Hub, check_length
 from bridge.hub.placing import new_id
@@ -41,6 +41,8 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
         hub.check_can_go_on(live.state)
         _check(hub, live.state, move)  # a dispatch may have had the lock first
         workers = list(_workers_below(hub, session))
+        new = new_id()
+        notices = host_denies.carry_over(hub.around, live.state, new)
         with contextlib.ExitStack() as holds:
             for each in (live, *workers):
                 holds.enter_context(each.paused())
@@ -48,7 +50,9 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
             quiet = {queued.id for queued in live.state.queue if queued.quiet}
             await live.stop(cause=cause)
             await live.catch_up()
-            moved = _switch(hub, live, workers, move, quiet)
+            old = live.state
+            arrival = [*_settings(hub, old, move), *_history(hub, old, move), *notices, *_queue(hub, old, move, quiet)]
+            moved = _switch(hub, live, workers, new, arrival)
             hub.crew.mode_changed(moved)
             moved.next_turn()
     await live.release()
@@ -78,11 +82,12 @@ def _workers_below(hub: Hub, session: str) -> Iterator[LiveSession]:
         yield from _workers_below(hub, child.id)
 
 
-def _switch(hub: Hub, live: LiveSession, workers: Sequence[LiveSession], move: Move, quiet: set[str]) -> LiveSession:
-    old, new, data = live.state, new_id(), hub.around.data
+def _switch(
+    hub: Hub, live: LiveSession, workers: Sequence[LiveSession], new: str, arrival: Sequence[events.Event]
+) -> LiveSession:
+    old, data = live.state, hub.around.data
     if data.attachments(old.id).is_dir():
         shutil.copytree(data.attachments(old.id), data.attachments(new))
-    arrival = [*_settings(hub, old, move), *_history(hub, old, move), *_queue(hub, old, move, quiet)]
     departure: list[events.Event] = [events.MessageDropped(message=queued.id) for queued in old.queue]
     departure.append(events.SessionUpdated(archived=True, moved_to=new))
     together = [*_of(new, arrival), *_of(old.id, departure)]

@@ -21,11 +21,15 @@ def opening_note(
     """The hub's word to the model at the start of a turn."""
     state = journal.state
     arrival = journal.log.event(state.handover) if state.handover else None
-    untold = handover.fresh_from_terminal(journal.log.replay(state.id, handover.BEGINNING_TYPES))
+    past = list(journal.log.replay(state.id, handover.BEGINNING_TYPES))
+    untold = handover.fresh_from_terminal(past)
+    cause = next((each.cause for each in reversed(past) if isinstance(each, events.TurnEnded)), None)
     notes = (
         # A host may keep the system prompt with which a conversation began, and ignore the hub's part.
         briefing.instructions(data.scratch(state.id)) if untold else None,
         arrival.text if isinstance(arrival, events.Handover) else None,
+        # A host tells its model that the user refused or interrupted whatever a stop cut off.
+        cause and f"Your last turn was cut off. {cause} The user did not refuse the calls that ended with it.",
         *(result.text for result in results),
         briefing.mode_note(state.mode, explained, state.sandboxed),
     )

@@ -235,6 +235,9 @@ class LiveSession:
             case events.ToolStarted():
                 self.transcript.start_call(event)
             case events.ToolFinished():
+                # A host words a call that was cut off as if the person had refused it.
+                if self.cards.halted and (cause := self.cards.halted_by.text) and not event.ok:
+                    event = event.model_copy(update={"output": f"{cause}\n{event.output}"})
                 self.transcript.finish_call(event)
             case events.Background():
                 self.transcript.count_background(event)

@@ -1,5 +1,6 @@
 """What a move takes along: the record in its order, every restriction, and the workers."""
 
+import json
 import sqlite3
 from dataclasses import replace
 
@@ -101,6 +102,23 @@ async def test_a_sessions_rules_bind_it_and_its_new_workers_after_two_moves(api,
     assert (await (await fake.prompted(3)).call("git push")).allowed
 
 
+async def test_the_old_hosts_own_deny_rules_go_along_once(around, workspace, fake):
+    (workspace / ".claude").mkdir()
+    denied = {"permissions": {"deny": ["Bash(git push:*)", "Task"], "allow": ["Bash(make:*)"]}}
+    (workspace / ".claude" / "settings.json").write_text(json.dumps(denied))
+    reads_them = replace(around.hosts[0], rules_module="bridge_adapters.claude.rules")
+    async with hub_api(replace(around, hosts=(reads_them, *around.hosts[1:]))) as api:
+        second = await move(await api.session("fake", workspace, "full"), host="other", text="go")
+        assert not (await (await fake.prompted()).call("git push origin")).allowed
+        [warning] = [each["text"] for each in await second.stored() if each.get("level") == "warning"]
+        assert "`Task` (bridge has no rules for Task)" in warning
+        await move(await move(second, host="fake"), host="other")
+        rules = (await api.ok("GET", "rules"))["rules"]
+        assert [(each["decision"], each["pattern"], each["session"]) for each in rules] == [
+            ("deny", "git push", second.id)
+        ]
+
+
 async def test_with_only_the_stale_guard_on_a_move_keeps_what_it_knows(around, workspace, fake):
     config = around.config.model_copy(update={"guards": Guards(read_before_write=False)})
     (notes := workspace / "notes.txt").write_text("one\n")
@@ -187,10 +205,22 @@ async def test_an_orderly_restart_is_named_as_the_cause(around, workspace, fake)
     async with hub_api(around) as api:
         session = await api.session("fake", workspace)
         await session.send("begin")
-        call = (await fake.prompted()).call("make")
+        agent = await fake.prompted()
+        call = agent.call("make")
         await session.card()
+
+        async def interrupt():
+            agent.link.emit(ToolFinished(call="c2", ok=False, output="The user refused."))
+            agent.end("stopped")
+
+        agent.interrupt = interrupt
     assert not (await call).allowed
     async with hub_api(around) as api:
-        last = {each["type"]: each for each in await SessionApi(api, session.id).stored()}
-    assert last["card.closed"]["by"] == "restart"
-    assert "hub was shut down or restarted" in last["turn.ended"]["cause"]
+        session = SessionApi(api, session.id)
+        stored = await session.stored()
+        await session.send("go on")
+        note = (await fake.prompted(2)).prompts[0].note
+    last, cause = {each["type"]: each for each in stored}, "The hub was shut down or restarted."
+    assert (last["card.closed"]["by"], last["turn.ended"]["cause"]) == ("restart", cause)
+    assert [each["output"].startswith(cause) for each in stored if each["type"] == "tool.finished"] == [True, True]
+    assert f"Your last turn was cut off. {cause}" in note
