@@ -3,6 +3,7 @@
 import secrets
 from typing import cast
 
+from bridge.hub import host_denies
 from bridge.hub.answers import change_to, closing_of, with_plan_change
 from bridge.hub.cards import split_card_id
 from bridge.hub.hub import Hub, check_length
@@ -82,6 +83,9 @@ def carry_out(hub: Hub, chat: Journal, move: Move) -> Session:
     )
     started = created.session
     together: list[events.Event] = [created]
+    if created.host != latest.host:
+        notices = host_denies.carry_over(hub.around, latest, started)
+        together += (notice.model_copy(update={"session": started}) for notice in notices)
     if steps := steps_of(move.plan):
         together.append(events.Todos(session=started, todos=tuple(events.Todo(text=step) for step in steps)))
     together.append(first_message(move).model_copy(update={"session": started}))
