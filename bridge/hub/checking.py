@@ -2,6 +2,7 @@
 
 import logging
 import os
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -90,9 +91,9 @@ class Checker:
         return cls(around, mode or session.mode, around.facts_of(session, around.places_of(session)))
 
     def check(self, subject: Subject) -> Checked:
-        action = self._action(subject)
-        decision = decide(action, self.mode, self.facts)
-        is_command = command_in(action) is not None
+        call = self._call(subject)
+        decision = decide(call.action, self.mode, replace(self.facts, call=call))
+        is_command = command_in(call.action) is not None
         unconfined = self.mode is Mode.FULL or (decision.approved and self.mode.can_write)
         return Checked(
             effect=decision.effect,
@@ -104,14 +105,14 @@ class Checker:
             sandbox=is_command and self.facts.sandboxed and not unconfined,
         )
 
-    def _action(self, subject: Subject) -> calls.Action:
+    def _call(self, subject: Subject) -> calls.Call:
         if subject.shell is not None:
-            return calls.Shell(subject.shell)
+            return calls.Call("", "", calls.Shell(subject.shell))
         if mcp := subject.mcp:
             if mcp.server == calls.HUB_SERVER:
-                return calls.HubTool(mcp.tool)
-            return calls.Mcp(mcp.server, mcp.tool, mcp.input or {}, mcp.annotations)
-        return host_named(subject.host or "", self._around.hosts).read_packet(subject.packet or {}).action
+                return calls.Call("", "", calls.HubTool(mcp.tool))
+            return calls.Call("", "", calls.Mcp(mcp.server, mcp.tool, mcp.input or {}, mcp.annotations))
+        return host_named(subject.host or "", self._around.hosts).read_packet(subject.packet or {})
 
 
 def absolute_path(path: str, field: str, around: Surroundings) -> str:

@@ -1,10 +1,12 @@
 """The permission rules in a host's own settings, put into bridge's terms."""
 
+import fnmatch
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
+from bridge.model.calls import Call
 from bridge.model.decisions import Ruling
 from bridge.model.rules import RuleKind
 
@@ -22,6 +24,8 @@ class Translation:
     """Why there are no rules, or what they leave out."""
     whole: bool = False
     """It covers every call of its subject."""
+    tools: tuple[str, ...] = ()
+    """For a rule on tools as such, the host's names for them. `reach` is then a glob for an argument."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,10 @@ class HostRule:
     """False for a project's rule, unless the host has a record that the user trusts the project."""
     rank: tuple[float, ...] = ()
     """Where two rules meet the higher holds, and among equals the stricter."""
+
+    def names_tool_of(self, call: Call) -> bool:
+        arguments = ("", *(value for value in call.input.values() if isinstance(value, str)))
+        return call.tool in self.translation.tools and bool(fnmatch.filter(arguments, self.translation.reach))
 
 
 def unreadable(file: Path, why: str, project: Path | None, text: str = "the whole file") -> HostRule:

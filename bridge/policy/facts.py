@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from bridge.model.calls import Call
 from bridge.model.decisions import Ruling
 from bridge.model.files import FileFacts, Guards
+from bridge.model.host_rules import HostRule
 from bridge.model.modes import Mode
 from bridge.model.places import Places
 from bridge.model.rules import StandingRule
@@ -46,6 +48,10 @@ class Facts:
     """The user's word on tools, by server and then by tool name or glob."""
     rules: Sequence[StandingRule] = ()
     """The user's standing rules that hold in this project."""
+    tool_rules: Sequence[HostRule] = ()
+    """The rules on a host's tools that the host itself cannot see, as in a worktree."""
+    call: Call | None = None
+    """As the host sent it, for `tool_rules`."""
     rules_unknown: bool = False
     """A rules file is broken, with no earlier rules to go by."""
     guards: Guards = field(default_factory=Guards)

@@ -33,20 +33,20 @@ async def test_claude_codes_rules(run, home):
     allow += ["Write(a/**)", "WebFetch(domain:a.example)", "mcp__github", "mcp__*", "WebSearch", "Read(~/notes/*)"]
     deny = ["Bash(git push --force*)", "Bash(helm * --purge)", "Read(.env)", "Read(./secrets/**)", "Edit(//etc/**)"]
     deny += ["WebFetch(domain:*.b.example)", "mcp__github__delete_repo", "Bash(a && b *)", "Read(~/.aws/**)"]
+    deny += ["Bash(git x*y)", "Bash(kubectl *-prod*)"]
     files = {home / ".claude/settings.json": {"permissions": {"allow": allow, "deny": deny, "ask": ["Bash(rm *)"]}}}
     report, rules = await run(files, "--dry-run")
-    assert (rules, report.splitlines()[-1]) == (set(), "13 new, 0 present already, 9 skipped. Nothing was saved.")
+    assert (rules, report.splitlines()[-1]) == (set(), "14 new, 0 present already, 10 skipped. Nothing was saved.")
     report, rules = await run(files)
     assert rules == {
         *("allow prefix npm run test", "allow command make", "allow edit src/**", "allow mcp github.*"),
-        *("deny prefix git push --force", "deny prefix helm --purge", "deny read **/.env", "deny read secrets/**"),
+        *("deny prefix git push --force*", "deny prefix helm --purge", "deny read **/.env", "deny read secrets/**"),
         *("deny edit /etc/**", "deny domain *.b.example", "deny mcp github.delete_repo", "deny read ~/.aws/**"),
-        "ask prefix rm",
+        *("ask prefix rm", "deny prefix kubectl * *-prod*", "deny prefix kubectl -prod*"),
     }
-    assert "narrower: it does not match a longer word that starts with `--force`" in report
-    assert "it would be wider without `deny Bash(git push --force*) in settings.json`" in report
+    assert "it would be wider without `deny Bash(git x*y) in settings.json`" in report
     again, same = await run(files)
-    assert (same, again.splitlines()[-1]) == (rules, "0 new, 13 present already, 9 skipped.")
+    assert (same, again.splitlines()[-1]) == (rules, "0 new, 14 present already, 10 skipped.")
 
 
 async def test_codexs_rules(run, home):
@@ -82,23 +82,23 @@ async def test_opencodes_rules_of_which_the_last_holds(run, home):
     report, rules = await run({home / ".config/opencode/opencode.jsonc": "// Mine\n" + json.dumps(config)})
     assert rules == {
         *("deny prefix git", "allow prefix git status", "allow command ls", "allow edit docs/**.md"),
-        *("deny edit **.lock", "allow read ~/notes", "deny mcp db.drop*"),
+        *("deny edit **.lock", "allow read ~/notes", "deny mcp db.drop*", "allow prefix npm", "deny prefix npm * prod"),
     }
     assert "stricter: in bridge it also beats `bash: git status *`" in report
 
 
 async def test_a_projects_allow_rules_need_trust_and_stay_in_the_project(run, home, workspace):
     files = {
-        workspace / ".claude/settings.json": {"permissions": {"allow": ["Bash(a *)"], "deny": ["Edit(/db/**)"]}},
+        workspace / ".claude/settings.json": {"permissions": {"allow": ["Bash(a *)"], "deny": ["Edit(/db)"]}},
         workspace / ".codex/rules/team.rules": 'prefix_rule(["b"])',
         workspace / "opencode.json": {"permission": {"bash": {"c *": "allow"}}},
     }
-    assert (await run(files))[1] == {"deny edit db/** HERE"}
+    assert (await run(files))[1] == {"deny edit ./db HERE"}
     trust = {
         home / ".claude.json": {"projects": {str(workspace): {"hasTrustDialogAccepted": True}}},
         home / ".codex/config.toml": f'[projects."{workspace}"]\ntrust_level = "trusted"\n',
     }
-    assert (await run(trust))[1] == {"deny edit db/** HERE", "allow prefix a HERE", "allow prefix b HERE"}
+    assert (await run(trust))[1] == {"deny edit ./db HERE", "allow prefix a HERE", "allow prefix b HERE"}
     assert "allow prefix c HERE" in (await run({}, "--trust-project"))[1]
 
 

@@ -2,18 +2,19 @@
 
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from bridge.hub.registry import host_named, installed_hosts
 from bridge.hub.rules.personal import PersonalRules
-from bridge.model.calls import Shell
+from bridge.model.calls import Call, Conversation, Edit, Fetch, FileChange, Shell
 from bridge.model.modes import Mode
 from bridge.policy.decide import decide
 
 SETTINGS = {
-    "claude": (".claude/settings.local.json", json.dumps({"permissions": {"deny": ["Bash(touch:*)"]}})),
+    "claude": (".claude/settings.local.json", json.dumps({"permissions": {"deny": ["Bash(touch:*)", "WebSearch"]}})),
     "codex": (".codex/rules/mine.rules", 'prefix_rule(pattern=["touch"], decision="forbidden")'),
     "opencode": ("opencode.json", json.dumps({"permission": {"bash": {"touch *": "deny"}}})),
 }
@@ -28,17 +29,47 @@ async def test_a_denied_command_stays_denied_in_a_nested_worktree(shared_machine
     for line in ("init -q", "add .", "-c user.name=Ada -c user.email=ada@example.invalid commit -qm First"):
         subprocess.run(["git", *line.split()], cwd=workspace, env=machine.env, check=True)
     lead = await api.session(host, workspace, "workspace", worktree=True)
-    worker = await lead.dispatch([{"shell": "touch denied"}, {"shell": "echo a > control"}], wake=False)
+    search = [{"search": "discounts"}] if host == "claude" else []
+    worker = await lead.dispatch([{"shell": "touch denied"}, {"shell": "echo a > control"}, *search], wake=False)
     await worker.result()
     folder = Path((await worker.state())["cwd"])
     assert [(folder / each).exists() for each in ("denied", "control")] == [False, True]
     assert str(workspace / name) in worker.of("decision")[0]["reason"]
+    assert [each["decision"] for each in worker.of("decision")[2:]] == ["deny"] * len(search)
 
     touch = {"shell": "touch denied", "session": lead.id}
     assert (await api.ok("POST", "check", touch))["decision"] == "deny"
     (workspace / name).unlink()
     assert (await api.ok("POST", "check", touch))["decision"] == "allow"
     await worker.stop(release=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "denies", "refused"),
+    [
+        ("claude", ["WebSearch", "Task(Explore)"], {"WebSearch", "Agent"}),
+        ("claude", ["WebFetch", "Task(Plan)", "Edit"], {"WebFetch", "Write"}),
+        ("opencode", {"webfetch": "deny", "websearch": "ask", "edit": "deny"}, {"webfetch", "write"}),
+    ],
+)
+def test_a_denied_tool_stays_denied_and_no_other_call_gets_a_card(around, workspace, tmp_path, name, denies, refused):
+    file = workspace / SETTINGS[name][0]
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps({"permissions": {"deny": denies}} if name == "claude" else {"permission": denies}))
+    host = host_named(name, installed_hosts())
+    personal = PersonalRules(around.env).missing(str(tmp_path / "copy"), str(workspace), host)
+    facts = around.facts(around.places(str(workspace), "s"), rules=around.rules.in_force(str(workspace), more=personal))
+    actions = {
+        "WebSearch": Fetch(),
+        "WebFetch": Fetch("https://a.example"),
+        "Agent": Conversation("a subagent"),
+        "Write": Edit((FileChange("a", content=""),)),
+        "Bash": Shell("curl https://a.example > a"),
+    }
+    for tool, action in actions.items():
+        call = Call("c", tool if name == "claude" else tool.lower(), action, {"subagent_type": "Explore"})
+        ruling = decide(action, Mode.FULL, replace(facts, call=call)).ruling
+        assert ruling == ("deny" if call.tool in refused else "allow"), tool
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,15 @@ from bridge_adapters.claude.shapes import Json, as_object, as_texts
 from bridge_adapters.common.rules import command_glob, domain, text_of, whole_tool
 
 _RULE = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
-_IGNORED_WITH_A_PATH: dict[str, Literal["read", "edit"]] = {
-    **dict.fromkeys(("Write", "MultiEdit", "NotebookEdit"), "edit"),
-    **dict.fromkeys(("Glob", "Grep"), "read"),
+_FILE_TOOLS: dict[str, Literal["read", "edit"]] = {
+    **dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), "edit"),
+    **dict.fromkeys(("Read", "Glob", "Grep"), "read"),
+}
+_ALSO_COVERS = {
+    "Edit": ("Write", "MultiEdit", "NotebookEdit"),
+    "Read": ("Glob", "Grep"),
+    "Task": ("Agent",),
+    "Agent": ("Task",),
 }
 _SANDBOXED = "Claude Code's sandbox is on, and bridge would run the command outside any"
 
@@ -57,17 +63,19 @@ def _translate(text: str, decision: Ruling, root: str) -> Translation:
         if "\\*" in pattern:
             return Translation("command", pattern.replace("\\*", "*"), loss="it has an escaped `*`")
         return command_glob(re.sub(r":\*$", " *", pattern), decision)
-    if tool in ("Read", "Edit"):
-        return _path("read" if tool == "Read" else "edit", pattern, decision, root)
-    if kind := _IGNORED_WITH_A_PATH.get(tool):
-        if decision is Ruling.ALLOW:
+    tools = (tool, *_ALSO_COVERS.get(tool, ()))
+    if kind := _FILE_TOOLS.get(tool):
+        if decision is Ruling.ALLOW and tool not in ("Read", "Edit"):
             return Translation(kind, loss=f"bridge's `{kind}` rules cover more tools than {tool}")
-        return _path(kind, pattern, decision, root)
+        return whole_tool(kind, *tools) if pattern == "*" else _path(kind, pattern, decision, root)
     if tool == "WebFetch":
-        return domain(pattern.removeprefix("domain:"), decision) if pattern != "*" else whole_tool("web")
+        return domain(pattern.removeprefix("domain:"), decision) if pattern != "*" else whole_tool("web", tool)
     if tool.startswith("mcp__"):
         return _mcp(tool, pattern, decision)
-    return Translation("anything" if "*" in tool else "other", loss=f"bridge has no rules for {tool}")
+    loss = f"bridge has no rules for {tool}"
+    if "*" in tool:
+        return Translation("anything", loss=loss)
+    return Translation("other", re.sub(r"[: ]\*$", "*", pattern), loss=loss, tools=tools)
 
 
 def _mcp(name: str, pattern: str, decision: Ruling) -> Translation:
@@ -82,16 +90,15 @@ def _mcp(name: str, pattern: str, decision: Ruling) -> Translation:
 
 def _path(kind: Literal["read", "edit"], pattern: str, decision: Ruling, root: str) -> Translation:
     """As in .gitignore, except that `//` starts at the disk's top and `/` at `root`."""
-    if pattern == "*":
-        return whole_tool(kind)
     if pattern.startswith("!"):
         return Translation("other", loss="bridge's rules have no exceptions")
+    at_the_top = decision is not Ruling.ALLOW and re.fullmatch(r"/[^/]+/?", pattern)  # `./` keeps it there
     if pattern.startswith("/"):
         pattern = pattern[1:] if pattern.startswith("//") else root + pattern
     elif decision is not Ruling.ALLOW and re.fullmatch(r"(?!\*\*|[.~](/|$))[^/]+(/|/\*\*)?", pattern):
         pattern = f"**/{pattern}"  # a bare name holds at any depth
-    pattern = pattern.removeprefix("./") if pattern[2:3] not in ("", "~") else pattern
-    reach = re.sub(r"[?\[{\\].*", "", pattern) + "*"
+    pattern = pattern.removeprefix("./") if pattern[2:3] not in ("", "~") and not at_the_top else pattern
+    reach = re.sub(r"[?\[{\\].*", "", pattern.removeprefix("./")) + "*"
     if re.search(r"[?\[{\\]" if decision is Ruling.ALLOW else r"\\", pattern):
         return Translation(kind, reach, loss="bridge's paths have no escapes, and an allow takes only `*` and `**`")
     if decision is Ruling.ALLOW and pattern.endswith("/*"):

@@ -19,8 +19,9 @@ def text_of(file: Path) -> str:
         raise ValueError(error.strerror) from error
 
 
-def whole_tool(subject: Subject) -> Translation:
-    return Translation(subject, loss="it covers a whole tool, which in bridge is the mode's job", whole=True)
+def whole_tool(subject: Subject, *tools: str) -> Translation:
+    loss = "it covers a whole tool, which in bridge is the mode's job"
+    return Translation(subject, loss=loss, whole=True, tools=tools)
 
 
 def command_glob(pattern: str, decision: Ruling) -> Translation:
@@ -30,16 +31,18 @@ def command_glob(pattern: str, decision: Ruling) -> Translation:
     if "*" not in pattern:
         return Translation("command", pattern, (("command", pattern),))
     start = pattern.rstrip("*")
-    if "*" not in start:
+    if "*" not in start and (decision is Ruling.ALLOW or start.endswith(" ")):
         loss = "" if start.endswith(" ") else f"it does not match a longer word that starts with `{start.split()[-1]}`"
         return Translation("command", pattern, (("prefix", start.strip()),), loss)
-    # A restriction in bridge finds its options anywhere in a command.
-    options_later = re.fullmatch(r"([^*]+?) \* ?(-[\w-]+)( ?\*)?", pattern)
-    if options_later and decision is not Ruling.ALLOW:
-        words, option, end = options_later.groups()
-        loss = f"it does not match a longer word that starts with `{option}`" if end == "*" else ""
-        return Translation("command", pattern, (("prefix", f"{words} {option}"),), loss)
-    return Translation("command", pattern, loss="bridge has no wildcard before the end of a command")
+    if decision is Ruling.ALLOW:
+        return Translation("command", pattern, loss="in bridge an allow has no wildcard before the end of a command")
+    if re.search(r"^\*|\S\*+\S", start):
+        return Translation("command", pattern, loss="in bridge a wildcard cannot start a command, or span two words")
+    # In bridge only a star by itself spans words, and an option is found anywhere in a command.
+    words = re.sub(r" \*+(?=[^\s*])", " * *", re.sub(r"(?<=[^\s*])\*+ ", "* * ", pattern)).removesuffix(" *")
+    words = re.sub(r" \*+ (?=-)", " ", words)
+    prefixes = dict.fromkeys((words, words.replace(" * *-", " -")))  # `*-prod` ends a name, or is an option
+    return Translation("command", pattern, tuple(("prefix", each) for each in prefixes))
 
 
 def domain(host: str, decision: Ruling) -> Translation:

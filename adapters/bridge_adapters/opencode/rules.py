@@ -16,7 +16,7 @@ from bridge_adapters.opencode import jsonc
 from bridge_adapters.opencode.locations import CONFIG_NAMES, user_config_files
 
 _EDITING = ("edit", "write", "patch", "multiedit", "apply_patch")
-_OTHER_WILDCARD = "bridge has no `?` wildcard"
+_OTHER_WILDCARD = "bridge has no `?` wildcard there"
 
 
 def _table(value: object) -> dict[str, Any]:
@@ -67,6 +67,8 @@ def _translate(tool: str, pattern: str, decision: Ruling, servers: Collection[st
     if tool == "external_directory":
         return _outside(pattern, decision)
     if tool == "read" or tool in _EDITING:
+        if not pattern.strip("*"):
+            return whole_tool("read", tool) if tool == "read" else whole_tool("edit", *_EDITING)
         return _path("read" if tool == "read" else "edit", pattern, decision)
     named = split_tool_name(tool, servers, lambda server: re.sub(r"[^\w-]", "_", server) + "_")
     if len(named) == 1 and pattern == "*" and "?" not in tool:
@@ -76,16 +78,14 @@ def _translate(tool: str, pattern: str, decision: Ruling, servers: Collection[st
         return whole_tool("anything")
     if named or "*" in tool or "?" in tool:
         return Translation("mcp", loss="it does not name the tools of exactly one of the configured MCP servers")
-    return Translation("other", loss=f"bridge has no rules for {tool}")
+    return Translation("other", pattern, loss=f"bridge has no rules for {tool}", tools=(tool,))
 
 
 def _path(kind: Literal["read", "edit"], pattern: str, decision: Ruling) -> Translation:
     """Here `*` spans folders."""
-    if not pattern.strip("*"):
-        return whole_tool(kind)
-    if "?" in pattern:
-        return Translation(kind, pattern, loss=_OTHER_WILDCARD)
     allows = decision is Ruling.ALLOW
+    if allows and "?" in pattern:
+        return Translation(kind, pattern, loss=_OTHER_WILDCARD)
     if allows and (pattern.startswith(("/", "~")) or ".." in pattern):
         return Translation(kind, pattern, loss="outside the project, it is `external_directory` that lets a tool in")
     if allows and not re.search(r"\*$|[^/]\.\w+$", pattern):

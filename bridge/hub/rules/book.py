@@ -10,6 +10,7 @@ from bridge.hub.rules import text
 from bridge.hub.rules.files import RuleFile, refusal, unclear
 from bridge.model.decisions import Ruling
 from bridge.model.errors import Conflict, InvalidInput, NotFound
+from bridge.model.host_rules import HostRule
 from bridge.model.places import is_within
 from bridge.model.rules import (
     PROJECT_RULES,
@@ -35,6 +36,7 @@ class InForce:
     """A file is broken, and there are no earlier rules of it to go by."""
     unclear: tuple[str, ...] = ()
     """A sentence on each rule or blocklist entry that cannot be understood."""
+    on_tools: tuple[HostRule, ...] = ()
 
 
 class RuleBook:
@@ -59,7 +61,7 @@ class RuleBook:
         self,
         project: str,
         sessions: Collection[str] = (),
-        more: Iterable[StandingRule] = (),
+        more: Collection[StandingRule | HostRule] = (),
         restricted_by: Collection[str] = (),
     ) -> InForce:
         """`sessions` are a session and those above it. Of `restricted_by`, only the deny and ask rules hold."""
@@ -69,12 +71,14 @@ class RuleBook:
         for folder, file in files.items():
             trusted = Trust(folder, _digest(file)) in own.trusts
             rules += (replace(r, project=folder) for r in file.rules if trusted or r.decision is not Ruling.ALLOW)
+        rules += (rule for rule in more if isinstance(rule, StandingRule))
         broken = [file for file in (own, *files.values()) if file.problem]
         return InForce(
-            rules=seen_from(project, (*rules, *self._unclear_entries, *more)),
+            rules=seen_from(project, (*rules, *self._unclear_entries)),
             problems=tuple(str(file.problem) for file in broken),
             unknown=any(not file.rules for file in broken),
             unclear=(*(each for file in (own, *files.values()) for each in file.unclear), *self._blocklist_problems),
+            on_tools=tuple(rule for rule in more if isinstance(rule, HostRule)),
         )
 
     def _project_files(self, project: str) -> dict[str, RuleFile]:

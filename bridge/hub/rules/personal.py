@@ -32,10 +32,10 @@ class PersonalRules:
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
-        self._known: dict[tuple[str, str], tuple[object, list[tuple[Path, StandingRule]]]] = {}
+        self._known: dict[tuple[str, str], tuple[object, list[tuple[Path, StandingRule | HostRule]]]] = {}
 
-    def missing(self, workspace: str, project: str, host: Host) -> list[StandingRule]:
-        """Those of the project's files that its copy, `workspace`, does not have as they are."""
+    def missing(self, workspace: str, project: str, host: Host) -> list[StandingRule | HostRule]:
+        """Those that the project's copy, `workspace`, lacks. A rule on a tool as such stays in the host's terms."""
         top = repository_root(Path(project)) or Path(project)
         folders = [folder for folder in (Path(project), *Path(project).parents) if folder.is_relative_to(top)][::-1]
         stamp, key = _stamp(folders, host), (project, host.name)
@@ -45,31 +45,31 @@ class PersonalRules:
         lacking = {file for file in dict(found) if not _same(file, Path(workspace, os.path.relpath(file, project)))}
         return [rule for file, rule in found if file in lacking]
 
-    def _denies(self, folders: list[Path], host: Host) -> Iterator[tuple[Path, StandingRule]]:
+    def _denies(self, folders: list[Path], host: Host) -> Iterator[tuple[Path, StandingRule | HostRule]]:
         if host.rules_module is None:
             return
         rules = list(cast("HostRules", importlib.import_module(host.rules_module)).rules(self._env, folders))
         for found in rules:
-            if found.decision is Ruling.DENY and found.project and found.file.is_relative_to(folders[0]):
-                for rule in _as_rules(found, rules):
-                    yield found.file, replace(rule, project=str(found.project), source=str(found.file))
+            in_use = min(found.rank, default=0) >= 0  # or else it is for another agent
+            if found.decision is Ruling.DENY and in_use and found.project and found.file.is_relative_to(folders[0]):
+                yield from ((found.file, rule) for rule in _as_rules(found, rules))
 
 
-def _as_rules(found: HostRule, others: list[HostRule]) -> list[StandingRule]:
+def _as_rules(found: HostRule, others: list[HostRule]) -> list[StandingRule | HostRule]:
     """What does not translate is a rule that cannot be read, so calls of its kind get a card."""
     translation = found.translation
-    if min(found.rank, default=0) < 0:  # it is for an agent that is not in use
-        return []
-    if translation.subject == "command" and translation.loss:
-        # The host's own glob is nearer to what it denies than a translation that is fit to be saved.
-        glob = with_readings(StandingRule("prefix", translation.reach, decision=Ruling.DENY))
-        has_exceptions = any(each.decision is not Ruling.DENY and each.rank > found.rank for each in others)
-        if glob.readings or (translation.whole and not has_exceptions):
-            return [replace(glob, problem=None)]
+    later = [each.translation for each in others if each.decision is not Ruling.DENY and each.rank > found.rank]
+    has_exceptions = any(each.subject in (translation.subject, "anything") for each in later)
+    if translation.tools:
+        has_exceptions &= translation.subject != "other" or any(each.tools == translation.tools for each in later)
+        return [replace(found, decision=Ruling.ASK) if has_exceptions else found]
+    rule = StandingRule("prefix", "*", str(found.project), decision=Ruling.DENY, source=str(found.file))
+    if translation.subject == "command" and translation.whole and not has_exceptions:
+        return [rule]
     if translation.rules:
-        return [with_readings(StandingRule(*each, decision=Ruling.DENY)) for each in translation.rules]
+        return [with_readings(replace(rule, kind=kind, pattern=pattern)) for kind, pattern in translation.rules]
     cause = f"It does not translate: {translation.loss}"
-    return [StandingRule(kind, found.text, decision=Ruling.DENY, problem=cause) for kind in _KINDS[translation.subject]]
+    return [replace(rule, kind=kind, pattern=found.text, problem=cause) for kind in _KINDS[translation.subject]]
 
 
 def _stamp(folders: list[Path], host: Host) -> list[tuple[Path, int]]:
