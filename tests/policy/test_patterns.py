@@ -51,6 +51,7 @@ GIT_PUSH = [
     *("$ git push", "ada@box:~/shop$ git push", "`git push`", "```sh\ngit push\n```", '"git push"', "“git push”"),
     *("git\u00a0push", " git  push ", "git pu\u200bsh", "\ufeffgit push", "- git push", "git push # never", "Git Push"),
     *("git {push,fetch}", "npm publish, git push", "npm publish\ngit push", "git push,", "git pu*", "git * origin"),
+    *("git push!", "git push$", "git push [options] [remote]", "git*push"),
 ]
 SECRETS = [
     *(
@@ -67,6 +68,7 @@ SECRETS = [
     *("web/.env", "./web/.env", "web\\.env", ".\\web\\.env", "web/", "web/**", "/web/.env", "Read(/web/.env)"),
     *("Read(./web/.env)", "$PWD/web/.env", "${CLAUDE_PROJECT_DIR}/web", "@web/.env", "web//.env", ".en?", ".[a-e]nv"),
     *(".{env,npmrc}", "*.pem, .env", "*.pem;.env", "*.pem .env", '["*.pem", ".env"]', ".env # keys", ".env,", "web:*"),
+    *("web/.env:12", "web/.env#L3", "web/...", "web/.env."),
 ]
 TOOLS = [
     *("github.delete_repo", "mcp__github__delete_repo", "mcp__github__delete_*", "github__delete_repo"),
@@ -90,6 +92,9 @@ SITES = [
     [
         ("prefix", GIT_PUSH, "git push origin main", "git status"),
         ("command", ["git push:*", "git push *", "git push*", "Bash(git push:*)"], "git push origin", "git status"),
+        ("command", ["git * --force", "git push * origin/*"], "git push --force origin/a", "git push"),
+        ("prefix", ["npm publish."], "npm publish", "npm test"),
+        ("edit", ["/bin", "/bin/", "/bin/deploy-shop"], write("bin/deploy-shop"), write("web/bin/deploy-shop")),
         ("command", ["$ rm -rf *", "`rm -rf *`", "rm -rf *;"], "rm -rf *", "rm -rf dist"),
         (
             "prefix",
@@ -168,6 +173,12 @@ def test_an_allow_is_never_wider_than_what_was_meant(judge, kind, patterns, allo
         ("deny mcp github", "SERVER.TOOL"),
         ("deny mcp github.merge(repo:shop)", "arguments"),
         ("deny domain example.*", "takes a host"),
+        ("deny prefix scripts/*", "a program's name"),
+        ('deny prefix prefix = "git push"', "a line of a rules file"),
+        ("deny read \\.env", "regular expression"),
+        ("deny domain 10.0.0.0/8", "not a range"),
+        ("allow prefix rm -rf build*", "could mean files"),
+        ("allow edit /docs-of-the-shop/", "with `./`"),
         ("allow prefix git * main", "no wildcard before its end"),
         ("allow prefix ls, rm", "looks like a list"),
         ("allow command npm test:*", "choose the kind `prefix`"),
@@ -216,6 +227,14 @@ def test_a_card_offers_no_rule_that_would_be_read_as_another(around, workspace, 
     facts = around.facts(around.places(str(workspace), "s"))
     action = write(folder if "(" in folder else f"{folder}/a")
     assert offer(action, decide(action, Mode.ASK, facts), Mode.ASK, facts) == ()
+
+
+@pytest.mark.parametrize("folder", ["$HOME/", "..\\home/", "{..,a}/"])
+def test_a_stored_allow_for_an_oddly_named_folder_stays_in_the_project(around, workspace, folder):
+    around.data.create()
+    around.data.rules.write_text(f"[[allow]]\nproject = '{workspace}'\nedit = '{folder}'\n")
+    facts = around.facts(around.places(str(workspace), "s"))
+    assert [decide(write(path), Mode.ASK, facts).ruling for path in (f"{folder}a", "~/a")] == ["allow", "ask"]
 
 
 @pytest.mark.parametrize("entry", [".env", " .env", "**/.env", "Read(.env)", "*.pem, .env", "web\\.env", "*.{pem,env}"])

@@ -157,11 +157,23 @@ def _read(header: str, table: dict[str, Any], lines: Sequence[str], span: range,
         if header == "trust":
             trust = _TrustTable.model_validate(table)
             return Trust(_real(trust.project, home), trust.digest)
-        return _Table.model_validate(table).rule(Ruling(header), home)
+        return _kept_inside(_Table.model_validate(table).rule(Ruling(header), home))
     except ValidationError as error:
         key = str(next(iter(error.errors()[0]["loc"]), header))
         known = (_TrustTable if header == "trust" else _Table).model_fields
         raise BrokenRules(_line_of(key, lines, span), explain(error, known, "key")) from None
+
+
+def _kept_inside(rule: StandingRule) -> StandingRule:
+    """An agent can make a folder named `$HOME`, and "Always allow" in 0.1.0 saved such a name as it was."""
+
+    def leads_out(path: str) -> bool:
+        return path.startswith("/") or is_within(path, "~") or ".." in path.split("/")
+
+    from_a_card = rule.decision is Ruling.ALLOW and rule.kind == "edit" and (rule.project or rule.session)
+    if from_a_card and not leads_out(rule.pattern) and any(leads_out(path) for _, path in rule.readings):
+        return replace(rule, readings=(), problem="It may be a name in the project. For a path outside, use `~` or `/`")
+    return rule
 
 
 def _line_of(key: str, lines: Sequence[str], span: range) -> int:

@@ -1,5 +1,6 @@
 """Reading the pattern of a `prefix` or a `command` rule."""
 
+import contextlib
 import re
 import shlex
 
@@ -42,6 +43,9 @@ def read_command(text: str, allows: bool) -> list[tuple[RuleKind, str]]:
             return [("prefix", prefix) for prefix in read_prefix(line, allows)]
         if not line.endswith(" *"):
             raise UnclearPattern("An exact command has no wildcard. For all that start so, choose the kind `prefix`")
+    if not allows and "*" in _QUOTED.sub("_", line) and not names_files:
+        with contextlib.suppress(UnclearPattern):
+            return [("command", line), *(("prefix", prefix) for prefix in read_prefix(line, allows))]
     if not line or (not allows and not report.understood and not _has_words(line)):
         raise UnclearPattern("It is no whole command. Check its quotes")
     return [("command", line)]
@@ -72,6 +76,8 @@ def _one_prefix(text: str, allows: bool) -> list[str]:
     text = re.sub(r"\$HOME\b|\$\{HOME\}", "~", text)
     if not _QUOTED.search(text):
         text = " ".join(re.sub(r"\s#\s.*", "", text).split())
+    if allows and re.search(r"\w\*+$", text) and any(use.glob for use in shell.analyse(text).writes):
+        raise UnclearPattern("Its `*` could mean files, or any words. Allow the exact `command`, or leave the `*` out")
     text = _AND_SO_ON.sub("", text.rstrip()).rstrip()
     more = []
     if text.endswith(":*"):
@@ -82,6 +88,11 @@ def _one_prefix(text: str, allows: bool) -> list[str]:
         text = re.sub(r"(?<=\w)\*+$", "", text)
     else:
         text = re.sub(r"(?<=\w)\.\*$", "*", re.sub(r"(?<=^git )([a-z-]+)[.:]$", r"\1", text))
+        text = re.sub(r"(?: \[[\w .|-]+\](?:\.\.\.)?)+$", "", text)  # `[options]`, from a manual
+        if re.search(r"\w[.!?:$]$", text):  # the end of a sentence, or of a regular expression
+            more = [text[:-1]]
+        elif re.fullmatch(r"\w+\*[\w-]+", text):
+            more = [text.replace("*", " * ")]
     _check_words(text, allows)
     return [text, *more]
 
@@ -97,9 +108,11 @@ def _check_words(text: str, allows: bool) -> None:
         raise UnclearPattern(f"{_ONE_COMMAND}, with no {sign.removeprefix('a ')}. Give each command a rule of its own")
     if variable := re.search(r"\$\{?\w+\}?", bare):
         raise UnclearPattern(f"`{variable[0]}` has no value in a rule. Write the value, or leave it out")
+    if words[1:2] == ["="] or (words and re.match(r"(?:prefix|command)=", words[0])):
+        raise UnclearPattern("It is a line of a rules file. Give only the command's first words")
     if words and re.match(r"\w+=", words[0]):
         raise UnclearPattern(f"{_ONE_COMMAND}. Leave out `{words[0]}`, which only sets a variable")
-    if not words or not _PROGRAM.fullmatch(words[0]) or words[0] == "...":
+    if not words or not _PROGRAM.fullmatch(words[0]) or re.search(r"(?:^\.\.\.|/\**)$", words[0]):
         raise UnclearPattern(f"{_ONE_COMMAND}, starting with a program's name, such as `git push`")
     if re.search("[\u2013\u2014\u201c\u201d\u2018]", bare):
         raise UnclearPattern("It has a typeset dash or quote. Type plain ones")

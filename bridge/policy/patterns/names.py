@@ -16,7 +16,7 @@ def read_tools(text: str, allows: bool) -> list[str]:
 
 
 def _one_tool(text: str, allows: bool) -> str:
-    text = re.sub(r"\(\*?\)$", "", text)
+    text = re.sub(r"\(\*?\)$|(?<=\w)\.$", "", text)
     if "(" in text:
         raise UnclearPattern("A rule does not look at a tool's arguments. Give only SERVER.TOOL")
     if text.startswith("mcp__"):
@@ -42,6 +42,8 @@ def read_hosts(text: str, allows: bool) -> list[str]:
 
 
 def _one_host(text: str, allows: bool) -> str:
+    if re.fullmatch(r"[\d.]+/\d+", text):
+        raise UnclearPattern("`domain` takes one host, not a range of addresses")
     found = _address(text.removeprefix("<").removesuffix(">"))
     host = re.sub(r"^\*+\.", "*.", found["host"]) if found else ""
     if not allows:

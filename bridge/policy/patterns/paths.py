@@ -10,11 +10,13 @@ MOST_WILDCARDS = 6
 
 _HOME = re.compile(r"^(?:\$HOME|\$\{HOME\}|%USERPROFILE%|\{env:HOME\})(?=/|$)")
 _WORKSPACE = re.compile(r"^(?:\$\{?(?:PWD|workspaceFolder|\w*PROJECT_(?:DIR|ROOT))\}?|\$\(pwd\))(?=/|$)")
+_TRAILER = re.compile(r"(?<=\w)(?:[.:]|(?::\d+){1,2}|#L\d+(?:-L?\d+)?|/\.\.\.|/\u2026)$")
+"""What follows a path in a sentence, an editor or a link."""
 _REFUSED = {
     r"^!": "A rule has no exceptions, so it cannot start with `!`",
     r"^[A-Za-z]:[\\/]|^\\\\": "It is a Windows path. Give the path as it is on this machine",
     r"^(?!file:)\w+://": "It is an address, not a path. For a site, choose the kind `domain`",
-    r"^\^|\w\$$|\||\.[*+]\\\.|\\[dws][+*]": "It looks like a regular expression. A path takes `*` and `**`",
+    r"^\^|^\\\.|\w\$$|\||\.[*+]\\\.|\\[dws][+*]": "It looks like a regular expression. A path takes `*` and `**`",
     r"[!@+?*]\(": "A path takes `*`, `**` and `{a,b}`, but no groups such as `!(a)`",
     r"^~[\w.]": "Start a path in your home folder with `~/`",
     r"^#\s": "It is a comment",
@@ -39,11 +41,21 @@ def read_paths(text: str, allows: bool, exists: Callable[[str], bool]) -> list[s
     if not all(map(is_affordable, found)):
         raise UnclearPattern(f"A pattern can have {MOST_WILDCARDS} wildcards at most")
     if allows:
+        for top in (re.match(r"/[^/*]+", path) for path in found):
+            if top and not exists(top[0]):
+                raise UnclearPattern(f"This machine has no {top[0]}. Start a path in the project with `./`")
         return found
+    found += [bare for path in found if (bare := _TRAILER.sub("", path))]
     # In .gitignore a first slash is the top of the project, and in a prompt `@` starts a file's name.
-    rooted = [f".{path}" for path in found if (top := re.match(r"/[^/*]+", path)) and not exists(top[0])]
+    rooted = [f".{path}" for path in found if _may_start_at_the_project(path, exists)]
     rooted += [f".{path}" for path in found if re.match(r"/[^/]*\*[^/*]", path)]
     return [*found, *rooted, *(path[1:] for path in found if re.match(r"@[\w.]", path))]
+
+
+def _may_start_at_the_project(path: str, exists: Callable[[str], bool]) -> bool:
+    """`/lib` and `/bin/deploy` may, though the disk has a `/lib` and a `/bin` too. `/etc/hosts` does not."""
+    start = re.match(r"/[^/*]+(/[^/*]+)?", path)
+    return start is not None and (start[1] is None or not exists(start[0]))
 
 
 def read_globs(text: str) -> list[str]:
