@@ -51,6 +51,24 @@ async def test_a_script_gets_a_card_where_the_sandbox_cannot_hold_all(shell_in, 
     assert (ran.carded, ran.output, (await shell("ls")).carded) == (True, "ran\n", False)
 
 
+async def test_a_folder_full_of_frozen_files_counts_as_one(shell_in, around, workspace):
+    plant(workspace, "notes", *(f"db/{number}.sql" for number in range(600)))
+    (workspace / "job").write_text("echo new | tee db/599.sql notes")
+    shell = await shell_in("workspace")
+    around.data.rules.write_text('[[deny]]\nedit = "*.sql"\n')
+    assert not (await shell("sh job")).carded
+    assert [(workspace / name).read_text() for name in ("db/599.sql", "notes")] == ["inside db/599.sql\n", "new\n"]
+
+
+async def test_frozen_files_deep_in_many_folders_stop_no_search_and_no_approved_command(shell_in, around, workspace):
+    plant(workspace, *(f"{number}/a/b/c/d/e/f/1.sql" for number in range(450)))
+    (workspace / "job").write_text("echo ran")
+    shell = await shell_in("workspace")
+    around.data.rules.write_text('[[deny]]\nedit = "*.sql"\n')
+    job, search = await shell("sh job"), await shell("grep -r ran .")
+    assert [(each.carded, each.output) for each in (job, search)] == [(True, "ran\n"), (False, "./job:echo ran\n")]
+
+
 async def test_installed_packages_keep_working(shell_in, around, workspace):
     plant(workspace, "web/package.json", "node_modules/a/package.json", ".venv/site-packages/certifi/cacert.pem")
     (workspace / "job").write_text("rm -r node_modules web; cat .venv/*/certifi/*")

@@ -1,8 +1,11 @@
 """The paths that restrictions name, and those of them that the sandbox must hide or freeze."""
 
+import glob
+import posixpath
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,8 +16,9 @@ from bridge.policy.facts import Facts
 from bridge.policy.globs import Found, anchored, at_any_depth, find, fixed_start
 
 MOST_HELD = 500
-"""Each is a mount, which slows the start of every command."""
+"""Of mounts. The time that they add to the start of a command grows with the square of their number."""
 
+_MANY = 20
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
 _in_a_package = re.compile(r"/(?:node_modules|site-packages)/").search
 
@@ -65,13 +69,14 @@ def _denies(facts: Facts) -> Iterator[StandingRule]:
     return (rule for rule in facts.rules if rule.decision is Ruling.DENY and rule.kind in ("read", "edit"))
 
 
-def denied_paths(facts: Facts) -> DeniedPaths:
-    """It can take long, so the hub asks in a thread."""
+def denied_paths(facts: Facts, writes: bool = True) -> DeniedPaths:
+    """It can take long, so the hub asks in a thread. Nothing is frozen unless the command `writes`."""
     places = facts.places
     roots = (places.repository or places.workspace, *places.folders)
+    rules = [*(StandingRule("read", pattern) for pattern in places.blocked), *_denies(facts)]
     held: dict[str, dict[str, None]] = {"read": {}, "edit": {}}
-    gap = None
-    for rule in (*_denies(facts), *(StandingRule("read", pattern) for pattern in places.blocked)):
+    mounts, gap = set[str](), None
+    for rule in sorted((each for each in rules if writes or each.kind == "read"), key=lambda each: each.kind == "edit"):
         found = [paths_under(rule, facts, root) for root in roots]
         if not all(each.complete for each in found):
             gap = f"a folder is too large, or closed, to be searched for all of `{rule.pattern}`"
@@ -79,8 +84,30 @@ def denied_paths(facts: Facts) -> DeniedPaths:
         start = fixed_start(pattern := anchored(rule.pattern, places.workspace, places.home))
         if "**" in pattern and not any(is_within(start, root) for root in (*roots, places.origin) if root):
             found.append(paths_under(rule, facts, start))
-        held[rule.kind] |= dict.fromkeys(path for each in found for path in each.paths)
-        if gap is None and sum(map(len, held.values())) > MOST_HELD:
-            gap = f"with `{rule.pattern}` they name more than {MOST_HELD} paths. A rule for their folder counts as one"
-    hidden = tuple(held["read"])[:MOST_HELD]
-    return DeniedPaths(hidden, tuple(held["edit"])[: MOST_HELD - len(hidden)], gap)
+        paths = list(dict.fromkeys(path for each in found for path in each.paths))
+        for path in paths if rule.kind == "read" else _whole_folders(paths, facts):
+            mounts.update([path] if rule.kind == "read" else _with_folders_above(path, roots))
+            if len(mounts) > MOST_HELD:
+                gap = f"with `{rule.pattern}` they name too many paths. A rule for their folder counts as one"
+                return DeniedPaths(tuple(held["read"]), tuple(held["edit"]), gap)
+            held[rule.kind][path] = None
+    return DeniedPaths(tuple(held["read"]), tuple(held["edit"]), gap)
+
+
+def _whole_folders(paths: list[str], facts: Facts) -> list[str]:
+    """A folder that holds many of the paths and nothing else, as one of migrations does, stands for them."""
+    counts = Counter(map(posixpath.dirname, paths))
+    whole = {
+        folder
+        for folder, count in counts.items()
+        if count >= _MANY and count == len(facts.disk.expand(f"{glob.escape(folder)}/*", dotted=True) or ())
+    } - set(facts.places.roots)
+    return list(dict.fromkeys(folder if (folder := posixpath.dirname(path)) in whole else path for path in paths))
+
+
+def _with_folders_above(path: str, roots: Sequence[str]) -> Iterator[str]:
+    """The sandbox mounts each of them, so that none can be renamed to make way for another file."""
+    top = next((root for root in roots if is_within(path, root)), path)
+    yield path
+    while len(path := posixpath.dirname(path)) > len(top):
+        yield path

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bridge.model import calls
 from bridge.model.decisions import Effect, Ruling
+from bridge.model.modes import Mode
 from bridge.model.places import is_within
 from bridge.model.rules import StandingRule
 from bridge.policy.facts import Facts
@@ -40,6 +41,9 @@ _SEARCH_AROUND = (
 def restrictions(action: calls.Action, effect: Effect, facts: Facts) -> Iterator[Finding]:
     if facts.rules_unknown and effect is not Effect.READ and not isinstance(action, calls.HubTool):
         yield Finding(Rule.RULES_BROKEN, "a rules file is broken, so what it denies is not known")
+    for own in (own for own in facts.tool_rules if facts.call and own.names_tool_of(facts.call)):
+        row = Rule.USER_DENY if own.decision is Ruling.DENY else Rule.RULE_UNSURE
+        yield Finding(row, f'it falls under the user\'s deny rule "{own.text}" from {own.file}')
     rules = [rule for rule in facts.rules if rule.decision is not Ruling.ALLOW]
     if rules and isinstance(action, calls.Unknown):
         yield _unsure(rules[0], facts)
@@ -56,14 +60,15 @@ def restrictions(action: calls.Action, effect: Effect, facts: Facts) -> Iterator
         yield from (matched(rule, facts) for rule in rules if rule.pattern[0] != "*" and need.is_met_by(rule))
 
 
-def gaps_in_the_sandbox(action: calls.Action, facts: Facts) -> Iterator[Finding]:
+def gaps_in_the_sandbox(action: calls.Action, mode: Mode, facts: Facts) -> Iterator[Finding]:
     """For a confined command. Only the sandbox keeps it from the denied paths that it does not name."""
     if (command := command_in(action)) is None:
         return
     report = report_on(command, facts)
-    is_plain = report.effects == {Effect.READ} or report.plain_file_ops
+    only_reads = report.effects == {Effect.READ}
+    is_plain = only_reads or report.plain_file_ops
     names_all = is_plain and not any(use.recursive or use.dynamic for use in (*report.reads, *report.writes))
-    if not names_all and (gap := denied_paths(facts).gap):
+    if not names_all and (gap := denied_paths(facts, writes=mode.can_write and not only_reads).gap):
         yield Finding(Rule.RULE_UNSURE, f"the sandbox cannot keep it from all that the user's rules deny: {gap}")
 
 
