@@ -145,7 +145,7 @@ class Gate:
 
     def _facts(self, call: Call) -> Facts:
         state = self._journal.state
-        facts, sandbox = self._around.facts_of(state, self.places), self._commands.sandbox
+        facts, sandbox = replace(self._around.facts_of(state, self.places), call=call), self._commands.sandbox
         facts = replace(facts, files=self._files.get(call.id, facts.files), disk=self._disks.get(call.id, facts.disk))
         if facts.sandboxed and command_in(call.action):
             own_ports = frozenset(state.ports if state.mode in (Mode.PLAN, Mode.WORKSPACE) else ())

@@ -68,7 +68,7 @@ class Surroundings:
     def rules_of(self, session: Session) -> InForce:
         sessions = (session.id, *session.earlier, *(session.worker.above if session.worker else ()))
         hosts = (host for host in self.hosts if host.name == session.host and _is_in_a_copy(session))
-        personal = (rule for host in hosts for rule in self._personal_rules.missing(session.cwd, session.project, host))
+        personal = [rule for host in hosts for rule in self._personal_rules.missing(session.cwd, session.project, host)]
         return self.rules.in_force(session.project, sessions, personal, session.planned_in)
 
     def facts_of(self, session: Session, places: Places) -> Facts:
@@ -92,6 +92,7 @@ class Surroundings:
             external_directory=config.external_directory if config.guards.outside_workspace else Ruling.ALLOW,
             mcp_declarations=config.mcp,
             rules=rules.rules,
+            tool_rules=rules.on_tools,
             rules_unknown=rules.unknown,
             guards=config.guards,
             domains=config.domains if config.guards.egress else None,

@@ -35,7 +35,7 @@ def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
     by_mode, _ = _strictest([each for each in findings if not each.hidden_by_sandbox], mode, facts)
     confined = facts.sandboxed and mode is not Mode.FULL and (by_mode is Ruling.ALLOW or not mode.can_write)
     beyond = [*restrictions(action, effect, facts), *egress(action, facts)]
-    beyond += gaps_in_the_sandbox(action, facts) if confined else ()
+    beyond += gaps_in_the_sandbox(action, mode, facts) if confined else ()
     guarded = [*scope_guard(action, facts), *file_guards(mode, facts), *commit_guard(action, facts)]
     standing = [each for each in (*findings, *beyond, *guarded) if not (confined and each.hidden_by_sandbox)]
     by_mode, _ = _strictest([each for each in standing if each.rule not in BEYOND_THE_MODE], mode, facts)
