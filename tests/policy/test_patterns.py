@@ -173,7 +173,7 @@ def test_an_allow_is_never_wider_than_what_was_meant(judge, kind, patterns, allo
         ("deny mcp github", "SERVER.TOOL"),
         ("deny mcp github.merge(repo:shop)", "arguments"),
         ("deny domain example.*", "takes a host"),
-        ("deny prefix scripts/*", "a program's name"),
+        ("deny prefix scripts/*", "names a folder"),
         ('deny prefix prefix = "git push"', "a line of a rules file"),
         ("deny read \\.env", "regular expression"),
         ("deny domain 10.0.0.0/8", "not a range"),

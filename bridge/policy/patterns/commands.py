@@ -112,7 +112,9 @@ def _check_words(text: str, allows: bool) -> None:
         raise UnclearPattern("It is a line of a rules file. Give only the command's first words")
     if words and re.match(r"\w+=", words[0]):
         raise UnclearPattern(f"{_ONE_COMMAND}. Leave out `{words[0]}`, which only sets a variable")
-    if not words or not _PROGRAM.fullmatch(words[0]) or re.search(r"(?:^\.\.\.|/\**)$", words[0]):
+    if words and re.search(r"/\**$", words[0]):
+        raise UnclearPattern("It names a folder, not a program. Give each program in it a rule of its own")
+    if not words or not _PROGRAM.fullmatch(words[0]) or words[0] == "...":
         raise UnclearPattern(f"{_ONE_COMMAND}, starting with a program's name, such as `git push`")
     if re.search("[\u2013\u2014\u201c\u201d\u2018]", bare):
         raise UnclearPattern("It has a typeset dash or quote. Type plain ones")
