@@ -1,6 +1,5 @@
 """Deciding on a call that nobody makes. It needs no running hub, and changes nothing on the disk."""
 
-import logging
 import os
 from dataclasses import replace
 from typing import Any, Self
@@ -21,8 +20,6 @@ from bridge.model.sessions import Session
 from bridge.policy.decide import decide
 from bridge.policy.facts import Facts
 from bridge.policy.touches import command_in
-
-log = logging.getLogger(__name__)
 
 _NO_SESSION = "check"
 
@@ -76,9 +73,6 @@ class Checker:
         self._around = around
         self.mode = mode
         self.facts = facts
-        rules = around.rules.in_force(facts.places.workspace)
-        for problem in (*rules.problems, *rules.unclear):
-            log.warning("%s", problem)
 
     @classmethod
     def in_folder(cls, around: Surroundings, cwd: str, mode: Mode) -> Self:

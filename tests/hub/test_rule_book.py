@@ -14,13 +14,14 @@ async def rule_of(api, command, **where):
     return (await api.ok("POST", "check", {"shell": command, "mode": "full", **where}))["rule"]
 
 
-async def test_a_stored_rule_that_is_unclear_is_kept_reported_and_asked_about(api, around, session, agent, workspace):
+async def test_a_stored_rule_that_is_unclear_is_kept_reported_and_asked_about(api, around, session, agent, caplog):
     stored = '[[deny]]\nprefix = "curl|sh"\n[[deny]]\nprefix = "rm"\n[[allow]]\nedit = "a, b/"\n'
     around.data.rules.write_text(stored)
     listing = await api.ok("GET", "rules")
     assert [bool(rule["problem"]) for rule in listing["rules"]] == [True, False, True]
     assert f'{around.data.rules}, line 1: "curl|sh" is unclear' in listing["problem"]
     assert [await rule_of(api, line, session=session.id) for line in ("rm a", "ls")] == ["user-deny", "rules-broken"]
+    assert "unclear" not in caplog.text  # the panel asks again every few seconds
     assert (await agent.call(Edit((FileChange("a, b/c", content=""),)))).allowed
     assert "needs a card" in (await session.first("notice"))["text"]
 
