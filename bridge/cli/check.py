@@ -1,6 +1,7 @@
 """`bridge check`."""
 
 import codecs
+import logging
 import os
 import sys
 
@@ -18,12 +19,18 @@ from bridge.model.errors import InvalidInput, abridged
 from bridge.model.modes import Mode
 from bridge.model.validation import explain
 
+log = logging.getLogger(__name__)
+
 _COLOURS = {Ruling.ALLOW: "green", Ruling.ASK: "yellow", Ruling.DENY: "red"}
 
 
 def _checker(mode: str, cwd: str) -> Checker:
     folder = cwd if cwd == "~" or cwd.startswith("~/") else os.path.abspath(cwd)
-    return Checker.in_folder(Surroundings.of(os.environ), folder, Mode(mode))
+    checker = Checker.in_folder(around := Surroundings.of(os.environ), folder, Mode(mode))
+    rules = around.rules.in_force(checker.facts.places.workspace)
+    for problem in (*rules.problems, *rules.unclear):
+        log.warning("%s", problem)
+    return checker
 
 
 def check_command(command: str, mode: str, cwd: str, as_json: bool) -> int:
