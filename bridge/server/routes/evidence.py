@@ -17,10 +17,12 @@ routes = Routes()
 async def check(hub: Hub, body: CheckRequest) -> Checked:
     """The decision that a call would get. Nothing is run or logged."""
     if body.session is not None and body.cwd is None:
-        return Checker.in_session(hub.around, hub.session(body.session), body.mode).check(body)
-    if body.cwd is not None and body.session is None:
-        return Checker.in_folder(hub.around, body.cwd, body.mode or Mode.ASK).check(body)
-    raise InvalidInput("Give either `cwd` or `session`.")
+        checker = Checker.in_session(hub.around, hub.session(body.session), body.mode)
+    elif body.cwd is not None and body.session is None:
+        checker = Checker.in_folder(hub.around, body.cwd, body.mode or Mode.ASK)
+    else:
+        raise InvalidInput("Give either `cwd` or `session`.")
+    return await asyncio.to_thread(checker.check, body)  # it may search the whole project for denied paths
 
 
 @routes.route("GET", "/api/audit")
