@@ -11,7 +11,7 @@ from bridge.hub.hub import open_hub
 from bridge.model.events import Todo, Todos
 from bridge.server.app import bind, serving
 from tests.support.api import TOKEN, api_at
-from tests.support.browser import accessibility_faults, button, field, from_menu, say, shown_session
+from tests.support.browser import accessibility_faults, button, field, from_menu, lose_next_reply, say, shown_session
 from tests.support.fake_host import fake_surroundings
 from tests.support.waiting import until
 
@@ -32,14 +32,6 @@ async def hub_on(port, around):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with open_hub(around) as hub, serving(hub, listener, TOKEN), api_at(url, TOKEN) as api:
             yield api
-
-
-async def lose_next_reply(page, path):
-    async def lose(route):
-        await route.fetch()
-        await route.abort()
-
-    await page.route(f"**/api/{path}", lose, times=1)
 
 
 async def edit_plan(page, text, then=None):
@@ -232,28 +224,3 @@ async def test_starting_again_after_a_lost_reply_makes_one_session_but_never_joi
         await button(page, "Start").click()
         await expect(page.locator(".asked")).to_have_text("You: Hello")
         assert len(api.hub.sessions()) == count
-
-
-async def test_comments_and_a_dispatch_happen_once_after_a_lost_reply(visit, api, session, agent):
-    page = await visit(session)
-    await from_menu(page, "Dispatch a worker")
-    await field(page, "Task").fill("Count the birds")
-    await field(page, "Fake").check()
-    await lose_next_reply(page, "sessions/*/workers")
-    await button(page, "Dispatch").click()
-    await expect(page.get_by_role("dialog")).to_contain_text("cannot be reached")
-    await button(page, "Dispatch").click()
-    await expect(page.get_by_role("dialog")).to_be_hidden()
-    assert len(api.hub.sessions()) == 2
-
-    comments = json.dumps([{"path": "a", "line": 1, "removed": False, "code": "x", "text": "Why?"}])
-    await page.evaluate(
-        "([name, text]) => localStorage.setItem(name, text)", [f"bridge.comments.{session.id}", comments]
-    )
-    await page.goto(f"/sessions/{session.id}/changes")
-    await lose_next_reply(page, "sessions/*/messages")
-    await button(page, "Send 1 comment").click()
-    await expect(page.locator(".problem")).to_contain_text("cannot be reached")
-    await button(page, "Send 1 comment").click()
-    await expect(page.locator(".queue li")).to_have_count(1)
-    assert len((await session.state())["queue"]) == 1

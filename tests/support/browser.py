@@ -95,3 +95,18 @@ async def from_menu(page, command):
 async def shown_session(page, api, besides=None):
     await page.wait_for_url(lambda url: "/sessions/" in url and not (besides and besides.id in url))
     return SessionApi(api, page.url.rpartition("/")[2])
+
+
+async def lose_next_reply(page, path, method="POST"):
+    """The hub carries the request out, and the page never hears of it."""
+    lost = []
+
+    async def lose(route):
+        if lost or route.request.method != method:
+            await route.fallback()
+        else:
+            lost.append(route)
+            await route.fetch()
+            await route.abort()
+
+    await page.route(f"**/api/{path}", lose)

@@ -6,6 +6,7 @@ export const token = stored("token", "");
 
 const UNREACHABLE = "unreachable";
 const PATIENCE_MS = 120_000;
+const KEPT_KEYS = 100;
 
 export class ApiError extends Error {
   constructor(
@@ -25,10 +26,15 @@ export const messageOf = (error: unknown) => (error instanceof Error ? error.mes
 export const newKey = () =>
   [...crypto.getRandomValues(new Uint8Array(12))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
-interface Options {
+export interface Options {
   patience?: number;
-  /** For a request that must take effect each time, such as Stop, and so is never taken for a retry. */
+  /**
+   * Doing it twice does no harm, whereas a replayed reply would hide a change in between, so it has no key.
+   * This is the default for every method but POST.
+   */
   repeatable?: boolean;
+  /** The name that a retry shares with its first try, and with no later action. The default is the path. */
+  action?: string;
 }
 
 async function request(method: string, path: string, body?: object, key?: string, patience = PATIENCE_MS) {
@@ -47,33 +53,31 @@ async function request(method: string, path: string, body?: object, key?: string
   throw new ApiError(failure.error.code, failure.error.plain ?? failure.error.message);
 }
 
-/** By path, the idempotency keys of actions that have not been seen to succeed. */
+/** By action, the idempotency keys of those that have not been seen to succeed. */
 const unanswered = stored<Record<string, string>>("unanswered", {});
 
 /**
  * An action keeps its key until it succeeds, through a reload too, so the hub carries it out once however often the
- * person tries. The hub ties a key to the body, so a changed form is a new action.
+ * person tries. The hub ties a key to the path and the body, so a changed form is a new action.
  */
 export async function call<Answer>(method: string, path: string, body?: object, options?: Options): Promise<Answer> {
-  // Setting a value twice does no harm, whereas a replayed reply would hide that it has changed in between.
-  const repeatable = options?.repeatable ?? (method === "PATCH" || method === "PUT");
-  const key = (!repeatable && unanswered.peek()[path]) || newKey();
-  if (!repeatable) unanswered.value = { ...unanswered.peek(), [path]: key };
+  const { action = path, repeatable = method !== "POST", patience } = options ?? {};
+  if (repeatable) return jsonOf<Answer>(await request(method, path, body, undefined, patience));
+  const key = unanswered.peek()[action] ?? newKey();
+  setKey(action, key);
   try {
-    const answer = await jsonOf<Answer>(await request(method, path, body, key, options?.patience));
-    if (!repeatable) forgetKeys(path, method === "DELETE");
+    const answer = await jsonOf<Answer>(await request(method, path, body, key, patience));
+    setKey(action, null);
     return answer;
   } catch (error) {
-    if (hasCode(error, "interrupted")) forgetKeys(path);
+    if (hasCode(error, "interrupted")) setKey(action, null);
     throw error;
   }
 }
 
-/** Once a thing has been removed, adding it again is no retry, so its collection's key goes too. */
-function forgetKeys(path: string, removed = false): void {
-  const paths = removed ? [path, path.replace(/\/[^/]*$/, "")] : [path];
-  const left = Object.entries(unanswered.peek()).filter(([each]) => !paths.includes(each));
-  unanswered.value = Object.fromEntries(left);
+function setKey(action: string, key: string | null): void {
+  const others = Object.entries(unanswered.peek()).filter(([each]) => each !== action);
+  unanswered.value = Object.fromEntries(key ? [...others.slice(-KEPT_KEYS), [action, key]] : others);
 }
 
 const jsonOf = <Answer>(response: Response) =>

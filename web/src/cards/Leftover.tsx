@@ -35,7 +35,9 @@ export function Leftover({ card, session, named }: { card: string; session: stri
         onInput={typing((leftover) => setCardDraft(card, { ...kept, leftover }))}
       />
       <div class="row">
-        <AnswerButton onClick={() => isTooEarly() || task.run(() => send(session, { text }).then(discard))}>
+        <AnswerButton
+          onClick={() => isTooEarly() || task.run(() => send(session, { text }, { action: card }).then(discard))}
+        >
           Send as a message
         </AnswerButton>
         <AnswerButton class="quiet" onClick={() => isTooEarly() || discard()}>

@@ -63,8 +63,7 @@ export function NewSession({ heading }: { heading: string }) {
         draft={draft}
         label="What should the agent do?"
         placeholder="What should the agent do?"
-        // A card above may just have gone, and brought this under the finger.
-        onSubmit={() => isTooEarly() || (cwd ? start(cwd) : pickFolder(start))}
+        onSubmit={() => (cwd ? start(cwd) : pickFolder(start))}
       >
         <button type="button" class="folder" title={cwd && withTilde(cwd)} onClick={() => pickFolder()}>
           <Folder /> <span class="unseen">Folder: </span>
@@ -77,7 +76,13 @@ export function NewSession({ heading }: { heading: string }) {
           Worktree
         </Check>
         <span class="grow" />
-        <button class="primary" aria-busy={task.busy} aria-disabled={coolingDown.value}>
+        <button
+          class="primary"
+          aria-busy={task.busy}
+          aria-disabled={coolingDown.value}
+          // A card above may just have gone, and brought this under the finger.
+          onClick={(event) => isTooEarly() && event.preventDefault()}
+        >
           Start
         </button>
       </PromptBox>

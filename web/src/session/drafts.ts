@@ -51,7 +51,8 @@ export class Draft {
     const key = last?.text === text && last.images === images.length ? last.key : newKey();
     this.unconfirmed.value = { key, text, images: images.length };
     const uploads = images.map((url) => ({ data: url.slice(url.indexOf(",") + 1) }));
-    const { note } = await send(session, { text, key, steer, images: uploads });
+    // The message's own key is stored with it, so it holds even if the hub dies before it replies.
+    const { note } = await send(session, { text, key, steer, images: uploads }, { repeatable: true });
     this.unconfirmed.value = null;
     this.timesSent.value++;
     if (this.text.value.startsWith(text)) this.text.value = this.text.value.slice(text.length);

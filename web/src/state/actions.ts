@@ -1,6 +1,6 @@
 /** What the person can do to a session, from any part of the panel. */
 
-import { call } from "../api/client";
+import { call, type Options } from "../api/client";
 import type { Api, Mode, Session } from "../api/types";
 import { keep, sessions } from "./hub";
 import { savePlans, savePlansQuietly } from "./plans";
@@ -14,13 +14,14 @@ export async function create(body: Api["NewSession"]): Promise<Session> {
   const made = await call<Session>("POST", "sessions", body);
   // This can be the reply to an old try whose own was lost, and the person may have used that session since.
   const now = sessions.peek().get(made.id) ?? made;
-  return now.title === made.title && !now.archived ? keep(made) : create(body);
+  const unused = now.title === made.title && now.mode === made.mode && now.worktree?.state === made.worktree?.state;
+  return unused && !now.archived ? keep(made) : create(body);
 }
 
-export async function send(id: string, body: Api["NewMessage"]): Promise<Api["Accepted"]> {
+export async function send(id: string, body: Api["NewMessage"], options: Options): Promise<Api["Accepted"]> {
   // `/build` approves the hub's copy of a plan, which must first be the one on show.
-  if (/^\s*\/(build|mode)\b/i.test(body.text)) await savePlans();
-  return call("POST", `sessions/${id}/messages`, body);
+  if (/^\s*\/(build|mode)\b/i.test(body.text)) await savePlans(id);
+  return call("POST", `sessions/${id}/messages`, body, options);
 }
 
 /** The hub keeps a plan's card through a change of mode only if it knows of the edit. */

@@ -27,9 +27,10 @@ export function editPlan(card: string, change: Pick<Api["PlanChange"], "plan" | 
 
 let saving: Promise<unknown> = Promise.resolve();
 
-/** One after another, so that an older edit cannot overtake a newer one. */
-export function savePlans(): Promise<unknown> {
-  const saveAll = () => Promise.all(cards.peek().map(save));
+/** One after another, so that an older edit cannot overtake a newer one. With no `session`, those of all. */
+export function savePlans(session?: string): Promise<unknown> {
+  const open = () => cards.peek().filter((card) => !session || card.session === session);
+  const saveAll = () => Promise.all(open().map(save));
   return (saving = saving.then(saveAll, saveAll));
 }
 

@@ -6,10 +6,17 @@ import { workersOf } from "../state/hub";
 import { ago, MODE_LABELS, moment } from "./format";
 import { usePageTitle } from "./hooks";
 
+/** It ignores the second click of a double-click, since the button of the next row may have taken its place. */
 export function IconButton(props: { icon: LucideIcon; label: string; onClick: () => void; class?: string }) {
   const { icon: Icon, label, onClick } = props;
   return (
-    <button type="button" class={`icon-button ${props.class ?? ""}`} aria-label={label} title={label} onClick={onClick}>
+    <button
+      type="button"
+      class={`icon-button ${props.class ?? ""}`}
+      aria-label={label}
+      title={label}
+      onClick={(event) => event.detail > 1 || onClick()}
+    >
       <Icon />
     </button>
   );

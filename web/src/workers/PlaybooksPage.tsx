@@ -140,7 +140,7 @@ function NewPlaybook({ onClose, onDone }: DialogProps & { onDone: () => void }) 
   const create = async () => {
     if (!data || data.playbooks.some((each) => each.name === name))
       throw new Error(`There is a playbook ${name} already.`);
-    await call("PUT", `playbooks/${name}`, { text: `# ${name}\n`, base: "" });
+    await call("PUT", `playbooks/${name}`, { text: `# ${name}\n`, base: "" }, { repeatable: false });
     setName("");
     onDone();
     go(`/playbooks?name=${name}`);
