@@ -36,8 +36,9 @@ export function ChangesPage({ session }: { session: Session }) {
   const files = data?.files ?? [];
   const written = comments.value.filter((comment) => comment.text.trim());
   const sendComments = async () => {
-    await send(id, { text: asMessage(written) });
-    comments.value = [];
+    await send(id, { text: asMessage(written) }, { action: `comments.${id}` });
+    // One that was typed while these were on their way stays.
+    comments.value = comments.value.filter((comment) => comment.text.trim() && !written.includes(comment));
     go(sessionPath(id));
   };
   const committed = (commit: Api["Committed"]) => {

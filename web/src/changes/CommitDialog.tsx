@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { call } from "../api/client";
+import { call, newKey } from "../api/client";
 import type { Api, Session } from "../api/types";
 import type { DialogProps } from "../shell/dialogs";
 import { clearDrafts, useDraft } from "../state/drafts";
@@ -24,6 +24,8 @@ export function CommitDialog({ session, changes, onClose, onDone }: Props) {
   const [message, setMessage] = useDraft(`${draft}.message`, "");
   const [leftOut, setLeftOut] = useDraft<string[]>(`${draft}.leftOut`, []);
   const [askedFor, setAskedFor] = useState<string[]>([]);
+  // A dialog that is opened anew shows the files as they are then, so it makes another commit.
+  const [action] = useState(newKey);
   const hooks = useHooks(changes.hooks);
   const isChosen = (file: Api["FileDiff"]) =>
     isSensitive(file) ? askedFor.includes(file.path) : !leftOut.includes(file.path);
@@ -45,7 +47,9 @@ export function CommitDialog({ session, changes, onClose, onDone }: Props) {
       hooks: hooks.choice,
     };
     onDone(
-      await call<Api["Committed"]>("POST", `sessions/${session.id}/commit`, body, WITH_HOOKS).catch(hooks.explain),
+      await call<Api["Committed"]>("POST", `sessions/${session.id}/commit`, body, { ...WITH_HOOKS, action }).catch(
+        hooks.explain,
+      ),
     );
     clearDrafts(draft);
   };

@@ -37,8 +37,8 @@ export function Channel({ channel, onChanged }: { channel: Status; onChanged: ()
   const base = `chat/channels/${channel.name}`;
   const act: Act = (method, path = "", body, done) =>
     task.run(async () => {
-      // Only the test message must not happen twice. A replayed reply would hide a new code or a second removal.
-      await call(method, base + path, body, { repeatable: path !== "/test" }).finally(onChanged);
+      // A replayed reply would hide a new pairing code, or keep back a test message that is wanted.
+      await call(method, base + path, body, { repeatable: true }).finally(onChanged);
       if (done) say(done);
     });
   const setUp = () => openDialog((props) => <SetupDialog channel={channel} onDone={onChanged} {...props} />);
@@ -48,7 +48,7 @@ export function Channel({ channel, onChanged }: { channel: Status; onChanged: ()
         danger
         title={`Remove ${channel.title}`}
         action="Remove"
-        onSubmit={() => call("DELETE", base, undefined, { repeatable: true }).then(onChanged)}
+        onSubmit={() => call("DELETE", base).then(onChanged)}
         {...props}
       >
         <p>Its work stops, and its tokens, owners and unsent messages are forgotten. Its sessions stay.</p>

@@ -8,7 +8,7 @@ const POLL_MS = 3000;
 const changes = signal(0);
 
 export const changeRules = (method: string, path: string, body?: object) =>
-  call(method, path, body).finally(() => changes.value++);
+  call(method, path, body, { repeatable: true }).finally(() => changes.value++);
 
 /** Changes whenever the rules may have. An editor or the command line changes their file with no event, so it polls. */
 export function useRulesVersion(): string {

@@ -51,10 +51,16 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
   const parent = props.parent ?? tops.find((each) => each.id === wanted)?.id ?? "";
   const only = hosts.length === 1 ? hosts[0] : undefined;
 
+  const kept = draft<Progress | null>(`${name}.progress`, null);
+  // The same task, typed anew in an emptied box, is a new dispatch and no retry.
+  const typeTask = (text: string) => {
+    setTask(text);
+    if (!text) kept.value = null;
+  };
+
   const dispatch = async () => {
     if (!parent) throw new Error("Choose the session that the worker reports to.");
     if (!props.parent) setParent(parent);
-    const kept = draft<Progress | null>(`${name}.progress`, null);
     const resumed = kept.value?.parent === parent && kept.value.task === task ? kept.value : null;
     let progress = (kept.value = resumed ?? { parent, task, group: newKey(), sent: [] });
     const body: Api["NewWorker"] = {
@@ -68,9 +74,11 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
       group: hosts.length > 1 ? progress.group : null,
     };
     for (const host of hosts.length ? hosts.filter((each) => !progress.sent.includes(each)) : [null]) {
-      const worker = keep(await call<Session>("POST", `sessions/${parent}/workers`, { ...body, host }));
+      const [known, action] = [sessions.peek(), `${progress.group}.${host}`];
+      const worker = keep(await call<Session>("POST", `sessions/${parent}/workers`, { ...body, host }, { action }));
       progress = kept.value = { ...progress, sent: [...progress.sent, worker.host] };
-      say(`Dispatched in ${MODE_LABELS[worker.mode]} mode. ${worker.capped ?? ""}`);
+      if (known.has(worker.id)) say("That worker had been dispatched already, so there is no second one.");
+      else say(`Dispatched in ${MODE_LABELS[worker.mode]} mode. ${worker.capped ?? ""}`);
     }
     clearDrafts(name);
   };
@@ -78,7 +86,7 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
   return (
     <FormDialog title="Dispatch a worker" action="Dispatch" onClose={props.onClose} onSubmit={dispatch}>
       <Field label="Task">
-        <textarea required rows={4} value={task} onInput={typing(setTask)} />
+        <textarea required rows={4} value={task} onInput={typing(typeTask)} />
       </Field>
       {props.about && <p class="muted">It sees the files of “{titleOf(sessions.value.get(props.about))}”.</p>}
       {!props.parent && (
