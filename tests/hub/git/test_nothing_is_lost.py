@@ -71,10 +71,25 @@ class Play:
         folder.git("add", name)
         folder.git("commit", "-qm", name, name, check=False)
 
-    def agent_step(self, copy):
-        kind = self.random.choice(
-            ["edit", "commit"] * 4 + ["all", "detached", "reset", "staged", "hidden", "ignored", "stash", "gc", "kind"]
-        )
+    def agent_works(self, copy):
+        kinds = ["edit", "commit"] * 4 + [
+            "all",
+            "detached",
+            "reset",
+            "staged",
+            "hidden",
+            "ignored",
+            "stash",
+            "gc",
+            "kind",
+        ]
+        # Staging comes last, since the agent's own `git add -A` or reset would overwrite what is only staged.
+        for kind in sorted(self.random.choices(kinds, k=self.random.randint(1, 5)), key="staged".__eq__):
+            print(kind)
+            self.agent_step(copy, kind)
+        self.edit(copy, "agent")
+
+    def agent_step(self, copy, kind):
         if kind == "edit":
             self.edit(copy, "agent")
         elif kind == "commit":
@@ -106,7 +121,6 @@ class Play:
         elif kind == "kind" and (copy / "src/b").is_file():
             (copy / "src/b").unlink()
             copy.write({"src/b/inner": self.text("agent")})
-        return kind
 
 
 def save(file, text, how):
@@ -176,7 +190,7 @@ def test_nothing_is_lost(seed, project, around, tmp_path, poem, record_property)
     if action != "create":
         session = with_hub(around, lambda hub: start_session(hub, request))
         copy = Folder(session.cwd, project.env)
-        print([play.agent_step(copy) for _ in range(chance.randint(1, 5))], play.edit(copy, "agent"))
+        play.agent_works(copy)
         if chance.random() < 0.4:
             play.commit(project, "public")
     merge = Merge(message=chance.choice([None, "Work"]), squash=chance.random() < 0.2)
