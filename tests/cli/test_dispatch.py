@@ -16,7 +16,8 @@ async def test_one_task_on_two_hosts_with_no_hub_then_a_merge(machine, workspace
     first, second = done.lines
     assert [each["worker"]["result"]["files_changed"] for each in done.lines] == [["a.txt"]] * 2, done
     assert (done.code, first["worker"]["group"], running_in(machine.home)) == (0, second["worker"]["group"], [])
-    assert (await bridge(machine.env, "ls")).out.count("└ general") == 2
+    listed = (await bridge(machine.env, "ls")).out
+    assert (listed.count("└ general"), listed.count("done (to review)")) == (2, 2)
     assert (await bridge(machine.env, "merge", second["id"])).code == 0
     assert (workspace / "a.txt").read_text() == "two\n"
 

@@ -35,7 +35,7 @@ async def test_a_result_outlasts_a_storage_error(api, parent, side_of, monkeypat
 
 
 @pytest.mark.parametrize("lost", ["the repository", "the pointer"])
-async def test_a_result_says_so_when_git_cannot_list_the_changes(workspace, parent, finish, lost):
+async def test_a_damaged_worktree_has_its_changes_listed_or_the_result_says_why_not(workspace, parent, finish, lost):
     worker = await parent.dispatch("change it")
     made = Path((await worker.state())["cwd"], "b.txt")
     made.write_text("two")
@@ -44,7 +44,9 @@ async def test_a_result_says_so_when_git_cannot_list_the_changes(workspace, pare
     else:
         made.with_name(".git").unlink()
     result = await finish(worker)
-    assert ("could not be listed" in result["follow_ups"][0], made.read_text()) == (True, "two")
+    found = (result["files_changed"], any("could not be listed" in each for each in result["follow_ups"]))
+    assert found == (([], True) if lost == "the repository" else (["b.txt"], False))
+    assert made.read_text() == "two"
 
 
 async def test_a_worker_whose_host_cannot_start_fails_and_leaves_no_worktree(fake, workspace, parent):
