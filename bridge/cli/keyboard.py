@@ -8,6 +8,7 @@ from typing import TextIO, cast
 from prompt_toolkit import PromptSession
 from prompt_toolkit.document import Document
 from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.patch_stdout import StdoutProxy
 
 from bridge.cli.card_dialog import CardDialog
@@ -95,6 +96,10 @@ class Keyboard:
             # A reason for refusing still holds when its card changes, but a yes does not.
             if not (restated and buffer.text.lstrip().lower().startswith("n")):
                 buffer.document = Document() if oldest else self._set_aside
+            if self._shown and oldest:
+                # Keys that came while the last answer was on its way were pressed before this card could be seen.
+                self._prompt.input.read_keys()
+                clear_typeahead(self._prompt.input)
             self._shown = oldest
             if oldest:
                 oldest.show()
