@@ -92,12 +92,16 @@ async def test_no_reply_is_stored_for_what_only_asks_or_sets(visit, api, session
     assert list(around.data.replies.glob("*")) == []
 
 
-async def test_a_quick_person_is_not_locked_out(visit, api, session, agent):
+async def test_the_pause_also_follows_a_dialog_and_locks_no_quick_person_out(visit, api, session, agent):
     verdicts = [agent.call(f"touch {name}", id=name) for name in "ab"]
     page = await visit(api)
     await expect(page.locator(".card")).to_have_count(2)
     await page.clock.install()
     await page.clock.pause_at(await page.evaluate("Date.now() / 1000 + 60"))
+    await page.keyboard.press("Control+k")
+    await button(page, "Close").click()
+    await expect(button(page, "Allow").first).to_be_disabled(timeout=5000)
+    await page.clock.run_for(1000)
     await button(page, "Allow").first.click()
     await expect(page.locator(".card")).to_have_count(1)
     for _ in range(2):

@@ -1,6 +1,6 @@
 import { CircleAlert, CircleCheck, CircleDashed } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { call } from "../api/client";
+import { call, newKey } from "../api/client";
 import type { Api } from "../api/types";
 import { HubText, Problem } from "../ui/basics";
 import { Dialog } from "../ui/Dialog";
@@ -16,8 +16,11 @@ const MARKS = {
 export function LiveCheckDialog({ host, title, onClose }: { host: string; title: string; onClose: () => void }) {
   const [check, setCheck] = useState<Api["LiveCheck"]>();
   const task = useTask();
+  const [action] = useState(newKey);
   const run = () =>
-    task.run(async () => setCheck(await call("POST", `hosts/${host}/live-check`, undefined, { patience: 300_000 })));
+    task.run(async () =>
+      setCheck(await call("POST", `hosts/${host}/live-check`, undefined, { patience: 300_000, action })),
+    );
   return (
     <Dialog title={`Try ${title}`} onClose={onClose}>
       <div class="stack">

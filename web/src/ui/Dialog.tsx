@@ -1,6 +1,7 @@
 import { X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { startCooldown } from "../cards/cooldown";
 import { IconButton, Problem } from "./basics";
 import { submitting, useTask } from "./hooks";
 
@@ -28,7 +29,11 @@ export function Dialog({ title, onClose, children, ...rest }: Props) {
     const element = dialog.current;
     element?.showModal();
     element?.querySelector<HTMLElement>("input:not([type=checkbox]), textarea, select")?.focus();
-    return () => element?.close(); // which gives the focus back
+    return () => {
+      element?.close(); // which gives the focus back
+      // A second tap on the button that closed it must not answer a card that lay below.
+      if (document.querySelector(".card")) startCooldown();
+    };
   }, []);
   return (
     <dialog
