@@ -20,6 +20,9 @@ from bridge.model.history import History, PastMessage
 MOST_IMPORTED = 500
 
 _TURN_TYPES = ("turn.started", "turn.ended")
+_SAID_TYPES = ("message", "message.steered", "card.closed")
+_ANSWER_SECONDS = 2
+"""How long after a card's answer a host may store it as a message of the person's, as one does for a plan."""
 _BRANCHED = (
     "That terminal had not seen this session's latest messages, or was rewound past them, so the agent no longer has "
     "them. Repeat what it needs."
@@ -47,6 +50,7 @@ class _Known:
     began: float = 0
     ended: float = 0
     imported: bool = False
+    running: bool = False
     completed: bool = False
     prompts: list[str] = field(default_factory=list)
     """Those of a turn that was cut short, which the host may have stored after `ended`."""
@@ -61,12 +65,14 @@ def _last_known(past: Iterable[events.Event]) -> _Known:
             case events.Message(role="user"):
                 texts[event.id] = event.text.strip()
             case events.TurnStarted():
-                known = _Known(event.time, event.time)
+                known = _Known(event.time, event.time, running=True)
+            case events.CardClosed() if known.running and event.by != "restart":
+                known.ended = event.time + _ANSWER_SECONDS
             case events.TurnEnded(status="completed"):
                 known = _Known(known.began, event.time, completed=True)
             # After a crash, the end is recorded only at the next start, and the terminal may have come first.
             case events.TurnEnded() if event.problem is not Problem.HUB_FAILED:
-                known.ended = event.time
+                known.ended, known.running = event.time, False
         if isinstance(event, events.TurnStarted | events.MessageSteered) and event.message in texts:
             known.prompts.append(texts[event.message])
     return known
@@ -105,7 +111,7 @@ class TerminalTurns:
         journal, history = self._journal, history_of(self._host)
         assert history
         found = await asyncio.to_thread(history.conversation, self._env, journal.state.conversation or "")
-        known = _last_known(journal.log.replay(journal.state.id, ("message", "message.steered", *_TURN_TYPES)))
+        known = _last_known(journal.log.replay(journal.state.id, (*_SAID_TYPES, *_TURN_TYPES)))
         if not found or not (new := _said_elsewhere(found[1], known)):
             return False
         journal.record(events.Notice(text=f"The conversation went on in {self._host.title}'s own terminal:"))

@@ -1,6 +1,8 @@
 """Which messages of a host's record count as said in its own terminal."""
 
+import asyncio
 import dataclasses
+import shutil
 import sys
 import time
 import types
@@ -10,6 +12,7 @@ import pytest
 from bridge.model.errors import Problem
 from bridge.model.events import Background
 from bridge.model.history import PastMessage
+from tests.support.api import SessionApi
 from tests.support.fake_host import fake_surroundings
 
 
@@ -28,7 +31,9 @@ def stored(monkeypatch):
 @pytest.fixture
 def around(tmp_path, fake, stored):
     around = fake_surroundings(tmp_path, fake)
-    return dataclasses.replace(around, hosts=(dataclasses.replace(around.hosts[0], history_module="fake_history"),))
+    shutil.copy(tmp_path / "bin" / "fake", tmp_path / "bin" / "other")
+    host = dataclasses.replace(around.hosts[0], history_module="fake_history")
+    return dataclasses.replace(around, hosts=(host, dataclasses.replace(around.hosts[0], name="other")))
 
 
 @pytest.fixture
@@ -72,6 +77,23 @@ async def test_a_turn_between_a_crash_and_the_next_start_is_picked_up(session, f
     say("Meanwhile.", "Noted.")
     agent.end("failed", problem=Problem.HUB_FAILED)
     assert await next_turn(session, fake) == (["Meanwhile.", "Noted."], [])
+
+
+async def test_a_plans_answer_that_the_host_stored_before_a_crash_is_not(session, fake, agent, say):
+    await session.set_mode("plan")
+    reply = asyncio.create_task(agent.link.propose_plan("1. Do it.", "plan"))
+    await session.answer(await session.card())
+    say((await reply).text, "Doing it.")
+    agent.end("failed", problem=Problem.HUB_FAILED)
+    assert await next_turn(session, fake) == ([], [])
+
+
+async def test_a_move_takes_them_along_once(session, fake, agent, say):
+    agent.end()
+    say("Meanwhile.", "Noted.")
+    moved = await session.api.ok("POST", f"sessions/{session.id}/move", {"host": "other"})
+    [handover] = [each for each in await SessionApi(session.api, moved["id"]).stored() if each["type"] == "handover"]
+    assert handover["text"].count("User: Meanwhile.\n\nAssistant: Noted.") == 1
 
 
 async def test_a_terminal_that_never_saw_the_last_turn_gives_a_warning(session, fake, agent, say, stored):
