@@ -120,7 +120,7 @@ function Level({ channel, onChanged }: { channel: Status; onChanged: () => void 
           ))}
         </div>
         <Select
-          label="How long the level lasts"
+          label="How long Workspace lasts, or Ask"
           value={String(hours)}
           onChange={(value) => choose(Number(value))}
           options={offered.map((each): [string, string] => [String(each), label(each)])}
