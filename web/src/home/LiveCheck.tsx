@@ -9,6 +9,7 @@ import { useTask } from "../ui/hooks";
 const MARKS = {
   worked: <CircleCheck class="good" aria-label="Worked" />,
   not_tried: <CircleDashed class="muted" aria-label="Not tried" />,
+  unclear: <CircleDashed class="muted" aria-label="Unclear" />,
   failed: <CircleAlert class="caution" aria-label="Failed" />,
 };
 
