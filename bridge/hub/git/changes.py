@@ -61,7 +61,9 @@ def changes(
             began = (repository.commit_named(base) if base else None) or (head if base or not since else None)
             history = own_history(stage, began, since, _other_branches(repository))
             start = history.base
-        committed = {each.path for each in stage.between(history.base, stage.tree_of(head))}
+        # Halfway through a merge, the base has commits that HEAD still lacks.
+        since_base = () if repository.in_progress() else stage.between(history.base, stage.tree_of(head))
+        committed = {each.path for each in since_base}
         survey = Survey(stage, prefix, head, work.files if work else None)
         ignored = ignored_output(work, worktree) if work and worktree else ()
         carried = personal_work(stage, worktree).carried_by(survey.uncommitted.values())

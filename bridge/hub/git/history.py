@@ -46,23 +46,27 @@ def own_history(
     """
     repository = stage.repository
     head = head or repository.commit_named("HEAD")
-    if head is None or head == began:
+    merging = _being_merged(repository, elsewhere) if head else []
+    if head is None or (head == began and not merging):
         return History(stage.tree_of(head))
     before = [f"^{began}"] if began else []
     gained = _walk(repository, head, *before)
-    made, pulled = _from_the_logs(repository, since)
+    made, pulled, amends = _from_the_logs(repository, since)
     others = ("--ignore-missing", head, *before, "--not", "--remotes", *elsewhere, *pulled, "--")
     unshared = set(repository.git("rev-list", *others).split())
-    lost = {node.identity for node in _walk(repository, began, f"^{head}")} if began else set()
+    lost = _walk(repository, began, f"^{head}") if began else []
+    identities = {node.identity for node in lost}
     # A rebase also copies the commits that the person had not pushed when the session began.
-    copies = {node.id for node in gained if node.identity in lost}
+    copies = {node.id for node in gained if node.identity in identities}
     new = [node for node in gained if node.id not in copies]
     own = [node for node in new if node.id in made or (node.id in unshared and node.time >= int(since))]
     own_ids = {node.id for node in own}
     brought_in = tuple(node.id for node in new if node.id not in own_ids)
 
     joints = {head, *(parent for node in gained if node.id in own_ids | copies for parent in node.parents)}
-    tips = [*sorted(joints - own_ids - copies), *([began] if began and copies else [])]
+    amended = _amended(repository, lost, amends)
+    was_rewritten = bool(copies) or any(node.identity in amended for node in own)
+    tips = [*sorted(joints - own_ids - copies), *([began] if began and was_rewritten else []), *merging]
     base = _without(stage, _joined(stage, tips), _inside(repository, head, own, tips) if brought_in else [])
     return History(base, tuple(Commit(id=node.id, subject=node.subject) for node in own), brought_in)
 
@@ -77,8 +81,26 @@ def _walk(repository: Repository, *span: str) -> list[_Node]:
     ]
 
 
-def _from_the_logs(repository: Repository, since: float) -> tuple[set[str], set[str]]:
-    """The commits that were made in this checkout, and those that came from an address with no remote to its name."""
+def _being_merged(repository: Repository, elsewhere: Sequence[str]) -> list[str]:
+    """Other people's commit, if a merge of it has stopped halfway. Its changes are in the files, but not in HEAD."""
+    if not ((repository.own / "MERGE_HEAD").exists() and (commit := repository.commit_named("MERGE_HEAD"))):
+        return []
+    unshared = repository.git("rev-list", "--ignore-missing", "-1", commit, "--not", "--remotes", *elsewhere, "--")
+    return [] if unshared else [commit]
+
+
+def _amended(repository: Repository, commits: Sequence[_Node], amends: Sequence[tuple[str, str]]) -> set[str]:
+    """The identities that these commits took on when they were amended."""
+    ids = {node.id for node in commits}
+    for old, new in amends:
+        if old in ids:
+            ids.add(new)
+    later = ids - {node.id for node in commits}
+    return {node.identity for node in _walk(repository, "--ignore-missing", "--no-walk", *later)} if later else set()
+
+
+def _from_the_logs(repository: Repository, since: float) -> tuple[set[str], set[str], list[tuple[str, str]]]:
+    """The commits made in this checkout, those pulled from an address with no remote to its name, and the amends."""
     log = _LOG_ENTRY.findall(pointer_in(repository.own / "logs/HEAD"))
     entries = [(old, new, action) for old, new, time, action in log if int(time) >= int(since)]
     made = {new for _, new, action in entries if _is_making(action)}
@@ -87,7 +109,8 @@ def _from_the_logs(repository: Repository, since: float) -> tuple[set[str], set[
             made.update(repository.git("rev-list", "--ignore-missing", new, f"^{old}", "--").split())
     fetched = re.findall(r"^[0-9a-f]{40,64}(?=\t)", pointer_in(repository.own / "FETCH_HEAD"), re.MULTILINE)[:100]
     pulled = [new for _, new, action in entries if _is_pulling(action)][-100:]
-    return made, {*fetched, *pulled}
+    amends = [(old, new) for old, new, action in entries if action.startswith("commit (amend)")]
+    return made, {*fetched, *pulled}, amends
 
 
 def _joined(stage: Stage, tips: Collection[str]) -> str:

@@ -75,6 +75,19 @@ def test_a_commit_stays_the_sessions_once_it_is_pushed_and_built_upon(project, u
     assert summary(look(project, base)) == ([("poem", 1, 1)], ["Own"])
 
 
+@pytest.mark.parametrize("in_worktree", [False, True])
+def test_an_amended_commit_and_a_stopped_merge_bring_nothing_of_other_peoples(project, upstream, in_worktree):
+    base = project.commit({"unpushed": "mine\n"}, "From before the session")
+    worktree, folder = project.worktree() if in_worktree else (None, project)
+    folder.write({"a": "2\n"})
+    folder.git("commit", "-qa", "--amend", "-m", "Reworded")
+    assert summary(look(folder, base, worktree)) == ([("a", 1, 1)], ["Reworded"])
+    upstream.commit({"a": "3\n", "theirs": "t\n"}, "Theirs")
+    upstream.git("push", "-q")
+    folder.git("pull", "-q", "--no-rebase", "origin", "main", check=False)
+    assert [file.path for file in look(folder, base, worktree).files] == ["a"]
+
+
 def test_a_file_that_was_committed_and_then_put_back_is_listed(project):
     base = head_of(project.cwd, project.env)
     project.commit({"a": "2\n", "new": "n\n"})
