@@ -5,15 +5,16 @@ import os
 import secrets
 import shlex
 import shutil
-import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from bridge.hub.git.differences import listed
+from bridge.hub.git import pending
 from bridge.hub.git.repository import Repository, read_regular
-from bridge.hub.git.stage import Stage
+from bridge.hub.git.running import nul_ended
+from bridge.hub.git.stage import Stage, stage_of
 from bridge.model.changes import HookRun
 from bridge.model.errors import Conflict
 
@@ -49,9 +50,9 @@ class Hooks:
     """For a worktree. If it lacks the folder that `core.hooksPath` names, that of its origin stands in."""
     ran: list[HookRun] = field(default_factory=list)
 
-    def names(self, repository: Repository) -> tuple[str, ...]:
-        """Of those that a commit would run."""
-        return tuple(name for name in NAMES if self._commands(repository, name))
+    def names(self, repository: Repository, among: Sequence[str] = NAMES) -> tuple[str, ...]:
+        """Of those that the repository has."""
+        return tuple(name for name in among if self._commands(repository, name))
 
     def before_commit(self, stage: Stage, tree: str, message: str) -> tuple[str, str]:
         """The tree and the message as the hooks leave them. They run git, so the index must not be locked."""
@@ -146,24 +147,43 @@ def _other_edits_kept(files: Stage) -> Iterator[None]:
     if not (edited := files.unstaged().modified):
         yield
         return
-    tree = files.tree()
+    tree, repository = files.tree(), files.repository
     backup = files.holding(tree)
     backup.take(edited)
-    edits = {each.path for each in backup.since(tree)}
-    commit = files.commit_as_bridge(backup.tree(), None, "Keep the files as they were before the hooks ran")
+    without = files.commit_as_bridge(tree, None, "The files to be committed")
+    commit = files.commit_as_bridge(backup.tree(), without, "The other edits, before the hooks ran")
     ref = f"refs/bridge/before-hooks/{secrets.token_hex(4)}"
-    git = files.repository.writing(ref)
-    git("update-ref", ref, commit)
+    folders = [str(each) for each in (repository.root, repository.own, repository.common)]
+    pending.note(before_hooks={"repository": folders, "ref": ref})
+    repository.writing(ref)("update-ref", ref, commit)
     try:
         yield
     finally:
-        backup.take(edited)
-        if gone := edits - {each.path for each in backup.since(tree)}:
-            raise HookFailed(
-                f"A hook took away the edits to {listed(gone)}, so nothing was committed. To get them back, run "
-                f"`git restore --source {ref} -- FILE`.\n\n{sys.exception() or ''}".strip()
-            )
-        git("update-ref", "-d", ref)
+        _put_back(files, ref)
+
+
+def _put_back(stage: Stage, ref: str) -> list[str]:
+    """Restores the files that have lost all of their edits, and returns them. One that was edited anew is left."""
+    if not (commit := stage.repository.commit_named(ref)):
+        return []
+    without, now = stage.tree_of(f"{commit}^"), stage.holding(commit)
+    edited = [each.path for each in now.since(without)]
+    now.take(edited)
+    if gone := sorted({*edited} - {each.path for each in now.since(without)}):
+        stage.holding(commit).git("checkout-index", "--force", "-z", "--stdin", feed=nul_ended(gone))
+    stage.repository.writing(ref)("update-ref", "-d", ref)
+    return gone
+
+
+def recover(notes: Mapping[str, Any], env: Mapping[str, str]) -> list[str]:
+    """After a crash during a hook. Returns the files whose edits it has put back."""
+    if not (noted := notes.get("before_hooks")):
+        return []
+    root, own, common = map(Path, noted["repository"])
+    if not (root.is_dir() and own.is_dir()):  # a merge went on to remove the worktree
+        return []
+    with stage_of(Repository(root, own, common, env), keep_objects=False) as stage:
+        return _put_back(stage, noted["ref"])
 
 
 def _left_by_hooks(file: Path) -> bytes:

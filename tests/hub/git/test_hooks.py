@@ -1,15 +1,19 @@
 """The person's hooks run around a commit from bridge, in the real sandbox."""
 
+import asyncio
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from bridge.hub import hooking
+from bridge.hub.closing import finish_cut_work
 from tests.sandbox.conftest import around, git, home
 from tests.support.api import hub_api
 from tests.support.fake_host import fake_surroundings
+from tests.support.waiting import until
 
 __all__ = ["around", "git", "home"]
 
@@ -51,8 +55,7 @@ async def test_hooks_run_confined_and_can_refuse_restage_and_reword(api, git, wo
     git("commit", "-qnm", "Other", "other")
     (workspace / "other").write_text("edited\n")
     install(hooks, "pre-commit", "git checkout -q -- .; exit 1")
-    message = (await api.request("POST", route, body))[1]["error"]["message"]
-    git(*message.split("`")[1].replace("FILE", "other").split()[1:])
+    assert (await api.request("POST", route, body))[0] == 409
     assert (workspace / "other").read_text() == "edited\n"
     git("add", "other")
 
@@ -68,7 +71,7 @@ async def test_hooks_run_confined_and_can_refuse_restage_and_reword(api, git, wo
     assert (made["hooks"][-1]["output"], made["left_out"]) == ("message: Count", [".env"])
     assert git("show", "--format=%B", "--name-only").split() == ["message:", "Count", "Change-Id:", "1", "tracked"]
     assert (git("show", "HEAD:tracked"), git("status", "--short")) == ("TWO\n", "M  other\n?? .env\n")
-    assert len(git("for-each-ref", "refs/bridge").splitlines()) == 1
+    assert git("for-each-ref", "refs/bridge") == ""
     assert sorted(each.name for each in workspace.iterdir()) == [".env", ".git", "other", "tracked"]
 
 
@@ -99,3 +102,45 @@ async def test_without_a_sandbox_the_person_chooses(tmp_path, fake, git, workspa
         assert git("status", "--short") == " M tracked\n"
         await api.ok("POST", route, {"message": "Count", "hooks": choice})
     assert (git("log", "-1", "--format=%s"), (workspace / "ran").exists()) == ("Count\n", ran)
+
+
+async def test_a_slow_hook_holds_up_only_its_own_checkout(api, git, workspace):
+    install(workspace / ".git/hooks", "pre-commit", "touch began; while [ -e slow ]; do sleep 0.05; done")
+    sessions = [await api.session("fake", workspace, worktree=True) for _ in range(2)]
+    slow, quick = [Path((await each.state())["cwd"]) for each in sessions]
+    (slow / "slow").touch()
+    (quick / "new").write_text("new\n")
+    committing = asyncio.create_task(api.ok("POST", f"sessions/{sessions[0].id}/commit", {"message": "Slow"}))
+    await until((slow / "began").exists)
+    discarding = asyncio.create_task(api.request("POST", f"sessions/{sessions[0].id}/discard", {"force": True}))
+    try:
+        async with asyncio.timeout(30):
+            await api.ok("POST", f"sessions/{sessions[1].id}/commit", {"message": "Quick"})
+            await api.ok("POST", f"sessions/{sessions[1].id}/merge", {})
+        assert (committing.done(), discarding.done(), (workspace / "new").exists()) == (False, False, True)
+    finally:
+        (slow / "slow").unlink()
+    assert ((await committing)["subject"], (await discarding)[0]) == ("Slow", 200)
+
+
+async def test_edits_that_a_hook_had_taken_away_come_back_after_a_crash(api, git, workspace):
+    session, records = await api.session("fake", workspace), api.hub.around.data.pending
+    (workspace / "tracked").write_text("two\n")
+    (workspace / "new").write_text("new\n")
+    script = f"""
+import os, pathlib, subprocess
+from bridge.hub.git import changes, hooks, pending
+from bridge.model.changes import NewCommit
+def hook(call):
+    subprocess.run(["git", "checkout", "--", "tracked"], cwd=call.root)
+    os.kill(os.getpid(), 9)
+with pending.recorded(pathlib.Path({str(records)!r}), action="commit", session={session.id!r}):
+    request = NewCommit(message="Add", paths=("new",))
+    changes.commit({str(workspace)!r}, request, {dict(api.hub.around.env)!r}, hooks.Hooks(hook))
+"""
+    install(workspace / ".git/hooks", "pre-commit", "true")
+    assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", script)).wait() == -9
+    await finish_cut_work(api.hub)
+    assert (git("status", "--short"), git("for-each-ref", "refs/bridge")) == (" M tracked\n?? new\n", "")
+    await until(lambda: len(session.of("notice")) == 2)
+    assert "taken the edits out of tracked. They are back." in session.of("notice")[0]["text"]
