@@ -1,5 +1,6 @@
 """What the person had not committed when a worktree was made. It is in the worktree's files, but is not the agent's."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from bridge.hub.git.differences import Difference
@@ -51,6 +52,6 @@ def _carries(own: Difference, change: Difference, content: dict[str, bytes]) -> 
     entries = (own.old, own.new, change.old, change.new)
     if change.new == own.new or any(entry.exists and entry.id not in content for entry in entries):
         return change.new.exists or not own.new.exists
-    before, after, old, new = (set(content.get(entry.id, b"").splitlines()) - {b""} for entry in entries)
+    before, after, old, new = (Counter(filter(None, content.get(entry.id, b"").splitlines())) for entry in entries)
     is_first_version = not own.old.exists and not change.old.exists and change.new.exists
     return is_first_version or bool((after - before) & (new - old) or (before - after) & (old - new))

@@ -19,8 +19,8 @@ from bridge.hub.git.starting import private_repository
 from bridge.model.commits import Place, RepositoryFacts, Sensitive
 from bridge.model.errors import BridgeError
 from bridge.model.places import is_within
-from bridge.model.sessions import Session
 from bridge.model.worktrees import Worktree
+from bridge.policy.guards.commits import COMMIT_HOOKS, PUSH_HOOKS
 from bridge.policy.keys import is_key_file
 
 _MAX_COMMITS = 2000
@@ -45,7 +45,10 @@ class Line:
     inits: bool
 
 
-def facts_of(folder: str, line: Line, session: Session, env: Mapping[str, str]) -> RepositoryFacts:
+def facts_of(
+    folder: str, line: Line, since: float, worktrees: Mapping[str, Worktree], env: Mapping[str, str]
+) -> RepositoryFacts:
+    """`since` is when the session began. `worktrees` are those of all sessions, by path: a lead can commit in any."""
     try:
         with contextlib.ExitStack() as stack:
             repository = Repository.around(Path(folder), env)
@@ -56,13 +59,13 @@ def facts_of(folder: str, line: Line, session: Session, env: Mapping[str, str]) 
             if repository is None:
                 return RepositoryFacts(folder)
             stage = stack.enter_context(stage_of(repository, keep_objects=False))
-            worktree = session.worktree if session.worktree and session.worktree.path == str(repository.root) else None
+            worktree = worktrees.get(str(repository.root))
             personal = personal_work(stage, worktree)
             files = [*_uncommitted(stage, personal), *_keys_to_come(stage, line.created)]
             if line.pushed is not None:
-                unpushed = _unpushed(repository, worktree, session.created_at, line.pushed)
+                unpushed = _unpushed(repository, worktree, since, line.pushed)
                 files += _among(stage, personal, unpushed, "unpushed")
-            hooks = tuple(name for name in Hooks().names(repository) if name != "post-commit")
+            hooks = Hooks().names(repository, (*COMMIT_HOOKS, *PUSH_HOOKS))
             return RepositoryFacts(str(repository.root), files, hooks)
     except (BridgeError, OSError) as error:
         return RepositoryFacts(folder, problem=str(error))
@@ -79,9 +82,16 @@ def _among(stage: Stage, personal: PersonalWork, changes: Sequence[Difference], 
     yield from (Sensitive(shown(path), "personal", place) for path in personal.carried_by(changes))
 
 
+def _staged(files: Stage, head: str) -> list[Difference]:
+    """Less what a merge in progress brings, and the empty entries that `git add -N` makes."""
+    empty, merging = files.git("hash-object", "--stdin"), files.repository.commit_named("MERGE_HEAD")
+    own = {each.path for each in files.since(merging or head)}
+    return [each for each in files.since(head) if each.path in own and (each.old.exists or each.new.id != empty)]
+
+
 def _uncommitted(stage: Stage, personal: PersonalWork) -> Iterator[Sensitive]:
     root, files, head = stage.git.cwd, stage.holding_index(), stage.tree_of(stage.repository.commit_named("HEAD"))
-    yield from _among(stage, personal, files.since(head), "staged")
+    yield from _among(stage, personal, _staged(files, head), "staged")
     unstaged = files.unstaged()
     ignored = files.git.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     on_disk: dict[Place, Iterable[str]] = {
@@ -117,6 +127,7 @@ def _unpushed(
     sources = (word.lstrip("+").partition(":")[0] for word in words if word.isprintable() and word[:1] != "-")
     tips = [*filter(None, map(repository.commit_named, ("HEAD", *list(sources)[:20])))]
     tips += ["--all"] if "--mirror" in words else ["--branches"] if {"--all", "--branches"} & set(words) else []
+    tips += ["--tags"] if "--tags" in words else []
     if not tips:
         return []
     origin = Repository.around(Path(worktree.origin), repository.env) if worktree else None
@@ -124,5 +135,5 @@ def _unpushed(
     age = () if worktree else (f"--max-age={int(since)}",)
     span = (f"--max-count={_MAX_COMMITS}", *age, *tips, "--not", "--remotes", *theirs, "--")
     commits = repository.git.raw("rev-list", *span)
-    options = ("--stdin", "-r", "--root", "--raw", "-z", "--no-renames", "--no-commit-id")
+    options = ("--stdin", "-r", "-c", "--root", "--raw", "-z", "--no-renames", "--no-commit-id")
     return differences.parse(os.fsdecode(repository.git.raw("diff-tree", *options, feed=commits)).split("\0")[:-1])

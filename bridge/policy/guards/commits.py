@@ -23,12 +23,13 @@ from bridge.policy.touches import command_in, folder_of
 _MAX_NAMED = 20
 _CONTINUED = ("merge", "rebase", "cherry-pick", "revert", "am")
 _VALUE_LETTERS = "mFCct"
+COMMIT_HOOKS, PUSH_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg"), ("pre-push",)
 _VALUE_OPTIONS = (
     *("--message", "--file", "--author", "--date", "--reuse-message", "--reedit-message", "--fixup", "--squash"),
     *("--template", "--trailer", "--cleanup", "--source", "--chmod", "--pathspec-from-file"),
 )
 _MAGIC = re.compile(r":(?:\(([^)]*)\)|([/!^]*):?)(.*)", re.DOTALL)
-_TURNS_HOOKS_OFF = re.compile(r"(?:^|[\s;&|(])(?:HUSKY=0|LEFTHOOK=(?:0|false)|SKIP=\S+)\s")
+_is_stash = re.compile(r"\+?(refs/)?stash($|[@^:])").match
 _MCP_STEP = re.compile(r"git[_-]?(commit|push)\b")
 _CLAUSES = {
     "personal": "the user's own uncommitted work in {}",
@@ -49,7 +50,9 @@ def steps_by_folder(action: calls.Action, facts: Facts, aliases: Mapping[str, st
 
 
 def commits_or_pushes(step: GitStep) -> bool:
-    return step.name in ("commit", "write-tree", "push") or (step.name in _CONTINUED and "--continue" in step.words)
+    if step.name in _CONTINUED:
+        return "--continue" in step.words or any(map(_is_stash, step.words))
+    return step.name in ("commit", "write-tree", "push")
 
 
 def commit_guard(action: calls.Action, facts: Facts) -> Iterator[Finding]:
@@ -57,10 +60,9 @@ def commit_guard(action: calls.Action, facts: Facts) -> Iterator[Finding]:
     if not known:
         return
     plays = {repository.root: _Play(repository, facts) for repository in known.values()}
-    command = command_in(action)
     for folder, step in steps_by_folder(action, facts, facts.files.git_aliases):
         if folder in known:
-            plays[known[folder].root].step(step, folder, bool(command and _TURNS_HOOKS_OFF.search(command.command)))
+            plays[known[folder].root].step(step, folder)
     if clauses := [clause for play in plays.values() for clause in play.clauses()]:
         yield Finding(Rule.COMMIT, ", and ".join(clauses))
 
@@ -81,7 +83,7 @@ class _Arguments:
                 if word in _VALUE_OPTIONS:
                     next(rest, None)
             elif word.startswith("-"):
-                letters, value = re.split(f"(?<=[{_VALUE_LETTERS}])|$", word[1:], maxsplit=1)
+                letters, value = re.split(f"(?<=[{_VALUE_LETTERS}])|(?<=u)(?=no|all)|$", word[1:], maxsplit=1)
                 found.options.update(f"-{letter}" for letter in letters)
                 if not value and letters.endswith(tuple(_VALUE_LETTERS)):
                     next(rest, None)
@@ -100,36 +102,43 @@ class _Play:
         self._staged = self._in("staged")
         self._tracked = self._in("staged", "modified")
         self._untracked = self._in("untracked")
+        self._stashed = self._in("stashed")
+        self._copies: dict[Sensitive, list[str]] = {}
+        self._new_repositories: set[str] = set()
         self._committed: set[Sensitive] = set()
         self._pushed: set[Sensitive] = set()
-        self._acts = self._skips_hooks = False
+        self._skipped_hooks: set[str] = set()
+        self._acts = False
 
     def _in(self, *places: str) -> set[Sensitive]:
         return {file for file in self._repository.files if file.place in places}
 
-    def step(self, step: GitStep, folder: str, hooks_are_off: bool) -> None:
+    def step(self, step: GitStep, folder: str) -> None:
         given = _Arguments.of(step.words)
+        if step.name == "init" and not self._facts.disk.exists(folder):
+            self._new_repositories.add(folder)
+        is_dry = given.has("--dry-run", "--help") or (step.name in ("add", "push", "rm") and given.has("-n"))
+        if is_dry or folder in self._new_repositories:
+            return
         everything = given.has("--pathspec-from-file", "--stdin", "--interactive", "--patch", "-p")
-        self._acts |= commits_or_pushes(step)
+        from_stash = self._stashed if any(map(_is_stash, given.paths)) else set()
 
         def named(files: set[Sensitive], unreadable: bool = True) -> set[Sensitive]:
-            return {file for file in files if self._matches(file, given.paths, folder, unreadable)}
+            return self._named(files, given.paths, folder, unreadable)
 
-        if step.name in ("add", "stage", "update-index") and not given.has("-n", "--dry-run"):
+        if step.name in ("add", "stage", "update-index"):
             reach = self._tracked | (set() if given.has("-u", "--update") else self._untracked)
             reach |= self._in("ignored") if given.has("-f", "--force") or step.name == "update-index" else set()
             whole = not given.paths and (everything or given.has("-A", "--all", "-u", "--update"))
             self._staged |= reach if whole else named(reach)
-        elif step.name == "reset" and not given.has("--soft"):
-            given.paths[:] = [path for path in given.paths if path != "HEAD"]
-            self._staged -= named(self._staged, unreadable=False) if given.paths else self._staged
-        elif (step.name == "restore" and given.has("-S", "--staged")) or step.name == "rm":
-            self._staged -= named(self._staged, unreadable=False)
-        elif step.name == "stash" and given.paths[:1] in (["pop"], ["apply"]):
-            self._tracked |= self._in("stashed")
-        elif step.name == "push" and not given.has("-n", "--dry-run"):
-            self._pushed |= self._in("unpushed") | self._committed
-        elif commits_or_pushes(step) and not given.has("--dry-run") and step.name != "push":
+        elif step.name == "stash":
+            self._stash(given, folder)
+        elif step.name == "mv":
+            self._copy(given.paths, folder)
+        elif step.name == "push":
+            self._pushed |= self._in("unpushed") | self._committed | from_stash
+            self._note_hooks(PUSH_HOOKS, step.hooks_are_off or given.has("--no-verify"))
+        elif commits_or_pushes(step):
             tracked = self._tracked | self._staged
             if everything or given.has("-a", "--all"):
                 self._committed |= tracked
@@ -137,11 +146,47 @@ class _Play:
                 self._committed |= named(tracked) | (self._staged if given.has("-i", "--include") else set())
             else:
                 self._committed |= self._staged
-            overridden = any(setting.lower().startswith("core.hookspath") for setting in step.settings)
-            self._skips_hooks |= hooks_are_off or overridden or given.has("-n", "--no-verify")
+            self._committed |= from_stash if step.name in _CONTINUED else set()
+            self._note_hooks(COMMIT_HOOKS, step.hooks_are_off or given.has("-n", "--no-verify"))
+        elif step.name in ("checkout", "restore", "reset") and any("stash" in word for word in step.words):
+            self._staged |= named(self._stashed)
+        elif step.name == "reset" and not given.has("--soft") and not everything:
+            given.paths[:] = [path for path in given.paths if path != "HEAD"]
+            self._staged -= named(self._staged, unreadable=False) if given.paths else self._staged
+        elif (step.name == "restore" and given.has("-S", "--staged") and not everything) or step.name == "rm":
+            self._staged -= named(self._staged, unreadable=False)
 
-    def _matches(self, file: Sensitive, pathspecs: Sequence[str], folder: str, unreadable: bool) -> bool:
-        path, included, excluded = posixpath.join(self._repository.root, file.path), [], []
+    def _note_hooks(self, names: Sequence[str], are_skipped: bool) -> None:
+        self._acts = True
+        self._skipped_hooks.update(names if are_skipped else ())
+
+    def _stash(self, given: _Arguments, folder: str) -> None:
+        verb, *paths = given.paths or ["push"]
+        if verb in ("pop", "apply", "branch") or (verb == "show" and given.has("-p", "--patch")):
+            self._tracked |= self._stashed
+            self._staged |= self._stashed if given.has("--index") or verb == "branch" else set()
+        elif verb in ("push", "save") and not given.has("-k", "--keep-index", "-p", "--patch", "-S", "--staged"):
+            taken = self._tracked | self._staged
+            taken |= self._untracked if given.has("-u", "--include-untracked", "-a", "--all") else set()
+            taken = self._named(taken, paths, folder, unreadable=False) if paths and verb == "push" else taken
+            self._stashed |= taken
+            for files in (self._tracked, self._staged, self._untracked):
+                files.difference_update(taken)
+
+    def _copy(self, paths: Sequence[str], folder: str) -> None:
+        """The last path is the file's new name, or its new folder."""
+        if len(paths) > 1 and (target := _absolute(paths[-1], folder, self._facts)):
+            for file in self._named(self._tracked | self._untracked, paths[:-1], folder, unreadable=False):
+                self._copies.setdefault(file, []).append(posixpath.join(target, posixpath.basename(file.path)))
+
+    def _named(self, files: set[Sensitive], pathspecs: Sequence[str], folder: str, unreadable: bool) -> set[Sensitive]:
+        def places(file: Sensitive) -> list[str]:
+            return [posixpath.join(self._repository.root, file.path), *self._copies.get(file, ())]
+
+        return {file for file in files if any(self._matches(at, pathspecs, folder, unreadable) for at in places(file))}
+
+    def _matches(self, path: str, pathspecs: Sequence[str], folder: str, unreadable: bool) -> bool:
+        included, excluded = [], []
         for pathspec in pathspecs:
             magic = _MAGIC.fullmatch(pathspec)
             long, short, text = magic.groups("") if magic else ("", "", pathspec)
@@ -165,8 +210,8 @@ class _Play:
             if paths:
                 more = f" and {len(paths) - _MAX_NAMED} more" if len(paths) > _MAX_NAMED else ""
                 yield f"it would {verb} " + _CLAUSES[reason].format(", ".join(sorted(paths)[:_MAX_NAMED]) + more)
-        if self._skips_hooks and self._repository.hooks:
-            yield f"it would skip the user's hooks ({', '.join(self._repository.hooks)})"
+        if skipped := [name for name in self._repository.hooks if name in self._skipped_hooks]:
+            yield f"it would skip the user's hooks ({', '.join(skipped)})"
 
 
 def _fits_glob(path: str, pattern: str, any_case: bool) -> bool:

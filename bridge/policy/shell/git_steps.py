@@ -2,14 +2,21 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from bridge.policy.shell import syntax
+from bridge.policy.shell.findings import Findings
 from bridge.policy.shell.state import Outcome, State, inside
 from bridge.policy.shell.walker import Walker
 
 _TAKE_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _MAX_ALIAS_DEPTH = 3
+_RUNNERS = ("uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "conda", "bundle", "mise", "direnv", "nix", "pnpm", "npx")
+_PUSHING = (("gh", "pr", "create"), ("gh", "pr", "new"), ("gh", "repo", "create"), ("glab", "mr", "create"))
+_turns_hooks_off = re.compile(
+    r"HUSKY=0|HUSKY_SKIP_HOOKS=1|LEFTHOOK=(0|false)|(SKIP|LEFTHOOK_EXCLUDE)=.+|GIT_CONFIG_\w+=.*(?i:core\.hookspath).*"
+).fullmatch
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,13 +27,13 @@ class GitStep:
     words: tuple[str, ...]
     folder: str
     """From the line's starting folder."""
-    settings: tuple[str, ...] = ()
-    """Those given with `-c`."""
+    hooks_are_off: bool = False
+    """By a setting or a variable."""
 
 
 def git_steps(line: str, aliases: Mapping[str, str]) -> list[GitStep]:
     """A line that cannot be read, and speaks of a commit or a push, is taken to do the most that it could."""
-    if "git" not in line:
+    if not re.search(r"git|\bgh\b|\bglab\b", line):
         return []
     walker = _GitWalker(aliases)
     try:
@@ -37,34 +44,62 @@ def git_steps(line: str, aliases: Mapping[str, str]) -> list[GitStep]:
     return walker.steps
 
 
+class _HookSwitches(Findings):
+    hooks_are_off = False
+
+    def assignment(self, name: str, value: str, state: State, *, exported: bool) -> None:
+        self.hooks_are_off |= bool(_turns_hooks_off(f"{name}={value}"))
+        super().assignment(name, value, state, exported=exported)
+
+
 class _GitWalker(Walker):
     def __init__(self, aliases: Mapping[str, str]) -> None:
         super().__init__()
+        self.findings = self._switches = _HookSwitches()
         self.steps: list[GitStep] = []
-        self._aliases, self._depth = aliases, 0
+        self._aliases, self._depth = dict(aliases), 0
+
+    def _simple(self, node: syntax.Simple, state: State) -> Outcome:
+        before = self._switches.hooks_are_off
+        outcome = super()._simple(node, state)
+        if self._last_argv and self._last_argv[0] not in ("export", "declare", "typeset", "eval"):
+            self._switches.hooks_are_off = before  # A variable in front of a command is for that command alone.
+        return outcome
 
     def command(self, argv: list[str], state: State) -> Outcome:
-        if posixpath.basename(argv[0]) == "git":
-            for step in (step for folder in state.folders for step in _step_of(argv[1:], folder)):
-                self._take(step, state)
+        for folder in state.folders if (words := _as_git(argv)) else ():
+            self._take(words, folder, state)
         return super().command(argv, state)
 
-    def _take(self, step: GitStep, state: State) -> None:
+    def _take(self, words: list[str], folder: str, state: State) -> None:
+        rest, off = iter(words), self._switches.hooks_are_off
+        for word in rest:
+            if not word.startswith("-"):
+                self._follow(GitStep(word, tuple(rest), folder, off), state)
+            elif word == "-C":
+                folder = inside(folder, next(rest, ""))
+            elif word in _TAKE_A_VALUE:
+                key, _, value = next(rest, "").partition("=")
+                off |= key.lower() == "core.hookspath"
+                if key.startswith("alias."):
+                    self._aliases[key.removeprefix("alias.")] = value
+
+    def _follow(self, step: GitStep, state: State) -> None:
         self.steps.append(step)
         if (alias := self._aliases.get(step.name)) and self._depth < _MAX_ALIAS_DEPTH:
             self._depth += 1
             self.script(alias[1:] if alias[0] == "!" else f"git {alias}", state._replace(folders=(step.folder,)))
             self._depth -= 1
             last = self.steps.pop()
-            self.steps.append(replace(last, words=(*last.words, *step.words), settings=last.settings + step.settings))
+            off = last.hooks_are_off or step.hooks_are_off
+            self.steps.append(replace(last, words=(*last.words, *step.words), hooks_are_off=off))
 
 
-def _step_of(words: list[str], folder: str) -> Iterator[GitStep]:
-    rest, settings = iter(words), list[str]()
-    for word in rest:
-        if not word.startswith("-"):
-            yield GitStep(word, tuple(rest), folder, tuple(settings))
-        elif word in _TAKE_A_VALUE:
-            value = next(rest, "")
-            folder = inside(folder, value) if word == "-C" else folder
-            settings += [value] if word == "-c" else []
+def _as_git(argv: list[str]) -> list[str]:
+    """The arguments of the git command that it is, runs or amounts to."""
+    program = posixpath.basename(argv[0])
+    if program == "git" or (program in _RUNNERS and "git" in argv):
+        return argv[1 if program == "git" else argv.index("git") + 1 :]
+    if program in ("mv", "cp"):
+        return ["mv", *argv[1:]]
+    return ["push"] if (program, *argv[1:3]) in _PUSHING else []

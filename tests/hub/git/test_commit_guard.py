@@ -73,9 +73,21 @@ async def test_keys_and_hooks(agent_in, workspace, api):
     assert "it would push web/.env" in await asks("git push origin HEAD")
 
     (workspace / ".git/hooks/pre-commit").touch(0o755)
-    for line in ("git commit -nm x", "HUSKY=0 git commit -m x", "git -c core.hooksPath=/dev/null commit -m x"):
+    switches = ("HUSKY=0 git", "export HUSKY='0'; git", "env SKIP=ruff git", "git -c core.hooksPath=/dev/null")
+    for line in ("git commit -nm x", *(f"{each} commit -m x" for each in switches)):
         assert "it would skip the user's hooks (pre-commit)" in await asks(line)
-    assert await asks("git commit -m -n") is None
+    assert await asks("SKIP=1 ls; git commit -uno -m -n -m 'Explain HUSKY=0 here'") is None
+    assert "it would push web/.env" in await asks("gh pr create --fill")
+    (workspace / ".git/hooks/pre-push").touch(0o755)
+    assert "skip the user's hooks (pre-push)" in await asks("git push --no-verify")
+
+    git(workspace, "switch", "-qc", "theirs")
+    (workspace / ".env.test").write_text("A=1\n")
+    git(workspace, "add", ".env.test")
+    git(workspace, "commit", "-qnm", "Theirs")
+    git(workspace, "switch", "-q", "-")
+    git(workspace, "merge", "--no-ff", "--no-commit", "theirs")
+    assert await asks("git commit --no-edit") is None
 
 
 async def test_the_persons_uncommitted_work_in_a_worktree(agent_in, workspace, api):
@@ -87,8 +99,28 @@ async def test_the_persons_uncommitted_work_in_a_worktree(agent_in, workspace, a
     assert "commit the user's own uncommitted work in a.txt, diary.txt." in await asks("git add -A && git commit -m x")
     assert "work in a.txt." in await asks("git commit -am x")
     assert await asks("git add own.txt && git commit -m x && git push origin HEAD") is None
-
     route = f"sessions/{api.hub.sessions()[0].id}"
+    taking = [
+        "mv diary.txt n && git add n && git commit -m x",
+        "git stash && git checkout stash -- a.txt && git commit -m x",
+        "git stash && git cherry-pick -m1 stash@{0}",
+        "git stash -u && git push origin stash:refs/heads/x",
+        "git stash && git stash pop && git commit -am x",
+        "git stash && git add -A && git commit -m x",
+        "uv run git -c alias.c=commit c -am x",
+    ]
+    assert [line for line in taking if "uncommitted work" not in (await asks(line) or "")] == []
+    leaving = [
+        "git stash -u && touch n && git add -A && git commit -m x && git stash pop",
+        "mkdir t && cd t && git init && git add -A && git commit -m x",
+    ]
+    assert [line for line in leaving if await asks(line)] == []
+    git(copy, "add", "-N", ".")
+    assert await asks("git add own.txt && git commit -m x") is None
+    git(copy, "reset", "-q")
+    _, another_asks = await agent_in(workspace)
+    assert "work in a.txt." in await another_asks(f"git -C {copy} commit -am x")
+
     await api.ok("POST", f"{route}/commit", {"message": "Own"})
     assert git(copy, "status", "--short") == " M a.txt\n?? diary.txt\n"
     (copy / "a.txt").write_text("one\nmine\ntheirs\n")
