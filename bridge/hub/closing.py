@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from bridge.hub.git import committing, pending, worktrees
+from bridge.hub.checkout_locks import checkout_of
+from bridge.hub.git import committing, hooks, pending, worktrees
+from bridge.hub.git.differences import listed
 from bridge.model.errors import BridgeError, Conflict, NotFound
 from bridge.model.events import Notice, SessionUpdated
 from bridge.model.places import is_within
@@ -45,8 +47,11 @@ def record_closed(
 async def finish_cut_work(hub: "Hub") -> None:
     for record in pending.abandoned(hub.around.data.pending):
         action, session = record.notes["action"], record.notes["session"]
+        # Every creation leaves a record, and one that was cut short is of a folder that nobody uses.
+        state = None if action == "creation" else hub.log.session(session)
+        folders = (checkout_of(state), *([state.worktree.origin] if state.worktree else [])) if state else ()
         try:
-            async with hub.worktree_lock:
+            async with hub.checkouts.held(*folders):
                 with record.active():
                     await _finish(hub, record.notes)
         except (BridgeError, OSError) as error:
@@ -61,6 +66,8 @@ async def _finish(hub: "Hub", notes: Mapping[str, Any]) -> None:
     action, session, env = notes["action"], notes["session"], hub.around.env
     stopped, state = f"The hub stopped during a {action}", hub.log.session(session)
     is_open = bool(state and state.worktree and state.worktree.state == "open")
+    if restored := await asyncio.to_thread(hooks.recover, notes, env):
+        _warn(hub, session, f"{stopped}, while a hook had taken the edits out of {listed(restored)}. They are back.")
     if action == "commit":
         commit = await asyncio.to_thread(committing.recover, notes, env)
         made = f"has finished it. You committed {commit.id[:8]}: {commit.subject}" if commit else None

@@ -10,6 +10,7 @@ from pathlib import Path
 from bridge.hub import attachments
 from bridge.hub.cards import split_card_id
 from bridge.hub.chat_ceilings import ChatCeilings
+from bridge.hub.checkout_locks import CheckoutLocks
 from bridge.hub.closing import finish_cut_work
 from bridge.hub.draft_file import DraftFile
 from bridge.hub.feed import Feed
@@ -60,7 +61,7 @@ class Hub:
         self.around = around
         self.feed = Feed(event_log, self._drafts)
         self.log = event_log
-        self.worktree_lock = asyncio.Lock()
+        self.checkouts = CheckoutLocks()
         self.chat_ceilings = ChatCeilings()
         self.crew = Crew(self)
         self.run = run

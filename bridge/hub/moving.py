@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
 from bridge.hub import handover, host_denies, waiting_plans
+from bridge.hub.checkout_locks import checkout_of
 from bridge.hub.hosts import find_program, with_remedy
 from bridge.hub.hub import Hub, check_length
 from bridge.hub.placing import new_id
@@ -37,7 +38,8 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
     title = host_named(move.host, hub.around.hosts).title
     cause = Cause(f"The plan was handed to {title}." if move.plan else f"The session was moved to {title}.")
     # A merge must not remove the worktree under the new session, nor a second move copy the old one again.
-    async with hub.worktree_lock:
+    family = (live, *_workers_below(hub, session))
+    async with hub.checkouts.held(*(checkout_of(each.state) for each in family)):
         hub.check_can_go_on(live.state)
         _check(hub, live.state, move)  # a dispatch may have had the lock first
         workers = list(_workers_below(hub, session))

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import Literal
 
+from bridge.hub.checkout_locks import checkout_of
 from bridge.hub.closing import closing_record, finish_cut_work, record_closed
 from bridge.hub.git import changes, pending, worktrees
 from bridge.hub.git.differences import listed
@@ -26,7 +27,7 @@ async def changes_of(hub: Hub, session: str) -> Changes:
 
 async def commit(hub: Hub, session: str, request: NewCommit) -> Committed:
     live = hub.drive(session)
-    async with hub.worktree_lock:
+    async with hub.checkouts.held(checkout_of(live.state)):
         state = with_shared_start(live.state, hub.log)
         if (worktree := state.worktree) and worktree.state != "open":
             raise Conflict(f"Its worktree is already {worktree.state}.")
@@ -39,7 +40,7 @@ async def commit(hub: Hub, session: str, request: NewCommit) -> Committed:
 
 
 async def preview(hub: Hub, session: str, request: Merge) -> MergePreview:
-    async with hub.worktree_lock:
+    async with _held_with_origin(hub, session):
         worktree = _open_worktree(hub, session)
         found = await asyncio.to_thread(worktrees.preview, worktree, request, hub.around.env)
         return found.model_copy(update={"blocker": _in_use(hub, worktree) or found.blocker})
@@ -74,6 +75,11 @@ def _open_worktree(hub: Hub, session: str) -> Worktree:
     return worktree
 
 
+def _held_with_origin(hub: Hub, session: str) -> contextlib.AbstractAsyncContextManager[None]:
+    worktree = _open_worktree(hub, session)
+    return hub.checkouts.held(worktree.path, worktree.origin)
+
+
 def _in_use(hub: Hub, worktree: Worktree) -> str | None:
     if copies := copies_of(hub, worktree.path):
         return f"The worktree of {copies[0].id} merges into this one. Merge or discard that first."
@@ -86,7 +92,7 @@ def _in_use(hub: Hub, worktree: Worktree) -> str | None:
 async def _closing(hub: Hub, session: str, state: Literal["merged", "discarded"]) -> AsyncIterator[Worktree]:
     """No agent may write to a worktree between the look at its files and its removal."""
     await finish_cut_work(hub)
-    async with hub.worktree_lock:
+    async with _held_with_origin(hub, session):
         worktree = _open_worktree(hub, session)
         users = [hub.drive(each.id) for each in hub.sessions() if is_within(each.cwd, worktree.path)]
         if reason := _in_use(hub, worktree):

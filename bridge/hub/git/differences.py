@@ -29,13 +29,14 @@ class Difference:
 
 
 def parse(fields: Sequence[str]) -> list[Difference]:
-    """From the output of `--raw -z`."""
+    """From the output of `--raw -z`. For a merge, the old side is its first parent."""
     rest, found = iter(fields), []
     for header in rest:
-        old_mode, new_mode, old_id, new_id, status = header[1:].split()
+        *parts, status = header.lstrip(":").split()
+        modes, ids = parts[: len(parts) // 2], parts[len(parts) // 2 :]
         old_path = next(rest)
         new_path = next(rest) if status[0] in "RC" else old_path
-        found.append(Difference(Entry(old_path, old_mode, old_id), Entry(new_path, new_mode, new_id)))
+        found.append(Difference(Entry(old_path, modes[0], ids[0]), Entry(new_path, modes[-1], ids[-1])))
     return found
 
 

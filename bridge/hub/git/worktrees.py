@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +27,8 @@ from bridge.hub.places import home_of
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, WouldLoseWork
 from bridge.model.worktrees import Merge, MergePreview, Worktree
 
-_merging = threading.Lock()
-"""Two workers that finish together must each see the other's work."""
+_merging: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+"""By origin. Two workers that finish together must each see the other's work."""
 
 
 @disk_errors()
@@ -165,7 +166,7 @@ class Closed:
 def merge(worktree: Worktree, request: Merge, env: Mapping[str, str], hooks: Hooks | None = None) -> Closed:
     """Also removes the worktree."""
     env = _trusted(worktree, env)
-    with _merging, _looking(worktree, env) as (origin, work):
+    with _merging[worktree.origin], _looking(worktree, env) as (origin, work):
         plan = Plan(origin, worktree, work, request)
         notes = plan.carry_out(hooks or Hooks())
     try:

@@ -5,6 +5,7 @@ import secrets
 from typing import TYPE_CHECKING
 
 from bridge.hub import briefing
+from bridge.hub.checkout_locks import checkout_of
 from bridge.hub.git import worktrees
 from bridge.hub.placing import new_id, placed
 from bridge.hub.playbooks import Playbook, load_playbook
@@ -50,7 +51,7 @@ async def _start(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]
         raise InvalidInput(_WOULD_COLLIDE)
     made: list[events.SessionCreated] = []
     # So that the folder from which they start is not merged away meanwhile.
-    async with hub.worktree_lock:
+    async with hub.checkouts.held(checkout_of(parent.state), checkout_of(routed.source)):
         try:
             hub.check_can_go_on(parent.state)
             hub.check_can_go_on(hub.session(routed.source.id))

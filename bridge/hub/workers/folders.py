@@ -38,7 +38,7 @@ async def clear_away(hub: "Hub", worker: LiveSession) -> None:
     folder = state.worktree.path if state.worktree else str(temporary)
     if not is_within(state.cwd, folder):
         return
-    async with hub.worktree_lock:
+    async with hub.checkouts.held(folder):
         others = (each for each in hub.sessions() if each.id != state.id and is_within(each.cwd, folder))
         if worker.state.queue or any(each.status in ("running", "waiting") or each.queue for each in others):
             return
@@ -69,7 +69,8 @@ async def _remove_if_unchanged(hub: "Hub", worker: LiveSession, worktree: Worktr
 
 async def reopen(hub: "Hub", worker: LiveSession) -> None:
     """Gives a worker whose worktree is gone a new one, at the same path, since its host resumes only there."""
-    async with hub.worktree_lock:
+    known = worker.state.worktree
+    async with hub.checkouts.held(worker.state.cwd, *([known.origin] if known else [])):
         state = worker.state
         if state.worktree is None and not os.path.isdir(state.cwd):
             raise Conflict(f"The folder that it shared, {state.cwd}, is gone. Dispatch a new worker.")
