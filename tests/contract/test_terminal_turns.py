@@ -1,7 +1,10 @@
 """A conversation that the hub holds can go on in the host's own terminal, and come back."""
 
+import pytest
+
 from bridge.scripted import script
 from tests.support.own_terminal import hold_conversation
+from tests.support.waiting import until
 
 RESUME = {"claude": "--resume", "codex": "resume", "opencode": "--session"}
 
@@ -25,3 +28,15 @@ async def test_a_turn_from_the_terminal_is_shown_and_the_model_has_it(host, star
     ]
     assert session.said() == ["A heron.", "A pike.", "A newt.", "A toad."]
     assert [each["level"] for each in session.of("notice") if "terminal" in each["text"]] == ["info"]
+
+
+@pytest.mark.parametrize("host", ["claude"], indirect=True)
+async def test_the_person_is_told_that_a_background_command_ends(host, start, machine, workspace):
+    session = await start("workspace")
+    await session.turn([{"tool": "Bash", "input": {"command": "touch up; sleep 600", "run_in_background": True}}])
+    await until((workspace / "up").exists)
+    await hold_conversation(machine, host, workspace, "Hello.", RESUME[host], (await session.state())["conversation"])
+    await session.turn([])
+    assert any("ends the commands" in each["text"] for each in session.of("notice"))
+    commands = session.api.hub.drive(session.id).commands
+    assert not await commands.any_running()
