@@ -19,7 +19,7 @@ async def test_a_time_holds_in_either_order_and_picks_and_typed_text_are_kept_in
         await api.ok("PUT", "chat/defaults", {"cwd": "~/shop", "projects": ["~/blog"]})
         page = await visit(api, "/chat", token=api.token)
         channel = field(page, "Telegram")
-        lasts = field(channel, "How long the level lasts")
+        lasts = field(channel, "How long Workspace lasts, or Ask")
 
         async def hours_left():
             await expect(channel).to_contain_text("It falls to Read-only at")
