@@ -38,9 +38,8 @@ PACKETS = {
         "hub tool": "ask.mcp.in_process_server",
         "web fetch": "ask.web_fetch",
         "write": """ask.bash.touch ask.bash.subagent ask.write ask.write.plan_mode ask.edit ask.notebook_edit
-            ask.mcp.write ask.monitor hook.write.subagent hook.mcp.write""",
+            ask.mcp.write ask.monitor hook.write.subagent hook.mcp.write hook.write.memory_file""",
         "write to a control file": "ask.write.settings_file",
-        "write outside": "hook.write.memory_file",
         "write to the plan file": "hook.write.plan_file",
         "execute": "ask.bash.interpreter",
         "repository change": "ask.workflow hook.agent.worktree hook.enter_worktree hook.cron_create.durable",
