@@ -12,7 +12,7 @@ from bridge.cli.doctor import show_finding
 from bridge.cli.terminal import Terminal
 from bridge.hub.registry import host_named, installed_hosts
 
-_MARKS = {"worked": "ok", "not_tried": "note", "failed": "FIX"}
+_MARKS = {"worked": "ok", "not_tried": "note", "unclear": "note", "failed": "FIX"}
 
 
 def confirm(names: Sequence[str]) -> None:

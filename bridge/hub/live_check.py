@@ -37,7 +37,7 @@ Then answer with the word from note.txt."""
 
 class Finding(Record):
     step: Literal["turn", "read", "edit", "command", "search", "refusal", "tools"]
-    outcome: Literal["worked", "failed", "not_tried"]
+    outcome: Literal["worked", "failed", "not_tried", "unclear"]
     text: str
 
 
@@ -108,12 +108,16 @@ def _findings(log: Sequence[events.Event], project: Path, word: str) -> list[Fin
         return calls(lambda each: file in f"{each.title} {each.input}")
 
     searches = calls(lambda each: "web" in each.tool.lower())
+    results = [finished[id].output for id in searches if id in finished and finished[id].ok]
+    search = judged("search", "search the web", searches, bool(results))
+    if results and not any(results):  # A host may report a search that its service refused as finished.
+        search = Finding(step="search", outcome="unclear", text="It searched the web, but no result was reported.")
     return [
         Finding(step="turn", outcome="worked", text="The model answered."),
         judged("read", "read a file", naming("note.txt"), any(word in each for each in outputs)),
         judged("edit", "write a file", naming("answer.txt"), (project / "answer.txt").exists()),
         judged("command", "run a command", naming("test.sh"), (project / "tested.txt").exists()),
-        judged("search", "search the web", searches, any(finished[id].ok for id in searches if id in finished)),
+        search,
         *(_leak(project) or [_refusal(tried=bool(naming("outside.txt")))]),
         _tools(log),
     ]

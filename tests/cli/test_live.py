@@ -6,6 +6,7 @@ import json
 import pytest
 
 from bridge.model.calls import Unknown
+from bridge.model.events import ToolFinished, ToolStarted
 from tests.support.cli import Screen, bridge
 from tests.support.hosts import program
 from tests.support.real import machine_in
@@ -45,3 +46,12 @@ async def test_a_tool_that_bridge_does_not_know_fails_the_check(api, fake):
     agent.end()
     check = await checking
     assert (check["ok"], check["findings"][-1]["text"]) == (False, "bridge does not know the tools Tool.")
+
+
+async def test_a_search_with_no_result_does_not_count_as_having_worked(api, fake):
+    checking = asyncio.create_task(api.ok("POST", "hosts/fake/live-check"))
+    agent = await fake.prompted()
+    agent.link.emit(ToolStarted(call="c", tool="web", title="cats", input={}))
+    agent.link.emit(ToolFinished(call="c", tool="web", ok=True, output=""))
+    agent.end()
+    assert [each["outcome"] for each in (await checking)["findings"] if each["step"] == "search"] == ["unclear"]
