@@ -318,6 +318,9 @@ class LiveSession:
     async def _pick_up(self) -> None:
         with self._held():
             if await self._terminal.pick_up():
+                if await self.commands.any_running():
+                    text = f"{self._host.title} starts again to load them, which ends the commands that it had running."
+                    self.journal.record(events.Notice(level="warning", text=text))
                 self._let_go()
 
     def _message(self, seq: int) -> events.Message:
