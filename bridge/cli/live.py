@@ -29,10 +29,11 @@ def confirm(names: Sequence[str]) -> None:
 
 
 async def check_live(names: Sequence[str], as_json: bool) -> int:
-    wanted = {host_named(name, installed_hosts()).name for name in names}
+    wanted = [host_named(name, installed_hosts()).name for name in dict.fromkeys(names)]
     async with connect() as client:
-        hosts = [each for each in (await client.call("GET", "hosts"))["hosts"] if not wanted or each["name"] in wanted]
-        ready = [each["name"] for each in hosts if each["ready"]]
+        # A named host that is not ready says why in its own turn, with no wait for the others.
+        hosts = [] if wanted else (await client.call("GET", "hosts"))["hosts"]
+        ready = wanted or [each["name"] for each in hosts if each["ready"]]
         checks = await asyncio.gather(*(client.call("POST", f"hosts/{name}/live-check") for name in ready))
     left_out = [each for each in hosts if not each["ready"]]
     if as_json:
@@ -42,8 +43,8 @@ async def check_live(names: Sequence[str], as_json: bool) -> int:
         for check in checks:
             _show(terminal, check)
         for host in left_out:
-            show_finding(terminal, "FIX" if wanted or not checks else "note", host["name"], "not ready", host["remedy"])
-    return 0 if checks and all(each["ok"] for each in checks) and not (wanted and left_out) else 1
+            show_finding(terminal, "note" if checks else "FIX", host["name"], "not ready", host["remedy"])
+    return 0 if checks and all(each["ok"] for each in checks) else 1
 
 
 def _show(terminal: Terminal, check: Json) -> None:
