@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
-from bridge.hub import handover, host_denies, waiting_plans
+from bridge.hub import handover, waiting_plans
 from bridge.hub.checkout_locks import checkout_of
 from bridge.hub.hosts import find_program, with_remedy
 from bridge.hub.hub import Hub, check_length
@@ -43,8 +43,6 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
         hub.check_can_go_on(live.state)
         _check(hub, live.state, move)  # a dispatch may have had the lock first
         workers = list(_workers_below(hub, session))
-        new = new_id()
-        notices = host_denies.carry_over(hub.around, live.state, new)
         with contextlib.ExitStack() as holds:
             for each in (live, *workers):
                 holds.enter_context(each.paused())
@@ -53,8 +51,8 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
             await live.stop(cause=cause)
             await live.catch_up()
             old = live.state
-            arrival = [*_settings(hub, old, move), *_history(hub, old, move), *notices, *_queue(hub, old, move, quiet)]
-            moved = _switch(hub, live, workers, new, arrival)
+            arrival = [*_settings(hub, old, move), *_history(hub, old, move), *_queue(hub, old, move, quiet)]
+            moved = _switch(hub, live, workers, arrival)
             hub.crew.mode_changed(moved)
             moved.next_turn()
     await live.release()
@@ -85,9 +83,9 @@ def _workers_below(hub: Hub, session: str) -> Iterator[LiveSession]:
 
 
 def _switch(
-    hub: Hub, live: LiveSession, workers: Sequence[LiveSession], new: str, arrival: Sequence[events.Event]
+    hub: Hub, live: LiveSession, workers: Sequence[LiveSession], arrival: Sequence[events.Event]
 ) -> LiveSession:
-    old, data = live.state, hub.around.data
+    old, new, data = live.state, new_id(), hub.around.data
     if data.attachments(old.id).is_dir():
         shutil.copytree(data.attachments(old.id), data.attachments(new))
     departure: list[events.Event] = [events.MessageDropped(message=queued.id) for queued in old.queue]
@@ -114,6 +112,7 @@ def _settings(hub: Hub, old: Session, move: Move) -> Iterator[events.Event]:
         requested_mode=requested,
         capped=why,
         earlier=(*old.earlier, old.id),
+        earlier_hosts=(*old.earlier_hosts, old.host),
         **old.model_dump(include=kept),
     )
     if mode is Mode.PLAN and old.return_mode is not Mode.ASK:

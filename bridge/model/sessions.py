@@ -69,6 +69,9 @@ class Session(Record):
     archived: bool = False
     moved_to: str | None = Field(default=None, description="The session that carries it on, on another host.")
     earlier: tuple[str, ...] = Field(default=(), description="The sessions that it was moved from. It has their rules.")
+    earlier_hosts: tuple[str, ...] = Field(
+        default=(), description="The hosts that its work was moved from. The deny rules in their settings bind it."
+    )
     planned_in: tuple[str, ...] = Field(
         default=(), description="The chat sessions whose plan it carries out. Their deny and ask rules bind it."
     )
@@ -107,6 +110,7 @@ def created(event: events.SessionCreated) -> Session:
         worker=event.worker,
         channel=event.channel,
         earlier=event.earlier,
+        earlier_hosts=event.earlier_hosts,
         planned_in=event.planned_in,
         untrusted=event.untrusted,
         return_mode=Mode.ASK if event.mode is Mode.PLAN else event.mode,

@@ -3,10 +3,11 @@
 import json
 import sqlite3
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from bridge.model.calls import Edit, FileChange, Read
+from bridge.model.calls import Conversation, Edit, Fetch, FileChange, Read
 from bridge.model.events import Message, ToolFinished
 from bridge.model.files import Guards
 from tests.server.test_sessions import move
@@ -102,21 +103,33 @@ async def test_a_sessions_rules_bind_it_and_its_new_workers_after_two_moves(api,
     assert (await (await fake.prompted(3)).call("git push")).allowed
 
 
-async def test_the_old_hosts_own_deny_rules_go_along_once(around, workspace, fake):
-    (workspace / ".claude").mkdir()
-    denied = {"permissions": {"deny": ["Bash(git push:*)", "Task"], "allow": ["Bash(make:*)"]}}
-    (workspace / ".claude" / "settings.json").write_text(json.dumps(denied))
+async def test_the_old_hosts_own_deny_rules_hold_whether_or_not_they_translate(around, workspace, fake):
+    def deny(folder, *rules):
+        (folder / ".claude").mkdir(parents=True, exist_ok=True)
+        (folder / ".claude" / "settings.json").write_text(json.dumps({"permissions": {"deny": rules}}))
+
+    home = Path(around.env["HOME"])
+    deny(workspace, "Bash(git push:*)", "Task", "NotebookEdit")
+    deny(home, "WebSearch", "Bash(npm publish:*)")
     reads_them = replace(around.hosts[0], rules_module="bridge_adapters.claude.rules")
     async with hub_api(replace(around, hosts=(reads_them, *around.hosts[1:]))) as api:
-        second = await move(await api.session("fake", workspace, "full"), host="other", text="go")
-        assert not (await (await fake.prompted()).call("git push origin")).allowed
-        [warning] = [each["text"] for each in await second.stored() if each.get("level") == "warning"]
-        assert "`Task` (bridge has no rules for Task)" in warning
-        await move(await move(second, host="fake"), host="other")
-        rules = (await api.ok("GET", "rules"))["rules"]
-        assert [(each["decision"], each["pattern"], each["session"]) for each in rules] == [
-            ("deny", "git push", second.id)
-        ]
+        moved = await move(await api.session("fake", workspace, "full"), host="other", text="go")
+        agent, write = await fake.prompted(), Edit((FileChange("new.txt", content=""),))
+        for refused in ("git push origin", "npm publish", Fetch(), Conversation("subagent")):
+            assert not (await agent.call(refused)).allowed, refused
+        for allowed in ("ls", Fetch("https://a.example"), Conversation("todo list"), write):
+            assert (await agent.call(allowed)).allowed, allowed
+        await moved.dispatch("help", worktree=False, mode="full")
+        assert not (await (await fake.prompted(2)).call("npm publish")).allowed
+
+        deny(home, "Write", "Bash(*force*)")
+        assert not (await agent.call(write)).allowed
+        forced = agent.call("make --force", id="c2")
+        card = await moved.card()
+        assert "Bash(*force*)" in card["permission"]["reason"]
+        await moved.answer(card, "deny")
+        assert not (await forced).allowed
+        assert (await api.ok("GET", "rules"))["rules"] == []
 
 
 async def test_with_only_the_stale_guard_on_a_move_keeps_what_it_knows(around, workspace, fake):

@@ -98,6 +98,7 @@ def _created(
         parent=parent.id,
         worker=worker,
         channel=parent.channel,
+        earlier_hosts=parent.earlier_hosts,
         planned_in=parent.planned_in,
     )
 
