@@ -69,6 +69,9 @@ class Surroundings:
         sessions = (session.id, *session.earlier, *(session.worker.above if session.worker else ()))
         hosts = (host for host in self.hosts if host.name == session.host and _is_in_a_copy(session))
         personal = [rule for host in hosts for rule in self._personal_rules.missing(session.cwd, session.project, host)]
+        for host in self.hosts:
+            if host.name in session.earlier_hosts and host.name != session.host:
+                personal += self._personal_rules.left_behind(session.id, session.project, host)
         return self.rules.in_force(session.project, sessions, personal, session.planned_in)
 
     def facts_of(self, session: Session, places: Places) -> Facts:

@@ -3,7 +3,6 @@
 import secrets
 from typing import cast
 
-from bridge.hub import host_denies
 from bridge.hub.answers import change_to, closing_of, with_plan_change
 from bridge.hub.cards import split_card_id
 from bridge.hub.hub import Hub, check_length
@@ -78,14 +77,12 @@ def carry_out(hub: Hub, chat: Journal, move: Move) -> Session:
         host=host_named(move.host, hub.around.hosts).name,
         mode=move.mode or Mode.ASK,
         model=move.model,
+        earlier_hosts=(*latest.earlier_hosts, latest.host),
         planned_in=(*latest.earlier, latest.id),
         **state.model_dump(include={"cwd", "title", "base", "sandboxed"}),
     )
     started = created.session
     together: list[events.Event] = [created]
-    if created.host != latest.host:
-        notices = host_denies.carry_over(hub.around, latest, started)
-        together += (notice.model_copy(update={"session": started}) for notice in notices)
     if steps := steps_of(move.plan):
         together.append(events.Todos(session=started, todos=tuple(events.Todo(text=step) for step in steps)))
     together.append(first_message(move).model_copy(update={"session": started}))

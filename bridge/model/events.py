@@ -43,6 +43,7 @@ class SessionCreated(BaseEvent):
     worker: Worker | None = None
     channel: str | None = None
     earlier: tuple[str, ...] = ()
+    earlier_hosts: tuple[str, ...] = ()
     planned_in: tuple[str, ...] = ()
     untrusted: bool = False
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from bridge.model.calls import Call
+from bridge.model import calls
 from bridge.model.decisions import Ruling
 from bridge.model.rules import RuleKind
 
 Subject = Literal["command", "edit", "read", "mcp", "web", "anything", "other"]
+Purpose = Literal["edit", "read", "fetch", "search", "subagent"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,8 @@ class Translation:
     """It covers every call of its subject."""
     tools: tuple[str, ...] = ()
     """For a rule on tools as such, the host's names for them. `reach` is then a glob for an argument."""
+    purpose: Purpose | None = None
+    """What those tools do, by which their counterparts on another host are known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +42,27 @@ class HostRule:
     """False for a project's rule, unless the host has a record that the user trusts the project."""
     rank: tuple[float, ...] = ()
     """Where two rules meet the higher holds, and among equals the stricter."""
+    foreign: bool = False
+    """It binds a session on another host than its own."""
 
-    def names_tool_of(self, call: Call) -> bool:
+    def names_tool_of(self, call: calls.Call) -> bool:
+        found = self.translation
         arguments = ("", *(value for value in call.input.values() if isinstance(value, str)))
-        return call.tool in self.translation.tools and bool(fnmatch.filter(arguments, self.translation.reach))
+        if not self.foreign:
+            return call.tool in found.tools and bool(fnmatch.filter(arguments, found.reach))
+        alike = call.tool.lower() in map(str.lower, found.tools) or _serves(call.action, found.purpose)
+        return alike and bool(fnmatch.filter(map(str.lower, arguments), found.reach.lower()))
+
+
+def _serves(action: calls.Action, purpose: Purpose | None) -> bool:
+    match action:
+        case calls.Edit():
+            return purpose == "edit"
+        case calls.Read():
+            return purpose == "read"
+        case calls.Fetch():
+            return (purpose == "fetch" and bool(action.urls)) or (purpose == "search" and action.searches)
+    return purpose == "subagent" and action == calls.Conversation("subagent")
 
 
 def unreadable(file: Path, why: str, project: Path | None, text: str = "the whole file") -> HostRule:

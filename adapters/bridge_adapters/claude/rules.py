@@ -11,7 +11,7 @@ from bridge.model.host_rules import HostRule, Translation, unreadable
 from bridge_adapters.claude.paths import config_folder, home_folder
 from bridge_adapters.claude.project import read_project
 from bridge_adapters.claude.shapes import Json, as_object, as_texts
-from bridge_adapters.common.rules import command_glob, domain, text_of, whole_tool
+from bridge_adapters.common.rules import command_glob, domain, other_tool, text_of, whole_tool
 
 _RULE = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 _FILE_TOOLS: dict[str, Literal["read", "edit"]] = {
@@ -72,10 +72,9 @@ def _translate(text: str, decision: Ruling, root: str) -> Translation:
         return domain(pattern.removeprefix("domain:"), decision) if pattern != "*" else whole_tool("web", tool)
     if tool.startswith("mcp__"):
         return _mcp(tool, pattern, decision)
-    loss = f"bridge has no rules for {tool}"
     if "*" in tool:
-        return Translation("anything", loss=loss)
-    return Translation("other", re.sub(r"[: ]\*$", "*", pattern), loss=loss, tools=tools)
+        return Translation("anything", loss=f"bridge has no rules for {tool}")
+    return other_tool(re.sub(r"[: ]\*$", "*", pattern), *tools)
 
 
 def _mcp(name: str, pattern: str, decision: Ruling) -> Translation:

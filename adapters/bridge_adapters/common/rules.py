@@ -4,9 +4,18 @@ import re
 from pathlib import Path
 
 from bridge.model.decisions import Ruling
-from bridge.model.host_rules import Subject, Translation
+from bridge.model.host_rules import Purpose, Subject, Translation
 
 _LARGEST = 4 << 20
+_PURPOSES: dict[str, Purpose] = {
+    "edit": "edit",
+    "write": "edit",
+    "read": "read",
+    "webfetch": "fetch",
+    "websearch": "search",
+    "task": "subagent",
+    "agent": "subagent",
+}
 
 
 def text_of(file: Path) -> str:
@@ -21,7 +30,18 @@ def text_of(file: Path) -> str:
 
 def whole_tool(subject: Subject, *tools: str) -> Translation:
     loss = "it covers a whole tool, which in bridge is the mode's job"
-    return Translation(subject, loss=loss, whole=True, tools=tools)
+    return Translation(subject, loss=loss, whole=True, tools=tools, purpose=_purpose_of(tools))
+
+
+def other_tool(reach: str, *tools: str) -> Translation:
+    """For a tool that bridge has no kind of rule for. The first name is the one that the rule gives."""
+    return Translation(
+        "other", reach, loss=f"bridge has no rules for {tools[0]}", tools=tools, purpose=_purpose_of(tools)
+    )
+
+
+def _purpose_of(tools: tuple[str, ...]) -> Purpose | None:
+    return _PURPOSES.get(tools[0].lower()) if tools else None
 
 
 def command_glob(pattern: str, decision: Ruling) -> Translation:

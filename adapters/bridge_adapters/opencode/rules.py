@@ -11,7 +11,7 @@ from typing import Any, Literal
 from bridge.model.decisions import Ruling
 from bridge.model.host_rules import HostRule, Translation, unreadable
 from bridge_adapters.common.mcp_names import split_tool_name
-from bridge_adapters.common.rules import command_glob, text_of, whole_tool
+from bridge_adapters.common.rules import command_glob, other_tool, text_of, whole_tool
 from bridge_adapters.opencode import jsonc
 from bridge_adapters.opencode.locations import CONFIG_NAMES, user_config_files
 
@@ -78,7 +78,7 @@ def _translate(tool: str, pattern: str, decision: Ruling, servers: Collection[st
         return whole_tool("anything")
     if named or "*" in tool or "?" in tool:
         return Translation("mcp", loss="it does not name the tools of exactly one of the configured MCP servers")
-    return Translation("other", pattern, loss=f"bridge has no rules for {tool}", tools=(tool,))
+    return other_tool(pattern, tool)
 
 
 def _path(kind: Literal["read", "edit"], pattern: str, decision: Ruling) -> Translation:

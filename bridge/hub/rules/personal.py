@@ -1,11 +1,11 @@
-"""The deny rules in a project's personal host settings, which git ignores and a worktree therefore lacks."""
+"""The deny rules in a host's own settings, where that host cannot hold them: in a worktree, and after a move."""
 
 import contextlib
 import filecmp
 import importlib
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -27,32 +27,47 @@ _KINDS: dict[Subject, tuple[RuleKind, ...]] = {
 }
 
 
-class PersonalRules:
-    """In the project's own folder the host holds these itself. In a worktree the gate does."""
+@dataclass(frozen=True, slots=True)
+class _Denies:
+    stamp: object
+    rules: list[tuple[HostRule, StandingRule | HostRule]]
+    """Each as the host has it, and as the gate holds it."""
+    files: set[Path]
 
+
+class PersonalRules:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
-        self._known: dict[tuple[str, str], tuple[object, list[tuple[Path, StandingRule | HostRule]]]] = {}
+        self._known: dict[tuple[str, str, str | None], _Denies] = {}
 
     def missing(self, workspace: str, project: str, host: Host) -> list[StandingRule | HostRule]:
         """Those that the project's copy, `workspace`, lacks. A rule on a tool as such stays in the host's terms."""
         top = repository_root(Path(project)) or Path(project)
-        folders = [folder for folder in (Path(project), *Path(project).parents) if folder.is_relative_to(top)][::-1]
-        stamp, key = _stamp(folders, host), (project, host.name)
-        if key not in self._known or self._known[key][0] != stamp:
-            self._known[key] = stamp, list(self._denies(folders, host))
-        found = self._known[key][1]
+        denies = self._denies(project, host, None).rules
+        found = [(source.file, rule) for source, rule in denies if source.project and source.file.is_relative_to(top)]
         lacking = {file for file in dict(found) if not _same(file, Path(workspace, os.path.relpath(file, project)))}
         return [rule for file, rule in found if file in lacking]
 
-    def _denies(self, folders: list[Path], host: Host) -> Iterator[tuple[Path, StandingRule | HostRule]]:
-        if host.rules_module is None:
-            return
-        rules = list(cast("HostRules", importlib.import_module(host.rules_module)).rules(self._env, folders))
-        for found in rules:
-            in_use = min(found.rank, default=0) >= 0  # or else it is for another agent
-            if found.decision is Ruling.DENY and in_use and found.project and found.file.is_relative_to(folders[0]):
-                yield from ((found.file, rule) for rule in _as_rules(found, rules))
+    def left_behind(self, session: str, project: str, host: Host) -> list[StandingRule | HostRule]:
+        """The user's and the project's, for a session that has left `host`."""
+        found = (rule for _, rule in self._denies(project, host, session).rules)
+        return [replace(rule, foreign=True) if isinstance(rule, HostRule) else rule for rule in found]
+
+    def _denies(self, project: str, host: Host, session: str | None) -> _Denies:
+        """The stamp misses a new file of the user's, so each moved session reads the settings for itself."""
+        top = repository_root(Path(project)) or Path(project)
+        folders = [folder for folder in (Path(project), *Path(project).parents) if folder.is_relative_to(top)][::-1]
+        known = self._known.get(key := (project, host.name, session))
+        if known and known.stamp == _stamp(folders, host, known.files):
+            return known
+        module = host.rules_module and cast("HostRules", importlib.import_module(host.rules_module))
+        rules = list(module.rules(self._env, folders)) if module else []
+        # A rank below zero is for another agent than the one in use.
+        denies = (each for each in rules if each.decision is Ruling.DENY and min(each.rank, default=0) >= 0)
+        held = [(each, rule) for each in denies for rule in _as_rules(each, rules)]
+        files = {each.file for each in rules} | (known.files if known else set())
+        self._known[key] = _Denies(_stamp(folders, host, files), held, files)
+        return self._known[key]
 
 
 def _as_rules(found: HostRule, others: list[HostRule]) -> list[StandingRule | HostRule]:
@@ -63,7 +78,8 @@ def _as_rules(found: HostRule, others: list[HostRule]) -> list[StandingRule | Ho
     if translation.tools:
         has_exceptions &= translation.subject != "other" or any(each.tools == translation.tools for each in later)
         return [replace(found, decision=Ruling.ASK) if has_exceptions else found]
-    rule = StandingRule("prefix", "*", str(found.project), decision=Ruling.DENY, source=str(found.file))
+    project = str(found.project) if found.project else None
+    rule = StandingRule("prefix", "*", project, decision=Ruling.DENY, source=str(found.file))
     if translation.subject == "command" and translation.whole and not has_exceptions:
         return [rule]
     if translation.rules:
@@ -72,14 +88,13 @@ def _as_rules(found: HostRule, others: list[HostRule]) -> list[StandingRule | Ho
     return [replace(rule, kind=kind, pattern=found.text, problem=cause) for kind in _KINDS[translation.subject]]
 
 
-def _stamp(folders: list[Path], host: Host) -> list[tuple[Path, int]]:
+def _stamp(folders: list[Path], host: Host, files: Iterable[Path]) -> dict[Path, int]:
     """Reading the settings takes too long to do for every call."""
-    stamps = []
-    for folder in folders:
-        for named in (folder / name for name in host.control_files):
-            for file in (named, *named.glob("*"), *named.glob("*/*")):
-                with contextlib.suppress(OSError):
-                    stamps.append((file, os.stat(file).st_ctime_ns))
+    named = [folder / name for folder in folders for name in host.control_files]
+    stamps = {}
+    for file in (*files, *named, *(file for each in named for glob in ("*", "*/*") for file in each.glob(glob))):
+        with contextlib.suppress(OSError):
+            stamps[file] = os.stat(file).st_ctime_ns
     return stamps
 
 
