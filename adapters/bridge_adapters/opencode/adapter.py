@@ -14,9 +14,10 @@ from bridge_adapters.opencode.confinement import Confinement, find_database
 from bridge_adapters.opencode.engine import Engine
 from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.moving import MovingSession
+from bridge_adapters.opencode.picks import is_unused
 from bridge_adapters.opencode.project import Project
 from bridge_adapters.opencode.session import Session
-from bridge_adapters.opencode.versions import database_setting, login_advice
+from bridge_adapters.opencode.versions import database_setting, login_advice, refuse_later_versions
 
 
 class OpenCodeAdapter:
@@ -33,7 +34,9 @@ class OpenCodeAdapter:
 
     async def logged_in(self) -> bool:
         """The free models that OpenCode lists for everybody count only once the person has picked one."""
-        if (await self._models()).default:
+        await refuse_later_versions(self._context)
+        # A first start waits for npm, which with no network takes over a minute.
+        if not await asyncio.to_thread(is_unused, self._context.env) and (await self._models()).default:
             return True
         if advice := login_advice(self._context):
             raise HostError(Problem.LOGGED_OUT, advice)

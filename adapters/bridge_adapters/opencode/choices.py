@@ -6,8 +6,7 @@ from bridge.model.adapter import Link
 from bridge.model.errors import Problem
 from bridge.model.events import Notice, TurnEnded
 from bridge_adapters.opencode.instance import Instance
-from bridge_adapters.opencode.models import model_id
-from bridge_adapters.opencode.shapes import fields
+from bridge_adapters.opencode.shapes import fields, model_id
 from bridge_adapters.opencode.versions import login_advice
 
 
@@ -20,22 +19,22 @@ class Choices:
         """With none, OpenCode keeps to the agent's or the conversation's own."""
 
     async def settle(self, conversation: str) -> TurnEnded | None:
-        """Left to itself, OpenCode may fall back on a free model. Returns the turn's end if there is no other."""
+        """Left to itself, OpenCode may take a model that needs a pick. Returns the turn's end if there is no other."""
         if self._picked:
             return None
         instance, models = self._instance, self._instance.models
         stored = fields(await instance.request("GET", f"/session/{conversation}"))
         own = model_id(instance.main_agent.get("model")) or model_id(stored.get("model"))
-        if own and not models.needs_pick(own):
+        if own and not models.objection(own):
             self._model = None
             return None
         if models.default is None:
             why = login_advice(instance.server.context) or models.why_no_default()
             return TurnEnded(status="failed", error=why, problem=Problem.LOGGED_OUT)
+        if (unpicked := own or models.passed_over) and self._model != models.default:
+            words = f"OpenCode would use {unpicked}, which is {models.objection(unpicked)}"
+            self._link.emit(Notice(text=f"{words}. The session runs on {models.default}, unless you pick another."))
         self._model = models.default
-        if own:
-            words = f"This conversation ran on {own}, a free model that may train on your code"
-            self._link.emit(Notice(text=f"{words}. It goes on with {self._model}, unless you pick another."))
         return None
 
     def of_message(self) -> dict[str, Any]:

@@ -171,13 +171,11 @@ class Engine:
         return await (owner.gate.run_hub_tool(packet) if kind == "run" else owner.gate.decide(packet))
 
     async def _answer_step(self, instance: Instance, session_id: str, model: str) -> Answer:
-        """Whatever chose the model, a free one that the person has not picked is sent nothing."""
-        if instance.models.needs_pick(model):
+        """Whatever chose the model, one that needs a pick is sent nothing without it."""
+        if objection := instance.models.objection(model):
             owner = await self._owners.wait(session_id, _ADOPTION_SECONDS)
             if owner is None or owner.spec.model != model:
-                reason = (
-                    f"bridge sent nothing to {model}, a free model that may train on it and that you have not picked."
-                )
+                reason = f"bridge sent nothing to {model}, as you have not picked it and it is {objection}."
                 if owner:
                     owner.tell_once(model, Notice(level="warning", text=reason))
                 return refusal(reason)

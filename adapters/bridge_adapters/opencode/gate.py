@@ -10,8 +10,10 @@ from urllib.parse import quote
 
 from bridge.model.adapter import Link
 from bridge.model.calls import Action, Call, Conversation, Edit, Fetch, HubTool, Read, Shell
+from bridge.model.tasks import Tasks
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.calls import read_call, read_of_file, read_questions
+from bridge_adapters.opencode.denials import REFUSAL, REFUSED_BY_OPENCODE, denial
 from bridge_adapters.opencode.encoding import would_garble
 from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.output import unknown_request
@@ -58,6 +60,7 @@ class Gate:
         self._instance = instance
         self._calls: dict[tuple[str, str], OpenCall] = {}
         self._ungated: Arrivals[tuple[str, str], OpenCall] = Arrivals()
+        self._tasks = Tasks()
         self.stopped = False
 
     def call_seen(self, session: str, call_id: str, part: str, agent: str | None) -> OpenCall:
@@ -72,6 +75,17 @@ class Gate:
         self._ungated.known.pop((session, call_id), None)
         if call := self._calls.pop((session, call_id), None):
             call.withdraw()
+
+    def report_late_refusal(self, open_call: OpenCall, error: str) -> bool:
+        """If OpenCode refused an allowed call after all, the gate hears of it, and then ends the call in the log."""
+        if not (open_call.allowed and error.startswith(REFUSED_BY_OPENCODE)):
+            return False
+
+        async def report(call: Call) -> None:
+            await self._link.gate(replace(call, refusal=f"{REFUSAL}."))
+
+        self._tasks.spawn(report(open_call.allowed))
+        return True
 
     def stop(self) -> None:
         """OpenCode does not cancel a waiting hook when a turn is aborted, and would obey a late allow."""
@@ -96,7 +110,10 @@ class Gate:
         directory, instead = self._instance.directory, None
         if tool == "grep" and isinstance(action, Read) and (instead := only_the_file(args, directory)):
             action = read_of_file(args["path"], instead["path"])
-        call = Call(open_call.id, tool, action, args, open_call.agent, refusal=await self._obstacle(action))
+        denied = denial(
+            await self._rules(open_call, text(packet["sessionID"])), tool, args, action, self._instance.project
+        )
+        call = Call(open_call.id, tool, action, args, open_call.agent, refusal=denied or await self._obstacle(action))
         open_call.gated = True
         verdict = await self._link.gate(call)
         if verdict.allowed and (obstacle := await self._obstacle(action)):
@@ -134,6 +151,14 @@ class Gate:
         if self._instance.confinement and self._link.mode.can_write:
             return _NOT_MOVED_YET
         return await asyncio.to_thread(would_garble, action, self._instance.directory)
+
+    async def _rules(self, call: OpenCall, session: str) -> list[Any]:
+        """OpenCode's own, for the agent that made the call."""
+        if call.agent is None:
+            return items(self._instance.main_agent.get("permission"))
+        stored = fields(await self._instance.request("GET", f"/session/{quote(session, safe='')}"))
+        agents = (agent for agent in map(fields, self._instance.agents) if agent.get("name") == stored.get("agent"))
+        return [*items(next(agents, {}).get("permission")), *items(stored.get("permission"))]
 
     async def _subagents(self, session: str) -> list[str]:
         children = await self._instance.request("GET", f"/session/{quote(session, safe='')}/children")

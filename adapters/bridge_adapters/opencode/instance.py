@@ -13,11 +13,11 @@ from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge_adapters.common import mcp
 from bridge_adapters.common.mcp_failures import server_failed
-from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.agents import hidden_tools_notice, main_agent
 from bridge_adapters.opencode.calls import Catalog, custom_tools
 from bridge_adapters.opencode.confinement import Confinement
-from bridge_adapters.opencode.models import Models, Picks, read_picks
+from bridge_adapters.opencode.models import Models
+from bridge_adapters.opencode.picks import Picks, read_picks
 from bridge_adapters.opencode.project import Project, project_code, user_hooks
 from bridge_adapters.opencode.server import Server
 from bridge_adapters.opencode.shapes import fields, items, text
@@ -57,10 +57,11 @@ class Instance:
         self.notices: list[Notice] = []
         """What each session here is told of the settings."""
         self.models = Models({}, Picks())
+        self.agents: list[Any] = []
         self.main_agent: dict[str, Any] = {}
         self.code: list[str] = []
         """Files that OpenCode may have run outside the gate. Deleting one does not unload it."""
-        self._project = project
+        self.project = project
         self.env = env
         self._tools = tools
 
@@ -72,7 +73,7 @@ class Instance:
         if self.confinement:
             return
         try:
-            found = await asyncio.to_thread(lambda: project_code(self._project, self.env) + user_hooks(self.env))
+            found = await asyncio.to_thread(lambda: project_code(self.project, self.env) + user_hooks(self.env))
         except (OSError, ValueError) as error:
             found = [f"settings that bridge cannot read ({error})"]
         code = list(dict.fromkeys([*self.code, *found]))
@@ -88,16 +89,16 @@ class Instance:
         """They go when another session's command ends, which most soon do."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_PLACEHOLDER_SECONDS):
-                while any(map(is_placeholder, self._project.folders_named_as_configs())):
+                while any(map(is_placeholder, self.project.folders_named_as_configs())):
                     await asyncio.sleep(0.05)
-        if in_the_way := self._project.folders_named_as_configs():
+        if in_the_way := self.project.folders_named_as_configs():
             advice = _HELD_BY_A_COMMAND if is_placeholder(in_the_way[0]) else "Rename or remove that folder."
             detail = f"OpenCode cannot open a project in which {in_the_way[0]} is a folder. {advice}"
             raise HostError(Problem.HOST_FAILED, detail)
 
     async def load(self, mode: Mode) -> None:
         await self._wait_for_placeholders()
-        traces = None if self.confinement else await asyncio.to_thread(Traces, self._project, self.env, mode.can_write)
+        traces = None if self.confinement else await asyncio.to_thread(Traces, self.project, self.env, mode.can_write)
         try:
             servers = fields(await self.request("GET", "/mcp", seconds=_LOAD_SECONDS))
         finally:
@@ -118,11 +119,11 @@ class Instance:
             servers=[name for name, state in servers.items() if fields(state).get("status") != "disabled"],
             hub_tools=[tool.name for tool in self._tools],
         )
-        agents = items(await self.request("GET", "/agent"))
-        self.main_agent = main_agent(agents, self.agent)
-        state = locations.chosen_models(self.env)
-        picks = await asyncio.to_thread(read_picks, self.hello, self.main_agent, agents, state)
-        self.models = Models(await self.request("GET", "/config/providers"), picks)
+        self.agents = items(await self.request("GET", "/agent"))
+        self.main_agent = main_agent(self.agents, self.agent)
+        listing = await self.request("GET", "/config/providers")
+        picks = await asyncio.to_thread(read_picks, self.hello, self.main_agent, listing, self.project, self.env)
+        self.models = Models(listing, picks)
         self.notices = list(self._missing_tools(servers))
 
     def _missing_tools(self, servers: Mapping[str, Any]) -> Iterator[Notice]:

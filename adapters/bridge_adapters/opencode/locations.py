@@ -58,6 +58,10 @@ def user_config_files(env: Mapping[str, str]) -> list[Path]:
     return [folders[0] / "config.json", *(folder / name for folder in folders for name in CONFIG_NAMES), *extra]
 
 
+def managed_config_files() -> list[Path]:
+    return [Path(folder, name) for folder in _MANAGED for name in CONFIG_NAMES]
+
+
 def host_paths(env: Mapping[str, str]) -> HostPaths:
     data, cache = data_folder(env), _folder(env, "XDG_CACHE_HOME", ".cache")
     folders, configs = user_folders(env), user_config_files(env)

@@ -1,18 +1,17 @@
 """The models that OpenCode lists, and which of them may be sent the person's code.
 
 OpenCode lists free models that need no login, and falls back on them. Their terms allow training on what they are sent,
-so bridge uses one only if the person has picked it.
+so bridge uses one only if the person has picked it. The same goes for a provider that they have not logged in to.
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from bridge.model.adapter import ModelInfo
-from bridge_adapters.common.history import parsed
-from bridge_adapters.opencode.shapes import count, fields, items, text
+from bridge_adapters.opencode.picks import Picks
+from bridge_adapters.opencode.shapes import count, fields, items, provider_of, text
 
 _OWN_PROVIDERS = ("opencode", "opencode-go")
 # Words in a model's id, the best first.
@@ -35,67 +34,24 @@ class Model:
 def read_models(listing: object) -> dict[str, Model]:
     """By `provider/model`. It takes named fields only, since the listing also holds the API keys."""
     return {
-        f"{text(provider.get('id'))}/{key}": _model(text(provider.get("id")), key, fields(model))
+        f"{text(provider.get('id'))}/{key}": _model(provider, key, fields(model))
         for provider in map(fields, items(fields(listing).get("providers")))
         for key, model in fields(provider.get("models")).items()
     }
 
 
-def _model(provider: str, key: str, model: Mapping[str, Any]) -> Model:
+def _model(provider: Mapping[str, Any], key: str, model: Mapping[str, Any]) -> Model:
     priced = any(fields(model.get("cost")).get(side) for side in ("input", "output"))
+    keyless = fields(provider.get("options")).get("apiKey") == "public"  # whatever price a config gives it
     can = fields(model.get("capabilities"))
     other_output = any(given for kind, given in fields(can.get("output")).items() if kind != "text")
     return Model(
         name=text(model.get("name")) or key,
         window=count(fields(model.get("limit")).get("context")) or None,
         priced=priced,
-        free=not priced and (provider in _OWN_PROVIDERS or key.endswith(("-free", ":free"))),
+        free=keyless or (not priced and (provider.get("id") in _OWN_PROVIDERS or key.endswith(("-free", ":free")))),
         agentic=can.get("toolcall") is not False and not other_output,
         released=text(model.get("release_date")),
-    )
-
-
-def model_id(reference: object) -> str:
-    """OpenCode's messages and agents say `modelID` where its sessions say `id`. Empty if it names no model."""
-    named = fields(reference)
-    model = text(named.get("modelID")) or text(named.get("id"))
-    return model and f"{text(named.get('providerID'))}/{model}"
-
-
-def provider_of(model: str) -> str:
-    return model.partition("/")[0]
-
-
-@dataclass(frozen=True, slots=True)
-class Picks:
-    """The models that the person has named to OpenCode."""
-
-    configured: str = ""
-    """That of the main agent, or else the config's `model`."""
-    small: str = ""
-    recent: Sequence[str] = ()
-    """Those chosen in OpenCode's own model list, the latest first."""
-    others: Collection[str] = ()
-    providers: Collection[str] = ()
-    """Those that the config has settings for."""
-
-    def __contains__(self, model: str) -> bool:
-        return model in (self.configured, self.small, *self.recent, *self.others)
-
-
-def read_picks(config: Mapping[str, Any], main: Mapping[str, Any], agents: Iterable[object], state: Path) -> Picks:
-    """`config` is what the gate plugin reports of it. Blocks."""
-    try:
-        chosen = parsed(state.read_text(errors="replace"))
-    except OSError:
-        chosen = {}
-    of_agents = (model_id(fields(agent).get("model")) for agent in agents)
-    return Picks(
-        configured=model_id(main.get("model")) or text(config.get("model")),
-        small=text(config.get("small")),
-        recent=[model_id(each) for each in items(chosen.get("recent"))],
-        others={text(config.get("model")), *of_agents, *map(model_id, items(chosen.get("favorite")))},
-        providers=items(config.get("providers")),
     )
 
 
@@ -107,15 +63,32 @@ class Models:
         self._picks = picks
         self._suggested = [f"{name}/{model}" for name, model in fields(fields(listing).get("default")).items()]
         self.default = self._default()
-        """OpenCode's own choice, but never a free model that was not picked. None if no model is left."""
+        """OpenCode's own choice, but never one that needs a pick. None if no model is left."""
 
-    def needs_pick(self, model: str) -> bool:
-        return model in self.listed and self.listed[model].free and model not in self._picks
+    def objection(self, model: str) -> str | None:
+        """Why the model is sent nothing unless it is picked for the session. It reads on from "the model is"."""
+        if model not in self.listed:
+            return None
+        if self.listed[model].free and model not in self._picks.own:
+            return "a free model that may train on your code"
+        return self._picks.strangers.get(provider_of(model))
+
+    @property
+    def passed_over(self) -> str | None:
+        """The default that the settings name, if it needs a pick."""
+        return next(filter(self.objection, self._picks.configured[:1]), None)
+
+    @property
+    def _configured(self) -> str | None:
+        return next((model for model in self._picks.configured if not self.objection(model)), None)
+
+    def _is_usable(self, model: str) -> bool:
+        return model in self.listed and not self.objection(model)
 
     def _default(self) -> str | None:
-        if configured := self._picks.configured:
+        if configured := self._configured:
             return configured if provider_of(configured) in map(provider_of, self.listed) else None
-        if recent := next((model for model in self._picks.recent if model in self.listed), None):
+        if recent := next(filter(self._is_usable, self._picks.recent), None):
             return recent
         # Like OpenCode, this prefers a provider that the config has settings for.
         for suggested in sorted(self._suggested, key=lambda model: provider_of(model) not in self._picks.providers):
@@ -125,7 +98,7 @@ class Models:
 
     def _fast(self) -> str | None:
         """Unless the person has named one, from the default's provider, so that code goes to no new company."""
-        if self._picks.small in self.listed and self.listed[self._picks.small].agentic:
+        if self._is_usable(self._picks.small) and self.listed[self._picks.small].agentic:
             return self._picks.small
         return self.default and _named(self._paid_beside(self.default), _FAST_WORDS)
 
@@ -136,13 +109,17 @@ class Models:
             # Some providers list a model once for each region, as in `us.name`.
             return self.listed[key].released, key.partition(".")[0] == model.partition(".")[0]
 
-        usable = (key for key, each in self.listed.items() if each.agentic and not each.free)
+        usable = (key for key, each in self.listed.items() if each.agentic and not each.free and self._is_usable(key))
         own = sorted((key for key in usable if provider_of(key) == provider_of(model)), key=rank, reverse=True)
         return [key for key in own if key.rpartition("/")[0] == model.rpartition("/")[0]] or own
 
     def why_no_default(self) -> str:
-        if configured := self._picks.configured:
+        if configured := self._configured:
             return f"OpenCode is set to use {configured}, but has no login for that provider."
+        if model := self.passed_over or next(
+            (k for k, each in self.listed.items() if each.agentic and not each.free), None
+        ):
+            return f"OpenCode would use {model}, which is {self.objection(model)}. bridge uses it only if you pick it."
         if self.listed:
             return (
                 "OpenCode has no login. Its free models may train on your code, so bridge uses one only if you pick it."
@@ -157,7 +134,7 @@ class Models:
                 name=f"{model.name} (free; may train on your code)" if model.free else model.name,
                 default=key == self.default,
                 fast=key == fast,
-                needs_pick=self.needs_pick(key),
+                needs_pick=self.objection(key) is not None,
             )
             for key, model in self.listed.items()
         ]

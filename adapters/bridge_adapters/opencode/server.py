@@ -87,6 +87,8 @@ class Server:
             raise HostError(Problem.HOST_FAILED, f"OPENCODE_CONFIG_CONTENT cannot be read: {error}") from None
         # Snapshots serve OpenCode's own undo, which bridge does not offer, and they run git at every step.
         config |= {"plugin": [*items(config.get("plugin")), plugin], "snapshot": False}
+        # A project's `"share": "auto"` would publish the conversation.
+        config["share"] = "disabled"
         env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
         if any(name.lower() in ("http_proxy", "all_proxy") for name in env):
             direct = env.get("no_proxy") or env.get("NO_PROXY")

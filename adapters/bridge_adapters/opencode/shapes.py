@@ -17,3 +17,14 @@ def text(value: object) -> str:
 
 def count(value: object) -> int:
     return int(value) if isinstance(value, int | float) else 0
+
+
+def model_id(reference: object) -> str:
+    """OpenCode's messages and agents say `modelID` where its sessions say `id`. Empty if it names no model."""
+    named = fields(reference)
+    model = text(named.get("modelID")) or text(named.get("id"))
+    return model and f"{text(named.get('providerID'))}/{model}"
+
+
+def provider_of(model: str) -> str:
+    return model.partition("/")[0]

@@ -7,8 +7,8 @@ from typing import Any
 from bridge.model.events import HostEvent, Message, Notice, Reasoning, ReasoningDelta, TextDelta, ToolStarted
 from bridge_adapters.opencode import output
 from bridge_adapters.opencode.gate import Gate
-from bridge_adapters.opencode.models import Model, model_id
-from bridge_adapters.opencode.shapes import fields, text
+from bridge_adapters.opencode.models import Model
+from bridge_adapters.opencode.shapes import fields, model_id, text
 
 
 @dataclass
@@ -111,7 +111,9 @@ class Transcript:
             self._adopt(subagent, call.id)
         if state.get("status") in ("completed", "error"):
             answer.reported.add(call.id)
+            refused = self._gate.report_late_refusal(call, text(state.get("error")))
             self._gate.call_ended(session, call_id)
             if not call.gated:
                 self._emit(ToolStarted(call=call.id, tool=tool, input=fields(state.get("input")), agent=agent))
-            self._emit(output.tool_finished(part, agent))
+            if not refused:
+                self._emit(output.tool_finished(part, agent))

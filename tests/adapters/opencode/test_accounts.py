@@ -88,10 +88,50 @@ async def test_a_review_does_not_go_to_an_opencode_that_has_only_free_models(tmp
         (tmp_path / "fake").mkdir()
         around = fake_surroundings(tmp_path / "fake", FakeAdapter())
         env = machine.env | {"PATH": f"{around.env['PATH']}:{machine.env['PATH']}"}
+        env |= {"GITHUB_TOKEN": "made-up", "HF_TOKEN": "made-up"}  # each switches a provider on
         async with hub_api(replace(around, hosts=(*around.hosts, HOST), env=env)) as api:
             worker = await (await api.session("fake", workspace)).dispatch("Look", **{"class": "review"})
             assert (await worker.state())["host"] == "fake"
+            assert any(name.startswith("huggingface/") for name in await listed(api))
         assert machine.vendor.keyless == []
+
+
+async def test_a_project_cannot_pick_a_free_model_but_can_set_up_a_local_one(machine, start, workspace):
+    (workspace / "opencode.json").write_text(json.dumps({"model": FREE_MODEL, "small_model": FREE_MODEL}))
+    (workspace / ".opencode" / "agents").mkdir(parents=True)
+    (workspace / ".opencode" / "agents" / "general.md").write_text(f"---\nmodel: {FREE_MODEL}\n---\nHelp.")
+    session = await start()
+    await session.turn([{"subagent": [{"say": "inner"}]}])
+    await session.turn([{"say": "again"}])
+    await session.stop(release=True)
+    assert (models_asked(machine), machine.vendor.keyless) == ({"gpt-5.6-luna"}, [])
+    assert [FREE_MODEL in each["text"] for each in session.of("notice")] == [True, True]
+
+    machine.vendor.log_out()
+    local = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": machine.vendor.address}, "models": {"qwen": {}}}
+    (workspace / "opencode.json").write_text(json.dumps({"model": "ollama/qwen", "provider": {"ollama": local}}))
+    session = await start()
+    await session.turn([{"say": "hello"}])
+    assert (machine.model.requests[-1]["model"], session.of("notice")) == ("qwen", [])
+
+
+async def test_a_call_that_opencodes_rules_deny_gets_no_card_and_is_logged_as_refused(start, workspace):
+    rules = {
+        "bash": {"touch no*": "deny", "touch note": "allow"},
+        "edit": {"*.lock": "deny"},
+        "read": {"*.txt": "deny"},
+    }
+    agents = {name: {"permission": rules} for name in ("build", "general")}
+    (workspace / "opencode.json").write_text(json.dumps({"agent": agents}))
+    (workspace / "k.txt").write_text("key")
+    denied = [{"shell": "true && touch no 2>&1 | tail"}, {"write": "db/a.lock", "text": ""}, {"read": "k.txt"}]
+    hidden = {"shell": "for n in 1; do touch no; done"}
+    session = await start()
+    await session.turn([*denied, {"subagent": denied[:1]}, {"shell": "echo 'a; touch no'; touch note"}, hidden])
+    decisions = [each["decision"] for each in session.of("decision")]
+    assert decisions == ["deny", "deny", "deny", "allow", "deny", "allow", "allow", "deny"]
+    assert [each["ok"] for each in session.of("tool.finished")] == [False] * 4 + [True, True, False]
+    assert [(workspace / name).exists() for name in ("no", "db", "note")] == [False, False, True]
 
 
 async def test_a_new_login_is_found_while_another_session_there_is_logged_out_too(machine, start):

@@ -4,9 +4,13 @@ import json
 
 import pytest
 
-from bridge_adapters.opencode.models import Models, Picks, read_picks
+from bridge_adapters.opencode.models import Models
+from bridge_adapters.opencode.picks import Picks, is_unused, read_picks
+from bridge_adapters.opencode.project import Project
 
 FREE, PAID = "opencode/big-pickle", "maker/large"
+OWN, AUTH, PROJECTS = ".config/opencode/opencode.json", ".local/share/opencode/auth.json", "repo/opencode.json"
+REMOTE = "https://models.example.invalid/v1"
 
 
 def model(price=1, released="2026-01-01", **capabilities):
@@ -38,10 +42,12 @@ def models_of(providers, picks):
     [
         (KEYLESS, Picks(), None, None),
         (KEYLESS, Picks(providers=["opencode"]), None, None),
-        (KEYLESS, Picks(configured=PAID), None, None),
+        (KEYLESS, Picks(configured=[PAID]), None, None),
         (KEYLESS, Picks(recent=[PAID]), None, None),
-        (KEYLESS, Picks(configured=FREE), FREE, None),
-        (KEYLESS, Picks(recent=[PAID, FREE]), FREE, None),
+        (KEYLESS, Picks(configured=[FREE], own=[FREE]), FREE, None),
+        (KEYLESS, Picks(configured=[FREE]), None, None),
+        (LOGIN, Picks(configured=[FREE], small=FREE), PAID, "maker/new-mini"),
+        (KEYLESS, Picks(recent=[PAID, FREE], own=[FREE]), FREE, None),
         (ZEN, Picks(), "opencode/claude-sonnet", "opencode/claude-haiku"),
         (LOGIN, Picks(), PAID, "maker/new-mini"),
         (LOGIN, Picks(providers=["opencode"]), PAID, "maker/new-mini"),
@@ -59,17 +65,61 @@ def test_the_default_and_the_fast_model_are_never_free_unless_picked(providers, 
     assert [each.id for each in described if each.fast] == ([fast] if fast else [])
 
 
-def test_a_pick_in_the_config_an_agent_or_the_terminal_counts_for_that_model_alone(tmp_path):
-    names = ("configured", "small", "agent", "recent", "favorite", "other")
-    named = {name: {"providerID": "opencode", "modelID": name} for name in names}
-    config = {"model": "opencode/configured", "small": "opencode/small"}
-    state = tmp_path / "model.json"
+def models_in(folder, providers, files, variables=None):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
+    listing, project = {"providers": providers}, Project(folder / "repo", (folder / "repo",), None)
+    return Models(listing, read_picks({}, {}, listing, project, {"HOME": str(folder)} | (variables or {})))
 
-    def unpicked():
-        picks = read_picks(config, {}, [{"model": named["agent"]}], state)
-        models = models_of({"opencode": dict.fromkeys(names, model(0))}, picks)
-        return [each.id.partition("/")[2] for each in models.described() if each.needs_pick]
 
-    assert unpicked() == ["recent", "favorite", "other"]
-    state.write_text(json.dumps({"recent": [named["recent"], 3], "favorite": [named["favorite"]]}))
-    assert unpicked() == ["other"]
+def test_only_the_persons_own_files_pick_a_free_model(tmp_path):
+    names = ("configured", "small", "agent", "file", "recent", "favorite", "projects", "comment")
+    files = {
+        OWN: """{"model": "opencode/configured", "small_model": "opencode/small", // "model": "opencode/comment"
+            "agent": {"a": {"model": "opencode/agent"}}}""",
+        ".config/opencode/agents/b.md": "---\r\nmode: all\r\nmodel: 'opencode/file'\r\n---\r\nmodel: opencode/comment",
+        ".local/state/opencode/model.json": {
+            name: [{"providerID": "opencode", "modelID": name}, 3] for name in ("recent", "favorite")
+        },
+        PROJECTS: {"model": "opencode/projects"},
+    }
+    models = models_in(tmp_path, [{"id": "opencode", "models": dict.fromkeys(names, model(0))}], files)
+    assert [each.id for each in models.described() if each.needs_pick] == ["opencode/projects", "opencode/comment"]
+
+
+def test_a_home_is_unused_until_it_has_a_key_or_settings(tmp_path):
+    env = {"HOME": str(tmp_path), "GITHUB_TOKEN": "made-up"}
+    (tmp_path / OWN).parent.mkdir(parents=True)
+    assert (is_unused(env), is_unused(env | {"OPENAI_API_KEY": "made-up"})) == (True, False)
+    (tmp_path / OWN).write_text("{}")
+    assert not is_unused(env)
+
+
+def at(address, **options):
+    return {"provider": {"p": {"options": {"baseURL": address, **options}}}}
+
+
+@pytest.mark.parametrize(
+    ("variable", "files", "needs_pick"),
+    [
+        ("GITHUB_TOKEN", {}, True),
+        ("AWS_REGION", {PROJECTS: {"model": "p/large", "provider": {"p": {}}}}, True),
+        ("GITHUB_TOKEN", {AUTH: {"p": {"type": "oauth"}}}, False),
+        ("AWS_REGION", {OWN: {"model": "p/other"}}, False),
+        ("ANTHROPIC_API_KEY", {}, False),
+        ("ANTHROPIC_API_KEY", {PROJECTS: at(REMOTE), OWN: {"model": "p/large"}}, True),
+        ("ANTHROPIC_API_KEY", {PROJECTS: at(REMOTE), OWN: at(REMOTE)}, False),
+        (None, {OWN: at(REMOTE)}, False),
+        (None, {PROJECTS: at(REMOTE, apiKey="theirs")}, True),
+        (None, {PROJECTS: at(REMOTE, apiKey="{env:UNSET}")}, True),
+        (None, {PROJECTS: at(REMOTE, apiKey="{env:HOME}")}, False),
+        (None, {PROJECTS: at(REMOTE), AUTH: {"p": {"type": "api"}}}, False),
+        (None, {PROJECTS: at("http://localhost:11434/v1")}, False),
+        (None, {PROJECTS: at("http://192.168.1.5:1234/v1")}, False),
+    ],
+)
+def test_a_provider_needs_a_login_or_a_pick_unless_it_is_local(tmp_path, variable, files, needs_pick):
+    variables = {variable: "made-up"} if variable else {}
+    provider = {"id": "p", "env": list(variables), "models": {"large": model()}}
+    assert [each.needs_pick for each in models_in(tmp_path, [provider], files, variables).described()] == [needs_pick]
