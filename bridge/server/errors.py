@@ -1,11 +1,12 @@
 """Every failure leaves the server as `{"error": {"code", "message"}}`."""
 
+import asyncio
 import errno
 import logging
 
 from aiohttp import web
+from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
 from aiohttp.typedefs import Handler
-from pydantic import Field
 
 from bridge.model import errors
 from bridge.model.records import Record
@@ -14,6 +15,8 @@ from bridge.model.validation import in_plain_words
 log = logging.getLogger(__name__)
 
 MOST_BODY_BYTES = 32 << 20
+# A browser sends the cookies of every other server on localhost too.
+MOST_LINE_BYTES = 64 << 10
 
 
 class Unauthorized(errors.BridgeError):
@@ -30,8 +33,7 @@ class TooManyRequests(errors.BridgeError):
 
 class ErrorDetail(Record):
     code: str
-    message: str = Field(description="For bad input, it names the field.")
-    plain: str | None = Field(default=None, description="The message without the field's name, if it starts with one.")
+    message: str
 
 
 class Failure(Record):
@@ -57,10 +59,32 @@ def _status_of(error: errors.BridgeError) -> int:
 
 
 def _failure(status: int, code: str, message: str) -> web.Response:
-    plain = in_plain_words(message)
-    detail = ErrorDetail(code=code, message=message, plain=None if plain == message else plain)
-    body = Failure(error=detail).model_dump_json(exclude_none=True)
+    body = Failure(error=ErrorDetail(code=code, message=message)).model_dump_json()
     return web.json_response(text=body, status=status, headers=_HEADERS.get(status))
+
+
+class Connection(web.RequestHandler):
+    """Answers a request that cannot be parsed. No middleware sees one, and aiohttp would log it with a traceback."""
+
+    def __init__(self, server: web.Server) -> None:
+        loop, most = asyncio.get_running_loop(), MOST_LINE_BYTES
+        # aiohttp documents None as no access log, though its annotation leaves that out.
+        super().__init__(server, loop=loop, max_line_size=most, max_field_size=most, access_log=None)  # type: ignore[arg-type]
+
+    def handle_error(
+        self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
+    ) -> web.StreamResponse:
+        if isinstance(exc, LineTooLong):
+            words = f"The address, and each header, can have at most {MOST_LINE_BYTES >> 10} KiB."
+            response = _failure(413, errors.TooLarge.code, words)
+        elif isinstance(exc, HttpProcessingError):
+            response = _failure(
+                400, errors.InvalidInput.code, "The request is not valid HTTP, or has too many headers."
+            )
+        else:
+            return super().handle_error(request, status, exc, message)
+        response.force_close()
+        return response
 
 
 @web.middleware
@@ -68,7 +92,8 @@ async def as_json_errors(request: web.Request, handler: Handler) -> web.StreamRe
     try:
         return await handler(request)
     except errors.BridgeError as error:
-        return _failure(_status_of(error), error.code, str(error))
+        plain = "plain-errors" in request.headers.get("Prefer", "")
+        return _failure(_status_of(error), error.code, in_plain_words(str(error)) if plain else str(error))
     except web.HTTPRequestEntityTooLarge:
         return _failure(413, errors.TooLarge.code, f"The body can have at most {MOST_BODY_BYTES >> 20} MiB.")
     except web.HTTPError as error:

@@ -8,6 +8,7 @@ from bridge.server.routes import ROUTES
 
 RAW = re.compile(r"^`\S+`(?! is not a known)|(Input|String|Tuple) should|Value error|\\[sSwd]|\^\[|sys\.")
 BAD_VALUES = ["x" * 300_000, "a b " * 75_000, " ", "-a b", "9" * 5000, 10**19, -1, ["\0"], {"a": 1}]
+PLAIN = {"Prefer": "plain-errors"}
 GOOD_FIELDS = {"host": "fake", "text": "a", "task": "a", "message": "a", "answer": "allow", "decision": "deny"}
 
 
@@ -29,9 +30,10 @@ async def test_no_route_fails_or_answers_in_raw_or_endless_words(api, workspace)
             for name in [*(field.alias or name for name, field in fields.items()), "z" * 5000] if fields else ():
                 for value in BAD_VALUES:
                     sent = required | {name: value if part == "body" else str(value)[: 7000 - len(name)]}
-                    async with api.http.request(route.method, api.url + path, **{option: sent}) as response:
+                    options = {option: sent, "headers": PLAIN}
+                    async with api.http.request(route.method, api.url + path, **options) as response:
                         error = {"message": ""} if response.ok else (await response.json())["error"]
-                    words = error.get("plain") or error["message"]
+                    words = error["message"]
                     if response.status == 500 or RAW.search(words) or len(error["message"]) > 2000:
                         wrong.append((route.path, name[:20], str(value)[:10], words[:200]))
     assert wrong == []
@@ -50,9 +52,18 @@ async def test_no_route_fails_or_answers_in_raw_or_endless_words(api, workspace)
     ],
 )
 async def test_a_person_gets_plain_words_and_a_program_the_field(api, workspace, change, field, plain):
-    error = await refusal(api, "POST", "sessions", {"host": "fake", "cwd": str(workspace)} | change)
-    assert error["plain"] == plain
+    body = {"host": "fake", "cwd": str(workspace)} | change
+    assert await refusal(api, "POST", "sessions", body, headers=PLAIN) == {"code": "invalid_input", "message": plain}
+    error = await refusal(api, "POST", "sessions", body)
+    assert set(error) == {"code", "message"}
     assert error["message"].startswith(f"`{field}`")
+
+
+async def test_an_address_or_a_header_that_is_too_long_gets_the_usual_error_and_no_traceback(api, caplog):
+    assert (await api.request("GET", "sessions", headers={"Cookie": "a=" + "b" * 20_000}))[0] == 200
+    for path, headers in (("sessions/" + "a" * 70_000, {}), ("sessions", {"Cookie": "a" * 70_000})):
+        assert (await refusal(api, "GET", path, headers=headers))["code"] == "too_large"
+    assert caplog.records == []
 
 
 async def test_a_flood_of_fields_or_entries_is_refused_unread(api, workspace):
