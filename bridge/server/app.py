@@ -1,7 +1,9 @@
 """The server: the API and the panel behind their guard, on a port."""
 
+import asyncio
 import contextlib
 import errno
+import functools
 import socket
 from collections.abc import AsyncIterator, Collection
 
@@ -12,7 +14,7 @@ from bridge.hub.hub import Hub
 from bridge.model.errors import Conflict
 from bridge.server import openapi, panel
 from bridge.server.chat_door import ChatDoor
-from bridge.server.errors import MOST_BODY_BYTES, as_json_errors
+from bridge.server.errors import MOST_BODY_BYTES, Connection, as_json_errors
 from bridge.server.guard import guard
 from bridge.server.idempotency import Replies, idempotency
 from bridge.server.rate import is_stop, rate_limit
@@ -46,12 +48,14 @@ async def serving(
     app.on_response_prepare.append(_add_safety_headers)
     # In this order, so that clients hear how each turn ended.
     app.on_shutdown.extend([_close_hub, close_sockets])
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(app, shutdown_timeout=1)
     await runner.setup()
     try:
-        await web.SockSite(runner, listener).start()
-        app[CHAT].start_if_set_up()
-        yield
+        assert runner.server
+        connect = functools.partial(Connection, runner.server)
+        with contextlib.closing(await asyncio.get_running_loop().create_server(connect, sock=listener)):
+            app[CHAT].start_if_set_up()
+            yield
     finally:
         await runner.cleanup()
 

@@ -58,7 +58,9 @@ async def check_agents_model(hub: "Hub", order: Order, route: Route) -> None:
     if order.request.model in (None, "", FAST_MODEL):
         return
     if any(each.needs_pick for each in await hub.models(route.hosts[0]) if each.id == route.model):
-        raise InvalidInput(f"{route.model} may train on what it is sent, so only the user can choose it. Take another.")
+        raise InvalidInput(
+            f"{route.model} has no login or may train on code, so only the user can choose it. Take another."
+        )
 
 
 def known_route(hub: "Hub", parent: Session, order: Order) -> Routed:

@@ -40,17 +40,19 @@ export interface Options {
 async function request(method: string, path: string, body?: object, key?: string, patience = PATIENCE_MS) {
   const response = await fetch(`/api/${path}`, {
     method,
-    headers: { Authorization: `Bearer ${token.peek()}`, ...(key && { "Idempotency-Key": key }) },
+    headers: {
+      Authorization: `Bearer ${token.peek()}`,
+      Prefer: "plain-errors",
+      ...(key && { "Idempotency-Key": key }),
+    },
     body: body && JSON.stringify(body),
     signal: AbortSignal.timeout(patience),
   }).catch(() => null);
   if (response?.ok) return response;
   // A proxy in front of a hub that is down answers with a page of its own.
   const failure = (await response?.json().catch(() => null)) as Api["Failure"] | null | undefined;
-  // The HTTP server turns such an address down before the hub sees it.
-  if (!failure?.error && response?.status === 400) throw new ApiError("invalid_input", "That is too long. Shorten it.");
   if (!failure?.error) throw unreachable();
-  throw new ApiError(failure.error.code, failure.error.plain ?? failure.error.message);
+  throw new ApiError(failure.error.code, failure.error.message);
 }
 
 /** By action, the idempotency keys of those that have not been seen to succeed. */
