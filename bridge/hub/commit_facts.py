@@ -25,7 +25,7 @@ async def with_repositories(
         steps = steps_by_folder(action, facts, aliases)
     if not any(commits_or_pushes(step) for _, step in steps):
         return files
-    since = with_shared_start(journal.state, journal.log).created_at
+    session = with_shared_start(journal.state, journal.log)
     known = (each.worktree for each in journal.log.sessions() if each.worktree)
     worktrees = {each.path: each for each in known if each.state == "open"}
     pushes = [step for _, step in steps if step.name == "push"]
@@ -36,7 +36,7 @@ async def with_repositories(
         inits=any(step.name == "init" for _, step in steps),
     )
     repositories = {
-        folder: await asyncio.to_thread(sensitive.facts_of, folder, line, since, worktrees, env)
+        folder: await asyncio.to_thread(sensitive.facts_of, folder, line, session, worktrees, env)
         for folder in dict.fromkeys(folder for folder, _ in steps)
     }
     return replace(files, repositories=repositories, git_aliases=aliases)

@@ -19,6 +19,7 @@ from bridge.hub.git.starting import private_repository
 from bridge.model.commits import Place, RepositoryFacts, Sensitive
 from bridge.model.errors import BridgeError
 from bridge.model.places import is_within
+from bridge.model.sessions import Session
 from bridge.model.worktrees import Worktree
 from bridge.policy.guards.commits import COMMIT_HOOKS, PUSH_HOOKS
 from bridge.policy.keys import is_key_file
@@ -46,9 +47,9 @@ class Line:
 
 
 def facts_of(
-    folder: str, line: Line, since: float, worktrees: Mapping[str, Worktree], env: Mapping[str, str]
+    folder: str, line: Line, session: Session, worktrees: Mapping[str, Worktree], env: Mapping[str, str]
 ) -> RepositoryFacts:
-    """`since` is when the session began. `worktrees` are those of all sessions, by path: a lead can commit in any."""
+    """`worktrees` are those of all sessions, by path: a lead can commit in any."""
     try:
         with contextlib.ExitStack() as stack:
             repository = Repository.around(Path(folder), env)
@@ -63,7 +64,7 @@ def facts_of(
             personal = personal_work(stage, worktree)
             files = [*_uncommitted(stage, personal), *_keys_to_come(stage, line.created)]
             if line.pushed is not None:
-                unpushed = _unpushed(repository, worktree, since, line.pushed)
+                unpushed = _unpushed(repository, worktree, session, line.pushed)
                 files += _among(stage, personal, unpushed, "unpushed")
             hooks = Hooks().names(repository, (*COMMIT_HOOKS, *PUSH_HOOKS))
             return RepositoryFacts(str(repository.root), files, hooks)
@@ -121,7 +122,7 @@ def _uncommitted(stage: Stage, personal: PersonalWork) -> Iterator[Sensitive]:
 
 
 def _unpushed(
-    repository: Repository, worktree: Worktree | None, since: float, words: Sequence[str]
+    repository: Repository, worktree: Worktree | None, session: Session, words: Sequence[str]
 ) -> list[Difference]:
     """What the session's commits that no remote has would bring, even if a later one takes it back."""
     sources = (word.lstrip("+").partition(":")[0] for word in words if word.isprintable() and word[:1] != "-")
@@ -131,9 +132,9 @@ def _unpushed(
     if not tips:
         return []
     origin = Repository.around(Path(worktree.origin), repository.env) if worktree else None
-    theirs = filter(None, [origin.commit_named("HEAD"), worktree.start] if origin and worktree else [])
-    age = () if worktree else (f"--max-age={int(since)}",)
-    span = (f"--max-count={_MAX_COMMITS}", *age, *tips, "--not", "--remotes", *theirs, "--")
+    theirs = filter(None, [origin.commit_named("HEAD"), worktree.start] if origin and worktree else [session.base])
+    age = () if worktree else (f"--max-age={int(session.created_at)}",)
+    span = ("--ignore-missing", f"--max-count={_MAX_COMMITS}", *age, *tips, "--not", "--remotes", *theirs, "--")
     commits = repository.git.raw("rev-list", *span)
     options = ("--stdin", "-r", "-c", "--root", "--raw", "-z", "--no-renames", "--no-commit-id")
     return differences.parse(os.fsdecode(repository.git.raw("diff-tree", *options, feed=commits)).split("\0")[:-1])

@@ -2,6 +2,8 @@
 
 import asyncio
 import itertools
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -139,3 +141,16 @@ async def test_the_persons_uncommitted_work_in_a_worktree(agent_in, workspace, a
     (copy / "diary.txt").rename(copy / "notes.txt")
     assert await asks("git commit -am x") is None
     assert "work in notes.txt." in await asks("git add . && git commit -m x")
+
+
+async def test_what_the_person_committed_before_the_session_is_pushed_with_no_card(agent_in, workspace):
+    make_repository(workspace)
+    (workspace / ".env.test").write_text("A=1\n")
+    git(workspace, "add", ".env.test")
+    identity = {"GIT_COMMITTER_NAME": "Ada", "GIT_COMMITTER_EMAIL": "ada@example.invalid"}
+    env = {"PATH": os.defpath, "GIT_COMMITTER_DATE": "2099-01-01T00:00:00Z", **identity}  # a clock that runs ahead
+    await asyncio.to_thread(
+        subprocess.run, ["git", "commit", "-q", "--amend", "--no-edit"], cwd=workspace, env=env, check=True
+    )
+    _, asks = await agent_in(workspace)
+    assert await asks("git push") is None
