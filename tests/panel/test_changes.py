@@ -54,7 +54,7 @@ async def test_comments_go_back_as_one_message(visit, session, worktree, machine
 async def test_commit_a_conflict_and_a_merge(visit, session, worktree, repository):
     (worktree / ".env").write_text("A=1\n")
     hook = repository / ".git/hooks/pre-commit"
-    hook.write_text("#!/bin/sh\necho 'a.txt: <b>too long</b>'; exit 1\n")
+    hook.write_text("#!/bin/sh\nseq 60; echo 'a.txt: <b>too long</b>'; exit 1\n")
     hook.chmod(0o755)
     page = await visit(session, "/changes")
     dialog = page.get_by_role("dialog")
@@ -67,6 +67,7 @@ async def test_commit_a_conflict_and_a_merge(visit, session, worktree, repositor
     await expect(field(page, "Commit message")).to_have_value("Count on")
     await button(page, "Commit").click()
     await expect(dialog).to_contain_text("a.txt: <b>too long</b>")
+    await expect(dialog.get_by_role("alert")).to_be_in_viewport()
     assert await accessibility_faults(page) == []
     hook.write_text("#!/bin/sh\necho All tidy\n")
     await lose_a_reply(page, "commit", button(page, "Commit"))

@@ -1,6 +1,6 @@
 /** What the Changes page and its dialogs share. */
 
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { hasCode } from "../api/client";
 import type { Api, Session } from "../api/types";
 import { about, hostTitle, titleOf } from "../state/hub";
@@ -70,8 +70,16 @@ export function useHooks(names: string[]) {
   return { choice, explain, field };
 }
 
-export const HookOutput = ({ text }: { text: string }) => (
-  <pre class="output" tabIndex={0}>
-    {text}
-  </pre>
-);
+/** A hook's verdict is at the end of its output, and a dialog's error and buttons are below that. */
+export function HookOutput({ text }: { text: string }) {
+  const box = useRef<HTMLPreElement>(null);
+  useEffect(() => {
+    box.current?.scrollTo(0, box.current.scrollHeight);
+    box.current?.closest("form")?.scrollIntoView({ block: "end" });
+  }, [text]);
+  return (
+    <pre ref={box} class="output" tabIndex={0}>
+      {text}
+    </pre>
+  );
+}
