@@ -123,7 +123,7 @@ async def test_a_custom_tool_does_not_pass_as_the_built_in(rig, start, tmp_path)
 async def test_the_users_asks_are_answered_and_their_denies_hold(rig, start, tmp_path):
     session, link = await start(config={"permission": {"bash": {"*": "ask", "touch denied": "deny"}}})
     await rig.turn(session, link, [{"shell": "touch asked"}, {"shell": "touch denied"}])
-    assert len(link.calls) == 2
+    assert [bool(call.refusal) for call in link.calls[:2]] == [False, True]
     assert [(tmp_path / name).exists() for name in ("asked", "denied")] == [True, False]
 
 

@@ -24,7 +24,7 @@ ODD_NAME = "[i]d {a,b}*.txt"
 async def hub(tmp_path_factory):
     assert shutil.which("rg"), "ripgrep is missing: scripts/test installs it"
     folder = tmp_path_factory.mktemp("search")
-    async with machine_in(folder, config='blocklist = [".env", "vault"]') as machine, machine.hub() as api:
+    async with machine_in(folder, config='blocklist = ["./.env", "vault"]') as machine, machine.hub() as api:
         (machine.home / ".ssh").mkdir()
         (machine.home / ".ssh" / "key").write_text("needle hidden-key\n")
         yield machine, api
