@@ -1,4 +1,4 @@
-"""Random git states, with a hub that is really killed at a random step, and a save at another.
+"""Random git states, with a hub that is really killed at a random step, perhaps again as it recovers, and a save.
 
 Every piece of text is written once and is unique, so one search tells whether it is lost. TEST_SEEDS=0:500 plays more.
 """
@@ -9,9 +9,11 @@ import itertools
 import os
 import random
 import re
+import shutil
 import signal
 import sys
 import traceback
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -30,6 +32,7 @@ from tests.support.waiting import until
 
 SEEDS = range(*map(int, os.environ.get("TEST_SEEDS", "0:10").split(":")))
 ACTIONS = ("merge", "merge", "commit", "merge", "discard", "merge", "create", "merge")
+LAYOUTS = ("git", "nested", "git", "plain", "git")
 
 
 def with_hub(around, act):
@@ -46,13 +49,13 @@ def texts_in(data):
 
 
 def on_disk(folder):
-    files = (each for each in Path(folder).rglob("*") if each.is_file() and not {".git"} & set(each.parts))
+    files = (each for each in Path(folder).rglob("*") if each.is_file() and ".git/" not in str(each))
     return texts_in("".join(each.read_text(errors="replace") for each in files))
 
 
 class Play:
-    def __init__(self, seed, project):
-        self.random, self.project, self.numbers = random.Random(seed), project, itertools.count()
+    def __init__(self, seed):
+        self.random, self.numbers = random.Random(seed), itertools.count()
         self.persons, self.agents = set(), set()
 
     def text(self, whose):
@@ -89,6 +92,22 @@ class Play:
             self.agent_step(copy, kind)
         self.edit(copy, "agent")
 
+    def leaves_half_done(self, copy):
+        """Stops a git command at a conflict between two new commits."""
+        command = self.random.choice(["merge", "rebase", "cherry-pick"])
+        print(command)
+        copy.git("switch", "-q", "--detach")
+        tips = []
+        for _ in range(2):
+            copy.write({"clash": self.text("agent")})
+            copy.git("add", "clash")
+            copy.git("commit", "-qm", "Clash", "clash")
+            tips.append(copy.git("rev-parse", "HEAD"))
+            if len(tips) == 1:
+                copy.git("checkout", "-q", "HEAD~1")
+        copy.git(command, *(["--autostash"] if command == "rebase" else []), tips[0], check=False)
+        return bool(copy.git("ls-files", "--unmerged"))
+
     def agent_step(self, copy, kind):
         if kind == "edit":
             self.edit(copy, "agent")
@@ -117,7 +136,7 @@ class Play:
             self.edit(copy, "agent")
             copy.git("stash", "-qu", check=False)
         elif kind == "gc":
-            self.project.git("gc", "-q", "--prune=now")
+            copy.git(*self.random.choice([("gc", "-q", "--prune=now"), ("repack", "-qad")]))
         elif kind == "kind" and (copy / "src/b").is_file():
             (copy / "src/b").unlink()
             copy.write({"src/b/inner": self.text("agent")})
@@ -134,9 +153,12 @@ def save(file, text, how):
 
 
 def in_a_child(around, act, top, steps):
-    """Runs `act` in a hub of its own. `steps` says what happens before the Nth change to the disk under `top`."""
+    """Runs `act` in a hub of its own. `steps` says what happens before the Nth change to the disk under `top`.
 
-    async def watched(hub):
+    With no `act`, the steps are those of the hub's start.
+    """
+
+    def watch():
         count, inside, finish = itertools.count(), [], running._finish
 
         def step():
@@ -159,12 +181,18 @@ def in_a_child(around, act, top, steps):
 
         running._finish = while_git_runs
         sys.addaudithook(audit)
-        with contextlib.suppress(BridgeError):
-            await act(hub)
+
+    async def watched(hub):
+        if act:
+            watch()
+            with contextlib.suppress(BridgeError):
+                await act(hub)
         steps.clear()
 
     if not (pid := os.fork()):
         try:
+            if not act:
+                watch()
             with_hub(around, watched)
         except BaseException:
             traceback.print_exc()
@@ -175,25 +203,58 @@ def in_a_child(around, act, top, steps):
     return bool(code)
 
 
+def kill():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def wait_for_git(data):
+    """It outlives a hub that is killed."""
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        runner.run(until(lambda: not any(map(is_locked, data.pending.glob("*")))))
+
+
+def published(project):
+    return texts_in(project.git("log", "-p", "-m", "--exclude=refs/stash", "--all", check=False))
+
+
+def everywhere(project, data):
+    found = on_disk(project.path) | published(project) | on_disk(data.root / "kept") | on_disk(data.root / "worktrees")
+    for repository in data.root.glob("kept/*/repository.git"):
+        found |= texts_in(project.git("-C", repository, "log", "-p", "-m", "--all"))
+    copies = [Folder(each, project.env) for each in data.root.glob("worktrees/*/project")]
+    for folder in [*copies, *([project] if (project / ".git").exists() else [])]:
+        stashes = folder.git("stash", "list", "--format=%H").split()
+        reflog = ["--reflog"] if folder in copies else []
+        found |= texts_in(folder.git("log", "-p", "-m", *reflog, *stashes) + folder.git("diff", "--cached"))
+    return found
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_nothing_is_lost(seed, project, around, tmp_path, poem, record_property):
-    play, action, data = Play(seed, project), ACTIONS[seed % len(ACTIONS)], around.data
-    chance = play.random
-    project.git("config", "user.name", "Ada")
-    project.git("config", "user.email", "ada@example.invalid")
+    play, action, layout, data = Play(seed), ACTIONS[seed % len(ACTIONS)], LAYOUTS[seed % len(LAYOUTS)], around.data
+    chance, target, lead = play.random, project, None
+    around = replace(around, env={**around.env, "GIT_CONFIG_GLOBAL": f"{project.env['HOME']}/.gitconfig"})
     project.commit({"src/poem": poem()})
     for _ in range(chance.randrange(3)):
         name = play.edit(project, "person")
         project.git("add", *([name] if chance.random() < 0.3 else ["-n", name]))
-    request, session, copy = NewSession(host="fake", cwd=project.cwd, worktree=True), None, None
+    if layout == "plain":
+        shutil.rmtree(project / ".git")
+    elif layout == "nested":
+        lead = with_hub(around, lambda hub: start_session(hub, NewSession(host="fake", cwd=project.cwd, worktree=True)))
+        target = Folder(lead.cwd, project.env)
+        play.agent_step(target, chance.choice(["edit", "commit", "all"]))
+    request, session, copy = NewSession(host="fake", cwd=target.cwd, worktree=True), None, None
+    is_half_done, leads = False, set(play.agents)
     if action != "create":
         session = with_hub(around, lambda hub: start_session(hub, request))
         copy = Folder(session.cwd, project.env)
         play.agent_works(copy)
-        if chance.random() < 0.4:
-            play.commit(project, "public")
-    merge = Merge(message=chance.choice([None, "Work"]), squash=chance.random() < 0.2)
+        is_half_done = action != "commit" and chance.random() < 0.25 and play.leaves_half_done(copy)
+        if chance.random() < 0.4 and layout != "plain":
+            play.commit(target, "public")
+    merge = Merge(message=None if layout == "plain" else chance.choice([None, "Work"]), squash=chance.random() < 0.2)
     acts = {
         "create": lambda hub: start_session(hub, request),
         "merge": lambda hub: reviewing.merge(hub, session.id, merge),
@@ -203,55 +264,62 @@ def test_nothing_is_lost(seed, project, around, tmp_path, poem, record_property)
     if action == "commit":
         copy.write({"last": play.text("agent")})
     last = {"merge": 45, "commit": 13, "discard": 20, "create": 6}[action]
-    steps, saved = {chance.randrange(last): lambda: os.kill(os.getpid(), signal.SIGKILL)}, tmp_path / "saved"
-    file, how = project / chance.choice(["poem", "src/poem"]), chance.choice(["rename", "in place"])
+    steps, saved = {chance.randrange(last): kill}, tmp_path / "saved"
+    file, how = target / chance.choice(["poem", "src/poem"]), chance.choice(["rename", "in place"])
     if chance.random() < 0.5:
         steps.setdefault(chance.randrange(last // 2), lambda: (save(file, "<saved 0>\n", how), saved.touch()))
-    before, work = project.state(), on_disk(copy.path) - play.persons if copy else set()
-    work -= on_disk(copy / "out") if copy else set()
+    look = target.content if layout == "plain" else target.state
+    before, work = look(), on_disk(copy.path) - play.persons - leads - on_disk(copy / "out") if copy else set()
 
     was_killed = in_a_child(around, acts[action], tmp_path, steps)
+    wait_for_git(data)
     if was_killed and chance.random() < 0.3:
         save(file, "<saved 1>\n", how)
         play.agents.add("<saved 1>")
+    if saved.exists():
+        play.agents.add("<saved 0>")
     was_noted = any(data.pending.glob("*/notes.json"))
+    was_killed_again = (
+        was_noted and chance.random() < 0.5 and in_a_child(around, None, tmp_path, {chance.randrange(10): kill})
+    )
+    wait_for_git(data)
 
     async def restart(hub):
-        await until(lambda: not any(map(is_locked, data.pending.glob("*"))))  # git outlives the hub
-        await hub.recover()
         notices = [each.text for one in hub.sessions() for each in hub.log.replay(one.id, ("notice",))]
         return hub.sessions(), " ".join(notices)
 
     sessions, notices = with_hub(around, restart)
-    state = sessions[0].worktree.state if sessions else None
-    record_property("outcome", f"{action} {'killed' if was_killed else 'whole'} {state}")
-    print(action, merge, was_killed, state, notices)
+    state = next((each.worktree.state for each in sessions if not lead or each.id != lead.id), None)
+    still_open = sorted(each.id for each in sessions if each.worktree.state == "open")
+    record_property("outcome", f"{layout} {action} kills={was_killed + was_killed_again} {state}")
+    print(layout, action, merge, was_killed, was_killed_again, state, notices)
 
-    assert [*data.pending.glob("*/notes.json"), *(project / ".git").rglob("*.lock")] == []
-    assert [each.name for each in (data.root / "worktrees").glob("*")] == [e.id for e in sessions if state == "open"]
-    assert len(project.git("branch", "--list", "bridge/*").splitlines()) == (state == "open")
+    assert [*data.pending.glob("*/notes.json"), *tmp_path.glob("**/*.git/**/*.lock")] == []
+    assert sorted(each.name for each in (data.root / "worktrees").glob("*")) == still_open
     assert not (session and was_noted) or "The hub stopped during" in notices
-    project.git("fsck", "--connectivity-only")
+    assert not (is_half_done and state == "merged")
+    if layout != "plain":
+        assert len(project.git("branch", "--list", "bridge/*").splitlines()) == len(still_open)
+        project.git("fsck", "--connectivity-only")
+    assert play.agents <= everywhere(project, data)
+    assert play.persons <= on_disk(project.path)
 
-    in_project, in_refs = on_disk(project.path), texts_in(project.git("log", "-p", "--exclude=refs/stash", "--all"))
-    found = in_project | in_refs | on_disk(data.root / "kept") | on_disk(data.root / "worktrees")
-    found |= texts_in(project.git("log", "-p", "-m", *project.git("stash", "list", "--format=%H").split()))
-    for repository in data.root.glob("kept/*/repository.git"):
-        found |= texts_in(project.git("-C", repository, "log", "-p", "--all"))
-    if state == "open" and copy:
-        found |= texts_in(copy.git("log", "-p", "--reflog") + copy.git("diff", "--cached"))
-    assert play.agents | ({"<saved 0>"} if saved.exists() else set()) <= found
-    assert play.persons <= in_project
-    assert state == "open" or not play.persons & in_refs
-
-    was_saved = saved.exists() or "<saved 1>" in play.agents
+    was_saved = bool({"<saved 0>", "<saved 1>"} & play.agents)
     if state == "merged":
         # A save into the moment in which a file is away, or of a text read before, replaces what had landed.
-        assert was_saved or work <= in_project
-        assert not [line for line in project.status() if line[0] == "D"]
+        assert was_saved or work <= on_disk(target.path)
+        assert layout == "plain" or not [line for line in target.status() if line[0] == "D"]
     elif not was_saved:
-        assert project.state() == before
-    assert was_saved or not any(project.path.glob(".bridge-merge-*"))
+        assert look() == before
+    assert was_saved or not any(target.path.glob(".bridge-merge-*"))
     if action == "commit":
         assert ("?? last" in copy.status()) != (copy.git("log", "-1", "--format=%s") == "Work")
         assert "D  last" not in copy.status()
+
+    async def close_the_rest(hub):
+        for each in sorted(still_open, key=lambda each: bool(lead) and each == lead.id):
+            await reviewing.discard(hub, each, Discard(force=True))
+
+    with_hub(around, close_the_rest)
+    assert play.agents <= everywhere(project, data)
+    assert not play.persons & published(project)
