@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from bridge.hub.git import worktrees
 from bridge.model.events import SessionUpdated
 from tests.hub.git.conftest import Folder, env, plain, poem, project
 
@@ -263,6 +264,80 @@ async def test_an_edited_file_that_a_filter_encrypts_stays_as_it_is(project, sta
     copy.commit({"new": "n\n"})
     await copy.ok("merge")
     assert ((project / "vault").read_text(), project.status()) == ("secret\n", [" M vault", "?? new"])
+
+
+async def test_a_worktree_has_the_plain_text_of_encrypted_files(project, start):
+    """The filter looks for its key where git-crypt does."""
+    project.write({".git/git-crypt/key": "n-za-m"})
+    for way in ("clean", "smudge"):
+        project.git("config", f"filter.crypt.{way}", 'tr a-z "$(cat "$(git rev-parse --git-dir)/git-crypt/key")"')
+    project.write({".gitattributes": "*.sec filter=crypt\n", "old.sec": "old\n"})
+    os.utime(project / "old.sec", (1e9, 1e9))  # so that git trusts its index
+    project.commit({})
+    copy = await start()
+    assert ((copy / "old.sec").read_text(), copy.status()) == ("old\n", [])
+    copy.write({"new.sec": "secret\n"})
+    os.utime(copy / "new.sec", (1e9, 1e9))
+    copy.commit({})
+    copy.write({"old.sec": "old\nmore\n"})
+    await copy.ok("merge")
+    assert [(project / name).read_text() for name in ("old.sec", "new.sec")] == ["old\nmore\n", "secret\n"]
+    assert (project.status(), "secret" in published(project)) == ([" M old.sec"], False)
+
+
+async def test_a_kept_version_is_the_file_and_not_its_blob(project, env):
+    for way in ("clean", "smudge"):
+        project.git("config", "--global", f"filter.store.{way}", "tr a-z n-za-m")
+    project.commit({".gitattributes": "big filter=store\n"})
+    worktree, copy = project.worktree()
+    copy.write({"big": "staged\n"})
+    copy.git("add", "big")
+    copy.write({"big": "later\n"})
+    outcome = " ".join(worktrees.remove(worktree, True, env).notes)
+    assert (kept_in(outcome, "staged") / "big").read_text() == "staged\n"
+
+
+async def test_its_commits_land_after_the_reflog_has_expired(project, start):
+    copy = await start()
+    copy.git("switch", "-qc", "feature")
+    made = copy.commit({"new": "n\n"})
+    copy.git("update-ref", "refs/remotes/origin/feature", made)
+    project.git("reflog", "expire", "--expire=now", "--all")
+    assert await copy.listed() == ["new"]
+    await copy.ok("merge")
+    assert project.git("rev-parse", "HEAD") == made
+
+
+async def test_a_commit_with_the_same_subject_is_no_copy(project, start):
+    copy = await start()
+    first = copy.commit({"one": "1\n"}, "Work")
+    copy.git("checkout", "-q", "HEAD~1")
+    copy.commit({"two": "2\n"}, "Work")
+    assert "lacks 1 commit" in await copy.refusal("merge")
+    copy.git("cherry-pick", first)
+    await copy.ok("merge")
+    amended = await start()
+    amended.commit({"three": "3\n"}, "Draft")
+    amended.git("switch", "-qc", "feature")
+    amended.write({"three": "three\n"})
+    amended.git("commit", "-qam", "Three", "--amend")
+    await amended.ok("merge")
+    assert log(project) == ["Three", "Work", "Work", "First"]
+
+
+async def test_a_workers_kept_commits_do_not_publish_what_its_lead_committed(project, start):
+    project.write({"diary.txt": "dear diary\n"})
+    lead = await start()
+    lead.commit({"one": "1\n"}, "Everything")
+    inner = await start(lead)
+    inner.commit({"two": "2\n"}, "Two")
+    outcome = await inner.ok("discard", force=True)
+    await lead.ok("merge")
+    assert "diary" not in published(project)
+    project.git("reflog", "expire", "--expire=now", "--all")
+    project.git("gc", "-q", "--prune=now")
+    ref, repository = re.search(r"kept as (\S+) in (\S+)\.", outcome).groups()
+    assert log(Folder(repository, project.env), "-p", "-s", ref) == ["Two", "Everything", "First"]
 
 
 async def test_a_branch_that_began_with_the_snapshot(api, project, start):

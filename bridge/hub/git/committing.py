@@ -10,7 +10,7 @@ from typing import Any
 from bridge.hub.git import pending
 from bridge.hub.git.differences import Difference, listed
 from bridge.hub.git.repository import Repository, pointer_in, read_regular
-from bridge.hub.git.running import Git, nul_ended
+from bridge.hub.git.running import Git
 from bridge.hub.git.stage import Stage, stage_of
 from bridge.model.changes import Commit
 from bridge.model.errors import Conflict, InvalidInput
@@ -70,11 +70,7 @@ class Committer:
 
     def _refuse_unfiltered(self, changes: Sequence[Difference]) -> None:
         """The filter that was not run may be the one that encrypts the file."""
-        if not (skipped := self._repository.settings.skipped_filters):
-            return
-        paths = nul_ended(each.path for each in changes if each.new.exists)
-        fields = self.index.git("check-attr", "-z", "--stdin", "filter", feed=paths).split("\0")[:-1]
-        if filtered := [path for path, name in zip(fields[::3], fields[2::3], strict=True) if name in skipped]:
+        if filtered := self.index.with_skipped_filter(each.path for each in changes if each.new.exists):
             raise Conflict(
                 f"The repository's own config names a filter for {listed(filtered)}, and bridge does not run those. "
                 "Commit with git instead."

@@ -14,7 +14,8 @@ from bridge.hub.git.repository import Repository, pointer_in
 from bridge.hub.git.running import lines
 from bridge.hub.git.stage import Stage
 from bridge.hub.git.starting import DEPENDENCIES
-from bridge.hub.git.work import Review
+from bridge.hub.git.work import Review, history_of
+from bridge.model.changes import Commit
 from bridge.model.worktrees import Worktree
 
 _REBUILDABLE = (
@@ -113,6 +114,20 @@ def _visited(repository: Repository, branch: str) -> set[str]:
         visited.add(new)
     moved_from_outside = {new for _, new, _ in _log(repository.common / "logs" / branch)} - {each[1] for each in log}
     return visited | moved_from_outside
+
+
+def left_behind(work: Review, worktree: Worktree) -> list[Commit]:
+    """The session's commits on the worktree's branch that HEAD lacks, even as copies or in an amended form."""
+    repository, branch = work.files.repository, f"refs/heads/{worktree.branch}"
+    tip = repository.commit_named(branch)
+    if not tip or (work.head and repository.is_ancestor(tip, work.head)):
+        return []
+    own = history_of(work.files, worktree, tip).commits
+    if not work.head:
+        return [*own]
+    replaced = {new for _, new, _ in _log(repository.own / "logs/HEAD")} - _visited(repository, branch)
+    lacking = set(repository.git("rev-list", "--cherry-pick", "--right-only", f"{work.head}...{tip}", "--").split())
+    return [each for each in own if each.id in lacking - replaced]
 
 
 def stashes_of(repository: Repository, worktree: Worktree) -> list[str]:

@@ -11,6 +11,7 @@ from bridge.hub.git.history import History
 from bridge.hub.git.hooks import HookFailed, Hooks
 from bridge.hub.git.key_files import key_files
 from bridge.hub.git.landing import landed, still_to_write
+from bridge.hub.git.leftovers import left_behind
 from bridge.hub.git.personal import personal_work
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import failure
@@ -79,6 +80,7 @@ class Plan:
         self._tree = work.files.tree()
         files = origin.holding_index(otherwise=worktree.base)
         files.take_all(files.unstaged())
+        files.take_unfiltered()
         self._current = files.tree()
         self._merged = _three_way(origin, work.base, self._current, self._tree, _BOTH_CHANGED)
         self._changes = origin.between(self._current, self._merged)
@@ -120,20 +122,14 @@ class Plan:
             raise Conflict("The worktree has changed since you looked. Nothing was merged. Look at its changes again.")
         if request.target not in (None, self.target):
             raise Conflict(f"The project is on {self.target}, not on {request.target}. Nothing was merged.")
-        tip = repository.commit_named(f"refs/heads/{worktree.branch}")
-        if tip and not (work.head and repository.is_ancestor(tip, work.head)):
-            # A rebase or an amend on another branch leaves the same work behind under other ids.
-            subjects = {each.subject for each in work.history.commits}
-            if lacking := [
-                each for each in history_of(work.files, worktree, tip).commits if each.subject not in subjects
-            ]:
-                ref = repository.head_ref()
-                state = f"is on {shown(ref.removeprefix('refs/heads/'))}" if ref else "has a detached HEAD"
-                raise Conflict(
-                    f"The worktree {state}, which lacks {_count(len(lacking), 'commit')} of {worktree.branch}, such as "
-                    f'"{lacking[0].subject}". Nothing was changed. Run `git switch {worktree.branch}` in '
-                    f"{worktree.path}, or merge that branch there, then merge again."
-                )
+        if lacking := left_behind(work, worktree):
+            ref = repository.head_ref()
+            state = f"is on {shown(ref.removeprefix('refs/heads/'))}" if ref else "has a detached HEAD"
+            raise Conflict(
+                f"The worktree {state}, which lacks {_count(len(lacking), 'commit')} of {worktree.branch}, such as "
+                f'"{lacking[0].subject}". Nothing was changed. Run `git switch {worktree.branch}` in '
+                f"{worktree.path}, or merge that branch there, then merge again."
+            )
         if repositories := work.repositories():
             raise Conflict(
                 f"Work on a submodule or an inner repository cannot be merged: {listed(repositories)} in "

@@ -96,7 +96,20 @@ def holds_personal(stage: Stage, worktree: Worktree, commits: Iterable[str]) -> 
 
 def _is_personal(stage: Stage, worktree: Worktree, tip: str) -> bool:
     unpushed = ("rev-list", tip, f"^{worktree.start or worktree.base}", "--not", "--remotes", "--")
-    return worktree.is_private or holds_personal(stage, worktree, stage.repository.git(*unpushed).split())
+    # The commits of a lead's worktree may hold some too, and only the lead's record could tell.
+    is_nested = Path(worktree.origin).is_relative_to(Path(worktree.path).parents[1])
+    if worktree.is_private or (is_nested and _lasting_past(stage.repository, worktree) != [worktree.start]):
+        return True
+    return holds_personal(stage, worktree, stage.repository.git(*unpushed).split())
+
+
+def _lasting_past(repository: Repository, worktree: Worktree) -> list[str]:
+    """The newest commits at or before the worktree's start that will outlast all worktrees."""
+    if not worktree.start:
+        return [f"{worktree.base}^@"]
+    lasting = ("--exclude=bridge/*", "--branches", "--remotes")
+    passing = repository.git("rev-list", "--boundary", worktree.start, "--not", *lasting, "--").split()
+    return [each[1:] for each in passing if each[0] == "-"] if passing else [worktree.start]
 
 
 def carry_out(worktree: Worktree, removal: Removal, env: Mapping[str, str]) -> list[str]:
@@ -139,11 +152,8 @@ def _noting_failure(notes: list[str]) -> Iterator[None]:
 def _set_aside(repository: Repository, worktree: Worktree, removal: Removal) -> None:
     for tip in removal.refs:
         repository.writing(kept_ref(worktree, tip))("update-ref", "--no-deref", kept_ref(worktree, tip), tip)
-    for path, blob in removal.versions.items():
-        file = Path(removal.kept, path)
-        if file.resolve().is_relative_to(removal.kept):  # a forged index can name any path
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(repository.git.raw("cat-file", "blob", blob))
+    if removal.versions:
+        _write_versions(repository, worktree, removal)
     if not removal.private_refs:
         return
     folder = Path(removal.kept, "repository.git")
@@ -153,10 +163,22 @@ def _set_aside(repository: Repository, worktree: Worktree, removal: Removal) -> 
     wanted = list(removal.private_refs)
     if not worktree.is_private:
         (folder / "objects/info/alternates").write_bytes(lines([str(repository.common / "objects")]))
-        wanted.append(f"^{worktree.start}" if worktree.start else f"^{worktree.base}^@")
+        wanted += (f"^{each}" for each in _lasting_past(repository, worktree))
     repository.git("pack-objects", "-q", "--revs", str(folder / "objects/pack/pack"), feed=lines(wanted))
     for tip in removal.private_refs:
         git("update-ref", kept_ref(worktree, tip), tip)
+
+
+def _write_versions(repository: Repository, worktree: Worktree, removal: Removal) -> None:
+    """As a checkout writes them, since the blob of an LFS file is only a pointer."""
+    with stage_of(repository, keep_objects=True) as stage:
+        git = stage.at(Path(worktree.path)).git if os.path.isdir(worktree.path) else stage.git
+        for path, blob in removal.versions.items():
+            file = Path(removal.kept, path)
+            if file.resolve().is_relative_to(removal.kept):  # a forged index can name any path
+                filtered = git.attempt("cat-file", "--filters", f"--path={path.partition('/')[2]}", blob)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(git.raw("cat-file", "blob", blob) if filtered.returncode else filtered.stdout)
 
 
 def _delete_safe(repository: Repository, worktree: Worktree, trees: Sequence[str]) -> None:

@@ -24,6 +24,8 @@ _SETTINGS = (
     *("core.safecrlf=false", "core.ignoreStat=false", "user.useConfigOnly=true", "i18n.commitEncoding=UTF-8"),
     *("merge.directoryRenames=false", "diff.suppressBlankEmpty=false"),
 )
+# A larger file is more likely to be behind a filter that stores it elsewhere, such as git-annex's.
+_MAX_UNFILTERED_BYTES = 16 << 20
 _BRIDGE = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -121,6 +123,21 @@ class Stage:
 
     def take_all(self, unstaged: Unstaged) -> None:
         self.take([*unstaged.modified, *unstaged.untracked], unstaged.deleted)
+
+    def with_skipped_filter(self, paths: Iterable[str]) -> list[str]:
+        """Those of the paths whose filter only the repository's own config names, and so is not run here."""
+        if not (skipped := self.repository.settings.skipped_filters):
+            return []
+        fields = self.git("check-attr", "-z", "--stdin", "filter", feed=nul_ended(paths)).split("\0")[:-1]
+        return [path for path, name in zip(fields[::3], fields[2::3], strict=True) if name in skipped]
+
+    def take_unfiltered(self) -> None:
+        """The blob of such a file may be encrypted, so its text is on disk alone, even if git sees no change."""
+        if self.repository.settings.skipped_filters:
+            filtered = self.with_skipped_filter(self.git.fields("ls-files", "-z"))
+            small = (path for path in filtered if self.size_of(path) <= _MAX_UNFILTERED_BYTES)
+            paths = [path for path in small if (self.git.cwd / path).is_file()]
+            self.take(paths, deleted=paths)
 
     def put(self, entries: Iterable[Entry]) -> None:
         removals_first = sorted(entries, key=lambda entry: entry.exists)

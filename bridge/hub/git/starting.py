@@ -55,6 +55,7 @@ def starting_commits(stage: Stage, is_private: bool) -> tuple[str, str]:
             "folder, or go without a worktree."
         )
     files.take_all(unstaged)
+    files.take_unfiltered()
     head, tree = stage.repository.commit_named("HEAD"), files.tree()
     if is_private:
         return (stage.commit_as_bridge(tree, None, _SNAPSHOT),) * 2

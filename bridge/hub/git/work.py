@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -54,7 +54,24 @@ def history_of(stage: Stage, worktree: Worktree, head: str | None) -> History:
     if head and head != began and targets:
         shared = repository.git.ask("merge-base", head, *targets)
         began = shared if shared and repository.is_ancestor(began, shared) else began
-    return own_history(stage, began, elsewhere=elsewhere, head=head)
+    unlogged = _likely_own(repository, worktree, head, targets) if head and not _has_whole_log(repository) else []
+    return own_history(stage, began, elsewhere=elsewhere, head=head, unlogged=unlogged)
+
+
+def _has_whole_log(repository: Repository) -> bool:
+    """The first entry of a reflog that has not expired comes from no commit."""
+    return pointer_in(repository.own / "logs/HEAD").startswith("0" * 40)
+
+
+def _likely_own(repository: Repository, worktree: Worktree, head: str, targets: Sequence[str]) -> list[str]:
+    """The commits since the worktree was made that only its own branches have, here or on a remote."""
+    names = {worktree.branch, (repository.head_ref() or worktree.branch).removeprefix("refs/heads/")}
+    branches = (*(f"--exclude={name}" for name in (*names, "bridge/*")), "--branches")
+    remotes = (*(f"--exclude=*/{name}" for name in names), "--remotes")
+    since = f"--max-age={int((repository.own / 'commondir').stat().st_mtime)}"
+    return repository.git(
+        "rev-list", "--ignore-missing", since, head, "--not", *branches, *remotes, *targets, "--"
+    ).split()
 
 
 def base_of(stage: Stage, worktree: Worktree, history: History, tree: str, by_hunk: bool = True) -> str:
@@ -118,11 +135,12 @@ def review(stage: Stage, worktree: Worktree) -> Review:
     changed = [*unstaged.modified, *unstaged.untracked]
     unread = {path: stamp for path in changed if path not in personal and (stamp := _unread(repository.root / path))}
     files.take([path for path in changed if path not in unread], unstaged.deleted)
+    files.take_unfiltered()
     # A file that was only untracked and ignored is still there. Merging must not delete the person's copy.
     missing = (each.path for each in files.since(worktree.base) if not each.new.exists and each.path not in unread)
     files.take([path for path in missing if _is_file(stage, path)])
     tree, history = files.tree(), history_of(stage, worktree, head)
-    was_reset = bool(_RESET.search(pointer_in(repository.own / "logs/HEAD")))
+    was_reset = bool(_RESET.search(pointer_in(repository.own / "logs/HEAD"))) or not _has_whole_log(repository)
     base = base_of(stage, worktree, history, tree, by_hunk=was_reset)
     token = hashlib.sha256(repr((base, tree, head, unread)).encode()).hexdigest()[:32]
     return Review(files, [*unread], tree, base, head, history, token, unstaged.repositories)

@@ -75,6 +75,9 @@ def _check_out(stage: Stage, worktree: Worktree, start: str) -> None:
         git("worktree", "add", "--quiet", "--no-checkout", worktree.path, worktree.branch)
     record = _known(worktree, stage.repository.env).own
     (record / "info/sparse-checkout").unlink(missing_ok=True)
+    # git-crypt looks for its keys in the worktree's own git folder, and fails `git status` without them.
+    if (keys := stage.repository.own / "git-crypt").is_dir():
+        (record / keys.name).symlink_to(keys.resolve())
     git = stage.at(Path(worktree.path)).git.with_env(GIT_INDEX_FILE=record / "index")
     git("read-tree", "--reset", "-u", worktree.base)
     if start != worktree.base:
