@@ -37,12 +37,18 @@ class History:
 
 
 def own_history(
-    stage: Stage, began: str | None, since: float = 0, elsewhere: Sequence[str] = (), head: str | None = None
+    stage: Stage,
+    began: str | None,
+    since: float = 0,
+    elsewhere: Sequence[str] = (),
+    head: str | None = None,
+    unlogged: Collection[str] = (),
 ) -> History:
     """`began` was HEAD at the start, and `since` is when that was.
 
     A commit is somebody else's if it is older than that, or if a remote or one of `elsewhere` (commits, or options of
-    `rev-list`) has it, unless it was made in this checkout: pushing a commit does not give it away.
+    `rev-list`) has it, unless it was made in this checkout: pushing a commit does not give it away. `unlogged` are
+    commits that were made here, although the reflog does not tell of them.
     """
     repository = stage.repository
     head = head or repository.commit_named("HEAD")
@@ -52,6 +58,7 @@ def own_history(
     before = [f"^{began}"] if began else []
     gained = _walk(repository, head, *before)
     made, pulled, amends = _from_the_logs(repository, since)
+    made.update(unlogged)
     others = ("--ignore-missing", head, *before, "--not", "--remotes", *elsewhere, *pulled, "--")
     unshared = set(repository.git("rev-list", *others).split())
     lost = _walk(repository, began, f"^{head}") if began else []
