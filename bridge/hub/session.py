@@ -230,6 +230,9 @@ class LiveSession:
         match event:
             case events.TextDelta() | events.ReasoningDelta():
                 self.transcript.add_delta(event)
+            case events.Message() if self._turn and self._turn.stopping:
+                # A host that is interrupted hands in what it has so far, as if that were the whole message.
+                self.transcript.add_whole(event.model_copy(update={"partial": True}))
             case events.Message() | events.Reasoning():
                 self.transcript.add_whole(event)
             case events.ToolStarted():

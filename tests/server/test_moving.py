@@ -237,3 +237,11 @@ async def test_an_orderly_restart_is_named_as_the_cause(around, workspace, fake)
     assert (last["card.closed"]["by"], last["turn.ended"]["cause"]) == ("restart", cause)
     assert [each["output"].startswith(cause) for each in stored if each["type"] == "tool.finished"] == [True, True]
     assert f"Your last turn was cut off. {cause}" in note
+
+
+async def test_a_fragment_that_a_host_hands_in_as_it_stops_is_marked_as_cut_short(session, agent):
+    async def interrupt():
+        reply(agent, "The answer i")
+
+    agent.interrupt = interrupt
+    assert "Assistant (cut short): The answer i" in await told(await move(session, host="other"))
