@@ -46,3 +46,23 @@ async def test_attempts_that_can_write_cannot_share_a_folder(api, parent, mode, 
     body = {"task": "do it", "group": "one-task", "worktree": False, "mode": mode}
     answered, answer = await api.request("POST", f"sessions/{parent.id}/workers", body)
     assert (answered, "own worktree" in str(answer["error"])) == (status, status == 400)
+
+
+async def test_nested_work_is_listed_by_its_lead_and_its_worker_still_answers_after_both_merges(
+    api, parent, workspace, finish
+):
+    lead = await parent.dispatch("lead", wake=False)
+    nested = await lead.dispatch("write it", wake=False)
+    (await folder_of(nested) / "b.txt").write_text("two")
+    await finish(nested, "Written.")
+    await finish(lead, "Delegated.")
+    await api.ok("POST", f"sessions/{nested.id}/merge")
+    assert (await lead.state())["worker"]["result"]["files_changed"] == ["b.txt"]
+    [run] = (await api.ok("GET", f"sessions/{lead.id}/results"))["results"]
+    assert (run["result"]["summary"], run["result"]["files_changed"], run["work"]) == ("Delegated.", ["b.txt"], "open")
+
+    await api.ok("POST", f"sessions/{lead.id}/merge")
+    await nested.send("why?")
+    assert (await folder_of(nested) / "b.txt").read_text() == "two"
+    assert (await nested.state())["worktree"]["origin"] == str(workspace)
+    assert (await finish(nested, "Because.", run=2))["summary"] == "Because."

@@ -51,9 +51,10 @@ def results_of(log: EventLog, session: Session) -> list[RunResult]:
     """Each run's result, with what became of the worktree that it was made in."""
     runs: list[RunResult] = []
     for event in log.replay(session.id, ("worker.changed", "session.updated")):
-        if isinstance(event, events.WorkerChanged) and event.worker.runs > len(runs) and event.worker.result:
-            has_work = session.worktree and event.worker.result.files_changed
-            runs.append(RunResult(run=event.worker.runs, result=event.worker.result, work="open" if has_work else None))
+        if isinstance(event, events.WorkerChanged) and (result := event.worker.result):
+            number, has_work = event.worker.runs, session.worktree and result.files_changed
+            if number > len(runs) or result != runs[-1].result:
+                runs[number - 1 :] = [RunResult(run=number, result=result, work="open" if has_work else None)]
         elif isinstance(event, events.SessionUpdated) and event.worktree:
             closed = {"work": event.worktree.state}
             runs = [run.model_copy(update=closed) if run.work == "open" else run for run in runs]
@@ -102,6 +103,18 @@ async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_
         "media": tuple(dict.fromkeys(each.image for each in run if isinstance(each, events.Picture))),
     }
     return result.model_copy(update=found)
+
+
+async def list_merged_work(hub: "Hub", folder: str) -> None:
+    """After a merge into a finished worker's worktree, its last result lists that work too."""
+    for lead in hub.sessions():
+        if lead.worker and lead.worker.result and lead.worktree and lead.worktree.path == folder:
+            found = await gather(hub, lead, None, None)
+            files = {"files_changed": found.files_changed, "outside_scope": found.outside_scope}
+            journal = hub.drive(lead.id).journal
+            if (worker := worker_of(journal.state)).state == "finished" and worker.result:
+                changed = worker.model_copy(update={"result": worker.result.model_copy(update=files)})
+                journal.record(events.WorkerChanged(worker=changed))
 
 
 def _is_own_word(message: events.Message) -> bool:

@@ -11,7 +11,7 @@ import { StoredImage } from "../ui/StoredImage";
 
 /** The result of each of a worker's runs. */
 export function useResults(session: Session | undefined): Api["RunResult"][] {
-  const version = `${session?.worker?.runs} ${session?.worktree?.state}`;
+  const version = [session?.worker?.runs, session?.worker?.result?.files_changed, session?.worktree?.state].join();
   return useLoaded<Api["ResultList"]>(session ? `sessions/${session.id}/results` : null, version).data?.results ?? [];
 }
 
