@@ -13,6 +13,7 @@ from bridge.hub.hooking import hooks_for, report_of
 from bridge.hub.hub import Hub
 from bridge.hub.placing import changes_in, with_shared_start
 from bridge.hub.workers.folders import copies_of
+from bridge.hub.workers.results import list_merged_work
 from bridge.model.changes import Changes, Committed, NewCommit
 from bridge.model.errors import Conflict
 from bridge.model.events import Notice
@@ -51,6 +52,7 @@ async def merge(hub: Hub, session: str, request: Merge) -> Session:
         hooks = hooks_for(hub.around, hub.run, hub.session(session), request.hooks)
         closed = await asyncio.to_thread(worktrees.merge, worktree, request, hub.around.env, hooks)
         record_closed(hub, session, worktree, "merged", " ".join(closed.notes) + report_of(hooks))
+        await list_merged_work(hub, worktree.origin)
     return hub.session(session)
 
 

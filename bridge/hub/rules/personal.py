@@ -58,7 +58,8 @@ class PersonalRules:
         top = repository_root(Path(project)) or Path(project)
         folders = [folder for folder in (Path(project), *Path(project).parents) if folder.is_relative_to(top)][::-1]
         known = self._known.get(key := (project, host.name, session))
-        if known and known.stamp == _stamp(folders, host, known.files):
+        before = _stamp(folders, host, known.files if known else ())
+        if known and known.stamp == before:
             return known
         module = host.rules_module and cast("HostRules", importlib.import_module(host.rules_module))
         rules = list(module.rules(self._env, folders)) if module else []
@@ -66,7 +67,7 @@ class PersonalRules:
         denies = (each for each in rules if each.decision is Ruling.DENY and min(each.rank, default=0) >= 0)
         held = [(each, rule) for each in denies for rule in _as_rules(each, rules)]
         files = {each.file for each in rules} | (known.files if known else set())
-        self._known[key] = _Denies(_stamp(folders, host, files), held, files)
+        self._known[key] = _Denies(_stamp(folders, host, files) | before, held, files)
         return self._known[key]
 
 

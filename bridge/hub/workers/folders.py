@@ -69,8 +69,8 @@ async def _remove_if_unchanged(hub: "Hub", worker: LiveSession, worktree: Worktr
 
 async def reopen(hub: "Hub", worker: LiveSession) -> None:
     """Gives a worker whose worktree is gone a new one, at the same path, since its host resumes only there."""
-    known = worker.state.worktree
-    async with hub.checkouts.held(worker.state.cwd, *([known.origin] if known else [])):
+    source = _source_of(hub, worker.state)
+    async with hub.checkouts.held(worker.state.cwd, source):
         state = worker.state
         if state.worktree is None and not os.path.isdir(state.cwd):
             raise Conflict(f"The folder that it shared, {state.cwd}, is gone. Dispatch a new worker.")
@@ -79,7 +79,15 @@ async def reopen(hub: "Hub", worker: LiveSession) -> None:
         if not hub.session(state.parent or state.id).mode.can_write:
             raise Conflict("Its worktree is gone, and a new one cannot be made in this mode. Dispatch a new worker.")
         folder = hub.around.data.worktree(state.id)
-        source = state.worktree.origin + state.cwd.removeprefix(state.worktree.path)
         with pending.recorded(hub.around.data.pending, action="creation", session=state.id, again=True):
             worktree, _ = await asyncio.to_thread(worktrees.create, source, folder, state.id, hub.around.env)
             worker.journal.record(SessionUpdated(worktree=worktree, base=worktree.base))
+
+
+def _source_of(hub: "Hub", session: Session) -> str:
+    """The folder that its worktree was a copy of. If that worktree is gone too, the one that its work went on to."""
+    if session.worktree is None:
+        return session.cwd
+    if os.path.isdir(session.worktree.origin) or session.parent is None:
+        return session.worktree.origin + session.cwd.removeprefix(session.worktree.path)
+    return _source_of(hub, hub.session(session.parent))
