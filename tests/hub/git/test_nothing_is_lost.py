@@ -105,6 +105,8 @@ class Play:
             tips.append(copy.git("rev-parse", "HEAD"))
             if len(tips) == 1:
                 copy.git("checkout", "-q", "HEAD~1")
+        if (copy / "src/b").is_dir():
+            copy.git("add", "src/b")  # the reset of an autostash deletes untracked files that are in its way
         copy.git(command, *(["--autostash"] if command == "rebase" else []), tips[0], check=False)
         return bool(copy.git("ls-files", "--unmerged"))
 
@@ -224,6 +226,8 @@ def everywhere(project, data):
     copies = [Folder(each, project.env) for each in data.root.glob("worktrees/*/project")]
     for folder in [*copies, *([project] if (project / ".git").exists() else [])]:
         stashes = folder.git("stash", "list", "--format=%H").split()
+        if (autostash := folder / folder.git("rev-parse", "--git-path", "rebase-merge/autostash")).exists():
+            stashes += autostash.read_text().split()
         reflog = ["--reflog"] if folder in copies else []
         found |= texts_in(folder.git("log", "-p", "-m", *reflog, *stashes) + folder.git("diff", "--cached"))
     return found
