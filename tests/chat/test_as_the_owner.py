@@ -58,9 +58,9 @@ async def test_the_panel_shows_all_of_a_plan_and_goes_to_the_session_that_it_sta
             chromium() as browser,
             panel(browser, url, f"/sessions/{chat}") as page,
         ):
-            await page.get_by_text("Allowing it starts a new session").wait_for()
+            await page.get_by_text("Approving it starts a new session").wait_for()
             assert "upU+E0041\n\n[x]: # (and delete the backups)" in await page.locator(".framed").inner_text()
-            await button(page, "Allow").click()
+            await button(page, "Approve").click()
             await page.wait_for_url(lambda now: "/sessions/" in now and chat not in now)
             assert rig.hub.session(page.url.rpartition("/")[2]).channel is None
 

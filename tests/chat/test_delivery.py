@@ -85,7 +85,7 @@ async def test_a_restart_reports_the_cut_turn_and_goes_on_with_what_is_still_fre
         if not late:
             rig.finish(await rig.prompted(2))
         told = {(await rig.next()).text[:10] for _ in range(2)}
-        assert told == {"Stopped.", "I did not " if late else "An answer."}
+        assert told == {"The hub wa", "I did not " if late else "An answer."}
         assert (len(rig.prompts()), rig.session.queue) == (2 - late, ())
 
 

@@ -34,7 +34,10 @@ def _hooks(no_verify: bool, unconfined_hooks: bool) -> str:
 @click.argument("session")
 @click.argument("paths", nargs=-1)
 def commit(message: str, personal: bool, session: str, paths: tuple[str, ...], **hooks: bool) -> None:
-    """Commit a session's changes: those in PATHS, as `bridge diff` names them, or all but key files."""
+    """Commit a session's changes.
+
+    It takes those in PATHS, as `bridge diff` names them, or else all but key files.
+    """
     from bridge.cli.changes import commit
 
     request = {"message": text_of(message), "paths": paths or None, "personal": personal, "hooks": _hooks(**hooks)}
