@@ -9,11 +9,11 @@ from bridge.chat.inbox import KEY_PREFIX, Letter
 from bridge.chat.levels import Levels
 from bridge.chat.projects import Projects
 from bridge.chat.store import Store
-from bridge.hub import attachments
+from bridge.hub.checkouts.placing import placed
 from bridge.hub.hub import Hub, check_length
-from bridge.hub.placing import placed
-from bridge.hub.registry import host_named
-from bridge.hub.session import LiveSession
+from bridge.hub.journal import attachments
+from bridge.hub.session.session import LiveSession
+from bridge.hub.settings.registry import host_named
 from bridge.model import causes, events
 from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.modes import Mode, capped

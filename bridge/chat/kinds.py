@@ -12,7 +12,7 @@ from pydantic import SecretStr, ValidationError
 from bridge.chat.owners import identity_of
 from bridge.chat.store import make_private_folder
 from bridge.chat.transport import Transport
-from bridge.hub.data_folder import write_privately
+from bridge.hub.settings.data_folder import write_privately
 from bridge.model.channels import SETUP_FILE, ChannelName
 from bridge.model.chat import ChannelSettings, TelegramSettings, WhatsAppCloudSettings, WhatsAppSettings
 from bridge.model.errors import InvalidInput, StorageError

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from bridge.hub.data_folder import write_privately
-from bridge.hub.hosts import find_program
+from bridge.hub.hosts.pool import find_program
 from bridge.hub.hub import Hub
-from bridge.hub.places import existing_folder
-from bridge.hub.registry import host_named
+from bridge.hub.machine.places import existing_folder
+from bridge.hub.settings.data_folder import write_privately
+from bridge.hub.settings.registry import host_named
 from bridge.model.channels import ChatDefaults
 from bridge.model.errors import InvalidInput, StorageError
 

@@ -12,8 +12,8 @@ import orjson
 
 from bridge.cli.client import Client, Json, connect
 from bridge.cli.tables import print_table
-from bridge.hub.audit import MOST_IN_PAGE
-from bridge.hub.registry import host_named, installed_hosts
+from bridge.hub.reports.audit import MOST_IN_PAGE
+from bridge.hub.settings.registry import host_named, installed_hosts
 from bridge.model.errors import InvalidInput
 
 _SHOWN = 50

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bridge.cli.client import Json, connect
 from bridge.cli.terminal import Terminal
-from bridge.hub.data_folder import DataFolder, write_privately
+from bridge.hub.settings.data_folder import DataFolder, write_privately
 from bridge.model.errors import BridgeError, Conflict
 
 _REMEDIES = {

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from bridge.cli.commands.common import read_input
 from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal
-from bridge.hub.checking import Checked, Checker, Subject
+from bridge.hub.gate.checking import Checked, Checker, Subject
 from bridge.hub.surroundings import Surroundings
 from bridge.model import jsontext
 from bridge.model.decisions import Effect, Ruling

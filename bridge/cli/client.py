@@ -9,8 +9,8 @@ from typing import Any
 import aiohttp
 import orjson
 
-from bridge.hub.data_folder import DataFolder
 from bridge.hub.hub import open_hub
+from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.surroundings import Surroundings
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
 from bridge.model.validation import in_plain_words

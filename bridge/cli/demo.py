@@ -9,10 +9,10 @@ from pathlib import Path
 
 from bridge.cli.hints import own_name
 from bridge.cli.hosts import install
-from bridge.hub.data_folder import DataFolder
-from bridge.hub.hosts import find_program
+from bridge.hub.hosts.pool import find_program
 from bridge.hub.hub import Hub, open_hub
-from bridge.hub.starting import start_session
+from bridge.hub.lifecycle.starting import start_session
+from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.surroundings import Surroundings
 from bridge.model.requests import NewSession
 from bridge.scripted import sample

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 from bridge.cli.client import connect
 from bridge.cli.tables import print_table
-from bridge.hub.data_folder import DataFolder
-from bridge.hub.hosts import find_program
-from bridge.hub.readiness.versions import packaged_version
-from bridge.hub.registry import host_named, installed_hosts
+from bridge.hub.hosts.pool import find_program
+from bridge.hub.hosts.versions import packaged_version
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.registry import host_named, installed_hosts
 from bridge.model.adapter import Host
 from bridge.model.errors import BridgeError
 

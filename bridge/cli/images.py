@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bridge.cli.client import Json
-from bridge.hub.attachments import MOST_IMAGE_BYTES, image_kind
+from bridge.hub.journal.attachments import MOST_IMAGE_BYTES, image_kind
 from bridge.model.errors import InvalidInput, TooLarge
 from bridge.model.validation import in_plain_words
 

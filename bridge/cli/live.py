@@ -10,7 +10,7 @@ import click
 from bridge.cli.client import Json, connect
 from bridge.cli.doctor import show_finding
 from bridge.cli.terminal import Terminal
-from bridge.hub.registry import host_named, installed_hosts
+from bridge.hub.settings.registry import host_named, installed_hosts
 
 _MARKS = {"worked": "ok", "not_tried": "note", "unclear": "note", "failed": "FIX"}
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal
-from bridge.hub import playbook_files, playbooks
-from bridge.hub.data_folder import DataFolder
+from bridge.hub.playbooks import files as playbook_files
+from bridge.hub.playbooks import playbooks
+from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.errors import BridgeError, NotFound, StorageError
 
 _LARGEST_TO_MEND = 1 << 20

@@ -12,13 +12,13 @@ import click
 from bridge.cli.hints import runnable
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal, one_line
-from bridge.hub.commands import COMMAND_MARK
-from bridge.hub.config import load_config
-from bridge.hub.data_folder import DataFolder
-from bridge.hub.places import home_of
-from bridge.hub.registry import host_named, installed_hosts
+from bridge.hub.gate.commands import COMMAND_MARK
+from bridge.hub.machine.places import home_of
 from bridge.hub.rules.book import RuleBook
 from bridge.hub.rules.importing import translate_rules
+from bridge.hub.settings.config import load_config
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.registry import host_named, installed_hosts
 from bridge.model.decisions import Ruling
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
 from bridge.model.places import is_within
@@ -113,7 +113,7 @@ def _report(outcome: str, rule: ListedRule) -> None:
 
 
 def _preview(rule: StandingRule) -> None:
-    from bridge.hub.rules.preview import preview, stored_sessions  # slow to import
+    from bridge.hub.reports.rule_preview import preview, stored_sessions  # slow to import
     from bridge.hub.surroundings import Surroundings
 
     around = Surroundings.of(os.environ)

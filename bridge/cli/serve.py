@@ -9,8 +9,8 @@ import webbrowser
 from pathlib import Path
 
 from bridge.cli.signals import asked_to_end
-from bridge.hub.data_folder import DataFolder, write_privately
 from bridge.hub.hub import open_hub
+from bridge.hub.settings.data_folder import DataFolder, write_privately
 from bridge.hub.surroundings import Surroundings
 from bridge.server.address import Address, announce, sole_server
 from bridge.server.app import bind, serving

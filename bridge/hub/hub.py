@@ -7,20 +7,20 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
-from bridge.hub import attachments
-from bridge.hub.cards import split_card_id
-from bridge.hub.chat_ceilings import ChatCeilings
-from bridge.hub.checkout_locks import CheckoutLocks
-from bridge.hub.closing import finish_cut_work
-from bridge.hub.draft_file import DraftFile
-from bridge.hub.feed import Feed
-from bridge.hub.hosts import Hosts, with_remedy
-from bridge.hub.journal import Journal
-from bridge.hub.places import existing_folder
-from bridge.hub.recovery import close_loose_ends
-from bridge.hub.runs import Run
-from bridge.hub.session import LiveSession
-from bridge.hub.slash import run_slash_command
+from bridge.hub.cards.cards import split_card_id
+from bridge.hub.changes.closing import finish_cut_work
+from bridge.hub.checkouts.locks import CheckoutLocks
+from bridge.hub.hosts.pool import Hosts, with_remedy
+from bridge.hub.journal import attachments
+from bridge.hub.journal.draft_file import DraftFile
+from bridge.hub.journal.feed import Feed
+from bridge.hub.journal.journal import Journal
+from bridge.hub.journal.recovery import close_loose_ends
+from bridge.hub.machine.places import existing_folder
+from bridge.hub.session.chat_ceilings import ChatCeilings
+from bridge.hub.session.session import LiveSession
+from bridge.hub.session.slash import run_slash_command
+from bridge.hub.settings.runs import Run
 from bridge.hub.surroundings import Surroundings
 from bridge.hub.workers.crew import Crew
 from bridge.model import causes, events

@@ -4,14 +4,14 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bridge.hub.config import Config, load_config
-from bridge.hub.data_folder import DataFolder
-from bridge.hub.disk import RealDisk
-from bridge.hub.places import find_places, home_of
-from bridge.hub.registry import installed_hosts
+from bridge.hub.machine.disk import RealDisk
+from bridge.hub.machine.places import find_places, home_of
 from bridge.hub.rules.blocklist import with_blocklist
 from bridge.hub.rules.book import InForce, RuleBook
 from bridge.hub.rules.personal import PersonalRules
+from bridge.hub.settings.config import Config, load_config
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.registry import installed_hosts
 from bridge.model.adapter import Host
 from bridge.model.decisions import Ruling
 from bridge.model.modes import Mode

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bridge.hub.data_folder import DataFolder, write_privately
-from bridge.hub.runs import is_locked, try_lock
+from bridge.hub.settings.data_folder import DataFolder, write_privately
+from bridge.hub.settings.runs import is_locked, try_lock
 from bridge.model.errors import Conflict
 
 _STARTING_SECONDS = 10

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from bridge.hub.data_folder import write_privately
+from bridge.hub.settings.data_folder import write_privately
 from bridge.model.errors import Conflict, InvalidInput
 
 HEADER = "Idempotency-Key"

@@ -6,7 +6,7 @@ import struct
 
 from aiohttp import WSCloseCode, web
 
-from bridge.hub.feed import Subscription
+from bridge.hub.journal.feed import Subscription
 from bridge.model.errors import InvalidInput
 
 SOCKETS = web.AppKey("sockets", dict[web.WebSocketResponse, Subscription])

@@ -14,7 +14,7 @@ from neonize.proto import Neonize_pb2 as proto
 
 from bridge.cli.card_dialog import CardDialog
 from bridge.cli.terminal import Terminal
-from bridge.hub import waiting_plans
+from bridge.hub.lifecycle import waiting_plans
 from bridge.scripted.script import prompt
 from bridge.server.app import bind, serving
 from tests.chat.transports.test_whatsapp import FRIEND, ME, OFFLINE, Network

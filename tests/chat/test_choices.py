@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.hub import waiting_plans
+from bridge.hub.lifecycle import waiting_plans
 from bridge.model.cards import PlanChange
 from bridge.model.channels import ChatDefaults
 from bridge.model.requests import Answer

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.hub.starting import start_session
+from bridge.hub.lifecycle.starting import start_session
 from bridge.model.channels import ChatDefaults
 from bridge.model.requests import NewSession
 from tests.chat.rig import Rig

@@ -12,8 +12,8 @@ from bridge.chat.outbox import Outbox
 from bridge.chat.store import Store
 from bridge.chat.transport import Undeliverable
 from bridge.chat.transports.cloud_wire import read_error
-from bridge.hub.session import LiveSession
-from bridge.hub.starting import start_session
+from bridge.hub.lifecycle.starting import start_session
+from bridge.hub.session.session import LiveSession
 from bridge.model.channels import ChannelSetup
 from bridge.model.errors import InvalidInput, StorageError
 from bridge.model.requests import NewMessage, NewSession

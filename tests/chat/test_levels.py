@@ -1,9 +1,9 @@
 import pytest
 from pydantic import ValidationError
 
-from bridge.hub import moving, waiting_plans
-from bridge.hub.handover import TYPES
 from bridge.hub.hub import open_hub
+from bridge.hub.lifecycle import moving, waiting_plans
+from bridge.hub.prompts.handover import TYPES
 from bridge.model.calls import Edit, FileChange
 from bridge.model.channels import ChannelChange
 from bridge.model.chat import ChatSettings

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bridge.hub.registry import host_named, installed_hosts
 from bridge.hub.rules.personal import PersonalRules
+from bridge.hub.settings.registry import host_named, installed_hosts
 from bridge.model.calls import Call, Conversation, Edit, Fetch, FileChange, Shell
 from bridge.model.modes import Mode
 from bridge.policy.decide import decide

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from bridge.hub.registry import installed_hosts
+from bridge.hub.settings.registry import installed_hosts
 from bridge.scripted.server import wire_of
 from tests.support.hosts import FILES_SERVER
 from tests.support.real import machine_in

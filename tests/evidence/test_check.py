@@ -76,7 +76,7 @@ async def test_it_loads_neither_the_server_nor_the_sessions(env):
     result = await bridge(env, "-X", "importtime", "-m", "bridge", "check", "ls", program=sys.executable)
     loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "bridge.policy.decide" in loaded
-    assert not loaded & {"aiohttp", "bridge.hub.session", "bridge.hub.hub", "sqlite3"}
+    assert not loaded & {"aiohttp", "bridge.hub.session.session", "bridge.hub.hub", "sqlite3"}
 
 
 async def test_the_api_checks_in_a_folder(api):

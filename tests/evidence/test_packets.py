@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 
-from bridge.hub.checking import Checker, Subject
+from bridge.hub.gate.checking import Checker, Subject
 from bridge.hub.surroundings import Surroundings
 from bridge.model.modes import Mode
 from tests.support.hosts import HOST_NAMES, packets

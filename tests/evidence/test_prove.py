@@ -14,7 +14,7 @@ BROKEN_GATE = """
 from dataclasses import replace
 from bridge.cli.main import main
 from bridge.cli.prove import run
-from bridge.hub.gate import Gate
+from bridge.hub.gate.gate import Gate
 from bridge.model.adapter import Verdict
 from bridge.model.calls import Edit
 

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import orjson
 
-from bridge.hub.diffs import render_diff
-from bridge.hub.registry import installed_hosts
-from bridge.hub.titles import title_of
+from bridge.hub.gate.diffs import render_diff
+from bridge.hub.journal.titles import title_of
+from bridge.hub.settings.registry import installed_hosts
 from bridge.model.calls import Call, Edit, Shell
 from bridge.model.decisions import Ruling
 from bridge.model.modes import Mode

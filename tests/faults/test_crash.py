@@ -6,9 +6,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bridge.hub.data_folder import DataFolder
-from bridge.hub.draft_file import DraftFile
-from bridge.hub.runs import Run, short_folder
+from bridge.hub.journal.draft_file import DraftFile
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.runs import Run, short_folder
 from bridge.model.events import ReasoningDelta, TextDelta
 from tests.faults.rig import (
     begin_command_and_card,

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from bridge.hub.disk import RealDisk
+from bridge.hub.machine.disk import RealDisk
 from bridge.model.calls import Read
 from bridge.model.decisions import Ruling
 from bridge.model.modes import Mode

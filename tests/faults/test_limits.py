@@ -1,7 +1,7 @@
 import asyncio
 import json
 
-from bridge.hub.session import MOST_QUEUED
+from bridge.hub.session.session import MOST_QUEUED
 from bridge.model.events import Message, TextDelta
 from bridge.server import rate
 from tests.support.api import hub_api

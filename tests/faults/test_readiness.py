@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.hub.registry import host_named, installed_hosts
+from bridge.hub.settings.registry import host_named, installed_hosts
 from tests.support.hosts import HOST_BIN, program
 from tests.support.real import machine_in
 

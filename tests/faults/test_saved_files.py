@@ -3,8 +3,8 @@
 import pytest
 
 from bridge.chat.kinds import checked_settings
-from bridge.hub.config import load_config
 from bridge.hub.rules.book import RuleBook
+from bridge.hub.settings.config import load_config
 from bridge.model.errors import InvalidInput
 
 MISTAKES = {

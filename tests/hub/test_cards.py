@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bridge.hub.planning import steps_of
+from bridge.hub.cards.planning import steps_of
 from bridge.model.calls import Edit, FileChange, Read
 from bridge.model.cards import Choice, Question
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.hub import moving, waiting_plans
+from bridge.hub.lifecycle import moving, waiting_plans
 from bridge.model.decisions import Ruling
 from bridge.model.events import TextDelta
 from bridge.model.requests import Answer, Move

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.hub.config import Config, load_config
+from bridge.hub.settings.config import Config, load_config
 from bridge.model.errors import InvalidInput
 
 TEXT = 'sandbox = "Off"\r\n[mcp.notes]\r\n"get_*" = "READ"\r\n'

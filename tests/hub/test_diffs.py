@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.hub.diffs import render_diff
+from bridge.hub.gate.diffs import render_diff
 from bridge.model.calls import Edit, FileChange, Replacement
 
 texts = st.lists(st.sampled_from(["a\n", "b\n", "c\r\n", "\n", "d"]), max_size=30).map("".join)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bridge.hub.draft_file import DraftFile
-from bridge.hub.recovery import close_loose_ends
+from bridge.hub.journal.draft_file import DraftFile
+from bridge.hub.journal.recovery import close_loose_ends
 from bridge.model.events import Message, Reasoning, ReasoningDelta, TextDelta, Usage
 
 

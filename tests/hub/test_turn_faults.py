@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bridge.hub import session as session_module
+from bridge.hub.session import session as session_module
 from bridge.model.errors import HostError, Problem, StorageError
 from bridge.model.events import Background, TextDelta, ToolFinished, ToolStarted, TurnStarted
 from bridge.model.modes import Mode

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.async_api import expect
 
-from bridge.hub import attachments
+from bridge.hub.journal import attachments
 from bridge.model.events import Message, Picture, TextDelta
 from tests.server.conftest import two_hosts  # noqa: F401
 from tests.support.api import SessionApi

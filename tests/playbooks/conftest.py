@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.hub.data_folder import DataFolder
+from bridge.hub.settings.data_folder import DataFolder
 
 
 @pytest.fixture

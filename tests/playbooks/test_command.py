@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.hub.playbooks import load_playbook
+from bridge.hub.playbooks.playbooks import load_playbook
 from tests.support.cli import bridge
 
 

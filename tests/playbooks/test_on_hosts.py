@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.hub.playbook_files import MOST_BYTES
+from bridge.hub.playbooks.files import MOST_BYTES
 from tests.support.api import SessionApi
 from tests.support.hosts import HOST_NAMES
 from tests.support.real import machine_in

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from bridge.hub.playbooks import Playbook, list_playbooks, load_playbook
+from bridge.hub.playbooks.playbooks import Playbook, list_playbooks, load_playbook
 from bridge.model.errors import InvalidInput, NotFound
 
 TEXT = "# Café\n\n\tBe brief. 日本語 🐦\n"

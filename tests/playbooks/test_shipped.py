@@ -6,8 +6,8 @@ from typing import get_args
 
 import pytest
 
-from bridge.hub import playbook_files
-from bridge.hub.playbooks import list_playbooks, load_playbook
+from bridge.hub.playbooks import files as playbook_files
+from bridge.hub.playbooks.playbooks import list_playbooks, load_playbook
 from bridge.hub.tools.toolbox import TOOLS
 from bridge.hub.workers.classes import task_classes
 from bridge.hub.workers.results import MOST_IN_SUMMARY

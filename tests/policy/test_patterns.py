@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.hub.config import Config
+from bridge.hub.settings.config import Config
 from bridge.model.calls import Edit, Fetch, FileChange, HubTool, Mcp, Read, Shell
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode

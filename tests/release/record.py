@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridge import __version__
-from bridge.hub.config import load_config
+from bridge.hub.settings.config import load_config
 from bridge.model import calls, events
 from tests.release import surface
 from tests.support.api import hub_api

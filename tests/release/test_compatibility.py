@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from bridge.hub.config import load_config
+from bridge.hub.settings.config import load_config
 from tests.release import surface
 from tests.release.compatibility import breaks
 from tests.release.record import RELEASES, answers

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from bridge.hub import disk, folder_index
+from bridge.hub.machine import disk, folder_index
 from bridge.policy.rules import denied
 from tests.sandbox.conftest import Shell
 from tests.support.api import hub_api

@@ -6,7 +6,7 @@ import os
 import aiohttp
 import pytest
 
-from bridge.hub import starting
+from bridge.hub.lifecycle import starting
 from tests.support.api import hub_api
 from tests.support.waiting import until
 

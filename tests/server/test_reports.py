@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from bridge.hub import reports
+from bridge.hub.reports import usage as reports
 from bridge.model.events import Message, SessionCreated, Usage
 
 

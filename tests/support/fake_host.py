@@ -2,9 +2,9 @@
 
 import asyncio
 
-from bridge.hub.config import Config
-from bridge.hub.data_folder import DataFolder
-from bridge.hub.readiness.proof import PROOF_SESSION
+from bridge.hub.hosts.proof import PROOF_SESSION
+from bridge.hub.settings.config import Config
+from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Host, HostPaths
 from bridge.model.calls import Call, Shell, Unknown

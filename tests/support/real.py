@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bridge.hub.registry import installed_hosts
+from bridge.hub.settings.registry import installed_hosts
 from bridge.hub.surroundings import Surroundings
 from bridge.scripted.home import scratch_environment
 from bridge.scripted.server import ScriptedModel, serve

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.hub.visual.colours import contrast_report
+from bridge.hub.tools.visual.colours import contrast_report
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 import pytest
 
-from bridge.hub.commands import COMMAND_MARK
-from bridge.hub.visual import shots
-from bridge.hub.visual.proxy import Proxy
-from bridge.hub.visual.servers import Servers
+from bridge.hub.gate.commands import COMMAND_MARK
+from bridge.hub.tools.visual import shots
+from bridge.hub.tools.visual.proxy import Proxy
+from bridge.hub.tools.visual.servers import Servers
 from bridge.sandbox.processes import marked
 from tests.support.waiting import until
 

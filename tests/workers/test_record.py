@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.hub.config import WorkerLimits
+from bridge.hub.settings.config import WorkerLimits
 from bridge.model.events import Usage
 from tests.support.api import hub_api
 from tests.support.fake_host import fake_surroundings

@@ -16,10 +16,10 @@ from bridge.cli.prove.results import MODES, HostProof, Proof, Trial
 from bridge.cli.prove.trial import Player
 from bridge.cli.racing import first_of
 from bridge.cli.signals import asked_to_end
-from bridge.hub.data_folder import DataFolder
-from bridge.hub.hosts import find_program
+from bridge.hub.hosts.pool import find_program
 from bridge.hub.hub import open_hub
-from bridge.hub.registry import host_named
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.registry import host_named
 from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Host
 from bridge.model.errors import BridgeError

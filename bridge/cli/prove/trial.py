@@ -14,7 +14,7 @@ from bridge.cli.prove.attempts import Attempt
 from bridge.cli.prove.project import Snapshot, changes, create_project, snapshot
 from bridge.cli.prove.results import CONTROL, Trial
 from bridge.hub.hub import Hub
-from bridge.hub.starting import start_session
+from bridge.hub.lifecycle.starting import start_session
 from bridge.model.errors import BridgeError, Conflict
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer, NewMessage, NewSession, Stop

@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bridge.hub.data_folder import write_privately
-from bridge.hub.runs import try_lock
+from bridge.hub.settings.data_folder import write_privately
+from bridge.hub.settings.runs import try_lock
 
 _current: ContextVar["Pending | None"] = ContextVar("pending", default=None)
 

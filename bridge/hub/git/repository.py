@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from bridge.hub import git_layout
+from bridge.hub.git import layout as git_layout
 from bridge.hub.git.running import Git, without_programs_in
 from bridge.hub.git.settings import Settings
 from bridge.model.errors import Conflict

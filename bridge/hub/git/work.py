@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from bridge.hub import git_layout
+from bridge.hub.git import layout as git_layout
 from bridge.hub.git.differences import REPOSITORY, Entry, folders_above
 from bridge.hub.git.history import History, combined, own_history
 from bridge.hub.git.listing import MAX_FILE_BYTES

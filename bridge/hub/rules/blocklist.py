@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bridge.hub.places import with_real
+from bridge.hub.machine.places import with_real
 from bridge.model.places import Places
 from bridge.policy.globs import anchored, at_any_depth
 from bridge.policy.patterns.paths import is_affordable

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.hub.git_layout import repository_root
+from bridge.hub.git.layout import repository_root
 from bridge.hub.rules import text
 from bridge.hub.rules.files import RuleFile, refusal, unclear
 from bridge.model.decisions import Ruling

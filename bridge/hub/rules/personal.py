@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from bridge.hub.git_layout import repository_root
+from bridge.hub.git.layout import repository_root
 from bridge.hub.rules.text import with_readings
 from bridge.model.adapter import Host
 from bridge.model.decisions import Ruling

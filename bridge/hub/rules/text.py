@@ -12,7 +12,7 @@ from typing import Any, Self, get_args
 from pydantic import ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
-from bridge.hub.config import toml_fix
+from bridge.hub.settings.config import toml_fix
 from bridge.model import tomltext
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
-from bridge.hub.session import LiveSession
+from bridge.hub.session.session import LiveSession
 from bridge.model.cards import Reply
 from bridge.model.records import Request
 

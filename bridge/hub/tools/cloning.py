@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from bridge.hub.runs import RUN_MARK
+from bridge.hub.settings.runs import RUN_MARK
 from bridge.hub.tools.base import Caller, ToolSet
 from bridge.hub.tools.errands import Errand, find_program
 from bridge.model.calls import Fetch

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from bridge.hub import briefing
+from bridge.hub.prompts import briefing
 from bridge.hub.tools.base import Caller, ToolSet
 from bridge.model.cards import Choice, Question, Reply
 from bridge.model.events import Todo, Todos

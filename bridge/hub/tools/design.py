@@ -4,9 +4,9 @@ import asyncio
 
 from pydantic import Field
 
-from bridge.hub import attachments
+from bridge.hub.journal import attachments
 from bridge.hub.tools.base import Caller, ToolSet
-from bridge.hub.visual.colours import contrast_report
+from bridge.hub.tools.visual.colours import contrast_report
 from bridge.model.cards import Reply
 from bridge.model.events import Picture
 from bridge.model.records import Request
@@ -32,7 +32,7 @@ class Screenshot(Request):
 
 @tools.add
 async def screenshot(caller: Caller, request: Screenshot) -> Reply:
-    from bridge.hub.visual.shots import shoot  # it brings in a web server, which `bridge run` need not load
+    from bridge.hub.tools.visual.shots import shoot  # it brings in a web server, which `bridge run` need not load
 
     png, height, findings = await shoot(caller, request.target, request.model_dump())
     folder = caller.hub.around.data.attachments(caller.live.state.id)

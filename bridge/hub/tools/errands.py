@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.hub import briefing
-from bridge.hub.commands import COMMAND_MARK
+from bridge.hub.gate.commands import COMMAND_MARK
+from bridge.hub.prompts import briefing
 from bridge.hub.tools.base import Caller
 from bridge.model.errors import Conflict
 from bridge.model.places import is_within

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from bridge.hub.session import LiveSession
+from bridge.hub.session.session import LiveSession
 from bridge.hub.tools import cloning, conversation, design, scope, workers
 from bridge.hub.tools.base import Caller
 from bridge.model.adapter import ToolSpec

@@ -6,10 +6,10 @@ import secrets
 
 from pydantic import Field
 
-from bridge.hub import briefing
-from bridge.hub.session import LiveSession
+from bridge.hub.journal.transcript import shortened
+from bridge.hub.prompts import briefing
+from bridge.hub.session.session import LiveSession
 from bridge.hub.tools.base import Caller, ToolSet
-from bridge.hub.transcript import shortened
 from bridge.hub.workers import results
 from bridge.hub.workers.approval import approved_order
 from bridge.hub.workers.catalogue import catalogue_text

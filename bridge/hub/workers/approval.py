@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from bridge.hub import briefing
-from bridge.hub.session import LiveSession
+from bridge.hub.prompts import briefing
+from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.routing import Order, check_agents_model, known_route, route_of
 from bridge.model.cards import Permission
 from bridge.model.decisions import Effect, Ruling

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bridge.hub.hosts import find_program
+from bridge.hub.hosts.pool import find_program
 from bridge.hub.workers.classes import task_classes
 
 if TYPE_CHECKING:

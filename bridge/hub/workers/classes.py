@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
-from bridge.hub.config import AnyCase, read_toml
-from bridge.hub.data_folder import DataFolder
+from bridge.hub.settings.config import AnyCase, read_toml
+from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.records import Request

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bridge.hub.link import Tools
-from bridge.hub.session import LiveSession
+from bridge.hub.session.link import Tools
+from bridge.hub.session.session import LiveSession
 from bridge.hub.tools.toolbox import Toolbox
 from bridge.hub.workers import ceilings, delivery, family, folders, results
 from bridge.hub.workers.limits import Meter

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
-from bridge.hub.session import LiveSession
+from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.results import as_message, worker_of
 from bridge.model import events
 from bridge.model.workers import AGAIN, Result

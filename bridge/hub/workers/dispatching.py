@@ -4,12 +4,12 @@ import asyncio
 import secrets
 from typing import TYPE_CHECKING
 
-from bridge.hub import briefing
-from bridge.hub.checkout_locks import checkout_of
+from bridge.hub.checkouts.locks import checkout_of
+from bridge.hub.checkouts.placing import new_id, placed
 from bridge.hub.git import worktrees
-from bridge.hub.placing import new_id, placed
-from bridge.hub.playbooks import Playbook, load_playbook
-from bridge.hub.session import LiveSession
+from bridge.hub.playbooks.playbooks import Playbook, load_playbook
+from bridge.hub.prompts import briefing
+from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.routing import Order, Routed, route_of
 from bridge.model import events
 from bridge.model.errors import Conflict, InvalidInput

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from bridge.hub.session import LiveSession
+from bridge.hub.session.session import LiveSession
 from bridge.model.errors import Conflict
 from bridge.model.sessions import Session
 

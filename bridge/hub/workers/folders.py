@@ -5,9 +5,9 @@ import os
 import shutil
 from typing import TYPE_CHECKING, Literal
 
-from bridge.hub.closing import closing_record
+from bridge.hub.changes.closing import closing_record
 from bridge.hub.git import pending, worktrees
-from bridge.hub.session import LiveSession
+from bridge.hub.session.session import LiveSession
 from bridge.model.errors import BridgeError, Conflict
 from bridge.model.events import Notice, SessionUpdated
 from bridge.model.places import is_within

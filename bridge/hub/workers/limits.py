@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from bridge.hub.config import WorkerLimits
+from bridge.hub.settings.config import WorkerLimits
 from bridge.model.sessions import Session, Totals
 
 

@@ -6,9 +6,9 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from bridge.hub.fingerprints import CLOCK_SLACK, changed_at, stamp_of
-from bridge.hub.placing import changes_in
-from bridge.hub.transcript import shortened
+from bridge.hub.checkouts.placing import changes_in
+from bridge.hub.gate.fingerprints import CLOCK_SLACK, changed_at, stamp_of
+from bridge.hub.journal.transcript import shortened
 from bridge.model import events
 from bridge.model.causes import Cause
 from bridge.model.decisions import Effect

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from bridge.hub.hosts import FAST_MODEL, find_program, with_remedy
-from bridge.hub.registry import host_named
+from bridge.hub.hosts.pool import FAST_MODEL, find_program, with_remedy
+from bridge.hub.settings.registry import host_named
 from bridge.hub.workers import ceilings
 from bridge.hub.workers.classes import TaskClass, class_named
 from bridge.model.errors import Conflict, InvalidInput, Problem

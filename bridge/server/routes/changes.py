@@ -1,6 +1,6 @@
 """A session's changes, and its worktree."""
 
-from bridge.hub import reviewing
+from bridge.hub.changes import reviewing
 from bridge.hub.hub import Hub
 from bridge.model.changes import Changes, Committed, NewCommit
 from bridge.model.sessions import Session

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from bridge.hub import reports
-from bridge.hub.audit import AuditPage, AuditQuery, search_decisions
-from bridge.hub.checking import Checked, Checker, CheckRequest
+from bridge.hub.gate.checking import Checked, Checker, CheckRequest
 from bridge.hub.hub import Hub
+from bridge.hub.reports import usage as reports
+from bridge.hub.reports.audit import AuditPage, AuditQuery, search_decisions
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 from bridge.server.routing import Routes

@@ -4,9 +4,9 @@ import asyncio
 
 from pydantic import Field
 
-from bridge.hub import playbooks
 from bridge.hub.hub import Hub
-from bridge.hub.playbooks import ChangedPlaybook, PlaybookDetail, PlaybookList
+from bridge.hub.playbooks import playbooks
+from bridge.hub.playbooks.playbooks import ChangedPlaybook, PlaybookDetail, PlaybookList
 from bridge.model.records import Record, Request
 from bridge.server.routing import Routes
 

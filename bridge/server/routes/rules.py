@@ -3,8 +3,8 @@
 import asyncio
 
 from bridge.hub.hub import Hub
-from bridge.hub.places import existing_folder
-from bridge.hub.rules.preview import preview
+from bridge.hub.machine.places import existing_folder
+from bridge.hub.reports.rule_preview import preview
 from bridge.model.rules import NewRule, RuleList, RulePreview, StandingRule, TrustChange
 from bridge.server.routing import Routes
 

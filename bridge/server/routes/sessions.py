@@ -3,8 +3,8 @@
 from aiohttp import web
 from pydantic import Field
 
-from bridge.hub import moving, starting, waiting_plans
 from bridge.hub.hub import Hub
+from bridge.hub.lifecycle import moving, starting, waiting_plans
 from bridge.model.cards import Card, PlanChange
 from bridge.model.events import CardClosed
 from bridge.model.history import PastConversation

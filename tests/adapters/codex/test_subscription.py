@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from bridge.hub.transcript import shortened
+from bridge.hub.journal.transcript import shortened
 from bridge.model.events import SessionCreated
 from bridge.model.modes import Mode
 from tests.support.accounts.codex import login

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from bridge.hub import hooking
-from bridge.hub.closing import finish_cut_work
+from bridge.hub.changes.closing import finish_cut_work
+from bridge.hub.checkouts import hooks as hooking
 from tests.sandbox.conftest import around, git, home
 from tests.support.api import hub_api
 from tests.support.fake_host import fake_surroundings

@@ -2,8 +2,8 @@
 
 import pytest
 
+from bridge.hub.checkouts.placing import changes_in, with_shared_start
 from bridge.hub.git.changes import changes, commit, head_of
-from bridge.hub.placing import changes_in, with_shared_start
 from bridge.model.changes import NewCommit
 from bridge.model.errors import Conflict
 from bridge.policy.keys import is_key_file

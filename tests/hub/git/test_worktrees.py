@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.hub import git_layout
+from bridge.hub.git import layout as git_layout
 from bridge.hub.git import starting
 from bridge.hub.git.changes import changes, commit
 from bridge.hub.git.worktrees import merge, preview, remove

@@ -1,0 +1,1 @@
+"""Permissions, questions and plans that wait for a person."""

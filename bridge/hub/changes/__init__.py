@@ -1,0 +1,1 @@
+"""A session's changes: showing, committing, merging and discarding them."""

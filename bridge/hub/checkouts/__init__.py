@@ -1,0 +1,1 @@
+"""The folder in which a session works, and what has changed in it."""

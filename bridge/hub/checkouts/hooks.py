@@ -1,0 +1,93 @@
+"""Running the person's git hooks in the sandbox, since they run the project's code and the agent controls that."""
+
+import asyncio
+import contextlib
+import re
+import secrets
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from bridge.hub.git.hooks import HookCall, Hooks
+from bridge.hub.git.running import Git
+from bridge.hub.settings.runs import RUN_MARK, Run
+from bridge.hub.surroundings import Surroundings
+from bridge.model.changes import HookChoice, HookRun
+from bridge.model.sessions import Session
+from bridge.policy.rules.denied import denied_paths
+from bridge.sandbox.denied import Denied
+from bridge.sandbox.processes import Child
+from bridge.sandbox.session import Confinement, Sandbox, Writes
+from bridge.sandbox.trees import remove_tree
+
+TIMEOUT = 300.0
+MAX_OUTPUT_BYTES = 20_000
+
+_ADVICE = "If you trust the hook and the code that it runs, choose to run the hooks unconfined."
+_ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
+
+
+def hooks_for(around: Surroundings, run: Run, session: Session, choice: HookChoice) -> Hooks:
+    """Its methods block, so they are for a thread."""
+
+    def run_hook(call: HookCall) -> HookRun:
+        return asyncio.run(_run(around, run, session, call, confined=choice == "run"))
+
+    can_run = around.sandbox.available or choice == "unconfined"
+    origin = Path(session.worktree.origin) if session.worktree else None
+    return Hooks(run_hook if can_run else None, skip=choice == "skip", origin=origin)
+
+
+def report_of(hooks: Hooks) -> str:
+    """Lines to add to the notice of a commit."""
+    lines = (
+        f"\nThe {each.name} hook {'passed' if each.ok else 'failed'}.\n{each.output}".rstrip() for each in hooks.ran
+    )
+    return "\nHooks were skipped." if hooks.skip else "".join(lines)
+
+
+async def _run(around: Surroundings, run: Run, session: Session, call: HookCall, confined: bool) -> HookRun:
+    marks = {RUN_MARK: run.id}
+    env = {name: value for name, value in Git.of_user(call.root, around.env).env.items() if name != "LC_ALL"}
+    async with contextlib.AsyncExitStack() as stack:
+        argv = [shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c"]
+        if around.sandbox.available:
+            # Not the session's own sandbox, in which plan mode's overlay would hide the real files.
+            folder = run.folder / "sandboxes" / f"hook-{secrets.token_hex(6)}"
+            sandbox = Sandbox(around.sandbox, folder, around.env, marks, around.config.pass_env, lambda _: None)
+            stack.callback(remove_tree, folder)
+            stack.push_async_callback(sandbox.end_commands, discard_overlay=True)
+            places = around.places_of(session.model_copy(update={"cwd": str(call.root), "worker": None}))
+            places = replace(places, scratch_folder=str(call.scratch))
+            denied = denied_paths(around.facts_of(session, around.places_of(session)))
+            limits = Confinement(
+                Writes.WORKSPACE, _ADVICE, also_sees=tuple(call.needed), denied=Denied(denied.hidden, denied.frozen)
+            )
+            argv = [await (sandbox.confined(places, limits) if confined else sandbox.approved(places))]
+        child = await Child.start(
+            ["/bin/sh", "-c", 'exec "$@" </dev/null 2>&1', "sh", *argv, call.line], env | marks, call.root
+        )
+        stack.push_async_callback(child.end)
+        return await _outcome(call.name, child)
+
+
+async def _outcome(name: str, child: Child) -> HookRun:
+    output, length, note = b"", 0, ""
+
+    async def read() -> None:
+        nonlocal output, length
+        while chunk := await child.stdout.read(1 << 16):
+            output, length = (output + chunk)[-MAX_OUTPUT_BYTES:], length + len(chunk)
+
+    # What a hook leaves running keeps the pipe open, and `wait` waits for the pipe.
+    reading, deadline = asyncio.create_task(read()), asyncio.get_running_loop().time() + TIMEOUT
+    while child.process.returncode is None and not note:
+        await asyncio.sleep(0.02)
+        if asyncio.get_running_loop().time() > deadline:
+            note = f"\n[bridge] The hook did not finish within {TIMEOUT:g} seconds, and was ended."
+    ok = child.process.returncode == 0
+    await child.end()
+    await asyncio.wait([reading], timeout=1)
+    reading.cancel()
+    cut = f"[bridge] The first {length - len(output):,} bytes are left out.\n" if length > len(output) else ""
+    return HookRun(name=name, ok=ok, output=(cut + _ESCAPE.sub("", output.decode(errors="replace")) + note).strip())

@@ -1,0 +1,1 @@
+"""The way of a call: gathering its facts, deciding on it, and starting it."""

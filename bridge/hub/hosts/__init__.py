@@ -1,0 +1,1 @@
+"""The hosts' programs and adapters, and whether each can be driven."""

@@ -1,0 +1,149 @@
+"""The adapters in use, their programs, and what to tell the person when a host is not ready."""
+
+import asyncio
+import re
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from bridge.hub.hosts.choice import CannotDrive, Chooser, Program
+from bridge.hub.hosts.versions import programs_of
+from bridge.hub.machine.places import secrets_of
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.registry import host_named
+from bridge.hub.settings.runs import RUN_MARK, Run
+from bridge.hub.surroundings import Surroundings
+from bridge.model.adapter import Adapter, Host, HostContext, ModelInfo
+from bridge.model.errors import HostError, Problem
+from bridge.model.requests import HostStatus
+
+FAST_MODEL = "fast"
+_REMEDIES = {
+    Problem.MISSING: "Run `bridge hosts install {host.name}`, or put your own `{host.name}` on PATH.",
+    Problem.LOGGED_OUT: "Log in to {host.title} with `{host.login_command}`, or check its API key, then try again.",
+    Problem.RATE_LIMITED: "{host.title} has hit a rate or usage limit. Wait and send again, or use another host.",
+    Problem.MODEL_ERROR: "Send the message again, or choose another model.",
+    Problem.GATE_NOT_LOADED: "Nothing runs without the gate. `bridge doctor` checks {host.title}'s version.",
+    Problem.CANNOT_DRIVE: "Run `bridge hosts install {host.name}`. bridge then uses that tested copy, with your login.",
+    Problem.CANNOT_RESUME: "{host.title} no longer has this conversation. Your next message starts a new one.",
+    Problem.HOST_FAILED: "Send a message to start {host.title} again. If it fails again, run `bridge doctor`.",
+}
+
+
+def with_remedy(host: Host, problem: Problem | None, detail: str) -> str:
+    remedy = _REMEDIES.get(problem, "") if problem else ""
+    if problem is Problem.LOGGED_OUT and re.search(r"`[^`]* login`", detail):
+        remedy = ""  # The adapter knows the command better, as when the program in use is not the one on PATH.
+    detail = detail.strip()
+    return f"{detail}{'' if detail.endswith(('.', '!', '?')) else '.'} {remedy.format(host=host)}".strip()
+
+
+def advice_on(host: Host, program: Program) -> str | None:
+    """What the person should know about the program that was chosen."""
+    if program.passed_over:
+        return f"{program.passed_over} So bridge uses its own copy, {program.version}, with the same login."
+    if program.version == host.tested_version:
+        return None
+    return (
+        f"This is {host.title} {program.version}; bridge is tested with {host.tested_version}. "
+        f"If it misbehaves, run `npm install -g {host.npm_package}@{host.tested_version}`."
+    )
+
+
+def find_program(host: Host, env: Mapping[str, str], data: DataFolder) -> str | None:
+    """The user's own comes first. Whether it can be driven is not looked at."""
+    return next(iter(programs_of(host, env, data)), None)
+
+
+class Hosts:
+    """Makes each adapter when it is first needed."""
+
+    def __init__(self, around: Surroundings, run: Run) -> None:
+        self.known = around.hosts
+        self._around = around
+        self._env = {**around.env, RUN_MARK: run.id}
+        self._private = run.folder
+        self._chooser = Chooser(self._env, around.data, run.folder, lambda path: self._context(path, run.folder))
+        # By program, since sessions that are open keep theirs when the person installs another.
+        self._adapters: dict[Program, Adapter] = {}
+        self._holders: dict[object, Program] = {}
+        self._asked_at: dict[Program, float] = {}
+
+    def named(self, name: str) -> Host:
+        return host_named(name, self.known)
+
+    async def program(self, host: Host) -> Program:
+        return await self._chooser.choose(host)
+
+    async def has_changed(self, host: Host, program: Program) -> bool:
+        """A version manager's launcher stays the same file when the version behind it changes."""
+        return await self._chooser.recheck_version(host, program)
+
+    def adapter(self, host: Host, program: Program, holder: object) -> Adapter:
+        """It stays open until `let_go` is called for `holder`."""
+        self._holders[holder], self._asked_at[program] = program, time.monotonic()
+        if program not in self._adapters:
+            folder = self._private / f"{host.name}-{list(self._asked_at).index(program)}"
+            folder.mkdir(exist_ok=True)
+            self._adapters[program] = host.adapter(self._context(program.path, folder))
+        return self._adapters[program]
+
+    def let_go(self, holder: object) -> None:
+        self._holders.pop(holder, None)
+
+    async def close_idle(self, seconds: float) -> None:
+        """Ends the servers that a host's sessions share, once none of them is open."""
+        unheld = self._adapters.keys() - self._holders.values()
+        idle = [self._adapters.pop(each) for each in unheld if time.monotonic() - self._asked_at[each] > seconds]
+        await asyncio.gather(*(adapter.close() for adapter in idle))
+
+    async def models(self, host: Host) -> list[ModelInfo]:
+        holder = object()
+        try:
+            return await self.adapter(host, await self.program(host), holder).models()
+        finally:
+            self.let_go(holder)
+
+    def _context(self, program: str, folder: Path) -> HostContext:
+        around = self._around
+        hidden = (str(around.data.root), *secrets_of(around.hosts, around.env, around.data))
+        return HostContext(program, self._env, folder, around.sandbox.program, hidden)
+
+    async def fast_model(self, host: Host) -> str:
+        """From the provider of the host's default, so that code goes to no new company. Empty if there is none."""
+        models = await self.models(host)
+        if chosen := next((each.id for each in models if each.fast), None):
+            return chosen
+        provider = next((each.id.rpartition("/")[0] for each in models if each.default), "")
+        own = [each.id for each in models if each.id.rpartition("/")[0] == provider]
+        return next((id for word in host.fast_models for id in own if word in re.split(r"\W", id.lower())), "")
+
+    async def _logged_in(self, host: Host, program: Program) -> bool:
+        """Asks through an adapter of its own, so that a look at the hosts leaves no shared server running."""
+        with tempfile.TemporaryDirectory(dir=self._private, ignore_cleanup_errors=True) as folder:
+            adapter = host.adapter(self._context(program.path, Path(folder)))
+            try:
+                return await adapter.logged_in()
+            finally:
+                await adapter.close()
+
+    async def status(self, host: Host) -> HostStatus:
+        status = HostStatus(name=host.name, title=host.title, tested_version=host.tested_version, ready=False)
+        try:
+            program = await self._chooser.choose(host, thorough=True)
+            status = status.model_copy(update={"path": program.path, "version": program.version})
+            status = status.model_copy(update={"logged_in": await self._logged_in(host, program)})
+            if not status.logged_in:
+                raise HostError(Problem.LOGGED_OUT, "It is not logged in.")
+        except HostError as error:
+            if isinstance(error, CannotDrive):
+                status = status.model_copy(update={"path": error.path, "version": error.version})
+            remedy = (
+                str(error) if error.problem is Problem.HOST_FAILED else with_remedy(host, error.problem, str(error))
+            )
+            return status.model_copy(update={"problem": error.problem, "remedy": remedy})
+        return status.model_copy(update={"ready": True, "remedy": advice_on(host, program)})
+
+    async def close(self) -> None:
+        await asyncio.gather(*(adapter.close() for adapter in self._adapters.values()), return_exceptions=True)

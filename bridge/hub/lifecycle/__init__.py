@@ -1,0 +1,1 @@
+"""The ways in which a session begins, or goes on elsewhere."""

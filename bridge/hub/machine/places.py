@@ -1,0 +1,127 @@
+"""Working out a session's places from the machine, the hosts and the data folder."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from bridge.hub.git import layout as git_layout
+from bridge.hub.git.differences import shown
+from bridge.hub.machine import known_places as known
+from bridge.hub.machine.toolchains import toolchains
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.model.adapter import Host
+from bridge.model.errors import InvalidInput
+from bridge.model.places import Places, is_within
+
+
+def home_of(env: Mapping[str, str]) -> Path:
+    return Path(os.path.realpath(env.get("HOME") or Path.home()))
+
+
+def in_home(path: str, env: Mapping[str, str]) -> str:
+    return f"{home_of(env)}{path[1:]}" if is_within(path, "~") else path
+
+
+def existing_folder(named: str, field: str, env: Mapping[str, str]) -> str:
+    path = in_home(named, env)
+    if not os.path.isabs(path):
+        raise InvalidInput(f"`{field}`: Give the folder's whole path, starting with / or ~, not {named!r}.")
+    if os.path.isfile(path):
+        raise InvalidInput(f"`{field}`: That is a file: {shown(named)}. Give the folder that holds it.")
+    if not os.path.isdir(path):
+        raise InvalidInput(f"`{field}`: There is no folder {shown(named)}. Check the path, or create the folder first.")
+    if shown(real := os.path.realpath(path)) != real:
+        raise InvalidInput(f"`{field}`: The path {shown(real)} is not UTF-8. Rename that folder.")
+    return real
+
+
+def _moved(names: Iterable[str], env: Mapping[str, str]) -> Iterator[str]:
+    """Where the user's variables put these parts of home. The usual places still count: not all programs obey."""
+    for name in names:
+        for folder, variable in known.MOVED_BY.items():
+            if is_within(name, folder) and os.path.isabs(env.get(variable, "")):
+                yield os.path.normpath(env[variable] + name.removeprefix(folder))
+
+
+def find_places(
+    cwd: str,
+    session: str,
+    folders: Sequence[str],
+    hosts: Sequence[Host],
+    env: Mapping[str, str],
+    data: DataFolder,
+    readable: Sequence[str],
+) -> Places:
+    """Every host's logins and control files count in every session: one host must not plant another's plugin."""
+    home, workspace = home_of(env), os.path.realpath(cwd)
+    of_hosts = [host.paths(env) for host in hosts]
+    control_names = (*known.CONTROL_NAMES, *(name for host in hosts for name in host.control_files))
+    repository = git_layout.repository_root(Path(workspace))
+    # A repository of dotfiles does not make all of home part of the project.
+    part_of = repository if repository and not home.is_relative_to(repository) else None
+    git_folders = map(str, git_layout.git_folders(Path(workspace)) if part_of else ())
+    return Places(
+        workspace=workspace,
+        home=str(home),
+        data=str(data.root),
+        scratch_folder=str(data.scratch(session)),
+        repository=str(part_of) if part_of and str(part_of) != workspace else None,
+        folders=tuple(folders),
+        git_folders=tuple(folder for folder in git_folders if not is_within(folder, workspace)),
+        scratch=with_real([data.scratch(session), *(path for paths in of_hosts for path in paths.plans)]),
+        system=with_real([*known.SYSTEM, *known.KERNEL_FILES]),
+        readable=with_real(
+            [
+                *(home / name for name in known.TOOLCHAINS_IN_HOME),
+                *_moved(known.TOOLCHAINS_IN_HOME, env),
+                *toolchains(env, workspace, [str(home), str(home / ".local"), workspace, str(data.root)]),
+                *(path for paths in of_hosts for path in paths.readable),
+                *(in_home(path, env) for path in readable),
+                data.hosts,
+                data.attachments(session),
+            ]
+        ),
+        caches=with_real(
+            [
+                *(home / name for name in known.CACHES_IN_HOME),
+                *_moved(known.CACHES_IN_HOME, env),
+                *filter(os.path.isabs, (env.get(name, "") for name in known.CACHE_VARIABLES)),
+            ]
+        ),
+        throwaway=(
+            *(str(home / name) for name in known.THROWAWAY_IN_HOME),
+            *_moved((".cache", *known.THROWAWAY_IN_HOME), env),
+        ),
+        secrets=secrets_of(hosts, env, data),
+        control_names=control_names,
+        control=with_real(
+            [
+                *(Path(root, name) for root in (workspace, *folders) for name in control_names),
+                *git_layout.hook_folders(Path(workspace), home),
+                *(home / name for name in known.CONTROL_IN_HOME),
+                *_moved(known.CONTROL_IN_HOME, env),
+                *(path for paths in of_hosts for path in paths.control),
+            ]
+        ),
+        git_runs_programs=git_layout.names_programs(Path(workspace)),
+    )
+
+
+def secrets_of(hosts: Sequence[Host], env: Mapping[str, str], data: DataFolder) -> tuple[str, ...]:
+    homes = (home_of(env), *known.HOME_FOLDERS)
+    return with_real(
+        [
+            *(f"{home}/{name}" for home in homes for name in known.SECRETS_IN_HOME),
+            *_moved(known.SECRETS_IN_HOME, env),
+            *(path for host in hosts for path in host.paths(env).secrets),
+            *known.SYSTEM_SECRETS,
+            *known.PROCESS_SECRETS,
+            *data.secrets,
+        ]
+    )
+
+
+def with_real(patterns: Iterable[str | Path]) -> tuple[str, ...]:
+    """Each pattern as named and as its links resolve, since dotfiles are often links."""
+    named = [os.path.normpath(pattern) for pattern in patterns]
+    return tuple(dict.fromkeys([*named, *(os.path.realpath(each) for each in named if os.path.lexists(each))]))

@@ -1,0 +1,169 @@
+"""What a model is told when it takes a conversation over from another host, or from its own terminal."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bridge.hub.journal.transcript import shortened
+from bridge.hub.prompts import briefing
+from bridge.model import events
+from bridge.model.cards import Card, Permission
+from bridge.model.decisions import Ruling
+from bridge.model.sessions import Session
+from bridge.model.workers import AGAIN
+
+TYPES = (
+    *("message", "message.steered", "turn.started", "turn.ended"),
+    *("tool.started", "decision", "tool.finished", "card.opened", "card.closed"),
+)
+"""The events that `as_heard` and `handover_text` read."""
+BEGINNING_TYPES = ("session.updated", "turn.started", "turn.ended")
+"""Those that `fresh_from_terminal` reads."""
+
+_MOST_CHARACTERS = 120_000
+_MOST_IN_DECISIONS = 40_000
+_MOST_IN_ENTRY = 20_000
+_MOST_IN_REASON = 500
+
+
+def fresh_from_terminal(past: Iterable[events.Event]) -> bool:
+    """Whether the session had a conversation before its first turn, and has completed no turn since."""
+    carried_on = False
+    for event in past:
+        match event:
+            case events.SessionUpdated(conversation=str(conversation)):
+                carried_on = bool(conversation)
+            case events.TurnStarted() if not carried_on:
+                return False
+            case events.TurnEnded(status="completed"):
+                return False
+    return carried_on
+
+
+def as_heard(past: Iterable[events.Event]) -> list[events.Event]:
+    """In the agent's order: a queued message comes where the agent got it, and not at all if it never did."""
+    heard: list[events.Event] = []
+    queued: dict[str | None, events.Message] = {}
+    for event in past:
+        match event:
+            case events.Message(role="user", imported=False):
+                queued[event.id] = event
+                if event.from_worker and event.id.startswith(AGAIN):
+                    first_try = event.id.removeprefix(AGAIN)
+                    heard = [each for each in heard if not (isinstance(each, events.Message) and each.id == first_try)]
+            case events.TurnStarted() | events.MessageSteered():
+                if message := queued.pop(event.message, None):
+                    heard.append(message)
+            case events.Message(agent=str()):
+                pass
+            case _:
+                heard.append(event)
+    return heard
+
+
+def handover_text(
+    host_title: str,
+    past: Sequence[events.Event],
+    todos: Sequence[events.Todo],
+    workers: Sequence[Session],
+    with_plan: bool,
+) -> str:
+    parts = [
+        f"You are taking this conversation over from {host_title}, in the same folder. This is the record so far. "
+        "It is context: do not redo it. Tool output is left out, so read again what you need. "
+        "What the user refused stays refused.",
+        f"<transcript>\n{_newest(_entries(past))}\n</transcript>",
+    ]
+    if with_plan and (plan := _last_plan(past)):
+        parts.append(plan)
+    if todos:
+        parts.append("The todo list:\n" + "\n".join(f"- [{todo.status}] {todo.text}" for todo in todos))
+    if workers:
+        parts.append("Its workers are yours now. worker_list names them, and says which are not merged yet.")
+    return "\n\n".join(parts)
+
+
+@dataclass(slots=True)
+class _Entry:
+    text: str
+    decisive: bool = False
+    """It holds a refusal or an answer of the user's, which is kept even where the rest is left out."""
+
+
+def _entries(past: Sequence[events.Event]) -> list[_Entry]:
+    entries: list[_Entry] = []
+    # A call's id is used again by some providers, so it stands only for the call that is open.
+    calls: dict[str, tuple[_Entry, str]] = {}
+    cards: dict[str, Card] = {}
+    for event in past:
+        match event:
+            case events.Message():
+                who = "A worker's result" if event.from_worker else event.role.title()
+                cut = " (cut short)" if event.partial else ""
+                entries.append(_Entry(f"{who}{cut}: {shortened(event.text, _MOST_IN_ENTRY)}"))
+            case events.ToolStarted(agent=None):
+                entries.append(_Entry(f"({_named(event)})"))
+                calls[event.call] = entries[-1], _named(event)
+            case events.Decided(decision=Ruling.DENY) if event.call in calls:
+                entry, name = calls.pop(event.call)
+                entry.text = f"({name}, which was refused. {shortened(event.reason, _MOST_IN_REASON)})"
+            case events.ToolFinished() if event.call in calls:
+                entry, name = calls.pop(event.call)
+                entry.text = f"({name}{'' if event.ok else ', which failed'})"
+            case events.CardOpened():
+                cards[event.card] = event.details
+            case events.CardClosed() if card := cards.pop(event.card, None):
+                if card.permission and event.outcome == "allow":
+                    continue
+                settled = shortened(_settlement(card, event), _MOST_IN_ENTRY)
+                # The card's entry says all that the call's own would.
+                if (call := calls.pop(event.call, None)) is None:
+                    entries.append(_Entry(settled, event.by == "user"))
+                else:
+                    call[0].text, call[0].decisive = settled, event.by == "user"
+            case events.TurnEnded(status="failed" | "stopped"):
+                why = event.error or event.cause or "The user stopped it."
+                entries.append(_Entry(f"(The turn ended early. {shortened(why, _MOST_IN_REASON)})"))
+    return entries
+
+
+def _named(call: events.ToolStarted | Permission) -> str:
+    return f"{call.tool}: {call.title[:300]}"
+
+
+def _settlement(card: Card, closed: events.CardClosed) -> str:
+    by_user = closed.by == "user"
+    said = f" They said: {closed.message}" if by_user and closed.message else ""
+    if card.permission:
+        outcome = "the user refused" if by_user else "was not approved, and did not run"
+        return f"({_named(card.permission)}, which {outcome}.{said})"
+    if card.plan:
+        outcome = {"allow": "The user approved it.", "deny": "The user sent it back."}.get(closed.outcome, "")
+        return f"(A plan was handed in. {outcome if by_user else 'It got no answer here.'}{said})"
+    if closed.answers:
+        return briefing.answered(card.questions, closed)
+    asked = " ".join(question.text for question in card.questions)
+    return f"The user {'declined to' if by_user else 'did not'} answer: {asked}{said}"
+
+
+def _newest(entries: list[_Entry]) -> str:
+    """The first entry says what the work is, so it stays when the middle has to go."""
+    kept, room, spare = list[str](), _MOST_CHARACTERS, _MOST_IN_DECISIONS
+    for entry in reversed(entries[1:]):
+        if (room := room - len(entry.text)) >= 0:
+            kept.append(entry.text)
+        elif entry.decisive and len(entry.text) <= spare:
+            spare -= len(entry.text)
+            kept.append(entry.text)
+    left_out = len(entries[1:]) - len(kept)
+    gap = [f"({left_out} of the earlier entries are left out)"] if left_out else []
+    return "\n\n".join([*(entry.text for entry in entries[:1]), *gap, *reversed(kept)])
+
+
+def _last_plan(past: Sequence[events.Event]) -> str | None:
+    card, text, approved = None, None, False
+    for event in past:
+        if isinstance(event, events.CardOpened) and event.details.plan:
+            card, text, approved = event.card, event.details.plan.text, False
+        elif isinstance(event, events.CardClosed) and event.card == card:
+            text, approved = event.plan or text, event.outcome == "allow"
+    return text and f"The last plan, which the user {'approved' if approved else 'has not approved'}:\n\n{text}"

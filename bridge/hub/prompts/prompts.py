@@ -1,0 +1,36 @@
+"""What a host is given for a message."""
+
+from collections.abc import Sequence
+
+from bridge.hub.journal.journal import Journal
+from bridge.hub.prompts import briefing, handover
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.model import events
+from bridge.model.adapter import Image, Prompt
+from bridge.model.modes import Mode
+
+
+def prompt_of(message: events.Message, data: DataFolder, note: str | None = None) -> Prompt:
+    folder = data.attachments(message.session)
+    return Prompt(message.text, tuple(Image(folder / each.id, each.media_type) for each in message.images), note)
+
+
+def opening_note(
+    journal: Journal, data: DataFolder, explained: Mode | None, results: Sequence[events.Message]
+) -> str | None:
+    """The hub's word to the model at the start of a turn."""
+    state = journal.state
+    arrival = journal.log.event(state.handover) if state.handover else None
+    past = list(journal.log.replay(state.id, handover.BEGINNING_TYPES))
+    untold = handover.fresh_from_terminal(past)
+    cause = next((each.cause for each in reversed(past) if isinstance(each, events.TurnEnded)), None)
+    notes = (
+        # A host may keep the system prompt with which a conversation began, and ignore the hub's part.
+        briefing.instructions(data.scratch(state.id)) if untold else None,
+        arrival.text if isinstance(arrival, events.Handover) else None,
+        # A host tells its model that the user refused or interrupted whatever a stop cut off.
+        cause and f"Your last turn was cut off. {cause} The user did not refuse the calls that ended with it.",
+        *(result.text for result in results),
+        briefing.mode_note(state.mode, explained, state.sandboxed),
+    )
+    return "\n\n".join(filter(None, notes)) or None

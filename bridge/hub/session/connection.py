@@ -1,0 +1,117 @@
+"""A session's hold on its host: opened when a turn needs it, and opened anew after a loss or a change of footing."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from bridge.hub.hosts.pool import FAST_MODEL, Hosts, advice_on
+from bridge.hub.journal.journal import Journal
+from bridge.hub.prompts import briefing
+from bridge.hub.session.link import SessionLink
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.model.adapter import HostSession, SessionSpec
+from bridge.model.errors import HostError, Problem
+from bridge.model.events import Briefed, Notice, SessionUpdated
+
+log = logging.getLogger(__name__)
+
+_OPEN_SECONDS = 120
+_CLOSE_SECONDS = 10
+_PROGRAMS_FAULTS = (Problem.HOST_FAILED, Problem.GATE_NOT_LOADED)
+
+
+class Connection:
+    def __init__(self, journal: Journal, hosts: Hosts, data: DataFolder, new_link: Callable[[], SessionLink]) -> None:
+        self._journal = journal
+        self._hosts = hosts
+        self._data = data
+        self._new_link = new_link
+        self._link: SessionLink | None = None
+        self._model: str | None = None
+        self._advice: str | None = None
+        self._changing = asyncio.Lock()
+        self._dropped: list[HostSession] = []
+        self.current: HostSession | None = None
+
+    async def ready(self) -> HostSession:
+        async with self._changing:
+            if not os.path.isdir(cwd := self._journal.state.cwd):
+                raise HostError(
+                    Problem.HUB_FAILED, f"The workspace {cwd} is gone. Put it back, or start a new session."
+                )
+            # A loop, since the mode can change again while the host starts.
+            while not (self.current and self._fits(self.current)):
+                self.drop()
+                await self._close_dropped()
+                await self._open()
+            return self.current
+
+    def _fits(self, session: HostSession) -> bool:
+        state = self._journal.state
+        return session.suits(state.mode) and self._model == state.model
+
+    async def _open(self) -> None:
+        """Leaves `current` empty if the program turned out to be another, so that it is chosen again."""
+        state = self._journal.state
+        host, scratch = self._hosts.named(state.host), self._data.scratch(state.id)
+        scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        program = await self._hosts.program(host)
+        if state.model == FAST_MODEL:
+            self._journal.record(SessionUpdated(model=await self._hosts.fast_model(host)))
+            state = self._journal.state
+            if not state.model:
+                text = f"{host.title} lists no small model from the provider of its default, so the default is used."
+                self._journal.record(Notice(level="warning", text=text))
+        model = state.model or None
+        if state.model == "" and state.conversation:
+            # Given none, a host resumes with the conversation's last model.
+            model = next((each.id for each in await self._hosts.models(host) if each.default), None)
+        briefed = self._journal.log.event(state.briefing) if state.briefing else None
+        instructions = briefing.instructions(scratch) + (f"\n\n{briefed.text}" if isinstance(briefed, Briefed) else "")
+        conversation = state.conversation or None
+        spec = SessionSpec(state.id, Path(state.cwd), model, instructions, conversation, ungated_web=not state.channel)
+        link = self._link = self._new_link()
+        try:
+            async with asyncio.timeout(_OPEN_SECONDS):
+                session = await self._hosts.adapter(host, program, self).open(spec, link)
+        except TimeoutError:
+            raise HostError(Problem.HOST_FAILED, f"{host.title} did not start in {_OPEN_SECONDS} s.") from None
+        except HostError as error:
+            if error.problem in _PROGRAMS_FAULTS and await self._hosts.has_changed(host, program):
+                return
+            raise
+        self._dropped.append(session)
+        if session.version != program.version and await self._hosts.has_changed(host, program):
+            return
+        if link.cut:
+            raise HostError(Problem.HOST_FAILED, f"{host.title} ended as it started.")
+        self._dropped.remove(session)
+        self.current, self._model = session, state.model
+        advice = advice_on(host, program)
+        if advice and advice != self._advice:
+            self._journal.record(Notice(level="warning", text=advice))
+        self._advice = advice
+
+    def drop(self) -> None:
+        """Stops listening to the host at once. `tidy` then frees it."""
+        if self._link:
+            self._link.cut = True
+        if self.current:
+            self._dropped.append(self.current)
+        self.current = None
+
+    async def tidy(self) -> None:
+        async with self._changing:
+            await self._close_dropped()
+
+    async def _close_dropped(self) -> None:
+        while self._dropped:
+            try:
+                async with asyncio.timeout(_CLOSE_SECONDS):
+                    await self._dropped.pop().close()
+            except Exception:
+                log.exception("Could not close the host of session %s", self._journal.state.id)
+        if self.current is None:
+            self._hosts.let_go(self)

@@ -1,0 +1,98 @@
+"""The hub as an adapter sees it. Nothing that goes wrong here can let a call through or crash the adapter."""
+
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from bridge.hub.cards.planning import Planning
+from bridge.hub.gate.gate import Gate
+from bridge.hub.journal.journal import Journal
+from bridge.model.adapter import ToolSpec, Verdict
+from bridge.model.calls import Call
+from bridge.model.cards import Question, Reply
+from bridge.model.errors import StorageError
+from bridge.model.events import HostEvent, Notice, SessionUpdated
+from bridge.model.modes import Mode
+
+log = logging.getLogger(__name__)
+
+Outcome = TypeVar("Outcome", Verdict, Reply)
+
+
+class Listener(Protocol):
+    def host_reported(self, event: HostEvent) -> None: ...
+
+    def host_lost(self, detail: str) -> None: ...
+
+
+class Tools(Protocol):
+    """The hub's own tools, for one session."""
+
+    @property
+    def specs(self) -> Sequence[ToolSpec]: ...
+
+    async def call(self, name: str, arguments: Mapping[str, Any], call: str, agent: str | None) -> Reply: ...
+
+    async def ask(self, questions: Sequence[Question], call: str, agent: str | None) -> Reply: ...
+
+
+@dataclass
+class SessionLink:
+    journal: Journal
+    session_gate: Gate
+    planning: Planning
+    hub_tools: Tools
+    listener: Listener
+    cut: bool = False
+    """The hub has let go of this opening of the host. What it still says is ignored, and what it asks is refused."""
+
+    @property
+    def mode(self) -> Mode:
+        return self.journal.state.mode
+
+    @property
+    def tools(self) -> Sequence[ToolSpec]:
+        return self.hub_tools.specs
+
+    def emit(self, event: HostEvent) -> None:
+        self._unless_cut(lambda: self.listener.host_reported(event))
+
+    def remember(self, conversation: str) -> None:
+        if conversation != self.journal.state.conversation:
+            self._unless_cut(lambda: self.journal.record(SessionUpdated(conversation=conversation)))
+
+    def lost(self, detail: str) -> None:
+        self._unless_cut(lambda: self.listener.host_lost(detail))
+
+    async def gate(self, call: Call) -> Verdict:
+        return await self._or_refusal(Verdict, lambda: self.session_gate.pass_call(call))
+
+    async def ask(self, questions: Sequence[Question], call: str, agent: str | None = None) -> Reply:
+        return await self._or_refusal(Reply, lambda: self.hub_tools.ask(questions, call, agent))
+
+    async def propose_plan(self, plan: str, call: str, agent: str | None = None) -> Reply:
+        return await self._or_refusal(Reply, lambda: self.planning.propose(plan, call, agent))
+
+    async def call_tool(self, name: str, arguments: Mapping[str, Any], call: str, agent: str | None = None) -> Reply:
+        return await self._or_refusal(Reply, lambda: self.hub_tools.call(name, arguments, call, agent))
+
+    def _unless_cut(self, act: Callable[[], None]) -> None:
+        try:
+            if not self.cut:
+                act()
+        except StorageError:
+            log.exception("Could not record an event of session %s", self.journal.state.id)
+
+    async def _or_refusal(self, outcome: type[Outcome], work: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        closed = outcome(False, "The session is closed.")
+        try:
+            await self.journal.log.wait_for_lock()
+            result = closed if self.cut else await work()
+        except Exception as error:
+            if not isinstance(error, StorageError):  # the journal has said so, once
+                log.exception("The gate failed in session %s", self.journal.state.id)
+            reason = f"The gate failed, so the call is refused: {error}"
+            self.emit(Notice(level="warning", text=reason))
+            return outcome(False, reason)
+        return closed if self.cut else result

@@ -1,0 +1,57 @@
+"""A session's mode: held under its ceiling, and carried through to its cards, its commands and its host."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bridge.hub.cards.cards import Cards
+from bridge.hub.gate.commands import Commands
+from bridge.hub.journal.journal import Journal
+from bridge.hub.session.connection import Connection
+from bridge.model import events
+from bridge.model.errors import HostError
+from bridge.model.modes import Ceiling, Mode, capped
+
+_HOST_SECONDS = 3
+
+
+@dataclass
+class ModeKeeper:
+    journal: Journal
+    cards: Cards
+    commands: Commands
+    connection: Connection
+    spawn: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
+    _work: asyncio.Task[None] | None = None
+
+    def enter(self, requested: Mode, ceiling: Ceiling | None, by: Literal["user", "model", "ceiling"]) -> bool:
+        """Whether the effective mode changed."""
+        before = self.journal.state
+        mode, why = capped(requested, ceiling)
+        # Under the ceiling too, since some calls in `plan` are decided as in the return mode.
+        return_mode, _ = capped(before.return_mode if requested is Mode.PLAN else requested, ceiling)
+        now = {"mode": mode, "requested_mode": requested, "return_mode": return_mode, "capped": why}
+        if all(getattr(before, name) == value for name, value in now.items()):
+            return False
+        self.journal.record(events.ModeChanged.model_validate(now | {"by": by}))
+        self.cards.review()
+        if mode is before.mode:
+            return False
+        self.commands.mode_changed(before.mode, mode)
+        self._work = self.spawn(self._apply(self._work))
+        return True
+
+    async def settled(self) -> None:
+        if self._work:
+            await asyncio.wait([self._work])
+
+    async def _apply(self, earlier: asyncio.Task[None] | None) -> None:
+        await self.commands.settled()
+        if earlier:
+            await asyncio.wait([earlier])
+        if host := self.connection.current:
+            with contextlib.suppress(HostError, TimeoutError):
+                async with asyncio.timeout(_HOST_SECONDS):
+                    await host.mode_changed()

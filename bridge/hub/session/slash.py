@@ -1,0 +1,61 @@
+"""The slash commands that work wherever a message can be typed. Any other text goes to the agent as it is."""
+
+import re
+from dataclasses import dataclass
+
+from bridge.hub.session.session import LiveSession
+from bridge.model.errors import Conflict, InvalidInput
+from bridge.model.modes import Mode
+from bridge.model.requests import Answer
+
+_COMMAND = re.compile(r"\s*/(plan|build|mode)(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    note: str
+    rest: str
+    """What is left to send to the agent."""
+
+
+def run_slash_command(text: str, session: LiveSession, may_raise: bool) -> Done | None:
+    command = _COMMAND.fullmatch(text)
+    if command is None:
+        return None
+    name, rest = command[1].lower(), (command[2] or "").strip()
+    card = session.planning.card
+    after_plan = card.plan.next_mode if card and card.plan else session.state.return_mode
+    mode = {"plan": Mode.PLAN, "build": after_plan}.get(name, session.state.requested_mode)
+    if name == "mode" and rest:
+        word, *more = rest.split(maxsplit=1)
+        mode, rest = _mode_named(word), "".join(more)
+    if mode.rank > session.state.mode.rank and mode is not session.state.requested_mode and not may_raise:
+        raise InvalidInput(
+            f"`text` would raise the mode from {session.state.mode} to {mode}, which this message may not."
+        )
+    if name == "build":
+        rest = _build(session, rest)
+    else:
+        session.set_mode(mode)
+    now = session.state
+    return Done(" ".join(filter(None, (f"Mode: {now.mode}.", now.mode.summary, now.capped))), rest)
+
+
+def _build(session: LiveSession, rest: str) -> str:
+    """Approves the plan that is waiting, as its card shows it, or just leaves plan mode."""
+    if card := session.planning.card:
+        session.cards.answer(card.id, Answer(answer="allow", message=rest))
+        return ""
+    if session.state.waiting_plan:
+        raise Conflict("A chat's plan is carried out in a new session. Approve it on its card, in the panel.")
+    if session.state.mode is Mode.READ_ONLY:
+        raise Conflict("/build leaves plan mode, and this session is read-only. Use `/mode ask` to let it write.")
+    session.set_mode(session.state.return_mode)
+    return rest
+
+
+def _mode_named(word: str) -> Mode:
+    try:
+        return Mode(word.lower())
+    except ValueError:
+        raise InvalidInput(f"`mode` must be one of {', '.join(Mode)}, not {word!r}.") from None

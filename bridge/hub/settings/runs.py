@@ -1,0 +1,88 @@
+"""Which bridge processes are alive. Several share a data folder: one `serve` at most, and any number of `run`s.
+
+Each holds a lock that the kernel frees when it dies, so a crash is told from a neighbour without trusting a pid.
+"""
+
+import contextlib
+import fcntl
+import os
+import tempfile
+import uuid
+from pathlib import Path
+
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.model.errors import StorageError
+from bridge.sandbox.control import clear_left_placeholders
+from bridge.sandbox.processes import end_marked
+from bridge.sandbox.trees import remove_tree
+
+RUN_MARK = "BRIDGE_RUN"
+_SHORT_PLACE = Path("/tmp")
+
+
+def try_lock(path: Path, shared: bool = False) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if another holds it."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        descriptor = try_lock(path, shared=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    if descriptor is not None:
+        os.close(descriptor)
+    return descriptor is None
+
+
+def short_folder(run: str) -> tempfile.TemporaryDirectory[str]:
+    """For sockets, whose paths must be shorter than the data folder's. It goes with the run, after a crash too."""
+    return tempfile.TemporaryDirectory(prefix=f"bridge-{run}-", dir=_SHORT_PLACE, ignore_cleanup_errors=True)
+
+
+class Run:
+    """This process's claim on the data folder, with a private folder that lasts as long as it does."""
+
+    def __init__(self, data: DataFolder) -> None:
+        self._runs = data.runs
+        self.id = uuid.uuid4().hex[:16]
+        self.folder = self._runs / self.id
+        # Locked under another name first, so that no neighbour finds it unlocked and clears it away.
+        draft = self._runs / f".{self.id}"
+        try:
+            draft.mkdir(mode=0o700)
+        except OSError as error:
+            raise StorageError(f"Cannot write in {self._runs}: {error.strerror}.") from error
+        self._lock = try_lock(draft)
+        draft.rename(self.folder)
+
+    def is_alive(self, run: str) -> bool:
+        return is_locked(self._runs / run)
+
+    def clear_dead(self) -> None:
+        """Ends what crashed runs left running. Blocks."""
+        folders = (folder for folder in self._runs.iterdir() if folder.is_dir() and not folder.name.startswith("."))
+        for folder in [folder for folder in folders if not is_locked(folder)]:
+            _clear(folder)
+
+    def close(self) -> None:
+        """Blocks."""
+        _clear(self.folder)
+        if self._lock is not None:
+            os.close(self._lock)
+
+
+def _clear(folder: Path) -> None:
+    end_marked(RUN_MARK, folder.name.__eq__)
+    clear_left_placeholders(folder)
+    for short in _SHORT_PLACE.glob(f"bridge-{folder.name}-*"):
+        with contextlib.suppress(OSError):
+            if short.lstat().st_uid == os.getuid() and not short.is_symlink():  # anyone can make one of that name
+                remove_tree(short)
+    remove_tree(folder)
