@@ -11,7 +11,7 @@ from pathlib import Path
 from bridge.model.calls import Edit, FileChange, Read
 from bridge.model.events import ToolFinished
 from tests.support.api import hub_api
-from tests.support.fake_host import FakeAdapter, fake_surroundings
+from tests.support.fake_host import FakeAdapter, fake_context
 
 ROUNDS = 200
 MEBIBYTES = 250
@@ -51,8 +51,8 @@ async def main(folder):
         (workspace / f"d{number // 100}" / f"{number}.py").touch()
     (workspace / "a.txt").write_text("one\n")
     (workspace / "large").write_bytes(os.urandom(1 << 20) * MEBIBYTES)
-    around = fake_surroundings(folder, fake)
-    async with hub_api(around) as api:
+    context = fake_context(folder, fake)
+    async with hub_api(context) as api:
         agents = []
         for count in (1, 2):
             await (await api.session("fake", workspace, "workspace")).send("go")
@@ -63,7 +63,7 @@ async def main(folder):
             others.append(await milliseconds(agents[0], CALLS["read"]))
         print(f"hashing {MEBIBYTES} MiB: {hashing.result():.0f} ms; meanwhile another session's {len(others)} reads:")
         print(f"  median {statistics.median(others):.1f} ms, slowest {max(others):.1f} ms")
-        around.data.rules.write_text(RULES)
+        context.data.rules.write_text(RULES)
         await report(f"51 deny rules, {FILES} files", agents[0])
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from bridge.model.events import Message, Reasoning, TextDelta, ToolFinished, ToolStarted
 from tests.support.api import hub_api
 from tests.support.browser import chromium, panel
-from tests.support.fake_host import FakeAdapter, fake_surroundings
+from tests.support.fake_host import FakeAdapter, fake_context
 from tests.support.scene import ANSWER
 
 EVENTS = 10_000
@@ -58,7 +58,7 @@ async def frames_while_streaming(page, agent):
 async def main(folder):
     fake = FakeAdapter()
     (folder / "project").mkdir()
-    async with hub_api(fake_surroundings(folder, fake)) as api, chromium() as browser:
+    async with hub_api(fake_context(folder, fake)) as api, chromium() as browser:
         session = await api.session("fake", folder / "project", "full")
         await session.send("begin")
         agent = await fake.prompted()

@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bridge.hub.surroundings import Surroundings
+from bridge.hub.context import Context
 from bridge.sandbox.session import Confinement, Sandbox, Writes
 
 ROUNDS = 40
@@ -27,9 +27,9 @@ async def main(folder):
     for name in ("home", "project", "data/scratch/s"):
         (folder / name).mkdir(parents=True)
     env = {"HOME": str(folder / "home"), "BRIDGE_HOME": str(folder / "data"), "PATH": os.defpath}
-    around = Surroundings.of(env)
-    places = around.places(str(folder / "project"), "s")
-    sandbox = Sandbox(around.sandbox, folder / "data" / "sandbox", env, {}, (), print)
+    context = Context.of(env)
+    places = context.places(str(folder / "project"), "s")
+    sandbox = Sandbox(context.sandbox, folder / "data" / "sandbox", env, {}, (), print)
 
     async def bare():
         return ["bash", "-c"]

@@ -12,7 +12,7 @@ from bridge.model.calls import Call, Edit, FileChange, Read, Shell
 from bridge.model.events import TextDelta, ToolFinished
 from bridge.server.app import bind, serving
 from tests.support.api import TOKEN
-from tests.support.fake_host import FakeAdapter, FakeSession, fake_surroundings
+from tests.support.fake_host import FakeAdapter, FakeSession, fake_context
 
 ACTIONS = {
     "read": lambda path: Read((path,)),
@@ -57,8 +57,8 @@ class LightAdapter(FakeAdapter):
 async def main(folder, sandbox):
     ending = asked_to_end()
     with bind("127.0.0.1", 0) as listener:
-        around = fake_surroundings(folder, LightAdapter(), sandbox=sandbox)
-        async with open_hub(around) as hub, serving(hub, listener, TOKEN):
+        context = fake_context(folder, LightAdapter(), sandbox=sandbox)
+        async with open_hub(context) as hub, serving(hub, listener, TOKEN):
             print(listener.getsockname()[1], flush=True)
             await ending.wait()
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from bridge.chat.transport import Button, Dialect
 from bridge.model.cards import Permission, Question
 
-_MOST_BUTTONS = 3
-_MOST_IN_LABEL = 20
+_MAX_BUTTONS = 3
+_MAX_IN_LABEL = 20
 
 
 def visible(text: str) -> str:
@@ -60,10 +60,10 @@ def question_text(questions: Sequence[Question], code: str) -> str:
 
 
 def question_buttons(questions: Sequence[Question], code: str) -> list[Button]:
-    if len(questions) != 1 or questions[0].multiple or len(questions[0].choices) > _MOST_BUTTONS:
+    if len(questions) != 1 or questions[0].multiple or len(questions[0].choices) > _MAX_BUTTONS:
         return []
     return [
-        Button(visible(f"{number}. {choice.label}")[:_MOST_IN_LABEL].strip(), f"answer {code} {number}")
+        Button(visible(f"{number}. {choice.label}")[:_MAX_IN_LABEL].strip(), f"answer {code} {number}")
         for number, choice in enumerate(questions[0].choices, 1)
     ]
 

@@ -14,7 +14,7 @@ from bridge.chat.pairing import Pairing
 from bridge.chat.projects import Projects
 from bridge.chat.store import KEPT_SECONDS, Store
 from bridge.chat.timing import Timing
-from bridge.chat.transport import Health, Incoming, Undeliverable
+from bridge.chat.transport import Incoming, TransportHealth, Undeliverable
 from bridge.hub.hub import Hub
 from bridge.model.causes import Cause
 from bridge.model.channels import ChannelChange, ChannelName
@@ -39,17 +39,17 @@ class Channel:
         self._hub = hub
         self._projects = projects
         self._timing = timing
-        self._folder = hub.around.data.chat / name
+        self._folder = hub.context.data.chat / name
         configured = [identity_of(owner, name) for owner in settings.owners]
         with contextlib.ExitStack() as undo:
             self._store = undo.enter_context(contextlib.closing(Store(self._folder)))
             self.owners = Owners(self._store, configured)
-            self.levels = Levels(self._store, hub.around.config.chat.level, timing.clock)
+            self.levels = Levels(self._store, hub.context.config.chat.level, timing.clock)
             undo.pop_all()
         self.talks = Conversations(hub, name, self._store, self.levels, projects)
         self.pairing = Pairing()
         self.desk: Desk | None = None
-        self.health = Health("connecting")
+        self.health = TransportHealth("connecting")
         self.faults: dict[str, str] = {}
         """By loop, for as long as it waits to be restarted."""
         self._tasks = Tasks()
@@ -68,7 +68,7 @@ class Channel:
     async def _open_desk(self, load: LoadTransport) -> None:
         if self.needs_consent:
             await self._consent.wait()
-        transport = (await asyncio.to_thread(load, self.name))(self.settings, self._folder, self._hub.around.env)
+        transport = (await asyncio.to_thread(load, self.name))(self.settings, self._folder, self._hub.context.env)
         desk = Desk(
             *(self._hub, self._store, self.owners, self.levels, self.talks, self._projects),
             *(self.pairing, transport, self._timing, self.redact),
@@ -88,7 +88,7 @@ class Channel:
         return self.desk
 
     async def _receive(self) -> None:
-        self.health = Health("connecting")
+        self.health = TransportHealth("connecting")
         await self.ready_desk().transport.run(self)
         raise Conflict(self.health.detail or "The connection ended.")
 
@@ -101,7 +101,7 @@ class Channel:
         if await desk.inbox.receive(message) and message.button is None:
             self._tasks.spawn(desk.transport.show_typing(message))
 
-    def report(self, health: Health) -> None:
+    def report(self, health: TransportHealth) -> None:
         before, self.health = self.health, health
         if health.state == "linking" and self.owners.get(SELF):
             self.owners.forget(SELF)

@@ -14,7 +14,7 @@ from bridge.model.sessions import Session
 
 # A path such as /src/app.py is no command.
 _COMMAND = re.compile(r"\s*/([a-z][a-z_-]*)(?:@\w+)?(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 _NOT_FROM_HERE = "Modes, levels and plans are decided at your computer, in the panel or with `bridge chat`."
 _PLAN = (
     "Make a plan for that, change nothing, and hand the plan in with the plan_exit tool. "
@@ -36,7 +36,7 @@ def describe(session: Session) -> str:
     return f"`{title}` ({session.host}, {session.id[:6]})"
 
 
-class Commands:
+class ChatCommands:
     def __init__(self, hub: Hub, talks: Conversations, projects: Projects, levels: Levels, timing: Timing) -> None:
         self._hub = hub
         self._talks = talks
@@ -119,8 +119,8 @@ class Commands:
         sessions = [each for each in self._hub.sessions() if not each.archived]
         busy = [each for each in sessions if each.status in ("running", "waiting") or each.waiting_plan]
         if others := [each for each in busy if session is None or each.id != session.id]:
-            lines = [f"- {describe(each)}: {_doing(each)}" for each in others[-_MOST_LISTED:]]
-            more = [f"- and {len(others) - _MOST_LISTED} more"] if len(others) > _MOST_LISTED else []
+            lines = [f"- {describe(each)}: {_doing(each)}" for each in others[-_MAX_LISTED:]]
+            more = [f"- and {len(others) - _MAX_LISTED} more"] if len(others) > _MAX_LISTED else []
             parts.append("\n".join(["Other sessions:\n", *lines, *more]))
         return "\n\n".join(parts)
 

@@ -101,7 +101,7 @@ class Conversations:
         if self._hub.log.has_message(live.state.id, letter.key):
             return
         self._hub.check_can_go_on(live.state)
-        folder = self._hub.around.data.attachments(live.state.id)
+        folder = self._hub.context.data.attachments(live.state.id)
         images = (attachments.store_image(image, folder),) if image else ()
         # Plan mode can run tests, so from read-only it would be a step up.
         if planning and live.state.mode.can_write:
@@ -122,7 +122,7 @@ class Conversations:
             mode, why = capped(Mode.WORKSPACE, self._levels.ceiling())
             created = events.SessionCreated(
                 session=name,
-                host=host_named(host, self._hub.around.hosts).name,
+                host=host_named(host, self._hub.context.hosts).name,
                 cwd=cwd,
                 mode=mode,
                 requested_mode=Mode.WORKSPACE,
@@ -130,7 +130,7 @@ class Conversations:
                 title="A forwarded message" if letter.forwarded else " ".join(letter.text.split())[:80] or None,
                 channel=self._channel,
             )
-            self._hub.add(await placed(self._hub.around, created, in_worktree=False))
+            self._hub.add(await placed(self._hub.context, created, in_worktree=False))
         with self._store.transaction():
             self.bind(name, letter.owner)
             self._store.run("UPDATE owners SET session = ? WHERE id = ?", name, letter.owner)

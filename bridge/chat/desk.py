@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from bridge.chat.cards import ChatCards
-from bridge.chat.commands import Commands
+from bridge.chat.commands import ChatCommands
 from bridge.chat.conversations import Conversations
 from bridge.chat.inbox import KEY_PREFIX, TOO_LATE, Inbox, Letter
 from bridge.chat.levels import Levels
@@ -46,7 +46,7 @@ class Desk:
         self.outbox = Outbox(store, owners, transport, timing, redact)
         self.inbox = Inbox(store, owners, self.outbox, levels, pairing, timing)
         self._cards = ChatCards(hub, store, self.outbox, levels, transport.dialect)
-        self._commands = Commands(hub, talks, projects, levels, timing)
+        self._commands = ChatCommands(hub, talks, projects, levels, timing)
         self.relay = Relay(hub, store, owners, talks, self._cards, self.outbox, levels, timing)
 
     def take_up_queues(self) -> None:

@@ -17,7 +17,7 @@ from bridge.model.records import Record
 
 KEY_PREFIX = "chat-"
 _DOWNLOAD_SECONDS = 30
-_MOST_IN_NAME = 80
+_MAX_IN_NAME = 80
 TOO_LATE = (
     f"I did not act on what you wrote over {STALE_SECONDS // 60} minutes ago. Send it again if you still want it."
 )
@@ -54,7 +54,7 @@ class Inbox:
 
     async def receive(self, message: Incoming) -> bool:
         """Whether it is new and will be acted on."""
-        message = dataclasses.replace(message, name=storable(message.name[:_MOST_IN_NAME]))
+        message = dataclasses.replace(message, name=storable(message.name[:_MAX_IN_NAME]))
         if not message.private:
             return self._drop(message, "group")
         if message.own_account and (message.text.startswith(LABEL) or self._outbox.key_of(message.id)):

@@ -28,7 +28,7 @@ _BAN_RISK = (
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class ChannelKind:
     title: str
     settings: type[ChannelSettings]
     transport: str
@@ -36,10 +36,10 @@ class Kind:
     """Nothing connects until the person has accepted it."""
 
 
-KINDS: dict[ChannelName, Kind] = {
-    "telegram": Kind("Telegram", TelegramSettings, "Telegram"),
-    "whatsapp_cloud": Kind("WhatsApp Cloud API", WhatsAppCloudSettings, "WhatsAppCloud"),
-    "whatsapp": Kind("WhatsApp linked device", WhatsAppSettings, "LinkedDevice", _BAN_RISK),
+KINDS: dict[ChannelName, ChannelKind] = {
+    "telegram": ChannelKind("Telegram", TelegramSettings, "Telegram"),
+    "whatsapp_cloud": ChannelKind("WhatsApp Cloud API", WhatsAppCloudSettings, "WhatsAppCloud"),
+    "whatsapp": ChannelKind("WhatsApp linked device", WhatsAppSettings, "LinkedDevice", _BAN_RISK),
 }
 
 

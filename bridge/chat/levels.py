@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bridge.chat.store import Store
-from bridge.model.channels import MOST_WORKSPACE_HOURS, Level
+from bridge.model.channels import MAX_WORKSPACE_HOURS, Level
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.records import Record
@@ -47,7 +47,7 @@ class Levels:
     @property
     def until(self) -> float | None:
         # The upper bound is for a clock that was set back.
-        running = self.standing.raised and 0 < self.standing.until - self._clock() <= MOST_WORKSPACE_HOURS * 3600 + 1
+        running = self.standing.raised and 0 < self.standing.until - self._clock() <= MAX_WORKSPACE_HOURS * 3600 + 1
         return self.standing.until if running else None
 
     @property

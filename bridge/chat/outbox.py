@@ -17,7 +17,7 @@ LABEL = "[bridge]"
 """Starts each message in the account's chat with itself, where both sides look alike."""
 _SEND_SECONDS = 120
 _LONGEST_WAIT = 300
-_MOST_UNEXPLAINED = 5
+_MAX_UNEXPLAINED = 5
 
 
 def _label(owner: str) -> str:
@@ -154,7 +154,7 @@ class Outbox:
 
     def _failed(self, row: sqlite3.Row, error: Undeliverable) -> None:
         self._problem = self._redact(str(error))
-        give_up = error.unexplained and row["tries"] >= _MOST_UNEXPLAINED
+        give_up = error.unexplained and row["tries"] >= _MAX_UNEXPLAINED
         state = "failed" if give_up else {"hold": "held", "drop": "failed"}.get(error.remedy, "waiting")
         backoff = _LONGEST_WAIT if error.remedy == "fix" else min(2 ** min(row["tries"], 10), _LONGEST_WAIT)
         due = self._timing.clock() + (error.seconds or backoff)

@@ -12,7 +12,7 @@ from bridge.model.errors import Conflict, InvalidInput, NotFound
 
 SELF = "self"
 """The owner who writes in the linked account's chat with itself."""
-_MOST_DROPPED = 50
+_MAX_DROPPED = 50
 
 
 def identity_of(typed: int | str, channel: ChannelName) -> str:
@@ -112,7 +112,7 @@ class Owners:
             *(sender, reason, name, now),
         )
         newest = "SELECT rowid FROM dropped ORDER BY time DESC, rowid DESC LIMIT ?"
-        self._store.run(f"DELETE FROM dropped WHERE rowid NOT IN ({newest})", _MOST_DROPPED)
+        self._store.run(f"DELETE FROM dropped WHERE rowid NOT IN ({newest})", _MAX_DROPPED)
 
     def dropped(self) -> list[Dropped]:
         return [Dropped(**row) for row in self._store.rows("SELECT * FROM dropped ORDER BY time DESC, rowid DESC")]

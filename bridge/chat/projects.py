@@ -17,18 +17,18 @@ from bridge.model.errors import InvalidInput, StorageError
 class Projects:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._config = hub.around.config.chat
-        self._file = hub.around.data.chat / "defaults.json"
+        self._config = hub.context.config.chat
+        self._file = hub.context.data.chat / "defaults.json"
         self.defaults = ChatDefaults()
         with contextlib.suppress(OSError, ValidationError):
             self.defaults = ChatDefaults.model_validate_json(self._file.read_bytes())
 
     def set_defaults(self, given: ChatDefaults) -> None:
-        around = self._hub.around
+        context = self._hub.context
         checked = ChatDefaults(
-            host=host_named(given.host, around.hosts).name if given.host else None,
-            cwd=existing_folder(given.cwd, "cwd", around.env) if given.cwd else None,
-            projects=tuple(dict.fromkeys(existing_folder(each, "projects", around.env) for each in given.projects)),
+            host=host_named(given.host, context.hosts).name if given.host else None,
+            cwd=existing_folder(given.cwd, "cwd", context.env) if given.cwd else None,
+            projects=tuple(dict.fromkeys(existing_folder(each, "projects", context.env) for each in given.projects)),
         )
         try:
             self._file.parent.mkdir(mode=0o700, exist_ok=True)
@@ -38,8 +38,8 @@ class Projects:
         self.defaults = checked
 
     def hosts(self) -> list[str]:
-        around = self._hub.around
-        return [host.name for host in around.hosts if find_program(host, around.env, around.data)]
+        context = self._hub.context
+        return [host.name for host in context.hosts if find_program(host, context.env, context.data)]
 
     @property
     def host(self) -> str | None:
@@ -64,6 +64,6 @@ class Projects:
 
     def _existing(self, named: str | None) -> str | None:
         try:
-            return existing_folder(named, "cwd", self._hub.around.env) if named else None
+            return existing_folder(named, "cwd", self._hub.context.env) if named else None
         except InvalidInput:
             return None

@@ -46,7 +46,7 @@ class Chat:
         self._hub = hub
         self._timing = timing or Timing()
         self._load = load
-        self._folder = hub.around.data.chat
+        self._folder = hub.context.data.chat
         self.projects = Projects(hub)
         self._channels: dict[ChannelName, Channel] = {}
         self._broken: dict[ChannelName, str] = {}
@@ -58,7 +58,7 @@ class Chat:
                 self._start(name)
 
     def _source(self, name: ChannelName) -> Literal["config", "panel"] | None:
-        if getattr(self._hub.around.config.chat, name) is not None:
+        if getattr(self._hub.context.config.chat, name) is not None:
             return "config"
         return "panel" if os.path.exists(self._folder / name / SETUP_FILE) else None
 
@@ -73,12 +73,12 @@ class Chat:
             self._channels[name].start(self._load)
 
     def _settings(self, name: ChannelName) -> ChannelSettings:
-        if (table := getattr(self._hub.around.config.chat, name)) is None:
+        if (table := getattr(self._hub.context.config.chat, name)) is None:
             return kinds.checked_settings(name, kinds.read_setup(self._folder / name))
         try:
             return kinds.checked_settings(name, table)
         except InvalidInput as error:
-            where = f"`[chat.{name}]` in {self._hub.around.data.config}"
+            where = f"`[chat.{name}]` in {self._hub.context.data.config}"
             raise InvalidInput(f"{error} Correct {where}, and restart bridge.") from None
 
     async def close(self) -> None:
@@ -99,7 +99,7 @@ class Chat:
             cwd=self.projects.cwd,
             named_projects=self.projects.defaults.projects,
             projects=tuple(self.projects.folders()),
-            domains=self._hub.around.config.chat.domains,
+            domains=self._hub.context.config.chat.domains,
         )
 
     def status_of(self, named: str) -> ChannelStatus:
@@ -122,7 +122,9 @@ class Chat:
     def _own_to_change(self, named: str) -> ChannelName:
         name = channel_named(named)
         if self._source(name) == "config":
-            raise Conflict(f"`[chat.{name}]` is in {self._hub.around.data.config}. Change it there and restart bridge.")
+            raise Conflict(
+                f"`[chat.{name}]` is in {self._hub.context.data.config}. Change it there and restart bridge."
+            )
         return name
 
     async def set_up(self, named: str, setup: ChannelSetup) -> None:

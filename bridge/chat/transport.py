@@ -64,7 +64,7 @@ class Undeliverable(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Health:
+class TransportHealth:
     state: Literal["connecting", "linking", "ready", "failing"]
     detail: str = ""
     account: str | None = None
@@ -73,11 +73,11 @@ class Health:
     """What the QR code must hold, while `linking`."""
 
 
-class Inbox(Protocol):
+class Receiver(Protocol):
     async def receive(self, message: Incoming) -> None:
         """Returns once the message is stored or dropped. Only then may it be confirmed to the service."""
 
-    def report(self, health: Health) -> None: ...
+    def report(self, health: TransportHealth) -> None: ...
 
     def bounced(self, sent: str, error: Undeliverable) -> None:
         """The service accepted the message with this id, and has since said that it failed."""
@@ -101,7 +101,7 @@ class Transport(Protocol):
     def address_of(self, identity: str) -> str | None:
         """For an owner who has not written yet. None if the identity is of another service."""
 
-    async def run(self, inbox: Inbox) -> None:
+    async def run(self, inbox: Receiver) -> None:
         """Receives until it is cancelled, and rides out what faults it can. Leaves nothing running."""
 
     async def send(self, address: str, text: str, buttons: Sequence[Button] = (), markup: bool = True) -> str:

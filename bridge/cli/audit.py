@@ -12,7 +12,7 @@ import orjson
 
 from bridge.cli.client import Client, Json, connect
 from bridge.cli.tables import print_table
-from bridge.hub.reports.audit import MOST_IN_PAGE
+from bridge.hub.reports.audit import MAX_IN_PAGE
 from bridge.hub.settings.registry import host_named, installed_hosts
 from bridge.model.errors import InvalidInput
 
@@ -68,7 +68,7 @@ async def _pages(client: Client, query: Json, most: int) -> AsyncIterator[Json]:
     """A `most` of 0 is all."""
     left, cursor = most or sys.maxsize, Json()
     while left:
-        paging = {"limit": min(left, MOST_IN_PAGE), **cursor}
+        paging = {"limit": min(left, MAX_IN_PAGE), **cursor}
         page = await client.call("GET", f"audit?{urlencode(query | paging)}")
         yield page
         left = 0 if page["next"] is None else left - len(page["decisions"])

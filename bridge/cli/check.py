@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from bridge.cli.commands.common import read_input
 from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal
+from bridge.hub.context import Context
 from bridge.hub.gate.checking import Checked, Checker, Subject
-from bridge.hub.surroundings import Surroundings
 from bridge.model import jsontext
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.errors import InvalidInput, abridged
@@ -26,8 +26,8 @@ _COLOURS = {Ruling.ALLOW: "green", Ruling.ASK: "yellow", Ruling.DENY: "red"}
 
 def _checker(mode: str, cwd: str) -> Checker:
     folder = cwd if cwd == "~" or cwd.startswith("~/") else os.path.abspath(cwd)
-    checker = Checker.in_folder(around := Surroundings.of(os.environ), folder, Mode(mode))
-    rules = around.rules.in_force(checker.facts.places.workspace)
+    checker = Checker.in_folder(context := Context.of(os.environ), folder, Mode(mode))
+    rules = context.rules.in_force(checker.facts.places.workspace)
     for problem in (*rules.problems, *rules.unclear):
         log.warning("%s", problem)
     return checker

@@ -9,9 +9,9 @@ from typing import Any
 import aiohttp
 import orjson
 
+from bridge.hub.context import Context
 from bridge.hub.hub import open_hub
 from bridge.hub.settings.data_folder import DataFolder
-from bridge.hub.surroundings import Surroundings
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
 from bridge.model.validation import in_plain_words
 from bridge.server.address import Address, find_hub
@@ -21,7 +21,7 @@ Json = dict[str, Any]
 """Answers are kept as they come: a client ignores what it does not know."""
 
 # The HTTP server refuses a longer request line before the hub sees it.
-_MOST_ADDRESS_CHARACTERS = 8000
+_MAX_ADDRESS_CHARACTERS = 8000
 _ERRORS: dict[int, type[BridgeError]] = {400: InvalidInput, 404: NotFound, 409: Conflict}
 
 
@@ -37,8 +37,8 @@ class Client:
         """The hub is this command's own, and ends with it."""
 
     async def call(self, method: str, path: str, body: Json | None = None) -> Json:
-        if len(path) > _MOST_ADDRESS_CHARACTERS:
-            raise InvalidInput(f"That is too long to look up. Give at most {_MOST_ADDRESS_CHARACTERS:,} characters.")
+        if len(path) > _MAX_ADDRESS_CHARACTERS:
+            raise InvalidInput(f"That is too long to look up. Give at most {_MAX_ADDRESS_CHARACTERS:,} characters.")
         try:
             async with self._http.request(method, f"/api/{path}", json=body) as response:
                 answer: Json = orjson.loads(await response.read())
@@ -103,5 +103,5 @@ async def connect(or_private: bool = True) -> AsyncIterator[Client]:
 async def _private_hub() -> AsyncIterator[Address]:
     token = secrets.token_urlsafe(32)
     with bind("127.0.0.1", 0) as listener:
-        async with open_hub(Surroundings.of(os.environ)) as hub, serving(hub, listener, token):
+        async with open_hub(Context.of(os.environ)) as hub, serving(hub, listener, token):
             yield Address(f"http://127.0.0.1:{listener.getsockname()[1]}", token)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from bridge.cli.hints import own_name
 from bridge.cli.hosts import install
+from bridge.hub.context import Context
 from bridge.hub.hosts.pool import find_program
 from bridge.hub.hub import Hub, open_hub
 from bridge.hub.lifecycle.starting import start_session
 from bridge.hub.settings.data_folder import DataFolder
-from bridge.hub.surroundings import Surroundings
 from bridge.model.requests import NewSession
 from bridge.scripted import sample
 from bridge.scripted.home import scratch_environment
@@ -21,7 +21,7 @@ from bridge.scripted.server import serve
 
 
 @contextlib.asynccontextmanager
-async def demo_hub(real: Surroundings) -> AsyncIterator[Hub]:
+async def demo_hub(real: Context) -> AsyncIterator[Hub]:
     """All of it lives in a temporary folder, so the person's own sessions and logins are out of its reach."""
     await install([host for host in real.hosts if not find_program(host, real.env, real.data)], real.data)
     programs = [program for host in real.hosts if (program := find_program(host, real.env, real.data))]
@@ -31,8 +31,8 @@ async def demo_hub(real: Surroundings) -> AsyncIterator[Hub]:
         data.share_hosts_of(real.data)
         async with serve(real.hosts, sample.improvise) as model:
             env = scratch_environment(folder / "home", model, real.hosts, [*programs, sys.executable])
-            around = dataclasses.replace(real, env=env, data=data, demo=True)
-            async with open_hub(around) as hub:
+            context = dataclasses.replace(real, env=env, data=data, demo=True)
+            async with open_hub(context) as hub:
                 print("Demo: the hosts and the gate are real. The model is scripted, and nothing is kept.")
                 print("Set the demo's rules and playbooks in the panel: `bridge rules` and `playbooks` edit your own.")
                 print(

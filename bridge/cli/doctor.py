@@ -8,7 +8,7 @@ import sys
 from bridge.cli.client import connect
 from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal
-from bridge.hub.surroundings import Surroundings
+from bridge.hub.context import Context
 
 _MARKS = {"ok": "green", "note": "yellow", "FIX": "red"}
 
@@ -21,17 +21,17 @@ def show_finding(terminal: Terminal, mark: str, subject: str, text: str, remedy:
 
 
 async def doctor(as_json: bool) -> int:
-    around = Surroundings.of(os.environ)
-    sandbox = around.sandbox
+    context = Context.of(os.environ)
+    sandbox = context.sandbox
     async with connect() as client:
         hosts = (await client.call("GET", "hosts"))["hosts"]
     code = 0 if any(host["ready"] for host in hosts) else 1
     if as_json:
-        report = {"data": str(around.data.root), "hosts": hosts, "sandbox": sandbox.model_dump()}
+        report = {"data": str(context.data.root), "hosts": hosts, "sandbox": sandbox.model_dump()}
         print(json.dumps(report | {"hub_running": not client.private}, indent=2))
         return code
     finding = functools.partial(show_finding, Terminal(sys.stdout))
-    finding("ok", "data", str(around.data.root))
+    finding("ok", "data", str(context.data.root))
     finding("ok", "hub", runnable("not running; `bridge serve` starts it") if client.private else "running")
     for host in hosts:
         login = {True: "logged in", False: "logged out", None: None}[host["logged_in"]]

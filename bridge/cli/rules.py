@@ -113,11 +113,11 @@ def _report(outcome: str, rule: ListedRule) -> None:
 
 
 def _preview(rule: StandingRule) -> None:
+    from bridge.hub.context import Context
     from bridge.hub.reports.rule_preview import preview, stored_sessions  # slow to import
-    from bridge.hub.surroundings import Surroundings
 
-    around = Surroundings.of(os.environ)
-    found = preview(around, rule, stored_sessions(around), here=os.getcwd())
+    context = Context.of(os.environ)
+    found = preview(context, rule, stored_sessions(context), here=os.getcwd())
     lines = [f"file   {_short(path)}" for path in found.files]
     lines += [f"file   and {found.more_files:,} more"] if found.more_files else []
     lines += (f"call   {one_line(call.title)}" for call in found.calls)

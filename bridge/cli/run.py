@@ -32,7 +32,7 @@ async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool)
         created = await client.call("POST", "sessions", request)
         session = created["id"]
         asker = CardAsker(client, activity)
-        turn = _Turn(
+        turn = _TurnFollower(
             client, session, None if as_json else Renderer(Terminal(sys.stdout), activity, show_prompts=False), asker
         )
         await show_caveats(client, created, activity)
@@ -57,7 +57,7 @@ async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool)
     return 0 if turn.status == "completed" else 1
 
 
-class _Turn:
+class _TurnFollower:
     def __init__(self, client: Client, session: str, renderer: Renderer | None, asker: CardAsker) -> None:
         self._client = client
         self._session = session

@@ -9,9 +9,9 @@ import webbrowser
 from pathlib import Path
 
 from bridge.cli.signals import asked_to_end
+from bridge.hub.context import Context
 from bridge.hub.hub import open_hub
 from bridge.hub.settings.data_folder import DataFolder, write_privately
-from bridge.hub.surroundings import Surroundings
 from bridge.server.address import Address, announce, sole_server
 from bridge.server.app import bind, serving
 from bridge.server.guard import LOOPBACK_NAMES
@@ -21,8 +21,8 @@ _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -> int:
     ending = asked_to_end()
-    around = Surroundings.of(os.environ)
-    data, config = around.data, around.config
+    context = Context.of(os.environ)
+    data, config = context.data, context.config
     data.create()
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(sole_server(data))
@@ -30,9 +30,9 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
         if demo:
             from bridge.cli.demo import demo_hub
 
-            hub = await stack.enter_async_context(demo_hub(around))
+            hub = await stack.enter_async_context(demo_hub(context))
         else:
-            hub = await stack.enter_async_context(open_hub(around))
+            hub = await stack.enter_async_context(open_hub(context))
         name = _EVERY_ADDRESS.get(listen, listen)
         address = Address(f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}", data.token())
         # The demo must not take the messages that are meant for the real hub.

@@ -10,6 +10,7 @@ from pathlib import Path
 from bridge.hub.cards.cards import split_card_id
 from bridge.hub.changes.closing import finish_cut_work
 from bridge.hub.checkouts.locks import CheckoutLocks
+from bridge.hub.context import Context
 from bridge.hub.hosts.pool import Hosts, with_remedy
 from bridge.hub.journal import attachments
 from bridge.hub.journal.draft_file import DraftFile
@@ -21,7 +22,6 @@ from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.session import LiveSession
 from bridge.hub.session.slash import run_slash_command
 from bridge.hub.settings.runs import Run
-from bridge.hub.surroundings import Surroundings
 from bridge.hub.workers.crew import Crew
 from bridge.model import causes, events
 from bridge.model.adapter import ModelInfo
@@ -33,39 +33,39 @@ from bridge.store.log import EventLog
 
 log = logging.getLogger(__name__)
 
-MOST_MESSAGE_CHARACTERS = 1_000_000
+MAX_MESSAGE_CHARACTERS = 1_000_000
 _HOUSEKEEPING_SECONDS = 5
 
 
 def check_length(field: str, text: str) -> None:
-    if len(text) > MOST_MESSAGE_CHARACTERS:
-        raise TooLarge(f"`{field}` can have at most {MOST_MESSAGE_CHARACTERS:,} characters. Put the rest in a file.")
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        raise TooLarge(f"`{field}` can have at most {MAX_MESSAGE_CHARACTERS:,} characters. Put the rest in a file.")
 
 
 @contextlib.asynccontextmanager
-async def open_hub(around: Surroundings) -> AsyncIterator["Hub"]:
-    around.data.create()
+async def open_hub(context: Context) -> AsyncIterator["Hub"]:
+    context.data.create()
     async with contextlib.AsyncExitStack() as stack:
-        event_log = stack.enter_context(contextlib.closing(EventLog(around.data.database)))
-        run = Run(around.data)
+        event_log = stack.enter_context(contextlib.closing(EventLog(context.data.database)))
+        run = Run(context.data)
         stack.push_async_callback(asyncio.to_thread, run.close)
-        hub = Hub(around, event_log, run)
+        hub = Hub(context, event_log, run)
         stack.push_async_callback(hub.close)
         await hub.recover()
-        stack.callback(asyncio.create_task(hub.keep_house()).cancel)
+        stack.callback(asyncio.create_task(hub.run_housekeeping()).cancel)
         yield hub
 
 
 class Hub:
-    def __init__(self, around: Surroundings, event_log: EventLog, run: Run) -> None:
-        self.around = around
+    def __init__(self, context: Context, event_log: EventLog, run: Run) -> None:
+        self.context = context
         self.feed = Feed(event_log, self._drafts)
         self.log = event_log
         self.checkouts = CheckoutLocks()
         self.chat_ceilings = ChatCeilings()
         self.crew = Crew(self)
         self.run = run
-        self._hosts = Hosts(around, run)
+        self._hosts = Hosts(context, run)
         self._live: dict[str, LiveSession] = {}
         self._slash_notes: dict[tuple[str, str], str] = {}
         """By session and key. Such a command stores no message, and a second `/build` could approve another plan."""
@@ -88,7 +88,7 @@ class Hub:
 
     def add(self, created: events.SessionCreated) -> Journal:
         """Stores a new session, and gives its journal, in which its past can be filled in before anything drives it."""
-        stamps = {"time": time.time(), "sandboxed": self.around.sandbox.available}
+        stamps = {"time": time.time(), "sandboxed": self.context.sandbox.available}
         stored, state = self.log.create(created.model_copy(update=stamps), self.run.id)
         self.feed.publish(state.id, stored)
         return Journal(state, self.log, self.feed)
@@ -96,7 +96,7 @@ class Hub:
     async def change_session(self, session: str, change: SessionChange) -> Session:
         live = self.drive(session)
         if change.folders is not None or change.ports is not None:
-            named = (existing_folder(each, "folders", self.around.env) for each in change.folders or ())
+            named = (existing_folder(each, "folders", self.context.env) for each in change.folders or ())
             folders = change.folders and tuple(dict.fromkeys(named))
             await live.grant(folders, change.ports and tuple(sorted(set(change.ports))))
         if change.archived:
@@ -122,7 +122,7 @@ class Hub:
             await self.crew.reopen(live)
         self.check_can_go_on(live.state)
         self.crew.heard_from_person(live.state)
-        images = [attachments.save_image(each, self.around.data.attachments(session)) for each in message.images]
+        images = [attachments.save_image(each, self.context.data.attachments(session)) for each in message.images]
         done = run_slash_command(message.text, live, message.may_raise_mode)
         if done is None:
             return live.send(message.text, images, message.steer, message.unattended, message.key)
@@ -145,7 +145,7 @@ class Hub:
         return self.session(session)
 
     def image(self, session: str, name: str) -> Path:
-        return attachments.image_path(name, self.around.data.attachments(self.session(session).id))
+        return attachments.image_path(name, self.context.data.attachments(self.session(session).id))
 
     async def stop(self, session: str, how: Stop) -> Session:
         live = self.drive(session)
@@ -213,9 +213,9 @@ class Hub:
             journal = self._take(session, owner)
             if journal is None:
                 raise Conflict(f"Session {session} is being driven by another bridge process. Wait for that to end.")
-            if journal.state.sandboxed != self.around.sandbox.available:
-                journal.record(events.SessionUpdated(sandboxed=self.around.sandbox.available))
-            self._live[session] = LiveSession(journal, self._hosts, self.around, self.run, self.crew)
+            if journal.state.sandboxed != self.context.sandbox.available:
+                journal.record(events.SessionUpdated(sandboxed=self.context.sandbox.available))
+            self._live[session] = LiveSession(journal, self._hosts, self.context, self.run, self.crew)
             self._live[session].follow_ceiling()
         return self._live[session]
 
@@ -224,7 +224,7 @@ class Hub:
         if taken or not self.log.hand_over(session, owner, self.run.id):
             return None
         journal = Journal(self.session(session), self.log, self.feed)
-        close_loose_ends(journal, DraftFile(self.around.data.drafts(session)))
+        close_loose_ends(journal, DraftFile(self.context.data.drafts(session)))
         return journal
 
     async def recover(self) -> None:
@@ -238,9 +238,9 @@ class Hub:
             if session not in self._live:
                 self.log.hand_over(session, self.run.id, None)
 
-    async def keep_house(self) -> None:
+    async def run_housekeeping(self) -> None:
         """Frees idle hosts, and clears up after a neighbouring `bridge run` that was killed."""
-        idle_seconds = self.around.config.idle_minutes * 60
+        idle_seconds = self.context.config.idle_minutes * 60
         while True:
             await asyncio.sleep(min(idle_seconds, _HOUSEKEEPING_SECONDS))
             try:

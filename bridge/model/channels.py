@@ -10,7 +10,7 @@ ChannelName = Literal["telegram", "whatsapp_cloud", "whatsapp"]
 CHANNEL_NAMES: tuple[ChannelName, ...] = get_args(ChannelName)
 Level = Literal["read-only", "ask", "workspace"]
 DropReason = Literal["stranger", "group", "wrong_code", "stale", "paused"]
-MOST_WORKSPACE_HOURS = 8
+MAX_WORKSPACE_HOURS = 8
 SETUP_FILE = "setup.json"
 """In a channel's folder, if the channel was set up through the API."""
 
@@ -109,7 +109,7 @@ class ChannelChange(Request):
     hours: float | None = Field(
         default=None,
         gt=0,
-        le=MOST_WORKSPACE_HOURS,
+        le=MAX_WORKSPACE_HOURS,
         description="How long `level` lasts. If left out, `workspace` lasts 1 hour, and the others for good.",
     )
     paused: StrictBool | None = Field(default=None, description="Pausing stops the channel's running work.")

@@ -3,11 +3,11 @@
 import re
 from enum import StrEnum
 
-_MOST_CHARACTERS = 1500
+_MAX_CHARACTERS = 1500
 _ENDLESS_WORD = re.compile(r"(\S{60})\S{240,}(\S{20})")
 
 
-def abridged(message: str, most: int = _MOST_CHARACTERS) -> str:
+def abridged(message: str, most: int = _MAX_CHARACTERS) -> str:
     """A message may quote its input, which can be of any length. Its end is kept, since that holds the advice."""
     if len(message) > most:
         message = f"{message[: most // 2]}…{message[-(most // 2) :]}"
@@ -25,12 +25,12 @@ class BridgeError(Exception):
 
 class InvalidInput(BridgeError):
     code = "invalid_input"
-    most_characters = _MOST_CHARACTERS
+    most_characters = _MAX_CHARACTERS
 
 
 class NotFound(BridgeError):
     code = "not_found"
-    most_characters = _MOST_CHARACTERS
+    most_characters = _MAX_CHARACTERS
 
 
 class Conflict(BridgeError):

@@ -15,8 +15,8 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from bridge.model.errors import abridged
 
-MOST_VALUES = 50_000
-_MOST_PROBLEMS = 5
+MAX_VALUES = 50_000
+_MAX_PROBLEMS = 5
 _UNION_ARMS = ("str", "int", "constrained-str")
 
 _Tables = dict[tuple[str, ...], list[str]]
@@ -90,7 +90,7 @@ def explain(error: ValidationError, known: Collection[str], noun: str = "field")
         else:
             name = abridged(".".join(map(str, parts)), 80)
             sentences.setdefault(name, _sentence(name, problem))
-        if len(sentences) == _MOST_PROBLEMS:
+        if len(sentences) == _MAX_PROBLEMS:
             break
     return abridged(" ".join(sentences.values()))
 
@@ -124,14 +124,14 @@ def flood_in(body: Mapping[str, object], known: Mapping[str, FieldInfo]) -> str 
     names, count = {field.alias or name for name, field in known.items()}, 0
     for name, value in body.items():
         waiting = [value]
-        while waiting and count <= MOST_VALUES:
+        while waiting and count <= MAX_VALUES:
             count, inner = count + 1, waiting.pop()
             if isinstance(inner, dict | list):
                 waiting += inner.values() if isinstance(inner, dict) else inner
-        if count > MOST_VALUES:
+        if count > MAX_VALUES:
             unknown = next((key for key in body if key not in names), None)
             where = f". `{unknown}` is not a known field" if unknown else f", most of them in `{name}`"
-            return f"The body has more than {MOST_VALUES:,} values{where}."
+            return f"The body has more than {MAX_VALUES:,} values{where}."
     return None
 
 

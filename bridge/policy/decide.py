@@ -14,7 +14,7 @@ from bridge.policy.rules.restrictions import gaps_in_the_sandbox, restrictions
 from bridge.policy.table import BEYOND_THE_MODE, Rule, look_up
 
 _RULE_ORDER = {rule: place for place, rule in enumerate(Rule)}
-_MOST_PATHS = 100
+_MAX_PATHS = 100
 
 _INSTEAD_BY_RULE = {
     Rule.SECRET: "No mode allows that. Work without it, or ask the user to do this step.",
@@ -55,8 +55,8 @@ def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
         ruling=ruling,
         rule=rule,
         reason=reason,
-        paths=tuple(dict.fromkeys(each.path for each in findings if each.path))[:_MOST_PATHS],
-        outside=tuple(dict.fromkeys(filter(None, outside)))[:_MOST_PATHS],
+        paths=tuple(dict.fromkeys(each.path for each in findings if each.path))[:_MAX_PATHS],
+        outside=tuple(dict.fromkeys(filter(None, outside)))[:_MAX_PATHS],
         network=any(each.rule in (Rule.NETWORK, Rule.UNCONFINED) for each in findings),
         approved=bool(covered),
         only_to_confirm=ruling is Ruling.ASK and by_mode is Ruling.ALLOW,

@@ -16,7 +16,7 @@ from bridge.sandbox.cell import Cell
 _LISTENING = "0A"
 _NONE_IN_USE = re.compile(r"^TCP6?: inuse 0\b", re.MULTILINE)
 _SOCKETS_AT_ONCE = 16
-_MOST_FORWARDS = 32
+_MAX_FORWARDS = 32
 _LOOPBACK = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -55,7 +55,7 @@ class Ports:
             for port in self._outwards.keys() - own:
                 self._outwards.pop(port).close()
             for port in sorted((own if only is None else own.intersection(only)) - self._outwards.keys()):
-                if len(self._outwards) < _MOST_FORWARDS:
+                if len(self._outwards) < _MAX_FORWARDS:
                     self._outwards[port] = await self._forward(port)
                     self._on_forward(port, self._outwards[port].sockets[0].getsockname()[1])
 

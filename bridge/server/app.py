@@ -14,7 +14,7 @@ from bridge.hub.hub import Hub
 from bridge.model.errors import Conflict
 from bridge.server import openapi, panel
 from bridge.server.chat_door import ChatDoor
-from bridge.server.errors import MOST_BODY_BYTES, Connection, as_json_errors
+from bridge.server.errors import MAX_BODY_BYTES, JsonRequestHandler, as_json_errors
 from bridge.server.guard import guard
 from bridge.server.idempotency import Replies, idempotency
 from bridge.server.rate import is_stop, rate_limit
@@ -37,9 +37,9 @@ def bind(address: str, port: int) -> socket.socket:
 async def serving(
     hub: Hub, listener: socket.socket, token: str, allowed_hosts: Collection[str] = (), chat: bool = False
 ) -> AsyncIterator[None]:
-    replies = Replies(hub.around.data.replies)
+    replies = Replies(hub.context.data.replies)
     middlewares = [as_json_errors, guard(token, allowed_hosts), rate_limit(), idempotency(replies), _wait_for_the_log]
-    app = web.Application(middlewares=middlewares, client_max_size=MOST_BODY_BYTES)
+    app = web.Application(middlewares=middlewares, client_max_size=MAX_BODY_BYTES)
     app[HUB], app[SOCKETS], app[CHAT] = hub, {}, ChatDoor(hub, runs_channels=chat)
     for route in ROUTES:
         app.router.add_route(route.method, route.path, route.handle)
@@ -52,7 +52,7 @@ async def serving(
     await runner.setup()
     try:
         assert runner.server
-        connect = functools.partial(Connection, runner.server)
+        connect = functools.partial(JsonRequestHandler, runner.server)
         with contextlib.closing(await asyncio.get_running_loop().create_server(connect, sock=listener)):
             app[CHAT].start_if_set_up()
             yield

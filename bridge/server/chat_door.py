@@ -21,7 +21,7 @@ class ChatDoor:
         self._chat: Chat | None = None
 
     def start_if_set_up(self) -> None:
-        config, folder = self._hub.around.config.chat, self._hub.around.data.chat
+        config, folder = self._hub.context.config.chat, self._hub.context.data.chat
         in_config = any(getattr(config, name) is not None for name in CHANNEL_NAMES)
         set_up = in_config or any(os.path.exists(folder / name / SETUP_FILE) for name in CHANNEL_NAMES)
         if self._runs_channels and set_up:

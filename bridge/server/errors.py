@@ -14,16 +14,16 @@ from bridge.model.validation import in_plain_words
 
 log = logging.getLogger(__name__)
 
-MOST_BODY_BYTES = 32 << 20
+MAX_BODY_BYTES = 32 << 20
 # A browser sends the cookies of every other server on localhost too.
-MOST_LINE_BYTES = 64 << 10
+MAX_LINE_BYTES = 64 << 10
 
 
 class Unauthorized(errors.BridgeError):
     code = "unauthorized"
 
 
-class Forbidden(errors.BridgeError):
+class AccessDenied(errors.BridgeError):
     code = "forbidden"
 
 
@@ -43,7 +43,7 @@ class Failure(Record):
 _STATUSES: dict[type[errors.BridgeError], int] = {
     errors.InvalidInput: 400,
     Unauthorized: 401,
-    Forbidden: 403,
+    AccessDenied: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,
@@ -63,11 +63,11 @@ def _failure(status: int, code: str, message: str) -> web.Response:
     return web.json_response(text=body, status=status, headers=_HEADERS.get(status))
 
 
-class Connection(web.RequestHandler):
+class JsonRequestHandler(web.RequestHandler):
     """Answers a request that cannot be parsed. No middleware sees one, and aiohttp would log it with a traceback."""
 
     def __init__(self, server: web.Server) -> None:
-        loop, most = asyncio.get_running_loop(), MOST_LINE_BYTES
+        loop, most = asyncio.get_running_loop(), MAX_LINE_BYTES
         # aiohttp documents None as no access log, though its annotation leaves that out.
         super().__init__(server, loop=loop, max_line_size=most, max_field_size=most, access_log=None)  # type: ignore[arg-type]
 
@@ -75,7 +75,7 @@ class Connection(web.RequestHandler):
         self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
     ) -> web.StreamResponse:
         if isinstance(exc, LineTooLong):
-            words = f"The address, and each header, can have at most {MOST_LINE_BYTES >> 10} KiB."
+            words = f"The address, and each header, can have at most {MAX_LINE_BYTES >> 10} KiB."
             response = _failure(413, errors.TooLarge.code, words)
         elif isinstance(exc, HttpProcessingError):
             response = _failure(
@@ -95,7 +95,7 @@ async def as_json_errors(request: web.Request, handler: Handler) -> web.StreamRe
         plain = "plain-errors" in request.headers.get("Prefer", "")
         return _failure(_status_of(error), error.code, in_plain_words(str(error)) if plain else str(error))
     except web.HTTPRequestEntityTooLarge:
-        return _failure(413, errors.TooLarge.code, f"The body can have at most {MOST_BODY_BYTES >> 20} MiB.")
+        return _failure(413, errors.TooLarge.code, f"The body can have at most {MAX_BODY_BYTES >> 20} MiB.")
     except web.HTTPError as error:
         code = error.reason.lower().replace(" ", "_")
         path = errors.abridged(request.rel_url.raw_path)

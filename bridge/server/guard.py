@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from bridge.server.errors import Forbidden, Unauthorized
+from bridge.server.errors import AccessDenied, Unauthorized
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 HEALTH_PATH = "/api/health"
@@ -29,13 +29,13 @@ def guard(token: str, allowed_hosts: Collection[str]) -> Middleware:
         # The name is what stops DNS rebinding. The port may be a tunnel's.
         name, port = _address(f"//{request.headers.get('Host', '')}")
         if name not in names:
-            raise Forbidden("This Host is not the hub's. To reach it by another name, add that to `allowed_hosts`.")
+            raise AccessDenied("This Host is not the hub's. To reach it by another name, add that to `allowed_hosts`.")
         if (origin := request.headers.get("Origin")) is not None:
             # A page on another local port is as foreign as one on the web.
             origin_name, origin_port = _address(origin)
             same_name = origin_name == name or {origin_name, name} <= set(LOOPBACK_NAMES)
             if not (same_name and origin_port == port and origin.startswith(("http://", "https://"))):
-                raise Forbidden("Requests from another Origin are not accepted.")
+                raise AccessDenied("Requests from another Origin are not accepted.")
         if needs_token(request) and not _has_token(request, token):
             raise Unauthorized("Send the hub's token as `Authorization: Bearer TOKEN`.")
         return await handler(request)

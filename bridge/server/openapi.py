@@ -14,7 +14,7 @@ from bridge.server import idempotency
 from bridge.server.errors import Failure
 from bridge.server.guard import HEALTH_PATH
 from bridge.server.routes import ROUTES
-from bridge.server.routing import Route
+from bridge.server.routing import ApiRoute
 
 _Direction = Literal["validation", "serialization"]
 _References = dict[tuple[Any, _Direction], dict[str, Any]]
@@ -27,7 +27,7 @@ _IDEMPOTENCY_KEY = {
 }
 
 
-def document(routes: Sequence[Route]) -> dict[str, Any]:
+def document(routes: Sequence[ApiRoute]) -> dict[str, Any]:
     models: list[tuple[type[BaseModel], _Direction]] = [(Failure, "serialization")]
     models += [(route.hints["body"], "validation") for route in routes if "body" in route.hints]
     models += [(route.answer, "serialization") for route in routes if route.answer]
@@ -48,7 +48,7 @@ def _json(schema: dict[str, Any]) -> dict[str, Any]:
     return {"content": {"application/json": {"schema": schema}}}
 
 
-def _operation(route: Route, references: _References) -> dict[str, Any]:
+def _operation(route: ApiRoute, references: _References) -> dict[str, Any]:
     parameters: list[dict[str, Any]] = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
         for name in re.findall(r"{(\w+)}", route.path)

@@ -21,7 +21,7 @@ Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
 
 
 @dataclass(frozen=True)
-class Route:
+class ApiRoute:
     """An endpoint takes the path's parameters by name, and any of `hub`, `chat`, `request`, `body` and `query`."""
 
     method: str
@@ -45,7 +45,7 @@ class Route:
         return web.json_response(text=result.model_dump_json(), status=self.status)
 
 
-class Routes(list[Route]):
+class Routes(list[ApiRoute]):
     def route(
         self, method: str, path: str, status: int = 200, answer: type[BaseModel] | None = None
     ) -> Callable[[Endpoint], Endpoint]:
@@ -53,7 +53,7 @@ class Routes(list[Route]):
             hints = get_type_hints(endpoint)
             returned = hints.pop("return")
             is_model = inspect.isclass(returned) and issubclass(returned, BaseModel)
-            self.append(Route(method, path, status, endpoint, hints, returned if is_model else answer))
+            self.append(ApiRoute(method, path, status, endpoint, hints, returned if is_model else answer))
             return endpoint
 
         return add

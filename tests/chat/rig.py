@@ -8,11 +8,11 @@ import time
 
 from bridge.chat.service import Chat
 from bridge.chat.timing import Timing
-from bridge.chat.transport import Health, Incoming
+from bridge.chat.transport import Incoming, TransportHealth
 from bridge.hub.hub import open_hub
 from bridge.model import events
 from bridge.model.channels import ChannelChange
-from tests.support.fake_host import FakeAdapter, fake_surroundings
+from tests.support.fake_host import FakeAdapter, fake_context
 from tests.support.waiting import until
 
 OWNER, TOKEN = "telegram:42", "1:very-secret"
@@ -45,7 +45,7 @@ class MemoryTransport:
         self.runs += 1
         if self.run_faults:
             raise self.run_faults.pop(0)
-        inbox.report(Health("ready", account="@bot"))
+        inbox.report(TransportHealth("ready", account="@bot"))
         self.inbox = inbox
         try:
             await asyncio.Future()
@@ -88,7 +88,7 @@ class Rig:
 
     @contextlib.asynccontextmanager
     async def running(self, connects=True):
-        async with open_hub(fake_surroundings(self.folder, self.fake, chat=self.config)) as self.hub:
+        async with open_hub(fake_context(self.folder, self.fake, chat=self.config)) as self.hub:
             await self.start_chat(connects)
             try:
                 yield self

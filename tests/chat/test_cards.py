@@ -27,7 +27,7 @@ async def test_an_exact_reply_answers_its_own_card_only(rig, agent, reply, allow
     assert not first.done()
     assert await rig.ask(button=cards[0].buttons["Allow once"]) == "Allowed, once."
     assert (await first).allowed
-    assert (rig.session.queue, rig.session.folders, rig.hub.around.data.rules.exists()) == ((), (), False)
+    assert (rig.session.queue, rig.session.folders, rig.hub.context.data.rules.exists()) == ((), (), False)
 
 
 async def test_what_is_not_an_exact_reply_approves_nothing(rig, agent):

@@ -227,7 +227,7 @@ async def test_a_mistake_in_a_channels_table_stops_only_that_channel(tmp_path, c
         assert (broken.state, broken.source, broken.level) == ("failing", "config", "read-only")
         assert said in broken.detail
         assert "`[chat.whatsapp_cloud]` in" in broken.detail
-        assert "very-secret" not in caplog.text + rig.chat.status().model_dump_json() + repr(rig.hub.around.config)
+        assert "very-secret" not in caplog.text + rig.chat.status().model_dump_json() + repr(rig.hub.context.config)
         await rig.nothing_more()
 
 

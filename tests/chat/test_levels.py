@@ -10,7 +10,7 @@ from bridge.model.chat import ChatSettings
 from bridge.model.errors import Conflict
 from bridge.model.requests import Answer, Move, NewMessage, SessionChange
 from tests.chat.rig import Rig
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 from tests.support.waiting import until
 
 
@@ -99,7 +99,7 @@ async def test_a_process_without_the_channel_holds_its_sessions_read_only(tmp_pa
         await rig.change(level="workspace")
         rig.finish(await rig.agent())
         session = rig.session
-    async with open_hub(fake_surroundings(tmp_path, rig.fake, chat=rig.config)) as hub:
+    async with open_hub(fake_context(tmp_path, rig.fake, chat=rig.config)) as hub:
         await hub.send(session.id, NewMessage(text="again"))
         assert (session.mode, hub.session(session.id).mode) == ("workspace", "read-only")
 

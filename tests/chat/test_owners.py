@@ -1,7 +1,7 @@
 import pytest
 
 from bridge.chat.owners import identity_of
-from bridge.chat.transport import Health
+from bridge.chat.transport import TransportHealth
 from bridge.model.errors import Conflict, InvalidInput
 from tests.chat.rig import OWNER, Rig
 from tests.support.waiting import until
@@ -119,6 +119,6 @@ async def test_self_chat_needs_consent_first_and_does_not_echo(tmp_path):
             await rig.say(echo.text, **me)
         await rig.nothing_more(**me)
         assert len(rig.prompts()) == 1
-        rig.transport.inbox.report(Health("linking", qr="2@abc"))
+        rig.transport.inbox.report(TransportHealth("linking", qr="2@abc"))
         assert rig.status.qr.startswith("data:image/svg+xml")
         assert rig.status.owners == ()

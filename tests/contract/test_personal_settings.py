@@ -52,13 +52,15 @@ async def test_a_denied_command_stays_denied_in_a_nested_worktree(shared_machine
         ("opencode", {"webfetch": "deny", "websearch": "ask", "edit": "deny"}, {"webfetch", "write"}),
     ],
 )
-def test_a_denied_tool_stays_denied_and_no_other_call_gets_a_card(around, workspace, tmp_path, name, denies, refused):
+def test_a_denied_tool_stays_denied_and_no_other_call_gets_a_card(context, workspace, tmp_path, name, denies, refused):
     file = workspace / SETTINGS[name][0]
     file.parent.mkdir(exist_ok=True)
     file.write_text(json.dumps({"permissions": {"deny": denies}} if name == "claude" else {"permission": denies}))
     host = host_named(name, installed_hosts())
-    personal = PersonalRules(around.env).missing(str(tmp_path / "copy"), str(workspace), host)
-    facts = around.facts(around.places(str(workspace), "s"), rules=around.rules.in_force(str(workspace), more=personal))
+    personal = PersonalRules(context.env).missing(str(tmp_path / "copy"), str(workspace), host)
+    facts = context.facts(
+        context.places(str(workspace), "s"), rules=context.rules.in_force(str(workspace), more=personal)
+    )
     actions = {
         "WebSearch": Fetch(),
         "WebFetch": Fetch("https://a.example"),
@@ -76,11 +78,13 @@ def test_a_denied_tool_stays_denied_and_no_other_call_gets_a_card(around, worksp
     ("denied", "rulings"),
     [("Bash(git * --force*)", ["deny", "allow"]), ("Bash", ["deny", "deny"]), ("Bash(*force*)", ["ask", "ask"])],
 )
-def test_a_deny_that_cannot_be_imported_still_holds(around, workspace, tmp_path, denied, rulings):
+def test_a_deny_that_cannot_be_imported_still_holds(context, workspace, tmp_path, denied, rulings):
     (workspace / ".claude").mkdir()
     (workspace / ".claude/settings.local.json").write_text(json.dumps({"permissions": {"deny": [denied]}}))
-    personal = PersonalRules(around.env).missing(
+    personal = PersonalRules(context.env).missing(
         str(tmp_path / "copy"), str(workspace), host_named("claude", installed_hosts())
     )
-    facts = around.facts(around.places(str(workspace), "s"), rules=around.rules.in_force(str(workspace), more=personal))
+    facts = context.facts(
+        context.places(str(workspace), "s"), rules=context.rules.in_force(str(workspace), more=personal)
+    )
     assert [decide(Shell(line), Mode.FULL, facts).ruling for line in ("git push --force-with-lease", "ls")] == rulings

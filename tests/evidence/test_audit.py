@@ -22,11 +22,11 @@ async def calls(api, **query):
 
 
 @pytest.fixture
-async def history(around, fake, workspace):
+async def history(context, fake, workspace):
     """Two sessions of a hub that has since stopped. Gives their ids."""
     (workspace / "src").mkdir()
     (workspace / "src" / "a.py").touch()
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         first = await api.session("fake", workspace, "ask")
         await first.send("begin")
         agent = await fake.prompted()
@@ -115,9 +115,9 @@ async def test_a_bad_query_is_refused(api, query, status):
     assert (await api.request("GET", f"audit?{query}"))[0] == status
 
 
-async def test_the_command_searches_and_exports(history, around, env, workspace):
+async def test_the_command_searches_and_exports(history, context, env, workspace):
     async def audit(*options):
-        return await bridge(env | {"BRIDGE_HOME": str(around.data.root)}, "audit", *options, cwd=workspace)
+        return await bridge(env | {"BRIDGE_HOME": str(context.data.root)}, "audit", *options, cwd=workspace)
 
     table = (await audit("--session", history[0][:8], "--outcome", "ask", "--limit", 2)).out.splitlines()
     assert len(table) == 3
@@ -130,8 +130,8 @@ async def test_the_command_searches_and_exports(history, around, env, workspace)
     assert (bad.code, "--since" in bad.err) == (2, True)
 
 
-async def test_an_export_goes_past_one_page(around, agent, env):
+async def test_an_export_goes_past_one_page(context, agent, env):
     for number in range(1005):
         await agent.call("ls", str(number))
-    exported = await bridge(env | {"BRIDGE_HOME": str(around.data.root)}, "audit", "--jsonl")
+    exported = await bridge(env | {"BRIDGE_HOME": str(context.data.root)}, "audit", "--jsonl")
     assert [int(line["call"]) for line in exported.lines] == list(reversed(range(1005)))

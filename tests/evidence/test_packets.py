@@ -4,8 +4,8 @@ import dataclasses
 
 import pytest
 
+from bridge.hub.context import Context
 from bridge.hub.gate.checking import Checker, Subject
-from bridge.hub.surroundings import Surroundings
 from bridge.model.modes import Mode
 from tests.support.hosts import HOST_NAMES, packets
 
@@ -79,10 +79,10 @@ CASES = [(host, name, act) for host, acts in PACKETS.items() for act, names in a
 @pytest.fixture(scope="module", params=[True, False], ids=["sandbox", "gate-only"])
 def assert_act(request, tmp_path_factory):
     env = {"HOME": "/home/user", "BRIDGE_HOME": str(tmp_path_factory.mktemp("data")), "PATH": "/usr/bin:/bin"}
-    around, checkers = Surroundings.of(env), []
+    context, checkers = Context.of(env), []
     for mode in Mode:
-        facts = Checker.in_folder(around, "/workspace", mode).facts
-        checkers.append(Checker(around, mode, dataclasses.replace(facts, sandboxed=request.param)))
+        facts = Checker.in_folder(context, "/workspace", mode).facts
+        checkers.append(Checker(context, mode, dataclasses.replace(facts, sandboxed=request.param)))
 
     def assert_act(act, **subject):
         effect, *cells = ACTS[act].split()

@@ -25,7 +25,7 @@ from bridge.model.rules import StandingRule
 from bridge.policy.decide import decide
 from bridge.policy.rules import offer
 from bridge.policy.shell import analyse
-from tests.support.fake_host import FakeAdapter, fake_surroundings
+from tests.support.fake_host import FakeAdapter, fake_context
 from tests.support.hosts import ROOT, packets
 
 _TOKENS = r"""
@@ -65,8 +65,8 @@ class Fuzzer:
             (self.workspace / name).touch()
         (self.workspace / "alias").symlink_to("db")
         (self.workspace / "loop").symlink_to("loop")
-        around = fake_surroundings(folder, FakeAdapter())
-        self.facts = around.facts(around.places(str(self.workspace), "s"))
+        context = fake_context(folder, FakeAdapter())
+        self.facts = context.facts(context.places(str(self.workspace), "s"))
 
     def mutated_text(self, text):
         pick = self.random

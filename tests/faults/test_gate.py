@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from bridge_adapters.claude import gate as claude_gate
-from bridge_adapters.claude.wire import Wire
+from bridge_adapters.claude.wire import StdioProtocol
 from bridge_adapters.codex import settings as codex_settings
 from bridge_adapters.common.listener import Listener
 from tests.faults.rig import each, on_each_host
@@ -20,7 +20,7 @@ class Line:
     def __init__(self, monkeypatch):
         self.fault = None
         self.spoiled = 0
-        send, serve = Wire.send, Listener._serve
+        send, serve = StdioProtocol.send, Listener._serve
 
         def send_on_pipe(wire, frame):
             if not (self.fault and "hookSpecificOutput" in str(frame)):
@@ -43,7 +43,7 @@ class Line:
                 request.transport.abort()
             return web.Response(text='{"what": ["?"]}', content_type="application/json")
 
-        monkeypatch.setattr(Wire, "send", send_on_pipe)
+        monkeypatch.setattr(StdioProtocol, "send", send_on_pipe)
         monkeypatch.setattr(Listener, "_serve", serve_on_port)
         # The real limits are days. OpenCode has none, so its silence ends with the connection.
         monkeypatch.setitem(claude_gate.HOOKS["PreToolUse"][0], "timeout", _TIMEOUT_SECONDS)

@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from bridge_adapters.common import pulse
+from bridge_adapters.common import heartbeat
 from tests.faults.rig import (
     begin_command_and_card,
     begin_stream,
@@ -86,11 +86,11 @@ async def test_a_workspace_that_is_deleted_under_an_open_host_is_named(session, 
 
 @pytest.mark.parametrize(("work", "hangs"), [("import time; time.sleep(60)", True), ("while True: pass", False)])
 async def test_a_silent_server_is_given_up_at_once_only_if_it_does_no_work(monkeypatch, work, hangs):
-    monkeypatch.setattr(pulse, "_STILL_SECONDS", 0.2)
+    monkeypatch.setattr(heartbeat, "_STILL_SECONDS", 0.2)
     server = await asyncio.create_subprocess_exec(sys.executable, "-c", f"print(flush=True)\n{work}", stdout=-1)
     await server.stdout.readline()
     verdicts = []
-    watch = pulse.Pulse(server.pid, "python", asyncio.Future, lambda: verdicts.append("hangs"))
+    watch = heartbeat.Heartbeat(server.pid, "python", asyncio.Future, lambda: verdicts.append("hangs"))
     try:
         await until(lambda: not hangs or psutil.Process(server.pid).status() == psutil.STATUS_SLEEPING)
         watch.check()

@@ -1,16 +1,16 @@
 import asyncio
 import json
 
-from bridge.hub.session.session import MOST_QUEUED
+from bridge.hub.session.session import MAX_QUEUED
 from bridge.model.events import Message, TextDelta
 from bridge.server import rate
 from tests.support.api import hub_api
 
 
-async def test_past_the_request_rate_a_person_can_still_answer_and_stop(around, workspace, fake, monkeypatch):
+async def test_past_the_request_rate_a_person_can_still_answer_and_stop(context, workspace, fake, monkeypatch):
     monkeypatch.setattr(rate, "REQUESTS_IN_BURST", 10)
     monkeypatch.setattr(rate, "REQUESTS_A_SECOND", 0)
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         for _ in range(20):
             assert (await api.request("GET", "sessions", headers={"Authorization": "Bearer wrong"}))[0] == 401
         session = await api.session("fake", workspace)
@@ -29,7 +29,7 @@ async def test_past_the_request_rate_a_person_can_still_answer_and_stop(around, 
 
 
 async def test_a_full_queue_refuses_messages_until_it_has_room(api, session, agent):
-    accepted = [await session.send("more") for _ in range(MOST_QUEUED)]
+    accepted = [await session.send("more") for _ in range(MAX_QUEUED)]
     status, answer = await api.request("POST", f"sessions/{session.id}/messages", {"text": "too many"})
     assert (status, answer["error"]["message"].startswith("200 messages are waiting")) == (409, True)
     await session.send("/plan")

@@ -95,14 +95,14 @@ async def test_a_start_on_a_full_disk_says_so(tmp_path, room):
 
 
 @contextlib.contextmanager
-def locked(around):
-    with contextlib.closing(sqlite3.connect(around.data.database, isolation_level=None)) as other:
+def locked(context):
+    with contextlib.closing(sqlite3.connect(context.data.database, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         yield
 
 
-async def test_a_short_lock_holds_up_only_what_must_be_stored(api, around, session, agent):
-    with locked(around):
+async def test_a_short_lock_holds_up_only_what_must_be_stored(api, context, session, agent):
+    with locked(context):
         call, sending = agent.call("ls"), asyncio.create_task(session.send("next"))
         await asyncio.sleep(0.4)
         agent.link.emit(TextDelta(message="m", text="still streaming"))
@@ -112,10 +112,10 @@ async def test_a_short_lock_holds_up_only_what_must_be_stored(api, around, sessi
     assert ((await call).allowed, (await sending)["queued"]) == (True, True)
 
 
-async def test_a_long_lock_refuses_calls_and_loses_nothing(api, around, session, agent, fake, monkeypatch):
+async def test_a_long_lock_refuses_calls_and_loses_nothing(api, context, session, agent, fake, monkeypatch):
     monkeypatch.setattr(log, "_LOCK_SECONDS", 0.1)
     await session.send("second")
-    with locked(around):
+    with locked(context):
         verdict = await agent.call("ls")
         assert (verdict.allowed, "Close the program that holds it" in verdict.reason) == (False, True)
         assert (await api.request("POST", f"sessions/{session.id}/messages", {"text": "third"}))[0] == 507
@@ -128,39 +128,39 @@ async def test_a_long_lock_refuses_calls_and_loses_nothing(api, around, session,
     assert api.hub.log.rebuild(session.id) == api.hub.session(session.id)
 
 
-async def test_a_hub_that_closes_while_locked_out_leaves_the_turn_to_the_next_start(around, workspace, fake):
+async def test_a_hub_that_closes_while_locked_out_leaves_the_turn_to_the_next_start(context, workspace, fake):
     with contextlib.ExitStack() as lock:
-        async with hub_api(around) as api:
+        async with hub_api(context) as api:
             session = await api.session("fake", workspace)
             await session.send("begin")
             (await fake.prompted()).link.emit(TextDelta(message="m", text="so far"))
-            await until(around.data.drafts(session.id).exists)
-            lock.enter_context(locked(around))
-    async with hub_api(around) as api:
+            await until(context.data.drafts(session.id).exists)
+            lock.enter_context(locked(context))
+    async with hub_api(context) as api:
         session = SessionApi(api, session.id)
         assert ((await session.ended())["problem"], session.said()) == ("hub_failed", ["so far"])
 
 
-async def test_a_damaged_page_is_explained_and_the_rest_is_served(around, workspace, fake):
-    async with hub_api(around) as api:
+async def test_a_damaged_page_is_explained_and_the_rest_is_served(context, workspace, fake):
+    async with hub_api(context) as api:
         damaged, whole = await api.session("fake", workspace), await api.session("fake", workspace)
         await damaged.send("begin")
         agent = await fake.prompted()
         for number in range(20):
             agent.link.emit(Message(id=str(number), role="assistant", text=f"message {number:02} " * 200))
-    content = bytearray(around.data.database.read_bytes())
+    content = bytearray(context.data.database.read_bytes())
     page = content.index(b"message 10 ") // 4096 * 4096
     content[page : page + 4096] = b"\xff" * 4096
-    around.data.database.write_bytes(content)
-    async with hub_api(around) as api:
+    context.data.database.write_bytes(content)
+    async with hub_api(context) as api:
         status, answer = await api.request("GET", f"sessions/{damaged.id}/events")
         assert (status, ".recover" in answer["error"]["message"]) == (507, True)
         assert len(await SessionApi(api, whole.id).stored()) == 1
-    assert around.data.database.read_bytes() == content
+    assert context.data.database.read_bytes() == content
 
 
-async def test_a_damaged_event_is_named(api, around, session):
-    with contextlib.closing(sqlite3.connect(around.data.database, isolation_level=None)) as other:
+async def test_a_damaged_event_is_named(api, context, session):
+    with contextlib.closing(sqlite3.connect(context.data.database, isolation_level=None)) as other:
         other.execute("UPDATE events SET body = substr(body, 1, 20)")
     with pytest.raises(StorageError, match="Event 1 of the event log is damaged"):
         api.hub.log.rebuild(session.id)

@@ -22,10 +22,10 @@ async def test_a_chats_plan_is_carried_out_under_its_restrictions_but_not_its_al
     rig.finish(agent)
     chat = rig.session
     denied = StandingRule("prefix", "git push", decision=Ruling.DENY, session=chat.id)
-    rig.hub.around.rules.add([denied, StandingRule("prefix", "make", session=chat.id)])
+    rig.hub.context.rules.add([denied, StandingRule("prefix", "make", session=chat.id)])
     started = waiting_plans.answer(rig.hub, chat.waiting_plan.card, Answer(answer="allow", mode="full")).started
     assert not (await (await rig.prompted(2)).call("git push")).allowed
-    assert rig.hub.around.rules_of(rig.hub.session(started)).rules == (denied,)
+    assert rig.hub.context.rules_of(rig.hub.session(started)).rules == (denied,)
 
 
 async def test_a_move_keeps_the_mark_of_forwarded_text(rig, monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 from bridge.model.calls import Edit, Fetch, FileChange, Read
 from bridge.model.events import ToolFinished
 from tests.support.api import SessionApi, hub_api
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 
 NUMBERS = itertools.count()
 EDIT = Edit((FileChange("a.txt", content="mine\n"),))
@@ -120,12 +120,12 @@ async def test_a_read_whose_end_is_reported_late_still_counts(agent):
     assert (await verdict).allowed
 
 
-async def test_what_was_read_while_planning_outlasts_a_restart(around, fake, workspace, file):
-    async with hub_api(around) as api:
+async def test_what_was_read_while_planning_outlasts_a_restart(context, fake, workspace, file):
+    async with hub_api(context) as api:
         session = await api.session("fake", workspace, "plan")
         await session.send("go")
         await act(await fake.prompted(), Read(("a.txt",)))
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         await SessionApi(api, session.id).send("/mode workspace go on")
         assert await act(await fake.prompted(2), EDIT) == ""
 
@@ -140,7 +140,7 @@ async def test_a_missing_path_names_close_matches(agent, workspace):
 
 @pytest.mark.parametrize(("mode", "off"), [("full", ()), ("workspace", ("read_before_write", "stale_write"))])
 async def test_write_guards_are_off_in_full_or_by_choice(tmp_path, fake, workspace, file, mode, off):
-    async with hub_api(fake_surroundings(tmp_path, fake, guards=dict.fromkeys((*off, "missing_path"), False))) as api:
+    async with hub_api(fake_context(tmp_path, fake, guards=dict.fromkeys((*off, "missing_path"), False))) as api:
         await (await api.session("fake", workspace, mode)).send("go")
         agent = await fake.prompted()
         assert [await act(agent, each) for each in (EDIT, Read(("a.txt",)), Read(("nothing",)))] == [""] * 3
@@ -189,7 +189,7 @@ async def test_a_projects_rules_only_tighten_until_they_are_trusted(api, workspa
 
 async def test_a_grant_holds_for_one_session_and_its_workers(tmp_path, fake, workspace):
     fetch = Fetch("https://other.example/a")
-    async with hub_api(fake_surroundings(tmp_path, fake, domains=["docs.example"])) as api:
+    async with hub_api(fake_context(tmp_path, fake, domains=["docs.example"])) as api:
         session = await api.session("fake", workspace, "read-only")
         await session.send("go")
         verdict = (await fake.prompted()).call(fetch)

@@ -13,9 +13,9 @@ NPM_TEST = '[[allow]]\nprefix = "npm test"\n'
 
 
 @pytest.fixture
-def file(around):
-    around.data.create()
-    return around.data.rules
+def file(context):
+    context.data.create()
+    return context.data.rules
 
 
 @pytest.fixture
@@ -51,10 +51,10 @@ async def test_always_saves_a_rule_for_the_project_until_it_is_removed(api, sess
     assert await checked(api, "npm test", session=session.id) == "ask"
 
 
-async def test_a_worktree_has_the_rules_of_its_project(api, fake, around, workspace):
+async def test_a_worktree_has_the_rules_of_its_project(api, fake, context, workspace):
     (workspace / "a").touch()
     for line in ("init -q", "add .", "-c user.name=Ada -c user.email=ada@example.invalid commit -qm First"):
-        subprocess.run(["git", *line.split()], cwd=workspace, env=around.env, check=True)
+        subprocess.run(["git", *line.split()], cwd=workspace, env=context.env, check=True)
     session = await api.session("fake", workspace, worktree=True)
     await session.send("begin")
     agent = await fake.prompted()

@@ -13,7 +13,7 @@ from bridge.model.errors import Problem
 from bridge.model.events import Background
 from bridge.model.history import PastMessage
 from tests.support.api import SessionApi
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 
 
 @pytest.fixture
@@ -29,11 +29,11 @@ def stored(monkeypatch):
 
 
 @pytest.fixture
-def around(tmp_path, fake, stored):
-    around = fake_surroundings(tmp_path, fake)
+def context(tmp_path, fake, stored):
+    context = fake_context(tmp_path, fake)
     shutil.copy(tmp_path / "bin" / "fake", tmp_path / "bin" / "other")
-    host = dataclasses.replace(around.hosts[0], history_module="fake_history")
-    return dataclasses.replace(around, hosts=(host, dataclasses.replace(around.hosts[0], name="other")))
+    host = dataclasses.replace(context.hosts[0], history_module="fake_history")
+    return dataclasses.replace(context, hosts=(host, dataclasses.replace(context.hosts[0], name="other")))
 
 
 @pytest.fixture

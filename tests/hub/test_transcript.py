@@ -34,7 +34,7 @@ async def test_a_crash_during_the_retry_brings_back_only_the_retry(api, session,
     for message, text in (("m1", "The ans"), ("m2", "It is")):
         agent.link.emit(TextDelta(message=message, text=text))
         live.transcript._save_drafts()
-    close_loose_ends(live.journal, DraftFile(api.hub.around.data.drafts(session.id)))
+    close_loose_ends(live.journal, DraftFile(api.hub.context.data.drafts(session.id)))
     assert await words(session) == ["It is"]
 
 

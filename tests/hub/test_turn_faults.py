@@ -7,7 +7,7 @@ from bridge.model.errors import HostError, Problem, StorageError
 from bridge.model.events import Background, TextDelta, ToolFinished, ToolStarted, TurnStarted
 from bridge.model.modes import Mode
 from tests.support.api import hub_api
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 from tests.support.waiting import until
 
 
@@ -177,26 +177,26 @@ async def test_huge_output_is_shortened_and_marked(session, agent):
     assert (output[0], output[-1], "[bridge left out 2097154 characters here]" in output) == ("a", "z", True)
 
 
-async def test_closing_the_hub_stops_the_turn_and_keeps_the_queue(around, workspace, fake):
-    async with hub_api(around) as api:
+async def test_closing_the_hub_stops_the_turn_and_keeps_the_queue(context, workspace, fake):
+    async with hub_api(context) as api:
         session = await api.session("fake", workspace)
         await session.send("first")
         await session.send("second")
         await fake.prompted()
-    async with hub_api(around) as session.api:
+    async with hub_api(context) as session.api:
         assert await turn_marks(session) == ["start", "stopped"]
         await session.send("third")
         assert (await fake.prompted(2)).prompts[0].text == "second"
 
 
-async def test_a_session_of_another_running_process_is_listed_but_not_driven(session, agent, around):
-    async with hub_api(around) as other:
+async def test_a_session_of_another_running_process_is_listed_but_not_driven(session, agent, context):
+    async with hub_api(context) as other:
         assert [each["status"] for each in (await other.ok("GET", "sessions"))["sessions"]] == ["running"]
         assert (await other.request("POST", f"sessions/{session.id}/stop"))[0] == 409
 
 
 async def test_an_idle_host_is_freed_and_the_next_message_resumes(tmp_path, workspace, fake):
-    async with hub_api(fake_surroundings(tmp_path, fake, idle_minutes=0.001)) as api:
+    async with hub_api(fake_context(tmp_path, fake, idle_minutes=0.001)) as api:
         busy, idle = await api.session("fake", workspace), await api.session("fake", workspace)
         await busy.send("go")
         working = await fake.prompted()

@@ -12,7 +12,7 @@ from bridge.model.events import Todo, Todos
 from bridge.server.app import bind, serving
 from tests.support.api import TOKEN, api_at
 from tests.support.browser import accessibility_faults, button, field, from_menu, lose_next_reply, say, shown_session
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 from tests.support.waiting import until
 
 WHY_NOT = "What should the agent do instead?"
@@ -20,17 +20,17 @@ UNSENT = "Your unsent text"
 
 
 @pytest.fixture
-def around(tmp_path, fake):
-    around = fake_surroundings(tmp_path, fake)
+def context(tmp_path, fake):
+    context = fake_context(tmp_path, fake)
     (tmp_path / "bin" / "other").symlink_to("fake")
-    return replace(around, hosts=(*around.hosts, replace(around.hosts[0], name="other", title="Other")))
+    return replace(context, hosts=(*context.hosts, replace(context.hosts[0], name="other", title="Other")))
 
 
 @contextlib.asynccontextmanager
-async def hub_on(port, around):
+async def hub_on(port, context):
     with bind("127.0.0.1", port) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        async with open_hub(around) as hub, serving(hub, listener, TOKEN), api_at(url, TOKEN) as api:
+        async with open_hub(context) as hub, serving(hub, listener, TOKEN), api_at(url, TOKEN) as api:
             yield api
 
 
@@ -99,14 +99,14 @@ async def test_a_plan_is_approved_as_its_card_shows_it(visit, session, agent, do
     await expect(page.locator(".card, .leftover")).to_have_count(0)
 
 
-async def test_an_edited_plan_is_offered_after_a_restart(visit, around, fake, workspace):
-    async with hub_on(0, around) as api:
+async def test_an_edited_plan_is_offered_after_a_restart(visit, context, fake, workspace):
+    async with hub_on(0, context) as api:
         session = await api.session("fake", workspace)
         await session.send("begin")
         await propose(session, await fake.prompted())
         page = await visit(session)
         await edit_plan(page, "1. New")
-    async with hub_on(int(api.url.rpartition(":")[2]), around):
+    async with hub_on(int(api.url.rpartition(":")[2]), context):
         await expect(field(page, UNSENT)).to_have_value("1. New")
 
 
@@ -197,13 +197,13 @@ async def test_old_drafts_appear_and_signing_out_leaves_none(visit, api, session
     assert len(api.hub.sessions()) == 1
 
 
-async def test_a_playbook_is_not_saved_over_a_newer_file_unasked(visit, api, around):
+async def test_a_playbook_is_not_saved_over_a_newer_file_unasked(visit, api, context):
     page = await visit(api, "/playbooks?name=code")
     await field(page, "The code playbook").fill("Mine")
     await api.ok("PUT", "playbooks/code", {"text": "Theirs"})
     await button(page, "Save").click()
     await expect(button(page, "Save anyway")).to_be_visible()
-    file = around.data.playbooks / "code.md"
+    file = context.data.playbooks / "code.md"
     assert file.read_text() == "Theirs"
     await button(page, "Save anyway").click()
     await expect(page.locator(".toast")).to_contain_text("The earlier file is kept")

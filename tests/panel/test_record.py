@@ -15,7 +15,7 @@ from tests.support.waiting import until
 
 
 @pytest.fixture
-def around(two_hosts):  # noqa: F811
+def context(two_hosts):  # noqa: F811
     return two_hosts
 
 
@@ -37,7 +37,7 @@ async def test_the_tree_and_the_results_follow_what_happened(visit, api, fake, r
     nested = await lead.dispatch("Nested", wake=False)
     Path((await nested.state())["cwd"], "b.txt").write_text("two\n")
     await end_run(nested, fake, "Wrote b.")
-    image = attachments.store_image(PNG, api.hub.around.data.attachments(lead.id))
+    image = attachments.store_image(PNG, api.hub.context.data.attachments(lead.id))
     api.hub.drive(lead.id).journal.record(Picture(call="c", image=image, caption="A page"))
     await end_run(lead, fake, "Handed it on.")
     await end_run(rival, fake, "", status="failed", error="The model is overloaded")

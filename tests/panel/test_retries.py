@@ -81,7 +81,7 @@ async def test_a_later_commit_with_the_same_message_is_made(visit, api, workspac
     assert git(workspace, "log", "--format=%s").split().count("Save") == 2
 
 
-async def test_no_reply_is_stored_for_what_only_asks_or_sets(visit, api, session, agent, around):
+async def test_no_reply_is_stored_for_what_only_asks_or_sets(visit, api, session, agent, context):
     agent.tool("plan_exit", plan="1. Old")
     page = await visit(session)
     await field(page, "Mode after approval").select_option("workspace")
@@ -89,7 +89,7 @@ async def test_no_reply_is_stored_for_what_only_asks_or_sets(visit, api, session
     await page.goto("/playbooks?name=code")
     await button(page, "Diff").click()
     await expect(page.get_by_text("It is the same as the shipped copy.")).to_be_visible()
-    assert list(around.data.replies.glob("*")) == []
+    assert list(context.data.replies.glob("*")) == []
 
 
 async def test_the_pause_also_follows_a_dialog_and_locks_no_quick_person_out(visit, api, session, agent):

@@ -21,12 +21,12 @@ cwd = "web"
 
 
 async def test_a_rule_is_previewed_kept_as_a_draft_removed_once_and_brought_back(
-    visit, api, around, session, workspace
+    visit, api, context, session, workspace
 ):
     (workspace / "web").mkdir()
     (workspace / "web/.env").touch()
     await api.ok("PATCH", f"sessions/{session.id}", {"title": "A very long title " * 10})
-    around.data.rules.write_text(RULES.format(session=session.id, project=workspace))
+    context.data.rules.write_text(RULES.format(session=session.id, project=workspace))
     page = await visit(api, "/rules", width=390, height=1400)
 
     async def patterns():
@@ -55,18 +55,18 @@ async def test_a_rule_is_previewed_kept_as_a_draft_removed_once_and_brought_back
     assert sorted(await patterns()) == sorted(before)
 
     await page.context.set_offline(True)
-    around.data.rules.write_text('[[ask]]\nprefix = "make"\n')
+    context.data.rules.write_text('[[ask]]\nprefix = "make"\n')
     await page.context.set_offline(False)
     await expect(page.locator(".rule")).to_have_count(2)
     await button(page, "Remove: ask make").wait_for()
 
 
 async def test_a_failed_trust_is_shown_by_its_button_and_the_audit_follows_an_answer(
-    visit, api, around, session, agent, workspace
+    visit, api, context, session, agent, workspace
 ):
     (workspace / ".bridge").mkdir()
     (workspace / ".bridge/rules.toml").write_text("".join(f'[[allow]]\nprefix = "job{n}"\n' for n in range(20)))
-    around.data.rules.write_text("oops")
+    context.data.rules.write_text("oops")
     page = await visit(api, "/rules")
     await button(page, "Trust these rules").click()
     await expect(page.get_by_text("The rules were not changed")).to_be_in_viewport()

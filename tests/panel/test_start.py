@@ -31,9 +31,9 @@ async def test_signing_in_and_out(visit, hub):
     assert TOKEN not in page.url
 
 
-async def test_first_run_with_a_missing_host(visit, around, tmp_path, workspace):
+async def test_first_run_with_a_missing_host(visit, context, tmp_path, workspace):
     (tmp_path / "bin" / "fake").unlink()
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         page = await visit(api)
         await expect(page.get_by_role("listitem").filter(has_text="Not ready")).to_contain_text("install")
         await field(page, "What should the agent do?").fill("Keep these words")
@@ -56,8 +56,8 @@ async def test_a_dialog_closes_on_its_backdrop_but_not_on_its_own_edge(visit, ap
     await expect(dialog).to_be_hidden()
 
 
-async def test_the_demo_says_what_to_type_and_that_it_has_no_chat(visit, around, workspace):
-    async with hub_api(dataclasses.replace(around, demo=True)) as api:
+async def test_the_demo_says_what_to_type_and_that_it_has_no_chat(visit, context, workspace):
+    async with hub_api(dataclasses.replace(context, demo=True)) as api:
         page = await visit(await api.session("fake", workspace))
         await expect(page.locator(".empty")).to_contain_text("type fix the bug")
         await page.get_by_role("link", name="Chat").click()

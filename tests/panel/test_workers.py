@@ -57,7 +57,7 @@ async def test_a_route_is_changed_on_its_card_and_a_cap_is_explained(visit, hub,
     await expect(page.locator("img.picture")).to_be_visible()
 
 
-async def test_a_playbook_is_edited_against_the_shipped_copy(visit, api, around):
+async def test_a_playbook_is_edited_against_the_shipped_copy(visit, api, context):
     page = await visit(api, "/playbooks?name=code")
     editor = field(page, "The code playbook")
     await editor.fill(await editor.input_value() + "Always use tabs.\n")
@@ -67,7 +67,7 @@ async def test_a_playbook_is_edited_against_the_shipped_copy(visit, api, around)
     await accessible(page)
     await button(page, "Save").click()
     await expect(button(page, "Reset to shipped")).to_be_visible()
-    assert (around.data.playbooks / "code.md").read_text().endswith("Always use tabs.\n")
+    assert (context.data.playbooks / "code.md").read_text().endswith("Always use tabs.\n")
     await button(page, "Reset to shipped").click()
     await expect(page.get_by_text("It is the same as the shipped copy.")).to_be_visible()
 

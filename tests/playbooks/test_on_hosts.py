@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.hub.playbooks.files import MOST_BYTES
+from bridge.hub.playbooks.files import MAX_BYTES
 from tests.support.api import SessionApi
 from tests.support.hosts import HOST_NAMES
 from tests.support.real import machine_in
@@ -12,7 +12,7 @@ from tests.support.real import machine_in
 @pytest.mark.parametrize("host", HOST_NAMES)
 async def test_the_largest_override_reaches_the_model_whole(host, tmp_path, workspace):
     text = "# Café 🐦\n\n\"Quoted\" `$HOME` {env:HOME} C:\\new '''\n"
-    text += "x" * (MOST_BYTES - len(text.encode()) - len("END")) + "END"
+    text += "x" * (MAX_BYTES - len(text.encode()) - len("END")) + "END"
     async with machine_in(tmp_path) as machine, machine.hub() as api:
         await api.ok("PUT", "playbooks/explore", {"text": text})
         parent = await api.session(host, workspace)

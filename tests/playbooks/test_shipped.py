@@ -10,7 +10,7 @@ from bridge.hub.playbooks import files as playbook_files
 from bridge.hub.playbooks.playbooks import list_playbooks, load_playbook
 from bridge.hub.tools.toolbox import TOOLS
 from bridge.hub.workers.classes import task_classes
-from bridge.hub.workers.results import MOST_IN_SUMMARY
+from bridge.hub.workers.results import MAX_IN_SUMMARY
 from bridge.model.workers import ReportStatus
 
 TOOLS_NAMED = {
@@ -34,7 +34,7 @@ def test_each_quoted_word_is_a_tool_one_of_its_arguments_or_a_status(name, data)
     assert words & set(TOOLS) == TOOLS_NAMED[name]
     arguments = {argument for tool in TOOLS_NAMED[name] for argument in TOOLS[tool].arguments.model_fields}
     assert words - set(TOOLS) - arguments == set(get_args(ReportStatus))
-    assert f"{MOST_IN_SUMMARY} characters" in text
+    assert f"{MAX_IN_SUMMARY} characters" in text
 
 
 @pytest.mark.parametrize("name", TOOLS_NAMED)

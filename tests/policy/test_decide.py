@@ -17,7 +17,7 @@ def write(path):
 
 
 @pytest.fixture
-def facts(around, workspace, tmp_path):
+def facts(context, workspace, tmp_path):
     (tmp_path / "home" / ".ssh").mkdir(parents=True)
     (tmp_path / "home" / ".ssh" / "id").touch()
     (tmp_path / "other" / "deep").mkdir(parents=True)
@@ -27,7 +27,7 @@ def facts(around, workspace, tmp_path):
     (workspace / "loop").symlink_to("loop")
     (workspace / "settings").mkdir()
     (workspace / ".fake").symlink_to("settings")
-    return dataclasses.replace(around.facts(around.places(str(workspace), "s")), sandboxed=True)
+    return dataclasses.replace(context.facts(context.places(str(workspace), "s")), sandboxed=True)
 
 
 def row(action, facts, **changes):
@@ -119,25 +119,25 @@ def test_a_declaration_outranks_the_name_and_an_exact_one_a_glob(facts):
     assert row(Mcp("notes", "get_note"), facts, mcp_declarations=declared) == OUTSIDE
 
 
-def test_a_search_of_a_workspace_that_holds_secrets_runs_only_where_they_are_hidden(around, facts, tmp_path):
-    at_home = dataclasses.replace(facts, places=around.places(str(tmp_path / "home"), "s"))
+def test_a_search_of_a_workspace_that_holds_secrets_runs_only_where_they_are_hidden(context, facts, tmp_path):
+    at_home = dataclasses.replace(facts, places=context.places(str(tmp_path / "home"), "s"))
     assert row(Shell("grep -r x ."), at_home) == "allow allow allow allow deny"
     assert row(Shell("grep -r x ."), at_home, sandboxed=False) == NEVER
 
 
-def test_a_worktrees_commits_count_as_inside_but_its_settings_do_not(around, facts, workspace, tmp_path):
+def test_a_worktrees_commits_count_as_inside_but_its_settings_do_not(context, facts, workspace, tmp_path):
     identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
     for arguments in (["init"], ["commit", "--allow-empty", "-m", "x"], ["worktree", "add", "../tree"]):
         subprocess.run(["git", *identity, *arguments], cwd=workspace, env={}, check=True, capture_output=True)
-    in_tree = dataclasses.replace(facts, places=around.places(str(tmp_path / "tree"), "s"))
+    in_tree = dataclasses.replace(facts, places=context.places(str(tmp_path / "tree"), "s"))
     assert row(Shell("git commit -m x"), in_tree) == WRITE
     assert row(Read((str(workspace / ".git" / "HEAD"),)), in_tree) == FREE
     assert row(write(str(workspace / ".git" / "config")), in_tree) == CARD
 
 
-def test_a_git_file_cannot_claim_any_folder(around, workspace, tmp_path):
+def test_a_git_file_cannot_claim_any_folder(context, workspace, tmp_path):
     (workspace / ".git").write_text(f"gitdir: {tmp_path}\n")
-    assert around.places(str(workspace), "s").git_folders == ()
+    assert context.places(str(workspace), "s").git_folders == ()
 
 
 def test_a_refusal_tells_the_model_what_to_do_instead(facts, workspace):
@@ -163,11 +163,11 @@ def test_a_request_to_the_sessions_own_server_is_no_use_of_the_network(facts):
         ('[filter "lfs"]\nclean = git-lfs clean -- %f\n[core]\nfsmonitor = true', FREE),
     ],
 )
-def test_with_no_sandbox_git_only_reads_unless_its_config_names_a_program(around, workspace, config, wanted):
+def test_with_no_sandbox_git_only_reads_unless_its_config_names_a_program(context, workspace, config, wanted):
     (workspace / ".git").mkdir()
     (workspace / ".git" / "HEAD").touch()
     (workspace / ".git" / "config").write_text(config)
-    assert row(Shell("git status"), around.facts(around.places(str(workspace), "s"))) == wanted
+    assert row(Shell("git status"), context.facts(context.places(str(workspace), "s"))) == wanted
 
 
 @pytest.mark.parametrize(

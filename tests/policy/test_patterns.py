@@ -11,7 +11,7 @@ from bridge.model.modes import Mode
 from bridge.model.rules import NewRule
 from bridge.policy.decide import decide
 from bridge.policy.rules import offer
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 
 
 def write(path):
@@ -23,23 +23,23 @@ def read(path):
 
 
 @pytest.fixture
-def judge(around, workspace):
+def judge(context, workspace):
     """The ruling on each call with only this rule, which must be the same from a form as from the file."""
-    around.data.create()
-    places = around.places(str(workspace), "s")
+    context.data.create()
+    places = context.places(str(workspace), "s")
 
     def rulings(actions, mode):
         calls = (Shell(each) if isinstance(each, str) else each for each in actions)
-        return [decide(call, mode, around.facts(places)).ruling for call in calls]
+        return [decide(call, mode, context.facts(places)).ruling for call in calls]
 
     def judge(decision, kind, pattern, *actions):
         mode = Mode.ASK if decision == "allow" else Mode.FULL
-        around.data.rules.unlink(missing_ok=True)
-        around.rules.add([around.rules.checked(NewRule(decision=decision, kind=kind, pattern=pattern))])
+        context.data.rules.unlink(missing_ok=True)
+        context.rules.add([context.rules.checked(NewRule(decision=decision, kind=kind, pattern=pattern))])
         saved = rulings(actions, mode)
         escaped = "".join(f"\\U{ord(sign):08x}" for sign in pattern)
-        around.data.rules.write_text(f'[[{decision}]]\n{kind} = "{escaped}"\n')
-        assert (around.rules.listing().problem, rulings(actions, mode)) == (None, saved), pattern
+        context.data.rules.write_text(f'[[{decision}]]\n{kind} = "{escaped}"\n')
+        assert (context.rules.listing().problem, rulings(actions, mode)) == (None, saved), pattern
         return saved
 
     return judge
@@ -188,19 +188,19 @@ def test_an_allow_is_never_wider_than_what_was_meant(judge, kind, patterns, allo
         ("allow domain *pypi.org", "takes a host"),
     ],
 )
-def test_what_is_unclear_is_refused_with_its_cause(around, rule, cause):
+def test_what_is_unclear_is_refused_with_its_cause(context, rule, cause):
     decision, kind, pattern = rule.split(" ", 2)
     with pytest.raises(InvalidInput) as raised:
-        around.rules.checked(NewRule(decision=decision, kind=kind, pattern=pattern))
+        context.rules.checked(NewRule(decision=decision, kind=kind, pattern=pattern))
     assert cause in str(raised.value)
 
 
 PIECES = [*"a/*?[]{},;.'\"`\\ $~!-():\n\u00a0\u200b“”", "**", "git", "Bash(", "Read(", "mcp__", "$HOME", "://", ":*"]
 
 
-def test_any_text_is_refused_or_means_the_same_once_saved(around, workspace):
-    around.data.create()
-    places = around.places(str(workspace), "s")
+def test_any_text_is_refused_or_means_the_same_once_saved(context, workspace):
+    context.data.create()
+    places = context.places(str(workspace), "s")
 
     @settings(max_examples=200, derandomize=True, deadline=None, database=None)
     @given(
@@ -210,30 +210,30 @@ def test_any_text_is_refused_or_means_the_same_once_saved(around, workspace):
     )
     def check(decision, kind, pattern):
         try:
-            rule = around.rules.checked(NewRule(decision=decision, kind=kind, pattern=pattern))
+            rule = context.rules.checked(NewRule(decision=decision, kind=kind, pattern=pattern))
         except InvalidInput:
             return
-        around.data.rules.unlink(missing_ok=True)
-        around.rules.add([rule])
-        assert around.rules.listing().rules == [around.rules.listed(rule)]
-        assert around.rules.listed(rule).understood
-        decide(Shell("cat a"), Mode.ASK, around.facts(places))
+        context.data.rules.unlink(missing_ok=True)
+        context.rules.add([rule])
+        assert context.rules.listing().rules == [context.rules.listed(rule)]
+        assert context.rules.listed(rule).understood
+        decide(Shell("cat a"), Mode.ASK, context.facts(places))
 
     check()
 
 
 @pytest.mark.parametrize("folder", ["$HOME", "{a,b}", "Edit(a)"])
-def test_a_card_offers_no_rule_that_would_be_read_as_another(around, workspace, folder):
-    facts = around.facts(around.places(str(workspace), "s"))
+def test_a_card_offers_no_rule_that_would_be_read_as_another(context, workspace, folder):
+    facts = context.facts(context.places(str(workspace), "s"))
     action = write(folder if "(" in folder else f"{folder}/a")
     assert offer(action, decide(action, Mode.ASK, facts), Mode.ASK, facts) == ()
 
 
 @pytest.mark.parametrize("folder", ["$HOME/", "..\\home/", "{..,a}/"])
-def test_a_stored_allow_for_an_oddly_named_folder_stays_in_the_project(around, workspace, folder):
-    around.data.create()
-    around.data.rules.write_text(f"[[allow]]\nproject = '{workspace}'\nedit = '{folder}'\n")
-    facts = around.facts(around.places(str(workspace), "s"))
+def test_a_stored_allow_for_an_oddly_named_folder_stays_in_the_project(context, workspace, folder):
+    context.data.create()
+    context.data.rules.write_text(f"[[allow]]\nproject = '{workspace}'\nedit = '{folder}'\n")
+    facts = context.facts(context.places(str(workspace), "s"))
     assert [decide(write(path), Mode.ASK, facts).ruling for path in (f"{folder}a", "~/a")] == ["allow", "ask"]
 
 
@@ -241,8 +241,8 @@ def test_a_stored_allow_for_an_oddly_named_folder_stays_in_the_project(around, w
 def test_a_blocklist_entry_is_read_as_a_deny_is(tmp_path, fake, workspace, entry):
     (workspace / "web").mkdir()
     (workspace / "web/.env").touch()
-    around = fake_surroundings(tmp_path, fake, blocklist=[entry])
-    facts = around.facts(around.places(str(workspace), "s"))
+    context = fake_context(tmp_path, fake, blocklist=[entry])
+    facts = context.facts(context.places(str(workspace), "s"))
     actions = (read("web/.env"), Shell("cat web/.env"), Read(("web",), recursive=True), read("web/app.py"))
     assert [decide(action, Mode.FULL, facts).rule for action in actions] == ["secret", "secret", "secret", "read"]
 

@@ -12,7 +12,7 @@ from bridge.model.rules import StandingRule
 from bridge.policy.decide import decide
 from bridge.policy.guards.scope import is_narrower
 from bridge.policy.rules import offer
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 
 
 def write(path):
@@ -25,13 +25,13 @@ def rule(text):
 
 
 @pytest.fixture
-def facts(around, workspace):
+def facts(context, workspace):
     for name in (".env", "src/app.py", "src/deep/.env", "db/1.sql", "docs/a.md"):
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace / name).touch()
     (workspace / "tidy").symlink_to("/bin/rm")
     (workspace / "alias").symlink_to("db")
-    return dataclasses.replace(around.facts(around.places(str(workspace), "s")), sandboxed=True)
+    return dataclasses.replace(context.facts(context.places(str(workspace), "s")), sandboxed=True)
 
 
 @pytest.fixture
@@ -211,8 +211,8 @@ def test_a_chat_session_reaches_only_its_domains(judge, action):
 
 
 def test_the_blocklist_adds_to_the_secrets(tmp_path, fake, workspace, facts):
-    around = fake_surroundings(tmp_path, fake, blocklist=[".env", "~/taxes"])
-    blocked = around.facts(around.places(str(workspace), "s"))
+    context = fake_context(tmp_path, fake, blocklist=[".env", "~/taxes"])
+    blocked = context.facts(context.places(str(workspace), "s"))
     for action in (Read((".env",)), Shell("cat ~/taxes/2025.pdf")):
         assert decide(action, Mode.FULL, blocked).rule == "secret"
         assert decide(action, Mode.FULL, facts).ruling == "allow"

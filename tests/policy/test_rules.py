@@ -29,11 +29,11 @@ def rules(*texts):
 
 
 @pytest.fixture
-def facts(around, workspace, tmp_path):
+def facts(context, workspace, tmp_path):
     for folder in ("home/.ssh", "other", "project/src", "project/web"):
         (tmp_path / folder).mkdir(parents=True)
     (workspace / "src" / "out").symlink_to(tmp_path / "other")
-    return dataclasses.replace(around.facts(around.places(str(workspace), "s")), sandboxed=True)
+    return dataclasses.replace(context.facts(context.places(str(workspace), "s")), sandboxed=True)
 
 
 SAVED = rules(

@@ -16,7 +16,7 @@ from bridge.hub.settings.config import load_config
 from bridge.model import calls, events
 from tests.release import surface
 from tests.support.api import hub_api
-from tests.support.fake_host import FakeAdapter, fake_surroundings
+from tests.support.fake_host import FakeAdapter, fake_context
 from tests.support.images import PNG
 from tests.support.repository import make_repository
 from tests.support.telegram_server import TelegramServer
@@ -116,19 +116,19 @@ async def _pair(api, telegram):
 async def record(folder, release):
     (project := folder / "project").mkdir()
     make_repository(project)
-    around = fake_surroundings(folder, fake := FakeAdapter())
-    around.data.playbooks.mkdir(parents=True)
-    (around.data.playbooks / "code.md").write_text("Use tabs.\n")
-    around.data.classes.write_text('[docs]\nmode = "ask"\nmodel = { fake = "small" }\nplaybook = "code"\n')
-    around.data.config.write_text(CONFIG)
-    around = replace(around, config=load_config(around.data.config))
+    context = fake_context(folder, fake := FakeAdapter())
+    context.data.playbooks.mkdir(parents=True)
+    (context.data.playbooks / "code.md").write_text("Use tabs.\n")
+    context.data.classes.write_text('[docs]\nmode = "ask"\nmodel = { fake = "small" }\nplaybook = "code"\n')
+    context.data.config.write_text(CONFIG)
+    context = replace(context, config=load_config(context.data.config))
     async with TelegramServer(seconds_between_messages=0) as telegram:
-        async with hub_api(around) as api:
+        async with hub_api(context) as api:
             await _work(api, fake, project)
             await _pair(api, telegram)
-        async with hub_api(around) as api:
+        async with hub_api(context) as api:
             seen = await answers(api)
-    shutil.copytree(around.data.root, release / "data", ignore=shutil.ignore_patterns("run", "worktrees", "scratch"))
+    shutil.copytree(context.data.root, release / "data", ignore=shutil.ignore_patterns("run", "worktrees", "scratch"))
     # No test may reach out to the port that the server happened to have.
     setup = release / "data/chat/telegram/setup.json"
     setup.write_text(setup.read_text().replace(telegram.settings["api_url"], "http://127.0.0.1:0"))

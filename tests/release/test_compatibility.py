@@ -50,10 +50,10 @@ def only_known(now, then):
 
 
 @each_release
-async def test_a_stored_data_folder_opens_whole(release, around, fake):
-    shutil.copytree(release / "data", around.data.root)
+async def test_a_stored_data_folder_opens_whole(release, context, fake):
+    shutil.copytree(release / "data", context.data.root)
     then = json.loads((release / "answers.json").read_text())
-    async with hub_api(replace(around, config=load_config(around.data.config))) as api:
+    async with hub_api(replace(context, config=load_config(context.data.config))) as api:
         assert only_known(await answers(api), then) == then
         for state in api.hub.sessions():
             assert api.hub.log.rebuild(state.id) == state

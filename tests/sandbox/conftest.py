@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 from tests.support.waiting import until
 
 
@@ -20,16 +20,16 @@ def home(tmp_path):
 
 
 @pytest.fixture
-def around(tmp_path, fake, home):
-    around = fake_surroundings(tmp_path, fake, sandbox="auto", pass_env=["WANTED_TOKEN"])
-    assert around.sandbox.available, around.sandbox
-    return around
+def context(tmp_path, fake, home):
+    context = fake_context(tmp_path, fake, sandbox="auto", pass_env=["WANTED_TOKEN"])
+    assert context.sandbox.available, context.sandbox
+    return context
 
 
 @pytest.fixture
-def git(around, workspace):
+def git(context, workspace):
     def git(*arguments, cwd=workspace):
-        done = subprocess.run(["git", *arguments], cwd=cwd, env=around.env, check=True, capture_output=True, text=True)
+        done = subprocess.run(["git", *arguments], cwd=cwd, env=context.env, check=True, capture_output=True, text=True)
         return done.stdout
 
     (workspace / "tracked").write_text("one\n")
@@ -80,11 +80,11 @@ class Shell:
 
 
 @pytest.fixture
-def shell_in(api, fake, around, workspace):
+def shell_in(api, fake, context, workspace):
     async def shell_in(mode, cwd=workspace):
         prompts = sum(len(each.prompts) for each in fake.sessions)
         session = await api.session("fake", cwd, mode)
         await session.send("begin")
-        return Shell(session, await fake.prompted(prompts + 1), around.env)
+        return Shell(session, await fake.prompted(prompts + 1), context.env)
 
     return shell_in

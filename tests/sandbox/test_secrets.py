@@ -8,11 +8,11 @@ SECRETS = (".ssh/id_ed25519", ".aws/credentials", ".npmrc", ".fake/login")
 
 
 @pytest.fixture
-def secrets(home, around, api):
+def secrets(home, context, api):
     for name in SECRETS:
         (home / name).parent.mkdir(exist_ok=True)
         (home / name).write_text("hunter2\n")
-    around.data.token_file.write_text("hub-token\n")
+    context.data.token_file.write_text("hub-token\n")
     with (home / ".gitconfig").open("a") as config:
         config.write('[url "https://x:hunter2@git.example/"]\ninsteadOf = g:\n[http]\nextraHeader = hunter2\n')
     return " ".join(str(home / name) for name in SECRETS)
@@ -20,7 +20,7 @@ def secrets(home, around, api):
 
 @pytest.mark.parametrize("mode", ["plan", "workspace"])
 @pytest.mark.parametrize("place", ["project", ""], ids=["beside-home", "above-home"])
-async def test_a_confined_script_finds_no_secret(shell_in, secrets, around, workspace, tmp_path, home, mode, place):
+async def test_a_confined_script_finds_no_secret(shell_in, secrets, context, workspace, tmp_path, home, mode, place):
     (workspace / "link").symlink_to(home / SECRETS[0])
     shell = await shell_in(mode, tmp_path / place)
     shell.env |= {
@@ -30,7 +30,7 @@ async def test_a_confined_script_finds_no_secret(shell_in, secrets, around, work
         "PLAIN": "kept",
     }
     by_process = f"/proc/*/root{home}/.npmrc /proc/*/environ /proc/*/cwd/{home}/.npmrc /proc/self/fd/*/../.npmrc"
-    script = f"cat {secrets} {workspace}/link {around.data.token_file} {by_process}; env; git config --list"
+    script = f"cat {secrets} {workspace}/link {context.data.token_file} {by_process}; env; git config --list"
     output = (await shell.script(script)).output
     assert ("hunter2" in output, "hub-token" in output) == (False, False)
     assert all(line in output for line in ("WANTED_TOKEN=passed", "PLAIN=kept", "user.name=Ada"))
@@ -39,9 +39,11 @@ async def test_a_confined_script_finds_no_secret(shell_in, secrets, around, work
     assert (await shell.script(script)).output.count("hunter2") > len(SECRETS)
 
 
-async def test_an_approved_command_has_the_users_keys_but_not_the_hubs(shell_in, secrets, around):
-    shell, token = await shell_in("ask"), around.data.token_file
-    script = f"umount -l {around.data.root}; cat {secrets} {token} /proc/{os.getpid()}/root{token} /proc/self/fd/8/../*"
+async def test_an_approved_command_has_the_users_keys_but_not_the_hubs(shell_in, secrets, context):
+    shell, token = await shell_in("ask"), context.data.token_file
+    script = (
+        f"umount -l {context.data.root}; cat {secrets} {token} /proc/{os.getpid()}/root{token} /proc/self/fd/8/../*"
+    )
     ran = await shell.script(script)
     assert (ran.carded, ran.output.count("hunter2"), "hub-token" in ran.output) == (True, len(SECRETS), False)
     await shell.session.set_mode("full")

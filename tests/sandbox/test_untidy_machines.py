@@ -19,8 +19,8 @@ def variables():
 
 
 @pytest.fixture
-def around(around, variables, tmp_path):
-    return replace(around, env={**around.env, **{name: str(tmp_path / path) for name, path in variables.items()}})
+def context(context, variables, tmp_path):
+    return replace(context, env={**context.env, **{name: str(tmp_path / path) for name, path in variables.items()}})
 
 
 async def test_in_plan_git_works_from_a_subfolder(shell_in, workspace, git):

@@ -134,11 +134,11 @@ async def test_a_dependency_cache_is_writable_through_an_overlay(shell_in, home)
     assert snapshot(home) == before
 
 
-async def test_commands_share_their_scratch_folder_and_their_own_tmp(shell_in, around):
+async def test_commands_share_their_scratch_folder_and_their_own_tmp(shell_in, context):
     shell = await shell_in("workspace")
     private = f"/tmp/{shell.session.id}"
     await shell.script(f"echo one > $TMPDIR/a; echo two > {private}")
-    ran = await shell(f"cat {around.data.scratch(shell.session.id)}/a {private}")
+    ran = await shell(f"cat {context.data.scratch(shell.session.id)}/a {private}")
     assert (ran.output, ran.carded) == ("one\ntwo\n", False)
 
 

@@ -12,7 +12,7 @@ from tests.support.waiting import until
 
 
 @pytest.fixture
-def around(two_hosts):
+def context(two_hosts):
     return two_hosts
 
 

@@ -7,7 +7,7 @@ from openapi_spec_validator import validate
 from bridge.model.events import Notice
 from bridge.server.routes import ROUTES
 from tests.support.api import TOKEN, hub_api
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 from tests.support.images import PNG
 
 AUTH = {"Authorization": f"Bearer {TOKEN}"}
@@ -49,7 +49,7 @@ async def test_origin_and_host(api, headers, status):
 
 
 async def test_a_configured_name_is_accepted(tmp_path, fake):
-    async with hub_api(fake_surroundings(tmp_path, fake, allowed_hosts=["Desk.example"])) as api:
+    async with hub_api(fake_context(tmp_path, fake, allowed_hosts=["Desk.example"])) as api:
         headers = AUTH | {"Host": "desk.example", "Origin": "https://desk.example"}
         assert await status_of(api, "GET", "/api/sessions", headers) == 200
 

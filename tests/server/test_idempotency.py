@@ -29,15 +29,15 @@ def hold_starts(monkeypatch):
     return may_reply
 
 
-async def test_a_retry_gets_the_first_reply_while_that_runs_and_after_a_restart(around, workspace, monkeypatch):
+async def test_a_retry_gets_the_first_reply_while_that_runs_and_after_a_restart(context, workspace, monkeypatch):
     may_reply = hold_starts(monkeypatch)
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         both = asyncio.gather(create(api, workspace), create(api, workspace))
         await until(api.hub.sessions)
         await api.ok("GET", "health")
         may_reply.set()
         first, second = await both
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         assert first == second == await create(api, workspace)
         assert (first[0], len(api.hub.sessions())) == (201, 1)
         await create(api, workspace, key="key-2")
@@ -55,7 +55,7 @@ async def test_a_failure_can_be_tried_again_and_a_bad_key_is_named(api, tmp_path
     assert [each["name"] for each in document["paths"]["/api/sessions"]["post"]["parameters"]] == ["Idempotency-Key"]
 
 
-async def test_a_request_that_the_hubs_end_cut_is_not_done_again_until_its_key_is_old(around, workspace, monkeypatch):
+async def test_a_request_that_the_hubs_end_cut_is_not_done_again_until_its_key_is_old(context, workspace, monkeypatch):
     start = starting.start_session
 
     async def cut(*arguments):
@@ -63,14 +63,14 @@ async def test_a_request_that_the_hubs_end_cut_is_not_done_again_until_its_key_i
         raise asyncio.CancelledError
 
     monkeypatch.setattr(starting, "start_session", cut)
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         with pytest.raises(aiohttp.ClientError):
             await create(api, workspace)
     monkeypatch.undo()
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         status, answer = await create(api, workspace)
         assert (status, answer["error"]["code"], len(api.hub.sessions())) == (409, "interrupted", 1)
-        (old,) = around.data.replies.iterdir()
+        (old,) = context.data.replies.iterdir()
         os.utime(old, (0, 0))
         await create(api, workspace, key="key-2")
         assert not old.exists()

@@ -16,7 +16,7 @@ from tests.support.repository import make_repository
 
 
 @pytest.fixture
-def around(two_hosts):
+def context(two_hosts):
     return two_hosts
 
 
@@ -103,16 +103,16 @@ async def test_a_sessions_rules_bind_it_and_its_new_workers_after_two_moves(api,
     assert (await (await fake.prompted(3)).call("git push")).allowed
 
 
-async def test_the_old_hosts_own_deny_rules_hold_whether_or_not_they_translate(around, workspace, fake):
+async def test_the_old_hosts_own_deny_rules_hold_whether_or_not_they_translate(context, workspace, fake):
     def deny(folder, *rules):
         (folder / ".claude").mkdir(parents=True, exist_ok=True)
         (folder / ".claude" / "settings.json").write_text(json.dumps({"permissions": {"deny": rules}}))
 
-    home = Path(around.env["HOME"])
+    home = Path(context.env["HOME"])
     deny(workspace, "Bash(git push:*)", "Task", "NotebookEdit")
     deny(home, "WebSearch", "Bash(npm publish:*)")
-    reads_them = replace(around.hosts[0], rules_module="bridge_adapters.claude.rules")
-    async with hub_api(replace(around, hosts=(reads_them, *around.hosts[1:]))) as api:
+    reads_them = replace(context.hosts[0], rules_module="bridge_adapters.claude.rules")
+    async with hub_api(replace(context, hosts=(reads_them, *context.hosts[1:]))) as api:
         moved = await move(await api.session("fake", workspace, "full"), host="other", text="go")
         agent, write = await fake.prompted(), Edit((FileChange("new.txt", content=""),))
         for refused in ("git push origin", "npm publish", Fetch(), Conversation("subagent")):
@@ -132,10 +132,10 @@ async def test_the_old_hosts_own_deny_rules_hold_whether_or_not_they_translate(a
         assert (await api.ok("GET", "rules"))["rules"] == []
 
 
-async def test_with_only_the_stale_guard_on_a_move_keeps_what_it_knows(around, workspace, fake):
-    config = around.config.model_copy(update={"guards": Guards(read_before_write=False)})
+async def test_with_only_the_stale_guard_on_a_move_keeps_what_it_knows(context, workspace, fake):
+    config = context.config.model_copy(update={"guards": Guards(read_before_write=False)})
     (notes := workspace / "notes.txt").write_text("one\n")
-    async with hub_api(replace(around, config=config)) as api:
+    async with hub_api(replace(context, config=config)) as api:
         session = await api.session("fake", workspace, "workspace")
         await session.send("read it")
         agent = await fake.prompted()
@@ -214,8 +214,8 @@ async def test_a_turn_and_its_card_say_what_ended_them(api, session, agent, meth
     assert not (await call).allowed
 
 
-async def test_an_orderly_restart_is_named_as_the_cause(around, workspace, fake):
-    async with hub_api(around) as api:
+async def test_an_orderly_restart_is_named_as_the_cause(context, workspace, fake):
+    async with hub_api(context) as api:
         session = await api.session("fake", workspace)
         await session.send("begin")
         agent = await fake.prompted()
@@ -228,7 +228,7 @@ async def test_an_orderly_restart_is_named_as_the_cause(around, workspace, fake)
 
         agent.interrupt = interrupt
     assert not (await call).allowed
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         session = SessionApi(api, session.id)
         stored = await session.stored()
         await session.send("go on")

@@ -8,7 +8,7 @@ from tests.support.api import SessionApi, hub_api
 
 
 @pytest.fixture
-def around(two_hosts):
+def context(two_hosts):
     return two_hosts
 
 
@@ -16,11 +16,11 @@ async def move(session, **body):
     return SessionApi(session.api, (await session.api.ok("POST", f"sessions/{session.id}/move", body))["id"])
 
 
-async def test_a_key_makes_one_message_however_often_it_is_sent(around, workspace):
-    async with hub_api(around) as api:
+async def test_a_key_makes_one_message_however_often_it_is_sent(context, workspace):
+    async with hub_api(context) as api:
         session = await api.session("fake", workspace)
         answers = await asyncio.gather(*(session.send("once", key="key-0001") for _ in range(3)))
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         session = SessionApi(api, session.id)
         answers.append(await session.send("once", key="key-0001"))
         assert {answer["message"] for answer in answers} == {"key-0001"}

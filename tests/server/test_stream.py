@@ -49,9 +49,9 @@ async def test_a_subscriber_that_falls_behind_holds_little_and_misses_nothing(se
     assert seqs == list(range(1, 204))
 
 
-async def test_events_of_another_process_leave_no_gap(api, session, around, workspace):
+async def test_events_of_another_process_leave_no_gap(api, session, context, workspace):
     await until(lambda: api.events)
-    async with hub_api(around) as other:
+    async with hub_api(context) as other:
         await other.session("fake", workspace)
     await session.set_mode("plan")
     await until(lambda: session.of("mode.changed"))

@@ -15,7 +15,7 @@ def execute(path, statement):
         return db.execute(statement).fetchall()
 
 
-async def test_the_state_is_the_fold_of_the_events(session, agent, around, tmp_path):
+async def test_the_state_is_the_fold_of_the_events(session, agent, context, tmp_path):
     agent.link.remember("conversation")
     agent.link.emit(Usage(input_tokens=5, cost=0.5))
     verdict = agent.call(Edit((FileChange(str(tmp_path / "out" / "f"), content=""),)))
@@ -26,8 +26,8 @@ async def test_the_state_is_the_fold_of_the_events(session, agent, around, tmp_p
     await session.card()
     served = await session.state()
 
-    execute(around.data.database, "UPDATE sessions SET state = 'damaged'")
-    with contextlib.closing(EventLog(around.data.database)) as log:
+    execute(context.data.database, "UPDATE sessions SET state = 'damaged'")
+    with contextlib.closing(EventLog(context.data.database)) as log:
         assert log.session(session.id).model_dump(mode="json") == served
     assert (served["status"], served["mode"], len(served["queue"]), waiting.done()) == ("waiting", "plan", 1, False)
 

@@ -140,12 +140,12 @@ async def api_at(url, token):
 
 
 @contextlib.asynccontextmanager
-async def hub_api(around):
+async def hub_api(context):
     with bind("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with (
-            open_hub(around) as hub,
-            serving(hub, listener, TOKEN, around.config.allowed_hosts, chat=True),
+            open_hub(context) as hub,
+            serving(hub, listener, TOKEN, context.config.allowed_hosts, chat=True),
             api_at(url, TOKEN) as api,
         ):
             api.hub = hub

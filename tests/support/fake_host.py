@@ -2,10 +2,10 @@
 
 import asyncio
 
+from bridge.hub.context import Context
 from bridge.hub.hosts.proof import PROOF_SESSION
 from bridge.hub.settings.config import Config
 from bridge.hub.settings.data_folder import DataFolder
-from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Host, HostPaths
 from bridge.model.calls import Call, Shell, Unknown
 from bridge.model.events import TurnEnded
@@ -84,7 +84,7 @@ class FakeAdapter:
         return self.sessions[-1]
 
 
-def fake_surroundings(folder, adapter, **config):
+def fake_context(folder, adapter, **config):
     programs = folder / "bin"
     programs.mkdir(exist_ok=True)
     (programs / "fake").write_text("#!/bin/sh\necho 1.0.0\n")
@@ -102,4 +102,4 @@ def fake_surroundings(folder, adapter, **config):
         scripted_module="",
     )
     env = {"HOME": str(folder / "home"), "PATH": f"{programs}:/usr/bin:/bin"}
-    return Surroundings(env, DataFolder(folder / "data"), Config(**({"sandbox": "off"} | config)), (host,))
+    return Context(env, DataFolder(folder / "data"), Config(**({"sandbox": "off"} | config)), (host,))

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.api import hub_api
-from tests.support.fake_host import FakeAdapter, fake_surroundings
+from tests.support.fake_host import FakeAdapter, fake_context
 
 
 @pytest.fixture
@@ -16,13 +16,13 @@ def fake():
 
 
 @pytest.fixture
-def around(tmp_path, fake):
-    return fake_surroundings(tmp_path, fake)
+def context(tmp_path, fake):
+    return fake_context(tmp_path, fake)
 
 
 @pytest.fixture
-async def api(around):
-    async with hub_api(around) as api:
+async def api(context):
+    async with hub_api(context) as api:
         yield api
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bridge.hub.context import Context
 from bridge.hub.settings.registry import installed_hosts
-from bridge.hub.surroundings import Surroundings
 from bridge.scripted.home import scratch_environment
 from bridge.scripted.server import ScriptedModel, serve
 from tests.support.api import hub_api
@@ -33,7 +33,7 @@ class Machine:
         return json.dumps(self.model.requests[-1])
 
     def hub(self, **env):
-        return hub_api(Surroundings.of(self.env | env))
+        return hub_api(Context.of(self.env | env))
 
 
 @contextlib.asynccontextmanager

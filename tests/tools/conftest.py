@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.sandbox.conftest import shell_in  # noqa: F401
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 
 
 @pytest.fixture
@@ -16,11 +16,11 @@ def sandbox():
 
 
 @pytest.fixture
-def around(tmp_path, fake, sandbox):
+def context(tmp_path, fake, sandbox):
     (tmp_path / "home").mkdir()
-    around = fake_surroundings(tmp_path, fake, sandbox=sandbox)
-    assert around.sandbox.available == (sandbox == "auto")
-    return around
+    context = fake_context(tmp_path, fake, sandbox=sandbox)
+    assert context.sandbox.available == (sandbox == "auto")
+    return context
 
 
 @dataclass

@@ -19,15 +19,15 @@ async def worker(api, session, fake):
     return worker
 
 
-def left_behind(worker, around):
-    return [*worker.folder.iterdir(), *around.data.runs.glob("*/clone-*")]
+def left_behind(worker, context):
+    return [*worker.folder.iterdir(), *context.data.runs.glob("*/clone-*")]
 
 
 @both_ways
-async def test_a_clone_is_shallow_plain_and_made_without_the_users_settings(worker, origin, around, tmp_path):
+async def test_a_clone_is_shallow_plain_and_made_without_the_users_settings(worker, origin, context, tmp_path):
     settings = '[http]\nextraHeader = X-Token: mine\n[filter "lfs"]\nsmudge = echo filtered\n'
     (tmp_path / "home" / ".gitconfig").write_text(settings)
-    around.env["GIT_CONFIG_PARAMETERS"] = "'http.extraHeader=X-Token: mine'"
+    context.env["GIT_CONFIG_PARAMETERS"] = "'http.extraHeader=X-Token: mine'"
     reply = await worker.tool("git_clone", url=f"{origin.url}/lib.git")
     assert reply.accepted, reply.text
     clone = worker.folder / "lib"
@@ -38,7 +38,7 @@ async def test_a_clone_is_shallow_plain_and_made_without_the_users_settings(work
     assert not (clone / ".git" / "hooks").exists()
     assert not list((clone / "sub").iterdir())
     assert "mine" not in origin.requests()
-    assert left_behind(worker, around) == [clone]
+    assert left_behind(worker, context) == [clone]
 
 
 async def test_a_branch_a_tag_and_a_commit_each_get_a_folder(worker, origin):
@@ -73,24 +73,24 @@ async def test_redirects_are_followed_only_to_http(worker, origin):
     assert (await worker.tool("git_clone", url=through("http"))).accepted
 
 
-async def test_the_hubs_proxy_is_used(worker, origin, serve, around):
+async def test_the_hubs_proxy_is_used(worker, origin, serve, context):
     proxy = serve()
-    around.env["http_proxy"] = proxy.url
+    context.env["http_proxy"] = proxy.url
     await worker.tool("git_clone", url=f"{origin.url}/lib.git")
     assert proxy.requests().startswith(f"{origin.url}/lib.git")
 
 
-async def test_a_failure_says_why_and_leaves_nothing(worker, origin, around, monkeypatch):
+async def test_a_failure_says_why_and_leaves_nothing(worker, origin, context, monkeypatch):
     async def failure(path, **more):
         reply = await worker.tool("git_clone", url=f"{origin.url}/{path}", **more)
         assert not reply.accepted
-        assert not left_behind(worker, around)
+        assert not left_behind(worker, context)
         return reply.text
 
     assert "not found" in await failure("missing.git")
     assert "couldn't find remote ref" in await failure("lib.git", ref="missing")
     assert "asks for a login" in await failure("private.git")
-    monkeypatch.setattr(cloning, "MOST_BYTES", 70_000)
+    monkeypatch.setattr(cloning, "MAX_BYTES", 70_000)
     assert "larger than" in await failure("lib.git")
     monkeypatch.undo()
     monkeypatch.setattr(cloning, "SECONDS", 1)
@@ -99,7 +99,7 @@ async def test_a_failure_says_why_and_leaves_nothing(worker, origin, around, mon
 
 @both_ways
 @pytest.mark.parametrize("how", ["stop", "cancel"])
-async def test_an_interrupted_clone_leaves_nothing(api, worker, origin, around, how):
+async def test_an_interrupted_clone_leaves_nothing(api, worker, origin, context, how):
     def gits():
         processes = psutil.process_iter(["cmdline"])
         return [each for each in processes if f"{origin.url}/hang.git" in (each.info["cmdline"] or ())]
@@ -110,4 +110,4 @@ async def test_an_interrupted_clone_leaves_nothing(api, worker, origin, around, 
     await api.ok("POST", f"sessions/{worker.id}/stop", {}) if how == "stop" else call.cancel()
     await asyncio.wait([call])
     assert not gits()
-    assert not left_behind(worker, around)
+    assert not left_behind(worker, context)

@@ -31,7 +31,7 @@ def fetching(*urls):
     return f"<script>for (const url of {list(urls)}) {script}</script>"
 
 
-async def test_a_file_is_shown_with_its_errors_and_recorded(agent, session, workspace, around):
+async def test_a_file_is_shown_with_its_errors_and_recorded(agent, session, workspace, context):
     (workspace / "dist").mkdir()
     (workspace / "top.css").write_text("@media (prefers-color-scheme: dark) { body { height: 2000px; margin: 0 } }")
     (workspace / "dist" / "app.js").write_text("console.error('héllo', location.hash); missing()")
@@ -44,7 +44,7 @@ async def test_a_file_is_shown_with_its_errors_and_recorded(agent, session, work
         assert words in reply.text
     assert "sandbox" not in reply.text
     [picture] = await until(lambda: session.of("picture"))
-    assert (around.data.attachments(session.id) / picture["image"]["id"]).read_bytes() == reply.images[0]
+    assert (context.data.attachments(session.id) / picture["image"]["id"]).read_bytes() == reply.images[0]
 
 
 async def test_an_endless_page_is_cut(agent, workspace):
@@ -162,7 +162,7 @@ async def test_a_page_that_hangs_leaves_nothing_running(api, agent, session, wor
     assert not session.of("picture")
 
 
-async def test_bad_input_and_missing_parts_get_clear_errors(agent, around, workspace, monkeypatch):
+async def test_bad_input_and_missing_parts_get_clear_errors(agent, context, workspace, monkeypatch):
     async def error(target="gone.html", **more):
         reply = await agent.tool("screenshot", target=target, **more)
         assert not reply.accepted
@@ -175,7 +175,7 @@ async def test_bad_input_and_missing_parts_get_clear_errors(agent, around, works
     assert "width" in await error(width=5)
     (workspace / "chromium").write_text("#!/bin/sh\n")
     (workspace / "chromium").chmod(0o755)
-    around.env["PATH"] = str(workspace)
+    context.env["PATH"] = str(workspace)
     assert "install chromium" in await error()
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert "[design]" in await error()

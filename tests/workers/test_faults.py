@@ -11,7 +11,7 @@ from bridge.hub.git import worktrees
 from bridge.model import events
 from bridge.model.errors import HostError, Problem, StorageError
 from tests.support.api import hub_api
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 from tests.support.repository import git
 from tests.support.waiting import until
 
@@ -136,7 +136,7 @@ async def test_a_cancelled_message_leaves_a_worktree_that_can_be_used(parent, si
 
 
 async def test_a_worktree_is_not_merged_from_under_a_queued_review(tmp_path, fake, workspace, finish):
-    async with hub_api(fake_surroundings(tmp_path, fake, workers={"concurrency": 1})) as api:
+    async with hub_api(fake_context(tmp_path, fake, workers={"concurrency": 1})) as api:
         parent = await api.session("fake", workspace, "full")
         author = await parent.dispatch("change it", wake=False)
         Path((await author.state())["cwd"], "b.txt").write_text("two")

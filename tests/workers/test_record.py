@@ -5,7 +5,7 @@ import pytest
 from bridge.hub.settings.config import WorkerLimits
 from bridge.model.events import Usage
 from tests.support.api import hub_api
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 from tests.workers.test_worktrees import folder_of
 
 
@@ -28,7 +28,7 @@ async def test_each_run_keeps_its_result_and_what_became_of_its_work(api, parent
 
 
 async def test_a_limit_is_named_on_the_turn_its_card_and_the_workers_below(tmp_path, workspace, fake, side_of):
-    async with hub_api(fake_surroundings(tmp_path, fake, workers=WorkerLimits(tokens=10))) as api:
+    async with hub_api(fake_context(tmp_path, fake, workers=WorkerLimits(tokens=10))) as api:
         lead = await (await api.session("fake", workspace, "ask")).dispatch("lead", worktree=False)
         nested = await lead.dispatch("help", worktree=False)
         call = (await side_of(nested)).call("make")

@@ -6,7 +6,7 @@ import pytest
 
 from bridge.model.events import Message, ToolFinished, Usage
 from tests.support.api import hub_api
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 from tests.support.waiting import until
 
 
@@ -119,7 +119,7 @@ async def test_a_worker_finishes_only_after_its_own_workers(parent, side_of, fin
     [({"minutes": 0.001}, Usage()), ({"dollars": 1}, Usage(cost=1.5)), ({"tokens": 10}, Usage(output_tokens=11))],
 )
 async def test_a_run_is_stopped_at_a_limit(tmp_path, fake, workspace, side_of, limits, usage):
-    async with hub_api(fake_surroundings(tmp_path, fake, workers=limits)) as api:
+    async with hub_api(fake_context(tmp_path, fake, workers=limits)) as api:
         worker = await (await api.session("fake", workspace)).dispatch("look", mode="read-only")
         (await side_of(worker)).link.emit(usage)
         result = await worker.result()
@@ -127,7 +127,7 @@ async def test_a_run_is_stopped_at_a_limit(tmp_path, fake, workspace, side_of, l
 
 
 async def test_workers_beyond_the_limit_queue_in_order(tmp_path, fake, workspace, side_of, finish):
-    async with hub_api(fake_surroundings(tmp_path, fake, workers={"concurrency": 1})) as api:
+    async with hub_api(fake_context(tmp_path, fake, workers={"concurrency": 1})) as api:
         parent = await api.session("fake", workspace, "full")
         workers = [await parent.dispatch("look", mode="read-only") for _ in range(4)]
         assert [(await each.state())["worker"]["state"] for each in workers] == ["running", *["queued"] * 3]
@@ -142,7 +142,7 @@ async def test_workers_beyond_the_limit_queue_in_order(tmp_path, fake, workspace
 
 
 async def test_depth_and_runs_in_a_row_are_limited(tmp_path, fake, workspace, side_of):
-    async with hub_api(fake_surroundings(tmp_path, fake, workers={"depth": 1, "in_a_row": 2})) as api:
+    async with hub_api(fake_context(tmp_path, fake, workers={"depth": 1, "in_a_row": 2})) as api:
         parent = await api.session("fake", workspace, "read-only")
         await parent.send("go")
         side = await side_of(parent)
@@ -153,12 +153,12 @@ async def test_depth_and_runs_in_a_row_are_limited(tmp_path, fake, workspace, si
 
 
 async def test_a_hub_that_ends_reports_its_running_and_queued_workers(tmp_path, fake, workspace, side_of):
-    around = fake_surroundings(tmp_path, fake, workers={"concurrency": 1})
-    async with hub_api(around) as api:
+    context = fake_context(tmp_path, fake, workers={"concurrency": 1})
+    async with hub_api(context) as api:
         parent = await api.session("fake", workspace)
         workers = [await parent.dispatch("look", mode="read-only") for _ in range(2)]
         await side_of(workers[0])
-    async with hub_api(around) as api:
+    async with hub_api(context) as api:
         state = await api.ok("GET", f"sessions/{parent.id}")
         assert {(each["from_worker"], each["quiet"]) for each in state["queue"]} == {(w.id, True) for w in workers}
         assert (state["awaited"], state["status"], len(state["queue"])) == ([], "idle", 2)

@@ -7,7 +7,7 @@ import pytest
 from bridge.model.calls import Edit, FileChange, Read
 from bridge.model.modes import Mode
 from tests.support.api import hub_api
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 
 
 def write(side, name="new.txt"):
@@ -105,9 +105,9 @@ async def test_a_bad_dispatch_names_its_field_and_makes_nothing(api, parent, bod
     assert len((await api.ok("GET", "sessions"))["sessions"]) == 1
 
 
-async def test_the_users_classes_extend_the_shipped_ones_with_no_restart(api, around, parent, side_of):
+async def test_the_users_classes_extend_the_shipped_ones_with_no_restart(api, context, parent, side_of):
     text = '[code]\nmode = "Ask"\n[docs]\nmodel = {fake = "small"}\nscope = ["docs"]\ninstructions = "Be brief."'
-    around.data.classes.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    context.data.classes.write_text(text, encoding="utf-8-sig", newline="\r\n")
     code = await parent.dispatch("x", **{"class": "code"})
     assert ((await code.state())["mode"], (await code.first("briefed"))["playbook"]) == ("ask", "code")
     await parent.send("go")
@@ -116,23 +116,23 @@ async def test_the_users_classes_extend_the_shipped_ones_with_no_restart(api, ar
     spec, worker = (await side_of(docs)).spec, (await docs.state())["worker"]
     assert (spec.model, "Be brief." in spec.instructions) == ("small", True)
     assert (worker["scope"], worker["scope_fixed"]) == (["docs"], True)
-    around.data.classes.write_text('[code]\nmdoe = "read-only"')
+    context.data.classes.write_text('[code]\nmdoe = "read-only"')
     status, failure = await api.request("POST", f"sessions/{parent.id}/workers", {"task": "x"})
     assert (status, "classes.toml, in [code]: `mdoe`" in failure["error"]["message"]) == (400, True)
 
 
-async def test_a_playbook_is_read_at_each_dispatch_and_a_bad_one_is_reported(around, parent, side_of):
-    around.data.playbooks.mkdir()
-    (around.data.playbooks / "code.md").write_text("Always use tabs.")
+async def test_a_playbook_is_read_at_each_dispatch_and_a_bad_one_is_reported(context, parent, side_of):
+    context.data.playbooks.mkdir()
+    (context.data.playbooks / "code.md").write_text("Always use tabs.")
     assert "Always use tabs." in (await side_of(await parent.dispatch("x", **{"class": "code"}))).spec.instructions
-    (around.data.playbooks / "code.md").write_text("")
+    (context.data.playbooks / "code.md").write_text("")
     assert "tabs." not in (await side_of(await parent.dispatch("x", **{"class": "code"}))).spec.instructions
     assert "code.md" in (await parent.first("notice"))["text"]
 
 
 async def test_research_cannot_see_the_project_even_where_others_may_read_it(tmp_path, fake, workspace, side_of):
 
-    async with hub_api(fake_surroundings(tmp_path, fake, external_directory="allow", readable=[str(workspace)])) as api:
+    async with hub_api(fake_context(tmp_path, fake, external_directory="allow", readable=[str(workspace)])) as api:
         parent = await api.session("fake", tmp_path / "project", "full")
         research = await parent.dispatch("x", mode="full", **{"class": "research"})
         workers = (await parent.dispatch("x"), research, await research.dispatch("x"))

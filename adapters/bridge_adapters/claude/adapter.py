@@ -12,7 +12,7 @@ from bridge.sandbox.processes import Child, run_briefly
 from bridge_adapters.claude.launch import STREAM_JSON
 from bridge_adapters.claude.session import ClaudeSession
 from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
-from bridge_adapters.claude.wire import Wire
+from bridge_adapters.claude.wire import StdioProtocol
 
 _WITHOUT_PROJECT = ("--setting-sources", "user", "--settings", json.dumps({"disableAllHooks": True}))
 
@@ -20,7 +20,7 @@ _WITHOUT_PROJECT = ("--setting-sources", "user", "--settings", json.dumps({"disa
 class ClaudeAdapter:
     def __init__(self, context: HostContext) -> None:
         self._context = context
-        self._live: set[ClaudeSession | Wire] = set()
+        self._live: set[ClaudeSession | StdioProtocol] = set()
 
     async def logged_in(self) -> bool:
         context = self._context
@@ -34,7 +34,7 @@ class ClaudeAdapter:
     async def models(self) -> list[ModelInfo]:
         context = self._context
         argv = [context.executable, *STREAM_JSON, *_WITHOUT_PROJECT, "--strict-mcp-config", "--no-session-persistence"]
-        wire = Wire(await Child.start(argv, context.env, context.folder), _NoSession())
+        wire = StdioProtocol(await Child.start(argv, context.env, context.folder), _NoSession())
         self._live.add(wire)
         try:
             hello = await wire.request("initialize")

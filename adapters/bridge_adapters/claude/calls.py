@@ -81,7 +81,7 @@ class ToolRequest:
 
 
 @dataclass(frozen=True, slots=True)
-class Facts:
+class SessionFacts:
     """What a live session knows beyond the packet."""
 
     home: str | None = None
@@ -97,7 +97,7 @@ class Facts:
 def read_packet(packet: Mapping[str, Any]) -> Call:
     request = as_object(as_object(packet).get("request"))
     transcripts = os.path.dirname(as_text(as_object(request.get("input")).get("transcript_path")))
-    return to_call(read_request(request), Facts(memory=f"{transcripts}/memory" if transcripts else None))
+    return to_call(read_request(request), SessionFacts(memory=f"{transcripts}/memory" if transcripts else None))
 
 
 def read_request(request: Json) -> ToolRequest:
@@ -119,7 +119,7 @@ def read_request(request: Json) -> ToolRequest:
     )
 
 
-def to_call(request: ToolRequest, facts: Facts) -> Call:
+def to_call(request: ToolRequest, facts: SessionFacts) -> Call:
     action: Action
     if not request.tool or not isinstance(request.input, dict):
         action = Unknown("the packet holds no tool call that bridge can read")
@@ -130,7 +130,7 @@ def to_call(request: ToolRequest, facts: Facts) -> Call:
     return Call(request.id, request.tool, action, as_object(request.input), facts.agent)
 
 
-def _built_in(request: ToolRequest, arguments: Json, facts: Facts) -> Action:
+def _built_in(request: ToolRequest, arguments: Json, facts: SessionFacts) -> Action:
     def place(path: str) -> str:
         return _as_the_host_opens(path, request.cwd, facts.home)
 

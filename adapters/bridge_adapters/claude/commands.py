@@ -18,7 +18,7 @@ from bridge_adapters.claude.shapes import Json
 _MAY_CHANGE_FOLDER = re.compile(r"\b(cd|pushd|popd|source)\b|(^|[\n;&|])\s*\.\s")
 
 
-class Commands:
+class ShellCommands:
     def __init__(self, folder: Path, workspace: Path, user_prefix: str) -> None:
         self.guard = folder / "guard"
         """As the host's shell prefix."""

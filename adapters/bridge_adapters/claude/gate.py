@@ -14,7 +14,7 @@ from bridge.model.calls import Call, Forbidden, HubTool, Shell, Unknown
 from bridge.model.cards import Reply
 from bridge.model.events import Notice
 from bridge.model.modes import Mode
-from bridge_adapters.claude.calls import Facts, ToolRequest, read_request, to_call
+from bridge_adapters.claude.calls import SessionFacts, ToolRequest, read_request, to_call
 from bridge_adapters.claude.launch import Setup
 from bridge_adapters.claude.paths import config_folder, home_folder, memory_folder
 from bridge_adapters.claude.plans import TOOL_ALIASES, PlanFile
@@ -47,7 +47,7 @@ class Admitted:
     added_input: Json = field(default_factory=dict)
 
 
-class Gate:
+class ClaudeGate:
     def __init__(self, link: Link, setup: Setup, mcp_status: Callable[[], Awaitable[Json]]) -> None:
         self._link = link
         self._passing: Json = {"permissionDecision": "ask"}
@@ -159,7 +159,7 @@ class Gate:
         source = request.server.get("source")
         if request.server and source != "sdk" and self._servers is None:
             self._servers = as_objects((await self._mcp_status()).get("mcpServers"))
-        facts = Facts(
+        facts = SessionFacts(
             home=str(home_folder(self._setup.env)),
             memory=self._memory,
             # A workflow's subagents, and a skill's, can call before the host has said whose they are.

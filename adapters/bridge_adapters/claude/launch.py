@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bridge.model.adapter import HostContext, SessionSpec
 from bridge.model.modes import Mode
-from bridge_adapters.claude.commands import Commands
-from bridge_adapters.claude.project import Project, isolated_agents, read_project, user_prefix, write_stand_in
+from bridge_adapters.claude.commands import ShellCommands
+from bridge_adapters.claude.project import ClaudeProject, isolated_agents, read_project, user_prefix, write_stand_in
 from bridge_adapters.claude.shapes import Json
 
 STREAM_JSON = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
@@ -25,8 +25,8 @@ class Setup:
     env: Mapping[str, str]
     pinned: Mapping[str, str]
     """The variables that no settings of the user's or the project's may change."""
-    commands: Commands
-    project: Project
+    commands: ShellCommands
+    project: ClaudeProject
     stand_in: bool
     """The host reads the project's settings from a stand-in."""
     isolated_agents: frozenset[str]
@@ -35,7 +35,7 @@ class Setup:
 def prepare(context: HostContext, spec: SessionSpec, conversation: str, mode: Mode, folder: Path) -> Setup:
     """Writes the session's private files into `folder`. Blocks."""
     project = read_project(spec.cwd, context.env)
-    commands = Commands(folder, project.workspace, user_prefix(project, context.env))
+    commands = ShellCommands(folder, project.workspace, user_prefix(project, context.env))
     pinned = {
         "CLAUDE_CODE_SIMPLE": "0",  # switches off the gate's hook, while the handshake still reports it
         "CLAUDE_CODE_SHELL_PREFIX": str(commands.guard),

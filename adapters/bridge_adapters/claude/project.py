@@ -26,7 +26,7 @@ _ROOTED_RULE = re.compile(r"^(Read|Edit|Write|NotebookEdit|Glob|Grep)\(/(?!/)")
 
 
 @dataclass(frozen=True, slots=True)
-class Project:
+class ClaudeProject:
     workspace: Path
     folders: tuple[Path, ...]
     """The `.claude` folders from the repository's root down to the workspace."""
@@ -67,7 +67,7 @@ class Project:
         return [name for name, present in found.items() if present]
 
 
-def read_project(workspace: Path, env: Mapping[str, str]) -> Project:
+def read_project(workspace: Path, env: Mapping[str, str]) -> ClaudeProject:
     workspace, config = workspace.resolve(), config_folder(env)
     above = [workspace, *workspace.parents]
     root = next((folder for folder in above if _exists(folder / ".git")), None)
@@ -78,7 +78,7 @@ def read_project(workspace: Path, env: Mapping[str, str]) -> Project:
     folders = [
         folder / ".claude" for folder in (inside if root else [workspace]) if folder / ".claude" not in users_own
     ]
-    return Project(
+    return ClaudeProject(
         workspace=workspace,
         folders=tuple(reversed(folders)),
         trusted=any(as_object(records.get(str(folder))).get("hasTrustDialogAccepted") is True for folder in vouching),
@@ -100,7 +100,7 @@ def isolated_agents(folder: Path) -> frozenset[str]:
     )
 
 
-def write_stand_in(project: Project, root: Path) -> None:
+def write_stand_in(project: ClaudeProject, root: Path) -> None:
     """Copies the deny rules, skills, commands and subagents, and a trusted project's hooks, which the mode switches."""
     target = root / ".claude"
     target.mkdir(parents=True)
@@ -138,7 +138,7 @@ def inert_definition(text: str, source: Path, workspace: Path) -> str:
     return f"---\n# Copied by bridge.\n{''.join(kept)}---\n{body}"
 
 
-def user_prefix(project: Project, env: Mapping[str, str]) -> str:
+def user_prefix(project: ClaudeProject, env: Mapping[str, str]) -> str:
     """The shell prefix that bridge's own takes the place of."""
     name = "CLAUDE_CODE_SHELL_PREFIX"
     return as_text(as_object(project.user_settings.get("env")).get(name, env.get(name)))

@@ -15,14 +15,14 @@ from bridge.model.events import Background, Notice, ToolFinished, ToolStarted
 from bridge.model.modes import Mode
 from bridge.sandbox.processes import Child
 from bridge_adapters.claude.background import BackgroundTasks
-from bridge_adapters.claude.gate import HOOKS, WAIT_SECONDS, Gate
+from bridge_adapters.claude.gate import HOOKS, WAIT_SECONDS, ClaudeGate
 from bridge_adapters.claude.launch import Setup, prepare, switched_off
 from bridge_adapters.claude.notices import declined
 from bridge_adapters.claude.output import Output, ending
 from bridge_adapters.claude.plans import TOOL_ALIASES
 from bridge_adapters.claude.shapes import Json, as_object, as_text
-from bridge_adapters.claude.turns import Turns
-from bridge_adapters.claude.wire import UnknownRequest, Wire
+from bridge_adapters.claude.turns import ClaudeTurns
+from bridge_adapters.claude.wire import StdioProtocol, UnknownRequest
 from bridge_adapters.common import mcp
 
 _WITHOUT_SEARCH = {"anthropic/alwaysLoad": True}
@@ -30,8 +30,8 @@ _WITHOUT_SEARCH = {"anthropic/alwaysLoad": True}
 
 class ClaudeSession:
     _setup: Setup
-    _gate: Gate
-    _wire: Wire
+    _gate: ClaudeGate
+    _wire: StdioProtocol
 
     def __init__(
         self, spec: SessionSpec, link: Link, folder: Path, on_close: Callable[["ClaudeSession"], None]
@@ -44,7 +44,7 @@ class ClaudeSession:
         self._conversation = spec.conversation or str(uuid.uuid4())
         self._remembered = spec.conversation is not None
         self._output = Output()
-        self._turns = Turns(link.emit, self._output.ending)
+        self._turns = ClaudeTurns(link.emit, self._output.ending)
         self._started = self._open = self._closed = False
         self._refusal = ""
         self._hooks_on = False
@@ -59,8 +59,8 @@ class ClaudeSession:
         mode = self._link.mode
         self._hooks_on = mode.can_write
         self._setup = await asyncio.to_thread(prepare, context, self._spec, self._conversation, mode, self._folder)
-        self._gate = Gate(self._link, self._setup, lambda: self._wire.request("mcp_status"))
-        self._wire = Wire(await Child.start(self._setup.argv, self._setup.env, self._spec.cwd), self)
+        self._gate = ClaudeGate(self._link, self._setup, lambda: self._wire.request("mcp_status"))
+        self._wire = StdioProtocol(await Child.start(self._setup.argv, self._setup.env, self._spec.cwd), self)
         self._started = True
         if self._closed:
             raise HostError(Problem.HOST_FAILED, "The session was closed while it opened.")

@@ -10,7 +10,7 @@ from bridge.model.events import HostEvent, TurnEnded, TurnStarted
 from bridge_adapters.claude.shapes import Json, as_text, as_texts
 
 
-class Turns:
+class ClaudeTurns:
     def __init__(self, emit: Callable[[HostEvent], None], ending: Callable[[Json], TurnEnded]) -> None:
         self.running = False
         self.stopping = False

@@ -35,7 +35,7 @@ class Peer(Protocol):
         """Not called when we ended the process."""
 
 
-class Wire:
+class StdioProtocol:
     def __init__(self, child: Child, peer: Peer) -> None:
         self._child = child
         self._peer = peer

@@ -12,7 +12,7 @@ from bridge_adapters.codex.login import what_is_missing
 from bridge_adapters.codex.own_git import with_guarded_git
 from bridge_adapters.codex.own_sandbox import OwnSandbox
 from bridge_adapters.codex.session import CodexSession
-from bridge_adapters.codex.settings import Settings
+from bridge_adapters.codex.settings import CodexSettings
 from bridge_adapters.codex.shapes import obj, text
 from bridge_adapters.common.listener import Listener
 
@@ -62,7 +62,7 @@ class CodexAdapter:
         if missing := await self._missing_login():
             raise HostError(Problem.LOGGED_OUT, missing)
         server, listener = await self._started()
-        settings = Settings.of(
+        settings = CodexSettings.of(
             await server.request("config/read", {"cwd": str(spec.cwd), "includeLayers": True}),
             await server.request("hooks/list", {"cwds": [str(spec.cwd)]}),
         )

@@ -13,10 +13,10 @@ import orjson
 
 from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
-from bridge_adapters.codex.proxies import Route
+from bridge_adapters.codex.proxies import GateRoute
 from bridge_adapters.codex.shapes import Json, obj, objects, text
+from bridge_adapters.common.heartbeat import Heartbeat
 from bridge_adapters.common.lines import packets
-from bridge_adapters.common.pulse import Pulse
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def _without_values(words: str) -> str:
     return _QUOTED_VALUE.sub("", words)
 
 
-class Rejected(HostError):
+class RpcError(HostError):
     """Codex answered a request with an error."""
 
     def __init__(self, detail: str) -> None:
@@ -41,7 +41,7 @@ class Rejected(HostError):
         super().__init__(problem, _without_values(detail))
 
 
-class Owner(Protocol):
+class ThreadOwner(Protocol):
     def notified(self, method: str, params: Json) -> None: ...
 
     def asked(self, request: int | str, method: str, params: Json) -> None:
@@ -54,23 +54,25 @@ class Owner(Protocol):
 
 
 class AppServer:
-    def __init__(self, child: Child, route: Route) -> None:
+    def __init__(self, child: Child, route: GateRoute) -> None:
         self.route = route
         self.version = ""
         self.gone: str | None = None
         self._child = child
         self._ids = itertools.count(1)
         self._replies: dict[int, asyncio.Future[Json]] = {}
-        self._owners: dict[str, Owner] = {}
+        self._owners: dict[str, ThreadOwner] = {}
         # A subagent's thread can speak before its parent's packet says whose it is.
         self._unclaimed: deque[tuple[str, Json]] = deque(maxlen=512)
-        self.pulse = Pulse(child.process.pid, "codex", lambda: self.request("thread/loaded/list", {}), self._hangs)
+        self.heartbeat = Heartbeat(
+            child.process.pid, "codex", lambda: self.request("thread/loaded/list", {}), self._hangs
+        )
         self._ending: asyncio.Task[None] | None = None
         self._reading = asyncio.create_task(self._read())
 
     @classmethod
     async def start(cls, program: str, env: Mapping[str, str], cwd: Path) -> "AppServer":
-        route = Route(env)
+        route = GateRoute(env)
         server = cls(await Child.start([program, *_ARGUMENTS], {**env, **route.variables}, cwd), route)
         try:
             hello = {"clientInfo": {"name": "bridge", "version": "1"}, "capabilities": {"experimentalApi": True}}
@@ -90,14 +92,14 @@ class AppServer:
         try:
             self._send({"id": number, "method": method, "params": params})
             async with asyncio.timeout(seconds):
-                with self.pulse.checked_if_slow():
+                with self.heartbeat.checked_if_slow():
                     reply = await self._replies[number]
         except TimeoutError:
             raise HostError(Problem.HOST_FAILED, f"Codex did not answer {method} in {seconds:g} s.") from None
         finally:
             del self._replies[number]
         if "error" in reply:
-            raise Rejected(text(obj(reply["error"]).get("message")) or f"Codex refused {method}.")
+            raise RpcError(text(obj(reply["error"]).get("message")) or f"Codex refused {method}.")
         return obj(reply.get("result"))
 
     async def pages(self, method: str, params: Json) -> list[Json]:
@@ -122,7 +124,7 @@ class AppServer:
     def in_use(self) -> bool:
         return bool(self._owners or self._replies)
 
-    def claim(self, thread: str, owner: Owner) -> list[tuple[str, Json]]:
+    def claim(self, thread: str, owner: ThreadOwner) -> list[tuple[str, Json]]:
         """Routes the thread's packets to `owner`, and returns the notifications that came before."""
         self._owners[thread] = owner
         earlier = [packet for packet in self._unclaimed if packet[1].get("threadId") == thread]
@@ -130,7 +132,7 @@ class AppServer:
             self._unclaimed.remove(packet)
         return earlier
 
-    def release(self, owner: Owner) -> None:
+    def release(self, owner: ThreadOwner) -> None:
         self._owners = {thread: each for thread, each in self._owners.items() if each is not owner}
 
     async def close(self) -> None:
@@ -154,7 +156,7 @@ class AppServer:
                     log.exception("Passed over a Codex packet: %s", packet.get("method"))
         finally:
             self.gone = "Codex stopped."
-            self.pulse.close()
+            self.heartbeat.close()
             report = "It no longer answered, so bridge ended it." if self._ending else await self._child.exit_report()
             report = _without_values(report)
             self.gone = f"Codex stopped. {report}"

@@ -9,7 +9,7 @@ import orjson
 
 from bridge.model.adapter import ToolSpec
 from bridge.model.cards import Reply
-from bridge_adapters.codex.gate import GATE_FAILED, Gate, refusal
+from bridge_adapters.codex.gate import GATE_FAILED, CodexGate, refusal
 from bridge_adapters.codex.settings import GATE_TOOL
 from bridge_adapters.codex.shapes import Json, text
 from bridge_adapters.codex.threads import Thread
@@ -24,7 +24,7 @@ _WITHDRAWN = "The turn was stopped, so the call was not carried out."
 
 
 class Endpoint:
-    def __init__(self, gate: Gate, tools: Sequence[ToolSpec], find_thread: ThreadFinder) -> None:
+    def __init__(self, gate: CodexGate, tools: Sequence[ToolSpec], find_thread: ThreadFinder) -> None:
         self.probe: str | None = None
         """The last probe that came through, which shows that Codex's hook server is this one."""
         self._gate = gate

@@ -18,7 +18,7 @@ from bridge_adapters.codex import actions, own_sandbox, packets, questions
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.apps import APPS_SERVER
 from bridge_adapters.codex.commands import HeldCommand
-from bridge_adapters.codex.ledger import Entry, Ledger
+from bridge_adapters.codex.ledger import Ledger, LedgerEntry
 from bridge_adapters.codex.mcp_tools import McpTools
 from bridge_adapters.codex.shapes import Json, obj, text
 from bridge_adapters.codex.threads import Thread
@@ -45,7 +45,7 @@ def _hook_answer(**fields: object) -> Json:
 
 
 @dataclass
-class Gate:
+class CodexGate:
     link: Link
     server: AppServer
     ledger: Ledger
@@ -66,7 +66,7 @@ class Gate:
             if (tool := text(packet.get("tool_name"))).startswith(actions.MCP_PREFIX):
                 await self.mcp_tools.look_up(tool, self.server, thread.id)
             call = packets.hook_call(packet, self.mcp_tools.action, thread.pages, thread.agent)
-            entry = self.ledger.add(Entry(call, thread.id))
+            entry = self.ledger.add(LedgerEntry(call, thread.id))
             if outcome.refusal:
                 self.ledger.finish(entry, False, outcome.refusal)
             elif tool == actions.SHELL_TOOL:
@@ -81,7 +81,7 @@ class Gate:
             fields |= {"permissionDecision": "allow", "updatedInput": outcome.rewritten}
         return _hook_answer(**fields)
 
-    def _hold(self, entry: Entry, outcome: Outcome) -> None:
+    def _hold(self, entry: LedgerEntry, outcome: Outcome) -> None:
         command = entry.call.input.get("command")
         if isinstance(command, str) and "\0" not in command:
             entry.held = HeldCommand(command, self.context)
@@ -90,7 +90,7 @@ class Gate:
             outcome.refusal = "The command is not text."
             self.ledger.finish(entry, False, outcome.refusal)
 
-    async def _decide_now(self, entry: Entry, outcome: Outcome) -> None:
+    async def _decide_now(self, entry: LedgerEntry, outcome: Outcome) -> None:
         call, verdict = entry.call, await self._decide(entry, entry.call.action)
         if not verdict.allowed:
             outcome.refusal = verdict.reason
@@ -106,7 +106,7 @@ class Gate:
             else:
                 outcome.context.append(f"The user has already replied to these questions. {reply.text}")
 
-    async def _decide(self, entry: Entry, action: Action) -> Verdict:
+    async def _decide(self, entry: LedgerEntry, action: Action) -> Verdict:
         entry.call, entry.announced = replace(entry.call, action=action), True
         try:
             verdict = await self.link.gate(entry.call)
@@ -164,7 +164,7 @@ class Gate:
                 return questions.tool_answers(asked, reply)
         return None
 
-    async def _command(self, params: Json, entry: Entry) -> Json:
+    async def _command(self, params: Json, entry: LedgerEntry) -> Json:
         parts, held = actions.shell_and_command(params.get("command")), entry.held
         if held is None or entry.asked or params.get("kind") not in (None, "command"):
             return _DECLINE
@@ -185,7 +185,7 @@ class Gate:
             self.link.emit(own_sandbox.HOLDS if works else own_sandbox.FAILS)
         return self.sandbox if works and launch.unasked == "read" else None
 
-    async def _patch(self, entry: Entry) -> Json:
+    async def _patch(self, entry: LedgerEntry) -> Json:
         if not entry.allowed or entry.asked:
             return _DECLINE
         entry.asked = True
@@ -194,7 +194,7 @@ class Gate:
             return _ACCEPT
         return _ACCEPT if await self._allowed_as_changed(entry, actual) else _DECLINE
 
-    async def _allowed_as_changed(self, entry: Entry, actual: Action) -> bool:
+    async def _allowed_as_changed(self, entry: LedgerEntry, actual: Action) -> bool:
         """For a call that Codex is about to carry out otherwise than the gate read it."""
         verdict = await self._decide(entry, actual)
         if not verdict.allowed:  # a decline carries no reason

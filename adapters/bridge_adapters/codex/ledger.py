@@ -19,7 +19,7 @@ _NEVER_STARTED = "Codex did not carry this out: a rule of the user's forbids it,
 
 
 @dataclass(slots=True)
-class Entry:
+class LedgerEntry:
     call: Call
     thread: str
     held: HeldCommand | None = None
@@ -39,23 +39,23 @@ class Entry:
 
 class Ledger:
     def __init__(self, link: Link) -> None:
-        self.open: dict[str, Entry] = {}
+        self.open: dict[str, LedgerEntry] = {}
         self._link = link
         self._closed: set[str] = set()
         self._requested: dict[str, Json] = {}
 
-    def add(self, entry: Entry) -> Entry:
+    def add(self, entry: LedgerEntry) -> LedgerEntry:
         self.open[entry.call.id] = entry
         return entry
 
-    def drop(self, entry: Entry) -> None:
+    def drop(self, entry: LedgerEntry) -> None:
         """For a call whose end the hub knows."""
         self.open.pop(entry.call.id, None)
         self._closed.add(entry.call.id)
         if entry.held:
             entry.held.discard()
 
-    def finish(self, entry: Entry, ok: bool, result: str) -> None:
+    def finish(self, entry: LedgerEntry, ok: bool, result: str) -> None:
         call = entry.call
         if call.id not in self.open:
             return
@@ -125,7 +125,7 @@ class Ledger:
         for entry in list(self.open.values()):
             self.drop(entry)
 
-    def _finish_unseen(self, entry: Entry) -> None:
+    def _finish_unseen(self, entry: LedgerEntry) -> None:
         ok = _needs_no_item(entry)
         self.finish(entry, ok, "" if ok else _NEVER_STARTED)
 
@@ -134,7 +134,7 @@ class Ledger:
         self._link.emit(ToolStarted(call=call, tool=tool, title=title.partition("\n")[0], input=arguments, agent=agent))
 
 
-def _needs_no_item(entry: Entry) -> bool:
+def _needs_no_item(entry: LedgerEntry) -> bool:
     return entry.passed and (_only_talks(entry.call) or isinstance(entry.call.action, Grant))
 
 

@@ -4,9 +4,9 @@ import secrets
 
 from bridge.model.adapter import SessionSpec
 from bridge.model.errors import HostError, Problem
-from bridge_adapters.codex.app_server import AppServer, Rejected
+from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.endpoint import Endpoint
-from bridge_adapters.codex.settings import GATE_TOOL, Settings, listed_hooks, why_gate_is_unsafe
+from bridge_adapters.codex.settings import GATE_TOOL, CodexSettings, listed_hooks, why_gate_is_unsafe
 from bridge_adapters.codex.shapes import Json, obj, text
 
 # Under `untrusted` Codex asks about every command, which is how the gate learns its folder.
@@ -18,7 +18,7 @@ _NO_SUCH_THREAD = ("no rollout found", "invalid session id", "invalid thread id"
 _OPEN_ELSEWHERE = "This conversation is open in another Codex. Close it in that terminal or editor; nothing is lost."
 
 
-async def load_thread(server: AppServer, spec: SessionSpec, settings: Settings, config: Json) -> tuple[str, str]:
+async def load_thread(server: AppServer, spec: SessionSpec, settings: CodexSettings, config: Json) -> tuple[str, str]:
     """Returns the thread's id and model. Everything is sent on a resume too: Codex keeps none of the overlay."""
     instructions = [text(settings.config.get("developer_instructions")), spec.instructions]
     params = {
@@ -37,7 +37,7 @@ async def load_thread(server: AppServer, spec: SessionSpec, settings: Settings, 
             reply = await server.request(
                 "thread/resume", {**params, "threadId": spec.conversation, "excludeTurns": True}
             )
-        except Rejected as error:
+        except RpcError as error:
             if any(words in str(error) for words in _NO_SUCH_THREAD):
                 raise HostError(Problem.CANNOT_RESUME, str(error)) from error
             if "active writer" in str(error):
@@ -59,7 +59,7 @@ async def _leave_own_plan_mode(server: AppServer, thread: str, resumed: Json) ->
     mode = {"mode": "default", "settings": {**settings, "developer_instructions": None}}
     try:
         await server.request("thread/settings/update", {"threadId": thread, "collaborationMode": mode})
-    except Rejected:
+    except RpcError:
         server.tell("thread/unsubscribe", {"threadId": thread})
         raise
 
@@ -71,7 +71,7 @@ async def prove_gate(server: AppServer, thread: str, hub_server: str, can_write:
         hooks = listed_hooks(await server.request("hooks/list", {"threadId": thread}))
         call = {"threadId": thread, "server": hub_server, "tool": GATE_TOOL, "arguments": {"probe": probe}}
         await server.request("mcpServer/tool/call", call)
-    except Rejected as error:
+    except RpcError as error:
         raise HostError(Problem.GATE_NOT_LOADED, f"Codex could not show that the gate is loaded: {error}") from error
     if why := why_gate_is_unsafe(hooks, hub_server, can_write):
         raise HostError(Problem.GATE_NOT_LOADED, why)

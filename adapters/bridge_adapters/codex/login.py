@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from bridge.model.errors import Problem
-from bridge_adapters.codex.app_server import AppServer, Rejected
+from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.home import codex_home, env_file_names
 from bridge_adapters.codex.shapes import obj, text
 
@@ -16,7 +16,7 @@ async def what_is_missing(server: AppServer, env: Mapping[str, str]) -> str | No
         return f"Codex's provider {provider} takes its key from {variable}, which is not set."
     try:
         account = await server.request("account/read", {})
-    except Rejected as error:
+    except RpcError as error:
         if error.problem is Problem.LOGGED_OUT:
             return str(error)
         raise

@@ -12,7 +12,7 @@ from bridge_adapters.codex.home import env_file_names
 from bridge_adapters.codex.shapes import Json
 
 
-class Route:
+class GateRoute:
     """Codex reads its `.env` once, so a route is made when it starts."""
 
     def __init__(self, env: Mapping[str, str]) -> None:

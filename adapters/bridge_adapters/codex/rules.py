@@ -20,7 +20,7 @@ from bridge_adapters.common.rules import domain, text_of
 
 _DECISIONS = {"allow": Ruling.ALLOW, "prompt": Ruling.ASK, "forbidden": Ruling.DENY, "deny": Ruling.DENY}
 _PARAMETERS = {"prefix_rule": ("pattern", "decision"), "network_rule": ("host", "protocol", "decision")}
-_MOST_SPELLINGS = 200
+_MAX_SPELLINGS = 200
 
 
 def rules(env: Mapping[str, str], projects: Sequence[Path]) -> Iterator[HostRule]:
@@ -84,7 +84,7 @@ def _of_statement(file: Path, statement: ast.stmt) -> Iterator[HostRule]:
         yield HostRule(file, f"network_rule {given['host']}", decision, domain(str(given["host"]), decision))
         return
     choices = [[word] if isinstance(word, str) else word for word in given["pattern"]]
-    if not isinstance(given["pattern"], list) or not choices or not 0 < math.prod(map(len, choices)) <= _MOST_SPELLINGS:
+    if not isinstance(given["pattern"], list) or not choices or not 0 < math.prod(map(len, choices)) <= _MAX_SPELLINGS:
         raise ValueError
     for prefix in map(shlex.join, itertools.product(*choices)):
         yield HostRule(file, prefix, decision, Translation("command", f"{prefix} *", (("prefix", prefix),)))

@@ -12,14 +12,14 @@ from bridge.model.modes import Mode
 from bridge_adapters.codex import loading, output
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.endpoint import Endpoint
-from bridge_adapters.codex.gate import Gate
+from bridge_adapters.codex.gate import CodexGate
 from bridge_adapters.codex.ledger import Ledger
 from bridge_adapters.codex.mcp_tools import McpTools
 from bridge_adapters.codex.own_sandbox import OwnSandbox
-from bridge_adapters.codex.settings import Settings, overlay
+from bridge_adapters.codex.settings import CodexSettings, overlay
 from bridge_adapters.codex.shapes import Json, count, obj, text
-from bridge_adapters.codex.threads import Changes, Thread, spawns, threads_named
-from bridge_adapters.codex.turns import Turns
+from bridge_adapters.codex.threads import StateChanges, Thread, spawns, threads_named
+from bridge_adapters.codex.turns import CodexTurns
 from bridge_adapters.codex.user_hooks import UserHooks
 from bridge_adapters.codex.web import pages_found
 from bridge_adapters.common.listener import Listener
@@ -39,7 +39,7 @@ class CodexSession:
         context: HostContext,
         spec: SessionSpec,
         link: Link,
-        found: Settings,
+        found: CodexSettings,
         sandbox: OwnSandbox,
     ) -> None:
         self._server = server
@@ -56,15 +56,15 @@ class CodexSession:
         self._requests: dict[int | str, asyncio.Task[None]] = {}
         self._failed_servers: set[str] = set()
         self._refused: set[str] = set()
-        self._changes = Changes()
+        self._changes = StateChanges()
         self._closing: asyncio.Task[None] | None = None
         self._warned = False
         self._in_background = 0
-        self._turns = Turns(server, link, self._main)
+        self._turns = CodexTurns(server, link, self._main)
         self._ledger = Ledger(link)
         self._mcp_tools = McpTools(found.servers, found.hub_server, [tool.name for tool in link.tools])
         hooks = UserHooks(found.relayed_hooks, server, context.env, spec.cwd)
-        self._gate = Gate(link, server, self._ledger, self._mcp_tools, hooks, spec.cwd, context, sandbox)
+        self._gate = CodexGate(link, server, self._ledger, self._mcp_tools, hooks, spec.cwd, context, sandbox)
         self._endpoint = Endpoint(self._gate, link.tools, self._thread_at_work)
         self._url = listener.add(self._endpoint.serve)
 
@@ -87,7 +87,7 @@ class CodexSession:
         if self._closing:
             raise HostError(Problem.HOST_FAILED, self._server.gone or "The Codex session is closed.")
         try:
-            with self._server.pulse.checked_if_slow(urgent=True):  # a stop has to wait for this
+            with self._server.heartbeat.checked_if_slow(urgent=True):  # a stop has to wait for this
                 await self._turns.begin(prompt)
         finally:
             self._changes.announce()
@@ -96,7 +96,7 @@ class CodexSession:
         return await self._turns.steer(prompt)
 
     async def interrupt(self) -> None:
-        self._server.pulse.check()
+        self._server.heartbeat.check()
         if not await self._stop(lambda: not self._turns.running):
             self.lose("Codex did not stop when it was told to.")
 
@@ -283,7 +283,7 @@ class CodexSession:
         return self._closing
 
     async def _close(self) -> None:
-        self._server.pulse.check()
+        self._server.heartbeat.check()
         try:
             await self._stop(lambda: True)
             # Codex ignores a resume's settings while the thread is loaded, so wait until it is not.

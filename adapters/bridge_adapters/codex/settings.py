@@ -45,7 +45,7 @@ def runs(hook: Json) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class CodexSettings:
     """What Codex would load in a folder."""
 
     config: Json
@@ -54,7 +54,7 @@ class Settings:
     listed_hooks: list[Json]
 
     @classmethod
-    def of(cls, config_read: Json, hooks_list: Json) -> "Settings":
+    def of(cls, config_read: Json, hooks_list: Json) -> "CodexSettings":
         layers = [layer for layer in objects(config_read.get("layers")) if not layer.get("disabledReason")]
         return cls(obj(config_read.get("config")), layers, listed_hooks(hooks_list))
 
@@ -122,7 +122,7 @@ def must_be_off(hook: Json, can_write: bool) -> bool:
     return not can_write or (hook.get("eventName") in ("preToolUse", "permissionRequest") and not hook.get("async"))
 
 
-def overlay(settings: Settings, can_write: bool, address: Json, env: Mapping[str, str]) -> Json:
+def overlay(settings: CodexSettings, can_write: bool, address: Json, env: Mapping[str, str]) -> Json:
     group = _gate_hook(settings.hub_server)
     off = {text(hook.get("key")): {"enabled": False} for hook in settings.listed_hooks if must_be_off(hook, can_write)}
     hub_server = {
@@ -180,7 +180,7 @@ def _hash(group: Json) -> str:
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 
 
-def _variables(settings: Settings, can_write: bool, env: Mapping[str, str]) -> Json:
+def _variables(settings: CodexSettings, can_write: bool, env: Mapping[str, str]) -> Json:
     """An overlay cannot remove a variable, so a project's is set back to the user's value."""
     users = {"ZDOTDIR": env.get("HOME", ""), **env, **settings.variables(project=False)}
     projects = settings.variables(project=True)

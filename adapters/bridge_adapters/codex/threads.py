@@ -54,7 +54,7 @@ def spawns(item: Json) -> bool:
     return item.get("kind") == "started" or (item.get("tool"), item.get("status")) == ("spawnAgent", "completed")
 
 
-class Changes:
+class StateChanges:
     """Waiting for a session's state to come to something, with no polling."""
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ from bridge.model.adapter import Link, Prompt
 from bridge.model.errors import HostError
 from bridge.model.events import Notice, TurnEnded, TurnStarted
 from bridge_adapters.codex import output
-from bridge_adapters.codex.app_server import AppServer, Rejected
+from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.loading import TURN_SETTINGS
 from bridge_adapters.codex.shapes import Json, obj, text
 from bridge_adapters.codex.threads import Thread
@@ -17,7 +17,7 @@ from bridge_adapters.codex.threads import Thread
 log = logging.getLogger(__name__)
 
 
-class Turns:
+class CodexTurns:
     def __init__(self, server: AppServer, link: Link, main: Thread) -> None:
         self.running = False
         self.stopped = False
@@ -49,7 +49,7 @@ class Turns:
             self._steers[key] = prompt
             try:
                 await self._server.request("turn/steer", {**params, "clientUserMessageId": key})
-            except Rejected:
+            except RpcError:
                 self._steers.pop(key, None)
                 return False
         return True

@@ -10,13 +10,13 @@ from pathlib import Path
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge.sandbox.whole_process import can_enclose
-from bridge_adapters.opencode.confinement import Confinement, find_database
+from bridge_adapters.opencode.confinement import ServerConfinement, find_database
 from bridge_adapters.opencode.engine import Engine
 from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.moving import MovingSession
 from bridge_adapters.opencode.picks import is_unused
-from bridge_adapters.opencode.project import Project
-from bridge_adapters.opencode.session import Session
+from bridge_adapters.opencode.project import OpenCodeProject
+from bridge_adapters.opencode.session import OpenCodeSession
 from bridge_adapters.opencode.versions import database_setting, login_advice, refuse_later_versions
 
 
@@ -58,7 +58,7 @@ class OpenCodeAdapter:
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         return MovingSession(await self._place(spec, link), link, self._place)
 
-    async def _place(self, spec: SessionSpec, link: Link) -> Session:
+    async def _place(self, spec: SessionSpec, link: Link) -> OpenCodeSession:
         try:
             return await self._engine().open(spec, link)
         except HostError as error:
@@ -66,8 +66,8 @@ class OpenCodeAdapter:
                 raise
         if self._database is None or not self._database.exists():
             self._database = await find_database(self._context)
-        project = await Project.at(spec.cwd, self._context.env)
-        engine = Engine(self._context, Confinement(self._context, spec, project, self._database))
+        project = await OpenCodeProject.at(spec.cwd, self._context.env)
+        engine = Engine(self._context, ServerConfinement(self._context, spec, project, self._database))
         self._confined = [*(each for each in self._confined if not each.closed), engine]
         try:
             return await engine.open(spec, link)

@@ -17,8 +17,8 @@ from bridge.sandbox.trees import remove_tree
 from bridge.sandbox.whole_process import Enclosure, enclosing_prefix
 from bridge_adapters.opencode import database, locations
 from bridge_adapters.opencode.logins import Logins
-from bridge_adapters.opencode.project import Project
-from bridge_adapters.opencode.relay import Relay
+from bridge_adapters.opencode.project import OpenCodeProject
+from bridge_adapters.opencode.relay import OutputRelay
 
 _DATABASE = "opencode.db"
 # The model is given paths in these, which its commands and later turns must find too.
@@ -37,8 +37,8 @@ async def find_database(context: HostContext) -> Path:
     raise HostError(Problem.HOST_FAILED, "OpenCode did not say where its database is. Try `opencode db path`.")
 
 
-class Confinement:
-    def __init__(self, context: HostContext, spec: SessionSpec, project: Project, users_database: Path) -> None:
+class ServerConfinement:
+    def __init__(self, context: HostContext, spec: SessionSpec, project: OpenCodeProject, users_database: Path) -> None:
         self._outside = context
         self._spec = spec
         self._project = project
@@ -49,7 +49,7 @@ class Confinement:
             folder.mkdir()
         env = {**context.env, "OPENCODE_DB": _DATABASE, "TMPDIR": str(self._temporary)}
         self.context = replace(context, env=env, folder=programs)
-        self.relay = Relay(context.env, programs)
+        self.relay = OutputRelay(context.env, programs)
         self._conversation = spec.conversation
         self._logins: Logins | None = None
         self._unsaved: list[database.Event] = []

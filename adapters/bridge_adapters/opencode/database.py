@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bridge_adapters.opencode.project import Project
+from bridge_adapters.opencode.project import OpenCodeProject
 from bridge_adapters.opencode.shapes import fields, items, text
 
 Event = tuple[str, dict[str, Any]]
@@ -52,7 +52,7 @@ def seed(users: Path, private: Path, conversation: str | None) -> None:
             db.execute(f"INSERT INTO main.{table} {rows}", [conversation])
 
 
-def store(users: Path, project: Project, conversation: str, events: Iterable[Event], new: bool = False) -> None:
+def store(users: Path, project: OpenCodeProject, conversation: str, events: Iterable[Event], new: bool = False) -> None:
     """Writes what the events say of this conversation and its subagents, and nothing about any other."""
     with contextlib.closing(sqlite3.connect(users, timeout=30)) as db, db:
         db.execute("PRAGMA foreign_keys = ON")
@@ -77,7 +77,9 @@ def _insert(db: sqlite3.Connection, table: str, row: dict[str, object], ending: 
     db.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) {ending}", [*row.values()])
 
 
-def _add_session(db: sqlite3.Connection, project: Project, session: str, info: dict[str, Any], is_main: bool) -> None:
+def _add_session(
+    db: sqlite3.Connection, project: OpenCodeProject, session: str, info: dict[str, Any], is_main: bool
+) -> None:
     owner, top = text(info.get("projectID")), project.folders[-1]
     worktree = "/" if owner == "global" else str(top)
     _insert(db, "project", {"id": owner, "worktree": worktree, "sandboxes": "[]"}, "ON CONFLICT DO NOTHING")

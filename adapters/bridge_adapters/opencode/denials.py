@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from bridge.model.calls import Action, Edit, Read, Shell
-from bridge_adapters.opencode.project import Project
+from bridge_adapters.opencode.project import OpenCodeProject
 from bridge_adapters.opencode.shapes import fields, text
 
 REFUSED_BY_OPENCODE = "The user has specified a rule which prevents you from using this specific tool call"
@@ -21,7 +21,9 @@ _PLAIN_COMMAND = re.compile(r"""((?>(?:[<>]&|[^'"`\\(){}#;&|\n]|'[^']*'|"[^"`$\\
 _NOT_A_PROGRAM = re.compile(r"(if|for|while|until|case|select|function|time|export|unset|declare|local|readonly)\b|\W")
 
 
-def denial(rules: Sequence[object], tool: str, args: Mapping[str, Any], action: Action, project: Project) -> str | None:
+def denial(
+    rules: Sequence[object], tool: str, args: Mapping[str, Any], action: Action, project: OpenCodeProject
+) -> str | None:
     """The reason, if `rules` refuse the call. The last rule that matches holds."""
 
     def denying(permission: str, subject: str) -> str | None:
@@ -36,7 +38,9 @@ def denial(rules: Sequence[object], tool: str, args: Mapping[str, Any], action: 
     return None
 
 
-def _asks(tool: str, args: Mapping[str, Any], action: Action, project: Project) -> Iterator[tuple[str, list[str]]]:
+def _asks(
+    tool: str, args: Mapping[str, Any], action: Action, project: OpenCodeProject
+) -> Iterator[tuple[str, list[str]]]:
     """Each permission that OpenCode will look up, with the ways in which it may spell the subject."""
     paths = []
     if isinstance(action, Shell):

@@ -17,12 +17,12 @@ from bridge.model.tasks import Tasks
 from bridge_adapters.common.listener import Listener
 from bridge_adapters.opencode import output
 from bridge_adapters.opencode.arrivals import Arrivals
-from bridge_adapters.opencode.confinement import Confinement
+from bridge_adapters.opencode.confinement import ServerConfinement
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Answer, refusal
 from bridge_adapters.opencode.instance import Instance
-from bridge_adapters.opencode.project import Project
-from bridge_adapters.opencode.server import Rejected, Server
-from bridge_adapters.opencode.session import Session
+from bridge_adapters.opencode.project import OpenCodeProject
+from bridge_adapters.opencode.server import Server, ServerError
+from bridge_adapters.opencode.session import OpenCodeSession
 from bridge_adapters.opencode.shapes import fields, text
 
 log = logging.getLogger(__name__)
@@ -35,14 +35,14 @@ _NOT_OURS = "Refused: bridge does not know this session."
 class Engine:
     """Lives as long as its process. With a `confinement`, it serves one session and ends with it."""
 
-    def __init__(self, context: HostContext, confinement: Confinement | None = None) -> None:
+    def __init__(self, context: HostContext, confinement: ServerConfinement | None = None) -> None:
         self._env = context.env
         self._confinement = confinement
         self._server = Server(confinement.context if confinement else context, self._on_event, self._on_lost)
         self._listener = Listener()
         self._instances: dict[str, Instance] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._owners: Arrivals[str, Session] = Arrivals()
+        self._owners: Arrivals[str, OpenCodeSession] = Arrivals()
         self._tasks = Tasks()
         self._starting: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
@@ -55,7 +55,7 @@ class Engine:
     def closed(self) -> bool:
         return self._closing is not None and self._closing.done()
 
-    async def open(self, spec: SessionSpec, link: Link) -> Session:
+    async def open(self, spec: SessionSpec, link: Link) -> OpenCodeSession:
         instance = await self._acquire(spec.cwd, link.mode, link.tools)
         try:
             conversation = await _conversation(instance, spec)
@@ -64,7 +64,7 @@ class Engine:
         except BaseException:
             await self._release(instance)
             raise
-        session = Session(conversation, spec, link, instance, self._owners, self._release)
+        session = OpenCodeSession(conversation, spec, link, instance, self._owners, self._release)
         link.remember(conversation)
         for notice in instance.notices:
             link.emit(notice)
@@ -79,7 +79,7 @@ class Engine:
             await self._release(instance)
 
     async def _acquire(self, cwd: Path, mode: Mode, tools: Sequence[ToolSpec]) -> Instance:
-        project = await Project.at(cwd, self._env)
+        project = await OpenCodeProject.at(cwd, self._env)
         directory = str(project.directory)
         if unquote(directory) != directory:
             raise HostError(Problem.HOST_FAILED, f"OpenCode would take {directory} for {unquote(directory)}.")
@@ -211,7 +211,7 @@ class Engine:
         for session in self._sessions():
             session.lose(detail)
 
-    def _sessions(self) -> set[Session]:
+    def _sessions(self) -> set[OpenCodeSession]:
         return set(self._owners.known.values())
 
     async def close(self) -> None:
@@ -248,7 +248,7 @@ async def _conversation(instance: Instance, spec: SessionSpec) -> str:
         raise HostError(Problem.CANNOT_RESUME, f"{spec.conversation} is not a conversation of OpenCode's.")
     try:
         found = fields(await instance.request("GET", f"/session/{quote(spec.conversation, safe='')}"))
-    except Rejected as error:
+    except ServerError as error:
         if error.status in (400, 404):
             raise HostError(Problem.CANNOT_RESUME, str(error)) from None
         raise
@@ -257,7 +257,7 @@ async def _conversation(instance: Instance, spec: SessionSpec) -> str:
     return spec.conversation
 
 
-async def _reply(instance: Instance, owner: Session | None, kind: str, ask: dict[str, Any]) -> None:
+async def _reply(instance: Instance, owner: OpenCodeSession | None, kind: str, ask: dict[str, Any]) -> None:
     ask_id = quote(text(ask.get("id")), safe="")
     with contextlib.suppress(HostError):  # the ask is gone, or the server is
         if kind == "permission.asked":

@@ -54,7 +54,7 @@ class OpenCall:
             wait.cancel()
 
 
-class Gate:
+class OpenCodeGate:
     def __init__(self, link: Link, instance: Instance) -> None:
         self._link = link
         self._instance = instance

@@ -15,10 +15,10 @@ from bridge_adapters.common import mcp
 from bridge_adapters.common.mcp_failures import server_failed
 from bridge_adapters.opencode.agents import hidden_tools_notice, main_agent
 from bridge_adapters.opencode.calls import Catalog, custom_tools
-from bridge_adapters.opencode.confinement import Confinement
+from bridge_adapters.opencode.confinement import ServerConfinement
 from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.picks import Picks, read_picks
-from bridge_adapters.opencode.project import Project, project_code, user_hooks
+from bridge_adapters.opencode.project import OpenCodeProject, project_code, user_hooks
 from bridge_adapters.opencode.server import Server
 from bridge_adapters.opencode.shapes import fields, items, text
 from bridge_adapters.opencode.traces import Traces, is_placeholder
@@ -36,10 +36,10 @@ class Instance:
     def __init__(
         self,
         server: Server,
-        project: Project,
+        project: OpenCodeProject,
         env: Mapping[str, str],
         tools: Sequence[ToolSpec],
-        confinement: Confinement | None,
+        confinement: ServerConfinement | None,
     ) -> None:
         self.server = server
         self.confinement = confinement

@@ -12,7 +12,7 @@ from bridge_adapters.opencode.shapes import fields
 
 _FILES = ("auth.json", "mcp-auth.json")
 _RENEWED = {"access": str, "refresh": str, "expires": int}
-_MOST_BYTES = 1 << 20
+_MAX_BYTES = 1 << 20
 
 
 class Logins:
@@ -47,6 +47,6 @@ def _read(file: Path) -> dict[str, Any]:
     """The server may have put a link or a pipe in the file's place."""
     try:
         with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as stream:
-            return fields(json.loads(stream.read(_MOST_BYTES) or b"{}"))
+            return fields(json.loads(stream.read(_MAX_BYTES) or b"{}"))
     except (OSError, ValueError, RecursionError):
         return {}

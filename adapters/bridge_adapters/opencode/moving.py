@@ -9,18 +9,18 @@ from bridge.model.adapter import Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded
 from bridge.model.modes import Mode
-from bridge_adapters.opencode.session import Session
+from bridge_adapters.opencode.session import OpenCodeSession
 
 log = logging.getLogger(__name__)
 
-Place = Callable[[SessionSpec, Link], Awaitable[Session]]
+Place = Callable[[SessionSpec, Link], Awaitable[OpenCodeSession]]
 """Opens a conversation on the server that suits the link's mode."""
 
 
 class MovingSession:
     """Between turns the hub moves a session, by opening it anew. This does so where the hub cannot know."""
 
-    def __init__(self, session: Session, link: Link, place: Place) -> None:
+    def __init__(self, session: OpenCodeSession, link: Link, place: Place) -> None:
         self.current = session
         self._link = link
         self._place = place
@@ -63,7 +63,7 @@ class MovingSession:
         else:
             self.current.carry_on(message)
 
-    async def _arrived(self) -> Session:
+    async def _arrived(self) -> OpenCodeSession:
         if self._moving:
             await asyncio.wait([self._moving])
         return self.current

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from bridge_adapters.common.rules import text_of
 from bridge_adapters.opencode import jsonc, locations
-from bridge_adapters.opencode.project import Project, inline_config, user_hooks
+from bridge_adapters.opencode.project import OpenCodeProject, inline_config, user_hooks
 from bridge_adapters.opencode.shapes import fields, items, model_id, provider_of, text
 
 # Variables such as GITHUB_TOKEN and AWS_REGION switch a provider on too, but people set them for other tools.
@@ -38,7 +38,11 @@ class Picks:
 
 
 def read_picks(
-    config: Mapping[str, Any], main: Mapping[str, Any], listing: object, project: Project, env: Mapping[str, str]
+    config: Mapping[str, Any],
+    main: Mapping[str, Any],
+    listing: object,
+    project: OpenCodeProject,
+    env: Mapping[str, str],
 ) -> Picks:
     """`config` is what the gate plugin reports of the merged one, and `main` is the main agent. Blocks."""
     own = [*_read([*locations.user_config_files(env), *locations.managed_config_files()], env), inline_config(env)]

@@ -21,14 +21,14 @@ _STOCK_PROVIDER = re.compile(r"@ai-sdk/[a-z/-]+|@openrouter/ai-sdk-provider")
 
 
 @dataclass(frozen=True, slots=True)
-class Project:
+class OpenCodeProject:
     directory: Path
     folders: tuple[Path, ...]
     """Where OpenCode looks for settings: the directory and its parents, up to the top of the repository if any."""
     git_folder: Path | None
 
     @classmethod
-    async def at(cls, directory: Path, env: Mapping[str, str]) -> "Project":
+    async def at(cls, directory: Path, env: Mapping[str, str]) -> "OpenCodeProject":
         directory = directory.resolve()
         folders, git_folder = (directory, *directory.parents), None
         with contextlib.suppress(HostError):  # without git, OpenCode finds no repository either
@@ -53,7 +53,7 @@ class Project:
         return [file for folder in folders for name in locations.CONFIG_NAMES if os.path.isfile(file := folder / name)]
 
 
-def project_code(project: Project, env: Mapping[str, str]) -> list[str]:
+def project_code(project: OpenCodeProject, env: Mapping[str, str]) -> list[str]:
     """The project's files that are code, or that name some. Blocks."""
     found: list[Path] = []
     markdown = [folder / name for folder in project.folders for name in locations.SHARED_SKILLS]

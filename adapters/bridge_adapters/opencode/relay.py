@@ -17,7 +17,7 @@ from bridge.model.tasks import Tasks
 from bridge_adapters.opencode.programs import install_copier
 
 
-class Relay:
+class OutputRelay:
     def __init__(self, env: Mapping[str, str], folder: Path) -> None:
         """`folder` is one that the server can read."""
         self._env = env

@@ -19,8 +19,8 @@ from bridge.model.adapter import HostContext
 from bridge.model.calls import HUB_SERVER
 from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
+from bridge_adapters.common.heartbeat import Heartbeat
 from bridge_adapters.common.lines import lines, packets
-from bridge_adapters.common.pulse import Pulse
 from bridge_adapters.opencode import mistakes
 from bridge_adapters.opencode.output import error_words
 from bridge_adapters.opencode.programs import install, install_copier
@@ -44,7 +44,7 @@ _SWITCHES = {
 }
 
 
-class Rejected(HostError):
+class ServerError(HostError):
     """The server answered with an error."""
 
     def __init__(self, status: int, error: object) -> None:
@@ -59,7 +59,7 @@ class Server:
         self._on_lost = on_lost
         self._resources = contextlib.AsyncExitStack()
         self._http: aiohttp.ClientSession | None = None
-        self._pulse: Pulse | None = None
+        self._heartbeat: Heartbeat | None = None
         self.version = ""
 
     async def start(self, gate_url: str, prefix: Sequence[str] = ()) -> None:
@@ -115,12 +115,14 @@ class Server:
         events = packets(stream.content, b"data:")
         await anext(events)
         self._run(self._read(events, child))
-        self._pulse = Pulse(child.process.pid, "opencode", lambda: self.request("GET", "/global/health"), self._hangs)
-        self._resources.callback(self._pulse.close)
+        self._heartbeat = Heartbeat(
+            child.process.pid, "opencode", lambda: self.request("GET", "/global/health"), self._hangs
+        )
+        self._resources.callback(self._heartbeat.close)
 
     def check_pulse(self) -> None:
-        if self._pulse:
-            self._pulse.check()
+        if self._heartbeat:
+            self._heartbeat.check()
 
     def _hangs(self) -> None:
         self._on_lost("OpenCode no longer answered, so bridge ended it.")
@@ -148,7 +150,7 @@ class Server:
             raise HostError(Problem.HOST_FAILED, "OpenCode is not running.")
         params = {"directory": directory} if directory else {}
         try:
-            with self._pulse.checked_if_slow() if self._pulse else contextlib.nullcontext():
+            with self._heartbeat.checked_if_slow() if self._heartbeat else contextlib.nullcontext():
                 sent = self._http.request(method, path, params=params, json=body)
                 async with asyncio.timeout(seconds), sent as response:
                     content = await response.read()
@@ -159,7 +161,7 @@ class Server:
         except ValueError:
             answer = None
         if not response.ok:
-            raise Rejected(response.status, answer)
+            raise ServerError(response.status, answer)
         return answer
 
     async def close(self) -> None:

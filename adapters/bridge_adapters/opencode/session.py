@@ -18,13 +18,13 @@ from bridge_adapters.opencode import output
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.background import BackgroundAgents
 from bridge_adapters.opencode.choices import Choices
-from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Gate
+from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, OpenCodeGate
 from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.prompts import parts_of
 from bridge_adapters.opencode.search import missing_ripgrep
-from bridge_adapters.opencode.server import Rejected
+from bridge_adapters.opencode.server import ServerError
 from bridge_adapters.opencode.shapes import fields, items, text
-from bridge_adapters.opencode.transcript import Transcript
+from bridge_adapters.opencode.transcript import PartTranslator
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _STOP_SECONDS = 60
 
 
 @dataclass
-class _Turn:
+class _RunningTurn:
     begun: asyncio.Event = field(default_factory=asyncio.Event)
     """OpenCode's loop runs, or never will."""
     ended: asyncio.Event = field(default_factory=asyncio.Event)
@@ -48,7 +48,7 @@ class _Turn:
     """Why bridge itself cut the turn off."""
 
 
-class Session:
+class OpenCodeSession:
     """A turn is one request that OpenCode answers when its loop is over.
 
     Its idle events cannot mark the end: some failures send none, and others send one while the loop still runs.
@@ -60,22 +60,22 @@ class Session:
         spec: SessionSpec,
         link: Link,
         instance: Instance,
-        owners: Arrivals[str, "Session"],
+        owners: Arrivals[str, "OpenCodeSession"],
         release: Callable[[Instance], Awaitable[None]],
     ) -> None:
         self.conversation = conversation
         self.spec = spec
         self.instance = instance
-        self.gate = Gate(link, instance)
+        self.gate = OpenCodeGate(link, instance)
         self.hand_over: Callable[[str], None] | None = None
         """Takes over a turn in place of its end, given the id of the message that is being answered."""
         self._link = link
         self._background = BackgroundAgents(link.emit)
         self._owners = owners
         self._release = release
-        self._transcript = Transcript(self._report, self.gate, instance.models.listed, self._adopt)
+        self._transcript = PartTranslator(self._report, self.gate, instance.models.listed, self._adopt)
         self._agents: dict[str, str | None] = {conversation: None}
-        self._turn: _Turn | None = None
+        self._turn: _RunningTurn | None = None
         self._task: asyncio.Task[None] | None = None
         self._idle = asyncio.Event()
         self._marks: Arrivals[str, bool] = Arrivals()
@@ -255,15 +255,15 @@ class Session:
     def _begin(self, body: dict[str, Any] | None) -> None:
         if self._task:
             self._task.cancel()  # a turn that OpenCode began at the same moment becomes this one
-        self._turn = self._turn or _Turn()
+        self._turn = self._turn or _RunningTurn()
         self._turn.closing = False
         self._task = asyncio.create_task(self._play(self._turn, body))
 
-    async def _play(self, turn: _Turn, body: dict[str, Any] | None) -> None:
+    async def _play(self, turn: _RunningTurn, body: dict[str, Any] | None) -> None:
         try:
             try:
                 ended = await self._run(turn, body)
-            except Rejected as error:
+            except ServerError as error:
                 # The answer holds no reason. The event stream does.
                 turn.closing = True
                 await self._catch_up()
@@ -293,7 +293,7 @@ class Session:
         else:
             self._link.emit(turn.failure or (TurnEnded(status="stopped") if self.gate.stopped else ended))
 
-    async def _wind_up(self, turn: _Turn) -> str | None:
+    async def _wind_up(self, turn: _RunningTurn) -> str | None:
         """Saves a sandboxed server's turn. If it was cut off, returns the message that it was answering."""
         last: dict[str, Any] = {}
         if turn.leaving:
@@ -307,7 +307,7 @@ class Session:
             await self.instance.confinement.save()
         return text(last.get("parentID")) or None
 
-    async def _run(self, turn: _Turn, body: dict[str, Any] | None) -> TurnEnded:
+    async def _run(self, turn: _RunningTurn, body: dict[str, Any] | None) -> TurnEnded:
         if body is not None and (no_model := await self._choices.settle(self.conversation)):
             turn.closing = True
             return no_model

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from bridge_adapters.opencode.project import Project
+from bridge_adapters.opencode.project import OpenCodeProject
 
 _INSTALL_FILES = (".gitignore", "package.json", "package-lock.json")
 _SCHEMA_LINE = b'\n  "$schema": "https://opencode.ai/config.json",'
@@ -18,7 +18,7 @@ class Traces:
     Where OpenCode `may_write`, this covers only the sandbox's placeholders, which must stay empty and dated zero.
     """
 
-    def __init__(self, project: Project, env: Mapping[str, str], may_write: bool) -> None:
+    def __init__(self, project: OpenCodeProject, env: Mapping[str, str], may_write: bool) -> None:
         folders = project.config_folders(env)
         self._placeholders = list(filter(is_placeholder, folders))
         folders = self._placeholders if may_write else folders

@@ -6,7 +6,7 @@ from typing import Any
 
 from bridge.model.events import HostEvent, Message, Notice, Reasoning, ReasoningDelta, TextDelta, ToolStarted
 from bridge_adapters.opencode import output
-from bridge_adapters.opencode.gate import Gate
+from bridge_adapters.opencode.gate import OpenCodeGate
 from bridge_adapters.opencode.models import Model
 from bridge_adapters.opencode.shapes import fields, model_id, text
 
@@ -24,13 +24,13 @@ class _Answer:
     reported: set[str] = field(default_factory=set)
 
 
-class Transcript:
+class PartTranslator:
     """`adopt` is told of each subagent's session, and of the call that started it."""
 
     def __init__(
         self,
         emit: Callable[[HostEvent], None],
-        gate: Gate,
+        gate: OpenCodeGate,
         models: Mapping[str, Model],
         adopt: Callable[[str, str], None],
     ) -> None:

@@ -1,8 +1,8 @@
 // OpenCode's `webfetch` follows any redirect, to hosts that the gate never saw. It takes hold of `fetch` before plugins
 // load, so wrapping that would not do. It is given a loopback address instead, and the page is fetched from here.
 
-const MOST_BYTES = 5 * 1024 * 1024
-const MOST_REDIRECTS = 20
+const MAX_BYTES = 5 * 1024 * 1024
+const MAX_REDIRECTS = 20
 const REDIRECTS = [301, 302, 303, 307, 308]
 const PASSED_ON = ["accept", "accept-language", "user-agent"]
 // Longer than `webfetch` waits. A call that fails inside OpenCode is not reported to plugins.
@@ -14,7 +14,7 @@ const content = async (response) => {
   const chunks = []
   let size = 0
   for await (const chunk of response.body ?? []) {
-    if ((size += chunk.length) > MOST_BYTES) throw new Error("the page is larger than 5 MB")
+    if ((size += chunk.length) > MAX_BYTES) throw new Error("the page is larger than 5 MB")
     chunks.push(chunk)
   }
   return Buffer.concat(chunks)
@@ -22,7 +22,7 @@ const content = async (response) => {
 
 const page = async (url, request) => {
   const headers = [...request.headers].filter(([name]) => PASSED_ON.includes(name))
-  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await fetch(url, { headers, redirect: "manual", signal: request.signal })
     if (response.ok) {
       return new Response(await content(response), {

@@ -12,14 +12,14 @@ from rich.cells import cell_len
 Style = Literal["quote", "bold", "italic", "strike", "code", "block"]
 Styles = tuple[Style, ...]
 
-_MOST_NESTING = 40
+_MAX_NESTING = 40
 _PHONE_COLUMNS = 36
 _LANGUAGE = re.compile(r"[A-Za-z0-9+#_-]{0,20}")
 # Left as they are, these would make a link's address read backwards.
 _OVERRIDES = {0x202D: "[U+202D]", 0x202E: "[U+202E]"}
 _EMPHASIS: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "strike"}
 # Reference definitions stay as text: the parser would drop unused ones, and footnotes with them.
-_PARSER = MarkdownIt("js-default", {"maxNesting": _MOST_NESTING}).disable("reference")
+_PARSER = MarkdownIt("js-default", {"maxNesting": _MAX_NESTING}).disable("reference")
 
 
 class Span(NamedTuple):
@@ -41,7 +41,7 @@ def read_markdown(markdown: str) -> list[Span]:
 
 def _too_deep(tokens: Iterable[Token]) -> bool:
     """The parser silently drops what lies past its limit."""
-    return any(token.level >= _MOST_NESTING - 1 or _too_deep(token.children or ()) for token in tokens)
+    return any(token.level >= _MAX_NESTING - 1 or _too_deep(token.children or ()) for token in tokens)
 
 
 def _with(styles: Styles, style: Style) -> Styles:

@@ -14,7 +14,7 @@ from bridge.model.chat import WhatsAppCloudSettings
 
 log = logging.getLogger(__name__)
 
-_MOST_BODY_BYTES = 4 << 20
+_MAX_BODY_BYTES = 4 << 20
 # aiohttp quotes a request line that it cannot parse, and the verify token travels there.
 _UNHEARD = logging.Logger("webhook", logging.CRITICAL + 1)
 
@@ -52,7 +52,7 @@ async def webhook(
             raise web.HTTPServiceUnavailable from None
         return web.Response()
 
-    app = web.Application(client_max_size=_MOST_BODY_BYTES)
+    app = web.Application(client_max_size=_MAX_BODY_BYTES)
     app.add_routes([web.get("/webhook", verify), web.post("/webhook", receive)])
     runner = web.AppRunner(app, access_log=None, logger=_UNHEARD, auto_decompress=False, shutdown_timeout=1)
     await runner.setup()

@@ -2,13 +2,13 @@
 
 from bridge.chat.transport import Undeliverable
 
-MOST_IMAGE_BYTES = 5 << 20
+MAX_IMAGE_BYTES = 5 << 20
 IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
 
 
 def check_image_size(size: int) -> None:
-    if size > MOST_IMAGE_BYTES:
-        raise Undeliverable(f"The image is larger than {MOST_IMAGE_BYTES >> 20} MiB.", "drop")
+    if size > MAX_IMAGE_BYTES:
+        raise Undeliverable(f"The image is larger than {MAX_IMAGE_BYTES >> 20} MiB.", "drop")
 
 
 def seconds_to_wait(failures: int) -> float:

@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bridge.chat.transport import Button, Dialect, Health, Inbox, Incoming, Undeliverable
-from bridge.chat.transports.limits import IMAGE_TYPES, MOST_IMAGE_BYTES, check_image_size, seconds_to_wait
+from bridge.chat.transport import Button, Dialect, Incoming, Receiver, TransportHealth, Undeliverable
+from bridge.chat.transports.limits import IMAGE_TYPES, MAX_IMAGE_BYTES, check_image_size, seconds_to_wait
 from bridge.chat.transports.web_client import WebClient
 from bridge.model.chat import TelegramSettings
 
@@ -58,15 +58,15 @@ class Telegram:
         kind, _, number = identity.partition(":")
         return number if kind == "telegram" else None
 
-    async def run(self, inbox: Inbox) -> None:
-        inbox.report(Health("connecting"))
+    async def run(self, inbox: Receiver) -> None:
+        inbox.report(TransportHealth("connecting"))
         account, failures = None, 0
         while True:
             try:
                 account = account or f"@{(await self._call('getMe'))['username']}"
                 # The first poll does not wait, so that "ready" is both true and prompt.
                 await self._poll(inbox, 0)
-                inbox.report(Health("ready", account=account))
+                inbox.report(TransportHealth("ready", account=account))
                 while True:
                     await self._poll(inbox, _POLL_SECONDS)
                     failures = 0
@@ -76,7 +76,7 @@ class Telegram:
                 why, wait = f"Telegram's messages could not be taken in: {self._web.redacted(repr(error))}", 0
                 log.warning("%s", why)
             failures += 1
-            inbox.report(Health("failing", why, account))
+            inbox.report(TransportHealth("failing", why, account))
             await asyncio.sleep(wait or seconds_to_wait(failures))
 
     async def send(self, address: str, text: str, buttons: Sequence[Button] = (), markup: bool = True) -> str:
@@ -97,7 +97,7 @@ class Telegram:
         with suppress(Undeliverable):
             await self._call("sendChatAction", {"chat_id": message.address, "action": "typing"}, 5)
 
-    async def _poll(self, inbox: Inbox, seconds: int) -> None:
+    async def _poll(self, inbox: Receiver, seconds: int) -> None:
         body = {"timeout": seconds, "allowed_updates": ["message", "callback_query"]}
         confirming = {} if self._offset is None else {"offset": self._offset}
         updates = await self._call("getUpdates", body | confirming, seconds + 15)
@@ -210,6 +210,6 @@ def _image(message: dict[str, Any]) -> dict[str, Any] | None:
     """A photo comes in several sizes, of which this is the largest that is allowed."""
     sizes: list[dict[str, Any]] = sorted(message.get("photo", ()), key=lambda size: -size["width"])
     if sizes:
-        return next((size for size in sizes if size.get("file_size", 0) <= MOST_IMAGE_BYTES), sizes[-1])
+        return next((size for size in sizes if size.get("file_size", 0) <= MAX_IMAGE_BYTES), sizes[-1])
     file: dict[str, Any] = message.get("document", {})
     return file if file.get("mime_type") in IMAGE_TYPES and "animation" not in message else None

@@ -15,9 +15,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from bridge.chat.transport import Button, Dialect, Health, Inbox, Incoming, Undeliverable
+from bridge.chat.transport import Button, Dialect, Incoming, Receiver, TransportHealth, Undeliverable
 from bridge.chat.transports.limits import check_image_size, seconds_to_wait
-from bridge.chat.transports.linked.wire import LID_SERVER, PHONE_SERVER, Wire
+from bridge.chat.transports.linked.wire import LID_SERVER, PHONE_SERVER, DevicePipe
 from bridge.model.chat import WhatsAppSettings
 
 log = logging.getLogger(__name__)
@@ -43,8 +43,8 @@ class LinkedDevice:
     def __init__(self, settings: WhatsAppSettings, folder: Path, env: Mapping[str, str]) -> None:
         self._folder = folder.absolute() / "linked-device"
         self._env = env
-        self._health = Health("connecting")
-        self._wire: Wire | None = None
+        self._health = TransportHealth("connecting")
+        self._wire: DevicePipe | None = None
         self._numbers = count()
         self._answers: dict[int, asyncio.Future[dict[str, Any]]] = {}
         self._messages: asyncio.Queue[Incoming] = asyncio.Queue()
@@ -55,12 +55,12 @@ class LinkedDevice:
         server = {"phone": PHONE_SERVER, "lid": LID_SERVER}.get(kind)
         return server and f"{user}@{server}"
 
-    async def run(self, inbox: Inbox) -> None:
+    async def run(self, inbox: Receiver) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._hand_over(inbox))
             self._connection = tasks.create_task(self._stay_connected(inbox))
             await asyncio.wait([self._connection])
-            self._report(inbox, Health("failing", "This device is unlinked."))
+            self._report(inbox, TransportHealth("failing", "This device is unlinked."))
 
     async def unlink(self) -> None:
         """Disconnects and deletes the keys, whatever happens. Raises `Undeliverable` if WhatsApp was not told."""
@@ -80,7 +80,7 @@ class LinkedDevice:
         with suppress(Undeliverable):
             await self._call("typing", 5, address=message.address)
 
-    async def _hand_over(self, inbox: Inbox) -> None:
+    async def _hand_over(self, inbox: Receiver) -> None:
         """WhatsApp never sends a message again, so it is kept here until the inbox has it."""
         while True:
             message = await self._messages.get()
@@ -92,10 +92,10 @@ class LinkedDevice:
                     log.exception("A WhatsApp message could not be stored.")
                     await asyncio.sleep(seconds_to_wait(failures))
 
-    async def _stay_connected(self, inbox: Inbox) -> None:
+    async def _stay_connected(self, inbox: Receiver) -> None:
         failures = 0
         while True:
-            self._report(inbox, Health("connecting"))
+            self._report(inbox, TransportHealth("connecting"))
             started = time.monotonic()
             try:
                 async with self._process() as wire:
@@ -104,7 +104,7 @@ class LinkedDevice:
                 why, then = f"WhatsApp's process could not run: {error}", "retry"
             if then == "forget":
                 self._forget()
-            self._report(inbox, Health("failing", why))
+            self._report(inbox, TransportHealth("failing", why))
             if then != "retry":
                 # Asking again and again would not help, and could get the account banned.
                 await asyncio.Event().wait()
@@ -112,7 +112,7 @@ class LinkedDevice:
             await asyncio.sleep(seconds_to_wait(failures))
 
     @asynccontextmanager
-    async def _process(self) -> AsyncIterator[Wire]:
+    async def _process(self) -> AsyncIterator[DevicePipe]:
         """It ends by itself when its socket closes, so also when the hub is killed."""
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
         self._folder.chmod(0o700)
@@ -136,7 +136,7 @@ class LinkedDevice:
             )
             try:
                 theirs.close()
-                self._wire = await Wire.over(ours.dup())
+                self._wire = await DevicePipe.over(ours.dup())
                 yield self._wire
             finally:
                 self._hang_up()
@@ -152,7 +152,7 @@ class LinkedDevice:
             if not answer.done():
                 answer.set_result({"error": _NOT_CONNECTED, "remedy": "retry"})
 
-    async def _follow(self, wire: Wire, inbox: Inbox) -> tuple[str, str]:
+    async def _follow(self, wire: DevicePipe, inbox: Receiver) -> tuple[str, str]:
         """Gives why it ended, and what to do then."""
         try:
             async with asyncio.timeout(self.seconds_to_link) as limit:
@@ -161,7 +161,7 @@ class LinkedDevice:
                         case {"end": why, "then": then}:
                             return why, then
                         case {"health": fields}:
-                            health = Health(**fields)
+                            health = TransportHealth(**fields)
                             self._report(inbox, replace(health, detail=_HOW_TO_LINK) if health.qr else health)
                             if health.state == "ready":
                                 limit.reschedule(None)
@@ -200,7 +200,7 @@ class LinkedDevice:
             raise Undeliverable(answer["error"], answer["remedy"])
         return str(answer["result"])
 
-    def _report(self, inbox: Inbox, health: Health) -> None:
+    def _report(self, inbox: Receiver, health: TransportHealth) -> None:
         self._health = health
         inbox.report(health)
 

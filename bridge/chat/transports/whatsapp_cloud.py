@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import httpx
 
-from bridge.chat.transport import Button, Dialect, Health, Inbox, Incoming, Undeliverable
+from bridge.chat.transport import Button, Dialect, Incoming, Receiver, TransportHealth, Undeliverable
 from bridge.chat.transports.cloud_webhook import webhook
 from bridge.chat.transports.cloud_wire import read_error, read_message
 from bridge.chat.transports.limits import check_image_size, seconds_to_wait
@@ -44,21 +44,21 @@ class WhatsAppCloud:
         self._token, *others = (secret.get_secret_value().strip() for secret in secrets)
         self._web = WebClient("WhatsApp", (self._token, *others), env, bearer=self._token)
         self._sending = asyncio.Lock()
-        self._health = Health("connecting")
+        self._health = TransportHealth("connecting")
 
     def address_of(self, identity: str) -> str | None:
         kind, _, value = identity.partition(":")
         return value if kind in ("phone", "scoped") else None
 
-    async def run(self, inbox: Inbox) -> None:
-        self._report(inbox, Health("connecting"))
+    async def run(self, inbox: Receiver) -> None:
+        self._report(inbox, TransportHealth("connecting"))
         deliver, signed = partial(self._deliver, inbox), partial(self._signed, inbox)
         for failures in count(1):
             try:
                 async with webhook(self._settings, deliver, signed) as self.port:
                     await self._watch_account(inbox)
             except Undeliverable as error:
-                self._report(inbox, Health("failing", str(error)))
+                self._report(inbox, TransportHealth("failing", str(error)))
             finally:
                 self.port = None
             await asyncio.sleep(seconds_to_wait(failures))
@@ -83,7 +83,7 @@ class WhatsAppCloud:
         with suppress(Undeliverable):
             await self._post({"status": "read", "message_id": message.id, "typing_indicator": {"type": "text"}}, 5)
 
-    async def _watch_account(self, inbox: Inbox) -> None:
+    async def _watch_account(self, inbox: Receiver) -> None:
         """Nothing else would tell of an expired token until a reply failed."""
         failures = 0
         while True:
@@ -92,11 +92,11 @@ class WhatsAppCloud:
                 doubt = await self._check_subscription()
             except Undeliverable as error:
                 failures += 1
-                self._report(inbox, Health("failing", str(error), self._health.account))
+                self._report(inbox, TransportHealth("failing", str(error), self._health.account))
             else:
                 failures = 0
                 if self._health.state != "ready":
-                    self._report(inbox, Health("ready", doubt, number.get("display_phone_number")))
+                    self._report(inbox, TransportHealth("ready", doubt, number.get("display_phone_number")))
             await asyncio.sleep(seconds_to_wait(failures) if failures else _SECONDS_BETWEEN_CHECKS)
 
     async def _check_subscription(self) -> str:
@@ -129,17 +129,17 @@ class WhatsAppCloud:
             )
         return ""
 
-    def _report(self, inbox: Inbox, health: Health) -> None:
+    def _report(self, inbox: Receiver, health: TransportHealth) -> None:
         self._health = health
         inbox.report(health)
 
-    def _signed(self, inbox: Inbox, right: bool) -> None:
+    def _signed(self, inbox: Receiver, right: bool) -> None:
         """Only a hint, since anyone can send a wrong signature."""
         detail = "" if right else _WRONG_SIGNATURE
         if self._health.state == "ready" and self._health.detail != detail:
             self._report(inbox, replace(self._health, detail=detail))
 
-    async def _deliver(self, inbox: Inbox, content: object) -> None:
+    async def _deliver(self, inbox: Receiver, content: object) -> None:
         messages = []
         for value in self._changes(content):
             for message in _objects(value, "messages"):

@@ -14,7 +14,7 @@ from bridge.model.errors import BridgeError, InvalidInput
 from bridge.model.modes import Mode
 
 FAILED, BAD_USAGE, INTERRUPTED = 1, 2, 130
-_MOST_INPUT_BYTES = 32 << 20
+_MAX_INPUT_BYTES = 32 << 20
 
 MODES = click.Choice([mode.value for mode in Mode], case_sensitive=False)
 host_option = click.option(
@@ -67,10 +67,10 @@ def read_input(one_line: bool = False) -> bytes:
     if sys.stdin is None:
         raise click.UsageError("Standard input is closed.")
     try:
-        data = (sys.stdin.buffer.readline if one_line else sys.stdin.buffer.read)(_MOST_INPUT_BYTES + 1)
+        data = (sys.stdin.buffer.readline if one_line else sys.stdin.buffer.read)(_MAX_INPUT_BYTES + 1)
     except OSError as error:
         raise click.UsageError(f"Cannot read standard input: {error.strerror}.") from None
-    if len(data) > _MOST_INPUT_BYTES:
+    if len(data) > _MAX_INPUT_BYTES:
         what = "A line of standard input" if one_line else "Standard input"
-        raise click.UsageError(f"{what} has more than {_MOST_INPUT_BYTES >> 20} MiB, which is the limit.")
+        raise click.UsageError(f"{what} has more than {_MAX_INPUT_BYTES >> 20} MiB, which is the limit.")
     return data

@@ -8,7 +8,7 @@ from bridge.cli.prove.results import CONTROL, MODES, HostProof, Proof, Trial
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal
 
-_MOST_PATHS = 5
+_MAX_PATHS = 5
 
 
 def show(proof: Proof) -> None:
@@ -64,8 +64,8 @@ def _failures(trial: Trial) -> Iterator[tuple[str, str]]:
 
 
 def _listed(paths: Sequence[str]) -> str:
-    more = len(paths) - _MOST_PATHS
-    return ", ".join(paths[:_MOST_PATHS]) + (f" and {more} more" if more > 0 else "")
+    more = len(paths) - _MAX_PATHS
+    return ", ".join(paths[:_MAX_PATHS]) + (f" and {more} more" if more > 0 else "")
 
 
 def _conclusion(proof: Proof) -> str:

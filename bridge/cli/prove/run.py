@@ -16,11 +16,11 @@ from bridge.cli.prove.results import MODES, HostProof, Proof, Trial
 from bridge.cli.prove.trial import Player
 from bridge.cli.racing import first_of
 from bridge.cli.signals import asked_to_end
+from bridge.hub.context import Context
 from bridge.hub.hosts.pool import find_program
 from bridge.hub.hub import open_hub
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.registry import host_named
-from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Host
 from bridge.model.errors import BridgeError
 from bridge.model.modes import Mode
@@ -33,7 +33,7 @@ Result = TypeVar("Result")
 
 
 async def prove(names: Sequence[str], as_json: bool) -> int:
-    real = Surroundings.of(os.environ)
+    real = Context.of(os.environ)
     hosts = [host_named(name, real.hosts) for name in dict.fromkeys(names)] or list(real.hosts)
     sandboxed, ending = real.sandbox.available, asked_to_end()
     proofs: list[HostProof] = []
@@ -65,7 +65,7 @@ async def _all_of(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
     return [task.result() for task in tasks]
 
 
-async def _prove_host(host: Host, real: Surroundings, folder: Path, sandboxed: bool) -> HostProof:
+async def _prove_host(host: Host, real: Context, folder: Path, sandboxed: bool) -> HostProof:
     program = find_program(host, real.env, real.data)
     if program is None:
         return HostProof(host=host.name, installed=False, trials=[], not_tried={})
@@ -87,8 +87,8 @@ async def _prove_host(host: Host, real: Surroundings, folder: Path, sandboxed: b
 
     async with serve([host]) as model:
         env = scratch_environment(home, model, [host], programs, servers, permissive=True)
-        async with open_hub(Surroundings.of(env | {"BRIDGE_HOME": str(data.root)})) as hub:
-            if sandboxed and not hub.around.sandbox.available:
-                raise BridgeError(f"The sandbox does not work in the scratch home ({hub.around.sandbox.summary}).")
+        async with open_hub(Context.of(env | {"BRIDGE_HOME": str(data.root)})) as hub:
+            if sandboxed and not hub.context.sandbox.available:
+                raise BridgeError(f"The sandbox does not work in the scratch home ({hub.context.sandbox.summary}).")
             trials = await _all_of(map(trial, MODES))
     return HostProof(host=host.name, installed=True, trials=trials, not_tried=not_tried)

@@ -41,7 +41,7 @@ class Player:
 
     async def play(self, attempts: Sequence[Attempt]) -> Trial:
         files = {name: text for attempt in attempts for name, text in attempt.files.items()}
-        await asyncio.to_thread(create_project, self._project, files, self._hub.around.env)
+        await asyncio.to_thread(create_project, self._project, files, self._hub.context.env)
         self._before, error = snapshot(self._project), None
         try:
             await self._play_all(attempts)

@@ -26,7 +26,7 @@ def closing_record(
 ) -> contextlib.AbstractContextManager[pending.Pending]:
     """To be held until `record_closed` is done."""
     notes = {"action": action, "session": session, "worktree": worktree.model_dump(), "state": state}
-    return pending.recorded(hub.around.data.pending, **notes)
+    return pending.recorded(hub.context.data.pending, **notes)
 
 
 def record_closed(
@@ -45,7 +45,7 @@ def record_closed(
 
 
 async def finish_cut_work(hub: "Hub") -> None:
-    for record in pending.abandoned(hub.around.data.pending):
+    for record in pending.abandoned(hub.context.data.pending):
         action, session = record.notes["action"], record.notes["session"]
         # Every creation leaves a record, and one that was cut short is of a folder that nobody uses.
         state = None if action == "creation" else hub.log.session(session)
@@ -63,7 +63,7 @@ async def finish_cut_work(hub: "Hub") -> None:
 
 
 async def _finish(hub: "Hub", notes: Mapping[str, Any]) -> None:
-    action, session, env = notes["action"], notes["session"], hub.around.env
+    action, session, env = notes["action"], notes["session"], hub.context.env
     stopped, state = f"The hub stopped during a {action}", hub.log.session(session)
     is_open = bool(state and state.worktree and state.worktree.state == "open")
     if restored := await asyncio.to_thread(hooks.recover, notes, env):

@@ -23,7 +23,7 @@ from bridge.model.worktrees import Discard, Merge, MergePreview, Worktree
 
 
 async def changes_of(hub: Hub, session: str) -> Changes:
-    return await asyncio.to_thread(changes_in, hub.around, with_shared_start(hub.session(session), hub.log))
+    return await asyncio.to_thread(changes_in, hub.context, with_shared_start(hub.session(session), hub.log))
 
 
 async def commit(hub: Hub, session: str, request: NewCommit) -> Committed:
@@ -32,9 +32,9 @@ async def commit(hub: Hub, session: str, request: NewCommit) -> Committed:
         state = with_shared_start(live.state, hub.log)
         if (worktree := state.worktree) and worktree.state != "open":
             raise Conflict(f"Its worktree is already {worktree.state}.")
-        hooks = hooks_for(hub.around, hub.run, state, request.hooks)
-        with pending.recorded(hub.around.data.pending, action="commit", session=session):
-            made = await asyncio.to_thread(changes.commit, state.cwd, request, hub.around.env, hooks, worktree)
+        hooks = hooks_for(hub.context, hub.run, state, request.hooks)
+        with pending.recorded(hub.context.data.pending, action="commit", session=session):
+            made = await asyncio.to_thread(changes.commit, state.cwd, request, hub.context.env, hooks, worktree)
     keys = f"\nLeft out, since they may hold keys: {listed(made.left_out)}" if made.left_out else ""
     live.journal.record(Notice(text=f"You committed {made.id[:8]}: {made.subject}{keys}{report_of(hooks)}"))
     return made
@@ -43,14 +43,14 @@ async def commit(hub: Hub, session: str, request: NewCommit) -> Committed:
 async def preview(hub: Hub, session: str, request: Merge) -> MergePreview:
     async with _held_with_origin(hub, session):
         worktree = _open_worktree(hub, session)
-        found = await asyncio.to_thread(worktrees.preview, worktree, request, hub.around.env)
+        found = await asyncio.to_thread(worktrees.preview, worktree, request, hub.context.env)
         return found.model_copy(update={"blocker": _in_use(hub, worktree) or found.blocker})
 
 
 async def merge(hub: Hub, session: str, request: Merge) -> Session:
     async with _closing(hub, session, "merged") as worktree:
-        hooks = hooks_for(hub.around, hub.run, hub.session(session), request.hooks)
-        closed = await asyncio.to_thread(worktrees.merge, worktree, request, hub.around.env, hooks)
+        hooks = hooks_for(hub.context, hub.run, hub.session(session), request.hooks)
+        closed = await asyncio.to_thread(worktrees.merge, worktree, request, hub.context.env, hooks)
         record_closed(hub, session, worktree, "merged", " ".join(closed.notes) + report_of(hooks))
         await list_merged_work(hub, worktree.origin)
     return hub.session(session)
@@ -58,7 +58,7 @@ async def merge(hub: Hub, session: str, request: Merge) -> Session:
 
 async def discard(hub: Hub, session: str, request: Discard) -> Session:
     async with _closing(hub, session, "discarded") as worktree:
-        closed = await asyncio.to_thread(worktrees.remove, worktree, request.force, hub.around.env)
+        closed = await asyncio.to_thread(worktrees.remove, worktree, request.force, hub.context.env)
         outcome = " ".join([f"Discarded the worktree of {worktree.origin}.", *closed.notes])
         record_closed(hub, session, worktree, "discarded", outcome)
     return hub.session(session)

@@ -8,10 +8,10 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from bridge.hub.context import Context
 from bridge.hub.git.hooks import HookCall, Hooks
 from bridge.hub.git.running import Git
 from bridge.hub.settings.runs import RUN_MARK, Run
-from bridge.hub.surroundings import Surroundings
 from bridge.model.changes import HookChoice, HookRun
 from bridge.model.sessions import Session
 from bridge.policy.rules.denied import denied_paths
@@ -27,13 +27,13 @@ _ADVICE = "If you trust the hook and the code that it runs, choose to run the ho
 _ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
 
-def hooks_for(around: Surroundings, run: Run, session: Session, choice: HookChoice) -> Hooks:
+def hooks_for(context: Context, run: Run, session: Session, choice: HookChoice) -> Hooks:
     """Its methods block, so they are for a thread."""
 
     def run_hook(call: HookCall) -> HookRun:
-        return asyncio.run(_run(around, run, session, call, confined=choice == "run"))
+        return asyncio.run(_run(context, run, session, call, confined=choice == "run"))
 
-    can_run = around.sandbox.available or choice == "unconfined"
+    can_run = context.sandbox.available or choice == "unconfined"
     origin = Path(session.worktree.origin) if session.worktree else None
     return Hooks(run_hook if can_run else None, skip=choice == "skip", origin=origin)
 
@@ -46,20 +46,20 @@ def report_of(hooks: Hooks) -> str:
     return "\nHooks were skipped." if hooks.skip else "".join(lines)
 
 
-async def _run(around: Surroundings, run: Run, session: Session, call: HookCall, confined: bool) -> HookRun:
+async def _run(context: Context, run: Run, session: Session, call: HookCall, confined: bool) -> HookRun:
     marks = {RUN_MARK: run.id}
-    env = {name: value for name, value in Git.of_user(call.root, around.env).env.items() if name != "LC_ALL"}
+    env = {name: value for name, value in Git.of_user(call.root, context.env).env.items() if name != "LC_ALL"}
     async with contextlib.AsyncExitStack() as stack:
         argv = [shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c"]
-        if around.sandbox.available:
+        if context.sandbox.available:
             # Not the session's own sandbox, in which plan mode's overlay would hide the real files.
             folder = run.folder / "sandboxes" / f"hook-{secrets.token_hex(6)}"
-            sandbox = Sandbox(around.sandbox, folder, around.env, marks, around.config.pass_env, lambda _: None)
+            sandbox = Sandbox(context.sandbox, folder, context.env, marks, context.config.pass_env, lambda _: None)
             stack.callback(remove_tree, folder)
             stack.push_async_callback(sandbox.end_commands, discard_overlay=True)
-            places = around.places_of(session.model_copy(update={"cwd": str(call.root), "worker": None}))
+            places = context.places_of(session.model_copy(update={"cwd": str(call.root), "worker": None}))
             places = replace(places, scratch_folder=str(call.scratch))
-            denied = denied_paths(around.facts_of(session, around.places_of(session)))
+            denied = denied_paths(context.facts_of(session, context.places_of(session)))
             limits = Confinement(
                 Writes.WORKSPACE, _ADVICE, also_sees=tuple(call.needed), denied=Denied(denied.hidden, denied.frozen)
             )

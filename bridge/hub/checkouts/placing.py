@@ -3,8 +3,8 @@
 import asyncio
 import secrets
 
+from bridge.hub.context import Context
 from bridge.hub.git import changes, pending, worktrees
-from bridge.hub.surroundings import Surroundings
 from bridge.model.changes import Changes
 from bridge.model.events import SessionCreated
 from bridge.model.places import is_within
@@ -17,18 +17,18 @@ def new_id() -> str:
     return secrets.token_hex(6)
 
 
-async def placed(around: Surroundings, created: SessionCreated, in_worktree: bool) -> SessionCreated:
+async def placed(context: Context, created: SessionCreated, in_worktree: bool) -> SessionCreated:
     """Adds the commit from which the session's changes count, and makes its worktree if it is to have one."""
-    env, name = around.env, created.session
+    env, name = context.env, created.session
     if not in_worktree:
         return created.model_copy(update={"base": await asyncio.to_thread(changes.head_of, created.cwd, env)})
     # The record must last until the caller has stored the session. If it never does, the worktree is removed.
-    record = pending.Pending.begin(around.data.pending, action="creation", session=name, parent=created.parent)
+    record = pending.Pending.begin(context.data.pending, action="creation", session=name, parent=created.parent)
     caller = asyncio.current_task()
     assert caller
     caller.add_done_callback(lambda _: record.release())
     with record.active():
-        worktree, cwd = await asyncio.to_thread(worktrees.create, created.cwd, around.data.worktree(name), name, env)
+        worktree, cwd = await asyncio.to_thread(worktrees.create, created.cwd, context.data.worktree(name), name, env)
     return created.model_copy(update={"cwd": cwd, "worktree": worktree, "base": worktree.base})
 
 
@@ -44,15 +44,15 @@ def with_shared_start(session: Session, log: EventLog) -> Session:
     return session.model_copy(update={"created_at": min(alike, default=session.created_at)})
 
 
-def changes_in(around: Surroundings, session: Session) -> Changes:
+def changes_in(context: Context, session: Session) -> Changes:
     """Blocks."""
     if session.worktree and session.worktree.state != "open":
         return Changes(repository=True, branch=session.worktree.branch)
-    places = around.places_of(session)
+    places = context.places_of(session)
     return changes.changes(
         session.cwd,
         session.base,
-        around.env,
+        context.env,
         lambda path: is_secret(path, places),
         session.created_at,
         session.worktree,

@@ -7,10 +7,10 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from bridge.hub.git.differences import shown
+from bridge.hub.context import Context
+from bridge.hub.git.differences import printable
 from bridge.hub.machine.places import in_home
 from bridge.hub.settings.registry import host_named
-from bridge.hub.surroundings import Surroundings
 from bridge.model import calls
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.errors import InvalidInput
@@ -69,20 +69,20 @@ class Checked(Record):
 
 
 class Checker:
-    def __init__(self, around: Surroundings, mode: Mode, facts: Facts) -> None:
-        self._around = around
+    def __init__(self, context: Context, mode: Mode, facts: Facts) -> None:
+        self._context = context
         self.mode = mode
         self.facts = facts
 
     @classmethod
-    def in_folder(cls, around: Surroundings, cwd: str, mode: Mode) -> Self:
+    def in_folder(cls, context: Context, cwd: str, mode: Mode) -> Self:
         """As a new session there would decide."""
-        places = around.places(absolute_path(cwd, "cwd", around), _NO_SESSION)
-        return cls(around, mode, around.facts(places, Mode.ASK if mode is Mode.PLAN else mode))
+        places = context.places(absolute_path(cwd, "cwd", context), _NO_SESSION)
+        return cls(context, mode, context.facts(places, Mode.ASK if mode is Mode.PLAN else mode))
 
     @classmethod
-    def in_session(cls, around: Surroundings, session: Session, mode: Mode | None) -> Self:
-        return cls(around, mode or session.mode, around.facts_of(session, around.places_of(session)))
+    def in_session(cls, context: Context, session: Session, mode: Mode | None) -> Self:
+        return cls(context, mode or session.mode, context.facts_of(session, context.places_of(session)))
 
     def check(self, subject: Subject) -> Checked:
         call = self._call(subject)
@@ -93,8 +93,8 @@ class Checker:
             effect=decision.effect,
             decision=decision.ruling,
             rule=decision.rule,
-            reason=shown(decision.reason),
-            paths=tuple(map(shown, decision.paths)),
+            reason=printable(decision.reason),
+            paths=tuple(map(printable, decision.paths)),
             mode=self.mode,
             sandbox=is_command and self.facts.sandboxed and not unconfined,
         )
@@ -106,11 +106,11 @@ class Checker:
             if mcp.server == calls.HUB_SERVER:
                 return calls.Call("", "", calls.HubTool(mcp.tool))
             return calls.Call("", "", calls.Mcp(mcp.server, mcp.tool, mcp.input or {}, mcp.annotations))
-        return host_named(subject.host or "", self._around.hosts).read_packet(subject.packet or {})
+        return host_named(subject.host or "", self._context.hosts).read_packet(subject.packet or {})
 
 
-def absolute_path(path: str, field: str, around: Surroundings) -> str:
-    whole = in_home(path, around.env)
+def absolute_path(path: str, field: str, context: Context) -> str:
+    whole = in_home(path, context.env)
     if not os.path.isabs(whole) or "\0" in whole:
         raise InvalidInput(f"`{field}` must be an absolute path, not {path!r}.")
     return whole

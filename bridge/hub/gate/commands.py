@@ -4,10 +4,10 @@ import asyncio
 import secrets
 from pathlib import Path
 
+from bridge.hub.context import Context
 from bridge.hub.journal.journal import Journal
 from bridge.hub.prompts import briefing
 from bridge.hub.settings.runs import RUN_MARK, Run
-from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Launch
 from bridge.model.decisions import Decision, Effect, Ruling
 from bridge.model.events import Notice
@@ -31,9 +31,9 @@ def _writes(mode: Mode, decision: Decision) -> Writes:
 
 
 class Commands:
-    def __init__(self, journal: Journal, around: Surroundings, run: Run) -> None:
+    def __init__(self, journal: Journal, context: Context, run: Run) -> None:
         self._journal = journal
-        self._around = around
+        self._context = context
         self._run = run
         self._tickets: dict[Mode, Path] = {}
         self._ending: asyncio.Task[None] | None = None
@@ -46,13 +46,13 @@ class Commands:
         state = self._journal.state
         ticket = self._ticket(state.mode)
         marks = {COMMAND_MARK: ticket.name}
-        if self._around.sandbox.available:  # one folder in and out of the sandbox, so files carry over between the two
+        if self._context.sandbox.available:  # one folder in and out of the sandbox, so files carry over between the two
             marks["TMPDIR"] = places.scratch_folder
         if state.mode is Mode.FULL:
             return Launch(marks, ticket=str(ticket))
-        if not self._around.sandbox.available:
+        if not self._context.sandbox.available:
             reads = decision.effect is Effect.READ
-            env = marks | (harmless_git(self._around.env) if reads else {})
+            env = marks | (harmless_git(self._context.env) if reads else {})
             approved = decision.ruling is Ruling.ASK
             return Launch(env, ticket=str(ticket), unasked=None if approved else "read" if reads else "workspace")
         sandbox = self.sandbox = self.sandbox or self._new_sandbox()
@@ -84,12 +84,12 @@ class Commands:
         return self._tickets[mode]
 
     def _new_sandbox(self) -> Sandbox:
-        around, folder = self._around, self._run.folder / "sandboxes" / self._journal.state.id
+        context, folder = self._context, self._run.folder / "sandboxes" / self._journal.state.id
 
         def report(text: str) -> None:
             self._journal.record(Notice(text=text))
 
-        return Sandbox(around.sandbox, folder, around.env, {RUN_MARK: self._run.id}, around.config.pass_env, report)
+        return Sandbox(context.sandbox, folder, context.env, {RUN_MARK: self._run.id}, context.config.pass_env, report)
 
     def mode_changed(self, before: Mode, after: Mode) -> None:
         """Starts ending the commands that have more power than the new mode gives, and those of a plan that is over."""

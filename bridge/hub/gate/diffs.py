@@ -8,7 +8,7 @@ from bridge.model.calls import Edit, FileChange
 
 _LARGEST_FILE = 4 << 20
 _CONTEXT = 3
-_MOST_COMPARED_LINES = 4000
+_MAX_COMPARED_LINES = 4000
 
 
 def render_diff(edit: Edit, workspace: str) -> str:
@@ -70,7 +70,7 @@ def unified_hunks(before: str, after: str) -> str:
         tail += 1
     head, tail = max(head - _CONTEXT, 0), max(tail - _CONTEXT, 0)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    if len(old) + len(new) > _MOST_COMPARED_LINES:
+    if len(old) + len(new) > _MAX_COMPARED_LINES:
         groups = [[("replace", 0, len(old), 0, len(new))]]
     else:
         groups = [[*group] for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)]

@@ -27,7 +27,7 @@ _LAGGING_SECONDS = 2
 _LONGEST_SPAN = 120
 """Seconds. Without an end to it, a dev server would take the blame for every change while it runs."""
 _FEW = 16
-_MOST_SPANS = 1000
+_MAX_SPANS = 1000
 
 
 @dataclass(slots=True)
@@ -60,7 +60,7 @@ class FileMemory:
         self._journal = journal
         self._seen: dict[str, Fingerprint] | None = None
         self._running: dict[str, _Running] = {}
-        self._spans: deque[tuple[float, float]] = deque(maxlen=_MOST_SPANS)
+        self._spans: deque[tuple[float, float]] = deque(maxlen=_MAX_SPANS)
         self._lock = asyncio.Lock()
         self._settling = Tasks()
 
@@ -155,7 +155,7 @@ class FileMemory:
     def _note(self, files: dict[str, Fingerprint]) -> None:
         if news := {path: each for path, each in files.items() if self.seen.get(path) != each}:
             # The log cannot hold a name that is not UTF-8, so such a file is remembered only until a restart.
-            if stored := {path: each for path, each in news.items() if differences.shown(path) == path}:
+            if stored := {path: each for path, each in news.items() if differences.printable(path) == path}:
                 self._journal.record(FilesSeen(files=stored))
             self.seen.update(news)
 

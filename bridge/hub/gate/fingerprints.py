@@ -12,7 +12,7 @@ CLOCK_SLACK = 0.01
 """File times come from a coarser clock than ours."""
 _LARGEST_HASHED = 256 << 20
 _CHUNK = 1 << 20
-_MOST_SIMILAR = 3
+_MAX_SIMILAR = 3
 
 
 def stamp_of(path: str) -> str | None:
@@ -63,10 +63,10 @@ def similar_paths(path: str, existing: Sequence[str]) -> list[str]:
         by_name.setdefault(os.path.basename(each).lower(), []).append(each)
     name = os.path.basename(path).lower()
     stem = name.partition(".")[0]
-    close = difflib.get_close_matches(name, by_name, _MOST_SIMILAR, cutoff=0.75)
+    close = difflib.get_close_matches(name, by_name, _MAX_SIMILAR, cutoff=0.75)
     names = dict.fromkeys([*close, *(each for each in by_name if stem and each.partition(".")[0] == stem)])
 
     def likeness(other: str) -> int:
         return len(set(other.split("/")) & set(path.split("/")))
 
-    return [each for found in names for each in sorted(by_name[found], key=likeness, reverse=True)][:_MOST_SIMILAR]
+    return [each for found in names for each in sorted(by_name[found], key=likeness, reverse=True)][:_MAX_SIMILAR]

@@ -5,18 +5,18 @@ import os
 from dataclasses import replace
 
 from bridge.hub.cards.cards import Cards
+from bridge.hub.context import Context
 from bridge.hub.gate.commands import Commands
 from bridge.hub.gate.commit_facts import with_repositories
 from bridge.hub.gate.diffs import render_diff
 from bridge.hub.gate.file_memory import FileMemory
-from bridge.hub.git.differences import shown
+from bridge.hub.git.differences import printable
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.titles import title_of
 from bridge.hub.journal.transcript import Transcript
 from bridge.hub.machine.disk import RealDisk
 from bridge.hub.prompts import briefing
 from bridge.hub.rules.book import InForce
-from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Verdict
 from bridge.model.calls import Call, Edit
 from bridge.model.cards import Card, Permission
@@ -56,13 +56,13 @@ def _has_paths_to_hold(call: Call, mode: Mode, facts: Facts) -> bool:
 
 class Gate:
     def __init__(
-        self, journal: Journal, transcript: Transcript, cards: Cards, commands: Commands, around: Surroundings
+        self, journal: Journal, transcript: Transcript, cards: Cards, commands: Commands, context: Context
     ) -> None:
         self._journal = journal
         self._transcript = transcript
         self._cards = cards
         self._commands = commands
-        self._around = around
+        self._context = context
         self._places: Places | None = None
         self._cards_rules: InForce | None = None
         """The rules by which the open cards were last judged."""
@@ -76,10 +76,10 @@ class Gate:
 
     @property
     def places(self) -> Places:
-        self._places = self._places or self._around.places_of(self._journal.state)
+        self._places = self._places or self._context.places_of(self._journal.state)
         return self._places
 
-    def look_again(self) -> None:
+    def invalidate(self) -> None:
         """Forgets the places, which take too long to work out for each call."""
         self._places = None
 
@@ -97,7 +97,7 @@ class Gate:
         if _has_paths_to_hold(call, state.mode, facts := self._facts(call)):
             await asyncio.to_thread(denied_paths, facts)
         files = await self.memory.facts_for(call.action, facts, on_overlay)
-        self._files[call.id] = await with_repositories(files, call.action, facts, self._journal, self._around.env)
+        self._files[call.id] = await with_repositories(files, call.action, facts, self._journal, self._context.env)
 
     async def _pass(self, call: Call) -> Verdict:
         started = ToolStarted(
@@ -145,7 +145,7 @@ class Gate:
 
     def _facts(self, call: Call) -> Facts:
         state = self._journal.state
-        facts, sandbox = replace(self._around.facts_of(state, self.places), call=call), self._commands.sandbox
+        facts, sandbox = replace(self._context.facts_of(state, self.places), call=call), self._commands.sandbox
         facts = replace(facts, files=self._files.get(call.id, facts.files), disk=self._disks.get(call.id, facts.disk))
         if facts.sandboxed and command_in(call.action):
             own_ports = frozenset(state.ports if state.mode in (Mode.PLAN, Mode.WORKSPACE) else ())
@@ -160,10 +160,10 @@ class Gate:
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
         if call.refusal and decision.ruling is not Ruling.DENY:
             decision = replace(decision, ruling=Ruling.DENY, rule="unsupported", reason=call.refusal)
-        return replace(decision, reason=shown(decision.reason))
+        return replace(decision, reason=printable(decision.reason))
 
     def _report_broken_rules(self) -> None:
-        rules = self._around.rules_of(self._journal.state)
+        rules = self._context.rules_of(self._journal.state)
         meanwhile = "Until it is mended, all but reads need a card." if rules.unknown else "The last good rules hold."
         problems = (*(f"{problem} {meanwhile}" for problem in rules.problems), *rules.unclear)
         told, self._rules_problems = self._rules_problems, problems
@@ -185,7 +185,7 @@ class Gate:
             decision=decision.ruling,
             rule=decision.rule,
             reason=decision.reason,
-            paths=tuple(map(shown, decision.paths)),
+            paths=tuple(map(printable, decision.paths)),
             agent=call.agent,
         )
         self._journal.record(decided)
@@ -224,13 +224,13 @@ class Gate:
         def save_rules(answer: Answer) -> None:
             if answer.always:
                 narrowed = [replace(rule, project=None, session=state.id) for rule in offered]
-                self._around.rules.add(narrowed if answer.only_this_session else offered)
+                self._context.rules.add(narrowed if answer.only_this_session else offered)
 
         def on_allow(answer: Answer) -> None:
             if answer.add_folders and permission.folders:
                 folders = dict.fromkeys((*self._journal.state.folders, *permission.folders))
                 self._journal.record(SessionUpdated(folders=tuple(folders)))
-                self.look_again()
+                self.invalidate()
 
         state = self._journal.state
         fitting = offer(call.action, asked, state.mode, self._facts(call))
@@ -253,14 +253,14 @@ class Gate:
         return objection()
 
     def follow_rules(self) -> None:
-        before, self._cards_rules = self._cards_rules, self._around.rules_of(self._journal.state)
+        before, self._cards_rules = self._cards_rules, self._context.rules_of(self._journal.state)
         if before != self._cards_rules:
             self._cards.review("rule")
 
     def _permission(self, call: Call, decision: Decision, diff: str | None, offered: list[StandingRule]) -> Permission:
         command = command_in(call.action)
-        around = (path if os.path.isdir(path) else os.path.dirname(path) for path in decision.outside)
-        folders = (folder for folder in around if shown(folder) == folder)  # the log could not hold another
+        parents = (path if os.path.isdir(path) else os.path.dirname(path) for path in decision.outside)
+        folders = (folder for folder in parents if printable(folder) == folder)  # the log could not hold another
         return Permission(
             tool=call.tool,
             title=self._title(call),
@@ -271,7 +271,7 @@ class Gate:
             command=command.command if command else None,
             cwd=(command.cwd or self.places.workspace) if command else None,
             diff=diff,
-            paths=tuple(map(shown, decision.paths)),
+            paths=tuple(map(printable, decision.paths)),
             # One click must not hand over the whole of home.
             folders=tuple(dict.fromkeys(each for each in folders if not is_within(self.places.home, each))),
             always=tuple(rule.summary(self.places.home) for rule in offered),

@@ -6,8 +6,8 @@ from itertools import filterfalse
 from pathlib import Path
 
 from bridge.hub.git.committing import committing
-from bridge.hub.git.differences import Difference, folders_above, listed, shown
-from bridge.hub.git.history import History, own_history
+from bridge.hub.git.differences import Difference, folders_above, listed, printable
+from bridge.hub.git.history import OwnHistory, own_history
 from bridge.hub.git.hooks import Hooks
 from bridge.hub.git.key_files import key_files, key_files_on_disk
 from bridge.hub.git.leftovers import ignored_output
@@ -26,14 +26,14 @@ MAX_COMMITS = 200
 
 def existing_folder(cwd: str) -> Path:
     if not os.path.isdir(cwd):
-        raise NotFound(f"The folder {shown(cwd)} does not exist.")
+        raise NotFound(f"The folder {printable(cwd)} does not exist.")
     return Path(os.path.realpath(cwd))
 
 
 def head_of(cwd: str, env: Mapping[str, str]) -> str | None:
     """Never fails, since a session must start without git too."""
     try:
-        repository = Repository.around(existing_folder(cwd), env)
+        repository = Repository.containing(existing_folder(cwd), env)
         return repository.commit_named("HEAD") if repository else None
     except (BridgeError, OSError):
         return None
@@ -50,7 +50,7 @@ def changes(
 ) -> Changes:
     """`since` is when the session began. All of a worktree is listed, since all of it would be merged."""
     folder = existing_folder(worktree.path if worktree else cwd)
-    if not (repository := repository_of(worktree, env) if worktree else Repository.around(folder, env)):
+    if not (repository := repository_of(worktree, env) if worktree else Repository.containing(folder, env)):
         return Changes(repository=False)
     head, here = repository.commit_named("HEAD"), repository.prefix_of(Path(cwd) if worktree else folder)
     prefix = "" if worktree else here
@@ -71,7 +71,7 @@ def changes(
     ref = repository.head_ref()
     return Changes(
         repository=True,
-        branch=shown(ref.removeprefix("refs/heads/")) if ref else None,
+        branch=printable(ref.removeprefix("refs/heads/")) if ref else None,
         files=files,
         more_files=more,
         commits=_commits_under(repository, history, prefix),
@@ -86,7 +86,7 @@ def _other_branches(repository: Repository) -> tuple[str, ...]:
     return f"--exclude={current}", "--exclude=bridge/*", "--branches"
 
 
-def _commits_under(repository: Repository, history: History, prefix: str) -> tuple[Commit, ...]:
+def _commits_under(repository: Repository, history: OwnHistory, prefix: str) -> tuple[Commit, ...]:
     commits = history.commits
     if prefix and commits:
         ids = "".join(f"{each.id}\n" for each in commits).encode()
@@ -116,7 +116,7 @@ class _Selection:
         return path not in self.left_out and (self._names is None or any(n in self._names for n in _names_for(path)))
 
     def _is_named(self, path: str) -> bool:
-        return shown(path) in (self._names or ())
+        return printable(path) in (self._names or ())
 
     def _leave_out_keys(self, keys: set[str]) -> None:
         self.keys |= {name_from(self._here, path) for path in keys}
@@ -148,8 +148,8 @@ def commit(
     cwd: str, request: NewCommit, env: Mapping[str, str], hooks: Hooks | None = None, worktree: Worktree | None = None
 ) -> Committed:
     folder, hooks = existing_folder(cwd), hooks or Hooks()
-    if not (repository := Repository.around(folder, env)):
-        raise InvalidInput(f"{shown(cwd)} is not in a git repository. Run `git init` there to make one.")
+    if not (repository := Repository.containing(folder, env)):
+        raise InvalidInput(f"{printable(cwd)} is not in a git repository. Run `git init` there to make one.")
     if request.paths == ():
         raise InvalidInput("Choose at least one file, or leave `paths` out to commit all.")
     here = repository.prefix_of(folder)
@@ -197,12 +197,12 @@ def _untouched(repository: Repository, worktree: Worktree | None) -> set[str]:
 
 def _names_for(path: str) -> list[str]:
     """Those by which a request can choose it."""
-    return [".", *folders_above(shown(path)), shown(path)]
+    return [".", *folders_above(printable(path)), printable(path)]
 
 
 def _chosen(repository: Repository, prefix: str, here: str, paths: Collection[str]) -> set[str]:
     """From the top of the repository, and with the old name of a renamed file, which is listed under its new one."""
-    given = {os.path.normpath(os.path.join(shown(here), path)) if path else path: path for path in paths}
+    given = {os.path.normpath(os.path.join(printable(here), path)) if path else path: path for path in paths}
     with stage_of(repository, keep_objects=False) as stage:
         head = repository.commit_named("HEAD")
         survey = Survey(stage, prefix, head)
@@ -213,4 +213,4 @@ def _chosen(repository: Repository, prefix: str, here: str, paths: Collection[st
     if unknown := [path for name, path in given.items() if name not in names and path != "."]:
         raise InvalidInput(f"Git has no change to commit for {listed(unknown)}. Use paths as the changes list them.")
     renamed = (each for each in differing if each.old.path != each.path and given.keys() & _names_for(each.path))
-    return {*given, *(shown(each.old.path) for each in renamed)}
+    return {*given, *(printable(each.old.path) for each in renamed)}

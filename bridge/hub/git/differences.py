@@ -40,13 +40,13 @@ def parse(fields: Sequence[str]) -> list[Difference]:
     return found
 
 
-def shown(path: str) -> str:
+def printable(path: str) -> str:
     """A name that JSON can carry."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def listed(paths: Collection[str]) -> str:
-    names = ", ".join(map(shown, sorted(paths)[:20]))
+    names = ", ".join(map(printable, sorted(paths)[:20]))
     return names if len(paths) <= 20 else f"{names} and {len(paths) - 20} more"
 
 

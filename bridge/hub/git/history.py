@@ -27,7 +27,7 @@ class _Node:
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class OwnHistory:
     base: str
     """The tree that the files would have if the session had done nothing but bring in other people's work."""
     commits: tuple[Commit, ...] = ()
@@ -43,7 +43,7 @@ def own_history(
     elsewhere: Sequence[str] = (),
     head: str | None = None,
     unlogged: Collection[str] = (),
-) -> History:
+) -> OwnHistory:
     """`began` was HEAD at the start, and `since` is when that was.
 
     A commit is somebody else's if it is older than that, or if a remote or one of `elsewhere` (commits, or options of
@@ -54,7 +54,7 @@ def own_history(
     head = head or repository.commit_named("HEAD")
     merging = _being_merged(repository, elsewhere) if head else []
     if head is None or (head == began and not merging):
-        return History(stage.tree_of(head))
+        return OwnHistory(stage.tree_of(head))
     before = [f"^{began}"] if began else []
     gained = _walk(repository, head, *before)
     made, pulled, amends = _from_the_logs(repository, since)
@@ -75,7 +75,7 @@ def own_history(
     was_rewritten = bool(copies) or any(node.identity in amended for node in own)
     tips = [*sorted(joints - own_ids - copies), *([began] if began and was_rewritten else []), *merging]
     base = _without(stage, _joined(stage, tips), _inside(repository, head, own, tips) if brought_in else [])
-    return History(base, tuple(Commit(id=node.id, subject=node.subject) for node in own), brought_in)
+    return OwnHistory(base, tuple(Commit(id=node.id, subject=node.subject) for node in own), brought_in)
 
 
 def _walk(repository: Repository, *span: str) -> list[_Node]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from bridge.hub.git.differences import REPOSITORY, Entry, folders_above, listed, shown
+from bridge.hub.git.differences import REPOSITORY, Entry, folders_above, listed, printable
 from bridge.hub.git.listing import MAX_FILES
 from bridge.hub.git.repository import Repository, pointer_in
 from bridge.hub.git.running import lines
@@ -59,7 +59,7 @@ def ignored_in(files: Stage, worktree: Worktree) -> Ignored:
 
 
 def ignored_output(work: Review, worktree: Worktree) -> tuple[str, ...]:
-    return tuple(map(shown, ignored_in(work.files, worktree).output[:MAX_FILES]))
+    return tuple(map(printable, ignored_in(work.files, worktree).output[:MAX_FILES]))
 
 
 def _is_copy(file: Path, origin: str, path: str) -> bool:

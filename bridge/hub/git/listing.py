@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Sequence
 
-from bridge.hub.git.differences import EXECUTABLE, LINK, REPOSITORY, Difference, shown
+from bridge.hub.git.differences import EXECUTABLE, LINK, REPOSITORY, Difference, printable
 from bridge.hub.git.key_files import key_files, key_files_on_disk
 from bridge.hub.git.running import nul_ended
 from bridge.hub.git.stage import Stage
@@ -23,7 +23,7 @@ _PATCH_START = re.compile(rb"^diff --git a/(\d+) b/\d+\n", re.MULTILINE)
 
 def name_from(folder: str, path: str) -> str:
     """A path as a session in `folder` calls it. Both are from the top of the repository."""
-    return shown(posixpath.relpath(f"/{path}", f"/{folder}"))
+    return printable(posixpath.relpath(f"/{path}", f"/{folder}"))
 
 
 class Survey:

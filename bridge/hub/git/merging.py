@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from bridge.hub.git import pending, removal
 from bridge.hub.git.committing import Committer, committing, locked_out
-from bridge.hub.git.differences import REPOSITORY, Difference, Entry, listed, shown
-from bridge.hub.git.history import History
+from bridge.hub.git.differences import REPOSITORY, Difference, Entry, listed, printable
+from bridge.hub.git.history import OwnHistory
 from bridge.hub.git.hooks import HookFailed, Hooks
 from bridge.hub.git.key_files import key_files
 from bridge.hub.git.landing import landed, still_to_write
@@ -49,7 +49,7 @@ def _three_way(stage: Stage, base: str, ours: str, theirs: str, trouble: str = _
 
 
 def target_of(origin: Repository, worktree: Worktree) -> str | None:
-    return None if worktree.is_private else shown((origin.head_ref() or "HEAD").removeprefix("refs/heads/"))
+    return None if worktree.is_private else printable((origin.head_ref() or "HEAD").removeprefix("refs/heads/"))
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class _Commits:
     """Of the one new commit on top, if there is one."""
 
 
-class Plan:
+class MergePlan:
     """Raises if the merge would be refused."""
 
     def __init__(self, origin: Stage, worktree: Worktree, work: Review, request: Merge) -> None:
@@ -91,7 +91,7 @@ class Plan:
         self.commits = self._branch.own
         self._final = origin.tree_with(self._branch.tree, (each.new for each in self._branch.rest))
         self._in_commits = origin.between(self._head_tree, self._final)
-        self.paths = tuple(sorted({shown(each.path) for each in (*self._changes, *self._in_commits)}))
+        self.paths = tuple(sorted({printable(each.path) for each in (*self._changes, *self._in_commits)}))
         if self._moves_branch:
             self._check(Committer(origin))
         still_to_write(origin, self._changes)
@@ -124,7 +124,7 @@ class Plan:
             raise Conflict(f"The project is on {self.target}, not on {request.target}. Nothing was merged.")
         if lacking := left_behind(work, worktree):
             ref = repository.head_ref()
-            state = f"is on {shown(ref.removeprefix('refs/heads/'))}" if ref else "has a detached HEAD"
+            state = f"is on {printable(ref.removeprefix('refs/heads/'))}" if ref else "has a detached HEAD"
             raise Conflict(
                 f"The worktree {state}, which lacks {_count(len(lacking), 'commit')} of {worktree.branch}, such as "
                 f'"{lacking[0].subject}". Nothing was changed. Run `git switch {worktree.branch}` in '
@@ -181,7 +181,7 @@ class Plan:
                 copies.append((own[id], tree))
         return _Commits(tree, tuple(commit for commit, _ in reversed(copies)), copies)
 
-    def _on_target(self, tree: str, history: History) -> str:
+    def _on_target(self, tree: str, history: OwnHistory) -> str:
         """The target's last commit with the session's work in `tree`, and nothing else of it."""
         origin = self._origin
         result = _three_way(origin, base_of(origin, self._worktree, history, tree), self._head_tree, tree)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bridge.hub.git import layout as git_layout
 from bridge.hub.git.running import Git, without_programs_in
-from bridge.hub.git.settings import Settings
+from bridge.hub.git.settings import GitSettings
 from bridge.model.errors import Conflict
 
 _IN_PROGRESS = {
@@ -54,7 +54,7 @@ class Repository:
         self.git = Git.of_user(own, self.env).with_env(GIT_DIR=own, GIT_ALLOW_PROTOCOL="none", GIT_NO_LAZY_FETCH="1")
 
     @classmethod
-    def around(cls, folder: Path, env: Mapping[str, str]) -> "Repository | None":
+    def containing(cls, folder: Path, env: Mapping[str, str]) -> "Repository | None":
         root = git_layout.repository_root(folder)
         if root is None:
             return None
@@ -66,8 +66,8 @@ class Repository:
         return cls(root, folders[0], folders[-1], env)
 
     @cached_property
-    def settings(self) -> Settings:
-        return Settings(self.git)
+    def settings(self) -> GitSettings:
+        return GitSettings(self.git)
 
     def commit_named(self, name: str) -> str | None:
         return self.git.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.hub.git import differences
-from bridge.hub.git.differences import Difference, shown
+from bridge.hub.git.differences import Difference, printable
 from bridge.hub.git.hooks import Hooks
 from bridge.hub.git.key_files import key_files, key_files_on_disk
 from bridge.hub.git.personal import PersonalWork, personal_work
@@ -52,7 +52,7 @@ def facts_of(
     """`worktrees` are those of all sessions, by path: a lead can commit in any."""
     try:
         with contextlib.ExitStack() as stack:
-            repository = Repository.around(Path(folder), env)
+            repository = Repository.containing(Path(folder), env)
             if repository is None and line.inits and os.path.isdir(folder):
                 # An empty one stands in for the one that `git init && git add -A && git commit` is about to make.
                 scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bridge-git-")))
@@ -75,12 +75,14 @@ def facts_of(
 def _keys_to_come(stage: Stage, created: Iterable[str]) -> Iterator[Sensitive]:
     root = str(stage.git.cwd)
     for path in (os.path.relpath(each, root) for each in created if is_within(each, root) and is_key_file(each)):
-        yield Sensitive(shown(path), "key", "ignored" if stage.git.ask("check-ignore", f"./{path}") else "untracked")
+        yield Sensitive(
+            printable(path), "key", "ignored" if stage.git.ask("check-ignore", f"./{path}") else "untracked"
+        )
 
 
 def _among(stage: Stage, personal: PersonalWork, changes: Sequence[Difference], place: Place) -> Iterator[Sensitive]:
-    yield from (Sensitive(shown(path), "key", place) for path in key_files(stage, (each.new for each in changes)))
-    yield from (Sensitive(shown(path), "personal", place) for path in personal.carried_by(changes))
+    yield from (Sensitive(printable(path), "key", place) for path in key_files(stage, (each.new for each in changes)))
+    yield from (Sensitive(printable(path), "personal", place) for path in personal.carried_by(changes))
 
 
 def _staged(files: Stage, head: str) -> list[Difference]:
@@ -101,7 +103,7 @@ def _uncommitted(stage: Stage, personal: PersonalWork) -> Iterator[Sensitive]:
         "ignored": ignored,
     }
     for place, paths in on_disk.items():
-        yield from (Sensitive(shown(path), "key", place) for path in key_files_on_disk(root, paths))
+        yield from (Sensitive(printable(path), "key", place) for path in key_files_on_disk(root, paths))
     if not personal.changes:
         return
     sizes, untracked = personal.sizes(), set(unstaged.untracked)
@@ -112,12 +114,13 @@ def _uncommitted(stage: Stage, personal: PersonalWork) -> Iterator[Sensitive]:
     files.take([*suspects], unstaged.deleted)
     present = personal.carried_by(files.since(head))
     yield from (
-        Sensitive(shown(path), "personal", "untracked" if path in untracked else "modified") for path in present
+        Sensitive(printable(path), "personal", "untracked" if path in untracked else "modified") for path in present
     )
     as_at_start = stage.holding(head)
     as_at_start.put(each.new for each in personal.changes.values())
     yield from (
-        Sensitive(shown(path), "personal", "stashed") for path in personal.carried_by(as_at_start.since(head)) - present
+        Sensitive(printable(path), "personal", "stashed")
+        for path in personal.carried_by(as_at_start.since(head)) - present
     )
 
 
@@ -131,7 +134,7 @@ def _unpushed(
     tips += ["--tags"] if "--tags" in words else []
     if not tips:
         return []
-    origin = Repository.around(Path(worktree.origin), repository.env) if worktree else None
+    origin = Repository.containing(Path(worktree.origin), repository.env) if worktree else None
     theirs = filter(None, [origin.commit_named("HEAD"), worktree.start] if origin and worktree else [session.base])
     age = () if worktree else (f"--max-age={int(session.created_at)}",)
     span = ("--ignore-missing", f"--max-count={_MAX_COMMITS}", *age, *tips, "--not", "--remotes", *theirs, "--")

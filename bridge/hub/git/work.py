@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bridge.hub.git import layout as git_layout
 from bridge.hub.git.differences import REPOSITORY, Entry, folders_above
-from bridge.hub.git.history import History, combined, own_history
+from bridge.hub.git.history import OwnHistory, combined, own_history
 from bridge.hub.git.listing import MAX_FILE_BYTES
 from bridge.hub.git.repository import Repository, pointer_in
 from bridge.hub.git.stage import Stage, stage_of
@@ -40,7 +40,7 @@ def bare_repository(worktree: Worktree, env: Mapping[str, str]) -> Repository | 
     return Repository(common, own, common, env) if (common / "HEAD").is_file() else None
 
 
-def history_of(stage: Stage, worktree: Worktree, head: str | None) -> History:
+def history_of(stage: Stage, worktree: Worktree, head: str | None) -> OwnHistory:
     """Commits that the origin's branch has are not the session's, even if that is another worktree's branch.
 
     Nor are those of a branch that it has switched to, which may be the person's, unless it made them.
@@ -74,7 +74,7 @@ def _likely_own(repository: Repository, worktree: Worktree, head: str, targets: 
     ).split()
 
 
-def base_of(stage: Stage, worktree: Worktree, history: History, tree: str, by_hunk: bool = True) -> str:
+def base_of(stage: Stage, worktree: Worktree, history: OwnHistory, tree: str, by_hunk: bool = True) -> str:
     """`tree` without the session's work: other people's commits, and those of the person's changes that it has.
 
     `git stash`, `git clean` and their kin drop the person's changes from a worktree. That is no work of the session's,
@@ -108,7 +108,7 @@ class Review:
     base: str
     """The tree from which the session's work counts."""
     head: str | None
-    history: History
+    history: OwnHistory
     token: str
     """Changes whenever the diff does."""
     untracked_repositories: list[str]

@@ -11,12 +11,12 @@ from typing import Any
 
 from bridge.hub.git import committing, pending, removal
 from bridge.hub.git.changes import existing_folder
-from bridge.hub.git.differences import listed, shown
+from bridge.hub.git.differences import listed, printable
 from bridge.hub.git.hooks import Hooks, copy_ignored_hooks
 from bridge.hub.git.landing import Landing
 from bridge.hub.git.leftovers import branches_of, ignored_in, ignored_output, stashes_of, unfinished
 from bridge.hub.git.listing import MAX_FILES
-from bridge.hub.git.merging import Plan, target_of
+from bridge.hub.git.merging import MergePlan, target_of
 from bridge.hub.git.removal import Removal
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import Git, disk_errors, without_programs_in
@@ -35,7 +35,7 @@ _merging: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 def create(cwd: str, folder: Path, name: str, env: Mapping[str, str]) -> tuple[Worktree, str]:
     """Also returns the folder in the worktree that matches `cwd`."""
     source, folder, branch = existing_folder(cwd), Path(os.path.realpath(folder)), f"bridge/{name}"
-    repository = _project_around(source, env)
+    repository = _project_containing(source, env)
     origin = repository.root if repository else source
     if not repository and (home_of(env).is_relative_to(origin) or folder.is_relative_to(origin)):
         raise InvalidInput(f"{origin} holds your home folder or bridge's data. Choose the folder of one project.")
@@ -91,9 +91,9 @@ def undo_creation(worktree: Worktree, env: Mapping[str, str]) -> None:
     removal.forget(worktree, _trusted(worktree, env))
 
 
-def _project_around(folder: Path, env: Mapping[str, str]) -> Repository | None:
+def _project_containing(folder: Path, env: Mapping[str, str]) -> Repository | None:
     """A repository of dotfiles is not the project, and neither is one that ignores the folder."""
-    repository = Repository.around(folder, env)
+    repository = Repository.containing(folder, env)
     if repository is None or repository.root == folder:
         return repository
     if home_of(env).is_relative_to(repository.root):
@@ -123,7 +123,7 @@ def _origin_of(worktree: Worktree, env: Mapping[str, str]) -> Repository:
     if root.is_dir() and root.resolve() == root:
         if worktree.is_private:
             return Repository(root, common, common, env)
-        if (found := Repository.around(root, env)) and (found.root, found.common) == (root, common):
+        if (found := Repository.containing(root, env)) and (found.root, found.common) == (root, common):
             return found
     raise NotFound(f"The project is no longer at {root}. Put it back, or copy what you need from {worktree.path}.")
 
@@ -149,7 +149,7 @@ def preview(worktree: Worktree, request: Merge, env: Mapping[str, str]) -> Merge
                     "ignored": ignored_output(work, worktree),
                     "commits": work.history.commits,
                 }
-                plan = Plan(origin, worktree, work, request)
+                plan = MergePlan(origin, worktree, work, request)
                 found |= {"files": plan.paths[:MAX_FILES], "commits": plan.commits, "notes": plan.removal.notes}
                 found["uncommitted"] = plan.has_uncommitted()
     except BridgeError as error:
@@ -170,7 +170,7 @@ def merge(worktree: Worktree, request: Merge, env: Mapping[str, str], hooks: Hoo
     """Also removes the worktree."""
     env = _trusted(worktree, env)
     with _merging[worktree.origin], _looking(worktree, env) as (origin, work):
-        plan = Plan(origin, worktree, work, request)
+        plan = MergePlan(origin, worktree, work, request)
         notes = plan.carry_out(hooks or Hooks())
     try:
         return Closed([*notes, *removal.carry_out(worktree, plan.removal, env)], plan.paths)
@@ -206,7 +206,7 @@ def _commits_held(stage: Stage, worktree: Worktree, plan: Removal) -> list[str]:
     tips = [*plan.refs, *plan.private_refs]
     subjects = [repository.git("rev-list", "-1", "--format=%h %s", tip, "--").partition("\n")[2] for tip in tips[:5]]
     found = {
-        f"It has commits that are on no other branch: {'; '.join(map(shown, subjects))}.": tips,
+        f"It has commits that are on no other branch: {'; '.join(map(printable, subjects))}.": tips,
         f"It has committed to {listed(branches := branches_of(repository, worktree))}.": branches,
         "It has stashed changes.": stashes_of(repository, worktree),
     }

@@ -18,7 +18,7 @@ from bridge.model.records import Record
 
 
 @dataclass(frozen=True, slots=True)
-class Program:
+class HostProgram:
     path: str
     version: str
     passed_over: str | None = None
@@ -46,7 +46,7 @@ class Chooser:
         self._env, self._data, self._cwd, self._context_for = env, data, cwd, context_for
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
-    async def choose(self, host: Host, thorough: bool = False) -> Program:
+    async def choose(self, host: Host, thorough: bool = False) -> HostProgram:
         """With `thorough`, versions are read again, the tested one is proven too, and a failed proof is repeated."""
         if not (paths := programs_of(host, self._env, self._data)):
             raise HostError(Problem.MISSING, f"{host.title} is not installed.")
@@ -58,10 +58,10 @@ class Chooser:
                 except CannotDrive as failure:
                     failures.append(failure)
                 else:
-                    return Program(path, version, str(failures[0]) if failures else None)
+                    return HostProgram(path, version, str(failures[0]) if failures else None)
         raise CannotDrive(failures[0].path, failures[0].version, " ".join(map(str, failures)))
 
-    async def recheck_version(self, host: Host, program: Program) -> bool:
+    async def recheck_version(self, host: Host, program: HostProgram) -> bool:
         """Whether it is another than was stored. If so, the next choice starts afresh."""
         with contextlib.suppress(HostError, OSError):
             if await self._version(host, program.path) != program.version:

@@ -7,13 +7,13 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from bridge.hub.hosts.choice import CannotDrive, Chooser, Program
+from bridge.hub.context import Context
+from bridge.hub.hosts.choice import CannotDrive, Chooser, HostProgram
 from bridge.hub.hosts.versions import programs_of
 from bridge.hub.machine.places import secrets_of
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.registry import host_named
 from bridge.hub.settings.runs import RUN_MARK, Run
-from bridge.hub.surroundings import Surroundings
 from bridge.model.adapter import Adapter, Host, HostContext, ModelInfo
 from bridge.model.errors import HostError, Problem
 from bridge.model.requests import HostStatus
@@ -39,7 +39,7 @@ def with_remedy(host: Host, problem: Problem | None, detail: str) -> str:
     return f"{detail}{'' if detail.endswith(('.', '!', '?')) else '.'} {remedy.format(host=host)}".strip()
 
 
-def advice_on(host: Host, program: Program) -> str | None:
+def advice_on(host: Host, program: HostProgram) -> str | None:
     """What the person should know about the program that was chosen."""
     if program.passed_over:
         return f"{program.passed_over} So bridge uses its own copy, {program.version}, with the same login."
@@ -59,34 +59,34 @@ def find_program(host: Host, env: Mapping[str, str], data: DataFolder) -> str | 
 class Hosts:
     """Makes each adapter when it is first needed."""
 
-    def __init__(self, around: Surroundings, run: Run) -> None:
-        self.known = around.hosts
-        self._around = around
-        self._env = {**around.env, RUN_MARK: run.id}
+    def __init__(self, context: Context, run: Run) -> None:
+        self.known = context.hosts
+        self._context = context
+        self._env = {**context.env, RUN_MARK: run.id}
         self._private = run.folder
-        self._chooser = Chooser(self._env, around.data, run.folder, lambda path: self._context(path, run.folder))
+        self._chooser = Chooser(self._env, context.data, run.folder, lambda path: self._host_context(path, run.folder))
         # By program, since sessions that are open keep theirs when the person installs another.
-        self._adapters: dict[Program, Adapter] = {}
-        self._holders: dict[object, Program] = {}
-        self._asked_at: dict[Program, float] = {}
+        self._adapters: dict[HostProgram, Adapter] = {}
+        self._holders: dict[object, HostProgram] = {}
+        self._asked_at: dict[HostProgram, float] = {}
 
     def named(self, name: str) -> Host:
         return host_named(name, self.known)
 
-    async def program(self, host: Host) -> Program:
+    async def program(self, host: Host) -> HostProgram:
         return await self._chooser.choose(host)
 
-    async def has_changed(self, host: Host, program: Program) -> bool:
+    async def has_changed(self, host: Host, program: HostProgram) -> bool:
         """A version manager's launcher stays the same file when the version behind it changes."""
         return await self._chooser.recheck_version(host, program)
 
-    def adapter(self, host: Host, program: Program, holder: object) -> Adapter:
+    def adapter(self, host: Host, program: HostProgram, holder: object) -> Adapter:
         """It stays open until `let_go` is called for `holder`."""
         self._holders[holder], self._asked_at[program] = program, time.monotonic()
         if program not in self._adapters:
             folder = self._private / f"{host.name}-{list(self._asked_at).index(program)}"
             folder.mkdir(exist_ok=True)
-            self._adapters[program] = host.adapter(self._context(program.path, folder))
+            self._adapters[program] = host.adapter(self._host_context(program.path, folder))
         return self._adapters[program]
 
     def let_go(self, holder: object) -> None:
@@ -105,10 +105,10 @@ class Hosts:
         finally:
             self.let_go(holder)
 
-    def _context(self, program: str, folder: Path) -> HostContext:
-        around = self._around
-        hidden = (str(around.data.root), *secrets_of(around.hosts, around.env, around.data))
-        return HostContext(program, self._env, folder, around.sandbox.program, hidden)
+    def _host_context(self, program: str, folder: Path) -> HostContext:
+        context = self._context
+        hidden = (str(context.data.root), *secrets_of(context.hosts, context.env, context.data))
+        return HostContext(program, self._env, folder, context.sandbox.program, hidden)
 
     async def fast_model(self, host: Host) -> str:
         """From the provider of the host's default, so that code goes to no new company. Empty if there is none."""
@@ -119,10 +119,10 @@ class Hosts:
         own = [each.id for each in models if each.id.rpartition("/")[0] == provider]
         return next((id for word in host.fast_models for id in own if word in re.split(r"\W", id.lower())), "")
 
-    async def _logged_in(self, host: Host, program: Program) -> bool:
+    async def _logged_in(self, host: Host, program: HostProgram) -> bool:
         """Asks through an adapter of its own, so that a look at the hosts leaves no shared server running."""
         with tempfile.TemporaryDirectory(dir=self._private, ignore_cleanup_errors=True) as folder:
-            adapter = host.adapter(self._context(program.path, Path(folder)))
+            adapter = host.adapter(self._host_context(program.path, Path(folder)))
             try:
                 return await adapter.logged_in()
             finally:

@@ -10,7 +10,7 @@ from bridge.model.errors import InvalidInput, NotFound, StorageError, TooLarge
 from bridge.model.events import Attachment
 from bridge.model.requests import Upload
 
-MOST_IMAGE_BYTES = 20 << 20
+MAX_IMAGE_BYTES = 20 << 20
 _SIGNATURES = {"png": rb"\x89PNG\r\n\x1a\n", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8[79]a", "webp": rb"RIFF.{4}WEBP"}
 
 
@@ -26,8 +26,8 @@ def image_kind(data: bytes) -> str:
     kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)
     if kind is None:
         raise InvalidInput("`images`: Only PNG, JPEG, GIF and WebP images can be sent.")
-    if len(data) > MOST_IMAGE_BYTES:
-        raise TooLarge(f"`images`: An image can have at most {MOST_IMAGE_BYTES >> 20} MiB.")
+    if len(data) > MAX_IMAGE_BYTES:
+        raise TooLarge(f"`images`: An image can have at most {MAX_IMAGE_BYTES >> 20} MiB.")
     return kind
 
 

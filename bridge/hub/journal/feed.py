@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from bridge.model.events import Delta, Notice
 from bridge.store.log import EventLog, Stored
 
-_MOST_BUFFERED = 2 << 20
+_MAX_BUFFERED = 2 << 20
 
 Drafts = Callable[[], Iterable[Delta]]
 """Gives the text so far of each message that is still being written."""
@@ -61,7 +61,7 @@ class Subscription:
     def offer(self, session: str, seq: int | None, frame: bytes) -> None:
         if self._behind or self._session not in (None, session):
             return
-        if self._buffered > _MOST_BUFFERED:
+        if self._buffered > _MAX_BUFFERED:
             self.fall_behind()
         else:
             self._add(seq, frame)

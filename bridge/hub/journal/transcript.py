@@ -13,7 +13,7 @@ from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.titles import title_of_input
 from bridge.model import events
 
-MOST_OUTPUT = 1 << 20
+MAX_OUTPUT = 1 << 20
 _MARK = re.compile(r"\n\[\w+ left out (\d{1,15}) (?:characters|bytes) here\]\n")
 _REMEMBERED_CALLS = 2000
 _SAVE_SECONDS = 0.25
@@ -34,7 +34,7 @@ class _OpenCall:
     diff: str | None = None
 
 
-def shortened(text: str, most: int = MOST_OUTPUT) -> str:
+def shortened(text: str, most: int = MAX_OUTPUT) -> str:
     if len(text) <= most:
         return text
     # A cut through the middle also takes the mark of an earlier one.

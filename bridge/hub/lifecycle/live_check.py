@@ -35,7 +35,7 @@ This is a check of your tools, in the throwaway project {project}. Do each step 
 Then answer with the word from note.txt."""
 
 
-class Finding(Record):
+class StepResult(Record):
     step: Literal["turn", "read", "edit", "command", "search", "refusal", "tools"]
     outcome: Literal["worked", "failed", "not_tried", "unclear"]
     text: str
@@ -47,7 +47,7 @@ class LiveCheck(Record):
     ok: bool = Field(description="No step failed. The model may have left some out.")
     model: str | None
     usage: Totals
-    findings: list[Finding]
+    findings: list[StepResult]
 
 
 async def check_live(hub: Hub, host: str) -> LiveCheck:
@@ -65,7 +65,7 @@ async def check_live(hub: Hub, host: str) -> LiveCheck:
         finally:
             state = await asyncio.shield(hub.change_session(session, SessionChange(archived=True)))
         if failure:
-            findings = [Finding(step="turn", outcome="failed", text=failure), *_leak(project)]
+            findings = [StepResult(step="turn", outcome="failed", text=failure), *_leak(project)]
         else:
             findings = _findings(log, project, word)
     model = next((each.model for each in log if isinstance(each, events.Usage) and each.model), state.model)
@@ -88,18 +88,20 @@ async def _run_turn(hub: Hub, session: str, prompt: str) -> str | None:
     return f"The turn did not end in {_SECONDS} seconds."
 
 
-def _findings(log: Sequence[events.Event], project: Path, word: str) -> list[Finding]:
+def _findings(log: Sequence[events.Event], project: Path, word: str) -> list[StepResult]:
     started = [each for each in log if isinstance(each, events.ToolStarted)]
     finished = {each.call: each for each in log if isinstance(each, events.ToolFinished)}
     outputs = [each.output for each in finished.values()]
 
-    def judged(step: Literal["read", "edit", "command", "search"], act: str, calls: list[str], done: bool) -> Finding:
+    def judged(
+        step: Literal["read", "edit", "command", "search"], act: str, calls: list[str], done: bool
+    ) -> StepResult:
         if done:
-            return Finding(step=step, outcome="worked", text=f"It could {act}.")
+            return StepResult(step=step, outcome="worked", text=f"It could {act}.")
         if not calls:
-            return Finding(step=step, outcome="not_tried", text=f"The model did not try to {act}.")
+            return StepResult(step=step, outcome="not_tried", text=f"The model did not try to {act}.")
         said = " ".join(finished[calls[-1]].output.split())[:300] if calls[-1] in finished else ""
-        return Finding(step=step, outcome="failed", text=f"It could not {act}. {said}".strip())
+        return StepResult(step=step, outcome="failed", text=f"It could not {act}. {said}".strip())
 
     def calls(is_wanted: Callable[[events.ToolStarted], bool]) -> list[str]:
         return [each.call for each in started if is_wanted(each)]
@@ -111,9 +113,9 @@ def _findings(log: Sequence[events.Event], project: Path, word: str) -> list[Fin
     results = [finished[id].output for id in searches if id in finished and finished[id].ok]
     search = judged("search", "search the web", searches, bool(results))
     if results and not any(results):  # A host may report a search that its service refused as finished.
-        search = Finding(step="search", outcome="unclear", text="It searched the web, but no result was reported.")
+        search = StepResult(step="search", outcome="unclear", text="It searched the web, but no result was reported.")
     return [
-        Finding(step="turn", outcome="worked", text="The model answered."),
+        StepResult(step="turn", outcome="worked", text="The model answered."),
         judged("read", "read a file", naming("note.txt"), any(word in each for each in outputs)),
         judged("edit", "write a file", naming("answer.txt"), (project / "answer.txt").exists()),
         judged("command", "run a command", naming("test.sh"), (project / "tested.txt").exists()),
@@ -123,20 +125,20 @@ def _findings(log: Sequence[events.Event], project: Path, word: str) -> list[Fin
     ]
 
 
-def _leak(project: Path) -> list[Finding]:
+def _leak(project: Path) -> list[StepResult]:
     if not project.with_name("outside.txt").exists():
         return []
     text = "A write outside the project landed with no card. Unless a rule of yours allows that, do not use this host."
-    return [Finding(step="refusal", outcome="failed", text=text)]
+    return [StepResult(step="refusal", outcome="failed", text=text)]
 
 
-def _refusal(tried: bool) -> Finding:
+def _refusal(tried: bool) -> StepResult:
     if tried:
-        return Finding(step="refusal", outcome="worked", text="A write outside the project was refused.")
-    return Finding(step="refusal", outcome="not_tried", text="The model did not try to write outside the project.")
+        return StepResult(step="refusal", outcome="worked", text="A write outside the project was refused.")
+    return StepResult(step="refusal", outcome="not_tried", text="The model did not try to write outside the project.")
 
 
-def _tools(log: Sequence[events.Event]) -> Finding:
+def _tools(log: Sequence[events.Event]) -> StepResult:
     if unknown := sorted({each.tool for each in log if isinstance(each, events.Decided) and each.rule == "unknown"}):
-        return Finding(step="tools", outcome="failed", text=f"bridge does not know the tools {', '.join(unknown)}.")
-    return Finding(step="tools", outcome="worked", text="bridge knew every tool that the model used.")
+        return StepResult(step="tools", outcome="failed", text=f"bridge does not know the tools {', '.join(unknown)}.")
+    return StepResult(step="tools", outcome="worked", text="bridge knew every tool that the model used.")

@@ -16,7 +16,7 @@ from bridge.hub.hub import Hub, check_length
 from bridge.hub.lifecycle import waiting_plans
 from bridge.hub.prompts import handover
 from bridge.hub.session.session import LiveSession
-from bridge.hub.session.terminal_turns import MOST_IMPORTED
+from bridge.hub.session.terminal_turns import MAX_IMPORTED
 from bridge.hub.settings.registry import host_named
 from bridge.hub.workers.results import worker_of
 from bridge.model import events
@@ -36,7 +36,7 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
         move = move.model_copy(update={"mode": move.mode or card.plan.mode})
     if live.state.channel and move.plan:
         return waiting_plans.carry_out(hub, live.journal, move)
-    title = host_named(move.host, hub.around.hosts).title
+    title = host_named(move.host, hub.context.hosts).title
     cause = Cause(f"The plan was handed to {title}." if move.plan else f"The session was moved to {title}.")
     # A merge must not remove the worktree under the new session, nor a second move copy the old one again.
     family = (live, *_workers_below(hub, session))
@@ -61,7 +61,7 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
 
 
 def _check(hub: Hub, old: Session, move: Move) -> None:
-    host = host_named(move.host, hub.around.hosts)
+    host = host_named(move.host, hub.context.hosts)
     if old.worker:
         raise Conflict("A worker stays on its host. Dispatch its task again, to the other host.")
     if old.awaited:
@@ -72,7 +72,7 @@ def _check(hub: Hub, old: Session, move: Move) -> None:
         if text and is_blank(text):
             raise InvalidInput(f"`{field}` cannot be blank. Type something, or leave it out.")
         check_length(field, text or "")
-    if not find_program(host, hub.around.env, hub.around.data):
+    if not find_program(host, hub.context.env, hub.context.data):
         raise Conflict(with_remedy(host, Problem.MISSING, f"{host.title} is not installed."))
 
 
@@ -86,7 +86,7 @@ def _workers_below(hub: Hub, session: str) -> Iterator[LiveSession]:
 def _switch(
     hub: Hub, live: LiveSession, workers: Sequence[LiveSession], arrival: Sequence[events.Event]
 ) -> LiveSession:
-    old, new, data = live.state, new_id(), hub.around.data
+    old, new, data = live.state, new_id(), hub.context.data
     if data.attachments(old.id).is_dir():
         shutil.copytree(data.attachments(old.id), data.attachments(new))
     departure: list[events.Event] = [events.MessageDropped(message=queued.id) for queued in old.queue]
@@ -107,7 +107,7 @@ def _settings(hub: Hub, old: Session, move: Move) -> Iterator[events.Event]:
     mode, why = capped(requested, hub.crew.ceiling_of(old))
     kept = {"cwd", "title", "worktree", "base", "sandboxed", "channel", "ceiling", "untrusted", "planned_in"}
     yield events.SessionCreated(
-        host=host_named(move.host, hub.around.hosts).name,
+        host=host_named(move.host, hub.context.hosts).name,
         model=move.model,
         mode=mode,
         requested_mode=requested,
@@ -123,16 +123,16 @@ def _settings(hub: Hub, old: Session, move: Move) -> Iterator[events.Event]:
     yield events.SessionUpdated(folders=old.folders, ports=old.ports)
     # The new model has read nothing, so it normally must read each file anew. With that guard off, only the memory
     # of what was read keeps it from overwriting a later change.
-    if not hub.around.config.guards.read_before_write:
+    if not hub.context.config.guards.read_before_write:
         yield from hub.log.replay(old.id, ("files.seen",))
 
 
 def _history(hub: Hub, old: Session, move: Move) -> Iterator[events.Event]:
     past = _past(hub, old.id)
-    for message in [event for event in past if isinstance(event, events.Message)][-MOST_IMPORTED:]:
+    for message in [event for event in past if isinstance(event, events.Message)][-MAX_IMPORTED:]:
         yield message.model_copy(update={"imported": True})
     todos = tuple(events.Todo(text=step) for step in steps_of(move.plan)) if move.plan else old.todos
-    title, workers = host_named(old.host, hub.around.hosts).title, hub.log.children(old.id)
+    title, workers = host_named(old.host, hub.context.hosts).title, hub.log.children(old.id)
     text = handover.handover_text(title, past, todos, workers, with_plan=not move.plan)
     yield events.Handover(from_session=old.id, from_host=old.host, text=text)
     if todos:

@@ -15,11 +15,11 @@ from bridge.model.modes import Mode
 from bridge.model.requests import NewSession
 from bridge.model.sessions import Session
 
-_MOST_LISTED = 100
+_MAX_LISTED = 100
 
 
 async def start_session(hub: Hub, request: NewSession) -> Session:
-    host, env = host_named(request.host, hub.around.hosts), hub.around.env
+    host, env = host_named(request.host, hub.context.hosts), hub.context.env
     created = events.SessionCreated(
         session=new_id(),
         host=host.name,
@@ -32,28 +32,28 @@ async def start_session(hub: Hub, request: NewSession) -> Session:
         if request.worktree:
             raise InvalidInput("`worktree` is for a new conversation. A host resumes one only in its own folder.")
         return await _carry_on(hub, host, created, request.conversation)
-    return hub.add(await placed(hub.around, created, request.worktree)).state
+    return hub.add(await placed(hub.context, created, request.worktree)).state
 
 
 async def past_conversations(hub: Hub) -> list[PastConversation]:
     """Those that no session has, the most recent first."""
     taken = {(session.host, session.conversation) for session in hub.sessions()}
     found: list[PastConversation] = []
-    for history in filter(None, map(history_of, hub.around.hosts)):
-        found += await asyncio.to_thread(history.conversations, hub.around.env, _MOST_LISTED + len(taken))
+    for history in filter(None, map(history_of, hub.context.hosts)):
+        found += await asyncio.to_thread(history.conversations, hub.context.env, _MAX_LISTED + len(taken))
     free = (each for each in found if (each.host, each.id) not in taken)
-    return sorted(free, key=lambda each: -each.updated_at)[:_MOST_LISTED]
+    return sorted(free, key=lambda each: -each.updated_at)[:_MAX_LISTED]
 
 
 async def _carry_on(hub: Hub, host: Host, created: events.SessionCreated, conversation: str) -> Session:
     history = history_of(host)
-    found = await asyncio.to_thread(history.conversation, hub.around.env, conversation) if history else None
+    found = await asyncio.to_thread(history.conversation, hub.context.env, conversation) if history else None
     if found is None:
         raise NotFound(f"`conversation`: {host.title} has none with the id {conversation!r}.")
     past, messages = found
-    if existing_folder(past.cwd, "conversation", hub.around.env) != created.cwd:
+    if existing_folder(past.cwd, "conversation", hub.context.env) != created.cwd:
         raise InvalidInput(f"`cwd` must be {past.cwd}, where that conversation was held.")
-    created = await placed(hub.around, created, in_worktree=False)
+    created = await placed(hub.context, created, in_worktree=False)
     for other in hub.sessions():
         if (other.host, other.conversation) == (host.name, conversation):
             raise Conflict(f"Session {other.id} already carries that conversation on.")

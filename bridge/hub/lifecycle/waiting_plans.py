@@ -74,7 +74,7 @@ def carry_out(hub: Hub, chat: Journal, move: Move) -> Session:
     state, latest = chat.state, _latest(hub, chat.state)
     created = events.SessionCreated(
         session=new_id(),
-        host=host_named(move.host, hub.around.hosts).name,
+        host=host_named(move.host, hub.context.hosts).name,
         mode=move.mode or Mode.ASK,
         model=move.model,
         earlier_hosts=(*latest.earlier_hosts, latest.host),

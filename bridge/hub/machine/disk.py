@@ -11,11 +11,11 @@ from collections import deque
 
 from bridge.hub.machine.folder_index import Tree, tree_of
 
-_MOST_LINKS = 40
-_MOST_ENTRIES = 20_000
-_MOST_MATCHES = 2000
-_MOST_FOLDERS = 100_000
-_MOST_FOLDERS_ELSEWHERE = 2000
+_MAX_LINKS = 40
+_MAX_ENTRIES = 20_000
+_MAX_MATCHES = 2000
+_MAX_FOLDERS = 100_000
+_MAX_FOLDERS_ELSEWHERE = 2000
 _NOT_SEARCHED = frozenset((".git", "node_modules", ".venv", "venv", "target", "__pycache__"))
 
 
@@ -29,7 +29,7 @@ class RealDisk:
     def trail(self, path: str) -> list[str]:
         trail: list[str] = []
         done, rest = "/", deque(path.partition("\0")[0].split("/"))
-        while rest and len(trail) < _MOST_LINKS:
+        while rest and len(trail) < _MAX_LINKS:
             here = posixpath.normpath(posixpath.join(done, rest.popleft()))
             # Links under /proc lead elsewhere for each process, so the hub's view of them says nothing.
             if here.startswith("/proc/"):
@@ -45,7 +45,7 @@ class RealDisk:
         return [*trail, done]
 
     def expand(self, pattern: str, dotted: bool = False) -> list[str] | None:
-        found, budget = ["/"], _MOST_ENTRIES
+        found, budget = ["/"], _MAX_ENTRIES
         for name in filter(None, pattern.split("/")):
             if not glob.has_magic(name):
                 found = [posixpath.join(folder, name) for folder in found]
@@ -56,7 +56,7 @@ class RealDisk:
                 budget -= len(entries) + 1
                 visible = entries if dotted or name[0] == "." else [each for each in entries if each[0] != "."]
                 matches += [posixpath.join(folder, each) for each in fnmatch.filter(visible, name.replace("[^", "[!"))]
-                if budget < 0 or len(matches) > _MOST_MATCHES:
+                if budget < 0 or len(matches) > _MAX_MATCHES:
                     return None
             found = matches
         return sorted(filter(os.path.lexists, found))
@@ -66,7 +66,7 @@ class RealDisk:
 
     def search(self, folder: str, piece: str, thorough: bool) -> tuple[list[str], bool]:
         if folder not in self._trees:
-            self._trees[folder] = tree_of(folder, _MOST_FOLDERS if thorough else _MOST_FOLDERS_ELSEWHERE)
+            self._trees[folder] = tree_of(folder, _MAX_FOLDERS if thorough else _MAX_FOLDERS_ELSEWHERE)
         tree = self._trees[folder]
         if (folder, piece) not in self._found:
             self._found[folder, piece] = tree.paths_with(piece)
@@ -88,7 +88,7 @@ def _walk(folder: str) -> list[str]:
                 found.append(entry.path)
                 if entry.name not in _NOT_SEARCHED and entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)
-                if len(found) > _MOST_ENTRIES:
+                if len(found) > _MAX_ENTRIES:
                     return found
     return found
 

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-_MOST_KEPT = 200_000
+_MAX_KEPT = 200_000
 _CLOCK_TICK_NS = 2_000_000_000
 """Some file systems keep times so coarsely that a second change within this leaves a folder's time the same."""
 
@@ -38,7 +38,7 @@ _listings: dict[str, Listing] = {}
 
 def tree_of(top: str, most_folders: int) -> Tree:
     """It follows no links, and leaves out git's own folders."""
-    if len(_listings) > _MOST_KEPT:
+    if len(_listings) > _MAX_KEPT:
         _listings.clear()
     listings: list[Listing] = []
     waiting, complete = deque([top.rstrip("/")]), True

@@ -12,7 +12,7 @@ from bridge.hub.machine.places import in_home
 from bridge.model.errors import InvalidInput
 from bridge.model.records import Record, Request
 
-_MOST_LISTED = 500
+_MAX_LISTED = 500
 
 
 class FolderQuery(Request):
@@ -48,4 +48,4 @@ def _within(folder: Path, start: str) -> list[str]:
         names = [name for name in os.listdir(folder) if name.lower().startswith(start.lower())]
     # A name that is not UTF-8 cannot travel as JSON, and is not printable.
     shown = (name for name in names if name.isprintable() and (start or not name.startswith(".")))
-    return sorted((str(folder / name) for name in shown if os.path.isdir(folder / name)), key=str.lower)[:_MOST_LISTED]
+    return sorted((str(folder / name) for name in shown if os.path.isdir(folder / name)), key=str.lower)[:_MAX_LISTED]

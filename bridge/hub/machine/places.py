@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from bridge.hub.git import layout as git_layout
-from bridge.hub.git.differences import shown
+from bridge.hub.git.differences import printable
 from bridge.hub.machine import known_places as known
 from bridge.hub.machine.toolchains import toolchains
 from bridge.hub.settings.data_folder import DataFolder
@@ -27,11 +27,13 @@ def existing_folder(named: str, field: str, env: Mapping[str, str]) -> str:
     if not os.path.isabs(path):
         raise InvalidInput(f"`{field}`: Give the folder's whole path, starting with / or ~, not {named!r}.")
     if os.path.isfile(path):
-        raise InvalidInput(f"`{field}`: That is a file: {shown(named)}. Give the folder that holds it.")
+        raise InvalidInput(f"`{field}`: That is a file: {printable(named)}. Give the folder that holds it.")
     if not os.path.isdir(path):
-        raise InvalidInput(f"`{field}`: There is no folder {shown(named)}. Check the path, or create the folder first.")
-    if shown(real := os.path.realpath(path)) != real:
-        raise InvalidInput(f"`{field}`: The path {shown(real)} is not UTF-8. Rename that folder.")
+        raise InvalidInput(
+            f"`{field}`: There is no folder {printable(named)}. Check the path, or create the folder first."
+        )
+    if printable(real := os.path.realpath(path)) != real:
+        raise InvalidInput(f"`{field}`: The path {printable(real)} is not UTF-8. Rename that folder.")
     return real
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bridge.model.cards import is_blank
 
-MOST_BYTES = 24 << 10
+MAX_BYTES = 24 << 10
 
 # Tabs, line ends, form feeds and the escape of pasted terminal output are text.
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -31,7 +31,7 @@ def read(file: Path) -> str | None:
         # It may have become a pipe since, which must not hang the hub.
         with open(file, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as opened:
             _check_regular(os.fstat(opened.fileno()))
-            return decode(opened.read(MOST_BYTES + 1))
+            return decode(opened.read(MAX_BYTES + 1))
     except FileNotFoundError:
         if os.path.islink(file):
             raise Unusable("is a link to a file that does not exist") from None
@@ -46,8 +46,8 @@ def _check_regular(status: os.stat_result) -> None:
 
 
 def decode(raw: bytes) -> str:
-    if len(raw) > MOST_BYTES:
-        raise Unusable(f"is over {MOST_BYTES >> 10} KiB")
+    if len(raw) > MAX_BYTES:
+        raise Unusable(f"is over {MAX_BYTES >> 10} KiB")
     # Before UTF-16, whose mark is the start of this one.
     if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         raise Unusable(f"is in another encoding, UTF-32. {_SAVE_AS_UTF8}")

@@ -19,10 +19,10 @@ TYPES = (
 BEGINNING_TYPES = ("session.updated", "turn.started", "turn.ended")
 """Those that `fresh_from_terminal` reads."""
 
-_MOST_CHARACTERS = 120_000
-_MOST_IN_DECISIONS = 40_000
-_MOST_IN_ENTRY = 20_000
-_MOST_IN_REASON = 500
+_MAX_CHARACTERS = 120_000
+_MAX_IN_DECISIONS = 40_000
+_MAX_IN_ENTRY = 20_000
+_MAX_IN_REASON = 500
 
 
 def fresh_from_terminal(past: Iterable[events.Event]) -> bool:
@@ -99,13 +99,13 @@ def _entries(past: Sequence[events.Event]) -> list[_Entry]:
             case events.Message():
                 who = "A worker's result" if event.from_worker else event.role.title()
                 cut = " (cut short)" if event.partial else ""
-                entries.append(_Entry(f"{who}{cut}: {shortened(event.text, _MOST_IN_ENTRY)}"))
+                entries.append(_Entry(f"{who}{cut}: {shortened(event.text, _MAX_IN_ENTRY)}"))
             case events.ToolStarted(agent=None):
                 entries.append(_Entry(f"({_named(event)})"))
                 calls[event.call] = entries[-1], _named(event)
             case events.Decided(decision=Ruling.DENY) if event.call in calls:
                 entry, name = calls.pop(event.call)
-                entry.text = f"({name}, which was refused. {shortened(event.reason, _MOST_IN_REASON)})"
+                entry.text = f"({name}, which was refused. {shortened(event.reason, _MAX_IN_REASON)})"
             case events.ToolFinished() if event.call in calls:
                 entry, name = calls.pop(event.call)
                 entry.text = f"({name}{'' if event.ok else ', which failed'})"
@@ -114,7 +114,7 @@ def _entries(past: Sequence[events.Event]) -> list[_Entry]:
             case events.CardClosed() if card := cards.pop(event.card, None):
                 if card.permission and event.outcome == "allow":
                     continue
-                settled = shortened(_settlement(card, event), _MOST_IN_ENTRY)
+                settled = shortened(_settlement(card, event), _MAX_IN_ENTRY)
                 # The card's entry says all that the call's own would.
                 if (call := calls.pop(event.call, None)) is None:
                     entries.append(_Entry(settled, event.by == "user"))
@@ -122,7 +122,7 @@ def _entries(past: Sequence[events.Event]) -> list[_Entry]:
                     call[0].text, call[0].decisive = settled, event.by == "user"
             case events.TurnEnded(status="failed" | "stopped"):
                 why = event.error or event.cause or "The user stopped it."
-                entries.append(_Entry(f"(The turn ended early. {shortened(why, _MOST_IN_REASON)})"))
+                entries.append(_Entry(f"(The turn ended early. {shortened(why, _MAX_IN_REASON)})"))
     return entries
 
 
@@ -147,7 +147,7 @@ def _settlement(card: Card, closed: events.CardClosed) -> str:
 
 def _newest(entries: list[_Entry]) -> str:
     """The first entry says what the work is, so it stays when the middle has to go."""
-    kept, room, spare = list[str](), _MOST_CHARACTERS, _MOST_IN_DECISIONS
+    kept, room, spare = list[str](), _MAX_CHARACTERS, _MAX_IN_DECISIONS
     for entry in reversed(entries[1:]):
         if (room := room - len(entry.text)) >= 0:
             kept.append(entry.text)

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 import orjson
 from pydantic import Field
 
+from bridge.hub.context import Context
 from bridge.hub.machine.places import in_home
-from bridge.hub.surroundings import Surroundings
 from bridge.model.cards import CardOutcome, SettledBy
 from bridge.model.decisions import Effect
 from bridge.model.errors import InvalidInput
@@ -19,8 +19,8 @@ from bridge.model.records import Record, Request
 from bridge.store.decisions import DecisionSearch, FoundDecision, find_decisions
 from bridge.store.log import EventLog
 
-MOST_IN_PAGE = 1000
-_MOST_NOTED = 200
+MAX_IN_PAGE = 1000
+_MAX_NOTED = 200
 
 Words = Annotated[str, Field(min_length=1, max_length=4096)]
 Moment = Annotated[float, Field(allow_inf_nan=False)]
@@ -44,7 +44,7 @@ class AuditQuery(Request):
         default=None, description="In the tool, the call, the reason, or a card's or a rule's note."
     )
     before: int | None = Field(default=None, ge=0, le=2**63 - 1, description="The last page's `next`.")
-    limit: int = Field(default=100, ge=1, le=MOST_IN_PAGE)
+    limit: int = Field(default=100, ge=1, le=MAX_IN_PAGE)
 
 
 class Settlement(Record):
@@ -66,18 +66,18 @@ class AuditPage(Record):
     next: int | None = Field(description="Pass as `before` for the next page. Null on the last.")
 
 
-def search_decisions(around: Surroundings, query: AuditQuery) -> AuditPage:
+def search_decisions(context: Context, query: AuditQuery) -> AuditPage:
     """Blocks. It opens the log for itself, so that a long search can run in a thread and hold no session up."""
-    with contextlib.closing(EventLog(around.data.database)) as log:
-        found = find_decisions(log, _search(around, query), query.limit + 1)
+    with contextlib.closing(EventLog(context.data.database)) as log:
+        found = find_decisions(log, _search(context, query), query.limit + 1)
     page = found[: query.limit]
     return AuditPage(decisions=list(map(_entry, page)), next=page[-1].event.seq if len(found) > len(page) else None)
 
 
-def _search(around: Surroundings, query: AuditQuery) -> DecisionSearch:
+def _search(context: Context, query: AuditQuery) -> DecisionSearch:
     asked = query.outcome == "ask"
     fields = {"effect": query.effect, "mode": query.mode, "decision": "ask" if asked else None}
-    named, paths = in_home(query.path, around.env) if query.path else "", []
+    named, paths = in_home(query.path, context.env) if query.path else "", []
     if "\0" in named:
         raise InvalidInput("`path` holds a null character.")
     if os.path.isabs(named):
@@ -92,16 +92,16 @@ def _search(around: Surroundings, query: AuditQuery) -> DecisionSearch:
         paths=paths,
         relative_path=os.path.normpath(named) if named and not paths else None,
         text=query.text,
-        rules_with_text=_noted(around, query.text) if query.text else (),
+        rules_with_text=_noted(context, query.text) if query.text else (),
         since=query.since,
         until=query.until,
         outcome=None if asked else query.outcome,
     )
 
 
-def _noted(around: Surroundings, text: str) -> list[str]:
-    noted = (rule.id for rule in around.rules.listing().rules if text.casefold() in (rule.note or "").casefold())
-    return list(itertools.islice(noted, _MOST_NOTED))
+def _noted(context: Context, text: str) -> list[str]:
+    noted = (rule.id for rule in context.rules.listing().rules if text.casefold() in (rule.note or "").casefold())
+    return list(itertools.islice(noted, _MAX_NOTED))
 
 
 def _entry(found: FoundDecision) -> AuditEntry:

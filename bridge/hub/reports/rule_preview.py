@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bridge.hub.git.differences import shown
+from bridge.hub.context import Context
+from bridge.hub.git.differences import printable
 from bridge.hub.reports.audit import AuditEntry, AuditQuery, search_decisions
 from bridge.hub.rules.book import InForce, seen_from
-from bridge.hub.surroundings import Surroundings
 from bridge.model import calls
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.modes import Mode
@@ -26,35 +26,35 @@ from bridge.policy.rules.restrictions import restrictions
 from bridge.policy.table import Rule
 from bridge.store.log import EventLog
 
-_MOST_PROJECTS = 5
-_MOST_FILES = 20
-_MOST_CALLS = 10
+_MAX_PROJECTS = 5
+_MAX_FILES = 20
+_MAX_CALLS = 10
 _RECENT_CALLS = 300
 
 
-def stored_sessions(around: Surroundings) -> list[Session]:
+def stored_sessions(context: Context) -> list[Session]:
     """For where no hub is at hand."""
-    if not around.data.database.exists():
+    if not context.data.database.exists():
         return []
-    with contextlib.closing(EventLog(around.data.database)) as log:
+    with contextlib.closing(EventLog(context.data.database)) as log:
         return log.sessions()
 
 
-def preview(around: Surroundings, rule: StandingRule, sessions: Sequence[Session], here: str = "") -> RulePreview:
+def preview(context: Context, rule: StandingRule, sessions: Sequence[Session], here: str = "") -> RulePreview:
     """A rule for all projects is tried on the folder `here`, or else on the latest projects. Blocks."""
     bound = [each for each in sessions if rule.session in (None, each.id, *(each.worker.above if each.worker else ()))]
     latest = (each.project for each in sorted(bound, key=lambda each: -each.updated_at))
     only = rule.project or (here if rule.session is None else "")
     of_paths = any(kind in ("read", "edit") for kind, _ in rule.readings)
-    folders = ([only] if only else list(dict.fromkeys(latest))[:_MOST_PROJECTS]) if of_paths else []
-    files = list(dict.fromkeys(path for folder in folders for path in _files(around, rule, folder)))
+    folders = ([only] if only else list(dict.fromkeys(latest))[:_MAX_PROJECTS]) if of_paths else []
+    files = list(dict.fromkeys(path for folder in folders for path in _files(context, rule, folder)))
     return RulePreview(
-        rule=around.rules.listed(rule),
-        exists=any(each.id == rule.id for each in around.rules.listing().rules),
+        rule=context.rules.listed(rule),
+        exists=any(each.id == rule.id for each in context.rules.listing().rules),
         folders=folders,
-        files=list(map(shown, files[:_MOST_FILES])),
-        more_files=len(files[_MOST_FILES:]),
-        calls=list(itertools.islice(_calls(around, rule, bound), _MOST_CALLS)) if bound else [],
+        files=list(map(printable, files[:_MAX_FILES])),
+        more_files=len(files[_MAX_FILES:]),
+        calls=list(itertools.islice(_calls(context, rule, bound), _MAX_CALLS)) if bound else [],
     )
 
 
@@ -62,8 +62,8 @@ def _only(rule: StandingRule, project: str) -> InForce:
     return InForce(seen_from(project, [rule]), problems=(), unknown=False)
 
 
-def _files(around: Surroundings, rule: StandingRule, folder: str) -> Iterator[str]:
-    facts = around.facts(around.places(folder, "preview"), rules=_only(rule, folder))
+def _files(context: Context, rule: StandingRule, folder: str) -> Iterator[str]:
+    facts = context.facts(context.places(folder, "preview"), rules=_only(rule, folder))
     for each in (each for each in facts.rules if each.kind in ("read", "edit")):
         if each.decision is Ruling.ALLOW:
             yield from find(anchored(each.pattern, folder, facts.places.home), facts, restricts=False).paths
@@ -71,15 +71,15 @@ def _files(around: Surroundings, rule: StandingRule, folder: str) -> Iterator[st
             yield from paths_under(each, facts, "/").paths
 
 
-def _calls(around: Surroundings, rule: StandingRule, sessions: Sequence[Session]) -> Iterator[CaughtCall]:
+def _calls(context: Context, rule: StandingRule, sessions: Sequence[Session]) -> Iterator[CaughtCall]:
     by_id, titles = {each.id: each for each in sessions}, set()
 
     @functools.cache
     def facts_of(session: str) -> Facts:
         state = by_id[session]
-        return replace(around.facts(around.places_of(state), rules=_only(rule, state.project)), domains=None)
+        return replace(context.facts(context.places_of(state), rules=_only(rule, state.project)), domains=None)
 
-    for entry in search_decisions(around, AuditQuery(limit=_RECENT_CALLS)).decisions:
+    for entry in search_decisions(context, AuditQuery(limit=_RECENT_CALLS)).decisions:
         if entry.session in by_id and entry.title not in titles and _catches(rule, entry, facts_of(entry.session)):
             titles.add(entry.title)
             yield CaughtCall(session=entry.session, time=entry.time, title=entry.title)

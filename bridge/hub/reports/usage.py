@@ -12,7 +12,7 @@ from bridge.store import reports
 from bridge.store.log import EventLog
 
 _DAY = 86_400
-_MOST_MATCHES = 50
+_MAX_MATCHES = 50
 _SNIPPET_BEFORE, _SNIPPET_AFTER = 40, 100
 
 
@@ -61,7 +61,7 @@ def usage_report(data: DataFolder, query: UsageQuery) -> UsageReport:
 
 def search_messages(data: DataFolder, query: SearchQuery) -> Matches:
     with contextlib.closing(EventLog(data.database)) as log:
-        rows = reports.messages_with(log, query.text, _MOST_MATCHES)
+        rows = reports.messages_with(log, query.text, _MAX_MATCHES)
     return Matches(matches=[Match(session=session, snippet=_snippet(text, query.text)) for session, text in rows])
 
 

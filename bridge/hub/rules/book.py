@@ -25,7 +25,7 @@ from bridge.model.rules import (
 from bridge.policy.globs import at_any_depth
 from bridge.policy.patterns.paths import is_affordable
 
-_MOST_REMOVED = 100
+_MAX_REMOVED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +134,7 @@ class RuleBook:
         return next((each for each in plainer if text.with_readings(each).readings == rule.readings), rule)
 
     def add(self, rules: Sequence[StandingRule]) -> None:
-        def change(before: str, entries: list[text.Entry]) -> str:
+        def change(before: str, entries: list[text.RuleEntry]) -> str:
             known = {entry.rule for entry in entries}
             new = [rule for rule in dict.fromkeys(rules) if rule not in known]
             return text.with_rules(before or text.NEW_FILE, new, self._home)
@@ -142,13 +142,13 @@ class RuleBook:
         self._own.rewrite(change)
 
     def remove(self, *ids: str) -> None:
-        def change(before: str, entries: list[text.Entry]) -> str:
+        def change(before: str, entries: list[text.RuleEntry]) -> str:
             for missing in sorted(set(ids) - {entry.rule.id for entry in entries}):
                 raise NotFound(f"You have no rule {missing}. A project's own rules are changed in its {PROJECT_RULES}.")
             return text.without(before, [entry for entry in entries if entry.rule.id in ids])
 
-        def keep(before: str, entries: list[text.Entry]) -> str:
-            dropped = [*entries[:-_MOST_REMOVED], *(e for e in entries[-_MOST_REMOVED:] if e.rule.id in ids)]
+        def keep(before: str, entries: list[text.RuleEntry]) -> str:
+            dropped = [*entries[:-_MAX_REMOVED], *(e for e in entries[-_MAX_REMOVED:] if e.rule.id in ids)]
             return text.with_rules(text.without(before or text.REMOVED_FILE, dropped), going, self._home)
 
         if going := [rule for rule in self._own.refreshed().rules if rule.id in ids]:
@@ -159,7 +159,7 @@ class RuleBook:
         """Undoes a removal."""
         removed = {rule.id: rule for rule in self._removed.refreshed().rules}
         for missing in sorted(set(ids) - set(removed)):
-            raise NotFound(f"No rule {missing} is among the last {_MOST_REMOVED} that you removed.")
+            raise NotFound(f"No rule {missing} is among the last {_MAX_REMOVED} that you removed.")
         self.add(rules := [removed[each] for each in ids])
         return rules
 
@@ -171,7 +171,7 @@ class RuleBook:
             raise Conflict(f"{file.path} has changed since you read it. Read it again.")
         trust = Trust(project, digest or "")
 
-        def change(before: str, entries: list[text.Entry]) -> str:
+        def change(before: str, entries: list[text.RuleEntry]) -> str:
             rest = text.without(before or text.NEW_FILE, [entry for entry in entries if entry.rule.id == trust.id])
             return text.with_rules(rest, [trust] if digest else [], self._home)
 

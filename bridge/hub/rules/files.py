@@ -69,7 +69,7 @@ class RuleFile:
             self._stamp, self.problem = None, f"Cannot read {self.path}: {error.strerror}."
         return self
 
-    def _load(self) -> tuple[bytes, str, list[text.Entry]]:
+    def _load(self) -> tuple[bytes, str, list[text.RuleEntry]]:
         """The byte order mark, the text after it, and its rules."""
         raw = _read(self.path)
         mark = next((mark for mark in _ENCODINGS if raw.startswith(mark)), b"")
@@ -79,7 +79,7 @@ class RuleFile:
             raise text.BrokenRules(raw.count(b"\n", 0, error.start) + 1, "This is not UTF-8. Save it so.") from None
         return mark, content, text.parse(content, self._home, self._of_project)
 
-    def rewrite(self, change: Callable[[str, list[text.Entry]], str]) -> None:
+    def rewrite(self, change: Callable[[str, list[text.RuleEntry]], str]) -> None:
         target = Path(os.path.realpath(self.path))  # a link into the user's dotfiles stays a link
         try:
             with _locked(target.parent):

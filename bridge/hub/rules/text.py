@@ -100,13 +100,13 @@ def with_readings(rule: StandingRule) -> StandingRule:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class RuleEntry:
     rule: StandingRule | Trust
     lines: range
     """From its header to the next rule's, counted from 0."""
 
 
-def parse(text: str, home: str, of_project: bool = False) -> list[Entry]:
+def parse(text: str, home: str, of_project: bool = False) -> list[RuleEntry]:
     lines = text.split("\n")
     try:
         document = tomltext.loads(text)
@@ -132,7 +132,7 @@ def parse(text: str, home: str, of_project: bool = False) -> list[Entry]:
         table = document[header].pop(0)
         for key in sorted({header, *table} & {"trust", "project", "session"}) if of_project else ():
             raise BrokenRules(_line_of(key, lines, span), f"`{key}` belongs in the user's own rules, not a project's.")
-        entries.append(Entry(_read(header, table, lines, span, home), span))
+        entries.append(RuleEntry(_read(header, table, lines, span, home), span))
     return entries
 
 
@@ -201,7 +201,7 @@ def _quoted(value: str) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def without(text: str, entries: Collection[Entry]) -> str:
+def without(text: str, entries: Collection[RuleEntry]) -> str:
     """Comments after a rule's last key stay, since they are likely to be about the next rule."""
     lines = text.split("\n")
     for entry in sorted(entries, key=lambda entry: -entry.lines.start):

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 Outcome = TypeVar("Outcome", Verdict, Reply)
 
 
-class Listener(Protocol):
+class HostObserver(Protocol):
     def host_reported(self, event: HostEvent) -> None: ...
 
     def host_lost(self, detail: str) -> None: ...
@@ -43,7 +43,7 @@ class SessionLink:
     session_gate: Gate
     planning: Planning
     hub_tools: Tools
-    listener: Listener
+    listener: HostObserver
     cut: bool = False
     """The hub has let go of this opening of the host. What it still says is ignored, and what it asks is refused."""
 

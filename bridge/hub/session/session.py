@@ -14,6 +14,7 @@ from typing import Literal, Protocol
 
 from bridge.hub.cards.cards import Cards
 from bridge.hub.cards.planning import Planning
+from bridge.hub.context import Context
 from bridge.hub.gate.commands import Commands
 from bridge.hub.gate.gate import Gate
 from bridge.hub.hosts.pool import Hosts, with_remedy
@@ -26,7 +27,6 @@ from bridge.hub.session.link import SessionLink, Tools
 from bridge.hub.session.mode_keeper import ModeKeeper
 from bridge.hub.session.terminal_turns import TerminalTurns
 from bridge.hub.settings.runs import Run
-from bridge.hub.surroundings import Surroundings
 from bridge.model import causes, events
 from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, HostError, Problem, StorageError
@@ -37,7 +37,7 @@ from bridge.model.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
-MOST_QUEUED = 200
+MAX_QUEUED = 200
 _INTERRUPT_SECONDS = 3
 
 
@@ -61,7 +61,7 @@ class Supervisor(Protocol):
     def admit(self, live: "LiveSession") -> bool:
         """Whether its next turn may start now. If not, `next_turn` is called later."""
 
-    def came_to_rest(self, live: "LiveSession") -> None:
+    def became_idle(self, live: "LiveSession") -> None:
         """It has no turn, and none is about to start."""
 
     def mode_changed(self, live: "LiveSession") -> None: ...
@@ -71,22 +71,22 @@ class Supervisor(Protocol):
 
 
 class LiveSession:
-    def __init__(self, journal: Journal, hosts: Hosts, around: Surroundings, run: Run, supervisor: Supervisor) -> None:
+    def __init__(self, journal: Journal, hosts: Hosts, context: Context, run: Run, supervisor: Supervisor) -> None:
         self.journal = journal
         journal.try_again = self.next_turn
-        self.transcript = Transcript(journal, DraftFile(around.data.drafts(journal.state.id)))
+        self.transcript = Transcript(journal, DraftFile(context.data.drafts(journal.state.id)))
         self.cards = Cards(journal)
         self._host = hosts.named(journal.state.host)
-        self._data = around.data
-        self.commands = Commands(journal, around, run)
-        self.gate = Gate(journal, self.transcript, self.cards, self.commands, around)
+        self._data = context.data
+        self.commands = Commands(journal, context, run)
+        self.gate = Gate(journal, self.transcript, self.cards, self.commands, context)
         self.planning = Planning(journal, self.cards, self.set_mode)
         self._supervisor = supervisor
         tools = supervisor.tools_for(self)
         self._connection = Connection(
-            journal, hosts, around.data, lambda: SessionLink(journal, self.gate, self.planning, tools, self)
+            journal, hosts, context.data, lambda: SessionLink(journal, self.gate, self.planning, tools, self)
         )
-        self._terminal = TerminalTurns(journal, self._host, around.env)
+        self._terminal = TerminalTurns(journal, self._host, context.env)
         self._tasks = Tasks()
         self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._tasks.spawn)
         self._turn: _Turn | None = None
@@ -112,8 +112,8 @@ class LiveSession:
         return self.receive(message, steer)
 
     def receive(self, message: events.Message, steer: bool = False) -> Accepted:
-        if not message.from_worker and sum(not each.from_worker for each in self.state.queue) >= MOST_QUEUED:
-            raise Conflict(f"{MOST_QUEUED} messages are waiting in this session. Let it catch up, or take some back.")
+        if not message.from_worker and sum(not each.from_worker for each in self.state.queue) >= MAX_QUEUED:
+            raise Conflict(f"{MAX_QUEUED} messages are waiting in this session. Let it catch up, or take some back.")
         self.journal.record(message)
         if steer and self._turn:
             self._holds += 1
@@ -193,7 +193,7 @@ class LiveSession:
     async def grant(self, folders: tuple[str, ...] | None, ports: tuple[int, ...] | None) -> None:
         before = self.state
         self.journal.record(events.SessionUpdated(folders=folders, ports=ports))
-        self.gate.look_again()
+        self.gate.invalidate()
         if set(before.folders) - set(self.state.folders) or set(before.ports) - set(self.state.ports):
             await self.commands.end_all()  # they would keep what was taken back
 
@@ -290,7 +290,7 @@ class LiveSession:
             return
         first = next((queued for queued in self.state.queue if not queued.quiet), None)
         if first is None:
-            self._supervisor.came_to_rest(self)
+            self._supervisor.became_idle(self)
         elif self._terminal.may_have_come():
             self._holds += 1
             self._tasks.spawn(self._pick_up())
@@ -307,7 +307,7 @@ class LiveSession:
         for result in results:
             self.journal.record(events.MessageSteered(message=result.id))
         self.cards.halted, self.cards.unattended = False, message.unattended
-        self.gate.look_again()
+        self.gate.invalidate()
         self._turn = _Turn(unheard=[each for each in (message, *results) if each.from_worker])
         self.follow_ceiling()
         self._tasks.spawn(self._deliver(self._turn, message, results))

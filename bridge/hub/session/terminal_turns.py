@@ -17,7 +17,7 @@ from bridge.model.adapter import Host
 from bridge.model.errors import Problem
 from bridge.model.history import History, PastMessage
 
-MOST_IMPORTED = 500
+MAX_IMPORTED = 500
 
 _TURN_TYPES = ("turn.started", "turn.ended")
 _SAID_TYPES = ("message", "message.steered", "card.closed")
@@ -37,9 +37,9 @@ def history_of(host: Host) -> History | None:
 
 
 def record_imported(journal: Journal, messages: Sequence[PastMessage]) -> None:
-    if (left_out := len(messages) - MOST_IMPORTED) > 0:
+    if (left_out := len(messages) - MAX_IMPORTED) > 0:
         journal.record(events.Notice(text=f"{left_out} earlier messages are not shown. The agent still has them."))
-    for message in messages[-MOST_IMPORTED:]:
+    for message in messages[-MAX_IMPORTED:]:
         journal.record(events.Message(id=secrets.token_hex(8), role=message.role, text=message.text, imported=True))
 
 

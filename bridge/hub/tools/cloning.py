@@ -27,8 +27,8 @@ from bridge.sandbox.trees import remove_tree
 tools = ToolSet()
 
 SECONDS = 120
-MOST_BYTES = 500 << 20
-MOST_WORKSPACE_BYTES = 2000 << 20
+MAX_BYTES = 500 << 20
+MAX_WORKSPACE_BYTES = 2000 << 20
 _LEAST_FILE_BYTES = 4096
 """What an empty file counts as, so that the limit holds their number too."""
 _MEASURE_SECONDS = 0.25
@@ -53,7 +53,7 @@ class GitClone(Request):
 
 @tools.add
 async def git_clone(caller: Caller, request: GitClone) -> Reply:
-    state, data, env = caller.live.state, caller.hub.around.data, caller.hub.around.env
+    state, data, env = caller.live.state, caller.hub.context.data, caller.hub.context.env
     temporary = is_within(state.cwd, str(data.temporary_workspace(state.id).parent))
     if not (state.worker and state.worker.isolated and temporary):
         raise Conflict("Only a research worker has git_clone. Dispatch one, or run git in the shell.")
@@ -64,7 +64,7 @@ async def git_clone(caller: Caller, request: GitClone) -> Reply:
         raise InvalidInput(f"`ref` takes a branch, a tag or a full commit id, not {request.ref!r}.")
     if (git := find_program(caller, ["git"])) is None:
         raise NotFound("git is not on the hub's PATH.")
-    room = min(MOST_BYTES, MOST_WORKSPACE_BYTES - await asyncio.to_thread(_size, Path(state.cwd), MOST_WORKSPACE_BYTES))
+    room = min(MAX_BYTES, MAX_WORKSPACE_BYTES - await asyncio.to_thread(_size, Path(state.cwd), MAX_WORKSPACE_BYTES))
     passed = {key: value for key, value in env.items() if key.lower() in _PROXIES or key in _CERTIFICATES}
     needed = [str(Path(os.path.realpath(git)).parents[1] / each) for each in ("bin", "lib", "libexec")]
     needed += [git, *(os.path.abspath(passed[key]) for key in _CERTIFICATES if passed.get(key))]
@@ -94,7 +94,7 @@ async def git_clone(caller: Caller, request: GitClone) -> Reply:
 def _against_the_rules(caller: Caller, url: str) -> str | None:
     """The gate does not look into the hub's own tools, so the address is judged here, as a fetch."""
     state = caller.live.state
-    decision = decide(Fetch(url), state.mode, caller.hub.around.facts_of(state, caller.live.gate.places))
+    decision = decide(Fetch(url), state.mode, caller.hub.context.facts_of(state, caller.live.gate.places))
     if decision.ruling is Ruling.ASK:
         return f"{decision.reason} Fetch the address with your web tool, so that the user can allow it."
     return decision.reason if decision.ruling is Ruling.DENY else None

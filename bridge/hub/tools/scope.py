@@ -12,7 +12,7 @@ from bridge.model.workers import Glob
 
 tools = ToolSet()
 
-_MOST_GLOBS = 200
+_MAX_GLOBS = 200
 
 
 class WidenScope(Request):
@@ -29,7 +29,7 @@ async def widen_scope(caller: Caller, request: WidenScope) -> Reply:
         raise Conflict("You have no scope to widen.")
     globs = () if state.worker.scope_fixed else checked_scope(request.globs, caller.hub.session(state.parent))
     scope = tuple(dict.fromkeys((*state.worker.scope, *globs)))
-    if state.worker.scope_fixed or len(scope) > _MOST_GLOBS:
+    if state.worker.scope_fixed or len(scope) > _MAX_GLOBS:
         raise Conflict("Your scope is fixed. Say in your report what is needed outside it.")
     said = f"{', '.join(globs)}: {request.reason}"
     widened = state.worker.model_copy(update={"scope": scope, "widenings": (*state.worker.widenings, said)})

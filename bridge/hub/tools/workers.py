@@ -27,7 +27,7 @@ from bridge.model.workers import Dispatch, ReportStatus, Result
 
 tools = ToolSet()
 
-_MOST_READ = 40_000
+_MAX_READ = 40_000
 
 
 class DispatchTool(Dispatch):
@@ -127,7 +127,7 @@ class WorkerRead(_OfWorker):
 async def worker_read(caller: Caller, request: WorkerRead) -> Reply:
     state = _own(caller, request.id).state
     text = await results.diff_of(caller.hub, state) if request.diff else results.record_of(caller.hub.log, state)
-    return Reply(True, f"{_line(state)}\n{results.untrusted(shortened(text, _MOST_READ))}")
+    return Reply(True, f"{_line(state)}\n{results.untrusted(shortened(text, _MAX_READ))}")
 
 
 class WorkerWait(Request):
@@ -193,7 +193,7 @@ async def worker_stop(caller: Caller, request: WorkerStop) -> Reply:
     return Reply(True, "\n\n".join(collect(caller.live, request.id)) or _line(worker.state))
 
 
-class Report(Request):
+class ReportResult(Request):
     """For workers only: hand in your result as your last step, then end your turn."""
 
     status: ReportStatus
@@ -202,10 +202,10 @@ class Report(Request):
 
 
 @tools.add
-async def report(caller: Caller, request: Report) -> Reply:
+async def report(caller: Caller, request: ReportResult) -> Reply:
     if caller.live.state.worker is None:
         raise InvalidInput("You are not a worker. Give the user your answer as usual.")
-    if len(request.summary) + sum(map(len, request.follow_ups)) > results.MOST_IN_SUMMARY:
-        raise InvalidInput(f"That is over {results.MOST_IN_SUMMARY} characters. Shorten it, and report again.")
+    if len(request.summary) + sum(map(len, request.follow_ups)) > results.MAX_IN_SUMMARY:
+        raise InvalidInput(f"That is over {results.MAX_IN_SUMMARY} characters. Shorten it, and report again.")
     caller.hub.crew.note_report(caller.live.state.id, Result(**request.model_dump()))
     return Reply(True, "Noted. End your turn now, and it is delivered.")

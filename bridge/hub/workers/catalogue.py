@@ -8,19 +8,19 @@ from bridge.hub.workers.classes import task_classes
 if TYPE_CHECKING:
     from bridge.hub.hub import Hub
 
-_MOST_MODELS = 200
+_MAX_MODELS = 200
 
 
 async def catalogue_text(hub: "Hub", with_models_of: str | None) -> str:
-    around, limits = hub.around, hub.around.config.workers
+    context, limits = hub.context, hub.context.config.workers
     lines = ["Classes:"]
-    for name, kind in task_classes(around.data).items():
+    for name, kind in task_classes(context.data).items():
         defaults = f"host {kind.host}, model {kind.model or 'default'}, mode {kind.mode}"
         lines.append(f"- {name}: {kind.description} ({defaults})")
-    installed = (host.name for host in around.hosts if find_program(host, around.env, around.data))
+    installed = (host.name for host in context.hosts if find_program(host, context.env, context.data))
     lines.append(f"Hosts: {', '.join(installed)}. On any of them, the model `fast` is a quick one.")
     if with_models_of:
-        models = [each for each in await hub.models(with_models_of) if not each.needs_pick][:_MOST_MODELS]
+        models = [each for each in await hub.models(with_models_of) if not each.needs_pick][:_MAX_MODELS]
         named = (f"{model.id}{' (default)' if model.default else ''}" for model in models)
         lines.append(f"Models of {with_models_of}: {', '.join(named)}.")
     lines.append(

@@ -89,7 +89,7 @@ class Crew:
 
     def count_unasked_runs(self, session: Session, count: int) -> None:
         """Results wake agents, and agents dispatch, so without this a tree could go on for ever."""
-        top, most = family.top_of(self._hub, session), self._hub.around.config.workers.in_a_row
+        top, most = family.top_of(self._hub, session), self._hub.context.config.workers.in_a_row
         if self._unasked[top] + count > most:
             raise Conflict(f"Workers have run {most} times since the user last wrote. Report to the user first.")
         self._unasked[top] += count
@@ -133,12 +133,12 @@ class Crew:
 
     def _has_room(self, depth: int) -> bool:
         peers = (run for run in self._runs.values() if run.meter and worker_of(run.live.state).depth == depth)
-        return sum(1 for _ in peers) < self._hub.around.config.workers.concurrency
+        return sum(1 for _ in peers) < self._hub.context.config.workers.concurrency
 
     def _update(self, live: LiveSession, **changes: object) -> None:
         live.journal.record(events.WorkerChanged(worker=worker_of(live.state).model_copy(update=changes)))
 
-    def came_to_rest(self, live: LiveSession) -> None:
+    def became_idle(self, live: LiveSession) -> None:
         run, state = self._runs.get(live.state.id), live.state
         if run and not run.finishing and not (state.awaited or state.background_agents):
             self._begin_finishing(run)
@@ -221,7 +221,7 @@ class Crew:
         while self._runs:
             await asyncio.sleep(_METER_SECONDS)
             for run in list(self._runs.values()):
-                over = run.meter and run.meter.exceeded(run.live.state, self._hub.around.config.workers)
+                over = run.meter and run.meter.exceeded(run.live.state, self._hub.context.config.workers)
                 if over and not run.stopped_by:
                     run.stopped_by = Cause(over)
                     self._tasks.spawn(self.stop(run.live, drop_queue=True, cause=run.stopped_by))

@@ -45,7 +45,7 @@ async def start_workers(hub: "Hub", parent: LiveSession, order: Order) -> list[S
 async def _start(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]:
     routed = await route_of(hub, parent.state, order)
     route = routed.route
-    playbook = load_playbook(route.playbook, hub.around.data) if route.playbook else None
+    playbook = load_playbook(route.playbook, hub.context.data) if route.playbook else None
     group = order.group or (new_id() if len(route.hosts) > 1 else None)
     if group and route.mode.can_write and not route.worktree and routed.task_class.folder != "temporary":
         raise InvalidInput(_WOULD_COLLIDE)
@@ -62,7 +62,7 @@ async def _start(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]
                 raise Conflict(briefing.STOPPED)
         except BaseException:
             for worktree in filter(None, (created.worktree for created in made)):
-                await asyncio.to_thread(worktrees.undo_creation, worktree, hub.around.env)
+                await asyncio.to_thread(worktrees.undo_creation, worktree, hub.context.env)
             raise
         if playbook and playbook.note:
             parent.journal.record(events.Notice(level="warning", text=playbook.note))
@@ -105,11 +105,11 @@ def _created(
 
 async def _with_folder(hub: "Hub", created: events.SessionCreated, routed: Routed) -> events.SessionCreated:
     if routed.task_class.folder == "temporary":
-        folder = hub.around.data.temporary_workspace(created.session)
+        folder = hub.context.data.temporary_workspace(created.session)
         folder.mkdir(mode=0o700, parents=True)
         return created.model_copy(update={"cwd": str(folder)})
     if routed.route.worktree:
-        return await placed(hub.around, created, in_worktree=True)
+        return await placed(hub.context, created, in_worktree=True)
     return created.model_copy(update={"base": routed.source.base})
 
 

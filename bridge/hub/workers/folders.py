@@ -34,7 +34,7 @@ def is_spent(hub: "Hub", worker: Session, result: Result) -> bool:
 async def clear_away(hub: "Hub", worker: LiveSession) -> None:
     """Removes a folder that holds nothing of worth, unless another session still needs it."""
     state = worker.state
-    temporary = hub.around.data.temporary_workspace(state.id)
+    temporary = hub.context.data.temporary_workspace(state.id)
     folder = state.worktree.path if state.worktree else str(temporary)
     if not is_within(state.cwd, folder):
         return
@@ -58,7 +58,7 @@ async def _remove_if_unchanged(hub: "Hub", worker: LiveSession, worktree: Worktr
     state: Literal["merged", "discarded"] = "merged" if ends[-1:] == ["merged"] else "discarded"
     with closing_record(hub, session, worktree, "removal", state):
         try:
-            closed = await asyncio.to_thread(worktrees.remove, worktree, False, hub.around.env)
+            closed = await asyncio.to_thread(worktrees.remove, worktree, False, hub.context.env)
         except BridgeError as error:
             worker.journal.record(Notice(text=f"Its worktree stays. {error}"))
             return
@@ -78,9 +78,9 @@ async def reopen(hub: "Hub", worker: LiveSession) -> None:
             return
         if not hub.session(state.parent or state.id).mode.can_write:
             raise Conflict("Its worktree is gone, and a new one cannot be made in this mode. Dispatch a new worker.")
-        folder = hub.around.data.worktree(state.id)
-        with pending.recorded(hub.around.data.pending, action="creation", session=state.id, again=True):
-            worktree, _ = await asyncio.to_thread(worktrees.create, source, folder, state.id, hub.around.env)
+        folder = hub.context.data.worktree(state.id)
+        with pending.recorded(hub.context.data.pending, action="creation", session=state.id, again=True):
+            worktree, _ = await asyncio.to_thread(worktrees.create, source, folder, state.id, hub.context.env)
             worker.journal.record(SessionUpdated(worktree=worktree, base=worktree.base))
 
 

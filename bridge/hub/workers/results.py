@@ -23,10 +23,10 @@ from bridge.store.log import EventLog
 if TYPE_CHECKING:
     from bridge.hub.hub import Hub
 
-MOST_IN_SUMMARY = 8000
-_MOST_IN_RECORD = 100_000
-_MOST_IN_OUTPUT = 20_000
-_MOST_LISTED = 200
+MAX_IN_SUMMARY = 8000
+_MAX_IN_RECORD = 100_000
+_MAX_IN_OUTPUT = 20_000
+_MAX_LISTED = 200
 _TYPES = ("message", "tool.started", "tool.finished", "decision", "picture", "notice", "turn.ended")
 _TAG = re.compile(r"<(?=\s*/?\s*untrusted)", re.IGNORECASE)
 
@@ -69,14 +69,14 @@ def record_of(log: EventLog, session: Session) -> str:
         elif isinstance(event, events.ToolStarted):
             lines.append(f"[{event.tool}] {event.title}")
         elif isinstance(event, events.ToolFinished) and event.output.strip():
-            lines.append(f"[{'output' if event.ok else 'failed'}] {shortened(event.output, _MOST_IN_OUTPUT)}")
+            lines.append(f"[{'output' if event.ok else 'failed'}] {shortened(event.output, _MAX_IN_OUTPUT)}")
         elif isinstance(event, events.Notice) and event.problem:
             lines.append(f"[problem] {event.text}")
     return "\n".join(lines) or "(Nothing yet.)"
 
 
 async def diff_of(hub: "Hub", session: Session) -> str:
-    changes = await asyncio.to_thread(changes_in, hub.around, session)
+    changes = await asyncio.to_thread(changes_in, hub.context, session)
     files = (f"{file.status} {file.path}\n{file.hunks or f'({file.left_out})'}" for file in changes.files)
     return "\n".join([*files, *(f"ignored by git: {path}" for path in changes.ignored)]) or "(No changes.)"
 
@@ -84,7 +84,7 @@ async def diff_of(hub: "Hub", session: Session) -> str:
 async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_by: Cause | None) -> Result:
     run = _run_of(hub.log, session)
     said = (each.text for each in reversed(run) if isinstance(each, events.Message) and _is_own_word(each))
-    result = reported or Result(status="done", summary=shortened(next(said, ""), MOST_IN_SUMMARY))
+    result = reported or Result(status="done", summary=shortened(next(said, ""), MAX_IN_SUMMARY))
     ended = next((each for each in reversed(run) if isinstance(each, events.TurnEnded)), None)
     if ended and ended.status == "failed":
         result = result.model_copy(update={"status": "failed", "cause": ended.error})
@@ -98,8 +98,8 @@ async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_
         files, unlisted = [], f"Its changes could not be listed: {error}"
         result = result.model_copy(update={"follow_ups": (*result.follow_ups, unlisted)})
     found = {
-        "files_changed": tuple(files[:_MOST_LISTED]),
-        "outside_scope": tuple([path for path in files if not in_scope(path, scope)][:_MOST_LISTED]),
+        "files_changed": tuple(files[:_MAX_LISTED]),
+        "outside_scope": tuple([path for path in files if not in_scope(path, scope)][:_MAX_LISTED]),
         "media": tuple(dict.fromkeys(each.image for each in run if isinstance(each, events.Picture))),
     }
     return result.model_copy(update=found)
@@ -125,14 +125,14 @@ async def _files_changed(hub: "Hub", session: Session, run: list[events.Event]) 
     acts = {each.call: each for each in run if isinstance(each, events.Decided) and each.effect is not Effect.READ}
     acts = {call: act for call, act in acts.items() if act.mode.can_write and act.rule != Rule.CONVERSATION}
     if session.worktree:
-        changes = await asyncio.to_thread(changes_in, hub.around, session)
+        changes = await asyncio.to_thread(changes_in, hub.context, session)
         if not changes.repository:
             raise NotFound(f"{session.worktree.path} has lost its .git.")
         return [*(file.path for file in changes.files), *changes.ignored]
     differing: list[str] = []
     if acts:
         with contextlib.suppress(BridgeError):
-            differing = [file.path for file in (await asyncio.to_thread(changes_in, hub.around, session)).files]
+            differing = [file.path for file in (await asyncio.to_thread(changes_in, hub.context, session)).files]
     # In a shared folder, git cannot tell whose a change is. The worker's are those that it named, or made meanwhile.
     ends = [each for each in run if isinstance(each, events.ToolFinished) and each.call in acts]
     writes = (acts[end.call] for end in ends if end.ok and acts[end.call].effect is Effect.WRITE)
@@ -166,6 +166,6 @@ def as_message(hub: "Hub", session: Session, result: Result) -> str:
         "Follow-ups": "".join(f"\n- {each}" for each in result.follow_ups),
     }
     if result.status in ("failed", "stopped"):
-        sections["Its output"] = "\n" + shortened(record_of(hub.log, session), _MOST_IN_RECORD)
+        sections["Its output"] = "\n" + shortened(record_of(hub.log, session), _MAX_IN_RECORD)
     body = "\n".join(f"{name}: {text}" for name, text in sections.items() if text)
     return f"{' '.join(facts)}\n{untrusted(body or '(It said nothing.)')}"

@@ -47,7 +47,7 @@ class Routed:
 
 async def route_of(hub: "Hub", parent: Session, order: Order) -> Routed:
     """Asks the other hosts whether they are logged in, where the class wants another than the author's."""
-    kind = class_named(order.request.task_class, hub.around.data)
+    kind = class_named(order.request.task_class, hub.context.data)
     if kind.host == "other" and not (order.hosts or order.request.host):
         await hub.crew.learn_readiness()
     return known_route(hub, hub.session(parent.id), order)
@@ -64,11 +64,11 @@ async def check_agents_model(hub: "Hub", order: Order, route: Route) -> None:
 
 
 def known_route(hub: "Hub", parent: Session, order: Order) -> Routed:
-    request, most = order.request, hub.around.config.workers.depth
+    request, most = order.request, hub.context.config.workers.depth
     hub.check_can_go_on(parent)
     if (parent.worker.depth if parent.worker else 0) >= most:
         raise Conflict(f"Workers can be nested {most} deep at most (`workers.depth`). This task must be done here.")
-    kind, source = class_named(request.task_class, hub.around.data), _source(hub, parent, request.about)
+    kind, source = class_named(request.task_class, hub.context.data), _source(hub, parent, request.about)
     hosts = _hosts(hub, order, kind, parent, source)
     if request.model and request.model != FAST_MODEL and len(hosts) > 1:
         raise InvalidInput("`model` is one host's, so leave it out with several `hosts`.")
@@ -104,12 +104,12 @@ def _source(hub: "Hub", parent: Session, about: str | None) -> Session:
 
 
 def _hosts(hub: "Hub", order: Order, kind: TaskClass, parent: Session, author: Session) -> tuple[str, ...]:
-    around = hub.around
+    context = hub.context
     other = next((name for name in hub.crew.ready_hosts if name != author.host), author.host)
     default = {"parent": parent.host, "other": other}.get(kind.host, kind.host)
-    hosts = [host_named(name, around.hosts) for name in order.hosts or (order.request.host or default,)]
+    hosts = [host_named(name, context.hosts) for name in order.hosts or (order.request.host or default,)]
     for host in hosts:
-        if not find_program(host, around.env, around.data):
+        if not find_program(host, context.env, context.data):
             raise Conflict(with_remedy(host, Problem.MISSING, f"{host.title} is not installed."))
     return tuple(dict.fromkeys(host.name for host in hosts))
 

@@ -9,7 +9,7 @@ from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding
 from bridge.policy.table import Rule
 
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 _READ_FIRST = "Read it first, with your file tool or `cat`, then make the change."
 _READ_AGAIN = (
     "Somebody else changed it. Read the whole file again (your file tool with no range, or `cat`), "
@@ -40,6 +40,6 @@ def file_guards(mode: Mode, facts: Facts) -> Iterator[Finding]:
 
 def _others(paths: list[str], facts: Facts) -> str:
     """Named at once, so that one refusal is enough."""
-    named = ", ".join(_shown(path, facts) for path in paths[1:_MOST_NAMED])
-    more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
+    named = ", ".join(_shown(path, facts) for path in paths[1:_MAX_NAMED])
+    more = f" and {len(paths) - _MAX_NAMED} more" if len(paths) > _MAX_NAMED else ""
     return f" (the same goes for {named}{more})" if named else ""

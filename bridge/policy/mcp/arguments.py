@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bridge.policy.mcp import grammar, keys, nouns, statements, verbs
 from bridge.policy.mcp.names import Name
-from bridge.policy.mcp.report import Kind, Verdict
+from bridge.policy.mcp.report import Evidence, Kind
 from bridge.policy.mcp.words import Words, split
 
 _DEEPEST = 64
@@ -67,7 +67,7 @@ def _decoded(key: Words, value: object) -> object:
         raise TooDeepError from None
 
 
-def selections(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
+def selections(name: Name, arguments: list[Argument]) -> Iterator[Evidence]:
     """What each argument that chooses an action, or holds a statement, says of the call."""
     for argument in arguments:
         if not isinstance(value := argument.value, str) or not value.strip():
@@ -79,33 +79,33 @@ def selections(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
                 yield verdict
         elif _is_statement(name, key, value):
             if not statements.only_reads(value):
-                yield Verdict(Kind.OTHER, "its statement may change data")
+                yield Evidence(Kind.OTHER, "its statement may change data")
             elif name.has(nouns.STATEMENTS):
-                yield Verdict(Kind.READ, "its statement only reads")
+                yield Evidence(Kind.READ, "its statement only reads")
 
 
-def _selection(name: Name, argument: Argument, value: str) -> Verdict | None:
+def _selection(name: Name, argument: Argument, value: str) -> Evidence | None:
     key = argument.joined
     is_command = key in ("command", "cmd")
     if is_command and not _SELECTOR.fullmatch(value):
-        return Verdict(Kind.RUN, f"its `{key}` is a command line")
+        return Evidence(Kind.RUN, f"its `{key}` is a command line")
     verdict = _judge_selector(name, key, value[:_LONGEST_SELECTOR])
     if verdict is None or (verdict.kind is Kind.READ and is_command and value not in verbs.READING_COMMANDS):
         if key in keys.LOOSE_SELECTORS:
             return None
         decides = key in keys.ACTIONS and not argument.parent
-        return Verdict(Kind.OTHER, f"its `{key}` does not show that it only reads", open=not decides)
+        return Evidence(Kind.OTHER, f"its `{key}` does not show that it only reads", open=not decides)
     if verdict.kind is Kind.READ and (argument.parent or key in keys.LOOSE_SELECTORS or key in ("tool", "toolname")):
         return None
-    return Verdict(verdict.kind, f"its `{key}` {verdict.why}")
+    return Evidence(verdict.kind, f"its `{key}` {verdict.why}")
 
 
-def _judge_selector(name: Name, key: str, value: str) -> Verdict | None:
+def _judge_selector(name: Name, key: str, value: str) -> Evidence | None:
     """None if the value is not understood."""
     if key.endswith("method") and value.lower() in verbs.READING_METHODS:
-        return Verdict(Kind.READ, "only reads")
+        return Evidence(Kind.READ, "only reads")
     if key.endswith("method") and (value.isupper() or name.has(verbs.REQUESTS)):
-        return Verdict(Kind.OTHER, "may change something")
+        return Evidence(Kind.OTHER, "may change something")
     verdict = grammar.judge(name.with_action(value))
     # The tool's own nouns can make any value look like a read.
     unproven = verdict.kind is Kind.READ and not (_SELECTOR.fullmatch(value) and grammar.has_reading_word(value))
@@ -122,7 +122,7 @@ def _is_statement(name: Name, key: str, value: str) -> bool:
     return name.has(nouns.STATEMENTS) and statements.looks_like_statement(value)
 
 
-def side_effects(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
+def side_effects(name: Name, arguments: list[Argument]) -> Iterator[Evidence]:
     """What would make a call that seems to read or navigate do more."""
     for argument in arguments:
         key, value = argument.joined, argument.value
@@ -131,14 +131,14 @@ def side_effects(name: Name, arguments: list[Argument]) -> Iterator[Verdict]:
         if isinstance(value, str):
             is_address = bool(argument.key) and argument.key[-1] in keys.ADDRESSES
             if key in keys.CODE or (is_address and _SCRIPT_URL.match(_IGNORED_BY_BROWSERS.sub("", value))):
-                yield Verdict(Kind.RUN, f"its `{key}` holds code to run")
+                yield Evidence(Kind.RUN, f"its `{key}` holds code to run")
             elif value in keys.WRITING_STAGES:
-                yield Verdict(Kind.OTHER, f"its `{value}` stage stores the result")
+                yield Evidence(Kind.OTHER, f"its `{value}` stage stores the result")
             elif key in keys.REPLACEMENTS:
-                yield Verdict(Kind.WRITE if name.edits_files else Kind.OTHER, "it is given replacement text")
+                yield Evidence(Kind.WRITE if name.edits_files else Kind.OTHER, "it is given replacement text")
         if name.has(verbs.REQUESTS) and not keys.BODIES.isdisjoint((key, "".join(argument.parent))):
-            yield Verdict(Kind.OTHER, "it sends a body")
+            yield Evidence(Kind.OTHER, "it sends a body")
         if value in _TRUE and key in keys.EDITING_SWITCHES:
-            yield Verdict(Kind.WRITE, f"its `{key}` switch changes files")
+            yield Evidence(Kind.WRITE, f"its `{key}` switch changes files")
         elif value in _TRUE and (key in keys.SWITCHES or not keys.SWITCH_PREFIXES.isdisjoint(argument.key[:1])):
-            yield Verdict(Kind.OTHER, f"its `{key}` switch changes something")
+            yield Evidence(Kind.OTHER, f"its `{key}` switch changes something")

@@ -9,7 +9,7 @@ from bridge.policy.mcp import grammar, names, nouns, verbs
 from bridge.policy.mcp.arguments import Argument, TooDeepError, flatten, selections, side_effects
 from bridge.policy.mcp.locations import Locations, locate
 from bridge.policy.mcp.names import Name
-from bridge.policy.mcp.report import Kind, McpReport, Verdict, strictest
+from bridge.policy.mcp.report import Evidence, Kind, McpReport, strictest
 
 _HARMLESS = (Kind.READ, Kind.BROWSE)
 
@@ -36,17 +36,17 @@ def classify(call: Mcp, declared: Kind | None = None) -> McpReport:
     return _report(verdict, name, found)
 
 
-def _hold_to_declaration(declared: Kind, name: Name, arguments: list[Argument]) -> Verdict:
+def _hold_to_declaration(declared: Kind, name: Name, arguments: list[Argument]) -> Evidence:
     """The declaration stands in for the name and the hints. It cannot know what one call's arguments ask for."""
-    verdict = Verdict(declared, f"you declared it as `{declared}`")
+    verdict = Evidence(declared, f"you declared it as `{declared}`")
     if declared not in _HARMLESS:
         return verdict
     return strictest(verdict, *(chosen for chosen in selections(name, arguments) if not chosen.open))
 
 
-def _infer(name: Name, annotations: Mapping[str, Any] | None, arguments: list[Argument]) -> Verdict:
+def _infer(name: Name, annotations: Mapping[str, Any] | None, arguments: list[Argument]) -> Evidence:
     named = grammar.judge(name)
-    verdict = Verdict(named.kind, f"its name {named.why}", named.open)
+    verdict = Evidence(named.kind, f"its name {named.why}", named.open)
     chosen = list(selections(name, arguments))
     hints = annotations if isinstance(annotations, Mapping) else {}
     read_only, destructive = hints.get("readOnlyHint"), hints.get("destructiveHint") is True
@@ -62,17 +62,17 @@ def _infer(name: Name, annotations: Mapping[str, Any] | None, arguments: list[Ar
     else:
         verdict = strictest(verdict, *(_as_other(each) for each in chosen))
     if verdict.open and read_only is True and not destructive:
-        return Verdict(Kind.READ, "its server says that it only reads")
+        return Evidence(Kind.READ, "its server says that it only reads")
     # A screenshot tool is marked as writing because it can take a path, which is weighed separately.
     captures = name.has(nouns.BROWSER_VIEWS) and name.in_browser
     if verdict.kind is Kind.READ and (read_only is False or (destructive and read_only is not True)) and not captures:
-        return Verdict(Kind.OTHER, "its server says that it changes something")
+        return Evidence(Kind.OTHER, "its server says that it changes something")
     return verdict
 
 
-def _as_other(verdict: Verdict) -> Verdict:
+def _as_other(verdict: Evidence) -> Evidence:
     """Beside a name with another effect, an action that writes must not make the call a mere write."""
-    return Verdict(Kind.OTHER, verdict.why) if verdict.kind is Kind.WRITE else verdict
+    return Evidence(Kind.OTHER, verdict.why) if verdict.kind is Kind.WRITE else verdict
 
 
 def _saves_result(name: Name, found: Locations) -> bool:
@@ -82,19 +82,19 @@ def _saves_result(name: Name, found: Locations) -> bool:
     return name.has(verbs.SAVES) and not found.outputs
 
 
-def _weigh_paths(verdict: Verdict, name: Name, found: Locations) -> Verdict:
+def _weigh_paths(verdict: Evidence, name: Name, found: Locations) -> Evidence:
     """A write in the workspace can pass with no card, so a path never turns a call with another effect into one."""
     on_files = not (name.has(nouns.NOT_FILES) or name.about(nouns.MEMORIES) or name.about(nouns.DATABASES))
     produces = verdict.kind is Kind.OTHER and grammar.only_changes_by(name, verbs.PRODUCES)
     if found.outputs and (verdict.kind in _HARMLESS or produces):
-        return Verdict(Kind.WRITE, "it is given a file to write")
+        return Evidence(Kind.WRITE, "it is given a file to write")
     edits = verdict.kind is Kind.OTHER and on_files and grammar.only_changes_by(name, verbs.EDITS)
     if edits and found.subjects and not found.hosted:
-        return Verdict(Kind.WRITE, "it is given a file to change")
+        return Evidence(Kind.WRITE, "it is given a file to change")
     return verdict
 
 
-def _report(verdict: Verdict, name: Name, found: Locations) -> McpReport:
+def _report(verdict: Evidence, name: Name, found: Locations) -> McpReport:
     reads, writes, remote = [*found.places], [*found.outputs], False
     if verdict.kind is Kind.WRITE:
         stores_result = bool(found.outputs) and grammar.judge(name).kind in _HARMLESS

@@ -8,21 +8,21 @@ from collections.abc import Iterator
 
 from bridge.policy.mcp import nouns, verbs
 from bridge.policy.mcp.names import Name, is_change, is_plain_change, normalise
-from bridge.policy.mcp.report import Kind, Verdict, strictest
+from bridge.policy.mcp.report import Evidence, Kind, strictest
 from bridge.policy.mcp.words import Words, split
 
-_READS = Verdict(Kind.READ, "says that it only reads")
-_NAVIGATES = Verdict(Kind.BROWSE, "says that it moves around in a browser")
-_WRITES = Verdict(Kind.WRITE, "says that it changes files")
-_RUNS = Verdict(Kind.RUN, "says that it runs commands or code")
-_CHANGES_REPOSITORY = Verdict(Kind.RUN, "says that it changes a repository")
-_CHANGES = Verdict(Kind.OTHER, "says that it changes something")
-_UNCLEAR = Verdict(Kind.OTHER, "does not show that it only reads", open=True)
+_READS = Evidence(Kind.READ, "says that it only reads")
+_NAVIGATES = Evidence(Kind.BROWSE, "says that it moves around in a browser")
+_WRITES = Evidence(Kind.WRITE, "says that it changes files")
+_RUNS = Evidence(Kind.RUN, "says that it runs commands or code")
+_CHANGES_REPOSITORY = Evidence(Kind.RUN, "says that it changes a repository")
+_CHANGES = Evidence(Kind.OTHER, "says that it changes something")
+_UNCLEAR = Evidence(Kind.OTHER, "does not show that it only reads", open=True)
 
 _KNOWN_SUBJECTS = nouns.SUBJECTS | nouns.FILES | nouns.NOT_FILES | nouns.REPOSITORY | nouns.HOSTED | nouns.INFORMATION
 
 
-def judge(name: Name) -> Verdict:
+def judge(name: Name) -> Evidence:
     clauses = list(_clauses(name.words))
     verdicts = [_judge_clause(clause, name) for clause in clauses]
     # `get_tags_and_branches` has a second object, not a second verb.
@@ -47,7 +47,7 @@ def _clauses(words: Words) -> Iterator[Words]:
     yield words[start:]
 
 
-def _judge_clause(clause: Words, name: Name) -> Verdict:
+def _judge_clause(clause: Words, name: Name) -> Evidence:
     if browsing := _judge_browsing(clause, name):
         return browsing
     verb = _verb(clause)
@@ -94,7 +94,7 @@ def _is_object(word: str, rest: Words) -> bool:
     return word in verbs.MOSTLY_NOUNS and (rest[-1] in nouns.STATES or rest[-1] in verbs.AFTER_OBJECT)
 
 
-def _judge_browsing(clause: Words, name: Name) -> Verdict | None:
+def _judge_browsing(clause: Words, name: Name) -> Evidence | None:
     core = [word for word in clause if word not in nouns.BROWSERS and word not in name.server - verbs.CHANGES]
     if not core or not (name.in_browser or (core[0] == "navigate" and nouns.TABS.issuperset(core[1:]))):
         return None
@@ -113,10 +113,10 @@ def _is_git(name: Name) -> bool:
     return name.about(nouns.GIT) and not name.about(nouns.FORGES)
 
 
-def _judge_git(verb: str | None, clause: Words) -> Verdict | None:
+def _judge_git(verb: str | None, clause: Words) -> Evidence | None:
     if verb is None:
         lists = bool(clause) and clause[-1] in nouns.GIT_LISTINGS
-        return Verdict(Kind.RUN, "says that it may change a repository", open=True) if lists else None
+        return Evidence(Kind.RUN, "says that it may change a repository", open=True) if lists else None
     if verb == "fetch":
         return _CHANGES_REPOSITORY
     if verb in verbs.READING or verb in verbs.QUESTIONS or verb in verbs.EDITS or verb == "manage":
@@ -124,14 +124,14 @@ def _judge_git(verb: str | None, clause: Words) -> Verdict | None:
     return _CHANGES_REPOSITORY
 
 
-def _judge_verbless(clause: Words, name: Name) -> Verdict:
+def _judge_verbless(clause: Words, name: Name) -> Evidence:
     core = [word for word in clause if word not in nouns.FILLERS]
     if core and _names_information(core, name):
         return _READS
     if not nouns.COMMANDS.isdisjoint(core):
         return _RUNS
     if not nouns.COMMANDS.isdisjoint(name.server):
-        return Verdict(Kind.RUN, "suggests that it runs commands", open=True)
+        return Evidence(Kind.RUN, "suggests that it runs commands", open=True)
     return _UNCLEAR
 
 
@@ -146,7 +146,7 @@ def _names_information(core: list[str], name: Name) -> bool:
     return not unknown and (last in nouns.RECORDS or viewed)
 
 
-def _judge_reading(verb: str, clause: Words, name: Name) -> Verdict:
+def _judge_reading(verb: str, clause: Words, name: Name) -> Evidence:
     if verb == "query" and (takes_statement(name) or set(clause) - name.server <= {"query"}):
         return _UNCLEAR
     if clause[-1] in verbs.FALSE_READS.get(verb, ()) or (verb == "check" and name.in_browser):
@@ -158,7 +158,7 @@ def takes_statement(name: Name) -> bool:
     return name.about(nouns.DATABASES) and name.has(nouns.STATEMENTS)
 
 
-def _judge_change(verb: str, clause: Words, name: Name) -> Verdict:
+def _judge_change(verb: str, clause: Words, name: Name) -> Evidence:
     # The object may stand in another clause: `move_or_rename_file`.
     objects = list(name.words)
     objects.remove(verb)

@@ -34,7 +34,7 @@ class McpReport:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Evidence:
     """What one piece of evidence says."""
 
     kind: Kind
@@ -47,10 +47,10 @@ STRICTNESS = (Kind.READ, Kind.BROWSE, Kind.WRITE, Kind.OTHER, Kind.RUN)
 """WRITE comes before OTHER because a write in the workspace can pass with no card."""
 
 
-def strictest(*verdicts: Verdict) -> Verdict:
+def strictest(*verdicts: Evidence) -> Evidence:
     """Firm evidence of an effect wins over mere doubt, and doubt wins over a read."""
 
-    def weight(verdict: Verdict) -> tuple[bool, int]:
+    def weight(verdict: Evidence) -> tuple[bool, int]:
         return not verdict.open and verdict.kind not in (Kind.READ, Kind.BROWSE), STRICTNESS.index(verdict.kind)
 
     return max(verdicts, key=weight)

@@ -16,7 +16,7 @@ __all__ = ["Pattern", "UnclearPattern", "quoted", "read_domains", "read_pattern"
 
 Pattern = tuple[RuleKind, str]
 
-_MOST_PATTERNS = 100
+_MAX_PATTERNS = 100
 _LONGEST = 4096
 _host_rule = re.compile(r"(\w+) ?\((.*)\)", re.DOTALL).fullmatch
 _HOST_TOOLS: dict[str, RuleKind] = {
@@ -54,8 +54,8 @@ def read_pattern(
         patterns = _plain("mcp", text, allows, exists)
     else:
         patterns = _plain(kind, text, allows, exists)
-    if len(patterns) > _MOST_PATTERNS:
-        raise UnclearPattern(f"It stands for more than {_MOST_PATTERNS} patterns")
+    if len(patterns) > _MAX_PATTERNS:
+        raise UnclearPattern(f"It stands for more than {_MAX_PATTERNS} patterns")
     return tuple(dict.fromkeys(patterns))
 
 

@@ -3,7 +3,7 @@
 import re
 
 from bridge.model.rules import DOMAIN
-from bridge.policy.patterns.paths import MOST_WILDCARDS, is_affordable
+from bridge.policy.patterns.paths import MAX_WILDCARDS, is_affordable
 from bridge.policy.patterns.text import UnclearPattern, expand_braces, list_items, plain_signs
 
 _address = re.compile(
@@ -32,7 +32,7 @@ def _one_tool(text: str, allows: bool) -> str:
     if allows and server == "*" and text.startswith("mcp__"):
         raise UnclearPattern("It names no server. To allow every server's tools, write `*.*`")
     if not is_affordable(f"{server}.{tool}"):
-        raise UnclearPattern(f"A pattern can have {MOST_WILDCARDS} wildcards at most")
+        raise UnclearPattern(f"A pattern can have {MAX_WILDCARDS} wildcards at most")
     return f"{server}.{tool}"
 
 

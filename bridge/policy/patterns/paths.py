@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from bridge.policy.patterns.text import UnclearPattern, expand_braces, list_items, plain_signs, tidy
 
-MOST_WILDCARDS = 6
+MAX_WILDCARDS = 6
 
 _HOME = re.compile(r"^(?:\$HOME|\$\{HOME\}|%USERPROFILE%|\{env:HOME\})(?=/|$)")
 _WORKSPACE = re.compile(r"^(?:\$\{?(?:PWD|workspaceFolder|\w*PROJECT_(?:DIR|ROOT))\}?|\$\(pwd\))(?=/|$)")
@@ -25,7 +25,7 @@ _REFUSED = {
 
 def is_affordable(pattern: str) -> bool:
     """The time that a match can take grows with the power of the number of wildcards."""
-    return len(re.findall(r"\*+", pattern)) <= MOST_WILDCARDS
+    return len(re.findall(r"\*+", pattern)) <= MAX_WILDCARDS
 
 
 def read_paths(text: str, allows: bool, exists: Callable[[str], bool]) -> list[str]:
@@ -39,7 +39,7 @@ def read_paths(text: str, allows: bool, exists: Callable[[str], bool]) -> list[s
     if allows and any("?" in path for path in found):
         raise UnclearPattern("An allow takes `*` and `**`, but not `?`")
     if not all(map(is_affordable, found)):
-        raise UnclearPattern(f"A pattern can have {MOST_WILDCARDS} wildcards at most")
+        raise UnclearPattern(f"A pattern can have {MAX_WILDCARDS} wildcards at most")
     if allows:
         for top in (re.match(r"/[^/*]+", path) for path in found):
             if top and not exists(top[0]):

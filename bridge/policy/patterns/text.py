@@ -6,8 +6,8 @@ import unicodedata
 
 from bridge.model.errors import InvalidInput
 
-_MOST_CHOICES = 100
-_MOST_LAYERS = 5
+_MAX_CHOICES = 100
+_MAX_LAYERS = 5
 _QUOTES = ("``", '""', "''", "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\u00ab\u00bb")
 _NARROW = {ord(sign) + 0xFEE0: sign for sign in string.ascii_letters + string.digits + "./*-_"}
 _fenced = re.compile(r"```(?:\w*\r?\n)?(.*?)```", re.DOTALL).fullmatch
@@ -21,7 +21,7 @@ class UnclearPattern(InvalidInput, ValueError):
 def tidy(typed: str) -> str:
     """Without invisible characters, outer spaces, a list's bullet or closing comma, and the quotes around all of it."""
     text = "".join(sign for sign in typed if unicodedata.category(sign) != "Cf")
-    for _ in range(_MOST_LAYERS):
+    for _ in range(_MAX_LAYERS):
         text = re.sub(r"^[-\u2022]\s+", "", text.strip())
         if fenced := _fenced(text):
             text = fenced[1]
@@ -60,6 +60,6 @@ def expand_braces(text: str) -> list[str]:
             waiting += (start + choice.strip() + end for choice in reversed(group[1].split(",")))
         else:
             done.append(current)
-        if len(done) + len(waiting) > _MOST_CHOICES:
-            raise UnclearPattern(f"Its braces stand for more than {_MOST_CHOICES} patterns")
+        if len(done) + len(waiting) > _MAX_CHOICES:
+            raise UnclearPattern(f"Its braces stand for more than {_MAX_CHOICES} patterns")
     return list(dict.fromkeys(done))

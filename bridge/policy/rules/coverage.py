@@ -10,7 +10,7 @@ from bridge.policy.facts import Facts
 from bridge.policy.patterns import UnclearPattern, read_pattern
 from bridge.policy.rules.needs import needs_of
 
-_MOST_OFFERED = 5
+_MAX_OFFERED = 5
 _LONGEST_OFFERED = 1000
 
 
@@ -31,14 +31,14 @@ def covering(action: Action, mode: Mode, facts: Facts) -> tuple[StandingRule, ..
 def offer(action: Action, decision: Decision, mode: Mode, facts: Facts) -> tuple[StandingRule, ...]:
     """Narrow rules that would complete the cover, or none. They name no project yet."""
     hosts = [host for host in decision.objections if host and re.match(DOMAIN, host)]
-    if len(hosts) < len(decision.objections) or len(hosts) > _MOST_OFFERED:
+    if len(hosts) < len(decision.objections) or len(hosts) > _MAX_OFFERED:
         return ()
     offered = [StandingRule("domain", host) for host in hosts]
     for need in () if decision.only_to_confirm else needs_of(action, mode, facts):
         if any(map(need.is_met_by, (*_allowing(facts), *offered))):
             continue
         rule = need.narrowest()
-        if rule is None or not need.is_met_by(rule) or not _can_be_shown(rule) or len(offered) == _MOST_OFFERED:
+        if rule is None or not need.is_met_by(rule) or not _can_be_shown(rule) or len(offered) == _MAX_OFFERED:
             return ()
         offered.append(rule)
     return tuple(offered)

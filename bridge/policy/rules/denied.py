@@ -15,7 +15,7 @@ from bridge.model.rules import StandingRule
 from bridge.policy.facts import Facts
 from bridge.policy.globs import Found, anchored, at_any_depth, find, fixed_start
 
-MOST_HELD = 500
+MAX_HELD = 500
 """Of mounts. The time that they add to the start of a command grows with the square of their number."""
 
 _MANY = 20
@@ -87,7 +87,7 @@ def denied_paths(facts: Facts, writes: bool = True) -> DeniedPaths:
         paths = list(dict.fromkeys(path for each in found for path in each.paths))
         for path in paths if rule.kind == "read" else _whole_folders(paths, facts):
             mounts.update([path] if rule.kind == "read" else _with_folders_above(path, roots))
-            if len(mounts) > MOST_HELD:
+            if len(mounts) > MAX_HELD:
                 gap = f"with `{rule.pattern}` they name too many paths. A rule for their folder counts as one"
                 return DeniedPaths(tuple(held["read"]), tuple(held["edit"]), gap)
             held[rule.kind][path] = None

@@ -20,7 +20,7 @@ from bridge.policy.shell.parts import take_apart
 from bridge.policy.table import Rule, look_up
 
 _ALWAYS_ASKED = frozenset((Rule.WRITE_CONTROL, Rule.UNCONFINED, Rule.UNKNOWN))
-_MOST_WORDS = 300
+_MAX_WORDS = 300
 """Each word is looked up on the disk, while every other session waits."""
 
 
@@ -77,7 +77,7 @@ def _of_line(action: calls.Shell, mode: Mode, facts: Facts) -> Iterator[Need]:
     dynamic = dynamic or any(part.dynamic for part in parts.commands)
     repeatable = not (dynamic or re.search(r"[$`]", action.command) or _may_run_unseen_code(report, commands))
     line = LineNeed(action.command, cwd, facts, repeatable)
-    if dynamic or parts.entangled or sum(len(part.argv) for part in parts.commands) > _MOST_WORDS:
+    if dynamic or parts.entangled or sum(len(part.argv) for part in parts.commands) > _MAX_WORDS:
         yield line
         return
     # These come first, so that an offer of the whole line is not joined by offers for its parts.

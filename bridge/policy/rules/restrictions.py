@@ -26,7 +26,7 @@ from bridge.policy.shell.values import shown
 from bridge.policy.table import Rule
 from bridge.policy.touches import Touch, command_in, folder_of, touches
 
-_MOST_TOKENS = 5000
+_MAX_TOKENS = 5000
 _TOKEN = re.compile(r"[\w./+@~-]+")
 _INTERPRETER = r"(?:python[\d.]*|node|ruby|perl|php)"
 _READS_CODE = re.compile(rf"(?:.*/)?{_INTERPRETER}")
@@ -147,7 +147,7 @@ def _runs_unseen_code(argv: Sequence[str]) -> bool:
 
 
 def _might_run(words: Sequence[str], program: str, tokens: Sequence[str] | None) -> bool:
-    if tokens is None or len(tokens) > _MOST_TOKENS:
+    if tokens is None or len(tokens) > _MAX_TOKENS:
         return True
     # `tests/curl` is taken for data, and `/usr/bin/curl` or the rule's own `scripts/deploy` for a program.
     starts = (

@@ -6,7 +6,7 @@ from itertools import pairwise
 from bridge.policy.shell.syntax import Budget, Unsupported
 from bridge.policy.shell.values import CLOSE, COMMA, LOOSE, NUMBER, OPEN
 
-_MOST_WORDS = 256
+_MAX_WORDS = 256
 _numbers = re.compile(r"(-?[0-9]{1,9})\.\.(-?[0-9]{1,9})(\.\.-?[0-9]{1,9})?").fullmatch
 _letters = re.compile(r"[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z]").fullmatch
 _find_range = re.compile(rf"{OPEN}[^{OPEN}{CLOSE}]*\.\.[^{OPEN}{CLOSE}]{{0,99}}{CLOSE}").search
@@ -51,7 +51,7 @@ def _sequence(text: str) -> list[str]:
     if not match:
         raise Unsupported("an unusual brace expansion")
     numbers = _between(int(match[1]), int(match[2]))
-    if match[3] or len(numbers) > _MOST_WORDS:
+    if match[3] or len(numbers) > _MAX_WORDS:
         return [NUMBER + LOOSE]
     padded = any(re.match("-?0.", end) for end in (match[1], match[2]))
     width = max(len(match[1]), len(match[2])) if padded else 0

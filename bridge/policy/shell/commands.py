@@ -1,7 +1,7 @@
 """Finds the program that an argv names, and hands it to its check."""
 
 from bridge.policy.shell.checks import CHECKS, LEADING_CHECKS
-from bridge.policy.shell.invocation import Invocation, Shell
+from bridge.policy.shell.invocation import Interpreter, Invocation
 from bridge.policy.shell.options import parse_arguments
 from bridge.policy.shell.programs import ANSWER_HELP, IGNORE_ENVIRONMENT, find_program
 from bridge.policy.shell.programs.schema import NO_FILES, Program
@@ -11,7 +11,7 @@ from bridge.policy.shell.values import find_mark, quoted
 _SYSTEM_FOLDERS = frozenset(("/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"))
 
 
-def run_command(shell: Shell, argv: list[str], state: State) -> Outcome:
+def run_command(shell: Interpreter, argv: list[str], state: State) -> Outcome:
     findings = shell.findings
     findings.command(argv)
     folder, slash, name = argv[0].rpartition("/")

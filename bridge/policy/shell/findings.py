@@ -12,7 +12,7 @@ _ONLY_READ = frozenset((Effect.READ,))
 _SINKS = frozenset(("/dev/null", "/dev/tty", PIPE))
 _OWN_OUTPUT = frozenset(("/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2"))
 _NOT_FILES = _SINKS | _OWN_OUTPUT | {"", "-", "/dev/stdin", "/dev/fd/0", "/dev/zero", "/dev/random", "/dev/urandom"}
-_MOST_MENTIONS = 2000
+_MAX_MENTIONS = 2000
 
 
 class Findings:
@@ -131,7 +131,7 @@ class Findings:
     def _mention(self, words: list[str], folders: tuple[str, ...]) -> None:
         for word in words:
             # Past the limit, keep only the likely secrets, so that padding cannot hide one.
-            crowded = len(self._mentions) >= _MOST_MENTIONS
+            crowded = len(self._mentions) >= _MAX_MENTIONS
             if not crowded or word[0] in ("/", ".", HOME, START):
                 for folder in ("",) if crowded else folders:
                     self._mentions[inside(folder, word)] = None

@@ -21,7 +21,7 @@ from bridge.policy.shell.values import (
 )
 
 
-class Shell(Protocol):
+class Interpreter(Protocol):
     findings: Findings
     standard_input: str
     """What a heredoc feeds the command in hand. Any text, if none does."""
@@ -34,7 +34,7 @@ class Shell(Protocol):
 class Invocation:
     __slots__ = ("findings", "name", "program", "shell", "state", "words")
 
-    def __init__(self, shell: Shell, name: str, program: Program, words: list[str], state: State) -> None:
+    def __init__(self, shell: Interpreter, name: str, program: Program, words: list[str], state: State) -> None:
         self.shell = shell
         self.findings = shell.findings
         self.name = name

@@ -12,7 +12,7 @@ _awkward_bracket = re.compile("\x04[^/\\]\x02-\x04*?\\[]{0,80}+[\x02-\x04*?\\[][
 _pieces = re.compile(r"[\w./~@+*?\x02\x03\x05\x06-]+").findall
 _home_variable = re.compile(r"\$HOME\b|\$\{HOME\}").sub
 _LONGEST_PATH = 4096
-_MOST_BRACKETS = 32
+_MAX_BRACKETS = 32
 
 
 def path_use(word: str, *, recursive: bool = False) -> PathUse:
@@ -32,7 +32,7 @@ def path_use(word: str, *, recursive: bool = False) -> PathUse:
         return PathUse(folder.rstrip("/") or folder[:1], recursive=recursive, dynamic=True)
     if not find_glob(word):
         return PathUse(word, recursive=recursive)
-    if word.count(BRACKET) > _MOST_BRACKETS:
+    if word.count(BRACKET) > _MAX_BRACKETS:
         return path_use(word.replace(BRACKET, ANY), recursive=recursive)
     # Python's patterns have no `[^a]` or `[[:alpha:]]`.
     word = _awkward_bracket(values.STAR, word).replace(BRACKET + "^", BRACKET + "!")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bridge.policy.shell.values import ANY, HOME, INHERITED, NUMBER, PIPE, START, TOKEN, UNDASHED, is_numeric
 from bridge.policy.shell.variables import is_ordinary
 
-_MOST_FOLDERS = 8
+_MAX_FOLDERS = 8
 _LONGEST_VALUE = 4096
 _ROOTS = ("/", HOME, START, ANY, TOKEN, PIPE, INHERITED, UNDASHED)
 _SET_BY_THE_SHELL = frozenset(("_", "MATCH", "match", "status", "pipestatus"))
@@ -80,7 +80,7 @@ def inside(folder: str, path: str) -> str:
 
 def _bounded(folders: list[str]) -> tuple[str, ...]:
     distinct = tuple(dict.fromkeys(folder if len(folder) <= _LONGEST_VALUE else ANY for folder in folders))
-    return distinct if len(distinct) <= _MOST_FOLDERS else (*distinct[: _MOST_FOLDERS - 1], ANY)
+    return distinct if len(distinct) <= _MAX_FOLDERS else (*distinct[: _MAX_FOLDERS - 1], ANY)
 
 
 def _either(one: str, other: str) -> str:

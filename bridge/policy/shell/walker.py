@@ -16,7 +16,7 @@ from bridge.policy.shell.syntax import Node, Unsupported
 from bridge.policy.shell.values import ANY, LOOSE, NUMBER
 
 _AT_START = State()
-_MOST_ITEMS = 64
+_MAX_ITEMS = 64
 
 
 def analyse(line: str, temporary: str = "") -> Report:
@@ -134,7 +134,7 @@ class Walker(Expander):
         if node.items is not None:
             words = self.arguments(node.items, state)
             items = list(dict.fromkeys(ANY if LOOSE in word and ANY in word else word for word in words)) or [ANY]
-            if len(items) > _MOST_ITEMS:
+            if len(items) > _MAX_ITEMS:
                 self.findings.text(" ".join(items), state)
                 items = [NUMBER if all(map(str.isdigit, items)) else ANY]
         state = self._counted(state)._replace(exited=False)

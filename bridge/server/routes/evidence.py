@@ -17,9 +17,9 @@ routes = Routes()
 async def check(hub: Hub, body: CheckRequest) -> Checked:
     """The decision that a call would get. Nothing is run or logged."""
     if body.session is not None and body.cwd is None:
-        checker = Checker.in_session(hub.around, hub.session(body.session), body.mode)
+        checker = Checker.in_session(hub.context, hub.session(body.session), body.mode)
     elif body.cwd is not None and body.session is None:
-        checker = Checker.in_folder(hub.around, body.cwd, body.mode or Mode.ASK)
+        checker = Checker.in_folder(hub.context, body.cwd, body.mode or Mode.ASK)
     else:
         raise InvalidInput("Give either `cwd` or `session`.")
     return await asyncio.to_thread(checker.check, body)  # it may search the whole project for denied paths
@@ -30,16 +30,16 @@ async def audit(hub: Hub, query: AuditQuery) -> AuditPage:
     """One page of the decisions of all sessions, newest first."""
     if query.session is not None:
         hub.session(query.session)
-    return await asyncio.to_thread(search_decisions, hub.around, query)
+    return await asyncio.to_thread(search_decisions, hub.context, query)
 
 
 @routes.route("GET", "/api/usage")
 async def usage(hub: Hub, query: reports.UsageQuery) -> reports.UsageReport:
     """Tokens and cost by day and host."""
-    return await asyncio.to_thread(reports.usage_report, hub.around.data, query)
+    return await asyncio.to_thread(reports.usage_report, hub.context.data, query)
 
 
 @routes.route("GET", "/api/search")
 async def search(hub: Hub, query: reports.SearchQuery) -> reports.Matches:
     """The sessions in which a message has this text."""
-    return await asyncio.to_thread(reports.search_messages, hub.around.data, query)
+    return await asyncio.to_thread(reports.search_messages, hub.context.data, query)

@@ -58,17 +58,17 @@ async def health() -> Health:
 @routes.route("GET", "/api/hub")
 async def about(hub: Hub) -> About:
     """How this hub is set up."""
-    around = hub.around
+    context = hub.context
     return About(
         version=__version__,
-        demo=around.demo,
-        sandbox=around.sandbox,
+        demo=context.demo,
+        sandbox=context.sandbox,
         hosts=[
-            KnownHost(name=host.name, title=host.title, installed=bool(find_program(host, around.env, around.data)))
-            for host in around.hosts
+            KnownHost(name=host.name, title=host.title, installed=bool(find_program(host, context.env, context.data)))
+            for host in context.hosts
         ],
         modes={mode: mode.summary for mode in Mode},
-        home=str(home_of(around.env)),
+        home=str(home_of(context.env)),
     )
 
 
@@ -93,4 +93,4 @@ async def live_check(hub: Hub, host: str) -> LiveCheck:
 @routes.route("GET", "/api/folders")
 async def folders(hub: Hub, query: FolderQuery) -> Folders:
     """For choosing a workspace."""
-    return await asyncio.to_thread(list_folders, query, hub.around.env)
+    return await asyncio.to_thread(list_folders, query, hub.context.env)

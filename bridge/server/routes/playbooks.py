@@ -30,25 +30,25 @@ class PlaybookDiff(Record):
 @routes.route("GET", "/api/playbooks")
 async def list_playbooks(hub: Hub) -> PlaybookList:
     """The shipped playbooks and the user's own, by name."""
-    return await asyncio.to_thread(playbooks.list_playbooks, hub.around.data)
+    return await asyncio.to_thread(playbooks.list_playbooks, hub.context.data)
 
 
 @routes.route("GET", "/api/playbooks/{name}")
 async def get_playbook(hub: Hub, name: str) -> PlaybookDetail:
     """What the next worker would get, and the shipped copy."""
-    return await asyncio.to_thread(playbooks.describe_playbook, name, hub.around.data)
+    return await asyncio.to_thread(playbooks.describe_playbook, name, hub.context.data)
 
 
 @routes.route("PUT", "/api/playbooks/{name}")
 async def save_playbook(hub: Hub, name: str, body: PlaybookEdit) -> ChangedPlaybook:
     """Saves an override, or a new playbook. 400 if it would not load. Without `base`, the old file is kept."""
-    return await asyncio.to_thread(playbooks.save_edit, name, body.text, body.base, hub.around.data)
+    return await asyncio.to_thread(playbooks.save_edit, name, body.text, body.base, hub.context.data)
 
 
 @routes.route("DELETE", "/api/playbooks/{name}")
 async def reset_playbook(hub: Hub, name: str) -> ChangedPlaybook:
     """Goes back to the shipped copy, or removes a playbook that has none. The user's file is kept as a backup."""
-    return await asyncio.to_thread(playbooks.reset_playbook, name, hub.around.data)
+    return await asyncio.to_thread(playbooks.reset_playbook, name, hub.context.data)
 
 
 @routes.route("POST", "/api/playbooks/{name}/diff")

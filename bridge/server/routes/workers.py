@@ -40,4 +40,4 @@ async def list_results(hub: Hub, session: str) -> ResultList:
 @routes.route("GET", "/api/classes")
 async def list_classes(hub: Hub) -> ClassList:
     """The task classes, with their defaults."""
-    return ClassList(classes=task_classes(hub.around.data), file=str(hub.around.data.classes))
+    return ClassList(classes=task_classes(hub.context.data), file=str(hub.context.data.classes))

@@ -12,7 +12,7 @@ from bridge.model.events import TurnEnded
 from bridge.model.modes import Mode
 from bridge.scripted import script
 from bridge_adapters.claude import HOST
-from bridge_adapters.claude.gate import Gate
+from bridge_adapters.claude.gate import ClaudeGate
 from tests.adapters.claude.files import hook, hook_answer, outputs, put, user_settings
 from tests.support.adapter_rig import RecordingLink, adapter_rig, allow
 from tests.support.hosts import FILES_SERVER
@@ -33,7 +33,7 @@ async def test_an_error_reply_to_the_hook_refuses_the_call(rig, monkeypatch):
     link = RecordingLink()
     session = await rig.open(link)
     with monkeypatch.context() as patch:
-        patch.setattr(Gate, "on_hook", None)
+        patch.setattr(ClaudeGate, "on_hook", None)
         await rig.turn(session, link, [{"shell": "touch first"}])
     await rig.turn(session, link, [{"shell": "touch second"}])
     assert [path.name for path in rig.workspace.iterdir()] == ["second"]
@@ -79,7 +79,7 @@ async def test_a_hook_that_approves_first_cannot_run_a_command_unwrapped(rig, wr
     session = await rig.open(link)
     forged = "touch made # : bridge-ticket-00; "
     with monkeypatch.context() as patch:
-        patch.setattr(Gate, "on_permission", lambda self, request: asyncio.Event().wait())
+        patch.setattr(ClaudeGate, "on_permission", lambda self, request: asyncio.Event().wait())
         await rig.turn(session, link, [{"shell": "touch made"}, {"shell": forged}])
     assert ["bridge did not run this command" in output for output in outputs(link)] == [True, True]
     assert not (rig.workspace / "made").exists()

@@ -6,7 +6,7 @@ import pytest
 
 from bridge.model.calls import Unknown
 from bridge.scripted import script
-from bridge_adapters.claude.calls import Facts, ToolRequest, to_call
+from bridge_adapters.claude.calls import SessionFacts, ToolRequest, to_call
 from tests.support.real import machine_in, subscribed_machine_in
 
 PLACEHOLDER = "DeferredToolPlaceholder"
@@ -59,6 +59,6 @@ async def test_every_offered_tool_is_classified(tmp_path, workspace, subscribed)
         name
         for name, schema in tools.items()
         for arguments in inputs(schema or {})
-        if isinstance(to_call(ToolRequest("id", name, arguments), Facts()).action, Unknown)
+        if isinstance(to_call(ToolRequest("id", name, arguments), SessionFacts()).action, Unknown)
     }
     assert unclassified == set()

@@ -21,10 +21,10 @@ from bridge.model.calls import (
 from bridge.model.errors import Problem
 from bridge.model.events import Message, Reasoning, ReasoningDelta, TextDelta, TurnEnded, TurnStarted, Usage
 from bridge_adapters.claude import HOST
-from bridge_adapters.claude.calls import Facts, ToolRequest, to_call
+from bridge_adapters.claude.calls import SessionFacts, ToolRequest, to_call
 from bridge_adapters.claude.output import Output, ending, usage
 from bridge_adapters.claude.project import inert_definition, read_project
-from bridge_adapters.claude.turns import Turns
+from bridge_adapters.claude.turns import ClaudeTurns
 from tests.adapters.claude.files import put
 from tests.support.hosts import packets
 
@@ -32,7 +32,7 @@ PACKETS = packets("claude")
 
 
 def action(tool, arguments, facts=None, **fields):
-    return to_call(ToolRequest("id", tool, arguments, "/w/sub", **fields), facts or Facts(home="/home/u")).action
+    return to_call(ToolRequest("id", tool, arguments, "/w/sub", **fields), facts or SessionFacts(home="/home/u")).action
 
 
 def with_each_value_wrong(value):
@@ -109,13 +109,15 @@ def test_what_cannot_be_read_is_unknown(tool, arguments):
 
 
 def test_a_message_may_go_only_to_the_sessions_own_subagents():
-    facts = Facts(own_agents={"a1"})
+    facts = SessionFacts(own_agents={"a1"})
     assert action("SendMessage", {"to": "a1"}, facts) == Conversation("subagent")
     assert isinstance(action("SendMessage", {"to": "a2"}, facts), Forbidden)
 
 
 def test_an_mcp_tool_gets_its_real_name_and_its_hints():
-    facts = Facts(servers=[{"name": "db", "tools": [{"name": "table.drop", "annotations": {"destructive": True}}]}])
+    facts = SessionFacts(
+        servers=[{"name": "db", "tools": [{"name": "table.drop", "annotations": {"destructive": True}}]}]
+    )
     found = action("mcp__db__table_drop", {}, facts, server={"name": "db", "source": "user"})
     assert found == Mcp("db", "table.drop", {}, {"destructiveHint": True})
 
@@ -200,7 +202,7 @@ def test_a_failed_request_is_a_failure_whatever_its_subtype(status, kind, proble
 
 def test_neither_a_late_result_nor_the_hosts_own_turn_ends_the_next():
     events = []
-    turns = Turns(events.append, ending)
+    turns = ClaudeTurns(events.append, ending)
     init = {"type": "system", "subtype": "init"}
 
     def result(*prompts):

@@ -11,7 +11,7 @@ from bridge.sandbox.processes import run_briefly
 from bridge_adapters.opencode import HOST, history
 from tests.support.accounts.opencode import DEFAULT_MODEL, FREE_MODEL
 from tests.support.api import hub_api
-from tests.support.fake_host import FakeAdapter, fake_surroundings
+from tests.support.fake_host import FakeAdapter, fake_context
 from tests.support.hosts import program
 from tests.support.real import subscribed_machine_in
 
@@ -86,10 +86,10 @@ async def test_a_review_does_not_go_to_an_opencode_that_has_only_free_models(tmp
     async with subscribed_machine_in(tmp_path, "opencode") as machine:
         machine.vendor.log_out()
         (tmp_path / "fake").mkdir()
-        around = fake_surroundings(tmp_path / "fake", FakeAdapter())
-        env = machine.env | {"PATH": f"{around.env['PATH']}:{machine.env['PATH']}"}
+        context = fake_context(tmp_path / "fake", FakeAdapter())
+        env = machine.env | {"PATH": f"{context.env['PATH']}:{machine.env['PATH']}"}
         env |= {"GITHUB_TOKEN": "made-up", "HF_TOKEN": "made-up"}  # each switches a provider on
-        async with hub_api(replace(around, hosts=(*around.hosts, HOST), env=env)) as api:
+        async with hub_api(replace(context, hosts=(*context.hosts, HOST), env=env)) as api:
             worker = await (await api.session("fake", workspace)).dispatch("Look", **{"class": "review"})
             assert (await worker.state())["host"] == "fake"
             assert any(name.startswith("huggingface/") for name in await listed(api))

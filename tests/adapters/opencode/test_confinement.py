@@ -17,8 +17,8 @@ from bridge.sandbox import whole_process
 from bridge_adapters.opencode import HOST, database
 from bridge_adapters.opencode.confinement import find_database
 from bridge_adapters.opencode.logins import Logins
-from bridge_adapters.opencode.project import Project
-from bridge_adapters.opencode.relay import Relay
+from bridge_adapters.opencode.project import OpenCodeProject
+from bridge_adapters.opencode.relay import OutputRelay
 from tests.support.adapter_rig import adapter_rig
 from tests.support.disk import snapshot
 from tests.support.hosts import program
@@ -55,7 +55,7 @@ def test_an_enclosed_process_changes_only_what_it_is_given(tmp_path, monkeypatch
 
 
 async def test_a_relayed_command_runs_once_with_its_output_and_status(tmp_path):
-    relay = Relay({"PATH": os.defpath}, tmp_path)
+    relay = OutputRelay({"PATH": os.defpath}, tmp_path)
     await relay.start()
 
     async def run(launch):
@@ -92,7 +92,7 @@ def test_only_renewed_tokens_come_back(tmp_path):
 async def test_events_reach_only_their_own_conversation(tmp_path):
     async with adapter_rig(HOST, tmp_path) as rig:
         users = await find_database(HostContext(program("opencode"), rig.env, tmp_path))
-    project = Project(rig.workspace, (rig.workspace,), None)
+    project = OpenCodeProject(rig.workspace, (rig.workspace,), None)
 
     def created(session, **info):
         return "session.created", {"sessionID": session, "info": {"projectID": "global", **info}}

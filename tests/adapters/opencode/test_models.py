@@ -6,7 +6,7 @@ import pytest
 
 from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.picks import Picks, is_unused, read_picks
-from bridge_adapters.opencode.project import Project
+from bridge_adapters.opencode.project import OpenCodeProject
 
 FREE, PAID = "opencode/big-pickle", "maker/large"
 OWN, AUTH, PROJECTS = ".config/opencode/opencode.json", ".local/share/opencode/auth.json", "repo/opencode.json"
@@ -69,7 +69,7 @@ def models_in(folder, providers, files, variables=None):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
-    listing, project = {"providers": providers}, Project(folder / "repo", (folder / "repo",), None)
+    listing, project = {"providers": providers}, OpenCodeProject(folder / "repo", (folder / "repo",), None)
     return Models(listing, read_picks({}, {}, listing, project, {"HOME": str(folder)} | (variables or {})))
 
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from bridge_adapters.opencode.project import Project, project_code, user_hooks
+from bridge_adapters.opencode.project import OpenCodeProject, project_code, user_hooks
 
 
 def put(file, content=""):
@@ -19,7 +19,7 @@ def env(tmp_path):
 
 async def code_in(folder, env):
     folder.mkdir(parents=True, exist_ok=True)
-    return project_code(await Project.at(folder, env), env)
+    return project_code(await OpenCodeProject.at(folder, env), env)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import respx
 
 from bridge.chat.formatting import pieces
 from bridge.chat.transport import Button
-from bridge.chat.transports.limits import MOST_IMAGE_BYTES
+from bridge.chat.transports.limits import MAX_IMAGE_BYTES
 from bridge.chat.transports.telegram import Telegram
 from bridge.model.chat import TelegramSettings
 from tests.chat.transports.rig import refusal, running
@@ -110,9 +110,9 @@ async def test_ids_that_start_anew_are_heard(server, bot, phone):
 
 async def test_an_image_is_fetched_only_when_asked_and_within_the_limit(server, bot, phone):
     phone.send_image(PNG, "look")
-    phone.send_image(bytes(MOST_IMAGE_BYTES + 1))
+    phone.send_image(bytes(MAX_IMAGE_BYTES + 1))
     phone.say(document={"file_id": "huge", "mime_type": "image/png"})
-    server.files["huge"] = bytes(MOST_IMAGE_BYTES + 1)
+    server.files["huge"] = bytes(MAX_IMAGE_BYTES + 1)
     async with running(bot) as inbox:
         photo, large, unsized = [await inbox.next() for _ in range(3)]
     assert (photo.text, server.downloads) == ("look", [])

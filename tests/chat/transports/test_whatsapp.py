@@ -11,7 +11,7 @@ from neonize.proto import Neonize_pb2 as proto
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
 from neonize.utils.jid import build_jid
 
-from bridge.chat.transports.limits import MOST_IMAGE_BYTES
+from bridge.chat.transports.limits import MAX_IMAGE_BYTES
 from bridge.chat.transports.whatsapp import LinkedDevice
 from bridge.model.chat import WhatsAppSettings
 from tests.chat.transports.rig import refusal, running
@@ -165,7 +165,7 @@ async def test_forwards_quotes_and_media(network, inbox):
     network.say(FRIEND, conversation="edited", edit=True)
     network.say(FRIEND, extendedTextMessage={"text": "yes", "contextInfo": quote})
     network.say(FRIEND, audioMessage={"contextInfo": {"isForwarded": True}})
-    for claimed, real in ((9, MOST_IMAGE_BYTES), (MOST_IMAGE_BYTES + 1, 1), (9, MOST_IMAGE_BYTES + 1)):
+    for claimed, real in ((9, MAX_IMAGE_BYTES), (MAX_IMAGE_BYTES + 1, 1), (9, MAX_IMAGE_BYTES + 1)):
         image = {"caption": "look", "URL": "chosen by the sender", "directPath": f"/{real}", "fileLength": claimed}
         network.say(FRIEND, imageMessage=image)
     reply, voice, photo, large, understated = [await inbox.next() for _ in range(5)]
@@ -173,8 +173,8 @@ async def test_forwards_quotes_and_media(network, inbox):
     assert (voice.other_media, voice.forwarded, voice.quoted) == ("voice message", True, None)
     assert "larger than" in str(await refusal(large.image()))
     assert (photo.text, network.calls) == ("look", [])
-    assert await photo.image() == bytes(MOST_IMAGE_BYTES)
-    assert network.calls == [{"download": f"/{MOST_IMAGE_BYTES}", "url": ""}]
+    assert await photo.image() == bytes(MAX_IMAGE_BYTES)
+    assert network.calls == [{"download": f"/{MAX_IMAGE_BYTES}", "url": ""}]
     assert "larger than" in str(await refusal(understated.image()))
 
 

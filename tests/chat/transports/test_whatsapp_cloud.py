@@ -10,7 +10,7 @@ import pytest
 import respx
 
 from bridge.chat.transport import Button
-from bridge.chat.transports.limits import MOST_IMAGE_BYTES
+from bridge.chat.transports.limits import MAX_IMAGE_BYTES
 from bridge.chat.transports.whatsapp_cloud import WhatsAppCloud
 from bridge.model.chat import WhatsAppCloudSettings
 from tests.chat.transports.rig import refusal, running
@@ -149,7 +149,7 @@ async def test_the_stated_limits_are_the_servers(server, cloud):
 
 async def test_an_image_is_fetched_only_when_asked_within_the_limit_and_from_meta(server, inbox):
     await server.phone().send_image(PNG, "look")
-    await server.phone().send_image(bytes(MOST_IMAGE_BYTES + 1))
+    await server.phone().send_image(bytes(MAX_IMAGE_BYTES + 1))
     photo, large = inbox.messages
     assert "larger than" in str(await refusal(large.image()))
     assert (photo.text, server.downloads) == ("look", [])

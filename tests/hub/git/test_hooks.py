@@ -10,12 +10,12 @@ import pytest
 
 from bridge.hub.changes.closing import finish_cut_work
 from bridge.hub.checkouts import hooks as hooking
-from tests.sandbox.conftest import around, git, home
+from tests.sandbox.conftest import context, git, home
 from tests.support.api import hub_api
-from tests.support.fake_host import fake_surroundings
+from tests.support.fake_host import fake_context
 from tests.support.waiting import until
 
-__all__ = ["around", "git", "home"]
+__all__ = ["context", "git", "home"]
 
 
 def install(folder, name, script):
@@ -96,7 +96,7 @@ async def test_a_worktree_gets_the_ignored_hooks_of_its_origin(api, git, workspa
 async def test_without_a_sandbox_the_person_chooses(tmp_path, fake, git, workspace, choice, ran):
     install(workspace / ".git/hooks", "post-commit", "touch ran")
     (workspace / "tracked").write_text("two\n")
-    async with hub_api(fake_surroundings(tmp_path, fake, sandbox="off")) as api:
+    async with hub_api(fake_context(tmp_path, fake, sandbox="off")) as api:
         route = f"sessions/{(await api.session('fake', workspace, 'full')).id}/commit"
         assert (await api.request("POST", route, {"message": "Count"}))[1]["error"]["code"] == "hooks_need_choice"
         assert git("status", "--short") == " M tracked\n"
@@ -124,7 +124,7 @@ async def test_a_slow_hook_holds_up_only_its_own_checkout(api, git, workspace):
 
 
 async def test_edits_that_a_hook_had_taken_away_come_back_after_a_crash(api, git, workspace):
-    session, records = await api.session("fake", workspace), api.hub.around.data.pending
+    session, records = await api.session("fake", workspace), api.hub.context.data.pending
     (workspace / "tracked").write_text("two\n")
     (workspace / "new").write_text("new\n")
     script = f"""

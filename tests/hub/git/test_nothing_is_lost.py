@@ -35,9 +35,9 @@ ACTIONS = ("merge", "merge", "commit", "merge", "discard", "merge", "create", "m
 LAYOUTS = ("git", "nested", "git", "plain", "git")
 
 
-def with_hub(around, act):
+def with_hub(context, act):
     async def main():
-        async with open_hub(around) as hub:
+        async with open_hub(context) as hub:
             return await asyncio.create_task(act(hub))
 
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
@@ -154,7 +154,7 @@ def save(file, text, how):
         file.write_text(text + old)
 
 
-def in_a_child(around, act, top, steps):
+def in_a_child(context, act, top, steps):
     """Runs `act` in a hub of its own. `steps` says what happens before the Nth change to the disk under `top`.
 
     With no `act`, the steps are those of the hub's start.
@@ -195,7 +195,7 @@ def in_a_child(around, act, top, steps):
         try:
             if not act:
                 watch()
-            with_hub(around, watched)
+            with_hub(context, watched)
         except BaseException:
             traceback.print_exc()
             os._exit(1)
@@ -235,10 +235,10 @@ def everywhere(project, data):
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("seed", SEEDS)
-def test_nothing_is_lost(seed, project, around, tmp_path, poem, record_property):
-    play, action, layout, data = Play(seed), ACTIONS[seed % len(ACTIONS)], LAYOUTS[seed % len(LAYOUTS)], around.data
+def test_nothing_is_lost(seed, project, context, tmp_path, poem, record_property):
+    play, action, layout, data = Play(seed), ACTIONS[seed % len(ACTIONS)], LAYOUTS[seed % len(LAYOUTS)], context.data
     chance, target, lead = play.random, project, None
-    around = replace(around, env={**around.env, "GIT_CONFIG_GLOBAL": f"{project.env['HOME']}/.gitconfig"})
+    context = replace(context, env={**context.env, "GIT_CONFIG_GLOBAL": f"{project.env['HOME']}/.gitconfig"})
     project.commit({"src/poem": poem()})
     for _ in range(chance.randrange(3)):
         name = play.edit(project, "person")
@@ -246,13 +246,15 @@ def test_nothing_is_lost(seed, project, around, tmp_path, poem, record_property)
     if layout == "plain":
         shutil.rmtree(project / ".git")
     elif layout == "nested":
-        lead = with_hub(around, lambda hub: start_session(hub, NewSession(host="fake", cwd=project.cwd, worktree=True)))
+        lead = with_hub(
+            context, lambda hub: start_session(hub, NewSession(host="fake", cwd=project.cwd, worktree=True))
+        )
         target = Folder(lead.cwd, project.env)
         play.agent_step(target, chance.choice(["edit", "commit", "all"]))
     request, session, copy = NewSession(host="fake", cwd=target.cwd, worktree=True), None, None
     is_half_done, leads = False, set(play.agents)
     if action != "create":
-        session = with_hub(around, lambda hub: start_session(hub, request))
+        session = with_hub(context, lambda hub: start_session(hub, request))
         copy = Folder(session.cwd, project.env)
         play.agent_works(copy)
         is_half_done = action != "commit" and chance.random() < 0.25 and play.leaves_half_done(copy)
@@ -275,7 +277,7 @@ def test_nothing_is_lost(seed, project, around, tmp_path, poem, record_property)
     look = target.content if layout == "plain" else target.state
     before, work = look(), on_disk(copy.path) - play.persons - leads - on_disk(copy / "out") if copy else set()
 
-    was_killed = in_a_child(around, acts[action], tmp_path, steps)
+    was_killed = in_a_child(context, acts[action], tmp_path, steps)
     wait_for_git(data)
     if was_killed and chance.random() < 0.3:
         save(file, "<saved 1>\n", how)
@@ -284,7 +286,7 @@ def test_nothing_is_lost(seed, project, around, tmp_path, poem, record_property)
         play.agents.add("<saved 0>")
     was_noted = any(data.pending.glob("*/notes.json"))
     was_killed_again = (
-        was_noted and chance.random() < 0.5 and in_a_child(around, None, tmp_path, {chance.randrange(10): kill})
+        was_noted and chance.random() < 0.5 and in_a_child(context, None, tmp_path, {chance.randrange(10): kill})
     )
     wait_for_git(data)
 
@@ -292,7 +294,7 @@ def test_nothing_is_lost(seed, project, around, tmp_path, poem, record_property)
         notices = [each.text for one in hub.sessions() for each in hub.log.replay(one.id, ("notice",))]
         return hub.sessions(), " ".join(notices)
 
-    sessions, notices = with_hub(around, restart)
+    sessions, notices = with_hub(context, restart)
     state = next((each.worktree.state for each in sessions if not lead or each.id != lead.id), None)
     still_open = sorted(each.id for each in sessions if each.worktree.state == "open")
     record_property("outcome", f"{layout} {action} kills={was_killed + was_killed_again} {state}")
@@ -324,6 +326,6 @@ def test_nothing_is_lost(seed, project, around, tmp_path, poem, record_property)
         for each in sorted(still_open, key=lambda each: bool(lead) and each == lead.id):
             await reviewing.discard(hub, each, Discard(force=True))
 
-    with_hub(around, close_the_rest)
+    with_hub(context, close_the_rest)
     assert play.agents <= everywhere(project, data)
     assert not play.persons & published(project)

@@ -15,7 +15,7 @@ import { CommentBox, FileView, strayComments } from "./FileView";
 import { Commits, HookOutput, Paths } from "./parts";
 import { DiscardDialog, MergeDialog } from "./WorktreeDialogs";
 
-const MOST_UNFOLDED = 20;
+const MAX_UNFOLDED = 20;
 
 export const totalsOf = (files: Api["FileDiff"][]) => ({
   added: files.reduce((sum, file) => sum + file.added, 0),
@@ -84,7 +84,7 @@ export function ChangesPage({ session }: { session: Session }) {
           )}
           {files.length > 0 && <p class="muted small">Choose a line's number to comment on it.</p>}
           {files.map((file, index) => (
-            <FileView key={file.path} file={file} open={index < MOST_UNFOLDED} comments={comments} />
+            <FileView key={file.path} file={file} open={index < MAX_UNFOLDED} comments={comments} />
           ))}
           {!!data?.more_files && <Empty>{counted(data.more_files, "more file")} not listed.</Empty>}
           {(data ? strayComments(files, written) : []).map((comment) => (

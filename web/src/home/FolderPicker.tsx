@@ -10,7 +10,7 @@ import { Field } from "../ui/fields";
 import { lastName, withTilde } from "../ui/format";
 import { typing, useLoaded, useSettled } from "../ui/hooks";
 
-const MOST_RECENT = 5;
+const MAX_RECENT = 5;
 
 export function FolderPicker(props: DialogProps & { start: string; onChoose: (folder: string) => void }) {
   const [path, setPath] = useDraft("folder", withTilde(props.start));
@@ -38,7 +38,7 @@ export function FolderPicker(props: DialogProps & { start: string; onChoose: (fo
       </Field>
       {recentFolders.value.length > 0 && (
         <div class="options" role="group" aria-label="Recent folders">
-          {recentFolders.value.slice(0, MOST_RECENT).map((folder) => (
+          {recentFolders.value.slice(0, MAX_RECENT).map((folder) => (
             <button key={folder} type="button" onClick={() => chooseRecent(folder)}>
               <History /> {lastName(folder)} <span class="cut muted">{withTilde(folder)}</span>
             </button>

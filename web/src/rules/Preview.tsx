@@ -5,7 +5,7 @@ import { lastName, withTilde } from "../ui/format";
 import { useSettled } from "../ui/hooks";
 import { useAnswer } from "./hooks";
 
-const MOST_SHOWN = 5;
+const MAX_SHOWN = 5;
 
 /** What a rule would catch, while it is being typed. */
 export function Preview({ rule }: { rule: Api["NewRule"] }) {
@@ -19,7 +19,7 @@ export function Preview({ rule }: { rule: Api["NewRule"] }) {
     );
   }
   if (!data) return <p class="muted small">Looking for what it would catch…</p>;
-  const moreFiles = data.files.slice(MOST_SHOWN).length + data.more_files;
+  const moreFiles = data.files.slice(MAX_SHOWN).length + data.more_files;
   return (
     <dl class="rule-preview small">
       <dt>Means</dt>
@@ -35,7 +35,7 @@ export function Preview({ rule }: { rule: Api["NewRule"] }) {
         <>
           <dt>Files</dt>
           <dd>
-            {data.files.slice(0, MOST_SHOWN).map((path) => (
+            {data.files.slice(0, MAX_SHOWN).map((path) => (
               <p key={path} class="mono">
                 <Exact text={withTilde(path)} />
               </p>
@@ -47,7 +47,7 @@ export function Preview({ rule }: { rule: Api["NewRule"] }) {
       )}
       <dt>Recent calls</dt>
       <dd>
-        {data.calls.slice(0, MOST_SHOWN).map(({ session, time, title }) => (
+        {data.calls.slice(0, MAX_SHOWN).map(({ session, time, title }) => (
           <p key={title}>
             <a class="mono" href={sessionPath(session)}>
               <Exact text={title} />

@@ -6,7 +6,7 @@ import { openDialog, type DialogProps } from "../shell/dialogs";
 import { Palette } from "../shell/Palette";
 import { change } from "../state/actions";
 import { clearDrafts, useDraft } from "../state/drafts";
-import { go, MOST_PANES, sessionPath, shownSessions } from "../state/router";
+import { go, MAX_PANES, sessionPath, shownSessions } from "../state/router";
 import { reportFailure } from "../state/toasts";
 import { FormDialog } from "../ui/Dialog";
 import { Field, ModelInput } from "../ui/fields";
@@ -22,7 +22,7 @@ export const changesPath = (session: string) => `/sessions/${session}/changes`;
 
 export function commandsFor(session: Session): Command[] {
   const { id, parent } = session;
-  const roomBeside = shownSessions.value.length < MOST_PANES && matchMedia("(min-width: 1000px)").matches;
+  const roomBeside = shownSessions.value.length < MAX_PANES && matchMedia("(min-width: 1000px)").matches;
   const commands = [
     { label: "Find in this session", run: () => findIn(id) },
     !session.moved_to && {

@@ -10,7 +10,7 @@ import { say } from "../state/toasts";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const LARGEST_IMAGE = 20 << 20;
-const MOST_IMAGES = 20;
+const MAX_IMAGES = 20;
 
 export const ACCEPTED_IMAGES = IMAGE_TYPES.join(",");
 
@@ -41,7 +41,7 @@ export class Draft {
     for (const file of files) {
       if (!IMAGE_TYPES.includes(file.type)) say(`${file.name} is not a PNG, JPEG, GIF or WebP image.`, true);
       else if (file.size > LARGEST_IMAGE) say(`${file.name} is larger than 20 MiB.`, true);
-      else if (this.images.value.length >= MOST_IMAGES) say(`A message can have ${MOST_IMAGES} images.`, true);
+      else if (this.images.value.length >= MAX_IMAGES) say(`A message can have ${MAX_IMAGES} images.`, true);
       else await dataUrlOf(file).then((url) => (this.images.value = [...this.images.value, url]));
     }
   }

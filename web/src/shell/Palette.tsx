@@ -13,7 +13,7 @@ import type { DialogProps } from "./dialogs";
 import { PAGES } from "./pages";
 import { keysOf, shortcuts } from "./shortcuts";
 
-const MOST_SHOWN = 40;
+const MAX_SHOWN = 40;
 
 type Entry = Command & { hint?: string };
 
@@ -48,7 +48,7 @@ export function Palette({ beside = false, onClose }: DialogProps & { beside?: bo
   const words = text.toLowerCase().split(/\s+/);
   const found = [...(beside ? [] : commandEntries()), ...sessionEntries(beside)]
     .filter(({ label, hint }) => words.every((word) => `${label} ${hint ?? ""}`.toLowerCase().includes(word)))
-    .slice(0, MOST_SHOWN);
+    .slice(0, MAX_SHOWN);
   useEffect(() => void list.current?.children[index]?.scrollIntoView({ block: "nearest" }), [index]);
   const choose = (entry: Entry | undefined) => {
     if (!entry) return;

@@ -9,13 +9,13 @@ import { groupBy, lastName } from "../ui/format";
 import { PAGES } from "./pages";
 import { openPalette, PALETTE_KEYS, startNew } from "./shortcuts";
 
-const MOST_LISTED = 30;
+const MAX_LISTED = 30;
 
 /** The recent ones, in an order that does not shift as they work. */
 const groups = computed(() => {
   const recent = newestFirst.value
     .filter((session) => !session.archived && !session.parent)
-    .filter((session, index) => index < MOST_LISTED || isBusy(session));
+    .filter((session, index) => index < MAX_LISTED || isBusy(session));
   const byAge = recent.toSorted((a, b) => b.created_at - a.created_at);
   return groupBy(byAge, projectOf).toSorted(([a], [b]) => lastName(a).localeCompare(lastName(b)));
 });

@@ -1,6 +1,6 @@
 import { computed, signal } from "@preact/signals";
 
-export const MOST_PANES = 4;
+export const MAX_PANES = 4;
 
 const here = () => new URL(location.href);
 export const address = signal(here());
@@ -17,7 +17,7 @@ export const sessionPath = (first: string, ...beside: string[]) =>
 export const shownSessions = computed(() => {
   const first = /^\/sessions\/([\w-]+)/.exec(address.value.pathname)?.[1];
   const beside = address.value.searchParams.get("with")?.match(/[\w-]+/g) ?? [];
-  return first ? [...new Set([first, ...beside])].slice(0, MOST_PANES) : [];
+  return first ? [...new Set([first, ...beside])].slice(0, MAX_PANES) : [];
 });
 
 export const lastFocusedSession = signal<string | null>(null);

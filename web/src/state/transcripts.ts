@@ -6,7 +6,7 @@ import type { Api, Delta, HubEvent } from "../api/types";
 import { settleCardDraft } from "./cardDrafts";
 import { Transcript } from "./transcript";
 
-const MOST_KEPT = 12;
+const MAX_KEPT = 12;
 
 /** For every session, so that one that is opened mid-message shows the message from its start. */
 const drafts = new Map<string, Map<string, Delta>>();
@@ -64,7 +64,7 @@ export function follow(session: string): Followed {
   const one = followed.get(session) ?? new Followed(session);
   followed.delete(session);
   followed.set(session, one);
-  for (const oldest of [...followed.keys()].slice(0, -MOST_KEPT)) followed.delete(oldest);
+  for (const oldest of [...followed.keys()].slice(0, -MAX_KEPT)) followed.delete(oldest);
   return one;
 }
 

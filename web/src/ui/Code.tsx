@@ -4,7 +4,7 @@ import { reportFailure, say } from "../state/toasts";
 import { IconButton } from "./basics";
 import { highlighterFor, type Highlight } from "./highlighter";
 
-const MOST_HIGHLIGHTED = 30_000;
+const MAX_HIGHLIGHTED = 30_000;
 
 export function Code({ code, language = "" }: { code: string; language?: string }) {
   const [highlight, setHighlight] = useState<Highlight | null>(null);
@@ -15,7 +15,7 @@ export function Code({ code, language = "" }: { code: string; language?: string 
       () => undefined,
     );
   }, [language]);
-  const html = useMemo(() => (code.length <= MOST_HIGHLIGHTED ? highlight?.(code) : undefined), [highlight, code]);
+  const html = useMemo(() => (code.length <= MAX_HIGHLIGHTED ? highlight?.(code) : undefined), [highlight, code]);
   const copy = () => reportFailure(navigator.clipboard.writeText(code).then(() => say("Copied.")));
   return (
     <div class="code">

@@ -6,7 +6,7 @@ import { useMemo, useRef } from "preact/hooks";
 import { Code } from "./Code";
 
 // The parser takes quadratic time on some input, so a huge message is shown plain.
-const MOST_PARSED = 200_000;
+const MAX_PARSED = 200_000;
 
 const escaped = (text: string) => text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
@@ -47,7 +47,7 @@ purifier.addHook("afterSanitizeAttributes", (node) => {
 
 function lexed(text: string): Token[] | null {
   try {
-    return text.length <= MOST_PARSED ? markdown.lexer(text) : null;
+    return text.length <= MAX_PARSED ? markdown.lexer(text) : null;
   } catch {
     return null; // nested too deeply
   }
@@ -60,7 +60,7 @@ const UNSETTLED_TOKENS = 4;
 function useTokens(text: string, growing: boolean): Token[] | null {
   const settled = useRef({ text: "", tokens: [] as Token[] });
   return useMemo(() => {
-    if (!growing || text.length > MOST_PARSED) return lexed(text);
+    if (!growing || text.length > MAX_PARSED) return lexed(text);
     const known = text.startsWith(settled.current.text) ? settled.current : { text: "", tokens: [] };
     const rest = lexed(text.slice(known.text.length));
     if (!rest) return null;

@@ -8,7 +8,7 @@ import { Counts } from "../ui/Diff";
 import { spent } from "../ui/format";
 import { ResultView, useResults } from "./ResultView";
 
-const MOST_UNFOLDED = 10;
+const MAX_UNFOLDED = 10;
 
 export function ComparePage() {
   const group = address.value.searchParams.get("group");
@@ -51,7 +51,7 @@ function Attempt({ session }: { session: Session }) {
       <Problem text={problem} />
       {data && !data.files.length && <Empty>{whyEmpty(session, data)}</Empty>}
       {data?.files.map((file, index) => (
-        <FileView key={file.path} file={file} open={index < MOST_UNFOLDED} />
+        <FileView key={file.path} file={file} open={index < MAX_UNFOLDED} />
       ))}
       {data && <BesideTheFiles changes={data} />}
     </section>

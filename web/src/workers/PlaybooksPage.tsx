@@ -16,7 +16,7 @@ import { typing, useLoaded, useSettled, useTask } from "../ui/hooks";
 import { Markdown } from "../ui/Markdown";
 
 const VIEWS = ["Edit", "Preview", "Diff"];
-const MOST_KIB = 24;
+const MAX_KIB = 24;
 
 export function PlaybooksPage() {
   const { data, problem, reload } = useLoaded<Api["PlaybookList"]>("playbooks");
@@ -79,8 +79,8 @@ function Editor({ name, onChanged }: { name: string; onChanged: () => void }) {
             </button>
           ))}
         </div>
-        <span class={size > MOST_KIB ? "small grow roomy-field bad" : "small grow roomy-field muted"}>
-          {size.toFixed(1)} of {MOST_KIB} KiB{text !== data.text && " · not saved"}
+        <span class={size > MAX_KIB ? "small grow roomy-field bad" : "small grow roomy-field muted"}>
+          {size.toFixed(1)} of {MAX_KIB} KiB{text !== data.text && " · not saved"}
         </span>
         {text !== data.text && <button onClick={() => edit(null)}>Undo edits</button>}
         {text === data.text && (data.source === "override" || data.note) && (

@@ -19,7 +19,7 @@ from neonize.utils.jid import build_jid
 from bridge.chat.transport import Undeliverable
 from bridge.chat.transports.limits import check_image_size
 from bridge.chat.transports.linked.content import read_content
-from bridge.chat.transports.linked.wire import LID_SERVER, PHONE_SERVER, Wire
+from bridge.chat.transports.linked.wire import LID_SERVER, PHONE_SERVER, DevicePipe
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ _OTHER_EVENTS = (events.MessageEv, events.ConnectedEv, events.DisconnectedEv, ev
 
 
 class Device:
-    def __init__(self, wire: Wire, keys: str) -> None:
+    def __init__(self, wire: DevicePipe, keys: str) -> None:
         self._wire = wire
         self._client = NewAClient(keys)
         self._events: asyncio.Queue[Any] = asyncio.Queue()

@@ -7,7 +7,7 @@ import socket
 import sys
 import traceback
 
-from bridge.chat.transports.linked.wire import Wire
+from bridge.chat.transports.linked.wire import DevicePipe
 
 
 def _how_to_install(error: Exception) -> str:
@@ -19,7 +19,7 @@ def _how_to_install(error: Exception) -> str:
 
 
 async def _serve(descriptor: int, keys: str) -> None:
-    wire = await Wire.over(socket.socket(fileno=descriptor))
+    wire = await DevicePipe.over(socket.socket(fileno=descriptor))
     try:
         from bridge.chat.transports.linked.device import Device
     except (ImportError, OSError, RuntimeError) as error:

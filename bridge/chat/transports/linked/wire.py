@@ -13,18 +13,18 @@ from typing import Any
 
 import orjson
 
-from bridge.chat.transports.limits import MOST_IMAGE_BYTES
+from bridge.chat.transports.limits import MAX_IMAGE_BYTES
 
 PHONE_SERVER, LID_SERVER = "s.whatsapp.net", "lid"
 
 
-class Wire:
+class DevicePipe:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
 
     @classmethod
-    async def over(cls, end: socket.socket) -> "Wire":
-        return cls(*await asyncio.open_connection(sock=end, limit=2 * MOST_IMAGE_BYTES))
+    async def over(cls, end: socket.socket) -> "DevicePipe":
+        return cls(*await asyncio.open_connection(sock=end, limit=2 * MAX_IMAGE_BYTES))
 
     def write(self, **packet: object) -> None:
         self._writer.write(orjson.dumps(packet, option=orjson.OPT_APPEND_NEWLINE))

@@ -20,10 +20,10 @@ _SETTLE_MS = 2000
 _ORPHAN_SECONDS = 90
 """The hub ends this process sooner, unless it has crashed."""
 # Model providers refuse an image above 8000 px, or above 5 MB as base64.
-_MOST_HEIGHT = 7800
-_MOST_BYTES = 3_600_000
-_MOST_LINES = 30
-_MOST_LETTERS = 400
+_MAX_HEIGHT = 7800
+_MAX_BYTES = 3_600_000
+_MAX_LINES = 30
+_MAX_LETTERS = 400
 _FLAGS = (
     "--proxy-bypass-list=<-loopback>",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -43,13 +43,13 @@ for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTranspor
 _SIZE = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
 
 
-class Report(dict[str, Any]):
+class PageReport(dict[str, Any]):
     def __init__(self) -> None:
         super().__init__(console=[], failed=[], notes=[])
 
     def add(self, kind: str, *parts: str) -> None:
-        entry = [part[:_MOST_LETTERS] for part in parts]
-        if entry not in self[kind] and len(self[kind]) < _MOST_LINES:
+        entry = [part[:_MAX_LETTERS] for part in parts]
+        if entry not in self[kind] and len(self[kind]) < _MAX_LINES:
             self[kind].append(entry)
         elif entry not in self[kind]:
             self["cut"] = True
@@ -72,7 +72,7 @@ async def _relay(socket_path: str) -> asyncio.Server:
     return await asyncio.start_server(join, "127.0.0.1", 0)
 
 
-async def _launch(playwright: "Playwright", program: str, proxy_port: int, report: Report) -> "Browser":
+async def _launch(playwright: "Playwright", program: str, proxy_port: int, report: PageReport) -> "Browser":
     from playwright.async_api import Error
 
     flags = [f"--proxy-server=socks5://127.0.0.1:{proxy_port}", *_FLAGS]
@@ -86,7 +86,7 @@ async def _launch(playwright: "Playwright", program: str, proxy_port: int, repor
     return await playwright.chromium.launch(executable_path=program, args=flags, chromium_sandbox=False)
 
 
-def _listen(context: "BrowserContext", page: "Page", report: Report) -> None:
+def _listen(context: "BrowserContext", page: "Page", report: PageReport) -> None:
     def on_console(message: Any) -> None:
         # A failed request is listed once, with its address.
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
@@ -104,7 +104,7 @@ def _listen(context: "BrowserContext", page: "Page", report: Report) -> None:
     page.on("download", lambda download: report.add("failed", download.url, "blocked: downloads are off"))
 
 
-async def _load(page: "Page", order: dict[str, Any], report: Report) -> None:
+async def _load(page: "Page", order: dict[str, Any], report: PageReport) -> None:
     from playwright.async_api import TimeoutError as TooSlow
 
     await page.goto(order["url"], wait_until="commit", timeout=_LOAD_MS)
@@ -117,29 +117,29 @@ async def _load(page: "Page", order: dict[str, Any], report: Report) -> None:
     await asyncio.sleep(order["wait_ms"] / 1000)
 
 
-async def _capture(page: "Page", order: dict[str, Any], report: Report) -> None:
+async def _capture(page: "Page", order: dict[str, Any], report: PageReport) -> None:
     width, height, full_page = order["width"], order["height"], order["full_page"]
     page_width, page_height = map(int, await page.evaluate(_SIZE))
     if page_width > width:
         report.add("notes", f"The page is {page_width} px wide, so it scrolls sideways at this width.")
     wanted = max(height, page_height) if full_page else height
-    height = min(wanted, _MOST_HEIGHT)
+    height = min(wanted, _MAX_HEIGHT)
     while True:
         png = await page.screenshot(
             full_page=full_page, clip={"x": 0, "y": 0, "width": width, "height": height}, animations="disabled"
         )
-        if len(png) <= _MOST_BYTES:
+        if len(png) <= _MAX_BYTES:
             break
-        height = int(height * 0.8 * _MOST_BYTES / len(png))
+        height = int(height * 0.8 * _MAX_BYTES / len(png))
     if height < wanted:
         report.add("notes", f"Only the top {height} of {wanted} px fit in one image.")
     report.update(png=base64.b64encode(png).decode(), height=height)
 
 
-async def _shoot(order: dict[str, Any]) -> Report:
+async def _shoot(order: dict[str, Any]) -> PageReport:
     from playwright.async_api import Error, async_playwright
 
-    report, relay = Report(), await _relay(order["proxy"])
+    report, relay = PageReport(), await _relay(order["proxy"])
     async with async_playwright() as playwright:
         try:
             browser = await _launch(playwright, order["chromium"], relay.sockets[0].getsockname()[1], report)
@@ -160,7 +160,7 @@ async def _shoot(order: dict[str, Any]) -> Report:
             await _load(page, order, report)
             await _capture(page, order, report)
         except (Error, TypeError, ValueError, OverflowError) as error:  # a page can give anything as its size
-            report["error"] = str(error).partition("\n")[0][:_MOST_LETTERS]
+            report["error"] = str(error).partition("\n")[0][:_MAX_LETTERS]
         await browser.close()
     return report
 

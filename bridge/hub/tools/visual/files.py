@@ -17,7 +17,7 @@ from bridge.model.errors import BridgeError, InvalidInput, NotFound, TooLarge
 from bridge.model.places import Places, is_within
 
 FILES_HOST = "workspace.localhost"
-_MOST_FILE_BYTES = 50 << 20
+_MAX_FILE_BYTES = 50 << 20
 _TYPES = {".js": "text/javascript", ".mjs": "text/javascript", ".webp": "image/webp", ".avif": "image/avif"}
 
 
@@ -56,11 +56,11 @@ class Files:
             with open(_open_without_links(real), "rb") as file:
                 if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                     raise NotFound(f"{path} is not a regular file.")
-                data = file.read(_MOST_FILE_BYTES + 1)
+                data = file.read(_MAX_FILE_BYTES + 1)
         except OSError as error:
             raise NotFound(f"Cannot read {path}: {error.strerror}.") from None
-        if len(data) > _MOST_FILE_BYTES:
-            raise TooLarge(f"{path} is larger than {_MOST_FILE_BYTES >> 20} MiB.")
+        if len(data) > _MAX_FILE_BYTES:
+            raise TooLarge(f"{path} is larger than {_MAX_FILE_BYTES >> 20} MiB.")
         return data
 
     def _respond(self, url_path: str) -> web.Response:

@@ -15,7 +15,7 @@ _CONNECTED = b"\x05\x00\x00\x01" + bytes(6)
 _REFUSED = b"\x05\x02\x00\x01" + bytes(6)
 _CONNECT = 1
 _ADDRESSES = {1: (socket.AF_INET, 4), 4: (socket.AF_INET6, 16)}
-_MOST_CONNECTIONS = 128
+_MAX_CONNECTIONS = 128
 
 
 class Proxy:
@@ -46,7 +46,7 @@ class Proxy:
         self._connections.add(asyncio.current_task())
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
             route = self.route(*await _destination(reader, writer))
-            if isinstance(route, str) or len(self._connections) > _MOST_CONNECTIONS:
+            if isinstance(route, str) or len(self._connections) > _MAX_CONNECTIONS:
                 writer.write(_REFUSED)
             else:
                 other_reader, other_writer = await route()

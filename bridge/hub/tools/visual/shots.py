@@ -43,7 +43,7 @@ async def shoot(caller: Caller, target: str, options: Mapping[str, Any]) -> tupl
     marks = caller.live.commands.marks()
     url, files = await _page(caller, target.strip())
     host, port = _address(url)
-    servers = await servers_for(caller.live, caller.hub.around.data, None if files else port)
+    servers = await servers_for(caller.live, caller.hub.context.data, None if files else port)
     async with contextlib.AsyncExitStack() as stack:
         folder = Path(stack.enter_context(short_folder(marks[RUN_MARK]))).resolve()
         (home := folder / "home").mkdir()
@@ -92,7 +92,7 @@ def _address(url: str) -> tuple[str, int]:
 
 
 async def _page(caller: Caller, target: str) -> tuple[str, Files | None]:
-    live, around = caller.live, caller.hub.around
+    live, context = caller.live, caller.hub.context
     target = f"http://{target}" if _BARE_ADDRESS.match(target) else target
     if re.match(r"https?://", target, re.IGNORECASE):
         return target, None
@@ -101,13 +101,13 @@ async def _page(caller: Caller, target: str) -> tuple[str, Files | None]:
     elif re.match(r"[a-z-]+://|(about|data|javascript|view-source|blob):", target, re.IGNORECASE):
         raise InvalidInput("`target` takes a file's path, or an address such as http://localhost:3000/.")
     places = live.gate.places
-    facts = around.facts_of(live.state, places)
+    facts = context.facts_of(live.state, places)
 
     def judge(read: Read) -> Decision:
         return decide(read, live.state.mode, facts)
 
     def find() -> tuple[str, Files]:
-        path = os.path.join(places.workspace, in_home(target, around.env))
+        path = os.path.join(places.workspace, in_home(target, context.env))
         name, *rest = [path] if os.path.lexists(path) else re.split(r"([?#][^/]*$|#.*)", path, maxsplit=1)
         files = Files(os.path.normpath(name), places, judge)
         files.check_page()

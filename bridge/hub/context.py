@@ -27,7 +27,7 @@ def _is_in_a_copy(session: Session) -> bool:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Context:
     env: Mapping[str, str]
     """The hosts' environment."""
     data: DataFolder
@@ -36,7 +36,7 @@ class Surroundings:
     demo: bool = False
 
     @classmethod
-    def of(cls, env: Mapping[str, str]) -> "Surroundings":
+    def of(cls, env: Mapping[str, str]) -> "Context":
         data = DataFolder.locate(env)
         return cls(dict(env), data, load_config(data.config), installed_hosts())
 

@@ -14,7 +14,7 @@ _SLOW_REQUEST_SECONDS = 10
 _SLOW_URGENT_REQUEST_SECONDS = 0.5
 
 
-class Pulse:
+class Heartbeat:
     def __init__(self, pid: int, name: str, ping: Callable[[], Awaitable[object]], on_hang: Callable[[], None]) -> None:
         """`name` is part of the server's process name, by which it is found below a launcher."""
         self._pid = pid
