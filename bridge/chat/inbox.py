@@ -9,10 +9,11 @@ from bridge.chat.levels import Levels
 from bridge.chat.outbox import LABEL, Outbox
 from bridge.chat.owners import Owners
 from bridge.chat.pairing import Pairing
-from bridge.chat.store import Store, storable
+from bridge.chat.store import Store
 from bridge.chat.timing import STALE_SECONDS, Timing
 from bridge.chat.transport import Incoming, Undeliverable
 from bridge.model.channels import DropReason
+from bridge.model.jsontext import well_formed
 from bridge.model.records import Record
 
 KEY_PREFIX = "chat-"
@@ -54,7 +55,7 @@ class Inbox:
 
     async def receive(self, message: Incoming) -> bool:
         """Whether it is new and will be acted on."""
-        message = dataclasses.replace(message, name=storable(message.name[:_MAX_IN_NAME]))
+        message = dataclasses.replace(message, name=well_formed(message.name[:_MAX_IN_NAME]))
         if not message.private:
             return self._drop(message, "group")
         if message.own_account and (message.text.startswith(LABEL) or self._outbox.key_of(message.id)):
@@ -88,11 +89,11 @@ class Inbox:
             key=_key_of(message),
             owner=owner,
             time=message.time,
-            text=storable(message.text),
+            text=well_formed(message.text),
             forwarded=message.forwarded,
-            quoted=message.quoted and storable(message.quoted),
+            quoted=message.quoted and well_formed(message.quoted),
             quoted_id=message.quoted_id,
-            button=message.button and storable(message.button),
+            button=message.button and well_formed(message.button),
             trouble=trouble,
         )
         self._remember(message, letter.model_dump_json(), image)

@@ -12,10 +12,10 @@ from pydantic import SecretStr, ValidationError
 from bridge.chat.owners import identity_of
 from bridge.chat.store import make_private_folder
 from bridge.chat.transport import Transport
-from bridge.hub.settings.data_folder import write_privately
 from bridge.model.channels import SETUP_FILE, ChannelName
 from bridge.model.chat import ChannelSettings, TelegramSettings, WhatsAppCloudSettings, WhatsAppSettings
 from bridge.model.errors import InvalidInput, StorageError
+from bridge.model.textfiles import write_atomically
 from bridge.model.validation import explain
 
 MakeTransport = Callable[[ChannelSettings, Path, Mapping[str, str]], Transport]
@@ -81,6 +81,6 @@ def write_setup(folder: Path, settings: ChannelSettings) -> None:
     """Apart from config.toml, which is the user's to write."""
     try:
         make_private_folder(folder)
-        write_privately(folder / SETUP_FILE, json.dumps(dict(settings) | secrets_of(settings)))
+        write_atomically(folder / SETUP_FILE, json.dumps(dict(settings) | secrets_of(settings)))
     except OSError as error:
         raise StorageError(f"Cannot write in {folder}: {error.strerror}.") from error

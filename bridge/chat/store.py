@@ -102,8 +102,3 @@ def make_private_folder(folder: Path) -> None:
     """For a channel's folder, and the one above it."""
     for each in (folder.parent, folder):
         each.mkdir(mode=0o700, exist_ok=True)
-
-
-def storable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

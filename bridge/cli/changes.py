@@ -9,8 +9,9 @@ from pathlib import Path
 
 from bridge.cli.client import Json, connect
 from bridge.cli.terminal import Terminal
-from bridge.hub.settings.data_folder import DataFolder, write_privately
+from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.errors import BridgeError, Conflict
+from bridge.model.textfiles import write_atomically
 
 _REMEDIES = {
     "hook_failed": "Fix that and try again, or skip the hooks with --no-verify.",
@@ -40,7 +41,7 @@ async def diff(name: str, stat: bool, as_json: bool) -> int:
         changes = await client.call("GET", f"sessions/{session['id']}/changes")
     if changes["token"]:
         _token_file(session).parent.mkdir(mode=0o700, exist_ok=True)
-        write_privately(_token_file(session), changes["token"])
+        write_atomically(_token_file(session), changes["token"])
     if as_json:
         print(json.dumps(changes, indent=2))
         return 0

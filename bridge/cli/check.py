@@ -1,6 +1,5 @@
 """`bridge check`."""
 
-import codecs
 import logging
 import os
 import sys
@@ -13,7 +12,7 @@ from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal
 from bridge.hub.context import Context
 from bridge.hub.gate.checking import Checked, Checker, Subject
-from bridge.model import jsontext
+from bridge.model import jsontext, textfiles
 from bridge.model.decisions import Effect, Ruling
 from bridge.model.errors import InvalidInput, abridged
 from bridge.model.modes import Mode
@@ -83,8 +82,8 @@ def check_lines(mode: str, cwd: str) -> int:
 
 def _subject(line: bytes) -> Subject:
     try:
-        fields = jsontext.loads(line.removeprefix(codecs.BOM_UTF8).decode())
-    except UnicodeDecodeError:
+        fields = jsontext.loads(textfiles.decode(line))
+    except textfiles.NotText:
         raise InvalidInput("The line is not UTF-8.") from None
     except ValueError as error:
         raise InvalidInput(f"The line is not JSON: {error}.") from None

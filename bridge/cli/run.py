@@ -17,8 +17,8 @@ from bridge.cli.racing import first_of
 from bridge.cli.render import Renderer
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
-from bridge.hub.hub import check_length
 from bridge.model.errors import InvalidInput
+from bridge.model.validation import check_length
 
 
 async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool) -> int:

@@ -11,7 +11,8 @@ from pathlib import Path
 from bridge.cli.signals import asked_to_end
 from bridge.hub.context import Context
 from bridge.hub.hub import open_hub
-from bridge.hub.settings.data_folder import DataFolder, write_privately
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.model.textfiles import write_atomically
 from bridge.server.address import Address, announce, sole_server
 from bridge.server.app import bind, serving
 from bridge.server.guard import LOOPBACK_NAMES
@@ -53,7 +54,7 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
 def _page_leading_to(link: str, data: DataFolder) -> Path:
     """Any process can read a browser's arguments, so the token travels in a file that only the user can read."""
     page = data.runs / "open.html"
-    write_privately(page, f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(link)}">')
+    write_atomically(page, f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(link)}">')
     return page
 
 

@@ -20,4 +20,9 @@ def loads(data: bytes | str) -> Any:
             raise
         except ValueError:
             raise ValueError("a number has too many digits") from None
-        return orjson.loads(whole.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        return orjson.loads(well_formed(whole))
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot. Such a half becomes a replacement character."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

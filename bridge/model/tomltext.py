@@ -25,3 +25,14 @@ def loads(text: str) -> dict[str, Any]:
         raise BeyondLimits(_TOO_DEEP) from None
     except ValueError:
         raise BeyondLimits("It holds a number with too many digits") from None
+
+
+def locate(text: str, error: tomllib.TOMLDecodeError) -> tuple[int, str]:
+    """Gives the line of a syntax error and its cause. That names the key, but never the value, which may be a token."""
+    cause, _, place = str(error).rpartition(" (at ")
+    if found := re.match(r"line (\d+), (column \d+)", place):
+        line, cause = int(found[1]), f"{cause} at {found[2]}"
+    else:
+        line = text.rstrip().count("\n") + 1
+    key = re.match(r"\s*([\w.-]+)\s*=", text.split("\n")[line - 1])
+    return line, f"{cause}. See `{key[1]}`." if key else f"{cause}."

@@ -6,9 +6,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bridge.hub.settings.data_folder import DataFolder, write_privately
+from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.runs import is_locked, try_lock
 from bridge.model.errors import Conflict
+from bridge.model.textfiles import write_atomically
 
 _STARTING_SECONDS = 10
 
@@ -42,7 +43,7 @@ def sole_server(data: DataFolder) -> Iterator[None]:
 
 
 def announce(data: DataFolder, address: Address) -> None:
-    write_privately(data.runs / "serve.address", f"{address.url} {address.token}")
+    write_atomically(data.runs / "serve.address", f"{address.url} {address.token}")
 
 
 def find_hub(data: DataFolder) -> Address | None:

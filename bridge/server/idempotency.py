@@ -11,8 +11,8 @@ from weakref import WeakValueDictionary
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from bridge.hub.settings.data_folder import write_privately
 from bridge.model.errors import Conflict, InvalidInput
+from bridge.model.textfiles import write_atomically
 
 HEADER = "Idempotency-Key"
 KEY_PATTERN = r"^[!-~]{1,255}$"
@@ -54,7 +54,7 @@ class Replies:
 
     def finish(self, request: str, reply: web.Response) -> None:
         with contextlib.suppress(OSError):
-            write_privately(self._folder / request, f"{reply.status}\n{reply.text}")
+            write_atomically(self._folder / request, f"{reply.status}\n{reply.text}")
 
     def forget(self, request: str) -> None:
         with contextlib.suppress(OSError):

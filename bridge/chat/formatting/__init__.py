@@ -4,12 +4,11 @@ from bridge.chat.formatting.dialects import utf16_length
 from bridge.chat.formatting.spans import read_markdown
 from bridge.chat.formatting.splitting import split
 from bridge.chat.transport import Dialect
+from bridge.model.jsontext import well_formed
 
 __all__ = ["pieces", "utf16_length"]
 
 
 def pieces(markdown: str, dialect: Dialect, most_characters: int) -> list[str]:
     """Each piece is valid by itself, and fits with its markup counted, in UTF-16 units. Blank text gives none."""
-    # JSON can carry half of a surrogate pair, which no service accepts.
-    whole = markdown.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return list(split(read_markdown(whole), dialect, most_characters))
+    return list(split(read_markdown(well_formed(markdown)), dialect, most_characters))

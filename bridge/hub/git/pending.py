@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bridge.hub.settings.data_folder import write_privately
 from bridge.hub.settings.runs import try_lock
+from bridge.model.textfiles import write_atomically
 
 _current: ContextVar["Pending | None"] = ContextVar("pending", default=None)
 
@@ -73,7 +73,7 @@ def note(**notes: Any) -> None:
     """To be called before the step that it describes."""
     if pending := _current.get():
         pending.notes.update(notes)
-        write_privately(pending.folder / "notes.json", json.dumps(pending.notes))
+        write_atomically(pending.folder / "notes.json", json.dumps(pending.notes))
 
 
 def inherited() -> tuple[int, ...]:

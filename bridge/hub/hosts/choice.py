@@ -11,10 +11,11 @@ from pathlib import Path
 
 from bridge import __version__
 from bridge.hub.hosts.versions import packaged_version, programs_of, reported_version
-from bridge.hub.settings.data_folder import DataFolder, write_privately
+from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.adapter import Host, HostContext
 from bridge.model.errors import HostError, Problem
 from bridge.model.records import Record
+from bridge.model.textfiles import write_atomically
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +117,7 @@ class Chooser:
     def _store(self, path: str, findings: _Findings) -> None:
         with contextlib.suppress(OSError):  # They are found out again.
             self._data.proofs.mkdir(exist_ok=True)
-            write_privately(self._file_for(path), findings.model_dump_json())
+            write_atomically(self._file_for(path), findings.model_dump_json())
 
     def _file_for(self, path: str) -> Path:
         """Another one once the program or bridge has changed."""

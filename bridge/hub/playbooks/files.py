@@ -1,14 +1,13 @@
 """A playbook's file: reading it however an editor saved it, and replacing it with nothing lost."""
 
-import codecs
 import os
 import re
 import secrets
 import stat
-import tempfile
 import time
 from pathlib import Path
 
+from bridge.model import textfiles
 from bridge.model.cards import is_blank
 
 MAX_BYTES = 24 << 10
@@ -48,17 +47,12 @@ def _check_regular(status: os.stat_result) -> None:
 def decode(raw: bytes) -> str:
     if len(raw) > MAX_BYTES:
         raise Unusable(f"is over {MAX_BYTES >> 10} KiB")
-    # Before UTF-16, whose mark is the start of this one.
-    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        raise Unusable(f"is in another encoding, UTF-32. {_SAVE_AS_UTF8}")
-    encoding = "UTF-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "UTF-8"
-    if encoding == "UTF-8" and b"\0" in raw:
-        raise Unusable(f"is binary, or in an encoding such as UTF-16 with no byte order mark. {_SAVE_AS_UTF8}")
     try:
-        text = normalised(raw.decode(encoding))
-    except UnicodeDecodeError as error:
-        line = normalised(raw[: error.start].decode(encoding, "replace")).count("\n") + 1
-        raise Unusable(f"is binary or in another encoding: line {line} is not {encoding}. {_SAVE_AS_UTF8}") from None
+        text = normalised(textfiles.decode(raw))
+    except textfiles.NotText as error:
+        raise Unusable(f"is binary or in another encoding: {error}") from None
+    if "\0" in text:
+        raise Unusable(f"is binary or in another encoding, UTF-32 or UTF-16 with no byte order mark. {_SAVE_AS_UTF8}")
     if _ISO_2022.search(text):
         raise Unusable(f"is in another encoding, ISO 2022. {_SAVE_AS_UTF8}")
     if control := _CONTROL.search(text):
@@ -83,21 +77,20 @@ def write(file: Path, text: str, keep_backup: bool) -> Path | None:
         before, unusable = None, True
     # A link into the user's dotfiles stays a link, but nothing unknown is overwritten through one.
     target = file if unusable else Path(os.path.realpath(file))
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}-")
+    mode = 0o600 if before is None else stat.S_IMODE(target.stat().st_mode)
+    backup = set_aside(file) if unusable else None
+    if keep_backup and before not in (None, text):
+        backup = _backup_of(file)
+        textfiles.write_atomically(backup, target.read_bytes(), mode=mode, sync=True)
     try:
-        with open(descriptor, "wb") as opened:
-            opened.write(text.encode())
-            opened.flush()
-            if before is not None:
-                os.fchmod(descriptor, stat.S_IMODE(target.stat().st_mode))
-            os.fsync(descriptor)
-        backup = set_aside(file) if unusable else None
-        if keep_backup and before not in (None, text):
-            backup = _backup_of(file)
-            backup.write_bytes(target.read_bytes())
-        os.replace(draft, target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+        textfiles.write_atomically(target, text, mode=mode, sync=True)
+    except OSError:
+        # A save that fails leaves the folder as it was.
+        if backup and unusable:
+            backup.rename(file)
+        elif backup:
+            backup.unlink()
+        raise
     return backup
 
 

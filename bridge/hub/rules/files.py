@@ -1,16 +1,15 @@
 """One rules file. It is read again whenever it has changed, and a broken one is never written to."""
 
-import codecs
 import contextlib
 import errno
 import fcntl
 import os
 import stat
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bridge.hub.rules import text
+from bridge.model import textfiles
 from bridge.model.decisions import Ruling
 from bridge.model.errors import Conflict, StorageError
 from bridge.model.rules import StandingRule, Trust
@@ -65,42 +64,33 @@ class RuleFile:
             self._stamp, self.problem = stamp, None
         except text.BrokenRules as error:
             self._stamp, self.problem = stamp, f"{self.path}, {error}"
-        except OSError as error:  # may pass with no change to the file, so the next call tries again
+        except OSError as error:  # It may pass with no change to the file, so the next call tries again.
             self._stamp, self.problem = None, f"Cannot read {self.path}: {error.strerror}."
         return self
 
     def _load(self) -> tuple[bytes, str, list[text.RuleEntry]]:
-        """The byte order mark, the text after it, and its rules."""
+        """Gives the file's bytes, its text and its rules."""
         raw = _read(self.path)
-        mark = next((mark for mark in _ENCODINGS if raw.startswith(mark)), b"")
         try:
-            content = raw[len(mark) :].decode(_ENCODINGS[mark])
-        except UnicodeDecodeError as error:
-            raise text.BrokenRules(raw.count(b"\n", 0, error.start) + 1, "This is not UTF-8. Save it so.") from None
-        return mark, content, text.parse(content, self._home, self._of_project)
+            content = textfiles.decode(raw)
+        except textfiles.NotText as error:
+            raise text.BrokenRules(error.line, "This is not UTF-8. Save it so.") from None
+        return raw, content, text.parse(content, self._home, self._of_project)
 
     def rewrite(self, change: Callable[[str, list[text.RuleEntry]], str]) -> None:
-        target = Path(os.path.realpath(self.path))  # a link into the user's dotfiles stays a link
+        target = Path(os.path.realpath(self.path))  # A link into the user's dotfiles stays a link.
         try:
             with _locked(target.parent):
-                mark, before, entries = self._load()
+                raw, before, entries = self._load()
                 after = change(before, entries)
                 text.parse(after, self._home)
-                _replace(target, mark + after.encode(_ENCODINGS[mark]))
+                textfiles.write_atomically(target, textfiles.encode_like(raw, after), sync=True)
         except text.BrokenRules as error:
             raise Conflict(f"The rules were not changed. First mend {self.path}, {error}") from None
         except OSError as error:
             raise StorageError(f"The rules were not changed. Cannot write {self.path}: {error.strerror}.") from error
         self._stamp = None
         self.refreshed()
-
-
-_ENCODINGS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"": "utf-8",
-}
 
 
 def _read(path: Path) -> bytes:
@@ -117,7 +107,7 @@ def _read(path: Path) -> bytes:
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Against another bridge process that saves at the same moment."""
+    """Keeps out another bridge process that saves at the same moment."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -125,15 +115,3 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-def _replace(target: Path, content: bytes) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f"{target.name}-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, target)
-    finally:
-        Path(draft).unlink(missing_ok=True)

@@ -12,7 +12,6 @@ from typing import Any, Self, get_args
 from pydantic import ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
-from bridge.hub.settings.config import toml_fix
 from bridge.model import tomltext
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
@@ -111,10 +110,7 @@ def parse(text: str, home: str, of_project: bool = False) -> list[RuleEntry]:
     try:
         document = tomltext.loads(text)
     except tomllib.TOMLDecodeError as error:
-        cause, _, place = str(error).rpartition(" (at ")
-        cause = f"{cause}. {toml_fix(text, error)}".strip()
-        number = re.match(r"line (\d+)", place)
-        raise BrokenRules(int(number[1]) if number else text.rstrip().count("\n") + 1, cause) from None
+        raise BrokenRules(*tomltext.locate(text, error)) from None
     except tomltext.BeyondLimits as error:
         raise BrokenRules(max(range(len(lines)), key=lambda each: len(lines[each])) + 1, f"{error}.") from None
     everywhere, starts = range(len(lines)), list(_starts(lines))

@@ -1,6 +1,5 @@
 """config.toml."""
 
-import codecs
 import re
 import tomllib
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from bridge.model import tomltext
+from bridge.model import textfiles, tomltext
 from bridge.model.chat import ChatSettings
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
@@ -20,19 +19,6 @@ from bridge.policy.mcp import Kind
 from bridge.policy.patterns import read_domains
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-
-
-_TOML_SLIPS = {
-    "[\u201c\u201d\u2018\u2019]": 'Use straight quotes: "text".',
-    "[\u00a0\u200b\ufeff]": "It holds an invisible character. Type the line anew.",
-    r"=\s*(True|TRUE|False|FALSE|[Yy]es|[Nn]o)\s*(#|$)": "Write true or false, in lower case.",
-    r'"[^"]*\\': "Put text that has backslashes in single quotes.",
-    r"\r(?!$)": "Save it with LF or CRLF at the ends of lines.",
-    "^```": "Remove the lines of backticks.",
-    r"^\s*(//|;)": "Start a comment with #.",
-    r"^\s*[\w-]+\s*:": "Write key = value.",
-    r"=\s*\[?\s*(?!true|false)[A-Za-z~/]": 'Put text in quotes: "text".',
-}
 
 
 def _as_folder(path: str) -> str:
@@ -95,25 +81,16 @@ def load_config(path: Path) -> Config:
 def read_toml(path: Path) -> dict[str, Any]:
     """A file that does not exist is an empty one."""
     try:
-        raw = path.read_bytes()
-        text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-        return tomltext.loads(text := re.sub(r"\r+\n?", "\n", text))
+        text = re.sub(r"\r+\n?", "\n", textfiles.decode(path.read_bytes()))
+        return tomltext.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except textfiles.NotText as error:
+        raise InvalidInput(f"{path} cannot be read: {error}.") from error
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{path} is not valid TOML: {error}. {toml_fix(text, error)}".strip()) from error
+        line, cause = tomltext.locate(text, error)
+        raise InvalidInput(f"{path} is not valid TOML: line {line}: {cause}") from error
     except tomltext.BeyondLimits as error:
         raise InvalidInput(f"{path} cannot be read. {error}.") from None
-
-
-def toml_fix(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """Names the key, but never repeats the value: it may be a token."""
-    number = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
-    fix = next((fix for slip, fix in _TOML_SLIPS.items() if re.search(slip, line)), "")
-    key = re.match(r"\s*([\w.-]+)\s*[=:]", line)
-    return f"See `{key[1]}`. {fix}" if key else fix

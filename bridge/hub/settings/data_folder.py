@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from bridge.model.errors import StorageError
+from bridge.model.textfiles import write_atomically
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,17 +116,5 @@ class DataFolder:
     def token(self) -> str:
         """The API's token, made on first use. Deleting its file gives a new one at the next start."""
         if not (self.token_file.is_file() and self.token_file.read_text().strip()):
-            write_privately(self.token_file, secrets.token_urlsafe(32))
+            write_atomically(self.token_file, secrets.token_urlsafe(32))
         return self.token_file.read_text().strip()
-
-
-def write_privately(path: Path, text: str) -> None:
-    """Readers see the whole of the old text or of the new."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent)
-    try:
-        with open(descriptor, "w") as file:
-            file.write(text)
-        os.replace(draft, path)
-    except OSError as error:
-        os.unlink(draft)
-        raise OSError(error.errno, error.strerror, str(path)) from error
