@@ -10,7 +10,7 @@ from bridge.chat.levels import Levels
 from bridge.chat.projects import Projects
 from bridge.chat.store import Store
 from bridge.hub.checkouts.placing import placed
-from bridge.hub.hub import Hub, check_length
+from bridge.hub.hub import Hub
 from bridge.hub.journal import attachments
 from bridge.hub.session.session import LiveSession
 from bridge.hub.settings.registry import host_named
@@ -18,6 +18,7 @@ from bridge.model import causes, events
 from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.modes import Mode, capped
 from bridge.model.sessions import Session
+from bridge.model.validation import check_length
 
 _TAG = re.compile(r"<(?=\s*/?\s*untrusted)", re.IGNORECASE)
 

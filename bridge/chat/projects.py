@@ -8,10 +8,10 @@ from pydantic import ValidationError
 from bridge.hub.hosts.pool import find_program
 from bridge.hub.hub import Hub
 from bridge.hub.machine.places import existing_folder
-from bridge.hub.settings.data_folder import write_privately
 from bridge.hub.settings.registry import host_named
 from bridge.model.channels import ChatDefaults
 from bridge.model.errors import InvalidInput, StorageError
+from bridge.model.textfiles import write_atomically
 
 
 class Projects:
@@ -32,7 +32,7 @@ class Projects:
         )
         try:
             self._file.parent.mkdir(mode=0o700, exist_ok=True)
-            write_privately(self._file, checked.model_dump_json())
+            write_atomically(self._file, checked.model_dump_json())
         except OSError as error:
             raise StorageError(f"Cannot write {self._file}: {error.strerror}.") from error
         self.defaults = checked

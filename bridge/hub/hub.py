@@ -26,20 +26,15 @@ from bridge.hub.workers.crew import Crew
 from bridge.model import causes, events
 from bridge.model.adapter import ModelInfo
 from bridge.model.cards import Card, PlanChange
-from bridge.model.errors import Conflict, HostError, InvalidInput, NotFound, StorageError, TooLarge
+from bridge.model.errors import Conflict, HostError, InvalidInput, NotFound, StorageError
 from bridge.model.requests import Accepted, Answer, HostStatus, NewMessage, SessionChange, Stop
 from bridge.model.sessions import Session
+from bridge.model.validation import check_length
 from bridge.store.log import EventLog
 
 log = logging.getLogger(__name__)
 
-MAX_MESSAGE_CHARACTERS = 1_000_000
 _HOUSEKEEPING_SECONDS = 5
-
-
-def check_length(field: str, text: str) -> None:
-    if len(text) > MAX_MESSAGE_CHARACTERS:
-        raise TooLarge(f"`{field}` can have at most {MAX_MESSAGE_CHARACTERS:,} characters. Put the rest in a file.")
 
 
 @contextlib.asynccontextmanager

@@ -13,9 +13,10 @@ from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, W
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from bridge.model.errors import abridged
+from bridge.model.errors import TooLarge, abridged
 
 MAX_VALUES = 50_000
+MAX_MESSAGE_CHARACTERS = 1_000_000
 _MAX_PROBLEMS = 5
 _UNION_ARMS = ("str", "int", "constrained-str")
 
@@ -166,3 +167,8 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
             yield from _models_in(argument)
     elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
+
+
+def check_length(field: str, text: str) -> None:
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        raise TooLarge(f"`{field}` can have at most {MAX_MESSAGE_CHARACTERS:,} characters. Put the rest in a file.")

@@ -20,18 +20,19 @@ MISTAKES = {
     'readable = ["sdk"]': "`readable.0`: Give an absolute path, or one that starts with `~/`.",
     'blocklist = [""]': "`blocklist.0`",
     "guards = false": "`guards` must be a table",
-    "[guards]\nscope = False": "See `scope`. Write true or false, in lower case.",
-    "sandbox = \u201coff\u201d": "See `sandbox`. Use straight quotes",
-    "port =\u00a01\n": "See `port`. It holds an invisible character.",
-    "sandbox = off\n": "See `sandbox`. Put text in quotes",
-    "port: 1": "Write key = value.",
-    "// a note": "Start a comment with #.",
-    'readable = ["C:\\Users"]': "single quotes",
+    "[guards]\nscope = False": "line 2: Invalid value at column 9. See `scope`.",
+    "sandbox = \u201coff\u201d": "line 1: Invalid value at column 11. See `sandbox`.",
+    "port =\u00a01\n": "line 1: Invalid value at column 7. See `port`.",
+    "sandbox = off\n": "line 1: Invalid value at column 11. See `sandbox`.",
+    "port: 1": "line 1: Expected '=' after a key",
+    "// a note": "line 1: Invalid statement at column 1.",
+    'readable = ["C:\\Users"]': "See `readable`.",
+    'port = 1\nsandbox = "off': "line 2: Unterminated string. See `sandbox`.",
 }
 
 
 @pytest.mark.parametrize("text", MISTAKES)
-def test_a_mistake_names_the_file_the_key_and_the_fix(tmp_path, text):
+def test_a_mistake_names_the_file_the_key_and_the_cause(tmp_path, text):
     (file := tmp_path / "config.toml").write_text(text)
     with pytest.raises(InvalidInput) as raised:
         load_config(file)
@@ -61,14 +62,14 @@ def test_any_line_ending(tmp_path, ending):
 
 
 @pytest.mark.parametrize(
-    ("text", "fix"),
+    ("text", "cause"),
     [
-        ("[[deny]]\nprefix = \u201crm\u201d\n", "See `prefix`. Use straight quotes"),
-        ('[[deny]]\rprefix = "rm"\r', "Save it with LF or CRLF"),
-        ('```toml\n[[deny]]\nprefix = "rm"\n```\n', "Remove the lines of backticks."),
+        ("[[deny]]\nprefix = \u201crm\u201d\n", "line 2: Invalid value at column 10. See `prefix`."),
+        ('[[deny]]\rprefix = "rm"\r', "line 1: Expected newline"),
+        ('```toml\n[[deny]]\nprefix = "rm"\n```\n', "line 1: Invalid statement"),
     ],
 )
-def test_a_pasted_rule_names_its_fix(tmp_path, text, fix):
+def test_a_pasted_rule_names_its_line(tmp_path, text, cause):
     (file := tmp_path / "rules.toml").write_bytes(text.encode())
     [problem] = RuleBook(file, str(tmp_path)).in_force(str(tmp_path / "project")).problems
-    assert (str(file) in problem, fix in problem) == (True, True), problem
+    assert (str(file) in problem, cause in problem) == (True, True), problem

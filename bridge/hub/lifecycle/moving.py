@@ -12,7 +12,7 @@ from bridge.hub.cards.planning import steps_of, waiting_card
 from bridge.hub.checkouts.locks import checkout_of
 from bridge.hub.checkouts.placing import new_id
 from bridge.hub.hosts.pool import find_program, with_remedy
-from bridge.hub.hub import Hub, check_length
+from bridge.hub.hub import Hub
 from bridge.hub.lifecycle import waiting_plans
 from bridge.hub.prompts import handover
 from bridge.hub.session.session import LiveSession
@@ -26,6 +26,7 @@ from bridge.model.errors import Conflict, InvalidInput, Problem
 from bridge.model.modes import Mode, capped
 from bridge.model.requests import Move
 from bridge.model.sessions import Session
+from bridge.model.validation import check_length
 
 
 async def move_session(hub: Hub, session: str, move: Move) -> Session:

@@ -7,7 +7,7 @@ from bridge.hub.cards.answers import change_to, closing_of, with_plan_change
 from bridge.hub.cards.cards import split_card_id
 from bridge.hub.cards.planning import steps_of, waiting_card
 from bridge.hub.checkouts.placing import new_id
-from bridge.hub.hub import Hub, check_length
+from bridge.hub.hub import Hub
 from bridge.hub.journal.journal import Journal
 from bridge.hub.settings.registry import host_named
 from bridge.model import events
@@ -15,6 +15,7 @@ from bridge.model.cards import Card, PlanChange
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer, Move
 from bridge.model.sessions import Session
+from bridge.model.validation import check_length
 
 
 def cards(hub: Hub) -> list[Card]:
