@@ -1,5 +1,12 @@
-import { defineConfig } from "vite";
+import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  build: { outDir: "bridge_web/static", emptyOutDir: true, modulePreload: { polyfill: false } },
+  build: {
+    outDir: "bridge_web/static",
+    emptyOutDir: true,
+    modulePreload: { polyfill: false },
+    // The bundle is committed and shipped, so the licences of the libraries in it go along.
+    license: { fileName: "THIRD-PARTY-NOTICES.md" },
+  },
+  test: { environment: "happy-dom", include: ["src/**/*.test.ts"] },
 });

@@ -13,7 +13,7 @@ function coolFor(milliseconds: number): void {
   endsAt = Math.max(endsAt, performance.now() + milliseconds);
   clearTimeout(timer);
   coolingDown.value = true;
-  timer = setTimeout(endCooldown, endsAt - performance.now());
+  timer = window.setTimeout(endCooldown, endsAt - performance.now());
 }
 
 export const startCooldown = () => coolFor(COOLDOWN_MS);

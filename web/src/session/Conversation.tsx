@@ -9,7 +9,7 @@ import { Empty, IconButton, Problem } from "../ui/basics";
 import { DemoPrompts } from "../ui/DemoPrompts";
 import { counted, withTilde } from "../ui/format";
 import { typing, useSettled } from "../ui/hooks";
-import { findText } from "./commands";
+import { findText } from "./find";
 import { draftOf } from "./drafts";
 import { Items } from "./Items";
 import { useWindow } from "./window";

@@ -1,11 +1,11 @@
 import { FileDiff, X } from "lucide-preact";
 import type { Api, Session } from "../api/types";
 import { hostTitle, projectOf, sessions, titleOf } from "../state/hub";
-import { sessionPath, shownSessions } from "../state/router";
+import { changesPath, sessionPath, shownSessions } from "../state/router";
 import { IconButton, Status } from "../ui/basics";
 import { dollars, lastName, short, withTilde } from "../ui/format";
 import { Menu } from "../ui/Menu";
-import { changesPath, closePane, commandsFor } from "./commands";
+import { closePane, commandsFor } from "./commands";
 
 export function Header({ session }: { session: Session }) {
   return (

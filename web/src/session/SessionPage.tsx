@@ -5,7 +5,7 @@ import { follow } from "../state/transcripts";
 import { Empty } from "../ui/basics";
 import { usePageTitle } from "../ui/hooks";
 import { Workers } from "../workers/WorkerTree";
-import { findText } from "./commands";
+import { findText } from "./find";
 import { Composer } from "./Composer";
 import { Conversation } from "./Conversation";
 import { Ending } from "./Ending";

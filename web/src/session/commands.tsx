@@ -1,9 +1,8 @@
 /** What a session's menu offers. The palette offers the same. */
 
-import { signal } from "@preact/signals";
 import type { Session } from "../api/types";
 import { openDialog, type DialogProps } from "../shell/dialogs";
-import { Palette } from "../shell/Palette";
+import { OpenBeside } from "../shell/Picker";
 import { change } from "../state/actions";
 import { clearDrafts, useDraft } from "../state/drafts";
 import { go, MAX_PANES, sessionPath, shownSessions } from "../state/router";
@@ -13,12 +12,9 @@ import { Field, ModelInput } from "../ui/fields";
 import { typing } from "../ui/hooks";
 import type { Command } from "../ui/Menu";
 import { DispatchDialog } from "../workers/DispatchDialog";
+import { findIn } from "./find";
 import { MoveDialog } from "./MoveDialog";
 import { archive } from "./queue";
-
-export const findText = signal<{ session: string; text: string } | null>(null);
-export const findIn = (session: string) => (findText.value = { session, text: "" });
-export const changesPath = (session: string) => `/sessions/${session}/changes`;
 
 export function commandsFor(session: Session): Command[] {
   const { id, parent } = session;
@@ -36,7 +32,7 @@ export function commandsFor(session: Session): Command[] {
       },
     { label: "Rename", run: () => openDialog((props) => <Rename session={session} {...props} />) },
     { label: "Change model", run: () => openDialog((props) => <ChangeModel session={session} {...props} />) },
-    roomBeside && { label: "Open another beside it", run: () => openDialog((props) => <Palette beside {...props} />) },
+    roomBeside && { label: "Open another beside it", run: () => openDialog((props) => <OpenBeside {...props} />) },
     { label: "Show its decisions", run: () => go(`/audit?session=${id}`) },
     !session.moved_to &&
       !parent && {

@@ -1,26 +1,12 @@
-import { computed } from "@preact/signals";
 import { Bell, Plus, Search } from "lucide-preact";
-import type { Session } from "../api/types";
 import { notificationPermission, wantNotifications } from "../state/attention";
-import { cards, isBusy, newestFirst, projectOf, titleOf } from "../state/hub";
+import { cards, titleOf } from "../state/hub";
 import { address, sessionPath, shownSessions } from "../state/router";
 import { IconButton, Status } from "../ui/basics";
-import { groupBy, lastName } from "../ui/format";
+import { lastName } from "../ui/format";
+import { groups } from "./listed";
 import { PAGES } from "./pages";
 import { openPalette, PALETTE_KEYS, startNew } from "./shortcuts";
-
-const MAX_LISTED = 30;
-
-/** The recent ones, in an order that does not shift as they work. */
-const groups = computed(() => {
-  const recent = newestFirst.value
-    .filter((session) => !session.archived && !session.parent)
-    .filter((session, index) => index < MAX_LISTED || isBusy(session));
-  const byAge = recent.toSorted((a, b) => b.created_at - a.created_at);
-  return groupBy(byAge, projectOf).toSorted(([a], [b]) => lastName(a).localeCompare(lastName(b)));
-});
-
-export const listed = computed<Session[]>(() => groups.value.flatMap(([, members]) => members));
 
 export const Brand = () => (
   <a class="brand" href="/">

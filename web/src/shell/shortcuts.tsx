@@ -1,15 +1,15 @@
-import { changesPath, findIn } from "../session/commands";
+import { findIn } from "../session/find";
 import { setMode, stop } from "../state/actions";
 import { unseen } from "../state/attention";
 import { cards } from "../state/hub";
-import { activeSession, go, sessionPath } from "../state/router";
+import { activeSession, changesPath, go, sessionPath } from "../state/router";
 import { say } from "../state/toasts";
 import { Dialog } from "../ui/Dialog";
 import { MODE_LABELS, MODES } from "../ui/format";
 import type { Command } from "../ui/Menu";
 import { openDialog, type DialogProps } from "./dialogs";
+import { listed } from "./listed";
 import { Palette } from "./Palette";
-import { listed } from "./Sidebar";
 
 // On a Mac, Option alone types characters.
 const onMac = /Mac|iPhone|iPad/.test(navigator.userAgent);
@@ -23,8 +23,12 @@ export interface Shortcut extends Command {
 
 const CODES: Record<string, string> = { Period: ".", Slash: "/" };
 
-export const keysOf = (shortcut: Shortcut) => MODIFIER + shortcut.key;
-export const openPalette = () => openDialog((props) => <Palette {...props} />);
+const keysOf = (shortcut: Shortcut) => MODIFIER + shortcut.key;
+
+export function openPalette(): void {
+  const entries = shortcuts().map((shortcut) => ({ ...shortcut, hint: keysOf(shortcut) }));
+  openDialog((props) => <Palette shortcuts={entries} {...props} />);
+}
 
 export function startNew(): void {
   go("/");

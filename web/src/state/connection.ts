@@ -66,7 +66,7 @@ function follow(seq: number, mine: number): void {
 
 function tryAgainSoon(): void {
   connection.value = "lost";
-  retry = setTimeout(() => void connect(), Math.min(250 * 2 ** failures++, LONGEST_WAIT_MS));
+  retry = window.setTimeout(() => void connect(), Math.min(250 * 2 ** failures++, LONGEST_WAIT_MS));
 }
 
 export function stayConnected(): void {

@@ -22,7 +22,7 @@ export function editPlan(card: string, change: Pick<Api["PlanChange"], "plan" | 
   const plan = change.plan ?? own.plan ?? cards.peek().find(({ id }) => id === card)?.plan?.edited ?? undefined;
   setCardDraft(card, { ...kept, plan, mode: change.mode ?? own.mode, unsaved: true });
   clearTimeout(timer);
-  timer = setTimeout(() => void savePlansQuietly(), change.mode ? 0 : PAUSE_MS);
+  timer = window.setTimeout(() => void savePlansQuietly(), change.mode ? 0 : PAUSE_MS);
 }
 
 let saving: Promise<unknown> = Promise.resolve();

@@ -13,6 +13,8 @@ export function go(path: string, { replace = false } = {}): void {
 export const sessionPath = (first: string, ...beside: string[]) =>
   `/sessions/${first}${beside.length ? `?with=${beside.join(",")}` : ""}`;
 
+export const changesPath = (session: string) => `/sessions/${session}/changes`;
+
 /** The sessions that the page shows, from left to right. */
 export const shownSessions = computed(() => {
   const first = /^\/sessions\/([\w-]+)/.exec(address.value.pathname)?.[1];

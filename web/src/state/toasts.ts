@@ -13,7 +13,7 @@ let timer: number | undefined;
 export function say(text: string, failed = false): void {
   clearTimeout(timer);
   toast.value = { text, failed };
-  if (!failed) timer = setTimeout(() => (toast.value = null), 6000);
+  if (!failed) timer = window.setTimeout(() => (toast.value = null), 6000);
 }
 
 /** For an action that has no form beside which its failure could be shown. */

@@ -1,7 +1,6 @@
 import type { Api, Session } from "../api/types";
-import { changesPath } from "../session/commands";
 import { hostTitle, sessions, titleOf } from "../state/hub";
-import { sessionPath } from "../state/router";
+import { changesPath, sessionPath } from "../state/router";
 import { StatusLabel } from "../ui/basics";
 import { Fold } from "../ui/Fold";
 import { counted } from "../ui/format";

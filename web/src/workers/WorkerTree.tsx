@@ -1,8 +1,7 @@
 import type { Session } from "../api/types";
-import { changesPath } from "../session/commands";
 import { stop } from "../state/actions";
 import { hostTitle, titleOf, workersOf } from "../state/hub";
-import { sessionPath } from "../state/router";
+import { changesPath, sessionPath } from "../state/router";
 import { ModeTag, Status } from "../ui/basics";
 import { Fold } from "../ui/Fold";
 import { counted, spent } from "../ui/format";

@@ -1,0 +1,82 @@
+import { expect, test } from "vitest";
+import type { HubEvent } from "../api/types";
+import { textOf, Transcript, type ToolCall } from "./transcript";
+
+type Fields = Record<string, unknown>;
+
+function play(transcript: Transcript, ...events: Fields[]): Transcript {
+  for (const event of events) transcript.add({ seq: transcript.lastSeq + 1, agent: null, ...event } as HubEvent);
+  return transcript;
+}
+
+const folded = (...events: Fields[]) => play(new Transcript(), ...events);
+const texts = (transcript: Transcript) => transcript.items.map(textOf);
+const asks = (text: string, more = {}) => ({ type: "message", role: "user", id: text, text, images: [], ...more });
+const says = (text: string, more = {}) => ({ type: "message", role: "assistant", id: text, text, ...more });
+const starts = (message: string) => ({ type: "turn.started", message });
+
+test("a queued message takes its place when the agent gets it", () => {
+  const transcript = folded(asks("one"), starts("one"), asks("two"), asks("aside"), asks("dropped"), says("first"));
+  expect([texts(transcript), [...transcript.queued.keys()]]).toEqual([
+    ["one", "first"],
+    ["two", "aside", "dropped"],
+  ]);
+  play(transcript, { type: "message.steered", message: "aside" }, { type: "message.dropped", message: "dropped" });
+  play(transcript, starts("two"), says("second"));
+  expect([texts(transcript), transcript.queued.size]).toEqual([["one", "first", "aside", "two", "second"], 0]);
+});
+
+test("an imported message is never queued", () => {
+  expect(texts(folded(asks("earlier", { imported: true })))).toEqual(["earlier"]);
+});
+
+test("an event that comes again after a reconnect is shown once", () => {
+  expect(texts(folded(says("a"), says("b"), says("a", { seq: 1 }), says("b", { seq: 2 })))).toEqual(["a", "b"]);
+});
+
+test("the whole message replaces its streamed text, and a late piece changes nothing", () => {
+  const transcript = new Transcript();
+  transcript.draft("assistant", "m", null, "Hel");
+  expect(transcript.items).toMatchObject([{ text: "Hel", streaming: true }]);
+  play(transcript, says("Hello", { id: "m" })).draft("assistant", "m", null, "Hell");
+  expect(transcript.items).toMatchObject([{ text: "Hello", streaming: false }]);
+});
+
+test("a retracted fragment goes, and does not come back", () => {
+  const transcript = new Transcript();
+  transcript.draft("assistant", "cut", null, "Hal");
+  play(transcript, { type: "message.retracted", message: "cut" }, says("Whole"));
+  transcript.draft("assistant", "cut", null, "Half");
+  expect(texts(transcript)).toEqual(["Whole"]);
+});
+
+test("a failed turn marks what was still streaming as cut short", () => {
+  const transcript = new Transcript();
+  transcript.draft("assistant", "m", null, "Hal");
+  play(transcript, { type: "turn.ended", status: "failed" });
+  expect(transcript.items).toMatchObject([{ streaming: false, partial: true }, { kind: "remark" }]);
+});
+
+test("a subagent's words go under the call that started it, and a search finds them", () => {
+  const transcript = folded({ type: "tool.started", call: "c", title: "Explore" }, says("found it", { agent: "c" }), {
+    type: "tool.finished",
+    call: "c",
+    output: "done",
+  });
+  expect(transcript.items).toHaveLength(1);
+  expect((transcript.items[0] as ToolCall).children.map(textOf)).toEqual(["found it"]);
+  expect(texts(transcript)[0]).toMatch(/Explore\ndone\n+found it/);
+});
+
+test("a settled plan is shown as it last stood, and a permission stays on its call", () => {
+  const plan = (text: string) => ({ card: "p", call: "x", details: { agent: null, plan: { text }, questions: [] } });
+  const transcript = folded(
+    { type: "tool.started", call: "c", title: "rm a" },
+    { type: "card.opened", card: "k", call: "c", details: { permission: {} } },
+    { type: "card.closed", card: "k", call: "c", outcome: "deny" },
+    { type: "card.opened", ...plan("First") },
+    { type: "card.changed", ...plan("Second") },
+    { type: "card.closed", card: "p", call: "x", outcome: "allow" },
+  );
+  expect(transcript.items).toMatchObject([{ closed: { outcome: "deny" } }, { card: { plan: { text: "Second" } } }]);
+});
