@@ -32,7 +32,7 @@ def relative_links(page):
 def test_every_relative_link_and_anchor_resolves():
     broken = [
         f"{page.relative_to(ROOT)}: {target}#{anchor}"
-        for page in [README, *PAGES]
+        for page in [*ROOT.glob("*.md"), *PAGES]
         for target, anchor in relative_links(page)
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
