@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bridge.hub.session import session as session_module
+from bridge.hub.session import turn_runner
 from bridge.model.errors import HostError, Problem, StorageError
 from bridge.model.events import Background, TextDelta, ToolFinished, ToolStarted, TurnStarted
 from bridge.model.modes import Mode
@@ -37,7 +37,7 @@ async def test_a_turn_that_the_host_begins_holds_the_queue(session, agent):
 
 
 async def test_a_host_that_ignores_stop_is_closed_and_heard_no_more(session, agent, fake, monkeypatch):
-    monkeypatch.setattr(session_module, "_INTERRUPT_SECONDS", 0.05)
+    monkeypatch.setattr(turn_runner, "_INTERRUPT_SECONDS", 0.05)
     agent.hangs = True
     await asyncio.gather(session.stop(), session.stop())
     await session.send("again")

@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+import anyio
+
 from bridge.hub.hosts.pool import FAST_MODEL, Hosts, advice_on
 from bridge.hub.journal.journal import Journal
 from bridge.hub.prompts import briefing
@@ -41,7 +43,7 @@ class Connection:
                 raise HostError(
                     Problem.HUB_FAILED, f"The workspace {cwd} is gone. Put it back, or start a new session."
                 )
-            # A loop, since the mode can change again while the host starts.
+            # This is a loop, since the mode can change again while the host starts.
             while not (self.current and self._fits(self.current)):
                 self.drop()
                 await self._close_dropped()
@@ -109,8 +111,10 @@ class Connection:
     async def _close_dropped(self) -> None:
         while self._dropped:
             try:
-                async with asyncio.timeout(_CLOSE_SECONDS):
-                    await self._dropped.pop().close()
+                # The shield keeps a session that closes meanwhile from leaving a half-closed host behind.
+                with anyio.CancelScope(shield=True):
+                    async with asyncio.timeout(_CLOSE_SECONDS):
+                        await self._dropped.pop().close()
             except Exception:
                 log.exception("Could not close the host of session %s", self._journal.state.id)
         if self.current is None:

@@ -2,9 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from bridge.hub.cards.cards import Cards
 from bridge.hub.gate.commands import Commands
@@ -13,6 +12,7 @@ from bridge.hub.session.connection import Connection
 from bridge.model import events
 from bridge.model.errors import HostError
 from bridge.model.modes import Ceiling, Mode, capped
+from bridge.model.tasks import Job, TaskScope
 
 _HOST_SECONDS = 3
 
@@ -23,8 +23,8 @@ class ModeKeeper:
     cards: Cards
     commands: Commands
     connection: Connection
-    spawn: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
-    _work: asyncio.Task[None] | None = None
+    tasks: TaskScope
+    _work: Job | None = None
 
     def enter(self, requested: Mode, ceiling: Ceiling | None, by: Literal["user", "model", "ceiling"]) -> bool:
         """Whether the effective mode changed."""
@@ -40,17 +40,17 @@ class ModeKeeper:
         if mode is before.mode:
             return False
         self.commands.mode_changed(before.mode, mode)
-        self._work = self.spawn(self._apply(self._work))
+        self._work = self.tasks.spawn(self._apply(self._work))
         return True
 
     async def settled(self) -> None:
         if self._work:
-            await asyncio.wait([self._work])
+            await self._work.wait()
 
-    async def _apply(self, earlier: asyncio.Task[None] | None) -> None:
+    async def _apply(self, earlier: Job | None) -> None:
         await self.commands.settled()
         if earlier:
-            await asyncio.wait([earlier])
+            await earlier.wait()
         if host := self.connection.current:
             with contextlib.suppress(HostError, TimeoutError):
                 async with asyncio.timeout(_HOST_SECONDS):

@@ -1,0 +1,60 @@
+"""Takes each event that a host reports to the transcript, the turn or the log."""
+
+import time
+from dataclasses import dataclass, field
+
+from bridge.hub.hosts.pool import with_remedy
+from bridge.hub.journal.journal import Journal
+from bridge.hub.journal.transcript import Transcript
+from bridge.hub.session.turn import Phase, TurnState
+from bridge.hub.session.turn_runner import TurnRunner
+from bridge.model import events
+from bridge.model.adapter import Host
+from bridge.model.errors import Problem
+
+
+@dataclass
+class HostEventRouter:
+    host: Host
+    journal: Journal
+    transcript: Transcript
+    turn: TurnState
+    runner: TurnRunner
+    last_heard: float = field(default_factory=time.monotonic)
+
+    def host_reported(self, event: events.HostEvent) -> None:
+        self.last_heard = time.monotonic()
+        match event:
+            case events.TextDelta() | events.ReasoningDelta():
+                self.transcript.add_delta(event)
+            case events.Message() if self.turn.phase in (Phase.ABORTING, Phase.INTERRUPTING):
+                # A host that is interrupted hands in what it has so far, as if that were the whole message.
+                self.transcript.add_whole(event.model_copy(update={"partial": True}))
+            case events.Message() | events.Reasoning():
+                self.transcript.add_whole(event)
+            case events.ToolStarted():
+                self.transcript.start_call(event)
+            case events.ToolFinished():
+                # A host words a call that was cut off as if the person had refused it.
+                if (cause := self.turn.stopped_by) and cause.text and not event.ok:
+                    event = event.model_copy(update={"output": f"{cause.text}\n{event.output}"})
+                self.transcript.finish_call(event)
+            case events.Background():
+                self.transcript.count_background(event)
+                self.runner.next_turn()
+            case events.TurnStarted():
+                self.runner.host_began()
+            case events.TurnEnded():
+                self.runner.host_ended(event)
+            case events.Notice(problem=Problem.RATE_LIMITED):
+                # The host is still trying, so a message sent now would only queue behind this turn.
+                advice = "To go on sooner, stop the turn and use another model or host."
+                self.journal.record(event.model_copy(update={"text": f"{event.text} {advice}"}))
+            case events.Notice(problem=Problem.LOGGED_OUT):
+                text = with_remedy(self.host, event.problem, event.text)
+                self.journal.record(event.model_copy(update={"text": text}))
+            case _:
+                self.journal.record(event)
+
+    def host_lost(self, detail: str) -> None:
+        self.runner.host_lost(detail)

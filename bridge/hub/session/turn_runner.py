@@ -1,0 +1,210 @@
+"""Carries out what a session's `TurnState` says: it prompts, steers and interrupts the host, and records each end."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from bridge.hub.cards.cards import Cards
+from bridge.hub.cards.planning import Planning
+from bridge.hub.gate.commands import Commands
+from bridge.hub.hosts.pool import with_remedy
+from bridge.hub.journal.journal import Journal
+from bridge.hub.journal.transcript import Transcript
+from bridge.hub.prompts.prompts import opening_note, prompt_of
+from bridge.hub.session.connection import Connection
+from bridge.hub.session.mode_keeper import ModeKeeper
+from bridge.hub.session.turn import Action, Hold, Trigger, TurnState
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.model import events
+from bridge.model.adapter import Host
+from bridge.model.causes import Cause
+from bridge.model.errors import HostError, Problem, StorageError
+from bridge.model.tasks import Job, TaskScope
+
+log = logging.getLogger(__name__)
+
+_INTERRUPT_SECONDS = 3
+
+Held = contextlib.AbstractContextManager[None]
+
+
+@dataclass
+class _Delivery:
+    """What the tasks of one turn share."""
+
+    number: int
+    unheard: Sequence[events.Message] = ()
+    """The workers' results that the turn took from the queue, until the host has them."""
+    delivered: asyncio.Event = field(default_factory=asyncio.Event)
+    host_done: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+@dataclass(kw_only=True)
+class TurnRunner:
+    turn: TurnState
+    tasks: TaskScope
+    host: Host
+    data: DataFolder
+    journal: Journal
+    transcript: Transcript
+    cards: Cards
+    commands: Commands
+    planning: Planning
+    connection: Connection
+    mode: ModeKeeper
+    next_turn: Callable[[], None]
+    follow_ceiling: Callable[[], None]
+    take_back: Callable[[Sequence[events.Message]], None]
+    _latest: _Delivery = field(init=False, default_factory=lambda: _Delivery(0))
+    _stopping: Job | None = field(init=False, default=None)
+
+    def hold(self, reason: Hold) -> Held:
+        """Takes the hold at once, so that no turn slips in before a task enters the result. Leaving gives it back."""
+
+        @contextlib.contextmanager
+        def held() -> Iterator[None]:
+            try:
+                yield
+            finally:
+                self.turn.release(reason)
+                self.next_turn()
+
+        self.turn.hold(reason)
+        return held()
+
+    def begin(self, message: events.Message, results: Sequence[events.Message]) -> None:
+        if not self.turn.accepts(Trigger.MESSAGE_DUE):
+            return
+        try:
+            self.journal.record(events.TurnStarted(message=message.id))
+        except StorageError:
+            return  # The message stays queued, and the journal calls again.
+        for result in results:
+            self.journal.record(events.MessageSteered(message=result.id))
+        self.turn.begin(message.unattended)
+        self._latest = _Delivery(self.turn.number, [each for each in (message, *results) if each.from_worker])
+        self.follow_ceiling()
+        self.tasks.spawn(self._deliver(self._latest, message, results))
+
+    async def _deliver(self, delivery: _Delivery, message: events.Message, results: Sequence[events.Message]) -> None:
+        unheard = delivery.unheard
+        try:
+            await self.mode.settled()
+            host = await self.connection.ready()
+            if self.turn.handle(Trigger.HOST_READY, delivery.number) is Action.PROMPT:
+                delivery.unheard, mode = (), self.journal.state.mode
+                note = opening_note(self.journal, self.data, self.planning.explained, results)
+                await host.prompt(prompt_of(message, self.data, note))
+                self.planning.explained = mode
+        except Exception as error:
+            if not isinstance(error, HostError):
+                log.exception("Could not start a turn of session %s", self.journal.state.id)
+            problem = error.problem if isinstance(error, HostError) else Problem.HUB_FAILED
+            delivery.unheard = unheard
+            if self.turn.is_current(delivery.number):
+                self.drop_host()
+                self._fail(delivery.number, str(error), problem)
+        finally:
+            delivery.delivered.set()
+
+    def steer(self, message: events.Message) -> None:
+        """A message that cannot join the turn stays in the queue."""
+        self.tasks.spawn(self._steer(self._latest, message, self.hold(Hold.STEERING)))
+
+    async def _steer(self, delivery: _Delivery, message: events.Message, held: Held) -> None:
+        with held, contextlib.suppress(HostError):
+            await delivery.delivered.wait()
+            host, state = self.connection.current, self.journal.state
+            wanted = any(queued.id == message.id for queued in state.queue)
+            prompt = prompt_of(message.model_copy(update={"session": state.id}), self.data)
+            if host and wanted and self.turn.can_steer(delivery.number) and await host.steer(prompt):
+                self.journal.record(events.MessageSteered(message=message.id))
+                self.follow_ceiling()
+
+    async def stop(self, cause: Cause) -> None:
+        """Joins a stop that is under way. A stop goes on to its end, even if its caller is cancelled."""
+        if (action := self.turn.stop(cause)) is not Action.IGNORE:
+            self._stopping = self.tasks.spawn(self._stop(self._latest if action is Action.INTERRUPT else None, cause))
+            self.cards.withdraw_all(cause.by, cause.text)
+        if self._stopping:
+            await self._stopping.wait()
+
+    async def _stop(self, delivery: _Delivery | None, cause: Cause) -> None:
+        try:
+            await self._interrupt(delivery)
+            await self.commands.end_all()
+        finally:
+            self._finish(Trigger.STOP_DONE, events.TurnEnded(status="stopped", cause=cause.text))
+
+    async def _interrupt(self, delivery: _Delivery | None) -> None:
+        try:
+            async with asyncio.timeout(_INTERRUPT_SECONDS):
+                if delivery:
+                    await delivery.delivered.wait()
+                if host := self.connection.current:
+                    await host.interrupt()
+                    if delivery:
+                        await delivery.host_done.wait()
+        except Exception as error:
+            log.warning("Session %s did not stop when asked (%r), so its host is closed", self.journal.state.id, error)
+            self.drop_host()
+
+    def host_began(self) -> None:
+        if self.turn.accepts(Trigger.HOST_BEGAN):
+            self.journal.record(events.TurnStarted())
+            self.turn.handle(Trigger.HOST_BEGAN)
+            self._latest = _Delivery(self.turn.number)
+            self._latest.delivered.set()
+
+    def host_ended(self, ended: events.TurnEnded) -> None:
+        cause = f"{self.host.title} broke the turn off by itself." if ended.status == "stopped" else None
+        self._finish(Trigger.HOST_ENDED, ended.model_copy(update={"cause": cause}))
+
+    def host_lost(self, detail: str) -> None:
+        self.drop_host()
+        self.cards.withdraw_all("host")
+        # A turn that has not reached the host yet opens it anew, or fails in the attempt.
+        lost = self.turn.number if self.turn.at_host else None
+        self.tasks.spawn(self._recover(lost, detail, self.hold(Hold.RECOVERING)))
+
+    async def _recover(self, lost: int | None, detail: str, held: Held) -> None:
+        with held:
+            await self.commands.end_all()
+            if lost is not None:
+                self._fail(lost, detail, Problem.HOST_FAILED)
+            elif not self.turn.in_turn:
+                self.transcript.end_turn(cut_short=True)
+
+    def drop_host(self) -> None:
+        self.connection.drop()
+        self.tasks.spawn(self.connection.tidy())
+
+    def _fail(self, number: int, error: str, problem: Problem) -> None:
+        self._finish(Trigger.FAILED, events.TurnEnded(status="failed", error=error, problem=problem), number)
+
+    def _finish(self, trigger: Trigger, ended: events.TurnEnded, number: int | None = None) -> None:
+        match self.turn.handle(trigger, number):
+            case Action.CONFIRM:
+                self._latest.host_done.set()
+            case Action.END:
+                with self.hold(Hold.RECORDING_END):
+                    self._record_end(ended)
+            case Action.FLUSH:
+                with self.hold(Hold.RECORDING_END):
+                    self.transcript.end_turn(cut_short=True)
+
+    def _record_end(self, ended: events.TurnEnded) -> None:
+        if self._latest.unheard:
+            self.take_back(self._latest.unheard)
+        if self.commands.sandbox:
+            self.commands.sandbox.tidy()
+        if ended.status != "completed":
+            self.cards.withdraw_all("host")
+        self.transcript.end_turn(cut_short=ended.status != "completed")
+        if ended.problem is Problem.CANNOT_RESUME:
+            self.journal.record(events.SessionUpdated(conversation=""))
+            self.planning.explained = None
+        error = with_remedy(self.host, ended.problem, ended.error or "The turn failed")
+        self.journal.record(ended.model_copy(update={"error": error if ended.status == "failed" else None}))
