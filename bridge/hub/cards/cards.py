@@ -8,10 +8,10 @@ from typing import Literal
 
 from bridge.hub.cards.answers import change_to, closing_of, defaults_of, edit_of, with_plan_change
 from bridge.hub.journal.journal import Journal
-from bridge.model import causes
 from bridge.model.cards import Card, Permission, Plan, PlanChange, Question, SettledBy
 from bridge.model.events import CardClosed, CardOpened
 from bridge.model.requests import Answer
+from bridge.model.turns import TurnView
 
 
 @dataclass(slots=True)
@@ -31,14 +31,10 @@ def split_card_id(card: str) -> tuple[str, int]:
 
 
 class Cards:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, turn: TurnView) -> None:
         self._journal = journal
+        self._turn = turn
         self._waiting: dict[str, _Waiting] = {}
-        self.unattended = False
-        """Nobody is there to answer, so each card is settled as it opens."""
-        self.halted = False
-        """The session was stopped. Until its next message, nothing may start."""
-        self.halted_by = causes.USER
 
     @property
     def open(self) -> list[Card]:
@@ -66,9 +62,9 @@ class Cards:
         closed: asyncio.Future[CardClosed] = asyncio.get_running_loop().create_future()
         self._waiting[card.id] = _Waiting(card, closed, before_allow, on_allow, objection, restate)
         try:
-            if self.halted:
-                self._withdraw(card, self.halted_by.by, self.halted_by.text)
-            elif self.unattended:
+            if cause := self._turn.stopped_by:
+                self._withdraw(card, cause.by, cause.text)
+            elif self._turn.unattended:
                 self._lapse(card, "unattended")
             elif not (await asyncio.wait([closed], timeout=seconds))[0]:
                 self._lapse(card, "timeout")

@@ -13,6 +13,7 @@ from bridge.model.cards import Card, Plan, Reply, is_blank
 from bridge.model.events import CardChanged, CardClosed, CardOpened, Todo, Todos
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer
+from bridge.model.turns import TurnView
 
 SetMode = Callable[[Mode, Literal["user", "model"]], None]
 
@@ -43,9 +44,10 @@ def waiting_card(journal: Journal) -> Card | None:
 
 
 class Planning:
-    def __init__(self, journal: Journal, cards: Cards, set_mode: SetMode) -> None:
+    def __init__(self, journal: Journal, cards: Cards, turn: TurnView, set_mode: SetMode) -> None:
         self._journal = journal
         self._cards = cards
+        self._turn = turn
         self._set_mode = set_mode
         self.explained: Mode | None = None
         """The mode that the model was last told about in full."""
@@ -102,7 +104,7 @@ class Planning:
         state = self._journal.state
         if state.worker:
             return Reply(False, "Nobody can approve a worker's plan here. Put the plan in your report.")
-        if self._cards.halted:
+        if self._turn.stopped:
             return Reply(False, briefing.STOPPED)
         earlier = waiting_card(self._journal)
         if earlier:

@@ -27,6 +27,7 @@ from bridge.model.modes import Mode
 from bridge.model.places import Places, is_within
 from bridge.model.requests import Answer
 from bridge.model.rules import StandingRule
+from bridge.model.turns import TurnView
 from bridge.policy.decide import decide
 from bridge.policy.facts import Facts
 from bridge.policy.guards import commits
@@ -56,11 +57,18 @@ def _has_paths_to_hold(call: Call, mode: Mode, facts: Facts) -> bool:
 
 class Gate:
     def __init__(
-        self, journal: Journal, transcript: Transcript, cards: Cards, commands: Commands, context: Context
+        self,
+        journal: Journal,
+        transcript: Transcript,
+        cards: Cards,
+        commands: Commands,
+        context: Context,
+        turn: TurnView,
     ) -> None:
         self._journal = journal
         self._transcript = transcript
         self._cards = cards
+        self._turn = turn
         self._commands = commands
         self._context = context
         self._places: Places | None = None
@@ -112,7 +120,7 @@ class Gate:
             before = self._journal.state
             diff = await asyncio.to_thread(render_diff, call.action, self.places.workspace)
             self._transcript.attach_diff(call.id, diff)
-            if self._journal.state is not before or self._cards.halted:  # the mode may have changed meanwhile
+            if self._journal.state is not before or self._turn.stopped:  # the mode may have changed meanwhile
                 decision = self._decide(call)
         self._report_broken_rules()
         self._record(call, decision)
@@ -139,7 +147,7 @@ class Gate:
             if self._journal.state.mode is not mode:
                 return Verdict(False, _MODE_CHANGED)
             launch = await self._commands.launch(decision, self.places, denied)
-        if self._cards.halted:
+        if self._turn.stopped:
             return Verdict(False, briefing.STOPPED)
         return Verdict(True, launch=launch) if self._journal.state.mode is mode else Verdict(False, _MODE_CHANGED)
 
@@ -156,7 +164,7 @@ class Gate:
 
     def _decide(self, call: Call) -> Decision:
         decision = decide(call.action, self._journal.state.mode, self._facts(call))
-        if self._cards.halted:
+        if self._turn.stopped:
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
         if call.refusal and decision.ruling is not Ruling.DENY:
             decision = replace(decision, ruling=Ruling.DENY, rule="unsupported", reason=call.refusal)

@@ -50,7 +50,7 @@ class Errand:
         live, bwrap = self.caller.live, self.caller.hub.context.sandbox.program
 
         def check_not_stopped() -> None:
-            if live.cards.halted:
+            if live.turn.stopped:
                 raise Conflict(briefing.STOPPED)
             if not live.commands.owns(self.marks[COMMAND_MARK]):
                 raise Conflict("The session's mode or grants changed meanwhile. Call it again if you still need it.")

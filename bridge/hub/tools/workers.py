@@ -43,7 +43,7 @@ async def dispatch(caller: Caller, request: DispatchTool) -> Reply:
     if request.host and request.hosts:
         raise InvalidInput("Give `host` or `hosts`, not both.")
     caller.hub.crew.count_unasked_runs(caller.live.state, len(request.hosts) or 1)
-    order = Order(request, request.hosts, unattended=caller.live.cards.unattended)
+    order = Order(request, request.hosts, unattended=caller.live.turn.unattended)
     order = await approved_order(caller.hub, caller.live, order, caller.call, caller.agent)
     started = await start_workers(caller.hub, caller.live, order)
     lines = [_line(session) for session in started]
@@ -148,11 +148,11 @@ async def worker_wait(caller: Caller, request: WorkerWait) -> Reply:
 
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(request.timeout_seconds):
-            while awaited() and not live.cards.halted:
+            while awaited() and not live.turn.stopped:
                 await caller.hub.crew.next_result()
     # A host can end a turn without cancelling its calls, and then nobody would read the results.
     abandoned = not caller.agent and next(caller.hub.log.replay(live.state.id, ("turn.ended",), began), None)
-    if live.cards.halted or abandoned:
+    if live.turn.stopped or abandoned:
         return Reply(False, briefing.STOPPED)
     parts = [*collect(live, only), *(_line(caller.hub.session(each)) for each in awaited())]
     return Reply(True, "\n\n".join(parts) or "There is nothing to wait for. You have had every result.")
@@ -169,10 +169,10 @@ async def worker_send(caller: Caller, request: WorkerSend) -> Reply:
     worker = _own(caller, request.id)
     caller.hub.crew.count_unasked_runs(caller.live.state, 1)
     await caller.hub.crew.reopen(worker)
-    if caller.live.cards.halted:
+    if caller.live.turn.stopped:
         return Reply(False, briefing.STOPPED)
     # Not through `Hub.send`: an agent's text is never a slash command.
-    unattended = caller.live.cards.unattended
+    unattended = caller.live.turn.unattended
     message = events.Message(
         id=secrets.token_hex(8), role="user", text=request.text, from_parent=True, unattended=unattended
     )
@@ -188,7 +188,7 @@ class WorkerStop(_OfWorker):
 async def worker_stop(caller: Caller, request: WorkerStop) -> Reply:
     worker = _own(caller, request.id)
     await caller.hub.crew.stop(worker, drop_queue=True, cause=Cause("Its parent's agent stopped it."))
-    if caller.live.cards.halted:
+    if caller.live.turn.stopped:
         return Reply(False, briefing.STOPPED)
     return Reply(True, "\n\n".join(collect(caller.live, request.id)) or _line(worker.state))
 

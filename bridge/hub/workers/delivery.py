@@ -26,7 +26,7 @@ def deliver(hub: "Hub", live: LiveSession, result: Result, quiet: bool) -> bool:
         role="user",
         text=as_message(hub, state, result),
         from_worker=state.id,
-        unattended=live.cards.unattended,
+        unattended=live.turn.unattended,
         untrusted=state.untrusted,
         quiet=quiet or closed or not worker.wakes_parent,
     )

@@ -58,7 +58,7 @@ async def _start(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]
             for host in route.hosts:
                 created = _created(hub, parent.state, order, routed, host, group)
                 made.append(await _with_folder(hub, created, routed))
-            if parent.cards.halted and not order.by_person:
+            if parent.turn.stopped and not order.by_person:
                 raise Conflict(briefing.STOPPED)
         except BaseException:
             for worktree in filter(None, (created.worktree for created in made)):
