@@ -104,6 +104,18 @@ class TaskScope:
             self._jobs.remove(job)
 
 
+async def cancel_once(work: Coroutine[Any, Any, None]) -> None:
+    """Runs plain asyncio code from a job. It is cancelled only once, so its cleanup can wait without a shield."""
+    task = asyncio.create_task(work)
+    try:
+        await asyncio.wait([task])
+    finally:
+        if task.cancel():
+            with anyio.CancelScope(shield=True):
+                await asyncio.wait([task])
+    task.result()
+
+
 class Tasks(set[asyncio.Task[None]]):
     """The ones that still run. The loop holds a task only weakly, so its owner must keep it until it is done."""
 

@@ -9,6 +9,8 @@ import uuid
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
+import anyio
+
 from bridge.hub.cards.cards import Cards
 from bridge.hub.cards.planning import Planning
 from bridge.hub.context import Context
@@ -193,13 +195,14 @@ class LiveSession:
     async def close(self) -> None:
         """The queue stays in the log, and goes on with the session's next message."""
         self._turn.hold(Hold.CLOSED)
-        if self._turn.in_turn or self.cards.open:
-            await self.stop(cause=causes.SHUTDOWN)
-        await self._tasks.close()
-        self._connection.drop()
-        await asyncio.gather(self._connection.tidy(), self.commands.end_all())
-        self.transcript.end_turn(cut_short=True)
-        await self.gate.memory.close()
+        with anyio.CancelScope(shield=True):
+            if self._turn.in_turn or self.cards.open:
+                await self.stop(cause=causes.SHUTDOWN)
+            await self._tasks.close()
+            self._connection.drop()
+            await asyncio.gather(self._connection.tidy(), self.commands.end_all())
+            self.transcript.end_turn(cut_short=True)
+            await self.gate.memory.close()
 
     def next_turn(self) -> None:
         if not self._turn.accepts(Trigger.MESSAGE_DUE):

@@ -21,7 +21,7 @@ from bridge.model import events
 from bridge.model.adapter import Host
 from bridge.model.causes import Cause
 from bridge.model.errors import HostError, Problem, StorageError
-from bridge.model.tasks import Job, TaskScope
+from bridge.model.tasks import Job, TaskScope, cancel_once
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,8 @@ class TurnRunner:
         self.turn.begin(message.unattended)
         self._latest = _Delivery(self.turn.number, [each for each in (message, *results) if each.from_worker])
         self.follow_ceiling()
-        self.tasks.spawn(self._deliver(self._latest, message, results))
+        # An adapter may be plain asyncio, and must get to clean up a host that is half open when the session closes.
+        self.tasks.spawn(cancel_once(self._deliver(self._latest, message, results)))
 
     async def _deliver(self, delivery: _Delivery, message: events.Message, results: Sequence[events.Message]) -> None:
         unheard = delivery.unheard
