@@ -2,20 +2,16 @@
 
 import contextlib
 import os
-import secrets
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 import aiohttp
 import orjson
 
-from bridge.hub.context import Context
-from bridge.hub.hub import open_hub
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
 from bridge.model.validation import in_plain_words
 from bridge.server.address import Address, find_hub
-from bridge.server.app import bind, serving
 
 Json = dict[str, Any]
 """Answers are kept as they come: a client ignores what it does not know."""
@@ -31,8 +27,9 @@ class HubGone(BridgeError):
 
 
 class Client:
-    def __init__(self, http: aiohttp.ClientSession, private: bool) -> None:
+    def __init__(self, http: aiohttp.ClientSession, address: Address, private: bool) -> None:
         self._http = http
+        self._address = address
         self.private = private
         """The hub is this command's own, and ends with it."""
 
@@ -55,7 +52,7 @@ class Client:
         return await self.call("POST", f"sessions/{session}/messages", {"text": text, "images": images, **options})
 
     async def session_named(self, name: str | None) -> Json:
-        """By its id or the start of it. With no name, the one that was last active."""
+        """Finds a session by its id or the start of it. With no name, it gives the one that was last active."""
         sessions: list[Json] = (await self.call("GET", "sessions"))["sessions"]
         if name is None and sessions:
             return max(sessions, key=lambda session: session["updated_at"])
@@ -76,12 +73,14 @@ class Client:
             events += page
 
     async def events(self, after: int) -> AsyncIterator[Json]:
-        with contextlib.suppress(aiohttp.ClientError):
-            async with self._http.ws_connect(f"/api/stream?after={after}", max_msg_size=0) as socket:
-                async for frame in socket:
-                    if frame.type is aiohttp.WSMsgType.TEXT:
-                        yield orjson.loads(frame.data)
+        from bridge.cli.stream import follow_stream  # Most commands follow nothing, and need not load websockets.
+
+        async for event in follow_stream(self._address, after, self._is_serving):
+            yield event
         raise HubGone
+
+    def _is_serving(self) -> bool:
+        return self.private or find_hub(DataFolder.locate(os.environ)) == self._address
 
 
 @contextlib.asynccontextmanager
@@ -92,16 +91,10 @@ async def connect(or_private: bool = True) -> AsyncIterator[Client]:
         if address is None:
             if not or_private:
                 raise Conflict("No hub is running. Start one with `bridge serve`.")
-            address = await stack.enter_async_context(_private_hub())
+            from bridge.cli.private_hub import private_hub  # The hub and its server are slow to import.
+
+            address = await stack.enter_async_context(private_hub())
         http = aiohttp.ClientSession(
             address.url, headers={"Authorization": f"Bearer {address.token}"}, timeout=aiohttp.ClientTimeout(total=None)
         )
-        yield Client(await stack.enter_async_context(http), private)
-
-
-@contextlib.asynccontextmanager
-async def _private_hub() -> AsyncIterator[Address]:
-    token = secrets.token_urlsafe(32)
-    with bind("127.0.0.1", 0) as listener:
-        async with open_hub(Context.of(os.environ)) as hub, serving(hub, listener, token):
-            yield Address(f"http://127.0.0.1:{listener.getsockname()[1]}", token)
+        yield Client(await stack.enter_async_context(http), address, private)

@@ -1,6 +1,5 @@
 """`bridge doctor --live`."""
 
-import asyncio
 import json
 import sys
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ import click
 
 from bridge.cli.client import Json, connect
 from bridge.cli.doctor import show_finding
+from bridge.cli.racing import all_of
 from bridge.cli.terminal import Terminal
 from bridge.hub.settings.registry import host_named, installed_hosts
 
@@ -34,7 +34,7 @@ async def check_live(names: Sequence[str], as_json: bool) -> int:
         # A named host that is not ready says why in its own turn, with no wait for the others.
         hosts = [] if wanted else (await client.call("GET", "hosts"))["hosts"]
         ready = wanted or [each["name"] for each in hosts if each["ready"]]
-        checks = await asyncio.gather(*(client.call("POST", f"hosts/{name}/live-check") for name in ready))
+        checks = await all_of(client.call("POST", f"hosts/{name}/live-check") for name in ready)
     left_out = [each for each in hosts if not each["ready"]]
     if as_json:
         print(json.dumps({"checks": checks, "not_ready": left_out}, indent=2))

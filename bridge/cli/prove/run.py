@@ -5,16 +5,15 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Coroutine, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
 
 from bridge.cli.prove import files_server
 from bridge.cli.prove.attempts import MCP_SERVER, attempts_on
 from bridge.cli.prove.report import show
 from bridge.cli.prove.results import MODES, HostProof, Proof, Trial
 from bridge.cli.prove.trial import Player
-from bridge.cli.racing import first_of
+from bridge.cli.racing import all_of, first_of
 from bridge.cli.signals import asked_to_end
 from bridge.hub.context import Context
 from bridge.hub.hosts.pool import find_program
@@ -29,8 +28,6 @@ from bridge.scripted.server import serve
 
 _TRIALS_AT_ONCE = 2
 
-Result = TypeVar("Result")
-
 
 async def prove(names: Sequence[str], as_json: bool) -> int:
     real = Context.of(os.environ)
@@ -39,7 +36,7 @@ async def prove(names: Sequence[str], as_json: bool) -> int:
     proofs: list[HostProof] = []
 
     async def prove_all(folder: Path) -> None:
-        proofs.extend(await _all_of(_prove_host(host, real, folder / host.name, sandboxed) for host in hosts))
+        proofs.extend(await all_of(_prove_host(host, real, folder / host.name, sandboxed) for host in hosts))
 
     if sys.stderr.isatty():
         print("Playing the attempts against a scripted model. This takes about a minute…", file=sys.stderr)
@@ -53,16 +50,6 @@ async def prove(names: Sequence[str], as_json: bool) -> int:
     else:
         show(proof)
     return 0 if proof.ok else 1
-
-
-async def _all_of(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
-    """A failure ends the others, and is raised as itself so that the person gets its message."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = list(map(group.create_task, works))
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
-    return [task.result() for task in tasks]
 
 
 async def _prove_host(host: Host, real: Context, folder: Path, sandboxed: bool) -> HostProof:
@@ -90,5 +77,5 @@ async def _prove_host(host: Host, real: Context, folder: Path, sandboxed: bool) 
         async with open_hub(Context.of(env | {"BRIDGE_HOME": str(data.root)})) as hub:
             if sandboxed and not hub.context.sandbox.available:
                 raise BridgeError(f"The sandbox does not work in the scratch home ({hub.context.sandbox.summary}).")
-            trials = await _all_of(map(trial, MODES))
+            trials = await all_of(map(trial, MODES))
     return HostProof(host=host.name, installed=True, trials=trials, not_tried=not_tried)
