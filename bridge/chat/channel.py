@@ -20,7 +20,7 @@ from bridge.model.causes import Cause
 from bridge.model.channels import ChannelChange, ChannelName
 from bridge.model.chat import ChannelSettings
 from bridge.model.errors import BridgeError, Conflict, InvalidInput
-from bridge.model.tasks import Tasks
+from bridge.model.tasks import TaskScope
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +51,8 @@ class Channel:
         self.desk: Desk | None = None
         self.health = TransportHealth("connecting")
         self.faults: dict[str, str] = {}
-        """By loop, for as long as it waits to be restarted."""
-        self._tasks = Tasks()
+        """Each loop's last failure is kept here while that loop waits to be restarted."""
+        self._tasks = TaskScope()
         self._consent = asyncio.Event()
 
     @property
@@ -74,7 +74,7 @@ class Channel:
             *(self.pairing, transport, self._timing, self.redact),
         )
         desk.take_up_queues()
-        desk.outbox.try_again_now()  # the settings may have been put right
+        desk.outbox.try_again_now()  # The settings may have been put right.
         self.desk = desk
         self._keep_running("receiving", self._receive)
         self._keep_running("acting", lambda: desk.inbox.run(desk.act_on))
@@ -148,7 +148,7 @@ class Channel:
             await live.mode_settled()
 
     async def _watch_level(self) -> None:
-        """By the clock rather than a timer, which stands still while a laptop sleeps."""
+        """This goes by the clock, since a timer stands still while a laptop sleeps."""
         followed = None
         while True:
             if (ceiling := self.levels.ceiling()) != followed:
@@ -185,10 +185,9 @@ class Channel:
 
     async def close(self) -> None:
         """Leaves the channel's ceiling in place, for the caller to replace or take away."""
-        for task in self._tasks:
-            task.cancel()
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=_CLOSING_SECONDS)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSING_SECONDS):
+                await self._tasks.close()
         self._store.close()
 
     async def take_level_away(self) -> None:

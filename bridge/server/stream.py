@@ -4,10 +4,12 @@ import asyncio
 import contextlib
 import struct
 
+import anyio
 from aiohttp import WSCloseCode, web
 
 from bridge.hub.journal.feed import Subscription
 from bridge.model.errors import InvalidInput
+from bridge.model.tasks import TaskScope
 
 SOCKETS = web.AppKey("sockets", dict[web.WebSocketResponse, Subscription])
 _WRITE_BYTES = 1 << 16
@@ -18,14 +20,15 @@ async def stream_to(request: web.Request, subscription: Subscription) -> web.Str
     if not socket.can_prepare(request):
         raise InvalidInput("This route needs a WebSocket upgrade.")
     await socket.prepare(request)
-    sending = asyncio.create_task(_send(request, socket, subscription))
+    tasks = TaskScope()
+    tasks.spawn(_send(request, socket, subscription))
     request.app[SOCKETS][socket] = subscription
     try:
-        async for _ in socket:  # clients have nothing to say; reading notices when they leave
+        async for _ in socket:  # Clients have nothing to say, but reading notices when they leave.
             pass
     finally:
         del request.app[SOCKETS][socket]
-        sending.cancel()
+        await tasks.close()
     return socket
 
 
@@ -49,7 +52,8 @@ async def _send(request: web.Request, socket: web.WebSocketResponse, subscriptio
         pass
     except Exception:
         # An open socket that has gone quiet would look like a hub at rest.
-        await socket.close(code=WSCloseCode.INTERNAL_ERROR)
+        with anyio.CancelScope(shield=True):
+            await socket.close(code=WSCloseCode.INTERNAL_ERROR)
         raise
 
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
+import anyio
 import orjson
 from aiohttp import web
 
@@ -63,7 +64,8 @@ async def webhook(
             raise Undeliverable(f"The webhook cannot listen on port {settings.port}: {error.strerror}", "fix") from None
         yield runner.addresses[0][1]
     finally:
-        await runner.cleanup()
+        with anyio.CancelScope(shield=True):
+            await runner.cleanup()
 
 
 def _same(given: str, expected: str) -> bool:

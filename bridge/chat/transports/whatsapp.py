@@ -15,6 +15,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import anyio
+
 from bridge.chat.transport import Button, Dialect, Incoming, Receiver, TransportHealth, Undeliverable
 from bridge.chat.transports.limits import check_image_size, seconds_to_wait
 from bridge.chat.transports.linked.wire import LID_SERVER, PHONE_SERVER, DevicePipe
@@ -48,7 +50,8 @@ class LinkedDevice:
         self._numbers = count()
         self._answers: dict[int, asyncio.Future[dict[str, Any]]] = {}
         self._messages: asyncio.Queue[Incoming] = asyncio.Queue()
-        self._connection: asyncio.Task[None] | None = None
+        self._connection: anyio.CancelScope | None = None
+        self._disconnected = asyncio.Event()
 
     def address_of(self, identity: str) -> str | None:
         kind, _, user = identity.partition(":")
@@ -56,10 +59,14 @@ class LinkedDevice:
         return server and f"{user}@{server}"
 
     async def run(self, inbox: Receiver) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._hand_over(inbox))
-            self._connection = tasks.create_task(self._stay_connected(inbox))
-            await asyncio.wait([self._connection])
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._hand_over, inbox)
+            self._disconnected.clear()
+            try:
+                with anyio.CancelScope() as self._connection:
+                    await self._stay_connected(inbox)
+            finally:
+                self._disconnected.set()
             self._report(inbox, TransportHealth("failing", "This device is unlinked."))
 
     async def unlink(self) -> None:
@@ -69,7 +76,7 @@ class LinkedDevice:
         finally:
             if self._connection:
                 self._connection.cancel()
-                await asyncio.wait([self._connection])
+                await self._disconnected.wait()
             self._forget()
 
     async def send(self, address: str, text: str, buttons: Sequence[Button] = (), markup: bool = True) -> str:
@@ -142,7 +149,8 @@ class LinkedDevice:
                 self._hang_up()
                 with suppress(ProcessLookupError):
                     process.kill()  # The keys are in SQLite, which survives this.
-                await process.wait()
+                with anyio.CancelScope(shield=True):
+                    await process.wait()
 
     def _hang_up(self) -> None:
         if self._wire:

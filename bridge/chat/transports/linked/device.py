@@ -20,6 +20,7 @@ from bridge.chat.transport import Undeliverable
 from bridge.chat.transports.limits import check_image_size
 from bridge.chat.transports.linked.content import read_content
 from bridge.chat.transports.linked.wire import LID_SERVER, PHONE_SERVER, DevicePipe
+from bridge.model.tasks import TaskScope
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +41,10 @@ class Device:
         self._client = NewAClient(keys)
         self._events: asyncio.Queue[Any] = asyncio.Queue()
         self._sent: deque[str] = deque(maxlen=1000)
-        self._calls: set[asyncio.Task[None]] = set()
+        self._tasks = TaskScope()
 
     async def serve(self) -> None:
-        """Until the hub is gone."""
+        """Returns when the hub is gone. The process then exits, with no wait for tasks that are blocked in Go."""
 
         async def enqueue(_: NewAClient, event: Any) -> None:
             # neonize runs handlers side by side and loses their exceptions.
@@ -52,10 +53,10 @@ class Device:
         self._client.qr(enqueue)
         for kind in (*_OTHER_EVENTS, *_ENDINGS):
             self._client.event(kind)(enqueue)
-        self._tasks = [asyncio.create_task(self._connect()), asyncio.create_task(self._follow_events())]
+        self._tasks.spawn(self._connect())
+        self._tasks.spawn(self._follow_events())
         async for packet in self._wire.packets():
-            self._calls.add(call := asyncio.create_task(self._answer(packet)))
-            call.add_done_callback(self._calls.discard)
+            self._tasks.spawn(self._answer(packet))
 
     async def _connect(self) -> None:
         try:
