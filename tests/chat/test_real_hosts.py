@@ -93,9 +93,9 @@ def test_a_hub_with_no_channel_imports_no_chat(tmp_path):
     program = """
 import asyncio, os, sys
 import bridge.cli.main
-from bridge.cli.serve import Surroundings, bind, open_hub, serving
+from bridge.cli.serve import Context, bind, open_hub, serving
 async def main():
-    async with open_hub(Surroundings.of(os.environ)) as hub, serving(hub, bind("127.0.0.1", 0), "t", chat=True):
+    async with open_hub(Context.of(os.environ)) as hub, serving(hub, bind("127.0.0.1", 0), "t", chat=True):
         print([name for name in sys.modules if name.startswith("bridge.chat")])
 asyncio.run(main())
 """
