@@ -1,9 +1,10 @@
 """The adapter. Its sessions share nothing, so it only keeps count of them."""
 
-import asyncio
 import json
 import tempfile
 from pathlib import Path
+
+import anyio
 
 from bridge.model import jsontext
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
@@ -11,8 +12,8 @@ from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child, run_briefly
 from bridge_adapters.claude.launch import STREAM_JSON
 from bridge_adapters.claude.session import ClaudeSession
-from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
 from bridge_adapters.claude.wire import StdioProtocol
+from bridge_adapters.common.schema import Json, as_object, as_objects, as_text
 
 _WITHOUT_PROJECT = ("--setting-sources", "user", "--settings", json.dumps({"disableAllHooks": True}))
 
@@ -62,7 +63,9 @@ class ClaudeAdapter:
         return session
 
     async def close(self) -> None:
-        await asyncio.gather(*(live.close() for live in list(self._live)))
+        async with anyio.create_task_group() as closing:
+            for live in self._live:
+                closing.start_soon(live.close)
 
 
 class _NoSession:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bridge.model.events import Background, HostEvent
-from bridge_adapters.claude.shapes import Json, as_objects, as_text
+from bridge_adapters.common.schema import Json, as_objects, as_text
 
 _AGENT_TASKS = ("local_agent", "local_workflow")
 
@@ -16,7 +16,7 @@ class BackgroundTasks:
 
     def __init__(self, emit: Callable[[HostEvent], None]) -> None:
         self.ids: list[str] = []
-        """Of shells too."""
+        """These include the ids of background shells."""
         self._emit = emit
         self._working = 0
         self._reported = 0

@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from bridge.model.calls import (
     HUB_SERVER,
@@ -25,8 +25,11 @@ from bridge.model.calls import (
     Unknown,
 )
 from bridge.model.places import is_within
-from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
+from bridge_adapters.claude import schemas
 from bridge_adapters.common.ranges import first_lines
+from bridge_adapters.common.schema import Json, Schema, SchemaError, as_object, as_objects, as_text
+
+_Input = TypeVar("_Input", bound=Schema)
 
 _CONVERSATION = {
     "AskUserQuestion": "question",
@@ -49,11 +52,6 @@ _REPOSITORY = {
     "CronDelete": "can remove a scheduled task from the project",
     "Workflow": "runs a script whose subagents can each add a branch and a worktree",
 }
-_RESOURCE_TOOLS = {
-    "ListMcpResourcesTool": "list_resources",
-    "ReadMcpResourceDirTool": "list_resources",
-    "ReadMcpResourceTool": "read_resource",
-}
 _UNGATED = "in Anthropic's cloud, whose calls bridge cannot check"
 _CLOUD_TASKS = {
     **dict.fromkeys(
@@ -73,11 +71,12 @@ class ToolRequest:
 
     id: str
     tool: str
-    input: object
+    input: Json
     cwd: str | None = None
     """The shell's folder, which also anchors the file tools. Only the hook shows it."""
     agent_id: str = ""
-    server: Json = field(default_factory=dict)
+    server: schemas.McpOrigin | None = None
+    transcript: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,110 +87,117 @@ class SessionFacts:
     memory: str | None = None
     agent: str | None = None
     servers: Sequence[Json] = ()
-    """As `mcp_status` lists them."""
+    """These are as `mcp_status` lists them."""
     own_agents: Collection[str] = ()
     isolated_agents: Collection[str] = ()
     """The kinds of subagent whose definition gives them a worktree."""
 
 
 def read_packet(packet: Mapping[str, Any]) -> Call:
-    request = as_object(as_object(packet).get("request"))
-    transcripts = os.path.dirname(as_text(as_object(request.get("input")).get("transcript_path")))
-    return to_call(read_request(request), SessionFacts(memory=f"{transcripts}/memory" if transcripts else None))
+    try:
+        request = read_request(as_object(packet).get("request"))
+    except SchemaError as error:
+        return Call("", "", error.unknown(), {})
+    transcripts = os.path.dirname(request.transcript or "")
+    return to_call(request, SessionFacts(memory=f"{transcripts}/memory" if transcripts else None))
 
 
-def read_request(request: Json) -> ToolRequest:
-    match request.get("subtype"):
-        case "hook_callback":
-            fields = as_object(request.get("input"))
-            arguments = fields.get("tool_input")
-        case "can_use_tool":
-            fields, arguments = request, request.get("input")
-        case _:
-            fields, arguments = {}, None
-    return ToolRequest(
-        id=as_text(fields.get("tool_use_id") or request.get("tool_use_id")),
-        tool=as_text(fields.get("tool_name")),
-        input=arguments,
-        cwd=as_text(fields.get("cwd")) or None,
-        agent_id=as_text(fields.get("agent_id")),
-        server=as_object(fields.get("mcp_server")),
-    )
+def read_request(request: object) -> ToolRequest:
+    """Raises `SchemaError`."""
+    what = "Claude Code's request"
+    use: schemas.ToolUse
+    if schemas.GateRequest.parse(request, what).subtype == "hook_callback":
+        use = hook = schemas.HookRequest.parse(request, what).input
+        arguments, cwd, transcript = hook.tool_input, hook.cwd, hook.transcript_path
+    else:
+        use = permission = schemas.PermissionRequest.parse(request, what)
+        arguments, cwd, transcript = permission.input, None, None
+    key, agent = use.tool_use_id or "", use.agent_id or ""
+    return ToolRequest(key, use.tool_name, arguments, cwd, agent, use.mcp_server, transcript)
 
 
 def to_call(request: ToolRequest, facts: SessionFacts) -> Call:
-    action: Action
-    if not request.tool or not isinstance(request.input, dict):
-        action = Unknown("the packet holds no tool call that bridge can read")
-    elif request.server or request.tool.startswith("mcp__"):
-        action = _mcp(request, request.input, facts.servers)
-    else:
-        action = _built_in(request, request.input, facts)
-    return Call(request.id, request.tool, action, as_object(request.input), facts.agent)
+    try:
+        is_mcp = request.server or request.tool.startswith("mcp__")
+        action = _mcp(request, facts.servers) if is_mcp else _built_in(request, facts)
+    except SchemaError as error:
+        action = error.unknown()
+    return Call(request.id, request.tool, action, request.input, facts.agent)
 
 
-def _built_in(request: ToolRequest, arguments: Json, facts: SessionFacts) -> Action:
-    def place(path: str) -> str:
-        return _as_the_host_opens(path, request.cwd, facts.home)
+def _built_in(request: ToolRequest, facts: SessionFacts) -> Action:
+    def read(schema: type[_Input]) -> _Input:
+        return schema.parse(request.input, f"the input of {request.tool}")
+
+    def place(path: str | None) -> str:
+        return _as_the_host_opens(path or "", request.cwd, facts.home)
 
     def edit(change: FileChange) -> Edit:
         return Edit((change,), facts.memory if facts.memory and is_within(change.path, facts.memory) else None)
 
-    match request.tool, arguments:
-        case "Bash" | "Monitor", {"command": str(command)} if not arguments.get("ws"):
-            return Shell(command, request.cwd)
-        case "Read", {"file_path": str(path)}:
-            return Read((place(path),), first_lines=first_lines(arguments))
-        case "LSP", {"filePath": str(path)}:
-            return Read((place(path),), first_lines=0)
-        case "Glob", {"pattern": str(pattern)}:
-            fixed = re.split(r"[^/]*[*?\[{]", pattern, maxsplit=1)[0]
-            return Read((place(os.path.join(as_text(arguments.get("path")), fixed)),))
-        case "Grep", {"pattern": str()}:
-            return Read((place(as_text(arguments.get("path"))),), recursive=True)
-        case "Write", {"file_path": str(path), "content": str(content)}:
-            return edit(FileChange(place(path), content=content))
-        case "Edit", {"file_path": str(path), "old_string": "", "new_string": str(content)}:
-            return edit(FileChange(place(path), content=content))
-        case "Edit", {"file_path": str(path), "old_string": str(old), "new_string": str(new)}:
-            replacement = Replacement(old, new, _is_set(arguments.get("replace_all")))
-            return edit(FileChange(place(path), replacements=(replacement,)))
-        case "NotebookEdit", {"notebook_path": str(path)}:
-            return Edit((FileChange(place(path), hunks=_cell_hunk(arguments)),))
-        case "WebFetch", {"url": str(url)}:
-            return Fetch(url)
-        case "WebSearch", _:
+    def resource(server: str | None, tool: str) -> Mcp:
+        return Mcp(server or "", tool, request.input, {"readOnlyHint": True})
+
+    match request.tool:
+        case "Bash" | "Monitor":
+            return Shell(read(schemas.ShellInput).command, request.cwd)
+        case "Read":
+            return Read((place(read(schemas.ReadInput).file_path),), first_lines=first_lines(request.input))
+        case "LSP":
+            return Read((place(read(schemas.LspInput).path),), first_lines=0)
+        case "Glob":
+            search = read(schemas.SearchInput)
+            fixed = re.split(r"[^/]*[*?\[{]", search.pattern, maxsplit=1)[0]
+            return Read((place(os.path.join(search.path or "", fixed)),))
+        case "Grep":
+            return Read((place(read(schemas.SearchInput).path),), recursive=True)
+        case "Write":
+            written = read(schemas.WriteInput)
+            return edit(FileChange(place(written.file_path), content=written.content))
+        case "Edit":
+            edited = read(schemas.EditInput)
+            if not edited.old_string:
+                return edit(FileChange(place(edited.file_path), content=edited.new_string))
+            replacement = Replacement(edited.old_string, edited.new_string, schemas.is_set(edited.replace_all))
+            return edit(FileChange(place(edited.file_path), replacements=(replacement,)))
+        case "NotebookEdit":
+            cell = read(schemas.NotebookEditInput)
+            return Edit((FileChange(place(cell.notebook_path), hunks=_cell_hunk(cell)),))
+        case "WebFetch":
+            return Fetch(read(schemas.WebFetchInput).url)
+        case "WebSearch":
             return Fetch()
-        case "RemoteTrigger", {"action": str(verb)} if verb in _CLOUD_TASKS:
+        case "RemoteTrigger" if (verb := read(schemas.RemoteTriggerInput).action) in _CLOUD_TASKS:
             return _CLOUD_TASKS[verb]
-        case "ListAgents", _:
+        case "ListAgents":
             return Remote("only lists subagents and the user's other sessions", read_only=True)
-        case "Agent" | "Task", {"isolation": "remote"}:
-            return _CLOUD_TASKS["run"]
-        case "Agent" | "Task", _:
-            if arguments.get("isolation") or as_text(arguments.get("subagent_type")) in facts.isolated_agents:
+        case "Agent" | "Task":
+            agent = read(schemas.AgentInput)
+            if agent.isolation == "remote":
+                return _CLOUD_TASKS["run"]
+            if agent.isolation or agent.subagent_type in facts.isolated_agents:
                 return RepositoryChange("adds a branch and a worktree for a subagent")
             return Conversation("subagent")
-        case "CronCreate", _:
-            if _is_set(arguments.get("durable")):
+        case "CronCreate":
+            if schemas.is_set(read(schemas.CronCreateInput).durable):
                 return RepositoryChange("adds a scheduled task to the project")
             return Conversation("reminder")
-        case "SendMessage", {"to": str(recipient)} if recipient == "main" or recipient in facts.own_agents:
-            return Conversation("subagent")
-        case "SendMessage", _:
+        case "SendMessage":
+            # A recipient that cannot be read is forbidden too, which is stricter than `Unknown`.
+            if request.input.get("to") in ("main", *facts.own_agents):
+                return Conversation("subagent")
             return Forbidden("it can reach other sessions; address `main`, or a subagent of this session by its id")
-        case tool, _ if tool in _RESOURCE_TOOLS:
-            return Mcp(as_text(arguments.get("server")), _RESOURCE_TOOLS[tool], arguments, {"readOnlyHint": True})
-        case tool, _ if tool in _REPOSITORY:
+        case "ListMcpResourcesTool":
+            return resource(read(schemas.ListResourcesInput).server, "list_resources")
+        case "ReadMcpResourceDirTool":
+            return resource(read(schemas.ReadResourceInput).server, "list_resources")
+        case "ReadMcpResourceTool":
+            return resource(read(schemas.ReadResourceInput).server, "read_resource")
+        case tool if tool in _REPOSITORY:
             return RepositoryChange(_REPOSITORY[tool])
-        case tool, _ if tool in _CONVERSATION:
+        case tool if tool in _CONVERSATION:
             return Conversation(_CONVERSATION[tool])
     return Unknown(f"bridge does not know the tool {request.tool}, or these arguments of it")
-
-
-def _is_set(flag: object) -> bool:
-    """The host also takes a boolean that the model has quoted."""
-    return bool(flag) and flag != "false"
 
 
 def _as_the_host_opens(path: str, cwd: str | None, home: str | None) -> str:
@@ -202,20 +208,23 @@ def _as_the_host_opens(path: str, cwd: str | None, home: str | None) -> str:
     return os.path.normpath(os.path.join(cwd or "", path))
 
 
-def _cell_hunk(arguments: Json) -> str:
-    heading = f"@@ {arguments.get('edit_mode') or 'replace'} cell {as_text(arguments.get('cell_id'))}".rstrip()
-    return "".join([f"{heading}\n", *(f"+{line}\n" for line in as_text(arguments.get("new_source")).splitlines())])
+def _cell_hunk(cell: schemas.NotebookEditInput) -> str:
+    heading = f"@@ {cell.edit_mode or 'replace'} cell {cell.cell_id or ''}".rstrip()
+    return "".join([f"{heading}\n", *(f"+{line}\n" for line in cell.new_source.splitlines())])
 
 
-def _mcp(request: ToolRequest, arguments: Json, servers: Sequence[Json]) -> Action:
-    server = as_text(request.server.get("name"))
+def _mcp(request: ToolRequest, servers: Sequence[Json]) -> Action:
+    unplaced = Unknown(f"the host does not say which MCP server has {request.tool}")
+    if request.server is None:
+        return unplaced
+    server, arguments = request.server.name, request.input
     spelled = _respelled(server)
     # The host tidies the underscores in the names of the account's connectors.
     prefixes = (f"mcp__{spelled}__", f"mcp__{re.sub('_+', '_', spelled).strip('_')}__")
     tool = next((request.tool.removeprefix(prefix) for prefix in prefixes if request.tool.startswith(prefix)), "")
-    if not server or not tool:
-        return Unknown(f"the host does not say which MCP server has {request.tool}")
-    if server == HUB_SERVER and request.server.get("source") == "sdk":
+    if not tool:
+        return unplaced
+    if server == HUB_SERVER and request.server.source == "sdk":
         return HubTool(tool)
     listed = [
         entry

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bridge.model.adapter import Launch
 from bridge.model.calls import Call, Shell
-from bridge_adapters.claude.shapes import Json
+from bridge_adapters.common.schema import Json
 
 _MAY_CHANGE_FOLDER = re.compile(r"\b(cd|pushd|popd|source)\b|(^|[\n;&|])\s*\.\s")
 

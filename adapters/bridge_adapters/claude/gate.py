@@ -19,7 +19,7 @@ from bridge_adapters.claude.launch import Setup
 from bridge_adapters.claude.paths import config_folder, home_folder, memory_folder
 from bridge_adapters.claude.plans import TOOL_ALIASES, PlanFile
 from bridge_adapters.claude.questions import answers_by_text, read_questions
-from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
+from bridge_adapters.common.schema import Json, SchemaError, as_object, as_objects, as_text
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +133,7 @@ class ClaudeGate:
         request = replace(request, cwd=admitted.cwd)
         call = await self._translate(request)
         same = (call.tool, call.action) == (admitted.call.tool, admitted.call.action)
-        if isinstance(call.action, Unknown | HubTool):  # these actions do not hold their arguments
+        if isinstance(call.action, Unknown | HubTool):  # These actions do not hold their arguments.
             same = same and call.input == admitted.call.input
         if same and self._link.mode.rank >= admitted.mode.rank:
             return replace(admitted, call=call)
@@ -142,6 +142,8 @@ class ClaudeGate:
     async def _admit(self, request: ToolRequest) -> Admitted:
         if not request.id:
             raise Refused("bridge refused this call, because the host gave it no id.")
+        if request.server and not request.server.source:
+            raise Refused("bridge refused this call, because the host did not say who configured its MCP server.")
         self._admitted.pop(request.id, None)
         call = await self._translate(request)
         self._announced.add(call.id)
@@ -156,7 +158,7 @@ class ClaudeGate:
         return admitted
 
     async def _translate(self, request: ToolRequest) -> Call:
-        source = request.server.get("source")
+        source = request.server.source if request.server else None
         if request.server and source != "sdk" and self._servers is None:
             self._servers = as_objects((await self._mcp_status()).get("mcpServers"))
         facts = SessionFacts(
@@ -176,7 +178,7 @@ class ClaudeGate:
 
     async def _converse(self, call: Call) -> Json:
         """Puts the host's own question tool to the hub. Returns what to add to the input."""
-        if call.tool in TOOL_ALIASES:  # a release that ignores the aliases would plan without the hub
+        if call.tool in TOOL_ALIASES:  # A release that ignores the aliases would plan without the hub.
             raise Refused(f"Call {TOOL_ALIASES[call.tool]} in place of this tool.")
         if call.tool != "AskUserQuestion":
             return {}
@@ -203,5 +205,7 @@ class ClaudeGate:
 def _reason(error: Exception) -> str:
     if isinstance(error, Refused):
         return str(error)
+    if isinstance(error, SchemaError):
+        return f"This call was refused, because {error}."
     log.error("The gate failed", exc_info=error)
     return f"bridge refused this call, because its gate failed: {error!r}"

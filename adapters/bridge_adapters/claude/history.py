@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from bridge.model.history import PastConversation, PastMessage
 from bridge_adapters.claude.paths import config_folder
-from bridge_adapters.claude.shapes import Json, as_object, as_objects, as_text
 from bridge_adapters.common.history import HEAD_BYTES, as_title, joined, last_records, newest_first, records, seconds
+from bridge_adapters.common.schema import Json, as_object, as_objects, as_text
 
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}

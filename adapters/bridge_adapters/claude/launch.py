@@ -9,7 +9,7 @@ from bridge.model.adapter import HostContext, SessionSpec
 from bridge.model.modes import Mode
 from bridge_adapters.claude.commands import ShellCommands
 from bridge_adapters.claude.project import ClaudeProject, isolated_agents, read_project, user_prefix, write_stand_in
-from bridge_adapters.claude.shapes import Json
+from bridge_adapters.common.schema import Json
 
 STREAM_JSON = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
 

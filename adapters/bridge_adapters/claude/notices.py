@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from bridge.model.errors import problem_of_status
 from bridge.model.events import Notice
-from bridge_adapters.claude.shapes import Json, as_count, as_objects, as_text
 from bridge_adapters.common.mcp_failures import server_failed
+from bridge_adapters.common.schema import Json, as_count, as_objects, as_text
 
 _SWAPS = ("model_fallback", "model_refusal_fallback", "model_consent_fallback")
 _LONG_WAIT_SECONDS = 10

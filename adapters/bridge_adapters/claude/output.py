@@ -7,6 +7,7 @@ from bridge.model.errors import Problem, problem_of_status
 from bridge.model.events import (
     HostEvent,
     Message,
+    Notice,
     Reasoning,
     ReasoningDelta,
     TextDelta,
@@ -18,12 +19,12 @@ from bridge.model.events import (
     Usage,
 )
 from bridge_adapters.claude.notices import Notices
-from bridge_adapters.claude.shapes import Json, as_count, as_object, as_objects, as_text, as_texts
+from bridge_adapters.claude.schemas import TurnResult
+from bridge_adapters.claude.usage import UsageMeter
+from bridge_adapters.common.schema import Json, SchemaError, as_object, as_objects, as_text
 
 _PROBLEMS = {"authentication_failed": Problem.LOGGED_OUT, "rate_limit": Problem.RATE_LIMITED}
 _TITLE_FIELDS = ("command", "file_path", "notebook_path", "url", "description")
-_COUNTS = ("input_tokens", "cached_tokens", "output_tokens")
-_CONTEXT_FIELDS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 
 
 class Output:
@@ -33,11 +34,8 @@ class Output:
         self._streaming = ""
         self._streamed: dict[str, str] = {}
         self._calls: dict[str, ToolStarted] = {}
-        self._model = ""
-        self._context = 0
-        self._requests: dict[str, dict[str, int]] = {}
-        """By the id of the model's message, the tokens that have been reported for it."""
-        self._told = Usage()
+        self._meter = UsageMeter()
+        self._usage_unreadable = False
         self._api_error = ""
         self._notices = Notices()
 
@@ -50,12 +48,12 @@ class Output:
             case "stream_event" if agent is None:
                 yield from self._stream(as_object(frame.get("event")))
             case "assistant" if frame.get("error"):
-                # The host's own words, which the result repeats.
+                # These are the host's own words, which the result repeats.
                 if agent is None:
                     self._api_error = as_text(frame["error"])
             case "assistant":
-                if agent:  # a subagent has no stream
-                    yield from self._usage_so_far(as_text(message.get("id")), as_object(message.get("usage")))
+                if agent:
+                    yield from self._usage(self._meter.subagent_message(message))
                 for index, block in enumerate(as_objects(message.get("content"))):
                     yield from self._block(block, f"{frame.get('uuid') or message.get('id')}:{index}", agent)
             case "user":
@@ -63,10 +61,7 @@ class Output:
                     if block.get("type") == "tool_result":
                         yield from self._result(block, agent)
             case "result":
-                told, self._told = self._told, Usage()
-                self._requests.clear()
-                if used := usage(frame, self._model, self._context):
-                    yield used.model_copy(update={n: max(getattr(used, n) - getattr(told, n), 0) for n in _COUNTS})
+                yield from self._usage(self._meter.result(frame))
 
     def ending(self, result: Json) -> TurnEnded:
         api_error, self._api_error = self._api_error, ""
@@ -79,33 +74,21 @@ class Output:
                 yield TextDelta(message=self._streamed_id("text", event), text=text)
             case {"type": "content_block_delta", "delta": {"type": "thinking_delta", "thinking": str(text)}} if text:
                 yield ReasoningDelta(message=self._streamed_id("thinking", event), text=text)
-            case {"type": "message_start", "message": dict(message)}:
-                self._streaming, self._model = as_text(message.get("id")), as_text(message.get("model"))
+            case {"type": "message_start"}:
+                self._streaming = as_text(as_object(event.get("message")).get("id"))
                 self._streamed.clear()
-                self._context = _context_size(message)
-                yield from self._usage_so_far(self._streaming, as_object(message.get("usage")))
-            case {"type": "message_delta", "usage": dict(counts)}:
-                self._context = max(self._context, _context_size(event))
-                yield from self._usage_so_far(self._streaming, counts)
+                yield from self._usage(self._meter.message_start(event.get("message")))
+            case {"type": "message_delta"}:
+                yield from self._usage(self._meter.message_delta(event))
 
-    def _usage_so_far(self, request: str, counts: Json) -> Iterator[Usage]:
-        """The host gives totals and a price only when a turn ends: too late for a spending limit, or after a crash."""
-        told, more = self._requests.setdefault(request, {}), {}
-        for name in _CONTEXT_FIELDS:
-            more[name] = max(as_count(counts.get(name)) - told.get(name, 0), 0)
-            told[name] = told.get(name, 0) + more[name]
-        if not any(more.values()):
-            return
-        used = Usage(
-            input_tokens=sum(more.values()) - more["output_tokens"],
-            cached_tokens=more["cache_read_input_tokens"],
-            output_tokens=more["output_tokens"],
-            price_follows=True,
-            context_tokens=self._context or None,
-            model=self._model or None,
-        )
-        self._told = self._told.model_copy(update={n: getattr(self._told, n) + getattr(used, n) for n in _COUNTS})
-        yield used
+    def _usage(self, counted: Iterator[Usage]) -> Iterator[HostEvent]:
+        """Usage that cannot be read does not fail the turn, but the person is warned once."""
+        try:
+            yield from counted
+        except SchemaError as error:
+            if not self._usage_unreadable:
+                self._usage_unreadable = True
+                yield Notice(level="warning", text=f"{error}. Totals and spending limits may miss some of it.")
 
     def _streamed_id(self, kind: str, event: Json) -> str:
         key = self._streamed[kind] = f"{self._streaming}:{event.get('index')}"
@@ -138,10 +121,6 @@ class Output:
             yield Todos(todos=todos(started.input), agent=agent)
 
 
-def _context_size(message: Json) -> int:
-    return sum(as_count(as_object(message.get("usage")).get(name)) for name in _CONTEXT_FIELDS)
-
-
 def result_text(content: object) -> str:
     blocks = [as_text(block.get("text")) or f"[{block.get('type')}]" for block in as_objects(content)]
     text = as_text(content) or "\n".join(blocks)
@@ -159,38 +138,20 @@ def todos(arguments: Json) -> tuple[Todo, ...]:
     )
 
 
-def usage(result: Json, model: str, context: int) -> Usage | None:
-    by_model = {name: as_object(used) for name, used in as_object(result.get("model_usage_since_last_result")).items()}
-    if not by_model:
-        return None
-
-    def total(*names: str) -> int:
-        return sum(as_count(used.get(name)) for used in by_model.values() for name in names)
-
-    costs = [used["costUSD"] for used in by_model.values() if isinstance(used.get("costUSD"), int | float)]
-    # A key can carry a suffix that the API's name for the model lacks, such as `[1m]`.
-    main = next((name for name in by_model if name.startswith(model)), next(iter(by_model)))
-    return Usage(
-        input_tokens=total("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
-        cached_tokens=total("cacheReadInputTokens"),
-        output_tokens=total("outputTokens"),
-        cost=sum(costs) if costs else None,
-        context_tokens=context or None,
-        context_window=as_count(by_model[main].get("contextWindow")) or None,
-        model=main,
-    )
-
-
-def ending(result: Json, api_error: str = "") -> TurnEnded:
-    reason = as_text(result.get("terminal_reason"))
-    if reason.startswith("aborted"):
+def ending(frame: Json, api_error: str = "") -> TurnEnded:
+    """A result that cannot be read still ends the turn, as a failure that names the field."""
+    try:
+        result = TurnResult.parse(frame, "the end of Claude Code's turn")
+    except SchemaError as error:
+        return TurnEnded(status="failed", error=str(error), problem=error.problem)
+    if (result.terminal_reason or "").startswith("aborted"):
         return TurnEnded(status="stopped")
-    if not result.get("is_error"):  # `subtype` says "success" of a failed request too
+    if not result.is_error:
         return TurnEnded(status="completed")
-    words = as_text(result.get("result")) or "\n".join(as_texts(result.get("errors"))) or "The turn failed."
-    if status := as_count(result.get("api_error_status")):
-        problem = problem_of_status(status)
-    elif api_error or reason == "api_error":
+    words = result.result or "\n".join(result.errors) or "The turn failed."
+    if result.api_error_status:
+        problem = problem_of_status(result.api_error_status)
+    elif api_error or result.terminal_reason == "api_error":
         problem = _PROBLEMS.get(api_error, Problem.MODEL_ERROR)
     else:
         problem = Problem.HOST_FAILED

@@ -7,8 +7,9 @@ and announce that edits may start when the hub is still read-only.
 import asyncio
 from pathlib import Path
 
+from bridge.model import textfiles
 from bridge.model.calls import HUB_SERVER, Call, Edit
-from bridge_adapters.claude.shapes import Json
+from bridge_adapters.common.schema import Json
 
 TOOL_ALIASES = {"EnterPlanMode": f"mcp__{HUB_SERVER}__plan_enter", "ExitPlanMode": f"mcp__{HUB_SERVER}__plan_exit"}
 
@@ -34,6 +35,6 @@ class PlanFile:
 
     def _read(self) -> str:
         try:
-            return self._path.read_text(encoding="utf-8", errors="replace") if self._path else ""
+            return textfiles.decode(self._path.read_bytes(), "replace") if self._path else ""
         except OSError:
             return ""

@@ -11,13 +11,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.model import textfiles
 from bridge.model.modes import Mode
 from bridge_adapters.claude.paths import config_folder, home_folder, state_file
-from bridge_adapters.claude.shapes import Json, as_object, as_text, as_texts
+from bridge_adapters.common.schema import Json, as_object, as_text, as_texts
 
 _SETTINGS_FILES = ("settings.json", "settings.local.json")
 _DEFINITIONS = ("skills/*/SKILL.md", "commands/**/*.md", "agents/**/*.md")
-_FRONT_MATTER = re.compile(r"\ufeff?---\s*\n(.*?\n)---[ \t]*(?:\n|$)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"---\s*\n(.*?\n)---[ \t]*(?:\n|$)", re.DOTALL)
 _INERT_KEY = re.compile(
     r"(name|description|when_to_use|argument-hint|arguments|disable-model-invocation|user-invocable|paths"
     r"|context|agent|model|effort|tools|disallowedTools|skills|maxTurns|background|color):"
@@ -169,13 +170,14 @@ def _exists(path: Path) -> bool:
 
 def _read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        text = textfiles.decode(path.read_bytes(), "replace") if path.is_file() else ""
     except OSError:
         return ""
+    return re.sub(r"\r\n?", "\n", text)
 
 
 def _read_json(path: Path) -> Json:
     try:
-        return as_object(json.loads(_read_text(path).removeprefix("\ufeff")))
+        return as_object(json.loads(_read_text(path)))
     except (ValueError, RecursionError):
         return {}

@@ -3,22 +3,20 @@
 from collections.abc import Mapping, Sequence
 
 from bridge.model.cards import Choice, Question, Reply
-from bridge_adapters.claude.shapes import as_objects, as_text
+from bridge_adapters.claude.schemas import QuestionsInput, is_set
 
 
 def read_questions(arguments: Mapping[str, object]) -> list[Question]:
+    """Raises `SchemaError`."""
     return [
         Question(
             id=f"q{number}",
-            text=as_text(question.get("question")),
-            header=as_text(question.get("header")),
-            choices=tuple(
-                Choice(label=as_text(option.get("label")), description=as_text(option.get("description")))
-                for option in as_objects(question.get("options"))
-            ),
-            multiple=question.get("multiSelect") is True,
+            text=asked.question,
+            header=asked.header,
+            choices=tuple(Choice(label=option.label, description=option.description) for option in asked.options),
+            multiple=is_set(asked.multiple),
         )
-        for number, question in enumerate(as_objects(arguments.get("questions")), start=1)
+        for number, asked in enumerate(QuestionsInput.parse(arguments, "the questions").questions, start=1)
     ]
 
 

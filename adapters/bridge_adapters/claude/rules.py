@@ -10,8 +10,8 @@ from bridge.model.decisions import Ruling
 from bridge.model.host_rules import HostRule, Translation, unreadable
 from bridge_adapters.claude.paths import config_folder, home_folder
 from bridge_adapters.claude.project import read_project
-from bridge_adapters.claude.shapes import Json, as_object, as_texts
 from bridge_adapters.common.rules import command_glob, domain, other_tool, text_of, whole_tool
+from bridge_adapters.common.schema import Json, as_object, as_texts
 
 _RULE = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 _FILE_TOOLS: dict[str, Literal["read", "edit"]] = {

@@ -20,10 +20,10 @@ from bridge_adapters.claude.launch import Setup, prepare, switched_off
 from bridge_adapters.claude.notices import declined
 from bridge_adapters.claude.output import Output, ending
 from bridge_adapters.claude.plans import TOOL_ALIASES
-from bridge_adapters.claude.shapes import Json, as_object, as_text
 from bridge_adapters.claude.turns import ClaudeTurns
 from bridge_adapters.claude.wire import StdioProtocol, UnknownRequest
 from bridge_adapters.common import mcp
+from bridge_adapters.common.schema import Json, as_object, as_text
 
 _WITHOUT_SEARCH = {"anthropic/alwaysLoad": True}
 
@@ -50,7 +50,7 @@ class ClaudeSession:
         self._hooks_on = False
         self._background = BackgroundTasks(link.emit)
         self._steers: dict[str, list[Json]] = {}
-        """Those that the host has not taken up yet."""
+        """These are the steering messages that the host has not taken up yet."""
         self._told: str | None = None
         self._declined: set[str] = set()
         self._changing_mode = asyncio.Lock()
@@ -68,7 +68,7 @@ class ClaudeSession:
         await self._apply_mode()
         self._open = True
         if self._spec.conversation:
-            self._link.emit(Background(agents=0))  # those of the last process ended with it
+            self._link.emit(Background(agents=0))  # The last process took its subagents with it.
 
     async def _shake_hands(self) -> None:
         try:
@@ -122,8 +122,8 @@ class ClaudeSession:
             await self._wire.request("interrupt", cancel_queued=True)
         except HostError as error:
             await self._give_up(error)
-        for task in self._background.ids:  # the interrupt spares background shells
-            with contextlib.suppress(HostError):  # it has just ended by itself
+        for task in self._background.ids:  # The interrupt spares background shells.
+            with contextlib.suppress(HostError):  # It has just ended by itself.
                 await self._wire.request("stop_task", task_id=task)
 
     async def mode_changed(self) -> None:
@@ -222,7 +222,7 @@ class ClaudeSession:
             case {"method": "notifications/cancelled", "params": {"requestId": int(key) | str(key)}}:
                 self._wire.withdraw(lambda request: as_object(request.get("message")).get("id") == key)
         response = await mcp.answer(message, self._link.tools, self._gate.run_hub_tool, _WITHOUT_SEARCH)
-        return response or {"jsonrpc": "2.0", "result": {}}  # the host waits for an answer to notifications too
+        return response or {"jsonrpc": "2.0", "result": {}}  # The host awaits an answer to notifications too.
 
 
 def _is_tool_call(request: Json) -> bool:

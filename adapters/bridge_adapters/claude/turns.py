@@ -6,8 +6,11 @@ So the hub's turn lasts until the host is idle and has taken up, or dropped, eve
 
 from collections.abc import Callable
 
+from bridge.model.errors import Problem
 from bridge.model.events import HostEvent, TurnEnded, TurnStarted
-from bridge_adapters.claude.shapes import Json, as_text, as_texts
+from bridge_adapters.common.schema import Json, as_text, as_texts
+
+_NO_RESULT = "Claude Code went idle without saying how its turn ended."
 
 
 class ClaudeTurns:
@@ -40,6 +43,7 @@ class ClaudeTurns:
                     self._queued.remove(prompt)
                     self._end_if_idle(TurnEnded(status="completed" if state == "completed" else "stopped"))
             case {"type": "result"}:
+                # The ids are read leniently so that the turn still ends. `ending` reports a mistyped field.
                 prompts = set(as_texts(frame.get("user_message_uuids")))
                 if prompts and prompts <= self._answered:
                     return
@@ -47,6 +51,9 @@ class ClaudeTurns:
                 self._queued -= prompts
                 self._host_busy = False
                 self._end_if_idle(self._ending(frame))
+            case {"type": "system", "subtype": "session_state_changed", "state": "idle"} if self._host_busy:
+                self._host_busy = False
+                self._end_if_idle(TurnEnded(status="failed", error=_NO_RESULT, problem=Problem.HOST_FAILED))
 
     def _end_if_idle(self, end: TurnEnded) -> None:
         if self.running and not self._host_busy and not self._queued:

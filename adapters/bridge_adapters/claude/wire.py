@@ -5,18 +5,23 @@ import contextlib
 import itertools
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import anyio
 import orjson
 
 from bridge.model.errors import HostError, Problem
+from bridge.model.tasks import TaskScope
 from bridge.sandbox.processes import Child
-from bridge_adapters.claude.shapes import Json, as_object, as_text
+from bridge_adapters.claude.schemas import ControlRequest
 from bridge_adapters.common.lines import packets
+from bridge_adapters.common.schema import Json, SchemaError, as_object, as_text
 
 log = logging.getLogger(__name__)
 
 _ANSWER_SECONDS = 90
+_WITHDRAWN: Json = {"subtype": "error", "error": "The request was withdrawn."}
 
 
 class UnknownRequest(Exception):
@@ -32,18 +37,29 @@ class Peer(Protocol):
         """The response. An exception becomes an error response, which the host takes as a refusal."""
 
     def on_exit(self, report: str) -> None:
-        """Not called when we ended the process."""
+        """The process has died or cannot be understood. This is not called after `close`."""
+
+
+@dataclass(frozen=True, slots=True)
+class _PendingRequest:
+    """A request of the host's that has no response yet. Cancelling its scope withdraws it."""
+
+    request: Json
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
 
 
 class StdioProtocol:
+    """Owns the process, the task that reads it, and a task for each request that it has sent."""
+
     def __init__(self, child: Child, peer: Peer) -> None:
         self._child = child
         self._peer = peer
         self._numbers = itertools.count(1)
         self._awaited: dict[str, asyncio.Future[Json]] = {}
-        self._serving: dict[str, tuple[Json, asyncio.Task[Json]]] = {}
+        self._serving: dict[str, _PendingRequest] = {}
         self._ended: str | None = None
-        self._reading = asyncio.create_task(self._read())
+        self._tasks = TaskScope()
+        self._tasks.spawn(self._read())
 
     def send(self, frame: Json) -> None:
         if self._ended is not None:
@@ -67,14 +83,15 @@ class StdioProtocol:
 
     def withdraw(self, which: Callable[[Json], bool] = lambda request: True) -> None:
         """Stops working on those of the host's requests, and refuses them."""
-        for request, task in self._serving.values():
-            if which(request):
-                task.cancel()
+        for pending in self._serving.values():
+            if which(pending.request):
+                pending.scope.cancel()
 
     async def close(self) -> None:
         self._finish("The session was closed.")
-        await self._child.end()
-        self._reading.cancel()
+        with anyio.CancelScope(shield=True):
+            await self._child.end()
+            await self._tasks.close()
 
     def _finish(self, why: str) -> None:
         self._ended = self._ended or why
@@ -94,12 +111,14 @@ class StdioProtocol:
         self.withdraw()
         report = await self._child.exit_report()
         if self._ended is None:
-            self._finish(report)
-            self._peer.on_exit(report)
-            await self._child.end()  # its commands outlive it
+            self._abort(report)
+
+    def _abort(self, report: str) -> None:
+        self._finish(report)
+        self._tasks.spawn(self._child.end())  # The host's commands outlive it unless they are ended too.
+        self._peer.on_exit(report)
 
     def _take(self, frame: Json) -> None:
-        key = as_text(frame.get("request_id"))
         match frame.get("type"):
             case "control_response":
                 response = as_object(frame.get("response"))
@@ -107,28 +126,40 @@ class StdioProtocol:
                 if answer and not answer.done():
                     answer.set_result(response)
             case "control_request":
-                if key not in self._serving:
-                    request = as_object(frame.get("request"))
-                    task = asyncio.create_task(self._peer.on_request(request))
-                    self._serving[key] = request, task
-                    task.add_done_callback(lambda _: self._respond(key))
+                self._accept(frame)
             case "control_cancel_request":
-                if key in self._serving:
-                    self._serving[key][1].cancel()
+                if pending := self._serving.get(as_text(frame.get("request_id"))):
+                    pending.scope.cancel()
             case _:
                 self._peer.on_frame(frame)
 
-    def _respond(self, key: str) -> None:
-        _, task = self._serving.pop(key)
-        response: Json
-        # `cancelling` also catches an answer from a coroutine that outlived its cancellation.
-        if task.cancelled() or task.cancelling():
-            response = {"subtype": "error", "error": "The request was withdrawn."}
-        elif error := task.exception():
+    def _accept(self, frame: Json) -> None:
+        try:
+            control = ControlRequest.parse(frame, "Claude Code's request")
+        except SchemaError as error:
+            self._abort(str(error))  # Otherwise the host would wait for days for a response.
+            return
+        if control.request_id not in self._serving:
+            pending = self._serving[control.request_id] = _PendingRequest(control.request)
+            self._tasks.spawn(self._serve(control.request_id, pending))
+
+    async def _serve(self, key: str, pending: _PendingRequest) -> None:
+        response = _WITHDRAWN
+        try:
+            with pending.scope:
+                if not pending.scope.cancel_called:
+                    response = await self._response_to(pending.request)
+        finally:
+            del self._serving[key]
+            if pending.scope.cancel_called:  # An answer that outlived its cancellation does not count.
+                response = _WITHDRAWN
+            if self._ended is None:
+                self.send({"type": "control_response", "response": {"request_id": key, **response}})
+
+    async def _response_to(self, request: Json) -> Json:
+        try:
+            return {"subtype": "success", "response": await self._peer.on_request(request)}
+        except Exception as error:
             if not isinstance(error, UnknownRequest):
                 log.warning("Refused a request of Claude Code", exc_info=error)
-            response = {"subtype": "error", "error": f"bridge could not answer: {error}"}
-        else:
-            response = {"subtype": "success", "response": task.result()}
-        if self._ended is None:
-            self.send({"type": "control_response", "response": {"request_id": key, **response}})
+            return {"subtype": "error", "error": f"bridge could not answer: {error}"}

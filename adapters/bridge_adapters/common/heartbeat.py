@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator
 
+import anyio
 import psutil
 
 from bridge.model.errors import HostError
+from bridge.model.tasks import Job, TaskScope
 
 _STILL_SECONDS = 3
 _BUSY_SECONDS = 30
@@ -21,12 +23,13 @@ class Heartbeat:
         self._name = name
         self._ping = ping
         self._on_hang = on_hang
-        self._checks: dict[bool, asyncio.Task[None]] = {}
+        self._tasks = TaskScope()
+        self._checks: dict[bool, Job] = {}
 
     def check(self, urgent: bool = True) -> None:
         """Urgent is for a stop: a server that neither answers nor works is then given up after a few seconds."""
-        if urgent not in self._checks or self._checks[urgent].done():
-            self._checks[urgent] = asyncio.create_task(self._check(urgent))
+        if urgent not in self._checks or self._checks[urgent].done:
+            self._checks[urgent] = self._tasks.spawn(self._check(urgent))
 
     @contextlib.contextmanager
     def checked_if_slow(self, urgent: bool = False) -> Iterator[None]:
@@ -42,26 +45,22 @@ class Heartbeat:
             check.cancel()
 
     async def _check(self, urgent: bool) -> None:
-        answered = asyncio.create_task(self._answer())
+        async with anyio.create_task_group() as race:
+            race.start_soon(self._give_up_after_silence, urgent, race.cancel_scope)
+            # A refusal is an answer, and a server's death is reported elsewhere.
+            with contextlib.suppress(HostError):
+                await self._ping()
+            race.cancel_scope.cancel()
 
-        async def silent_for(seconds: float) -> bool:
-            return not (await asyncio.wait([answered], timeout=seconds))[0]
-
-        try:
-            if not await silent_for(_STILL_SECONDS / 2):
-                return
-            before = self._work_done()
-            if not await silent_for(_STILL_SECONDS / 2):
-                return
-            still = before is not None and self._work_done() == before
-            if (urgent and still) or await silent_for(_BUSY_SECONDS - _STILL_SECONDS):
-                self._on_hang()
-        finally:
-            answered.cancel()
-
-    async def _answer(self) -> None:
-        with contextlib.suppress(HostError):  # a refusal is an answer, and a server's death is reported elsewhere
-            await self._ping()
+    async def _give_up_after_silence(self, urgent: bool, race: anyio.CancelScope) -> None:
+        await anyio.sleep(_STILL_SECONDS / 2)
+        before = self._work_done()
+        await anyio.sleep(_STILL_SECONDS / 2)
+        still = before is not None and self._work_done() == before
+        if not (urgent and still):
+            await anyio.sleep(_BUSY_SECONDS - _STILL_SECONDS)
+        race.cancel()
+        self._on_hang()
 
     def _work_done(self) -> float | None:
         """Its processor time, or None if it is at work or waits for the disk at this moment."""

@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+from bridge.model import textfiles
 from bridge.model.decisions import Ruling
 from bridge.model.host_rules import Purpose, Subject, Translation
 
-_LARGEST = 4 << 20
+_MAX_FILE_BYTES = 4 << 20
 _PURPOSES: dict[str, Purpose] = {
     "edit": "edit",
     "write": "edit",
@@ -21,9 +22,9 @@ _PURPOSES: dict[str, Purpose] = {
 def text_of(file: Path) -> str:
     """Empty if there is no such file. Raises ValueError if it cannot be read."""
     try:
-        if file.is_file() and file.stat().st_size > _LARGEST:
+        if file.is_file() and file.stat().st_size > _MAX_FILE_BYTES:
             raise ValueError("it is too large")
-        return file.read_text(encoding="utf-8-sig") if file.is_file() else ""
+        return textfiles.decode(file.read_bytes()).replace("\r\n", "\n") if file.is_file() else ""
     except OSError as error:
         raise ValueError(error.strerror) from error
 

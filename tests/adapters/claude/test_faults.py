@@ -27,6 +27,8 @@ for frame in map(json.loads, sys.stdin):
     if frame["type"] == "control_request":
         response = {"subtype": "success", "request_id": frame["request_id"]}
         send(type="control_response", response=response | {"response": answers[frame["request"]["subtype"]]})
+    elif frame["type"] == "user" and frame["message"]["content"][0]["text"] == "Ask without an id.":
+        send(type="control_request", id="r", request={"subtype": "can_use_tool"})
     elif frame["type"] == "user":
         print("not JSON")
         send(type="new")
@@ -34,7 +36,7 @@ for frame in map(json.loads, sys.stdin):
         send(type="control_request", request_id="r", request={"subtype": "new_kind"})
     else:
         send(type="assistant", message={"content": [{"type": "text", "text": frame["response"]["subtype"]}]})
-        send(type="result", user_message_uuids=7)
+        send(type="result", user_message_uuids=7, model_usage_since_last_result={})
         os._exit(3)
 """
 
@@ -72,3 +74,11 @@ async def test_unknown_frames_are_passed_over_and_unknown_requests_refused(tmp_p
     assert "does not know (new_kind)" in notice.text
     assert "Traceback" not in caplog.text
     assert "exited with 3" in link.lost_because
+
+
+async def test_a_request_that_cannot_be_answered_ends_the_session(tmp_path):
+    link = RecordingLink()
+    async with faulty_session(tmp_path, link) as session:
+        await session.prompt(Prompt("Ask without an id."))
+        await until(lambda: link.lost_because)
+    assert "`request_id`: Field required" in link.lost_because

@@ -22,9 +22,11 @@ from bridge.model.errors import Problem
 from bridge.model.events import Message, Reasoning, ReasoningDelta, TextDelta, TurnEnded, TurnStarted, Usage
 from bridge_adapters.claude import HOST
 from bridge_adapters.claude.calls import SessionFacts, ToolRequest, to_call
-from bridge_adapters.claude.output import Output, ending, usage
+from bridge_adapters.claude.output import Output, ending
 from bridge_adapters.claude.project import inert_definition, read_project
+from bridge_adapters.claude.schemas import McpOrigin
 from bridge_adapters.claude.turns import ClaudeTurns
+from bridge_adapters.claude.usage import usage
 from tests.adapters.claude.files import put
 from tests.support.hosts import packets
 
@@ -118,7 +120,7 @@ def test_an_mcp_tool_gets_its_real_name_and_its_hints():
     facts = SessionFacts(
         servers=[{"name": "db", "tools": [{"name": "table.drop", "annotations": {"destructive": True}}]}]
     )
-    found = action("mcp__db__table_drop", {}, facts, server={"name": "db", "source": "user"})
+    found = action("mcp__db__table_drop", {}, facts, server=McpOrigin(name="db", source="user"))
     assert found == Mcp("db", "table.drop", {}, {"destructiveHint": True})
 
 
@@ -131,8 +133,9 @@ def whole(**block):
     return {"type": "assistant", "uuid": "u", "message": {"id": "m", "content": [block]}}
 
 
+COUNTS = {"input_tokens": 1, "output_tokens": 0}
 FRAMES = [
-    {"type": "stream_event", "event": {"type": "message_start", "message": {"id": "m", "usage": {"input_tokens": 1}}}},
+    {"type": "stream_event", "event": {"type": "message_start", "message": {"id": "m", "usage": COUNTS}}},
     delta(0, "thinking_delta", "thinking"),
     whole(type="thinking", thinking="x"),
     delta(1, "text_delta", "text"),
@@ -168,11 +171,13 @@ def test_frames_of_the_wrong_shape_leave_later_ones_readable():
 
 
 def test_usage_adds_up_the_models_and_counts_cached_input():
-    small = {"inputTokens": 1, "outputTokens": 2, "costUSD": 0.25, "contextWindow": 200}
+    uncached = {"cacheReadInputTokens": 0, "cacheCreationInputTokens": 0}
+    small = uncached | {"inputTokens": 1, "outputTokens": 2, "costUSD": 0.25, "contextWindow": 200}
     main = {
         "inputTokens": 10,
         "cacheReadInputTokens": 20,
         "cacheCreationInputTokens": 30,
+        "outputTokens": 0,
         "costUSD": 0.5,
         "contextWindow": 900,
     }
