@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import anyio
@@ -21,6 +21,7 @@ from bridge_adapters.common.schema import Json, SchemaError, as_object, as_text
 log = logging.getLogger(__name__)
 
 _ANSWER_SECONDS = 90
+_CLEANUP_SECONDS = 5
 _WITHDRAWN: Json = {"subtype": "error", "error": "The request was withdrawn."}
 
 
@@ -40,12 +41,19 @@ class Peer(Protocol):
         """The process has died or cannot be understood. This is not called after `close`."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _PendingRequest:
-    """A request of the host's that has no response yet. Cancelling its scope withdraws it."""
+    """A request of the host's that has no response yet."""
 
     request: Json
-    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    task: asyncio.Task[Any] | None = None
+    withdrawn: bool = False
+
+    def withdraw(self) -> None:
+        """Cancels the task once. A cancel scope would also cut short the cleanup that a hub tool awaits."""
+        if self.task and not self.withdrawn:
+            self.task.cancel()
+        self.withdrawn = True
 
 
 class StdioProtocol:
@@ -59,7 +67,7 @@ class StdioProtocol:
         self._serving: dict[str, _PendingRequest] = {}
         self._ended: str | None = None
         self._tasks = TaskScope()
-        self._tasks.spawn(self._read())
+        self._reading = self._tasks.spawn(self._read())
 
     def send(self, frame: Json) -> None:
         if self._ended is not None:
@@ -85,12 +93,15 @@ class StdioProtocol:
         """Stops working on those of the host's requests, and refuses them."""
         for pending in self._serving.values():
             if which(pending.request):
-                pending.scope.cancel()
+                pending.withdraw()
 
     async def close(self) -> None:
         self._finish("The session was closed.")
         with anyio.CancelScope(shield=True):
             await self._child.end()
+            self._reading.cancel()
+            with anyio.move_on_after(_CLEANUP_SECONDS):
+                await self._tasks.wait()
             await self._tasks.close()
 
     def _finish(self, why: str) -> None:
@@ -129,7 +140,7 @@ class StdioProtocol:
                 self._accept(frame)
             case "control_cancel_request":
                 if pending := self._serving.get(as_text(frame.get("request_id"))):
-                    pending.scope.cancel()
+                    pending.withdraw()
             case _:
                 self._peer.on_frame(frame)
 
@@ -144,14 +155,13 @@ class StdioProtocol:
             self._tasks.spawn(self._serve(control.request_id, pending))
 
     async def _serve(self, key: str, pending: _PendingRequest) -> None:
-        response = _WITHDRAWN
+        response, pending.task = _WITHDRAWN, asyncio.current_task()
         try:
-            with pending.scope:
-                if not pending.scope.cancel_called:
-                    response = await self._response_to(pending.request)
+            if not pending.withdrawn:
+                response = await self._response_to(pending.request)
         finally:
             del self._serving[key]
-            if pending.scope.cancel_called:  # An answer that outlived its cancellation does not count.
+            if pending.withdrawn:  # An answer that outlived its cancellation does not count.
                 response = _WITHDRAWN
             if self._ended is None:
                 self.send({"type": "control_response", "response": {"request_id": key, **response}})
