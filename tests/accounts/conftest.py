@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.contract.conftest import host, machine, start
+from tests.contract.conftest import host, machine, releases, start
 from tests.support.real import subscribed_machine_in
 
-__all__ = ["host", "machine", "start"]
+__all__ = ["host", "machine", "releases", "start"]
 
 
 @pytest.fixture(scope="session")

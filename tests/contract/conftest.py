@@ -1,5 +1,7 @@
 """One suite for every adapter: each test runs on each real host, through the hub's public API."""
 
+import asyncio
+
 import pytest
 
 from tests.support.hosts import HOST_NAMES
@@ -23,6 +25,14 @@ async def shared_machine(host, tmp_path_factory):
         yield machine, api
 
 
+@pytest.fixture(scope="session")
+async def releases(shared_machine):
+    """Codex takes two seconds to let go of a session that has an MCP server, and the next test need not wait."""
+    tasks = []
+    yield tasks
+    await asyncio.gather(*tasks)
+
+
 @pytest.fixture
 def machine(shared_machine):
     shared_machine[0].model.requests.clear()
@@ -30,7 +40,7 @@ def machine(shared_machine):
 
 
 @pytest.fixture
-async def start(host, machine, shared_machine, workspace):
+async def start(host, machine, shared_machine, releases, workspace):
     """Starts a session in the workspace. Afterwards, checks that each of its turns ended exactly once."""
     api, sessions = shared_machine[1], []
 
@@ -40,6 +50,12 @@ async def start(host, machine, shared_machine, workspace):
 
     yield start
     for session in sessions:
-        await session.stop(drop_queue=True, release=True)
-        marks = [event["type"] for event in await session.stored() if event["type"].startswith("turn.")]
-        assert marks == ["turn.started", "turn.ended"] * (len(marks) // 2)
+        await stop_and_check(session, release=host != "codex")
+        if host == "codex":
+            releases.append(asyncio.create_task(stop_and_check(session, release=True)))
+
+
+async def stop_and_check(session, release):
+    await session.stop(drop_queue=True, release=release)
+    marks = [event["type"] for event in await session.stored() if event["type"].startswith("turn.")]
+    assert marks == ["turn.started", "turn.ended"] * (len(marks) // 2)

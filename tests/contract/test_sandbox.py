@@ -155,7 +155,7 @@ async def test_no_secret_reaches_the_model(start, machine, workspace):
 
 
 async def test_gate_only_asks_for_what_the_sandbox_would_have_held(host, tmp_path, workspace):
-    async with machine_in(tmp_path, config='sandbox = "off"') as machine, machine.hub() as api:
+    async with machine_in(tmp_path, config='sandbox = "off"', files_server=False) as machine, machine.hub() as api:
         session = await api.session(host, workspace, "workspace")
         assert (await session.state())["sandboxed"] is False
         finished, carded = await play(session, ["ls", "mkdir plain", "python3 -c pass"])

@@ -109,7 +109,7 @@ async def test_a_steering_message_joins_the_running_turn(start, machine):
 
 
 async def test_a_conversation_resumes_in_a_new_hub_with_the_gate_in_force(host, tmp_path, workspace):
-    async with machine_in(tmp_path) as machine:
+    async with machine_in(tmp_path, files_server=False) as machine:
         async with machine.hub() as api:
             session = await api.session(host, workspace, "full")
             await session.turn([{"shell": "touch before"}, {"say": "the word is heron"}])

@@ -27,7 +27,8 @@ async def browser():
 
 @pytest.fixture(scope="session")
 async def real(tmp_path_factory):
-    async with machine_in(tmp_path_factory.mktemp("panel"), permissive=False) as machine, machine.hub() as api:
+    folder = tmp_path_factory.mktemp("panel")
+    async with machine_in(folder, permissive=False, files_server=False) as machine, machine.hub() as api:
         yield machine, api
 
 

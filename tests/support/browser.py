@@ -13,12 +13,17 @@ AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
 COLOURS = ["color-contrast", "link-in-text-block"]
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Chromium draws parts of each window as web pages, which costs a second of CPU for each test.
+WINDOW_PAGES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI"
+# Only the last such list counts, so this one repeats those of Playwright's that bear on these tests.
+UNSTEADY = "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,MediaRouter,PaintHolding"
+LEAN = f"--disable-features={WINDOW_PAGES},{UNSTEADY},OptimizationHints,SpareRendererForSitePerProcess,Translate"
 
 
 def launch_options():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     assert program, "Chromium is missing. `scripts/install --dev` installs it."
-    return {"executable_path": program, "args": QUIET}
+    return {"executable_path": program, "args": [*QUIET, LEAN]}
 
 
 @contextlib.asynccontextmanager

@@ -1,9 +1,14 @@
 """The `bridge` program, run as a person or a script runs it."""
 
 import asyncio
+import atexit
 import contextlib
+import functools
 import json
+import os
 import re
+import socket
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,12 +32,52 @@ class Result:
         return [json.loads(line) for line in self.out.splitlines()]
 
 
-async def bridge(env, *arguments, stdin="", program=BRIDGE, cwd="/", **how):
-    process = await asyncio.create_subprocess_exec(
-        program, *map(str, arguments), env=env, cwd=cwd, stdin=PIPE, stdout=PIPE, stderr=PIPE, **how
-    )
-    out, err = await process.communicate(stdin.encode() if isinstance(stdin, str) else stdin)
+async def bridge(env, *arguments, stdin="", program=None, cwd="/", **how):
+    """Runs one command. With `program` or options for its process, it starts afresh and not from the fork server."""
+    stdin = stdin.encode() if isinstance(stdin, str) else stdin
+    argv = [str(program or BRIDGE), *map(str, arguments)]
+    if not (program or how):
+        return await _forked(argv, env, cwd, stdin)
+    process = await asyncio.create_subprocess_exec(*argv, env=env, cwd=cwd, stdin=PIPE, stdout=PIPE, stderr=PIPE, **how)
+    out, err = await process.communicate(stdin)
     return Result(process.returncode, out.decode(), err.decode())
+
+
+@functools.cache
+def _fork_server():
+    ours, theirs = socket.socketpair()
+    with theirs:
+        argv = [sys.executable, "-I", Path(__file__).with_name("fork_server.py"), str(theirs.fileno())]
+        # Python sets its streams up by what they are at its start, so the server's input and output are pipes too.
+        server = subprocess.Popen(argv, env={}, pass_fds=[theirs.fileno()], stdin=PIPE, stdout=PIPE)
+    atexit.register(server.communicate)
+    atexit.register(ours.close)
+    return ours
+
+
+async def _forked(argv, env, cwd, stdin):
+    request, given, status, out, err = (os.pipe() for _ in range(5))
+    theirs = [request[0], status[1], given[0], out[1], err[1]]
+    socket.send_fds(_fork_server(), [b"."], theirs)
+    for descriptor in theirs:
+        os.close(descriptor)
+    await _write(request[1], json.dumps([argv, env, cwd], default=str).encode())
+    await _write(given[1], stdin)
+    code, *printed = await asyncio.gather(_read(status[0]), _read(out[0]), _read(err[0]))
+    return Result(int(code), *printed)
+
+
+async def _write(descriptor, data):
+    pipe, _ = await asyncio.get_running_loop().connect_write_pipe(asyncio.Protocol, os.fdopen(descriptor, "wb"))
+    pipe.write(data)
+    pipe.close()
+
+
+async def _read(descriptor):
+    reader = asyncio.StreamReader()
+    protocol = asyncio.StreamReaderProtocol(reader)
+    await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, os.fdopen(descriptor, "rb"))
+    return (await reader.read()).decode()
 
 
 @contextlib.asynccontextmanager

@@ -1,10 +1,12 @@
 """The real hosts in a scratch home, against the scripted model."""
 
 import contextlib
+import functools
 import importlib
 import json
 import socket
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,15 +38,31 @@ class Machine:
         return hub_api(Context.of(self.env | env))
 
 
-@contextlib.asynccontextmanager
-async def machine_in(folder, permissive=True, config=""):
-    """By default, that of a user whose host settings allow everything."""
-    home, data = folder / "home", folder / "data"
+@functools.cache
+def _shared_proofs():
+    return tempfile.TemporaryDirectory(prefix="bridge-proofs-")
+
+
+def _data_folder(folder, config):
+    """Proving the three gates takes seconds, so the machines of one test process share what the first finds."""
+    data = folder / "data"
     data.mkdir()
     (data / "config.toml").write_text(config)
+    (data / "proofs").symlink_to(_shared_proofs().name)
+    return data
+
+
+@contextlib.asynccontextmanager
+async def machine_in(folder, permissive=True, config="", files_server=True):
+    """By default, that of a user whose host settings allow everything.
+
+    Without `files_server`, the user has no MCP server, and Codex closes each session two seconds sooner.
+    """
+    home, data = folder / "home", _data_folder(folder, config)
     async with serve(installed_hosts()) as model:
         programs = [*map(program, HOST_NAMES), sys.executable]
-        env = scratch_environment(home, model, installed_hosts(), programs, {"files": FILES_SERVER}, permissive)
+        servers = {"files": FILES_SERVER} if files_server else {}
+        env = scratch_environment(home, model, installed_hosts(), programs, servers, permissive)
         yield Machine(model, env | {"BRIDGE_HOME": str(data)}, home, data)
 
 
@@ -56,9 +74,7 @@ async def subscribed_machine_in(folder, host, permissive=True, config=""):
     writes the login and yields the host's variables and its vendor.
     """
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "Run this test through scripts/offline."
-    home, data = folder / "home", folder / "data"
-    data.mkdir()
-    (data / "config.toml").write_text(config)
+    home, data = folder / "home", _data_folder(folder, config)
     account = importlib.import_module(f"tests.support.accounts.{host}").account
     async with serve(installed_hosts()) as model:
         env = scratch_environment(home, model, (), [*map(program, HOST_NAMES), sys.executable])

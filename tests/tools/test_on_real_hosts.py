@@ -16,7 +16,7 @@ pytestmark = pytest.mark.hosts
 
 @pytest.fixture(scope="module")
 async def running(tmp_path_factory):
-    async with machine_in(tmp_path_factory.mktemp("tools")) as machine, machine.hub() as api:
+    async with machine_in(tmp_path_factory.mktemp("tools"), files_server=False) as machine, machine.hub() as api:
         yield machine, api
 
 
