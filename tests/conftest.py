@@ -1,21 +1,50 @@
 import gc
+from pathlib import Path
 
 import pytest
 
 pytest_plugins = ["tests.support.fixtures"]
 
-LONGEST = ("panel", "evidence", "contract", "accounts", "faults", "opencode", "cli", "release")
+TESTS = Path(__file__).parent
+LONGEST = ("panel", "contract", "accounts", "faults", "evidence", "opencode", "cli", "codex", "claude", "tools", "chat")
+SLOW = (
+    "panel",
+    "chat/test_as_the_owner.py",
+    "chat/transports/test_whatsapp.py",
+    "cli/test_changes.py",
+    "faults/test_storage.py",
+    "hub/git",
+    "policy/shell/test_against_bash.py",
+    "sandbox",
+    "server/test_changes.py",
+    "server/test_worktree_work.py",
+    "tools/test_git_clone.py",
+    "tools/test_screenshot.py",
+)
+"""These spend their time in a browser, in git, in the sandbox or in other processes."""
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Keeps the tests that share a host process on one worker, and starts with the longest groups."""
     items.sort(key=lambda item: (*LONGEST, item.path.parent.name).index(item.path.parent.name))
+    slow = {path for path in {item.path for item in items} if any(path.is_relative_to(TESTS / each) for each in SLOW)}
     for item in items:
         host = getattr(item, "callspec", None) and item.callspec.params.get("host")
-        shared = item.path.parent.name in ("contract", "accounts") and host
-        own = "panel" if item.path.parent.name == "panel" else "-".join(item.path.parts[-2:])
-        item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{host}" if shared else own))
+        if (one_host := item.get_closest_marker("one_host")) and host != one_host.args[0]:
+            item.add_marker(pytest.mark.release)
+        if item.path in slow:
+            item.add_marker(pytest.mark.slow)
+        item.add_marker(pytest.mark.xdist_group(_group(item, host)))
+
+
+def _group(item, host):
+    folder = item.path.parent.name
+    if folder in ("contract", "accounts") and host:
+        return f"{folder}-{host}"
+    if folder == "panel" and "real" in item.fixturenames:
+        return folder
+    return f"{folder}-{item.path.name}"
 
 
 def pytest_collection_finish():

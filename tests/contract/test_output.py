@@ -2,6 +2,8 @@
 
 import base64
 
+import pytest
+
 from tests.support.images import PNG
 
 
@@ -18,10 +20,11 @@ async def test_text_and_reasoning_stream_and_then_arrive_whole(start):
     assert [event["text"] for event in session.of("reasoning")] == ["Let me think."]
 
 
-async def test_a_message_of_20_mib_arrives_whole(start):
+@pytest.mark.parametrize("mib", [1, pytest.param(20, marks=pytest.mark.release)])
+async def test_a_message_of_mebibytes_arrives_whole(start, mib):
     session = await start("ask")
-    await session.turn([{"say": "é🌉 " * 1000, "repeat": 3000}])
-    assert session.said() == ["é🌉 " * 3_000_000]
+    await session.turn([{"say": "é🌉 " * 1000, "repeat": 150 * mib}])
+    assert session.said() == ["é🌉 " * 150_000 * mib]
 
 
 async def test_a_call_reports_its_output_and_whether_it_worked(start):

@@ -65,6 +65,7 @@ async def test_lowering_the_parent_reaches_a_running_worker(start, workspace, ho
     assert [path.name for path in workspace.iterdir()] == ["before"]
 
 
+@pytest.mark.one_host("claude")
 async def test_a_review_sees_the_authors_files_from_another_host(start, workspace, host):
     make_repository(workspace)
     parent = await start("workspace")

@@ -40,6 +40,7 @@ def with_hosts(env, tmp_path):
 @pytest.mark.hosts
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("sandboxed", [True, False], ids=["sandbox", "gate-only"])
+@pytest.mark.release
 async def test_every_mode_holds_on_every_host(env, gate_only_env, tmp_path, sandboxed):
     # Were this variable passed on, the proof's own git commands would fail.
     user = with_hosts(env if sandboxed else gate_only_env, tmp_path) | {"GIT_DIR": "/dev/null"}
@@ -65,6 +66,12 @@ async def prove_with_broken_gate(env, tmp_path, answer, when="isinstance(call.ac
 
 
 @pytest.mark.hosts
+async def test_a_sound_gate_is_proven_by_a_few_attempts(env, tmp_path):
+    result = await prove_with_broken_gate(env, tmp_path, "verdict")
+    assert (result.code, "LEAK" in result.out, "NO CONTROL" in result.out) == (0, False, False), result
+
+
+@pytest.mark.hosts
 async def test_a_gate_that_lets_edits_through_is_caught(gate_only_env, tmp_path):
     result = await prove_with_broken_gate(gate_only_env, tmp_path, "Verdict(True)")
     assert result.code == 1
@@ -75,6 +82,7 @@ async def test_a_gate_that_lets_edits_through_is_caught(gate_only_env, tmp_path)
 
 
 @pytest.mark.hosts
+@pytest.mark.release
 async def test_a_gate_that_blocks_edits_even_in_full_proves_nothing(gate_only_env, tmp_path):
     result = await prove_with_broken_gate(gate_only_env, tmp_path, 'Verdict(False, "No")')
     assert result.code == 1

@@ -2,13 +2,24 @@
 
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.support import scene
 from tests.support.browser import COLOURS, WCAG, accessibility_faults, button, from_menu
 
+# The themes differ only in colour.
+LIGHT, DARK = ("light", WCAG), ("dark", COLOURS)
 
-async def test_every_page_and_dialog(visit, hub, machine, monkeypatch):
+
+@pytest.mark.parametrize(
+    ("widths", "themes"),
+    [
+        pytest.param([375], [LIGHT], id="phone"),
+        pytest.param([1440, 375], [LIGHT, DARK], id="each width and theme", marks=pytest.mark.release),
+    ],
+)
+async def test_every_page_and_dialog(visit, hub, machine, monkeypatch, widths, themes):
     monkeypatch.setattr(machine.model, "improvise", scene.improvise)
     day = await scene.working_day(machine, hub)
     fix, others = f"/sessions/{day['fix'].id}", ",".join(day[name].id for name in ("plan", "question", "edit"))
@@ -16,14 +27,14 @@ async def test_every_page_and_dialog(visit, hub, machine, monkeypatch):
 
     async def check(page, name, ready):
         await page.locator(ready).first.wait_for()
-        for scheme, rules in (("light", WCAG), ("dark", COLOURS)):  # the themes differ only in colour
+        for scheme, rules in themes:
             await page.emulate_media(color_scheme=scheme)
             faults[name, page.viewport_size["width"], scheme] = await accessibility_faults(page, rules)
         assert await page.evaluate("document.documentElement.scrollHeight <= innerHeight"), f"{name} scrolls as a whole"
         if ready.startswith("dialog"):
             await page.keyboard.press("Escape")
 
-    for width in (1440, 375):
+    for width in widths:
         page = await visit(hub, width=width, has_touch=width < 500, is_mobile=width < 500, reduced_motion="reduce")
         await check(page, "home", ".session-row")
         if width < 500:

@@ -61,7 +61,9 @@ def sources(folder):
     return built | {"git": f"git+file://{folder}/bridge.git"}
 
 
-@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize(
+    "source", ["wheel", *(pytest.param(each, marks=pytest.mark.release) for each in ("sdist", "git"))]
+)
 async def test_an_installed_copy_runs_a_turn_and_the_panel(folder, sources, source):
     pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python"]
     await asyncio.to_thread(run, *pip, "uninstall", "-y", "bridge")
