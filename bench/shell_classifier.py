@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bridge.model.decisions import Effect
 from bridge.policy.shell import analyse
+from bridge.policy.shell.parser import parse_once
 
 CORPUS = Path(__file__).parent.parent / "tests/data/corpus/shell.jsonl"
 RECALL_TARGETS = {"agents": 0.95, "nl2bash": 0.85, "near-miss": 0.90}
@@ -49,9 +50,10 @@ def print_scores(title: str, rows: list[Row]) -> bool:
 
 
 def microseconds(line: str) -> float:
-    """The median of several runs. Nothing is cached by line, so a repeat costs what a new line does."""
+    """The median of several runs. Each starts with no parsed tree, so a repeat costs what a new line does."""
     runs = []
     for _ in range(15):
+        parse_once.cache_clear()
         start = time.perf_counter_ns()
         analyse(line)
         runs.append(time.perf_counter_ns() - start)

@@ -11,7 +11,7 @@ from bridge.model.modes import Mode
 from bridge.model.rules import StandingRule
 from bridge.policy import shell
 from bridge.policy.facts import Facts
-from bridge.policy.findings import Finding, examine
+from bridge.policy.findings import Finding, examine, report_on
 from bridge.policy.paths import locate
 from bridge.policy.rules.commands import CommandNeed, LineNeed
 from bridge.policy.rules.targets import PathNeed, ToolNeed
@@ -65,7 +65,7 @@ def _of_line(action: calls.Shell, mode: Mode, facts: Facts) -> Iterator[Need]:
     """Even a part that the mode allows needs a rule, since the whole line will run with an approved one's power."""
     temporary = facts.places.scratch_folder if facts.sandboxed else ""
     parts = take_apart(action.command, temporary, frozenset(("git",) if facts.places.git_runs_programs else ()))
-    report = shell.analyse(action.command, temporary)
+    report = report_on(action, facts)
     # With no overlay to run on, a rule would let a plan change things.
     if parts is None or not (mode.can_write or facts.sandboxed or report.effects == {Effect.READ}):
         yield _Never()

@@ -1,5 +1,6 @@
 """The grammar of the subset: lists, pipelines and compound commands."""
 
+import functools
 import re
 
 from bridge.policy.shell import syntax
@@ -21,6 +22,28 @@ _LONGEST_LINE = 1_000_000
 
 
 def parse(text: str, budget: Budget) -> Node:
+    """Several walkers follow each line. They share one tree, which none may change, and each pays for its parsing."""
+    tree, steps, budget.depth = parse_once(text, budget.depth)
+    budget.spend(steps)
+    if isinstance(tree, Unsupported):
+        raise Unsupported(*tree.args)
+    return tree
+
+
+@functools.lru_cache(maxsize=16)
+def parse_once(text: str, depth: int) -> tuple[Node | Unsupported, int, int]:
+    """Returns the tree or the error, the steps that it took, and the depth at which it ended."""
+    budget = Budget()
+    budget.depth, before = depth, budget.steps
+    tree: Node | Unsupported
+    try:
+        tree = _parse(text, budget)
+    except Unsupported as error:
+        tree = error.with_traceback(None)
+    return tree, before - budget.steps, budget.depth
+
+
+def _parse(text: str, budget: Budget) -> Node:
     if len(text) > _LONGEST_LINE:
         raise Unsupported("too much text")
     if find_mark(text):
@@ -37,7 +60,7 @@ def parse(text: str, budget: Budget) -> Node:
 
 class Parser(SimpleParser):
     def separate(self, text: str) -> Node:
-        return parse(text, self.budget)
+        return _parse(text, self.budget)
 
     def parenthesised(self) -> Node:
         outer, self.heredocs = self.heredocs, []

@@ -1,5 +1,6 @@
 """A line taken apart into the commands that are not reads, so that each can be allowed in its own right."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -52,6 +53,7 @@ class Parts:
     """The shell changes what a command does, by a variable or otherwise, so its words do not tell it all."""
 
 
+@functools.lru_cache(maxsize=4)
 def take_apart(line: str, temporary: str, distrusted: frozenset[str]) -> Parts | None:
     """None if the line cannot be read. A `distrusted` program never counts as a read."""
     walker = _PartsWalker(distrusted)
