@@ -8,7 +8,9 @@ import time
 from pathlib import Path
 
 from bridge.hub.context import Context
-from bridge.sandbox.session import Confinement, Sandbox, Writes
+from bridge.model.decisions import RunPlan, SandboxKind, Writes
+from bridge.sandbox.denied import Denied
+from bridge.sandbox.session import Sandbox
 
 ROUNDS = 40
 
@@ -35,11 +37,11 @@ async def main(folder):
         return ["bash", "-c"]
 
     async def approved():
-        return [await sandbox.approved(places)]
+        return [await sandbox.wrapper_for(RunPlan(SandboxKind.OPEN, Writes.ANYWHERE), places, Denied(), "")]
 
     def confined(writes):
         async def start():
-            return [await sandbox.confined(places, Confinement(writes, ""))]
+            return [await sandbox.wrapper_for(RunPlan(SandboxKind.CONFINED, writes), places, Denied(), "")]
 
         return start
 

@@ -74,8 +74,8 @@ class Context:
                 personal += self._personal_rules.left_behind(session.id, session.project, host)
         return self.rules.in_force(session.project, sessions, personal, session.planned_in)
 
-    def facts_of(self, session: Session, places: Places) -> Facts:
-        facts, worker = self.facts(places, session.return_mode, self.rules_of(session)), session.worker
+    def facts_of(self, session: Session, places: Places, rules: InForce | None = None) -> Facts:
+        facts, worker = self.facts(places, session.return_mode, rules or self.rules_of(session)), session.worker
         if session.channel:
             grants = (r for r in facts.rules if r.session and r.kind == "domain" and r.decision is Ruling.ALLOW)
             facts = replace(facts, chat_domains=(*self.config.chat.domains, *(rule.pattern for rule in grants)))

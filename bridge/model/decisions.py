@@ -31,6 +31,14 @@ class Ruling(StrEnum):
         return list(Ruling).index(self)
 
 
+class Approver(StrEnum):
+    """Who approved a call. It is nobody when the mode allows the call by itself."""
+
+    NOBODY = "nobody"
+    RULE = "rule"
+    PERSON = "person"
+
+
 @dataclass(frozen=True, slots=True)
 class Decision:
     effect: Effect
@@ -44,9 +52,42 @@ class Decision:
     """Those of them that lie outside the workspace."""
     network: bool = False
     """A command that is to have the machine's network, if it runs."""
-    approved: bool = False
-    """Allowed by the user's rules where the mode would ask. It runs as if a person had approved its card."""
-    only_to_confirm: bool = False
-    """The mode would allow it, and a rule asks. The card's answer gives it no more power than the mode does."""
+    approver: Approver = Approver.NOBODY
+    """It is `RULE` if the user's rules allow what the mode would ask about."""
+    mode_allows: bool = False
+    """The mode by itself allows the call, though a rule or a guard may still ask or deny."""
     objections: tuple[str | None, ...] = ()
     """Beyond the mode: each host that is not on the allowlist, and None for anything that no allow rule can lift."""
+
+
+class SandboxKind(StrEnum):
+    """`open` hides only the hub's data. With `host`, the hub has no sandbox and the host's own, if any, is used."""
+
+    CONFINED = "confined"
+    OPEN = "open"
+    HOST = "host"
+    NONE = "none"
+
+
+class Writes(StrEnum):
+    """Where a command's changes can go."""
+
+    NOTHING = "nothing"
+    SCRATCH = "scratch"
+    OVERLAY = "overlay"
+    WORKSPACE = "workspace"
+    ANYWHERE = "anywhere"
+
+
+@dataclass(frozen=True, slots=True)
+class RunPlan:
+    """What a command gets when it runs."""
+
+    sandbox: SandboxKind
+    writes: Writes
+    network: bool = False
+    """Whether it has the machine's network."""
+    also_sees: tuple[str, ...] = ()
+    """The paths outside the workspace that a confined command may read."""
+    only_reads: bool = False
+    """It is run as a proven read, so its output is the text of files, in which an error's words mean nothing."""

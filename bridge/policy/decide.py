@@ -1,7 +1,7 @@
 """The decision on a call: the strictest ruling among its findings, and the reason for it."""
 
 from bridge.model.calls import Action
-from bridge.model.decisions import Decision, Ruling
+from bridge.model.decisions import Approver, Decision, Ruling
 from bridge.model.modes import Mode
 from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding, examine
@@ -58,8 +58,8 @@ def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
         paths=tuple(dict.fromkeys(each.path for each in findings if each.path))[:_MAX_PATHS],
         outside=tuple(dict.fromkeys(filter(None, outside)))[:_MAX_PATHS],
         network=any(each.rule in (Rule.NETWORK, Rule.UNCONFINED) for each in findings),
-        approved=bool(covered),
-        only_to_confirm=ruling is Ruling.ASK and by_mode is Ruling.ALLOW,
+        approver=Approver.RULE if covered else Approver.NOBODY,
+        mode_allows=by_mode is Ruling.ALLOW,
         objections=tuple(dict.fromkeys(each.host if each.rule is Rule.EGRESS else None for each in objections)),
     )
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from bridge.model.places import Places
+from bridge.model.textfiles import write_atomically
 
 MOUNT_POINT = "/run/bridge-git"
 
@@ -56,8 +57,7 @@ class GitSettings:
         return "/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", os.path.relpath(path, self._root))
 
     def _write(self, name: str, content: bytes) -> None:
-        (self.folder / "draft").write_bytes(content)
-        (self.folder / "draft").replace(self.folder / name)
+        write_atomically(self.folder / name, content)
 
 
 def trusted_git(places: Places, env: Mapping[str, str]) -> str | None:

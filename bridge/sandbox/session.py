@@ -10,11 +10,11 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bridge.model.decisions import RunPlan, SandboxKind, Writes
 from bridge.model.places import Places, is_within
 from bridge.sandbox import git_settings
 from bridge.sandbox.aliases import workspace_aliases
@@ -30,29 +30,6 @@ from bridge.sandbox.view import confined_view
 _WATCH_SECONDS = 0.25
 _START_SECONDS = 30
 """How long the host may take to start a command that it was allowed."""
-
-
-class Writes(Enum):
-    """Where a confined command's changes can go."""
-
-    NOTHING = auto()
-    SCRATCH = auto()
-    OVERLAY = auto()
-    WORKSPACE = auto()
-
-
-@dataclass(frozen=True, slots=True)
-class Confinement:
-    writes: Writes
-    advice: str
-    """What the model is told when the sandbox makes the command fail."""
-    network: bool = False
-    also_sees: tuple[str, ...] = ()
-    ports: tuple[int, ...] = ()
-    """Services on the machine's loopback that it may reach."""
-    only_reads: bool = False
-    """Its output is then the text of files, in which an error's words mean nothing."""
-    denied: Denied = field(default_factory=Denied)
 
 
 class Sandbox:
@@ -102,27 +79,42 @@ class Sandbox:
             return tuple(path for path in paths if not os.path.lexists(path))
         return ()
 
-    async def approved(self, places: Places) -> str:
-        if self._ports:  # it runs on the machine's network, and may be after a server that was just started
+    async def wrapper_for(
+        self, plan: RunPlan, places: Places, denied: Denied, advice: str, ports: tuple[int, ...] = ()
+    ) -> str:
+        """Returns a program that runs a command as the plan says.
+
+        The model is told `advice` when the sandbox makes the command fail. `ports` are the services on the machine's
+        loopback that the session was granted.
+        """
+        if plan.sandbox is SandboxKind.OPEN:
+            return await self._open(places)
+        return await self._confined(plan, places, denied, advice, ports)
+
+    async def _open(self, places: Places) -> str:
+        if self._ports:  # It runs on the machine's network, and may be after a server that was just started.
             await self._ports.forward()
         argv = [self._bwrap, *approved_options(places, self._folder), "--", self._shell, "-c"]
         return str(_write_wrapper(self._folder / f"{uuid.uuid4().hex[:8]}.sh", argv))
 
-    async def confined(self, places: Places, confinement: Confinement) -> str:
+    async def _confined(
+        self, plan: RunPlan, places: Places, denied: Denied, advice: str, ports: tuple[int, ...]
+    ) -> str:
         async with self._changing:
             if self._git is None or self._git[0] is not places:
                 settings = await asyncio.to_thread(git_settings.GitSettings, self._folder / "git", places, self._env)
                 self._aliases = await asyncio.to_thread(workspace_aliases, places, self._env.get("HOME", ""))
                 self._git = places, settings
-            kept = await kept_from(places, confinement.denied, self._env)
-            cell = await self._cell_for(places, confinement)
+            kept = await kept_from(places, denied, self._env)
+            cell = await self._cell_for(places, plan)
             if self._ports:
-                await self._ports.grant(confinement.ports)
-                if confinement.network:
+                await self._ports.grant(ports)
+                if plan.network:
                     await self._ports.forward()
             wrapper = self._folder / f"{uuid.uuid4().hex[:8]}.sh"
             order_file = wrapper.with_suffix(".order")
-            order = self._order(places, confinement, cell, self._git[1], kept)
+            order = self._order(places, plan, denied, cell, self._git[1], kept)
+            order["advice"] = advice
             order["files"] = [str(wrapper), str(order_file)]
             order_file.write_bytes(marshal.dumps(order))
             self._unstarted[order_file] = time.monotonic() + _START_SECONDS
@@ -130,32 +122,38 @@ class Sandbox:
                 self._watching = asyncio.create_task(self._watch())
             return str(_write_wrapper(wrapper, [*self._launcher, str(order_file)]))
 
-    async def _cell_for(self, places: Places, confinement: Confinement) -> Cell | None:
-        folders = [*(places.roots if confinement.writes is Writes.OVERLAY else ()), *places.caches]
-        folders = _outermost(folders, beside=() if confinement.writes is Writes.OVERLAY else places.roots)
+    async def _cell_for(self, places: Places, plan: RunPlan) -> Cell | None:
+        folders = [*(places.roots if plan.writes is Writes.OVERLAY else ()), *places.caches]
+        folders = _outermost(folders, beside=() if plan.writes is Writes.OVERLAY else places.roots)
         wanted = folders if self._has_overlays else []
         if self._cell and (not self._cell.alive or (self._cell.wanted != wanted and self._at_rest())):
             await self._end_cell()
         # A command that only reads needs none, but joins one that is there, to see what earlier ones left.
-        if self._cell is None and confinement.writes in (Writes.OVERLAY, Writes.WORKSPACE):
+        if self._cell is None and plan.writes in (Writes.OVERLAY, Writes.WORKSPACE):
             self._cell = await Cell.start(self._bwrap, self._marks, wanted, self._layers)
             self._ports = Ports(self._cell, self._launcher, self._report_forward)
-            if confinement.writes is Writes.OVERLAY and not self._cell.overlaid:
+            if plan.writes is Writes.OVERLAY and not self._cell.overlaid:
                 self._report(
                     "This machine cannot put an overlay on the workspace, so plan mode's commands cannot write."
                 )
         return self._cell
 
     def _order(
-        self, places: Places, confinement: Confinement, cell: Cell | None, git: git_settings.GitSettings, kept: Kept
+        self,
+        places: Places,
+        plan: RunPlan,
+        denied: Denied,
+        cell: Cell | None,
+        git: git_settings.GitSettings,
+        kept: Kept,
     ) -> dict[str, Any]:
-        writes, denied = confinement.writes, confinement.denied
+        writes = plan.writes
         places = replace(places, secrets=(*places.secrets, *denied.hidden), control=(*places.control, *denied.frozen))
         writable = [] if writes is Writes.NOTHING else [places.scratch_folder, *(cell.overlaid if cell else ())]
         writable += places.roots if writes is Writes.WORKSPACE else ()
-        resolver = ["/etc/resolv.conf"] if confinement.network else []
+        resolver = ["/etc/resolv.conf"] if plan.network else []
         shared = None if writes is Writes.NOTHING else self._folder / "shared"
-        view = confined_view(places, writable, confinement.also_sees, [*git.paths, *resolver], shared)
+        view = confined_view(places, writable, plan.also_sees, [*git.paths, *resolver], shared)
         view.put(git_settings.MOUNT_POINT, "read", str(git.folder))
         for folder in kept.tracked_folders:
             view.close(folder)
@@ -171,20 +169,19 @@ class Sandbox:
         if cell is None:
             options += ["--unshare-pid", "--unshare-net"]
         env = {"HOME": places.home, "TMPDIR": "/tmp", "GIT_CONFIG_GLOBAL": f"{git_settings.MOUNT_POINT}/config"}
-        if places.repository:  # an overlay is a file system of its own, at whose edge git would stop looking
+        if places.repository:  # An overlay is a file system of its own, at whose edge git would stop looking.
             env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
         return {
-            **(cell.entry(own_network=not confinement.network) if cell else {"cell": None}),
+            **(cell.entry(own_network=not plan.network) if cell else {"cell": None}),
             "options": options,
             "mounts": view.options(by_descriptor=True),
             "shell": self._shell,
             "env": env | ({"TMPDIR": places.scratch_folder} if shared else {}),
             "pass_env": list(self._pass_env),
             "visible": view.shown,
-            "advice": confinement.advice,
-            "network": confinement.network,
+            "network": plan.network,
             "kept": {os.path.basename(path): path for path in (*kept.hidden, *denied.frozen)},
-            "only_reads": confinement.only_reads,
+            "only_reads": plan.only_reads,
         }
 
     def _report_forward(self, inside: int, outside: int) -> None:

@@ -97,7 +97,7 @@ def test_deny_beats_ask_beats_allow_and_the_mode_comes_first(judge):
     decisions = [judge(line, *rules, mode=Mode.ASK) for line in ("npm test", "npm run x", "npm run deploy", "npm $X")]
     assert [each.rule for each in decisions] == ["user-rule", "user-ask", "user-deny", "rule-unreadable"]
     assert judge("npm run x", *rules, mode=Mode.READ_ONLY).ruling == "deny"
-    assert [judge("npm run x", *rules, mode=mode).only_to_confirm for mode in (Mode.ASK, Mode.WORKSPACE)] == [
+    assert [judge("npm run x", *rules, mode=mode).mode_allows for mode in (Mode.ASK, Mode.WORKSPACE)] == [
         False,
         True,
     ]

@@ -122,9 +122,9 @@ def test_a_rule_runs_nothing_in_a_plan_that_has_no_overlay(facts):
 def test_only_a_call_that_needed_a_rule_is_approved_and_it_names_the_rule(facts):
     facts = dataclasses.replace(facts, rules=SAVED)
     decision = decide(Shell("npm test"), Mode.ASK, facts)
-    assert (decision.approved, decision.rule) == (True, "user-rule")
+    assert (decision.approver, decision.rule) == ("rule", "user-rule")
     assert decision.reason == f"Allowed by the user's rules: Run `npm test …` in any project ({SAVED[0].id})."
-    assert not decide(Shell("npm test"), Mode.WORKSPACE, facts).approved
+    assert decide(Shell("npm test"), Mode.WORKSPACE, facts).approver == "nobody"
 
 
 OFFERS = {

@@ -13,11 +13,14 @@ from bridge.hub.git.hooks import HookCall, Hooks
 from bridge.hub.git.running import Git
 from bridge.hub.settings.runs import RUN_MARK, Run
 from bridge.model.changes import HookChoice, HookRun
+from bridge.model.decisions import Approver, Decision, Effect, Ruling
+from bridge.model.modes import Mode
 from bridge.model.sessions import Session
 from bridge.policy.rules.denied import denied_paths
+from bridge.policy.run_plan import plan_run
 from bridge.sandbox.denied import Denied
 from bridge.sandbox.processes import Child
-from bridge.sandbox.session import Confinement, Sandbox, Writes
+from bridge.sandbox.session import Sandbox
 from bridge.sandbox.trees import remove_tree
 
 TIMEOUT = 300.0
@@ -31,7 +34,7 @@ def hooks_for(context: Context, run: Run, session: Session, choice: HookChoice) 
     """Its methods block, so they are for a thread."""
 
     def run_hook(call: HookCall) -> HookRun:
-        return asyncio.run(_run(context, run, session, call, confined=choice == "run"))
+        return asyncio.run(_run(context, run, session, call, Approver.NOBODY if choice == "run" else Approver.PERSON))
 
     can_run = context.sandbox.available or choice == "unconfined"
     origin = Path(session.worktree.origin) if session.worktree else None
@@ -46,7 +49,7 @@ def report_of(hooks: Hooks) -> str:
     return "\nHooks were skipped." if hooks.skip else "".join(lines)
 
 
-async def _run(context: Context, run: Run, session: Session, call: HookCall, confined: bool) -> HookRun:
+async def _run(context: Context, run: Run, session: Session, call: HookCall, approver: Approver) -> HookRun:
     marks = {RUN_MARK: run.id}
     env = {name: value for name, value in Git.of_user(call.root, context.env).env.items() if name != "LC_ALL"}
     async with contextlib.AsyncExitStack() as stack:
@@ -60,10 +63,10 @@ async def _run(context: Context, run: Run, session: Session, call: HookCall, con
             places = context.places_of(session.model_copy(update={"cwd": str(call.root), "worker": None}))
             places = replace(places, scratch_folder=str(call.scratch))
             denied = denied_paths(context.facts_of(session, context.places_of(session)))
-            limits = Confinement(
-                Writes.WORKSPACE, _ADVICE, also_sees=tuple(call.needed), denied=Denied(denied.hidden, denied.frozen)
-            )
-            argv = [await (sandbox.confined(places, limits) if confined else sandbox.approved(places))]
+            # Whatever the session's mode, a hook gets what a command gets in `workspace`.
+            decision = Decision(Effect.EXECUTE, Ruling.ALLOW, "hook", "", outside=tuple(call.needed))
+            plan = plan_run(decision, Mode.WORKSPACE, approver, has_sandbox=True)
+            argv = [await sandbox.wrapper_for(plan, places, Denied(denied.hidden, denied.frozen), _ADVICE)]
         child = await Child.start(
             ["/bin/sh", "-c", 'exec "$@" </dev/null 2>&1', "sh", *argv, call.line], env | marks, call.root
         )

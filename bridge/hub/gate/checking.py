@@ -12,13 +12,14 @@ from bridge.hub.git.differences import printable
 from bridge.hub.machine.places import in_home
 from bridge.hub.settings.registry import host_named
 from bridge.model import calls
-from bridge.model.decisions import Effect, Ruling
+from bridge.model.decisions import Effect, Ruling, SandboxKind
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.sessions import Session
 from bridge.policy.decide import decide
 from bridge.policy.facts import Facts
+from bridge.policy.run_plan import plan_run
 from bridge.policy.touches import command_in
 
 _NO_SESSION = "check"
@@ -88,7 +89,7 @@ class Checker:
         call = self._call(subject)
         decision = decide(call.action, self.mode, replace(self.facts, call=call))
         is_command = command_in(call.action) is not None
-        unconfined = self.mode is Mode.FULL or (decision.approved and self.mode.can_write)
+        plan = plan_run(decision, self.mode, decision.approver, has_sandbox=self.facts.sandboxed)
         return Checked(
             effect=decision.effect,
             decision=decision.ruling,
@@ -96,7 +97,7 @@ class Checker:
             reason=printable(decision.reason),
             paths=tuple(map(printable, decision.paths)),
             mode=self.mode,
-            sandbox=is_command and self.facts.sandboxed and not unconfined,
+            sandbox=is_command and plan.sandbox is SandboxKind.CONFINED,
         )
 
     def _call(self, subject: Subject) -> calls.Call:

@@ -4,30 +4,24 @@ import asyncio
 import secrets
 from pathlib import Path
 
+import anyio
+
 from bridge.hub.context import Context
 from bridge.hub.journal.journal import Journal
 from bridge.hub.prompts import briefing
 from bridge.hub.settings.runs import RUN_MARK, Run
 from bridge.model.adapter import Launch
-from bridge.model.decisions import Decision, Effect, Ruling
+from bridge.model.decisions import RunPlan, SandboxKind, Writes
 from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge.model.places import Places
+from bridge.model.tasks import TaskScope
 from bridge.sandbox.denied import Denied
 from bridge.sandbox.processes import any_marked, end_marked
-from bridge.sandbox.session import Confinement, Sandbox, Writes
+from bridge.sandbox.session import Sandbox
 from bridge.sandbox.unconfined_git import harmless_git
 
 COMMAND_MARK = "BRIDGE_COMMAND"
-
-
-def _writes(mode: Mode, decision: Decision) -> Writes:
-    if mode is Mode.READ_ONLY:
-        return Writes.NOTHING
-    if mode is Mode.PLAN:
-        return Writes.OVERLAY
-    # Even a proven read can run a program that the repository's config names, so it gets no more than it needs.
-    return Writes.WORKSPACE if mode is Mode.WORKSPACE and decision.effect is not Effect.READ else Writes.SCRATCH
 
 
 class Commands:
@@ -36,38 +30,29 @@ class Commands:
         self._context = context
         self._run = run
         self._tickets: dict[Mode, Path] = {}
-        self._ending: asyncio.Task[None] | None = None
+        self._ending = TaskScope()
         self.sandbox: Sandbox | None = None
         """Made for the first command."""
 
-    async def launch(self, decision: Decision, places: Places, denied: Denied) -> Launch:
-        """For a command that the policy allowed, or that it asked about and a person approved."""
+    async def launch(self, plan: RunPlan, mode: Mode, places: Places, denied: Denied) -> Launch | None:
+        """Carries out a plan that was made in `mode`. Returns None if the session has left that mode."""
         await self.settled()
         state = self._journal.state
-        ticket = self._ticket(state.mode)
-        marks = {COMMAND_MARK: ticket.name}
-        if self._context.sandbox.available:  # one folder in and out of the sandbox, so files carry over between the two
-            marks["TMPDIR"] = places.scratch_folder
-        if state.mode is Mode.FULL:
-            return Launch(marks, ticket=str(ticket))
-        if not self._context.sandbox.available:
-            reads = decision.effect is Effect.READ
-            env = marks | (harmless_git(self._context.env) if reads else {})
-            approved = decision.ruling is Ruling.ASK
-            return Launch(env, ticket=str(ticket), unasked=None if approved else "read" if reads else "workspace")
+        if state.mode is not mode:
+            return None
+        ticket = self._ticket(mode)
+        env = {COMMAND_MARK: ticket.name}
+        if self._context.sandbox.available:  # With one folder in and out of the sandbox, files carry over.
+            env["TMPDIR"] = places.scratch_folder
+        if plan.sandbox in (SandboxKind.NONE, SandboxKind.HOST):
+            env |= harmless_git(self._context.env) if plan.only_reads else {}
+            if plan.sandbox is SandboxKind.NONE:
+                return Launch(env, ticket=str(ticket))
+            return Launch(env, ticket=str(ticket), unasked="read" if plan.writes is Writes.NOTHING else "workspace")
         sandbox = self.sandbox = self.sandbox or self._new_sandbox()
-        if decision.ruling is Ruling.ASK and state.mode.can_write:
-            return Launch(marks, await sandbox.approved(places), str(ticket))
-        confinement = Confinement(
-            writes=_writes(state.mode, decision),
-            advice=briefing.sandbox_advice(state.mode),
-            network=decision.network,
-            also_sees=decision.outside,
-            ports=state.ports,
-            denied=denied,
-            only_reads=decision.effect is Effect.READ,
-        )
-        return Launch(marks, await sandbox.confined(places, confinement))
+        wrapper = await sandbox.wrapper_for(plan, places, denied, briefing.sandbox_advice(mode), state.ports)
+        # The sandbox itself ends a confined command, which therefore needs no ticket.
+        return Launch(env, wrapper, None if plan.sandbox is SandboxKind.CONFINED else str(ticket))
 
     def marks(self) -> dict[str, str]:
         """For a program that one of the hub's tools starts, so that whatever ends the session's commands ends it."""
@@ -99,20 +84,20 @@ class Commands:
 
     async def end_all(self) -> None:
         self._end(list(self._tickets), discard_overlay=False)
-        await self.settled()
+        with anyio.CancelScope(shield=True):
+            await self.settled()
 
     async def settled(self) -> None:
         """Waits until the commands that had to end are gone."""
-        while self._ending and not self._ending.done():
-            await asyncio.wait([self._ending])
+        await self._ending.wait()
 
     async def any_running(self) -> bool:
         marks = {ticket.name for ticket in self._tickets.values()}
         return bool(marks) and await asyncio.to_thread(any_marked, COMMAND_MARK, marks.__contains__)
 
     def _end(self, modes: list[Mode], discard_overlay: bool) -> None:
-        tickets, earlier = [self._tickets.pop(mode) for mode in modes], self._ending
-        # First, so that a command which was allowed but has not started yet never does.
+        tickets = [self._tickets.pop(mode) for mode in modes]
+        # This comes first, so that a command which was allowed but has not started yet never does.
         for ticket in tickets:
             ticket.write_text("")
 
@@ -121,7 +106,5 @@ class Commands:
                 await self.sandbox.end_commands(discard_overlay)
             if marks := {ticket.name for ticket in tickets}:
                 await asyncio.to_thread(end_marked, COMMAND_MARK, marks.__contains__)
-            if earlier:
-                await asyncio.wait([earlier])
 
-        self._ending = asyncio.create_task(end())
+        self._ending.spawn(end())

@@ -17,7 +17,7 @@ from bridge.model import calls
 from bridge.model.decisions import Effect
 from bridge.model.events import FilesSeen
 from bridge.model.files import FileFacts, Fingerprint
-from bridge.model.tasks import Tasks
+from bridge.model.tasks import TaskScope
 from bridge.policy.facts import Facts
 from bridge.policy.guards.reading import changed_by, must_exist, shown_by
 from bridge.policy.paths import is_secret
@@ -62,7 +62,7 @@ class FileMemory:
         self._running: dict[str, _Running] = {}
         self._spans: deque[tuple[float, float]] = deque(maxlen=_MAX_SPANS)
         self._lock = asyncio.Lock()
-        self._settling = Tasks()
+        self._settling = TaskScope()
 
     @property
     def seen(self) -> dict[str, Fingerprint]:
@@ -135,7 +135,7 @@ class FileMemory:
             self._settling.spawn(self._settle())
 
     async def close(self) -> None:
-        await asyncio.gather(*self._settling, return_exceptions=True)
+        await self._settling.wait()
 
     async def _settle(self) -> None:
         async with self._lock:

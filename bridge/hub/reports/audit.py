@@ -11,7 +11,7 @@ from pydantic import Field
 from bridge.hub.context import Context
 from bridge.hub.machine.places import in_home
 from bridge.model.cards import CardOutcome, SettledBy
-from bridge.model.decisions import Effect
+from bridge.model.decisions import Approver, Effect
 from bridge.model.errors import InvalidInput
 from bridge.model.events import Decided
 from bridge.model.modes import Mode
@@ -107,4 +107,6 @@ def _noted(context: Context, text: str) -> list[str]:
 def _entry(found: FoundDecision) -> AuditEntry:
     card = orjson.loads(found.closing) if found.closing else None
     more = {"host": found.host, "outcome": found.outcome, "card": card}
+    if card and card["outcome"] == "allow":
+        more["approved_by"] = Approver.RULE if card["by"] == "rule" else Approver.PERSON
     return AuditEntry.model_validate(orjson.loads(found.event.json) | more)

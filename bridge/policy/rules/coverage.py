@@ -34,7 +34,7 @@ def offer(action: Action, decision: Decision, mode: Mode, facts: Facts) -> tuple
     if len(hosts) < len(decision.objections) or len(hosts) > _MAX_OFFERED:
         return ()
     offered = [StandingRule("domain", host) for host in hosts]
-    for need in () if decision.only_to_confirm else needs_of(action, mode, facts):
+    for need in () if decision.mode_allows else needs_of(action, mode, facts):
         if any(map(need.is_met_by, (*_allowing(facts), *offered))):
             continue
         rule = need.narrowest()

@@ -1,0 +1,143 @@
+"""A call that is at the gate: its facts, and what the policy says about it at this moment."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from bridge.hub.context import Context
+from bridge.hub.gate.commands import Commands
+from bridge.hub.gate.commit_facts import with_repositories
+from bridge.hub.gate.file_memory import FileMemory
+from bridge.hub.git.differences import printable
+from bridge.hub.journal.journal import Journal
+from bridge.hub.journal.titles import title_of
+from bridge.hub.machine.disk import RealDisk
+from bridge.hub.prompts import briefing
+from bridge.hub.rules.book import InForce
+from bridge.model.calls import Call
+from bridge.model.decisions import Approver, Decision, Ruling, RunPlan
+from bridge.model.events import Decided
+from bridge.model.files import FileFacts
+from bridge.model.modes import Mode
+from bridge.model.places import Places
+from bridge.model.turns import TurnView
+from bridge.policy.decide import decide
+from bridge.policy.facts import Facts
+from bridge.policy.rules.denied import denied_paths, has_denied_paths
+from bridge.policy.run_plan import plan_run
+from bridge.policy.touches import command_in
+from bridge.sandbox.denied import Denied
+
+
+@dataclass(frozen=True, slots=True)
+class FactSources:
+    """The parts of a session from which its calls' facts come."""
+
+    journal: Journal
+    context: Context
+    turn: TurnView
+    commands: Commands
+    memory: FileMemory
+    places: Callable[[], Places]
+
+
+class PendingCall:
+    """The slow facts, about files and repositories, are found by `gather`.
+
+    The rules and the session's settings are read once, and hold until the event loop next turns. So steps with no wait
+    between them share one reading, and a change during any wait is seen without the waiter having to ask.
+    """
+
+    def __init__(self, call: Call, sources: FactSources) -> None:
+        self.call = call
+        self.command = command_in(call.action)
+        self.title = title_of(call, sources.places().workspace)
+        self._sources = sources
+        self._files = FileFacts()
+        self._disk = RealDisk()
+        self._reading: tuple[InForce, Facts] | None = None
+
+    @property
+    def mode(self) -> Mode:
+        return self._sources.journal.state.mode
+
+    @property
+    def rules(self) -> InForce:
+        return self._read()[0]
+
+    @property
+    def facts(self) -> Facts:
+        return replace(self._read()[1], files=self._files, disk=self._disk)
+
+    @property
+    def on_overlay(self) -> bool:
+        return self.mode is Mode.PLAN and self._sources.journal.state.sandboxed and self.command is not None
+
+    def invalidate(self) -> None:
+        self._reading = None
+
+    def _read(self) -> tuple[InForce, Facts]:
+        if self._reading is None:
+            sources, state = self._sources, self._sources.journal.state
+            rules = sources.context.rules_of(state)
+            facts = replace(sources.context.facts_of(state, sources.places(), rules), call=self.call)
+            if facts.sandboxed and self.command:
+                ports = frozenset(state.ports if state.mode in (Mode.PLAN, Mode.WORKSPACE) else ())
+                facts = replace(facts, own_ports=ports)
+                if sandbox := sources.commands.sandbox:
+                    facts = replace(facts, own_ports=ports | sandbox.listening(), private_paths=sandbox.private_paths())
+            self._reading = rules, facts
+            asyncio.get_running_loop().call_soon(self.invalidate)
+        return self._reading
+
+    async def gather(self) -> None:
+        self.invalidate()
+        self._disk = RealDisk()
+        sources, action, facts, on_overlay = self._sources, self.call.action, self.facts, self.on_overlay
+        await self.denied()  # The disk remembers this search, so the policy need not make it on the event loop.
+        files = await sources.memory.facts_for(action, facts, on_overlay)
+        self._files = await with_repositories(files, action, facts, sources.journal, sources.context.env)
+
+    async def denied(self) -> Denied:
+        """Returns what the sandbox must keep from the command."""
+        facts = self.facts
+        if not (self.command and facts.sandboxed and self.mode is not Mode.FULL and has_denied_paths(facts)):
+            return Denied()
+        found = await asyncio.to_thread(denied_paths, facts)
+        return Denied(found.hidden, found.frozen)
+
+    def decide(self) -> Decision:
+        decision = decide(self.call.action, self.mode, self.facts)
+        if self._sources.turn.stopped:
+            return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
+        if self.call.refusal and decision.ruling is not Ruling.DENY:
+            decision = replace(decision, ruling=Ruling.DENY, rule="unsupported", reason=self.call.refusal)
+        return replace(decision, reason=printable(decision.reason))
+
+    def plan(self, decision: Decision, approver: Approver) -> RunPlan:
+        return plan_run(decision, self.mode, approver, has_sandbox=self._sources.context.sandbox.available)
+
+    def shown_plan(self, decision: Decision) -> RunPlan | None:
+        """Returns the plan for the log and the card. If the decision asks, it is what an approval would give."""
+        if self.command is None or decision.ruling is Ruling.DENY:
+            return None
+        plan = self.plan(decision, Approver.PERSON if decision.ruling is Ruling.ASK else decision.approver)
+        return replace(plan, also_sees=tuple(map(printable, plan.also_sees)))
+
+    def record(self, decision: Decision) -> None:
+        decided = Decided(
+            call=self.call.id,
+            tool=self.call.tool,
+            title=self.title,
+            command=self.command.command if self.command else None,
+            mode=self.mode,
+            effect=decision.effect,
+            decision=decision.ruling,
+            rule=decision.rule,
+            reason=decision.reason,
+            paths=tuple(map(printable, decision.paths)),
+            agent=self.call.agent,
+            run=self.shown_plan(decision),
+            approved_by=decision.approver if decision.ruling is Ruling.ALLOW else None,
+        )
+        self._sources.journal.record(decided)

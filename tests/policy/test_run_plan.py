@@ -1,0 +1,47 @@
+"""The table of docs/sandbox.md."""
+
+from dataclasses import replace
+
+import pytest
+
+from bridge.model.decisions import Approver, Decision, Effect, Ruling, RunPlan
+from bridge.model.modes import Mode
+from bridge.policy.run_plan import plan_run
+
+READ = Decision(Effect.READ, Ruling.ALLOW, "read", "", mode_allows=True)
+BUILD = replace(READ, effect=Effect.EXECUTE)
+ASKED = replace(BUILD, ruling=Ruling.ASK, mode_allows=False)
+ASKED_BY_A_RULE = replace(BUILD, ruling=Ruling.ASK)
+DOWNLOAD = replace(ASKED, effect=Effect.NETWORK, network=True)
+READ_OUTSIDE = replace(ASKED, effect=Effect.READ, outside=("/srv/a",))
+
+NOBODY, APPROVED = [Approver.NOBODY], [Approver.RULE, Approver.PERSON]
+UNLIMITED, OPEN = RunPlan("none", "anywhere", network=True), RunPlan("open", "anywhere", network=True)
+
+
+@pytest.mark.parametrize(
+    ("mode", "decision", "approvers", "with_sandbox", "without"),
+    [
+        ("read-only", READ, Approver, RunPlan("confined", "nothing"), RunPlan("host", "nothing")),
+        ("plan", READ, Approver, RunPlan("confined", "overlay"), RunPlan("host", "nothing")),
+        ("plan", BUILD, Approver, RunPlan("confined", "overlay"), RunPlan("host", "workspace")),
+        ("plan", DOWNLOAD, APPROVED, RunPlan("confined", "overlay", network=True), UNLIMITED),
+        ("plan", READ_OUTSIDE, APPROVED, RunPlan("confined", "overlay", also_sees=("/srv/a",)), UNLIMITED),
+        ("ask", READ, Approver, RunPlan("confined", "scratch"), RunPlan("host", "nothing")),
+        ("ask", BUILD, Approver, RunPlan("confined", "scratch"), RunPlan("host", "workspace")),
+        ("ask", ASKED, NOBODY, RunPlan("confined", "scratch"), RunPlan("host", "workspace")),
+        ("ask", ASKED, APPROVED, OPEN, UNLIMITED),
+        ("ask", READ_OUTSIDE, APPROVED, OPEN, UNLIMITED),
+        ("workspace", READ, Approver, RunPlan("confined", "scratch"), RunPlan("host", "nothing")),
+        ("workspace", BUILD, Approver, RunPlan("confined", "workspace"), RunPlan("host", "workspace")),
+        ("workspace", ASKED_BY_A_RULE, Approver, RunPlan("confined", "workspace"), RunPlan("host", "workspace")),
+        ("workspace", DOWNLOAD, APPROVED, OPEN, UNLIMITED),
+        ("full", READ, Approver, UNLIMITED, UNLIMITED),
+        ("full", ASKED_BY_A_RULE, Approver, UNLIMITED, UNLIMITED),
+    ],
+)
+def test_what_a_command_gets(mode, decision, approvers, with_sandbox, without):
+    only_reads = decision.effect is Effect.READ and mode != "full"
+    for approver in approvers:
+        plans = [plan_run(decision, Mode(mode), approver, has_sandbox=each) for each in (True, False)]
+        assert plans == [replace(each, only_reads=only_reads) for each in (with_sandbox, without)]
