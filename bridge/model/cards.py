@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from bridge.model.decisions import Effect
+from bridge.model.decisions import Effect, RunPlan
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.workers import Route
@@ -48,6 +48,7 @@ class Permission(Record):
         default=(), description="A line for each rule that `always` would save. Empty if no narrow rule fits."
     )
     route: Route | None = Field(default=None, description="For a dispatch.")
+    run: RunPlan | None = Field(default=None, description="What a command gets if it is approved.")
 
 
 class Plan(Record):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from bridge.model.cards import Card, CardKind, CardOutcome, SettledBy
-from bridge.model.decisions import Effect, Ruling
+from bridge.model.decisions import Approver, Effect, Ruling, RunPlan
 from bridge.model.errors import Problem
 from bridge.model.files import Fingerprint
 from bridge.model.modes import Ceiling, Mode
@@ -213,6 +213,8 @@ class Decided(BaseEvent):
     reason: str
     paths: tuple[str, ...] = ()
     agent: Agent = None
+    run: RunPlan | None = Field(default=None, description="What a command gets. With `ask`, what approval would give.")
+    approved_by: Approver | None = Field(default=None, description="For `allow`. With `ask`, see `card.closed`.")
 
 
 class CardOpened(BaseEvent):
