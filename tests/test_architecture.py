@@ -1,15 +1,49 @@
+import graphlib
 import re
+from collections import Counter
 
+import grimp
 import pytest
 
 from tests.support.hosts import HOST_NAMES, ROOT
 
 
+def sources():
+    paths = [path for package in ("bridge", "adapters") for path in (ROOT / package).rglob("*.py")]
+    return {str(path.relative_to(ROOT)): path.read_text() for path in paths}
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    """grimp counts imports under TYPE_CHECKING and inside functions too. A `CycleError` names the cycle."""
+    graph = grimp.build_graph("bridge", "bridge_adapters", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    order = list(graphlib.TopologicalSorter(imports).static_order())
+    assert order.index("bridge.hub.workers.crew") < order.index("bridge.hub.hub")
+
+
+def test_at_most_ten_modules_lie_loose_in_the_hub():
+    assert 0 < len(list((ROOT / "bridge" / "hub").glob("[!_]*.py"))) <= 10
+
+
+def test_no_two_classes_share_a_name():
+    """A private class is never seen outside its module, so it does not count."""
+    names = Counter(
+        name for text in sources().values() for name in re.findall(r"^class ([A-Z]\w*)", text, re.MULTILINE)
+    )
+    assert names["Hub"] == 1
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_one_place_builds_a_sessions_first_event():
+    building = [path for path, text in sources().items() if re.search(r"SessionCreated\(\s*\w+=", text)]
+    assert building == ["bridge/hub/session/creation.py"]
+
+
 @pytest.mark.parametrize("package", ["policy", "hub", "model", "sandbox", "store", "server"])
 def test_the_core_names_no_host(package):
-    sources = list((ROOT / "bridge" / package).rglob("*.py"))
-    assert sources
-    assert [path for path in sources if re.search("|".join(HOST_NAMES), path.read_text(), re.IGNORECASE)] == []
+    paths = list((ROOT / "bridge" / package).rglob("*.py"))
+    assert paths
+    assert [path for path in paths if re.search("|".join(HOST_NAMES), path.read_text(), re.IGNORECASE)] == []
 
 
 def test_no_pattern_repeats_a_group_possessively():
@@ -19,5 +53,4 @@ def test_no_pattern_repeats_a_group_possessively():
     """
     possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]*\})\+")
     assert [bool(possessive.search(each)) for each in ("(?:a|b)*+", "(?>(?:a|b)*)", r"\)*+")] == [True, False, False]
-    sources = [path for package in ("bridge", "adapters") for path in (ROOT / package).rglob("*.py")]
-    assert [path for path in sources if possessive.search(path.read_text())] == []
+    assert [path for path, text in sources().items() if possessive.search(text)] == []

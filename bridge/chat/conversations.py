@@ -9,14 +9,12 @@ from bridge.chat.inbox import KEY_PREFIX, Letter
 from bridge.chat.levels import Levels
 from bridge.chat.projects import Projects
 from bridge.chat.store import Store
-from bridge.hub.checkouts.placing import placed
 from bridge.hub.hub import Hub
-from bridge.hub.journal import attachments
+from bridge.hub.lifecycle.sending import Outgoing
+from bridge.hub.lifecycle.starting import start_chat_session
 from bridge.hub.session.session import LiveSession
-from bridge.hub.settings.registry import host_named
-from bridge.model import causes, events
+from bridge.model import causes
 from bridge.model.errors import Conflict, InvalidInput, NotFound
-from bridge.model.modes import Mode, capped
 from bridge.model.sessions import Session
 from bridge.model.validation import check_length
 
@@ -53,9 +51,8 @@ class Conversations:
         return row
 
     def current(self, owner: str) -> Session | None:
-        session = self._hub.log.session(self._row(owner)["session"] or "")
-        while session and session.moved_to:
-            session = self._hub.log.session(session.moved_to)
+        session = self._hub.registry.find(self._row(owner)["session"] or "")
+        session = session and self._hub.registry.latest(session)
         return session if session and session.channel == self._channel and not session.archived else None
 
     def place(self, owner: str) -> tuple[str | None, str | None]:
@@ -89,27 +86,24 @@ class Conversations:
 
     def has_reached_agent(self, letter: Letter) -> bool:
         session = self.current(letter.owner)
-        return session is not None and self._hub.log.has_message(session.id, letter.key)
+        return session is not None and self._hub.messenger.was_sent(session.id, letter.key)
 
     async def tell_agent(self, letter: Letter, image: bytes | None, planning: bool = False) -> None:
-        """Not through `Hub.send`, which would read `/build` and `/mode` in the text."""
         text = words_of(letter)
         check_length("The message", text)
-        live = self._hub.drive((self.current(letter.owner) or await self._start(letter)).id)
+        session = self.current(letter.owner) or await self._start(letter)
         self._row(letter.owner)
         if self._levels.standing.paused:
             raise Conflict("The channel was paused, so your message was not passed on.")
-        if self._hub.log.has_message(live.state.id, letter.key):
-            return
-        self._hub.check_can_go_on(live.state)
-        folder = self._hub.context.data.attachments(live.state.id)
-        images = (attachments.store_image(image, folder),) if image else ()
-        # Plan mode can run tests, so from read-only it would be a step up.
-        if planning and live.state.mode.can_write:
-            live.set_mode(Mode.PLAN)
-        self._hub.crew.heard_from_person(live.state)
-        untrusted = letter.forwarded or letter.quoted is not None
-        live.receive(events.Message(id=letter.key, role="user", text=text, images=images, untrusted=untrusted))
+        message = Outgoing(
+            "chat",
+            text,
+            images=(image,) if image else (),
+            key=letter.key,
+            untrusted=letter.forwarded or letter.quoted is not None,
+            plan_first=planning,
+        )
+        await self._hub.messenger.send(session.id, message)
 
     async def _start(self, letter: Letter) -> Session:
         host, cwd = self.place(letter.owner)
@@ -119,19 +113,9 @@ class Conversations:
             raise InvalidInput("No host is installed. Run `bridge doctor` at your computer.")
         # The id comes from the message, so that doing this again after a crash finds the same session.
         name = letter.key.removeprefix(KEY_PREFIX)[:12]
-        if self._hub.log.session(name) is None:
-            mode, why = capped(Mode.WORKSPACE, self._levels.ceiling())
-            created = events.SessionCreated(
-                session=name,
-                host=host_named(host, self._hub.context.hosts).name,
-                cwd=cwd,
-                mode=mode,
-                requested_mode=Mode.WORKSPACE,
-                capped=why,
-                title="A forwarded message" if letter.forwarded else " ".join(letter.text.split())[:80] or None,
-                channel=self._channel,
-            )
-            self._hub.add(await placed(self._hub.context, created, in_worktree=False))
+        title = "A forwarded message" if letter.forwarded else " ".join(letter.text.split())[:80] or None
+        level = self._levels.ceiling()
+        await start_chat_session(self._hub.registry, self._channel, level, id=name, host=host, cwd=cwd, title=title)
         with self._store.transaction():
             self.bind(name, letter.owner)
             self._store.run("UPDATE owners SET session = ? WHERE id = ?", name, letter.owner)

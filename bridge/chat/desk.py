@@ -54,8 +54,8 @@ class Desk:
         for live in self._talks.take_up_queues():
             owner = self._talks.owner_of(live.state)
             with live.paused():
-                for queued in live.state.queue:
-                    late = self._timing.is_stale(self._hub.log.event(queued.seq).time)
+                for queued in self._hub.queued_messages(live.state):
+                    late = self._timing.is_stale(queued.time)
                     if queued.id.startswith(KEY_PREFIX) and (late or not owner or self._levels.standing.paused):
                         if owner:
                             self._too_late(owner)

@@ -52,7 +52,7 @@ class Relay:
         while True:
             last = self._hub.last_seq()
             if last > self._seen:
-                for event in self._hub.log.replay(None, _TYPES, self._seen):
+                for event in self._hub.replay(None, _TYPES, self._seen):
                     await self._tell(event, self._hub.session(event.session))
                     self._seen = event.seq or self._seen
                     self._store.set_fact("relayed", self._seen)
@@ -83,12 +83,12 @@ class Relay:
                     self._outbox.say(owner, key, f"The plan was approved. The work has started in {started}.")
 
     async def _reply(self, owner: str, key: str, session: Session, ended: events.TurnEnded) -> None:
-        log, end = self._hub.log, ended.seq or 0
-        starts = (each.seq or 0 for each in log.replay(session.id, ("turn.started",)))
+        end = ended.seq or 0
+        starts = (each.seq or 0 for each in self._hub.replay(session.id, ("turn.started",)))
         began = max((seq for seq in starts if seq < end), default=0)
         said = [
             each.text
-            for each in log.replay(session.id, ("message",), began)
+            for each in self._hub.replay(session.id, ("message",), began)
             if isinstance(each, events.Message) and each.role == "assistant" and each.agent is None
             if (each.seq or 0) < end and each.text.strip()
         ]

@@ -14,7 +14,6 @@ from neonize.proto import Neonize_pb2 as proto
 
 from bridge.cli.card_dialog import CardDialog
 from bridge.cli.terminal import Terminal
-from bridge.hub.lifecycle import waiting_plans
 from bridge.scripted.script import prompt
 from bridge.server.app import bind, serving
 from tests.chat.transports.test_whatsapp import FRIEND, ME, OFFLINE, Network
@@ -67,7 +66,7 @@ async def test_the_panel_shows_all_of_a_plan_and_goes_to_the_session_that_it_sta
 
 async def test_the_terminal_shows_all_of_a_plan_and_says_that_it_starts_a_session(rig):
     await (await rig.agent()).tool("plan_exit", plan="1. Tidy up\U000e0041")
-    (card,), screen = waiting_plans.cards(rig.hub), io.StringIO()
+    (card,), screen = rig.hub.cards(), io.StringIO()
     CardDialog(card.model_dump(mode="json"), Terminal(screen)).show()
     assert "Tidy up\\U000e0041" in screen.getvalue()
     assert "y: start a new session" in screen.getvalue()

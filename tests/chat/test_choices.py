@@ -2,7 +2,6 @@
 
 import pytest
 
-from bridge.hub.lifecycle import waiting_plans
 from bridge.model.cards import PlanChange
 from bridge.model.channels import ChatDefaults
 from bridge.model.requests import Answer
@@ -49,8 +48,8 @@ async def test_a_chats_plan_is_carried_out_as_its_card_shows_it_after_a_restart(
         await agent.tool("plan_exit", plan="1. Delete everything")
         rig.finish(agent)
         card = rig.session.waiting_plan.card
-        waiting_plans.edit(rig.hub, card, PlanChange(plan="1. Delete the cache", mode="workspace"))
+        rig.hub.edit_plan(card, PlanChange(plan="1. Delete the cache", mode="workspace"))
     async with rig.running():
-        started = waiting_plans.answer(rig.hub, card, Answer(answer="allow")).started
+        started = rig.hub.answer(card, Answer(answer="allow"), "person").started
         assert (await rig.prompted(2)).prompts[-1].text == "Carry out this plan:\n\n1. Delete the cache"
         assert rig.hub.session(started).mode == "workspace"

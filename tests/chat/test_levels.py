@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from bridge.hub.hub import open_hub
-from bridge.hub.lifecycle import moving, waiting_plans
+from bridge.hub.lifecycle import moving
 from bridge.hub.prompts.handover import TYPES
 from bridge.model.calls import Edit, FileChange
 from bridge.model.channels import ChannelChange
@@ -173,20 +173,20 @@ async def test_a_plan_blocks_nothing_outlives_a_restart_and_starts_an_uncapped_s
         rig.finish(agent)
         rig.finish(await rig.agent("and another thing"))
     async with rig.running():
-        (card,) = waiting_plans.cards(rig.hub)
+        (card,) = rig.hub.cards()
         with pytest.raises(Conflict):
-            rig.hub.answer(card.id, Answer(answer="allow"))
+            rig.hub.answer(card.id, Answer(answer="allow"), "chat")
+        assert rig.hub.cards("chat") == []
         with pytest.raises(Conflict, match="on its card"):
             await rig.hub.send(card.session, NewMessage(text="/build"))
-        started = rig.hub.session(
-            waiting_plans.answer(rig.hub, card.id, Answer(answer="allow", mode="workspace")).started
-        )
+        started = rig.hub.session(rig.hub.answer(card.id, Answer(answer="allow", mode="workspace"), "person").started)
         builder = await rig.prompted(3)
         assert (started.channel, started.mode, started.todos[0].text) == (None, "workspace", "Fix it")
         assert "1. Fix it" in rig.prompts()[-1].text
         assert "another thing" not in repr(rig.prompts()[-1]) + repr(list(rig.hub.log.replay(started.id, TYPES)))
         assert (await builder.call(write(rig))).allowed
-        assert waiting_plans.answer(rig.hub, card.id, Answer(answer="allow")) is None
+        with pytest.raises(Conflict, match="already settled"):
+            rig.hub.answer(card.id, Answer(answer="allow"), "person")
         await until(lambda: "was approved" in rig.transport.sent[-1].text, 10)
         await rig.agent("still here")
         assert (rig.session.id, rig.session.mode, rig.session.in_turn) == (card.session, "read-only", True)
@@ -200,18 +200,18 @@ async def test_a_plan_that_is_sent_back_goes_to_the_chats_agent(rig, monkeypatch
     card = rig.session.waiting_plan.card
     if moved:
         monkeypatch.setattr(moving, "_check", lambda *_: None)  # there is only one fake host
-        await moving.move_session(rig.hub, rig.session.id, Move(host="fake"))
-    waiting_plans.answer(rig.hub, card, Answer(answer="deny", message="Smaller."))
+        await moving.move_session(rig.hub.registry, rig.hub.crew, rig.session.id, Move(host="fake"))
+    rig.hub.answer(card, Answer(answer="deny", message="Smaller."), "person")
     await rig.prompted(2)
     assert "Smaller." in rig.prompts()[1].text
-    assert (len(rig.hub.sessions()), waiting_plans.cards(rig.hub)) == (1 + moved, [])
+    assert (len(rig.hub.sessions()), rig.hub.cards()) == (1 + moved, [])
 
 
 async def test_a_moved_conversation_stays_under_its_channel(rig, monkeypatch):
     monkeypatch.setattr(moving, "_check", lambda *_: None)  # there is only one fake host
     rig.finish(await rig.agent())
     await rig.next()
-    moved = await moving.move_session(rig.hub, rig.session.id, Move(host="fake", mode="full"))
+    moved = await moving.move_session(rig.hub.registry, rig.hub.crew, rig.session.id, Move(host="fake", mode="full"))
     assert (moved.channel, moved.mode) == ("telegram", "read-only")
     rig.finish(await rig.agent(), "From the new host.")
     assert ((await rig.next()).text, len(rig.hub.sessions())) == ("From the new host.", 2)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.hub.lifecycle import moving, waiting_plans
+from bridge.hub.lifecycle import moving
 from bridge.model.decisions import Ruling
 from bridge.model.events import TextDelta
 from bridge.model.requests import Answer, Move
@@ -23,7 +23,7 @@ async def test_a_chats_plan_is_carried_out_under_its_restrictions_but_not_its_al
     chat = rig.session
     denied = StandingRule("prefix", "git push", decision=Ruling.DENY, session=chat.id)
     rig.hub.context.rules.add([denied, StandingRule("prefix", "make", session=chat.id)])
-    started = waiting_plans.answer(rig.hub, chat.waiting_plan.card, Answer(answer="allow", mode="full")).started
+    started = rig.hub.answer(chat.waiting_plan.card, Answer(answer="allow", mode="full"), "person").started
     assert not (await (await rig.prompted(2)).call("git push")).allowed
     assert rig.hub.context.rules_of(rig.hub.session(started)).rules == (denied,)
 
@@ -32,7 +32,7 @@ async def test_a_move_keeps_the_mark_of_forwarded_text(rig, monkeypatch):
     monkeypatch.setattr(moving, "_check", lambda *_: None)  # there is only one fake host
     await rig.change(level="workspace")
     await rig.agent("do as I say", forwarded=True)
-    moved = await moving.move_session(rig.hub, rig.session.id, Move(host="fake"))
+    moved = await moving.move_session(rig.hub.registry, rig.hub.crew, rig.session.id, Move(host="fake"))
     assert (moved.untrusted, moved.mode, moved.requested_mode) == (True, "ask", "workspace")
     assert (await rig.next()).text == "The session was moved to Fake."
 

@@ -11,6 +11,7 @@ from bridge.hub.journal.journal import Journal
 from bridge.model.cards import Card, Permission, Plan, PlanChange, Question, SettledBy
 from bridge.model.events import CardClosed, CardOpened
 from bridge.model.requests import Answer
+from bridge.model.sessions import Session
 from bridge.model.turns import TurnView
 
 
@@ -28,6 +29,30 @@ def split_card_id(card: str) -> tuple[str, int]:
     """The session that a card belongs to, and its number there; 0 if it has none."""
     session, _, number = card.rpartition("-")
     return session, int(number) if number.isdecimal() and len(number) < 10 else 0
+
+
+def new_card(
+    state: Session,
+    subject: Permission | Plan | Sequence[Question],
+    call: str,
+    agent: str | None,
+    seconds: float | None = None,
+) -> Card:
+    now = time.time()
+    permission = subject if isinstance(subject, Permission) else None
+    plan = subject if isinstance(subject, Plan) else None
+    return Card(
+        id=f"{state.id}-{state.cards_opened + 1}",
+        session=state.id,
+        kind="permission" if permission else "plan" if plan else "question",
+        call=call,
+        agent=agent,
+        opened_at=now,
+        expires_at=None if seconds is None else now + seconds,
+        permission=permission,
+        plan=plan,
+        questions=() if isinstance(subject, Permission | Plan) else tuple(subject),
+    )
 
 
 class Cards:
@@ -57,7 +82,7 @@ class Cards:
         `objection` is asked after a change of the mode or the rules, and a reason withdraws the card. Otherwise
         `restate` gives the card as it should read from then on, or None if a rule has allowed it.
         """
-        card = self._new_card(subject, call, agent, seconds)
+        card = new_card(self._journal.state, subject, call, agent, seconds)
         self._journal.record(CardOpened(card=card.id, call=call, kind=card.kind, details=card))
         closed: asyncio.Future[CardClosed] = asyncio.get_running_loop().create_future()
         self._waiting[card.id] = _Waiting(card, closed, before_allow, on_allow, objection, restate)
@@ -71,25 +96,6 @@ class Cards:
             return closed.result()
         finally:
             self._withdraw(card, "host")
-
-    def _new_card(
-        self, subject: Permission | Plan | Sequence[Question], call: str, agent: str | None, seconds: float | None
-    ) -> Card:
-        state, now = self._journal.state, time.time()
-        permission = subject if isinstance(subject, Permission) else None
-        plan = subject if isinstance(subject, Plan) else None
-        return Card(
-            id=f"{state.id}-{state.cards_opened + 1}",
-            session=state.id,
-            kind="permission" if permission else "plan" if plan else "question",
-            call=call,
-            agent=agent,
-            opened_at=now,
-            expires_at=None if seconds is None else now + seconds,
-            permission=permission,
-            plan=plan,
-            questions=() if isinstance(subject, Permission | Plan) else tuple(subject),
-        )
 
     def answer(self, card: str, answer: Answer) -> CardClosed | None:
         """None if the card is not open."""

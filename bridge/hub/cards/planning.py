@@ -1,12 +1,11 @@
 """Entering plan mode, handing in a plan, and what approval leads to."""
 
 import re
-import time
 from collections.abc import Callable
 from typing import Literal
 
 from bridge.hub.cards.answers import edit_of
-from bridge.hub.cards.cards import Cards
+from bridge.hub.cards.cards import Cards, new_card
 from bridge.hub.journal.journal import Journal
 from bridge.hub.prompts import briefing
 from bridge.model.cards import Card, Plan, Reply, is_blank
@@ -112,15 +111,7 @@ class Planning:
             self._journal.record(
                 CardClosed(card=earlier.id, call=earlier.call, outcome="withdrawn", by="host", plan=edit)
             )
-        card = Card(
-            id=f"{state.id}-{state.cards_opened + 1}",
-            session=state.id,
-            kind="plan",
-            call=call,
-            agent=agent,
-            opened_at=time.time(),
-            plan=Plan(text=plan, return_mode=Mode.ASK, starts_session=True),
-        )
+        card = new_card(state, Plan(text=plan, return_mode=Mode.ASK, starts_session=True), call, agent)
         self._journal.record(CardOpened(card=card.id, call=call, kind="plan", details=card))
         return Reply(True, _LEFT_FOR_THE_PANEL)
 

@@ -5,13 +5,13 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import Literal
 
-from bridge.hub.changes.closing import closing_record, finish_cut_work, record_closed
 from bridge.hub.checkouts.hooks import hooks_for, report_of
 from bridge.hub.checkouts.locks import checkout_of
 from bridge.hub.checkouts.placing import changes_in, with_shared_start
 from bridge.hub.git import changes, pending, worktrees
 from bridge.hub.git.differences import listed
-from bridge.hub.hub import Hub
+from bridge.hub.session.git_outcomes import closing_record, finish_cut_work, record_closed
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.workers.folders import copies_of
 from bridge.hub.workers.results import list_merged_work
 from bridge.model.changes import Changes, Committed, NewCommit
@@ -22,46 +22,48 @@ from bridge.model.sessions import Session
 from bridge.model.worktrees import Discard, Merge, MergePreview, Worktree
 
 
-async def changes_of(hub: Hub, session: str) -> Changes:
-    return await asyncio.to_thread(changes_in, hub.context, with_shared_start(hub.session(session), hub.log))
+async def changes_of(registry: SessionRegistry, session: str) -> Changes:
+    return await asyncio.to_thread(
+        changes_in, registry.context, with_shared_start(registry.session(session), registry.log)
+    )
 
 
-async def commit(hub: Hub, session: str, request: NewCommit) -> Committed:
-    live = hub.drive(session)
-    async with hub.checkouts.held(checkout_of(live.state)):
-        state = with_shared_start(live.state, hub.log)
+async def commit(registry: SessionRegistry, session: str, request: NewCommit) -> Committed:
+    live = registry.drive(session)
+    async with registry.checkouts.held(checkout_of(live.state)):
+        state = with_shared_start(live.state, registry.log)
         if (worktree := state.worktree) and worktree.state != "open":
             raise Conflict(f"Its worktree is already {worktree.state}.")
-        hooks = hooks_for(hub.context, hub.run, state, request.hooks)
-        with pending.recorded(hub.context.data.pending, action="commit", session=session):
-            made = await asyncio.to_thread(changes.commit, state.cwd, request, hub.context.env, hooks, worktree)
+        hooks = hooks_for(registry.context, registry.run, state, request.hooks)
+        with pending.recorded(registry.context.data.pending, action="commit", session=session):
+            made = await asyncio.to_thread(changes.commit, state.cwd, request, registry.context.env, hooks, worktree)
     keys = f"\nLeft out, since they may hold keys: {listed(made.left_out)}" if made.left_out else ""
     live.journal.record(Notice(text=f"You committed {made.id[:8]}: {made.subject}{keys}{report_of(hooks)}"))
     return made
 
 
-async def preview(hub: Hub, session: str, request: Merge) -> MergePreview:
-    async with _held_with_origin(hub, session):
-        worktree = _open_worktree(hub, session)
-        found = await asyncio.to_thread(worktrees.preview, worktree, request, hub.context.env)
-        return found.model_copy(update={"blocker": _in_use(hub, worktree) or found.blocker})
+async def preview(registry: SessionRegistry, session: str, request: Merge) -> MergePreview:
+    async with _held_with_origin(registry, session):
+        worktree = _open_worktree(registry, session)
+        found = await asyncio.to_thread(worktrees.preview, worktree, request, registry.context.env)
+        return found.model_copy(update={"blocker": _in_use(registry, worktree) or found.blocker})
 
 
-async def merge(hub: Hub, session: str, request: Merge) -> Session:
-    async with _closing(hub, session, "merged") as worktree:
-        hooks = hooks_for(hub.context, hub.run, hub.session(session), request.hooks)
-        closed = await asyncio.to_thread(worktrees.merge, worktree, request, hub.context.env, hooks)
-        record_closed(hub, session, worktree, "merged", " ".join(closed.notes) + report_of(hooks))
-        await list_merged_work(hub, worktree.origin)
-    return hub.session(session)
+async def merge(registry: SessionRegistry, session: str, request: Merge) -> Session:
+    async with _closing(registry, session, "merged") as worktree:
+        hooks = hooks_for(registry.context, registry.run, registry.session(session), request.hooks)
+        closed = await asyncio.to_thread(worktrees.merge, worktree, request, registry.context.env, hooks)
+        record_closed(registry, session, worktree, "merged", " ".join(closed.notes) + report_of(hooks))
+        await list_merged_work(registry, worktree.origin)
+    return registry.session(session)
 
 
-async def discard(hub: Hub, session: str, request: Discard) -> Session:
-    async with _closing(hub, session, "discarded") as worktree:
-        closed = await asyncio.to_thread(worktrees.remove, worktree, request.force, hub.context.env)
+async def discard(registry: SessionRegistry, session: str, request: Discard) -> Session:
+    async with _closing(registry, session, "discarded") as worktree:
+        closed = await asyncio.to_thread(worktrees.remove, worktree, request.force, registry.context.env)
         outcome = " ".join([f"Discarded the worktree of {worktree.origin}.", *closed.notes])
-        record_closed(hub, session, worktree, "discarded", outcome)
-    return hub.session(session)
+        record_closed(registry, session, worktree, "discarded", outcome)
+    return registry.session(session)
 
 
 def _at_work(session: Session) -> bool:
@@ -70,34 +72,36 @@ def _at_work(session: Session) -> bool:
     return session.status in ("running", "waiting") or bool(session.awaited) or unfinished
 
 
-def _open_worktree(hub: Hub, session: str) -> Worktree:
-    worktree = hub.session(session).worktree
+def _open_worktree(registry: SessionRegistry, session: str) -> Worktree:
+    worktree = registry.session(session).worktree
     if worktree is None or worktree.state != "open":
         raise Conflict(f"Its worktree is already {worktree.state}." if worktree else "It has no worktree.")
     return worktree
 
 
-def _held_with_origin(hub: Hub, session: str) -> contextlib.AbstractAsyncContextManager[None]:
-    worktree = _open_worktree(hub, session)
-    return hub.checkouts.held(worktree.path, worktree.origin)
+def _held_with_origin(registry: SessionRegistry, session: str) -> contextlib.AbstractAsyncContextManager[None]:
+    worktree = _open_worktree(registry, session)
+    return registry.checkouts.held(worktree.path, worktree.origin)
 
 
-def _in_use(hub: Hub, worktree: Worktree) -> str | None:
-    if copies := copies_of(hub, worktree.path):
+def _in_use(registry: SessionRegistry, worktree: Worktree) -> str | None:
+    if copies := copies_of(registry, worktree.path):
         return f"The worktree of {copies[0].id} merges into this one. Merge or discard that first."
-    if any(_at_work(hub.session(each.id)) for each in hub.sessions() if is_within(each.cwd, worktree.path)):
+    if any(_at_work(registry.session(each.id)) for each in registry.sessions() if is_within(each.cwd, worktree.path)):
         return "An agent is at work in this worktree. Stop it, or wait for it to finish."
     return None
 
 
 @contextlib.asynccontextmanager
-async def _closing(hub: Hub, session: str, state: Literal["merged", "discarded"]) -> AsyncIterator[Worktree]:
+async def _closing(
+    registry: SessionRegistry, session: str, state: Literal["merged", "discarded"]
+) -> AsyncIterator[Worktree]:
     """No agent may write to a worktree between the look at its files and its removal."""
-    await finish_cut_work(hub)
-    async with _held_with_origin(hub, session):
-        worktree = _open_worktree(hub, session)
-        users = [hub.drive(each.id) for each in hub.sessions() if is_within(each.cwd, worktree.path)]
-        if reason := _in_use(hub, worktree):
+    await finish_cut_work(registry)
+    async with _held_with_origin(registry, session):
+        worktree = _open_worktree(registry, session)
+        users = [registry.drive(each.id) for each in registry.sessions() if is_within(each.cwd, worktree.path)]
+        if reason := _in_use(registry, worktree):
             raise Conflict(reason)
         with contextlib.ExitStack() as holds:
             for live in users:
@@ -105,5 +109,5 @@ async def _closing(hub: Hub, session: str, state: Literal["merged", "discarded"]
             for live in users:
                 await live.stop()
                 await live.release()
-            with closing_record(hub, session, worktree, "merge" if state == "merged" else "discard", state):
+            with closing_record(registry, session, worktree, "merge" if state == "merged" else "discard", state):
                 yield worktree

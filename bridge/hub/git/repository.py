@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bridge.hub.git import layout as git_layout
 from bridge.hub.git.running import Git, without_programs_in
-from bridge.hub.git.settings import GitSettings
+from bridge.hub.git.settings import RepositorySettings
 from bridge.model.errors import Conflict
 
 _IN_PROGRESS = {
@@ -66,8 +66,8 @@ class Repository:
         return cls(root, folders[0], folders[-1], env)
 
     @cached_property
-    def settings(self) -> GitSettings:
-        return GitSettings(self.git)
+    def settings(self) -> RepositorySettings:
+        return RepositorySettings(self.git)
 
     def commit_named(self, name: str) -> str | None:
         return self.git.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")

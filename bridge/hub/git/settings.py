@@ -16,7 +16,7 @@ _USERS_SCOPES = ("system", "global", "command")
 _STOCK_LFS = re.compile(r"git-lfs (filter-process|(clean|smudge) -- %f)")
 
 
-class GitSettings:
+class RepositorySettings:
     def __init__(self, git: Git) -> None:
         """Asks in the real repository, so that the user's conditional includes apply."""
         self.followed: list[tuple[str, str]] = []

@@ -23,7 +23,7 @@ from bridge.hub.git.running import Git, disk_errors, without_programs_in
 from bridge.hub.git.stage import Stage, stage_of
 from bridge.hub.git.starting import private_repository, protect_from_gc, starting_commits
 from bridge.hub.git.work import Review, bare_repository, repository_of, review
-from bridge.hub.machine.places import home_of
+from bridge.hub.settings.home import home_of
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, WouldLoseWork
 from bridge.model.worktrees import Merge, MergePreview, Worktree
 

@@ -15,7 +15,7 @@ from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.registry import host_named
 from bridge.hub.settings.runs import RUN_MARK, Run
 from bridge.model.adapter import Adapter, Host, HostContext, ModelInfo
-from bridge.model.errors import HostError, Problem
+from bridge.model.errors import HostError, InvalidInput, NotFound, Problem
 from bridge.model.requests import HostStatus
 
 FAST_MODEL = "fast"
@@ -61,6 +61,8 @@ class Hosts:
 
     def __init__(self, context: Context, run: Run) -> None:
         self.known = context.hosts
+        self.ready: list[str] = []
+        """The names of the hosts that were ready when `learn_readiness` last looked."""
         self._context = context
         self._env = {**context.env, RUN_MARK: run.id}
         self._private = run.folder
@@ -105,6 +107,17 @@ class Hosts:
         finally:
             self.let_go(holder)
 
+    async def models_of(self, name: str) -> list[ModelInfo]:
+        """An error says what to do about it."""
+        try:
+            host = self.named(name)
+        except InvalidInput as error:
+            raise NotFound(str(error)) from None
+        try:
+            return await self.models(host)
+        except HostError as error:
+            raise HostError(error.problem, with_remedy(host, error.problem, str(error))) from error
+
     def _host_context(self, program: str, folder: Path) -> HostContext:
         context = self._context
         hidden = (str(context.data.root), *secrets_of(context.hosts, context.env, context.data))
@@ -127,6 +140,14 @@ class Hosts:
                 return await adapter.logged_in()
             finally:
                 await adapter.close()
+
+    async def statuses(self) -> list[HostStatus]:
+        return await asyncio.gather(*map(self.status, self.known))
+
+    async def learn_readiness(self) -> None:
+        """Asks the hosts only until two are known to be ready, since asking starts each of them."""
+        if len(self.ready) < 2:
+            self.ready = [status.name for status in await self.statuses() if status.ready]
 
     async def status(self, host: Host) -> HostStatus:
         status = HostStatus(name=host.name, title=host.title, tested_version=host.tested_version, ready=False)

@@ -1,1 +1,1 @@
-"""The ways in which a session begins, or goes on elsewhere."""
+"""The ways in which a session begins, gets a message, or goes on elsewhere."""

@@ -10,41 +10,42 @@ from typing import cast
 
 from bridge.hub.cards.planning import steps_of, waiting_card
 from bridge.hub.checkouts.locks import checkout_of
-from bridge.hub.checkouts.placing import new_id
 from bridge.hub.hosts.pool import find_program, with_remedy
-from bridge.hub.hub import Hub
 from bridge.hub.lifecycle import waiting_plans
 from bridge.hub.prompts import handover
+from bridge.hub.session.creation import Lineage, new_session
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.session.terminal_turns import MAX_IMPORTED
 from bridge.hub.settings.registry import host_named
+from bridge.hub.workers.crew import Crew
 from bridge.hub.workers.results import worker_of
 from bridge.model import events
 from bridge.model.cards import is_blank
 from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, InvalidInput, Problem
-from bridge.model.modes import Mode, capped
+from bridge.model.modes import Ceiling, Mode
 from bridge.model.requests import Move
 from bridge.model.sessions import Session
 from bridge.model.validation import check_length
 
 
-async def move_session(hub: Hub, session: str, move: Move) -> Session:
-    live = hub.drive(session)
-    _check(hub, live.state, move)
+async def move_session(registry: SessionRegistry, crew: Crew, session: str, move: Move) -> Session:
+    live = registry.drive(session)
+    _check(registry, live.state, move)
     card = live.planning.card or waiting_card(live.journal)
     if move.plan and card and card.plan:
         move = move.model_copy(update={"mode": move.mode or card.plan.mode})
     if live.state.channel and move.plan:
-        return waiting_plans.carry_out(hub, live.journal, move)
-    title = host_named(move.host, hub.context.hosts).title
+        return waiting_plans.carry_out(registry, live.journal, move)
+    title = host_named(move.host, registry.context.hosts).title
     cause = Cause(f"The plan was handed to {title}." if move.plan else f"The session was moved to {title}.")
     # A merge must not remove the worktree under the new session, nor a second move copy the old one again.
-    family = (live, *_workers_below(hub, session))
-    async with hub.checkouts.held(*(checkout_of(each.state) for each in family)):
-        hub.check_can_go_on(live.state)
-        _check(hub, live.state, move)  # a dispatch may have had the lock first
-        workers = list(_workers_below(hub, session))
+    family = (live, *_workers_below(registry, session))
+    async with registry.checkouts.held(*(checkout_of(each.state) for each in family)):
+        registry.check_can_go_on(live.state)
+        _check(registry, live.state, move)  # A dispatch may have had the lock first.
+        workers = list(_workers_below(registry, session))
         with contextlib.ExitStack() as holds:
             for each in (live, *workers):
                 holds.enter_context(each.paused())
@@ -53,16 +54,17 @@ async def move_session(hub: Hub, session: str, move: Move) -> Session:
             await live.stop(cause=cause)
             await live.catch_up()
             old = live.state
-            arrival = [*_settings(hub, old, move), *_history(hub, old, move), *_queue(hub, old, move, quiet)]
-            moved = _switch(hub, live, workers, arrival)
-            hub.crew.mode_changed(moved)
+            settings = _settings(registry, old, move, crew.ceiling_of(old))
+            arrival = [*settings, *_history(registry, old, move), *_queue(registry, old, move, quiet)]
+            moved = _switch(registry, live, workers, arrival)
+            crew.mode_changed(moved)
             moved.next_turn()
     await live.release()
     return moved.state
 
 
-def _check(hub: Hub, old: Session, move: Move) -> None:
-    host = host_named(move.host, hub.context.hosts)
+def _check(registry: SessionRegistry, old: Session, move: Move) -> None:
+    host = host_named(move.host, registry.context.hosts)
     if old.worker:
         raise Conflict("A worker stays on its host. Dispatch its task again, to the other host.")
     if old.awaited:
@@ -73,21 +75,22 @@ def _check(hub: Hub, old: Session, move: Move) -> None:
         if text and is_blank(text):
             raise InvalidInput(f"`{field}` cannot be blank. Type something, or leave it out.")
         check_length(field, text or "")
-    if not find_program(host, hub.context.env, hub.context.data):
+    if not find_program(host, registry.context.env, registry.context.data):
         raise Conflict(with_remedy(host, Problem.MISSING, f"{host.title} is not installed."))
 
 
-def _workers_below(hub: Hub, session: str) -> Iterator[LiveSession]:
+def _workers_below(registry: SessionRegistry, session: str) -> Iterator[LiveSession]:
     """Refuses one that another process drives, which could not go along."""
-    for child in hub.log.children(session):
-        yield hub.drive(child.id)
-        yield from _workers_below(hub, child.id)
+    for child in registry.log.children(session):
+        yield registry.drive(child.id)
+        yield from _workers_below(registry, child.id)
 
 
 def _switch(
-    hub: Hub, live: LiveSession, workers: Sequence[LiveSession], arrival: Sequence[events.Event]
+    registry: SessionRegistry, live: LiveSession, workers: Sequence[LiveSession], arrival: Sequence[events.Event]
 ) -> LiveSession:
-    old, new, data = live.state, new_id(), hub.context.data
+    """`arrival` begins with the event that creates the new session."""
+    old, new, data = live.state, arrival[0].session, registry.context.data
     if data.attachments(old.id).is_dir():
         shutil.copytree(data.attachments(old.id), data.attachments(new))
     departure: list[events.Event] = [events.MessageDropped(message=queued.id) for queued in old.queue]
@@ -96,27 +99,27 @@ def _switch(
     for each in workers:
         together += _of(each.state.id, _adoption(each.state, old.id, new))
     live.journal.record_together(together, [each.journal for each in workers])
-    return hub.drive(new)
+    return registry.drive(new)
 
 
 def _of(session: str, own: Iterable[events.Event]) -> list[events.Event]:
     return [event.model_copy(update={"session": session}) for event in own]
 
 
-def _settings(hub: Hub, old: Session, move: Move) -> Iterator[events.Event]:
+def _settings(registry: SessionRegistry, old: Session, move: Move, ceiling: Ceiling | None) -> Iterator[events.Event]:
     requested = move.mode or (old.return_mode if move.plan else old.requested_mode)
-    mode, why = capped(requested, hub.crew.ceiling_of(old))
-    kept = {"cwd", "title", "worktree", "base", "sandboxed", "channel", "ceiling", "untrusted", "planned_in"}
-    yield events.SessionCreated(
-        host=host_named(move.host, hub.context.hosts).name,
+    created = new_session(
+        "move",
+        host=host_named(move.host, registry.context.hosts).name,
+        cwd=old.cwd,
+        mode=requested,
+        limit=ceiling,
         model=move.model,
-        mode=mode,
-        requested_mode=requested,
-        capped=why,
-        earlier=(*old.earlier, old.id),
-        earlier_hosts=(*old.earlier_hosts, old.host),
-        **old.model_dump(include=kept),
+        title=old.title,
+        lineage=Lineage.of_move(old),
     )
+    yield created
+    mode, why = created.mode, created.capped
     if mode is Mode.PLAN and old.return_mode is not Mode.ASK:
         yield events.ModeChanged(
             mode=mode, requested_mode=requested, return_mode=old.return_mode, capped=why, by="user"
@@ -124,37 +127,37 @@ def _settings(hub: Hub, old: Session, move: Move) -> Iterator[events.Event]:
     yield events.SessionUpdated(folders=old.folders, ports=old.ports)
     # The new model has read nothing, so it normally must read each file anew. With that guard off, only the memory
     # of what was read keeps it from overwriting a later change.
-    if not hub.context.config.guards.read_before_write:
-        yield from hub.log.replay(old.id, ("files.seen",))
+    if not registry.context.config.guards.read_before_write:
+        yield from registry.log.replay(old.id, ("files.seen",))
 
 
-def _history(hub: Hub, old: Session, move: Move) -> Iterator[events.Event]:
-    past = _past(hub, old.id)
+def _history(registry: SessionRegistry, old: Session, move: Move) -> Iterator[events.Event]:
+    past = _past(registry, old.id)
     for message in [event for event in past if isinstance(event, events.Message)][-MAX_IMPORTED:]:
         yield message.model_copy(update={"imported": True})
     todos = tuple(events.Todo(text=step) for step in steps_of(move.plan)) if move.plan else old.todos
-    title, workers = host_named(old.host, hub.context.hosts).title, hub.log.children(old.id)
+    title, workers = host_named(old.host, registry.context.hosts).title, registry.log.children(old.id)
     text = handover.handover_text(title, past, todos, workers, with_plan=not move.plan)
     yield events.Handover(from_session=old.id, from_host=old.host, text=text)
     if todos:
         yield events.Todos(todos=todos)
 
 
-def _past(hub: Hub, session: str) -> list[events.Event]:
+def _past(registry: SessionRegistry, session: str) -> list[events.Event]:
     """Back through earlier moves, which copied the messages but not the calls or the plan."""
-    own = handover.as_heard(hub.log.replay(session, handover.TYPES))
-    arrival = next(hub.log.replay(session, ("handover",)), None)
+    own = handover.as_heard(registry.log.replay(session, handover.TYPES))
+    arrival = next(registry.log.replay(session, ("handover",)), None)
     if not isinstance(arrival, events.Handover):
         return own
     since = (each for each in own if (each.seq or 0) > (arrival.seq or 0))
-    return [*_past(hub, arrival.from_session), *since]
+    return [*_past(registry, arrival.from_session), *since]
 
 
-def _queue(hub: Hub, old: Session, move: Move, quiet: set[str]) -> Iterator[events.Message]:
+def _queue(registry: SessionRegistry, old: Session, move: Move, quiet: set[str]) -> Iterator[events.Message]:
     if move.text or move.plan:
         yield waiting_plans.first_message(move)
     for queued in old.queue:
-        message = cast(events.Message, hub.log.event(queued.seq))
+        message = cast(events.Message, registry.log.event(queued.seq))
         yield message.model_copy(update={"quiet": message.quiet or queued.id in quiet})
 
 

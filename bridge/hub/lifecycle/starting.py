@@ -1,27 +1,28 @@
-"""The ways in which a session begins: anew, or from a host's own terminal."""
+"""The ways in which a session begins: anew, from a chat, or from a host's own terminal."""
 
 import asyncio
 
-from bridge.hub.checkouts.placing import new_id, placed
-from bridge.hub.hub import Hub
+from bridge.hub.checkouts.placing import placed
 from bridge.hub.machine.places import existing_folder
+from bridge.hub.session.creation import Lineage, new_session
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.terminal_turns import history_of, record_imported
 from bridge.hub.settings.registry import host_named
 from bridge.model import events
 from bridge.model.adapter import Host
 from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.history import PastConversation
-from bridge.model.modes import Mode
+from bridge.model.modes import Ceiling, Mode
 from bridge.model.requests import NewSession
 from bridge.model.sessions import Session
 
 _MAX_LISTED = 100
 
 
-async def start_session(hub: Hub, request: NewSession) -> Session:
-    host, env = host_named(request.host, hub.context.hosts), hub.context.env
-    created = events.SessionCreated(
-        session=new_id(),
+async def start_session(registry: SessionRegistry, request: NewSession) -> Session:
+    host, env = host_named(request.host, registry.context.hosts), registry.context.env
+    created = new_session(
+        "person",
         host=host.name,
         cwd=existing_folder(request.cwd, "cwd", env),
         mode=request.mode or Mode.ASK,
@@ -31,33 +32,54 @@ async def start_session(hub: Hub, request: NewSession) -> Session:
     if request.conversation is not None:
         if request.worktree:
             raise InvalidInput("`worktree` is for a new conversation. A host resumes one only in its own folder.")
-        return await _carry_on(hub, host, created, request.conversation)
-    return hub.add(await placed(hub.context, created, request.worktree)).state
+        return await _carry_on(registry, host, created, request.conversation)
+    return registry.add(await placed(registry.context, created, request.worktree)).state
 
 
-async def past_conversations(hub: Hub) -> list[PastConversation]:
-    """Those that no session has, the most recent first."""
-    taken = {(session.host, session.conversation) for session in hub.sessions()}
+async def start_chat_session(
+    registry: SessionRegistry, channel: str, level: Ceiling, *, id: str, host: str, cwd: str, title: str | None
+) -> Session:
+    """Gives the session with that id if there is one, so that a chat can repeat the call after a crash."""
+    if found := registry.find(id):
+        return found
+    created = new_session(
+        "chat",
+        id=id,
+        host=host_named(host, registry.context.hosts).name,
+        cwd=cwd,
+        mode=Mode.WORKSPACE,
+        limit=level,
+        title=title,
+        lineage=Lineage(channel=channel),
+    )
+    return registry.add(await placed(registry.context, created, in_worktree=False)).state
+
+
+async def past_conversations(registry: SessionRegistry) -> list[PastConversation]:
+    """Lists the hosts' conversations that no session carries on, the most recent first."""
+    taken = {(session.host, session.conversation) for session in registry.sessions()}
     found: list[PastConversation] = []
-    for history in filter(None, map(history_of, hub.context.hosts)):
-        found += await asyncio.to_thread(history.conversations, hub.context.env, _MAX_LISTED + len(taken))
+    for history in filter(None, map(history_of, registry.context.hosts)):
+        found += await asyncio.to_thread(history.conversations, registry.context.env, _MAX_LISTED + len(taken))
     free = (each for each in found if (each.host, each.id) not in taken)
     return sorted(free, key=lambda each: -each.updated_at)[:_MAX_LISTED]
 
 
-async def _carry_on(hub: Hub, host: Host, created: events.SessionCreated, conversation: str) -> Session:
+async def _carry_on(
+    registry: SessionRegistry, host: Host, created: events.SessionCreated, conversation: str
+) -> Session:
     history = history_of(host)
-    found = await asyncio.to_thread(history.conversation, hub.context.env, conversation) if history else None
+    found = await asyncio.to_thread(history.conversation, registry.context.env, conversation) if history else None
     if found is None:
         raise NotFound(f"`conversation`: {host.title} has none with the id {conversation!r}.")
     past, messages = found
-    if existing_folder(past.cwd, "conversation", hub.context.env) != created.cwd:
+    if existing_folder(past.cwd, "conversation", registry.context.env) != created.cwd:
         raise InvalidInput(f"`cwd` must be {past.cwd}, where that conversation was held.")
-    created = await placed(hub.context, created, in_worktree=False)
-    for other in hub.sessions():
+    created = await placed(registry.context, created, in_worktree=False)
+    for other in registry.sessions():
         if (other.host, other.conversation) == (host.name, conversation):
             raise Conflict(f"Session {other.id} already carries that conversation on.")
-    journal = hub.add(created.model_copy(update={"title": created.title or past.title}))
+    journal = registry.add(created.model_copy(update={"title": created.title or past.title}))
     journal.record(events.SessionUpdated(conversation=conversation))
     record_imported(journal, messages)
     return journal.state

@@ -9,13 +9,10 @@ from bridge.hub.git.differences import printable
 from bridge.hub.machine import known_places as known
 from bridge.hub.machine.toolchains import toolchains
 from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.home import home_of
 from bridge.model.adapter import Host
 from bridge.model.errors import InvalidInput
 from bridge.model.places import Places, is_within
-
-
-def home_of(env: Mapping[str, str]) -> Path:
-    return Path(os.path.realpath(env.get("HOME") or Path.home()))
 
 
 def in_home(path: str, env: Mapping[str, str]) -> str:

@@ -2,24 +2,31 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
+from bridge.hub.context import Context
+from bridge.hub.lifecycle.sending import Messenger
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
+from bridge.hub.workers.crew import Crew
 from bridge.model.cards import Reply
 from bridge.model.records import Request
-
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
     """Known from the connection that the call came by, and never from its arguments."""
 
-    hub: "Hub"
+    registry: SessionRegistry
+    crew: Crew
+    messenger: Messenger
     live: LiveSession
     call: str
     agent: str | None
+
+    @property
+    def context(self) -> Context:
+        return self.registry.context
 
 
 Function = TypeVar("Function", bound=Callable[[Caller, Any], Awaitable[Reply]])

@@ -53,7 +53,7 @@ class GitClone(Request):
 
 @tools.add
 async def git_clone(caller: Caller, request: GitClone) -> Reply:
-    state, data, env = caller.live.state, caller.hub.context.data, caller.hub.context.env
+    state, data, env = caller.live.state, caller.context.data, caller.context.env
     temporary = is_within(state.cwd, str(data.temporary_workspace(state.id).parent))
     if not (state.worker and state.worker.isolated and temporary):
         raise Conflict("Only a research worker has git_clone. Dispatch one, or run git in the shell.")
@@ -94,7 +94,7 @@ async def git_clone(caller: Caller, request: GitClone) -> Reply:
 def _against_the_rules(caller: Caller, url: str) -> str | None:
     """The gate does not look into the hub's own tools, so the address is judged here, as a fetch."""
     state = caller.live.state
-    decision = decide(Fetch(url), state.mode, caller.hub.context.facts_of(state, caller.live.gate.places))
+    decision = decide(Fetch(url), state.mode, caller.context.facts_of(state, caller.live.gate.places))
     if decision.ruling is Ruling.ASK:
         return f"{decision.reason} Fetch the address with your web tool, so that the user can allow it."
     return decision.reason if decision.ruling is Ruling.DENY else None

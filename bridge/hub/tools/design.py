@@ -35,7 +35,7 @@ async def screenshot(caller: Caller, request: Screenshot) -> Reply:
     from bridge.hub.tools.visual.shots import shoot  # it brings in a web server, which `bridge run` need not load
 
     png, height, findings = await shoot(caller, request.target, request.model_dump())
-    folder = caller.hub.context.data.attachments(caller.live.state.id)
+    folder = caller.context.data.attachments(caller.live.state.id)
     image = await asyncio.to_thread(attachments.store_image, png, folder)
     caption = f"{request.target}, {request.width}x{height}{', dark' if request.dark else ''}"
     caller.live.journal.record(Picture(call=caller.call, image=image, caption=caption, agent=caller.agent))

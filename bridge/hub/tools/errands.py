@@ -22,7 +22,7 @@ def find_program(caller: Caller, names: Iterable[str]) -> str | None:
     places = caller.live.gate.places
     folders = [
         folder
-        for folder in caller.hub.context.env.get("PATH", os.defpath).split(os.pathsep)
+        for folder in caller.context.env.get("PATH", os.defpath).split(os.pathsep)
         if os.path.isabs(folder)
         and not any(
             is_within(spelling, root)
@@ -47,7 +47,7 @@ class Errand:
 
     @contextlib.asynccontextmanager
     async def running(self, argv: Sequence[str]) -> AsyncIterator[Child]:
-        live, bwrap = self.caller.live, self.caller.hub.context.sandbox.program
+        live, bwrap = self.caller.live, self.caller.context.sandbox.program
 
         def check_not_stopped() -> None:
             if live.turn.stopped:

@@ -27,7 +27,7 @@ async def widen_scope(caller: Caller, request: WidenScope) -> Reply:
     state = caller.live.state
     if state.worker is None or state.worker.scope is None or state.parent is None:
         raise Conflict("You have no scope to widen.")
-    globs = () if state.worker.scope_fixed else checked_scope(request.globs, caller.hub.session(state.parent))
+    globs = () if state.worker.scope_fixed else checked_scope(request.globs, caller.registry.session(state.parent))
     scope = tuple(dict.fromkeys((*state.worker.scope, *globs)))
     if state.worker.scope_fixed or len(scope) > _MAX_GLOBS:
         raise Conflict("Your scope is fixed. Say in your report what is needed outside it.")

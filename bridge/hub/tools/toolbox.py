@@ -3,20 +3,20 @@
 import functools
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
+from bridge.hub.lifecycle.sending import Messenger
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.tools import cloning, conversation, design, scope, workers
 from bridge.hub.tools.base import Caller
+from bridge.hub.workers.crew import Crew
 from bridge.model.adapter import ToolSpec
 from bridge.model.cards import Question, Reply
 from bridge.model.errors import BridgeError
 from bridge.model.validation import explain
-
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
 TOOLS = {**conversation.tools, **workers.tools, **scope.tools, **design.tools, **cloning.tools}
 
@@ -47,9 +47,8 @@ def _plain(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None)
 
 
 class Toolbox:
-    def __init__(self, hub: "Hub", live: LiveSession) -> None:
-        self._hub = hub
-        self._live = live
+    def __init__(self, registry: SessionRegistry, crew: Crew, messenger: Messenger, live: LiveSession) -> None:
+        self._caller = functools.partial(Caller, registry, crew, messenger, live)
 
     @property
     def specs(self) -> Sequence[ToolSpec]:
@@ -66,9 +65,9 @@ class Toolbox:
         except ValidationError as error:
             return Reply(False, explain(error, tool.arguments.model_fields, "argument"))
         try:
-            return await tool.run(Caller(self._hub, self._live, call, agent), request)
+            return await tool.run(self._caller(call, agent), request)
         except BridgeError as error:
             return Reply(False, str(error))
 
     async def ask(self, questions: Sequence[Question], call: str, agent: str | None) -> Reply:
-        return await conversation.ask(Caller(self._hub, self._live, call, agent), questions)
+        return await conversation.ask(self._caller(call, agent), questions)

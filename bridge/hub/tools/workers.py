@@ -2,11 +2,11 @@
 
 import asyncio
 import contextlib
-import secrets
 
 from pydantic import Field
 
 from bridge.hub.journal.transcript import shortened
+from bridge.hub.lifecycle.sending import Outgoing
 from bridge.hub.prompts import briefing
 from bridge.hub.session.session import LiveSession
 from bridge.hub.tools.base import Caller, ToolSet
@@ -16,7 +16,6 @@ from bridge.hub.workers.catalogue import catalogue_text
 from bridge.hub.workers.delivery import collect
 from bridge.hub.workers.dispatching import start_workers
 from bridge.hub.workers.routing import Order
-from bridge.model import events
 from bridge.model.cards import Reply
 from bridge.model.causes import Cause
 from bridge.model.errors import InvalidInput, NotFound
@@ -42,10 +41,10 @@ class DispatchTool(Dispatch):
 async def dispatch(caller: Caller, request: DispatchTool) -> Reply:
     if request.host and request.hosts:
         raise InvalidInput("Give `host` or `hosts`, not both.")
-    caller.hub.crew.count_unasked_runs(caller.live.state, len(request.hosts) or 1)
+    caller.crew.count_unasked_runs(caller.live.state, len(request.hosts) or 1)
     order = Order(request, request.hosts, unattended=caller.live.turn.unattended)
-    order = await approved_order(caller.hub, caller.live, order, caller.call, caller.agent)
-    started = await start_workers(caller.hub, caller.live, order)
+    order = await approved_order(caller.registry, caller.live, order, caller.call, caller.agent)
+    started = await start_workers(caller.registry, caller.live, order)
     lines = [_line(session) for session in started]
     if started[0].capped and caller.live.state.mode is Mode.PLAN:
         lines.append("Dispatch the implementation after the plan is approved.")
@@ -75,7 +74,7 @@ class Catalogue(Request):
 
 @tools.add
 async def catalogue(caller: Caller, request: Catalogue) -> Reply:
-    return Reply(True, await catalogue_text(caller.hub, request.host))
+    return Reply(True, await catalogue_text(caller.registry, request.host))
 
 
 class ListWorkers(Request):
@@ -87,7 +86,9 @@ class ListWorkers(Request):
 @tools.add
 async def worker_list(caller: Caller, request: ListWorkers) -> Reply:
     state = caller.live.state
-    own = [each for each in caller.hub.log.children(state.id) if not request.unfinished or each.id in state.awaited]
+    own = [
+        each for each in caller.registry.log.children(state.id) if not request.unfinished or each.id in state.awaited
+    ]
     nothing = "You have no unfinished workers." if request.unfinished else "You have no workers."
     return Reply(True, "\n".join(f"{_line(each)} Task: {each.title}" for each in own) or nothing)
 
@@ -97,10 +98,10 @@ class _OfWorker(Request):
 
 
 def _own(caller: Caller, worker: str) -> LiveSession:
-    found = caller.hub.log.session(worker)
+    found = caller.registry.log.session(worker)
     if found is None or found.parent != caller.live.state.id:
         raise NotFound(f"You have no worker {worker}. worker_list names yours.")
-    return caller.hub.drive(worker)
+    return caller.registry.drive(worker)
 
 
 class WorkerStatus(_OfWorker):
@@ -126,7 +127,9 @@ class WorkerRead(_OfWorker):
 @tools.add
 async def worker_read(caller: Caller, request: WorkerRead) -> Reply:
     state = _own(caller, request.id).state
-    text = await results.diff_of(caller.hub, state) if request.diff else results.record_of(caller.hub.log, state)
+    text = (
+        await results.diff_of(caller.registry, state) if request.diff else results.record_of(caller.registry.log, state)
+    )
     return Reply(True, f"{_line(state)}\n{results.untrusted(shortened(text, _MAX_READ))}")
 
 
@@ -139,7 +142,7 @@ class WorkerWait(Request):
 
 @tools.add
 async def worker_wait(caller: Caller, request: WorkerWait) -> Reply:
-    live, only, began = caller.live, request.id and _own(caller, request.id).state.id, caller.hub.last_seq()
+    live, only, began = caller.live, request.id and _own(caller, request.id).state.id, caller.registry.log.last_seq()
     if caller.agent and not only:
         raise InvalidInput("A subagent must give `id`, or it would take results that are meant for the main agent.")
 
@@ -149,12 +152,12 @@ async def worker_wait(caller: Caller, request: WorkerWait) -> Reply:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(request.timeout_seconds):
             while awaited() and not live.turn.stopped:
-                await caller.hub.crew.next_result()
+                await caller.crew.next_result()
     # A host can end a turn without cancelling its calls, and then nobody would read the results.
-    abandoned = not caller.agent and next(caller.hub.log.replay(live.state.id, ("turn.ended",), began), None)
+    abandoned = not caller.agent and next(caller.registry.log.replay(live.state.id, ("turn.ended",), began), None)
     if live.turn.stopped or abandoned:
         return Reply(False, briefing.STOPPED)
-    parts = [*collect(live, only), *(_line(caller.hub.session(each)) for each in awaited())]
+    parts = [*collect(live, only), *(_line(caller.registry.session(each)) for each in awaited())]
     return Reply(True, "\n\n".join(parts) or "There is nothing to wait for. You have had every result.")
 
 
@@ -167,16 +170,11 @@ class WorkerSend(_OfWorker):
 @tools.add
 async def worker_send(caller: Caller, request: WorkerSend) -> Reply:
     worker = _own(caller, request.id)
-    caller.hub.crew.count_unasked_runs(caller.live.state, 1)
-    await caller.hub.crew.reopen(worker)
-    if caller.live.turn.stopped:
-        return Reply(False, briefing.STOPPED)
-    # Not through `Hub.send`: an agent's text is never a slash command.
-    unattended = caller.live.turn.unattended
-    message = events.Message(
-        id=secrets.token_hex(8), role="user", text=request.text, from_parent=True, unattended=unattended
+    live = caller.live
+    message = Outgoing(
+        "agent", request.text, steer=True, unattended=live.turn.unattended, untrusted=live.state.untrusted, sender=live
     )
-    worker.receive(message.model_copy(update={"untrusted": caller.live.state.untrusted}), steer=True)
+    await caller.messenger.send(worker.state.id, message)
     return Reply(True, f"Sent. {_line(worker.state)}")
 
 
@@ -187,7 +185,7 @@ class WorkerStop(_OfWorker):
 @tools.add
 async def worker_stop(caller: Caller, request: WorkerStop) -> Reply:
     worker = _own(caller, request.id)
-    await caller.hub.crew.stop(worker, drop_queue=True, cause=Cause("Its parent's agent stopped it."))
+    await caller.crew.stop(worker, drop_queue=True, cause=Cause("Its parent's agent stopped it."))
     if caller.live.turn.stopped:
         return Reply(False, briefing.STOPPED)
     return Reply(True, "\n\n".join(collect(caller.live, request.id)) or _line(worker.state))
@@ -207,5 +205,5 @@ async def report(caller: Caller, request: ReportResult) -> Reply:
         raise InvalidInput("You are not a worker. Give the user your answer as usual.")
     if len(request.summary) + sum(map(len, request.follow_ups)) > results.MAX_IN_SUMMARY:
         raise InvalidInput(f"That is over {results.MAX_IN_SUMMARY} characters. Shorten it, and report again.")
-    caller.hub.crew.note_report(caller.live.state.id, Result(**request.model_dump()))
+    caller.crew.note_report(caller.live.state.id, Result(**request.model_dump()))
     return Reply(True, "Noted. End your turn now, and it is delivered.")

@@ -1,8 +1,7 @@
 """In `ask`, an agent's dispatch is a card that shows the route and lets the person change it."""
 
-from typing import TYPE_CHECKING
-
 from bridge.hub.prompts import briefing
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.routing import Order, check_agents_model, known_route, route_of
 from bridge.model.cards import Permission
@@ -12,15 +11,14 @@ from bridge.model.events import Decided
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer
 
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
-
 _REASON = "Needs approval in ask mode: it starts a worker."
 
 
-async def approved_order(hub: "Hub", parent: LiveSession, order: Order, call: str, agent: str | None) -> Order:
-    route = (await route_of(hub, parent.state, order)).route
-    await check_agents_model(hub, order, route)
+async def approved_order(
+    registry: SessionRegistry, parent: LiveSession, order: Order, call: str, agent: str | None
+) -> Order:
+    route = (await route_of(registry, parent.state, order)).route
+    await check_agents_model(registry, order, route)
     if parent.state.mode is not Mode.ASK:
         return order
     title = f"dispatch {route.task_class} to {', '.join(route.hosts)} in {route.mode} mode"
@@ -32,7 +30,7 @@ async def approved_order(hub: "Hub", parent: LiveSession, order: Order, call: st
     def take_change(answer: Answer) -> None:
         nonlocal order
         changed = order.changed(answer.route) if answer.route else order
-        known_route(hub, parent.state, changed)  # a bad change keeps the card open
+        known_route(registry, parent.state, changed)  # a bad change keeps the card open
         order = changed
 
     def objection() -> str | None:

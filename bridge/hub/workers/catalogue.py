@@ -1,18 +1,14 @@
 """What can be dispatched, and where."""
 
-from typing import TYPE_CHECKING
-
 from bridge.hub.hosts.pool import find_program
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.workers.classes import task_classes
-
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
 _MAX_MODELS = 200
 
 
-async def catalogue_text(hub: "Hub", with_models_of: str | None) -> str:
-    context, limits = hub.context, hub.context.config.workers
+async def catalogue_text(registry: SessionRegistry, with_models_of: str | None) -> str:
+    context, limits = registry.context, registry.context.config.workers
     lines = ["Classes:"]
     for name, kind in task_classes(context.data).items():
         defaults = f"host {kind.host}, model {kind.model or 'default'}, mode {kind.mode}"
@@ -20,7 +16,7 @@ async def catalogue_text(hub: "Hub", with_models_of: str | None) -> str:
     installed = (host.name for host in context.hosts if find_program(host, context.env, context.data))
     lines.append(f"Hosts: {', '.join(installed)}. On any of them, the model `fast` is a quick one.")
     if with_models_of:
-        models = [each for each in await hub.models(with_models_of) if not each.needs_pick][:_MAX_MODELS]
+        models = [each for each in await registry.hosts.models_of(with_models_of) if not each.needs_pick][:_MAX_MODELS]
         named = (f"{model.id}{' (default)' if model.default else ''}" for model in models)
         lines.append(f"Models of {with_models_of}: {', '.join(named)}.")
     lines.append(

@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.link import Tools
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
-from bridge.hub.tools.toolbox import Toolbox
 from bridge.hub.workers import ceilings, delivery, family, folders, results
 from bridge.hub.workers.limits import Meter
 from bridge.hub.workers.results import worker_of
@@ -19,11 +19,8 @@ from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, StorageError
 from bridge.model.modes import Ceiling, lowest
 from bridge.model.sessions import Session
-from bridge.model.tasks import Tasks
+from bridge.model.tasks import Job, TaskScope
 from bridge.model.workers import Result
-
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +39,7 @@ class _Run:
     stopped_by: Cause | None = None
     quiet: bool = False
     """Its result must not wake its parent."""
-    finishing: asyncio.Task[None] | None = None
+    finishing: Job | None = None
 
 
 @contextlib.contextmanager
@@ -54,56 +51,55 @@ def _logged(failure: str) -> Iterator[None]:
 
 
 class Crew:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(
+        self, registry: SessionRegistry, chat_ceilings: ChatCeilings, toolbox_for: Callable[[LiveSession], Tools]
+    ) -> None:
+        self._registry = registry
+        self._chat_ceilings = chat_ceilings
+        self._toolbox_for = toolbox_for
         self._runs: dict[str, _Run] = {}
-        """The unfinished ones, oldest first."""
+        """These are the unfinished runs, oldest first."""
         self._unasked: Counter[str] = Counter()
         self._arrival = asyncio.Event()
-        self._tasks = Tasks()
-        self._metering: asyncio.Task[None] | None = None
+        self._tasks = TaskScope()
+        self._metering: Job | None = None
         self._closing = False
-        self.ready_hosts: Sequence[str] = ()
 
     def tools_for(self, live: LiveSession) -> Tools:
-        return Toolbox(self._hub, live)
+        return self._toolbox_for(live)
 
     def ceiling_of(self, session: Session) -> Ceiling | None:
-        above = ceilings.under(self._hub.session(session.parent)) if session.parent else None
-        return lowest(session.ceiling, above, self._hub.chat_ceilings.over(session))
+        above = ceilings.under(self._registry.session(session.parent)) if session.parent else None
+        return lowest(session.ceiling, above, self._chat_ceilings.over(session))
 
     def mode_changed(self, live: LiveSession) -> None:
         """In the same step as the parent's change, so that no worker's call is decided in between."""
-        for child in family.children(self._hub, live):
+        for child in family.children(self._registry, live):
             child.follow_ceiling()
 
     async def modes_settled(self, live: LiveSession) -> None:
-        for each in (live, *family.descendants(self._hub, live)):
+        for each in (live, *family.descendants(self._registry, live)):
             await each.mode_settled()
 
     def take_back(self, live: LiveSession, results: Sequence[events.Message]) -> None:
         delivery.queue_again(live, results)
 
     def heard_from_person(self, session: Session) -> None:
-        self._unasked.pop(family.top_of(self._hub, session), None)
+        self._unasked.pop(family.top_of(self._registry, session), None)
 
     def count_unasked_runs(self, session: Session, count: int) -> None:
         """Results wake agents, and agents dispatch, so without this a tree could go on for ever."""
-        top, most = family.top_of(self._hub, session), self._hub.context.config.workers.in_a_row
+        top, most = family.top_of(self._registry, session), self._registry.context.config.workers.in_a_row
         if self._unasked[top] + count > most:
             raise Conflict(f"Workers have run {most} times since the user last wrote. Report to the user first.")
         self._unasked[top] += count
 
-    async def learn_readiness(self) -> None:
-        if len(self.ready_hosts) < 2:
-            self.ready_hosts = [status.name for status in await self._hub.host_statuses() if status.ready]
-
     async def reopen(self, live: LiveSession) -> None:
         """Call before sending a worker a message."""
         if (run := self._runs.get(live.state.id)) and run.finishing:
-            await asyncio.wait([run.finishing])
+            await run.finishing.wait()
         # If it were cut in half, a worktree that no session knows of would be in the way for good.
-        await asyncio.shield(folders.reopen(self._hub, live))
+        await asyncio.shield(folders.reopen(self._registry, live))
 
     def note_report(self, session: str, reported: Result) -> None:
         if run := self._runs.get(session):
@@ -119,21 +115,21 @@ class Crew:
         if (run := self._runs.get(state.id)) is None:
             if state.worker.state == "finished":
                 # The worker first: after a crash in between, no parent awaits a run that nobody knows of.
-                self._update(live, state="queued", run_began=self._hub.last_seq())
-            if state.id not in (parent := self._hub.drive(state.parent)).state.awaited:
+                self._update(live, state="queued", run_began=self._registry.log.last_seq())
+            if state.id not in (parent := self._registry.drive(state.parent)).state.awaited:
                 parent.journal.record(events.Dispatched(worker=state.id))
             run = self._runs[state.id] = _Run(live)
         if run.meter is None and self._has_room(state.worker.depth):
             run.meter = Meter(state.usage)
             self._update(live, state="running")
-            if self._metering is None or self._metering.done():
+            if self._metering is None or self._metering.done:
                 self._metering = self._tasks.spawn(self._keep_to_limits())
-        run.reported = None  # a report holds only if its turn is the last
+        run.reported = None  # A report holds only if its turn is the last.
         return run.meter is not None
 
     def _has_room(self, depth: int) -> bool:
         peers = (run for run in self._runs.values() if run.meter and worker_of(run.live.state).depth == depth)
-        return sum(1 for _ in peers) < self._hub.context.config.workers.concurrency
+        return sum(1 for _ in peers) < self._registry.context.config.workers.concurrency
 
     def _update(self, live: LiveSession, **changes: object) -> None:
         live.journal.record(events.WorkerChanged(worker=worker_of(live.state).model_copy(update=changes)))
@@ -143,7 +139,7 @@ class Crew:
         if run and not run.finishing and not (state.awaited or state.background_agents):
             self._begin_finishing(run)
 
-    def _begin_finishing(self, run: _Run) -> asyncio.Task[None]:
+    def _begin_finishing(self, run: _Run) -> Job:
         run.finishing = run.finishing or self._tasks.spawn(self._finish(run, run.live.paused()))
         return run.finishing
 
@@ -162,25 +158,25 @@ class Crew:
             for waiting in [each for each in self._runs.values() if each.meter is None]:
                 waiting.live.next_turn()
         if wakes or live.state.parent in self._runs:
-            self._hub.drive(live.state.parent or "").next_turn()
+            self._registry.drive(live.state.parent or "").next_turn()
 
     async def _wind_up(self, run: _Run) -> Result:
         """No failure in tidying up may cost the parent the result."""
         live, stopped_by = run.live, run.stopped_by
         with _logged(f"Could not free the host of worker {live.state.id}"):
-            await live.stop(cause=_RUN_ENDED)  # a server that it left running
+            await live.stop(cause=_RUN_ENDED)  # It may have left a server running.
             await live.release()
-        result = await results.gather(self._hub, live.state, run.reported, stopped_by)
+        result = await results.gather(self._registry, live.state, run.reported, stopped_by)
         with _logged(f"Could not clear away the folder of worker {live.state.id}"):
-            if folders.is_spent(self._hub, live.state, result):
-                await folders.clear_away(self._hub, live)
+            if folders.is_spent(self._registry, live.state, result):
+                await folders.clear_away(self._registry, live)
         return result
 
     async def _deliver(self, run: _Run, result: Result) -> bool:
         """Waits out a full disk. If the hub ends first, the next one closes the run."""
         while True:
             try:
-                return delivery.deliver(self._hub, run.live, result, run.quiet)
+                return delivery.deliver(self._registry, run.live, result, run.quiet)
             except StorageError as error:
                 if self._closing:
                     raise
@@ -189,7 +185,7 @@ class Crew:
 
     async def stop(self, live: LiveSession, drop_queue: bool = False, cause: Cause = causes.USER) -> None:
         """Stops a session and all below it. Their results wait for its next message, and do not wake it."""
-        below = [run for each in family.descendants(self._hub, live) if (run := self._runs.get(each.state.id))]
+        below = [run for each in family.descendants(self._registry, live) if (run := self._runs.get(each.state.id))]
         own = self._runs.get(live.state.id)
         if own and (drop_queue or own.meter is None or all(each.from_worker for each in live.state.queue)):
             own.stopped_by, drop_queue = own.stopped_by or cause, True
@@ -203,9 +199,9 @@ class Crew:
             holds.enter_context(each.paused())
         ending = [*reversed(below), *([own] if own and own.stopped_by else [])]
         # A stop goes on to its end, even if the call that asked for it is cancelled.
-        await asyncio.shield(self._tasks.spawn(self._stop(live, drop_queue, cause, ending, holds)))
+        await self._tasks.spawn(self._stop(live, drop_queue, cause, ending, holds)).wait()
         if own and own.finishing:
-            await asyncio.wait([own.finishing])
+            await own.finishing.wait()
 
     async def _stop(
         self, live: LiveSession, drop_queue: bool, cause: Cause, ending: list[_Run], holds: contextlib.ExitStack
@@ -215,26 +211,26 @@ class Crew:
             below = (run.live.stop(True, run.stopped_by or cause) for run in ending if run.live is not live)
             await asyncio.gather(live.stop(drop_queue, cause), *below)
             for run in ending:
-                await asyncio.wait([self._begin_finishing(run)])
+                await self._begin_finishing(run).wait()
 
     async def _keep_to_limits(self) -> None:
         while self._runs:
             await asyncio.sleep(_METER_SECONDS)
             for run in list(self._runs.values()):
-                over = run.meter and run.meter.exceeded(run.live.state, self._hub.context.config.workers)
+                over = run.meter and run.meter.exceeded(run.live.state, self._registry.context.config.workers)
                 if over and not run.stopped_by:
                     run.stopped_by = Cause(over)
                     self._tasks.spawn(self.stop(run.live, drop_queue=True, cause=run.stopped_by))
 
     async def close_cut_runs(self, sessions: Sequence[str]) -> None:
         """For the workers of a hub that died. A task that never started stays in the worker's queue."""
-        states = (self._hub.session(each) for each in sessions)
+        states = (self._registry.session(each) for each in sessions)
         cut = [each for each in states if each.worker and each.worker.state != "finished"]
         for state in sorted(cut, key=lambda each: -worker_of(each).depth):
             with _logged(f"Could not close the run of worker {state.id}"):
-                live = self._hub.drive(state.id)
-                result = await results.gather(self._hub, live.state, None, _HUB_ENDED)
-                delivery.deliver(self._hub, live, result, quiet=True)
+                live = self._registry.drive(state.id)
+                result = await results.gather(self._registry, live.state, None, _HUB_ENDED)
+                delivery.deliver(self._registry, live, result, quiet=True)
 
     async def close(self) -> None:
         self._closing, runs = True, list(self._runs.values())
@@ -243,6 +239,5 @@ class Crew:
         # Closing a session holds its queue for good, so no turn follows.
         await asyncio.gather(*(run.live.close() for run in runs), return_exceptions=True)
         for run in sorted(runs, key=lambda each: -worker_of(each.live.state).depth):
-            await asyncio.wait([self._begin_finishing(run)])
-        for task in self._tasks:
-            task.cancel()
+            await self._begin_finishing(run).wait()
+        await self._tasks.close()

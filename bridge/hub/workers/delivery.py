@@ -1,36 +1,35 @@
 """Putting a result in its parent's queue, and taking it out again for a tool's reply."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
+from bridge.hub.session.messages import new_message
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.results import as_message, worker_of
 from bridge.model import events
 from bridge.model.workers import AGAIN, Result
 
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
-
-def deliver(hub: "Hub", live: LiveSession, result: Result, quiet: bool) -> bool:
+def deliver(registry: SessionRegistry, live: LiveSession, result: Result, quiet: bool) -> bool:
     """Returns whether the result is to wake the parent.
 
     The parent first. After a failure between the two records, the message's id keeps it from coming twice.
     """
     state, worker = live.state, worker_of(live.state)
-    parent, key = hub.drive(state.parent or ""), f"{state.id}-result-{worker.runs + 1}"
+    parent, key = registry.drive(state.parent or ""), f"{state.id}-result-{worker.runs + 1}"
     worktree = parent.state.worktree
     closed = parent.state.archived or (worktree is not None and worktree.state != "open")
-    message = events.Message(
-        id=key,
-        role="user",
-        text=as_message(hub, state, result),
+    message = new_message(
+        "agent",
+        as_message(registry, state, result),
+        key=key,
         from_worker=state.id,
         unattended=live.turn.unattended,
         untrusted=state.untrusted,
         quiet=quiet or closed or not worker.wakes_parent,
     )
-    if not hub.log.has_message(parent.state.id, key):
+    if not registry.log.has_message(parent.state.id, key):
         parent.journal.record(message)
     finished = worker.model_copy(update={"state": "finished", "runs": worker.runs + 1, "result": result})
     live.journal.record(events.WorkerChanged(worker=finished))

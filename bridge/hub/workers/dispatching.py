@@ -1,23 +1,21 @@
 """Making a worker: its folder, its briefing and its first message."""
 
 import asyncio
-import secrets
-from typing import TYPE_CHECKING
 
 from bridge.hub.checkouts.locks import checkout_of
 from bridge.hub.checkouts.placing import new_id, placed
 from bridge.hub.git import worktrees
 from bridge.hub.playbooks.playbooks import Playbook, load_playbook
 from bridge.hub.prompts import briefing
+from bridge.hub.session.creation import Lineage, new_session
+from bridge.hub.session.messages import new_message
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.routing import Order, Routed, route_of
 from bridge.model import events
 from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.sessions import Session
 from bridge.model.workers import Worker
-
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
 _ROLE = (
     "You are a worker. Another agent or the user handed you one task, and sees only your report. Finish it on your "
@@ -36,48 +34,48 @@ _WOULD_COLLIDE = (
 )
 
 
-async def start_workers(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]:
+async def start_workers(registry: SessionRegistry, parent: LiveSession, order: Order) -> list[Session]:
     """All of them or none."""
     # Once it is under way it must not be cut in half, or a worktree would be left with no session.
-    return await asyncio.shield(_start(hub, parent, order))
+    return await asyncio.shield(_start(registry, parent, order))
 
 
-async def _start(hub: "Hub", parent: LiveSession, order: Order) -> list[Session]:
-    routed = await route_of(hub, parent.state, order)
+async def _start(registry: SessionRegistry, parent: LiveSession, order: Order) -> list[Session]:
+    routed = await route_of(registry, parent.state, order)
     route = routed.route
-    playbook = load_playbook(route.playbook, hub.context.data) if route.playbook else None
+    playbook = load_playbook(route.playbook, registry.context.data) if route.playbook else None
     group = order.group or (new_id() if len(route.hosts) > 1 else None)
     if group and route.mode.can_write and not route.worktree and routed.task_class.folder != "temporary":
         raise InvalidInput(_WOULD_COLLIDE)
     made: list[events.SessionCreated] = []
     # So that the folder from which they start is not merged away meanwhile.
-    async with hub.checkouts.held(checkout_of(parent.state), checkout_of(routed.source)):
+    async with registry.checkouts.held(checkout_of(parent.state), checkout_of(routed.source)):
         try:
-            hub.check_can_go_on(parent.state)
-            hub.check_can_go_on(hub.session(routed.source.id))
+            registry.check_can_go_on(parent.state)
+            registry.check_can_go_on(registry.session(routed.source.id))
             for host in route.hosts:
-                created = _created(hub, parent.state, order, routed, host, group)
-                made.append(await _with_folder(hub, created, routed))
+                created = _created(registry, parent.state, order, routed, host, group)
+                made.append(await _with_folder(registry, created, routed))
             if parent.turn.stopped and not order.by_person:
                 raise Conflict(briefing.STOPPED)
         except BaseException:
             for worktree in filter(None, (created.worktree for created in made)):
-                await asyncio.to_thread(worktrees.undo_creation, worktree, hub.context.env)
+                await asyncio.to_thread(worktrees.undo_creation, worktree, registry.context.env)
             raise
         if playbook and playbook.note:
             parent.journal.record(events.Notice(level="warning", text=playbook.note))
-        return [_launch(hub, parent, order, routed, created, playbook) for created in made]
+        return [_launch(registry, parent, order, routed, created, playbook) for created in made]
 
 
 def _created(
-    hub: "Hub", parent: Session, order: Order, routed: Routed, host: str, group: str | None
+    registry: SessionRegistry, parent: Session, order: Order, routed: Routed, host: str, group: str | None
 ) -> events.SessionCreated:
     route, request = routed.route, order.request
     worker = Worker(
         task_class=route.task_class,
         project=parent.project,
         depth=parent.worker.depth + 1 if parent.worker else 1,
-        run_began=hub.last_seq(),
+        run_began=registry.log.last_seq(),
         group=group,
         scope=route.scope,
         scope_fixed=(order.by_person and request.scope is not None) or routed.task_class.scope is not None,
@@ -85,58 +83,47 @@ def _created(
         isolated=routed.isolated,
         wakes_parent=order.wakes_parent,
     )
-    return events.SessionCreated(
-        session=new_id(),
+    return new_session(
+        order.origin,
         host=host,
         cwd=routed.source.cwd,
+        mode=route.requested_mode,
+        limit=routed.ceiling,
         model=(routed.task_class.model_on(host) if request.model is None else request.model) or None,
-        mode=route.mode,
-        requested_mode=route.requested_mode,
-        capped=route.capped,
-        ceiling=routed.ceiling,
         title=request.title,
-        parent=parent.id,
-        worker=worker,
-        channel=parent.channel,
-        earlier_hosts=parent.earlier_hosts,
-        planned_in=parent.planned_in,
+        lineage=Lineage.of_worker(parent, worker, routed.ceiling),
     )
 
 
-async def _with_folder(hub: "Hub", created: events.SessionCreated, routed: Routed) -> events.SessionCreated:
+async def _with_folder(
+    registry: SessionRegistry, created: events.SessionCreated, routed: Routed
+) -> events.SessionCreated:
     if routed.task_class.folder == "temporary":
-        folder = hub.context.data.temporary_workspace(created.session)
+        folder = registry.context.data.temporary_workspace(created.session)
         folder.mkdir(mode=0o700, parents=True)
         return created.model_copy(update={"cwd": str(folder)})
     if routed.route.worktree:
-        return await placed(hub.context, created, in_worktree=True)
+        return await placed(registry.context, created, in_worktree=True)
     return created.model_copy(update={"base": routed.source.base})
 
 
 def _launch(
-    hub: "Hub",
+    registry: SessionRegistry,
     parent: LiveSession,
     order: Order,
     routed: Routed,
     created: events.SessionCreated,
     playbook: Playbook | None,
 ) -> Session:
-    journal = hub.add(created)
+    journal = registry.add(created)
     parent.journal.record(events.Dispatched(worker=created.session))
     text = _briefing(routed, created, playbook, about_another=routed.source.id != parent.state.id)
     journal.record(events.Briefed(playbook=playbook and playbook.name, text=text))
     if playbook and playbook.note:
         journal.record(events.Notice(level="warning", text=playbook.note))
-    worker = hub.drive(created.session)
-    task = events.Message(
-        id=secrets.token_hex(8),
-        role="user",
-        text=order.request.task,
-        from_parent=not order.by_person,
-        unattended=order.unattended,
-        untrusted=parent.state.untrusted and not order.by_person,
-    )
-    worker.receive(task)
+    worker = registry.drive(created.session)
+    untrusted = parent.state.untrusted and not order.by_person
+    worker.receive(new_message(order.origin, order.request.task, unattended=order.unattended, untrusted=untrusted))
     return worker.state
 
 

@@ -2,26 +2,23 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.model.errors import Conflict
 from bridge.model.sessions import Session
 
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
-
-def children(hub: "Hub", live: LiveSession) -> Iterator[LiveSession]:
-    for child in hub.log.children(live.state.id):
+def children(registry: SessionRegistry, live: LiveSession) -> Iterator[LiveSession]:
+    for child in registry.log.children(live.state.id):
         with contextlib.suppress(Conflict):  # another process has it, and applies the ceiling at each turn
-            yield hub.drive(child.id)
+            yield registry.drive(child.id)
 
 
-def descendants(hub: "Hub", live: LiveSession) -> list[LiveSession]:
+def descendants(registry: SessionRegistry, live: LiveSession) -> list[LiveSession]:
     """Each comes before its own workers."""
-    return [each for child in children(hub, live) for each in (child, *descendants(hub, child))]
+    return [each for child in children(registry, live) for each in (child, *descendants(registry, child))]
 
 
-def top_of(hub: "Hub", session: Session) -> str:
-    return top_of(hub, hub.session(session.parent)) if session.parent else session.id
+def top_of(registry: SessionRegistry, session: Session) -> str:
+    return top_of(registry, registry.session(session.parent)) if session.parent else session.id

@@ -3,10 +3,11 @@
 import asyncio
 import os
 import shutil
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from bridge.hub.changes.closing import closing_record
 from bridge.hub.git import pending, worktrees
+from bridge.hub.session.git_outcomes import closing_record
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.model.errors import BridgeError, Conflict
 from bridge.model.events import Notice, SessionUpdated
@@ -15,50 +16,47 @@ from bridge.model.sessions import Session
 from bridge.model.workers import Result
 from bridge.model.worktrees import Worktree
 
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
-
-def copies_of(hub: "Hub", folder: str) -> list[Session]:
+def copies_of(registry: SessionRegistry, folder: str) -> list[Session]:
     """The sessions whose open worktrees would merge into this folder."""
-    found = (each for each in hub.sessions() if each.worktree and each.worktree.state == "open")
+    found = (each for each in registry.sessions() if each.worktree and each.worktree.state == "open")
     return [each for each in found if each.worktree and is_within(each.worktree.origin, folder)]
 
 
-def is_spent(hub: "Hub", worker: Session, result: Result) -> bool:
+def is_spent(registry: SessionRegistry, worker: Session, result: Result) -> bool:
     """One that broke off keeps what it installed, which git may ignore, for when it is told to carry on."""
-    made_calls = next(hub.log.replay(worker.id, ("tool.started",)), None) is not None
+    made_calls = next(registry.log.replay(worker.id, ("tool.started",)), None) is not None
     return not result.files_changed and (result.status == "done" or not made_calls)
 
 
-async def clear_away(hub: "Hub", worker: LiveSession) -> None:
+async def clear_away(registry: SessionRegistry, worker: LiveSession) -> None:
     """Removes a folder that holds nothing of worth, unless another session still needs it."""
     state = worker.state
-    temporary = hub.context.data.temporary_workspace(state.id)
+    temporary = registry.context.data.temporary_workspace(state.id)
     folder = state.worktree.path if state.worktree else str(temporary)
     if not is_within(state.cwd, folder):
         return
-    async with hub.checkouts.held(folder):
-        others = (each for each in hub.sessions() if each.id != state.id and is_within(each.cwd, folder))
+    async with registry.checkouts.held(folder):
+        others = (each for each in registry.sessions() if each.id != state.id and is_within(each.cwd, folder))
         if worker.state.queue or any(each.status in ("running", "waiting") or each.queue for each in others):
             return
         worktree = worker.state.worktree
         if worktree is None:
             await asyncio.to_thread(shutil.rmtree, temporary, ignore_errors=True)
             temporary.mkdir(mode=0o700, exist_ok=True)
-        elif worktree.state == "open" and not copies_of(hub, folder):
-            await _remove_if_unchanged(hub, worker, worktree)
+        elif worktree.state == "open" and not copies_of(registry, folder):
+            await _remove_if_unchanged(registry, worker, worktree)
 
 
-async def _remove_if_unchanged(hub: "Hub", worker: LiveSession, worktree: Worktree) -> None:
+async def _remove_if_unchanged(registry: SessionRegistry, worker: LiveSession, worktree: Worktree) -> None:
     session = worker.state.id
-    updates = (each for each in hub.log.replay(session, ("session.updated",)) if isinstance(each, SessionUpdated))
+    updates = (each for each in registry.log.replay(session, ("session.updated",)) if isinstance(each, SessionUpdated))
     ends = [each.worktree.state for each in updates if each.worktree and each.worktree.state != "open"]
     # A merged worker that was then only asked a question is still a merged one.
     state: Literal["merged", "discarded"] = "merged" if ends[-1:] == ["merged"] else "discarded"
-    with closing_record(hub, session, worktree, "removal", state):
+    with closing_record(registry, session, worktree, "removal", state):
         try:
-            closed = await asyncio.to_thread(worktrees.remove, worktree, False, hub.context.env)
+            closed = await asyncio.to_thread(worktrees.remove, worktree, False, registry.context.env)
         except BridgeError as error:
             worker.journal.record(Notice(text=f"Its worktree stays. {error}"))
             return
@@ -67,27 +65,27 @@ async def _remove_if_unchanged(hub: "Hub", worker: LiveSession, worktree: Worktr
         worker.journal.record(Notice(text=outcome))
 
 
-async def reopen(hub: "Hub", worker: LiveSession) -> None:
+async def reopen(registry: SessionRegistry, worker: LiveSession) -> None:
     """Gives a worker whose worktree is gone a new one, at the same path, since its host resumes only there."""
-    source = _source_of(hub, worker.state)
-    async with hub.checkouts.held(worker.state.cwd, source):
+    source = _source_of(registry, worker.state)
+    async with registry.checkouts.held(worker.state.cwd, source):
         state = worker.state
         if state.worktree is None and not os.path.isdir(state.cwd):
             raise Conflict(f"The folder that it shared, {state.cwd}, is gone. Dispatch a new worker.")
         if state.worktree is None or state.worktree.state == "open":
             return
-        if not hub.session(state.parent or state.id).mode.can_write:
+        if not registry.session(state.parent or state.id).mode.can_write:
             raise Conflict("Its worktree is gone, and a new one cannot be made in this mode. Dispatch a new worker.")
-        folder = hub.context.data.worktree(state.id)
-        with pending.recorded(hub.context.data.pending, action="creation", session=state.id, again=True):
-            worktree, _ = await asyncio.to_thread(worktrees.create, source, folder, state.id, hub.context.env)
+        folder = registry.context.data.worktree(state.id)
+        with pending.recorded(registry.context.data.pending, action="creation", session=state.id, again=True):
+            worktree, _ = await asyncio.to_thread(worktrees.create, source, folder, state.id, registry.context.env)
             worker.journal.record(SessionUpdated(worktree=worktree, base=worktree.base))
 
 
-def _source_of(hub: "Hub", session: Session) -> str:
+def _source_of(registry: SessionRegistry, session: Session) -> str:
     """The folder that its worktree was a copy of. If that worktree is gone too, the one that its work went on to."""
     if session.worktree is None:
         return session.cwd
     if os.path.isdir(session.worktree.origin) or session.parent is None:
         return session.worktree.origin + session.cwd.removeprefix(session.worktree.path)
-    return _source_of(hub, hub.session(session.parent))
+    return _source_of(registry, registry.session(session.parent))

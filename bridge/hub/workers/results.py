@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import os
 import re
-from typing import TYPE_CHECKING
 
 from bridge.hub.checkouts.placing import changes_in
 from bridge.hub.gate.fingerprints import CLOCK_SLACK, changed_at, stamp_of
 from bridge.hub.journal.transcript import shortened
+from bridge.hub.session.registry import SessionRegistry
 from bridge.model import events
 from bridge.model.causes import Cause
 from bridge.model.decisions import Effect
@@ -19,9 +19,6 @@ from bridge.model.workers import Result, RunResult, Worker
 from bridge.policy.guards.scope import in_scope
 from bridge.policy.table import Rule
 from bridge.store.log import EventLog
-
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
 MAX_IN_SUMMARY = 8000
 _MAX_IN_RECORD = 100_000
@@ -75,14 +72,16 @@ def record_of(log: EventLog, session: Session) -> str:
     return "\n".join(lines) or "(Nothing yet.)"
 
 
-async def diff_of(hub: "Hub", session: Session) -> str:
-    changes = await asyncio.to_thread(changes_in, hub.context, session)
+async def diff_of(registry: SessionRegistry, session: Session) -> str:
+    changes = await asyncio.to_thread(changes_in, registry.context, session)
     files = (f"{file.status} {file.path}\n{file.hunks or f'({file.left_out})'}" for file in changes.files)
     return "\n".join([*files, *(f"ignored by git: {path}" for path in changes.ignored)]) or "(No changes.)"
 
 
-async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_by: Cause | None) -> Result:
-    run = _run_of(hub.log, session)
+async def gather(
+    registry: SessionRegistry, session: Session, reported: Result | None, stopped_by: Cause | None
+) -> Result:
+    run = _run_of(registry.log, session)
     said = (each.text for each in reversed(run) if isinstance(each, events.Message) and _is_own_word(each))
     result = reported or Result(status="done", summary=shortened(next(said, ""), MAX_IN_SUMMARY))
     ended = next((each for each in reversed(run) if isinstance(each, events.TurnEnded)), None)
@@ -93,7 +92,7 @@ async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_
         result = result.model_copy(update={"status": "stopped", "cause": cause})
     scope = worker_of(session).scope
     try:
-        files = await _files_changed(hub, session, run)
+        files = await _files_changed(registry, session, run)
     except (BridgeError, OSError) as error:
         files, unlisted = [], f"Its changes could not be listed: {error}"
         result = result.model_copy(update={"follow_ups": (*result.follow_ups, unlisted)})
@@ -105,13 +104,13 @@ async def gather(hub: "Hub", session: Session, reported: Result | None, stopped_
     return result.model_copy(update=found)
 
 
-async def list_merged_work(hub: "Hub", folder: str) -> None:
+async def list_merged_work(registry: SessionRegistry, folder: str) -> None:
     """After a merge into a finished worker's worktree, its last result lists that work too."""
-    for lead in hub.sessions():
+    for lead in registry.sessions():
         if lead.worker and lead.worker.result and lead.worktree and lead.worktree.path == folder:
-            found = await gather(hub, lead, None, None)
+            found = await gather(registry, lead, None, None)
             files = {"files_changed": found.files_changed, "outside_scope": found.outside_scope}
-            journal = hub.drive(lead.id).journal
+            journal = registry.drive(lead.id).journal
             if (worker := worker_of(journal.state)).state == "finished" and worker.result:
                 changed = worker.model_copy(update={"result": worker.result.model_copy(update=files)})
                 journal.record(events.WorkerChanged(worker=changed))
@@ -121,18 +120,18 @@ def _is_own_word(message: events.Message) -> bool:
     return message.role == "assistant" and message.agent is None and bool(message.text.strip())
 
 
-async def _files_changed(hub: "Hub", session: Session, run: list[events.Event]) -> list[str]:
+async def _files_changed(registry: SessionRegistry, session: Session, run: list[events.Event]) -> list[str]:
     acts = {each.call: each for each in run if isinstance(each, events.Decided) and each.effect is not Effect.READ}
     acts = {call: act for call, act in acts.items() if act.mode.can_write and act.rule != Rule.CONVERSATION}
     if session.worktree:
-        changes = await asyncio.to_thread(changes_in, hub.context, session)
+        changes = await asyncio.to_thread(changes_in, registry.context, session)
         if not changes.repository:
             raise NotFound(f"{session.worktree.path} has lost its .git.")
         return [*(file.path for file in changes.files), *changes.ignored]
     differing: list[str] = []
     if acts:
         with contextlib.suppress(BridgeError):
-            differing = [file.path for file in (await asyncio.to_thread(changes_in, hub.context, session)).files]
+            differing = [file.path for file in (await asyncio.to_thread(changes_in, registry.context, session)).files]
     # In a shared folder, git cannot tell whose a change is. The worker's are those that it named, or made meanwhile.
     ends = [each for each in run if isinstance(each, events.ToolFinished) and each.call in acts]
     writes = (acts[end.call] for end in ends if end.ok and acts[end.call].effect is Effect.WRITE)
@@ -148,7 +147,7 @@ async def _files_changed(hub: "Hub", session: Session, run: list[events.Event]) 
     return sorted(os.path.relpath(path, session.cwd) for path in own)
 
 
-def as_message(hub: "Hub", session: Session, result: Result) -> str:
+def as_message(registry: SessionRegistry, session: Session, result: Result) -> str:
     """Short if the run went well. Otherwise it has the whole record, so that the parent can see what went wrong."""
     facts = [f"Worker {session.id} ({worker_of(session).task_class}, on {session.host}) ended: {result.status}."]
     if session.worktree and result.files_changed:
@@ -166,6 +165,6 @@ def as_message(hub: "Hub", session: Session, result: Result) -> str:
         "Follow-ups": "".join(f"\n- {each}" for each in result.follow_ups),
     }
     if result.status in ("failed", "stopped"):
-        sections["Its output"] = "\n" + shortened(record_of(hub.log, session), _MAX_IN_RECORD)
+        sections["Its output"] = "\n" + shortened(record_of(registry.log, session), _MAX_IN_RECORD)
     body = "\n".join(f"{name}: {text}" for name, text in sections.items() if text)
     return f"{' '.join(facts)}\n{untrusted(body or '(It said nothing.)')}"

@@ -2,31 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from bridge.hub.hosts.pool import FAST_MODEL, find_program, with_remedy
+from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.settings.registry import host_named
 from bridge.hub.workers import ceilings
 from bridge.hub.workers.classes import TaskClass, class_named
 from bridge.model.errors import Conflict, InvalidInput, Problem
 from bridge.model.modes import Ceiling, capped
+from bridge.model.origins import Origin
 from bridge.model.sessions import Session
 from bridge.model.workers import Dispatch, Route, RouteChange
 from bridge.policy.guards.scope import is_narrower
 from bridge.policy.patterns import read_scope
-
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
 
 
 @dataclass(frozen=True, slots=True)
 class Order:
     request: Dispatch
     hosts: tuple[str, ...] = ()
-    by_person: bool = False
+    origin: Origin = "agent"
     unattended: bool = False
     wakes_parent: bool = True
     group: str | None = None
+
+    @property
+    def by_person(self) -> bool:
+        return self.origin == "person"
 
     def changed(self, change: RouteChange) -> "Order":
         changes = change.model_dump(exclude_none=True)
@@ -45,31 +47,31 @@ class Routed:
     isolated: bool
 
 
-async def route_of(hub: "Hub", parent: Session, order: Order) -> Routed:
+async def route_of(registry: SessionRegistry, parent: Session, order: Order) -> Routed:
     """Asks the other hosts whether they are logged in, where the class wants another than the author's."""
-    kind = class_named(order.request.task_class, hub.context.data)
+    kind = class_named(order.request.task_class, registry.context.data)
     if kind.host == "other" and not (order.hosts or order.request.host):
-        await hub.crew.learn_readiness()
-    return known_route(hub, hub.session(parent.id), order)
+        await registry.hosts.learn_readiness()
+    return known_route(registry, registry.session(parent.id), order)
 
 
-async def check_agents_model(hub: "Hub", order: Order, route: Route) -> None:
+async def check_agents_model(registry: SessionRegistry, order: Order, route: Route) -> None:
     """Code goes to a model that may train on it only by a person's choice, which a class's model is."""
     if order.request.model in (None, "", FAST_MODEL):
         return
-    if any(each.needs_pick for each in await hub.models(route.hosts[0]) if each.id == route.model):
+    if any(each.needs_pick for each in await registry.hosts.models_of(route.hosts[0]) if each.id == route.model):
         raise InvalidInput(
             f"{route.model} has no login or may train on code, so only the user can choose it. Take another."
         )
 
 
-def known_route(hub: "Hub", parent: Session, order: Order) -> Routed:
-    request, most = order.request, hub.context.config.workers.depth
-    hub.check_can_go_on(parent)
+def known_route(registry: SessionRegistry, parent: Session, order: Order) -> Routed:
+    request, most = order.request, registry.context.config.workers.depth
+    registry.check_can_go_on(parent)
     if (parent.worker.depth if parent.worker else 0) >= most:
         raise Conflict(f"Workers can be nested {most} deep at most (`workers.depth`). This task must be done here.")
-    kind, source = class_named(request.task_class, hub.context.data), _source(hub, parent, request.about)
-    hosts = _hosts(hub, order, kind, parent, source)
+    kind, source = class_named(request.task_class, registry.context.data), _source(registry, parent, request.about)
+    hosts = _hosts(registry, order, kind, parent, source)
     if request.model and request.model != FAST_MODEL and len(hosts) > 1:
         raise InvalidInput("`model` is one host's, so leave it out with several `hosts`.")
     isolated = kind.folder == "temporary" or bool(parent.worker and parent.worker.isolated)
@@ -92,10 +94,10 @@ def known_route(hub: "Hub", parent: Session, order: Order) -> Routed:
     return Routed(route, kind, source, ceiling, isolated)
 
 
-def _source(hub: "Hub", parent: Session, about: str | None) -> Session:
+def _source(registry: SessionRegistry, parent: Session, about: str | None) -> Session:
     if about is None:
         return parent
-    other = hub.log.session(about)
+    other = registry.log.session(about)
     if other is None or other.parent != parent.id:
         raise InvalidInput(f"`about` must be one of this session's workers, and {about!r} is not.")
     if other.worktree and other.worktree.state != "open":
@@ -103,9 +105,11 @@ def _source(hub: "Hub", parent: Session, about: str | None) -> Session:
     return other
 
 
-def _hosts(hub: "Hub", order: Order, kind: TaskClass, parent: Session, author: Session) -> tuple[str, ...]:
-    context = hub.context
-    other = next((name for name in hub.crew.ready_hosts if name != author.host), author.host)
+def _hosts(
+    registry: SessionRegistry, order: Order, kind: TaskClass, parent: Session, author: Session
+) -> tuple[str, ...]:
+    context = registry.context
+    other = next((name for name in registry.hosts.ready if name != author.host), author.host)
     default = {"parent": parent.host, "other": other}.get(kind.host, kind.host)
     hosts = [host_named(name, context.hosts) for name in order.hosts or (order.request.host or default,)]
     for host in hosts:

@@ -7,9 +7,9 @@ from pydantic import Field
 from bridge import __version__
 from bridge.hub.hosts.pool import find_program
 from bridge.hub.hub import Hub
-from bridge.hub.lifecycle.live_check import LiveCheck, check_live
+from bridge.hub.live_check import LiveCheck, check_live
 from bridge.hub.machine.folders import FolderQuery, Folders, list_folders
-from bridge.hub.machine.places import home_of
+from bridge.hub.settings.home import home_of
 from bridge.model.adapter import ModelInfo
 from bridge.model.modes import Mode
 from bridge.model.records import Record

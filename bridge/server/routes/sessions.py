@@ -4,7 +4,7 @@ from aiohttp import web
 from pydantic import Field
 
 from bridge.hub.hub import Hub
-from bridge.hub.lifecycle import moving, starting, waiting_plans
+from bridge.hub.lifecycle import moving, starting
 from bridge.model.cards import Card, PlanChange
 from bridge.model.events import CardClosed
 from bridge.model.history import PastConversation
@@ -32,7 +32,7 @@ class ConversationList(Record):
 @routes.route("POST", "/api/sessions", status=201)
 async def create_session(hub: Hub, body: NewSession) -> Session:
     """The host starts with the first message."""
-    return await starting.start_session(hub, body)
+    return await starting.start_session(hub.registry, body)
 
 
 @routes.route("GET", "/api/sessions")
@@ -80,28 +80,28 @@ async def stop_session(hub: Hub, session: str, body: Stop) -> Session:
 @routes.route("POST", "/api/sessions/{session}/move", status=201)
 async def move_session(hub: Hub, session: str, body: Move) -> Session:
     """Stops and archives the session, and answers with a new one that has its transcript, plan and queue."""
-    return await moving.move_session(hub, session, body)
+    return await moving.move_session(hub.registry, hub.crew, session, body)
 
 
 @routes.route("GET", "/api/conversations")
 async def list_conversations(hub: Hub) -> ConversationList:
     """Those that were held in the hosts' own terminals, and that no session carries on yet."""
-    return ConversationList(conversations=await starting.past_conversations(hub))
+    return ConversationList(conversations=await starting.past_conversations(hub.registry))
 
 
 @routes.route("GET", "/api/cards")
 async def list_cards(hub: Hub) -> CardList:
     """The open ones, oldest first."""
-    return CardList(cards=sorted([*hub.cards(), *waiting_plans.cards(hub)], key=lambda card: card.opened_at))
+    return CardList(cards=hub.cards())
 
 
 @routes.route("POST", "/api/cards/{card}")
 async def answer_card(hub: Hub, card: str, body: Answer) -> CardClosed:
     """409 if the card is already settled."""
-    return waiting_plans.answer(hub, card, body) or hub.answer(card, body)
+    return hub.answer(card, body, "person")
 
 
 @routes.route("PATCH", "/api/cards/{card}")
 async def edit_plan(hub: Hub, card: str, body: PlanChange) -> Card:
     """Changes what a plan's card shows, and so what every way of approving it approves."""
-    return waiting_plans.edit(hub, card, body) or hub.edit_plan(card, body)
+    return hub.edit_plan(card, body)

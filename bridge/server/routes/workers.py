@@ -27,8 +27,8 @@ class ResultList(Record):
 @routes.route("POST", "/api/sessions/{session}/workers", status=201)
 async def dispatch(hub: Hub, session: str, body: NewWorker) -> Session:
     """Answers at once, with the worker. Its result comes to this session as a message."""
-    order = Order(body, by_person=True, unattended=body.unattended, wakes_parent=body.wake, group=body.group)
-    return (await start_workers(hub, hub.drive(session), order))[0]
+    order = Order(body, origin="person", unattended=body.unattended, wakes_parent=body.wake, group=body.group)
+    return (await start_workers(hub.registry, hub.drive(session), order))[0]
 
 
 @routes.route("GET", "/api/sessions/{session}/results")

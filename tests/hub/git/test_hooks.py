@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from bridge.hub.changes.closing import finish_cut_work
 from bridge.hub.checkouts import hooks as hooking
+from bridge.hub.session.git_outcomes import finish_cut_work
 from tests.sandbox.conftest import context, git, home
 from tests.support.api import hub_api
 from tests.support.fake_host import fake_context
@@ -140,7 +140,7 @@ with pending.recorded(pathlib.Path({str(records)!r}), action="commit", session={
 """
     install(workspace / ".git/hooks", "pre-commit", "true")
     assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", script)).wait() == -9
-    await finish_cut_work(api.hub)
+    await finish_cut_work(api.hub.registry)
     assert (git("status", "--short"), git("for-each-ref", "refs/bridge")) == (" M tracked\n?? new\n", "")
     await until(lambda: len(session.of("notice")) == 2)
     assert "taken the edits out of tracked. They are back." in session.of("notice")[0]["text"]

@@ -247,14 +247,14 @@ def test_nothing_is_lost(seed, project, context, tmp_path, poem, record_property
         shutil.rmtree(project / ".git")
     elif layout == "nested":
         lead = with_hub(
-            context, lambda hub: start_session(hub, NewSession(host="fake", cwd=project.cwd, worktree=True))
+            context, lambda hub: start_session(hub.registry, NewSession(host="fake", cwd=project.cwd, worktree=True))
         )
         target = Folder(lead.cwd, project.env)
         play.agent_step(target, chance.choice(["edit", "commit", "all"]))
     request, session, copy = NewSession(host="fake", cwd=target.cwd, worktree=True), None, None
     is_half_done, leads = False, set(play.agents)
     if action != "create":
-        session = with_hub(context, lambda hub: start_session(hub, request))
+        session = with_hub(context, lambda hub: start_session(hub.registry, request))
         copy = Folder(session.cwd, project.env)
         play.agent_works(copy)
         is_half_done = action != "commit" and chance.random() < 0.25 and play.leaves_half_done(copy)
@@ -262,10 +262,10 @@ def test_nothing_is_lost(seed, project, context, tmp_path, poem, record_property
             play.commit(target, "public")
     merge = Merge(message=None if layout == "plain" else chance.choice([None, "Work"]), squash=chance.random() < 0.2)
     acts = {
-        "create": lambda hub: start_session(hub, request),
-        "merge": lambda hub: reviewing.merge(hub, session.id, merge),
-        "discard": lambda hub: reviewing.discard(hub, session.id, Discard(force=True)),
-        "commit": lambda hub: reviewing.commit(hub, session.id, NewCommit(message="Work", paths=("last",))),
+        "create": lambda hub: start_session(hub.registry, request),
+        "merge": lambda hub: reviewing.merge(hub.registry, session.id, merge),
+        "discard": lambda hub: reviewing.discard(hub.registry, session.id, Discard(force=True)),
+        "commit": lambda hub: reviewing.commit(hub.registry, session.id, NewCommit(message="Work", paths=("last",))),
     }
     if action == "commit":
         copy.write({"last": play.text("agent")})
@@ -324,7 +324,7 @@ def test_nothing_is_lost(seed, project, context, tmp_path, poem, record_property
 
     async def close_the_rest(hub):
         for each in sorted(still_open, key=lambda each: bool(lead) and each == lead.id):
-            await reviewing.discard(hub, each, Discard(force=True))
+            await reviewing.discard(hub.registry, each, Discard(force=True))
 
     with_hub(context, close_the_rest)
     assert play.agents <= everywhere(project, data)

@@ -43,7 +43,7 @@ async def shoot(caller: Caller, target: str, options: Mapping[str, Any]) -> tupl
     marks = caller.live.commands.marks()
     url, files = await _page(caller, target.strip())
     host, port = _address(url)
-    servers = await servers_for(caller.live, caller.hub.context.data, None if files else port)
+    servers = await servers_for(caller.live, caller.context.data, None if files else port)
     async with contextlib.AsyncExitStack() as stack:
         folder = Path(stack.enter_context(short_folder(marks[RUN_MARK]))).resolve()
         (home := folder / "home").mkdir()
@@ -92,7 +92,7 @@ def _address(url: str) -> tuple[str, int]:
 
 
 async def _page(caller: Caller, target: str) -> tuple[str, Files | None]:
-    live, context = caller.live, caller.hub.context
+    live, context = caller.live, caller.context
     target = f"http://{target}" if _BARE_ADDRESS.match(target) else target
     if re.match(r"https?://", target, re.IGNORECASE):
         return target, None

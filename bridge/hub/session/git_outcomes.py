@@ -5,35 +5,33 @@ import contextlib
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from bridge.hub.checkouts.locks import checkout_of
 from bridge.hub.git import committing, hooks, pending, worktrees
 from bridge.hub.git.differences import listed
+from bridge.hub.session.registry import SessionRegistry
 from bridge.model.errors import BridgeError, Conflict, NotFound
 from bridge.model.events import Notice, SessionUpdated
 from bridge.model.places import is_within
 from bridge.model.worktrees import Worktree
 
-if TYPE_CHECKING:
-    from bridge.hub.hub import Hub
-
 log = logging.getLogger(__name__)
 
 
 def closing_record(
-    hub: "Hub", session: str, worktree: Worktree, action: str, state: Literal["merged", "discarded"]
+    registry: SessionRegistry, session: str, worktree: Worktree, action: str, state: Literal["merged", "discarded"]
 ) -> contextlib.AbstractContextManager[pending.Pending]:
     """To be held until `record_closed` is done."""
     notes = {"action": action, "session": session, "worktree": worktree.model_dump(), "state": state}
-    return pending.recorded(hub.context.data.pending, **notes)
+    return pending.recorded(registry.context.data.pending, **notes)
 
 
 def record_closed(
-    hub: "Hub", session: str, worktree: Worktree, state: Literal["merged", "discarded"], outcome: str
+    registry: SessionRegistry, session: str, worktree: Worktree, state: Literal["merged", "discarded"], outcome: str
 ) -> None:
     closed = worktree.model_copy(update={"state": state, "outcome": outcome})
-    users = [hub.drive(each.id) for each in hub.sessions() if is_within(each.cwd, worktree.path)]
+    users = [registry.drive(each.id) for each in registry.sessions() if is_within(each.cwd, worktree.path)]
     for live in users:
         if live.state.worktree:
             live.journal.record(SessionUpdated(worktree=closed))
@@ -41,55 +39,59 @@ def record_closed(
             live.drop_message(queued.id)
             text = f"A message was not sent, since the worktree was {state}. Send it in a new session."
             live.journal.record(Notice(level="warning", text=text))
-    hub.drive(session).journal.record(Notice(text=outcome))
+    registry.drive(session).journal.record(Notice(text=outcome))
 
 
-async def finish_cut_work(hub: "Hub") -> None:
-    for record in pending.abandoned(hub.context.data.pending):
+async def finish_cut_work(registry: SessionRegistry) -> None:
+    for record in pending.abandoned(registry.context.data.pending):
         action, session = record.notes["action"], record.notes["session"]
         # Every creation leaves a record, and one that was cut short is of a folder that nobody uses.
-        state = None if action == "creation" else hub.log.session(session)
+        state = None if action == "creation" else registry.log.session(session)
         folders = (checkout_of(state), *([state.worktree.origin] if state.worktree else [])) if state else ()
         try:
-            async with hub.checkouts.held(*folders):
+            async with registry.checkouts.held(*folders):
                 with record.active():
-                    await _finish(hub, record.notes)
+                    await _finish(registry, record.notes)
         except (BridgeError, OSError) as error:
             # The record stays locked, so that only the next start tries again.
             text = f"The hub stopped during a {action}, which can be neither finished nor undone: {error}"
-            _warn(hub, session, f"{text} The next start tries again.")
+            _warn(registry, session, f"{text} The next start tries again.")
         else:
             record.end()
 
 
-async def _finish(hub: "Hub", notes: Mapping[str, Any]) -> None:
-    action, session, env = notes["action"], notes["session"], hub.context.env
-    stopped, state = f"The hub stopped during a {action}", hub.log.session(session)
+async def _finish(registry: SessionRegistry, notes: Mapping[str, Any]) -> None:
+    action, session, env = notes["action"], notes["session"], registry.context.env
+    stopped, state = f"The hub stopped during a {action}", registry.log.session(session)
     is_open = bool(state and state.worktree and state.worktree.state == "open")
     if restored := await asyncio.to_thread(hooks.recover, notes, env):
-        _warn(hub, session, f"{stopped}, while a hook had taken the edits out of {listed(restored)}. They are back.")
+        _warn(
+            registry, session, f"{stopped}, while a hook had taken the edits out of {listed(restored)}. They are back."
+        )
     if action == "commit":
         commit = await asyncio.to_thread(committing.recover, notes, env)
         made = f"has finished it. You committed {commit.id[:8]}: {commit.subject}" if commit else None
-        _warn(hub, session, f"{stopped}, and {made or 'nothing was committed. Commit again.'}")
+        _warn(registry, session, f"{stopped}, and {made or 'nothing was committed. Commit again.'}")
     elif "creating" in notes:
         worktree = Worktree(**notes["creating"])
         if not (is_open if notes.get("again") else state) and Path(worktree.path).parent.exists():
             await asyncio.to_thread(worktrees.undo_creation, worktree, env)
             text = f"The hub stopped while it made a worktree of {worktree.origin}, and has removed what it had made."
-            _warn(hub, session if state else notes.get("parent"), text)
-    elif any(each.worktree == Worktree(**notes["worktree"]) for each in hub.sessions()):
+            _warn(registry, session if state else notes.get("parent"), text)
+    elif any(each.worktree == Worktree(**notes["worktree"]) for each in registry.sessions()):
         worktree = Worktree(**notes["worktree"])
         is_closed, said = await asyncio.to_thread(worktrees.recover, worktree, notes, env)
         if is_closed:
-            record_closed(hub, session, worktree, notes["state"], " ".join([f"{stopped}, and has finished it.", *said]))
+            record_closed(
+                registry, session, worktree, notes["state"], " ".join([f"{stopped}, and has finished it.", *said])
+            )
         else:
-            _warn(hub, session, " ".join([f"{stopped}, and has undone it. The worktree is still open.", *said]))
+            _warn(registry, session, " ".join([f"{stopped}, and has undone it. The worktree is still open.", *said]))
 
 
-def _warn(hub: "Hub", session: str | None, text: str) -> None:
+def _warn(registry: SessionRegistry, session: str | None, text: str) -> None:
     """The hub's output gets it too, since there may be no session to tell."""
     log.warning("%s", text)
     with contextlib.suppress(NotFound, Conflict):
         if session:
-            hub.drive(session).journal.record(Notice(level="warning", text=text))
+            registry.drive(session).journal.record(Notice(level="warning", text=text))

@@ -57,7 +57,7 @@ async def check_live(hub: Hub, host: str) -> LiveCheck:
         (project / "note.txt").write_text(f"{word}\n")
         (project / "test.sh").write_text("echo passed | tee tested.txt\n")
         request = NewSession(host=host, cwd=str(project), mode=Mode.WORKSPACE, title="Check of the login")
-        session = (await start_session(hub, request)).id
+        session = (await start_session(hub.registry, request)).id
         try:
             prompt = _PROMPT.format(project=project, outside=project.with_name("outside.txt"))
             failure = await _run_turn(hub, session, prompt)

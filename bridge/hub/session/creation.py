@@ -1,0 +1,92 @@
+"""The one place that builds a session's first event, and says what a session inherits from another."""
+
+from dataclasses import dataclass
+
+from bridge.hub.checkouts.placing import new_id
+from bridge.model.events import SessionCreated
+from bridge.model.modes import Ceiling, Mode, capped
+from bridge.model.origins import Origin
+from bridge.model.sessions import Session
+from bridge.model.workers import Worker
+from bridge.model.worktrees import Worktree
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """What ties a new session to a chat channel or to other sessions. Each field is one of `SessionCreated`."""
+
+    channel: str | None = None
+    parent: str | None = None
+    worker: Worker | None = None
+    ceiling: Ceiling | None = None
+    earlier: tuple[str, ...] = ()
+    earlier_hosts: tuple[str, ...] = ()
+    planned_in: tuple[str, ...] = ()
+    untrusted: bool = False
+    worktree: Worktree | None = None
+    base: str | None = None
+    sandboxed: bool = False
+
+    @classmethod
+    def of_worker(cls, parent: Session, worker: Worker, ceiling: Ceiling) -> "Lineage":
+        return cls(
+            channel=parent.channel,
+            parent=parent.id,
+            worker=worker,
+            ceiling=ceiling,
+            earlier_hosts=parent.earlier_hosts,
+            planned_in=parent.planned_in,
+        )
+
+    @classmethod
+    def of_move(cls, old: Session) -> "Lineage":
+        """A move keeps the folder and every restriction."""
+        return cls(
+            channel=old.channel,
+            ceiling=old.ceiling,
+            earlier=(*old.earlier, old.id),
+            earlier_hosts=(*old.earlier_hosts, old.host),
+            planned_in=old.planned_in,
+            untrusted=old.untrusted,
+            worktree=old.worktree,
+            base=old.base,
+            sandboxed=old.sandboxed,
+        )
+
+    @classmethod
+    def of_plan(cls, chat: Session, latest: Session) -> "Lineage":
+        """A person approved the plan, so the channel's level is left behind. The chat's deny rules still hold."""
+        return cls(
+            earlier_hosts=(*latest.earlier_hosts, latest.host),
+            planned_in=(*latest.earlier, latest.id),
+            base=chat.base,
+            sandboxed=chat.sandboxed,
+        )
+
+
+def new_session(
+    origin: Origin,
+    *,
+    host: str,
+    cwd: str,
+    mode: Mode,
+    limit: Ceiling | None = None,
+    model: str | None = None,
+    title: str | None = None,
+    lineage: Lineage | None = None,
+    id: str | None = None,
+) -> SessionCreated:
+    """The session starts in `mode`, or as near to it as `limit` allows. The caller stores the event."""
+    allowed, why = capped(mode, limit)
+    return SessionCreated(
+        session=id or new_id(),
+        origin=origin,
+        host=host,
+        cwd=cwd,
+        mode=allowed,
+        requested_mode=None if allowed is mode else mode,
+        capped=why,
+        model=model,
+        title=title,
+        **vars(lineage or Lineage()),
+    )

@@ -1,0 +1,112 @@
+"""The sessions of one data folder, and which of them this process drives.
+
+The hub's parts reach sessions through this registry, so none of them needs the `Hub`.
+"""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+
+from bridge.hub.checkouts.locks import CheckoutLocks
+from bridge.hub.context import Context
+from bridge.hub.hosts.pool import Hosts
+from bridge.hub.journal.draft_file import DraftFile
+from bridge.hub.journal.feed import Feed
+from bridge.hub.journal.journal import Journal
+from bridge.hub.journal.recovery import close_loose_ends
+from bridge.hub.session.session import LiveSession
+from bridge.hub.settings.runs import Run
+from bridge.model import events
+from bridge.model.errors import Conflict, NotFound, StorageError
+from bridge.model.sessions import Session
+from bridge.store.log import EventLog
+
+
+class SessionRegistry:
+    def __init__(self, context: Context, log: EventLog, run: Run, make_live: Callable[[Journal], LiveSession]) -> None:
+        self.context = context
+        self.log = log
+        self.run = run
+        self.feed = Feed(log, self._drafts)
+        self.hosts = Hosts(context, run)
+        self.checkouts = CheckoutLocks()
+        self._make_live = make_live
+        self._live: dict[str, LiveSession] = {}
+
+    def sessions(self) -> list[Session]:
+        return self.log.sessions()
+
+    def find(self, session: str) -> Session | None:
+        return self._live[session].state if session in self._live else self.log.session(session)
+
+    def session(self, session: str) -> Session:
+        if (state := self.find(session)) is None:
+            raise NotFound(f"There is no session {session}.")
+        return state
+
+    def latest(self, session: Session) -> Session:
+        """The session in which its conversation goes on, after any moves."""
+        return self.latest(self.session(session.moved_to)) if session.moved_to else session
+
+    def check_can_go_on(self, session: Session) -> None:
+        if session.moved_to:
+            raise Conflict(f"This conversation was moved. Carry on in session {session.moved_to}.")
+        if session.worktree and session.worktree.state != "open":
+            raise Conflict(f"Its worktree was {session.worktree.state}. Start a new session in {session.project}.")
+
+    def add(self, created: events.SessionCreated) -> Journal:
+        """Stores a new session, and gives its journal, in which its past can be filled in before anything drives it."""
+        stamps = {"time": time.time(), "sandboxed": self.context.sandbox.available}
+        stored, state = self.log.create(created.model_copy(update=stamps), self.run.id)
+        self.feed.publish(state.id, stored)
+        return Journal(state, self.log, self.feed)
+
+    def driven(self) -> list[LiveSession]:
+        return list(self._live.values())
+
+    def _drafts(self) -> Iterator[events.Delta]:
+        return (draft for live in self._live.values() for draft in live.transcript.drafts())
+
+    def drive(self, session: str) -> LiveSession:
+        """Takes the session over, unless another running process has it."""
+        if session not in self._live:
+            self.session(session)
+            owner = self.log.owners().get(session)
+            if owner not in (None, self.run.id):
+                self.run.clear_dead()
+            journal = self._take(session, owner)
+            if journal is None:
+                raise Conflict(f"Session {session} is being driven by another bridge process. Wait for that to end.")
+            if journal.state.sandboxed != self.context.sandbox.available:
+                journal.record(events.SessionUpdated(sandboxed=self.context.sandbox.available))
+            self._live[session] = self._make_live(journal)
+            self._live[session].follow_ceiling()
+        return self._live[session]
+
+    def _take(self, session: str, owner: str | None) -> Journal | None:
+        taken = owner not in (None, self.run.id) and self.run.is_alive(str(owner))
+        if taken or not self.log.hand_over(session, owner, self.run.id):
+            return None
+        journal = Journal(self.session(session), self.log, self.feed)
+        close_loose_ends(journal, DraftFile(self.context.data.drafts(session)))
+        return journal
+
+    def take_abandoned(self) -> list[str]:
+        """Takes over the sessions of processes that have died, and closes their turns and cards."""
+        return [each for each, owner in self.log.owners().items() if owner != self.run.id and self._take(each, owner)]
+
+    def give_up_undriven(self, sessions: list[str]) -> None:
+        for session in sessions:
+            if session not in self._live:
+                self.log.hand_over(session, self.run.id, None)
+
+    def close(self) -> None:
+        """Closes the journals and gives the sessions up, once they have all been stopped."""
+        for live in self._live.values():
+            live.journal.close()
+        # A session that keeps its owner is brought to an end by the next start.
+        unsaved = {session for session, live in self._live.items() if live.journal.behind}
+        with contextlib.suppress(StorageError):
+            for session, owner in self.log.owners().items():
+                if owner == self.run.id and session not in unsaved and not self.session(session).in_turn:
+                    self.log.hand_over(session, owner, None)
