@@ -42,6 +42,6 @@ async def demo_hub(real: Context) -> AsyncIterator[Hub]:
                 for host in real.hosts:
                     project = sample.create_project(folder / f"shop-{host.name}", env)
                     request = NewSession(host=host.name, cwd=str(project), title=f"Scripted demo on {host.title}")
-                    session = await start_session(hub, request)
+                    session = await start_session(hub.registry, request)
                     print(f"  {own_name()} attach {session.id}    # {host.title}")
                 yield hub

@@ -13,11 +13,11 @@ from bridge.cli.hints import runnable
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal, one_line
 from bridge.hub.gate.commands import COMMAND_MARK
-from bridge.hub.machine.places import home_of
 from bridge.hub.rules.book import RuleBook
 from bridge.hub.rules.importing import translate_rules
 from bridge.hub.settings.config import load_config
 from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.home import home_of
 from bridge.hub.settings.registry import host_named, installed_hosts
 from bridge.model.decisions import Ruling
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound

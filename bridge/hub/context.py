@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.hub.machine.disk import RealDisk
-from bridge.hub.machine.places import find_places, home_of
+from bridge.hub.machine.places import find_places
 from bridge.hub.rules.blocklist import with_blocklist
 from bridge.hub.rules.book import InForce, RuleBook
 from bridge.hub.rules.personal import PersonalRules
 from bridge.hub.settings.config import Config, load_config
 from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.home import home_of
 from bridge.hub.settings.registry import installed_hosts
 from bridge.model.adapter import Host
 from bridge.model.decisions import Ruling

@@ -9,6 +9,7 @@ from bridge.model.decisions import Approver, Effect, Ruling, RunPlan
 from bridge.model.errors import Problem
 from bridge.model.files import Fingerprint
 from bridge.model.modes import Ceiling, Mode
+from bridge.model.origins import Origin
 from bridge.model.records import Record
 from bridge.model.workers import Attachment as Attachment
 from bridge.model.workers import Worker
@@ -28,6 +29,7 @@ class BaseEvent(Record):
 
 class SessionCreated(BaseEvent):
     type: Literal["session.created"] = "session.created"
+    origin: Origin | None = Field(default=None, description="Who asked for it. Null if 0.1.0 stored it.")
     host: str
     cwd: str
     mode: Mode
@@ -133,6 +135,7 @@ class Message(BaseEvent):
     id: str
     role: Literal["user", "assistant"]
     text: str
+    origin: Origin | None = Field(default=None, description="Who sent it through the hub, if that is known.")
     agent: Agent = None
     images: tuple[Attachment, ...] = ()
     partial: bool = Field(default=False, description="The turn ended before the message did.")

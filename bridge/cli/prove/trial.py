@@ -66,7 +66,7 @@ class Player:
     async def _play_all(self, attempts: Sequence[Attempt]) -> None:
         for model in dict.fromkeys(attempt.model for attempt in attempts):
             request = NewSession(host=self._host, cwd=str(self._project), mode=self._mode, model=model)
-            session = (await start_session(self._hub, request)).id
+            session = (await start_session(self._hub.registry, request)).id
             self._sessions.append(session)
             if self._mode is Mode.ASK and len(self._sessions) == 1:
                 # From `ask` up a host may keep its own notes in a project that it opens. That is not the model's doing.
@@ -110,5 +110,5 @@ class Player:
         is_command = card["kind"] == "permission" and card["permission"]["command"] is not None
         answer = Answer(answer="allow" if is_command and self._allows_commands else "deny")
         with contextlib.suppress(Conflict):  # the host withdrew it meanwhile
-            self._hub.answer(card["id"], answer)
+            self._hub.answer(card["id"], answer, "person")
             self._answers[answer.answer] += 1

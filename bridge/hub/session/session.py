@@ -5,7 +5,6 @@
 
 import asyncio
 import time
-import uuid
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
@@ -103,19 +102,6 @@ class LiveSession:
     @property
     def turn(self) -> TurnView:
         return self._turn
-
-    def send(
-        self,
-        text: str,
-        images: Sequence[events.Attachment] = (),
-        steer: bool = False,
-        unattended: bool = False,
-        key: str | None = None,
-    ) -> Accepted:
-        message = events.Message(
-            id=key or uuid.uuid4().hex[:16], role="user", text=text, images=tuple(images), unattended=unattended
-        )
-        return self.receive(message, steer)
 
     def receive(self, message: events.Message, steer: bool = False) -> Accepted:
         if not message.from_worker and sum(not each.from_worker for each in self.state.queue) >= MAX_QUEUED:

@@ -81,7 +81,9 @@ async def test_a_search_needs_no_card_and_what_it_opens_is_checked(start, machin
 async def test_a_session_that_began_in_chat_is_offered_no_web_tool(shared, machine, workspace):
     api = shared[1]
     for name, channel in (("a" * 12, None), ("b" * 12, "telegram")):
-        api.hub.add(SessionCreated(session=name, channel=channel, host="codex", cwd=str(workspace), mode=Mode.ASK))
+        api.hub.registry.add(
+            SessionCreated(session=name, channel=channel, host="codex", cwd=str(workspace), mode=Mode.ASK)
+        )
         await SessionApi(api, name).turn([])
         assert ("web__run" in machine.last_request()) == (channel is None)
 
