@@ -1,8 +1,17 @@
 """OpenCode, driven through one shared `opencode serve`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from bridge.model.adapter import Adapter, Host, HostContext
+from bridge.model.calls import Call
 from bridge_adapters.opencode.locations import CONTROL_FILES, host_paths
-from bridge_adapters.opencode.packets import read_packet
+
+
+def _read_packet(packet: Mapping[str, Any]) -> Call:
+    from bridge_adapters.opencode.packets import read_packet
+
+    return read_packet(packet)
 
 
 def _adapter(context: HostContext) -> Adapter:
@@ -19,7 +28,7 @@ HOST = Host(
     login_command="opencode auth login",
     control_files=CONTROL_FILES,
     paths=host_paths,
-    read_packet=read_packet,
+    read_packet=_read_packet,
     adapter=_adapter,
     scripted_module="bridge_adapters.opencode.scripted",
     history_module="bridge_adapters.opencode.history",

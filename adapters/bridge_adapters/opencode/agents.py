@@ -6,12 +6,12 @@ from typing import Any
 
 from bridge.model.calls import HUB_SERVER
 from bridge.model.events import Notice
-from bridge_adapters.opencode.shapes import fields, items, text
+from bridge_adapters.common.schema import as_list, as_object, as_text
 
 
 def main_agent(agents: Iterable[object], asked_for: str | None) -> dict[str, Any]:
     """OpenCode lists its default first."""
-    primary = [each for each in map(fields, agents) if each.get("mode") != "subagent" and not each.get("hidden")]
+    primary = [each for each in map(as_object, agents) if each.get("mode") != "subagent" and not each.get("hidden")]
     return next((agent for agent in primary if asked_for in (None, agent.get("name"))), {})
 
 
@@ -19,8 +19,10 @@ def hidden_tools_notice(agent: Mapping[str, Any], hub_tools: Sequence[str]) -> N
     """OpenCode leaves out a tool whose last matching rule denies it whatever its arguments."""
 
     def is_hidden(tool: str) -> bool:
-        rules = map(fields, reversed(items(agent.get("permission"))))
-        last = next((rule for rule in rules if fnmatchcase(f"{HUB_SERVER}_{tool}", text(rule.get("permission")))), {})
+        rules = map(as_object, reversed(as_list(agent.get("permission"))))
+        last = next(
+            (rule for rule in rules if fnmatchcase(f"{HUB_SERVER}_{tool}", as_text(rule.get("permission")))), {}
+        )
         return last.get("action") == "deny" and last.get("pattern") == "*"
 
     if not (hidden := [tool for tool in hub_tools if is_hidden(tool)]):

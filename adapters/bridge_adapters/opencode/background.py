@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bridge.model.events import Background, HostEvent
-from bridge_adapters.opencode.shapes import fields, text
+from bridge_adapters.common.schema import as_object, as_text
 
 _RESULT = re.compile(r'<task id="([^"]+)" state="(?:completed|error)">')
 
@@ -20,13 +20,13 @@ class BackgroundAgents:
         self._reported = 0
 
     def follow(self, part: dict[str, Any]) -> None:
-        state = fields(part.get("state"))
-        details, call = fields(state.get("metadata")), text(part.get("id"))
+        state = as_object(part.get("state"))
+        details, call = as_object(state.get("metadata")), as_text(part.get("id"))
         if part.get("tool") == "task" and details.get("background") is True and call not in self._calls:
             self._calls.add(call)
-            self._working.add(text(details.get("sessionId")))
+            self._working.add(as_text(details.get("sessionId")))
             self._report(max(len(self._working), self._reported))
-        elif part.get("synthetic") and (result := _RESULT.match(text(part.get("text")))):
+        elif part.get("synthetic") and (result := _RESULT.match(as_text(part.get("text")))):
             self._working.discard(result[1])
 
     def turn_running(self) -> None:

@@ -25,7 +25,8 @@ from bridge.model.cards import Choice, Question
 from bridge_adapters.common.mcp_names import split_tool_name
 from bridge_adapters.common.patch import read_patch
 from bridge_adapters.common.ranges import first_lines
-from bridge_adapters.opencode.shapes import fields, items, text
+from bridge_adapters.common.schema import SchemaError, as_text
+from bridge_adapters.opencode import schemas
 
 _CONVERSATION = {
     "task": "subagent",
@@ -67,12 +68,13 @@ def read_call(tool: str, args: Mapping[str, Any], catalog: Catalog, subagents: C
         Mcp(server, name, args) for server, name in split_tool_name(tool, catalog.servers, _prefix)
     ]
     meanings += [HubTool(name) for name in catalog.hub_tools if tool == _prefix(HUB_SERVER) + name]
-    if tool in _RESOURCE_TOOLS:
-        meanings.append(Mcp(text(args.get("server")), _RESOURCE_TOOLS[tool], args, {"readOnlyHint": True}))
-    elif tool == "task" and args.get("task_id") and text(args["task_id"]) not in subagents:
+    if tool == "task" and args.get("task_id") and as_text(args["task_id"]) not in subagents:
         meanings.append(Forbidden("task_id names a session that is not one of your own subagents; leave it out"))
-    elif tool in _REGISTERED:
-        meanings.append(_built_in(tool, args, catalog.directory))
+    elif tool in _REGISTERED or tool in _RESOURCE_TOOLS:
+        try:
+            meanings.append(_built_in(tool, dict(args), catalog.directory))
+        except SchemaError as error:
+            meanings.append(error.unknown())
     if len(meanings) > 1:
         return Unknown(f"the name {tool} could belong to more than one tool")
     return meanings[0] if meanings else Unknown(f"bridge does not know the tool {tool}")
@@ -83,34 +85,47 @@ def _prefix(server: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", lambda found: "__" if ord(found[0]) > 0xFFFF else "_", server) + "_"
 
 
-def _built_in(tool: str, args: Mapping[str, Any], directory: str | None) -> Action:
-    if tool in _CONVERSATION:
-        return Conversation(_CONVERSATION[tool])
-    match tool, args:
-        case "bash", {"command": str(command)} if isinstance(workdir := args.get("workdir") or "", str):
-            return Shell(command, os.path.normpath(os.path.join(directory or "", workdir)) if workdir else None)
-        case "read", {"filePath": str(path)}:
-            return Read(_either_way(path), first_lines=first_lines(args))
-        case "lsp", {"filePath": str(path)}:
-            return Read(_either_way(path), first_lines=0)
-        case "glob", _ if isinstance(path := args.get("path") or ".", str):
-            return Read(_listed(path, text(args.get("pattern")), directory))
-        case "grep", _ if isinstance(path := args.get("path") or ".", str):
-            return Read(_searched(path, directory), recursive=True)
-        case "write", {"filePath": str(path), "content": str(content)}:
-            return Edit((FileChange(_as_opened(path), content=content),))
-        case "edit", {"filePath": str(path), "oldString": "", "newString": str(content)}:
-            return Edit((FileChange(_as_opened(path), content=content),))
-        case "edit", {"filePath": str(path), "oldString": str(old), "newString": str(new)}:
-            replacement = Replacement(old, new, everywhere=bool(args.get("replaceAll")))
-            return Edit((FileChange(_as_opened(path), replacements=(replacement,)),))
-        case "apply_patch", {"patchText": patch}:
-            return _patch(patch)
-        case "webfetch", {"url": str(url)}:
-            return Fetch(url)
-        case "websearch", _:
+def _built_in(tool: str, args: dict[str, Any], directory: str | None) -> Action:
+    what = f"the arguments of {tool}"
+    match tool:
+        case "bash":
+            bash = schemas.BashInput.parse(args, what)
+            cwd = os.path.normpath(os.path.join(directory or "", bash.workdir)) if bash.workdir else None
+            return Shell(bash.command, cwd)
+        case "read" | "lsp":
+            paths = _either_way(schemas.FileInput.parse(args, what).file_path)
+            return Read(paths, first_lines=first_lines(args) if tool == "read" else 0)
+        case "glob":
+            glob = schemas.GlobInput.parse(args, what)
+            return Read(_listed(glob.path or ".", glob.pattern, directory))
+        case "grep":
+            return Read(_searched(schemas.GrepInput.parse(args, what).path or ".", directory), recursive=True)
+        case "write":
+            write = schemas.WriteInput.parse(args, what)
+            return Edit((FileChange(_as_opened(write.file_path), content=write.content),))
+        case "edit":
+            edit = schemas.EditInput.parse(args, what)
+            if not edit.old_string:
+                return Edit((FileChange(_as_opened(edit.file_path), content=edit.new_string),))
+            replacement = Replacement(edit.old_string, edit.new_string, everywhere=bool(edit.replace_all))
+            return Edit((FileChange(_as_opened(edit.file_path), replacements=(replacement,)),))
+        case "apply_patch":
+            return _patch(schemas.PatchInput.parse(args, what).patch_text)
+        case "webfetch":
+            return Fetch(schemas.FetchInput.parse(args, what).url)
+        case "websearch":
             return Fetch()
-    return Unknown(f"the arguments of {tool} are not of the expected shape")
+        case "read_mcp_resource":
+            return _resource(tool, schemas.ReadResourceInput.parse(args, what).server, args)
+        case "list_mcp_resources" | "list_mcp_resource_templates":
+            return _resource(tool, schemas.ListResourcesInput.parse(args, what).server or "", args)
+        case "question":
+            schemas.QuestionInput.parse(args, what)
+    return Conversation(_CONVERSATION[tool])
+
+
+def _resource(tool: str, server: str, args: Mapping[str, Any]) -> Mcp:
+    return Mcp(server, _RESOURCE_TOOLS[tool], args, {"readOnlyHint": True})
 
 
 def _folded(path: str) -> str:
@@ -150,7 +165,7 @@ def _searched(path: str, directory: str | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*named, os.path.dirname(whole), os.path.dirname(os.path.realpath(whole)))))
 
 
-def _patch(patch: object) -> Action:
+def _patch(patch: str) -> Action:
     edit = read_patch(patch)
     if isinstance(edit, Unknown):
         return edit
@@ -162,19 +177,16 @@ def _patch(patch: object) -> Action:
     )
 
 
-def read_questions(args: Mapping[str, Any]) -> list[Question]:
-    """The question tool's arguments. Each id is the question's position."""
+def read_questions(args: dict[str, Any]) -> list[Question]:
+    """Takes the question tool's arguments. Each id is the question's position."""
     return [
         Question(
             id=str(position),
-            text=text(question.get("question")),
-            header=text(question.get("header")),
-            choices=tuple(
-                Choice(label=text(option.get("label")), description=text(option.get("description")))
-                for option in map(fields, items(question.get("options")))
-            ),
-            multiple=question.get("multiple") is True,
-            free_text=question.get("custom") is not False,
+            text=item.question,
+            header=item.header,
+            choices=tuple(Choice(label=option.label, description=option.description) for option in item.options),
+            multiple=bool(item.multiple),
+            free_text=item.custom is not False,
         )
-        for position, question in enumerate(map(fields, items(args.get("questions"))))
+        for position, item in enumerate(schemas.QuestionInput.parse(args, "the arguments of question").questions)
     ]

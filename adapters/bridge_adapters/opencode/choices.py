@@ -5,8 +5,9 @@ from typing import Any
 from bridge.model.adapter import Link
 from bridge.model.errors import Problem
 from bridge.model.events import Notice, TurnEnded
+from bridge_adapters.common.schema import as_object
 from bridge_adapters.opencode.instance import Instance
-from bridge_adapters.opencode.shapes import fields, model_id
+from bridge_adapters.opencode.model_ids import model_id
 from bridge_adapters.opencode.versions import login_advice
 
 
@@ -23,7 +24,7 @@ class Choices:
         if self._picked:
             return None
         instance, models = self._instance, self._instance.models
-        stored = fields(await instance.request("GET", f"/session/{conversation}"))
+        stored = as_object(await instance.request("GET", f"/session/{conversation}"))
         own = model_id(instance.main_agent.get("model")) or model_id(stored.get("model"))
         if own and not models.objection(own):
             self._model = None

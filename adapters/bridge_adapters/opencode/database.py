@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from bridge_adapters.common.schema import as_list, as_object, as_text
 from bridge_adapters.opencode.project import OpenCodeProject
-from bridge_adapters.opencode.shapes import fields, items, text
 
 Event = tuple[str, dict[str, Any]]
 
@@ -61,10 +61,10 @@ def store(users: Path, project: OpenCodeProject, conversation: str, events: Iter
             raise sqlite3.IntegrityError(f"the new conversation has the id of an old one, {conversation}")
         family = {row[0] for row in db.execute(_FAMILY.replace("users.", ""), [conversation])}
         for kind, event in events:
-            session, info = text(event.get("sessionID")), fields(event.get("info"))
+            session, info = as_text(event.get("sessionID")), as_object(event.get("info"))
             # A row whose parent is gone, as when a message was removed while a part of it was being written.
             with contextlib.suppress(sqlite3.IntegrityError):
-                if kind == "session.created" and (text(info.get("parentID")) in family or session == conversation):
+                if kind == "session.created" and (as_text(info.get("parentID")) in family or session == conversation):
                     _add_session(db, project, session, info, is_main=session == conversation)
                     family.add(session)
                 elif session in family:
@@ -80,16 +80,16 @@ def _insert(db: sqlite3.Connection, table: str, row: dict[str, object], ending: 
 def _add_session(
     db: sqlite3.Connection, project: OpenCodeProject, session: str, info: dict[str, Any], is_main: bool
 ) -> None:
-    owner, top = text(info.get("projectID")), project.folders[-1]
+    owner, top = as_text(info.get("projectID")), project.folders[-1]
     worktree = "/" if owner == "global" else str(top)
     _insert(db, "project", {"id": owner, "worktree": worktree, "sandboxes": "[]"}, "ON CONFLICT DO NOTHING")
     denials = [
-        {"permission": text(rule.get("permission")), "pattern": text(rule.get("pattern")), "action": "deny"}
-        for rule in map(fields, items(info.get("permission")))
+        {"permission": as_text(rule.get("permission")), "pattern": as_text(rule.get("pattern")), "action": "deny"}
+        for rule in map(as_object, as_list(info.get("permission")))
         if rule.get("action") == "deny"
     ]
-    row: dict[str, object] = {name: text(info.get(name)) for name in ("slug", "title", "version")}
-    row |= {"id": session, "project_id": owner, "parent_id": None if is_main else text(info.get("parentID"))}
+    row: dict[str, object] = {name: as_text(info.get(name)) for name in ("slug", "title", "version")}
+    row |= {"id": session, "project_id": owner, "parent_id": None if is_main else as_text(info.get("parentID"))}
     row |= {"directory": str(project.directory), "path": "/".join(project.directory.relative_to(top).parts)}
     _insert(db, "session", row | {"permission": json.dumps(denials) if denials else None})
 
@@ -99,26 +99,28 @@ def _apply(db: sqlite3.Connection, session: str, kind: str, event: dict[str, Any
         case "session.updated":
             db.execute("UPDATE session SET time_updated = ? WHERE id = ?", [int(time.time() * 1000), session])
         case "message.updated":
-            created = fields((info := fields(event.get("info"))).get("time")).get("created")
+            created = as_object((info := as_object(event.get("info"))).get("time")).get("created")
             known = isinstance(created, int) and 0 < created < 1 << 53
             _upsert(db, "message", session, info, {"time_created": created} if known else {})
         case "message.part.updated":
-            message = text((part := fields(event.get("part"))).get("messageID"))
+            message = as_text((part := as_object(event.get("part"))).get("messageID"))
             if db.execute("SELECT 1 FROM message WHERE id = ? AND session_id = ?", [message, session]).fetchone():
                 _upsert(db, "part", session, part, {"message_id": message})
         case "message.removed":
-            db.execute("DELETE FROM message WHERE id = ? AND session_id = ?", [text(event.get("messageID")), session])
+            db.execute(
+                "DELETE FROM message WHERE id = ? AND session_id = ?", [as_text(event.get("messageID")), session]
+            )
         case "message.part.removed":
-            db.execute("DELETE FROM part WHERE id = ? AND session_id = ?", [text(event.get("partID")), session])
+            db.execute("DELETE FROM part WHERE id = ? AND session_id = ?", [as_text(event.get("partID")), session])
         case "todo.updated":
             db.execute("DELETE FROM todo WHERE session_id = ?", [session])
-            for position, todo in enumerate(map(fields, items(event.get("todos")))):
-                row: dict[str, object] = {name: text(todo.get(name)) for name in ("content", "status", "priority")}
+            for position, todo in enumerate(map(as_object, as_list(event.get("todos")))):
+                row: dict[str, object] = {name: as_text(todo.get(name)) for name in ("content", "status", "priority")}
                 _insert(db, "todo", row | {"session_id": session, "position": position})
 
 
 def _upsert(db: sqlite3.Connection, table: str, session: str, item: dict[str, Any], more: dict[str, object]) -> None:
     data = {key: value for key, value in item.items() if key not in ("id", "sessionID", "messageID")}
     update = "SET data = excluded.data, time_updated = excluded.time_updated WHERE session_id = excluded.session_id"
-    row = {"id": text(item.get("id")), "session_id": session, "data": json.dumps(data), **more}
+    row = {"id": as_text(item.get("id")), "session_id": session, "data": json.dumps(data), **more}
     _insert(db, table, row, f"ON CONFLICT DO UPDATE {update}")

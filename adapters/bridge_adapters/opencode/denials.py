@@ -10,8 +10,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from bridge.model.calls import Action, Edit, Read, Shell
+from bridge_adapters.common.schema import as_object, as_text
 from bridge_adapters.opencode.project import OpenCodeProject
-from bridge_adapters.opencode.shapes import fields, text
 
 REFUSED_BY_OPENCODE = "The user has specified a rule which prevents you from using this specific tool call"
 REFUSAL = "Refused by a `deny` in OpenCode's `permission` settings"
@@ -27,9 +27,11 @@ def denial(
     """The reason, if `rules` refuse the call. The last rule that matches holds."""
 
     def denying(permission: str, subject: str) -> str | None:
-        for rule in map(fields, reversed(rules)):
-            if _matches(text(rule.get("permission")), permission) and _matches(text(rule.get("pattern")), subject):
-                return text(rule.get("pattern")) if rule.get("action") == "deny" else None
+        for rule in map(as_object, reversed(rules)):
+            if _matches(as_text(rule.get("permission")), permission) and _matches(
+                as_text(rule.get("pattern")), subject
+            ):
+                return as_text(rule.get("pattern")) if rule.get("action") == "deny" else None
         return None
 
     for permission, readings in _asks(tool, args, action, project):
@@ -51,7 +53,7 @@ def _asks(
     elif isinstance(action, Read) and tool == "read":
         paths = [("read", args["filePath"])]
     elif tool in _ARGUMENTS:
-        yield tool, [text(args.get(_ARGUMENTS[tool]))]
+        yield tool, [as_text(args.get(_ARGUMENTS[tool]))]
     top = project.folders[-1]
     for permission, path in paths:
         whole = os.path.normpath(project.directory / path)

@@ -15,7 +15,8 @@ from bridge.model.events import Notice, TurnEnded
 from bridge.model.modes import Mode
 from bridge.model.tasks import Tasks
 from bridge_adapters.common.listener import Listener
-from bridge_adapters.opencode import output
+from bridge_adapters.common.schema import SchemaError, as_object, as_text
+from bridge_adapters.opencode import output, schemas
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.confinement import ServerConfinement
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Answer, refusal
@@ -23,12 +24,13 @@ from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.project import OpenCodeProject
 from bridge_adapters.opencode.server import Server, ServerError
 from bridge_adapters.opencode.session import OpenCodeSession
-from bridge_adapters.opencode.shapes import fields, text
 
 log = logging.getLogger(__name__)
 
 _ADOPTION_SECONDS = 2
 _UNANSWERABLE = "OpenCode was waiting for an answer that bridge cannot give."
+_PLUGIN_PACKET = "the gate plugin's packet"
+_ASK = "OpenCode's request"
 _NOT_OURS = "Refused: bridge does not know this session."
 
 
@@ -144,22 +146,26 @@ class Engine:
     async def _on_plugin(self, packet: dict[str, Any]) -> Answer:
         try:
             return await self._answer_plugin(packet)
+        except SchemaError as error:
+            return refusal(f"Refused: {error}.")
         except Exception:
             log.exception("The OpenCode gate failed")
             return refusal("Refused: bridge's gate failed on this call.")
 
     async def _answer_plugin(self, packet: dict[str, Any]) -> Answer:
-        kind, session_id = packet.get("kind"), text(packet.get("sessionID"))
-        if (instance := self._instances.get(text(packet.get("directory")))) is None:
+        envelope = schemas.PluginPacket.parse(packet, _PLUGIN_PACKET)
+        kind = envelope.kind
+        if (instance := self._instances.get(envelope.directory)) is None:
             return refusal(_NOT_OURS)
         if kind == "tools":
             return {"ok": True, "tools": instance.tools_url}
         if kind == "hello":
-            instance.hello = packet
+            instance.hello = schemas.Hello.parse(packet, _PLUGIN_PACKET)
             return {"ok": True}
+        session_id = schemas.SessionPacket.parse(packet, _PLUGIN_PACKET).session_id
         if kind == "step":
             instance.warm.set()
-            return await self._answer_step(instance, session_id, text(packet.get("model")))
+            return await self._answer_step(instance, session_id, schemas.StepPacket.parse(packet, _PLUGIN_PACKET).model)
         if kind == "session":
             # A user's plugin may run sessions of its own. They can talk to a model, but get no tool.
             owner = await self._owners.wait(session_id, _ADOPTION_SECONDS)
@@ -168,7 +174,9 @@ class Engine:
         owner = await self._owners.wait(session_id, STREAM_LAG_SECONDS)
         if owner is None or owner.instance is not instance:
             return refusal(_NOT_OURS)
-        return await (owner.gate.run_hub_tool(packet) if kind == "run" else owner.gate.decide(packet))
+        if kind == "run":
+            return await owner.gate.run_hub_tool(schemas.RunPacket.parse(packet, _PLUGIN_PACKET))
+        return await owner.gate.decide(schemas.CallPacket.parse(packet, _PLUGIN_PACKET))
 
     async def _answer_step(self, instance: Instance, session_id: str, model: str) -> Answer:
         """Whatever chose the model, one that needs a pick is sent nothing without it."""
@@ -183,13 +191,16 @@ class Engine:
         return refusal("The turn moves on.") if owner and owner.leaves_at_step(session_id) else {"ok": True}
 
     def _on_event(self, directory: str, kind: str, event: dict[str, Any]) -> None:
-        session_id = text(event.get("sessionID"))
+        session_id = as_text(event.get("sessionID"))
         owner, instance = self._owners.known.get(session_id), self._instances.get(directory)
         if self._confinement:
             self._confinement.note(kind, event)
         if kind in ("permission.asked", "question.asked"):
-            if instance:
+            if instance and as_text(event.get("id")):
                 self._tasks.spawn(_reply(instance, owner, kind, event))
+            elif owner:
+                # An ask with no id cannot even be refused.
+                owner.give_up(TurnEnded(status="failed", error=_UNANSWERABLE, problem=Problem.HOST_FAILED))
         elif owner and kind.endswith(".asked"):
             # There is no known way to answer it, and OpenCode would wait for good.
             owner.tell_once(kind, output.unknown_request(f"an answer to `{kind}`"))
@@ -238,16 +249,16 @@ class Engine:
 async def _conversation(instance: Instance, spec: SessionSpec) -> str:
     if spec.conversation is None:
         # A title saves the request in which OpenCode has the model write one.
-        created = fields(await instance.request("POST", "/session", {"title": f"bridge {spec.id}"}))
-        if not text(created.get("id")):
+        created = as_object(await instance.request("POST", "/session", {"title": f"bridge {spec.id}"}))
+        if not as_text(created.get("id")):
             raise HostError(Problem.HOST_FAILED, "OpenCode did not create a session.")
         if instance.confinement:
             await instance.confinement.begin(created)
-        return text(created["id"])
+        return as_text(created["id"])
     if not spec.conversation.startswith("ses"):
         raise HostError(Problem.CANNOT_RESUME, f"{spec.conversation} is not a conversation of OpenCode's.")
     try:
-        found = fields(await instance.request("GET", f"/session/{quote(spec.conversation, safe='')}"))
+        found = as_object(await instance.request("GET", f"/session/{quote(spec.conversation, safe='')}"))
     except ServerError as error:
         if error.status in (400, 404):
             raise HostError(Problem.CANNOT_RESUME, str(error)) from None
@@ -258,12 +269,24 @@ async def _conversation(instance: Instance, spec: SessionSpec) -> str:
 
 
 async def _reply(instance: Instance, owner: OpenCodeSession | None, kind: str, ask: dict[str, Any]) -> None:
-    ask_id = quote(text(ask.get("id")), safe="")
-    with contextlib.suppress(HostError):  # the ask is gone, or the server is
+    """Each ask gets a reply, even one that cannot be read, since OpenCode would wait for good."""
+    reply: dict[str, Any] = {"reply": "reject", "message": _NOT_OURS}
+    answers = None
+    if owner:
+        try:
+            origin = schemas.AskOrigin.parse(ask, _ASK)
+            if kind == "permission.asked":
+                reply = owner.gate.permission_reply(origin, schemas.NamedPermission.parse(ask, _ASK).permission)
+            else:
+                answers = owner.gate.answers_to(origin)
+        except SchemaError as error:
+            reply["message"] = f"Refused: {error}."
+            owner.tell_once(kind, Notice(level="warning", text=f"{error}, and refused it.", problem=error.problem))
+    ask_id = quote(ask["id"], safe="")
+    with contextlib.suppress(HostError):  # The ask is gone, or the server is.
         if kind == "permission.asked":
-            reply = owner.gate.permission_reply(ask) if owner else {"reply": "reject", "message": _NOT_OURS}
             await instance.request("POST", f"/permission/{ask_id}/reply", reply)
-        elif owner and (answers := owner.gate.answers_to(ask)) is not None:
+        elif answers is not None:
             await instance.request("POST", f"/question/{ask_id}/reply", {"answers": answers})
         else:
             await instance.request("POST", f"/question/{ask_id}/reject")

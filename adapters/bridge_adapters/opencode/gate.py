@@ -11,6 +11,8 @@ from urllib.parse import quote
 from bridge.model.adapter import Link
 from bridge.model.calls import Action, Call, Conversation, Edit, Fetch, HubTool, Read, Shell
 from bridge.model.tasks import Tasks
+from bridge_adapters.common.schema import as_list, as_object, as_text
+from bridge_adapters.opencode import schemas
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.calls import read_call, read_of_file, read_questions
 from bridge_adapters.opencode.denials import REFUSAL, REFUSED_BY_OPENCODE, denial
@@ -18,7 +20,6 @@ from bridge_adapters.opencode.encoding import would_garble
 from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.output import unknown_request
 from bridge_adapters.opencode.search import only_the_file
-from bridge_adapters.opencode.shapes import fields, items, text
 
 Answer = dict[str, Any]
 
@@ -95,24 +96,22 @@ class OpenCodeGate:
         for call in self._calls.values():
             call.withdraw()
 
-    async def decide(self, packet: dict[str, Any]) -> Answer:
-        key = _key(packet)
+    async def decide(self, packet: schemas.CallPacket) -> Answer:
+        key = (packet.session_id, packet.call_id)
         call = None if self.stopped else await self._ungated.wait(key, STREAM_LAG_SECONDS)
         if call is None or self.stopped:
             return refusal(_STOPPED if self.stopped else "Refused: OpenCode never reported this call.")
         del self._ungated.known[key]
         return await self._unless_withdrawn(key, call, self._decide(call, packet))
 
-    async def _decide(self, open_call: OpenCall, packet: dict[str, Any]) -> Answer:
-        tool, args = text(packet.get("tool")), fields(packet.get("args"))
-        subagents = await self._subagents(text(packet["sessionID"])) if tool == "task" and args.get("task_id") else []
+    async def _decide(self, open_call: OpenCall, packet: schemas.CallPacket) -> Answer:
+        tool, args = packet.tool, packet.args
+        subagents = await self._subagents(packet.session_id) if tool == "task" and args.get("task_id") else []
         action = read_call(tool, args, self._instance.catalog, subagents)
         directory, instead = self._instance.directory, None
         if tool == "grep" and isinstance(action, Read) and (instead := only_the_file(args, directory)):
             action = read_of_file(args["path"], instead["path"])
-        denied = denial(
-            await self._rules(open_call, text(packet["sessionID"])), tool, args, action, self._instance.project
-        )
+        denied = denial(await self._rules(open_call, packet.session_id), tool, args, action, self._instance.project)
         call = Call(open_call.id, tool, action, args, open_call.agent, refusal=denied or await self._obstacle(action))
         open_call.gated = True
         verdict = await self._link.gate(call)
@@ -155,17 +154,17 @@ class OpenCodeGate:
     async def _rules(self, call: OpenCall, session: str) -> list[Any]:
         """OpenCode's own, for the agent that made the call."""
         if call.agent is None:
-            return items(self._instance.main_agent.get("permission"))
-        stored = fields(await self._instance.request("GET", f"/session/{quote(session, safe='')}"))
-        agents = (agent for agent in map(fields, self._instance.agents) if agent.get("name") == stored.get("agent"))
-        return [*items(next(agents, {}).get("permission")), *items(stored.get("permission"))]
+            return as_list(self._instance.main_agent.get("permission"))
+        stored = as_object(await self._instance.request("GET", f"/session/{quote(session, safe='')}"))
+        agents = (agent for agent in map(as_object, self._instance.agents) if agent.get("name") == stored.get("agent"))
+        return [*as_list(next(agents, {}).get("permission")), *as_list(stored.get("permission"))]
 
     async def _subagents(self, session: str) -> list[str]:
         children = await self._instance.request("GET", f"/session/{quote(session, safe='')}/children")
-        return [text(fields(child).get("id")) for child in items(children)]
+        return [as_text(as_object(child).get("id")) for child in as_list(children)]
 
-    async def run_hub_tool(self, packet: dict[str, Any]) -> Answer:
-        open_call = self._calls.get(key := _key(packet))
+    async def run_hub_tool(self, packet: schemas.RunPacket) -> Answer:
+        open_call = self._calls.get(key := (packet.session_id, packet.call_id))
         if not (open_call and (call := open_call.allowed) and isinstance(call.action, HubTool)):
             return refusal(_STOPPED)
         name, open_call.allowed = call.action.name, None
@@ -191,27 +190,21 @@ class OpenCodeGate:
             return refusal(_STOPPED)
         return wait.result()
 
-    def permission_reply(self, ask: dict[str, Any]) -> dict[str, Any]:
-        """Never `always`, which would hold for every session in the directory."""
-        call = self._asked_about(ask)
+    def permission_reply(self, origin: schemas.AskOrigin, permission: str) -> dict[str, Any]:
+        """The reply is never `always`, which would hold for every session in the directory."""
+        call = self._asked_about(origin)
         # The ask about a repeated call names no call, and the call itself still comes to the gate.
-        if (call and call.allowed) or (ask.get("permission") == "doom_loop" and not self.stopped):
+        if (call and call.allowed) or (permission == "doom_loop" and not self.stopped):
             return {"reply": "once"}
         if not self.stopped:
-            self._link.emit(
-                unknown_request(f"the permission `{text(ask.get('permission'))}`, outside any allowed call")
-            )
+            self._link.emit(unknown_request(f"the permission `{permission}`, outside any allowed call"))
         return {"reply": "reject", "message": "bridge's gate has not allowed this call."}
 
-    def answers_to(self, ask: dict[str, Any]) -> list[list[str]] | None:
-        call = self._asked_about(ask)
+    def answers_to(self, origin: schemas.AskOrigin) -> list[list[str]] | None:
+        call = self._asked_about(origin)
         if not self.stopped and (call is None or call.answers is None):
             self._link.emit(unknown_request("an answer to a question, outside its question tool"))
         return call.answers if call else None
 
-    def _asked_about(self, ask: dict[str, Any]) -> OpenCall | None:
-        return self._calls.get((text(ask.get("sessionID")), text(fields(ask.get("tool")).get("callID"))))
-
-
-def _key(packet: dict[str, Any]) -> tuple[str, str]:
-    return text(packet.get("sessionID")), text(packet.get("callID"))
+    def _asked_about(self, origin: schemas.AskOrigin) -> OpenCall | None:
+        return self._calls.get((origin.session_id, origin.tool.call_id)) if origin.tool else None

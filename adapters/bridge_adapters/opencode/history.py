@@ -9,9 +9,9 @@ from typing import Any
 
 from bridge.model.history import PastConversation, PastMessage
 from bridge_adapters.common.history import as_title, joined, parsed
+from bridge_adapters.common.schema import as_count, as_text
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.database import open_to_read
-from bridge_adapters.opencode.shapes import count, text
 from bridge_adapters.opencode.versions import database_setting
 
 _UNTITLED = re.compile(r"(New session - \d{4}-\S+)?")
@@ -46,7 +46,7 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
 def last_said_at(env: Mapping[str, str], id: str) -> float:
     with contextlib.suppress(sqlite3.Error, UnicodeError), contextlib.closing(_open(env)) as database:
         last = database.execute("SELECT max(time_created) FROM message WHERE session_id = ?", [id]).fetchone()
-        return count(last[0]) / 1000
+        return as_count(last[0]) / 1000
     return 0
 
 
@@ -59,12 +59,12 @@ def _open(env: Mapping[str, str]) -> sqlite3.Connection:
 
 def _describe(database: sqlite3.Connection, session: sqlite3.Row) -> PastConversation | None:
     first = next((each.text for each in _messages(database, session) if each.role == "user"), None)
-    id, cwd, title = text(session["id"]), text(session["directory"]), text(session["title"]).strip()
+    id, cwd, title = as_text(session["id"]), as_text(session["directory"]), as_text(session["title"]).strip()
     if not (first and id and cwd):
         return None
     title = as_title(first if _UNTITLED.fullmatch(title) else title)
     return PastConversation(
-        host="opencode", id=id, cwd=cwd, title=title, updated_at=count(session["time_updated"]) / 1000
+        host="opencode", id=id, cwd=cwd, title=title, updated_at=as_count(session["time_updated"]) / 1000
     )
 
 
@@ -74,14 +74,14 @@ def _messages(database: sqlite3.Connection, session: sqlite3.Row) -> Iterator[Pa
         if id == undone:
             return
         about, parts = parsed(data), [parsed(row["part"]) for row in rows]
-        said = joined([text(part.get("text")) for part in parts if _is_said(part)])
+        said = joined([as_text(part.get("text")) for part in parts if _is_said(part)])
         if about.get("role") == "user":
-            if not said and any(text(part.get("mime")).startswith("image/") for part in parts):
+            if not said and any(as_text(part.get("mime")).startswith("image/") for part in parts):
                 said = "[Image]"
             if said:
-                yield PastMessage("user", said, count(created) / 1000)
+                yield PastMessage("user", said, as_count(created) / 1000)
         elif about.get("role") == "assistant" and said and not about.get("summary"):  # a compaction's
-            yield PastMessage("assistant", said, count(created) / 1000)
+            yield PastMessage("assistant", said, as_count(created) / 1000)
 
 
 def _is_said(part: dict[str, Any]) -> bool:

@@ -13,6 +13,8 @@ from bridge.model.events import Notice
 from bridge.model.modes import Mode
 from bridge_adapters.common import mcp
 from bridge_adapters.common.mcp_failures import server_failed
+from bridge_adapters.common.schema import as_list, as_object, as_text
+from bridge_adapters.opencode import schemas
 from bridge_adapters.opencode.agents import hidden_tools_notice, main_agent
 from bridge_adapters.opencode.calls import Catalog, custom_tools
 from bridge_adapters.opencode.confinement import ServerConfinement
@@ -20,7 +22,6 @@ from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.picks import Picks, read_picks
 from bridge_adapters.opencode.project import OpenCodeProject, project_code, user_hooks
 from bridge_adapters.opencode.server import Server
-from bridge_adapters.opencode.shapes import fields, items, text
 from bridge_adapters.opencode.traces import Traces, is_placeholder
 
 # The first load waits for npm to install OpenCode's plugin SDK, or to give up.
@@ -47,7 +48,7 @@ class Instance:
         self.directory = str(project.directory)
         self.users = 0
         self.tools_url = ""
-        self.hello: dict[str, Any] | None = None
+        self.hello: schemas.Hello | None = None
         self.complaint = ""
         """The last error that OpenCode reported outside any session."""
         self.warm = asyncio.Event()
@@ -100,7 +101,7 @@ class Instance:
         await self._wait_for_placeholders()
         traces = None if self.confinement else await asyncio.to_thread(Traces, self.project, self.env, mode.can_write)
         try:
-            servers = fields(await self.request("GET", "/mcp", seconds=_LOAD_SECONDS))
+            servers = as_object(await self.request("GET", "/mcp", seconds=_LOAD_SECONDS))
         finally:
             if traces:
                 await asyncio.to_thread(traces.remove)
@@ -108,32 +109,33 @@ class Instance:
             hint = "OPENCODE_PURE is set, which turns plugins off." if self.env.get("OPENCODE_PURE") else ""
             detail = f"OpenCode did not load bridge's gate plugin. {self.complaint or hint}"
             raise HostError(Problem.GATE_NOT_LOADED, detail.strip())
-        if fields(hub := servers.pop(HUB_SERVER, None)).get("status") != "connected":
+        if as_object(hub := servers.pop(HUB_SERVER, None)).get("status") != "connected":
             raise HostError(Problem.HOST_FAILED, f"OpenCode could not reach bridge's tools: {hub}")
-        registry = items(await self.request("GET", "/experimental/tool/ids", seconds=_LOAD_SECONDS))
+        registry = as_list(await self.request("GET", "/experimental/tool/ids", seconds=_LOAD_SECONDS))
         if "bash" not in registry:
             raise HostError(Problem.GATE_NOT_LOADED, "OpenCode did not list its tools, so none can be told apart.")
         self.catalog = Catalog(
             self.directory,
-            custom=custom_tools([text(name) for name in registry]),
-            servers=[name for name, state in servers.items() if fields(state).get("status") != "disabled"],
+            custom=custom_tools([as_text(name) for name in registry]),
+            servers=[name for name, state in servers.items() if as_object(state).get("status") != "disabled"],
             hub_tools=[tool.name for tool in self._tools],
         )
-        self.agents = items(await self.request("GET", "/agent"))
+        self.agents = as_list(await self.request("GET", "/agent"))
         self.main_agent = main_agent(self.agents, self.agent)
         listing = await self.request("GET", "/config/providers")
-        picks = await asyncio.to_thread(read_picks, self.hello, self.main_agent, listing, self.project, self.env)
+        config = self.hello.model_dump()
+        picks = await asyncio.to_thread(read_picks, config, self.main_agent, listing, self.project, self.env)
         self.models = Models(listing, picks)
         self.notices = list(self._missing_tools(servers))
 
     def _missing_tools(self, servers: Mapping[str, Any]) -> Iterator[Notice]:
-        if fields(self.hello).get("displaced"):
+        if self.hello and self.hello.displaced:
             words = (
                 f"Your MCP server named {HUB_SERVER} is off, as the hub's tools have that name. Rename it to use it."
             )
             yield Notice(level="warning", text=words)
         for name, state in servers.items():
-            if fields(state).get("status") not in ("connected", "disabled"):
+            if as_object(state).get("status") not in ("connected", "disabled"):
                 yield server_failed(name)
         if hidden := hidden_tools_notice(self.main_agent, [tool.name for tool in self._tools]):
             yield hidden
@@ -141,7 +143,7 @@ class Instance:
     @property
     def agent(self) -> str | None:
         """The agent to ask for, where the user's default is OpenCode's own plan mode."""
-        return "build" if fields(self.hello).get("agent") == "plan" else None
+        return "build" if self.hello and self.hello.agent == "plan" else None
 
     async def serve_tools(self, message: dict[str, Any]) -> dict[str, Any] | None:
         return await mcp.answer(message, self._tools, _placeholder)

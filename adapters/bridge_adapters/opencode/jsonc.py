@@ -26,7 +26,7 @@ def substituted(source: str, env: Mapping[str, str]) -> str:
 
 def loads(source: str) -> dict[str, Any]:
     """Raises ValueError unless it is an object that OpenCode is sure to read the same way."""
-    bare = _TRAILING_COMMA.sub(lambda found: found[1] or "", _COMMENT.sub(_uncommented, source.lstrip("\ufeff")))
+    bare = _TRAILING_COMMA.sub(lambda found: found[1] or "", _COMMENT.sub(_uncommented, source))
     try:
         value = json.loads(bare.strip() or "{}", object_pairs_hook=_object)
     except RecursionError:

@@ -4,11 +4,11 @@ import contextlib
 import json
 import os
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
-from bridge_adapters.opencode.shapes import fields
+from bridge.model import textfiles
+from bridge_adapters.common.schema import as_object
 
 _FILES = ("auth.json", "mcp-auth.json")
 _RENEWED = {"access": str, "refresh": str, "expires": int}
@@ -32,14 +32,12 @@ class Logins:
         logins = _read(real := self._users.resolve())
         before = dict(logins)
         for provider, lent in self._lent.items():
-            renewed = {key: fields(now.get(provider)).get(key) for key in _RENEWED}
+            renewed = {key: as_object(now.get(provider)).get(key) for key in _RENEWED}
             well_formed = all(isinstance(renewed[key], kind) for key, kind in _RENEWED.items())
-            if well_formed and fields(lent).get("type") == "oauth" and logins.get(provider) == lent:
+            if well_formed and as_object(lent).get("type") == "oauth" and logins.get(provider) == lent:
                 logins[provider] = lent | renewed
         if logins != before:
-            with tempfile.NamedTemporaryFile("w", dir=real.parent, delete=False) as draft:
-                json.dump(logins, draft, indent=2)
-            os.replace(draft.name, real)
+            textfiles.write_atomically(real, json.dumps(logins, indent=2))
             self._lent |= {name: login for name, login in logins.items() if login != before[name]}
 
 
@@ -47,6 +45,6 @@ def _read(file: Path) -> dict[str, Any]:
     """The server may have put a link or a pipe in the file's place."""
     try:
         with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as stream:
-            return fields(json.loads(stream.read(_MAX_BYTES) or b"{}"))
+            return as_object(json.loads(stream.read(_MAX_BYTES) or b"{}"))
     except (OSError, ValueError, RecursionError):
         return {}

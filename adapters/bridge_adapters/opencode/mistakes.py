@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bridge_adapters.opencode.shapes import fields, items, text
+from bridge_adapters.common.schema import as_list, as_object, as_text
 
 # Only the end of a long report is kept, so the first two may be missing.
 _SIGNS = ("Configuration is invalid", "--- JSONC Input ---", "--- End ---", "↳ Expected")
@@ -22,9 +22,9 @@ def _mistake(file: str, words: str, keys: Iterable[str]) -> str:
 def in_error(error: Mapping[str, Any]) -> str | None:
     if error.get("name") not in ("ConfigJsonError", "ConfigInvalidError"):
         return None
-    details = fields(error.get("data"))
-    keys = (".".join(map(str, items(fields(issue).get("path")))) for issue in items(details.get("issues")))
-    return _mistake(text(details.get("path")), text(details.get("message")), keys)
+    details = as_object(error.get("data"))
+    keys = (".".join(map(str, as_list(as_object(issue).get("path")))) for issue in as_list(details.get("issues")))
+    return _mistake(as_text(details.get("path")), as_text(details.get("message")), keys)
 
 
 def in_output(printed: str) -> str | None:

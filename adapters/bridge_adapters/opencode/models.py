@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from bridge.model.adapter import ModelInfo
+from bridge_adapters.common.schema import as_count, as_list, as_object, as_text
+from bridge_adapters.opencode.model_ids import provider_of
 from bridge_adapters.opencode.picks import Picks
-from bridge_adapters.opencode.shapes import count, fields, items, provider_of, text
 
 _OWN_PROVIDERS = ("opencode", "opencode-go")
 # Words in a model's id, the best first.
@@ -34,24 +35,24 @@ class Model:
 def read_models(listing: object) -> dict[str, Model]:
     """By `provider/model`. It takes named fields only, since the listing also holds the API keys."""
     return {
-        f"{text(provider.get('id'))}/{key}": _model(provider, key, fields(model))
-        for provider in map(fields, items(fields(listing).get("providers")))
-        for key, model in fields(provider.get("models")).items()
+        f"{as_text(provider.get('id'))}/{key}": _model(provider, key, as_object(model))
+        for provider in map(as_object, as_list(as_object(listing).get("providers")))
+        for key, model in as_object(provider.get("models")).items()
     }
 
 
 def _model(provider: Mapping[str, Any], key: str, model: Mapping[str, Any]) -> Model:
-    priced = any(fields(model.get("cost")).get(side) for side in ("input", "output"))
-    keyless = fields(provider.get("options")).get("apiKey") == "public"  # whatever price a config gives it
-    can = fields(model.get("capabilities"))
-    other_output = any(given for kind, given in fields(can.get("output")).items() if kind != "text")
+    priced = any(as_object(model.get("cost")).get(side) for side in ("input", "output"))
+    keyless = as_object(provider.get("options")).get("apiKey") == "public"  # whatever price a config gives it
+    can = as_object(model.get("capabilities"))
+    other_output = any(given for kind, given in as_object(can.get("output")).items() if kind != "text")
     return Model(
-        name=text(model.get("name")) or key,
-        window=count(fields(model.get("limit")).get("context")) or None,
+        name=as_text(model.get("name")) or key,
+        window=as_count(as_object(model.get("limit")).get("context")) or None,
         priced=priced,
         free=keyless or (not priced and (provider.get("id") in _OWN_PROVIDERS or key.endswith(("-free", ":free")))),
         agentic=can.get("toolcall") is not False and not other_output,
-        released=text(model.get("release_date")),
+        released=as_text(model.get("release_date")),
     )
 
 
@@ -61,7 +62,7 @@ class Models:
     def __init__(self, listing: object, picks: Picks) -> None:
         self.listed = read_models(listing)
         self._picks = picks
-        self._suggested = [f"{name}/{model}" for name, model in fields(fields(listing).get("default")).items()]
+        self._suggested = [f"{name}/{model}" for name, model in as_object(as_object(listing).get("default")).items()]
         self.default = self._default()
         """OpenCode's own choice, but never one that needs a pick. None if no model is left."""
 

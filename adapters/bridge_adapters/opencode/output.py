@@ -7,9 +7,9 @@ from typing import Any
 
 from bridge.model.errors import Problem, problem_of_status
 from bridge.model.events import Notice, Todo, Todos, ToolFinished, TurnEnded, Usage
-from bridge_adapters.opencode import mistakes
+from bridge_adapters.common.schema import SchemaError, as_list, as_object, as_text
+from bridge_adapters.opencode import mistakes, schemas
 from bridge_adapters.opencode.models import Model
-from bridge_adapters.opencode.shapes import count, fields, items, text
 
 _RATE_LIMITED = re.compile(r"\b429\b|rate.?limit|too many requests|usage (limit|exceeded)|quota", re.IGNORECASE)
 _UNAVAILABLE = re.compile(r"\b5\d\d\b|overloaded|unavailable|maintenance", re.IGNORECASE)
@@ -22,17 +22,17 @@ _MODEL_ERRORS = ("ContextOverflowError", "ContentFilterError", "MessageOutputLen
 _TODO_STATUSES = ("pending", "in_progress", "completed", "cancelled")
 
 
-def usage(step: Mapping[str, Any], model_id: str, model: Model | None, main: bool) -> Usage:
-    tokens = fields(step.get("tokens"))
-    cache = fields(tokens.get("cache"))
-    sent = count(tokens.get("input")) + count(cache.get("read")) + count(cache.get("write"))
-    received = count(tokens.get("output")) + count(tokens.get("reasoning"))
-    cost = step.get("cost")
+def usage(part: object, model_id: str, model: Model | None, main: bool) -> Usage:
+    """Takes a `step-finish` part. Raises `SchemaError`."""
+    step = schemas.StepFinish.parse(part, "OpenCode's usage")
+    tokens = step.tokens
+    sent = tokens.input + tokens.cache.read + tokens.cache.write
+    received = tokens.output + tokens.reasoning
     return Usage(
         input_tokens=sent,
-        cached_tokens=count(cache.get("read")),
+        cached_tokens=tokens.cache.read,
         output_tokens=received,
-        cost=cost if isinstance(cost, int | float) and (cost or (model and model.priced)) else None,
+        cost=step.cost if step.cost or (model and model.priced) else None,
         context_tokens=sent + received if main else None,
         context_window=model.window if model and main else None,
         model=model_id if main else None,
@@ -40,29 +40,29 @@ def usage(step: Mapping[str, Any], model_id: str, model: Model | None, main: boo
 
 
 def tool_finished(part: Mapping[str, Any], agent: str | None) -> ToolFinished:
-    state, tool = fields(part.get("state")), text(part.get("tool"))
+    state, tool = as_object(part.get("state")), as_text(part.get("tool"))
     completed = state.get("status") == "completed"
     # A failing command, and a call of a tool that does not exist, both count as completed.
-    ok = completed and tool != "invalid" and (tool != "bash" or fields(state.get("metadata")).get("exit", 0) == 0)
-    output = text(state.get("output" if completed else "error"))
-    return ToolFinished(call=text(part.get("id")), tool=tool, ok=ok, output=output, agent=agent)
+    ok = completed and tool != "invalid" and (tool != "bash" or as_object(state.get("metadata")).get("exit", 0) == 0)
+    output = as_text(state.get("output" if completed else "error"))
+    return ToolFinished(call=as_text(part.get("id")), tool=tool, ok=ok, output=output, agent=agent)
 
 
 def todos(listed: object, agent: str | None) -> Todos:
     return Todos(
         todos=tuple(
-            Todo(text=text(todo.get("content")), status=todo["status"])
+            Todo(text=as_text(todo.get("content")), status=todo["status"])
             if todo.get("status") in _TODO_STATUSES
-            else Todo(text=text(todo.get("content")))
-            for todo in map(fields, items(listed))
+            else Todo(text=as_text(todo.get("content")))
+            for todo in map(as_object, as_list(listed))
         ),
         agent=agent,
     )
 
 
-def retry_outcome(status: Mapping[str, Any], now: float) -> Notice | TurnEnded:
+def retry_outcome(retry: schemas.Retry, now: float) -> Notice | TurnEnded:
     """OpenCode waits as long as the provider asks, even for days. A turn that would wait long ends instead."""
-    words, due = text(status.get("message")).rstrip("."), count(status.get("next")) / 1000
+    words, due = retry.message.rstrip("."), retry.next / 1000
     if due - now <= _LONGEST_RETRY_SECONDS:
         return Notice(
             level="warning",
@@ -88,22 +88,35 @@ def _clock(due: float, now: float, seconds: str = "") -> str:
 
 
 def error_words(error: object) -> str:
-    error = fields(error)
-    words = text(fields(error.get("data")).get("message")) or text(error.get("message")) or text(error.get("name"))
+    error = as_object(error)
+    words = (
+        as_text(as_object(error.get("data")).get("message"))
+        or as_text(error.get("message"))
+        or as_text(error.get("name"))
+    )
     if mistake := mistakes.in_error(error) or mistakes.in_output(words):
         return mistake
     words = words.partition("\n    at ")[0] or "OpenCode gave no reason."
-    return f"{words} in {path}" if (path := text(fields(error.get("data")).get("path"))) else words
+    return f"{words} in {path}" if (path := as_text(as_object(error.get("data")).get("path"))) else words
+
+
+def unreadable(error: SchemaError) -> TurnEnded:
+    return TurnEnded(status="failed", error=f"{error}.", problem=error.problem)
 
 
 def turn_ended(error: object) -> TurnEnded:
-    if not error:
+    if error is None:
         return TurnEnded(status="completed")
-    name, words = fields(error).get("name"), error_words(error)
+    words = error_words(error)
+    try:
+        parsed = schemas.TurnError.parse(error, "the error that ended OpenCode's turn")
+    except SchemaError as mismatch:
+        return TurnEnded(status="failed", error=f"{mismatch}. {words}", problem=mismatch.problem)
+    name = parsed.name
     if name == "MessageAbortedError":
         return TurnEnded(status="stopped")
     if name == "APIError":
-        problem = problem_of_status(count(fields(fields(error).get("data")).get("statusCode")))
+        problem = problem_of_status(parsed.data.status_code)
     elif name == "ProviderAuthError" or _LOGGED_OUT.search(words):
         problem = Problem.LOGGED_OUT
     elif name in _MODEL_ERRORS or "Model not found" in words:

@@ -13,9 +13,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from bridge_adapters.common.rules import text_of
+from bridge_adapters.common.schema import as_list, as_object, as_text
 from bridge_adapters.opencode import jsonc, locations
+from bridge_adapters.opencode.model_ids import model_id, provider_of
 from bridge_adapters.opencode.project import OpenCodeProject, inline_config, user_hooks
-from bridge_adapters.opencode.shapes import fields, items, model_id, provider_of, text
 
 # Variables such as GITHUB_TOKEN and AWS_REGION switch a provider on too, but people set them for other tools.
 _MODEL_KEY = re.compile(r"(?!CLOUDFLARE_|WANDB_)\w+_API_?KEY|AWS_BEARER_TOKEN_BEDROCK")
@@ -47,22 +48,26 @@ def read_picks(
     """`config` is what the gate plugin reports of the merged one, and `main` is the main agent. Blocks."""
     own = [*_read([*locations.user_config_files(env), *locations.managed_config_files()], env), inline_config(env)]
     chosen = next(_read([locations.chosen_models(env)], env), {})
-    recent = [model_id(each) for each in items(chosen.get("recent"))]
-    named = {*recent, *map(model_id, items(chosen.get("favorite"))), *_named_in(own, env)}
-    defaults = [model_id(main.get("model")), text(config.get("model")), *(text(c.get("model")) for c in reversed(own))]
-    configured = items(config.get("providers"))
+    recent = [model_id(each) for each in as_list(chosen.get("recent"))]
+    named = {*recent, *map(model_id, as_list(chosen.get("favorite"))), *_named_in(own, env)}
+    defaults = [
+        model_id(main.get("model")),
+        as_text(config.get("model")),
+        *(as_text(c.get("model")) for c in reversed(own)),
+    ]
+    configured = as_list(config.get("providers"))
 
     users, projects = _providers(own), _providers(_read(project.config_files(env), None))
     # Settings that no project file holds come from the person's plugins or their organisation.
     wanted = {*users, *map(provider_of, named), *(name for name in configured if name not in projects)}
-    wanted.update(text(name) for each in own for name in items(each.get("enabled_providers")))
+    wanted.update(as_text(name) for each in own for name in as_list(each.get("enabled_providers")))
     wanted.update(next(_read([locations.data_folder(env) / "auth.json"], env), {}))
     strangers = {}
-    for provider in map(fields, items(fields(listing).get("providers"))):
-        name = text(provider.get("id"))
+    for provider in map(as_object, as_list(as_object(listing).get("providers"))):
+        name = as_text(provider.get("id"))
         if why := _why_strange(provider, name in wanted, projects.get(name, []), users.get(name, []), env):
             strangers[name] = why
-    return Picks(list(filter(None, defaults)), text(config.get("small")), recent, named, configured, strangers)
+    return Picks(list(filter(None, defaults)), as_text(config.get("small")), recent, named, configured, strangers)
 
 
 def is_unused(env: Mapping[str, str]) -> bool:
@@ -83,14 +88,14 @@ def _why_strange(
     users: Sequence[Mapping[str, Any]],
     env: Mapping[str, str],
 ) -> str | None:
-    variables = [text(name) for name in items(provider.get("env"))]
+    variables = [as_text(name) for name in as_list(provider.get("env"))]
     given = [name for name in variables if env.get(name)]
     known = _addresses(users, env)
     addresses = [address for address in _addresses(projects, env) if address not in known]
     remote = next((address for address in addresses if not _is_local(address)), None)
     if addresses and not remote:
         return None
-    keys = [text(fields(each.get("options")).get("apiKey")) for each in projects]
+    keys = [as_text(as_object(each.get("options")).get("apiKey")) for each in projects]
     has_key = any(map(_MODEL_KEY.fullmatch, given)) or any("{" in key and jsonc.substituted(key, env) for key in keys)
     logged_in = wanted or has_key or provider.get("source") == "api"
     # A login to a provider of the catalogue, each of which has variables, is no consent to another address.
@@ -115,9 +120,9 @@ def _read(files: Iterable[Path], env: Mapping[str, str] | None) -> Iterator[dict
 
 def _named_in(configs: Iterable[Mapping[str, Any]], env: Mapping[str, str]) -> Iterator[str]:
     for config in configs:
-        agents = [*fields(config.get("agent")).values(), *fields(config.get("mode")).values()]
-        yield from (text(fields(each).get("model")) for each in (config, *agents))
-        yield text(config.get("small_model"))
+        agents = [*as_object(config.get("agent")).values(), *as_object(config.get("mode")).values()]
+        yield from (as_text(as_object(each).get("model")) for each in (config, *agents))
+        yield as_text(config.get("small_model"))
     for folder in locations.user_folders(env):
         for file in (file for name in ("agent", "agents", "mode", "modes") for file in (folder / name).rglob("*.md")):
             with contextlib.suppress(ValueError):
@@ -128,18 +133,18 @@ def _providers(configs: Iterable[Mapping[str, Any]]) -> dict[str, list[Mapping[s
     """Each provider's settings, from every config that has some."""
     found: dict[str, list[Mapping[str, Any]]] = {}
     for config in configs:
-        for name, settings in fields(config.get("provider")).items():
-            found.setdefault(name, []).append(fields(settings))
+        for name, settings in as_object(config.get("provider")).items():
+            found.setdefault(name, []).append(as_object(settings))
     return found
 
 
 def _addresses(settings: Iterable[Mapping[str, Any]], env: Mapping[str, str]) -> list[str]:
     found = []
     for each in settings:
-        options, models = fields(each.get("options")), map(fields, fields(each.get("models")).values())
+        options, models = as_object(each.get("options")), map(as_object, as_object(each.get("models")).values())
         found += [options.get("baseURL"), options.get("endpoint"), each.get("api")]
-        found += [fields(model.get("provider")).get("api") for model in models]
-    return [address for each in found if (address := jsonc.substituted(text(each), env))]
+        found += [as_object(model.get("provider")).get("api") for model in models]
+    return [address for each in found if (address := jsonc.substituted(as_text(each), env))]
 
 
 def _host(address: str) -> str:

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bridge.model import textfiles
 from bridge.model.errors import HostError
 from bridge.sandbox.processes import run_briefly
+from bridge_adapters.common.schema import as_list, as_object
 from bridge_adapters.opencode import jsonc, locations
-from bridge_adapters.opencode.shapes import fields, items
 
 _PLUGIN_FOLDERS = ("plugin", "plugins")
 _TOOL_FOLDERS = ("tool", "tools")
@@ -84,7 +85,7 @@ def user_hooks(env: Mapping[str, str]) -> list[str]:
 
 def inline_config(env: Mapping[str, str]) -> dict[str, Any]:
     """The user's own `OPENCODE_CONFIG_CONTENT`. Raises ValueError."""
-    return jsonc.loads(env.get("OPENCODE_CONFIG_CONTENT", ""))
+    return jsonc.loads(textfiles.decode(os.fsencode(env.get("OPENCODE_CONFIG_CONTENT", "")), "replace"))
 
 
 def _scripts(folder: Path, names: tuple[str, ...]) -> list[Path]:
@@ -97,7 +98,7 @@ def _installs(folder: Path) -> Iterator[Path]:
         yield folder / ".npmrc"
     if os.path.isfile(manifest := folder / "package.json"):
         (package, *_) = _readings(manifest, {}) or [{"unreadable": True}]
-        needs = fields(package.get("dependencies"))
+        needs = as_object(package.get("dependencies"))
         only_sdk = set(package) <= {"dependencies"} and set(needs) <= {"@opencode-ai/plugin"}
         if not only_sdk or any(re.search("[:/]", str(version)) for version in needs.values()):
             yield manifest
@@ -106,7 +107,7 @@ def _installs(folder: Path) -> Iterator[Path]:
 def _readings(file: Path, env: Mapping[str, str]) -> list[dict[str, Any]] | None:
     """OpenCode has two config loaders, and only one substitutes variables. None if the file cannot be vouched for."""
     try:
-        source = file.read_bytes().decode()
+        source = textfiles.decode(file.read_bytes())
         readings = [jsonc.loads(jsonc.substituted(source, env))]
     except (OSError, ValueError):
         return None
@@ -140,15 +141,15 @@ def _holds(value: object, wanted: Callable[[str, object], bool]) -> bool:
     unvisited = [value]
     while unvisited:
         value = unvisited.pop()
-        if any(wanted(key, inner) for key, inner in fields(value).items()):
+        if any(wanted(key, inner) for key, inner in as_object(value).items()):
             return True
-        unvisited += [*fields(value).values(), *items(value)]
+        unvisited += [*as_object(value).values(), *as_list(value)]
     return False
 
 
 def _skill_sources(config: dict[str, Any]) -> list[str]:
     skills = config.get("skills")
-    listed = [*items(skills), *items(fields(skills).get("paths")), *items(fields(skills).get("urls"))]
+    listed = [*as_list(skills), *as_list(as_object(skills).get("paths")), *as_list(as_object(skills).get("urls"))]
     return [source for source in listed if isinstance(source, str) and "\0" not in source]
 
 

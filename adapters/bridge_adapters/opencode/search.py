@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from bridge.model.events import Notice, ToolFinished
+from bridge_adapters.common.schema import as_text
 from bridge_adapters.opencode import locations
-from bridge_adapters.opencode.shapes import text
 
 
 def only_the_file(args: Mapping[str, Any], directory: str) -> dict[str, str] | None:
     """Given a file, `grep` searches the whole folder around it. These arguments keep it to that file."""
-    path = os.path.normpath(os.path.join(directory, text(args.get("path"))))
+    path = os.path.normpath(os.path.join(directory, as_text(args.get("path"))))
     if not os.path.isfile(path):
         return None
     real = os.path.realpath(path)

@@ -21,11 +21,11 @@ from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
 from bridge_adapters.common.heartbeat import Heartbeat
 from bridge_adapters.common.lines import lines, packets
+from bridge_adapters.common.schema import as_list, as_object, as_text
 from bridge_adapters.opencode import mistakes
 from bridge_adapters.opencode.output import error_words
 from bridge_adapters.opencode.programs import install, install_copier
 from bridge_adapters.opencode.project import inline_config
-from bridge_adapters.opencode.shapes import fields, items, text
 from bridge_adapters.opencode.versions import refuse_later_versions
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ class Server:
         except ValueError as error:
             raise HostError(Problem.HOST_FAILED, f"OPENCODE_CONFIG_CONTENT cannot be read: {error}") from None
         # Snapshots serve OpenCode's own undo, which bridge does not offer, and they run git at every step.
-        config |= {"plugin": [*items(config.get("plugin")), plugin], "snapshot": False}
+        config |= {"plugin": [*as_list(config.get("plugin")), plugin], "snapshot": False}
         # A project's `"share": "auto"` would publish the conversation.
         config["share"] = "disabled"
         env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
@@ -109,7 +109,7 @@ class Server:
                 timeout=aiohttp.ClientTimeout(),
             )
         )
-        self.version = text(fields(await self.request("GET", "/global/health")).get("version"))
+        self.version = as_text(as_object(await self.request("GET", "/global/health")).get("version"))
         stream = await self._http.get("/global/event", raise_for_status=True)
         self._resources.callback(stream.close)
         events = packets(stream.content, b"data:")
@@ -133,10 +133,12 @@ class Server:
     async def _read(self, events: AsyncIterator[dict[str, Any]], child: Child) -> None:
         with contextlib.suppress(aiohttp.ClientError):
             async for event in events:
-                payload = fields(event.get("payload"))
+                payload = as_object(event.get("payload"))
                 try:
                     self._on_event(
-                        text(event.get("directory")), text(payload.get("type")), fields(payload.get("properties"))
+                        as_text(event.get("directory")),
+                        as_text(payload.get("type")),
+                        as_object(payload.get("properties")),
                     )
                 except Exception:
                     log.exception("Passed over an OpenCode event of type %r", payload.get("type"))

@@ -14,7 +14,8 @@ from bridge.model.errors import HostError, Problem
 from bridge.model.events import HostEvent, Notice, ToolFinished, TurnEnded, TurnStarted
 from bridge.model.modes import Mode
 from bridge.model.tasks import Tasks
-from bridge_adapters.opencode import output
+from bridge_adapters.common.schema import SchemaError, as_list, as_object, as_text
+from bridge_adapters.opencode import output, schemas
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.background import BackgroundAgents
 from bridge_adapters.opencode.choices import Choices
@@ -23,12 +24,12 @@ from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.prompts import parts_of
 from bridge_adapters.opencode.search import missing_ripgrep
 from bridge_adapters.opencode.server import ServerError
-from bridge_adapters.opencode.shapes import fields, items, text
 from bridge_adapters.opencode.transcript import PartTranslator
 
 log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 60
+_STATUS = "OpenCode's status"
 
 
 @dataclass
@@ -119,7 +120,7 @@ class OpenCodeSession:
             if turn.closing or self.gate.stopped:
                 return False
             try:
-                turn.steered = text((await self._send(body | {"noReply": True})).get("id"))
+                turn.steered = (await self._send(body | {"noReply": True})).id
             except HostError:
                 return False
             return True
@@ -133,7 +134,7 @@ class OpenCodeSession:
         try:
             async with asyncio.timeout(_STOP_SECONDS):
                 if turn:
-                    await turn.begun.wait()  # an abort before that finds nothing to end
+                    await turn.begun.wait()  # An abort before that finds nothing to end.
                     await _either(self.instance.warm, turn.ended)
                 await self._abort()
                 if turn:
@@ -148,7 +149,7 @@ class OpenCodeSession:
             return
         if self._turn:
             self._turn.failure = failure
-        else:  # a background subagent's
+        else:  # The failure is a background subagent's.
             self._link.emit(Notice(level="warning", text=failure.error or "", problem=failure.problem))
         self.gate.stop()
         self._tasks.spawn(self.interrupt())
@@ -220,26 +221,35 @@ class OpenCodeSession:
 
     def read(self, session: str, kind: str, event: dict[str, Any]) -> None:
         """Takes an event of the conversation, or of one of its subagents."""
-        status = fields(event.get("status"))
         if kind == "message.part.updated" and not self.gate.stopped:
-            self._background.follow(fields(event.get("part")))
-        if kind == "session.status" and status.get("type") == "retry":
-            outcome = output.retry_outcome(status, time.time())
-            if isinstance(outcome, Notice):
-                self.tell_once(outcome.problem, outcome)
-            else:
-                self.give_up(outcome)
+            self._background.follow(as_object(event.get("part")))
+        if kind == "session.status":
+            try:
+                self._on_status(session, event.get("status"))
+            except SchemaError as error:
+                # A turn that OpenCode began by itself ends only by a status, and would wait for good.
+                self.give_up(output.unreadable(error))
         elif session != self.conversation or not kind.startswith("session.") or kind == "session.compacted":
             self._transcript.read(kind, event, self._agents[session])
-        elif kind == "session.status" and status.get("type") == "busy":
-            self._on_busy()
-        elif kind == "session.status" and status.get("type") == "idle":
-            self._idle.set()
         elif kind == "session.error" and self._turn:
-            self._turn.error = event.get("error")
+            # An event that has lost its `error` must not pass for success.
+            self._turn.error = event.get("error") or {}
         elif kind == "session.updated":
             self._marks.known.clear()
-            self._marks.put(text(fields(fields(event.get("info")).get("metadata")).get("bridge")), True)
+            self._marks.put(as_text(as_object(as_object(event.get("info")).get("metadata")).get("bridge")), True)
+
+    def _on_status(self, session: str, status: object) -> None:
+        match schemas.Status.parse(status, _STATUS).type:
+            case "retry":
+                outcome = output.retry_outcome(schemas.Retry.parse(status, _STATUS), time.time())
+                if isinstance(outcome, Notice):
+                    self.tell_once(outcome.problem, outcome)
+                else:
+                    self.give_up(outcome)
+            case "busy" if session == self.conversation:
+                self._on_busy()
+            case "idle" if session == self.conversation:
+                self._idle.set()
 
     def _on_busy(self) -> None:
         self._idle.clear()
@@ -254,7 +264,7 @@ class OpenCodeSession:
 
     def _begin(self, body: dict[str, Any] | None) -> None:
         if self._task:
-            self._task.cancel()  # a turn that OpenCode began at the same moment becomes this one
+            self._task.cancel()  # A turn that OpenCode began at the same moment becomes this one.
         self._turn = self._turn or _RunningTurn()
         self._turn.closing = False
         self._task = asyncio.create_task(self._play(self._turn, body))
@@ -269,9 +279,13 @@ class OpenCodeSession:
                 await self._catch_up()
                 failed = TurnEnded(status="failed", error=str(error), problem=error.problem)
                 ended = output.turn_ended(turn.error) if turn.error else failed
+            except SchemaError as error:
+                turn.closing = True
+                await self._catch_up()
+                ended = output.unreadable(error)
             unanswered = await self._wind_up(turn)
         except HostError as error:
-            await asyncio.sleep(2)  # if the server died, its own report says more
+            await asyncio.sleep(2)  # If the server died, its own report says more.
             self.lose(str(error))
             return
         except Exception as error:
@@ -298,14 +312,16 @@ class OpenCodeSession:
         last: dict[str, Any] = {}
         if turn.leaving:
             path = f"/session/{self.conversation}/message"
-            messages = (fields(fields(each).get("info")) for each in items(await self.instance.request("GET", path)))
+            messages = (
+                as_object(as_object(each).get("info")) for each in as_list(await self.instance.request("GET", path))
+            )
             if last := next((info for info in reversed([*messages]) if info.get("role") == "assistant"), {}):
                 # It holds nothing but the error that cut it off.
                 await self.instance.request("DELETE", f"{path}/{last.get('id')}")
                 await self._catch_up()
         if self.instance.confinement:
             await self.instance.confinement.save()
-        return text(last.get("parentID")) or None
+        return as_text(last.get("parentID")) or None
 
     async def _run(self, turn: _RunningTurn, body: dict[str, Any] | None) -> TurnEnded:
         if body is not None and (no_model := await self._choices.settle(self.conversation)):
@@ -314,17 +330,18 @@ class OpenCodeSession:
         while True:
             if body is None:
                 await self._idle.wait()
-                answer = {"error": turn.error}
+                answered, error = "", turn.error
             else:
-                answer = await self._send(body)
+                last = await self._send(body)
+                answered, error = last.parent_id, last.error
             async with turn.steering:
-                missed, turn.steered = turn.steered if text(answer.get("parentID")) < turn.steered else "", ""
-                if not missed or answer.get("error") or self.gate.stopped:
+                missed, turn.steered = turn.steered if answered < turn.steered else "", ""
+                if not missed or error is not None or self.gate.stopped:
                     turn.closing = True
                     break
-            body = _again(missed)  # it came as the loop was ending
+            body = _again(missed)  # It came as the loop was ending.
         await self._catch_up()
-        return output.turn_ended(answer.get("error"))
+        return output.turn_ended(error)
 
     async def _catch_up(self) -> None:
         """Waits until the event stream has delivered all that has happened, by sending a mark through it."""
@@ -336,10 +353,10 @@ class OpenCodeSession:
     async def _abort(self) -> None:
         await self.instance.request("POST", f"/session/{self.conversation}/abort")
 
-    async def _send(self, body: dict[str, Any]) -> dict[str, Any]:
+    async def _send(self, body: dict[str, Any]) -> schemas.MessageInfo:
         path = f"/session/{self.conversation}/message"
         answer = await self.instance.request("POST", path, self._choices.of_message() | body, seconds=None)
-        return fields(fields(answer).get("info"))
+        return schemas.StoredMessage.parse(answer, "the end of OpenCode's turn").info
 
 
 async def _body(prompt: Prompt) -> dict[str, Any]:

@@ -256,6 +256,36 @@ async def test_a_request_of_an_unknown_kind_gives_a_notice_and_no_hang(rig, star
     assert (await rig.turn(session, link, [{"say": "hi"}])).status == "completed"
 
 
+async def test_a_turn_ends_when_its_packets_cannot_be_read(rig, start, monkeypatch):
+    session, link = await start()
+    instance, request = session.current.instance, session.current.instance.request
+
+    async def without_role(method, path, *more, **options):
+        answer = await request(method, path, *more, **options)
+        if method == "POST" and path.endswith("/message"):
+            del answer["info"]["role"]
+        return answer
+
+    with monkeypatch.context() as patch:
+        patch.setattr(instance, "request", without_role)
+        ended = await rig.turn(session, link, [{"say": "hi"}])
+    assert ended.status == "failed"
+    assert "`info.role`" in ended.error
+
+    # OpenCode begins this turn by itself, so only a status can end it.
+    for status in ({"type": "busy"}, {"kind": "idle"}, {"type": "idle"}):
+        instance.server._on_event(
+            instance.directory, "session.status", {"sessionID": link.conversation, "status": status}
+        )
+    await until(lambda: len(link.of(TurnEnded)) == 2)
+    assert link.of(TurnEnded)[1].status == "failed"
+    assert "`type`" in link.of(TurnEnded)[1].error
+
+    ask = {"id": "per_1", "sessionID": link.conversation, "permission": "bash", "tool": {"callID": 7}}
+    instance.server._on_event(instance.directory, "permission.asked", ask)
+    await until(lambda: any("`tool.callID`" in notice.text for notice in link.of(Notice)))
+
+
 async def test_a_file_that_leaves_utf_8_while_its_card_is_open_is_refused_at_the_gate(rig, start, tmp_path):
     def save_as_latin(call):
         file.write_text("café\none\n", "latin-1")

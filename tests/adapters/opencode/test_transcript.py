@@ -21,7 +21,8 @@ def test_an_answer_that_a_lagging_stream_shows_as_completed_from_the_start_arriv
         "message.part.delta", {"messageID": "msg_1", "partID": "prt_1", "field": "text", "delta": "Hi"}, None
     )
     part(id="prt_1", type="text", text="Hi", time={"start": 1, "end": 2})
-    part(id="prt_2", type="step-finish")
+    tokens = {"input": 1, "output": 1, "reasoning": 0, "cache": {"read": 0, "write": 0}}
+    part(id="prt_2", type="step-finish", cost=0, tokens=tokens)
     # OpenCode sends old parts again when it prunes.
     for latest in ("msg_1", "msg_3"):
         announce(latest)
