@@ -7,6 +7,8 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
+import anyio
+
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge.sandbox.whole_process import can_enclose
@@ -77,4 +79,5 @@ class OpenCodeAdapter:
 
     async def close(self) -> None:
         engines, self._engines, self._confined = [*self._engines, *self._confined], [], []
-        await asyncio.gather(*(engine.close() for engine in engines))
+        with anyio.CancelScope(shield=True):
+            await asyncio.gather(*(engine.close() for engine in engines))

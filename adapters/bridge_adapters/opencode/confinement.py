@@ -10,8 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import anyio
+
 from bridge.model.adapter import HostContext, SessionSpec
 from bridge.model.errors import HostError, Problem
+from bridge.model.tasks import Job, TaskScope
 from bridge.sandbox.processes import run_briefly
 from bridge.sandbox.trees import remove_tree
 from bridge.sandbox.whole_process import Enclosure, enclosing_prefix
@@ -54,7 +57,8 @@ class ServerConfinement:
         self._logins: Logins | None = None
         self._unsaved: list[database.Event] = []
         self._saving = asyncio.Lock()
-        self._saver: asyncio.Task[Any] | None = None
+        self._tasks = TaskScope()
+        self._saver: Job | None = None
 
     async def start(self) -> list[str]:
         """Returns what goes before the server's command line."""
@@ -96,8 +100,8 @@ class ServerConfinement:
     def note(self, kind: str, event: dict[str, Any]) -> None:
         if self._conversation and kind in database.KEPT_EVENTS:
             self._unsaved.append((kind, event))
-            if self._saver is None or self._saver.done():
-                self._saver = asyncio.create_task(self._save_soon())
+            if self._saver is None or self._saver.done:
+                self._saver = self._tasks.spawn(self._save_soon())
 
     async def _save_soon(self) -> None:
         while self._unsaved:
@@ -105,11 +109,12 @@ class ServerConfinement:
             try:
                 await self.save()
             except HostError:
-                return  # the events are kept, and the turn's end reports it
+                return  # The events are kept, and the turn's end reports the error.
 
     async def save(self) -> None:
         """Brings the user's own data up to date."""
-        await asyncio.shield(self._save())
+        with anyio.CancelScope(shield=True):
+            await self._save()
 
     async def _save(self) -> None:
         async with self._saving:
@@ -129,8 +134,7 @@ class ServerConfinement:
 
     async def close(self) -> None:
         """For when the server has ended."""
-        if self._saver:
-            self._saver.cancel()
+        await self._tasks.close()
         await self.relay.close()
         try:
             await self.save()

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+import anyio
+
 from bridge.model.adapter import HostContext, Link, SessionSpec, ToolSpec
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Notice, TurnEnded
 from bridge.model.modes import Mode
-from bridge.model.tasks import Tasks
+from bridge.model.tasks import Job, TaskScope
 from bridge_adapters.common.listener import Listener
 from bridge_adapters.common.schema import SchemaError, as_object, as_text
 from bridge_adapters.opencode import output, schemas
@@ -31,6 +33,7 @@ _ADOPTION_SECONDS = 2
 _UNANSWERABLE = "OpenCode was waiting for an answer that bridge cannot give."
 _PLUGIN_PACKET = "the gate plugin's packet"
 _ASK = "OpenCode's request"
+_WENT_AWAY = "OpenCode went away while the session was opening."
 _NOT_OURS = "Refused: bridge does not know this session."
 
 
@@ -45,9 +48,11 @@ class Engine:
         self._instances: dict[str, Instance] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._owners: Arrivals[str, OpenCodeSession] = Arrivals()
-        self._tasks = Tasks()
-        self._starting: asyncio.Task[None] | None = None
-        self._closing: asyncio.Task[None] | None = None
+        self._tasks = TaskScope()
+        self._starting: Job | None = None
+        self._closing: Job | None = None
+        self._start_error: Exception | None = None
+        self._close_error: Exception | None = None
 
     @property
     def alive(self) -> bool:
@@ -55,14 +60,14 @@ class Engine:
 
     @property
     def closed(self) -> bool:
-        return self._closing is not None and self._closing.done()
+        return self._closing is not None and self._closing.done
 
     async def open(self, spec: SessionSpec, link: Link) -> OpenCodeSession:
         instance = await self._acquire(spec.cwd, link.mode, link.tools)
         try:
             conversation = await _conversation(instance, spec)
             if not self.alive or instance.disposed.is_set():
-                raise HostError(Problem.HOST_FAILED, "OpenCode went away while the session was opening.")
+                raise HostError(Problem.HOST_FAILED, _WENT_AWAY)
         except BaseException:
             await self._release(instance)
             raise
@@ -92,8 +97,7 @@ class Engine:
             )
             await instance.admit(mode)
             if directory not in self._instances:
-                self._starting = self._starting or asyncio.create_task(self._start())
-                await asyncio.shield(self._starting)
+                await self._ensure_started()
                 self._instances[directory] = instance
                 instance.tools_url = self._listener.add(instance.serve_tools)
                 try:
@@ -111,19 +115,28 @@ class Engine:
         if instance and instance.users == len(sessions) and all(session.logged_out for session in sessions):
             await self._dispose(instance)
 
+    async def _ensure_started(self) -> None:
+        """The start is a job of its own, as other sessions wait for it even if this caller is cancelled."""
+        if self.alive:
+            self._starting = self._starting or self._tasks.spawn(self._start())
+            await self._starting.wait()
+        if not self.alive:
+            raise self._start_error or HostError(Problem.HOST_FAILED, _WENT_AWAY)
+
     async def _start(self) -> None:
         try:
             await self._listener.start()
             prefix = await self._confinement.start() if self._confinement else ()
             await self._server.start(self._listener.add(self._on_plugin), prefix)
-        except Exception:
+        except Exception as error:
+            self._start_error = error
             self._begin_closing()
-            raise
 
     async def _release(self, instance: Instance) -> None:
-        await asyncio.shield(
-            self._begin_closing() if self._confinement else self._tasks.spawn(self._dispose_if_unused(instance))
-        )
+        if self._confinement:
+            await self._ensure_closed()
+        else:
+            await self._tasks.spawn(self._dispose_if_unused(instance)).wait()
 
     async def _dispose_if_unused(self, instance: Instance) -> None:
         async with self._locks[instance.directory]:
@@ -134,7 +147,9 @@ class Engine:
     async def _dispose(self, instance: Instance) -> None:
         try:
             if self.alive:
-                await instance.dispose()
+                # An instance that stayed loaded would never say hello again.
+                with anyio.CancelScope(shield=True):
+                    await instance.dispose()
         finally:
             self._forget(instance)
 
@@ -228,16 +243,28 @@ class Engine:
     async def close(self) -> None:
         for session in self._sessions():
             session.lose("bridge is shutting OpenCode down.")
-        await asyncio.shield(self._begin_closing())
+        await self._ensure_closed()
 
-    def _begin_closing(self) -> "asyncio.Task[None]":
-        self._closing = self._closing or asyncio.create_task(self._close())
+    async def _ensure_closed(self) -> None:
+        await self._begin_closing().wait()
+        if self._close_error:
+            raise self._close_error
+
+    def _begin_closing(self) -> Job:
+        self._closing = self._closing or self._tasks.spawn(self._close())
         return self._closing
 
     async def _close(self) -> None:
+        try:
+            await self._shut_down()
+        except Exception as error:
+            self._close_error = error
+        await self._tasks.close()
+
+    async def _shut_down(self) -> None:
         if self._starting:
             self._starting.cancel()
-            await asyncio.wait([self._starting])
+            await self._starting.wait()
         for instance in self._instances.values():
             instance.disposed.set()
         await self._server.close()

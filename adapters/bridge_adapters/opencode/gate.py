@@ -3,14 +3,16 @@
 import asyncio
 import base64
 import re
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
+import anyio
+
 from bridge.model.adapter import Link
 from bridge.model.calls import Action, Call, Conversation, Edit, Fetch, HubTool, Read, Shell
-from bridge.model.tasks import Tasks
+from bridge.model.tasks import TaskScope, cancel_once
 from bridge_adapters.common.schema import as_list, as_object, as_text
 from bridge_adapters.opencode import schemas
 from bridge_adapters.opencode.arrivals import Arrivals
@@ -47,9 +49,11 @@ class OpenCall:
     """OpenCode has stored the arguments, so the conversation keeps them even if the plugin gives the tool others."""
     allowed: Call | None = None
     answers: list[list[str]] | None = None
-    waits: set["asyncio.Task[Answer]"] = field(default_factory=set)
+    withdrawn: bool = False
+    waits: set[anyio.CancelScope] = field(default_factory=set)
 
     def withdraw(self) -> None:
+        self.withdrawn = True
         self.allowed = self.answers = None
         for wait in self.waits:
             wait.cancel()
@@ -61,7 +65,7 @@ class OpenCodeGate:
         self._instance = instance
         self._calls: dict[tuple[str, str], OpenCall] = {}
         self._ungated: Arrivals[tuple[str, str], OpenCall] = Arrivals()
-        self._tasks = Tasks()
+        self._tasks = TaskScope()
         self.stopped = False
 
     def call_seen(self, session: str, call_id: str, part: str, agent: str | None) -> OpenCall:
@@ -96,13 +100,16 @@ class OpenCodeGate:
         for call in self._calls.values():
             call.withdraw()
 
+    async def close(self) -> None:
+        await self._tasks.close()
+
     async def decide(self, packet: schemas.CallPacket) -> Answer:
         key = (packet.session_id, packet.call_id)
         call = None if self.stopped else await self._ungated.wait(key, STREAM_LAG_SECONDS)
         if call is None or self.stopped:
             return refusal(_STOPPED if self.stopped else "Refused: OpenCode never reported this call.")
         del self._ungated.known[key]
-        return await self._unless_withdrawn(key, call, self._decide(call, packet))
+        return await self._unless_withdrawn(call, lambda: self._decide(call, packet))
 
     async def _decide(self, open_call: OpenCall, packet: schemas.CallPacket) -> Answer:
         tool, args = packet.tool, packet.args
@@ -130,7 +137,8 @@ class OpenCodeGate:
                 launch = confinement.relay.stand_in(launch, action.command, action.cwd or directory)
             answer["launch"] = {"exports": launch.exports, "wrapper": launch.wrapper}
         elif instead or (tool == "webfetch" and isinstance(action, Fetch)):
-            await asyncio.wait_for(open_call.recorded.wait(), STREAM_LAG_SECONDS)
+            with anyio.fail_after(STREAM_LAG_SECONDS):
+                await open_call.recorded.wait()
             answer |= {"instead": instead} if instead else {"fetch": True}
         elif tool == "question" and isinstance(action, Conversation) and (questions := read_questions(args)):
             # Asked here, because OpenCode's own way to decline a question ends the turn and carries no reason.
@@ -164,7 +172,7 @@ class OpenCodeGate:
         return [as_text(as_object(child).get("id")) for child in as_list(children)]
 
     async def run_hub_tool(self, packet: schemas.RunPacket) -> Answer:
-        open_call = self._calls.get(key := (packet.session_id, packet.call_id))
+        open_call = self._calls.get((packet.session_id, packet.call_id))
         if not (open_call and (call := open_call.allowed) and isinstance(call.action, HubTool)):
             return refusal(_STOPPED)
         name, open_call.allowed = call.action.name, None
@@ -174,21 +182,25 @@ class OpenCodeGate:
             images = [base64.b64encode(image).decode() for image in reply.images]
             return {"ok": True, "text": reply.text, "images": images} if reply.accepted else refusal(reply.text)
 
-        return await self._unless_withdrawn(key, open_call, run())
+        return await self._unless_withdrawn(open_call, run)
 
-    async def _unless_withdrawn(
-        self, key: tuple[str, str], call: OpenCall, work: Coroutine[Any, Any, Answer]
-    ) -> Answer:
-        wait = asyncio.create_task(work)
-        call.waits.add(wait)
-        try:
-            await asyncio.wait([wait])
-        finally:
-            wait.cancel()
-            call.waits.discard(wait)
-        if wait.cancelled() or self.stopped or self._calls.get(key) is not call:
-            return refusal(_STOPPED)
-        return wait.result()
+    async def _unless_withdrawn(self, call: OpenCall, work: Callable[[], Awaitable[Answer]]) -> Answer:
+        answer = refusal(_STOPPED)
+
+        async def run() -> None:
+            nonlocal answer
+            if not call.withdrawn:
+                answer = await work()
+
+        with anyio.CancelScope() as wait:
+            call.waits.add(wait)
+            # A hub tool may have to wait for its own cleanup.
+            await cancel_once(run())
+            if not (call.withdrawn or self.stopped):
+                return answer
+        # A verdict that came at the same moment as the stop may have marked the call as allowed.
+        call.withdraw()
+        return refusal(_STOPPED)
 
     def permission_reply(self, origin: schemas.AskOrigin, permission: str) -> dict[str, Any]:
         """The reply is never `always`, which would hold for every session in the directory."""

@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import anyio
+
 from bridge.model.adapter import ToolSpec
 from bridge.model.calls import HUB_SERVER
 from bridge.model.cards import Reply
@@ -104,7 +106,8 @@ class Instance:
             servers = as_object(await self.request("GET", "/mcp", seconds=_LOAD_SECONDS))
         finally:
             if traces:
-                await asyncio.to_thread(traces.remove)
+                with anyio.CancelScope(shield=True):
+                    await asyncio.to_thread(traces.remove)
         if self.hello is None:
             hint = "OPENCODE_PURE is set, which turns plugins off." if self.env.get("OPENCODE_PURE") else ""
             detail = f"OpenCode did not load bridge's gate plugin. {self.complaint or hint}"

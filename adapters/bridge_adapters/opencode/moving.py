@@ -1,6 +1,5 @@
 """A session as the hub holds it. Under it, the conversation can move between the main server and a sandboxed one."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -9,6 +8,7 @@ from bridge.model.adapter import Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded
 from bridge.model.modes import Mode
+from bridge.model.tasks import TaskScope
 from bridge_adapters.opencode.session import OpenCodeSession
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class MovingSession:
         self.current = session
         self._link = link
         self._place = place
-        self._moving: asyncio.Task[None] | None = None
+        self._tasks = TaskScope()
         self._stopped = False
         session.hand_over = self._hand_over
 
@@ -38,7 +38,7 @@ class MovingSession:
         except HostError as error:
             if error.problem is not Problem.UNSAFE_PROJECT:
                 raise
-            await self._move()  # code has come into the project since the session opened
+            await self._move()  # Code has come into the project since the session opened.
             await self.current.prompt(prompt)
 
     async def _move(self) -> None:
@@ -48,7 +48,7 @@ class MovingSession:
 
     def _hand_over(self, message: str) -> None:
         self._stopped = False
-        self._moving = asyncio.create_task(self._carry_on(message))
+        self._tasks.spawn(self._carry_on(message))
 
     async def _carry_on(self, message: str) -> None:
         try:
@@ -64,8 +64,7 @@ class MovingSession:
             self.current.carry_on(message)
 
     async def _arrived(self) -> OpenCodeSession:
-        if self._moving:
-            await asyncio.wait([self._moving])
+        await self._tasks.wait()
         return self.current
 
     async def steer(self, prompt: Prompt) -> bool:
@@ -82,6 +81,5 @@ class MovingSession:
         return self.current.suits(mode)
 
     async def close(self) -> None:
-        if self._moving:
-            self._moving.cancel()
-        await (await self._arrived()).close()
+        await self._tasks.close()
+        await self.current.close()

@@ -12,9 +12,12 @@ import signal
 from collections.abc import Mapping
 from pathlib import Path
 
+import anyio
+
 from bridge.model.adapter import Launch
-from bridge.model.tasks import Tasks
+from bridge.model.tasks import TaskScope
 from bridge_adapters.opencode.programs import install_copier
+from bridge_adapters.opencode.racing import race
 
 
 class OutputRelay:
@@ -25,7 +28,7 @@ class OutputRelay:
         self._allowed: dict[str, tuple[str, str]] = {}
         self._server: asyncio.Server | None = None
         self._port = 0
-        self._runs = Tasks()
+        self._runs = TaskScope()
 
     async def start(self) -> None:
         install_copier(self._client, takes_arguments=False)
@@ -73,24 +76,20 @@ class OutputRelay:
                     start_new_session=True,
                 )
             # The client hangs up when it has the status, or when OpenCode ends it for a timeout or a stop.
-            waits = [asyncio.create_task(_copy(output, writer)), asyncio.create_task(_hung_up(reader))]
             try:
-                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+                await race(lambda: _copy(output, writer), lambda: _hung_up(reader))
             finally:
-                for wait in waits:
-                    wait.cancel()
                 if process.returncode is None:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
-                await process.wait()
+                with anyio.CancelScope(shield=True):
+                    await process.wait()
 
     async def close(self) -> None:
         self.withdraw()
         if self._server:
             self._server.close()
-        for run in self._runs:
-            run.cancel()
-        await asyncio.gather(*self._runs, return_exceptions=True)
+        await self._runs.close()
 
 
 async def _copy(output: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -18,6 +18,7 @@ from bridge.model import jsontext
 from bridge.model.adapter import HostContext
 from bridge.model.calls import HUB_SERVER
 from bridge.model.errors import HostError, Problem
+from bridge.model.tasks import TaskScope
 from bridge.sandbox.processes import Child
 from bridge_adapters.common.heartbeat import Heartbeat
 from bridge_adapters.common.lines import lines, packets
@@ -58,6 +59,7 @@ class Server:
         self._on_event = on_event
         self._on_lost = on_lost
         self._resources = contextlib.AsyncExitStack()
+        self._tasks = TaskScope()
         self._http: aiohttp.ClientSession | None = None
         self._heartbeat: Heartbeat | None = None
         self.version = ""
@@ -99,7 +101,7 @@ class Server:
         output = lines(child.stdout)
         while not (listening := _LISTENING.search(await anext(output))):
             pass
-        self._run(_discard(output))
+        self._tasks.spawn(_discard(output))
         self._http = await self._resources.enter_async_context(
             aiohttp.ClientSession(
                 listening[1].decode(),
@@ -114,7 +116,7 @@ class Server:
         self._resources.callback(stream.close)
         events = packets(stream.content, b"data:")
         await anext(events)
-        self._run(self._read(events, child))
+        self._tasks.spawn(self._read(events, child))
         self._heartbeat = Heartbeat(
             child.process.pid, "opencode", lambda: self.request("GET", "/global/health"), self._hangs
         )
@@ -126,9 +128,6 @@ class Server:
 
     def _hangs(self) -> None:
         self._on_lost("OpenCode no longer answered, so bridge ended it.")
-
-    def _run(self, work: Any) -> None:
-        self._resources.callback(asyncio.create_task(work).cancel)
 
     async def _read(self, events: AsyncIterator[dict[str, Any]], child: Child) -> None:
         with contextlib.suppress(aiohttp.ClientError):
@@ -167,6 +166,7 @@ class Server:
         return answer
 
     async def close(self) -> None:
+        await self._tasks.close()
         await self._resources.aclose()
 
 

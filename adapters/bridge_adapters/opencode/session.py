@@ -9,11 +9,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from anyio.lowlevel import checkpoint_if_cancelled
+
 from bridge.model.adapter import Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import HostEvent, Notice, ToolFinished, TurnEnded, TurnStarted
 from bridge.model.modes import Mode
-from bridge.model.tasks import Tasks
+from bridge.model.tasks import Job, TaskScope
 from bridge_adapters.common.schema import SchemaError, as_list, as_object, as_text
 from bridge_adapters.opencode import output, schemas
 from bridge_adapters.opencode.arrivals import Arrivals
@@ -22,6 +24,7 @@ from bridge_adapters.opencode.choices import Choices
 from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, OpenCodeGate
 from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.prompts import parts_of
+from bridge_adapters.opencode.racing import race
 from bridge_adapters.opencode.search import missing_ripgrep
 from bridge_adapters.opencode.server import ServerError
 from bridge_adapters.opencode.transcript import PartTranslator
@@ -77,12 +80,12 @@ class OpenCodeSession:
         self._transcript = PartTranslator(self._report, self.gate, instance.models.listed, self._adopt)
         self._agents: dict[str, str | None] = {conversation: None}
         self._turn: _RunningTurn | None = None
-        self._task: asyncio.Task[None] | None = None
+        self._playing: Job | None = None
         self._idle = asyncio.Event()
         self._marks: Arrivals[str, bool] = Arrivals()
         self._choices = Choices(instance, link, spec.model)
         self._told: set[object] = set()
-        self._tasks = Tasks()
+        self._tasks = TaskScope()
         self.logged_out = self._gone = self._closed = self._told_of_ripgrep = False
         owners.put(conversation, self)
 
@@ -135,7 +138,7 @@ class OpenCodeSession:
             async with asyncio.timeout(_STOP_SECONDS):
                 if turn:
                     await turn.begun.wait()  # An abort before that finds nothing to end.
-                    await _either(self.instance.warm, turn.ended)
+                    await race(self.instance.warm.wait, turn.ended.wait)
                 await self._abort()
                 if turn:
                     await turn.ended.wait()
@@ -185,6 +188,8 @@ class OpenCodeSession:
                 await self.interrupt()
         finally:
             self._leave()
+            await self._tasks.close()
+            await self.gate.close()
             await self._release(self.instance)
 
     def lose(self, detail: str) -> None:
@@ -196,8 +201,8 @@ class OpenCodeSession:
         self._gone = True
         self.gate.stop()
         self._background.stopped()
-        if self._task:
-            self._task.cancel()
+        if self._playing:
+            self._playing.cancel()
         if turn := self._turn:
             turn.closing = True
             turn.begun.set()
@@ -263,13 +268,14 @@ class OpenCodeSession:
         self._background.turn_running()
 
     def _begin(self, body: dict[str, Any] | None) -> None:
-        if self._task:
-            self._task.cancel()  # A turn that OpenCode began at the same moment becomes this one.
+        if self._playing:
+            self._playing.cancel()  # A turn that OpenCode began at the same moment becomes this one.
         self._turn = self._turn or _RunningTurn()
         self._turn.closing = False
-        self._task = asyncio.create_task(self._play(self._turn, body))
+        self._playing = self._tasks.spawn(self._play(self._turn, body))
 
     async def _play(self, turn: _RunningTurn, body: dict[str, Any] | None) -> None:
+        await checkpoint_if_cancelled()
         try:
             try:
                 ended = await self._run(turn, body)
@@ -292,13 +298,15 @@ class OpenCodeSession:
             log.exception("Could not follow an OpenCode turn")
             self.lose(f"bridge could not follow the turn: {error!r}")
             return
+        # A job that was replaced or lost during its last wait must not end the turn.
+        await checkpoint_if_cancelled()
         if ended.status == "stopped" and not self.gate.stopped:
             # Nobody asked for that, so the instance is spoilt. Disposing of it makes each session open anew.
             await self.instance.dispose()
             self.lose("OpenCode aborted the turn by itself.")
             return
         self.logged_out = ended.problem is Problem.LOGGED_OUT
-        self._turn = self._task = None
+        self._turn = self._playing = None
         self._told.clear()
         turn.begun.set()
         turn.ended.set()
@@ -366,12 +374,3 @@ async def _body(prompt: Prompt) -> dict[str, Any]:
 def _again(message: str) -> dict[str, Any]:
     """Sending a message again with no new parts restarts the loop."""
     return {"messageID": message, "parts": []}
-
-
-async def _either(*events: asyncio.Event) -> None:
-    waits = [asyncio.create_task(event.wait()) for event in events]
-    try:
-        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for wait in waits:
-            wait.cancel()
