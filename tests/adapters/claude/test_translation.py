@@ -23,7 +23,7 @@ from bridge.model.events import Message, Reasoning, ReasoningDelta, TextDelta, T
 from bridge_adapters.claude import HOST
 from bridge_adapters.claude.calls import SessionFacts, ToolRequest, to_call
 from bridge_adapters.claude.output import Output, ending
-from bridge_adapters.claude.project import inert_definition, read_project
+from bridge_adapters.claude.project import inert_definition, isolated_agents, read_project
 from bridge_adapters.claude.schemas import McpOrigin
 from bridge_adapters.claude.turns import ClaudeTurns
 from bridge_adapters.claude.usage import usage
@@ -238,6 +238,13 @@ def test_neither_a_late_result_nor_the_hosts_own_turn_ends_the_next():
 )
 def test_a_copied_definition_has_no_hooks(text, tmp_path):
     assert "hooks" not in inert_definition(text, tmp_path / "a.md", tmp_path).split("---\n")[1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_definition_is_read_however_it_was_saved(tmp_path, encoding):
+    (tmp_path / "agents").mkdir()
+    (tmp_path / "agents" / "a.md").write_text("---\r\nname: apart\r\nisolation: worktree\r\n---\r\n", encoding)
+    assert isolated_agents(tmp_path) == {"apart"}
 
 
 def test_trust_reaches_subfolders_and_worktrees_but_no_other_repository(tmp_path):
