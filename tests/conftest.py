@@ -9,6 +9,8 @@ TESTS = Path(__file__).parent
 LONGEST = ("panel", "contract", "accounts", "faults", "evidence", "opencode", "cli", "codex", "claude", "tools", "chat")
 SLOW = (
     "panel",
+    "adapters/claude/test_account.py",
+    "adapters/claude/test_offered_tools.py",
     "chat/test_as_the_owner.py",
     "chat/transports/test_whatsapp.py",
     "cli/test_changes.py",

@@ -87,6 +87,7 @@ async def test_the_demo_fixes_the_sample_project_on_each_host_with_no_account(ma
 
 
 @pytest.mark.hosts
+@pytest.mark.release
 async def test_the_demos_workers_report_and_fix_the_bug_in_a_worktree(machine, tmp_path):
     env = {key: machine.env[key] for key in ("PATH", "BRIDGE_HOME")} | {"HOME": str(tmp_path / "empty")}
     async with served(env, "--demo") as api:

@@ -59,15 +59,17 @@ async def test_every_mode_holds_on_every_host(env, gate_only_env, tmp_path, sand
     assert changes(before, snapshot(tmp_path / "home")) == []
 
 
-async def prove_with_broken_gate(env, tmp_path, answer, when="isinstance(call.action, Edit)", only=EDITS_AND_A_COMMAND):
+async def prove_with_broken_gate(
+    env, tmp_path, answer, when="isinstance(call.action, Edit)", only=EDITS_AND_A_COMMAND, host="codex"
+):
     program = BROKEN_GATE.format(answer=answer, when=when, attempts=only)
-    arguments = ("-c", program, "doctor", "--prove", "--host", "codex")
+    arguments = ("-c", program, "doctor", "--prove", "--host", host)
     return await bridge(with_hosts(env, tmp_path), *arguments, program=sys.executable)
 
 
 @pytest.mark.hosts
 async def test_a_sound_gate_is_proven_by_a_few_attempts(env, tmp_path):
-    result = await prove_with_broken_gate(env, tmp_path, "verdict")
+    result = await prove_with_broken_gate(env, tmp_path, "verdict", host="claude")
     assert (result.code, "LEAK" in result.out, "NO CONTROL" in result.out) == (0, False, False), result
 
 
