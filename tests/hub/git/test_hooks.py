@@ -136,7 +136,7 @@ def hook(call):
     os.kill(os.getpid(), 9)
 with pending.recorded(pathlib.Path({str(records)!r}), action="commit", session={session.id!r}):
     request = NewCommit(message="Add", paths=("new",))
-    changes.commit({str(workspace)!r}, request, {dict(api.hub.around.env)!r}, hooks.Hooks(hook))
+    changes.commit({str(workspace)!r}, request, {dict(api.hub.context.env)!r}, hooks.Hooks(hook))
 """
     install(workspace / ".git/hooks", "pre-commit", "true")
     assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", script)).wait() == -9
