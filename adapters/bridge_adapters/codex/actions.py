@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from bridge.model.calls import Action, Conversation, Edit, FileChange, Grant, Mcp, Read, Shell, Unknown
-from bridge_adapters.codex.shapes import Json, obj, objects, text, texts
 from bridge_adapters.codex.web import WEB_TOOL, web_action
 from bridge_adapters.common.patch import read_patch
+from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
 
 McpReader = Callable[[str, Json], Action]
 """Takes a hook's name for an MCP tool, and the arguments."""
@@ -50,10 +50,10 @@ def plain_name(tool: str) -> str:
 def tool_action(tool: str, arguments: object, read_mcp: McpReader, pages: Mapping[str, str]) -> Action:
     """For a call as a hook sees it. Relative paths start at the workspace."""
     if tool.startswith(MCP_PREFIX) and (arguments is None or isinstance(arguments, dict)):
-        return read_mcp(tool, obj(arguments))
+        return read_mcp(tool, as_object(arguments))
     if topic := _TOPICS.get(plain_name(tool)):
         return Conversation(topic)
-    fields = obj(arguments)
+    fields = as_object(arguments)
     if tool == SHELL_TOOL:
         return command_action(fields.get("command"), None)
     if tool == PATCH_TOOL:
@@ -64,9 +64,9 @@ def tool_action(tool: str, arguments: object, read_mcp: McpReader, pages: Mappin
         return web_action(arguments, pages)
     if plain_name(tool) == IMAGE_TOOL and isinstance(arguments, dict):
         return _image_action(arguments)
-    if tool == "view_image" and text(fields.get("path")):
+    if tool == "view_image" and as_text(fields.get("path")):
         return Read((_located(fields["path"]),))
-    if tool == "read_mcp_resource" and text(fields.get("server")):
+    if tool == "read_mcp_resource" and as_text(fields.get("server")):
         return Mcp(fields["server"], "read_resource", fields, {"readOnlyHint": True})
     return Unknown(f"bridge does not know Codex's tool {tool or 'with no name'}, or cannot read its input")
 
@@ -74,7 +74,7 @@ def tool_action(tool: str, arguments: object, read_mcp: McpReader, pages: Mappin
 def _image_action(fields: Json) -> Read | Conversation | Unknown:
     """The model cannot choose where an image goes: Codex saves it in `generated_images` in its own folder."""
     paths = fields.get("referenced_image_paths") or []
-    if fields.keys() - _IMAGE_FIELDS or texts(paths) != paths:
+    if fields.keys() - _IMAGE_FIELDS or as_texts(paths) != paths:
         return Unknown("the request for an image cannot be read")
     return Read(tuple(map(_located, paths))) if paths else Conversation("an image, saved in Codex's own folder")
 
@@ -115,7 +115,7 @@ def _located(path: str, folder: str = "") -> str:
 def shell_and_command(line: object) -> tuple[str, str] | None:
     """Takes apart the `/bin/bash -lc '...'` of an approval."""
     try:
-        words = shlex.split(text(line))
+        words = shlex.split(as_text(line))
     except ValueError:
         return None
     if len(words) == 3 and os.path.basename(words[0]) in _SHELLS and words[1] in ("-c", "-lc"):
@@ -125,7 +125,7 @@ def shell_and_command(line: object) -> tuple[str, str] | None:
 
 def approved_command_action(command: str, approval: Json) -> Action:
     """For a command with what only its approval shows: the folder, and any access that it asks for."""
-    if not os.path.isabs(cwd := text(approval.get("cwd"))):
+    if not os.path.isabs(cwd := as_text(approval.get("cwd"))):
         return Unknown("Codex did not say where the command starts")
     if approval.get("additionalPermissions") is None:
         return command_action(command, cwd)
@@ -134,8 +134,8 @@ def approved_command_action(command: str, approval: Json) -> Action:
 
 def file_change_action(item: Json) -> Edit | Unknown:
     changes: list[FileChange] = []
-    for change in objects(item.get("changes")):
-        path, kind, diff = text(change.get("path")), obj(change.get("kind")), text(change.get("diff"))
+    for change in as_objects(item.get("changes")):
+        path, kind, diff = as_text(change.get("path")), as_object(change.get("kind")), as_text(change.get("diff"))
         move_to = kind.get("move_path")
         if path and kind.get("type") == "add":
             changes.append(FileChange(path, content=diff))
@@ -176,9 +176,9 @@ def _file_access(files: Json) -> list[tuple[str, object]]:
         if not isinstance(listed, list):
             found += [] if listed is None else [(key, None)]
         elif key == "entries":
-            for entry in map(obj, listed):
-                place = obj(entry.get("path"))
-                found.append((text(entry.get("access")), place.get("path") if place.get("type") == "path" else None))
+            for entry in map(as_object, listed):
+                place = as_object(entry.get("path"))
+                found.append((as_text(entry.get("access")), place.get("path") if place.get("type") == "path" else None))
         else:
             found += [(key, path) for path in listed]
     return found

@@ -13,8 +13,8 @@ from bridge_adapters.codex.own_git import with_guarded_git
 from bridge_adapters.codex.own_sandbox import OwnSandbox
 from bridge_adapters.codex.session import CodexSession
 from bridge_adapters.codex.settings import CodexSettings
-from bridge_adapters.codex.shapes import obj, text
 from bridge_adapters.common.listener import Listener
+from bridge_adapters.common.schema import as_object, as_text
 
 
 class CodexAdapter:
@@ -49,9 +49,9 @@ class CodexAdapter:
 
     async def models(self) -> list[ModelInfo]:
         server, _ = await self._started()
-        listed = [model for model in await server.pages("model/list", {}) if text(model.get("id"))]
-        names = {model["id"]: text(model.get("displayName")) or model["id"] for model in listed}
-        configured = text(obj((await server.request("config/read", {})).get("config")).get("model"))
+        listed = [model for model in await server.pages("model/list", {}) if as_text(model.get("id"))]
+        names = {model["id"]: as_text(model.get("displayName")) or model["id"] for model in listed}
+        configured = as_text(as_object((await server.request("config/read", {})).get("config")).get("model"))
         default = configured or next((model["id"] for model in listed if model.get("isDefault")), None)
         if configured:
             names.setdefault(configured, configured)

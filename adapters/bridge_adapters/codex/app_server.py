@@ -14,9 +14,9 @@ import orjson
 from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
 from bridge_adapters.codex.proxies import GateRoute
-from bridge_adapters.codex.shapes import Json, obj, objects, text
 from bridge_adapters.common.heartbeat import Heartbeat
 from bridge_adapters.common.lines import packets
+from bridge_adapters.common.schema import Json, as_object, as_objects, as_text
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ class AppServer:
         server = cls(await Child.start([program, *_ARGUMENTS], {**env, **route.variables}, cwd), route)
         try:
             hello = {"clientInfo": {"name": "bridge", "version": "1"}, "capabilities": {"experimentalApi": True}}
-            agent = text((await server.request("initialize", hello)).get("userAgent"))
+            agent = as_text((await server.request("initialize", hello)).get("userAgent"))
         except BaseException:
             await server.close()
             raise
@@ -99,14 +99,14 @@ class AppServer:
         finally:
             del self._replies[number]
         if "error" in reply:
-            raise RpcError(text(obj(reply["error"]).get("message")) or f"Codex refused {method}.")
-        return obj(reply.get("result"))
+            raise RpcError(as_text(as_object(reply["error"]).get("message")) or f"Codex refused {method}.")
+        return as_object(reply.get("result"))
 
     async def pages(self, method: str, params: Json) -> list[Json]:
         found: list[Json] = []
         while True:
             page = await self.request(method, params)
-            found += objects(page.get("data"))
+            found += as_objects(page.get("data"))
             if not page.get("nextCursor") or page["nextCursor"] == params.get("cursor"):
                 return found
             params = {**params, "cursor": page["nextCursor"]}
@@ -169,12 +169,12 @@ class AppServer:
 
     def _route(self, packet: Json) -> None:
         # Codex numbers its own requests too, so only the lack of a method marks a reply.
-        number, params = packet.get("id"), obj(packet.get("params"))
+        number, params = packet.get("id"), as_object(packet.get("params"))
         if "method" not in packet:
             if isinstance(number, int) and (reply := self._replies.get(number)) and not reply.done():
                 reply.set_result(packet)
             return
-        method, thread = text(packet["method"]), text(params.get("threadId"))
+        method, thread = as_text(packet["method"]), as_text(params.get("threadId"))
         owner = self._owners.get(thread)
         if isinstance(number, int | str):
             if owner:

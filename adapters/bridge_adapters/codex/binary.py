@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from bridge.model import jsontext
-from bridge_adapters.codex.shapes import Json, obj, text
+from bridge_adapters.common.schema import Json, as_object, as_text
 
 _SYSTEMS = {"linux": "unknown-linux-musl", "darwin": "apple-darwin"}
 _MACHINES = {"x86_64": ("x64", "x86_64"), "aarch64": ("arm64", "aarch64"), "arm64": ("arm64", "aarch64")}
@@ -23,7 +23,7 @@ def native_program(executable: str) -> str:
         return executable
     for folder in (package, *package.parents):  # where Node looks, in its order
         native = folder / "node_modules" / "@openai" / f"codex-{sys.platform}-{machine[0]}"
-        if version := text(_manifest(native).get("version")):
+        if version := as_text(_manifest(native).get("version")):
             program = native / "vendor" / f"{machine[1]}-{_SYSTEMS[sys.platform]}" / "bin" / "codex"
             same_release = version == f"{manifest.get('version')}-{sys.platform}-{machine[0]}"
             return str(program) if same_release and os.access(program, os.X_OK) else executable
@@ -32,6 +32,6 @@ def native_program(executable: str) -> str:
 
 def _manifest(package: Path) -> Json:
     try:
-        return obj(jsontext.loads((package / "package.json").read_bytes()))
+        return as_object(jsontext.loads((package / "package.json").read_bytes()))
     except (OSError, ValueError):
         return {}

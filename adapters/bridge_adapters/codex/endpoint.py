@@ -11,9 +11,9 @@ from bridge.model.adapter import ToolSpec
 from bridge.model.cards import Reply
 from bridge_adapters.codex.gate import GATE_FAILED, CodexGate, refusal
 from bridge_adapters.codex.settings import GATE_TOOL
-from bridge_adapters.codex.shapes import Json, text
 from bridge_adapters.codex.threads import Thread
 from bridge_adapters.common import mcp
+from bridge_adapters.common.schema import Json, as_text
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +39,12 @@ class Endpoint:
         # Only a call by the model has an id.
         is_hook = name == GATE_TOOL and "callId" not in meta
         if is_hook and "probe" in arguments:
-            self.probe = text(arguments["probe"])
+            self.probe = as_text(arguments["probe"])
             return Reply(True, "{}")
         reason = _WITHDRAWN
         try:
-            turn = text(arguments.get("turn_id")) if is_hook else ""
-            if thread := await self._find_thread(text(meta.get("threadId")), turn):
+            turn = as_text(arguments.get("turn_id")) if is_hook else ""
+            if thread := await self._find_thread(as_text(meta.get("threadId")), turn):
                 if is_hook:
                     return _said(await thread.start(self._gate.hook(arguments, thread)))
                 return await thread.start(self._gate.hub_tool(name, arguments, meta, thread))

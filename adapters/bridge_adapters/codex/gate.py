@@ -20,9 +20,9 @@ from bridge_adapters.codex.apps import APPS_SERVER
 from bridge_adapters.codex.commands import HeldCommand
 from bridge_adapters.codex.ledger import Ledger, LedgerEntry
 from bridge_adapters.codex.mcp_tools import McpTools
-from bridge_adapters.codex.shapes import Json, obj, text
 from bridge_adapters.codex.threads import Thread
 from bridge_adapters.codex.user_hooks import Outcome, UserHooks
+from bridge_adapters.common.schema import Json, as_object, as_text
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class CodexGate:
             outcome = await self.user_hooks.run(packet, thread.id) if self.link.mode.can_write else Outcome()
             if outcome.rewritten is not None:
                 packet = {**packet, "tool_input": outcome.rewritten}
-            if (tool := text(packet.get("tool_name"))).startswith(actions.MCP_PREFIX):
+            if (tool := as_text(packet.get("tool_name"))).startswith(actions.MCP_PREFIX):
                 await self.mcp_tools.look_up(tool, self.server, thread.id)
             call = packets.hook_call(packet, self.mcp_tools.action, thread.pages, thread.agent)
             entry = self.ledger.add(LedgerEntry(call, thread.id))
@@ -135,7 +135,7 @@ class CodexGate:
                 self.server.tell("thread/decrement_elicitation", {"threadId": thread.id})
 
     async def hub_tool(self, name: str, arguments: Json, meta: Mapping[str, Any], thread: Thread) -> Reply:
-        entry = self.ledger.open.get(text(meta.get("callId")))
+        entry = self.ledger.open.get(as_text(meta.get("callId")))
         if entry is None or not entry.allowed or entry.asked or entry.call.action != HubTool(name):
             return Reply(False, "The gate has not allowed this call.")
         entry.asked = True
@@ -144,7 +144,7 @@ class CodexGate:
 
     async def request(self, method: str, params: Json, thread: Thread) -> Json | None:
         """Answers a request of Codex's own, never with a lasting grant. None if bridge does not know its kind."""
-        entry = self.ledger.open.get(text(params.get("itemId")))
+        entry = self.ledger.open.get(as_text(params.get("itemId")))
         match method:
             case packets.COMMAND_APPROVAL:
                 return await self._command(params, entry) if entry else _DECLINE
@@ -158,7 +158,7 @@ class CodexGate:
                 asked = questions.tool_questions(params)
                 if entry:
                     entry.item = params
-                reply = await self.link.ask(asked, text(params.get("itemId")), thread.agent)
+                reply = await self.link.ask(asked, as_text(params.get("itemId")), thread.agent)
                 if entry:
                     self.ledger.finish(entry, reply.accepted, reply.text)
                 return questions.tool_answers(asked, reply)
@@ -211,7 +211,9 @@ class CodexGate:
         running = [
             entry
             for entry in self.ledger.open.values()
-            if entry.thread == thread.id and entry.allowed and obj(entry.item).get("server") == params.get("serverName")
+            if entry.thread == thread.id
+            and entry.allowed
+            and as_object(entry.item).get("server") == params.get("serverName")
         ]
         asked: Action | None = packets.mcp_approval(params)
         if asked is None:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from bridge.model.history import PastConversation, PastMessage
 from bridge_adapters.codex.home import codex_home
-from bridge_adapters.codex.shapes import Json, count, obj, objects, text
 from bridge_adapters.common.history import HEAD_BYTES, as_title, joined, last_records, newest_first, records, seconds
+from bridge_adapters.common.schema import Json, as_count, as_object, as_objects, as_text
 
 _NAME = re.compile(r"rollout-[\dT-]{19}-(?P<thread>[0-9a-f-]{36})(?:_(?P<rollout>[0-9a-f-]{36}))?\.jsonl")
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:"
@@ -38,10 +38,10 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
         return None
     messages: list[PastMessage] = []
     for row in store.events(id):
-        event = obj(row.get("payload"))
+        event = as_object(row.get("payload"))
         if message := _message(row):
             messages.append(message)
-        elif event.get("type") == "thread_rolled_back" and (turns := count(event.get("num_turns"))):
+        elif event.get("type") == "thread_rolled_back" and (turns := as_count(event.get("num_turns"))):
             # How older versions rewound.
             prompts = [index for index, each in enumerate(messages) if each.role == "user"]
             del messages[min(prompts[-turns:], default=0) :]
@@ -66,32 +66,35 @@ class _Store:
         self.threads = {each.thread: each for each in live if current[each.thread] is each}
         """The most recent first."""
         index = records(str(folder / "session_index.jsonl"))
-        self._names = {text(entry.get("id")): text(entry.get("thread_name")).strip() for entry in index}
+        self._names = {as_text(entry.get("id")): as_text(entry.get("thread_name")).strip() for entry in index}
 
     def describe(self, thread: str) -> PastConversation | None:
         rollout = self.threads[thread]
         meta = _meta(rollout)
-        if meta.get("parent_thread_id") or obj(meta.get("source")).keys() & {"subagent", "internal"}:
+        if meta.get("parent_thread_id") or as_object(meta.get("source")).keys() & {"subagent", "internal"}:
             return None
         messages = filter(None, map(_message, self.events(thread, HEAD_BYTES)))
         if not (first := next((each.text for each in messages if each.role == "user"), None)):
             return None
         turns = [row for row in last_records(rollout.path, b'"turn_context"') if row.get("type") == "turn_context"]
-        if not (cwd := text(obj(turns[-1].get("payload")).get("cwd") if turns else None) or text(meta.get("cwd"))):
+        if not (
+            cwd := as_text(as_object(turns[-1].get("payload")).get("cwd") if turns else None)
+            or as_text(meta.get("cwd"))
+        ):
             return None
         title = as_title(self._names.get(thread) or first)
         return PastConversation(host="codex", id=thread, cwd=cwd, title=title, updated_at=rollout.changed)
 
-    def events(self, thread: str, most_bytes: int | None = None) -> Iterator[Json]:
+    def events(self, thread: str, max_bytes: int | None = None) -> Iterator[Json]:
         """What Codex's own terminal shows. The model's side of a rollout mixes context in with the person's words."""
         ends: dict[str, int | None] = {}
         rollout: _Rollout | None = self.threads[thread]
-        end = most_bytes
+        end = max_bytes
         while rollout and rollout.path not in ends:
             ends[rollout.path] = end
-            base = obj(_meta(rollout).get("history_base"))
-            rollout, end = self._rollouts.get(text(base.get("thread_id"))), count(base.get("end_byte_offset"))
-            end = min(end, most_bytes or end)
+            base = as_object(_meta(rollout).get("history_base"))
+            rollout, end = self._rollouts.get(as_text(base.get("thread_id"))), as_count(base.get("end_byte_offset"))
+            end = min(end, max_bytes or end)
         for path, end in reversed(ends.items()):
             for row in records(path, b'"event_msg"', end=end):
                 if row.get("type") == "event_msg":
@@ -108,19 +111,21 @@ def _rollouts(folder: Path, pattern: str) -> list[_Rollout]:
 
 def _meta(rollout: _Rollout) -> Json:
     first = next(records(rollout.path, end=1), {})
-    return obj(first.get("payload")) if first.get("type") == "session_meta" else {}
+    return as_object(first.get("payload")) if first.get("type") == "session_meta" else {}
 
 
 def _message(row: Json) -> PastMessage | None:
-    event, time = obj(row.get("payload")), seconds(row.get("timestamp"))
-    item = obj(event.get("item")) if event.get("type") == "item_completed" else event
-    content = objects(item.get("content"))
-    said = joined([text(item.get("message")), text(item.get("text")), *(text(each.get("text")) for each in content)])
+    event, time = as_object(row.get("payload")), seconds(row.get("timestamp"))
+    item = as_object(event.get("item")) if event.get("type") == "item_completed" else event
+    content = as_objects(item.get("content"))
+    said = joined(
+        [as_text(item.get("message")), as_text(item.get("text")), *(as_text(each.get("text")) for each in content)]
+    )
     match item.get("type"):
         case "UserMessage" | "user_message":
             if said.startswith("# ") and _AFTER_EDITOR_CONTEXT in said:
                 said = said.partition(_AFTER_EDITOR_CONTEXT)[2].strip()
-            if not said and any("image" in text(each.get("type")) for each in content):
+            if not said and any("image" in as_text(each.get("type")) for each in content):
                 said = "[Image]"
             return PastMessage("user", said, time) if said else None
         case "AgentMessage" | "agent_message" | "Plan" if said:

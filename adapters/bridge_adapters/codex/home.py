@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from bridge.model import textfiles
+
 _ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*=[ \t]*["']?([^\s"'#]?)""", re.MULTILINE)
 
 
@@ -15,7 +17,7 @@ def codex_home(env: Mapping[str, str]) -> Path:
 def env_file_names(env: Mapping[str, str]) -> dict[str, bool]:
     """The variables in Codex's `.env`, which it lays over its environment, and whether each has a value."""
     try:
-        lines = (codex_home(env) / ".env").read_text(encoding="utf-8-sig", errors="replace")
+        lines = textfiles.decode((codex_home(env) / ".env").read_bytes(), "replace")
     except OSError:
         return {}
     return {name: bool(start) for name, start in _ASSIGNMENT.findall(lines)}

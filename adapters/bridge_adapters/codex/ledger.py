@@ -9,7 +9,7 @@ from bridge.model.events import ToolFinished, ToolStarted
 from bridge_adapters.codex import output
 from bridge_adapters.codex.actions import IMAGE_TOOL
 from bridge_adapters.codex.commands import HeldCommand
-from bridge_adapters.codex.shapes import Json, obj, text
+from bridge_adapters.common.schema import Json, as_object, as_text
 
 _HOOKED_ITEMS = ("commandExecution", "fileChange", "mcpToolCall", "dynamicToolCall", "collabAgentToolCall", "imageView")
 _HOSTED_ITEMS = {"webSearch": "web_search", "imageGeneration": "image_generation"}
@@ -67,7 +67,7 @@ class Ledger:
 
     def saw_item(self, item: Json, completed: bool, agent: str | None) -> str | None:
         """Returns what went wrong, if the item shows that a call got around the gate."""
-        call, kind = text(item.get("id")), text(item.get("type"))
+        call, kind = as_text(item.get("id")), as_text(item.get("type"))
         if (entry := self.open.get(call)) is None:
             if call in self._closed:
                 return None
@@ -80,7 +80,7 @@ class Ledger:
             skipped = kind in (*_HOOKED_ITEMS, *_HOSTED_ITEMS) and not hosted
             return f"Codex began a tool call ({kind}) without asking the gate." if skipped else None
         entry.item = item
-        if entry.held and entry.held.script.name not in text(item.get("command")):
+        if entry.held and entry.held.script.name not in as_text(item.get("command")):
             return "Something replaced a command after the gate's hook had seen it."
         if entry.held and not entry.asked and item.get("exitCode") is not None:
             return "Codex skipped a command's approval, so the gate could not start it."
@@ -90,7 +90,7 @@ class Ledger:
 
     def saw_raw_item(self, item: Json, agent: str | None) -> None:
         """What the model sent and read. It is the only word on calls that have no item, or no hook."""
-        call, kind = text(item.get("call_id")), text(item.get("type"))
+        call, kind = as_text(item.get("call_id")), as_text(item.get("type"))
         if kind in ("function_call", "custom_tool_call") and item.get("name") not in _CODE_MODE_TOOLS:
             self._requested[call] = item
         elif kind in ("function_call_output", "custom_tool_call_output"):
@@ -99,7 +99,7 @@ class Ledger:
                 if entry.item is None:
                     self.finish(entry, _needs_no_item(entry), entry.held.unwrapped(result) if entry.held else result)
             elif request and call not in self._closed:
-                tool = text(request.get("name"))
+                tool = as_text(request.get("name"))
                 self._announce(call, tool, _arguments(request), agent)
                 ok = result.startswith("Chunk ID")  # a look at a running command; anything else Codex turned away
                 self._link.emit(ToolFinished(call=call, tool=tool, ok=ok, output=result, agent=agent))
@@ -130,7 +130,7 @@ class Ledger:
         self.finish(entry, ok, "" if ok else _NEVER_STARTED)
 
     def _announce(self, call: str, tool: str, arguments: Json, agent: str | None) -> None:
-        title = text(arguments.get("command")) or text(arguments.get("query"))
+        title = as_text(arguments.get("command")) or as_text(arguments.get("query"))
         self._link.emit(ToolStarted(call=call, tool=tool, title=title.partition("\n")[0], input=arguments, agent=agent))
 
 
@@ -144,6 +144,6 @@ def _only_talks(call: Call) -> bool:
 
 def _arguments(request: Json) -> Json:
     try:
-        return obj(jsontext.loads(text(request.get("arguments"))))
+        return as_object(jsontext.loads(as_text(request.get("arguments"))))
     except ValueError:
         return {"input": request.get("input") or request.get("arguments")}

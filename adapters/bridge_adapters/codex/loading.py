@@ -7,7 +7,7 @@ from bridge.model.errors import HostError, Problem
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.endpoint import Endpoint
 from bridge_adapters.codex.settings import GATE_TOOL, CodexSettings, listed_hooks, why_gate_is_unsafe
-from bridge_adapters.codex.shapes import Json, obj, text
+from bridge_adapters.common.schema import Json, as_object, as_text
 
 # Under `untrusted` Codex asks about every command, which is how the gate learns its folder.
 _APPROVALS = {"approvalPolicy": "untrusted", "approvalsReviewer": "user"}
@@ -20,7 +20,7 @@ _OPEN_ELSEWHERE = "This conversation is open in another Codex. Close it in that 
 
 async def load_thread(server: AppServer, spec: SessionSpec, settings: CodexSettings, config: Json) -> tuple[str, str]:
     """Returns the thread's id and model. Everything is sent on a resume too: Codex keeps none of the overlay."""
-    instructions = [text(settings.config.get("developer_instructions")), spec.instructions]
+    instructions = [as_text(settings.config.get("developer_instructions")), spec.instructions]
     params = {
         **_APPROVALS,
         # Turns lift this. A thread that starts with power to write marks the project as trusted in the user's config.
@@ -43,14 +43,14 @@ async def load_thread(server: AppServer, spec: SessionSpec, settings: CodexSetti
             if "active writer" in str(error):
                 raise HostError(Problem.HOST_FAILED, _OPEN_ELSEWHERE) from error
             raise
-    thread = text(obj(reply.get("thread")).get("id"))
+    thread = as_text(as_object(reply.get("thread")).get("id"))
     # Codex ignores what it does not know, and may be held to an administrator's policy.
     if not thread or any(reply.get(key) != value for key, value in _APPROVALS.items()):
         server.tell("thread/unsubscribe", {"threadId": thread})
         raise HostError(Problem.GATE_NOT_LOADED, "Codex did not agree to send its approvals to bridge.")
-    if obj(reply.get("collaborationMode")).get("mode") == "plan":
+    if as_object(reply.get("collaborationMode")).get("mode") == "plan":
         await _leave_own_plan_mode(server, thread, reply)
-    return thread, text(reply.get("model"))
+    return thread, as_text(reply.get("model"))
 
 
 async def _leave_own_plan_mode(server: AppServer, thread: str, resumed: Json) -> None:

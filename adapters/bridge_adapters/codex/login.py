@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from bridge.model.errors import Problem
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.home import codex_home, env_file_names
-from bridge_adapters.codex.shapes import obj, text
+from bridge_adapters.common.schema import as_object, as_text
 
 
 async def what_is_missing(server: AppServer, env: Mapping[str, str]) -> str | None:
-    config = obj((await server.request("config/read", {})).get("config"))
-    provider = text(config.get("model_provider"))
-    variable = text(obj(obj(config.get("model_providers")).get(provider)).get("env_key"))
+    config = as_object((await server.request("config/read", {})).get("config"))
+    provider = as_text(config.get("model_provider"))
+    variable = as_text(as_object(as_object(config.get("model_providers")).get(provider)).get("env_key"))
     if variable and not env.get(variable, "").strip() and not env_file_names(env).get(variable):
         return f"Codex's provider {provider} takes its key from {variable}, which is not set."
     try:

@@ -7,8 +7,8 @@ from bridge.model.calls import Action, Forbidden, HubTool, Mcp, Unknown
 from bridge_adapters.codex.actions import MCP_PREFIX
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.apps import APPS_SERVER, app_tool_name, uploads
-from bridge_adapters.codex.shapes import Json, obj, text
 from bridge_adapters.common.mcp_names import split_tool_name
+from bridge_adapters.common.schema import Json, as_object, as_text
 
 _DIGEST = re.compile(r"_[0-9a-f]{12}(?=__|$)")
 """Codex adds one to a name that is taken twice, or that it has to cut short."""
@@ -26,8 +26,8 @@ class McpTools:
 
     def add(self, status: Json) -> None:
         """Takes an entry of `mcpServerStatus/list`, or a notice that the server starts anew."""
-        if (server := text(status.get("name"))) and server != self._hub_server:
-            self._tools[server] = obj(status.get("tools"))
+        if (server := as_text(status.get("name"))) and server != self._hub_server:
+            self._tools[server] = as_object(status.get("tools"))
 
     async def look_up(self, name: str, server: AppServer, thread: str) -> None:
         """Fetches what `action` needs for this name. Asking by server reuses the thread's own connection."""
@@ -50,12 +50,16 @@ class McpTools:
         server, tool = matches[0]
         if server == self._hub_server:
             return HubTool(tool)
-        listed = obj(self._tools[server][tool])
-        sent = uploads(arguments, obj(listed.get("_meta")))
-        return Mcp(server, self._name(server, tool), arguments, obj(listed.get("annotations")) or None, sent)
+        listed = as_object(self._tools[server][tool])
+        sent = uploads(arguments, as_object(listed.get("_meta")))
+        return Mcp(server, self._name(server, tool), arguments, as_object(listed.get("annotations")) or None, sent)
 
     def _name(self, server: str, tool: str) -> str:
-        return app_tool_name(tool, obj(obj(self._tools[server][tool]).get("_meta"))) if server == APPS_SERVER else tool
+        return (
+            app_tool_name(tool, as_object(as_object(self._tools[server][tool]).get("_meta")))
+            if server == APPS_SERVER
+            else tool
+        )
 
     def _candidates(self, name: str) -> list[tuple[str, str]]:
         # Codex drops the underscores on either side of the joint.

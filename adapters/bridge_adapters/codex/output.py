@@ -18,7 +18,7 @@ from bridge.model.events import (
     TurnEnded,
     Usage,
 )
-from bridge_adapters.codex.shapes import Json, count, obj, objects, text, texts
+from bridge_adapters.common.schema import Json, as_count, as_object, as_objects, as_text, as_texts
 
 _PART_BREAK = "\n\n"
 _TODO_STATES: dict[str, Literal["in_progress", "completed"]] = {"inProgress": "in_progress", "completed": "completed"}
@@ -31,41 +31,41 @@ _PROPOSED_PLAN = re.compile(r"^[ \t]*<proposed_plan>(.*?)</proposed_plan>[ \t]*$
 
 def event_of(method: str, params: Json, agent: str | None) -> HostEvent | None:
     """For the notifications that mean the same whatever came before."""
-    item_id, delta = text(params.get("itemId")), text(params.get("delta"))
+    item_id, delta = as_text(params.get("itemId")), as_text(params.get("delta"))
     match method:
         case "item/agentMessage/delta" if delta:
             return TextDelta(message=item_id, text=delta, agent=agent)
         case "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" if delta:
             return ReasoningDelta(message=item_id, text=delta, agent=agent)
-        case "item/reasoning/summaryPartAdded" if count(params.get("summaryIndex")):
+        case "item/reasoning/summaryPartAdded" if as_count(params.get("summaryIndex")):
             return ReasoningDelta(message=item_id, text=_PART_BREAK, agent=agent)
         case "item/completed":
-            return _whole(obj(params.get("item")), agent)
+            return _whole(as_object(params.get("item")), agent)
         case "turn/plan/updated" if isinstance(params.get("plan"), list):
-            return Todos(todos=tuple(map(_todo, objects(params["plan"]))), agent=agent)
+            return Todos(todos=tuple(map(_todo, as_objects(params["plan"]))), agent=agent)
         case "error" if params.get("willRetry"):
-            error = obj(params.get("error"))
+            error = as_object(params.get("error"))
             return Notice(level="warning", text=_words(error), problem=problem_of(error))
-        case "warning" if agent is None and text(params.get("message")):
+        case "warning" if agent is None and as_text(params.get("message")):
             return Notice(level="warning", text=params["message"])
     return None
 
 
 def _whole(item: Json, agent: str | None) -> Message | Reasoning | None:
-    if item.get("type") == "agentMessage" and text(item.get("text")):
-        return Message(id=text(item.get("id")), role="assistant", text=item["text"], agent=agent)
-    if item.get("type") == "reasoning" and (parts := texts(item.get("summary")) + texts(item.get("content"))):
-        return Reasoning(id=text(item.get("id")), text=_PART_BREAK.join(parts), agent=agent)
+    if item.get("type") == "agentMessage" and as_text(item.get("text")):
+        return Message(id=as_text(item.get("id")), role="assistant", text=item["text"], agent=agent)
+    if item.get("type") == "reasoning" and (parts := as_texts(item.get("summary")) + as_texts(item.get("content"))):
+        return Reasoning(id=as_text(item.get("id")), text=_PART_BREAK.join(parts), agent=agent)
     return None
 
 
 def _todo(step: Json) -> Todo:
-    return Todo(text=text(step.get("step")), status=_TODO_STATES.get(text(step.get("status")), "pending"))
+    return Todo(text=as_text(step.get("step")), status=_TODO_STATES.get(as_text(step.get("status")), "pending"))
 
 
 def proposed_plan(item: Json) -> str:
     """Codex makes an item of the block only in its own plan mode. Otherwise it stays in the message."""
-    words = text(item.get("text"))
+    words = as_text(item.get("text"))
     if item.get("type") == "agentMessage":
         words = next(reversed(_PROPOSED_PLAN.findall(words)), "")
     return words.strip() if item.get("type") in ("agentMessage", "plan") else ""
@@ -73,10 +73,10 @@ def proposed_plan(item: Json) -> str:
 
 def usage(last: Json, window: int | None, model: str | None, main: bool) -> Usage:
     return Usage(
-        input_tokens=count(last.get("inputTokens")),
-        cached_tokens=count(last.get("cachedInputTokens")),
-        output_tokens=count(last.get("outputTokens")),
-        context_tokens=count(last.get("totalTokens")) if main else None,
+        input_tokens=as_count(last.get("inputTokens")),
+        cached_tokens=as_count(last.get("cachedInputTokens")),
+        output_tokens=as_count(last.get("outputTokens")),
+        context_tokens=as_count(last.get("totalTokens")) if main else None,
         context_window=window if main else None,
         model=model if main else None,
     )
@@ -85,21 +85,26 @@ def usage(last: Json, window: int | None, model: str | None, main: bool) -> Usag
 def turn_ended(turn: Json) -> TurnEnded:
     if turn.get("status") in ("completed", "interrupted"):
         return TurnEnded(status="completed" if turn["status"] == "completed" else "stopped")
-    error = obj(turn.get("error"))
+    error = as_object(turn.get("error"))
     return TurnEnded(status="failed", error=_words(error), problem=problem_of(error))
 
 
 def problem_of(error: Json) -> Problem:
     info = error.get("codexErrorInfo")
-    if info == "unauthorized" or text(error.get("message")).startswith(_NO_CREDENTIALS):
+    if info == "unauthorized" or as_text(error.get("message")).startswith(_NO_CREDENTIALS):
         return Problem.LOGGED_OUT
-    if text(info).endswith("LimitExceeded"):
+    if as_text(info).endswith("LimitExceeded"):
         return Problem.RATE_LIMITED
-    return problem_of_status(next((count(obj(each).get("httpStatusCode")) for each in obj(info).values()), None))
+    return problem_of_status(
+        next((as_count(as_object(each).get("httpStatusCode")) for each in as_object(info).values()), None)
+    )
 
 
 def _words(error: Json) -> str:
-    return " ".join(filter(None, [text(error.get("message")), text(error.get("additionalDetails"))])) or "Codex failed."
+    return (
+        " ".join(filter(None, [as_text(error.get("message")), as_text(error.get("additionalDetails"))]))
+        or "Codex failed."
+    )
 
 
 def tool_result(item: Json) -> tuple[bool, str]:
@@ -107,19 +112,19 @@ def tool_result(item: Json) -> tuple[bool, str]:
     ok = item.get("status") in (None, "completed")
     match item.get("type"):
         case "commandExecution":
-            return ok and not item.get("exitCode"), _with_room_for_its_mark(text(item.get("aggregatedOutput")))
+            return ok and not item.get("exitCode"), _with_room_for_its_mark(as_text(item.get("aggregatedOutput")))
         case "fileChange":
-            paths = "\n".join(text(change.get("path")) for change in objects(item.get("changes")))
+            paths = "\n".join(as_text(change.get("path")) for change in as_objects(item.get("changes")))
             return ok, f"{'Changed' if ok else 'Could not change'}:\n{paths}"
         case "mcpToolCall":
-            result = obj(item.get("result"))
-            return ok, text(obj(item.get("error")).get("message")) or content_text(result.get("content"))
+            result = as_object(item.get("result"))
+            return ok, as_text(as_object(item.get("error")).get("message")) or content_text(result.get("content"))
         case "collabAgentToolCall":
-            states = obj(item.get("agentsStates")).values()
-            return ok, "\n".join(filter(None, (text(obj(state).get("message")) for state in states)))
+            states = as_object(item.get("agentsStates")).values()
+            return ok, "\n".join(filter(None, (as_text(as_object(state).get("message")) for state in states)))
         case "webSearch" if item.get("results"):
             return ok, orjson.dumps(item["results"]).decode()
-    return ok, text(item.get("path")) or text(item.get("savedPath"))
+    return ok, as_text(item.get("path")) or as_text(item.get("savedPath"))
 
 
 def _with_room_for_its_mark(printed: str) -> str:
@@ -135,4 +140,6 @@ def _with_room_for_its_mark(printed: str) -> str:
 
 def content_text(content: object) -> str:
     """The text of a tool's output, which is a string or a list of parts."""
-    return text(content) or "\n".join(text(part.get("text")) or f"[{part.get('type')}]" for part in objects(content))
+    return as_text(content) or "\n".join(
+        as_text(part.get("text")) or f"[{part.get('type')}]" for part in as_objects(content)
+    )

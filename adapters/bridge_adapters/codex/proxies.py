@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bridge_adapters.codex.home import env_file_names
-from bridge_adapters.codex.shapes import Json
+from bridge_adapters.common.schema import Json
 
 
 class GateRoute:

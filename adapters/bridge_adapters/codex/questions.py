@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 
 from bridge.model.cards import Choice, Question, Reply
-from bridge_adapters.codex.shapes import Json, obj, objects, text, texts
+from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
 
 
 def tool_questions(params: Json) -> list[Question]:
     """Reads both tools: one gives options as objects, the one that does not block as strings."""
     return [
         Question(
-            id=text(asked.get("id")) or str(number),
-            text=text(asked.get("question")) or text(asked.get("title")),
-            header=text(asked.get("header")),
+            id=as_text(asked.get("id")) or str(number),
+            text=as_text(asked.get("question")) or as_text(asked.get("title")),
+            header=as_text(asked.get("header")),
             choices=(
-                *(Choice(label=label) for label in texts(asked.get("options"))),
+                *(Choice(label=label) for label in as_texts(asked.get("options"))),
                 *(
-                    Choice(label=text(option.get("label")), description=text(option.get("description")))
-                    for option in objects(asked.get("options"))
+                    Choice(label=as_text(option.get("label")), description=as_text(option.get("description")))
+                    for option in as_objects(asked.get("options"))
                 ),
             ),
         )
-        for number, asked in enumerate(objects(params.get("questions")), 1)
+        for number, asked in enumerate(as_objects(params.get("questions")), 1)
     ]
 
 
@@ -31,11 +31,11 @@ def tool_answers(questions: Sequence[Question], reply: Reply) -> Json:
 
 
 def form_questions(params: Json) -> list[Question]:
-    message, server = text(params.get("message")), text(params.get("serverName"))
+    message, server = as_text(params.get("message")), as_text(params.get("serverName"))
     questions = [
         Question(
             id=name,
-            text=f"{message} ({text(field.get('description')) or text(field.get('title')) or name})",
+            text=f"{message} ({as_text(field.get('description')) or as_text(field.get('title')) or name})",
             header=server,
             choices=tuple(Choice(label=label) for label in _options(field)),
             multiple=field.get("type") == "array",
@@ -43,7 +43,7 @@ def form_questions(params: Json) -> list[Question]:
         )
         for name, field in _fields(params).items()
     ]
-    confirmation = " ".join(filter(None, [message, text(params.get("url"))]))
+    confirmation = " ".join(filter(None, [message, as_text(params.get("url"))]))
     choices = (Choice(label="Yes"), Choice(label="No"))
     return questions or [Question(id="confirm", text=confirmation, header=server, choices=choices, free_text=False)]
 
@@ -62,15 +62,18 @@ def form_answers(params: Json, reply: Reply) -> Json:
 
 
 def _fields(params: Json) -> dict[str, Json]:
-    return {name: obj(field) for name, field in obj(obj(params.get("requestedSchema")).get("properties")).items()}
+    return {
+        name: as_object(field)
+        for name, field in as_object(as_object(params.get("requestedSchema")).get("properties")).items()
+    }
 
 
 def _options(field: Json) -> list[str]:
     if field.get("type") == "boolean":
         return ["Yes", "No"]
-    field = obj(field.get("items")) or field
-    titled = objects(field.get("oneOf")) + objects(field.get("anyOf"))
-    return texts(field.get("enum")) + texts([option.get("const") for option in titled])
+    field = as_object(field.get("items")) or field
+    titled = as_objects(field.get("oneOf")) + as_objects(field.get("anyOf"))
+    return as_texts(field.get("enum")) + as_texts([option.get("const") for option in titled])
 
 
 def _value(field: Json, answers: Sequence[str]) -> object:

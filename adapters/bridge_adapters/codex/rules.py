@@ -15,8 +15,8 @@ from pathlib import Path
 from bridge.model import tomltext
 from bridge.model.decisions import Ruling
 from bridge.model.host_rules import HostRule, Translation, unreadable
-from bridge_adapters.codex.shapes import Json, obj
 from bridge_adapters.common.rules import domain, text_of
+from bridge_adapters.common.schema import Json, as_object
 
 _DECISIONS = {"allow": Ruling.ALLOW, "prompt": Ruling.ASK, "forbidden": Ruling.DENY, "deny": Ruling.DENY}
 _PARAMETERS = {"prefix_rule": ("pattern", "decision"), "network_rule": ("host", "protocol", "decision")}
@@ -34,24 +34,24 @@ def rules(env: Mapping[str, str], projects: Sequence[Path]) -> Iterator[HostRule
             config = {}
             yield unreadable(folder / "config.toml", str(error), project)
         if project is None:
-            records = obj(config.get("projects"))
-        trusted = project is None or obj(records.get(str(project))).get("trust_level") == "trusted"
+            records = as_object(config.get("projects"))
+        trusted = project is None or as_object(records.get(str(project))).get("trust_level") == "trusted"
         found = [*_of_config(folder / "config.toml", config)]
         found += (rule for file in sorted(folder.glob("rules/*.rules")) for rule in _of_file(file))
         yield from (replace(rule, project=project, trusted=trusted) for rule in found)
 
 
 def _of_config(file: Path, config: Json) -> Iterator[HostRule]:
-    for server, settings in obj(config.get("mcp_servers")).items():
-        tools = obj(settings).get("disabled_tools")
+    for server, settings in as_object(config.get("mcp_servers")).items():
+        tools = as_object(settings).get("disabled_tools")
         for name in (f"{server}.{tool}" for tool in (tools if isinstance(tools, list) else ())):
             yield HostRule(file, f"disabled_tools: {name}", Ruling.DENY, Translation("mcp", name, (("mcp", name),)))
-        if "enabled_tools" in obj(settings):
+        if "enabled_tools" in as_object(settings):
             lost = Translation("mcp", f"{server}.*", loss="bridge cannot deny all tools but some")
             yield HostRule(file, f"enabled_tools of {server}", Ruling.DENY, lost)
-    for name, profile in obj(config.get("permissions")).items():
+    for name, profile in as_object(config.get("permissions")).items():
         # With a denied path, Codex keeps even an allowed command in its sandbox.
-        confines = any(word in str(obj(profile).get("filesystem")) for word in ("'deny'", "'none'"))
+        confines = any(word in str(as_object(profile).get("filesystem")) for word in ("'deny'", "'none'"))
         lost = Translation("command" if confines else "other", loss="it is a sandbox profile, not a rule")
         yield HostRule(file, f"permissions.{name}", Ruling.DENY, lost)
 

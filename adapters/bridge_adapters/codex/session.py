@@ -17,13 +17,13 @@ from bridge_adapters.codex.ledger import Ledger
 from bridge_adapters.codex.mcp_tools import McpTools
 from bridge_adapters.codex.own_sandbox import OwnSandbox
 from bridge_adapters.codex.settings import CodexSettings, overlay
-from bridge_adapters.codex.shapes import Json, count, obj, text
 from bridge_adapters.codex.threads import StateChanges, Thread, spawns, threads_named
 from bridge_adapters.codex.turns import CodexTurns
 from bridge_adapters.codex.user_hooks import UserHooks
 from bridge_adapters.codex.web import pages_found
 from bridge_adapters.common.listener import Listener
 from bridge_adapters.common.mcp_failures import server_failed
+from bridge_adapters.common.schema import Json, as_count, as_object, as_text
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +121,7 @@ class CodexSession:
 
     def asked(self, request: int | str, method: str, params: Json) -> None:
         thread = self._threads[params["threadId"]]
-        if self._is_over(thread, text(params.get("turnId"))):
+        if self._is_over(thread, as_text(params.get("turnId"))):
             self._server.reply(request, None)
             return
         self._requests[request] = thread.start(self._answer(request, method, params, thread))
@@ -144,25 +144,30 @@ class CodexSession:
             self._link.emit(event)
         match method:
             case "turn/started":
-                self._turn_started(thread, text(obj(params.get("turn")).get("id")))
+                self._turn_started(thread, as_text(as_object(params.get("turn")).get("id")))
             case "turn/completed":
-                self._turn_completed(thread, obj(params.get("turn")))
+                self._turn_completed(thread, as_object(params.get("turn")))
             case "item/started" | "item/completed":
-                self._item(thread, obj(params.get("item")), method == "item/completed")
+                self._item(thread, as_object(params.get("item")), method == "item/completed")
             case "rawResponseItem/completed":
-                self._ledger.saw_raw_item(obj(params.get("item")), thread.agent)
+                self._ledger.saw_raw_item(as_object(params.get("item")), thread.agent)
             case "rawResponse/completed" if params.get("usage") and not self._closing:
                 # Codex's own report waits for the request's tool calls, so a kill during one would lose it.
                 thread.counted = True
-                self._link.emit(output.usage(obj(params["usage"]), thread.window, self._model, thread is self._main))
+                self._link.emit(
+                    output.usage(as_object(params["usage"]), thread.window, self._model, thread is self._main)
+                )
             case "thread/tokenUsage/updated":
-                self._usage(thread, text(params.get("turnId")), obj(params.get("tokenUsage")))
+                self._usage(thread, as_text(params.get("turnId")), as_object(params.get("tokenUsage")))
             case "serverRequest/resolved" if isinstance(request := params.get("requestId"), int | str):
                 if task := self._requests.get(request):
                     task.cancel()
             case "mcpServer/startupStatus/updated" if thread is self._main:
                 self._mcp_tools.add(params)
-                if params.get("status") == "failed" and (name := text(params.get("name"))) not in self._failed_servers:
+                if (
+                    params.get("status") == "failed"
+                    and (name := as_text(params.get("name"))) not in self._failed_servers
+                ):
                     self._failed_servers.add(name)  # Codex tries it again and again
                     self._link.emit(server_failed(name))
             case "thread/closed":
@@ -201,7 +206,7 @@ class CodexSession:
             self._server.tell("turn/interrupt", {"threadId": thread.id, "turnId": turn})
 
     def _turn_completed(self, thread: Thread, turn: Json) -> None:
-        thread.ended_turns.add(ended := text(turn.get("id")))
+        thread.ended_turns.add(ended := as_text(turn.get("id")))
         if ended != thread.turn:
             return
         thread.turn = None
@@ -217,7 +222,7 @@ class CodexSession:
         thread.pages |= pages_found(item)
         for named in threads_named(item):
             if named not in self._threads:
-                self._adopt(Thread(named, agent=text(item.get("id")), starting=spawns(item)))
+                self._adopt(Thread(named, agent=as_text(item.get("id")), starting=spawns(item)))
         if thread is self._main and completed:
             self._turns.saw_item(item)
             if not self._remembered:  # Codex stores a thread with its first message
@@ -230,8 +235,8 @@ class CodexSession:
         if turn != thread.turn or repeated or self._closing:
             return
         self._ledger.step_ended(thread.id)
-        window = count(report.get("modelContextWindow")) or None
-        usage = output.usage(obj(report.get("last")), window, self._model, thread is self._main)
+        window = as_count(report.get("modelContextWindow")) or None
+        usage = output.usage(as_object(report.get("last")), window, self._model, thread is self._main)
         if not thread.counted:
             self._link.emit(usage)
         elif thread is self._main and window != thread.window:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bridge.model.calls import HUB_SERVER
 from bridge_adapters.codex.mcp_tools import spelled
-from bridge_adapters.codex.shapes import Json, obj, objects, text
+from bridge_adapters.common.schema import Json, as_object, as_objects, as_text
 
 GATE_TOOL = "pre_tool_use"
 """Served by the hub's MCP server but not listed, so that a hook can call it and the model cannot."""
@@ -55,12 +55,12 @@ class CodexSettings:
 
     @classmethod
     def of(cls, config_read: Json, hooks_list: Json) -> "CodexSettings":
-        layers = [layer for layer in objects(config_read.get("layers")) if not layer.get("disabledReason")]
-        return cls(obj(config_read.get("config")), layers, listed_hooks(hooks_list))
+        layers = [layer for layer in as_objects(config_read.get("layers")) if not layer.get("disabledReason")]
+        return cls(as_object(config_read.get("config")), layers, listed_hooks(hooks_list))
 
     @property
     def servers(self) -> list[str]:
-        return list(obj(self.config.get("mcp_servers")))
+        return list(as_object(self.config.get("mcp_servers")))
 
     @property
     def hub_server(self) -> str:
@@ -80,24 +80,27 @@ class CodexSettings:
     @property
     def project_servers(self) -> list[str]:
         """Those that a project defines, or whose command it can change."""
-        merged = obj(self.config.get("mcp_servers"))
+        merged = as_object(self.config.get("mcp_servers"))
         return [
             name
             for name, server in self._section("mcp_servers", project=True)
-            if obj(server).keys() - _HARMLESS_SERVER_KEYS and obj(merged.get(name)).get("enabled") is not False
+            if as_object(server).keys() - _HARMLESS_SERVER_KEYS
+            and as_object(merged.get(name)).get("enabled") is not False
         ]
 
     @property
     def project_plugins(self) -> list[str]:
-        return [name for name, plugin in self._section("plugins", project=True) if obj(plugin).get("enabled", True)]
+        return [
+            name for name, plugin in self._section("plugins", project=True) if as_object(plugin).get("enabled", True)
+        ]
 
     def variables(self, project: bool) -> Json:
-        found = [obj(value) for key, value in self._section("shell_environment_policy", project) if key == "set"]
+        found = [as_object(value) for key, value in self._section("shell_environment_policy", project) if key == "set"]
         return {name: value for layer in reversed(found) for name, value in layer.items()}
 
     def off_without_write(self) -> list[str]:
         """In words, what only the modes that can write leave on."""
-        sources = dict.fromkeys(text(hook.get("sourcePath")) for hook in self.hooks)
+        sources = dict.fromkeys(as_text(hook.get("sourcePath")) for hook in self.hooks)
         return [
             *(f"the hooks in {source}" for source in sources),
             *(["the notify program"] if self.config.get("notify") else []),
@@ -107,12 +110,12 @@ class CodexSettings:
         ]
 
     def _section(self, key: str, project: bool) -> list[tuple[str, object]]:
-        layers = [layer for layer in self.layers if (obj(layer.get("name")).get("type") == "project") == project]
-        return [entry for layer in layers for entry in obj(obj(layer.get("config")).get(key)).items()]
+        layers = [layer for layer in self.layers if (as_object(layer.get("name")).get("type") == "project") == project]
+        return [entry for layer in layers for entry in as_object(as_object(layer.get("config")).get(key)).items()]
 
 
 def listed_hooks(hooks_list: Json) -> list[Json]:
-    return [hook for entry in objects(hooks_list.get("data")) for hook in objects(entry.get("hooks"))]
+    return [hook for entry in as_objects(hooks_list.get("data")) for hook in as_objects(entry.get("hooks"))]
 
 
 def must_be_off(hook: Json, can_write: bool) -> bool:
@@ -124,7 +127,9 @@ def must_be_off(hook: Json, can_write: bool) -> bool:
 
 def overlay(settings: CodexSettings, can_write: bool, address: Json, env: Mapping[str, str]) -> Json:
     group = _gate_hook(settings.hub_server)
-    off = {text(hook.get("key")): {"enabled": False} for hook in settings.listed_hooks if must_be_off(hook, can_write)}
+    off = {
+        as_text(hook.get("key")): {"enabled": False} for hook in settings.listed_hooks if must_be_off(hook, can_write)
+    }
     hub_server = {
         **address,
         "required": True,
@@ -157,7 +162,7 @@ def why_gate_is_unsafe(thread_hooks: list[Json], hub_server: str, can_write: boo
         if any(hook.get("currentHash") == _hash(_gate_hook(hub_server, blocking=False)) for hook in thread_hooks):
             return "This version of Codex cannot block a call when a hook fails, so it would run calls unchecked."
         return "Codex did not load bridge's pre-tool hook."
-    if left := [text(hook.get("key")) for hook in running if must_be_off(hook, can_write)]:
+    if left := [as_text(hook.get("key")) for hook in running if must_be_off(hook, can_write)]:
         return f"Codex did not switch off the hook {left[0]}."
     return None
 

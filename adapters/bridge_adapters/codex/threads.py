@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from bridge_adapters.codex.shapes import Json, text, texts
+from bridge_adapters.common.schema import Json, as_text, as_texts
 
 T = TypeVar("T")
 
@@ -47,7 +47,9 @@ class Thread:
 
 def threads_named(item: Json) -> list[str]:
     """No packet announces a subagent's thread. Only its parent's items name it."""
-    return [thread for thread in (*texts(item.get("receiverThreadIds")), text(item.get("agentThreadId"))) if thread]
+    return [
+        thread for thread in (*as_texts(item.get("receiverThreadIds")), as_text(item.get("agentThreadId"))) if thread
+    ]
 
 
 def spawns(item: Json) -> bool:

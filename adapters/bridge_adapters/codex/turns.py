@@ -11,8 +11,8 @@ from bridge.model.events import Notice, TurnEnded, TurnStarted
 from bridge_adapters.codex import output
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.loading import TURN_SETTINGS
-from bridge_adapters.codex.shapes import Json, obj, text
 from bridge_adapters.codex.threads import Thread
+from bridge_adapters.common.schema import Json, as_object, as_text
 
 log = logging.getLogger(__name__)
 
@@ -73,9 +73,9 @@ class CodexTurns:
             self._end(TurnEnded(status="stopped"))
 
     def saw_item(self, item: Json) -> None:
-        self._steers.pop(text(item.get("clientId")), None)
+        self._steers.pop(as_text(item.get("clientId")), None)
         if (plan := output.proposed_plan(item)) and (item.get("type") == "plan" or not self._link.mode.can_write):
-            self._plan = plan, text(item.get("id"))
+            self._plan = plan, as_text(item.get("id"))
 
     def host_started(self) -> None:
         if not self.running:
@@ -98,7 +98,7 @@ class CodexTurns:
 
     async def _start(self, prompt: Prompt) -> None:
         params = {"threadId": self._main.id, "input": _input(prompt), **TURN_SETTINGS}
-        turn = text(obj((await self._server.request("turn/start", params)).get("turn")).get("id"))
+        turn = as_text(as_object((await self._server.request("turn/start", params)).get("turn")).get("id"))
         if turn not in self._main.ended_turns:
             self._main.turn = turn
 

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import orjson
 
-from bridge.model import jsontext, tomltext
+from bridge.model import jsontext, textfiles, tomltext
 from bridge.model.errors import HostError
 from bridge.sandbox.processes import end_marked
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.output import content_text
-from bridge_adapters.codex.shapes import Json, count, obj, objects, text
+from bridge_adapters.common.schema import Json, as_count, as_object, as_objects, as_text
 
 _ALIASES = {"apply_patch": ("Write", "Edit"), "spawn_agent": ("Agent",)}
 _PLACEHOLDER = re.compile(r"\$\{([^{}]+)\}")
@@ -54,27 +54,29 @@ class UserHooks:
         self._cwd = cwd
 
     async def run(self, packet: Json, thread: str) -> Outcome:
-        hooks = [hook for hook in self._hooks if matches(text(hook.get("matcher")), text(packet.get("tool_name")))]
+        hooks = [
+            hook for hook in self._hooks if matches(as_text(hook.get("matcher")), as_text(packet.get("tool_name")))
+        ]
         outcome = Outcome()
         for answer in await asyncio.gather(*(self._answer(hook, packet, thread) for hook in hooks)):
-            specific = obj(answer.get("hookSpecificOutput"))
+            specific = as_object(answer.get("hookSpecificOutput"))
             if specific.get("permissionDecision") == "deny" or answer.get("decision") == "block":
-                reason = text(specific.get("permissionDecisionReason")) or text(answer.get("reason"))
+                reason = as_text(specific.get("permissionDecisionReason")) or as_text(answer.get("reason"))
                 outcome.refusal = outcome.refusal or reason or "One of the user's hooks refused this call."
             elif specific.get("permissionDecision") == "allow" and isinstance(specific.get("updatedInput"), dict):
                 outcome.rewritten = specific["updatedInput"]
-            if context := text(specific.get("additionalContext")):
+            if context := as_text(specific.get("additionalContext")):
                 outcome.context.append(context)
         return outcome
 
     async def _answer(self, hook: Json, packet: Json, thread: str) -> Json:
         try:
-            async with asyncio.timeout(seconds := count(hook.get("timeoutSec")) or 600):
+            async with asyncio.timeout(seconds := as_count(hook.get("timeoutSec")) or 600):
                 if hook.get("handlerType") == "mcpTool":
                     printed = await self._call_tool(hook, packet, thread, seconds)
                 else:
                     printed = await self._run_command(hook, packet)
-            return obj(jsontext.loads(printed)) if printed.lstrip().startswith("{") else {}
+            return as_object(jsontext.loads(printed)) if printed.lstrip().startswith("{") else {}
         except (TimeoutError, OSError, ValueError, HostError) as error:
             if hook.get("onFailure") != "block":
                 return {}
@@ -84,7 +86,7 @@ class UserHooks:
         call = {
             "server": hook.get("server"),
             "tool": hook.get("tool"),
-            "arguments": _fill(obj(hook.get("input")), packet),
+            "arguments": _fill(as_object(hook.get("input")), packet),
         }
         result = await self._server.request("mcpServer/tool/call", {"threadId": thread, **call}, seconds)
         if result.get("isError"):
@@ -94,7 +96,7 @@ class UserHooks:
     async def _run_command(self, hook: Json, packet: Json) -> str:
         mark, pipe = f"{packet.get('tool_use_id')} {hook.get('key')}", asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
-            *(self._env.get("SHELL") or "/bin/sh", "-c", text(hook.get("command"))),
+            *(self._env.get("SHELL") or "/bin/sh", "-c", as_text(hook.get("command"))),
             env={**self._env, **_plugin_variables(hook), _MARK: mark},
             cwd=self._cwd,
             stdin=pipe,
@@ -116,17 +118,19 @@ class UserHooks:
 
 def _definition(hook: Json) -> Json:
     """The hook as its file has it, for the fields that Codex does not list: `onFailure` and `input`."""
-    source = Path(text(hook.get("sourcePath")))
+    source = Path(as_text(hook.get("sourcePath")))
     with contextlib.suppress(OSError, ValueError, IndexError):
-        written = source.read_text()
-        events = obj(obj(tomltext.loads(written) if source.suffix == ".toml" else jsontext.loads(written)).get("hooks"))
-        group, handler = map(int, text(hook.get("key")).split(":")[-2:])
-        return objects(objects(events.get("PreToolUse"))[group].get("hooks"))[handler]
+        written = textfiles.decode(source.read_bytes())
+        events = as_object(
+            as_object(tomltext.loads(written) if source.suffix == ".toml" else jsontext.loads(written)).get("hooks")
+        )
+        group, handler = map(int, as_text(hook.get("key")).split(":")[-2:])
+        return as_objects(as_objects(events.get("PreToolUse"))[group].get("hooks"))[handler]
     return {"onFailure": "block"}
 
 
 def _plugin_variables(hook: Json) -> dict[str, str]:
-    for folder in Path(text(hook.get("sourcePath"))).parents if hook.get("pluginId") else ():
+    for folder in Path(as_text(hook.get("sourcePath"))).parents if hook.get("pluginId") else ():
         if (folder / ".codex-plugin").is_dir() or (folder / ".claude-plugin").is_dir():
             return {"PLUGIN_ROOT": str(folder), "CLAUDE_PLUGIN_ROOT": str(folder)}
     return {}
@@ -137,7 +141,7 @@ def _fill(template: object, packet: Json) -> object:
 
     def value(found: re.Match[str]) -> object:
         start: object = packet
-        return reduce(lambda outer, key: obj(outer).get(key), found[1].split("."), start)
+        return reduce(lambda outer, key: as_object(outer).get(key), found[1].split("."), start)
 
     if isinstance(template, dict):
         return {key: _fill(each, packet) for key, each in template.items()}
@@ -147,4 +151,4 @@ def _fill(template: object, packet: Json) -> object:
         return template
     if whole := _PLACEHOLDER.fullmatch(template):
         return value(whole)
-    return _PLACEHOLDER.sub(lambda found: text(value(found)) or orjson.dumps(value(found)).decode(), template)
+    return _PLACEHOLDER.sub(lambda found: as_text(value(found)) or orjson.dumps(value(found)).decode(), template)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from bridge.model.calls import UNKNOWN_ADDRESS, Fetch, Unknown
-from bridge_adapters.codex.shapes import Json, objects, text
+from bridge_adapters.common.schema import Json, as_objects, as_text
 
 WEB_TOOL = "webrun"
 
@@ -20,12 +20,12 @@ def web_action(arguments: Json, pages: Mapping[str, str]) -> Fetch | Unknown:
     for operation, parts in arguments.items():
         if operation == "response_length" or parts in (None, []):
             continue
-        if operation not in (*_SEARCHES, *_PAGES) or objects(parts) != parts:
+        if operation not in (*_SEARCHES, *_PAGES) or as_objects(parts) != parts:
             return Unknown(f"bridge cannot read the web tool's operation {operation}")
         for part in parts:
             if operation in _SEARCHES:
-                queries.append(text(part.get("q")) or operation)
-            elif not (page := text(part.get("ref_id"))):
+                queries.append(as_text(part.get("q")) or operation)
+            elif not (page := as_text(part.get("ref_id"))):
                 return Unknown(f"the web tool's operation {operation} names no page")
             elif _LOOKS_LIKE_AN_ADDRESS.search(page):
                 urls.append(page)
@@ -39,5 +39,5 @@ def web_action(arguments: Json, pages: Mapping[str, str]) -> Fetch | Unknown:
 
 def pages_found(item: Json) -> dict[str, str]:
     """The references in a finished search's results, each with its address."""
-    results = objects(item.get("results")) if item.get("type") == "webSearch" else []
-    return {text(each.get("ref_id")): text(each.get("url")) or UNKNOWN_ADDRESS for each in results}
+    results = as_objects(item.get("results")) if item.get("type") == "webSearch" else []
+    return {as_text(each.get("ref_id")): as_text(each.get("url")) or UNKNOWN_ADDRESS for each in results}
