@@ -3,6 +3,8 @@
 import asyncio
 from dataclasses import replace
 
+import anyio
+
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge_adapters.codex.app_server import AppServer
@@ -45,7 +47,7 @@ class CodexAdapter:
     async def _close_retired(self) -> None:
         unused = [server for server in self._retired if not server.in_use]
         self._retired = [server for server in self._retired if server.in_use]
-        await asyncio.gather(*(server.close() for server in unused))
+        await _close_all(unused)
 
     async def models(self) -> list[ModelInfo]:
         server, _ = await self._started()
@@ -70,7 +72,8 @@ class CodexAdapter:
         try:
             await session.load()
         except BaseException:
-            await session.close()
+            with anyio.CancelScope(shield=True):
+                await session.close()
             raise
         return session
 
@@ -78,9 +81,11 @@ class CodexAdapter:
         async with self._starting:
             servers, listener = [*self._retired, self._server], self._listener
             self._server, self._listener, self._retired = None, None, []
-            await asyncio.gather(*(server.close() for server in servers if server))
-            if listener:
-                await listener.close()
+            with anyio.CancelScope(shield=True):
+                await _close_all([server for server in servers if server])
+                await self._own_sandbox.close()
+                if listener:
+                    await listener.close()
 
     async def _started(self) -> tuple[AppServer, Listener]:
         async with self._starting:
@@ -97,3 +102,9 @@ class CodexAdapter:
                 env = with_guarded_git(context.env, context.folder)
                 self._server = await AppServer.start(context.executable, env, context.folder)
             return self._server, self._listener
+
+
+async def _close_all(servers: list[AppServer]) -> None:
+    async with anyio.create_task_group() as group:
+        for server in servers:
+            group.start_soon(server.close)

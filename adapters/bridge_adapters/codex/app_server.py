@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
+import anyio
 import orjson
 
 from bridge.model.errors import HostError, Problem
+from bridge.model.tasks import TaskScope
 from bridge.sandbox.processes import Child
 from bridge_adapters.codex.proxies import GateRoute
 from bridge_adapters.common.heartbeat import Heartbeat
@@ -67,8 +69,9 @@ class AppServer:
         self.heartbeat = Heartbeat(
             child.process.pid, "codex", lambda: self.request("thread/loaded/list", {}), self._hangs
         )
-        self._ending: asyncio.Task[None] | None = None
-        self._reading = asyncio.create_task(self._read())
+        self._hung = False
+        self._tasks = TaskScope()
+        self._tasks.spawn(self._read())
 
     @classmethod
     async def start(cls, program: str, env: Mapping[str, str], cwd: Path) -> "AppServer":
@@ -137,11 +140,14 @@ class AppServer:
 
     async def close(self) -> None:
         self._owners.clear()
-        await self._child.end()
-        await self._reading
+        with anyio.CancelScope(shield=True):
+            await self._child.end()
+            # The reader is left to reach the end of the output, where it fails the requests that still wait.
+            await self._tasks.wait()
 
     def _hangs(self) -> None:
-        self._ending = self._ending or asyncio.create_task(self._child.end())
+        self._hung = True
+        self._tasks.spawn(self._child.end())
 
     def _send(self, packet: Json) -> None:
         if not self.gone and not self._child.stdin.is_closing():
@@ -157,7 +163,7 @@ class AppServer:
         finally:
             self.gone = "Codex stopped."
             self.heartbeat.close()
-            report = "It no longer answered, so bridge ended it." if self._ending else await self._child.exit_report()
+            report = "It no longer answered, so bridge ended it." if self._hung else await self._child.exit_report()
             report = _without_values(report)
             self.gone = f"Codex stopped. {report}"
             for reply in self._replies.values():

@@ -1,6 +1,5 @@
 """One session's MCP server on loopback. It carries the hook's calls as well as the hub's tools."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
@@ -41,20 +40,25 @@ class Endpoint:
         if is_hook and "probe" in arguments:
             self.probe = as_text(arguments["probe"])
             return Reply(True, "{}")
-        reason = _WITHDRAWN
+        turn = as_text(arguments.get("turn_id")) if is_hook else ""
+        thread = await self._find_thread(as_text(meta.get("threadId")), turn)
+        reply = await thread.run(lambda: self._answer(is_hook, name, arguments, meta, thread)) if thread else None
+        return reply or _refused(is_hook, _WITHDRAWN)
+
+    async def _answer(
+        self, is_hook: bool, name: str, arguments: Json, meta: Mapping[str, Any], thread: Thread
+    ) -> Reply:
         try:
-            turn = as_text(arguments.get("turn_id")) if is_hook else ""
-            if thread := await self._find_thread(as_text(meta.get("threadId")), turn):
-                if is_hook:
-                    return _said(await thread.start(self._gate.hook(arguments, thread)))
-                return await thread.start(self._gate.hub_tool(name, arguments, meta, thread))
-        except asyncio.CancelledError:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
+            if is_hook:
+                return _said(await self._gate.hook(arguments, thread))
+            return await self._gate.hub_tool(name, arguments, meta, thread)
         except Exception:
             log.exception("The gate failed")
-            reason = GATE_FAILED
-        return _said(refusal(reason)) if is_hook else Reply(False, reason)
+            return _refused(is_hook, GATE_FAILED)
+
+
+def _refused(is_hook: bool, reason: str) -> Reply:
+    return _said(refusal(reason)) if is_hook else Reply(False, reason)
 
 
 def _said(answer: Json) -> Reply:

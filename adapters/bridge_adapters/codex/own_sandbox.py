@@ -1,6 +1,5 @@
 """Codex's own sandbox, as a second layer under proven reads where the hub has none."""
 
-import asyncio
 import json
 import logging
 import shlex
@@ -8,6 +7,7 @@ import shlex
 from bridge.model.adapter import HostContext
 from bridge.model.errors import HostError
 from bridge.model.events import Notice
+from bridge.model.tasks import Job, TaskScope
 from bridge.sandbox.processes import run_briefly
 
 log = logging.getLogger(__name__)
@@ -37,11 +37,17 @@ class OwnSandbox:
         self._context = context
         self._folder = context.folder / "own-sandbox"
         self._home, self._temporary = self._folder / "home", self._folder / "tmp"
-        self._trial: asyncio.Task[bool] | None = None
+        self._tasks = TaskScope()
+        self._trial: Job | None = None
+        self._works = False
 
     async def works(self) -> bool:
-        self._trial = self._trial or asyncio.create_task(self._try())
-        return await asyncio.shield(self._trial)
+        self._trial = self._trial or self._tasks.spawn(self._try())
+        await self._trial.wait()
+        return self._works
+
+    async def close(self) -> None:
+        await self._tasks.close()
 
     def line(self, argv: list[str]) -> str:
         """What a shell must `exec` to run `argv` confined, in the shell's folder."""
@@ -51,7 +57,7 @@ class OwnSandbox:
         inner = f'/usr/bin/env {shlex.join(users_home)} "PATH=$PATH" {shlex.join(argv)}'
         return f"{shlex.join(outer)} sandbox -P reads -C . -- {inner}"
 
-    async def _try(self) -> bool:
+    async def _try(self) -> None:
         """Of two writes, the one that it should permit must land and the other must not."""
         permitted, forbidden = self._temporary / "trial", self._folder / "trial"
         line = self.line(["/bin/sh", "-c", 'echo >"$1"; echo >"$2"', "sh", str(permitted), str(forbidden)])
@@ -63,5 +69,5 @@ class OwnSandbox:
             await run_briefly(["/bin/sh", "-c", f"exec {line}"], self._context.env, self._folder)
         except (OSError, HostError) as error:
             log.warning("Could not try Codex's sandbox: %s", error)
-            return False
-        return permitted.exists() and not forbidden.exists()
+            return
+        self._works = permitted.exists() and not forbidden.exists()

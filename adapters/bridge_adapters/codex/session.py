@@ -1,6 +1,5 @@
 """One session: a thread of the shared app-server, with its subagents' threads."""
 
-import asyncio
 import contextlib
 import logging
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Background, Notice, Usage
 from bridge.model.modes import Mode
+from bridge.model.tasks import Job, TaskScope
 from bridge_adapters.codex import loading, output
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.endpoint import Endpoint
@@ -51,13 +51,14 @@ class CodexSession:
         self._can_write = link.mode.can_write
         self._model: str | None = None
         self._remembered = spec.conversation is not None
-        self._main = Thread("")
+        self._tasks = TaskScope()
+        self._main = Thread("", self._tasks)
         self._threads: dict[str, Thread] = {}
-        self._requests: dict[int | str, asyncio.Task[None]] = {}
+        self._requests: dict[int | str, Job] = {}
         self._failed_servers: set[str] = set()
         self._refused: set[str] = set()
         self._changes = StateChanges()
-        self._closing: asyncio.Task[None] | None = None
+        self._closing: Job | None = None
         self._warned = False
         self._in_background = 0
         self._turns = CodexTurns(server, link, self._main)
@@ -75,7 +76,7 @@ class CodexSession:
         self._adopt(self._main)
         await loading.prove_gate(self._server, self._main.id, settings.hub_server, can_write, self._endpoint)
         if self._spec.conversation:
-            self._link.emit(Background(agents=0))  # those of the last opening ended with it
+            self._link.emit(Background(agents=0))  # Those of the last opening ended with it.
         if not can_write and (off := settings.off_without_write()):
             self._link.emit(Notice(text=f"Switched off in {self._link.mode} mode: {'; '.join(off)}."))
 
@@ -87,7 +88,7 @@ class CodexSession:
         if self._closing:
             raise HostError(Problem.HOST_FAILED, self._server.gone or "The Codex session is closed.")
         try:
-            with self._server.heartbeat.checked_if_slow(urgent=True):  # a stop has to wait for this
+            with self._server.heartbeat.checked_if_slow(urgent=True):  # A stop has to wait for this.
                 await self._turns.begin(prompt)
         finally:
             self._changes.announce()
@@ -111,21 +112,25 @@ class CodexSession:
         return mode.can_write == self._can_write or not self._settings.off_without_write()
 
     async def close(self) -> None:
-        await asyncio.shield(self._begin_closing())
+        await self._begin_closing().wait()
 
     def lose(self, detail: str) -> None:
         if not self._closing:
             self._begin_closing()
             self._link.lost(detail)
-        self._changes.announce()  # a close may be waiting for the server
+        self._changes.announce()  # A close may be waiting for the server.
 
     def asked(self, request: int | str, method: str, params: Json) -> None:
         thread = self._threads[params["threadId"]]
         if self._is_over(thread, as_text(params.get("turnId"))):
             self._server.reply(request, None)
             return
-        self._requests[request] = thread.start(self._answer(request, method, params, thread))
-        self._requests[request].add_done_callback(lambda _: self._requests.pop(request, None))
+
+        def reply(result: Json | None) -> None:
+            self._requests.pop(request, None)
+            self._server.reply(request, result)
+
+        self._requests[request] = thread.start(lambda: self._answer(method, params, thread), reply)
 
     def refused(self, method: str) -> None:
         at_work = self._turns.running or any(thread.at_work for thread in self._threads.values())
@@ -160,15 +165,15 @@ class CodexSession:
             case "thread/tokenUsage/updated":
                 self._usage(thread, as_text(params.get("turnId")), as_object(params.get("tokenUsage")))
             case "serverRequest/resolved" if isinstance(request := params.get("requestId"), int | str):
-                if task := self._requests.get(request):
-                    task.cancel()
+                if job := self._requests.get(request):
+                    job.cancel()
             case "mcpServer/startupStatus/updated" if thread is self._main:
                 self._mcp_tools.add(params)
                 if (
                     params.get("status") == "failed"
                     and (name := as_text(params.get("name"))) not in self._failed_servers
                 ):
-                    self._failed_servers.add(name)  # Codex tries it again and again
+                    self._failed_servers.add(name)  # Codex tries it again and again.
                     self._link.emit(server_failed(name))
             case "thread/closed":
                 thread.unloaded, thread.turn = True, None
@@ -184,16 +189,15 @@ class CodexSession:
             self._in_background = agents
             self._link.emit(Background(agents=agents))
 
-    async def _answer(self, request: int | str, method: str, params: Json, thread: Thread) -> None:
+    async def _answer(self, method: str, params: Json, thread: Thread) -> Json | None:
         result = None
         try:
             result = await self._gate.request(method, params, thread)
         except Exception:
             log.exception("Refused Codex's %s", method)
-        finally:
-            self._server.reply(request, result)
         if result is None:
             self.refused(method)
+        return result
 
     def _turn_started(self, thread: Thread, turn: str) -> None:
         if not turn or turn in thread.ended_turns:
@@ -222,10 +226,10 @@ class CodexSession:
         thread.pages |= pages_found(item)
         for named in threads_named(item):
             if named not in self._threads:
-                self._adopt(Thread(named, agent=as_text(item.get("id")), starting=spawns(item)))
+                self._adopt(Thread(named, self._tasks, agent=as_text(item.get("id")), starting=spawns(item)))
         if thread is self._main and completed:
             self._turns.saw_item(item)
-            if not self._remembered:  # Codex stores a thread with its first message
+            if not self._remembered:  # Codex stores a thread with its first message.
                 self._remembered = True
                 self._link.remember(thread.id)
 
@@ -279,11 +283,11 @@ class CodexSession:
             await self._try("thread/backgroundTerminals/clean", thread)
         return stopped
 
-    def _begin_closing(self) -> asyncio.Task[None]:
+    def _begin_closing(self) -> Job:
         if self._closing is None:
             self._turns.abandon()
             self._ledger.close()
-            self._closing = asyncio.create_task(self._close())
+            self._closing = self._tasks.spawn(self._close())
         self._changes.announce()
         return self._closing
 
@@ -298,6 +302,7 @@ class CodexSession:
         finally:
             self._server.release(self)
             self._listener.remove(self._url)
+            await self._tasks.close()
 
     async def _try(self, method: str, thread: Thread) -> object:
         with contextlib.suppress(HostError):

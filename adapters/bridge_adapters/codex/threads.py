@@ -1,10 +1,13 @@
 """A session's threads: the main one, and one for each subagent."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from anyio.lowlevel import checkpoint_if_cancelled
+
+from bridge.model.tasks import Job, TaskScope
 from bridge_adapters.common.schema import Json, as_text, as_texts
 
 T = TypeVar("T")
@@ -13,8 +16,10 @@ T = TypeVar("T")
 @dataclass(slots=True)
 class Thread:
     id: str
+    tasks: TaskScope
+    """The session's scope, which all of its threads share."""
     agent: str | None = None
-    """The call that started it, for a subagent's."""
+    """A subagent's thread has the id of the call that started it."""
     turn: str | None = None
     ended_turns: set[str] = field(default_factory=set)
     tokens: object = None
@@ -23,26 +28,48 @@ class Thread:
     """The tokens of its last model request have been reported already."""
     unloaded: bool = False
     starting: bool = False
-    """Just spawned. Its first turn can begin after its parent's has ended."""
+    """It was just spawned. Its first turn can begin after its parent's has ended."""
     pages: dict[str, str] = field(default_factory=dict)
     """The address behind each reference in its search results."""
     retrying: bool = False
-    waits: set[asyncio.Task[Any]] = field(default_factory=set)
+    waits: set[Job] = field(default_factory=set)
 
     @property
     def at_work(self) -> bool:
         return self.turn is not None or (self.starting and not self.ended_turns and not self.unloaded)
 
-    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Runs something that may wait for a person, until the turn ends."""
-        task = asyncio.create_task(work)
-        self.waits.add(task)
-        task.add_done_callback(self.waits.discard)
-        return task
+    def start(self, work: Callable[[], Awaitable[T]], on_end: Callable[[T | None], None]) -> Job:
+        """Runs something that may wait for a person. `on_end` gets its result, or None if it was withdrawn first."""
+
+        async def run() -> None:
+            result = None
+            try:
+                # A cancelled job runs on until it has to wait, so a stop could otherwise be followed by an approval.
+                await checkpoint_if_cancelled()
+                answer = await work()
+                await checkpoint_if_cancelled()
+                result = answer
+            finally:
+                self.waits.discard(job)
+                on_end(result)
+
+        job = self.tasks.spawn(run())
+        self.waits.add(job)
+        return job
+
+    async def run(self, work: Callable[[], Awaitable[T]]) -> T | None:
+        """Starts `work` and waits for it. Cancelling the caller withdraws it."""
+        results: list[T | None] = [None]
+        job = self.start(work, results.append)
+        try:
+            await job.wait()
+        finally:
+            job.cancel()
+        return results[-1]
 
     def withdraw(self) -> None:
-        for task in self.waits:
-            task.cancel()
+        for job in self.waits:
+            job.cancel()
 
 
 def threads_named(item: Json) -> list[str]:

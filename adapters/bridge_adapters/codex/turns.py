@@ -5,9 +5,12 @@ import base64
 import logging
 import secrets
 
+from anyio.lowlevel import checkpoint_if_cancelled
+
 from bridge.model.adapter import Link, Prompt
 from bridge.model.errors import HostError
 from bridge.model.events import Notice, TurnEnded, TurnStarted
+from bridge.model.tasks import Job
 from bridge_adapters.codex import output
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.loading import TURN_SETTINGS
@@ -27,7 +30,7 @@ class CodexTurns:
         self._main = main
         self._plan: tuple[str, str] | None = None
         self._last_refusal: str | None = None
-        self._proposing: asyncio.Task[None] | None = None
+        self._proposing: Job | None = None
         self._steers: dict[str, Prompt] = {}
         """Those that Codex has not put into the conversation yet."""
         self._steering = asyncio.Lock()
@@ -87,7 +90,7 @@ class CodexTurns:
         if self._proposing:
             return
         if plan and ended.status == "completed" and not self.stopped:
-            self._proposing = asyncio.create_task(self._propose(*plan))
+            self._proposing = self._main.tasks.spawn(self._propose(*plan))
         else:
             self._end(ended)
 
@@ -104,9 +107,13 @@ class CodexTurns:
 
     async def _propose(self, plan: str, call: str) -> None:
         """Codex ends its turn on a plan and asks nothing, so the answer goes in as the start of another."""
+        # A cancelled job runs on until it has to wait, and a stopped turn must neither ask nor go on.
+        await checkpoint_if_cancelled()
         reply = await self._link.propose_plan(plan, call)
+        await checkpoint_if_cancelled()
         self._proposing = None
-        if not reply.accepted and reply.text == self._last_refusal:  # as when nobody is there: it would never end
+        # The same refusal comes again when nobody is there, and the turn would never end.
+        if not reply.accepted and reply.text == self._last_refusal:
             self._end(TurnEnded(status="completed"))
             return
         self._last_refusal = reply.text

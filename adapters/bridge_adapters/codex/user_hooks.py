@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 
+import anyio
 import orjson
 
 from bridge.model import jsontext, textfiles, tomltext
@@ -58,7 +59,15 @@ class UserHooks:
             hook for hook in self._hooks if matches(as_text(hook.get("matcher")), as_text(packet.get("tool_name")))
         ]
         outcome = Outcome()
-        for answer in await asyncio.gather(*(self._answer(hook, packet, thread) for hook in hooks)):
+        answers: list[Json] = [{} for _ in hooks]
+
+        async def ask(index: int) -> None:
+            answers[index] = await self._answer(hooks[index], packet, thread)
+
+        async with anyio.create_task_group() as group:
+            for index in range(len(hooks)):
+                group.start_soon(ask, index)
+        for answer in answers:
             specific = as_object(answer.get("hookSpecificOutput"))
             if specific.get("permissionDecision") == "deny" or answer.get("decision") == "block":
                 reason = as_text(specific.get("permissionDecisionReason")) or as_text(answer.get("reason"))
@@ -71,7 +80,7 @@ class UserHooks:
 
     async def _answer(self, hook: Json, packet: Json, thread: str) -> Json:
         try:
-            async with asyncio.timeout(seconds := as_count(hook.get("timeoutSec")) or 600):
+            with anyio.fail_after(seconds := as_count(hook.get("timeoutSec")) or 600):
                 if hook.get("handlerType") == "mcpTool":
                     printed = await self._call_tool(hook, packet, thread, seconds)
                 else:
@@ -107,7 +116,8 @@ class UserHooks:
         try:
             stdout, stderr = await process.communicate(orjson.dumps(packet))
         except asyncio.CancelledError:
-            await asyncio.to_thread(end_marked, _MARK, mark.__eq__)
+            with anyio.CancelScope(shield=True):
+                await asyncio.to_thread(end_marked, _MARK, mark.__eq__)
             raise
         if process.returncode == _DENY_EXIT:
             return orjson.dumps({"decision": "block", "reason": stderr.decode(errors="replace").strip()}).decode()
