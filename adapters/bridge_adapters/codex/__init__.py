@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 from bridge.model.adapter import Adapter, Host, HostContext, HostPaths
+from bridge.model.calls import Call
 from bridge_adapters.codex.home import codex_home
-from bridge_adapters.codex.packets import read_packet
 
 _SECRETS = ("auth.json", ".credentials.json", ".env", "config.toml", "*.config.toml", "secrets", "shell_snapshots")
 _READABLE = ("skills", "AGENTS.md", "AGENTS.override.md", "plugins/cache/*/*/*/skills", "generated_images")
@@ -29,6 +30,12 @@ def _paths(env: Mapping[str, str]) -> HostPaths:
     )
 
 
+def _read_packet(packet: Mapping[str, Any]) -> Call:
+    from bridge_adapters.codex.packets import read_packet
+
+    return read_packet(packet)
+
+
 def _adapter(context: HostContext) -> Adapter:
     from bridge_adapters.codex.adapter import CodexAdapter
 
@@ -43,7 +50,7 @@ HOST = Host(
     login_command="codex login",
     control_files=(".codex", ".agents", ".codex-plugin"),
     paths=_paths,
-    read_packet=read_packet,
+    read_packet=_read_packet,
     adapter=_adapter,
     scripted_module="bridge_adapters.codex.scripted",
     history_module="bridge_adapters.codex.history",

@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from bridge.model.calls import Action, Conversation, Edit, FileChange, Grant, Mcp, Read, Shell, Unknown
+from bridge_adapters.codex import schemas
 from bridge_adapters.codex.web import WEB_TOOL, web_action
 from bridge_adapters.common.patch import read_patch
-from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
+from bridge_adapters.common.schema import Json, SchemaError, as_object, as_text
 
 McpReader = Callable[[str, Json], Action]
 """Takes a hook's name for an MCP tool, and the arguments."""
@@ -34,7 +35,6 @@ _CONVERSATION = {
     "tool list": "tool_search list_mcp_resources list_mcp_resource_templates",
 }
 _TOPICS = {name: topic for topic, names in _CONVERSATION.items() for name in names.split()}
-_IMAGE_FIELDS = {"prompt", "referenced_image_paths", "num_last_images_to_include", "transparent_background"}
 _PATCH_HEREDOC = re.compile(
     r"""\s*(?:cd[ \t]+(?P<folder>[\w./@%+,:=][\w./@%+,:=-]*|'[^']+'|"[^"$`\\]+")[ \t]*&&\s*)?"""
     r"""apply_?patch[ \t]*<<[ \t]*(?P<quote>['"]?)(?P<end>\w+)(?P=quote)[ \t]*\n(?P<patch>.*\n)(?P=end)\s*""",
@@ -48,39 +48,34 @@ def plain_name(tool: str) -> str:
 
 
 def tool_action(tool: str, arguments: object, read_mcp: McpReader, pages: Mapping[str, str]) -> Action:
-    """For a call as a hook sees it. Relative paths start at the workspace."""
-    if tool.startswith(MCP_PREFIX) and (arguments is None or isinstance(arguments, dict)):
-        return read_mcp(tool, as_object(arguments))
+    """Reads a call as a hook sees it, or raises `SchemaError`. Relative paths start at the workspace."""
+    what = f"the input of Codex's tool {tool}"
+    if tool.startswith(MCP_PREFIX) and isinstance(arguments, dict | None):
+        return read_mcp(tool, arguments or {})
     if topic := _TOPICS.get(plain_name(tool)):
         return Conversation(topic)
-    fields = as_object(arguments)
     if tool == SHELL_TOOL:
-        return command_action(fields.get("command"), None)
+        return command_action(schemas.CommandInput.parse(arguments, what).command, None)
     if tool == PATCH_TOOL:
-        return _patch_action(fields.get("command"))
+        return _patch_action(schemas.CommandInput.parse(arguments, what).command)
     if tool == GRANT_TOOL:
-        return grant(fields.get("permissions"))
+        return grant(as_object(arguments).get("permissions"))
     if tool == WEB_TOOL and isinstance(arguments, dict):
         return web_action(arguments, pages)
-    if plain_name(tool) == IMAGE_TOOL and isinstance(arguments, dict):
-        return _image_action(arguments)
-    if tool == "view_image" and as_text(fields.get("path")):
-        return Read((_located(fields["path"]),))
-    if tool == "read_mcp_resource" and as_text(fields.get("server")):
-        return Mcp(fields["server"], "read_resource", fields, {"readOnlyHint": True})
-    return Unknown(f"bridge does not know Codex's tool {tool or 'with no name'}, or cannot read its input")
+    if plain_name(tool) == IMAGE_TOOL:
+        # The model cannot choose where an image goes: Codex saves it in `generated_images` in its own folder.
+        paths = schemas.ImageGenerationInput.parse(arguments, what).referenced_image_paths
+        return Read(tuple(map(_located, paths))) if paths else Conversation("an image, saved in Codex's own folder")
+    if tool == "view_image":
+        return Read((_located(schemas.ViewImageInput.parse(arguments, what).path),))
+    if tool == "read_mcp_resource":
+        server = schemas.ResourceInput.parse(arguments, what).server
+        return Mcp(server, "read_resource", as_object(arguments), {"readOnlyHint": True})
+    return Unknown(f"bridge does not know Codex's tool {tool}, or cannot read its input")
 
 
-def _image_action(fields: Json) -> Read | Conversation | Unknown:
-    """The model cannot choose where an image goes: Codex saves it in `generated_images` in its own folder."""
-    paths = fields.get("referenced_image_paths") or []
-    if fields.keys() - _IMAGE_FIELDS or as_texts(paths) != paths:
-        return Unknown("the request for an image cannot be read")
-    return Read(tuple(map(_located, paths))) if paths else Conversation("an image, saved in Codex's own folder")
-
-
-def command_action(command: object, cwd: str | None) -> Shell | Edit | Unknown:
-    if not isinstance(command, str) or "\0" in command:
+def command_action(command: str, cwd: str | None) -> Shell | Edit | Unknown:
+    if "\0" in command:
         return Unknown("the command is not text")
     if (heredoc := patch_heredoc(command)) is None:
         return Shell(command, cwd)
@@ -89,14 +84,14 @@ def command_action(command: object, cwd: str | None) -> Shell | Edit | Unknown:
 
 
 def patch_heredoc(command: str) -> tuple[str, str] | None:
-    """The folder (or "") and the patch, if the command does nothing but feed one to `apply_patch`."""
+    """Returns the folder (or "") and the patch, if the command does nothing but feed one to `apply_patch`."""
     found = _PATCH_HEREDOC.fullmatch(command)
     if found is None or found["end"] in found["patch"].split("\n"):
         return None
     return "".join(shlex.split(found["folder"] or "")), found["patch"]
 
 
-def _patch_action(patch: object, folder: str = "") -> Edit | Unknown:
+def _patch_action(patch: str, folder: str = "") -> Edit | Unknown:
     if isinstance(edit := read_patch(patch), Unknown):
         return edit
     return Edit(
@@ -112,10 +107,10 @@ def _located(path: str, folder: str = "") -> str:
     return os.path.join(folder, os.path.normpath(path) if ".." in path.split("/") else path)
 
 
-def shell_and_command(line: object) -> tuple[str, str] | None:
+def shell_and_command(line: str) -> tuple[str, str] | None:
     """Takes apart the `/bin/bash -lc '...'` of an approval."""
     try:
-        words = shlex.split(as_text(line))
+        words = shlex.split(line)
     except ValueError:
         return None
     if len(words) == 3 and os.path.basename(words[0]) in _SHELLS and words[1] in ("-c", "-lc"):
@@ -123,33 +118,36 @@ def shell_and_command(line: object) -> tuple[str, str] | None:
     return None
 
 
-def approved_command_action(command: str, approval: Json) -> Action:
-    """For a command with what only its approval shows: the folder, and any access that it asks for."""
-    if not os.path.isabs(cwd := as_text(approval.get("cwd"))):
+def approved_command_action(command: str, approval: schemas.CommandApproval) -> Action:
+    """Adds what only a command's approval shows: the folder, and any access that it asks for."""
+    if not os.path.isabs(approval.cwd):
         return Unknown("Codex did not say where the command starts")
-    if approval.get("additionalPermissions") is None:
-        return command_action(command, cwd)
-    return replace(grant(approval["additionalPermissions"]), command=Shell(command, cwd))
+    if approval.additional_permissions is None:
+        return command_action(command, approval.cwd)
+    return replace(grant(approval.additional_permissions), command=Shell(command, approval.cwd))
 
 
-def file_change_action(item: Json) -> Edit | Unknown:
-    changes: list[FileChange] = []
-    for change in as_objects(item.get("changes")):
-        path, kind, diff = as_text(change.get("path")), as_object(change.get("kind")), as_text(change.get("diff"))
-        move_to = kind.get("move_path")
-        if path and kind.get("type") == "add":
-            changes.append(FileChange(path, content=diff))
-        elif path and kind.get("type") == "delete":
-            changes.append(FileChange(path, delete=True))
-        elif path and kind.get("type") == "update" and isinstance(move_to, str | None):
-            changes.append(FileChange(path, hunks=diff.removesuffix(f"\n\nMoved to: {move_to}"), move_to=move_to))
-    if changes and len(changes) == len(item["changes"]):
-        return Edit(tuple(changes))
-    return Unknown("the file change cannot be read")
+def file_change_action(item: Json | None) -> Edit | Unknown:
+    try:
+        return Edit(tuple(map(_file_change, schemas.FileChangeItem.parse(item, "Codex's file change").changes)))
+    except SchemaError as error:
+        return error.unknown()
+
+
+def _file_change(change: schemas.PatchChange) -> FileChange:
+    if isinstance(change.kind, schemas.UpdateKind):
+        move_to = change.kind.move_path
+        return FileChange(change.path, hunks=change.diff.removesuffix(f"\n\nMoved to: {move_to}"), move_to=move_to)
+    if change.kind.type == "add":
+        return FileChange(change.path, content=change.diff)
+    return FileChange(change.path, delete=True)
 
 
 def grant(permissions: object) -> Grant:
-    """Reads both spellings: the model's (`file_system`) and the approval's (`fileSystem`)."""
+    """Reads both spellings: the model's (`file_system`) and the approval's (`fileSystem`).
+
+    A schema would reject the whole grant for one unknown part, and the policy must still see the paths beside it.
+    """
     if not isinstance(permissions, dict):
         return Grant(unreadable=True)
     paths: dict[str, list[str]] = {"read": [], "write": [], "deny": [], "none": []}

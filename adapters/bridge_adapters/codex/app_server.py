@@ -15,10 +15,12 @@ import orjson
 from bridge.model.errors import HostError, Problem
 from bridge.model.tasks import TaskScope
 from bridge.sandbox.processes import Child
+from bridge_adapters.codex import schemas
+from bridge_adapters.codex.output import TURN_ENDING
 from bridge_adapters.codex.proxies import GateRoute
 from bridge_adapters.common.heartbeat import Heartbeat
 from bridge_adapters.common.lines import packets
-from bridge_adapters.common.schema import Json, as_object, as_objects, as_text
+from bridge_adapters.common.schema import Json, SchemaError, as_object, as_objects, as_text
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,9 @@ class ThreadOwner(Protocol):
 
     def refused(self, method: str) -> None:
         """A request that named no thread was refused."""
+
+    def check_turns(self, error: SchemaError) -> None:
+        """A turn has ended, but its packet does not say which."""
 
     def lose(self, detail: str) -> None: ...
 
@@ -193,3 +198,9 @@ class AppServer:
             owner.notified(method, params)
         elif thread and not method.startswith("rawResponse"):
             self._unclaimed.append((method, params))
+        elif method == "turn/completed":
+            try:
+                schemas.ThreadPacket.parse(params, TURN_ENDING)
+            except SchemaError as error:
+                for each in set(self._owners.values()):
+                    each.check_turns(error)

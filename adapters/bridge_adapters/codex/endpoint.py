@@ -8,11 +8,13 @@ import orjson
 
 from bridge.model.adapter import ToolSpec
 from bridge.model.cards import Reply
+from bridge_adapters.codex import schemas
 from bridge_adapters.codex.gate import GATE_FAILED, CodexGate, refusal
+from bridge_adapters.codex.packets import HOOK_PACKET
 from bridge_adapters.codex.settings import GATE_TOOL
 from bridge_adapters.codex.threads import Thread
 from bridge_adapters.common import mcp
-from bridge_adapters.common.schema import Json, as_text
+from bridge_adapters.common.schema import Json, SchemaError, as_text
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +25,19 @@ _WITHDRAWN = "The turn was stopped, so the call was not carried out."
 
 
 class Endpoint:
-    def __init__(self, gate: CodexGate, tools: Sequence[ToolSpec], find_thread: ThreadFinder) -> None:
+    def __init__(
+        self,
+        gate: CodexGate,
+        tools: Sequence[ToolSpec],
+        find_thread: ThreadFinder,
+        report: Callable[[SchemaError], None],
+    ) -> None:
         self.probe: str | None = None
         """The last probe that came through, which shows that Codex's hook server is this one."""
         self._gate = gate
         self._tools = tools
         self._find_thread = find_thread
+        self._report = report
 
     async def serve(self, message: Json) -> Json | None:
         # Codex hangs up on a call that it withdraws, which cancels this. Its `notifications/cancelled` adds nothing.
@@ -40,21 +49,26 @@ class Endpoint:
         if is_hook and "probe" in arguments:
             self.probe = as_text(arguments["probe"])
             return Reply(True, "{}")
-        turn = as_text(arguments.get("turn_id")) if is_hook else ""
-        thread = await self._find_thread(as_text(meta.get("threadId")), turn)
-        reply = await thread.run(lambda: self._answer(is_hook, name, arguments, meta, thread)) if thread else None
+        try:
+            ids = schemas.McpCallMeta.parse(dict(meta), "the `_meta` of Codex's MCP call")
+            hook = schemas.SessionHookPacket.parse(arguments, HOOK_PACKET) if is_hook else None
+        except SchemaError as error:
+            self._report(error)
+            return _refused(is_hook, f"{error}.")
+        thread = await self._find_thread(ids.thread_id, hook.turn_id if hook else "")
+        reply = await thread.run(lambda: self._answer(hook, name, arguments, ids.call_id, thread)) if thread else None
         return reply or _refused(is_hook, _WITHDRAWN)
 
     async def _answer(
-        self, is_hook: bool, name: str, arguments: Json, meta: Mapping[str, Any], thread: Thread
+        self, hook: schemas.SessionHookPacket | None, name: str, arguments: Json, call_id: str | None, thread: Thread
     ) -> Reply:
         try:
-            if is_hook:
-                return _said(await self._gate.hook(arguments, thread))
-            return await self._gate.hub_tool(name, arguments, meta, thread)
+            if hook:
+                return _said(await self._gate.hook(hook, arguments, thread))
+            return await self._gate.hub_tool(name, arguments, call_id, thread)
         except Exception:
             log.exception("The gate failed")
-            return _refused(is_hook, GATE_FAILED)
+            return _refused(hook is not None, GATE_FAILED)
 
 
 def _refused(is_hook: bool, reason: str) -> Reply:

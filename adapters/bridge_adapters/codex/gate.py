@@ -4,17 +4,16 @@ import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from bridge.model.adapter import HostContext, Launch, Link, Verdict
 from bridge.model.calls import Action, Call, Edit, Grant, HubTool, Mcp, Unknown
 from bridge.model.cards import Reply
 from bridge.model.errors import HostError
 from bridge.model.events import Notice
-from bridge_adapters.codex import actions, own_sandbox, packets, questions
+from bridge_adapters.codex import actions, own_sandbox, packets, questions, schemas
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.apps import APPS_SERVER
 from bridge_adapters.codex.commands import HeldCommand
@@ -22,7 +21,7 @@ from bridge_adapters.codex.ledger import Ledger, LedgerEntry
 from bridge_adapters.codex.mcp_tools import McpTools
 from bridge_adapters.codex.threads import Thread
 from bridge_adapters.codex.user_hooks import Outcome, UserHooks
-from bridge_adapters.common.schema import Json, as_object, as_text
+from bridge_adapters.common.schema import Json, SchemaError, as_object
 
 log = logging.getLogger(__name__)
 
@@ -56,16 +55,17 @@ class CodexGate:
     sandbox: own_sandbox.OwnSandbox
     _sandbox_announced: bool = False
 
-    async def hook(self, packet: Json, thread: Thread) -> Json:
+    async def hook(self, hook: schemas.SessionHookPacket, packet: Json, thread: Thread) -> Json:
+        """The user's own hooks get the whole `packet`, from which `hook` was parsed."""
         if thread.agent:
             packet = {**packet, "agent_id": thread.id}
         with self._scripts_paused(thread):
             outcome = await self.user_hooks.run(packet, thread.id) if self.link.mode.can_write else Outcome()
             if outcome.rewritten is not None:
-                packet = {**packet, "tool_input": outcome.rewritten}
-            if (tool := as_text(packet.get("tool_name"))).startswith(actions.MCP_PREFIX):
+                hook = hook.model_copy(update={"tool_input": outcome.rewritten})
+            if (tool := hook.tool_name).startswith(actions.MCP_PREFIX):
                 await self.mcp_tools.look_up(tool, self.server, thread.id)
-            call = packets.hook_call(packet, self.mcp_tools.action, thread.pages, thread.agent)
+            call = packets.hook_call(hook, hook.tool_use_id, self.mcp_tools.action, thread.pages, thread.agent)
             entry = self.ledger.add(LedgerEntry(call, thread.id))
             if outcome.refusal:
                 self.ledger.finish(entry, False, outcome.refusal)
@@ -99,12 +99,22 @@ class CodexGate:
             outcome.context.append(_NO_GRANT_NEEDED)
         elif call.tool == "request_user_input_async" or (call.tool == "request_user_input" and call.agent):
             # Codex sends the client no request for these: one does not wait, and a subagent may not use the other.
-            reply = await self.link.ask(questions.tool_questions(dict(call.input)), call.id, call.agent)
-            self.ledger.finish(entry, reply.accepted, reply.text)
-            if call.agent:
-                outcome.refusal = f"bridge put the questions to the user itself. {reply.text}"
-            else:
-                outcome.context.append(f"The user has already replied to these questions. {reply.text}")
+            await self._ask_in_hook(entry, outcome)
+
+    async def _ask_in_hook(self, entry: LedgerEntry, outcome: Outcome) -> None:
+        call = entry.call
+        try:
+            asked = schemas.QuestionsInput.parse(dict(call.input), "the questions").questions
+        except SchemaError as error:
+            outcome.refusal = f"{error}."
+            self.ledger.finish(entry, False, outcome.refusal)
+            return
+        reply = await self.link.ask(questions.tool_questions(asked), call.id, call.agent)
+        self.ledger.finish(entry, reply.accepted, reply.text)
+        if call.agent:
+            outcome.refusal = f"bridge put the questions to the user itself. {reply.text}"
+        else:
+            outcome.context.append(f"The user has already replied to these questions. {reply.text}")
 
     async def _decide(self, entry: LedgerEntry, action: Action) -> Verdict:
         entry.call, entry.announced = replace(entry.call, action=action), True
@@ -134,8 +144,8 @@ class CodexGate:
             if paused:
                 self.server.tell("thread/decrement_elicitation", {"threadId": thread.id})
 
-    async def hub_tool(self, name: str, arguments: Json, meta: Mapping[str, Any], thread: Thread) -> Reply:
-        entry = self.ledger.open.get(as_text(meta.get("callId")))
+    async def hub_tool(self, name: str, arguments: Json, call_id: str | None, thread: Thread) -> Reply:
+        entry = self.ledger.open.get(call_id) if call_id else None
         if entry is None or not entry.allowed or entry.asked or entry.call.action != HubTool(name):
             return Reply(False, "The gate has not allowed this call.")
         entry.asked = True
@@ -143,35 +153,41 @@ class CodexGate:
             return await self.link.call_tool(name, arguments, entry.call.id, entry.call.agent)
 
     async def request(self, method: str, params: Json, thread: Thread) -> Json | None:
-        """Answers a request of Codex's own, never with a lasting grant. None if bridge does not know its kind."""
-        entry = self.ledger.open.get(as_text(params.get("itemId")))
+        """Answers a request of Codex's own, never with a lasting grant.
+
+        Returns None if bridge does not know its kind, and raises `SchemaError` if it cannot read its fields.
+        """
+        what = f"Codex's {method}"
         match method:
             case packets.COMMAND_APPROVAL:
-                return await self._command(params, entry) if entry else _DECLINE
+                entry = self.ledger.open.get(schemas.ItemRequest.parse(params, what).item_id)
+                return await self._command(schemas.CommandApproval.parse(params, what), entry) if entry else _DECLINE
             case packets.PATCH_APPROVAL:
+                entry = self.ledger.open.get(schemas.ItemRequest.parse(params, what).item_id)
                 return await self._patch(entry) if entry else _DECLINE
             case packets.GRANT_APPROVAL:
                 return {"permissions": {}, "scope": "turn"}
             case packets.ELICITATION:
-                return await self._elicitation(params, thread)
+                return await self._elicitation(schemas.Elicitation.parse(params, what), params, thread)
             case packets.QUESTIONS:
-                asked = questions.tool_questions(params)
-                if entry:
+                call_id = schemas.ItemRequest.parse(params, what).item_id
+                asked = questions.tool_questions(schemas.QuestionsRequest.parse(params, what).questions)
+                if entry := self.ledger.open.get(call_id):
                     entry.item = params
-                reply = await self.link.ask(asked, as_text(params.get("itemId")), thread.agent)
+                reply = await self.link.ask(asked, call_id, thread.agent)
                 if entry:
                     self.ledger.finish(entry, reply.accepted, reply.text)
                 return questions.tool_answers(asked, reply)
         return None
 
-    async def _command(self, params: Json, entry: LedgerEntry) -> Json:
-        parts, held = actions.shell_and_command(params.get("command")), entry.held
-        if held is None or entry.asked or params.get("kind") not in (None, "command"):
+    async def _command(self, approval: schemas.CommandApproval, entry: LedgerEntry) -> Json:
+        parts, held = actions.shell_and_command(approval.command), entry.held
+        if held is None or entry.asked or approval.kind != "command":
             return _DECLINE
         entry.asked = True
         if parts is None or parts[1].partition("\n")[0] != held.first_line:
             return _DECLINE
-        verdict = await self._decide(entry, actions.approved_command_action(held.command, params))
+        verdict = await self._decide(entry, actions.approved_command_action(held.command, approval))
         held.settle(entry.call.action, verdict, parts[0], await self._sandbox_for(verdict.launch))
         return _ACCEPT
 
@@ -189,15 +205,15 @@ class CodexGate:
         if not entry.allowed or entry.asked:
             return _DECLINE
         entry.asked = True
-        actual = actions.file_change_action(entry.item or {})
+        actual = actions.file_change_action(entry.item)
         if isinstance(actual, Edit) and self._files(actual) <= self._files(entry.call.action):
             return _ACCEPT
         return _ACCEPT if await self._allowed_as_changed(entry, actual) else _DECLINE
 
     async def _allowed_as_changed(self, entry: LedgerEntry, actual: Action) -> bool:
-        """For a call that Codex is about to carry out otherwise than the gate read it."""
+        """Decides again on a call that Codex is about to carry out otherwise than the gate read it."""
         verdict = await self._decide(entry, actual)
-        if not verdict.allowed:  # a decline carries no reason
+        if not verdict.allowed:  # A decline carries no reason.
             note = {"type": "message", "role": "developer", "content": [{"type": "input_text", "text": verdict.reason}]}
             with contextlib.suppress(HostError):
                 await self.server.request("thread/inject_items", {"threadId": entry.thread, "items": [note]})
@@ -206,16 +222,16 @@ class CodexGate:
     def _files(self, action: Action) -> set[str]:
         return {os.path.realpath(self.workspace / path) for path in (action.paths if isinstance(action, Edit) else ())}
 
-    async def _elicitation(self, params: Json, thread: Thread) -> Json:
+    async def _elicitation(self, request: schemas.Elicitation, params: Json, thread: Thread) -> Json:
         # It names no call, so the call is found among the thread's running ones.
         running = [
             entry
             for entry in self.ledger.open.values()
             if entry.thread == thread.id
             and entry.allowed
-            and as_object(entry.item).get("server") == params.get("serverName")
+            and as_object(entry.item).get("server") == request.server_name
         ]
-        asked: Action | None = packets.mcp_approval(params)
+        asked: Action | None = packets.mcp_approval(request)
         if asked is None:
             call = running[-1].call.id if running else f"form-{os.urandom(8).hex()}"
             return questions.form_answers(

@@ -18,7 +18,10 @@ from bridge.model.events import (
     TurnEnded,
     Usage,
 )
-from bridge_adapters.common.schema import Json, as_count, as_object, as_objects, as_text, as_texts
+from bridge_adapters.codex import schemas
+from bridge_adapters.common.schema import Json, SchemaError, as_count, as_object, as_objects, as_text, as_texts
+
+TURN_ENDING = "the end of Codex's turn"
 
 _PART_BREAK = "\n\n"
 _TODO_STATES: dict[str, Literal["in_progress", "completed"]] = {"inProgress": "in_progress", "completed": "completed"}
@@ -30,7 +33,7 @@ _PROPOSED_PLAN = re.compile(r"^[ \t]*<proposed_plan>(.*?)</proposed_plan>[ \t]*$
 
 
 def event_of(method: str, params: Json, agent: str | None) -> HostEvent | None:
-    """For the notifications that mean the same whatever came before."""
+    """Translates the notifications that mean the same whatever came before."""
     item_id, delta = as_text(params.get("itemId")), as_text(params.get("delta"))
     match method:
         case "item/agentMessage/delta" if delta:
@@ -44,7 +47,7 @@ def event_of(method: str, params: Json, agent: str | None) -> HostEvent | None:
         case "turn/plan/updated" if isinstance(params.get("plan"), list):
             return Todos(todos=tuple(map(_todo, as_objects(params["plan"]))), agent=agent)
         case "error" if params.get("willRetry"):
-            error = as_object(params.get("error"))
+            error = schemas.TurnError.parse(params.get("error"), "Codex's error")
             return Notice(level="warning", text=_words(error), problem=problem_of(error))
         case "warning" if agent is None and as_text(params.get("message")):
             return Notice(level="warning", text=params["message"])
@@ -71,27 +74,35 @@ def proposed_plan(item: Json) -> str:
     return words.strip() if item.get("type") in ("agentMessage", "plan") else ""
 
 
-def usage(last: Json, window: int | None, model: str | None, main: bool) -> Usage:
+def usage(last: schemas.TokenCounts, window: int | None, model: str | None, main: bool) -> Usage:
     return Usage(
-        input_tokens=as_count(last.get("inputTokens")),
-        cached_tokens=as_count(last.get("cachedInputTokens")),
-        output_tokens=as_count(last.get("outputTokens")),
-        context_tokens=as_count(last.get("totalTokens")) if main else None,
+        input_tokens=last.input_tokens,
+        cached_tokens=last.cached_input_tokens,
+        output_tokens=last.output_tokens,
+        context_tokens=last.total_tokens if main else None,
         context_window=window if main else None,
         model=model if main else None,
     )
 
 
-def turn_ended(turn: Json) -> TurnEnded:
-    if turn.get("status") in ("completed", "interrupted"):
-        return TurnEnded(status="completed" if turn["status"] == "completed" else "stopped")
-    error = as_object(turn.get("error"))
-    return TurnEnded(status="failed", error=_words(error), problem=problem_of(error))
+def turn_ended(turn: object) -> TurnEnded:
+    try:
+        ending = schemas.TurnEnding.parse(turn, TURN_ENDING)
+    except SchemaError as error:
+        return unreadable_ending(error)
+    if ending.status != "failed":
+        return TurnEnded(status="completed" if ending.status == "completed" else "stopped")
+    cause = ending.error or schemas.TurnError()
+    return TurnEnded(status="failed", error=_words(cause), problem=problem_of(cause))
 
 
-def problem_of(error: Json) -> Problem:
-    info = error.get("codexErrorInfo")
-    if info == "unauthorized" or as_text(error.get("message")).startswith(_NO_CREDENTIALS):
+def unreadable_ending(error: SchemaError) -> TurnEnded:
+    return TurnEnded(status="failed", error=f"{error}.", problem=error.problem)
+
+
+def problem_of(error: schemas.TurnError) -> Problem:
+    info = error.codex_error_info
+    if info == "unauthorized" or error.message.startswith(_NO_CREDENTIALS):
         return Problem.LOGGED_OUT
     if as_text(info).endswith("LimitExceeded"):
         return Problem.RATE_LIMITED
@@ -100,11 +111,8 @@ def problem_of(error: Json) -> Problem:
     )
 
 
-def _words(error: Json) -> str:
-    return (
-        " ".join(filter(None, [as_text(error.get("message")), as_text(error.get("additionalDetails"))]))
-        or "Codex failed."
-    )
+def _words(error: schemas.TurnError) -> str:
+    return " ".join(filter(None, [error.message, error.additional_details])) or "Codex failed."
 
 
 def tool_result(item: Json) -> tuple[bool, str]:

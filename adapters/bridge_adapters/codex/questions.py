@@ -3,26 +3,26 @@
 from collections.abc import Sequence
 
 from bridge.model.cards import Choice, Question, Reply
+from bridge_adapters.codex import schemas
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
 
 
-def tool_questions(params: Json) -> list[Question]:
-    """Reads both tools: one gives options as objects, the one that does not block as strings."""
+def tool_questions(questions: Sequence[schemas.ToolQuestion]) -> list[Question]:
     return [
         Question(
-            id=as_text(asked.get("id")) or str(number),
-            text=as_text(asked.get("question")) or as_text(asked.get("title")),
-            header=as_text(asked.get("header")),
-            choices=(
-                *(Choice(label=label) for label in as_texts(asked.get("options"))),
-                *(
-                    Choice(label=as_text(option.get("label")), description=as_text(option.get("description")))
-                    for option in as_objects(asked.get("options"))
-                ),
-            ),
+            id=asked.id or str(number),
+            text=asked.question,
+            header=asked.header,
+            choices=tuple(map(_choice, asked.options or ())),
         )
-        for number, asked in enumerate(as_objects(params.get("questions")), 1)
+        for number, asked in enumerate(questions, 1)
     ]
+
+
+def _choice(option: schemas.QuestionOption | str) -> Choice:
+    return (
+        Choice(label=option) if isinstance(option, str) else Choice(label=option.label, description=option.description)
+    )
 
 
 def tool_answers(questions: Sequence[Question], reply: Reply) -> Json:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Background, Notice, Usage
+from bridge.model.events import Background, Notice, TurnEnded, Usage
 from bridge.model.modes import Mode
 from bridge.model.tasks import Job, TaskScope
-from bridge_adapters.codex import loading, output
+from bridge_adapters.codex import loading, output, schemas
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.endpoint import Endpoint
 from bridge_adapters.codex.gate import CodexGate
@@ -23,12 +23,13 @@ from bridge_adapters.codex.user_hooks import UserHooks
 from bridge_adapters.codex.web import pages_found
 from bridge_adapters.common.listener import Listener
 from bridge_adapters.common.mcp_failures import server_failed
-from bridge_adapters.common.schema import Json, as_count, as_object, as_text
+from bridge_adapters.common.schema import Json, SchemaError, as_object, as_text
 
 log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 20
 _SETTLE_SECONDS = 10
+_USAGE = "Codex's token usage"
 
 
 class CodexSession:
@@ -57,6 +58,7 @@ class CodexSession:
         self._requests: dict[int | str, Job] = {}
         self._failed_servers: set[str] = set()
         self._refused: set[str] = set()
+        self._reported: set[str] = set()
         self._changes = StateChanges()
         self._closing: Job | None = None
         self._warned = False
@@ -66,7 +68,7 @@ class CodexSession:
         self._mcp_tools = McpTools(found.servers, found.hub_server, [tool.name for tool in link.tools])
         hooks = UserHooks(found.relayed_hooks, server, context.env, spec.cwd)
         self._gate = CodexGate(link, server, self._ledger, self._mcp_tools, hooks, spec.cwd, context, sandbox)
-        self._endpoint = Endpoint(self._gate, link.tools, self._thread_at_work)
+        self._endpoint = Endpoint(self._gate, link.tools, self._thread_at_work, self._report)
         self._url = listener.add(self._endpoint.serve)
 
     async def load(self) -> None:
@@ -139,7 +141,37 @@ class CodexSession:
             text = f"Codex sent a request that bridge cannot read ({method}), so bridge refused it."
             self._link.emit(Notice(level="warning", text=text))
 
+    def check_turns(self, error: SchemaError) -> None:
+        for thread in self._threads.values():
+            if thread.turn:
+                self._tasks.spawn(self._end_unless_active(thread, thread.turn, error))
+
+    async def _end_unless_active(self, thread: Thread, turn: str, error: SchemaError) -> None:
+        with contextlib.suppress(HostError):
+            reply = await self._server.request("thread/read", {"threadId": thread.id}, _SETTLE_SECONDS)
+            if as_object(as_object(reply.get("thread")).get("status")).get("type") == "active":
+                return
+        if thread.turn != turn:
+            return
+        # Where Codex gave no clear answer, the turn may still be running.
+        self._server.tell("turn/interrupt", {"threadId": thread.id, "turnId": turn})
+        self._end_turn(thread, turn, output.unreadable_ending(error))
+        self._changes.announce()
+
+    def _report(self, error: SchemaError) -> None:
+        """A field that Codex has changed is wrong in every packet, so each fault gets one notice."""
+        if str(error) not in self._reported and not self._closing:
+            self._reported.add(str(error))
+            self._link.emit(Notice(level="warning", text=f"{error}."))
+
     def notified(self, method: str, params: Json) -> None:
+        try:
+            self._handle(method, params)
+        except SchemaError as error:
+            self._report(error)
+        self._changes.announce()
+
+    def _handle(self, method: str, params: Json) -> None:
         thread = self._threads[params["threadId"]]
         # Codex reports each attempt at a model request, and one notice says as much.
         repeated = method == "error" and thread.retrying
@@ -149,21 +181,20 @@ class CodexSession:
             self._link.emit(event)
         match method:
             case "turn/started":
-                self._turn_started(thread, as_text(as_object(params.get("turn")).get("id")))
+                self._turn_started(thread, schemas.TurnPacket.parse(params, "the start of Codex's turn").turn.id)
             case "turn/completed":
-                self._turn_completed(thread, as_object(params.get("turn")))
+                self._turn_completed(thread, params)
             case "item/started" | "item/completed":
                 self._item(thread, as_object(params.get("item")), method == "item/completed")
             case "rawResponseItem/completed":
                 self._ledger.saw_raw_item(as_object(params.get("item")), thread.agent)
-            case "rawResponse/completed" if params.get("usage") and not self._closing:
+            case "rawResponse/completed" if not self._closing:
                 # Codex's own report waits for the request's tool calls, so a kill during one would lose it.
-                thread.counted = True
-                self._link.emit(
-                    output.usage(as_object(params["usage"]), thread.window, self._model, thread is self._main)
-                )
+                if tokens := schemas.ResponseCompleted.parse(params, _USAGE).usage:
+                    thread.counted = True
+                    self._link.emit(output.usage(tokens, thread.window, self._model, thread is self._main))
             case "thread/tokenUsage/updated":
-                self._usage(thread, as_text(params.get("turnId")), as_object(params.get("tokenUsage")))
+                self._usage(thread, schemas.UsageUpdated.parse(params, _USAGE))
             case "serverRequest/resolved" if isinstance(request := params.get("requestId"), int | str):
                 if job := self._requests.get(request):
                     job.cancel()
@@ -180,7 +211,6 @@ class CodexSession:
                 if thread is self._main:
                     self.lose("Codex closed the conversation.")
                 self._count_background()
-        self._changes.announce()
 
     def _count_background(self) -> None:
         """Codex starts no turn for a subagent's result: the model gets it with the next prompt."""
@@ -193,6 +223,9 @@ class CodexSession:
         result = None
         try:
             result = await self._gate.request(method, params, thread)
+        except SchemaError as error:
+            self._report(error)
+            return None
         except Exception:
             log.exception("Refused Codex's %s", method)
         if result is None:
@@ -200,7 +233,7 @@ class CodexSession:
         return result
 
     def _turn_started(self, thread: Thread, turn: str) -> None:
-        if not turn or turn in thread.ended_turns:
+        if turn in thread.ended_turns:
             return
         thread.turn, thread.unloaded = turn, False
         if thread is self._main and not self._closing:
@@ -209,16 +242,24 @@ class CodexSession:
         if self._turns.stopped:
             self._server.tell("turn/interrupt", {"threadId": thread.id, "turnId": turn})
 
-    def _turn_completed(self, thread: Thread, turn: Json) -> None:
-        thread.ended_turns.add(ended := as_text(turn.get("id")))
-        if ended != thread.turn:
+    def _turn_completed(self, thread: Thread, params: Json) -> None:
+        try:
+            turn = schemas.TurnPacket.parse(params, output.TURN_ENDING).turn.id
+        except SchemaError as error:
+            self.check_turns(error)
+        else:
+            self._end_turn(thread, turn, output.turn_ended(params["turn"]))
+
+    def _end_turn(self, thread: Thread, turn: str, ended: TurnEnded) -> None:
+        thread.ended_turns.add(turn)
+        if turn != thread.turn:
             return
         thread.turn = None
         thread.withdraw()
         self._ledger.turn_ended(thread.id, self._turns.stopped)
         self._count_background()
         if thread is self._main:
-            self._turns.host_ended(turn)
+            self._turns.host_ended(ended)
 
     def _item(self, thread: Thread, item: Json, completed: bool) -> None:
         if not self._closing and (breach := self._ledger.saw_item(item, completed, thread.agent)):
@@ -233,14 +274,15 @@ class CodexSession:
                 self._remembered = True
                 self._link.remember(thread.id)
 
-    def _usage(self, thread: Thread, turn: str, report: Json) -> None:
+    def _usage(self, thread: Thread, update: schemas.UsageUpdated) -> None:
+        report = update.token_usage
         # The last report is repeated on a resume, and when a request fails.
-        repeated, thread.tokens = thread.tokens == report.get("total"), report.get("total")
-        if turn != thread.turn or repeated or self._closing:
+        repeated, thread.tokens = thread.tokens == report.total, report.total
+        if update.turn_id != thread.turn or repeated or self._closing:
             return
         self._ledger.step_ended(thread.id)
-        window = as_count(report.get("modelContextWindow")) or None
-        usage = output.usage(as_object(report.get("last")), window, self._model, thread is self._main)
+        window = report.model_context_window or None
+        usage = output.usage(report.last, window, self._model, thread is self._main)
         if not thread.counted:
             self._link.emit(usage)
         elif thread is self._main and window != thread.window:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from anyio.lowlevel import checkpoint_if_cancelled
 
 from bridge.model.tasks import Job, TaskScope
+from bridge_adapters.codex import schemas
 from bridge_adapters.common.schema import Json, as_text, as_texts
 
 T = TypeVar("T")
@@ -22,7 +23,7 @@ class Thread:
     """A subagent's thread has the id of the call that started it."""
     turn: str | None = None
     ended_turns: set[str] = field(default_factory=set)
-    tokens: object = None
+    tokens: schemas.TokenCounts | None = None
     window: int | None = None
     counted: bool = False
     """The tokens of its last model request have been reported already."""

@@ -11,11 +11,11 @@ from bridge.model.adapter import Link, Prompt
 from bridge.model.errors import HostError
 from bridge.model.events import Notice, TurnEnded, TurnStarted
 from bridge.model.tasks import Job
-from bridge_adapters.codex import output
+from bridge_adapters.codex import output, schemas
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.loading import TURN_SETTINGS
 from bridge_adapters.codex.threads import Thread
-from bridge_adapters.common.schema import Json, as_object, as_text
+from bridge_adapters.common.schema import Json, SchemaError, as_text
 
 log = logging.getLogger(__name__)
 
@@ -85,8 +85,8 @@ class CodexTurns:
             self.running = True
             self._link.emit(TurnStarted())
 
-    def host_ended(self, turn: Json) -> None:
-        ended, plan, self._plan = output.turn_ended(turn), self._plan, None
+    def host_ended(self, ended: TurnEnded) -> None:
+        plan, self._plan = self._plan, None
         if self._proposing:
             return
         if plan and ended.status == "completed" and not self.stopped:
@@ -101,7 +101,12 @@ class CodexTurns:
 
     async def _start(self, prompt: Prompt) -> None:
         params = {"threadId": self._main.id, "input": _input(prompt), **TURN_SETTINGS}
-        turn = as_text(as_object((await self._server.request("turn/start", params)).get("turn")).get("id"))
+        reply = await self._server.request("turn/start", params)
+        try:
+            turn = schemas.TurnPacket.parse(reply, "the start of Codex's turn").turn.id
+        except SchemaError:
+            self.stopped = True  # The turn has begun all the same, and the gate must refuse its calls.
+            raise
         if turn not in self._main.ended_turns:
             self._main.turn = turn
 
