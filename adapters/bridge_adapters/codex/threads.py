@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from anyio.lowlevel import checkpoint_if_cancelled
 
-from bridge.model.tasks import Job, TaskScope
+from bridge.model.tasks import Job, TaskScope, cancel_once
 from bridge_adapters.codex import schemas
 from bridge_adapters.common.schema import Json, as_text, as_texts
 
@@ -41,15 +41,19 @@ class Thread:
 
     def start(self, work: Callable[[], Awaitable[T]], on_end: Callable[[T | None], None]) -> Job:
         """Runs something that may wait for a person. `on_end` gets its result, or None if it was withdrawn first."""
+        answers: list[T] = []
+
+        async def answer() -> None:
+            answers.append(await work())
 
         async def run() -> None:
             result = None
             try:
                 # A cancelled job runs on until it has to wait, so a stop could otherwise be followed by an approval.
                 await checkpoint_if_cancelled()
-                answer = await work()
+                await cancel_once(answer())  # The hub's tools wait for things while they clean up.
                 await checkpoint_if_cancelled()
-                result = answer
+                result = answers[0]
             finally:
                 self.waits.discard(job)
                 on_end(result)
