@@ -1,5 +1,6 @@
 """Every tool that Codex offers a model comes to the gate, as something that the policy can read."""
 
+import asyncio
 import json
 import re
 import subprocess
@@ -72,6 +73,7 @@ async def test_every_tool_of_every_model_is_classified_and_gated(tmp_path, works
         adapter = HOST.adapter(HostContext(program("codex"), machine.env, machine.data))
         rig, seen = AdapterRig(adapter, machine.model, machine.env, machine.home, workspace), set()
         exempt = NO_HOOK if subscribed else NO_HOOK | HOSTED
+        closing = []
         try:
             for model in json.loads(printed)["models"]:
                 link, listing = RecordingLink(), LIST_NESTED if model.get("tool_mode") else LIST_DEFERRED
@@ -87,7 +89,9 @@ async def test_every_tool_of_every_model_is_classified_and_gated(tmp_path, works
                     seen |= {(tool, in_subagent) for tool in new}
                     if new:
                         await assert_gated(rig, session, link, new, in_subagent)
-                await session.close()
+                # Codex takes two seconds to let go of a session that has an MCP server, and the next need not wait.
+                closing.append(asyncio.create_task(session.close()))
+            await asyncio.gather(*closing)
         finally:
             await adapter.close()
     tested = {name for (name, _), _ in seen}
