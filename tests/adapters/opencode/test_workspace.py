@@ -14,10 +14,17 @@ from tests.support.adapter_rig import RecordingLink, adapter_rig
 pytestmark = pytest.mark.hosts
 
 
-@pytest.fixture
-async def rig(tmp_path):
-    async with adapter_rig(HOST, tmp_path) as rig:
+@pytest.fixture(scope="module")
+async def shared(tmp_path_factory):
+    async with adapter_rig(HOST, tmp_path_factory.mktemp("opencode")) as rig:
         yield rig
+
+
+@pytest.fixture
+def rig(shared, tmp_path):
+    """OpenCode loads each directory anew, so one server does for every test."""
+    (workspace := tmp_path / "workspace").mkdir()
+    return dataclasses.replace(shared, workspace=workspace)
 
 
 async def test_its_own_git_calls_run_nothing_and_a_commit_runs_the_hooks(rig):
