@@ -116,7 +116,7 @@ async def run_with_a_background_subagent(folder, host, spawn):
     # The subagent goes on only once the turn has ended.
     wait = f"until grep -qs turn.ended {printed}; do sleep 0.05; done"
     steps = [spawn([{"shell": wait}, {"shell": "touch made"}])]
-    async with machine_in(folder) as machine:
+    async with machine_in(folder, files_server=False) as machine:
         line = f'set -o pipefail; "$0" "$@" | tee {printed}'
         arguments = ("run", "--host", host, "--mode", "full", "--json", script.prompt(steps))
         result = await bridge(machine.env, "-c", line, BRIDGE, *arguments, program="bash", cwd=workspace)

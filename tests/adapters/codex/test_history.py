@@ -117,7 +117,7 @@ def test_what_is_not_there_is_not_found(env, write):
 
 @pytest.mark.hosts
 async def test_the_real_hosts_fork_is_followed(tmp_path, workspace):
-    async with machine_in(tmp_path) as machine:
+    async with machine_in(tmp_path, files_server=False) as machine:
         await hold_conversation(machine, "codex", workspace, "one")
         [source] = history.conversations(machine.env, 50)
         await hold_conversation(machine, "codex", workspace, "two", "fork", source.id, "-")

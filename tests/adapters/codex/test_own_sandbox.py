@@ -47,7 +47,7 @@ async def test_a_sandbox_that_fails_its_trial_is_not_used(rig, monkeypatch, acce
 
 
 async def test_a_gate_only_hub_reads_changes_files_and_runs_what_is_approved(tmp_path, workspace):
-    async with machine_in(tmp_path, config='sandbox = "off"') as machine, machine.hub() as api:
+    async with machine_in(tmp_path, config='sandbox = "off"', files_server=False) as machine, machine.hub() as api:
         session = await api.session("codex", workspace, "workspace")
         await session.send([{"shell": "mkdir made"}, {"shell": "ls"}, {"shell": "touch ~/approved"}])
         await session.answer(await session.card())

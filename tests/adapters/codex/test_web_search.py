@@ -11,7 +11,7 @@ pytestmark = pytest.mark.hosts
 
 
 async def test_only_a_session_with_no_channel_has_web_search(tmp_path, workspace):
-    async with machine_in(tmp_path) as machine, machine.hub() as api:
+    async with machine_in(tmp_path, files_server=False) as machine, machine.hub() as api:
         for name, channel in (("a" * 12, None), ("b" * 12, "telegram")):
             settings = {"host": "codex", "cwd": str(workspace), "mode": Mode.READ_ONLY, "model": "gpt-5.5"}
             api.hub.registry.add(SessionCreated(session=name, channel=channel, **settings))
