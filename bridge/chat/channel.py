@@ -20,7 +20,7 @@ from bridge.model.causes import Cause
 from bridge.model.channels import ChannelChange, ChannelName
 from bridge.model.chat import ChannelSettings
 from bridge.model.errors import BridgeError, Conflict, InvalidInput
-from bridge.model.tasks import TaskScope
+from bridge.model.tasks import TaskScope, cancel_once
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,8 @@ class Channel:
         desk.outbox.try_again_now()  # The settings may have been put right.
         self.desk = desk
         self._keep_running("receiving", self._receive)
-        self._keep_running("acting", lambda: desk.inbox.run(desk.act_on))
+        # Acting runs the hub's code, which waits while it undoes a half-made session.
+        self._keep_running("acting", lambda: cancel_once(desk.inbox.run(desk.act_on)))
         self._keep_running("relaying", desk.relay.run)
         self._keep_running("sending", lambda: desk.outbox.run(self._may_send))
 
