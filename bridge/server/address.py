@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bridge.hub.settings.data_folder import DataFolder
-from bridge.hub.settings.runs import is_locked, try_lock
+from bridge.hub.settings.locks import is_locked, try_lock
 from bridge.model.errors import Conflict
 from bridge.model.textfiles import write_atomically
 

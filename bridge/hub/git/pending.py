@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bridge.hub.settings.runs import try_lock
+from bridge.hub.settings.locks import try_lock
 from bridge.model.textfiles import write_atomically
 
 _current: ContextVar["Pending | None"] = ContextVar("pending", default=None)

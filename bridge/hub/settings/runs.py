@@ -4,13 +4,13 @@ Each holds a lock that the kernel frees when it dies, so a crash is told from a 
 """
 
 import contextlib
-import fcntl
 import os
 import tempfile
 import uuid
 from pathlib import Path
 
 from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.locks import is_locked, try_lock
 from bridge.model.errors import StorageError
 from bridge.sandbox.control import clear_left_placeholders
 from bridge.sandbox.processes import end_marked
@@ -18,27 +18,6 @@ from bridge.sandbox.trees import remove_tree
 
 RUN_MARK = "BRIDGE_RUN"
 _SHORT_PLACE = Path("/tmp")
-
-
-def try_lock(path: Path, shared: bool = False) -> int | None:
-    """A descriptor that holds the lock until it is closed, or None if another holds it."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
-
-
-def is_locked(path: Path) -> bool:
-    try:
-        descriptor = try_lock(path, shared=True)
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    if descriptor is not None:
-        os.close(descriptor)
-    return descriptor is None
 
 
 def short_folder(run: str) -> tempfile.TemporaryDirectory[str]:
