@@ -35,7 +35,8 @@ UNUSABLE = {
     "windows-1252": ("ok\r\nCafé".encode("cp1252"), "another encoding: line 2 is not UTF-8"),
     "shift-jis": ("日本語".encode("shift-jis"), "another encoding"),
     "iso-2022": ("日本語".encode("iso-2022-jp"), "another encoding, ISO 2022"),
-    "utf-16 with no bom": (TEXT.encode("utf-16-le"), "UTF-16 with no byte order mark"),
+    "utf-16 with no bom": (TEXT.encode("utf-16-le"), "another encoding: line 1 is not UTF-8"),
+    "ascii as utf-16 with no bom": ("Be brief.".encode("utf-16-le"), "UTF-16 with no byte order mark"),
     "cut utf-16": (TEXT.encode("utf-16")[:-1], "is not UTF-16"),
     "utf-32": (TEXT.encode("utf-32"), "another encoding, UTF-32"),
 }
