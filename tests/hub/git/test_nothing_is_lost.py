@@ -22,7 +22,7 @@ from bridge.hub.changes import reviewing
 from bridge.hub.git import running
 from bridge.hub.hub import open_hub
 from bridge.hub.lifecycle.starting import start_session
-from bridge.hub.settings.runs import is_locked
+from bridge.hub.settings.locks import is_locked
 from bridge.model.changes import NewCommit
 from bridge.model.errors import BridgeError
 from bridge.model.requests import NewSession
