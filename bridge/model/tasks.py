@@ -23,6 +23,7 @@ class Job:
         self._scope = anyio.CancelScope()
         self._ended = asyncio.Event()
         self._task: asyncio.Task[object] | None = None
+        self._error: Exception | None = None
 
     @property
     def done(self) -> bool:
@@ -36,6 +37,12 @@ class Job:
         """Returns when the job has ended, in whatever way. Cancelling the waiter leaves the job running."""
         await self._ended.wait()
 
+    async def join(self) -> None:
+        """Waits as `wait` does, and then raises the error with which the job failed, if it did."""
+        await self.wait()
+        if self._error:
+            raise self._error
+
     async def _run(self) -> None:
         self._task = asyncio.current_task()
         try:
@@ -43,7 +50,8 @@ class Job:
                 await self._work
         except asyncio.CancelledError:
             pass  # The job awaited a cancelled future. If that got out, the group would cancel every other job.
-        except Exception:
+        except Exception as error:
+            self._error = error
             log.exception("The task %s failed", getattr(self._work, "__qualname__", self._work))
         finally:
             self._ended.set()

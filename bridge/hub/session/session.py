@@ -176,7 +176,9 @@ class LiveSession:
         # A dev server would die with the host that started it.
         if self._connection.current and quiet() and not await self.commands.any_running() and quiet():
             self._connection.drop()
-            await asyncio.gather(self.commands.end_all(), self._connection.tidy())  # The sandbox's cell goes too.
+            # `gather` would pass a cancellation on past the shields of its tasks.
+            with anyio.CancelScope(shield=True):
+                await asyncio.gather(self.commands.end_all(), self._connection.tidy())  # The sandbox's cell goes too.
 
     async def close(self) -> None:
         """The queue stays in the log, and goes on with the session's next message."""
@@ -184,8 +186,12 @@ class LiveSession:
         with anyio.CancelScope(shield=True):
             if self._turn.in_turn or self.cards.open:
                 await self.stop(cause=causes.SHUTDOWN)
-            await self._tasks.close()
+            # Until it is dropped, the host can begin another turn, and a closed scope could not stop that.
             self._connection.drop()
+            if self._turn.in_turn:
+                await self.stop(cause=causes.SHUTDOWN)
+            await self._tasks.close()
+            self._connection.drop()  # It may have been opening.
             await asyncio.gather(self._connection.tidy(), self.commands.end_all())
             self.transcript.end_turn(cut_short=True)
             await self.gate.memory.close()
