@@ -7,6 +7,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+import anyio
+
 from bridge.hub.context import Context
 from bridge.hub.hosts.choice import CannotDrive, Chooser, HostProgram
 from bridge.hub.hosts.versions import programs_of
@@ -98,7 +100,8 @@ class Hosts:
         """Ends the servers that a host's sessions share, once none of them is open."""
         unheld = self._adapters.keys() - self._holders.values()
         idle = [self._adapters.pop(each) for each in unheld if time.monotonic() - self._asked_at[each] > seconds]
-        await asyncio.gather(*(adapter.close() for adapter in idle))
+        with anyio.CancelScope(shield=True):  # They have left the pool, so nothing else would close them.
+            await asyncio.gather(*(adapter.close() for adapter in idle))
 
     async def models(self, host: Host) -> list[ModelInfo]:
         holder = object()

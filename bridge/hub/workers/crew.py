@@ -199,7 +199,7 @@ class Crew:
             holds.enter_context(each.paused())
         ending = [*reversed(below), *([own] if own and own.stopped_by else [])]
         # A stop goes on to its end, even if the call that asked for it is cancelled.
-        await self._tasks.spawn(self._stop(live, drop_queue, cause, ending, holds)).wait()
+        await self._tasks.spawn(self._stop(live, drop_queue, cause, ending, holds)).join()
         if own and own.finishing:
             await own.finishing.wait()
 
