@@ -122,7 +122,7 @@ class Conversations:
         return self._hub.session(name)
 
     def driven(self) -> list[LiveSession]:
-        """Parents before their workers."""
+        """Parents come before their workers."""
         own = (live for live in self._hub.driven() if live.state.channel == self._channel)
         return sorted(own, key=lambda live: live.state.worker.depth if live.state.worker else 0)
 
@@ -136,12 +136,12 @@ class Conversations:
         return found
 
     def tops(self, owner: str | None = None) -> set[str]:
-        """An owner's sessions, or everyone's, that can have something running in or below them."""
+        """Lists an owner's sessions, or everyone's, that can have something running in or below them."""
         own = (live.state for live in self.driven() if owner is None or self.owner_of(live.state) == owner)
         return {self._top_of(each) for each in own}
 
     async def stop_sessions(self, sessions: set[str], cause: causes.Cause = causes.USER) -> bool:
-        """With their workers and queues. Tells whether a turn was cut."""
+        """Stops their workers and drops their queues too. Tells whether a turn was cut."""
         cut = any(self._hub.session(each).in_turn for each in sessions)
         await asyncio.gather(*(self._hub.crew.stop(self._hub.drive(each), True, cause) for each in sessions))
         return cut

@@ -85,7 +85,7 @@ class Hub:
         return [cast(events.Message, self.log.event(queued.seq)) for queued in session.queue]
 
     def event_page(self, session: str, after: int) -> list[bytes]:
-        """One page, each event as JSON."""
+        """Returns one page of events, each as JSON."""
         return [stored.json for stored in self.log.page(after, self.session(session).id)]
 
     def last_seq(self) -> int:
@@ -141,7 +141,7 @@ class Hub:
                 raise Conflict("A chat's plan can be answered only at the computer.")
             closed = waiting_plans.answer(self.registry, live.journal, waiting, answer)
         else:
-            closed = live.cards.answer(card, answer)
+            closed = live.cards.answer(card, answer, origin)
         if closed is None:
             raise Conflict(f"Card {card} is already settled.")
         if answer.always:
@@ -209,6 +209,7 @@ class Hub:
 
     async def close(self) -> None:
         """Stops every session and ends every host. Can be called again."""
+        await self.registry.finish_work()
         await self.crew.close()
         for outcome in await asyncio.gather(*(live.close() for live in self.driven()), return_exceptions=True):
             if isinstance(outcome, Exception):

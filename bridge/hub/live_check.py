@@ -63,7 +63,7 @@ async def check_live(hub: Hub, host: str) -> LiveCheck:
             failure = await _run_turn(hub, session, prompt)
             log = list(hub.log.replay(session))
         finally:
-            state = await asyncio.shield(hub.change_session(session, SessionChange(archived=True)))
+            state = await hub.registry.run_to_end(hub.change_session(session, SessionChange(archived=True)))
         if failure:
             findings = [StepResult(step="turn", outcome="failed", text=failure), *_leak(project)]
         else:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bridge.model.cards import Card, Plan, PlanChange, Question, is_blank
 from bridge.model.errors import InvalidInput
 from bridge.model.events import CardChanged, CardClosed
+from bridge.model.origins import Origin
 from bridge.model.requests import Answer, Answers
 
 _KIND_BY_FIELD = {
@@ -16,7 +17,7 @@ _KIND_BY_FIELD = {
 }
 
 
-def closing_of(card: Card, answer: Answer) -> CardClosed:
+def closing_of(card: Card, answer: Answer, origin: Origin) -> CardClosed:
     for field, kind in _KIND_BY_FIELD.items():
         if getattr(answer, field) and card.kind != kind:
             raise InvalidInput(f"`{field}` is for a {kind} card, and this is a {card.kind} card.")
@@ -37,6 +38,7 @@ def closing_of(card: Card, answer: Answer) -> CardClosed:
         call=card.call,
         outcome=answer.answer,
         by="user",
+        origin=origin,
         message=answer.message or None,
         answers=_by_question(card.questions, answer.answers) if answering else None,
         plan=edit_of(plan),

@@ -10,6 +10,7 @@ from bridge.hub.cards.answers import change_to, closing_of, defaults_of, edit_of
 from bridge.hub.journal.journal import Journal
 from bridge.model.cards import Card, Permission, Plan, PlanChange, Question, SettledBy
 from bridge.model.events import CardClosed, CardOpened
+from bridge.model.origins import Origin
 from bridge.model.requests import Answer
 from bridge.model.sessions import Session
 from bridge.model.turns import TurnView
@@ -97,11 +98,11 @@ class Cards:
         finally:
             self._withdraw(card, "host")
 
-    def answer(self, card: str, answer: Answer) -> CardClosed | None:
-        """None if the card is not open."""
+    def answer(self, card: str, answer: Answer, origin: Origin) -> CardClosed | None:
+        """Returns None if the card is not open."""
         if (waiting := self._waiting.get(card)) is None:
             return None
-        closing = closing_of(waiting.card, answer)
+        closing = closing_of(waiting.card, answer, origin)
         if waiting.card.plan:
             answer = answer.model_copy(update={"plan": closing.plan, "mode": answer.mode or waiting.card.plan.mode})
         if answer.answer == "allow" and waiting.before_allow:
@@ -112,7 +113,7 @@ class Cards:
         return closing
 
     def edit(self, card: str, change: PlanChange) -> Card | None:
-        """None if the card is not open."""
+        """Returns None if the card is not open."""
         if (waiting := self._waiting.get(card)) is None:
             return None
         self._show(waiting, with_plan_change(waiting.card, change))

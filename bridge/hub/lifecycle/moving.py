@@ -144,7 +144,7 @@ def _history(registry: SessionRegistry, old: Session, move: Move) -> Iterator[ev
 
 
 def _past(registry: SessionRegistry, session: str) -> list[events.Event]:
-    """Back through earlier moves, which copied the messages but not the calls or the plan."""
+    """Reads back through earlier moves, which copied the messages but not the calls or the plan."""
     own = handover.as_heard(registry.log.replay(session, handover.TYPES))
     arrival = next(registry.log.replay(session, ("handover",)), None)
     if not isinstance(arrival, events.Handover):

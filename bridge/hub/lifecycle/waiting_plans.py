@@ -37,7 +37,7 @@ def edit(chat: Journal, waiting: Card, change: PlanChange) -> Card:
 def answer(registry: SessionRegistry, chat: Journal, waiting: Card, given: Answer) -> events.CardClosed:
     state = chat.state
     assert waiting.plan is not None
-    closing = closing_of(waiting, given)
+    closing = closing_of(waiting, given, "person")
     check_length("plan", given.plan or "")
     check_length("message", given.message or "")
     if given.answer == "allow":
@@ -78,7 +78,8 @@ def carry_out(registry: SessionRegistry, chat: Journal, move: Move) -> Session:
     if (card := waiting_card(chat)) and card.plan:
         edited = None if move.plan == card.plan.text else move.plan
         closed = events.CardClosed(session=state.id, card=card.id, call=card.call, outcome="allow", by="user")
-        together.append(closed.model_copy(update={"message": move.text, "plan": edited, "started": started}))
+        said = {"origin": "person", "message": move.text, "plan": edited, "started": started}
+        together.append(closed.model_copy(update=said))
     chat.record_together(together)
     registry.drive(started).next_turn()
     return registry.session(started)

@@ -12,7 +12,7 @@ _UNTRUSTED = Ceiling(mode=Mode.ASK, reason="This turn stems from forwarded or qu
 class ChatCeilings:
     def __init__(self) -> None:
         self.levels: dict[str, Callable[[], Ceiling]] = {}
-        """By channel. Each is asked anew every time, since a level can run out."""
+        """Each channel's level is asked anew every time, since a level can run out."""
 
     def over(self, session: Session) -> Ceiling | None:
         if session.channel is None:

@@ -3,9 +3,11 @@
 The hub's parts reach sessions through this registry, so none of them needs the `Hub`.
 """
 
+import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any, TypeVar
 
 from bridge.hub.checkouts.locks import CheckoutLocks
 from bridge.hub.context import Context
@@ -19,7 +21,10 @@ from bridge.hub.settings.runs import Run
 from bridge.model import events
 from bridge.model.errors import Conflict, NotFound, StorageError
 from bridge.model.sessions import Session
+from bridge.model.tasks import TaskScope
 from bridge.store.log import EventLog
+
+T = TypeVar("T")
 
 
 class SessionRegistry:
@@ -32,6 +37,7 @@ class SessionRegistry:
         self.checkouts = CheckoutLocks()
         self._make_live = make_live
         self._live: dict[str, LiveSession] = {}
+        self._tasks = TaskScope()
 
     def sessions(self) -> list[Session]:
         return self.log.sessions()
@@ -99,6 +105,25 @@ class SessionRegistry:
         for session in sessions:
             if session not in self._live:
                 self.log.hand_over(session, self.run.id, None)
+
+    async def run_to_end(self, work: Coroutine[Any, Any, T]) -> T:
+        """Runs work that must not be cut in half. It goes on if the caller is cancelled, and the hub's end waits."""
+        outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+
+        async def run() -> None:
+            try:
+                outcome.set_result(await work)
+            except Exception as error:
+                outcome.set_exception(error)
+            finally:
+                outcome.cancel()  # This has an effect only if the work itself was cancelled.
+
+        await self._tasks.spawn(run()).wait()
+        return outcome.result()
+
+    async def finish_work(self) -> None:
+        """Waits for all that `run_to_end` has started."""
+        await self._tasks.wait()
 
     def close(self) -> None:
         """Closes the journals and gives the sessions up, once they have all been stopped."""

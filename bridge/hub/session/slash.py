@@ -44,7 +44,7 @@ def run_slash_command(text: str, session: LiveSession, may_raise: bool) -> Done 
 def _build(session: LiveSession, rest: str) -> str:
     """Approves the plan that is waiting, as its card shows it, or just leaves plan mode."""
     if card := session.planning.card:
-        session.cards.answer(card.id, Answer(answer="allow", message=rest))
+        session.cards.answer(card.id, Answer(answer="allow", message=rest), "person")
         return ""
     if session.state.waiting_plan:
         raise Conflict("A chat's plan is carried out in a new session. Approve it on its card, in the panel.")

@@ -15,7 +15,7 @@ from bridge.model.records import Request
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """Known from the connection that the call came by, and never from its arguments."""
+    """The caller is known from the connection that the call came by, and never from its arguments."""
 
     registry: SessionRegistry
     crew: Crew

@@ -38,7 +38,7 @@ _GIT_ENV = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_ATTR_NOSYSTEM": "1",
-    "GIT_ALLOW_PROTOCOL": "http:https",  # redirects too
+    "GIT_ALLOW_PROTOCOL": "http:https",  # This binds redirects too.
     "GIT_TERMINAL_PROMPT": "0",
 }
 
@@ -83,7 +83,7 @@ async def git_clone(caller: Caller, request: GitClone) -> Reply:
     except OSError as error:
         raise StorageError(f"Cannot keep the clone: {error.strerror}.") from error
     finally:
-        await asyncio.shield(asyncio.to_thread(remove_tree, draft))
+        await caller.registry.run_to_end(asyncio.to_thread(remove_tree, draft))
     return Reply(
         True,
         f"Commit {commit} of {request.url} is in {target}. Its links are plain files that name their target. "
@@ -116,7 +116,7 @@ def _folder_name(url: str) -> str:
 
 
 async def _fetch(errand: Errand, git: str, request: GitClone, room: int) -> str:
-    """Not `git clone`, which cannot be given a commit."""
+    """This fetches, because `git clone` cannot be given a commit."""
 
     async def run(*arguments: str) -> str:
         async with errand.running([git, *arguments]) as child:

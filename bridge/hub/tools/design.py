@@ -32,7 +32,7 @@ class Screenshot(Request):
 
 @tools.add
 async def screenshot(caller: Caller, request: Screenshot) -> Reply:
-    from bridge.hub.tools.visual.shots import shoot  # it brings in a web server, which `bridge run` need not load
+    from bridge.hub.tools.visual.shots import shoot  # It loads a web server, which `bridge run` does not need.
 
     png, height, findings = await shoot(caller, request.target, request.model_dump())
     folder = caller.context.data.attachments(caller.live.state.id)

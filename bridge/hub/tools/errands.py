@@ -18,7 +18,7 @@ from bridge.sandbox.processes import Child
 
 
 def find_program(caller: Caller, names: Iterable[str]) -> str | None:
-    """On the hub's PATH, less the folders that the session can write."""
+    """Looks on the hub's PATH, less the folders that the session can write."""
     places = caller.live.gate.places
     folders = [
         folder
@@ -37,11 +37,11 @@ def find_program(caller: Caller, names: Iterable[str]) -> str | None:
 class Errand:
     caller: Caller
     marks: Mapping[str, str]
-    """Taken before anything is decided for it, so that a change of mode or grants meanwhile is noticed."""
+    """These are taken before anything is decided for it, so that a change of mode or grants meanwhile is noticed."""
     folder: Path
-    """Its home and working folder, and all that it can write."""
+    """This is its home and working folder, and all that it can write."""
     needed: Sequence[str]
-    """What it must read besides the system."""
+    """It must read these besides the system."""
     network: bool
     env: Mapping[str, str]
 
@@ -62,7 +62,7 @@ class Errand:
         env = {"PATH": os.defpath, "HOME": str(self.folder), "LANG": "C.UTF-8", **self.env, **self.marks}
         child = await Child.start(argv, env, self.folder)
         try:
-            check_not_stopped()  # a stop that came before the start has missed it
+            check_not_stopped()  # A stop that came before the start has missed it.
             yield child
             check_not_stopped()
         finally:

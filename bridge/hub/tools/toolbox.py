@@ -23,13 +23,13 @@ TOOLS = {**conversation.tools, **workers.tools, **scope.tools, **design.tools, *
 
 @functools.cache
 def tool_specs() -> tuple[ToolSpec, ...]:
-    """The same for every session, since a host may share one list among the sessions of a folder."""
+    """The list is the same for every session, since a host may share one list among the sessions of a folder."""
     schemas = {name: _plain(tool.arguments.model_json_schema()) for name, tool in TOOLS.items()}
     return tuple(ToolSpec(name, " ".join(each.pop("description").split()), each) for name, each in schemas.items())
 
 
 def _plain(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Without references, unions, formats or defaults, which some model providers refuse, or what only costs tokens."""
+    """Drops references, unions, formats and defaults, which some providers refuse, and what only costs tokens."""
     definitions = schema.get("$defs", definitions)
     if "anyOf" in schema:
         schema = schema["anyOf"][0] | {key: value for key, value in schema.items() if key != "anyOf"}

@@ -30,7 +30,7 @@ async def approved_order(
     def take_change(answer: Answer) -> None:
         nonlocal order
         changed = order.changed(answer.route) if answer.route else order
-        known_route(registry, parent.state, changed)  # a bad change keeps the card open
+        known_route(registry, parent.state, changed)  # A bad change keeps the card open.
         order = changed
 
     def objection() -> str | None:

@@ -73,7 +73,7 @@ class Crew:
         return lowest(session.ceiling, above, self._chat_ceilings.over(session))
 
     def mode_changed(self, live: LiveSession) -> None:
-        """In the same step as the parent's change, so that no worker's call is decided in between."""
+        """This runs in the same step as the parent's change, so that no worker's call is decided in between."""
         for child in family.children(self._registry, live):
             child.follow_ceiling()
 
@@ -99,7 +99,7 @@ class Crew:
         if (run := self._runs.get(live.state.id)) and run.finishing:
             await run.finishing.wait()
         # If it were cut in half, a worktree that no session knows of would be in the way for good.
-        await asyncio.shield(folders.reopen(self._registry, live))
+        await self._registry.run_to_end(folders.reopen(self._registry, live))
 
     def note_report(self, session: str, reported: Result) -> None:
         if run := self._runs.get(session):
@@ -223,7 +223,7 @@ class Crew:
                     self._tasks.spawn(self.stop(run.live, drop_queue=True, cause=run.stopped_by))
 
     async def close_cut_runs(self, sessions: Sequence[str]) -> None:
-        """For the workers of a hub that died. A task that never started stays in the worker's queue."""
+        """Ends the runs of the workers of a hub that died. A task that never started stays in the worker's queue."""
         states = (self._registry.session(each) for each in sessions)
         cut = [each for each in states if each.worker and each.worker.state != "finished"]
         for state in sorted(cut, key=lambda each: -worker_of(each).depth):

@@ -42,7 +42,7 @@ def queue_again(parent: LiveSession, results: Sequence[events.Message]) -> None:
     for result in results:
         parent.journal.record(result.model_copy(update={"id": AGAIN + result.id, "seq": None, "quiet": True}))
     for worker in awaited:
-        if worker not in parent.state.awaited:  # it has begun another run since
+        if worker not in parent.state.awaited:  # It has begun another run since.
             parent.journal.record(events.Dispatched(worker=worker))
 
 

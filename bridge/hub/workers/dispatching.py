@@ -35,9 +35,9 @@ _WOULD_COLLIDE = (
 
 
 async def start_workers(registry: SessionRegistry, parent: LiveSession, order: Order) -> list[Session]:
-    """All of them or none."""
+    """Starts all of them or none."""
     # Once it is under way it must not be cut in half, or a worktree would be left with no session.
-    return await asyncio.shield(_start(registry, parent, order))
+    return await registry.run_to_end(_start(registry, parent, order))
 
 
 async def _start(registry: SessionRegistry, parent: LiveSession, order: Order) -> list[Session]:

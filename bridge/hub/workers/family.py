@@ -11,7 +11,7 @@ from bridge.model.sessions import Session
 
 def children(registry: SessionRegistry, live: LiveSession) -> Iterator[LiveSession]:
     for child in registry.log.children(live.state.id):
-        with contextlib.suppress(Conflict):  # another process has it, and applies the ceiling at each turn
+        with contextlib.suppress(Conflict):  # Another process has it, and applies the ceiling at each turn.
             yield registry.drive(child.id)
 
 

@@ -148,7 +148,7 @@ async def _files_changed(registry: SessionRegistry, session: Session, run: list[
 
 
 def as_message(registry: SessionRegistry, session: Session, result: Result) -> str:
-    """Short if the run went well. Otherwise it has the whole record, so that the parent can see what went wrong."""
+    """The text is short if the run went well. Otherwise it has the whole record, to show what went wrong."""
     facts = [f"Worker {session.id} ({worker_of(session).task_class}, on {session.host}) ended: {result.status}."]
     if session.worktree and result.files_changed:
         facts.append(

@@ -32,7 +32,7 @@ class Order:
 
     def changed(self, change: RouteChange) -> "Order":
         changes = change.model_dump(exclude_none=True)
-        if change.host:  # a model's id means nothing on another host
+        if change.host:  # A model's id means nothing on another host.
             changes.setdefault("model", None)
         return replace(self, request=self.request.model_copy(update=changes), hosts=() if change.host else self.hosts)
 
