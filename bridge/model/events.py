@@ -243,6 +243,7 @@ class CardClosed(BaseEvent):
     call: str
     outcome: CardOutcome
     by: SettledBy
+    origin: Origin | None = Field(default=None, description="Where the user's answer came from.")
     message: str | None = None
     answers: dict[str, tuple[str, ...]] | None = None
     plan: str | None = Field(default=None, description="The plan as the person edited it.")
