@@ -104,7 +104,7 @@ class CodexGate:
     async def _ask_in_hook(self, entry: LedgerEntry, outcome: Outcome) -> None:
         call = entry.call
         try:
-            asked = schemas.QuestionsInput.parse(dict(call.input), "the questions").questions
+            asked = schemas.CodexQuestionsInput.parse(dict(call.input), "the questions").questions
         except SchemaError as error:
             outcome.refusal = f"{error}."
             self.ledger.finish(entry, False, outcome.refusal)

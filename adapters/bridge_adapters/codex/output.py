@@ -74,7 +74,7 @@ def proposed_plan(item: Json) -> str:
     return words.strip() if item.get("type") in ("agentMessage", "plan") else ""
 
 
-def usage(last: schemas.TokenCounts, window: int | None, model: str | None, main: bool) -> Usage:
+def usage(last: schemas.CodexTokenCounts, window: int | None, model: str | None, main: bool) -> Usage:
     return Usage(
         input_tokens=last.input_tokens,
         cached_tokens=last.cached_input_tokens,

@@ -19,7 +19,7 @@ def tool_questions(questions: Sequence[schemas.ToolQuestion]) -> list[Question]:
     ]
 
 
-def _choice(option: schemas.QuestionOption | str) -> Choice:
+def _choice(option: schemas.CodexQuestionOption | str) -> Choice:
     return (
         Choice(label=option) if isinstance(option, str) else Choice(label=option.label, description=option.description)
     )

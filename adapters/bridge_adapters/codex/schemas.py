@@ -97,7 +97,7 @@ class WebInput(Schema):
     click: list[WebPage] = Field(default_factory=list)
 
 
-class QuestionOption(Schema):
+class CodexQuestionOption(Schema):
     label: str
     description: str = ""
 
@@ -108,10 +108,10 @@ class ToolQuestion(Schema):
     id: str = ""
     question: str = Field(validation_alias=AliasChoices("question", "title"))
     header: str = ""
-    options: list[QuestionOption | str] | None = None
+    options: list[CodexQuestionOption | str] | None = None
 
 
-class QuestionsInput(Schema):
+class CodexQuestionsInput(Schema):
     questions: list[ToolQuestion] = Field(min_length=1)
 
 
@@ -226,7 +226,7 @@ class TurnEnding(Schema):
     error: TurnError | None = None
 
 
-class TokenCounts(CamelSchema):
+class CodexTokenCounts(CamelSchema):
     input_tokens: TokenCount
     cached_input_tokens: TokenCount
     output_tokens: TokenCount
@@ -234,12 +234,12 @@ class TokenCounts(CamelSchema):
 
 
 class ResponseCompleted(Schema):
-    usage: TokenCounts | None
+    usage: CodexTokenCounts | None
 
 
 class ThreadUsage(CamelSchema):
-    last: TokenCounts
-    total: TokenCounts
+    last: CodexTokenCounts
+    total: CodexTokenCounts
     model_context_window: TokenCount | None
 
 

@@ -23,7 +23,7 @@ class Thread:
     """A subagent's thread has the id of the call that started it."""
     turn: str | None = None
     ended_turns: set[str] = field(default_factory=set)
-    tokens: schemas.TokenCounts | None = None
+    tokens: schemas.CodexTokenCounts | None = None
     window: int | None = None
     counted: bool = False
     """The tokens of its last model request have been reported already."""

@@ -101,10 +101,10 @@ def _built_in(tool: str, args: dict[str, Any], directory: str | None) -> Action:
         case "grep":
             return Read(_searched(schemas.GrepInput.parse(args, what).path or ".", directory), recursive=True)
         case "write":
-            write = schemas.WriteInput.parse(args, what)
+            write = schemas.OpenCodeWriteInput.parse(args, what)
             return Edit((FileChange(_as_opened(write.file_path), content=write.content),))
         case "edit":
-            edit = schemas.EditInput.parse(args, what)
+            edit = schemas.OpenCodeEditInput.parse(args, what)
             if not edit.old_string:
                 return Edit((FileChange(_as_opened(edit.file_path), content=edit.new_string),))
             replacement = Replacement(edit.old_string, edit.new_string, everywhere=bool(edit.replace_all))
@@ -116,9 +116,9 @@ def _built_in(tool: str, args: dict[str, Any], directory: str | None) -> Action:
         case "websearch":
             return Fetch()
         case "read_mcp_resource":
-            return _resource(tool, schemas.ReadResourceInput.parse(args, what).server, args)
+            return _resource(tool, schemas.OpenCodeReadResourceInput.parse(args, what).server, args)
         case "list_mcp_resources" | "list_mcp_resource_templates":
-            return _resource(tool, schemas.ListResourcesInput.parse(args, what).server or "", args)
+            return _resource(tool, schemas.OpenCodeListResourcesInput.parse(args, what).server or "", args)
         case "question":
             schemas.QuestionInput.parse(args, what)
     return Conversation(_CONVERSATION[tool])

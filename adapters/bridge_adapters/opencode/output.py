@@ -109,7 +109,7 @@ def turn_ended(error: object) -> TurnEnded:
         return TurnEnded(status="completed")
     words = error_words(error)
     try:
-        parsed = schemas.TurnError.parse(error, "the error that ended OpenCode's turn")
+        parsed = schemas.OpenCodeTurnError.parse(error, "the error that ended OpenCode's turn")
     except SchemaError as mismatch:
         return TurnEnded(status="failed", error=f"{mismatch}. {words}", problem=mismatch.problem)
     name = parsed.name

@@ -73,11 +73,11 @@ class FileInput(_CamelCase):
     file_path: str
 
 
-class WriteInput(FileInput):
+class OpenCodeWriteInput(FileInput):
     content: str
 
 
-class EditInput(FileInput):
+class OpenCodeEditInput(FileInput):
     old_string: str
     new_string: str
     replace_all: bool | None = None
@@ -99,23 +99,23 @@ class FetchInput(_CamelCase):
     url: str
 
 
-class ListResourcesInput(_CamelCase):
+class OpenCodeListResourcesInput(_CamelCase):
     server: str | None = None
 
 
-class ReadResourceInput(_CamelCase):
+class OpenCodeReadResourceInput(_CamelCase):
     server: str
     uri: str
 
 
-class QuestionOption(_CamelCase):
+class OpenCodeQuestionOption(_CamelCase):
     label: str
     description: str = ""
 
 
 class QuestionItem(_CamelCase):
     question: str
-    options: list[QuestionOption]
+    options: list[OpenCodeQuestionOption]
     header: str = ""
     multiple: bool | None = None
     custom: bool | None = None
@@ -195,7 +195,7 @@ class ErrorData(_CamelCase):
     status_code: int | None = None
 
 
-class TurnError(_CamelCase):
+class OpenCodeTurnError(_CamelCase):
     name: str
     data: ErrorData
 
