@@ -17,6 +17,7 @@ import psutil
 
 from bridge.model.adapter import TICKET_DESCRIPTOR
 from bridge.model.errors import HostError, Problem
+from bridge.model.tasks import Job, TaskScope
 
 _CHILD_MARK = "BRIDGE_CHILD"
 _GRACE_SECONDS = 1.0
@@ -103,8 +104,9 @@ class Child:
         self.stdout = process.stdout
         self._mark = mark
         self._stderr = b""
-        self._draining = asyncio.create_task(self._drain(process.stderr))
-        self._ending: asyncio.Task[None] | None = None
+        self._tasks = TaskScope()
+        self._draining = self._tasks.spawn(self._drain(process.stderr))
+        self._ending: Job | None = None
 
     @classmethod
     async def start(cls, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> "Child":
@@ -132,7 +134,7 @@ class Child:
         """For a process whose output has ended: its exit status and last words."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(1):
-                await asyncio.wait([self._draining])  # `end` may cancel it, which must not cancel the caller
+                await self._draining.wait()
                 await self.process.wait()
         code = self.process.returncode
         how = "stopped answering" if code is None else f"got signal {-code}" if code < 0 else f"exited with {code}"
@@ -141,8 +143,8 @@ class Child:
 
     async def end(self) -> None:
         """Ends the process and all that it started, even if the caller is cancelled meanwhile."""
-        self._ending = self._ending or asyncio.create_task(self._end())
-        await asyncio.shield(self._ending)
+        self._ending = self._ending or self._tasks.spawn(self._end())
+        await self._ending.join()
 
     async def _end(self) -> None:
         roots = [self.process.pid] if self.process.returncode is None else []
@@ -154,7 +156,7 @@ class Child:
                 with contextlib.suppress(RuntimeError):  # its owner is still reading, and will see the end
                     await self.stdout.read()
                 await self.process.wait()
-        self._draining.cancel()
+        await self._tasks.close()
 
 
 async def run_briefly(argv: Sequence[str], env: Mapping[str, str], cwd: Path, seconds: float = 30) -> tuple[int, str]:

@@ -16,6 +16,7 @@ from typing import Any
 
 from bridge.model.decisions import RunPlan, SandboxKind, Writes
 from bridge.model.places import Places, is_within
+from bridge.model.tasks import Job, TaskScope
 from bridge.sandbox import git_settings
 from bridge.sandbox.aliases import workspace_aliases
 from bridge.sandbox.approved import approved_options
@@ -61,7 +62,8 @@ class Sandbox:
         self._cell: Cell | None = None
         self._ports: Ports | None = None
         self._unstarted: dict[Path, float] = {}
-        self._watching: asyncio.Task[None] | None = None
+        self._tasks = TaskScope()
+        self._watching: Job | None = None
         self._changing = asyncio.Lock()
 
     @property
@@ -118,8 +120,8 @@ class Sandbox:
             order["files"] = [str(wrapper), str(order_file)]
             order_file.write_bytes(marshal.dumps(order))
             self._unstarted[order_file] = time.monotonic() + _START_SECONDS
-            if self._watching is None or self._watching.done():
-                self._watching = asyncio.create_task(self._watch())
+            if self._watching is None or self._watching.done:
+                self._watching = self._tasks.spawn(self._watch())
             return str(_write_wrapper(wrapper, [*self._launcher, str(order_file)]))
 
     async def _cell_for(self, places: Places, plan: RunPlan) -> Cell | None:

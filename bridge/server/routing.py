@@ -9,7 +9,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from bridge.hub.hub import Hub
-from bridge.model import jsontext
+from bridge.model import jsontext, textfiles
 from bridge.model.errors import InvalidInput
 from bridge.model.validation import explain, flood_in
 from bridge.server.chat_door import ChatDoor
@@ -61,7 +61,7 @@ class Routes(list[ApiRoute]):
 
 def _parsed(body: bytes) -> dict[str, Any]:
     try:
-        parsed = jsontext.loads(body.removeprefix(b"\xef\xbb\xbf")) if body.strip() else {}
+        parsed = jsontext.loads(textfiles.decode(body, errors="replace")) if body.strip() else {}
     except ValueError as error:
         raise InvalidInput(f"The body is not JSON: {error}.") from None
     if not isinstance(parsed, dict):
