@@ -38,6 +38,8 @@ class CardDialog:
             elif permission["command"] is not None:
                 line("  $ " + permission["command"].replace("\n", "\n    "), bold=True)
                 line(f"  in {permission['cwd']}", dim=True)
+                if summary := permission.get("run_summary"):
+                    line(f"  {summary}")
             elif permission["diff"]:
                 self._terminal.diff(permission["diff"])
             else:

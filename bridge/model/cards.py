@@ -49,6 +49,7 @@ class Permission(Record):
     )
     route: Route | None = Field(default=None, description="For a dispatch.")
     run: RunPlan | None = Field(default=None, description="What a command gets if it is approved.")
+    run_summary: str | None = Field(default=None, description="`run`, in a sentence.")
 
 
 class Plan(Record):

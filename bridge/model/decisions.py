@@ -91,3 +91,14 @@ class RunPlan:
     """The paths outside the workspace that a confined command may read."""
     only_reads: bool = False
     """It is run as a proven read, so its output is the text of files, in which an error's words mean nothing."""
+
+    @property
+    def summary(self) -> str:
+        """For the person who is asked to approve it."""
+        if self.sandbox in (SandboxKind.OPEN, SandboxKind.NONE):
+            return "It would run outside the sandbox, with your rights and the network."
+        if self.sandbox is SandboxKind.HOST:
+            return "It would run with no sandbox but the host's own, if that has one."
+        changes = {Writes.WORKSPACE: "can change the workspace", Writes.OVERLAY: "its changes are thrown away"}
+        network, writes = "with" if self.network else "without", changes.get(self.writes, "cannot change the workspace")
+        return f"It would run in the sandbox, {network} the network, and {writes}."

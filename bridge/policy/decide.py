@@ -1,7 +1,7 @@
 """The decision on a call: the strictest ruling among its findings, and the reason for it."""
 
 from bridge.model.calls import Action
-from bridge.model.decisions import Approver, Decision, Ruling
+from bridge.model.decisions import Approver, Decision, Ruling, SandboxKind
 from bridge.model.modes import Mode
 from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding, examine
@@ -11,6 +11,7 @@ from bridge.policy.guards.files import file_guards
 from bridge.policy.guards.scope import scope_guard
 from bridge.policy.rules import covering
 from bridge.policy.rules.restrictions import gaps_in_the_sandbox, restrictions
+from bridge.policy.run_plan import plan_run
 from bridge.policy.table import BEYOND_THE_MODE, Rule, look_up
 
 _RULE_ORDER = {rule: place for place, rule in enumerate(Rule)}
@@ -33,7 +34,9 @@ _INSTEAD_BY_MODE = {
 def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
     effect, findings = examine(action, facts)
     by_mode, _ = _strictest([each for each in findings if not each.hidden_by_sandbox], mode, facts)
-    confined = facts.sandboxed and mode is not Mode.FULL and (by_mode is Ruling.ALLOW or not mode.can_write)
+    # What the sandbox hides needs no objection, as long as the command would be confined even after an approval.
+    so_far = Decision(effect, by_mode, rule="", reason="", mode_allows=by_mode is Ruling.ALLOW)
+    confined = plan_run(so_far, mode, Approver.PERSON, has_sandbox=facts.sandboxed).sandbox is SandboxKind.CONFINED
     beyond = [*restrictions(action, effect, facts), *egress(action, facts)]
     beyond += gaps_in_the_sandbox(action, mode, facts) if confined else ()
     guarded = [*scope_guard(action, facts), *file_guards(mode, facts), *commit_guard(action, facts)]

@@ -45,3 +45,16 @@ def test_what_a_command_gets(mode, decision, approvers, with_sandbox, without):
     for approver in approvers:
         plans = [plan_run(decision, Mode(mode), approver, has_sandbox=each) for each in (True, False)]
         assert plans == [replace(each, only_reads=only_reads) for each in (with_sandbox, without)]
+
+
+@pytest.mark.parametrize(
+    ("mode", "has_sandbox", "words"),
+    [
+        (Mode.ASK, True, "outside the sandbox, with your rights"),
+        (Mode.PLAN, True, "in the sandbox, without the network, and its changes are thrown away"),
+        (Mode.PLAN, False, "outside the sandbox, with your rights"),
+    ],
+)
+def test_a_card_says_what_its_approval_would_give(mode, has_sandbox, words):
+    asked = Decision(Effect.EXECUTE, Ruling.ASK, "execute", "")
+    assert words in plan_run(asked, mode, Approver.PERSON, has_sandbox=has_sandbox).summary

@@ -105,7 +105,8 @@ class PermissionCard:
         if now.ruling is Ruling.ALLOW:
             # A person who raises the mode may still mean to refuse this call, so it waits for their answer.
             said = {"reason": f"This needs no approval in {mode} mode, but was asked before."}
-        permission = self._permission.model_copy(update={**said, "run": self._shown_plan})
+        run = self._shown_plan
+        permission = self._permission.model_copy(update={**said, "run": run, "run_summary": run and run.summary})
         return card.model_copy(update={"permission": permission})
 
     def _save_rules(self, answer: Answer) -> None:
@@ -138,5 +139,6 @@ class PermissionCard:
             # One click must not hand over the whole of home.
             folders=tuple(dict.fromkeys(each for each in folders if not is_within(places.home, each))),
             always=tuple(rule.summary(places.home) for rule in self._offered),
-            run=pending.shown_plan(asked),
+            run=(run := pending.shown_plan(asked)),
+            run_summary=run.summary if run else None,
         )

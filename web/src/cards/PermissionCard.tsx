@@ -46,6 +46,7 @@ export function PermissionCard({ card, answering }: CardProps) {
       )}
       {cwd && cwd !== workspace && <Paths label="Starts in" paths={[cwd]} />}
       {outside.length > 0 && <Paths label="Outside the workspace" paths={outside} />}
+      {permission.run_summary && <p class="small">{permission.run_summary}</p>}
       <p class="muted small">
         <Reason text={permission.reason} session={card.session} /> <span class="tag">{permission.rule}</span>
       </p>
