@@ -15,5 +15,6 @@ async def test_ending_a_child_does_not_cancel_whoever_waits_for_its_last_words(t
         await child.stdout.read()
         while not ending.done():
             assert (await child.exit_report()).startswith("The process got signal")
+            await asyncio.sleep(0)  # A report that is ready does not yield.
     finally:
         os.close(held)
