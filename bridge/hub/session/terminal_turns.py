@@ -96,6 +96,8 @@ class TerminalTurns:
         self._host = host
         self._env = env
         self._read_up_to = journal.state.created_at
+        self._last_turn = 0
+        """The `seq` at which the last turn began, as far as it has been read. Earlier turns do not matter."""
 
     def may_have_come(self) -> bool:
         """Quick, unlike `pick_up`. It says so once for each change to the host's record."""
@@ -104,7 +106,11 @@ class TerminalTurns:
             return False
         said_at, before = history.last_said_at(self._env, state.conversation), self._read_up_to
         self._read_up_to = max(said_at, before)
-        return said_at > before and said_at > _last_known(self._journal.log.replay(state.id, _TURN_TYPES)).ended
+        if said_at <= before:
+            return False
+        recent = list(self._journal.log.replay(state.id, _TURN_TYPES, after=max(self._last_turn - 1, 0)))
+        self._last_turn = max((each.seq or 0 for each in recent if isinstance(each, events.TurnStarted)), default=0)
+        return said_at > _last_known(recent).ended
 
     async def pick_up(self) -> bool:
         """Records them. True if the host must load the conversation anew."""
