@@ -15,7 +15,7 @@ from tests.support.cli import BRIDGE, served
 from tests.support.real import machine_in
 
 ROUNDS = 11
-DEPENDENCIES = "import aiohttp.web, click, orjson, platformdirs, psutil; from pydantic import BaseModel"
+DEPENDENCIES = "import aiohttp.web, anyio.abc, click, orjson, platformdirs, psutil; from pydantic import BaseModel"
 """Those that `bridge serve` loads. The terminal's and chat's would make the comparison easier."""
 EVENTS, OTHER_SESSIONS, SESSIONS = 1_000_000, 20, 100
 
