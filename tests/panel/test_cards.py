@@ -112,6 +112,7 @@ async def test_keyboard_alone(visit, hub, session, workspace):
     page = await visit(hub, "/usage")
     await expect(page.locator("main")).to_be_focused()
     await page.keyboard.press("Control+k")
+    await expect(field(page, "Command or session")).to_be_focused()
     await page.keyboard.type("cards codex")
     await page.keyboard.press("Enter")
     await expect(field(page, "Message")).to_be_focused()

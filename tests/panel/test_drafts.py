@@ -190,7 +190,9 @@ async def test_old_drafts_appear_and_signing_out_leaves_none(visit, api, session
     await until(lambda: session.of("card.changed"))
     for command in ("theme dark", "sign out"):
         await page.keyboard.press("Control+k")
+        await expect(field(page, "Command or session")).to_be_focused()
         await page.keyboard.type(f"{command}\n")
+        await expect(page.get_by_role("dialog")).to_have_count(0)
     await expect(button(page, "Sign in")).to_be_visible()
     await expect(page).to_have_title("bridge")
     assert await page.evaluate("({...localStorage})") == {"bridge.theme": '"dark"'}

@@ -1,5 +1,7 @@
 """A hub in the middle of a working day, on the real hosts. The pictures in the manual are of this."""
 
+import shutil
+
 from bridge.scripted import sample
 from tests.support.waiting import until
 
@@ -54,6 +56,7 @@ def improvise(prompt):
 
 
 async def working_day(machine, api):
+    shutil.rmtree(machine.home / "code", ignore_errors=True)  # A shared machine may have played the day before.
     shop, billing = (sample.create_project(machine.home / "code" / name, machine.env) for name in ("shop", "billing"))
     plays = {
         "explain": ("claude", billing, "read-only", "Why do totals come out wrong?"),
