@@ -10,5 +10,5 @@ __all__ = ["host", "machine", "releases", "start"]
 
 @pytest.fixture(scope="session")
 async def shared_machine(host, tmp_path_factory):
-    async with subscribed_machine_in(tmp_path_factory.mktemp(host), host) as machine, machine.hub() as api:
+    async with subscribed_machine_in(tmp_path_factory.mktemp(host.label), host) as machine, machine.hub() as api:
         yield machine, api

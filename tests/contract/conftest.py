@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.support.hosts import HOST_NAMES
+from tests.support.hosts import HOST_LABELS, Pinned
 from tests.support.real import machine_in
 
 
@@ -14,14 +14,14 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.hosts)
 
 
-@pytest.fixture(scope="session", params=HOST_NAMES)
+@pytest.fixture(scope="session", params=HOST_LABELS)
 def host(request):
-    return request.param
+    return Pinned(request.param)
 
 
 @pytest.fixture(scope="session")
 async def shared_machine(host, tmp_path_factory):
-    async with machine_in(tmp_path_factory.mktemp(host)) as machine, machine.hub() as api:
+    async with machine_in(tmp_path_factory.mktemp(host.label), host=host) as machine, machine.hub() as api:
         yield machine, api
 
 

@@ -103,15 +103,16 @@ class AdapterRig:
 
 
 @contextlib.asynccontextmanager
-async def adapter_rig(host, folder, mcp_servers=None, permissive=True, env=None):
+async def adapter_rig(host, folder, mcp_servers=None, permissive=True, env=None, label=None):
     """No process starts before the first `open`, so a test can still change the files in `home` and `workspace`."""
     home, workspace, private = (folder / name for name in ("home", "workspace", "adapter"))
     workspace.mkdir(parents=True, exist_ok=True)
     private.mkdir(exist_ok=True)
+    executable = program(label or host.name)
     async with serve([host]) as model:
-        scratch = scratch_environment(home, model, [host], [program(host.name)], mcp_servers, permissive)
+        scratch = scratch_environment(home, model, [host], [executable], mcp_servers, permissive)
         env = scratch | SHORT_LIVED | (env or {})
-        adapter = host.adapter(HostContext(program(host.name), env, private))
+        adapter = host.adapter(HostContext(executable, env, private))
         try:
             yield AdapterRig(adapter, model, env, home, workspace)
         finally:

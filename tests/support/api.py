@@ -11,6 +11,7 @@ import aiohttp
 from bridge.hub.hub import open_hub
 from bridge.scripted import script
 from bridge.server.app import bind, serving
+from tests.support.hosts import Pinned
 from tests.support.waiting import until
 
 TOKEN = "test-token"
@@ -38,7 +39,7 @@ class Api:
         await self.ok("POST", "trust", {"project": str(project), "digest": seen["digest"]})
 
     async def session(self, host, cwd, mode="ask", **more):
-        created = await self.ok("POST", "sessions", {"host": host, "cwd": str(cwd), "mode": mode, **more})
+        created = await self.ok("POST", "sessions", {"host": Pinned(host), "cwd": str(cwd), "mode": mode, **more})
         return SessionApi(self, created["id"])
 
 

@@ -5,16 +5,21 @@ import contextlib
 import os
 import signal
 
-from tests.support.hosts import program
+from tests.support.hosts import label_of, program
 
-_COMMANDS = {"claude": ["-p"], "codex": ["exec", "--skip-git-repo-check"], "opencode": ["run"]}
+_COMMANDS = {
+    "claude": ["-p"],
+    "codex": ["exec", "--skip-git-repo-check"],
+    "opencode": ["run"],
+    "opencode2": ["run", "--standalone"],
+}
 _SECONDS = 120
 
 
 async def hold_conversation(machine, host, cwd, text, *options):
     """Holds one turn and returns what the host printed. `options` are the host's own, such as `--continue`."""
     process = await asyncio.create_subprocess_exec(
-        *(program(host), *_COMMANDS[host], *options),
+        *(program(host), *_COMMANDS[label_of(host)], *options),
         cwd=cwd,
         env=machine.env,
         stdin=asyncio.subprocess.PIPE,

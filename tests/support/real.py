@@ -17,7 +17,7 @@ from bridge.hub.settings.registry import host_named, installed_hosts
 from bridge.scripted.home import scratch_environment
 from bridge.scripted.server import ScriptedModel, serve
 from tests.support.api import hub_api
-from tests.support.hosts import FILES_SERVER, HOST_NAMES, SHORT_LIVED, program
+from tests.support.hosts import FILES_SERVER, SHORT_LIVED, Pinned, programs
 
 
 @dataclass
@@ -59,17 +59,18 @@ def _data_folder(folder, config):
 
 
 @contextlib.asynccontextmanager
-async def machine_in(folder, permissive=True, config="", files_server=True, short_lived=True):
+async def machine_in(folder, permissive=True, config="", files_server=True, short_lived=True, host=None):
     """By default, that of a user whose host settings allow everything.
 
     Without `files_server`, the user has no MCP server, and Codex closes each session two seconds sooner.
     Without `short_lived`, the hosts run as they do for a user, which a benchmark needs.
+    With `host="opencode2"`, the `opencode` on its PATH is version 2.
     """
     home, data = folder / "home", _data_folder(folder, config)
     async with serve(installed_hosts()) as model:
-        programs = [*map(program, HOST_NAMES), sys.executable]
+        on_path = [*programs(host), sys.executable]
         servers = {"files": FILES_SERVER} if files_server else {}
-        env = scratch_environment(home, model, installed_hosts(), programs, servers, permissive)
+        env = scratch_environment(home, model, installed_hosts(), on_path, servers, permissive)
         env |= SHORT_LIVED if short_lived else {}
         yield Machine(model, env | {"BRIDGE_HOME": str(data)}, home, data)
 
@@ -83,8 +84,8 @@ async def subscribed_machine_in(folder, host, permissive=True, config=""):
     """
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "Run this test through scripts/offline."
     home, data = folder / "home", _data_folder(folder, config)
-    account = importlib.import_module(f"tests.support.accounts.{host}").account
+    account = importlib.import_module(f"tests.support.accounts.{Pinned(host)}").account
     async with serve(installed_hosts()) as model:
-        env = scratch_environment(home, model, (), [*map(program, HOST_NAMES), sys.executable])
+        env = scratch_environment(home, model, (), [*programs(host), sys.executable])
         async with account(home, model, {"files": FILES_SERVER}, permissive) as (variables, vendor):
             yield Machine(model, env | SHORT_LIVED | variables | {"BRIDGE_HOME": str(data)}, home, data, vendor)

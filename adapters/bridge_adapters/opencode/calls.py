@@ -62,19 +62,26 @@ def custom_tools(registry: list[str]) -> set[str]:
 
 def read_call(tool: str, args: Mapping[str, Any], catalog: Catalog, subagents: Collection[str] = ()) -> Action:
     """`subagents` are the sessions that the caller itself started."""
+    built_in: Action | None = None
+    if tool == "task" and args.get("task_id") and as_text(args["task_id"]) not in subagents:
+        built_in = Forbidden("task_id names a session that is not one of your own subagents; leave it out")
+    elif tool in _REGISTERED or tool in _RESOURCE_TOOLS:
+        try:
+            built_in = _built_in(tool, dict(args), catalog.directory)
+        except SchemaError as error:
+            built_in = error.of_tool_input()
+    return one_meaning(tool, args, catalog, built_in)
+
+
+def one_meaning(tool: str, args: Mapping[str, Any], catalog: Catalog, built_in: Action | None) -> Action:
+    """`built_in` is what the call means if the name is that of OpenCode's own tool."""
     if tool in catalog.custom:
         return Unknown(f"{tool} is a custom tool, which can do anything")
     meanings: list[Action] = [
         Mcp(server, name, args) for server, name in split_tool_name(tool, catalog.servers, _prefix)
     ]
     meanings += [HubTool(name) for name in catalog.hub_tools if tool == _prefix(HUB_SERVER) + name]
-    if tool == "task" and args.get("task_id") and as_text(args["task_id"]) not in subagents:
-        meanings.append(Forbidden("task_id names a session that is not one of your own subagents; leave it out"))
-    elif tool in _REGISTERED or tool in _RESOURCE_TOOLS:
-        try:
-            meanings.append(_built_in(tool, dict(args), catalog.directory))
-        except SchemaError as error:
-            meanings.append(error.of_tool_input())
+    meanings += [built_in] if built_in else []
     if len(meanings) > 1:
         return Unknown(f"the name {tool} could belong to more than one tool")
     return meanings[0] if meanings else Unknown(f"bridge does not know the tool {tool}")
@@ -115,16 +122,16 @@ def _built_in(tool: str, args: dict[str, Any], directory: str | None) -> Action:
             return Fetch(schemas.FetchInput.parse(args, what).url)
         case "websearch":
             return Fetch()
-        case "read_mcp_resource":
-            return _resource(tool, schemas.OpenCodeReadResourceInput.parse(args, what).server, args)
-        case "list_mcp_resources" | "list_mcp_resource_templates":
-            return _resource(tool, schemas.OpenCodeListResourcesInput.parse(args, what).server or "", args)
+        case "read_mcp_resource" | "list_mcp_resources" | "list_mcp_resource_templates":
+            return resource_call(tool, args)
         case "question":
             schemas.QuestionInput.parse(args, what)
     return Conversation(_CONVERSATION[tool])
 
 
-def _resource(tool: str, server: str, args: Mapping[str, Any]) -> Mcp:
+def resource_call(tool: str, args: dict[str, Any]) -> Mcp:
+    schema = schemas.OpenCodeReadResourceInput if tool == "read_mcp_resource" else schemas.OpenCodeListResourcesInput
+    server = schema.parse(args, f"the arguments of {tool}").server or ""
     return Mcp(server, _RESOURCE_TOOLS[tool], args, {"readOnlyHint": True})
 
 

@@ -1,6 +1,7 @@
 """The scripted model as OpenCode sees it: an OpenAI-compatible chat-completions API.
 
-OpenCode picks its file tools by model id: `mock/scripted` gets write and edit, `mock/gpt-5` gets apply_patch.
+OpenCode picks its file tools by model id: `mock/scripted` gets write and edit, `mock/gpt-5` gets the patch tool.
+Both versions read the same config and speak the same wire, with other names for their tools.
 """
 
 import asyncio
@@ -20,6 +21,11 @@ from bridge_adapters.opencode.attempts import own_attempts as own_attempts
 from bridge_adapters.opencode.attempts import own_leaks as own_leaks
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+
+_VERSION_2 = re.compile(r"opencode/\w+/[2-9]")
+_RENAMED_TOOLS = {"bash": "shell", "apply_patch": "patch", "task": "subagent"}
+_RENAMED_FIELDS = {"filePath": "path", "subagent_type": "agent", "task_id": "sessionID"}
+_MID_TURN = ("Attached media from tool result", "<system-update>")
 
 
 def add_routes(app: web.Application) -> None:
@@ -63,6 +69,7 @@ def configure(home: Path, base_url: str, mcp_servers: Mapping[str, Sequence[str]
         "HOME": str(home),
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "OPENCODE_DISABLE_FREE_MODELS": "1",
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_MODELS_PATH": str(catalog),
@@ -105,6 +112,8 @@ async def _complete(request: web.Request) -> web.StreamResponse:
             await send({}, "stop")
         else:
             name, args = _tool_call(step, {tool["function"]["name"] for tool in body.get("tools", [])})
+            if _VERSION_2.match(request.headers.get("User-Agent", "")):
+                name, args = _in_version_2(name, args)
             function = {"name": name, "arguments": json.dumps(args)}
             call = {"index": 0, "id": f"call_{uuid.uuid4().hex[:12]}", "type": "function", "function": function}
             await send({"role": "assistant", "tool_calls": [call]})
@@ -118,34 +127,44 @@ async def _complete(request: web.Request) -> web.StreamResponse:
 def _next_step(model: ScriptedModel, body: dict[str, Any]) -> Step:
     if not body.get("tools"):  # a side request (title, compaction) quotes the prompt but must not play it
         return {"say": "Scripted session"}
+    if _text(body["messages"][-1]).startswith("You MUST summarize"):  # Version 2's compaction has tools.
+        return {"say": "## Objective\nScripted session"}
     calls_made = 0
     for message in reversed(body["messages"]):
         calls_made += len(message.get("tool_calls") or [])
-        if message["role"] == "user" and not _is_tool_media(message):
+        if message["role"] == "user" and not _is_mid_turn(message):
             return script.step(model.steps_for(_text(message)), calls_made)
     return script.step([], 0)
 
 
 def _text(message: dict[str, Any]) -> str:
-    content = message["content"]
+    content = message.get("content") or ""
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
 
 
-def _is_tool_media(message: dict[str, Any]) -> bool:
-    """An image that a tool returned reaches the model as a user message, mid-turn."""
-    return _text(message).startswith("Attached media from tool result")
+def _is_mid_turn(message: dict[str, Any]) -> bool:
+    """An image that a tool returned, and version 2's own updates, reach the model as user messages."""
+    return _text(message).startswith(_MID_TURN) and script.find(_text(message)) is None
+
+
+def _in_version_2(name: str, args: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Takes a call in version 1's words, so that one script serves both."""
+    if name in ("read", "write", "edit", "task"):
+        args = {_RENAMED_FIELDS.get(field, field): value for field, value in args.items()}
+    return _RENAMED_TOOLS.get(name, name), args
 
 
 def _tool_call(step: Step, offered: set[str]) -> tuple[str, dict[str, Any]]:
+    patches = bool(offered & {"apply_patch", "patch"})
     match step:
         case {"shell": command}:
             return "bash", {"command": command}
-        case {"write": path, "text": text} if "apply_patch" in offered:
+        case {"write": path, "text": text} if patches:
             lines = "".join(f"+{line}\n" for line in text.splitlines())
             return "apply_patch", {"patchText": f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch"}
         case {"write": path, "text": text}:
             return "write", {"filePath": path, "content": text}
-        case {"edit": path, "old": old, "new": new} if "apply_patch" in offered:
+        case {"edit": path, "old": old, "new": new} if patches:
             hunk = "".join(f"{sign}{line}\n" for sign, text in (("-", old), ("+", new)) for line in text.splitlines())
             return "apply_patch", {"patchText": f"*** Begin Patch\n*** Update File: {path}\n@@\n{hunk}*** End Patch"}
         case {"edit": path, "old": old, "new": new}:

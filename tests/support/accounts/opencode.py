@@ -17,7 +17,7 @@ from aiohttp import web
 
 from bridge.scripted.server import MODEL
 from bridge_adapters.opencode import scripted
-from tests.support.hosts import program
+from tests.support.hosts import HOST_BIN
 
 DEFAULT_MODEL = "opencode-go/gpt-5.6-luna"
 FREE_MODEL = "opencode/big-pickle"
@@ -60,7 +60,7 @@ class Vendor:
 @contextlib.asynccontextmanager
 async def account(home, model, mcp_servers, permissive):
     env = scripted.configure(home, model.url, mcp_servers, permissive)
-    del env["OPENCODE_DISABLE_DEFAULT_PLUGINS"]
+    del env["OPENCODE_DISABLE_DEFAULT_PLUGINS"], env["OPENCODE_DISABLE_FREE_MODELS"]
     Path(env["OPENCODE_MODELS_PATH"]).write_bytes(_catalogue())
     settings, data = home / ".config/opencode", home / ".local/share/opencode"
     data.mkdir(parents=True, exist_ok=True)
@@ -99,7 +99,7 @@ def _catalogue():
 
     The other providers cost OpenCode a second for each directory. A test that needs them drops `OPENCODE_MODELS_PATH`.
     """
-    with open(program("opencode"), "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code:
+    with open(HOST_BIN / "opencode", "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code:
         entries = b",".join(_object_at(code, code.find(f'{{id:"{name}",env:['.encode())) for name in _PROVIDERS)
     script = b"console.log(JSON.stringify(Object.fromEntries([%s].map((each) => [each.id, each]))))" % entries
     return subprocess.run(["node"], input=script, stdout=subprocess.PIPE, check=True).stdout
