@@ -36,6 +36,7 @@ class Question(Record):
     id: str
     text: str
     header: str = ""
+    context: str = Field(default="", description="What the person needs to know in order to answer, in Markdown.")
     choices: tuple[Choice, ...] = ()
     multiple: bool = False
     free_text: bool = Field(default=True, description="Whether an answer outside the choices is accepted.")

@@ -282,6 +282,22 @@ class ToolStarted(BaseEvent):
     agent: Agent = None
 
 
+class ToolOutput(BaseEvent):
+    """What a running command has written, masked and without escape sequences. It is not stored.
+
+    A command in the background goes on after its call's `tool.finished`. One that ends at once has none of these.
+    """
+
+    type: Literal["tool.output"] = "tool.output"
+    call: str
+    offset: int = Field(
+        default=0, description="Where this piece starts, in code points. It jumps ahead where output was left out."
+    )
+    text: str = Field(description="A carriage return with no line feed after it starts its line anew.")
+    ended: bool = Field(default=False, description="The command has ended, and this is its last piece.")
+    agent: Agent = None
+
+
 class ToolFinished(BaseEvent):
     type: Literal["tool.finished"] = "tool.finished"
     call: str
@@ -353,6 +369,7 @@ class ModeChanged(BaseEvent):
 class Todo(Record):
     text: str
     status: Literal["pending", "in_progress", "completed", "cancelled"] = "pending"
+    priority: Literal["high", "medium", "low"] | None = None
 
 
 class Todos(BaseEvent):
@@ -466,6 +483,7 @@ Event = (
     | WorkerChanged
     | Dispatched
     | Picture
+    | ToolOutput
     | FilesSeen
     | Checkpointed
     | FilesChanged
