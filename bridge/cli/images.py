@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bridge.cli.client import Json
-from bridge.hub.journal.attachments import MAX_IMAGE_BYTES, image_kind
+from bridge.hub.journal.attachments import MAX_BYTES, check_image
 from bridge.model.errors import InvalidInput, TooLarge
 from bridge.model.validation import in_plain_words
 
@@ -17,8 +17,8 @@ def uploads_of(images: Sequence[Path]) -> list[Json]:
 def _read(image: Path) -> bytes:
     try:
         with image.open("rb") as file:
-            data = file.read(MAX_IMAGE_BYTES + 1)  # A device or a pipe may never end.
-        image_kind(data)
+            data = file.read(MAX_BYTES + 1)  # A device or a pipe may never end.
+        check_image(data)
     except OSError as error:
         raise InvalidInput(f"Cannot read {image}: {error.strerror}.") from None
     except (InvalidInput, TooLarge) as error:

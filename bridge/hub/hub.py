@@ -17,6 +17,7 @@ from bridge.hub.lifecycle.for_chat import HubForChat
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
 from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.machine.places import existing_folder
+from bridge.hub.prompts.completion import PathCompleter
 from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.git_outcomes import finish_cut_work
 from bridge.hub.session.messages import Outgoing
@@ -82,6 +83,7 @@ class Hub:
         self._messenger = Messenger(self._registry, self._crew, self._rewinder.rewind)
         self.for_chat = HubForChat(self._registry, self._crew, self._messenger, chat_ceilings)
         self.upkeep = Upkeep(self._registry, self._crew)
+        self.paths = PathCompleter(context.env)
         self._hosts = self._registry.hosts
 
     def _make_live(self, journal: Journal) -> LiveSession:
@@ -210,6 +212,9 @@ class Hub:
     def image(self, session: str, name: str) -> Path:
         return attachments.image_path(name, self.context.data.attachments(self.session(session).id))
 
+    def attached_file(self, session: str, name: str) -> Path:
+        return attachments.file_path(name, self.context.data.attachments(self.session(session).id))
+
     async def stop(self, session: str, how: Stop) -> Session:
         live = self.drive(session)
         await self._crew.stop(live, how.drop_queue)
@@ -261,6 +266,7 @@ class Hub:
                 await finish_cut_work(self._registry)
                 await self._rewinder.finish_cut_rewinds()
                 self.follow_rules()  # Their files can be edited by hand.
+                self.paths.forget_idle()
                 for live in self._registry.driven():
                     await live.release_if_idle(idle_seconds)
                 await self._hosts.close_idle(idle_seconds)
@@ -279,4 +285,5 @@ class Hub:
             if isinstance(outcome, Exception):
                 log.error("Could not close a session", exc_info=outcome)
         await self._hosts.close()
+        await self.paths.close()
         self._registry.close()

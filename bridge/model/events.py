@@ -10,6 +10,7 @@ from bridge.model.decisions import Approver, Effect, Ruling, RunPlan
 from bridge.model.errors import Problem
 from bridge.model.files import Fingerprint
 from bridge.model.forks import ForkPoint
+from bridge.model.messages import AttachedFile
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.origins import Origin
 from bridge.model.records import Record
@@ -227,6 +228,9 @@ class Message(BaseEvent):
     origin: Origin | None = Field(default=None, description="Who sent it through the hub, if that is known.")
     agent: Agent = None
     images: tuple[Attachment, ...] = ()
+    files: tuple[AttachedFile, ...] = ()
+    expand: bool = Field(default=False, description="Its command and `@` paths are expanded when the agent gets it.")
+    prompt: str | None = Field(default=None, description="What the model gets in place of `text`, if that is known.")
     partial: bool = Field(default=False, description="The turn ended before the message did.")
     unattended: bool = Field(default=False, description="Nobody is there to answer its turn's cards.")
     imported: bool = Field(
@@ -236,6 +240,17 @@ class Message(BaseEvent):
     from_parent: bool = Field(default=False, description="The parent's agent wrote it, and not a person.")
     untrusted: bool = Field(default=False, description="It holds or stems from forwarded text, which caps its turn.")
     quiet: bool = Field(default=False, description="It starts no turn, and joins the next that another message starts.")
+
+
+class MessageExpanded(BaseEvent):
+    """What the model gets for a message with a command, `@` paths or files. The calls for that come before it."""
+
+    type: Literal["message.expanded"] = "message.expanded"
+    message: str
+    text: str
+    command: str | None = Field(default=None, description="The name of the library's command or skill.")
+    images: tuple[Attachment, ...] = Field(default=(), description="Those that its `@` paths name.")
+    notes: tuple[str, ...] = Field(default=(), description="A sentence for each part that was refused, cut or failed.")
 
 
 class MessageSteered(BaseEvent):
@@ -491,6 +506,7 @@ Event = (
     | EarlierTurn
     | Reverted
     | TurnChanges
+    | MessageExpanded
     | MessageSteered
     | MessageDropped
     | MessageQuieted

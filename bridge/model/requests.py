@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 
 from bridge.model.errors import Problem
+from bridge.model.messages import FileUpload
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.validation import must_be
@@ -50,6 +51,10 @@ class NewMessage(Request):
     text: str
     steer: StrictBool = Field(default=False, description="Join the running turn rather than wait for the next.")
     images: tuple[Upload, ...] = Field(default=(), max_length=20)
+    files: tuple[FileUpload, ...] = Field(default=(), max_length=20, description="Of any kind, images included.")
+    expand: StrictBool | None = Field(
+        default=None, description="Expand a command of the library and `@` paths. If left out, as `may_raise_mode`."
+    )
     unattended: StrictBool = Field(default=False, description="Nobody will answer this turn's cards: refuse them.")
     may_raise_mode: StrictBool = Field(default=True, description="Turn off for text that comes from somebody else.")
     key: Annotated[str, Field(pattern=r"^[\w-]{8,64}$"), must_be("8 to 64 letters, digits, _ or -")] | None = Field(

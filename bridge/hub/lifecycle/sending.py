@@ -5,7 +5,7 @@ work that it has already checked enters by `post`, or by `stage` if it must be s
 """
 
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bridge.hub.journal import attachments
@@ -18,7 +18,7 @@ from bridge.hub.session.session import LiveSession
 from bridge.hub.session.slash import run_slash_command
 from bridge.hub.workers.crew import Crew
 from bridge.model.errors import Conflict, InvalidInput
-from bridge.model.events import Attachment, Message, Rewound
+from bridge.model.events import Message, Rewound
 from bridge.model.modes import Mode
 from bridge.model.requests import Accepted
 from bridge.model.rewinds import Rewind, UndoRewind
@@ -48,24 +48,26 @@ class Messenger:
         if message.origin == "person" and (request := rewind_in(message.text)):
             return await self._run_rewind(session, message, request)
         await self._admit(live, message)
-        images = self._store_images(session, message)
+        attached = self._store(session, message)
         # Plan mode can run tests, so from read-only it would be a step up.
         if message.plan_first and live.state.mode.can_write:
             live.set_mode(Mode.PLAN)
         # A chat or an agent must not change the mode or approve a plan, so its text is never a slash command.
         done = run_slash_command(message.text, live, message.may_raise_mode) if message.origin == "person" else None
         if done is None:
-            return self._enqueue(live, message, images)
+            return self._enqueue(live, message, attached)
         if message.key:
             self._slash_notes[session, message.key] = done.note
         rest = replace(message, text=done.rest)
-        accepted = self._enqueue(live, rest, images) if done.rest or images else Accepted(message=None)
+        accepted = self._enqueue(live, rest, attached) if done.rest or rest.has_attachments else Accepted(message=None)
         await self._crew.modes_settled(live)
         return accepted.model_copy(update={"note": done.note})
 
     async def _run_rewind(self, session: str, message: Outgoing, request: Rewind | UndoRewind) -> Accepted:
-        if message.images or not message.may_raise_mode:
-            why = "takes no images" if message.images else "must be the person's own word, which this message is not"
+        if message.has_attachments or not message.may_raise_mode:
+            why = "must be the person's own word, which this message is not"
+            if message.has_attachments:
+                why = "takes no images" if message.images else "takes no files"
             raise InvalidInput(f"`text`: {message.text.split()[0]} {why}.")
         # A second try with the same key must not take back one more turn, even while the first is under way.
         key = session, message.key or secrets.token_hex(8)
@@ -80,14 +82,14 @@ class Messenger:
 
     def post(self, session: str, message: Outgoing) -> Accepted:
         """Queues the message without waiting. Its text is never a slash command."""
-        return self._enqueue(self._registry.drive(session), message, self._store_images(session, message))
+        return self._enqueue(self._registry.drive(session), message, self._store(session, message))
 
     def stage(self, session: str, message: Outgoing) -> Message:
         """Gives the event for the transaction that creates the session, so that no crash can part the two."""
-        return _event(message, self._store_images(session, message)).model_copy(update={"session": session})
+        return _event(message, self._store(session, message)).model_copy(update={"session": session})
 
-    def _enqueue(self, live: LiveSession, message: Outgoing, images: Sequence[Attachment]) -> Accepted:
-        return self._repeated(live, message) or live.receive(_event(message, images), message.steer)
+    def _enqueue(self, live: LiveSession, message: Outgoing, attached: attachments.Attached) -> Accepted:
+        return self._repeated(live, message) or live.receive(_event(message, attached), message.steer)
 
     def _repeated(self, live: LiveSession, message: Outgoing) -> Accepted | None:
         if message.key and self.was_sent(live.state.id, message.key):
@@ -96,8 +98,8 @@ class Messenger:
 
     async def _admit(self, live: LiveSession, message: Outgoing) -> None:
         """Refuses what cannot be sent, and makes a finished worker ready for another run."""
-        if not message.text.strip() and not message.images:
-            raise InvalidInput("`text`: There is nothing to send. Type a message, or attach an image.")
+        if not message.text.strip() and not message.has_attachments:
+            raise InvalidInput("`text`: There is nothing to send. Type a message, or attach a file.")
         check_length("text", message.text)
         if message.origin == "agent":
             self._crew.count_unasked_runs(live.state, 1)
@@ -110,21 +112,20 @@ class Messenger:
         if message.origin != "agent":
             self._crew.heard_from_person(live.state)
 
-    def _store_images(self, session: str, message: Outgoing) -> list[Attachment]:
-        folder = self._registry.context.data.attachments(session)
-        return [
-            attachments.store_image(each, folder) if isinstance(each, bytes) else attachments.save_image(each, folder)
-            for each in message.images
-        ]
+    def _store(self, session: str, message: Outgoing) -> attachments.Attached:
+        return attachments.store_all(message.images, message.files, self._registry.context.data.attachments(session))
 
 
-def _event(message: Outgoing, images: Sequence[Attachment]) -> Message:
+def _event(message: Outgoing, attached: attachments.Attached) -> Message:
     return Message(
         id=message.key or secrets.token_hex(8),
         role="user",
         origin=message.origin,
         text=message.text,
-        images=tuple(images),
+        images=attached.images,
+        files=attached.files,
+        expand=message.expands,
+        prompt=message.prompt,
         unattended=message.unattended,
         untrusted=message.untrusted,
         from_worker=message.from_worker,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bridge.hub.session.session import LiveSession
+from bridge.model.messages import AttachedFile, FileUpload
 from bridge.model.origins import Origin
 from bridge.model.requests import Accepted, Upload
 
@@ -13,6 +14,12 @@ class Outgoing:
     origin: Origin
     text: str
     images: Sequence[Upload | bytes] = ()
+    files: Sequence[FileUpload | AttachedFile] = ()
+    """An `AttachedFile` is one that the session already has."""
+    expand: bool | None = None
+    """If left out, it is as `may_raise_mode`."""
+    prompt: str | None = None
+    """What the model gets in place of `text`, for a built-in command."""
     key: str | None = None
     """It becomes the message's id, and sending the same key again adds nothing."""
     steer: bool = False
@@ -26,6 +33,16 @@ class Outgoing:
     from_worker: str | None = None
     """It is this worker's result. An agent's message without it comes from the parent."""
     quiet: bool = False
+
+    @property
+    def expands(self) -> bool:
+        """Only what the session's own person typed may name a command or a file."""
+        wanted = self.may_raise_mode if self.expand is None else self.expand
+        return wanted and self.origin == "person" and not self.untrusted
+
+    @property
+    def has_attachments(self) -> bool:
+        return bool(self.images or self.files)
 
 
 Post = Callable[[str, Outgoing], Accepted]

@@ -8,6 +8,7 @@ from bridge.server.routes import (
     fork,
     keys,
     machine,
+    messages,
     playbooks,
     rewind,
     rules,
@@ -18,7 +19,7 @@ from bridge.server.routes import (
 )
 
 _MODULES = (
-    *(machine, sessions, rewind, fork, events, changes, keys, workers),
+    *(machine, sessions, messages, rewind, fork, events, changes, keys, workers),
     *(evidence, rules, trust, playbooks, chat, upkeep),
 )
 ROUTES = [route for module in _MODULES for route in module.routes]

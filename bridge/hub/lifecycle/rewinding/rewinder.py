@@ -127,10 +127,13 @@ class Rewinder:
             images = [(folder / each.id).read_bytes() for each in old.images]
         except OSError as error:
             raise Conflict(f"An image of that message cannot be read: {error.strerror}. Send a new one.") from error
-        if is_blank(request.text) and not images:
+        if is_blank(request.text) and not (images or old.files):
             raise InvalidInput("`text` cannot be blank. Type something, or leave it out.")
         # Forwarded text is no more to be trusted for having been edited.
-        return Outgoing("person", request.text, images, untrusted=old.untrusted, may_raise_mode=not old.untrusted)
+        own = not old.untrusted
+        # The edit can still hold what a chat, a script or a model wrote. Older releases stored no origin.
+        expand = old.expand or old.origin is None
+        return Outgoing("person", request.text, images, old.files, expand, untrusted=not own, may_raise_mode=own)
 
     async def _carry_out(self, live: LiveSession, plan: RewindPlan) -> None:
         if plan.files.reversal.is_empty:

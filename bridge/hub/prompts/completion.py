@@ -1,0 +1,158 @@
+"""Completing `@path`: a search of the names in a folder, less what git ignores. No file is opened for its contents."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import re
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.hub.git.running import Git, without_programs_in
+from bridge.hub.machine.places import in_home
+from bridge.hub.prompts.mentions import mention_of
+from bridge.model.errors import BridgeError
+from bridge.model.messages import PathMatch, PathMatches
+from bridge.model.tasks import Job, TaskScope
+
+MAX_MATCHES = 50
+_MAX_PATHS = 200_000
+_MAX_INDEXES = 4
+_FRESH_SECONDS = 2
+_KEPT_SECONDS = 600
+_WAIT_SECONDS = 0.03
+_WALK_SECONDS = 3
+_NOT_WALKED = frozenset(("node_modules", "__pycache__", "venv", "target"))
+
+
+@dataclass(slots=True)
+class _Index:
+    paths: list[str] | None = None
+    """The nearest and shortest come first, and a folder ends in `/`."""
+    made: float = 0
+    making: Job | None = None
+
+
+class PathCompleter:
+    """Answers from the last listing of a folder while it makes the next, so that typing never waits for the disk."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._env = env
+        self._indexes: dict[str, _Index] = {}
+        self._tasks = TaskScope()
+
+    async def complete(self, top: str, typed: str) -> PathMatches:
+        typed = typed.removeprefix('"')
+        leaves = typed.startswith(("/", "~/", "../"))
+        paths = [] if leaves else await self._paths_in(top)
+        return await asyncio.to_thread(_matches, top, typed, paths, self._env)
+
+    async def _paths_in(self, top: str) -> list[str]:
+        index = self._indexes[top] = self._indexes.pop(top, None) or _Index()
+        if len(self._indexes) > _MAX_INDEXES:
+            del self._indexes[next(iter(self._indexes))]
+        if index.making is None and (index.paths is None or time.monotonic() - index.made > _FRESH_SECONDS):
+            index.making = self._tasks.spawn(self._make(top, index))
+        if index.making:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(None if index.paths is None else _WAIT_SECONDS):
+                    await index.making.wait()
+        return index.paths or []
+
+    async def _make(self, top: str, index: _Index) -> None:
+        try:
+            index.paths = await asyncio.to_thread(_list, top, without_programs_in(self._env, top))
+        finally:
+            index.made, index.making = time.monotonic(), None
+
+    def forget_idle(self) -> None:
+        now = time.monotonic()
+        self._indexes = {top: it for top, it in self._indexes.items() if it.making or now - it.made < _KEPT_SECONDS}
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+
+def _list(top: str, env: Mapping[str, str]) -> list[str]:
+    found = _not_ignored(top, env) or _walk(top, env)
+    # A name that is not UTF-8 cannot travel as JSON, and one with a line break cannot be typed.
+    paths = set(filter(str.isprintable, itertools.islice(found, _MAX_PATHS)))
+    folders = {path.rpartition("/")[0] for path in paths}
+    while folders := folders - {""}:
+        paths.update(f"{folder}/" for folder in folders)
+        folders = {folder.rpartition("/")[0] for folder in folders}
+    return sorted(sorted(paths), key=lambda path: path.count("/", 0, -1) * 4096 + len(path))
+
+
+def _not_ignored(top: str, env: Mapping[str, str]) -> list[str]:
+    """Empty outside a repository. git names a submodule or a nested repository, but not its files."""
+    try:
+        names = Git.of_user(Path(top), env).fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    except BridgeError:
+        return []
+    paths = []
+    for name in names:
+        # Asking the disk about every file would take longer than all the rest.
+        if (name[-1] == "/" or "." not in name[-5:]) and os.path.exists(f"{top}/{name}/.git"):
+            folder = name.rstrip("/")
+            inside = [] if os.path.islink(f"{top}/{folder}") else _not_ignored(f"{top}/{folder}", env)
+            paths += [f"{folder}/", *(f"{folder}/{each}" for each in inside)]
+        else:
+            paths.append(name)
+    return paths
+
+
+def _walk(top: str, env: Mapping[str, str]) -> Iterator[str]:
+    waiting, deadline = deque([""]), time.monotonic() + _WALK_SECONDS
+    while waiting and time.monotonic() < deadline:
+        folder = waiting.popleft()
+        here = f"{top}/{folder}"
+        names = folder and os.path.exists(f"{here}.git") and _not_ignored(here, env)
+        for name in names or _names_in(here):
+            yield folder + name
+            passed_over = names or name[0] == "." or name[:-1] in _NOT_WALKED
+            if name[-1] == "/" and not passed_over and not os.path.islink(here + name[:-1]):
+                waiting.append(folder + name)
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            return [each.name + "/" * _is_folder(each) for each in entries if each.name != ".git"]
+    except (OSError, ValueError):
+        return []
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
+def _matches(top: str, typed: str, paths: list[str], env: Mapping[str, str]) -> PathMatches:
+    folder, slash, start = typed.rpartition("/")
+    # The folder that is typed is listed anew, so a file that is new or ignored is found by its path.
+    beside = sorted(filter(str.isprintable, _names_in(os.path.join(top, in_home(folder + slash, env)))), key=str.lower)
+    first = [folder + slash + name for name in beside if name.lower().startswith(start.lower())]
+    first.sort(key=lambda path: path[len(folder + slash)] == ".")
+    found: dict[str, None] = {}
+    for path in itertools.chain(first, _search(paths, typed.removeprefix("./").lower()) if start else ()):
+        if os.path.exists(os.path.join(top, in_home(path, env))):
+            found[path] = None
+        if len(found) > MAX_MATCHES:
+            break
+    shown = [PathMatch(path=path, folder=path[-1] == "/", mention=mention_of(path)) for path in found]
+    return PathMatches(paths=shown[:MAX_MATCHES], more=len(shown) > MAX_MATCHES)
+
+
+def _search(paths: list[str], typed: str) -> Iterable[str]:
+    """By the start of a name, then by a part of a name, of a path, and last by letters in the same order."""
+    holding = [(path, lower) for path in paths if typed in (lower := path.lower())]
+    yield from (path for path, lower in holding if lower.startswith(typed, lower.rfind("/", 0, -1) + 1))
+    yield from (path for path, lower in holding if lower.find(typed, lower.rfind("/", 0, -1) + 1) >= 0)
+    yield from (path for path, _ in holding)
+    in_order = re.compile("".join(f"[^{each}]*+{each}" for each in map(re.escape, typed))).match
+    loose = [(path, lower) for path in paths if in_order(lower := path.lower())]
+    yield from (path for path, lower in loose if in_order(lower, lower.rfind("/", 0, -1) + 1))
+    yield from (path for path, _ in loose)
