@@ -285,6 +285,8 @@ class Host:
     """The module that reads the host's own conversations, as `bridge.model.history.History` describes."""
     rules_module: str | None = None
     """The module that reads the host's own permission rules, as `bridge.model.host_rules.HostRules` describes."""
+    library_module: str | None = None
+    """The module that finds the host's commands and skills, as `bridge.model.library.HostLibrary` describes."""
     fast_models: tuple[str, ...] = ()
     """Words that mark a quick, cheap model's id, the best first."""
     trusts: Callable[[Path, Mapping[str, str]], bool] | None = None

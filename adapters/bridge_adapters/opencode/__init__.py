@@ -33,5 +33,6 @@ HOST = Host(
     scripted_module="bridge_adapters.opencode.scripted",
     history_module="bridge_adapters.opencode.history",
     rules_module="bridge_adapters.opencode.rules",
+    library_module="bridge_adapters.opencode.library",
     forks=True,
 )

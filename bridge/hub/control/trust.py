@@ -35,6 +35,10 @@ def _hosts(context: Context, folder: str) -> list[str]:
 def is_trusted(context: Context, session: Session) -> bool:
     """A worktree shares the trust of its project. An isolated worker's folder does not."""
     folder = session.cwd if session.worker and session.worker.isolated else session.project
+    return is_trusted_folder(context, folder)
+
+
+def is_trusted_folder(context: Context, folder: str) -> bool:
     return _record(context, _project(context, folder)).exists() or bool(_hosts(context, folder))
 
 

@@ -1,0 +1,98 @@
+"""The folders in which a session's library is looked for, and which files there the hub may read unasked."""
+
+import functools
+import os
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.hub.context import Context
+from bridge.hub.control.trust import is_trusted, is_trusted_folder
+from bridge.hub.git.layout import repository_root
+from bridge.hub.machine.disk import RealDisk
+from bridge.model import textfiles
+from bridge.model.places import Places, is_within
+from bridge.model.sessions import Session
+from bridge.policy.paths import is_saved, is_secret
+
+MAX_BYTES = 1 << 20
+_TEXT_ENDINGS = (".md", ".markdown", ".mdc", ".mdx", ".txt", ".rst", ".toml", "rules")
+
+
+class Unusable(Exception):
+    """The message is a sentence about a file, which it calls "it"."""
+
+
+@dataclass
+class Site:
+    context: Context
+    places: Places
+    _is_trusted: Callable[[], bool]
+
+    @classmethod
+    def of_session(cls, context: Context, session: Session) -> "Site":
+        return cls(context, context.places_of(session), lambda: is_trusted(context, session))
+
+    @classmethod
+    def of_folder(cls, context: Context, folder: str) -> "Site":
+        return cls(context, context.places(folder, ""), lambda: is_trusted_folder(context, folder))
+
+    @functools.cached_property
+    def trusted(self) -> bool:
+        return self._is_trusted()
+
+    @functools.cached_property
+    def own_folders(self) -> list[Path]:
+        """From the workspace up to the top of its repository."""
+        return self._upwards(self.places.workspace)
+
+    @functools.cached_property
+    def origin_folders(self) -> list[Path]:
+        """The same for the project behind a worktree, which has the files that git does not track."""
+        return self._upwards(self.places.origin) if self.places.origin else []
+
+    def _upwards(self, start: str) -> list[Path]:
+        """What lies in home itself is the user's, and a repository of dotfiles is no project."""
+        folder, home = Path(start), Path(os.path.realpath(self.places.home))
+        top = repository_root(folder)
+        top = top if top and not home.is_relative_to(top) else folder
+        return [each for each in (folder, *folder.parents) if each.is_relative_to(top) and each != home]
+
+    def is_in_project(self, path: str) -> bool:
+        return any(is_within(path, str(each)) for each in (*self.own_folders[-1:], *self.origin_folders[-1:]))
+
+    def check(self, path: Path, of_project: bool) -> str:
+        """Returns where `path` really is. A project's links came with a clone, so they could point at anything."""
+        trail = RealDisk().trail(str(path))
+        real = trail[-1]
+        if any(is_secret(each, self.places) for each in trail):
+            raise Unusable("It is a secret, or a link to one.")
+        if of_project and not self.is_in_project(real):
+            if is_saved(real, self.places) or is_within(real, self.places.data):
+                raise Unusable("It leads to the saved work of a session.")
+            if not (any(is_within(real, each) for each in self.places.readable) or self.trusted):
+                raise Unusable("It leads out of a project that is not trusted. `bridge trust` allows that.")
+        return real
+
+    def read(self, path: Path, of_project: bool) -> str:
+        """With Unix line endings."""
+        real = self.check(path, of_project)
+        if os.path.basename(real) != path.name and not real.lower().endswith(_TEXT_ENDINGS):
+            raise Unusable(f"It is a link to {os.path.basename(real)}, which is not a document.")
+        try:
+            # A pipe would block, and a link may have been put there since the check.
+            with open(os.open(real, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+                if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                    raise Unusable("It is not a regular file.")
+                data = file.read(MAX_BYTES + 1)
+        except FileNotFoundError:
+            raise Unusable("It is a link that leads nowhere.") from None
+        except OSError as error:
+            raise Unusable(f"It cannot be read: {error.strerror}.") from None
+        if len(data) > MAX_BYTES:
+            raise Unusable(f"It is larger than {MAX_BYTES >> 20} MiB.")
+        text = textfiles.decode(data, "replace")
+        if "\0" in text:
+            raise Unusable("It is not text.")
+        return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,79 @@
+"""The commands, skills, subagents and instruction files that a person has written for any host."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from bridge.model.dialects import Dialect
+
+EntryKind = Literal["skill", "command", "subagent"]
+Scope = Literal["project", "user", "plugin", "system"]
+"""In the order of precedence."""
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """Where an adapter found something. The hub decides whether the file may be read, and reads it."""
+
+    kind: EntryKind
+    scope: Scope
+    path: Path
+    name: str
+    """What its place gives. A colon parts a folder or a plugin from the rest."""
+    dialect: Dialect = field(default_factory=Dialect)
+    named_inside: bool = False
+    """A `name` in its front matter takes the place of the last part of `name`."""
+    aliases: tuple[str, ...] = ()
+    for_model: bool = True
+    for_user: bool = True
+    variables: Mapping[str, str] = field(default_factory=dict)
+    fields: Mapping[str, object] | None = None
+    """For one that is part of a config file: what front matter would hold, and its text as `body`."""
+    off: str = ""
+    """Why its own host would not load it, as when the person has switched it off."""
+    broken: str = ""
+    """Why the adapter could not read `path`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    kind: EntryKind
+    host: str
+    """The host that it was written for."""
+    scope: Scope
+    path: Path
+    name: str
+    """What follows the slash. In a library, no other command or skill has it."""
+    description: str
+    body: str
+    """Without front matter, with Unix line endings. It is not masked."""
+    dialect: Dialect = field(default_factory=Dialect)
+    argument_hint: str = ""
+    argument_names: tuple[str, ...] = ()
+    """Names for the arguments by position, each of which stands in the body as `$name`."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The value of each `${NAME}` that its host would fill in, such as a skill's folder."""
+    aliases: tuple[str, ...] = ()
+    for_user: bool = True
+    for_model: bool = True
+    model: str = ""
+    """The model that it asks for, in its own host's terms."""
+    agent: str = ""
+    """The agent that it asks for, in its own host's terms."""
+    in_subagent: bool = False
+    """It asks to be run in a subagent."""
+    primary: bool = False
+    """For a subagent's definition: it can only be a session's main agent."""
+
+    @property
+    def folder(self) -> Path | None:
+        """Where a skill's other files are."""
+        return self.path.parent if self.kind == "skill" else None
+
+
+class HostLibrary(Protocol):
+    """A module. Its functions block, start no process and change nothing."""
+
+    def definitions(self, env: Mapping[str, str], folders: Sequence[Path], trusted: bool) -> Iterator[Definition]:
+        """The user's, and those in a project's `folders`, which come nearest first. So does what wins a clash."""
