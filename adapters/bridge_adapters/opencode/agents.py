@@ -25,11 +25,16 @@ def hidden_tools_notice(agent: Mapping[str, Any], hub_tools: Sequence[str]) -> N
         )
         return last.get("action") == "deny" and last.get("pattern") == "*"
 
-    if not (hidden := [tool for tool in hub_tools if is_hidden(tool)]):
+    advice = f'add `"{HUB_SERVER}_*": "allow"` after that rule'
+    return hiding_notice([tool for tool in hub_tools if is_hidden(tool)], hub_tools, advice)
+
+
+def hiding_notice(hidden: Sequence[str], hub_tools: Sequence[str], remedy: str) -> Notice | None:
+    if not hidden:
         return None
     if len(hidden) == len(hub_tools):
         which = "all of bridge's tools, so the agent cannot hand in a plan, dispatch a worker or report as one"
     else:
         which = f"these tools of bridge's: {', '.join(hidden)}"
-    advice = f'To keep them, add `"{HUB_SERVER}_*": "allow"` after that rule. The mode still decides on each call.'
+    advice = f"To keep them, {remedy}. The mode still decides on each call."
     return Notice(level="warning", text=f"A `deny` in OpenCode's `permission` settings hides {which}. {advice}")

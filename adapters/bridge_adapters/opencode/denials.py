@@ -27,9 +27,7 @@ def denial(
 
     def denying(permission: str, subject: str) -> str | None:
         for rule in map(as_object, reversed(rules)):
-            if _matches(as_text(rule.get("permission")), permission) and _matches(
-                as_text(rule.get("pattern")), subject
-            ):
+            if matches(as_text(rule.get("permission")), permission) and matches(as_text(rule.get("pattern")), subject):
                 return as_text(rule.get("pattern")) if rule.get("action") == "deny" else None
         return None
 
@@ -62,7 +60,7 @@ def _asks(
         yield permission, [os.path.relpath(whole, top)]
 
 
-def _matches(pattern: str, subject: str) -> bool:
+def matches(pattern: str, subject: str) -> bool:
     """As in OpenCode, `*` and `?` are the only wildcards, and `git *` matches `git` too."""
     patterns = [pattern, pattern.removesuffix(" *")]
     return any(fnmatchcase(subject, each.replace("[", "[[]")) for each in patterns)

@@ -7,11 +7,14 @@ from bridge.model.calls import Action, Call, Edit, FileChange, Grant, Mcp, Shell
 from bridge_adapters.common.schema import Json, SchemaError, as_object, as_text
 from bridge_adapters.opencode import schemas
 from bridge_adapters.opencode.calls import Catalog, read_call
+from bridge_adapters.opencode.v2 import packets as version_2
 
 _PERMISSION_REQUEST = "OpenCode's permission request"
 
 
 def read_packet(packet: Mapping[str, Any]) -> Call:
+    if version_2.is_version_2(packet):
+        return version_2.read_packet(packet)
     if "tool" in packet and "type" not in packet:
         return _plugin_call(packet)
     properties = as_object(packet.get("properties"))

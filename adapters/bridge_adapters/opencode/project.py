@@ -14,11 +14,13 @@ from bridge.sandbox.processes import run_briefly
 from bridge_adapters.common.schema import as_list, as_object
 from bridge_adapters.opencode import jsonc, locations
 
-_PLUGIN_FOLDERS = ("plugin", "plugins")
+PLUGIN_FOLDERS = ("plugin", "plugins")
 _TOOL_FOLDERS = ("tool", "tools")
 _MARKDOWN_FOLDERS = ("agent", "agents", "mode", "modes", "command", "commands", "skill", "skills")
 _HOOK_SETTINGS = ("plugin", "plugins", "lsp")
-_STOCK_PROVIDER = re.compile(r"@ai-sdk/[a-z/-]+|@openrouter/ai-sdk-provider")
+_STOCK_PROVIDER = re.compile(
+    r"(aisdk:)?@ai-sdk/[a-z/-]+|@opencode/ai/providers/[a-z0-9/-]+|@openrouter/ai-sdk-provider"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,24 +59,31 @@ class OpenCodeProject:
 def project_code(project: OpenCodeProject, env: Mapping[str, str]) -> list[str]:
     """The project's files that are code, or that name some. Blocks."""
     found: list[Path] = []
-    markdown = [folder / name for folder in project.folders for name in locations.SHARED_SKILLS]
     for folder in project.config_folders(env):
-        found += _scripts(folder, _PLUGIN_FOLDERS + _TOOL_FOLDERS)
+        found += _scripts(folder, PLUGIN_FOLDERS + _TOOL_FOLDERS)
         found += _installs(folder)
-        markdown += [folder / name for name in _MARKDOWN_FOLDERS]
+    return list(dict.fromkeys(map(str, [*found, *code_in_settings(project, env, runs_code)])))
+
+
+def code_in_settings(
+    project: OpenCodeProject, env: Mapping[str, str], names_code: Callable[[dict[str, Any]], bool]
+) -> list[Path]:
+    """The config files that name code or cannot be read, and the Markdown files that hold some. Blocks."""
+    found: list[Path] = []
+    markdown = [folder / name for folder in project.folders for name in locations.SHARED_SKILLS]
+    markdown += [folder / name for folder in project.config_folders(env) for name in _MARKDOWN_FOLDERS]
     for file in project.config_files(env):
         configs = _readings(file, env)
-        if configs is None or any(map(_project_runs_code, configs)):
+        if configs is None or any(map(names_code, configs)):
             found.append(file)
         for path in (path for config in configs or [] for path in _skill_sources(config)):
             markdown.append(locations.home(env) / path[2:] if path.startswith("~/") else project.directory / path)
-    found += [file for file in _markdown_files(markdown) if _has_script_front_matter(file)]
-    return list(dict.fromkeys(map(str, found)))
+    return found + [file for file in _markdown_files(markdown) if _has_script_front_matter(file)]
 
 
 def user_hooks(env: Mapping[str, str]) -> list[str]:
     """The user's files that are plugins, or that turn on plugins or language servers. Blocks."""
-    found = [file for folder in locations.user_folders(env) for file in _scripts(folder, _PLUGIN_FOLDERS)]
+    found = [file for folder in locations.user_folders(env) for file in _scripts(folder, PLUGIN_FOLDERS)]
     for file in filter(os.path.isfile, locations.user_config_files(env)):
         configs = _readings(file, env)
         if configs is None or any(map(_has_hooks, configs)):
@@ -122,7 +131,7 @@ def _has_hooks(config: dict[str, Any]) -> bool:
     return any(config.get(key) or config.get(key) == {} for key in _HOOK_SETTINGS)
 
 
-def _project_runs_code(config: dict[str, Any]) -> bool:
+def runs_code(config: dict[str, Any]) -> bool:
     # Part of a server's entry is enough: it is merged into the user's server of the same name.
     return (
         _has_hooks(config)
