@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { MoveDialog } from "../session/MoveDialog";
+import { MoveDialog } from "../session/dialogs";
 import { openDialog } from "../shell/dialogs";
 import { setCardDraft } from "../state/cardDrafts";
 import { editPlan, shownPlan } from "../state/plans";

@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
 import { call, PATIENTLY } from "../api/client";
 import type { Api, Session } from "../api/types";
-import { openDialog, type DialogProps } from "../shell/dialogs";
-import { clearDrafts, draft, joined, useDraft } from "../state/drafts";
-import { keep, sessions } from "../state/hub";
+import type { DialogProps } from "../shell/dialogs";
+import { clearDrafts, useDraft } from "../state/drafts";
+import { keep } from "../state/hub";
 import { go, sessionPath } from "../state/router";
 import { reportFailure } from "../state/toasts";
 import { FormDialog } from "../ui/Dialog";
@@ -11,15 +11,7 @@ import { AgentFields, Check, Field, hostOptions, Select } from "../ui/fields";
 import { typing } from "../ui/hooks";
 import { messageOptions, messagesOf, offerAgain } from "./messages";
 
-/** With no `message`, it forks at the end. `text` is a first message. */
-export function openFork(id: string, { message = "", text = "" } = {}): void {
-  const session = sessions.peek().get(id);
-  const first = draft<string | null>(`fork.${id}`, null);
-  if (text) first.value = joined(first.value ?? "", text);
-  if (session) openDialog((props) => <ForkDialog session={session} at={message} {...props} />);
-}
-
-function ForkDialog({ session, at, onClose }: DialogProps & { session: Session; at: string }) {
+export function ForkDialog({ session, at, onClose }: DialogProps & { session: Session; at: string }) {
   const { id } = session;
   const messages = messagesOf(id);
   const [message, setMessage] = useState(at);

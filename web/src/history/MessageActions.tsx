@@ -3,8 +3,7 @@ import { hasEnded, sessions } from "../state/hub";
 import type { Words } from "../state/items";
 import { reportFailure } from "../state/toasts";
 import { IconButton } from "../ui/basics";
-import { openFork } from "./ForkDialog";
-import { openEdit, openRewind } from "./RewindDialog";
+import { openEdit, openFork, openRewind } from "./open";
 
 export function MessageActions({ id, message }: { id: string; message: Words }) {
   const session = sessions.value.get(id);

@@ -1,44 +1,23 @@
 /** Rewinding to before a message, sending another in its place, and undoing either. */
 
 import { useState } from "preact/hooks";
-import { openDialog, type DialogProps } from "../shell/dialogs";
+import type { DialogProps } from "../shell/dialogs";
 import { clearDrafts, useDraft } from "../state/drafts";
-import { isAsked, type Words } from "../state/items";
+import type { Words } from "../state/items";
 import { reportFailure } from "../state/toasts";
-import { follow, loadedTranscript } from "../state/transcripts";
+import { follow } from "../state/transcripts";
 import { Check, Field, Select } from "../ui/fields";
 import { counted } from "../ui/format";
 import { typing } from "../ui/hooks";
 import { messageOptions, offerAgain, withdrawOffer } from "./messages";
 import { RewindForm } from "./RewindForm";
+import { isScope, SCOPES, type Scope } from "./scopes";
 
-const SCOPES = {
-  both: "Files and conversation",
-  files: "Files only",
-  conversation: "Conversation only",
-};
-type Scope = keyof typeof SCOPES;
-
-export const isScope = (word: string): word is Scope => Object.hasOwn(SCOPES, word);
-
-/** With no `message`, it begins at the last. */
-export async function openRewind(
-  id: string,
-  { message, scope = "both" }: { message?: string; scope?: Scope } = {},
-): Promise<void> {
-  const messages = (await loadedTranscript(id)).items.filter(isAsked);
-  const first = messages.findLast((each) => each.id === (message ?? each.id));
-  if (!first) throw new Error("There is no turn to undo.");
-  openDialog((props) => <RewindDialog id={id} messages={messages} start={{ message: first, scope }} {...props} />);
-}
-
-export const openEdit = (id: string, message: Words) =>
-  openDialog((props) => <EditDialog id={id} message={message} {...props} />);
-
-export function openUndo(id: string, rewind: number): void {
-  const mark = follow(id).transcript.items.find((item) => item.seq === rewind);
+export function UndoDialog({ id, rewind, onClose }: DialogProps & { id: string; rewind: number }) {
+  // The rewind is gone from the transcript by the time that it has been undone.
+  const [mark] = useState(() => follow(id).transcript.items.find((item) => item.seq === rewind));
   const offered = mark?.kind === "rewind" && mark.event.conversation && mark.before;
-  openDialog((props) => (
+  return (
     <RewindForm
       id={id}
       title="Undo the rewind"
@@ -46,21 +25,22 @@ export function openUndo(id: string, rewind: number): void {
       route="rewind/undo"
       request={{ rewind }}
       onDone={() => offered && withdrawOffer(offered, id)}
-      {...props}
+      onClose={onClose}
     >
       <p class="muted">The session goes back to how it was just before that rewind.</p>
     </RewindForm>
-  ));
+  );
 }
 
-export const openUnmerge = (id: string) =>
-  openDialog((props) => (
-    <RewindForm id={id} title="Undo the merge" action="Undo" route="rewind" request={{ merge: true }} {...props}>
-      <p class="muted">The commits and files that the merge brought leave your project.</p>
-    </RewindForm>
-  ));
+export const UnmergeDialog = (props: DialogProps & { id: string }) => (
+  <RewindForm title="Undo the merge" action="Undo" route="rewind" request={{ merge: true }} {...props}>
+    <p class="muted">The commits and files that the merge brought leave your project.</p>
+  </RewindForm>
+);
 
-function RewindDialog(props: DialogProps & { id: string; messages: Words[]; start: { message: Words; scope: Scope } }) {
+export function RewindDialog(
+  props: DialogProps & { id: string; messages: Words[]; start: { message: Words; scope: Scope } },
+) {
   const { id, messages, start, onClose } = props;
   const [message, setMessage] = useState(start.message);
   const [scope, setScope] = useState(start.scope);
@@ -95,7 +75,7 @@ function RewindDialog(props: DialogProps & { id: string; messages: Words[]; star
   );
 }
 
-function EditDialog({ id, message, onClose }: DialogProps & { id: string; message: Words }) {
+export function EditDialog({ id, message, onClose }: DialogProps & { id: string; message: Words }) {
   const name = `edit.${id}.${message.id}`;
   const [text, setText] = useDraft(name, message.text);
   const [files, setFiles] = useState(true);

@@ -8,7 +8,7 @@ import { Fold } from "../ui/Fold";
 import { counted } from "../ui/format";
 import { Sentences } from "../ui/Sentences";
 import { quoted } from "./messages";
-import { openUndo } from "./RewindDialog";
+import { openUndo } from "./open";
 
 const FIRST_ITEMS = 60;
 

@@ -15,7 +15,9 @@ import { DemoPrompts } from "../ui/DemoPrompts";
 import { Check, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
 import { lastName, MODE_LABELS, withTilde } from "../ui/format";
 import { useTask } from "../ui/hooks";
-import { FolderPicker } from "./FolderPicker";
+import { lazy } from "../ui/lazy";
+
+const FolderPicker = lazy(async () => (await import("./FolderPicker")).FolderPicker);
 
 interface Choices {
   cwd: string;

@@ -1,5 +1,5 @@
 import type { Session } from "../api/types";
-import { openUnmerge } from "../history/RewindDialog";
+import { openUnmerge } from "../history/open";
 import { hostTitle, sessions } from "../state/hub";
 import { sessionPath } from "../state/router";
 import type { Transcript } from "../state/transcript";

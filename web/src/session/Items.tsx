@@ -12,7 +12,7 @@ import { excerpt, MODE_LABELS } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { StoredImage } from "../ui/StoredImage";
 import { ArrivedResult } from "../workers/ResultView";
-import { MoveDialog } from "./MoveDialog";
+import { MoveDialog } from "./dialogs";
 import { outcomeOf, ToolRow } from "./ToolRow";
 
 interface Place {

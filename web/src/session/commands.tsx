@@ -1,24 +1,18 @@
 /** What a session's menu offers. The palette offers the same. */
 
 import type { Session } from "../api/types";
-import { openFork } from "../history/ForkDialog";
-import { openRewind, openUndo } from "../history/RewindDialog";
-import { openDialog, type DialogProps } from "../shell/dialogs";
+import { openFork, openRewind, openUndo } from "../history/open";
+import { openDialog } from "../shell/dialogs";
 import { OpenBeside } from "../shell/Picker";
 import { change } from "../state/actions";
-import { clearDrafts, useDraft } from "../state/drafts";
 import { hasEnded } from "../state/hub";
 import { go, MAX_PANES, shownSessions } from "../state/router";
 import { reportFailure } from "../state/toasts";
-import { openDelete } from "../storage/DeleteDialog";
+import { openDelete } from "../storage/open";
 import { download } from "../storage/download";
-import { FormDialog } from "../ui/Dialog";
-import { Field, ModelInput } from "../ui/fields";
-import { typing } from "../ui/hooks";
 import type { Command } from "../ui/Menu";
-import { DispatchDialog } from "../workers/DispatchDialog";
 import { findIn } from "./find";
-import { MoveDialog } from "./MoveDialog";
+import { ChangeModel, DispatchDialog, MoveDialog, Rename } from "./dialogs";
 import { archive } from "./queue";
 
 export function commandsFor(session: Session): Command[] {
@@ -56,29 +50,4 @@ export function commandsFor(session: Session): Command[] {
     { label: "Delete", run: () => openDelete(id) },
   ];
   return commands.filter((command) => command !== false);
-}
-
-function Rename({ session, onClose }: DialogProps & { session: Session }) {
-  const [title, setTitle] = useDraft(`title.${session.id}`, session.title ?? "");
-  const save = () => change(session.id, { title: title.trim() }).then(() => clearDrafts(`title.${session.id}`));
-  return (
-    <FormDialog title="Rename" action="Rename" onClose={onClose} onSubmit={save}>
-      <Field label="Title">
-        <input required pattern=".*\S.*" maxLength={200} value={title} onInput={typing(setTitle)} />
-      </Field>
-    </FormDialog>
-  );
-}
-
-function ChangeModel({ session, onClose }: DialogProps & { session: Session }) {
-  const [model, setModel] = useDraft(`model-${session.id}`, session.model ?? "");
-  const save = () => change(session.id, { model }).then(() => clearDrafts(`model-${session.id}`));
-  return (
-    <FormDialog title="Change model" action="Change" onClose={onClose} onSubmit={save}>
-      <Field label="Model">
-        <ModelInput host={session.host} value={model} onChange={setModel} />
-      </Field>
-      <p class="muted small">It holds from the next turn.</p>
-    </FormDialog>
-  );
 }

@@ -1,8 +1,8 @@
 /** The slash commands that the panel takes itself, so that the person sees what they will do first. */
 
 import type { Session } from "../api/types";
-import { openFork } from "../history/ForkDialog";
-import { isScope, openRewind, openUndo } from "../history/RewindDialog";
+import { openFork, openRewind, openUndo } from "../history/open";
+import { isScope } from "../history/scopes";
 import type { Draft } from "./drafts";
 
 /** Tells whether the draft was one of them. */

@@ -1,7 +1,6 @@
 import { Menu, Search, X } from "lucide-preact";
 import { useEffect, useErrorBoundary } from "preact/hooks";
 import { messageOf } from "../api/client";
-import { ChangesPage } from "../changes/ChangesPage";
 import { NoSuchSession, SessionPage } from "../session/SessionPage";
 import { announcement } from "../state/attention";
 import { connection } from "../state/connection";
@@ -10,13 +9,16 @@ import { address, shownSessions } from "../state/router";
 import { toast } from "../state/toasts";
 import { Empty, HubText, IconButton, Page, Problem } from "../ui/basics";
 import { Dialog } from "../ui/Dialog";
-import { ComparePage } from "../workers/ComparePage";
+import { lazy } from "../ui/lazy";
 import { OpenDialog, openDialog, type DialogProps } from "./dialogs";
 import { focusWork } from "./focus";
 import { PAGES } from "./pages";
 import { openPalette } from "./shortcuts";
 import { Brand, Sidebar } from "./Sidebar";
 import { SignIn } from "./SignIn";
+
+const ChangesPage = lazy(async () => (await import("../changes/ChangesPage")).ChangesPage);
+const ComparePage = lazy(async () => (await import("../workers/ComparePage")).ComparePage);
 
 export function App() {
   if (connection.value === "signed-out") return <SignIn />;

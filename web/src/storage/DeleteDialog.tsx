@@ -3,7 +3,7 @@ import { call, hasCode, isUnreachable, PATIENTLY } from "../api/client";
 import type { Api, Session } from "../api/types";
 import { Subject } from "../changes/parts";
 import { draftOf } from "../session/drafts";
-import { openDialog, type DialogProps } from "../shell/dialogs";
+import type { DialogProps } from "../shell/dialogs";
 import { focusWork } from "../shell/focus";
 import { forget, sessions, titleOf } from "../state/hub";
 import { closePanes, shownSessions } from "../state/router";
@@ -16,12 +16,7 @@ import { useLoaded, useTask } from "../ui/hooks";
 import { Sentences } from "../ui/Sentences";
 import { download } from "./download";
 
-export function openDelete(id: string): void {
-  const session = sessions.peek().get(id);
-  if (session) openDialog((props) => <DeleteDialog session={session} {...props} />);
-}
-
-function DeleteDialog({ session, onClose }: DialogProps & { session: Session }) {
+export function DeleteDialog({ session, onClose }: DialogProps & { session: Session }) {
   const { id } = session;
   const { data, problem, loading, reload } = useLoaded<Api["DeletePreview"]>(`sessions/${id}/deletion`);
   const [force, setForce] = useState(false);

@@ -8,7 +8,7 @@ import { Ago, HubText, IconButton, Page, Problem } from "../ui/basics";
 import { size, withTilde } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
 import { BackupForm } from "./BackupForm";
-import { openDelete } from "./DeleteDialog";
+import { openDelete } from "./open";
 import { PruneDialog } from "./PruneDialog";
 
 const FIRST_SESSIONS = 10;

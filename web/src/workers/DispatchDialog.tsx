@@ -9,13 +9,8 @@ import { Problem } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
 import { Check, Field, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
 import { MODE_LABELS } from "../ui/format";
-import { typing, useLoaded } from "../ui/hooks";
-
-export function useClasses() {
-  const { data, problem } = useLoaded<Api["ClassList"]>("classes");
-  const options = Object.keys(data?.classes ?? {}).map((name): [string, string] => [name, name]);
-  return { classes: data?.classes, options, problem };
-}
+import { typing } from "../ui/hooks";
+import { useClasses } from "./classes";
 
 /** The sessions that can still take a worker. */
 export const openParents = () =>

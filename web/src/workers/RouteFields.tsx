@@ -3,7 +3,7 @@ import { hostTitle } from "../state/hub";
 import { Exact } from "../ui/basics";
 import { Check, Field, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
 import { MODES } from "../ui/format";
-import { useClasses } from "./DispatchDialog";
+import { useClasses } from "./classes";
 
 interface Props {
   route: Api["Route"];
