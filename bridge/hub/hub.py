@@ -194,8 +194,10 @@ class Hub:
         if change.archived:
             await self._crew.stop(live, drop_queue=True, cause=causes.ARCHIVED)
             await live.release()
-        if change.title or change.model is not None or change.archived is not None:
-            live.journal.record(events.SessionUpdated(title=change.title, model=change.model, archived=change.archived))
+        if plain := change.model_dump(include={"title", "model", "effort", "archived"}, exclude_none=True):
+            live.journal.record(events.SessionUpdated(**plain))
+        if change.agent is not None:
+            live.journal.record(events.SessionUpdated(host_agent=change.agent))
         if change.mode:
             live.set_mode(change.mode)
             await self._crew.modes_settled(live)

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from bridge.model.calls import Call
 from bridge.model.cards import Question, Reply
+from bridge.model.choices import Effort
 from bridge.model.events import HostEvent
 from bridge.model.forks import ForkPoint
 from bridge.model.modes import Mode
@@ -34,6 +35,7 @@ class ModelInfo(Record):
     needs_pick: bool = Field(
         default=False, description="It may train on what it is sent, so only a person can choose it."
     )
+    efforts: tuple[Effort, ...] = Field(default=(), description="The levels of effort that it has, in rising order.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +130,9 @@ class Link(Protocol):
     def tools(self) -> Sequence[ToolSpec]:
         """What the hub's MCP server offers."""
 
+    def reminder(self) -> str:
+        """The mode and the hub's instructions. After any compaction, the model must get this with its next request."""
+
     def emit(self, event: HostEvent) -> None:
         """Reports what the host did.
 
@@ -185,6 +190,10 @@ class SessionSpec:
     """The project's key files. The host must not load one as instructions, unless they pass `Link.mask`."""
     fork: ForkPoint | None = None
     """In place of `conversation`: begin as a copy of this, which stays as it is, or raise `CANNOT_RESUME`."""
+    effort: Effort | None = None
+    """The model gets the nearest level that it has. With none it gets the host's default, on a resume too."""
+    agent: str | None = None
+    """One of the host's own agents, in place of its default. If the host has none such, raise `UNKNOWN_AGENT`."""
 
 
 class HostSession(Protocol):
@@ -194,6 +203,12 @@ class HostSession(Protocol):
 
     async def prompt(self, prompt: Prompt) -> None:
         """Starts a turn and returns. Unless this raises `HostError`, one `TurnEnded` or `Link.lost` follows."""
+
+    async def compact(self, focus: str) -> None:
+        """Starts a turn, as `prompt` does, in which the host summarises the conversation and reports `Compacted`.
+
+        `focus` says what the summary should keep, and may be empty. It is passed on literally.
+        """
 
     async def steer(self, prompt: Prompt) -> bool:
         """Adds to the running turn. False if it came too late, in which case the host has not got it."""

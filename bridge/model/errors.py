@@ -28,6 +28,10 @@ class InvalidInput(BridgeError):
     most_characters = _MAX_CHARACTERS
 
 
+class UnknownCommand(InvalidInput):
+    code = "unknown_command"
+
+
 class NotFound(BridgeError):
     code = "not_found"
     most_characters = _MAX_CHARACTERS
@@ -59,6 +63,7 @@ class Problem(StrEnum):
     GATE_NOT_LOADED = "gate_not_loaded"
     CANNOT_DRIVE = "cannot_drive"
     CANNOT_RESUME = "cannot_resume"
+    UNKNOWN_AGENT = "unknown_agent"
     UNSAFE_PROJECT = "unsafe_project"
     HOST_FAILED = "host_failed"
     HUB_FAILED = "hub_failed"

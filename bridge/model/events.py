@@ -6,6 +6,7 @@ from pydantic import Field
 
 from bridge.model.cards import Card, CardKind, CardOutcome, SettledBy
 from bridge.model.checkpoints import ChangedFile, Irreversible, Span
+from bridge.model.choices import Effort
 from bridge.model.decisions import Approver, Effect, Ruling, RunPlan
 from bridge.model.errors import Problem
 from bridge.model.files import Fingerprint
@@ -37,6 +38,8 @@ class SessionCreated(BaseEvent):
     cwd: str
     mode: Mode
     model: str | None = None
+    effort: Effort | None = None
+    host_agent: str | None = None
     title: str | None = None
     parent: str | None = None
     sandboxed: bool = False
@@ -60,6 +63,8 @@ class SessionUpdated(BaseEvent):
     type: Literal["session.updated"] = "session.updated"
     title: str | None = None
     model: str | None = None
+    effort: Effort | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
+    host_agent: str | None = Field(default=None, description="The session's `agent`. Empty for the host's default.")
     conversation: str | None = Field(default=None, description="The host's own id for the conversation.")
     folders: tuple[str, ...] | None = None
     ports: tuple[int, ...] | None = None
@@ -232,6 +237,9 @@ class Message(BaseEvent):
     expand: bool = Field(default=False, description="Its command and `@` paths are expanded when the agent gets it.")
     prompt: str | None = Field(default=None, description="What the model gets in place of `text`, if that is known.")
     partial: bool = Field(default=False, description="The turn ended before the message did.")
+    compact: str | None = Field(
+        default=None, description="Its turn compacts the conversation, with this focus. The model is not sent it."
+    )
     unattended: bool = Field(default=False, description="Nobody is there to answer its turn's cards.")
     imported: bool = Field(
         default=False, description="It was said on another host or in the host's terminal, and starts no turn."
@@ -416,6 +424,15 @@ class Background(BaseEvent):
     agents: int
 
 
+class Compacted(BaseEvent):
+    """The host replaced the conversation so far with a summary. The log keeps all of it."""
+
+    type: Literal["compacted"] = "compacted"
+    automatic: bool = Field(default=True, description="The host did it to make room, and nobody had asked.")
+    tokens_before: int | None = None
+    tokens_after: int | None = Field(default=None, description="Null if the host does not say.")
+
+
 class Notice(BaseEvent):
     """Something that the person should know and the model is not told."""
 
@@ -480,6 +497,7 @@ HostEvent = (
     | Todos
     | Usage
     | Background
+    | Compacted
     | Notice
     | TurnStarted
     | TurnEnded

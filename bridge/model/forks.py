@@ -1,7 +1,10 @@
 """Beginning a new session from a moment of another's conversation."""
 
+from typing import Literal
+
 from pydantic import Field, StrictBool
 
+from bridge.model.choices import AgentName, Effort
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.requests import Title
@@ -17,6 +20,8 @@ class Fork(Request):
     host: str | None = Field(default=None, description="If left out, the session's own.")
     worktree: StrictBool = Field(default=False, description="Work in a new copy, with the files as they were then.")
     model: ModelId | None = Field(default=None, description="If left out, the session's, or another host's default.")
+    effort: Effort | Literal[""] | None = Field(default=None, description="If left out, the session's.")
+    agent: AgentName | Literal[""] | None = Field(default=None, description="If left out, as for `model`.")
     mode: Mode | None = Field(default=None, description="If left out, the session's.")
     title: Title | None = None
     text: str | None = Field(default=None, min_length=1, description="A first message.")

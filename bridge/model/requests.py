@@ -4,10 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
+from bridge.model.choices import AgentName, Effort
 from bridge.model.errors import Problem
 from bridge.model.messages import FileUpload
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
+from bridge.model.slash import ContextUse
 from bridge.model.validation import must_be
 from bridge.model.workers import ModelId, RouteChange
 
@@ -20,6 +22,8 @@ class NewSession(Request):
     cwd: str = Field(description="The workspace: an absolute path, or one that starts with `~`.")
     mode: Mode | None = Field(default=None, description="If left out, the hub's `default_mode`, or else `ask`.")
     model: ModelId | None = None
+    effort: Effort | None = Field(default=None, description="A model that lacks the level gets its nearest.")
+    agent: AgentName | None = None
     title: Title | None = None
     worktree: StrictBool = Field(default=False, description="Work in a copy of the folder, to be merged or discarded.")
     conversation: str | None = Field(default=None, description="Carry on one that began in the host's own terminal.")
@@ -28,6 +32,8 @@ class NewSession(Request):
 class Move(Request):
     host: str
     model: ModelId | None = None
+    effort: Effort | Literal[""] | None = Field(default=None, description="If left out, the session's.")
+    agent: AgentName | None = None
     mode: Mode | None = Field(default=None, description="If left out, the session's; with `plan`, its return mode.")
     plan: str | None = Field(default=None, min_length=1, description="An approved plan, which the new host starts on.")
     text: str | None = Field(default=None, min_length=1, description="A first message.")
@@ -36,6 +42,8 @@ class Move(Request):
 class SessionChange(Request):
     mode: Mode | None = None
     model: ModelId | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
+    effort: Effort | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
+    agent: AgentName | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
     archived: StrictBool | None = None
     title: Title | None = None
     folders: tuple[str, ...] | None = Field(default=None, description="All that are to count as the workspace.")
@@ -65,7 +73,9 @@ class NewMessage(Request):
 class Accepted(Record):
     message: str | None = Field(description="Its id. Null for a slash command that sends the agent nothing.")
     queued: bool = Field(default=False, description="Whether it waits for another turn to end.")
-    note: str | None = Field(default=None, description="What a slash command did.")
+    note: str | None = Field(default=None, description="What a slash command did, as lines of plain text.")
+    session: str | None = Field(default=None, description="The session that `/new` or `/fork` began. Go on there.")
+    context: ContextUse | None = Field(default=None, description="The figures of `/context`.")
 
 
 class Stop(Request):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from bridge.model import events
+from bridge.model.choices import Effort
 from bridge.model.errors import Problem
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.records import Record
@@ -57,6 +58,8 @@ class Session(Record):
     briefing: int | None = Field(default=None, description="The `seq` of its `briefed` event.")
     awaited: tuple[str, ...] = Field(default=(), description="Its workers whose results have yet to arrive.")
     model: str | None = None
+    effort: Effort | None = Field(default=None, description="Null for the host's default.")
+    agent: str | None = Field(default=None, description="One of the host's own agents. Null for its default.")
     title: str | None = None
     created_at: float
     updated_at: float
@@ -134,6 +137,8 @@ def created(event: events.SessionCreated) -> Session:
         return_mode=Mode.ASK if event.mode is Mode.PLAN else event.mode,
         parent=event.parent,
         model=event.model,
+        effort=event.effort,
+        agent=event.host_agent,
         title=event.title,
         sandboxed=event.sandboxed,
         worktree=event.worktree,
@@ -165,6 +170,10 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
         case events.SessionUpdated():
             stamps = {"type", *events.BaseEvent.model_fields}
             changed = {name: value for name, value in event if value is not None and name not in stamps}
+            if event.effort == "":
+                changed["effort"] = None
+            if event.host_agent is not None:
+                changed["agent"] = changed.pop("host_agent") or None
             return changed | {"pending_fork": None} if event.conversation else changed
         case events.ConversationSwitched():
             pending = {"pending_fork": event.seq if event.fork else None, "handover": event.seq if event.text else None}
@@ -220,6 +229,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {"rewound": event.earlier if event.undoes else event.seq, **cleared}
         case events.Background():
             return {"background_agents": event.agents}
+        case events.Compacted():
+            return {"usage": session.usage.model_copy(update={"context_tokens": event.tokens_after})}
         case events.Usage():
             return {"usage": _add(session.usage, event)}
     return None

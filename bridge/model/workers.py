@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
+from bridge.model.choices import AgentName, Effort
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.validation import must_be
@@ -72,6 +73,8 @@ class Route(Record):
     task_class: str
     hosts: tuple[str, ...] = Field(description="One worker on each.")
     model: str | None = Field(description="`fast` is whichever of the host's models is quick.")
+    effort: Effort | None = None
+    agent: str | None = None
     requested_mode: Mode
     mode: Mode
     capped: str | None = Field(description="Why `mode` is lower than `requested_mode`.")
@@ -84,6 +87,8 @@ class RouteChange(Request):
     task_class: str | None = Field(default=None, alias="class")
     host: str | None = None
     model: ModelId | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
+    effort: Effort | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
+    agent: AgentName | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
     mode: Mode | None = None
     worktree: StrictBool | None = None
 
@@ -95,6 +100,12 @@ class Dispatch(Request):
     task_class: str = Field(default="general", alias="class", description="One of the catalogue's classes.")
     host: str | None = Field(default=None, description="Leave out for the class's default.")
     model: ModelId | Literal[""] | None = Field(default=None, description="Leave out for the class's default.")
+    effort: Effort | Literal[""] | None = Field(
+        default=None, description="How hard the model thinks. Leave out for the class's default."
+    )
+    agent: AgentName | Literal[""] | None = Field(
+        default=None, description="One of the host's own agents, if the user named one. Leave out otherwise."
+    )
     mode: Mode | None = Field(default=None, description="Leave out for the class's default.")
     scope: tuple[Glob, ...] | None = Field(
         default=None, max_length=100, description="Globs of the files that it may write, such as `src/auth/**`."

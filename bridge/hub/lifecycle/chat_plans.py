@@ -25,7 +25,8 @@ def act_on_answer(
     check_length("message", answer.message or "")
     if answer.answer == "allow":
         plan = answer.plan or card.plan.text
-        move = Move(host=state.host, model=state.model or None, mode=answer.mode, plan=plan, text=closing.message)
+        model, text = state.model or None, closing.message
+        move = Move(host=state.host, model=model, agent=state.agent, mode=answer.mode, plan=plan, text=text)
         return closing.model_copy(update={"started": carry_out(registry, messenger, chat, move).id})
     planner = registry.drive(registry.latest(state).id)
     chat.cards.settle(closing)
@@ -50,6 +51,8 @@ def carry_out(registry: SessionRegistry, messenger: Messenger, chat: LiveSession
         cwd=state.cwd,
         mode=move.mode or Mode.ASK,
         model=move.model,
+        effort=state.effort if move.effort is None else move.effort or None,
+        agent=move.agent,
         title=state.title,
         lineage=Lineage.of_plan(state, registry.latest(state)),
     )

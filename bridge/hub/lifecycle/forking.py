@@ -60,6 +60,8 @@ async def fork_session(
         mode=fork.mode or old.requested_mode,
         limit=crew.ceiling_of(old),
         model=fork.model or ((old.model or None) if host == old.host else None),
+        effort=old.effort if fork.effort is None else fork.effort or None,
+        agent=old.agent if fork.agent is None and host == old.host else fork.agent or None,
         title=fork.title or (old.title and f"{old.title.removesuffix(' (fork)')[:190]} (fork)"),
         lineage=Lineage.of_fork(old, host),
     )

@@ -124,6 +124,8 @@ def _settings(registry: SessionRegistry, old: Session, move: Move, ceiling: Ceil
         mode=requested,
         limit=ceiling,
         model=move.model,
+        effort=old.effort if move.effort is None else move.effort or None,
+        agent=move.agent,
         title=old.title,
         lineage=Lineage.of_move(old),
     )

@@ -29,6 +29,8 @@ async def start_session(registry: SessionRegistry, request: NewSession) -> Sessi
         cwd=existing_folder(request.cwd, "cwd", env),
         mode=request.mode or registry.context.config.default_mode,
         model=request.model,
+        effort=request.effort,
+        agent=request.agent,
         title=request.title,
     )
     if request.conversation is not None:

@@ -33,7 +33,7 @@ class Connection:
         self._context = context
         self._new_link = new_link
         self._link: SessionLink | None = None
-        self._model: str | None = None
+        self._choices: tuple[str | None, ...] = ()
         self._advice: str | None = None
         self._changing = asyncio.Lock()
         self._dropped: list[HostSession] = []
@@ -54,7 +54,7 @@ class Connection:
 
     def _fits(self, session: HostSession) -> bool:
         state = self._journal.state
-        return session.suits(state.mode) and self._model == state.model
+        return session.suits(state.mode) and self._choices == _choices_of(state)
 
     def _is_current(self, opened_for: Session) -> bool:
         return self._journal.state.pending_fork == opened_for.pending_fork
@@ -88,6 +88,7 @@ class Connection:
         await keys.refresh()
         spec = SessionSpec(state.id, Path(state.cwd), model, instructions, conversation, not state.channel, trusted)
         spec = replace(spec, key_files=tuple(keys.known.names_by_file()), fork=switch.fork)
+        spec = replace(spec, effort=state.effort, agent=state.agent)
         try:
             async with asyncio.timeout(_OPEN_SECONDS):
                 session = await self._hosts.adapter(host, program, self).open(spec, link)
@@ -108,7 +109,7 @@ class Connection:
         if link.cut:
             raise HostError(Problem.HOST_FAILED, f"{host.title} ended as it started.")
         self._dropped.remove(session)
-        self.current, self._model = session, state.model
+        self.current, self._choices = session, _choices_of(state)
         advice = advice_on(host, program)
         if advice and advice != self._advice:
             self._journal.record(Notice(level="warning", text=advice))
@@ -137,3 +138,8 @@ class Connection:
                 log.exception("Could not close the host of session %s", self._journal.state.id)
         if self.current is None:
             self._hosts.let_go(self)
+
+
+def _choices_of(state: Session) -> tuple[str | None, ...]:
+    """A host is given these when it opens."""
+    return state.model, state.effort, state.agent

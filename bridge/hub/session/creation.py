@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bridge.hub.checkouts.placing import new_id
+from bridge.model.choices import Effort
 from bridge.model.events import SessionCreated
 from bridge.model.modes import Ceiling, Mode, capped
 from bridge.model.origins import Origin
@@ -88,6 +89,8 @@ def new_session(
     mode: Mode,
     limit: Ceiling | None = None,
     model: str | None = None,
+    effort: Effort | None = None,
+    agent: str | None = None,
     title: str | None = None,
     lineage: Lineage | None = None,
     id: str | None = None,
@@ -103,6 +106,8 @@ def new_session(
         requested_mode=None if allowed is mode else mode,
         capped=why,
         model=model,
+        effort=effort,
+        host_agent=agent,
         title=title,
         **vars(lineage or Lineage()),
     )

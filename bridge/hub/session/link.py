@@ -11,6 +11,7 @@ from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted
 from bridge.hub.gate.gate import Gate
 from bridge.hub.journal.journal import Journal
+from bridge.hub.prompts import briefing
 from bridge.model.adapter import ToolSpec, Verdict
 from bridge.model.calls import Call
 from bridge.model.cards import Question, Reply
@@ -64,6 +65,12 @@ class SessionLink:
     @property
     def tools(self) -> Sequence[ToolSpec]:
         return self.hub_tools.specs
+
+    def reminder(self) -> str:
+        # A host may keep the system prompt with which a conversation began, so the instructions are repeated too.
+        state = self.journal.state
+        instructions = briefing.instructions(self.context.data.scratch(state.id))
+        return f"{instructions}\n\n{briefing.explanation(state.mode, state.sandboxed)}"
 
     def emit(self, event: HostEvent) -> None:
         self._unless_cut(lambda: self.listener.host_reported(event))

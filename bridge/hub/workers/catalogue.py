@@ -12,6 +12,7 @@ async def catalogue_text(registry: SessionRegistry, with_models_of: str | None) 
     lines = ["Classes:"]
     for name, kind in task_classes(context.data).items():
         defaults = f"host {kind.host}, model {kind.model or 'default'}, mode {kind.mode}"
+        defaults += f", effort {kind.effort}" if kind.effort else ""
         lines.append(f"- {name}: {kind.description} ({defaults})")
     installed = (host.name for host in context.hosts if find_program(host, context.env, context.data))
     lines.append(f"Hosts: {', '.join(installed)}. On any of them, the model `fast` is a quick one.")

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 
 from bridge.hub.settings.config import AnyCase, read_toml
 from bridge.hub.settings.data_folder import DataFolder
+from bridge.model.choices import AgentName, Effort
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.records import Request
@@ -22,6 +23,8 @@ class TaskClass(Request):
     description: str = ""
     host: Annotated[str, AnyCase] = Field(default="parent", description="A host, `parent`, or `other`.")
     model: ModelId | dict[str, ModelId] | None = Field(default=None, description="One, `fast`, or one for each host.")
+    effort: Annotated[Effort, AnyCase] | None = None
+    agent: AgentName | dict[str, AgentName] | None = Field(default=None, description="One, or one for each host.")
     mode: Annotated[Mode, AnyCase] = Mode.WORKSPACE
     playbook: Annotated[str, Field(pattern=f"^({_NAME})?$"), must_be("a playbook's name, such as code")] | None = None
     instructions: str = ""
@@ -30,6 +33,9 @@ class TaskClass(Request):
 
     def model_on(self, host: str) -> str | None:
         return self.model.get(host) if isinstance(self.model, dict) else self.model
+
+    def agent_on(self, host: str) -> str | None:
+        return self.agent.get(host) if isinstance(self.agent, dict) else self.agent
 
 
 def task_classes(data: DataFolder) -> dict[str, TaskClass]:

@@ -92,6 +92,8 @@ def _created(
         mode=route.requested_mode,
         limit=routed.ceiling,
         model=(routed.task_class.model_on(host) if request.model is None else request.model) or None,
+        effort=route.effort,
+        agent=order.agent_on(host, routed.task_class),
         title=request.title,
         lineage=Lineage.of_worker(parent, worker, routed.ceiling),
     )

@@ -30,10 +30,13 @@ class Order:
     def by_person(self) -> bool:
         return self.origin == "person"
 
+    def agent_on(self, host: str, kind: TaskClass) -> str | None:
+        return (kind.agent_on(host) if self.request.agent is None else self.request.agent) or None
+
     def changed(self, change: RouteChange) -> "Order":
         changes = change.model_dump(exclude_none=True)
-        if change.host:  # A model's id means nothing on another host.
-            changes.setdefault("model", None)
+        if change.host:  # A model's id, or an agent's name, means nothing on another host.
+            changes = {"model": None, "agent": None} | changes
         return replace(self, request=self.request.model_copy(update=changes), hosts=() if change.host else self.hosts)
 
 
@@ -83,6 +86,8 @@ def known_route(registry: SessionRegistry, parent: Session, order: Order) -> Rou
         task_class=request.task_class,
         hosts=hosts,
         model=(kind.model_on(hosts[0]) if request.model is None else request.model) or None,
+        effort=(kind.effort if request.effort is None else request.effort) or None,
+        agent=order.agent_on(hosts[0], kind),
         requested_mode=requested,
         mode=mode,
         capped=why,
