@@ -74,4 +74,4 @@ def carry_out(registry: SessionRegistry, messenger: Messenger, chat: LiveSession
 
 def first_message(move: Move) -> Outgoing:
     text = "\n\n".join(filter(None, (move.text, move.plan and f"Carry out this plan:\n\n{move.plan}")))
-    return Outgoing("person", text)
+    return Outgoing("person", text, expand=not move.plan)  # A model wrote the plan.

@@ -87,7 +87,7 @@ async def fork_session(
     if created.cwd == old.cwd and (switch.fork or not context.config.guards.read_before_write):
         arrival += _files_seen(registry.log, session, kept)
     if fork.text:
-        arrival.append(messenger.stage(created.session, Outgoing("person", fork.text)))
+        arrival.append(messenger.stage(created.session, Outgoing("person", fork.text, expand=True)))
     live.journal.record_together([each.model_copy(update={"session": created.session}) for each in arrival])
     forked = registry.drive(created.session)
     forked.next_turn()
