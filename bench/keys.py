@@ -7,10 +7,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
+from bridge.hub.journal.live_output import LiveOutputs
 from bridge.hub.keys.known import KnownKeys
 from bridge.hub.keys.mask import Mask
 from bridge.hub.keys.output import OutputPipes
+from bridge.hub.keys.records import LogMask
 from bridge.model.places import Places
 
 
@@ -27,6 +31,8 @@ def main(top: Path) -> None:
     project = top / "project"
     project.mkdir()
     known, places = KnownKeys({}), Places(str(project), "/nowhere", "/nowhere", "/nowhere")
+    mask, feed = LogMask(known), SimpleNamespace(publish_live=lambda piece: piece.model_dump_json())
+    journal: Any = SimpleNamespace(state=SimpleNamespace(id=""), feed=feed, mask=mask, masked=mask.record)
 
     async def current_mask(output: bytes) -> Mask:
         await asyncio.to_thread(known.update, places, {}, output=output)
@@ -36,7 +42,8 @@ def main(top: Path) -> None:
         pipes = OutputPipes(top / "pipes") if masked else None
         argv = (*(pipes.prefix if pipes else ()), "sh", "-c", command)
         process = await asyncio.create_subprocess_exec(*argv, stdout=subprocess.DEVNULL, cwd=project)
-        await asyncio.gather(process.wait(), *([pipes.carry(current_mask)] if pipes else []))
+        live = LiveOutputs(journal).open("call", None)
+        await asyncio.gather(process.wait(), *([pipes.carry(current_mask, live)] if pipes else []))
 
     def report(what: str, command: str, runs: int) -> None:
         bare = _milliseconds(lambda: asyncio.run(run(command, False)), runs)

@@ -56,7 +56,7 @@ def question_text(questions: Sequence[Question], code: str) -> str:
             f"{number}. {choice.label}{f' ({choice.description})' if choice.description else ''}"
             for number, choice in enumerate(question.choices, 1)
         )
-        parts.append("\n".join((question.text, *choices)))
+        parts.append("\n".join(filter(None, (question.text, question.context.strip(), *choices))))
     how = "a number or your own words" if any(each.choices for each in questions) else "your answer"
     how += ", with commas between several" if any(each.multiple for each in questions) else ""
     how += ", a line for each question" if len(questions) > 1 else ""

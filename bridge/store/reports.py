@@ -1,5 +1,7 @@
 """Questions that span all sessions."""
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
 from bridge.store.log import EventLog
@@ -36,6 +38,17 @@ def messages_with(log: EventLog, text: str, limit: int) -> list[Any]:
     # LIKE is quick, but knows the cases of ASCII letters alone. It picks the candidates, and GLOB decides.
     roughly = "".join(each if each.isascii() else "_" for each in containing(in_json(text)))
     return [row[:2] for row in log.rows(query, roughly, f"*{''.join(map(_in_any_case, text))}*", limit)]
+
+
+def typed_messages(log: EventLog, sessions: Sequence[str], longest: int, limit: int) -> list[str]:
+    """The texts that a person sent to these sessions, each once, the most recent first. A script's are left out."""
+    query = """
+        SELECT json_extract(body, '$.text') AS text, max(seq) AS last FROM events INDEXED BY events_by_type
+        WHERE type = 'message' AND session IN (SELECT value FROM json_each(?))
+        AND json_extract(body, '$.origin') = 'person' AND json_extract(body, '$.role') = 'user'
+        AND NOT json_extract(body, '$.unattended') AND length(text) BETWEEN 1 AND ?
+        GROUP BY text ORDER BY last DESC LIMIT ?"""
+    return [row[0] for row in log.rows(query, json.dumps(sessions), longest, limit)]
 
 
 def _in_any_case(character: str) -> str:

@@ -142,7 +142,7 @@ async def test_an_edited_plan_is_the_one_that_the_model_gets(session, agent):
     reply = agent.tool("plan_exit", plan="1. Old")
     await session.answer(await session.card(), plan="1. New")
     assert (await reply).text.endswith("1. New")
-    assert (await session.state())["todos"] == [{"text": "New", "status": "pending"}]
+    assert (await session.state())["todos"] == [{"text": "New", "status": "pending", "priority": None}]
 
 
 async def test_a_plan_card_does_not_outlive_the_mode_that_it_names(session, agent):

@@ -47,7 +47,6 @@ async def test_a_project_s_first_key_is_masked_by_the_command_that_makes_it(api,
     (tmp_path / "new").mkdir()
     await (await api.session("fake", tmp_path / "new", "full")).send("begin")
     agent = await fake.prompted()
-    assert (await agent.link.gate(calls.Call("ls", "shell", calls.Shell("ls")))).launch.filter == ()
     _, output = await run(agent, context, "mkdir -p a/b; echo A_KEY=$(seq -s k 5) | tee a/b/.env; cat a/b/.env")
     assert output.count("A_KEY=[hidden key: A_KEY #") == 2
 

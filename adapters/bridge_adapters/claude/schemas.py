@@ -134,6 +134,7 @@ class ReadResourceInput(Schema):
 class QuestionOption(Schema):
     label: str
     description: str = ""
+    preview: str | None = None
 
 
 class AskedQuestion(Schema):

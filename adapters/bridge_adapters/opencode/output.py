@@ -20,6 +20,7 @@ _LOGGED_OUT = re.compile(
 _LONGEST_RETRY_SECONDS = 60
 _MODEL_ERRORS = ("ContextOverflowError", "ContentFilterError", "MessageOutputLengthError")
 _TODO_STATUSES = ("pending", "in_progress", "completed", "cancelled")
+_TODO_PRIORITIES = ("high", "medium", "low")
 
 
 def usage(part: object, model_id: str, model: Model | None, main: bool) -> Usage:
@@ -51,9 +52,11 @@ def tool_finished(part: Mapping[str, Any], agent: str | None) -> ToolFinished:
 def todos(listed: object, agent: str | None) -> Todos:
     return Todos(
         todos=tuple(
-            Todo(text=as_text(todo.get("content")), status=todo["status"])
-            if todo.get("status") in _TODO_STATUSES
-            else Todo(text=as_text(todo.get("content")))
+            Todo(
+                text=as_text(todo.get("content")),
+                status=todo["status"] if todo.get("status") in _TODO_STATUSES else "pending",
+                priority=todo["priority"] if todo.get("priority") in _TODO_PRIORITIES else None,
+            )
             for todo in map(as_object, as_list(listed))
         ),
         agent=agent,

@@ -138,9 +138,9 @@ class Gate:
         if not verdict.allowed:
             self._transcript.finish_call(ToolFinished(call=call.id, ok=False, output=verdict.reason))
             return verdict
-        return replace(
-            verdict, launch=verdict.launch and self.keys.filtered(verdict.launch, call, decision), input=restored
-        )
+        if launch := verdict.launch:
+            launch = self.keys.filtered(launch, call, decision, self._transcript.outputs.open(call.id, call.agent))
+        return replace(verdict, launch=launch, input=restored)
 
     async def _with_checkpoint(self, pending: PendingCall, decision: Decision) -> Decision:
         """Takes the checkpoint for a call that is allowed. For one that asks, it finds what the card must warn of."""

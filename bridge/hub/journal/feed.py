@@ -7,18 +7,18 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 
 import anyio
 
-from bridge.model.events import Delta, Event, Notice
+from bridge.model.events import Delta, Event, Notice, ToolOutput
 from bridge.store.log import EventLog, Stored
 
 _MAX_BUFFERED = 2 << 20
 _LOOK_SECONDS = 0.2
 """Another process's events wake nobody here, so a follower also looks at the log this often."""
 
-Drafts = Callable[[], Iterable[Delta]]
-"""Gives the text so far of each message that is still being written."""
+Drafts = Callable[[], Iterable[Delta | ToolOutput]]
+"""Gives the text so far of each message that is still being written, and the tail of each running command."""
 
 
-def _encode(event: Delta | Notice) -> bytes:
+def _encode(event: Delta | ToolOutput | Notice) -> bytes:
     return event.model_dump_json(exclude={"seq"}).encode()
 
 
@@ -133,7 +133,7 @@ class Feed:
                 subscription.fall_behind()
             subscription.offer(session, stored.seq, stored.json)
 
-    def publish_live(self, event: Delta | Notice) -> None:
+    def publish_live(self, event: Delta | ToolOutput | Notice) -> None:
         """For what is not stored."""
         if self._subscriptions:
             frame = _encode(event)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from bridge.hub.journal.draft_file import DraftFile
 from bridge.hub.journal.journal import Journal
+from bridge.hub.journal.live_output import LiveOutputs
 from bridge.hub.journal.titles import title_of_input
 from bridge.model import events
 
@@ -59,6 +60,7 @@ class Transcript:
         self._drafts: dict[str, _Draft] = {}
         self._open: dict[str, _OpenCall] = {}
         self._finished: dict[str, None] = {}
+        self.outputs = LiveOutputs(journal)
         self.on_finish: Callable[[events.ToolFinished], None] = lambda finished: None
 
     def add_delta(self, delta: events.Delta) -> None:

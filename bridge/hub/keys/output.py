@@ -3,7 +3,7 @@
 The host starts the command through `_SCRIPT`, outside any sandbox, so what programs pass each other stays whole. It
 uses named pipes, which need no interpreter and which a host's own sandbox lets through.
 
-    command → raw → the hub → out → cat → the host      until the command ends
+    command → raw → the hub → out → cat → the host      until the command ends, and then also to those who watch
                             → late → cat → the host     from what it left running
 """
 
@@ -20,6 +20,7 @@ from pathlib import Path
 
 import anyio
 
+from bridge.hub.journal.live_output import LiveOutput
 from bridge.hub.keys.mask import Mask
 from bridge.hub.keys.pieces import PieceMask
 from bridge.model.textfiles import write_atomically
@@ -72,7 +73,7 @@ class OutputPipes:
         self._open.append(ends[own_end])
         return ends[own_end]
 
-    async def carry(self, current_mask: CurrentMask) -> None:
+    async def carry(self, current_mask: CurrentMask, live: LiveOutput) -> None:
         """Returns when nothing can write any more. If it fails, the output is lost, and never passes unmasked."""
         try:
             with anyio.move_on_after(_START_SECONDS) as waiting:
@@ -80,13 +81,14 @@ class OutputPipes:
             if not waiting.cancelled_caught:
                 self.started = bool(os.read(self._raw, 1))
                 self._until_started.close()
-                await self._pump(current_mask)
+                await self._pump(current_mask, live)
         finally:
+            live.close()
             self._until_started.close()
             for descriptor in self._open:
                 os.close(descriptor)
 
-    async def _pump(self, current_mask: CurrentMask) -> None:
+    async def _pump(self, current_mask: CurrentMask, live: LiveOutput) -> None:
         target, held, pause, more = self._out, b"", _GATHER_SECONDS, True
         while more:
             gathered, more = await self._gather(pause)
@@ -101,9 +103,13 @@ class OutputPipes:
                 cut = len(data) if ended or not more else min(mask.settled(data), self._before_end_mark(data))
                 ready = data[:cut]
                 large = mask and len(ready) > 1 << 16
-                await _write(target, await asyncio.to_thread(mask.apply, ready) if large else mask.apply(ready))
+                masked = await asyncio.to_thread(mask.apply, ready) if large else mask.apply(ready)
+                if target == self._out:
+                    live.write(masked)
+                await _write(target, masked)
                 held = data[cut:]
             if ended:
+                live.close()
                 self._open.remove(target)
                 os.close(target)
                 target, held, more = self._late, after, more or bool(after)

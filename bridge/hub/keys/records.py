@@ -15,7 +15,7 @@ _WORDING = frozenset(
     (
         *("text", "title", "input", "output", "diff", "hunks", "command", "reason", "error", "caption", "subject"),
         *("plan", "edited", "answers", "label", "description", "header", "default", "always", "task", "summary"),
-        *("what", "fallback", "note", "context"),
+        *("what", "fallback", "note", "notes", "prompt", "context"),
     )
 )
 """The fields that hold free text. The others, such as ids and folders, must go on meaning what they do."""

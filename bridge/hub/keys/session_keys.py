@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote, unquote_plus
 
 from bridge.hub.journal.journal import Journal
+from bridge.hub.journal.live_output import LiveOutput
 from bridge.hub.keys import edits
 from bridge.hub.keys.known import KnownKeys
 from bridge.hub.keys.mask import Mask
@@ -77,6 +78,12 @@ class SessionKeys:
         await self.refresh(output=output)
         return self.known.masks.for_model
 
+    async def _mask_for_read(self, output: bytes) -> Mask:
+        """Spares a project with no keys a search for each piece of output."""
+        if self.known.masks.for_model or b"PRIVATE KEY" in output:
+            return await self._mask_for(output)
+        return self.known.masks.for_model
+
     async def _closer_mask_for(self, output: bytes) -> Mask | PieceMask:
         mask = await self._mask_for(output)
         return await asyncio.to_thread(self.known.masks.for_key_files) if mask else mask
@@ -136,16 +143,17 @@ class SessionKeys:
         if named := [path for path in paths if os.path.isfile(path)]:
             await asyncio.to_thread(self.known.look_at, named, self._places(), self._journal.state.released)
 
-    def filtered(self, launch: Launch, call: Call, decision: Decision) -> Launch:
-        # Any command but a read may itself make the project's first key.
-        if decision.effect is Effect.READ and not self.known.masks.for_model:
-            return launch
+    def filtered(self, launch: Launch, call: Call, decision: Decision, live: LiveOutput) -> Launch:
+        """Leads the command's output through the hub, which masks it for the host and for `live`."""
         pipes = OutputPipes(self._folder)
         self._unstarted = [(each, job) for each, job in self._unstarted if not each.started]
         if len(self._unstarted) >= _MAX_UNSTARTED:  # The host has dropped that command, and its pipes would stay open.
             self._unstarted.pop(0)[1].cancel()
         mask_for = self._closer_mask_for if self._names_key_file(call, decision) else self._mask_for
-        self._unstarted.append((pipes, self._tasks.spawn(pipes.carry(mask_for))))
+        # Any command but a read may itself make the project's first key.
+        if decision.effect is Effect.READ and not self.known.masks.for_model:
+            mask_for = self._mask_for_read
+        self._unstarted.append((pipes, self._tasks.spawn(pipes.carry(mask_for, live))))
         return replace(launch, filter=pipes.prefix)
 
     async def close(self) -> None:

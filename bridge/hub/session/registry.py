@@ -81,8 +81,10 @@ class SessionRegistry:
     def driven(self) -> list[LiveSession]:
         return list(self._live.values())
 
-    def _drafts(self) -> Iterator[events.Delta]:
-        return (draft for live in self._live.values() for draft in live.transcript.drafts())
+    def _drafts(self) -> Iterator[events.Delta | events.ToolOutput]:
+        for live in self._live.values():
+            yield from live.transcript.drafts()
+            yield from live.transcript.outputs.tails()
 
     def drive(self, session: str) -> LiveSession:
         """Takes the session over, unless another running process has it."""

@@ -39,6 +39,7 @@ class AskUser(Request):
     """Ask the user one question and wait for the answer. Use it for choices that are theirs to make."""
 
     question: str = Field(min_length=1)
+    context: str = Field(default="", description="What the user needs to know in order to answer, in Markdown.")
     choices: list[str] = Field(default_factory=list, max_length=20, description="Leave out for a free answer.")
     multiple: bool = Field(default=False, description="Whether several choices can be picked.")
     free_text: bool = Field(default=True, description="Whether an answer outside the choices is accepted.")
@@ -54,6 +55,7 @@ async def ask_user(caller: Caller, request: AskUser) -> Reply:
     question = Question(
         id="answer",
         text=request.question,
+        context=request.context,
         choices=tuple(Choice(label=label) for label in request.choices),
         multiple=request.multiple,
         free_text=free_text,

@@ -6,6 +6,7 @@ from bridge.hub.gate.checking import Checked, Checker, CheckRequest
 from bridge.hub.hub import Hub
 from bridge.hub.reports import usage as reports
 from bridge.hub.reports.audit import AuditPage, AuditQuery, search_decisions
+from bridge.hub.reports.recent import RecentMessages, RecentQuery, recent_messages
 from bridge.model.errors import InvalidInput
 from bridge.server.routing import Routes
 
@@ -42,3 +43,9 @@ async def usage(hub: Hub, query: reports.UsageQuery) -> reports.UsageReport:
 async def search(hub: Hub, query: reports.SearchQuery) -> reports.Matches:
     """The sessions in which a message has this text."""
     return await asyncio.to_thread(reports.search_messages, hub.context.data, query)
+
+
+@routes.route("GET", "/api/recent-messages")
+async def list_recent_messages(hub: Hub, query: RecentQuery) -> RecentMessages:
+    """What a person last sent in a project's sessions, with keys masked."""
+    return await asyncio.to_thread(recent_messages, hub.context.data, query)
