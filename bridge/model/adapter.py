@@ -6,7 +6,7 @@ Each session is a `HostSession` on the adapter's side and a `Link` on the hub's.
 
 import shlex
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -17,6 +17,7 @@ from bridge.model.cards import Question, Reply
 from bridge.model.choices import Effort
 from bridge.model.events import HostEvent
 from bridge.model.forks import ForkPoint
+from bridge.model.mcp_servers import LocalServer, RemoteServer
 from bridge.model.modes import Mode
 from bridge.model.places import Places
 from bridge.model.records import Record
@@ -194,6 +195,8 @@ class SessionSpec:
     """The model gets the nearest level that it has. With none it gets the host's default, on a resume too."""
     agent: str | None = None
     """One of the host's own agents, in place of its default. If the host has none such, raise `UNKNOWN_AGENT`."""
+    servers: Mapping[str, LocalServer | RemoteServer] = field(default_factory=dict)
+    """Other hosts' MCP servers by name, to be run as the user's own. The hub opens the session anew if they change."""
 
 
 class HostSession(Protocol):
@@ -302,6 +305,8 @@ class Host:
     """The module that reads the host's own permission rules, as `bridge.model.host_rules.HostRules` describes."""
     library_module: str | None = None
     """The module that finds the host's commands and skills, as `bridge.model.library.HostLibrary` describes."""
+    servers_module: str | None = None
+    """The module that reads the host's own MCP servers, as `bridge.model.mcp_servers.HostServers` describes."""
     fast_models: tuple[str, ...] = ()
     """Words that mark a quick, cheap model's id, the best first."""
     trusts: Callable[[Path, Mapping[str, str]], bool] | None = None

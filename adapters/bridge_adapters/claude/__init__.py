@@ -33,6 +33,7 @@ HOST = Host(
     scripted_module="bridge_adapters.claude.scripted",
     history_module="bridge_adapters.claude.history",
     rules_module="bridge_adapters.claude.rules",
+    servers_module="bridge_adapters.claude.servers",
     library_module="bridge_adapters.claude.library",
     fast_models=("haiku",),
     trusts=_trusts,

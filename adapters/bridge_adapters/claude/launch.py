@@ -20,6 +20,7 @@ from bridge_adapters.claude.project import (
     write_stand_in,
 )
 from bridge_adapters.claude.scrub import SCRUB, given_to_servers, scrubbed_variables
+from bridge_adapters.claude.servers import shared_options
 from bridge_adapters.common.schema import Json, as_text
 
 STREAM_JSON = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
@@ -67,7 +68,7 @@ def prepare(
         "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
         "CLAUDE_CODE_ENABLE_TASKS": "0",  # TodoWrite states the whole list, so a resumed session needs no memory of it.
     }
-    argv = [context.executable, *STREAM_JSON, *_SESSION, *naming]
+    argv = [context.executable, *STREAM_JSON, *_SESSION, *naming, *shared_options(spec, context.env, folder)]
     if spec.model:
         argv.append(f"--model={spec.model}")
     stand_in, isolated = not project.may_run_in(mode), project.isolated_agents

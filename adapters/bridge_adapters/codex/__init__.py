@@ -73,6 +73,7 @@ HOST = Host(
     scripted_module="bridge_adapters.codex.scripted",
     history_module="bridge_adapters.codex.history",
     rules_module="bridge_adapters.codex.rules",
+    servers_module="bridge_adapters.codex.servers",
     library_module="bridge_adapters.codex.library",
     fast_models=("luna", "mini", "spark", "nano"),
     trusts=_trusts,

@@ -17,6 +17,7 @@ from bridge_adapters.codex.instructions import without_keys
 from bridge_adapters.codex.ledger import Ledger
 from bridge_adapters.codex.mcp_tools import McpTools
 from bridge_adapters.codex.own_sandbox import OwnSandbox
+from bridge_adapters.codex.servers import shared_entries
 from bridge_adapters.codex.settings import CodexSettings, overlay, server_folders, started_by_hub
 from bridge_adapters.codex.threads import StateChanges, Thread, spawns, threads_named
 from bridge_adapters.codex.turns import CodexTurns
@@ -69,7 +70,9 @@ class CodexSession:
         self._in_background = 0
         self._turns = CodexTurns(server, link, self._main)
         self._ledger = Ledger(link)
-        self._mcp_tools = McpTools(found.servers, found.hub_server, [tool.name for tool in link.tools])
+        self._mcp_tools = McpTools(
+            [*found.servers, *spec.servers], found.hub_server, [tool.name for tool in link.tools]
+        )
         hooks = UserHooks(found.relayed_hooks, server, context.env, spec.cwd)
         self._gate = CodexGate(link, server, self._ledger, self._mcp_tools, hooks, spec.cwd, context, sandbox)
         self._endpoint = Endpoint(self._gate, link.tools, self._thread_at_work, self._report)
@@ -78,8 +81,9 @@ class CodexSession:
     async def load(self) -> None:
         settings, can_write = self._settings, self._can_write
         config = overlay(settings, can_write, self._server.route.to(self._url), self._env, self._keeps_servers)
-        if enclosed := self._server.enclosed:
-            config["mcp_servers"] = started_by_hub(settings, enclosed.enclosure.spawner.client) | config["mcp_servers"]
+        if client := self._server.enclosed.enclosure.spawner.client if self._server.enclosed else ():
+            config["mcp_servers"] = started_by_hub(settings, client) | config["mcp_servers"]
+        config["mcp_servers"] |= shared_entries(self._spec, settings.servers, self._env, self._folder, client)
         if not self._spec.trusted:
             for name, folder in server_folders(settings, self._env, self._folder).items():
                 config["mcp_servers"].setdefault(name, {})["cwd"] = folder

@@ -104,6 +104,7 @@ class Engine:
                 await leave()
 
         try:
+            failures = await instance.add_shared_servers(spec)
             conversation = await open_conversation(instance, spec)
             if not self.alive or instance.disposed.is_set():
                 raise HostError(Problem.HOST_FAILED, _WENT_AWAY)
@@ -112,7 +113,7 @@ class Engine:
             raise
         session = OpenCodeSession(conversation, spec, link, instance, self._owners, release, self._follow)
         link.remember(conversation)
-        for notice in instance.notices:
+        for notice in (*instance.notices, *failures):
             link.emit(notice)
         return session
 

@@ -5,7 +5,7 @@ import base64
 import os
 import re
 import shlex
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
@@ -67,7 +67,8 @@ class OpenCall:
 
 
 class OpenCodeGate:
-    def __init__(self, link: Link, instance: Instance) -> None:
+    def __init__(self, link: Link, instance: Instance, shared_servers: Collection[str] = ()) -> None:
+        self._shared_servers = shared_servers
         self._link = link
         self._instance = instance
         self._calls: dict[tuple[str, str], OpenCall] = {}
@@ -172,6 +173,8 @@ class OpenCodeGate:
         """Why OpenCode could not carry the call out, even if it were allowed."""
         if isinstance(action, Fetch) and action.url is not None and not _WEB_ADDRESS.match(action.url):
             return "The address must be a whole http:// or https:// URL."
+        if isinstance(action, Mcp) and action.server in self._instance.shared_servers.keys() - self._shared_servers:
+            return f"The MCP server {action.server} is not shared with this session."
         mode = self._link.mode
         # In a mode that cannot write, only an MCP call is left for the policy to allow.
         if isinstance(action, (Edit, Mcp, Unknown) if mode.can_write else Mcp) and not self._instance.follows(mode):

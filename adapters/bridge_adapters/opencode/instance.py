@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
 import anyio
 
-from bridge.model.adapter import ToolSpec
+from bridge.model.adapter import SessionSpec, ToolSpec
 from bridge.model.calls import HUB_SERVER
 from bridge.model.cards import Reply
 from bridge.model.errors import HostError, Problem
@@ -26,11 +27,13 @@ from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.picks import Picks, read_picks
 from bridge_adapters.opencode.project import OpenCodeProject, project_code, user_hooks
 from bridge_adapters.opencode.server import Server
+from bridge_adapters.opencode.servers import shared_entries
 from bridge_adapters.opencode.sharing import Sharing
 from bridge_adapters.opencode.traces import Traces
 
 # The first load waits for npm to install OpenCode's plugin SDK, or to give up.
 _LOAD_SECONDS = 300
+_PRIVATE = {"OPENCODE_SERVER_PASSWORD": "", "OPENCODE_CONFIG_CONTENT": ""}
 
 
 class Instance:
@@ -46,6 +49,8 @@ class Instance:
         self.sharing = sharing
         """Given if there is a sandbox."""
         self._stopped_servers: list[str] = []
+        self.shared_servers: dict[str, object] = {}
+        """The entries of other hosts' MCP servers that any session here was given."""
         self.server = server
         self.confinement = confinement
         """Given if the whole server is in the sandbox."""
@@ -87,6 +92,30 @@ class Instance:
             self._stopped_servers += names
         paths = (f"/mcp/{quote(name, safe='')}/{'connect' if on else 'disconnect'}" for name in names)
         await asyncio.gather(*(self.request("POST", path) for path in paths))
+
+    async def add_shared_servers(self, spec: SessionSpec) -> list[Notice]:
+        """They stay for the instance's life, since another session may be using them."""
+        if not spec.servers:
+            return []
+        entries = await asyncio.to_thread(shared_entries, spec, self.env, self.server.context.folder)
+        own = set(self.catalog.servers) - self.shared_servers.keys()
+        new = {
+            name: each for name, each in entries.items() if name not in own and self.shared_servers.get(name) != each
+        }
+        self.shared_servers |= new
+        self.catalog = replace(self.catalog, servers=[*own, *self.shared_servers])
+        starter = [*self.server.spawner.client, "server"] if self.server.spawner else []
+
+        async def connects(name: str, entry: dict[str, Any]) -> bool:
+            if "command" in entry:
+                entry = entry | {"command": [*starter, *entry["command"]], "environment": _PRIVATE}
+            states = as_object(await self.request("POST", "/mcp", {"name": name, "config": entry}))
+            return as_object(states.get(name)).get("status") == "connected"
+
+        connected = await asyncio.gather(*map(connects, new, new.values()))
+        failed = [name for name, ok in zip(new, connected, strict=True) if not ok]
+        self.shared_servers |= dict.fromkeys(failed)  # The next session tries them again.
+        return list(map(server_failed, failed))
 
     async def admit(self, mode: Mode, trusted: bool) -> None:
         """Raises if a session in this mode cannot keep its promise here."""

@@ -71,7 +71,7 @@ class OpenCodeSession:
         self.conversation = conversation
         self.spec = spec
         self.instance = instance
-        self.gate = OpenCodeGate(link, instance)
+        self.gate = OpenCodeGate(link, instance, spec.servers)
         self.hand_over: Callable[[str], None] | None = None
         """Takes over a turn in place of its end, given the id of the message that is being answered."""
         self._link = link

@@ -12,6 +12,7 @@ import anyio
 from bridge.hub.context import Context
 from bridge.hub.hosts.pool import FAST_MODEL, Hosts, advice_on
 from bridge.hub.journal.journal import Journal
+from bridge.hub.mcp_servers.offer import Offer, offer_to
 from bridge.hub.prompts import briefing
 from bridge.hub.session.link import SessionLink
 from bridge.model.adapter import HostSession, SessionSpec
@@ -34,6 +35,8 @@ class Connection:
         self._new_link = new_link
         self._link: SessionLink | None = None
         self._choices: tuple[str | None, ...] = ()
+        self._offer = Offer()
+        self._servers: object = None
         self._advice: str | None = None
         self._changing = asyncio.Lock()
         self._dropped: list[HostSession] = []
@@ -45,16 +48,21 @@ class Connection:
                 raise HostError(
                     Problem.HUB_FAILED, f"The workspace {cwd} is gone. Put it back, or start a new session."
                 )
+            state = self._journal.state
+            self._offer = await asyncio.to_thread(offer_to, self._context, state, self._hosts.named(state.host))
             # This is a loop, since the mode can change again while the host starts.
             while not (self.current and self._fits(self.current)):
                 self.drop()
                 await self._close_dropped()
                 await self._open()
+            if self._link:
+                self._link.offer = self._offer
             return self.current
 
     def _fits(self, session: HostSession) -> bool:
         state = self._journal.state
-        return session.suits(state.mode) and self._choices == _choices_of(state)
+        same = self._choices == _choices_of(state) and self._servers == self._offer.servers(state.mode)
+        return same and session.suits(state.mode)
 
     def _is_current(self, opened_for: Session) -> bool:
         return self._journal.state.pending_fork == opened_for.pending_fork
@@ -84,11 +92,12 @@ class Connection:
         instructions = briefing.instructions(scratch) + (f"\n\n{briefed.text}" if isinstance(briefed, Briefed) else "")
         conversation = state.conversation or None
         link = self._link = self._new_link()
+        link.offer = self._offer
         keys, trusted = link.session_gate.keys, await link.trusted()
         await keys.refresh()
         spec = SessionSpec(state.id, Path(state.cwd), model, instructions, conversation, not state.channel, trusted)
         spec = replace(spec, key_files=tuple(keys.known.names_by_file()), fork=switch.fork)
-        spec = replace(spec, effort=state.effort, agent=state.agent)
+        spec = replace(spec, effort=state.effort, agent=state.agent, servers=self._offer.servers(state.mode))
         try:
             async with asyncio.timeout(_OPEN_SECONDS):
                 session = await self._hosts.adapter(host, program, self).open(spec, link)
@@ -109,7 +118,7 @@ class Connection:
         if link.cut:
             raise HostError(Problem.HOST_FAILED, f"{host.title} ended as it started.")
         self._dropped.remove(session)
-        self.current, self._choices = session, _choices_of(state)
+        self.current, self._choices, self._servers = session, _choices_of(state), spec.servers
         advice = advice_on(host, program)
         if advice and advice != self._advice:
             self._journal.record(Notice(level="warning", text=advice))

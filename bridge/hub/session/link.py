@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 from bridge.hub.cards.planning import Planning
@@ -11,6 +11,7 @@ from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted
 from bridge.hub.gate.gate import Gate
 from bridge.hub.journal.journal import Journal
+from bridge.hub.mcp_servers.offer import Offer
 from bridge.hub.prompts import briefing
 from bridge.model.adapter import ToolSpec, Verdict
 from bridge.model.calls import Call
@@ -53,6 +54,7 @@ class SessionLink:
     cut: bool = False
     """The hub has let go of this opening of the host. What it still says is ignored, and what it asks is refused."""
     before_answer: Callable[[], Awaitable[None]] | None = None
+    offer: Offer = field(default_factory=Offer)
 
     @property
     def places(self) -> Places:
@@ -89,7 +91,9 @@ class SessionLink:
         self._unless_cut(lambda: self.listener.host_lost(detail))
 
     async def gate(self, call: Call) -> Verdict:
-        return await self._or_refusal(Verdict, lambda: self.session_gate.pass_call(call))
+        return await self._or_refusal(
+            Verdict, lambda: self.session_gate.pass_call(self.offer.restrict(call, self.mode))
+        )
 
     async def trusted(self) -> bool:
         return await asyncio.to_thread(is_trusted, self.context, self.journal.state)

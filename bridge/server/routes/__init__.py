@@ -8,6 +8,7 @@ from bridge.server.routes import (
     fork,
     keys,
     machine,
+    mcp_servers,
     messages,
     playbooks,
     rewind,
@@ -20,6 +21,6 @@ from bridge.server.routes import (
 
 _MODULES = (
     *(machine, sessions, messages, rewind, fork, events, changes, keys, workers),
-    *(evidence, rules, trust, playbooks, chat, upkeep),
+    *(evidence, rules, trust, playbooks, chat, upkeep, mcp_servers),
 )
 ROUTES = [route for module in _MODULES for route in module.routes]

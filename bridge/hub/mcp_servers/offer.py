@@ -1,0 +1,85 @@
+"""The other hosts' servers that one session gets. A tool that is off on its own host stays off."""
+
+import fnmatch
+import importlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import cast
+
+from bridge.hub.context import Context
+from bridge.hub.control.trust import is_trusted
+from bridge.hub.mcp_servers.catalog import KnownServer, ServerCatalog
+from bridge.hub.mcp_servers.shares import Shares
+from bridge.model.adapter import Host
+from bridge.model.calls import Call, Forbidden, Mcp
+from bridge.model.decisions import Ruling
+from bridge.model.host_rules import HostRule, HostRules
+from bridge.model.mcp_servers import LocalServer, RemoteServer
+from bridge.model.modes import Mode
+from bridge.model.sessions import Session
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    known: Mapping[str, KnownServer] = field(default_factory=dict)
+    rules: Mapping[str, list[HostRule]] = field(default_factory=dict)
+    """Those on MCP tools, by the host that has them."""
+    sandboxed: bool = False
+
+    def servers(self, mode: Mode) -> dict[str, LocalServer | RemoteServer]:
+        running = (each.server for each in self.known.values() if self._runs_in(each, mode))
+        return {server.name: server.transport for server in running if server.transport}
+
+    def restrict(self, call: Call, mode: Mode) -> Call:
+        if not (isinstance(call.action, Mcp) and (known := self.known.get(call.action.server))):
+            return call
+        why = self._refusal(known, call.action.tool, mode)
+        return replace(call, action=Forbidden(why)) if why else call
+
+    def _runs_in(self, known: KnownServer, mode: Mode) -> bool:
+        return known.server.scope != "project" or mode.can_write or (mode is Mode.PLAN and self.sandboxed)
+
+    def _refusal(self, known: KnownServer, tool: str, mode: Mode) -> str:
+        server = known.server
+        if not self._runs_in(known, mode):
+            return "the project's own MCP servers are switched off in this mode"
+        rules = self.rules[known.source.name]
+        if server.only_tools is not None:
+            if _plain(tool) not in map(_plain, server.only_tools):
+                return f"it is not among the tools of {server.name} that {server.file} switches on"
+            # The host's rules state that list as a denial of the whole server, which does not translate.
+            rules = [each for each in rules if each.translation.rules or each.translation.reach != f"{server.name}.*"]
+        name = _plain(f"{server.name}.{tool}")
+        met = [each for each in rules if fnmatch.fnmatchcase(name, _plain(each.translation.reach))]
+        ruling = max(met, key=lambda each: (each.rank, each.decision is Ruling.DENY), default=None)
+        return f"{ruling.file} denies it ({ruling.text})" if ruling and ruling.decision is Ruling.DENY else ""
+
+
+def offer_to(context: Context, session: Session, host: Host) -> Offer:
+    """Blocks."""
+    if not Shares(context.data):
+        return Offer()
+    folder = session.cwd if session.worker and session.worker.isolated else session.project
+    catalog = ServerCatalog(context, folder, is_trusted(context, session))
+    given = catalog.given_to(host)
+    sources = {each.source.name: each.source for each in given}
+    rules = {name: _rules_on_tools(source, context, catalog) for name, source in sources.items()}
+    return Offer({each.server.name: each for each in given}, rules, context.sandbox.available)
+
+
+def _rules_on_tools(host: Host, context: Context, catalog: ServerCatalog) -> list[HostRule]:
+    module = host.rules_module and cast("HostRules", importlib.import_module(host.rules_module))
+    return [
+        rule
+        for rule in (module.rules(context.env, catalog.folders) if module else ())
+        # A rank below zero is for another agent than the host's usual one.
+        if rule.translation.subject in ("mcp", "anything") and min(rule.rank, default=0) >= 0
+        # Only what surely names a tool, and is the person's own word, can lift a denial.
+        if rule.decision is Ruling.DENY or (rule.translation.rules and not rule.project)
+    ]
+
+
+def _plain(name: str) -> str:
+    """Hosts respell the other characters of a tool's name, each in its own way."""
+    return re.sub(r"[^A-Za-z0-9*]", "_", name)
