@@ -31,11 +31,11 @@ SLOW = (
 """These spend their time in a browser, in git, in the sandbox or in other processes."""
 
 
-def pytest_configure():
-    """The workers start later, and inherit the folder."""
+def pytest_configure(config):
     from tests.support.real import shared_proofs
 
-    shared_proofs()
+    config.addinivalue_line("markers", "both_versions: runs on both versions of OpenCode outside the release checks")
+    shared_proofs()  # The workers start later, and inherit the folder.
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -48,7 +48,7 @@ def pytest_collection_modifyitems(items):
         hosts[item.path, item.originalname].add(_host(item))
     for item in items:
         host = _host(item)
-        if host and (only := _only_host(item, hosts[item.path, item.originalname])) and host != only:
+        if host and host not in _usual_hosts(item, hosts[item.path, item.originalname]):
             item.add_marker(pytest.mark.release)
         if item.path in slow:
             item.add_marker(pytest.mark.slow)
@@ -61,11 +61,15 @@ def _host(item):
     return params.get("host") or params.get("hub")
 
 
-def _only_host(item, hosts):
-    """Where a test names none, its own name picks one of its hosts, so that each gets a steady share."""
-    if not (marker := item.get_closest_marker("one_host")):
-        return None
-    return marker.args[0] if marker.args else sorted(hosts)[zlib.crc32(item.originalname.encode()) % len(hosts)]
+def _usual_hosts(item, hosts):
+    """Those on which it runs outside the release checks. Version 2 of OpenCode stands for both."""
+    has_both = hosts >= {"opencode", "opencode2"}
+    if marker := item.get_closest_marker("one_host"):
+        # Where a test names none, its own name picks one of its hosts, so that each gets a steady share.
+        names = sorted(hosts - {"opencode2"} if has_both else hosts)
+        only = marker.args[0] if marker.args else names[zlib.crc32(item.originalname.encode()) % len(names)]
+        return {"opencode2" if has_both and only == "opencode" else only}
+    return hosts - {"opencode"} if has_both and not item.get_closest_marker("both_versions") else hosts
 
 
 def _group(item, host):

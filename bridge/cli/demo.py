@@ -11,6 +11,7 @@ from bridge.cli.hints import own_name
 from bridge.cli.hosts import install
 from bridge.hub.context import Context
 from bridge.hub.hosts.pool import find_program
+from bridge.hub.hosts.releases import usual_release
 from bridge.hub.hub import Hub, open_hub
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.requests import NewSession
@@ -22,8 +23,11 @@ from bridge.scripted.server import serve
 @contextlib.asynccontextmanager
 async def demo_hub(real: Context) -> AsyncIterator[Hub]:
     """All of it lives in a temporary folder, so the person's own sessions and logins are out of its reach."""
-    await install([host for host in real.hosts if not find_program(host, real.env, real.data)], real.data)
-    programs = [program for host in real.hosts if (program := find_program(host, real.env, real.data))]
+    missing = [host for host in real.hosts if not find_program(host, real.env, real.data)]
+    await install([(host, usual_release(host, real.env, real.data)) for host in missing], real.data)
+    found = filter(None, (find_program(host, real.env, real.data) for host in real.hosts))
+    # The tested copies stay off PATH, where one host's folder could bring in another's earlier version.
+    programs = [program for program in found if not Path(program).is_relative_to(real.data.hosts)]
     with tempfile.TemporaryDirectory(prefix="bridge-demo-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary).resolve()
         data = DataFolder(folder / "data")

@@ -281,6 +281,18 @@ class HostPaths:
 
 
 @dataclass(frozen=True, slots=True)
+class Release:
+    """A tested version of a host's program."""
+
+    npm_package: str
+    version: str
+
+    @property
+    def major(self) -> str:
+        return self.version.partition(".")[0]
+
+
+@dataclass(frozen=True, slots=True)
 class Host:
     """The object behind a `bridge.hosts` entry point. Importing it must be cheap."""
 
@@ -307,6 +319,10 @@ class Host:
     """The module that finds the host's commands and skills, as `bridge.model.library.HostLibrary` describes."""
     servers_module: str | None = None
     """The module that reads the host's own MCP servers, as `bridge.model.mcp_servers.HostServers` describes."""
+    later_releases: tuple[Release, ...] = ()
+    """Major versions after `tested_version` that the adapter drives too, the oldest first."""
+    major_in_use: Callable[[Mapping[str, str]], str | None] | None = None
+    """The major version whose data the person has, if any. Takes the host's environment, and blocks."""
     fast_models: tuple[str, ...] = ()
     """Words that mark a quick, cheap model's id, the best first."""
     trusts: Callable[[Path, Mapping[str, str]], bool] | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bridge.model.adapter import Adapter, Host, HostContext
+from bridge.model.adapter import Adapter, Host, HostContext, Release
 from bridge.model.calls import Call
 from bridge_adapters.opencode.locations import CONTROL_FILES, host_paths
 
@@ -12,6 +12,12 @@ def _read_packet(packet: Mapping[str, Any]) -> Call:
     from bridge_adapters.opencode.packets import read_packet
 
     return read_packet(packet)
+
+
+def _major_in_use(env: Mapping[str, str]) -> str | None:
+    from bridge_adapters.opencode.releases import major_in_use
+
+    return major_in_use(env)
 
 
 def _adapter(context: HostContext) -> Adapter:
@@ -25,6 +31,8 @@ HOST = Host(
     title="OpenCode",
     npm_package="opencode-ai",
     tested_version="1.19.5",
+    later_releases=(Release("@opencode/cli", "2.2.5"),),
+    major_in_use=_major_in_use,
     login_command="opencode auth login",
     control_files=CONTROL_FILES,
     paths=host_paths,

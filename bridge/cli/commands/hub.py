@@ -59,9 +59,12 @@ def hosts() -> None:
 
 
 @hosts.command()
-@click.argument("names", metavar="[HOST]...", nargs=-1)
+@click.argument("names", metavar="[HOST[@VERSION]]...", nargs=-1)
 def install(names: list[str]) -> None:
-    """Put the tested versions in the data folder, with npm. All hosts if none is named."""
+    """Put the tested versions in the data folder, with npm. All hosts if none is named.
+
+    Where two major versions are tested, you keep the one that you have used. HOST@2 names another.
+    """
     from bridge.cli.hosts import install_named
 
     finish(install_named(names))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge import __version__
+from bridge.hub.hosts.releases import release_for
 from bridge.hub.hosts.versions import packaged_version, programs_of, reported_version
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.adapter import Host, HostContext
@@ -53,11 +54,16 @@ class Chooser:
             raise HostError(Problem.MISSING, f"{host.title} is not installed.")
         failures: list[CannotDrive] = []
         async with self._locks[host.name]:
-            for path in paths:
+            while paths:
+                path = paths.pop(0)
                 try:
-                    version = await self._check(host, path, thorough, is_last=path == paths[-1])
+                    version = await self._check(host, path, thorough, is_last=not paths)
                 except CannotDrive as failure:
                     failures.append(failure)
+                    # The copy of the same major version has the person's logins and conversations.
+                    if version_wanted := failures[0].version:
+                        wanted = release_for(host, version_wanted)
+                        paths.sort(key=lambda each: release_for(host, packaged_version(host, each)) != wanted)
                 else:
                     return HostProgram(path, version, str(failures[0]) if failures else None)
         raise CannotDrive(failures[0].path, failures[0].version, " ".join(map(str, failures)))
@@ -89,7 +95,8 @@ class Chooser:
             is_due = thorough or is_last
         else:
             # With nothing else to choose, the tested version can start at once: each session checks its own gate.
-            is_due = not known.proven and (thorough or not is_last or version != host.tested_version)
+            is_tested = version == release_for(host, version).version
+            is_due = not known.proven and (thorough or not is_last or not is_tested)
         if is_due:
             known = await self._prove(host, path, version)
         if known != stored:

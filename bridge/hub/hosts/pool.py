@@ -11,6 +11,7 @@ import anyio
 
 from bridge.hub.context import Context
 from bridge.hub.hosts.choice import CannotDrive, Chooser, HostProgram
+from bridge.hub.hosts.releases import release_for
 from bridge.hub.hosts.versions import programs_of
 from bridge.hub.machine.places import secrets_of
 from bridge.hub.settings.data_folder import DataFolder
@@ -45,11 +46,12 @@ def advice_on(host: Host, program: HostProgram) -> str | None:
     """What the person should know about the program that was chosen."""
     if program.passed_over:
         return f"{program.passed_over} So bridge uses its own copy, {program.version}, with the same login."
-    if program.version == host.tested_version:
+    tested = release_for(host, program.version)
+    if program.version == tested.version:
         return None
     return (
-        f"This is {host.title} {program.version}; bridge is tested with {host.tested_version}. "
-        f"If it misbehaves, run `npm install -g {host.npm_package}@{host.tested_version}`."
+        f"This is {host.title} {program.version}; bridge is tested with {tested.version}. "
+        f"If it misbehaves, run `npm install -g {tested.npm_package}@{tested.version}`."
     )
 
 
@@ -153,16 +155,22 @@ class Hosts:
             self.ready = [status.name for status in await self.statuses() if status.ready]
 
     async def status(self, host: Host) -> HostStatus:
-        status = HostStatus(name=host.name, title=host.title, tested_version=host.tested_version, ready=False)
+        def about(path: str | None, version: str | None) -> HostStatus:
+            tested = release_for(host, version).version
+            return HostStatus(
+                name=host.name, title=host.title, tested_version=tested, ready=False, path=path, version=version
+            )
+
+        status = about(None, None)
         try:
             program = await self._chooser.choose(host, thorough=True)
-            status = status.model_copy(update={"path": program.path, "version": program.version})
+            status = about(program.path, program.version)
             status = status.model_copy(update={"logged_in": await self._logged_in(host, program)})
             if not status.logged_in:
                 raise HostError(Problem.LOGGED_OUT, "It is not logged in.")
         except HostError as error:
             if isinstance(error, CannotDrive):
-                status = status.model_copy(update={"path": error.path, "version": error.version})
+                status = about(error.path, error.version)
             remedy = (
                 str(error) if error.problem is Problem.HOST_FAILED else with_remedy(host, error.problem, str(error))
             )

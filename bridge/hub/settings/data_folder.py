@@ -81,10 +81,6 @@ class DataFolder:
         return self.root / "hosts"
 
     @property
-    def host_programs(self) -> Path:
-        return self.hosts / "node_modules" / ".bin"
-
-    @property
     def proofs(self) -> Path:
         """Holds a file for each host program whose gate was tried, with the outcome."""
         return self.root / "proofs"

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from bridge.model.calls import Action, Call, Conversation, Edit, FileChange, Grant, Shell, Unknown
+from bridge.model.calls import Action, Call, Conversation, Edit, FileChange, Grant, Unknown
 from bridge_adapters.common.schema import Json, Schema, SchemaError, as_object, as_text
 from bridge_adapters.opencode.calls import Catalog
 from bridge_adapters.opencode.v2.calls import read_call
@@ -57,8 +57,6 @@ def _permission(ask: ResourceAsk) -> Action:
         case "external_directory", folders:
             # Tools that read and tools that write send the same packet.
             return Grant(write=tuple(folder.removesuffix("/*") or "/" for folder in folders))
-        case "shell", _ if isinstance(command := ask.metadata.get("command"), str):
-            return Shell(command)
         case "shell", _:
             return Unknown("the request lists the programs of a command line, but not what joins or redirects them")
         case "glob" | "grep", [pattern]:
