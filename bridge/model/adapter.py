@@ -258,6 +258,11 @@ class HostContext:
     """Its path, if the hub's sandbox is on."""
     hidden: tuple[str, ...] = ()
     """Patterns of what a host that runs a project's code in a sandbox must not see: the data folder, and secrets."""
+    store: Path | None = None
+    """A lasting folder that no agent can read, made by the adapter, for conversations that the host must not keep.
+
+    Each has a folder named by its id, which goes with its last session. Files named `*.db` are backed up as SQLite.
+    """
 
 
 @dataclass(frozen=True, slots=True)

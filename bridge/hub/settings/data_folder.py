@@ -91,6 +91,11 @@ class DataFolder:
         return self.root / "chat"
 
     @property
+    def conversations(self) -> Path:
+        """Holds each host's `HostContext.store`."""
+        return self.root / "conversations"
+
+    @property
     def lending(self) -> Path:
         """Holds, for each session, the remotes and git settings that its project had when it began."""
         return self.root / "lending"
@@ -162,7 +167,7 @@ class DataFolder:
 
     @property
     def secrets(self) -> tuple[Path, ...]:
-        beside = self.rules.with_name("rules.*.toml"), Path(f"{self.database}-*")
+        beside = self.rules.with_name("rules.*.toml"), Path(f"{self.database}-*"), self.conversations
         folders = self.runs, self.chat, self.lending, self.control, self.provenance, self.checkpoints
         return self.config, self.rules, self.database, *beside, self.token_file, *folders, *self.backups()
 
