@@ -23,7 +23,8 @@ KEPT_EVENTS = (
     *("message.updated", "message.removed", "message.part.updated", "message.part.removed"),
 )
 _READ_LOCK_SECONDS = 0.5
-_WHOLE_TABLES = ("migration", "data_migration", "project", "account", "account_state", "control_account", "credential")
+_WHOLE_TABLES = ("migration", "data_migration", "project")
+_LOGIN_TABLES = ("account", "account_state", "control_account", "credential")
 _FAMILY = """WITH RECURSIVE family(id) AS (
     SELECT ? UNION SELECT session.id FROM users.session JOIN family ON parent_id = family.id
 ) SELECT id FROM family"""
@@ -36,8 +37,8 @@ def open_to_read(file: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=_READ_LOCK_SECONDS)
 
 
-def seed(users: Path, private: Path, conversation: str | None) -> None:
-    """Makes a database with the user's logins, and the conversation with those of its subagents."""
+def seed(users: Path, private: Path, conversation: str | None, converting: bool = False) -> None:
+    """Makes a database with the conversation and those of its subagents, and the logins unless it is `converting`."""
     with contextlib.closing(sqlite3.connect(private.as_uri(), timeout=30, uri=True)) as db, db:
         db.execute("ATTACH ? AS users", [f"{users.as_uri()}?mode=ro"])
         db.execute("BEGIN")
@@ -45,7 +46,7 @@ def seed(users: Path, private: Path, conversation: str | None) -> None:
         statements = dict(db.execute(schema))
         for statement in statements.values():
             db.execute(statement)
-        for table in filter(statements.__contains__, _WHOLE_TABLES):
+        for table in filter(statements.__contains__, _WHOLE_TABLES if converting else _WHOLE_TABLES + _LOGIN_TABLES):
             db.execute(f"INSERT INTO main.{table} SELECT * FROM users.{table}")
         for table in ("session", "message", "part", "todo"):
             rows = f"SELECT * FROM users.{table} WHERE {'id' if table == 'session' else 'session_id'} IN ({_FAMILY})"

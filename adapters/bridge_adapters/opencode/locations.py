@@ -11,7 +11,8 @@ SHARED_SKILLS = (".claude/skills", ".agents/skills")
 CONTROL_FILES = (".opencode", *CONFIG_NAMES, *SHARED_SKILLS)
 SECOND_DATABASE = "opencode-v1.db"
 
-_SAVED = ("tool-output", "snapshot", "storage", "log")
+_SAVED = ("tool-output", "snapshot", "storage", "log", "shell", "artifacts")
+_PROMPTS = ("prompt-history.jsonl", "prompt-stash.jsonl")
 _MANAGED = ("/etc/opencode", "/Library/Application Support/opencode")
 
 
@@ -29,6 +30,15 @@ def data_folder(env: Mapping[str, str]) -> Path:
 
 def database(env: Mapping[str, str]) -> Path:
     return data_folder(env) / (env.get("OPENCODE_DB") or "opencode.db")
+
+
+def version_1_logins(env: Mapping[str, str]) -> Path:
+    return data_folder(env) / "auth.json"
+
+
+def locks(env: Mapping[str, str]) -> Path:
+    """Where OpenCode 2 holds a lock while it renews a login."""
+    return chosen_models(env).with_name("locks")
 
 
 def chosen_models(env: Mapping[str, str]) -> Path:
@@ -72,14 +82,19 @@ def host_paths(env: Mapping[str, str]) -> HostPaths:
     data, cache = data_folder(env), _folder(env, "XDG_CACHE_HOME", ".cache")
     folders, configs = user_folders(env), user_config_files(env)
     # The database holds account tokens, and the server's environment holds its password.
-    databases = [f"{file}{end}" for file in (database(env), data / SECOND_DATABASE) for end in ("", "-wal", "-shm")]
+    files = (database(env), data / SECOND_DATABASE, data / "opencode-*.db")
+    databases = [f"{file}{end}" for file in files for end in ("", "-wal", "-shm")]
+    # With the password of version 2's background service, a command could run turns that no gate sees.
+    state = chosen_models(env).parent
+    services = [folder / name for folder in (state, folders[0]) for name in ("service.json", "service-*.json")]
+    logins = [version_1_logins(env), data / "mcp-auth.json", *services]
     environments = ["/proc/*/environ", "/proc/*/task/*/environ"]
     skills = [home(env) / name for name in SHARED_SKILLS]
     guides = [folder / name for folder in folders for name in ("skill", "skills", "AGENTS.md")]
     return HostPaths(
-        secrets=tuple(map(str, [data / "auth.json", data / "mcp-auth.json", *databases, *configs, *environments])),
+        secrets=tuple(map(str, [*logins, *databases, *configs, *environments])),
         readable=tuple(map(str, [*guides, *skills, cache / "skills"])),
-        saved=(*(str(data / name) for name in _SAVED), str(chosen_models(env).with_name("prompt-history.jsonl"))),
+        saved=(*(str(data / name) for name in _SAVED), *(str(state / name) for name in _PROMPTS)),
         plans=(str(data / "plans"),),
         control=tuple(map(str, [*folders, *configs, *skills, cache, *_MANAGED])),
     )

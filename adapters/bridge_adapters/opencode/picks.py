@@ -38,6 +38,21 @@ class Picks:
     """The providers that the person has neither logged in to nor chosen, each with why OpenCode lists it."""
 
 
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """The configs of one directory, in version 1's words."""
+
+    own: Sequence[Mapping[str, Any]]
+    """The person's, the weakest first."""
+    projects: Sequence[Mapping[str, Any]]
+    agents_model: str
+    """That of the main agent."""
+    model: str
+    """That of all the configs together."""
+    providers: Collection[str]
+    logins: Collection[str] = ()
+
+
 def read_picks(
     config: Mapping[str, Any],
     main: Mapping[str, Any],
@@ -46,34 +61,43 @@ def read_picks(
     env: Mapping[str, str],
 ) -> Picks:
     """`config` is what the gate plugin reports of the merged one, and `main` is the main agent. Blocks."""
-    own = [*_read([*locations.user_config_files(env), *locations.managed_config_files()], env), inline_config(env)]
-    chosen = next(_read([locations.chosen_models(env)], env), {})
+    files = [*locations.user_config_files(env), *locations.managed_config_files()]
+    settings = Settings(
+        own=[*read_configs(files, env), inline_config(env)],
+        projects=list(read_configs(project.config_files(env), None)),
+        agents_model=model_id(main.get("model")),
+        model=as_text(config.get("model")),
+        providers=as_list(config.get("providers")),
+        logins=next(read_configs([locations.version_1_logins(env)], env), {}),
+    )
+    return picks_of(settings, as_text(config.get("small")), listing, env)
+
+
+def picks_of(settings: Settings, small: str, listing: object, env: Mapping[str, str]) -> Picks:
+    """Blocks."""
+    own, configured = settings.own, settings.providers
+    chosen = next(read_configs([locations.chosen_models(env)], env), {})
     recent = [model_id(each) for each in as_list(chosen.get("recent"))]
     named = {*recent, *map(model_id, as_list(chosen.get("favorite"))), *_named_in(own, env)}
-    defaults = [
-        model_id(main.get("model")),
-        as_text(config.get("model")),
-        *(as_text(c.get("model")) for c in reversed(own)),
-    ]
-    configured = as_list(config.get("providers"))
+    defaults = [settings.agents_model, settings.model, *(as_text(each.get("model")) for each in reversed(own))]
 
-    users, projects = _providers(own), _providers(_read(project.config_files(env), None))
+    users, projects = _providers(own), _providers(settings.projects)
     # Settings that no project file holds come from the person's plugins or their organisation.
     wanted = {*users, *map(provider_of, named), *(name for name in configured if name not in projects)}
     wanted.update(as_text(name) for each in own for name in as_list(each.get("enabled_providers")))
-    wanted.update(next(_read([locations.data_folder(env) / "auth.json"], env), {}))
+    wanted.update(settings.logins)
     strangers = {}
     for provider in map(as_object, as_list(as_object(listing).get("providers"))):
         name = as_text(provider.get("id"))
         if why := _why_strange(provider, name in wanted, projects.get(name, []), users.get(name, []), env):
             strangers[name] = why
-    return Picks(list(filter(None, defaults)), as_text(config.get("small")), recent, named, configured, strangers)
+    return Picks(list(filter(None, defaults)), small, recent, named, configured, strangers)
 
 
 def is_unused(env: Mapping[str, str]) -> bool:
     """OpenCode has no file and no variable here that could hold a login or a pick. Blocks."""
     folders = [*locations.user_folders(env), locations.chosen_models(env).parent]
-    files = [locations.database(env), locations.data_folder(env) / "auth.json", *locations.managed_config_files()]
+    files = [locations.database(env), locations.version_1_logins(env), *locations.managed_config_files()]
     return not (
         any(_MODEL_KEY.fullmatch(name) or name.startswith(("OPENCODE_CONFIG", "OPENCODE_AUTH")) for name in env)
         or any(file.is_file() for file in (*files, *(each for folder in folders for each in folder.glob("*"))))
@@ -107,7 +131,7 @@ def _why_strange(
     return f"on only because {given[0]} is set" if given else "from a provider that you have not logged in to"
 
 
-def _read(files: Iterable[Path], env: Mapping[str, str] | None) -> Iterator[dict[str, Any]]:
+def read_configs(files: Iterable[Path], env: Mapping[str, str] | None) -> Iterator[dict[str, Any]]:
     """With no `env`, references to variables stay as they are wherever the file parses that way."""
     attempts: list[Mapping[str, str] | None] = [None, {}] if env is None else [env]
     for file in files:
