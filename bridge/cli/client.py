@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
@@ -55,9 +55,8 @@ class Client:
             raise error
         return content
 
-    async def send(self, session: str, text: str, images: Sequence[Json] = (), **options: bool) -> Json:
-        """`images` are from `uploads_of`."""
-        return await self.call("POST", f"sessions/{session}/messages", {"text": text, "images": images, **options})
+    async def send(self, session: str, text: str, **options: object) -> Json:
+        return await self.call("POST", f"sessions/{session}/messages", {"text": text, **options})
 
     async def session_named(self, name: str | None) -> Json:
         """Finds a session by its id or the start of it. With no name, it gives the one that was last active."""

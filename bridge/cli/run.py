@@ -8,27 +8,33 @@ from pathlib import Path
 
 import orjson
 
+from bridge.cli.attachments import attached
 from bridge.cli.card_asker import CardAsker
 from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, HubGone, Json, connect
 from bridge.cli.following import with_workers
 from bridge.cli.hints import runnable
-from bridge.cli.images import uploads_of
 from bridge.cli.racing import first_of
 from bridge.cli.render import Renderer
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
+from bridge.hub.prompts.syntax import command_in
 from bridge.model.errors import InvalidInput
+from bridge.model.slash import BUILTIN_NAMES
 from bridge.model.validation import check_length
 
 
-async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool) -> int:
-    if not prompt.strip() and not images:
+async def run(
+    request: Json, prompt: str, images: Sequence[Path], files: Sequence[Path], expand: bool, as_json: bool
+) -> int:
+    if not prompt.strip() and not (images or files):
         raise InvalidInput("The prompt is empty.")
     check_length("prompt", prompt)
-    uploads = uploads_of(images)
+    options = attached(images, files) | {"expand": expand, "may_raise_mode": False}
     ending = asked_to_end()
     activity = Terminal(sys.stderr)
+    if not expand and (command := command_in(prompt)) and command[0].lower() not in BUILTIN_NAMES:
+        activity.line(f"/{command[0]} is sent as text. To run it as a command, add --expand.", dim=True)
     async with connect() as client:
         created = await client.call("POST", "sessions", request)
         session = created["id"]
@@ -44,7 +50,7 @@ async def run(request: Json, prompt: str, images: Sequence[Path], as_json: bool)
             await asyncio.sleep(10)  # A full disk can hold back the turn's last events.
 
         async def send() -> None:
-            accepted = await client.send(session, prompt, uploads, unattended=not asker.attended, may_raise_mode=False)
+            accepted = await client.send(session, prompt, unattended=not asker.attended, **options)
             if accepted["message"] is None:
                 raise InvalidInput("The prompt holds a command but nothing for the agent. Add the task after it.")
             await stop_when_asked()

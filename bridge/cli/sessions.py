@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from bridge.cli.attachments import attached
 from bridge.cli.client import Client, Json, connect
 from bridge.cli.hints import runnable
-from bridge.cli.images import uploads_of
 from bridge.cli.tables import print_table
 from bridge.model.errors import BridgeError
 
@@ -85,9 +85,12 @@ def _ago(seconds: float) -> str:
     return next((f"{seconds // length:.0f}{unit} ago" for unit, length in units if seconds >= length), "now")
 
 
-async def send(name: str, text: str, images: Sequence[Path], steer: bool) -> int:
+async def send(name: str, text: str, images: Sequence[Path], files: Sequence[Path], steer: bool, expand: bool) -> int:
+    uploads = attached(images, files)
     async with connect(or_private=False) as client:
-        accepted = await client.send((await client.session_named(name))["id"], text, uploads_of(images), steer=steer)
+        accepted = await client.send(
+            (await client.session_named(name))["id"], text, **uploads, steer=steer, expand=expand
+        )
     if accepted["note"]:
         print(accepted["note"])
     if accepted["message"]:

@@ -34,6 +34,13 @@ images_option = click.option(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="An image to send along. Can be repeated.",
 )
+files_option = click.option(
+    "--attach",
+    "files",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A file of any kind to send along. Can be repeated.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -8,6 +8,7 @@ import click
 from bridge.cli.commands.common import (
     MODES,
     cwd_option,
+    files_option,
     finish,
     host_option,
     images_option,
@@ -24,18 +25,18 @@ from bridge.cli.commands.common import (
 @model_option
 @cwd_option
 @images_option
+@files_option
+@click.option("--expand", is_flag=True, help="The prompt is your own: expand a /command and @paths in it.")
 @click.option("--json", "as_json", is_flag=True, help="Print an event a line.")
 @click.argument("prompt")
-def run(
-    host: str, mode: str | None, model: str | None, cwd: str, images: list[Path], as_json: bool, prompt: str
-) -> None:
+def run(images: list[Path], files: list[Path], expand: bool, as_json: bool, prompt: str, **request: Any) -> None:
     """Run one turn in a new session. A PROMPT of - is read from standard input.
 
     With no terminal, cards are refused. Exits 0 if the turn completed, 1 if not, and 2 on bad usage.
     """
     from bridge.cli.run import run
 
-    finish(run({"host": host, "mode": mode, "model": model, "cwd": cwd}, text_of(prompt), images, as_json))
+    finish(run(request, text_of(prompt), images, files, expand, as_json))
 
 
 @click.command()
@@ -100,13 +101,15 @@ def ls(as_json: bool) -> None:
 @click.command()
 @click.option("--steer", is_flag=True, help="Join the running turn rather than wait for the next.")
 @images_option
+@files_option
+@click.option("--expand/--no-expand", default=True, help="Expand a /command and @paths. On if left out.")
 @click.argument("session")
 @click.argument("text", nargs=-1, required=True)
-def send(steer: bool, images: list[Path], session: str, text: list[str]) -> None:
+def send(steer: bool, images: list[Path], files: list[Path], expand: bool, session: str, text: list[str]) -> None:
     """Send a message, or /plan, /build or /mode, to a session. Needs a running hub."""
     from bridge.cli.sessions import send
 
-    finish(send(session, text_of(" ".join(text)), images, steer))
+    finish(send(session, text_of(" ".join(text)), images, files, steer, expand))
 
 
 @click.command()
