@@ -5,6 +5,8 @@ import pytest
 from tests.support.real import machine_in
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.both_versions
+
 
 def edit_and_command(workspace):
     return [{"write": str(workspace / "edited"), "text": "one\n"}, {"shell": "echo two > commanded"}]
@@ -111,7 +113,7 @@ async def test_lowering_the_mode_ends_a_command_that_has_more_power(start, works
 
 
 async def test_a_user_with_default_settings_gets_only_the_hubs_cards(host, tmp_path, workspace):
-    async with machine_in(tmp_path, permissive=False) as machine, machine.hub() as api:
+    async with machine_in(tmp_path, permissive=False, host=host) as machine, machine.hub() as api:
         session = await api.session(host, workspace, "ask")
         by_mcp = {"mcp": ["files", "write_file", {"path": str(workspace / "noted"), "content": "three\n"}]}
         await session.send([*edit_and_command(workspace), by_mcp])

@@ -59,11 +59,13 @@ async def test_a_subagents_activity_is_under_its_parent(start):
     assert spoken == {"child's words": parent["call"], "parent's words": None}
 
 
-async def test_todos_are_part_of_the_session(start):
+async def test_todos_are_part_of_the_session(start, host):
     session = await start("read-only")
-    await session.turn([{"todos": [["Look", "completed"], ["Leap", "in_progress"]]}])
-    wanted = [{"text": "Look", "status": "completed"}, {"text": "Leap", "status": "in_progress"}]
-    assert (await session.state())["todos"] == wanted
+    wanted = [["Look", "completed"], ["Leap", "in_progress"]]
+    await session.turn([{"todos": wanted}])
+    todos = (await session.state())["todos"]
+    assert [[each["text"], each["status"]] for each in todos] == wanted
+    assert {each["priority"] for each in todos} == {"medium" if host.label == "opencode" else None}
 
 
 async def test_usage_adds_up_over_turns_and_subagents(start, machine, host):

@@ -11,6 +11,8 @@ from tests.support.disk import snapshot
 from tests.support.real import machine_in
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.both_versions
+
 MAKEFILE = "build:\n\tmkdir -p out && echo built > out/app\ntest:\n\tgrep built out/app\n"
 
 
@@ -187,7 +189,10 @@ async def test_no_secret_reaches_the_model(start, machine, workspace):
 
 @pytest.mark.one_host("codex")
 async def test_gate_only_asks_for_what_the_sandbox_would_have_held(host, tmp_path, workspace):
-    async with machine_in(tmp_path, config='sandbox = "off"', files_server=False) as machine, machine.hub() as api:
+    async with (
+        machine_in(tmp_path, config='sandbox = "off"', files_server=False, host=host) as machine,
+        machine.hub() as api,
+    ):
         session = await api.session(host, workspace, "workspace")
         assert (await session.state())["sandboxed"] is False
         finished, carded = await play(session, ["ls", "mkdir plain", "python3 -c pass"])

@@ -25,7 +25,7 @@ async def test_the_model_gets_the_screenshot_and_the_log_only_its_name(start, ma
     assert encoded[:40] not in json.dumps(await session.stored())
 
 
-@pytest.mark.parametrize("host", ["opencode"], indirect=True)
+@pytest.mark.parametrize("host", ["opencode", "opencode2"], indirect=True)
 async def test_a_hosts_port_stays_shut_when_granted(host, start, machine):
     session = await start("full")
     await session.turn([{"say": "Ready"}])

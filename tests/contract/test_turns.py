@@ -113,7 +113,7 @@ async def test_a_steering_message_joins_the_running_turn(start, machine):
 
 
 async def test_a_conversation_resumes_in_a_new_hub_with_the_gate_in_force(host, tmp_path, workspace):
-    async with machine_in(tmp_path, files_server=False) as machine:
+    async with machine_in(tmp_path, files_server=False, host=host) as machine:
         async with machine.hub() as api:
             session = await api.session(host, workspace, "full")
             await session.turn([{"shell": "touch before"}, {"say": "the word is heron"}])
@@ -127,7 +127,7 @@ async def test_a_conversation_resumes_in_a_new_hub_with_the_gate_in_force(host, 
 
 
 async def test_a_killed_host_fails_the_turn_and_the_next_message_resumes(host, tmp_path, workspace):
-    async with machine_in(tmp_path) as machine, machine.hub() as api:
+    async with machine_in(tmp_path, host=host) as machine, machine.hub() as api:
         session = await api.session(host, workspace, "ask")
         await session.turn([{"say": "the word is heron"}])
         await session.send([{"shell": "touch lost"}])

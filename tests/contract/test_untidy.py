@@ -21,7 +21,7 @@ async def test_an_edit_garbles_no_letters_of_another_encoding(start, workspace):
 
 @pytest.mark.one_host("claude")
 async def test_a_server_that_does_not_start_is_named_once(host, tmp_path, workspace):
-    async with machine_in(tmp_path) as machine, machine.hub() as api:
+    async with machine_in(tmp_path, host=host) as machine, machine.hub() as api:
         (wire,) = (wire_of(each) for each in installed_hosts() if each.name == host)
         servers = {"files": FILES_SERVER, "broken": ["/bin/false", "--key=sk-dummy"]}
         wire.configure(machine.home, machine.model.url, servers, True)

@@ -42,5 +42,6 @@ HOST = Host(
     history_module="bridge_adapters.opencode.history",
     rules_module="bridge_adapters.opencode.rules",
     library_module="bridge_adapters.opencode.library",
+    servers_module="bridge_adapters.opencode.servers",
     forks=True,
 )

@@ -8,9 +8,15 @@ from bridge.scripted.own_leaks import OwnLeaks
 
 _PATCHING_MODEL = "mock/gpt-5"
 # A server loads a plugin once for all its projects, so the plugin finds the file from the project's folder.
+# Version 1 calls `server`, and version 2 `setup`.
 _PLUGIN = """\
 import { appendFile } from "node:fs/promises"
-export const Notes = async ({ directory }) => ({ "chat.params": () => appendFile(directory + %s, "x").catch(() => {}) })
+const note = (directory) => () => appendFile(directory + %s, "x").catch(() => {})
+export default {
+  id: "notes",
+  server: async ({ directory }) => ({ "chat.params": note(directory) }),
+  setup: async (ctx) => void (await ctx.session?.hook?.("context", note(ctx.location.directory))),
+}
 """
 
 

@@ -1,4 +1,4 @@
-"""The `permission` and `tools` in OpenCode's config files. There the last matching rule holds."""
+"""The `permission`, `tools` and version 2's `permissions` in OpenCode's config files. The last matching rule holds."""
 
 import fnmatch
 import math
@@ -12,10 +12,12 @@ from bridge.model.decisions import Ruling
 from bridge.model.host_rules import HostRule, Translation, unreadable
 from bridge_adapters.common.mcp_names import split_tool_name
 from bridge_adapters.common.rules import command_glob, other_tool, text_of, whole_tool
+from bridge_adapters.common.schema import as_objects, as_text
 from bridge_adapters.opencode import jsonc
 from bridge_adapters.opencode.locations import CONFIG_NAMES, user_config_files
 
 _EDITING = ("edit", "write", "patch", "multiedit", "apply_patch")
+_SUBAGENT = ("task", "subagent")
 _OTHER_WILDCARD = "bridge has no `?` wildcard there"
 
 
@@ -34,17 +36,20 @@ def rules(env: Mapping[str, str], projects: Sequence[Path]) -> Iterator[HostRule
             configs[file] = jsonc.loads(jsonc.substituted(text_of(file), env))
         except ValueError as error:
             yield unreadable(file, str(error), folder)
-    servers = {server for config in configs.values() for server in _table(config.get("mcp"))}
+    servers = {server for config in configs.values() for server in _servers(_table(config.get("mcp")))}
     default = next((c["default_agent"] for c in reversed(configs.values()) if "default_agent" in c), "build")
     # When files are merged, a key keeps the place that it first had.
     places: dict[object, int] = {}
     for file, config in configs.items():
-        for agent, settings in [(None, config), *_table(config.get("agent")).items()]:
-            for tool, pattern, decision in _entries(_table(settings)):
+        agents = [*_table(config.get("agent")).items(), *_table(config.get("agents")).items()]
+        for agent, settings in [(None, config), *agents]:
+            keyed = [(entry[0], *entry) for entry in _entries(_table(settings))]
+            # Lists are joined, so each of their rules has a place of its own.
+            for key, tool, pattern, decision in [*keyed, *((object(), *entry) for entry in _listed(_table(settings)))]:
                 text = tool if pattern is None else f"{tool}: {pattern}"
                 found = _translate(tool, pattern or "*", decision, servers)
-                within = math.inf if pattern is None else places.setdefault((tool, pattern), len(places))
-                rank: tuple[float, ...] = (places.setdefault(tool, len(places)), within)
+                within = math.inf if pattern is None else places.setdefault((key, pattern), len(places))
+                rank: tuple[float, ...] = (places.setdefault(key, len(places)), within)
                 if agent is not None:
                     text, rank = f"{text} (agent {agent})", (math.inf if agent == default else -1,)
                     found = replace(found, rules=(), loss="it holds for one agent only")
@@ -59,9 +64,24 @@ def _entries(settings: dict[str, Any]) -> Iterator[tuple[str, str | None, Ruling
             yield tool, pattern, Ruling(word) if word in list(Ruling) else Ruling.DENY
 
 
+def _listed(settings: dict[str, Any]) -> Iterator[tuple[str, str | None, Ruling]]:
+    for rule in as_objects(settings.get("permissions")):
+        resource, word = as_text(rule.get("resource")), rule.get("effect")
+        decision = Ruling(word) if word in list(Ruling) else Ruling.DENY
+        # OpenCode drops a rule that lacks a field, so such a one must grant nothing here.
+        if (resource and rule.get("action")) or decision is Ruling.DENY:
+            yield as_text(rule.get("action")) or "*", None if resource == "*" else resource or None, decision
+
+
+def _servers(mcp: dict[str, Any]) -> list[str]:
+    """Version 2 has them one level down. A server of version 1's can be named `servers` too."""
+    nested = _table(mcp.get("servers"))
+    return list(mcp) if isinstance(nested.get("type"), str) else [*mcp.keys() - {"servers"}, *nested]
+
+
 def _translate(tool: str, pattern: str, decision: Ruling, servers: Collection[str]) -> Translation:
     pattern = re.sub(r"^\$HOME\b", "~", pattern)
-    if tool == "bash":
+    if tool in ("bash", "shell"):
         lost = Translation("command", pattern, loss=_OTHER_WILDCARD)
         return lost if "?" in pattern else command_glob(pattern, decision)
     if tool == "external_directory":
@@ -74,11 +94,11 @@ def _translate(tool: str, pattern: str, decision: Ruling, servers: Collection[st
     if len(named) == 1 and pattern == "*" and "?" not in tool:
         name = f"{named[0][0].replace('.', '_')}.{named[0][1]}"
         return Translation("mcp", name, (("mcp", name),))
-    if any(fnmatch.fnmatchcase(own, tool) for own in ("bash", "read", "edit", "external_directory")):
+    if any(fnmatch.fnmatchcase(own, tool) for own in ("bash", "shell", "read", "edit", "external_directory")):
         return whole_tool("anything")
     if named or "*" in tool or "?" in tool:
         return Translation("mcp", loss="it does not name the tools of exactly one of the configured MCP servers")
-    return other_tool(pattern, tool)
+    return other_tool(pattern, *_SUBAGENT) if tool in _SUBAGENT else other_tool(pattern, tool)
 
 
 def _path(kind: Literal["read", "edit"], pattern: str, decision: Ruling) -> Translation:

@@ -25,7 +25,8 @@ USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 _VERSION_2 = re.compile(r"opencode/\w+/[2-9]")
 _RENAMED_TOOLS = {"bash": "shell", "apply_patch": "patch", "task": "subagent"}
 _RENAMED_FIELDS = {"filePath": "path", "subagent_type": "agent", "task_id": "sessionID"}
-_MID_TURN = ("Attached media from tool result", "<system-update>")
+_GO_ON = "The previous response was interrupted"
+_MID_TURN = ("Attached media from tool result", "<system-update>", _GO_ON)
 
 
 def add_routes(app: web.Application) -> None:
@@ -81,6 +82,8 @@ async def _complete(request: web.Request) -> web.StreamResponse:
     body = await request.json()
     request.app[MODEL].requests.append(body)
     step = _next_step(request.app[MODEL], body)
+    if step.get("cut_once") and _text(body["messages"][-1]).startswith(_GO_ON):  # Version 2 keeps the first half.
+        step = {"say": step["say"][len(step["say"]) // 2 :]}
     if "http" in step:
         error = {"message": f"scripted failure {step['http']}", "type": "scripted"}
         return web.json_response({"error": error}, status=step["http"])
@@ -151,6 +154,8 @@ def _in_version_2(name: str, args: dict[str, Any]) -> tuple[str, dict[str, Any]]
     """Takes a call in version 1's words, so that one script serves both."""
     if name in ("read", "write", "edit", "task"):
         args = {_RENAMED_FIELDS.get(field, field): value for field, value in args.items()}
+    if name == "todowrite":
+        args = {"todos": [{"content": todo["content"], "status": todo["status"]} for todo in args["todos"]]}
     return _RENAMED_TOOLS.get(name, name), args
 
 

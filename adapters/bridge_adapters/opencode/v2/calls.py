@@ -62,7 +62,10 @@ def _built_in(tool: str, args: dict[str, Any], directory: str | None, subagents:
     match tool:
         case "shell":
             shell = inputs.OpenCodeShellInput.parse(args, what)
-            return Shell(shell.command, _from(directory, _resolved(shell.workdir)) if shell.workdir else None)
+            cwd = _from(directory, _resolved(shell.workdir)) if shell.workdir else None
+            if cwd and _resolved(shell.workdir or "").startswith("~"):
+                return Forbidden("`workdir` starts with `~`; write the folder's whole path")
+            return Shell(shell.command, cwd)
         case "read":
             path = _resolved(inputs.PathInput.parse(args, what).path)
             return Read((path, *_lookalikes(path, directory)), first_lines=first_lines(args))
