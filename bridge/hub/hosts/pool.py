@@ -5,6 +5,7 @@ import re
 import tempfile
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -92,7 +93,8 @@ class Hosts:
         if program not in self._adapters:
             folder = self._private / f"{host.name}-{list(self._asked_at).index(program)}"
             folder.mkdir(exist_ok=True)
-            self._adapters[program] = host.adapter(self._host_context(program.path, folder))
+            store = self._context.data.conversations / host.name
+            self._adapters[program] = host.adapter(replace(self._host_context(program.path, folder), store=store))
         return self._adapters[program]
 
     def let_go(self, holder: object) -> None:
