@@ -12,7 +12,7 @@ from bridge.hub.context import Context
 from bridge.hub.journal import attachments
 from bridge.hub.journal.journal import Journal
 from bridge.hub.keys import release
-from bridge.hub.lifecycle import answering, chat_plans, forking, moving, starting
+from bridge.hub.lifecycle import answering, chat_plans, forking, handing_back, moving, starting
 from bridge.hub.lifecycle.for_chat import HubForChat
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
 from bridge.hub.lifecycle.sending import Messenger
@@ -36,6 +36,7 @@ from bridge.model.cards import Card, PlanChange
 from bridge.model.changes import Changes, ChangesQuery, Committed, NewCommit, Revert, RevertDone, UndoRevert, Unmerged
 from bridge.model.errors import StorageError
 from bridge.model.forks import Fork
+from bridge.model.handback import HandBack, HandedBack
 from bridge.model.history import PastConversation
 from bridge.model.keys import KeyFiles
 from bridge.model.origins import Origin
@@ -108,6 +109,9 @@ class Hub:
     async def fork_session(self, session: str, fork: Fork) -> Session:
         forked = forking.fork_session(self._registry, self._crew, self._messenger, session, fork)
         return await self._registry.run_to_end(forked)
+
+    async def hand_back(self, session: str, request: HandBack) -> HandedBack:
+        return await self._registry.run_to_end(handing_back.hand_back(self._registry, self._crew, session, request))
 
     async def rewind(self, session: str, request: Rewind | UndoRewind) -> Session:
         await self._rewinder.rewind(session, request)

@@ -17,6 +17,7 @@ from bridge.model.cards import Question, Reply
 from bridge.model.choices import Effort
 from bridge.model.events import HostEvent
 from bridge.model.forks import ForkPoint
+from bridge.model.handback import Resumption
 from bridge.model.mcp_servers import LocalServer, RemoteServer
 from bridge.model.modes import Mode
 from bridge.model.places import Places
@@ -242,6 +243,9 @@ class Adapter(Protocol):
 
     async def delete(self, conversation: str) -> None:
         """Removes a conversation that no session has open from the host's records. It may be gone already."""
+
+    async def hand_back(self, conversation: str) -> Resumption:
+        """Readies a conversation that no session has open for the host's own terminal, under the user's settings."""
 
     async def close(self) -> None:
         """Ends every process that the adapter started."""

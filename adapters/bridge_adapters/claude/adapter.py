@@ -10,6 +10,7 @@ import anyio
 from bridge.model import jsontext
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.errors import HostError, Problem
+from bridge.model.handback import Resumption
 from bridge.sandbox.processes import Child, run_briefly
 from bridge_adapters.claude.deleting import delete_conversation
 from bridge_adapters.claude.launch import STREAM_JSON
@@ -66,6 +67,10 @@ class ClaudeAdapter:
 
     async def delete(self, conversation: str) -> None:
         await asyncio.to_thread(delete_conversation, self._context.env, conversation)
+
+    async def hand_back(self, conversation: str) -> Resumption:
+        folder = self._context.env.get("CLAUDE_CONFIG_DIR")
+        return Resumption(("--resume", conversation), {"CLAUDE_CONFIG_DIR": folder} if folder else {})
 
     async def close(self) -> None:
         async with anyio.create_task_group() as closing:

@@ -12,6 +12,7 @@ import anyio
 
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.errors import HostError, Problem
+from bridge.model.handback import Resumption
 from bridge.sandbox.trees import remove_tree
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.binary import native_program
@@ -109,6 +110,10 @@ class CodexAdapter:
         await asyncio.to_thread(
             remove_tree, codex_home(self._context.env) / "generated_images" / str(UUID(conversation))
         )
+
+    async def hand_back(self, conversation: str) -> Resumption:
+        folder = self._context.env.get("CODEX_HOME")
+        return Resumption(("resume", conversation), {"CODEX_HOME": folder} if folder else {})
 
     async def close(self) -> None:
         async with self._starting:

@@ -4,19 +4,21 @@ A session that must not write, where OpenCode would run an untrusted project's c
 """
 
 import asyncio
+import sqlite3
 from dataclasses import replace
 from pathlib import Path
 
 import anyio
 
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
-from bridge.model.errors import HostError, Problem
+from bridge.model.errors import Conflict, HostError, Problem
 from bridge.model.events import Notice
+from bridge.model.handback import Resumption
 from bridge.model.modes import Mode
 from bridge.sandbox.whole_process import can_enclose
+from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.confinement import ServerConfinement, find_database
 from bridge_adapters.opencode.copying import copy_if_elsewhere
-from bridge_adapters.opencode.deleting import delete_conversation
 from bridge_adapters.opencode.engine import Engine
 from bridge_adapters.opencode.history import folder_of, saved_files
 from bridge_adapters.opencode.models import Models
@@ -24,6 +26,7 @@ from bridge_adapters.opencode.moving import MovingSession
 from bridge_adapters.opencode.picks import is_unused
 from bridge_adapters.opencode.project import OpenCodeProject
 from bridge_adapters.opencode.session import OpenCodeSession
+from bridge_adapters.opencode.v2 import downgrading, storage
 from bridge_adapters.opencode.versions import database_setting, login_advice, refuse_later_versions
 
 _NEEDS_TRUST = (
@@ -70,7 +73,29 @@ class OpenCodeAdapter:
             return instance.models
 
     async def delete(self, conversation: str) -> None:
-        await asyncio.to_thread(delete_conversation, self._context.env, conversation)
+        env = {**self._context.env, "OPENCODE_DB": str(downgrading.version_2_database(self._context))}
+        await storage.delete(replace(self._context, env=env), conversation)
+
+    async def hand_back(self, conversation: str) -> Resumption:
+        await self._bring_back(conversation)
+        # Given an id that it does not know, OpenCode's terminal shows only an error.
+        if await asyncio.to_thread(folder_of, self._context.env, conversation) is None:
+            raise Conflict(f"OpenCode no longer has the conversation {conversation}.")
+        return Resumption(("--session", conversation), locations.moved_by(self._context.env))
+
+    async def _bring_back(self, conversation: str) -> None:
+        """Takes in the turns that were held under version 2."""
+        try:
+            if await asyncio.to_thread(downgrading.is_in_version_2, self._context, conversation):
+                database = await self._users_database()
+                await asyncio.to_thread(downgrading.bring_back, self._context, conversation, database)
+        except (OSError, sqlite3.Error) as error:
+            raise HostError(Problem.HOST_FAILED, f"Could not read the conversation from OpenCode 2: {error}") from None
+
+    async def _users_database(self) -> Path:
+        if self._database is None or not self._database.exists():
+            self._database = await find_database(self._context)
+        return self._database
 
     def _no_project(self) -> Path:
         # An empty repository keeps OpenCode from looking further up for a project's settings.
@@ -83,6 +108,7 @@ class OpenCodeAdapter:
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         if earlier := spec.fork.conversation if spec.fork else spec.conversation:
+            await self._bring_back(earlier)
             for path in await asyncio.to_thread(saved_files, self._context.env, earlier):
                 link.saved(path)
         # Asked about a conversation of another folder, the server would load that folder and run its plugins.
@@ -105,10 +131,9 @@ class OpenCodeAdapter:
             can_confine = not link.mode.can_write and self._context.bubblewrap and can_enclose()
             if error.problem is not Problem.UNSAFE_PROJECT or not can_confine:
                 raise
-        if self._database is None or not self._database.exists():
-            self._database = await find_database(self._context)
+        database = await self._users_database()
         project = await OpenCodeProject.at(spec.cwd, self._context.env)
-        engine = Engine(self._context, ServerConfinement(self._context, spec, project, self._database))
+        engine = Engine(self._context, ServerConfinement(self._context, spec, project, database))
         self._confined = [*(each for each in self._confined if not each.closed), engine]
         try:
             session = await engine.open(spec, link, self._close_spare)

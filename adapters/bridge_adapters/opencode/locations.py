@@ -32,6 +32,11 @@ def database(env: Mapping[str, str]) -> Path:
     return data_folder(env) / (env.get("OPENCODE_DB") or "opencode.db")
 
 
+def moved_by(env: Mapping[str, str]) -> dict[str, str]:
+    """The variables that put the database elsewhere."""
+    return {name: env[name] for name in ("XDG_DATA_HOME", "OPENCODE_DB") if env.get(name)}
+
+
 def version_1_logins(env: Mapping[str, str]) -> Path:
     return data_folder(env) / "auth.json"
 

@@ -112,7 +112,7 @@ def _add_data(archive: "_Archive", context: Context) -> tuple[int, int]:
     left_out |= {Path(f"{data.database}{ending}") for ending in _SIDE_FILES}
     for entry in sorted(set(data.root.iterdir()) - left_out):
         # Settings are often links into dotfiles. No command can make a link here.
-        archive.add(Path(os.path.realpath(entry)), entry.name, with_databases=entry == data.chat)
+        archive.add(Path(os.path.realpath(entry)), entry.name, with_databases=entry in (data.chat, data.conversations))
     return counts
 
 
@@ -161,15 +161,15 @@ class _Archive:
                 self.notes.append(f"{printable(name)} was left out: {error.strerror}.")
                 continue
             if is_database:
-                self._add_chat_database(path, name)
+                self._add_lesser_database(path, name)
             elif file:
                 with file:
                     self._add_file(info, file, name)
             elif stat.S_ISDIR(mode) or stat.S_ISLNK(mode):
                 self._tar.addfile(info)
 
-    def _add_chat_database(self, path: Path, name: str) -> None:
-        """Damage to one channel must not cost all else its backup."""
+    def _add_lesser_database(self, path: Path, name: str) -> None:
+        """Damage to one channel or conversation must not cost all else its backup."""
         try:
             self.add_database(path, name)
         except sqlite3.DatabaseError as error:

@@ -11,6 +11,7 @@ from bridge.model import events
 from bridge.model.errors import Problem
 from bridge.model.records import Record
 from bridge.model.sessions import Session
+from bridge.store.log import EventLog
 
 _NAMING_TYPES = ("session.updated", "conversation.switched")
 _TYPES = (*_NAMING_TYPES, "message", "turn.started", "turn.ended", "card.closed")
@@ -53,6 +54,11 @@ async def own_conversations(registry: SessionRegistry, session: Session) -> tupl
     own, shared = await asyncio.to_thread(conversations_of, (each.parse() for each in past))
     title = next((host.title for host in registry.context.hosts if host.name == session.host), session.host)
     return [OwnConversation(id=id, until=time) for id, time in own.items()], [stays(title, id) for id in sorted(shared)]
+
+
+def ids_of(log: EventLog, session: str | None) -> list[str]:
+    named = (each for each in log.replay(session, ("session.updated",)) if isinstance(each, events.SessionUpdated))
+    return list(dict.fromkeys(each.conversation for each in named if each.conversation))
 
 
 def stays(host_title: str, conversation: str) -> str:

@@ -28,7 +28,7 @@ _TITLES: dict[DataKind, str] = {
 
 
 def _kind_of(entry: Path, data: DataFolder) -> DataKind:
-    if entry.name.startswith(data.database.name):
+    if entry.name.startswith(data.database.name) or entry == data.conversations:
         return "log"
     return next((kind for kind in _TITLES if kind == entry.name and kind != "log"), "other")
 
@@ -43,6 +43,9 @@ def disk_use(data: DataFolder, sessions: Sequence[Session], rule: str) -> DiskUs
                 by_kind[_kind_of(entry, data)] += size
         else:
             by_kind[_kind_of(entry, data)] += extent_of(entry).bytes
+    holders = {(each.host, each.conversation): each.id for each in sessions}
+    for folder in data.conversations.glob("*/*/"):
+        by_name[holders.get((folder.parent.name, folder.name), "")] += extent_of(folder).bytes
     own = (
         SessionUse(session=each.id, title=each.title, updated_at=each.updated_at, bytes=by_name[each.id])
         for each in sessions

@@ -76,6 +76,7 @@ class Pruning:
             found = await _listed(stale.ownerless(data, registry.sessions(), waiting, self._since))
             # A fork that was made meanwhile has copies with their old dates.
             await self._free(each for each in found if not registry.find(each.freed.session or ""))
+            await self._free(await _listed(stale.lost_conversations(data, remains.all_held(registry), self._since)))
         await self._free_kept(last_times)
         self._note_lost_worktrees()
         with self._noting_failure("the log's free pages"):

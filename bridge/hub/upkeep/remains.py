@@ -32,6 +32,8 @@ class Remains(Record):
     created_at: float
     deleted_at: float
     conversations: tuple[OwnConversation, ...] = ()
+    held: tuple[str, ...] = ()
+    """The ids of all its conversations. Where the data folder has a copy, that goes even if the host's own stays."""
     set_aside: tuple[str, ...] = ()
     """The names of its folders of control files."""
     worktree: Worktree | None = None
@@ -51,6 +53,7 @@ def remains_of(registry: SessionRegistry, session: Session, own: Sequence[OwnCon
         created_at=session.created_at,
         deleted_at=time.time(),
         conversations=tuple(own),
+        held=tuple(conversations.ids_of(registry.log, session.id)),
         set_aside=tuple(each.name for each in folders if any(f"set aside in {each}:" in text for text in notices)),
         worktree=session.worktree,
     )
@@ -64,6 +67,11 @@ def all_remains(registry: SessionRegistry) -> list[Remains]:
             found.append(Remains.model_validate_json(file.read_bytes()))
     gone = [each for each in found if registry.find(each.session) is None]
     return sorted(gone, key=lambda each: -each.created_at)
+
+
+def all_held(registry: SessionRegistry) -> set[str]:
+    """The conversations of all sessions, and of the deleted ones that a sweep has yet to finish."""
+    return {*conversations.ids_of(registry.log, None), *(id for each in all_remains(registry) for id in each.held)}
 
 
 def folders_of(data: DataFolder, session: str) -> tuple[Path, ...]:
@@ -130,6 +138,10 @@ async def _sweep(registry: SessionRegistry, remains: Remains, in_use: set[str]) 
                 continue
         left = tuple(each for each in remains.conversations if each != conversation)
         (remains := remains.model_copy(update={"conversations": left})).save(data)
+    pending = in_use | {each.id for each in remains.conversations}
+    copies = [each for each in entries_of(data.conversations / remains.host) if each.name in remains.held]
+    await asyncio.to_thread(remove, *(each for each in copies if each.name not in pending))
+    unfinished = unfinished or any(each.name in pending for each in copies)
     if heirs := [each.id for each in living if session in _inherits_from(each)]:
         if context.rules.of_sessions([session]):
             notes.append(f"The rules of session {session} stay while they bind session {heirs[0]}.")

@@ -45,6 +45,13 @@ def ownerless(data: DataFolder, sessions: Sequence[Session], waiting: Collection
             yield from if_unchanged(since, "run", "Its process has ended.", folder)
 
 
+def lost_conversations(data: DataFolder, held: Collection[str], since: float) -> Iterator[Stale]:
+    """A crash before a new conversation's id was stored leaves one. `held` are the ids that are known."""
+    for host in entries_of(data.conversations):
+        for folder in (each for each in entries_of(host) if each.is_dir() and each.name not in held):
+            yield from if_unchanged(since, "log", "No session has this conversation.", folder)
+
+
 def _of_lost_sessions(
     data: DataFolder, sessions: Sequence[Session], waiting: Collection[str], since: float
 ) -> Iterator[Stale]:

@@ -6,6 +6,7 @@ from bridge.server.routes import (
     events,
     evidence,
     fork,
+    handback,
     keys,
     machine,
     mcp_servers,
@@ -20,7 +21,7 @@ from bridge.server.routes import (
 )
 
 _MODULES = (
-    *(machine, sessions, messages, rewind, fork, events, changes, keys, workers),
+    *(machine, sessions, messages, rewind, fork, handback, events, changes, keys, workers),
     *(evidence, rules, trust, playbooks, chat, upkeep, mcp_servers),
 )
 ROUTES = [route for module in _MODULES for route in module.routes]

@@ -62,8 +62,10 @@ def take_in(
     older: dict[str, list[StoredMessage]],
 ) -> None:
     """Brings the conversation and those of its subagents up to date. `older` is by session."""
-    place = _place_of(private, conversation)
-    for source in filter(None, (users, converted)):
+    sources = [each for each in (users, converted) if each and session_row(each, conversation)]
+    is_here = session_row(private, conversation)
+    place = _place_of(private, conversation) if is_here else _add_project(private, sources[0], conversation)
+    for source in sources:
         for session in family_of(source, conversation):
             if not session_row(private, session):
                 _add_session(private, source, session, place, with_rules=True)
@@ -78,12 +80,8 @@ def take_in(
 
 def give_out(private: sqlite3.Connection, conversation: str, users: sqlite3.Connection) -> dict[str, list[str]]:
     """Adds to the user's copy, or makes one. Returns the ids that it added, by session, for `note_seen`."""
-    place, given = _place_of(private, conversation), {}
-    if known := session_row(users, conversation):
-        place = {name: known[name] for name in _PLACE}
-    else:
-        for project in private.execute("SELECT * FROM project WHERE id = ?", [place["project_id"]]):
-            insert(users, "project", dict(project), "ON CONFLICT DO NOTHING")
+    is_there, given = session_row(users, conversation), {}
+    place = _place_of(users, conversation) if is_there else _add_project(users, private, conversation)
     for session in family_of(private, conversation):
         had = messages.ids_of(users, session)
         if session_row(users, session):
@@ -112,6 +110,14 @@ def _place_of(db: sqlite3.Connection, session: str) -> dict[str, Any]:
     row = session_row(db, session)
     assert row
     return {name: row[name] for name in _PLACE}
+
+
+def _add_project(db: sqlite3.Connection, source: sqlite3.Connection, session: str) -> dict[str, Any]:
+    """Returns the session's place."""
+    place = _place_of(source, session)
+    for project in source.execute("SELECT * FROM project WHERE id = ?", [place["project_id"]]):
+        insert(db, "project", dict(project), "ON CONFLICT DO NOTHING")
+    return place
 
 
 def _add_session(

@@ -40,9 +40,9 @@ def tables_of(db: sqlite3.Connection) -> set[str]:
 
 
 @contextlib.contextmanager
-def reading(file: Path) -> Iterator[sqlite3.Connection | None]:
+def reading(file: Path | None) -> Iterator[sqlite3.Connection | None]:
     """One moment of the database, or None if version 2 has never used it."""
-    if not file.is_file():
+    if file is None or not file.is_file():
         yield None
         return
     with contextlib.closing(open_to_read(file)) as db:
@@ -76,6 +76,13 @@ def create_like(source: sqlite3.Connection, file: Path) -> None:
                 db.execute(statement)
         for row in source.execute("SELECT * FROM migration"):
             insert(db, "migration", dict(row))
+
+
+def conversion_time(db: sqlite3.Connection | None) -> int:
+    """When version 2 finished converting version 1's conversations in it, in milliseconds since 1970, or 0."""
+    query = "SELECT time_updated FROM kv WHERE key = 'migration.v1-v2' AND json_extract(value, '$.phase') = 'completed'"
+    row = db and db.execute(query).fetchone()
+    return row[0] if row else 0
 
 
 def migrations_of(db: sqlite3.Connection) -> set[str]:

@@ -15,6 +15,7 @@ import anyio
 from bridge.model.adapter import HostContext, Link, SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Notice
+from bridge.model.handback import Resumption
 from bridge.model.tasks import Job, TaskScope
 from bridge.sandbox.trees import remove_tree
 from bridge_adapters.common.schema import as_object
@@ -172,6 +173,18 @@ class Storage:
             remove_tree(self._converted.file.parent)
         if not self._lasts:
             remove_tree(self._file.parent)
+
+
+async def hand_back(context: HostContext, conversation: str) -> Resumption:
+    private, users = private_database(context, conversation), locations.database(context.env)
+    with _failing_as(f"Could not copy the conversation to {users}"):
+        converted = await upgrading.convert(context, conversation, private)
+        try:
+            await asyncio.to_thread(terminal.hand_over, private, conversation, users, converted)
+        finally:
+            if converted:
+                await asyncio.to_thread(remove_tree, converted.file.parent)
+    return Resumption(("--session", conversation), locations.moved_by(context.env))
 
 
 async def delete(context: HostContext, conversation: str) -> None:

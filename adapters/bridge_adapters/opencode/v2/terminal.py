@@ -5,6 +5,7 @@ from pathlib import Path
 from bridge.model.errors import Conflict
 from bridge_adapters.opencode.v2 import copying
 from bridge_adapters.opencode.v2.database import create_like, migrations_of, reading, session_row, writing
+from bridge_adapters.opencode.v2.upgrading import Converted
 
 
 def keep_up(private: Path, conversation: str, users: Path) -> None:
@@ -18,10 +19,20 @@ def keep_up(private: Path, conversation: str, users: Path) -> None:
     _give(private, conversation, users)
 
 
-def hand_over(private: Path, conversation: str, users: Path) -> None:
+def hand_over(private: Path, conversation: str, users: Path, converted: Converted | None) -> None:
+    """`converted` has the turns that were held under version 1, if there are any."""
+    with reading(users) as theirs, reading(converted.file if converted else None) as older:
+        if converted and older:
+            create_like(older, private)
+            with writing(private) as db:
+                copying.take_in(db, conversation, theirs, older, converted.news(older, conversation))
+                copying.note_seen(db, "version 1", conversation, converted.ids)
+        is_there = session_row(theirs, conversation)
     with reading(private) as own:
         if not own or not session_row(own, conversation):
-            return
+            if is_there:
+                return
+            raise Conflict(f"OpenCode no longer has the conversation {conversation}.")
         if not users.exists():
             create_like(own, users)
         with reading(users) as theirs:

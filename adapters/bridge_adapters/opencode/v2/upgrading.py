@@ -11,16 +11,14 @@ from pathlib import Path
 from bridge.model.adapter import HostContext
 from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
-from bridge_adapters.common.history import parsed
 from bridge_adapters.opencode import database as version_1
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.v2.copying import seen_in
-from bridge_adapters.opencode.v2.database import family_of, reading, session_row, tables_of, writing
+from bridge_adapters.opencode.v2.database import conversion_time, family_of, reading, session_row, tables_of, writing
 from bridge_adapters.opencode.v2.messages import StoredMessage, messages_of
 from bridge_adapters.opencode.versions import database_setting
 
 _SECONDS = 120
-_PROGRESS = "SELECT value, time_updated FROM kv WHERE key = 'migration.v1-v2'"
 # An answer that was cut short has no end, and version 2 would wait for it for ever.
 _END_ANSWERS = """
     UPDATE message SET data = json_set(data, '$.time.completed', time_updated)
@@ -83,8 +81,7 @@ async def convert(context: HostContext, conversation: str, private: Path) -> Con
 
 def _is_done(file: Path) -> bool:
     with reading(file) as db:
-        progress = db and db.execute(_PROGRESS).fetchone()
-        return bool(progress) and parsed(progress[0]).get("phase") == "completed"
+        return conversion_time(db) > 0
 
 
 def _copy(context: HostContext, conversation: str, private: Path) -> Converted | None:
@@ -98,8 +95,7 @@ def _copy(context: HostContext, conversation: str, private: Path) -> Converted |
             return None
         times = dict(db.execute("SELECT id, time_created FROM message WHERE session_id = ?", [conversation]))
     with reading(locations.database(context.env)) as users, reading(private) as own:
-        progress = users.execute(_PROGRESS).fetchone() if users and session_row(users, conversation) else None
-        since = progress[1] if progress and "session" in tables_of(users) else 0
+        since = conversion_time(users) if session_row(users, conversation) else 0
         known = seen_in(own, "version 1", conversation) | {each.id for each in messages_of(own, conversation)}
         is_held = session_row(users, conversation) or session_row(own, conversation)
     if is_held and not any(time > since and id not in known for id, time in times.items()):
