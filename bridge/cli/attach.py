@@ -1,6 +1,8 @@
 """`bridge attach` and `bridge new`."""
 
+import asyncio
 import sys
+from pathlib import Path
 
 from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, Json, connect
@@ -8,6 +10,7 @@ from bridge.cli.following import with_workers
 from bridge.cli.hints import runnable
 from bridge.cli.keyboard import keyboard_for
 from bridge.cli.racing import first_of
+from bridge.cli.recall import MessageHistory, history_in
 from bridge.cli.render import Renderer
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
@@ -35,45 +38,55 @@ async def attach_new(request: Json) -> int:
 
 async def _attach(client: Client, session: Json) -> int:
     ending = asked_to_end()
-    history = await client.history(session["id"])
-    live = with_workers(client, session["id"], history[-1]["seq"])
     if not _on_terminal():
-        terminal = Terminal(sys.stdout)
-        renderer = _replay(terminal, history)
-
-        async def watch() -> None:
-            async for event in live:
-                renderer.show(event)
-
-        await first_of(watch(), ending.wait())
+        await first_of(_watch(client, session["id"]), ending.wait())
         return 0
+    recalled, files = await history_in(client, session["cwd"]), list[Path]()
+    while following := await _converse(client, session, recalled, files, ending):
+        session = await client.call("GET", f"sessions/{following}")
+    return 0
 
-    with keyboard_for(client, session) as keyboard:
+
+async def _watch(client: Client, session: str) -> None:
+    terminal, history = Terminal(sys.stdout), await client.history(session)
+    renderer = _replay(terminal, history, has_pane=False)
+    async for event in with_workers(client, session, history[-1]["seq"]):
+        renderer.show(event)
+
+
+async def _converse(
+    client: Client, session: Json, recalled: MessageHistory, files: list[Path], ending: asyncio.Event
+) -> str | None:
+    """Returns the session in which the person goes on, or None when they leave."""
+    history = await client.history(session["id"])
+    with keyboard_for(client, session, recalled, files) as keyboard:
         keyboard.terminal.line(f"{session['host']} in {session['cwd']} · {session['id']} · /help for keys", bold=True)
         await show_caveats(client, session, keyboard.terminal)
         if client.private:
             keyboard.terminal.line("No hub is running, so the agent stops when you leave.", dim=True)
-        renderer = _replay(keyboard.terminal, history)
+        renderer = _replay(keyboard.terminal, history, has_pane=True)
         for event in history:
             keyboard.note(event)
         keyboard.refresh()
 
         async def follow() -> None:
-            async for event in live:
+            async for event in with_workers(client, session["id"], history[-1]["seq"]):
                 renderer.show(event)
                 keyboard.note(event)
                 keyboard.refresh()
 
         await first_of(follow(), keyboard.listen(), ending.wait())
         keyboard.terminal.line(runnable(f"Come back with `bridge attach {session['id']}`."), dim=True)
-        if session["worktree"] and session["worktree"]["state"] == "open":
+        if keyboard.next_session:
+            keyboard.terminal.line()
+        elif session["worktree"] and session["worktree"]["state"] == "open":
             hint = runnable(f"For its worktree: `bridge diff|merge|discard {session['id']}`.")
             keyboard.terminal.line(hint, dim=True)
-    return 0
+        return keyboard.next_session
 
 
-def _replay(terminal: Terminal, history: list[Json]) -> Renderer:
-    renderer = Renderer(terminal, terminal, show_prompts=True)
+def _replay(terminal: Terminal, history: list[Json], has_pane: bool) -> Renderer:
+    renderer = Renderer(terminal, terminal, show_prompts=True, has_pane=has_pane)
     history = without_rewound(history)
     if len(history) > _HISTORY_EVENTS:
         terminal.line(f"… {len(history) - _HISTORY_EVENTS} earlier events", dim=True)

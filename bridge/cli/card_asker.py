@@ -8,7 +8,6 @@ from bridge.cli.card_dialog import CardDialog
 from bridge.cli.client import Client, Json
 from bridge.cli.racing import first_of
 from bridge.cli.terminal import Terminal
-from bridge.cli.typed_lines import forget_typeahead, next_line
 from bridge.model.errors import Conflict, InvalidInput
 
 
@@ -34,19 +33,22 @@ class CardAsker:
         while True:
             card, outdated = await self._cards.get()
             if not outdated.is_set():
-                await first_of(self._ask(CardDialog(card, self._terminal)), outdated.wait())
+                # What else happens waits, so that the card stays in view.
+                with self._terminal.held() as terminal:
+                    await first_of(self._ask(CardDialog(card, terminal), terminal), outdated.wait())
 
-    async def _ask(self, dialog: CardDialog) -> None:
-        forget_typeahead()
-        dialog.show()
-        while True:
-            self._terminal.end_line()
-            print(f"{dialog.label} > ", end="", file=sys.stderr, flush=True)
-            typed = await next_line()
-            try:
-                if answer := {"answer": "deny"} if typed is None else dialog.read(typed):
-                    with contextlib.suppress(Conflict):  # It was settled elsewhere meanwhile.
-                        await self._client.call("POST", f"cards/{dialog.id}", answer)
-                    return
-            except InvalidInput as error:
-                self._terminal.line(f"  {error}", fg="red")
+    async def _ask(self, dialog: CardDialog, terminal: Terminal) -> None:
+        from bridge.cli.card_prompt import card_prompt  # Most runs ask nothing, and need not load prompt_toolkit.
+
+        with card_prompt(dialog) as next_line:
+            dialog.show()
+            while True:
+                typed = await next_line()
+                terminal.line(f"{dialog.label} > {typed or ''}")
+                try:
+                    if answer := {"answer": "deny"} if typed is None else dialog.read(typed):
+                        with contextlib.suppress(Conflict):  # It was settled elsewhere meanwhile.
+                            await self._client.call("POST", f"cards/{dialog.id}", answer)
+                        return
+                except InvalidInput as error:
+                    terminal.line(f"  {error}", fg="red")

@@ -5,9 +5,12 @@ import re
 import time
 
 from bridge.cli.client import Json
+from bridge.cli.menu import MAX_ROWS, Menu, MenuItem
 from bridge.cli.terminal import Terminal
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
+
+_FITS_THE_MENU = 66
 
 
 def _current_text(plan: Json) -> str:
@@ -28,6 +31,8 @@ class CardDialog:
         self._card = card
         self._terminal = terminal
         self._answers: list[list[str]] = []
+        self.menu: Menu | None = None
+        """That of the card, or of its present question, once it is shown."""
 
     def show(self) -> None:
         """Shows the card whole: what is approved is what was seen."""
@@ -61,6 +66,25 @@ class CardDialog:
         else:
             self._show_question()
         line(f"  {self._help()}", fg="yellow")
+        self.menu = Menu(self._menu_items())
+
+    def _menu_items(self) -> list[MenuItem]:
+        if permission := self._card["permission"]:
+            items = [MenuItem("Allow, outside the sandbox" if _leaves(permission) else "Allow", "y")]
+            if permission["always"]:
+                items += [MenuItem("Allow for this session", "session"), MenuItem("Always allow", "always")]
+            if permission["folders"]:
+                items.append(MenuItem(f"Allow, and add {', '.join(permission['folders'])}", "a"))
+            return [*items, MenuItem("Deny, and say why…", "n "), MenuItem("Deny", "n")]
+        if plan := self._card["plan"]:
+            mode = _next_mode(plan)
+            others = (each for each in (Mode.ASK, Mode.WORKSPACE, Mode.FULL) if each != mode)
+            items = [MenuItem(f"Approve, in {mode} mode", "y")]
+            items += (MenuItem(f"Approve, in {each} mode", f"y {each}") for each in others)
+            return [*items, MenuItem("Send back, and say what to change…", "n ")]
+        multiple = self._question["multiple"]
+        items = [MenuItem(label, str(number), multiple) for number, label in enumerate(self._numbered_choices(), 1)]
+        return [*items, MenuItem("Give no answer", "/skip")]
 
     @property
     def label(self) -> str:
@@ -73,8 +97,19 @@ class CardDialog:
 
     def _show_question(self) -> None:
         self._terminal.line(self._question["text"], bold=True, fg="yellow")
-        for number, choice in enumerate(self._question["choices"], 1):
-            self._terminal.line(f"  {number}. {choice['label']}{choice['description'] and ': '}{choice['description']}")
+        if context := self._question.get("context", "").strip("\n").rstrip():
+            self._terminal.line("  " + context.replace("\n", "\n  "))
+        choices = self._numbered_choices()
+        # The menu has one row for each, and scrolls. What it would cut is printed whole.
+        if len(choices) >= MAX_ROWS or any(len(each) > _FITS_THE_MENU or "\n" in each for each in choices):
+            for choice in choices:
+                self._terminal.line(f"  {choice}")
+
+    def _numbered_choices(self) -> list[str]:
+        return [
+            f"{number}. {choice['label']}{choice['description'] and ': '}{choice['description']}"
+            for number, choice in enumerate(self._question["choices"], 1)
+        ]
 
     def _help(self) -> str:
         if permission := self._card["permission"]:

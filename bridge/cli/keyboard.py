@@ -3,37 +3,36 @@
 import contextlib
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TextIO, cast
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.input.typeahead import clear_typeahead
+from prompt_toolkit.key_binding import merge_key_bindings
 from prompt_toolkit.patch_stdout import StdoutProxy
 
+from bridge.cli.bindings import Interrupted, menu_bindings, message_bindings
 from bridge.cli.card_dialog import CardDialog
 from bridge.cli.client import Client, HubGone, Json
-from bridge.cli.hints import runnable
+from bridge.cli.completion import OWN_COMMANDS, HubCompleter, can_complete
+from bridge.cli.composer import Composer, is_builtin
+from bridge.cli.live_output import OutputPane
+from bridge.cli.menu import Menu
+from bridge.cli.recall import MessageHistory
 from bridge.cli.terminal import Terminal
 from bridge.cli.undo import Proposal, last_rewind, message_named, propose
 from bridge.model.errors import BridgeError, InvalidInput
 
-_HUB_COMMAND = re.compile(r"/(plan|build|mode)\b", re.IGNORECASE)
-HELP = """\
-Type a message. While the agent works, it waits its turn.
-  /plan [focus]   plan first, and change nothing
-  /build          approve the plan, or leave plan mode
-  /mode [MODE]    read-only, plan, ask, workspace or full
-  /undo [N]       rewind the last turn, or to before message N; add `files` or `conversation` for only that
-  /redo           undo the last rewind
-  /fork [N]       copy the conversation, or what came before message N, into a new session
-  /steer TEXT     add to the running turn
-  /stop, Ctrl-C   end the turn
-  /quit, Ctrl-D   leave"""
-
-
-class _Interrupted(Exception):
-    """Ctrl-C at the prompt. KeyboardInterrupt would tear the event loop down."""
+_KEYS = """\
+Keys:
+  Tab         complete a /command or an @path
+  ↑ ↓         earlier messages, or the answers of a card
+  Ctrl-R      search earlier messages
+  Alt-Enter   a new line"""
+_STARTLED_SECONDS = 1
 
 
 class _AbovePrompt:
@@ -57,27 +56,49 @@ class _AbovePrompt:
 
 
 @contextlib.contextmanager
-def keyboard_for(client: Client, session: Json) -> Iterator["Keyboard"]:
+def keyboard_for(client: Client, session: Json, history: MessageHistory, files: list[Path]) -> Iterator["Keyboard"]:
     with StdoutProxy(sleep_between_writes=0.02, raw=True) as proxy:
-        yield Keyboard(client, session, proxy)
+        yield Keyboard(client, session, history, files, proxy)
 
 
 class Keyboard:
-    def __init__(self, client: Client, session: Json, proxy: StdoutProxy) -> None:
+    def __init__(
+        self, client: Client, session: Json, history: MessageHistory, files: list[Path], proxy: StdoutProxy
+    ) -> None:
         self._client = client
         self._session: str = session["id"]
         self._mode: str = session["mode"]
         self._working = False
-        self._prompt = PromptSession[str](self._message, erase_when_done=True, interrupt_exception=_Interrupted)
+        self._history = history
+        self._prompt: PromptSession[str] = PromptSession(
+            self._message,
+            history=history,
+            completer=HubCompleter(client, session),
+            # Room for the list is kept free whenever this holds.
+            complete_while_typing=Condition(
+                lambda: not self._shown and can_complete(self._prompt.default_buffer.document.text_before_cursor)
+            ),
+            key_bindings=merge_key_bindings([message_bindings(), menu_bindings(self._menu)]),
+            erase_when_done=True,
+            interrupt_exception=Interrupted,
+        )
         self._output = _AbovePrompt(proxy, self._prompt)
         self.terminal = Terminal(cast(TextIO, self._output))
+        self._composer = Composer(client, session, self.terminal, files)
+        self._pane = OutputPane()
         self._cards: dict[str, CardDialog] = {}
         self._shown: CardDialog | None = None
         self._set_aside = Document()
         self._rewind: Proposal | None = None
         """It has been shown, and waits for a yes."""
+        self.next_session: str | None = None
+        """The one that `/new` or `/fork` began."""
+
+    def _menu(self) -> Menu | None:
+        return self._shown.menu if self._shown else None
 
     def note(self, event: Json) -> None:
+        self._pane.note(event)
         match event["type"]:
             case "mode.changed":
                 self._mode = event["mode"]
@@ -94,6 +115,7 @@ class Keyboard:
         if oldest is not self._shown:
             # What was typed for one purpose must not answer another.
             buffer = self._prompt.default_buffer
+            was_typing = bool(buffer.text)
             restated = oldest and self._shown and oldest.id == self._shown.id
             if self._shown is None:
                 self._set_aside = buffer.document
@@ -113,6 +135,8 @@ class Keyboard:
                 self.terminal.line("A card has opened, so nothing was rewound.", fg="yellow")
             if oldest:
                 oldest.show()
+                if was_typing and oldest.menu:  # The next arrow and Enter may be meant for a completion.
+                    oldest.menu.ignore_keys(_STARTLED_SECONDS)
             else:
                 self._set_aside = Document()
         self._prompt.app.invalidate()
@@ -120,22 +144,27 @@ class Keyboard:
     def _message(self) -> StyleAndTextTuples:
         unfinished = re.sub(r"\x1b\[[\d;]*m", "", self._output.unfinished)
         question = "Rewind? y/n" if self._rewind else self._shown and self._shown.label
+        menu, files = self._menu(), len(self._composer.files)
         return [
             ("", f"{unfinished}\n" if unfinished else ""),
+            *(menu.lines() if menu else self._pane.lines()),
             ("ansibrightblack", "working " if self._working and not self._shown else ""),
             ("bold ansimagenta", f"[{self._mode.upper()}] "),
+            ("ansicyan", f"+{files} file{'s' * (files > 1)} " if files and not question else ""),
             ("bold ansiyellow", f"{question} " if question else ""),
             ("bold", "> "),
         ]
 
     async def listen(self) -> None:
-        """Returns when the person leaves."""
+        """Returns when the person leaves, or goes on in `next_session`."""
         typed: str | None
-        while True:
+        while self.next_session is None:
             try:
                 kept = self._prompt.default_buffer.document
                 typed = await self._prompt.prompt_async(default=kept, handle_sigint=False)
-            except _Interrupted:
+                if not (self._shown or self._rewind):
+                    self._history.add(typed)
+            except Interrupted:
                 typed = "n" if self._rewind else "/stop" if self._working or self._cards else None
             except EOFError:
                 return
@@ -156,24 +185,30 @@ class Keyboard:
                 await self._propose_rewind(command.lower() == "/redo", rest.split())
             elif command.lower() == "/fork":
                 await self._fork(rest.split())
-            elif command == "/help":
-                self.terminal.line(HELP, dim=True)
             elif command == "/stop":
                 await self._client.call("POST", f"sessions/{self._session}/stop")
             elif command == "/steer":
-                await self._client.send(self._session, rest, steer=True)
-            elif self._shown and not _HUB_COMMAND.match(command):
+                await self._composer.send(rest, steer=True)
+            elif command == "/attach":
+                self._composer.attach(rest.strip())
+            elif command == "/detach":
+                self._composer.detach()
+            elif self._shown and not is_builtin(typed):
                 await self._answer(self._shown, typed)
-            elif command:
-                accepted = await self._client.send(self._session, typed)
-                if accepted["queued"] or (accepted["note"] and typed.strip().lower() == "/mode"):
-                    self.terminal.line(
-                        "Queued for the next turn." if accepted["queued"] else accepted["note"], dim=True
-                    )
+            elif command or self._composer.files:
+                self.next_session = await self._composer.send(typed)
+                if typed.strip().lower() == "/help":
+                    self._show_keys()
         except HubGone:
             raise
         except BridgeError as error:
             self.terminal.line(f"  {error}", fg="red")
+            if rest and self._history.get_strings()[-1:] == [typed]:
+                self.terminal.line("  ↑ brings your text back.", dim=True)
+
+    def _show_keys(self) -> None:
+        own = (f"  {f'/{name} {hint}':<20}{about}" for name, (hint, about) in OWN_COMMANDS.items())
+        self.terminal.line("\n".join(("In the terminal:", *own, _KEYS)), dim=True)
 
     async def _answer(self, dialog: CardDialog, typed: str) -> None:
         answer = dialog.read(typed)
@@ -186,7 +221,7 @@ class Keyboard:
             raise InvalidInput("Type `/fork [N]`. `bridge fork` also takes a host, a worktree and a first message.")
         request = {"message": await message_named(self._client, self._session, words[0])} if words else {}
         forked = await self._client.call("POST", f"sessions/{self._session}/fork", request)
-        self.terminal.line(runnable(f"Forked. Go on there with `bridge attach {forked['id']}`."))
+        self.next_session = forked["id"]
 
     async def _propose_rewind(self, redo: bool, words: list[str]) -> None:
         only = [each for each in words if each in ("files", "conversation")]

@@ -2,6 +2,7 @@
 
 from bridge.cli.client import Json
 from bridge.cli.hints import runnable
+from bridge.cli.live_output import OutputPrinter, as_drawn
 from bridge.cli.terminal import Terminal, one_line
 
 _OUTPUT_LINES = 4
@@ -20,10 +21,18 @@ _CARD_ENDS = {
 }
 
 
+def _compaction(event: Json) -> str:
+    sizes = (("from", event["tokens_before"]), ("to", event["tokens_after"]))
+    said = "".join(f" {word} {tokens:,}" for word, tokens in sizes if tokens)
+    how = " automatically" if event["automatic"] else ""
+    return f"The conversation was compacted{how}{said}{said and ' tokens'}."
+
+
 class Renderer:
     """The agent's own words go to `answers`, and all else to `activity`, so that a script can keep just the former."""
 
-    def __init__(self, answers: Terminal, activity: Terminal, show_prompts: bool) -> None:
+    def __init__(self, answers: Terminal, activity: Terminal, show_prompts: bool, has_pane: bool = False) -> None:
+        """With `has_pane`, the output of running commands is shown elsewhere."""
         self._answers = answers
         self._activity = activity
         self._show_prompts = show_prompts
@@ -32,6 +41,9 @@ class Renderer:
         self._last_call: str | None = None
         self._titles: dict[str, str] = {}
         self._on_cards: set[str] = set()
+        self._printer = None if has_pane else OutputPrinter(activity)
+        self._streamed: dict[str, bool] = {}
+        """The open calls that have had live output, each with whether that has ended."""
 
     def show(self, event: Json) -> None:
         indent = "  " * self._depths.get(event.get("agent"), 1)
@@ -50,8 +62,13 @@ class Renderer:
             case {"type": "message", "from_worker": str()}:
                 self._line(event["text"].partition("\n")[0], fg="blue")
             case {"type": "message", "role": "user"} if self._show_prompts:
-                images = " [image]" * len(event["images"])
-                self._line(f"\n> {event['text']}{images}", bold=True)
+                attached = " [image]" * len(event["images"]) + "".join(f" [{each['name']}]" for each in event["files"])
+                self._line(f"\n> {event['text']}{attached}", bold=True)
+            case {"type": "message.expanded"}:
+                for note in event["notes"]:
+                    self._line(f"  {note}", fg="yellow")
+            case {"type": "compacted"}:
+                self._line(_compaction(event), fg="magenta")
             case {"type": "message", "role": "assistant", "agent": None}:
                 self._whole(self._answers, event)
             case {"type": "message", "role": "assistant"}:
@@ -63,6 +80,8 @@ class Renderer:
                 self._titles[call] = f"{event['tool']} {one_line(event['title'])}".strip()
                 self._line(f"{indent}● {self._titles[call]}", fg="cyan")
                 self._last_call = call
+            case {"type": "tool.output"}:
+                self._output(event, indent)
             case {"type": "tool.finished"}:
                 self._finished(event, indent)
             case {"type": "decision", "within": str(), "decision": "deny"}:
@@ -85,7 +104,8 @@ class Renderer:
                 )
             case {"type": "todos", "agent": None}:
                 for todo in event["todos"]:
-                    self._line(f"  [{_TODO_MARKS.get(todo['status'], ' ')}] {todo['text']}", dim=True)
+                    priority = f" ({todo['priority']})" if todo["priority"] else ""
+                    self._line(f"  [{_TODO_MARKS.get(todo['status'], ' ')}] {todo['text']}{priority}", dim=True)
             case {"type": "notice"}:
                 self._line(event["text"], fg="yellow" if event["level"] == "warning" else None)
             case {"type": "forked", "from_session": str(source)}:
@@ -104,6 +124,7 @@ class Renderer:
         self._activity.line(text, **style)
 
     def _stream(self, to: Terminal, message: str, offset: int, text: str, **style: object) -> None:
+        self._activity.show_for_now("")
         if message not in self._shown:
             self._answers.end_line()
             self._activity.end_line()
@@ -140,18 +161,37 @@ class Renderer:
         for line in event["irreversible"]:
             self._line(f"  Not taken back: {one_line(line)}", fg="yellow")
 
+    def _output(self, piece: Json, indent: str) -> None:
+        call = piece["call"]
+        if self._printer:
+            # Output must not pile up behind a card, nor break into a message that is being written.
+            if self._activity.is_held or (self._shown and call not in self._titles):
+                self._printer.skip(piece)
+                return
+            self._name_call(call, self._titles.get(call, "In the background"), indent)
+            self._answers.end_line()
+            self._printer.show(piece, f"{indent}  ")
+        if call in self._titles:
+            self._streamed[call] = piece["ended"]
+
+    def _name_call(self, call: str, title: str, indent: str) -> None:
+        if call != self._last_call:  # Other lines came between, so say whose these are.
+            self._line(f"{indent}○ {title}", dim=True)
+        self._last_call = call
+
     def _finished(self, event: Json, indent: str) -> None:
         call = event["call"]
-        title = self._titles.pop(call, event["tool"])
-        if call != self._last_call:  # Other lines came between, so say whose result this is.
-            self._line(f"{indent}○ {title}", dim=True)
-        self._last_call = None
+        self._name_call(call, self._titles.pop(call, event["tool"]), indent)
+        self._last_call, watched = None, self._streamed.pop(call, False)
         if event["diff"] and call not in self._on_cards:
             self._activity.diff(event["diff"], f"{indent}  ", _DIFF_LINES)
             return
-        lines = event["output"].strip().splitlines()
-        shown = lines if len(lines) <= _OUTPUT_LINES + 1 else lines[:_OUTPUT_LINES]
-        for line in shown:
+        lines = [as_drawn(line) for line in event["output"].strip().split("\n")] if event["output"].strip() else []
+        left_out = len(lines) - _OUTPUT_LINES
+        if watched and self._printer and event["ok"]:
+            return
+        if left_out > 1:  # A long run is judged by its last lines.
+            first, last = lines[:_OUTPUT_LINES], lines[-_OUTPUT_LINES:]
+            lines = [f"… {left_out} earlier lines", *last] if watched else [*first, f"… {left_out} more lines"]
+        for line in lines:
             self._line(f"{indent}  {line[:400]}", dim=event["ok"], fg=None if event["ok"] else "red")
-        if len(lines) > len(shown):
-            self._line(f"{indent}  … {len(lines) - _OUTPUT_LINES} more lines", dim=True)

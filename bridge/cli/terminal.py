@@ -1,7 +1,10 @@
 """Writing untrusted text to a terminal."""
 
+import contextlib
 import os
 import re
+import shutil
+from collections.abc import Iterator
 from typing import Any, TextIO
 
 import click
@@ -27,15 +30,51 @@ class Terminal:
         self.is_terminal = stream.isatty()
         self._colour = self.is_terminal and not os.environ.get("NO_COLOR")
         self._mid_line = False
+        self._shows_for_now = False
+        self._held: list[str] | None = None
 
     def write(self, text: str, **style: Any) -> None:
         if text:
             text = harmless(text)
-            self._stream.write(click.style(text, **style) if style and self._colour else text)
-            self._stream.flush()
+            self.show_for_now("")
+            self._put(click.style(text, **style) if style and self._colour else text)
             self._mid_line = not text.endswith("\n")
 
+    def _put(self, text: str) -> None:
+        if self._held is None:
+            self._stream.write(text)
+            self._stream.flush()
+        else:
+            self._held.append(text)
+
+    def show_for_now(self, text: str) -> None:
+        """Shows one line, which the next write replaces. A pipe could not take it back, and so does not get it."""
+        if self._shows_for_now:
+            self._shows_for_now = False
+            self._put("\r\x1b[K")
+        if text and self.is_terminal and os.environ.get("TERM") != "dumb" and not (self._mid_line or self.is_held):
+            from rich.cells import set_cell_size
+
+            self._shows_for_now = True
+            self._put(set_cell_size(harmless(text).expandtabs(), shutil.get_terminal_size().columns - 1).rstrip())
+
+    @property
+    def is_held(self) -> bool:
+        return self._held is not None
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator["Terminal"]:
+        """Keeps back what is written meanwhile, and gives a terminal that has the screen to itself."""
+        self.end_line()
+        self._held = held = []
+        try:
+            yield Terminal(self._stream)
+        finally:
+            self._held = None
+            self._put("".join(held))
+
     def end_line(self) -> None:
+        self.show_for_now("")
         if self._mid_line:
             self.write("\n")
 

@@ -45,3 +45,28 @@ def test_a_turn_ends_with_its_files_and_none_of_that_reaches_a_pipe():
     lines = err.splitlines()
     assert (out, len(lines), lines[-2:]) == ("", 13, ["  … 5 more", "Changed the repository"])
     assert lines[:3] == ["Changed 15 files (+2 -1) and the repository", "  M a b  +2 -1", "  A 0.png  binary"]
+
+
+def test_a_command_s_lines_are_printed_as_they_come_and_not_again_at_its_end():
+    pieces = [(0, "one\r\n10%\r"), (9, "99%\ntw"), (5, "10%\r99%\ntwo\n"), (900, "late\nlast")]
+    shown = [events.ToolStarted(call="c", tool="shell", title="make")]
+    shown += [events.ToolOutput(call="c", offset=offset, text=text) for offset, text in pieces]
+    assert rendered(shown, terminal=False) == ("", "● shell make\n  one\n  99%\n  two\n  …\n  late\n")
+    shown.append(events.ToolOutput(call="c", offset=909, text="", ended=True))
+    _, passed = rendered([*shown, events.ToolFinished(call="c", ok=True, output="one\nlast")], terminal=False)
+    assert passed.endswith("  late\n  last\n")
+    _, failed = rendered([*shown, events.ToolFinished(call="c", ok=False, output="Timed out")], terminal=False)
+    assert failed == f"{passed}  Timed out\n"
+
+
+def test_priorities_notes_and_compactions_are_shown():
+    todos = events.Todos(todos=(events.Todo(text="Fix", priority="high"), events.Todo(text="Rest")))
+    expanded = events.MessageExpanded(message="m", text="long", notes=("@big was cut.",))
+    compacted = [events.Compacted(tokens_before=9000, tokens_after=700), events.Compacted(automatic=False)]
+    assert rendered([todos, expanded, *compacted], terminal=False)[1].splitlines() == [
+        "  [ ] Fix (high)",
+        "  [ ] Rest",
+        "  @big was cut.",
+        "The conversation was compacted automatically from 9,000 to 700 tokens.",
+        "The conversation was compacted.",
+    ]

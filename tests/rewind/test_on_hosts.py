@@ -9,7 +9,6 @@ from tests.support.cli import Screen, bridge, served
 from tests.support.hosts import HOST_NAMES
 from tests.support.real import machine_in
 from tests.support.repository import make_repository
-from tests.support.waiting import until
 
 pytestmark = pytest.mark.hosts
 
@@ -92,8 +91,10 @@ async def test_the_command_line_and_the_terminal(machine, workspace):
         try:
             await screen.shows("[WORKSPACE]")
             screen.type("/fork 2")
-            await screen.shows("Forked. Go on there with")
-            await until(lambda: [each for each in api.events if each["type"] == "forked"])
+            await screen.shows(f"Forked here from session {session.id}")
+            screen.close()
+            screen = Screen(machine.env, "attach", session.id)
+            await screen.shows("[WORKSPACE]")
             screen.type("/undo")
             await screen.shows("Rewind? y/n")
             screen.type("y")
