@@ -10,5 +10,8 @@ __all__ = ["host", "machine", "releases", "start"]
 
 @pytest.fixture(scope="session")
 async def shared_machine(host, tmp_path_factory):
-    async with subscribed_machine_in(tmp_path_factory.mktemp(host.label), host) as machine, machine.hub() as api:
-        yield machine, api
+    async with subscribed_machine_in(tmp_path_factory.mktemp(host.label), host) as machine:
+        if host.label == "opencode2":  # It would pick one of five services at random, and the vendor plays this one.
+            machine.vendor.configure(websearch={"provider": "exa"})
+        async with machine.hub() as api:
+            yield machine, api

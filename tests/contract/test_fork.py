@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import shutil
 import sqlite3
 
 import pytest
@@ -124,7 +125,9 @@ async def test_a_conversation_that_the_host_has_lost_is_handed_over(host, start,
     conversation = (await source.state())["conversation"]
     for file in machine.home.rglob(f"*{conversation}.jsonl"):
         file.unlink()
-    if host == "opencode":
+    if host.label == "opencode2":
+        shutil.rmtree(machine.data / "conversations/opencode" / conversation)
+    elif host == "opencode":
         with sqlite3.connect(next(machine.home.rglob("opencode*.db"))) as database:
             database.execute("DELETE FROM session WHERE id = ?", [conversation])
         database.close()

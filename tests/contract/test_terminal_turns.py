@@ -17,6 +17,8 @@ async def test_a_turn_from_the_terminal_is_shown_and_the_model_has_it(host, star
     conversation = (await session.state())["conversation"]
     if host == "codex":  # its terminal refuses a thread that is loaded elsewhere
         await session.stop(release=True)
+    if host.label == "opencode2":  # Its terminal has only the conversations that were handed back.
+        await session.api.ok("POST", f"sessions/{session.id}/handback", {})
     typed = "Name a fish. " + script.prompt([{"say": "A pike."}])
     await hold_conversation(machine, host, workspace, typed, RESUME[host], conversation)
 
