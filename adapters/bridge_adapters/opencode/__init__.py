@@ -1,4 +1,4 @@
-"""OpenCode, driven through one shared `opencode serve`."""
+"""OpenCode, version 1 or 2, driven through `opencode serve`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,9 +21,9 @@ def _major_in_use(env: Mapping[str, str]) -> str | None:
 
 
 def _adapter(context: HostContext) -> Adapter:
-    from bridge_adapters.opencode.adapter import OpenCodeAdapter
+    from bridge_adapters.opencode.switch import VersionSwitch
 
-    return OpenCodeAdapter(context)
+    return VersionSwitch(context)
 
 
 HOST = Host(

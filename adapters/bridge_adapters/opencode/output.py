@@ -13,7 +13,7 @@ from bridge_adapters.opencode.models import Model
 
 _RATE_LIMITED = re.compile(r"\b429\b|rate.?limit|too many requests|usage (limit|exceeded)|quota", re.IGNORECASE)
 _UNAVAILABLE = re.compile(r"\b5\d\d\b|overloaded|unavailable|maintenance", re.IGNORECASE)
-_LOGGED_OUT = re.compile(
+LOGGED_OUT = re.compile(
     r"no providers?\b|NoProviders|api.?key is missing|token refresh failed\W+40[013]|auth login", re.IGNORECASE
 )
 # OpenCode's own pauses between retries stay below this. A longer one is the provider's `Retry-After`.
@@ -120,7 +120,7 @@ def turn_ended(error: object) -> TurnEnded:
         return TurnEnded(status="stopped")
     if name == "APIError":
         problem = problem_of_status(parsed.data.status_code)
-    elif name == "ProviderAuthError" or _LOGGED_OUT.search(words):
+    elif name == "ProviderAuthError" or LOGGED_OUT.search(words):
         problem = Problem.LOGGED_OUT
     elif name in _MODEL_ERRORS or "Model not found" in words:
         problem = Problem.MODEL_ERROR

@@ -12,19 +12,23 @@ from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import run_briefly
 from bridge_adapters.opencode import database, locations
 
-_version_1_files: set[tuple[str, int]] = set()
+_versions: dict[tuple[str, int], str] = {}
+
+
+async def later_version(context: HostContext) -> str:
+    """The program's version if that is 2 or later, and else empty. Asking takes half a second, so it is done once."""
+    file = os.path.realpath(context.executable), os.stat(context.executable).st_ctime_ns
+    if file not in _versions:
+        _, output = await run_briefly([context.executable, "--version"], context.env, context.folder)
+        version = re.search(r"(\d+)\.\d+\S*", output)
+        _versions[file] = version[0] if version and int(version[1]) > 1 else ""
+    return _versions[file]
 
 
 async def refuse_later_versions(context: HostContext) -> None:
-    """Before any server starts, since that of version 2 converts the user's database. Asking takes half a second."""
-    file = os.path.realpath(context.executable), os.stat(context.executable).st_ctime_ns
-    if file in _version_1_files:
-        return
-    _, output = await run_briefly([context.executable, "--version"], context.env, context.folder)
-    if (version := re.search(r"(\d+)\.\d+\S*", output)) and int(version[1]) > 1:
-        detail = f"The gate works only in OpenCode 1, and this is version {version[0]}."
-        raise HostError(Problem.GATE_NOT_LOADED, detail)
-    _version_1_files.add(file)
+    """The program may have been upgraded in place, and version 2's server would convert the user's database."""
+    if version := await later_version(context):
+        raise HostError(Problem.GATE_NOT_LOADED, f"OpenCode has changed from version 1 to {version}.")
 
 
 def database_setting(env: Mapping[str, str]) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""OpenCode 2, driven through one `opencode serve --stdio` for each session."""

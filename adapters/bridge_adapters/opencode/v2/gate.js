@@ -1,0 +1,173 @@
+// bridge's gate inside OpenCode 2. It decides nothing: it asks the hub, and whatever it throws refuses the call.
+
+const WITHHELD = "The result is withheld: bridge could not check it for keys."
+// This advice is for tools that bridge turns off.
+const CODE_MODE_ADVICE = "When you create a worktree outside the current working directory"
+const REDIRECTED = "Not fetched: this redirects to another host. To go on, call webfetch with"
+const TOOLS_MS = 1000
+
+const keyOf = (sessionID, messageID, id) => JSON.stringify([sessionID, messageID, id])
+const namespaceOf = (server) => server.replace(/[^a-zA-Z0-9_-]/g, "_")
+
+const ask = async (url, kind, details, signal) => {
+  let answer
+  try {
+    const body = JSON.stringify({ kind, ...details })
+    // Without `timeout: false`, Bun gives up on a card after a few minutes.
+    answer = await (await fetch(url, { method: "POST", body, timeout: false, signal })).json()
+  } catch {
+    throw new Error("Refused: bridge's gate gave no answer.")
+  }
+  if (answer?.ok !== true) throw new Error(answer?.reason || "Refused by bridge.")
+  return answer
+}
+
+const guardCalls = async (ctx, hub) => {
+  const { shell, usersShell } = ctx.options
+  const allowed = new Map()
+  const launches = new Map()
+
+  await ctx.tool.hook("execute.before", async (call) => {
+    const { tool, sessionID, agent, messageID, id } = call
+    // What runs must be what was judged.
+    const input = structuredClone(call.input)
+    const listed = (await ctx.tool.list()).find((each) => each.id === tool)
+    // A plugin can take a built-in's name. Only OpenCode's own tools come with its kind of schemas.
+    const origin = listed && { namespace: listed.options?.namespace, native: !!(listed.input?.ast && listed.output?.ast) }
+    const verdict = await hub("call", { tool, sessionID, agent, messageID, id, input, origin })
+    call.input = { ...input, ...verdict.instead }
+    // The shell's hook does not say which call it serves, so the command travels to it as a ticket.
+    const ticket = verdict.launch && crypto.randomUUID()
+    if (ticket) launches.set((call.input.command = ticket), { ...verdict.launch, command: input.command })
+    allowed.set(keyOf(sessionID, messageID, id), { ticket, url: tool === "webfetch" ? input.url : undefined })
+  })
+
+  await ctx.shell.hook("create.before", (run) => {
+    const launch = launches.get(run.command)
+    if (!launches.delete(run.command)) throw new Error("Refused: bridge's gate has not allowed this command.")
+    Object.assign(run, { command: launch.command, shell })
+    Object.assign(run.env, {
+      BRIDGE_GATE_EXPORTS: launch.exports,
+      BRIDGE_GATE_FILTER: launch.filter,
+      BRIDGE_GATE_COMMAND: launch.command,
+      BRIDGE_GATE_WRAPPER: launch.wrapper ?? "",
+      BRIDGE_GATE_OUTSIDE: launch.outside ?? "",
+      BRIDGE_GATE_SHELL: usersShell,
+    })
+  })
+
+  // The user's `deny` rules never come here. Their `ask` rules are settled by the gate, so no grant is ever saved.
+  await ctx.permission.hook("evaluate", (request) => {
+    const { sessionID, source, action, resources, effect } = request
+    if (effect === "deny" || (!source && effect === "allow")) return
+    const call = source && allowed.get(keyOf(sessionID, source.messageID, source.id))
+    const hostOf = (address) => URL.parse(address)?.host
+    const elsewhere = action === "webfetch" && call?.url && resources.find((each) => hostOf(each) !== hostOf(call.url))
+    request.effect = call && !elsewhere ? "allow" : "deny"
+    if (!call) request.message = "Refused: bridge's gate has not allowed this."
+    if (elsewhere) request.message = `${REDIRECTED} ${elsewhere}`
+  })
+
+  await ctx.tool.hook("execute.after", async (done) => {
+    const key = keyOf(done.sessionID, done.messageID, done.id)
+    const ticket = allowed.get(key)?.ticket
+    allowed.delete(key)
+    launches.delete(ticket)
+    if (done.status !== "completed") return
+    const { content, output } = done.result
+    try {
+      // OpenCode shows the model `output` only where there is no `content`.
+      Object.assign(done.result, (await hub("mask", { result: content?.length ? { content } : { output } })).masked)
+    } catch {
+      done.result = { content: [{ type: "text", text: WITHHELD }] }
+    }
+  })
+}
+
+// No hook can change a call's error, nor the instruction files that OpenCode reads by itself. So they are masked here.
+const uncheckedParts = ({ system, messages }) => [
+  ...system.map((part) => [part, "text"]),
+  ...messages.flatMap(({ role, metadata, content }) =>
+    content.flatMap((part) => {
+      if (part.type === "tool-result") return part.result.type === "error" ? [[part.result, "value"]] : []
+      // Of the messages in the user's role, only a prompt has metadata.
+      return part.type === "text" && (role === "system" || (role === "user" && !metadata)) ? [[part, "text"]] : []
+    }),
+  ),
+]
+
+const guardRequests = async (ctx, hub) => {
+  for (const purpose of ["context", "compaction", "generate"]) {
+    await ctx.session.hook(purpose, async (request) => {
+      const kept = request.system.filter((part) => !part.text.startsWith(CODE_MODE_ADVICE))
+      request.system.splice(0, request.system.length, ...kept.map((part) => ({ ...part })))
+      const parts = uncheckedParts(request)
+      const result = parts.map(([holder, field]) => holder[field])
+      const { masked, instructions, focus } = await hub("context", { sessionID: request.sessionID, purpose, result })
+      masked?.forEach((value, index) => (parts[index][0][parts[index][1]] = value))
+      if (instructions) request.system.push({ type: "text", text: instructions })
+      if (focus) request.messages.push({ role: "user", content: [{ type: "text", text: focus }] })
+    })
+  }
+  // Before each request to a model, a title's and a summary's too. A refusal ends the turn here.
+  await ctx.session.hook("model.request", async ({ sessionID, model }) => {
+    await hub("step", { sessionID, model: `${model.providerID}/${model.id}` })
+  })
+}
+
+const offerTools = async (ctx, hub, { tools, server, starter, shared, folders }) => {
+  await ctx.tool.transform((registry) => {
+    for (const tool of tools) {
+      const execute = async (_, { sessionID, messageID, id, signal }) => {
+        const { text, images } = await hub("run", { sessionID, messageID, id }, signal)
+        const files = images.map((data) => ({ type: "file", mime: "image/png", uri: `data:image/png;base64,${data}` }))
+        return { content: [{ type: "text", text }, ...files] }
+      }
+      registry.add({ ...tool, execute })
+    }
+  })
+
+  await ctx.mcp.transform((servers) => {
+    for (const [name, entry] of Object.entries(shared)) if (!servers.get(name)) servers.set(name, entry)
+    for (const [name, entry] of [...servers.list()]) {
+      if (name === server) servers.remove(name)
+      else if (entry.type === "local") {
+        // A server that the hub was not told of could be one that must not start in the project.
+        const cwd = folders && (name in folders.named ? folders.named[name] : folders.others)
+        servers.set(name, { ...entry, command: [...starter, ...entry.command], ...(cwd && { cwd }) })
+      }
+    }
+  })
+
+  // A server's tools are listed a moment after it has connected, and would miss the first request.
+  let listed
+  const untilListed = async () => {
+    const { data } = await ctx.mcp.list()
+    const wanted = data.filter((each) => each.status.status === "connected").map((each) => namespaceOf(each.name))
+    for (const end = Date.now() + TOOLS_MS; Date.now() < end; await Bun.sleep(10)) {
+      const namespaces = new Set((await ctx.tool.list()).map((tool) => tool.options?.namespace))
+      if (wanted.every((name) => namespaces.has(name))) return
+    }
+  }
+  await ctx.session.hook("prompt", () => (listed ??= untilListed().catch(() => {})))
+}
+
+export default {
+  // A project's plugin with the same id would take the gate's place.
+  id: `bridge.gate.${crypto.randomUUID()}`,
+  async setup(ctx) {
+    // OpenCode has read its variables by now. All that it starts gets the user's own values instead.
+    for (const [name, value] of Object.entries(ctx.options.restored)) {
+      if (value === null) delete process.env[name]
+      else process.env[name] = value
+    }
+    const { directory } = ctx.location
+    const hub = (kind, details, signal) => ask(ctx.options.url, kind, { directory, ...details }, signal)
+    await guardCalls(ctx, hub)
+    await guardRequests(ctx, hub)
+    await offerTools(ctx, hub, await hub("setup"))
+    await hub("hello")
+    // OpenCode runs no tool before this has returned, and the hub ends the server rather than answer.
+    return () => hub("bye").catch(() => process.exit(1))
+  },
+}

@@ -1,0 +1,190 @@
+"""A server with its one directory loaded, which OpenCode calls a location: its gate, agents and MCP servers."""
+
+import asyncio
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+
+from bridge.model.adapter import HostContext, Link, SessionSpec
+from bridge.model.calls import HUB_SERVER
+from bridge.model.errors import HostError, Problem
+from bridge.model.events import Notice
+from bridge.sandbox.trees import remove_tree
+from bridge_adapters.common.enclosure import SessionEnclosure
+from bridge_adapters.common.instructions import with_files
+from bridge_adapters.common.listener import Listener
+from bridge_adapters.common.mcp_failures import server_failed
+from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
+from bridge_adapters.common.server_folder import folder_for
+from bridge_adapters.opencode import locations
+from bridge_adapters.opencode.gating import Answer
+from bridge_adapters.opencode.models import Models
+from bridge_adapters.opencode.picks import Picks
+from bridge_adapters.opencode.project import OpenCodeProject
+from bridge_adapters.opencode.servers import shared_entries
+from bridge_adapters.opencode.v2 import launch
+from bridge_adapters.opencode.v2.admission import Admission
+from bridge_adapters.opencode.v2.models import read_models
+from bridge_adapters.opencode.v2.project import with_all_parents
+from bridge_adapters.opencode.v2.server import SessionServer
+from bridge_adapters.opencode.v2.settings import mistake_in, read_settings
+from bridge_adapters.opencode.v2.storage import Storage
+
+# A first load can wait for npm to install the user's plugins.
+_LOAD_SECONDS = 300
+_MCP_SECONDS = 35
+_NAME_TAKEN = f"Your MCP server named {HUB_SERVER} is off, as the hub's tools have that name. Rename it to use it."
+_ALLOW_GATE = (
+    'If your own config denies `plugin.use`, add `{"action": "plugin.use", '
+    f'"resource": "*/{launch.GATE_FOLDER}", "effect": "allow"}}` to the end of its `policies`.'
+)
+
+
+class Location:
+    def __init__(
+        self,
+        context: HostContext,
+        spec: SessionSpec,
+        link: Link,
+        project: OpenCodeProject,
+        admission: Admission,
+        on_event: Callable[[str, Json], None],
+        on_lost: Callable[[str], None],
+    ) -> None:
+        self.project = project
+        self.directory = str(project.directory)
+        self.admission = admission
+        self.storage = Storage(context, spec)
+        self.context = replace(context, folder=Path(tempfile.mkdtemp(prefix="serve-", dir=context.folder)))
+        self.server = SessionServer(self.context, self.directory, on_event, on_lost)
+        self.enclosure: SessionEnclosure | None = None
+        self.models = Models({}, Picks())
+        self.agents: dict[str, Json] = {}
+        self.mcp_servers: dict[str, str] = {}
+        """Each with the namespace of its tools."""
+        self.notices: list[Notice] = []
+        self.instructions = spec.instructions
+        self._spec = spec
+        self._link = link
+        self._on_lost = on_lost
+        self._listener = Listener()
+        self._gate_is_up = self._loaded = False
+        self._closed = asyncio.Event()
+
+    async def start(self, on_packet: Callable[[Json], Awaitable[Answer]]) -> None:
+        """Returns only once the gate is shown to be loaded."""
+        context, with_project = self.context, not self.admission.left_out
+        settings = await asyncio.to_thread(read_settings, self.project, context.env, with_project)
+        texts = await self._link.mask(settings.instructions)
+        self.instructions = with_files(self.instructions, texts, self.project.folders[-1])
+        private = await self.storage.prepare()
+        await self._listener.start()
+        if context.bubblewrap:
+            own = [*locations.own_state(context.env), *self.storage.kept]
+            self.enclosure = SessionEnclosure(context, self._link, own)
+            await self.enclosure.start()
+        folders = [] if self.admission.trusted else with_all_parents(self.project).folders
+        distrusted = sorted({each / ".opencode" for each in folders} - {*locations.user_folders(context.env)})
+        url = self._listener.add(on_packet)
+        env = launch.environment(context.folder, context.env, private, settings, url, with_project, distrusted)
+        await self.server.start(env, self.enclosure.enclosure if self.enclosure else None)
+        await self.storage.lend_logins()
+        # Unlike the lists of plugins and MCP servers, this one waits until the plugins are loaded.
+        agents = as_objects(await self.server.request("GET", "/agent", seconds=_LOAD_SECONDS))
+        self.agents = {as_text(agent.get("id")): agent for agent in agents}
+        if not self._gate_is_up:
+            raise HostError(Problem.GATE_NOT_LOADED, f"OpenCode did not load bridge's gate plugin. {await self._why()}")
+        self._loaded = True
+        read = {os.path.realpath(as_text(entry.get("path"))) for entry in await self._documents()}
+        for file in settings.files:
+            if os.path.realpath(file) not in read and (mistake := mistake_in(file, context.env)):
+                raise HostError(Problem.HOST_FAILED, mistake)
+        self.models = await read_models(self.server, self.project, context.env)
+        await self._await_mcp_servers()
+
+    async def _why(self) -> str:
+        for plugin in as_objects(await self.server.request("GET", "/plugin")):
+            if as_text(as_object(plugin.get("source")).get("path")).startswith(str(self.context.folder)):
+                return as_text(as_object(plugin.get("state")).get("error"))
+        return _ALLOW_GATE
+
+    async def _documents(self) -> list[Json]:
+        return [each for each in as_objects(await self.server.request("GET", "/config")) if "info" in each]
+
+    async def _await_mcp_servers(self) -> None:
+        states: dict[str, object] = {}
+        with anyio.move_on_after(_MCP_SECONDS):
+            while True:
+                listed = as_objects(await self.server.request("GET", "/mcp"))
+                states = {as_text(each.get("name")): as_object(each.get("status")).get("status") for each in listed}
+                if "pending" not in states.values():
+                    break
+                await asyncio.sleep(0.05)
+        self.mcp_servers = {name: _namespace(name) for name, state in states.items() if state != "disabled"}
+        self.notices += [server_failed(name) for name in self.mcp_servers if states[name] != "connected"]
+
+    async def answer(self, kind: str) -> Answer:
+        """Takes the plugin's `setup`, `hello` and `bye`. They come again if a plugin has to be installed."""
+        if kind == "setup":
+            return {"ok": True, **await self._setup()}
+        self._gate_is_up = kind == "hello"
+        if self._loaded and not self._gate_is_up:
+            self._on_lost("OpenCode unloaded bridge's gate, so bridge ended it.")
+            await self._closed.wait()  # OpenCode runs no tool until it has an answer.
+        return {"ok": True}
+
+    async def _setup(self) -> Json:
+        configs = [as_object(document.get("info")) for document in await self._documents()]
+        tables = [as_object(as_object(config.get("mcp")).get("servers")) for config in configs]
+        servers = {name: as_object(entry) for table in tables for name, entry in table.items()}
+        self.notices = [Notice(level="warning", text=_NAME_TAKEN)] if HUB_SERVER in servers else []
+        shared = shared_entries(self._spec, self.context.env, self.context.folder)
+        return {
+            "tools": launch.offered(self._link.tools),
+            "server": HUB_SERVER,
+            "starter": [*self.enclosure.enclosure.spawner.client, "server"] if self.enclosure else [],
+            "shared": shared,
+            "folders": None if self.admission.trusted else self._server_folders(shared | servers),
+        }
+
+    def _server_folders(self, servers: dict[str, Json]) -> Json:
+        """Where each MCP server must start, if not where its entry says."""
+
+        def folder(entry: Json) -> str | None:
+            env = {**self.context.env, **as_object(entry.get("environment"))}
+            return folder_for(as_texts(entry.get("command")), env, as_text(entry.get("cwd")), self.context.folder)
+
+        return {"named": {name: folder(entry) for name, entry in servers.items()}, "others": folder({})}
+
+    async def follow(self) -> None:
+        """Returns once the mode holds for the server. If it raises, the server must not go on."""
+        if self.enclosure:
+            await self.enclosure.follow()
+            if self.enclosure.enclosure.leaks:
+                detail = "OpenCode held a file of the workspace open for writing, so bridge ended it."
+                self._on_lost(detail)
+                await self.server.close()
+                raise HostError(Problem.HOST_FAILED, detail)
+
+    async def close(self) -> None:
+        self._loaded = False
+        with anyio.CancelScope(shield=True):
+            async with contextlib.AsyncExitStack() as later:
+                later.push_async_callback(asyncio.to_thread, remove_tree, self.context.folder)
+                later.push_async_callback(self.storage.close)
+                if self.enclosure:
+                    later.push_async_callback(self.enclosure.close)
+                later.push_async_callback(self._listener.close)
+                later.callback(self._closed.set)
+                await self.server.close()
+
+
+def _namespace(server: str) -> str:
+    # JavaScript replaces each half of a surrogate pair.
+    return re.sub(r"[^A-Za-z0-9_-]", lambda found: "__" if ord(found[0]) > 0xFFFF else "_", server)
