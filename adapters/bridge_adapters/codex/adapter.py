@@ -23,6 +23,7 @@ from bridge_adapters.codex.own_git import with_guarded_git
 from bridge_adapters.codex.own_sandbox import OwnSandbox
 from bridge_adapters.codex.session import CodexSession
 from bridge_adapters.codex.settings import CodexSettings
+from bridge_adapters.codex.terminal import resumption
 from bridge_adapters.codex.trust import trust_options
 from bridge_adapters.common.enclosure import SessionEnclosure
 from bridge_adapters.common.listener import Listener
@@ -112,8 +113,8 @@ class CodexAdapter:
         )
 
     async def hand_back(self, conversation: str) -> Resumption:
-        folder = self._context.env.get("CODEX_HOME")
-        return Resumption(("resume", conversation), {"CODEX_HOME": folder} if folder else {})
+        server, _ = await self._started()
+        return await resumption(server, conversation, self._context.env)
 
     async def close(self) -> None:
         async with self._starting:
