@@ -17,5 +17,10 @@ class Dialect:
     """`$NAME` is given as `NAME=value`, and `$$` is a dollar sign."""
     inline: bool = False
     """It runs !`command` and brings in `@path`."""
+    whole_words: bool = False
+    """`$N` and !`command` count only as words of their own, `\\$` is a dollar sign, and a ```! block runs too.
+
+    A position with no argument stays as it is written.
+    """
     session_variable: str = ""
     """The `${NAME}` that stands for the session's id."""

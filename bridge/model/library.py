@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from pydantic import Field
+
 from bridge.model.dialects import Dialect
+from bridge.model.records import Record, Request
 
 EntryKind = Literal["skill", "command", "subagent"]
 Scope = Literal["project", "user", "plugin", "system"]
@@ -63,8 +66,11 @@ class Entry:
     """The agent that it asks for, in its own host's terms."""
     in_subagent: bool = False
     """It asks to be run in a subagent."""
-    primary: bool = False
-    """For a subagent's definition: it can only be a session's main agent."""
+    can_lead: bool = True
+    """For a subagent's definition: it can be a session's main agent too."""
+    has_hooks: bool = False
+    skills: tuple[str, ...] = ()
+    """For a subagent's definition: those that it starts with."""
 
     @property
     def folder(self) -> Path | None:
@@ -77,3 +83,30 @@ class HostLibrary(Protocol):
 
     def definitions(self, env: Mapping[str, str], folders: Sequence[Path], trusted: bool) -> Iterator[Definition]:
         """The user's, and those in a project's `folders`, which come nearest first. So does what wins a clash."""
+
+
+class LibraryQuery(Request):
+    project: str | None = Field(default=None, description="A folder. Without one, only what is the user's own.")
+
+
+class ItemReach(Record):
+    host: str
+    gets: bool
+    why: str
+
+
+class LibraryItem(Record):
+    name: str = Field(description="What follows the slash, or an instruction file's path.")
+    kind: Literal["command", "skill", "subagent", "instructions"]
+    source: str = Field(description="The host that it was written for.")
+    scope: Scope
+    file: str
+    description: str = ""
+    argument_hint: str = ""
+    hosts: list[ItemReach]
+
+
+class LibraryListing(Record):
+    project: str | None
+    items: list[LibraryItem]
+    problems: list[str] = Field(description="Each file that cannot be used, with the cause.")

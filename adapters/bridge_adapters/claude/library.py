@@ -9,7 +9,7 @@ from bridge.model.library import Definition, Scope
 from bridge_adapters.claude.paths import config_folder
 from bridge_adapters.common.library import markdown_files, skill_files
 
-DIALECT = Dialect(first_position=0, indexed=True, inline=True, session_variable="CLAUDE_SESSION_ID")
+DIALECT = Dialect(first_position=0, indexed=True, inline=True, whole_words=True, session_variable="CLAUDE_SESSION_ID")
 
 
 def definitions(env: Mapping[str, str], folders: Sequence[Path], trusted: bool) -> Iterator[Definition]:

@@ -26,7 +26,7 @@ def read_entry(found: Definition, host: str, site: Site) -> Entry:
     description = " ".join(filter(None, (_line(fields, "description"), _line(fields, "when_to_use"))))
     if not (body.strip() or description):
         raise Unusable("It is empty.")
-    name, names = found.name, fields.get("arguments")
+    name = found.name
     if found.named_inside and (given := _line(fields, "name")):
         name = "".join((*name.rpartition(":")[:2], given)) if found.scope == "plugin" else given
     first_line = next((line for each in body.splitlines() if (line := each.strip("# \t"))), "")
@@ -35,16 +35,12 @@ def read_entry(found: Definition, host: str, site: Site) -> Entry:
         host=host,
         scope=found.scope,
         path=found.path,
-        name=_line({"name": name}, "name") if found.kind == "subagent" else _typeable(name),
-        description=description[:_MAX_DESCRIPTION] or _line({"": first_line}, "")[:_MAX_FIRST_LINE],
+        name=_one_line(name) if found.kind == "subagent" else _typeable(name),
+        description=description[:_MAX_DESCRIPTION] or _one_line(first_line)[:_MAX_FIRST_LINE],
         body=body.strip("\n"),
         dialect=found.dialect,
         argument_hint=_line(fields, "argument-hint")[:_MAX_HINT],
-        argument_names=tuple(
-            [each for each in names if isinstance(each, str)]
-            if isinstance(names, list)
-            else _text(fields, "arguments").replace(",", " ").split()
-        ),
+        argument_names=_names(fields, "arguments"),
         variables=found.variables,
         aliases=tuple(map(_typeable, found.aliases)),
         for_user=found.for_user and _line(fields, "user-invocable").lower() not in _NO,
@@ -52,15 +48,24 @@ def read_entry(found: Definition, host: str, site: Site) -> Entry:
         model=_line(fields, "model"),
         agent=_line(fields, "agent"),
         in_subagent=_line(fields, "context") == "fork" or _line(fields, "subtask").lower() in _YES,
-        primary=_line(fields, "mode") == "primary",
+        can_lead=_line(fields, "mode") != "subagent"
+        and not any(_line(fields, key).lower() in _YES for key in ("hidden", "disable", "disabled")),
+        has_hooks=bool(fields.get("hooks")),
+        skills=_names(fields, "skills"),
     )
 
 
 def _typeable(name: str) -> str:
     """A space would end the name."""
-    if not (typed := re.sub(r"\s+", "-", _line({"": name}, "")).lstrip("/")) or len(typed) > _MAX_NAME:
+    if not (typed := re.sub(r"\s+", "-", _one_line(name)).lstrip("/")) or len(typed) > _MAX_NAME:
         raise Unusable(f"Its name must have from 1 to {_MAX_NAME} characters.")
     return typed
+
+
+def _names(fields: Mapping[str, object], key: str) -> tuple[str, ...]:
+    if isinstance(listed := fields.get(key), list):
+        return tuple(each for each in listed if isinstance(each, str))
+    return tuple(_text(fields, key).replace(",", " ").split())
 
 
 def _text(fields: Mapping[str, object], key: str) -> str:
@@ -69,5 +74,9 @@ def _text(fields: Mapping[str, object], key: str) -> str:
 
 
 def _line(fields: Mapping[str, object], key: str) -> str:
+    return _one_line(_text(fields, key))
+
+
+def _one_line(text: str) -> str:
     """It is shown in terminals, so it has no control characters."""
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", _text(fields, key)).split())
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
