@@ -48,3 +48,15 @@ async def test_a_subagent_s_read_streams_until_it_is_stopped(host, tmp_path, wor
         assert (piece["text"], piece["agent"]) == ("a line\n", session.of("tool.started")[0]["call"])
         await session.stop()
         await until(lambda: session.of("tool.output")[-1]["ended"])
+
+
+@pytest.mark.release
+async def test_a_command_that_outlasts_its_call_streams_on(tmp_path, workspace):
+    command = {"command": "until [ -e seen ]; do sleep 0.05; done; echo later; sleep 300", "run_in_background": True}
+    async with machine_in(tmp_path, files_server=False) as machine, machine.hub() as api:
+        session = await api.session("claude", workspace, "workspace")
+        await session.turn([{"tool": "Bash", "input": command}])
+        (workspace / "seen").touch()
+        await until(lambda: live(session, session.of("tool.finished")[0]["call"]) == "later\n")
+        await session.stop()
+        await until(lambda: session.of("tool.output")[-1]["ended"])
