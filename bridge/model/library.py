@@ -78,8 +78,61 @@ class Entry:
         return self.path.parent if self.kind == "skill" else None
 
 
+@dataclass(frozen=True, slots=True)
+class InstructionFile:
+    path: Path
+    extra: bool = False
+    """It adds to a folder's main file, so it is also for a host that has a main file of its own there."""
+
+
+@dataclass(frozen=True, slots=True)
+class InstructionStyle:
+    """What a host does by itself with instruction files."""
+
+    names: tuple[str, ...]
+    """Those by which a subfolder is known to have some."""
+    imports: bool = False
+    """It follows `@path`."""
+    nested: bool = False
+    """It loads a subfolder's when the model reads a file there."""
+
+
+@dataclass(frozen=True, slots=True)
+class HubSkill:
+    """A skill or command that the hub answers for, whether it offers it or not."""
+
+    host: str
+    path: Path
+    names: tuple[str, ...]
+    is_command: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Provision:
+    """What the hub gives one opening of a host from the library, and what the host must therefore leave out."""
+
+    sections: tuple[str, ...] = ()
+    """These are part of `SessionSpec.instructions`. They can differ from those with which a conversation began."""
+    skills: tuple[HubSkill, ...] = ()
+    """The host must not list or load these by itself."""
+    given_files: tuple[str, ...] = ()
+    """Instruction files that are in `sections`."""
+    refused_files: tuple[str, ...] = ()
+    """Instruction files that must not reach the model, such as a link to a secret."""
+    refused_agents: tuple[str, ...] = ()
+    """The host's own subagents whose definition holds a key or leads to a secret."""
+
+
 class HostLibrary(Protocol):
     """A module. Its functions block, start no process and change nothing."""
+
+    STYLE: InstructionStyle
+
+    def instructions(self, env: Mapping[str, str], folder: Path | None) -> Iterator[InstructionFile]:
+        """Those that the host loads in one folder of a project, or for None the user's own."""
+
+    def keeps(self, entry: Entry, subagents: Sequence[Entry]) -> bool:
+        """Whether the host lists and loads this skill of its own by itself, since the hub cannot take its place."""
 
     def definitions(self, env: Mapping[str, str], folders: Sequence[Path], trusted: bool) -> Iterator[Definition]:
         """The user's, and those in a project's `folders`, which come nearest first. So does what wins a clash."""
