@@ -16,8 +16,10 @@ from bridge.hub.lifecycle import answering, chat_plans, forking, handing_back, m
 from bridge.hub.lifecycle.for_chat import HubForChat
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
 from bridge.hub.lifecycle.sending import Messenger
+from bridge.hub.lifecycle.slash.running import SlashRunner
 from bridge.hub.machine.places import existing_folder
 from bridge.hub.prompts.completion import PathCompleter
+from bridge.hub.session.agents import agent_named, agents_of
 from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.git_outcomes import finish_cut_work
 from bridge.hub.session.messages import Outgoing
@@ -34,6 +36,7 @@ from bridge.model import causes, events
 from bridge.model.adapter import ModelInfo
 from bridge.model.cards import Card, PlanChange
 from bridge.model.changes import Changes, ChangesQuery, Committed, NewCommit, Revert, RevertDone, UndoRevert, Unmerged
+from bridge.model.choices import AgentInfo
 from bridge.model.errors import StorageError
 from bridge.model.forks import Fork
 from bridge.model.handback import HandBack, HandedBack
@@ -81,7 +84,8 @@ class Hub:
         chat_ceilings = ChatCeilings()
         self._crew = Crew(self._registry, chat_ceilings, self._toolbox_for, self._post)
         self._rewinder = Rewinder(self._registry, self._crew, self._send)
-        self._messenger = Messenger(self._registry, self._crew, self._rewinder.rewind)
+        self._messenger = Messenger(self._registry, self._crew)
+        self._slash = SlashRunner(self._registry, self._crew, self._messenger, self._rewinder)
         self.for_chat = HubForChat(self._registry, self._crew, self._messenger, chat_ceilings)
         self.upkeep = Upkeep(self._registry, self._crew)
         self.paths = PathCompleter(context.env)
@@ -98,7 +102,7 @@ class Hub:
         return self._messenger.post(session, message)
 
     async def _send(self, session: str, message: Outgoing) -> Accepted:
-        return await self._messenger.send(session, message)
+        return await self._slash.send(session, message)
 
     async def start_session(self, request: NewSession) -> Session:
         return await starting.start_session(self._registry, request)
@@ -191,6 +195,7 @@ class Hub:
 
     async def change_session(self, session: str, change: SessionChange) -> Session:
         live = self.drive(session)
+        agent = change.agent and await agent_named(self._registry, live.state.host, live.state.cwd, change.agent)
         if change.folders is not None or change.ports is not None:
             named = (existing_folder(each, "folders", self.context.env) for each in change.folders or ())
             folders = change.folders and tuple(dict.fromkeys(named))
@@ -200,8 +205,8 @@ class Hub:
             await live.release()
         if plain := change.model_dump(include={"title", "model", "effort", "archived"}, exclude_none=True):
             live.journal.record(events.SessionUpdated(**plain))
-        if change.agent is not None:
-            live.journal.record(events.SessionUpdated(host_agent=change.agent))
+        if agent is not None:
+            live.journal.record(events.SessionUpdated(host_agent=agent))
         if change.mode:
             live.set_mode(change.mode)
             await self._crew.modes_settled(live)
@@ -209,7 +214,7 @@ class Hub:
 
     async def send(self, session: str, message: NewMessage) -> Accepted:
         """Sends what a person typed in the panel, the CLI or a program of theirs."""
-        return await self._messenger.send(session, Outgoing("person", **dict(message)))
+        return await self._send(session, Outgoing("person", **dict(message)))
 
     def drop_message(self, session: str, message: str) -> Session:
         self.drive(session).drop_message(message)
@@ -245,6 +250,10 @@ class Hub:
 
     async def models(self, name: str) -> list[ModelInfo]:
         return await self._hosts.models_of(name)
+
+    async def agents(self, host: str, cwd: str) -> list[AgentInfo]:
+        folder = existing_folder(cwd, "cwd", self.context.env)
+        return await agents_of(self._registry, self._hosts.named(host).name, folder)
 
     def drive(self, session: str) -> LiveSession:
         """This reaches into the session's parts, so it is not for the doors."""

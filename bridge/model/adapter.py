@@ -14,7 +14,7 @@ from pydantic import Field
 
 from bridge.model.calls import Call
 from bridge.model.cards import Question, Reply
-from bridge.model.choices import Effort
+from bridge.model.choices import AgentInfo, Effort
 from bridge.model.events import HostEvent
 from bridge.model.forks import ForkPoint
 from bridge.model.handback import Resumption
@@ -239,6 +239,9 @@ class Adapter(Protocol):
         """Whether the host has credentials for a model, without calling the model."""
 
     async def models(self) -> list[ModelInfo]: ...
+
+    async def agents(self) -> list[AgentInfo]:
+        """Those of the host and of the user that can lead a session. A project's are not among them."""
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         """Starts or resumes a conversation, and returns only once the gate is shown to be loaded."""

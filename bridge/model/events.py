@@ -445,6 +445,7 @@ class Notice(BaseEvent):
 class TurnStarted(BaseEvent):
     type: Literal["turn.started"] = "turn.started"
     message: str | None = Field(default=None, description="The message that it answers. Null if the host began it.")
+    compacts: bool = Field(default=False, description="It is a `/compact`, in which the model is sent no message.")
 
 
 class TurnEnded(BaseEvent):

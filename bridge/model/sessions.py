@@ -89,6 +89,7 @@ class Session(Record):
     rewound: int | None = Field(default=None, description="The `seq` of a rewind to undo, if no turn has come since.")
     queue: tuple[Queued, ...] = ()
     in_turn: bool = False
+    compacting: bool = Field(default=False, description="The turn that is running is a `/compact`.")
     background_agents: int = 0
     open_cards: dict[str, str] = Field(default_factory=dict, description="The call behind each open card, by its id.")
     cards_opened: int = 0
@@ -204,11 +205,17 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {"queue": tuple(q.model_copy(update=quieted) if q.id == event.message else q for q in session.queue)}
         case events.TurnStarted():
             begun = {"in_turn": True, "error": None, "problem": None, "untrusted": _untrusted(session, event.message)}
-            return {"queue": _without(session.queue, event.message), "rewound": None, **begun}
+            return {
+                "queue": _without(session.queue, event.message),
+                "rewound": None,
+                "compacting": event.compacts,
+                **begun,
+            }
         case events.TurnEnded():
-            handover = None if event.status == "completed" else session.handover
+            handover = None if event.status == "completed" and not session.compacting else session.handover
             ended = {"in_turn": False, "error": event.error, "problem": event.problem, "handover": handover}
-            return ended | {"usage": session.usage.model_copy(update={"tokens_awaiting_price": 0})}
+            usage = session.usage.model_copy(update={"tokens_awaiting_price": 0})
+            return ended | {"compacting": False, "usage": usage}
         case events.CardOpened(seq=int(seq)) if event.details.durable:
             return {"waiting_plan": WaitingPlan(card=event.card, seq=seq), "cards_opened": session.cards_opened + 1}
         case events.CardChanged(seq=int(seq)) if session.waiting_plan and session.waiting_plan.card == event.card:

@@ -11,7 +11,7 @@ import pytest
         (["/mode"], "ask", []),
         (["/mode workspace", "/plan", "/build"], "workspace", []),
         (["/plan", "/build now"], "ask", ["now"]),
-        (["/planet"], "ask", ["/planet"]),
+        (["/tmp is full"], "ask", ["/tmp is full"]),
         (["/usr/bin is big"], "ask", ["/usr/bin is big"]),
         (["say /mode full"], "ask", ["say /mode full"]),
     ],

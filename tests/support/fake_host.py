@@ -9,6 +9,7 @@ from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.adapter import Host, HostPaths
 from bridge.model.calls import Call, Shell, Unknown
 from bridge.model.events import TurnEnded
+from bridge.model.handback import Resumption
 from tests.support.waiting import until
 
 
@@ -16,12 +17,16 @@ class FakeSession:
     def __init__(self, adapter, spec, link):
         self.spec, self.link, self.version = spec, link, adapter.version
         self.prompts = []
+        self.compactions = []
         self.hangs = self.closed = False
         self.takes_steering = True
         self.unsuited = set()
 
     async def prompt(self, prompt):
         self.prompts.append(prompt)
+
+    async def compact(self, focus):
+        self.compactions.append(focus)
 
     async def steer(self, prompt):
         return self.takes_steering
@@ -57,6 +62,7 @@ class FakeAdapter:
         self.sessions = []
         self.version = "1.0.0"
         self.offered = []
+        self.own_agents = []
         self.open_error = None
         self.may_open = asyncio.Event()
         self.may_open.set()
@@ -66,6 +72,9 @@ class FakeAdapter:
 
     async def models(self):
         return self.offered
+
+    async def agents(self):
+        return self.own_agents
 
     async def open(self, spec, link):
         await self.may_open.wait()
@@ -78,6 +87,9 @@ class FakeAdapter:
 
     async def close(self):
         pass
+
+    async def hand_back(self, conversation):
+        return Resumption(("--resume", conversation))
 
     async def delete(self, conversation):
         self.deleted.append(conversation)

@@ -18,7 +18,9 @@ from bridge.hub.journal.history import history
 from bridge.hub.lifecycle import branching
 from bridge.hub.lifecycle.fork_folder import folder_of, in_new_worktree
 from bridge.hub.lifecycle.sending import Messenger
+from bridge.hub.lifecycle.slash.tasks import as_task
 from bridge.hub.prompts import handover
+from bridge.hub.session.agents import agent_named
 from bridge.hub.session.creation import Lineage, new_session
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.pruned import restore_worktree
@@ -44,6 +46,10 @@ async def fork_session(
 ) -> Session:
     live, context = registry.drive(session), registry.context
     _check(context, live.state, fork)
+    first = await as_task(context, live.state, Outgoing("person", fork.text, expand=True)) if fork.text else None
+    if fork.agent:
+        agent = await agent_named(registry, fork.host or live.state.host, folder_of(live.state), fork.agent)
+        fork = fork.model_copy(update={"agent": agent})
     if not fork.worktree:  # Or the fork would work in the project itself.
         await restore_worktree(registry, session)
     await live.gate.keys.ready()  # The fork's first events go through this session's mask.
@@ -86,12 +92,47 @@ async def fork_session(
         arrival.append(events.Todos(todos=todos))
     if created.cwd == old.cwd and (switch.fork or not context.config.guards.read_before_write):
         arrival += _files_seen(registry.log, session, kept)
-    if fork.text:
-        arrival.append(messenger.stage(created.session, Outgoing("person", fork.text, expand=True)))
+    if first:
+        arrival.append(messenger.stage(created.session, first))
     live.journal.record_together([each.model_copy(update={"session": created.session}) for each in arrival])
     forked = registry.drive(created.session)
     forked.next_turn()
     return forked.state
+
+
+async def start_afresh(
+    registry: SessionRegistry, crew: Crew, messenger: Messenger, session: str, first: Outgoing | None
+) -> Session:
+    """Starts a session with another's folder, settings and restrictions, and none of its conversation."""
+    live, context = registry.drive(session), registry.context
+    if live.state.worker:
+        raise Conflict("A worker has one task. Dispatch another from its parent.")
+    _check(context, live.state, Fork())
+    first = first and await as_task(context, live.state, first)
+    await restore_worktree(registry, session)
+    await live.gate.keys.ready()  # The first message goes through this session's mask.
+    old = live.state
+    created = new_session(
+        "person",
+        host=old.host,
+        cwd=folder_of(old),
+        mode=old.requested_mode,
+        limit=crew.ceiling_of(old),
+        model=old.model or None,
+        effort=old.effort,
+        agent=old.agent,
+        lineage=replace(Lineage.of_fork(old, old.host), forked_from=None, untrusted=False),
+    )
+    if created.worktree is None:
+        created = await placed(context, created, in_worktree=False)
+    if registry.session(session).worktree != old.worktree:
+        raise Conflict("Its worktree was closed meanwhile. Try again.")
+    arrival = [*_settings(old, created), *([messenger.stage(created.session, first)] if first else ())]
+    _copy_rules(context, old, created.session)
+    live.journal.record_together([each.model_copy(update={"session": created.session}) for each in arrival])
+    new = registry.drive(created.session)
+    new.next_turn()
+    return new.state
 
 
 def _check(context: Context, old: Session, fork: Fork) -> None:

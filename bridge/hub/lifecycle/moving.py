@@ -14,7 +14,9 @@ from bridge.hub.hosts.pool import find_program, with_remedy
 from bridge.hub.journal.history import history
 from bridge.hub.lifecycle import branching, chat_plans
 from bridge.hub.lifecycle.sending import Messenger
+from bridge.hub.lifecycle.slash.tasks import as_task
 from bridge.hub.prompts import handover
+from bridge.hub.session.agents import agent_named
 from bridge.hub.session.creation import Lineage, new_session
 from bridge.hub.session.pruned import restore_worktree
 from bridge.hub.session.registry import SessionRegistry
@@ -39,6 +41,9 @@ async def move_session(
     live = registry.drive(session)
     _check(registry, live.state, move)
     await restore_worktree(registry, session)
+    first = await as_task(registry.context, live.state, chat_plans.first_message(move))
+    if move.agent:
+        move = move.model_copy(update={"agent": await agent_named(registry, move.host, live.state.cwd, move.agent)})
     await live.gate.keys.ready()  # The new session's first events go through this one's mask.
     card = live.planning.card or live.cards.durable
     if move.plan and card and card.plan:
@@ -63,7 +68,7 @@ async def move_session(
             old = live.state
             arrival = [*_settings(registry, old, move, crew.ceiling_of(old)), *_history(registry, old, move)]
             if move.text or move.plan:
-                arrival.append(messenger.stage(arrival[0].session, chat_plans.first_message(move)))
+                arrival.append(messenger.stage(arrival[0].session, first))
             arrival += _queue(registry, old, quiet)
             moved = _switch(registry, live, workers, arrival)
             crew.mode_changed(moved)

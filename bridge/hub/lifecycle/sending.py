@@ -5,11 +5,9 @@ work that it has already checked enters by `post`, or by `stage` if it must be s
 """
 
 import secrets
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bridge.hub.journal import attachments
-from bridge.hub.lifecycle.rewinding.slash import outcome_of, rewind_in
 from bridge.hub.prompts import briefing
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.pruned import restore_worktree
@@ -18,20 +16,16 @@ from bridge.hub.session.session import LiveSession
 from bridge.hub.session.slash import run_slash_command
 from bridge.hub.workers.crew import Crew
 from bridge.model.errors import Conflict, InvalidInput
-from bridge.model.events import Message, Rewound
+from bridge.model.events import Message
 from bridge.model.modes import Mode
 from bridge.model.requests import Accepted
-from bridge.model.rewinds import Rewind, UndoRewind
 from bridge.model.validation import check_length
-
-CarryOutRewind = Callable[[str, Rewind | UndoRewind], Awaitable[Rewound]]
 
 
 class Messenger:
-    def __init__(self, registry: SessionRegistry, crew: Crew, rewind: CarryOutRewind) -> None:
+    def __init__(self, registry: SessionRegistry, crew: Crew) -> None:
         self._registry = registry
         self._crew = crew
-        self._rewind = rewind
         self._slash_notes: dict[tuple[str, str], str] = {}
         """These are kept by session and key. A command stores no message, and `/build` must not run twice."""
 
@@ -45,8 +39,6 @@ class Messenger:
             return repeated
         if message.key and (note := self._slash_notes.get((session, message.key))):
             return Accepted(message=None, note=note)
-        if message.origin == "person" and (request := rewind_in(message.text)):
-            return await self._run_rewind(session, message, request)
         await self._admit(live, message)
         attached = self._store(session, message)
         # Plan mode can run tests, so from read-only it would be a step up.
@@ -62,23 +54,6 @@ class Messenger:
         accepted = self._enqueue(live, rest, attached) if done.rest or rest.has_attachments else Accepted(message=None)
         await self._crew.modes_settled(live)
         return accepted.model_copy(update={"note": done.note})
-
-    async def _run_rewind(self, session: str, message: Outgoing, request: Rewind | UndoRewind) -> Accepted:
-        if message.has_attachments or not message.may_raise_mode:
-            why = "must be the person's own word, which this message is not"
-            if message.has_attachments:
-                why = "takes no images" if message.images else "takes no files"
-            raise InvalidInput(f"`text`: {message.text.split()[0]} {why}.")
-        # A second try with the same key must not take back one more turn, even while the first is under way.
-        key = session, message.key or secrets.token_hex(8)
-        self._slash_notes[key] = "The rewind is under way."
-        try:
-            note = outcome_of(await self._rewind(session, request))
-        except Exception:
-            del self._slash_notes[key]
-            raise
-        self._slash_notes[key] = note
-        return Accepted(message=None, note=note)
 
     def post(self, session: str, message: Outgoing) -> Accepted:
         """Queues the message without waiting. Its text is never a slash command."""
@@ -126,6 +101,7 @@ def _event(message: Outgoing, attached: attachments.Attached) -> Message:
         files=attached.files,
         expand=message.expands,
         prompt=message.prompt,
+        compact=message.compact,
         unattended=message.unattended,
         untrusted=message.untrusted,
         from_worker=message.from_worker,

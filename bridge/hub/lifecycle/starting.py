@@ -6,6 +6,7 @@ from bridge.hub.checkouts.placing import placed
 from bridge.hub.keys.known import KnownKeys
 from bridge.hub.keys.records import LogMask
 from bridge.hub.machine.places import existing_folder
+from bridge.hub.session.agents import agent_named
 from bridge.hub.session.creation import Lineage, new_session
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.terminal_turns import history_of, record_imported
@@ -23,14 +24,15 @@ _MAX_LISTED = 100
 
 async def start_session(registry: SessionRegistry, request: NewSession) -> Session:
     host, env = host_named(request.host, registry.context.hosts), registry.context.env
+    cwd = existing_folder(request.cwd, "cwd", env)
     created = new_session(
         "person",
         host=host.name,
-        cwd=existing_folder(request.cwd, "cwd", env),
+        cwd=cwd,
         mode=request.mode or registry.context.config.default_mode,
         model=request.model,
         effort=request.effort,
-        agent=request.agent,
+        agent=request.agent and await agent_named(registry, host.name, cwd, request.agent),
         title=request.title,
     )
     if request.conversation is not None:

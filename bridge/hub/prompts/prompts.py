@@ -46,7 +46,7 @@ def _unheard_notes(past: Sequence[events.Event]) -> list[str]:
             case events.NoteForModel():
                 notes.append(event.text)
             case events.TurnStarted():
-                given = len(notes) if event.message else 0
+                given = len(notes) if event.message and not event.compacts else 0
             case events.TurnEnded(status="completed"):
                 notes, given = notes[given:], 0
     return notes

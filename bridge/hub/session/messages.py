@@ -20,6 +20,8 @@ class Outgoing:
     """If left out, it is as `may_raise_mode`."""
     prompt: str | None = None
     """What the model gets in place of `text`, for a built-in command."""
+    compact: str | None = None
+    """Its turn compacts the conversation, with this focus."""
     key: str | None = None
     """It becomes the message's id, and sending the same key again adds nothing."""
     steer: bool = False

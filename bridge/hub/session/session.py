@@ -123,7 +123,7 @@ class LiveSession:
         if message.from_worker:
             # The crew wakes the session, once the worker's run is on record as finished.
             return Accepted(message=message.id, queued=True)
-        if steer and self._turn.in_turn:
+        if steer and self._turn.in_turn and not self.state.compacting:
             self._runner.steer(message)
             return Accepted(message=message.id)
         self.next_turn()
@@ -226,7 +226,8 @@ class LiveSession:
             # Every result that has arrived goes into this one turn.
             results = [self._message(each.seq) for each in self.state.queue if each.from_worker and each is not first]
             self.gate.invalidate()
-            self._runner.begin(self._message(first.seq), results)
+            message = self._message(first.seq)
+            self._runner.begin(message, results if message.compact is None else ())
 
     async def catch_up(self) -> None:
         """Records what was said in the host's own terminal since the last turn, as each turn does before it starts."""

@@ -1,14 +1,14 @@
-"""The slash commands that work wherever a message can be typed. Any other text goes to the agent as it is."""
+"""The slash commands that set the mode. The text after one is a message, which is sent in that mode."""
 
-import re
 from dataclasses import dataclass
 
+from bridge.hub.prompts.syntax import command_in
 from bridge.hub.session.session import LiveSession
 from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer
 
-_COMMAND = re.compile(r"\s*/(plan|build|mode)(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
+MODE_COMMANDS = ("plan", "build", "mode")
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,17 +18,21 @@ class Done:
     """This is what is left to send to the agent."""
 
 
+def task_in(name: str, arguments: str) -> str:
+    """The part of a mode command's arguments that is for the agent."""
+    return "".join(arguments.split(maxsplit=1)[1:]) if name == "mode" else arguments
+
+
 def run_slash_command(text: str, session: LiveSession, may_raise: bool) -> Done | None:
-    command = _COMMAND.fullmatch(text)
-    if command is None:
+    typed, arguments = command_in(text) or ("", "")
+    if (name := typed.lower()) not in MODE_COMMANDS:
         return None
-    name, rest = command[1].lower(), (command[2] or "").strip()
+    rest = task_in(name, arguments)
     card = session.planning.card
     after_plan = card.plan.next_mode if card and card.plan else session.state.return_mode
     mode = {"plan": Mode.PLAN, "build": after_plan}.get(name, session.state.requested_mode)
-    if name == "mode" and rest:
-        word, *more = rest.split(maxsplit=1)
-        mode, rest = _mode_named(word), "".join(more)
+    if name == "mode" and arguments:
+        mode = _mode_named(arguments.split()[0])
     if mode.rank > session.state.mode.rank and mode is not session.state.requested_mode and not may_raise:
         raise InvalidInput(
             f"`text` would raise the mode from {session.state.mode} to {mode}, which this message may not."

@@ -64,6 +64,13 @@ class HostEventRouter:
             case events.Background():
                 self.transcript.count_background(event)
                 self.runner.next_turn()
+            case events.Compacted():
+                state = self.journal.state
+                before = event.tokens_before or state.usage.context_tokens
+                self.journal.record(
+                    event.model_copy(update={"automatic": not state.compacting, "tokens_before": before})
+                )
+                self.runner.planning.explained = None
             case events.TurnStarted():
                 self.runner.host_began()
             case events.TurnEnded():

@@ -80,7 +80,7 @@ class TurnRunner:
         if not self.turn.accepts(Trigger.MESSAGE_DUE):
             return
         try:
-            self.journal.record(events.TurnStarted(message=message.id))
+            self.journal.record(events.TurnStarted(message=message.id, compacts=message.compact is not None))
         except StorageError:
             return  # The message stays queued, and the journal calls again.
         for result in results:
@@ -96,6 +96,9 @@ class TurnRunner:
         unheard = delivery.unheard
         try:
             await self.mode.settled()
+            if message.compact is not None:
+                await self._compact(delivery, message.compact)
+                return
             host = await self.connection.ready()
             if self.turn.handle(Trigger.HOST_READY, delivery.number) is Action.PROMPT:
                 delivery.unheard, mode = (), self.journal.state.mode
@@ -114,6 +117,16 @@ class TurnRunner:
                 self._fail(delivery.number, str(error), problem)
         finally:
             delivery.delivered.set()
+
+    async def _compact(self, delivery: _Delivery, focus: str) -> None:
+        host = await self.connection.ready()
+        if self.turn.handle(Trigger.HOST_READY, delivery.number) is not Action.PROMPT:
+            return
+        if self.journal.state.conversation or self.journal.state.pending_fork:
+            await host.compact(focus)
+        else:  # It was queued behind a turn that failed, or came along in a move.
+            self.journal.record(events.Notice(text="There is nothing to compact yet."))
+            self.host_ended(events.TurnEnded(status="completed"))
 
     def steer(self, message: events.Message) -> None:
         """A message that cannot join the turn stays in the queue."""

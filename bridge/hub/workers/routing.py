@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bridge.hub.hosts.pool import FAST_MODEL, find_program, with_remedy
+from bridge.hub.session.agents import agent_named
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.settings.registry import host_named
 from bridge.hub.workers import ceilings
@@ -55,7 +56,13 @@ async def route_of(registry: SessionRegistry, parent: Session, order: Order) -> 
     kind = class_named(order.request.task_class, registry.context.data)
     if kind.host == "other" and not (order.hosts or order.request.host):
         await registry.hosts.learn_readiness()
-    return known_route(registry, registry.session(parent.id), order)
+    routed = known_route(registry, registry.session(parent.id), order)
+    agents = [(host, agent) for host in routed.route.hosts if (agent := order.agent_on(host, kind))]
+    for host, agent in agents:
+        if (spelt := await agent_named(registry, host, routed.source.cwd, agent)) != agent:
+            raise InvalidInput(f"`agent` is spelt {spelt}, not {agent}.")
+    # Asking a host takes a moment, in which the parent's mode can change.
+    return known_route(registry, registry.session(parent.id), order) if agents else routed
 
 
 async def check_agents_model(registry: SessionRegistry, order: Order, route: Route) -> None:

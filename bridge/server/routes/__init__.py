@@ -3,6 +3,7 @@
 from bridge.server.routes import (
     changes,
     chat,
+    commands,
     events,
     evidence,
     fork,
@@ -21,7 +22,7 @@ from bridge.server.routes import (
 )
 
 _MODULES = (
-    *(machine, sessions, messages, rewind, fork, handback, events, changes, keys, workers),
+    *(machine, sessions, messages, commands, rewind, fork, handback, events, changes, keys, workers),
     *(evidence, rules, trust, playbooks, chat, upkeep, mcp_servers),
 )
 ROUTES = [route for module in _MODULES for route in module.routes]

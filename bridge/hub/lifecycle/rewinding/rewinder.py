@@ -18,7 +18,9 @@ from bridge.hub.git import pending
 from bridge.hub.lifecycle.rewinding.moment import moment_of
 from bridge.hub.lifecycle.rewinding.preview import RewindPlan, plan_rewind
 from bridge.hub.lifecycle.rewinding.recording import follow_rewind, record_rewind
-from bridge.hub.lifecycle.rewinding.slash import rewind_in
+from bridge.hub.lifecycle.rewinding.slash import REWIND_COMMANDS
+from bridge.hub.lifecycle.slash.tasks import check_edited
+from bridge.hub.prompts.syntax import command_in
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.pruned import restore_worktree
 from bridge.hub.session.registry import SessionRegistry
@@ -67,7 +69,8 @@ class Rewinder:
             with live.paused():
                 # A rewind that is refused must not have stopped the turn or a dev server either.
                 plan = await self._checked_plan(live, request)
-                again = self._edited(live, plan, request)
+                if again := self._edited(live, plan, request):
+                    await check_edited(self._registry.context, live.state, again)
                 if not _is_repeat(plan):
                     await self._carry_out(live, plan := await self._come_to_rest(live, plan, request))
         await self._crew.modes_settled(live)
@@ -212,5 +215,5 @@ def _check(request: Rewind | UndoRewind) -> None:
     if request.text is not None and not request.conversation:
         raise InvalidInput("`text` takes the message's place, so it needs `conversation`.")
     check_length("text", request.text or "")
-    if rewind_in(request.text or ""):
+    if (command := command_in(request.text or "")) and command[0].lower() in REWIND_COMMANDS:
         raise InvalidInput("`text` must be a message, and not another rewind.")

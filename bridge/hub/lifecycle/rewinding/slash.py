@@ -1,19 +1,15 @@
 """`/undo` and `/redo` as messages. The panel and the terminal catch them first, to show a preview."""
 
-import re
-
 from bridge.hub.git.differences import listed
 from bridge.model.errors import InvalidInput
 from bridge.model.events import Rewound
 from bridge.model.rewinds import Rewind, UndoRewind
 
-_COMMAND = re.compile(r"\s*/(undo|redo)(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
+REWIND_COMMANDS = ("undo", "redo")
 
 
-def rewind_in(text: str) -> Rewind | UndoRewind | None:
-    if (command := _COMMAND.fullmatch(text)) is None:
-        return None
-    match command[1].lower(), (command[2] or "").strip().lower():
+def rewind_in(name: str, arguments: str) -> Rewind | UndoRewind:
+    match name, arguments.lower():
         case "undo", ("" | "files" | "conversation") as part:
             return Rewind(files=part != "conversation", conversation=part != "files")
         case "redo", "":

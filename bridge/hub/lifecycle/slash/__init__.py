@@ -1,0 +1,1 @@
+"""The commands that a person can type wherever a message can be sent."""

@@ -1,0 +1,44 @@
+"""The hosts' own agents, one of which a session can run as."""
+
+import asyncio
+
+from bridge.hub.hosts.pool import Hosts, with_remedy
+from bridge.hub.library.catalogue import library_in
+from bridge.hub.session.registry import SessionRegistry
+from bridge.model.choices import AgentInfo
+from bridge.model.errors import HostError, InvalidInput
+
+
+async def agents_of(registry: SessionRegistry, host: str, folder: str) -> list[AgentInfo]:
+    """The host is asked outside any project, since opening one can run its code. The library adds the project's."""
+    found = {each.name: each for each in await _outside_projects(registry.hosts, host)}
+    return list((found | {each.name: each for each in await _in_files(registry, host, folder, "project")}).values())
+
+
+async def agent_named(registry: SessionRegistry, host: str, folder: str, typed: str) -> str:
+    """Gives the name as the host spells it."""
+    # Most are in files, which spares starting the host.
+    if any(each.name == typed for each in await _in_files(registry, host, folder, "project", "user")):
+        return typed
+    names = [each.name for each in await agents_of(registry, host, folder)]
+    if found := next((name for name in (*{typed} & {*names}, *names) if name.casefold() == typed.casefold()), None):
+        return found
+    title = registry.hosts.named(host).title
+    choices = f"It has {', '.join(names)}." if names else "It has none here."
+    raise InvalidInput(f"`agent`: {title} has no agent {typed!r} that can lead a session. {choices}")
+
+
+async def _outside_projects(hosts: Hosts, name: str) -> list[AgentInfo]:
+    host, holder = hosts.named(name), object()
+    try:
+        return await hosts.adapter(host, await hosts.program(host), holder).agents()
+    except HostError as error:
+        raise HostError(error.problem, with_remedy(host, error.problem, str(error))) from error
+    finally:
+        hosts.let_go(holder)
+
+
+async def _in_files(registry: SessionRegistry, host: str, folder: str, *scopes: str) -> list[AgentInfo]:
+    library = await asyncio.to_thread(library_in, registry.context, folder, host)
+    own = (each for each in library.subagents if each.host == host and each.scope in scopes and each.can_lead)
+    return [AgentInfo(name=each.name, description=each.description) for each in own]

@@ -1,0 +1,32 @@
+"""The slash commands, and the hosts' own agents."""
+
+from bridge.hub.hub import Hub
+from bridge.hub.lifecycle.slash import listing
+from bridge.model.choices import AgentInfo
+from bridge.model.records import Record
+from bridge.model.slash import CommandQuery, InFolder, SlashCommands
+from bridge.server.routing import Routes
+
+routes = Routes()
+
+
+class AgentList(Record):
+    agents: list[AgentInfo]
+
+
+@routes.route("GET", "/api/sessions/{session}/commands")
+async def list_commands(hub: Hub, session: str) -> SlashCommands:
+    """What can be typed after a slash: the built-in commands, and the commands and skills of every host."""
+    return await listing.commands_of(hub.context, hub.session(session))
+
+
+@routes.route("GET", "/api/commands")
+async def list_commands_in_folder(hub: Hub, query: CommandQuery) -> SlashCommands:
+    """The same for a session that is yet to start."""
+    return await listing.commands_in(hub.context, query)
+
+
+@routes.route("GET", "/api/hosts/{host}/agents")
+async def list_agents(hub: Hub, host: str, query: InFolder) -> AgentList:
+    """The host's own agents that a session in the folder can run as."""
+    return AgentList(agents=await hub.agents(host, query.cwd))
