@@ -38,7 +38,10 @@ from bridge.model.sessions import Session
 from bridge.model.validation import check_length
 from bridge.store.log import EventLog
 
-_SHOWN = ("message", "message.steered", "turn.started", "reasoning", "tool.started", "tool.finished", "picture")
+_SHOWN = (
+    *("message", "message.expanded", "message.steered", "turn.started"),
+    *("reasoning", "tool.started", "tool.finished", "picture"),
+)
 
 
 async def fork_session(

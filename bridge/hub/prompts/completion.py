@@ -21,17 +21,42 @@ from bridge.model.tasks import Job, TaskScope
 MAX_MATCHES = 50
 _MAX_PATHS = 200_000
 _MAX_INDEXES = 4
-_FRESH_SECONDS = 2
+_FRESH_SECONDS = 5
 _KEPT_SECONDS = 600
 _WAIT_SECONDS = 0.03
 _WALK_SECONDS = 3
 _NOT_WALKED = frozenset(("node_modules", "__pycache__", "venv", "target"))
 
 
+class _Paths:
+    """A folder's path ends in `/`. Each search goes through one long text, many times quicker than through a list."""
+
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        self._paths = sorted(sorted(paths), key=lambda path: path.count("/", 0, -1) * 4096 + len(path))
+        self._whole = "\n".join(["", *self._paths]).lower()
+        self._names = "\n".join(["", *(path[path.rfind("/", 0, -1) + 1 :] for path in self._paths)]).lower()
+
+    def search(self, typed: str) -> Iterator[str]:
+        """By the start of a name, then by a part of a name, of a path, and last by letters in the same order."""
+        exact, (first, *rest) = re.escape(typed), map(re.escape, typed)
+        in_order = first + "".join(f"[^\n{each}]*+{each}" for each in rest)
+        names, whole = self._names, self._whole
+        for pattern, text in (
+            (f"\n{exact}", names),
+            (exact, names),
+            (exact, whole),
+            (in_order, names),
+            (in_order, whole),
+        ):
+            line, position = -1, 0
+            for found in re.finditer(f"{pattern}.*", text):
+                line, position = line + text.count("\n", position, found.end()), found.end()
+                yield self._paths[line]
+
+
 @dataclass(slots=True)
 class _Index:
-    paths: list[str] | None = None
-    """The nearest and shortest come first, and a folder ends in `/`."""
+    paths: _Paths | None = None
     made: float = 0
     making: Job | None = None
 
@@ -45,22 +70,26 @@ class PathCompleter:
         self._tasks = TaskScope()
 
     async def complete(self, top: str, typed: str) -> PathMatches:
-        typed = typed.removeprefix('"')
-        leaves = typed.startswith(("/", "~/", "../"))
-        paths = [] if leaves else await self._paths_in(top)
+        if not (typed := typed.removeprefix('"')).isprintable():
+            return PathMatches(paths=[], more=False)
+        paths = _Paths()
+        if not typed.startswith(("/", "~/", "../")):
+            index = self._index_of(top)
+            # A bare `@` needs no index, which is then made while the person types the first letter.
+            if index.making and typed.rpartition("/")[2]:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(None if index.paths is None else _WAIT_SECONDS):
+                        await index.making.wait()
+            paths = index.paths or paths
         return await asyncio.to_thread(_matches, top, typed, paths, self._env)
 
-    async def _paths_in(self, top: str) -> list[str]:
-        index = self._indexes[top] = self._indexes.pop(top, None) or _Index()
+    def _index_of(self, top: str) -> _Index:
+        index = self._indexes[top] = self._indexes.pop(top, _Index())
         if len(self._indexes) > _MAX_INDEXES:
             del self._indexes[next(iter(self._indexes))]
         if index.making is None and (index.paths is None or time.monotonic() - index.made > _FRESH_SECONDS):
             index.making = self._tasks.spawn(self._make(top, index))
-        if index.making:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(None if index.paths is None else _WAIT_SECONDS):
-                    await index.making.wait()
-        return index.paths or []
+        return index
 
     async def _make(self, top: str, index: _Index) -> None:
         try:
@@ -76,7 +105,7 @@ class PathCompleter:
         await self._tasks.close()
 
 
-def _list(top: str, env: Mapping[str, str]) -> list[str]:
+def _list(top: str, env: Mapping[str, str]) -> _Paths:
     found = _not_ignored(top, env) or _walk(top, env)
     # A name that is not UTF-8 cannot travel as JSON, and one with a line break cannot be typed.
     paths = set(filter(str.isprintable, itertools.islice(found, _MAX_PATHS)))
@@ -84,7 +113,7 @@ def _list(top: str, env: Mapping[str, str]) -> list[str]:
     while folders := folders - {""}:
         paths.update(f"{folder}/" for folder in folders)
         folders = {folder.rpartition("/")[0] for folder in folders}
-    return sorted(sorted(paths), key=lambda path: path.count("/", 0, -1) * 4096 + len(path))
+    return _Paths(paths)
 
 
 def _not_ignored(top: str, env: Mapping[str, str]) -> list[str]:
@@ -130,29 +159,17 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
-def _matches(top: str, typed: str, paths: list[str], env: Mapping[str, str]) -> PathMatches:
+def _matches(top: str, typed: str, paths: _Paths, env: Mapping[str, str]) -> PathMatches:
     folder, slash, start = typed.rpartition("/")
     # The folder that is typed is listed anew, so a file that is new or ignored is found by its path.
     beside = sorted(filter(str.isprintable, _names_in(os.path.join(top, in_home(folder + slash, env)))), key=str.lower)
     first = [folder + slash + name for name in beside if name.lower().startswith(start.lower())]
     first.sort(key=lambda path: path[len(folder + slash)] == ".")
     found: dict[str, None] = {}
-    for path in itertools.chain(first, _search(paths, typed.removeprefix("./").lower()) if start else ()):
-        if os.path.exists(os.path.join(top, in_home(path, env))):
+    for path in itertools.chain(first, paths.search(typed.removeprefix("./").lower()) if start else ()):
+        if path not in found and os.path.exists(os.path.join(top, in_home(path, env))):
             found[path] = None
         if len(found) > MAX_MATCHES:
             break
     shown = [PathMatch(path=path, folder=path[-1] == "/", mention=mention_of(path)) for path in found]
     return PathMatches(paths=shown[:MAX_MATCHES], more=len(shown) > MAX_MATCHES)
-
-
-def _search(paths: list[str], typed: str) -> Iterable[str]:
-    """By the start of a name, then by a part of a name, of a path, and last by letters in the same order."""
-    holding = [(path, lower) for path in paths if typed in (lower := path.lower())]
-    yield from (path for path, lower in holding if lower.startswith(typed, lower.rfind("/", 0, -1) + 1))
-    yield from (path for path, lower in holding if lower.find(typed, lower.rfind("/", 0, -1) + 1) >= 0)
-    yield from (path for path, _ in holding)
-    in_order = re.compile("".join(f"[^{each}]*+{each}" for each in map(re.escape, typed))).match
-    loose = [(path, lower) for path in paths if in_order(lower := path.lower())]
-    yield from (path for path, lower in loose if in_order(lower, lower.rfind("/", 0, -1) + 1))
-    yield from (path for path, _ in loose)

@@ -13,7 +13,7 @@ from bridge.model.sessions import Session
 from bridge.model.workers import AGAIN
 
 TYPES = (
-    *("message", "message.steered", "turn.started", "turn.ended"),
+    *("message", "message.expanded", "message.steered", "turn.started", "turn.ended"),
     *("tool.started", "decision", "tool.finished", "card.opened", "card.closed"),
 )
 """The events that `as_heard` and `handover_text` read."""
@@ -42,11 +42,17 @@ def fresh_from_terminal(past: Iterable[events.Event]) -> bool:
 
 
 def as_heard(past: Iterable[events.Event]) -> list[events.Event]:
-    """In the agent's order: a queued message comes where the agent got it, and not at all if it never did."""
+    """In the agent's order: a queued message comes where the agent got it, and not at all if it never did.
+
+    One that was expanded has that as its `prompt`.
+    """
     heard: list[events.Event] = []
     queued: dict[str | None, events.Message] = {}
+    prompts: dict[str, str] = {}
     for event in past:
         match event:
+            case events.MessageExpanded():
+                prompts[event.message] = event.text
             case events.Message(role="user", imported=False):
                 queued[event.id] = event
                 if event.from_worker and event.id.startswith(AGAIN):
@@ -59,7 +65,12 @@ def as_heard(past: Iterable[events.Event]) -> list[events.Event]:
                 pass
             case _:
                 heard.append(event)
-    return heard
+    return [
+        each.model_copy(update={"prompt": prompts[each.id]})
+        if isinstance(each, events.Message) and each.id in prompts
+        else each
+        for each in heard
+    ]
 
 
 def from_host(title: str, same_folder: bool = True) -> str:
@@ -98,10 +109,14 @@ def handover_text(
     if with_plan and (plan := _last_plan(past)):
         parts.append(plan)
     if todos:
-        parts.append("The todo list:\n" + "\n".join(f"- [{todo.status}] {todo.text}" for todo in todos))
+        parts.append("The todo list:\n" + "\n".join(map(_todo_line, todos)))
     if workers:
         parts.append("Its workers are yours now. worker_list names them, and says which are not merged yet.")
     return "\n\n".join(parts)
+
+
+def _todo_line(todo: events.Todo) -> str:
+    return f"- [{', '.join(filter(None, (todo.status, todo.priority)))}] {todo.text}"
 
 
 @dataclass(slots=True)
@@ -118,10 +133,10 @@ def _entries(past: Sequence[events.Event]) -> list[_Entry]:
     cards: dict[str, Card] = {}
     for event in past:
         match event:
-            case events.Message():
+            case events.Message(compact=None):
                 who = "A worker's result" if event.from_worker else event.role.title()
                 cut = " (cut short)" if event.partial else ""
-                entries.append(_Entry(f"{who}{cut}: {shortened(event.text, _MAX_IN_ENTRY)}"))
+                entries.append(_Entry(f"{who}{cut}: {shortened(event.prompt or event.text, _MAX_IN_ENTRY)}"))
             case events.ToolStarted(agent=None):
                 entries.append(_Entry(f"({_named(event)})"))
                 calls[event.call] = entries[-1], _named(event)

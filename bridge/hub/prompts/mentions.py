@@ -5,14 +5,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+_UNSPACED = r"\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7af\uff00-\uffef"
+"""Chinese, Japanese and Korean put no space between a path and the words around it."""
+_CLOSING = r".,;:!?)\]}>'*`\u2019”…"
 # An `@` inside a word is an address, and one after a backslash or a backtick is quoted.
 _MENTION = re.compile(
-    r"""(?<![^\s(\[{<,;:"'*“‘（「、，。：\ufeff])@"""  # noqa: RUF001
+    r"""(?<![^\s(\[{<:"'*“\u2018\ufeff])@"""
     r"""(?:["“]((?:[^"”\\\n]|\\.){1,4096})["”]([:#]\S{1,40})?|((?:\\ |[^\s"]){1,4096}))"""
 )
 _RANGE = re.compile(r"(?::|#L?)([1-9]\d{0,8})(?:(-)L?([1-9]\d{0,8})?|:\d+)?")
-_WORD_END = re.compile(r"""[.,;:!?)\]}>'*`’”…。，、；：！？）」#]""")  # noqa: RUF001
-_AFTER_PATH = re.compile(r"""[.,;:!?)\]}>'*`’”…]*|['’]s\W*|[,;)\]。，、；：！？）」].*|#[\w-]+\W*""")  # noqa: RUF001
+_WORD_END = re.compile(rf"[{_CLOSING}#]|(?<![{_UNSPACED}])[{_UNSPACED}]")
+_AFTER_PATH = re.compile(rf"[{_CLOSING}]*|['\u2019]s\W*|[,;)\]{_UNSPACED}].*|#[\w-]+\W*")
 _CODE = re.compile(r"(?ms)^ {0,3}(`{3,}|~{3,})[^`\n]*\n.*?(?:^ {0,3}\1|\Z)|(?<!`)(``?)[^`\n]{1,1000}\2(?!`)")
 _MAX_ENDINGS = 12
 _MAX_LOOKED_UP = 2000
@@ -35,13 +38,14 @@ class Mention:
 
 def mentions_in(text: str, folders: tuple[str, ...], home: str) -> list[Mention]:
     """Those that name something, each once. A relative path starts at the first folder that has it. Blocks."""
-    words = dict.fromkeys(each.groups() for each in _MENTION.finditer(_CODE.sub(" ", text)))
+    apart = re.sub(rf"(?<=[,;{_UNSPACED}])@", " @", _CODE.sub(" ", text))
+    words = dict.fromkeys(each.groups() for each in _MENTION.finditer(apart))
     found = (next(_readings(*each, folders, home), None) for each in list(words)[:_MAX_LOOKED_UP])
     return list({(each.path, each.first, each.last): each for each in found if each}.values())
 
 
 def mention_of(path: str) -> str:
-    if re.search(r"""[\s"“”`\\]""", path):
+    if re.search(r"""[\s"“”`\\]|[^/]@""", path):
         return '@"' + re.sub(r'(["”\\])', r"\\\1", path) + '"'
     return f"@{path}"
 

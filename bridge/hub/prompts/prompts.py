@@ -1,6 +1,7 @@
 """What a host is given for a message."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from bridge.hub.journal.history import history
 from bridge.hub.journal.journal import Journal
@@ -13,7 +14,8 @@ from bridge.model.modes import Mode
 
 def prompt_of(message: events.Message, data: DataFolder, note: str | None = None) -> Prompt:
     folder = data.attachments(message.session)
-    return Prompt(message.text, tuple(Image(folder / each.id, each.media_type) for each in message.images), note)
+    images = tuple(Image(folder / each.id, each.media_type) for each in message.images)
+    return Prompt(message.prompt or message.text, images, note)
 
 
 def opening_note(
@@ -29,6 +31,7 @@ def opening_note(
         # A host may keep the system prompt with which a conversation began, and ignore the hub's part.
         briefing.instructions(data.scratch(state.id)) if untold else None,
         arrival.text if isinstance(arrival, events.Handover | events.ConversationSwitched) else None,
+        _attachments_note(data.attachments(state.id)) if arrival else None,
         # A host tells its model that the user refused or interrupted whatever a stop cut off.
         cause and f"Your last turn was cut off. {cause} The user did not refuse the calls that ended with it.",
         *_unheard_notes(past),
@@ -36,6 +39,11 @@ def opening_note(
         briefing.mode_note(state.mode, explained, state.sandboxed),
     )
     return "\n\n".join(filter(None, notes)) or None
+
+
+def _attachments_note(folder: Path) -> str | None:
+    """After a fork or a move, the model knows them by their paths in another session's folder."""
+    return f"The files that the user attached are now in {folder}." if any(folder.glob("*-*")) else None
 
 
 def _unheard_notes(past: Sequence[events.Event]) -> list[str]:

@@ -110,6 +110,7 @@ def _blocks(event: events.Event) -> Iterator[str]:
         case events.Message():
             yield from filter(None, [_with_fences_closed(event.text.strip("\n"))])
             yield from (_remark(f"Image: {image.id}") for image in event.images)
+            yield from (_remark(f"File: {file.name}") for file in event.files)
             if event.partial:
                 yield _remark("This was cut short.")
         case events.ToolStarted():

@@ -15,11 +15,13 @@ from bridge.hub.cards.planning import Planning
 from bridge.hub.context import Context
 from bridge.hub.gate.commands import Commands
 from bridge.hub.gate.gate import Gate
+from bridge.hub.gate.own_calls import OwnCalls
 from bridge.hub.hosts.pool import Hosts
 from bridge.hub.journal.draft_file import DraftFile
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.transcript import Transcript
 from bridge.hub.session.connection import Connection
+from bridge.hub.session.expander import MessageExpander
 from bridge.hub.session.link import SessionLink, Tools
 from bridge.hub.session.mode_keeper import ModeKeeper
 from bridge.hub.session.terminal_turns import TerminalTurns
@@ -88,6 +90,9 @@ class LiveSession:
         )
         self._terminal = TerminalTurns(journal, self._host, context.env)
         self._tasks = TaskScope()
+        self.expander = MessageExpander(
+            journal, OwnCalls(self.gate, self.transcript, self.commands, context), self._tasks
+        )
         self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._tasks)
         self._runner = TurnRunner(
             turn=self._turn,
@@ -102,6 +107,7 @@ class LiveSession:
             planning=self.planning,
             connection=self._connection,
             mode=self._mode,
+            expander=self.expander,
             next_turn=self.next_turn,
             follow_ceiling=self.follow_ceiling,
             take_back=lambda results: supervisor.take_back(self, results),
@@ -133,6 +139,7 @@ class LiveSession:
         if all(queued.id != message for queued in self.state.queue):
             raise Conflict(f"Message {message} is not in the queue.")
         self.journal.record(events.MessageDropped(message=message))
+        self.expander.cancel(message)
         self.next_turn()
 
     def set_mode(self, mode: Mode, by: Literal["user", "model"] = "user") -> None:

@@ -20,7 +20,7 @@ from bridge.model.history import History, PastMessage
 MAX_IMPORTED = 500
 
 _TURN_TYPES = ("turn.started", "turn.ended")
-_SAID_TYPES = ("message", "message.steered", "card.closed")
+_SAID_TYPES = ("message", "message.expanded", "message.steered", "card.closed")
 _ANSWER_SECONDS = 2
 """For this long after a card's answer, a host may store it as a message of the person's, as one does for a plan."""
 _BRANCHED = (
@@ -63,7 +63,10 @@ def _last_known(past: Iterable[events.Event]) -> _Known:
             case events.Message(imported=True):
                 known = _Known(event.time, event.time, imported=True)
             case events.Message(role="user"):
-                texts[event.id] = event.text.strip()
+                texts[event.id] = (event.prompt or event.text).strip()
+            case events.MessageExpanded():
+                texts[event.message] = event.text.strip()
+                known.prompts.append(event.text.strip())  # The first of a turn is expanded after the turn's start.
             case events.TurnStarted():
                 known = _Known(event.time, event.time, running=True)
             case events.CardClosed() if known.running and event.by != "restart":

@@ -153,6 +153,9 @@ class TurnState:
     def is_current(self, number: int) -> bool:
         return self.in_turn and number == self.number
 
+    def is_starting(self, number: int) -> bool:
+        return self.phase is Phase.STARTING and number == self.number
+
     def can_steer(self, number: int) -> bool:
         return self.phase is Phase.RUNNING and number == self.number
 

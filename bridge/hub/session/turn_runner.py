@@ -14,6 +14,7 @@ from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.transcript import Transcript
 from bridge.hub.prompts.prompts import opening_note, prompt_of
 from bridge.hub.session.connection import Connection
+from bridge.hub.session.expander import MessageExpander
 from bridge.hub.session.mode_keeper import ModeKeeper
 from bridge.hub.session.turn import Action, Hold, Trigger, TurnState
 from bridge.hub.settings.data_folder import DataFolder
@@ -56,10 +57,13 @@ class TurnRunner:
     planning: Planning
     connection: Connection
     mode: ModeKeeper
+    expander: MessageExpander
     next_turn: Callable[[], None]
     follow_ceiling: Callable[[], None]
     take_back: Callable[[Sequence[events.Message]], None]
     _latest: _Delivery = field(init=False, default_factory=lambda: _Delivery(0))
+    _steering: asyncio.Lock = field(init=False, default_factory=asyncio.Lock)
+    """Keeps steered messages in order, though one may take long to expand."""
     _stopping: Job | None = field(init=False, default=None)
 
     def hold(self, reason: Hold) -> Held:
@@ -100,6 +104,12 @@ class TurnRunner:
                 await self._compact(delivery, message.compact)
                 return
             host = await self.connection.ready()
+            # This comes second, so that no inline command runs for a host that cannot start.
+            if self.expander.has_work(message) and self.turn.is_starting(delivery.number):
+                if (expanded := await self.expander.expanded(message)) is None:
+                    return
+                await self.mode.settled()
+                message, host = expanded, await self.connection.ready()
             if self.turn.handle(Trigger.HOST_READY, delivery.number) is Action.PROMPT:
                 delivery.unheard, mode = (), self.journal.state.mode
                 note = opening_note(self.journal, self.data, self.planning.explained, results)
@@ -133,26 +143,33 @@ class TurnRunner:
         self.tasks.spawn(self._steer(self._latest, message, self.hold(Hold.STEERING)))
 
     async def _steer(self, delivery: _Delivery, message: events.Message, held: Held) -> None:
+        def can_join() -> bool:
+            wanted = any(queued.id == message.id for queued in self.journal.state.queue)
+            return wanted and self.turn.can_steer(delivery.number)
+
         with held, contextlib.suppress(HostError):
             await delivery.delivered.wait()
-            host, state = self.connection.current, self.journal.state
-            wanted = any(queued.id == message.id for queued in state.queue)
-            prompt = prompt_of(message.model_copy(update={"session": state.id}), self.data)
-            if host and wanted and self.turn.can_steer(delivery.number) and await host.steer(prompt):
-                self.journal.record(events.MessageSteered(message=message.id))
-                self.follow_ceiling()
+            async with self._steering:
+                expanded = await self.expander.expanded(message) if can_join() else None
+                if expanded and can_join() and (host := self.connection.current):
+                    prompt = prompt_of(expanded.model_copy(update={"session": self.journal.state.id}), self.data)
+                    if await host.steer(prompt):
+                        self.journal.record(events.MessageSteered(message=message.id))
+                        self.follow_ceiling()
 
     async def stop(self, cause: Cause) -> None:
         """Joins a stop that is under way. A stop goes on to its end, even if its caller is cancelled."""
         if (action := self.turn.stop(cause)) is not Action.IGNORE:
             self._stopping = self.tasks.spawn(self._stop(self._latest if action is Action.INTERRUPT else None, cause))
             self.cards.withdraw(self.cards.awaited, cause.by, cause.text)
+            self.expander.cancel()
         if self._stopping:
             await self._stopping.wait()
 
     async def _stop(self, delivery: _Delivery | None, cause: Cause) -> None:
         try:
             await self._interrupt(delivery)
+            await self.expander.settled()
             await self.commands.end_all()
             await self.timeline.end_turn(cut_short=True)
         finally:

@@ -1,0 +1,115 @@
+"""Expanding a message when the agent is about to get it, so that it brings in the files as they are by then."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from bridge.hub.gate.own_calls import OwnCalls
+from bridge.hub.journal import attachments
+from bridge.hub.journal.journal import Journal
+from bridge.hub.library.catalogue import library_of
+from bridge.hub.prompts.syntax import command_in, is_path
+from bridge.hub.session.expansion import Expansion
+from bridge.model import events
+from bridge.model.library import Entry
+from bridge.model.slash import BUILTIN_NAMES
+from bridge.model.tasks import Job, TaskScope, cancel_once
+
+T = TypeVar("T")
+
+
+class MessageExpander:
+    def __init__(self, journal: Journal, calls: OwnCalls, tasks: TaskScope) -> None:
+        self._journal = journal
+        self._calls = calls
+        self._tasks = tasks
+        self._jobs: dict[Job, str | None] = {}
+        self._ready: dict[str, events.Message] = {}
+        """A message that came too late to steer is kept here, so that its commands do not run twice."""
+
+    @staticmethod
+    def has_work(message: events.Message) -> bool:
+        if message.compact is not None:
+            return False
+        return bool(message.files) or (message.expand and ("@" in message.text or command_in(message.text) is not None))
+
+    async def expanded(self, message: events.Message) -> events.Message | None:
+        """The message with its `prompt`, or None if that was cancelled."""
+        if not self.has_work(message):
+            return message
+        queued = {each.id for each in self._journal.state.queue}
+        ready = self._ready.pop(message.id, None) or await self._unless_cancelled(self._expand(message), message.id)
+        self._ready = {id: each for id, each in self._ready.items() if id in queued}
+        if ready and message.id in queued:
+            self._ready[message.id] = ready
+        return ready
+
+    async def skill(self, entry: Entry, arguments: str, agent: str | None = None) -> str:
+        """For a skill that the model loads. A path in its arguments brings nothing in."""
+
+        async def load() -> str:
+            expansion = Expansion(self._calls, self._journal.state.id, agent, image_room=0)
+            return "\n\n".join([await expansion.entry(entry, arguments), *expansion.blocks])
+
+        return await self._unless_cancelled(load(), None) or "Loading the skill was stopped."
+
+    def cancel(self, message: str | None = None) -> None:
+        """Ends the expansion of one message, or all. A later turn would lift the stop that refuses their calls."""
+        for job, owner in self._jobs.items():
+            if message in (None, owner):
+                job.cancel()
+
+    async def settled(self) -> None:
+        for job in list(self._jobs):
+            await job.wait()
+
+    async def _unless_cancelled(self, work: Coroutine[Any, Any, T], message: str | None) -> T | None:
+        results: list[T] = []
+
+        async def keep() -> None:
+            results.append(await work)
+
+        job = self._tasks.spawn(cancel_once(keep()))
+        self._jobs[job] = message
+        try:
+            await job.join()
+        finally:
+            job.cancel()
+            del self._jobs[job]
+        return results[0] if results else None
+
+    async def _expand(self, message: events.Message) -> events.Message:
+        room = attachments.MAX_IMAGES - len(message.images)
+        expansion = Expansion(self._calls, self._journal.state.id, image_room=room)
+        text, entry = message.prompt or message.text, None
+        command = command_in(message.text) if message.expand and message.prompt is None else None
+        if command and (entry := await self._entry(command[0], expansion)):
+            text = await expansion.entry(entry, command[1]) + _wishes_of(entry, expansion)
+        if message.expand:
+            await expansion.mentions(message.text)
+        await expansion.files(message.files)
+        if not (entry or expansion.blocks or expansion.notes):
+            return message
+        text, images = "\n\n".join(filter(None, (text, *expansion.blocks))) or message.text, tuple(expansion.images)
+        name, notes = entry.name if entry else None, tuple(expansion.notes)
+        self._journal.record(
+            events.MessageExpanded(message=message.id, text=text, command=name, images=images, notes=notes)
+        )
+        return message.model_copy(update={"prompt": text, "images": (*message.images, *images)})
+
+    async def _entry(self, name: str, expansion: Expansion) -> Entry | None:
+        library = await asyncio.to_thread(library_of, self._calls.context, self._journal.state, tuple(BUILTIN_NAMES))
+        if (entry := library.find(name)) and entry.for_user:
+            return entry
+        if not is_path(name, self._journal.state.cwd):
+            expansion.notes.append(f"There is no command /{name}, so the message went as it was typed.")
+        return None
+
+
+def _wishes_of(entry: Entry, expansion: Expansion) -> str:
+    if entry.model and entry.model != "inherit":
+        expansion.notes.append(f"/{entry.name} names the model {entry.model}. It runs on the session's model.")
+    if not entry.in_subagent:
+        return ""
+    which = f"the subagent {entry.agent} if you have it, or else another" if entry.agent else "a subagent"
+    return f"\n\nHand this task, with all that it says, to {which}, and report the result."
