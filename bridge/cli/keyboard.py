@@ -165,6 +165,9 @@ class Keyboard:
                 if not (self._shown or self._rewind):
                     self._history.add(typed)
             except Interrupted:
+                if self._working and not (self._shown or self._rewind):
+                    await self._act_on("/stop")  # The draft stays, since it may be the correction.
+                    continue
                 typed = "n" if self._rewind else "/stop" if self._working or self._cards else None
             except EOFError:
                 return

@@ -62,7 +62,8 @@ class Renderer:
             case {"type": "message", "from_worker": str()}:
                 self._line(event["text"].partition("\n")[0], fg="blue")
             case {"type": "message", "role": "user"} if self._show_prompts:
-                attached = " [image]" * len(event["images"]) + "".join(f" [{each['name']}]" for each in event["files"])
+                names = ["image"] * len(event["images"]) + [each["name"] for each in event.get("files", ())]
+                attached = "".join(f" [{name}]" for name in names)
                 self._line(f"\n> {event['text']}{attached}", bold=True)
             case {"type": "message.expanded"}:
                 for note in event["notes"]:
@@ -104,7 +105,7 @@ class Renderer:
                 )
             case {"type": "todos", "agent": None}:
                 for todo in event["todos"]:
-                    priority = f" ({todo['priority']})" if todo["priority"] else ""
+                    priority = f" ({todo['priority']})" if todo.get("priority") else ""
                     self._line(f"  [{_TODO_MARKS.get(todo['status'], ' ')}] {todo['text']}{priority}", dim=True)
             case {"type": "notice"}:
                 self._line(event["text"], fg="yellow" if event["level"] == "warning" else None)
@@ -117,7 +118,7 @@ class Renderer:
             case {"type": "turn.ended", "status": "failed"}:
                 self._line(runnable(f"Failed: {event['error']}"), fg="red")
             case {"type": "turn.ended", "status": "stopped"}:
-                self._line(event["cause"] or "Stopped.", fg="yellow")
+                self._line(event.get("cause") or "Stopped.", fg="yellow")
 
     def _line(self, text: str, **style: object) -> None:
         self._answers.end_line()

@@ -134,6 +134,15 @@ async def test_a_running_command_s_last_lines_stand_above_the_prompt(attached, a
         output = api.hub.drive(session.id).transcript.outputs.open("c", None)
         output.write("".join(f"line {n}\n" for n in range(100)).encode() + "1%\r2%\u202e".encode())
         await prompt.asks("  │ line 99\n  │ 2%\\u202e\n")
+        await prompt.asks("working")
         assert "line 90" not in to_plain_text(prompt.keyboard._message())
         output.close()
         await until(lambda: "│" not in to_plain_text(prompt.keyboard._message()))
+
+
+async def test_ctrl_c_stops_the_turn_and_keeps_the_draft(attached, session, agent):
+    async with attached() as prompt:
+        await prompt.asks("working")
+        prompt.press("no, the other\x03 one")
+        assert (await session.ended())["status"] == "stopped"
+        await prompt.holds("no, the other one")

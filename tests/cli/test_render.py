@@ -1,6 +1,9 @@
 """Events as lines, on a terminal and in a pipe."""
 
+import contextlib
 import io
+import json
+import shutil
 
 import pytest
 
@@ -8,6 +11,8 @@ from bridge.cli.render import Renderer
 from bridge.cli.terminal import Terminal
 from bridge.model import events
 from bridge.model.checkpoints import ChangedFile
+from bridge.store.log import EventLog
+from tests.release.record import RELEASES
 
 
 def rendered(shown, terminal):
@@ -70,3 +75,16 @@ def test_priorities_notes_and_compactions_are_shown():
         "The conversation was compacted automatically from 9,000 to 700 tokens.",
         "The conversation was compacted.",
     ]
+
+
+@pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
+def test_what_an_earlier_release_stored_is_shown_though_it_lacks_later_fields(release, tmp_path):
+    terminal = Terminal(screen := io.StringIO())
+    renderer = Renderer(terminal, terminal, show_prompts=True)
+    with contextlib.closing(EventLog(shutil.copytree(release / "data", tmp_path / "data") / "bridge.db")) as log:
+        stored = [json.loads(each.json) for each in log.page(0)]
+    for event in stored:
+        renderer.show(event)
+    typed = [each["text"] for each in stored if each.get("role") == "user" and not each["from_worker"]]
+    assert typed
+    assert all(f"> {text}" in screen.getvalue() for text in typed)

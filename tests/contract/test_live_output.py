@@ -41,7 +41,7 @@ async def test_output_streams_masked_while_the_command_runs(start, workspace):
 async def test_a_subagent_s_read_streams_until_it_is_stopped(host, tmp_path, workspace, sandbox):
     (workspace / "log").write_text("a line\n")
     config = 'sandbox = "off"' if sandbox == "off" else ""
-    async with machine_in(tmp_path, config=config, files_server=False) as machine, machine.hub() as api:
+    async with machine_in(tmp_path, config=config, files_server=False, host=host) as machine, machine.hub() as api:
         session = await api.session(host, workspace, "ask")
         await session.send([{"subagent": [{"shell": "tail -f log"}]}])
         piece = await session.first("tool.output")
