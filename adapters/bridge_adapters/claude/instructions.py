@@ -4,11 +4,12 @@ import asyncio
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from bridge.model.adapter import Link, SessionSpec
+from bridge_adapters.claude.library import instructions
 from bridge_adapters.common.instructions import folders_down_to, texts_of, with_files
 
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md")
@@ -18,11 +19,12 @@ _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s#\0])+)")
 _IMPORT_DEPTH = 5
 
 
-async def without_keys(spec: SessionSpec, link: Link) -> SessionSpec:
+async def without_keys(spec: SessionSpec, link: Link, env: Mapping[str, str]) -> SessionSpec:
     """Counts each such file that holds a value among the key files, which the host is told not to load."""
     if not spec.key_files:
         return spec
-    texts = await asyncio.to_thread(_with_imports, spec.cwd)
+    texts = await asyncio.to_thread(_with_imports, spec.cwd, [each.path for each in instructions(env, None)])
+    texts = {path: text for path, text in texts.items() if path not in spec.library.given_files}
     masked = zip(texts, await link.mask(list(texts.values())), strict=True)
     changed = {path: text for path, text in masked if text != texts[path]}
     return replace(
@@ -32,9 +34,9 @@ async def without_keys(spec: SessionSpec, link: Link) -> SessionSpec:
     )
 
 
-def _with_imports(workspace: Path) -> dict[str, str]:
+def _with_imports(workspace: Path, personal: list[Path]) -> dict[str, str]:
     above = (folder / name for folder in workspace.parents for name in (*_NAMES, ".claude/CLAUDE.md"))
-    texts = latest = texts_of([*above, *_below(workspace)])
+    texts = latest = texts_of([*personal, *above, *_below(workspace)])
     for _ in range(_IMPORT_DEPTH):
         named = (
             os.path.normpath(Path(path).parent / name.replace("\\ ", " "))

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.model.adapter import HostContext, SessionSpec
+from bridge.model.library import Provision
 from bridge.model.modes import Mode
 from bridge.sandbox.host.spawner import Spawner
+from bridge_adapters.claude import HOST
 from bridge_adapters.claude.commands import ShellCommands
 from bridge_adapters.claude.project import (
     ClaudeProject,
@@ -30,7 +32,7 @@ _SESSION = (
     *("--permission-prompt-tool", "stdio", "--permission-mode", "default"),
 )
 _HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
-_MAX_EXCLUDED = 200
+_MAX_EXCLUDED, _MAX_HIDDEN = 200, 1500
 """The settings are one argument, whose length the system limits. The nearest files come first."""
 
 
@@ -80,7 +82,11 @@ def prepare(
             pinned["CLAUDE_CODE_DISABLE_CRON"] = "1"
     else:
         isolated = isolated.union(*map(isolated_agents, project.folders))
-    settings = _settings(pinned, mode) | _helpers(project, stand_in, spawner) | _not_imported(spec.key_files)
+    settings = _settings(pinned, mode) | _helpers(project, stand_in, spawner)
+    settings |= _not_imported((*spec.library.refused_files, *spec.library.given_files, *spec.key_files))
+    settings |= _left_to_hub(spec.library, settings["permissions"])
+    if spec.library.sections and (spec.conversation or spec.fork):
+        argv += ["--system-prompt-snapshot", "off"]  # It would keep the skills with which the conversation began.
     argv += ["--settings", json.dumps(settings)]
     env = {**context.env, **pinned}
     if env.get("SHLVL", "0") == "0":
@@ -105,6 +111,15 @@ def _not_imported(key_files: tuple[str, ...]) -> Json:
     """No hook sees what a CLAUDE.md imports with `@.env`. The patterns cover files that are made later."""
     paths = (re.sub(r"[^\w/. -]", "?", path) for path in key_files[:_MAX_EXCLUDED])
     return {"claudeMdExcludes": ["**/.env", "**/.env.local", "**/.env.*.local", *paths]}
+
+
+def _left_to_hub(library: Provision, permissions: Json) -> Json:
+    own = (each for each in library.skills if each.host == HOST.name)
+    names = sorted({name for each in own for name in each.names})[:_MAX_HIDDEN]
+    return {
+        "skillOverrides": dict.fromkeys(names, "off"),
+        "permissions": {**permissions, "deny": [f"Agent({name})" for name in library.refused_agents]},
+    }
 
 
 def _helpers(project: ClaudeProject, stand_in: bool, spawner: Spawner | None) -> Json:

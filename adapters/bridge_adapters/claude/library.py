@@ -1,30 +1,96 @@
-"""Where Claude Code keeps commands, skills and subagents."""
+"""Where Claude Code keeps commands, skills, subagents and instructions."""
 
+import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bridge.model.dialects import Dialect
-from bridge.model.library import Definition, Scope
-from bridge_adapters.claude.paths import config_folder
-from bridge_adapters.common.library import markdown_files, skill_files
+from bridge.model.library import Definition, Entry, InstructionFile, InstructionStyle, Scope
+from bridge_adapters.claude.paths import config_folder, plugins_folder
+from bridge_adapters.common.library import existing, markdown_files, named_paths, settings_in, skill_files
+from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
 
 DIALECT = Dialect(first_position=0, indexed=True, inline=True, whole_words=True, session_variable="CLAUDE_SESSION_ID")
+STYLE = InstructionStyle(("CLAUDE.md", "CLAUDE.local.md"), imports=True, nested=True)
+INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`]+`|```!")
+
+_SKILL_RULE = re.compile(r"Skill(?:\(/?(.*?)(?:[ :]\*)?\))?")
+
+
+def instructions(env: Mapping[str, str], folder: Path | None) -> Iterator[InstructionFile]:
+    own = folder / ".claude" if folder else config_folder(env)
+    yield from map(InstructionFile, existing(*([folder / "CLAUDE.md"] if folder else []), own / "CLAUDE.md"))
+    rules = [path for path, _ in markdown_files(own / "rules")]
+    for path in (*rules, *(existing(folder / "CLAUDE.local.md") if folder else ())):
+        yield InstructionFile(path, extra=True)
+
+
+def keeps(entry: Entry, subagents: Sequence[Entry]) -> bool:
+    """No setting hides a plugin's skill, and one that is hidden is kept from the subagents that start with it."""
+    preloaded = any({entry.name, *entry.aliases} & set(agent.skills) for agent in subagents)
+    needs_host = entry.in_subagent or entry.has_hooks
+    return entry.scope == "plugin" or preloaded or (needs_host and not INLINE_COMMAND.search(entry.body))
 
 
 def definitions(env: Mapping[str, str], folders: Sequence[Path], trusted: bool) -> Iterator[Definition]:
     variables = {"CLAUDE_PROJECT_DIR": str(folders[0])} if folders else {}
-    for folder in folders:
-        yield from _below(folder / ".claude", "project", variables)
-    yield from _below(config_folder(env), "user", variables)
+    users = settings_in(config_folder(env) / "settings.json", json.loads)
+    names = ("settings.json", "settings.local.json")
+    projects = [settings_in(folder / ".claude" / name, json.loads) for folder in folders[::-1] for name in names]
+    found = [each for folder in folders for each in _below(folder / ".claude", "project", variables)]
+    found += _below(config_folder(env), "user", variables)
+    for name, top in _plugins(env, folders, _merged([users, *(projects if trusted else ())], "enabledPlugins")):
+        found += _of_plugin(name, top, {**variables, "CLAUDE_PLUGIN_ROOT": str(top)})
+    overrides = _merged([users, *projects], "skillOverrides")
+    rules = (rule for layer in (users, *projects) for rule in as_texts(as_object(layer.get("permissions")).get("deny")))
+    denied = [match[1] or "*" for rule in rules if (match := _SKILL_RULE.fullmatch(rule))]
+    for each in found:
+        override = None if each.kind == "subagent" else overrides.get(each.name)
+        if override == "off":
+            yield replace(each, off="It is off in Claude Code's `skillOverrides`.")
+        elif override == "user-invocable-only" or any(fnmatchcase(each.name, pattern) for pattern in denied):
+            yield replace(each, for_model=False)
+        else:
+            yield each
 
 
-def _below(top: Path, scope: Scope, variables: Mapping[str, str]) -> Iterator[Definition]:
-    for path in skill_files(top / "skills"):
-        own = {**variables, "CLAUDE_SKILL_DIR": str(path.parent)}
-        found = Definition("skill", scope, path, path.parent.name, DIALECT, variables=own)
-        yield replace(found, named_inside=True, aliases=(found.name,))
+def _merged(layers: Sequence[Json], key: str) -> Json:
+    return {name: value for layer in layers for name, value in as_object(layer.get(key)).items()}
+
+
+def _below(top: Path, scope: Scope, variables: Mapping[str, str], prefix: str = "") -> Iterator[Definition]:
+    yield from _skills(top / "skills", scope, variables, prefix)
     for path, name in markdown_files(top / "commands"):
-        yield Definition("command", scope, path, name, DIALECT, variables=variables)
+        yield Definition("command", scope, path, prefix + name, DIALECT, variables=variables)
     for path, _ in markdown_files(top / "agents"):
-        yield Definition("subagent", scope, path, path.stem, named_inside=True)
+        yield Definition("subagent", scope, path, prefix + path.stem, named_inside=True)
+
+
+def _skills(top: Path, scope: Scope, variables: Mapping[str, str], prefix: str) -> Iterator[Definition]:
+    for path in skill_files(top):
+        name, own = prefix + path.parent.name, {**variables, "CLAUDE_SKILL_DIR": str(path.parent)}
+        yield Definition("skill", scope, path, name, DIALECT, named_inside=True, aliases=(name,), variables=own)
+
+
+def _plugins(env: Mapping[str, str], folders: Sequence[Path], enabled: Json) -> Iterator[tuple[str, Path]]:
+    installed = as_object(settings_in(plugins_folder(env) / "installed_plugins.json", json.loads).get("plugins"))
+    for key in (key for key, on in enabled.items() if on):
+        copies = as_objects(installed.get(key)) or [as_object(installed.get(key))]
+        here = (each for each in copies if not (path := as_text(each.get("projectPath"))) or Path(path) in folders)
+        if top := as_text(next(here, {}).get("installPath")):
+            yield key.partition("@")[0], Path(top)
+
+
+def _of_plugin(name: str, top: Path, variables: Mapping[str, str]) -> Iterator[Definition]:
+    manifest = settings_in(top / ".claude-plugin" / "plugin.json", json.loads)
+    prefix = f"{as_text(manifest.get('name')) or name}:"
+    found = list(_below(top, "plugin", variables, prefix))
+    for folder in named_paths(top, manifest.get("skills")):
+        found += _skills(folder, "plugin", variables, prefix)
+    for named in named_paths(top, manifest.get("commands")):
+        for path, inner in [(named, named.stem)] if named.suffix == ".md" else markdown_files(named):
+            found.append(Definition("command", "plugin", path, prefix + inner, DIALECT, variables=variables))
+    yield from {each.path: each for each in found}.values()

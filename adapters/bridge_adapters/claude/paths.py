@@ -28,6 +28,10 @@ def state_file(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or home_folder(env)) / ".claude.json"
 
 
+def plugins_folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or config_folder(env) / "plugins")
+
+
 def own_state(env: Mapping[str, str]) -> list[Path]:
     """What the host writes as it works. The parts of its folder count where that folder is the workspace."""
     config, temporary = config_folder(env), env.get("CLAUDE_CODE_TMPDIR") or env.get("TMPDIR") or "/tmp"
@@ -51,7 +55,7 @@ def _usual_memory(config: Path, project: str) -> tuple[str, ...]:
 
 def host_paths(env: Mapping[str, str]) -> HostPaths:
     config, state = config_folder(env), str(state_file(env))
-    plugins = env.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or str(config / "plugins")
+    plugins = str(plugins_folder(env))
     # On macOS the host passes over TMPDIR, and /tmp is a link.
     usual = ("/tmp", "/private/tmp") if sys.platform == "darwin" else (env.get("TMPDIR") or "/tmp",)
     roots = [moved] if (moved := env.get("CLAUDE_CODE_TMPDIR")) else usual

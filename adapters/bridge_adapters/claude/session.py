@@ -65,7 +65,7 @@ class ClaudeSession:
     async def start(self, context: HostContext) -> None:
         mode = self._link.mode
         self._hooks_on = mode.can_write
-        self._spec = await without_keys(self._spec, self._link)
+        self._spec = await without_keys(self._spec, self._link, context.env)
         spec, spawner, start = self._spec, None, Child.start
         source = await fork_source(context.env, spec.fork) if spec.fork else None
         naming = [f"--{'resume' if spec.conversation else 'session-id'}={self._conversation}"]
@@ -93,12 +93,14 @@ class ClaudeSession:
             self._link.emit(Background(agents=0))  # The last process took its subagents with it.
 
     async def _shake_hands(self) -> None:
+        sections = self._spec.library.sections
         try:
             hello = await self._wire.request(
                 "initialize",
                 hooks=HOOKS,
                 toolAliases=TOOL_ALIASES,
                 appendSystemPrompt=self._spec.instructions,
+                **({"appendSubagentSystemPrompt": "\n\n".join(sections)} if sections else {}),
                 sdkMcpServers=[HUB_SERVER],
                 sdkMcpServerConfigs={HUB_SERVER: {"timeout": WAIT_SECONDS * 1000}},
             )

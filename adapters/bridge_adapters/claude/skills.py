@@ -1,4 +1,4 @@
-"""Skills that must be read as files. Loading one passes no mask, and attaches each file that it names with `@`."""
+"""Skills that the host must not load: it would pass no mask, run no command, and attach each `@file` unchecked."""
 
 import asyncio
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 from bridge.model.adapter import Link
 from bridge_adapters.claude.instructions import walk
 from bridge_adapters.claude.launch import Setup
+from bridge_adapters.claude.library import INLINE_COMMAND
 from bridge_adapters.claude.paths import config_folder, home_folder
 from bridge_adapters.common.instructions import texts_of
 from bridge_adapters.common.schema import as_text
@@ -24,10 +25,10 @@ async def objection(given: Mapping[str, object], cwd: str | None, setup: Setup, 
         return "Refused: `@` in a skill's arguments would attach a file unchecked. Give the path without it."
     name = as_text(given.get("skill")).strip().lstrip("/").rpartition(":")[2]
     for path, text in (await asyncio.to_thread(_definitions, name, setup)).items():
-        if _attaches(text, folders, home) or await link.mask(text) != text:
+        if INLINE_COMMAND.search(text) or _attaches(text, folders, home) or await link.mask(text) != text:
             return (
-                "Refused: loading this skill would show a key, or attach files unchecked. "
-                f"Read {path} and the files that it names with `@`, and follow it."
+                "Refused: load this skill with the `skill` tool of the bridge MCP server. "
+                f"If that lacks it: Read {path} and the files that it names with `@`, and follow it."
             )
     return None
 

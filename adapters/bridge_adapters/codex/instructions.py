@@ -15,12 +15,14 @@ _USUAL_BYTES = 32 << 10
 async def without_keys(spec: SessionSpec, link: Link, config: Json) -> tuple[SessionSpec, Json]:
     """Also returns what to add to the overlay. Codex can only leave out all of these files, or none."""
     room = most if isinstance(most := config.get("project_doc_max_bytes"), int) else _USUAL_BYTES
-    if not (spec.key_files and room):
+    refused = spec.library.refused_files
+    if not ((spec.key_files or refused) and room):
         return spec, {}
     names = ["AGENTS.override.md", "AGENTS.md", *as_texts(config.get("project_doc_fallback_filenames"))]
     folders = folders_down_to(spec.cwd)
     texts = await asyncio.to_thread(_first_in_each, folders, names)
-    if (masked := await link.mask(list(texts.values()))) == list(texts.values()):
+    found, texts = len(texts), {path: text for path, text in texts.items() if path not in refused}
+    if (masked := await link.mask(list(texts.values()))) == list(texts.values()) and len(texts) == found:
         return spec, {}
     kept = {}
     for path, text in zip(texts, masked, strict=True):

@@ -1,9 +1,11 @@
 """Starting, resuming or forking a thread with the gate in it, and showing that the gate is there."""
 
+import asyncio
 import secrets
 
 from bridge.model.adapter import SessionSpec
 from bridge.model.errors import HostError, Problem
+from bridge_adapters.codex import provided
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.endpoint import Endpoint
 from bridge_adapters.codex.forking import fork_params
@@ -22,6 +24,7 @@ _OPEN_ELSEWHERE = "This conversation is open in another Codex. Close it in that 
 async def load_thread(server: AppServer, spec: SessionSpec, settings: CodexSettings, config: Json) -> tuple[str, str]:
     """Returns the thread's id and model. Everything is sent on a resume too: Codex keeps none of the overlay."""
     instructions = [as_text(settings.config.get("developer_instructions")), spec.instructions]
+    config = config | await asyncio.to_thread(provided.hidden_skills, spec.library, settings.config)
     params = {
         **_APPROVALS,
         # Turns lift this. A thread that starts with power to write marks the project as trusted in the user's config.
@@ -56,6 +59,8 @@ async def load_thread(server: AppServer, spec: SessionSpec, settings: CodexSetti
         raise HostError(Problem.GATE_NOT_LOADED, "Codex did not agree to send its approvals to bridge.")
     if as_object(reply.get("collaborationMode")).get("mode") == "plan":
         await _leave_own_plan_mode(server, thread, reply)
+    if spec.conversation or spec.fork:
+        await provided.catch_up(server, as_object(reply.get("thread")), spec.library)
     return thread, as_text(reply.get("model"))
 
 

@@ -36,6 +36,8 @@ _SWITCHES = {
     # The first would write plans into the workspace, and the second would hide MCP tools behind a script runner.
     "OPENCODE_EXPERIMENTAL_PLAN_MODE": "false",
     "OPENCODE_EXPERIMENTAL_CODE_MODE": "false",
+    # The hub gives the model a CLAUDE.md, with the files that it imports, which OpenCode would leave out.
+    "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT": "true",
 }
 
 

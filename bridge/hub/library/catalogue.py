@@ -1,7 +1,6 @@
 """The commands, skills and subagents of every host, and which of them a name means."""
 
 import importlib
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast, get_args
@@ -22,6 +21,8 @@ class LeftOut:
     host: str
     cause: str
     broken: bool = False
+    copy: Entry | None = None
+    """Its contents, if it is left out because the library has the same already."""
 
 
 @dataclass
@@ -97,18 +98,13 @@ def gather(site: Site, own_host: str | None, reserved: Sequence[str] = ()) -> Li
         elif (first := met.setdefault((_key(entry.name), entry.body, entry.description), entry)) is entry:
             library.add(entry, taken)
         else:
-            library.left_out.append(LeftOut(each, host, f"It is the same as {first.path}."))
+            library.left_out.append(LeftOut(each, host, f"It is the same as {first.path}.", copy=entry))
     return library
 
 
 def _found(site: Site, module: HostLibrary) -> Iterator[Definition]:
-    """A worktree's own copy of a file stands for the project's."""
-    for each in module.definitions(site.context.env, [*site.own_folders, *site.origin_folders], site.trusted):
-        if each.scope == "project" and site.origin_folders and not each.path.is_relative_to(site.own_folders[-1]):
-            inside = os.path.relpath(each.path, site.origin_folders[-1])
-            if os.path.lexists(site.own_folders[-1] / inside):
-                continue
-        yield each
+    found = module.definitions(site.context.env, [*site.own_folders, *site.origin_folders], site.trusted)
+    return (each for each in found if not site.is_of_origin(each.path) or site.is_missing_here(each.path))
 
 
 def _qualified(entry: Entry) -> tuple[str, ...]:

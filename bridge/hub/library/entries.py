@@ -29,7 +29,9 @@ def read_entry(found: Definition, host: str, site: Site) -> Entry:
     name = found.name
     if found.named_inside and (given := _line(fields, "name")):
         name = "".join((*name.rpartition(":")[:2], given)) if found.scope == "plugin" else given
-    first_line = next((line for each in body.splitlines() if (line := each.strip("# \t"))), "")
+    # A config's text can come from any file, which a listing must not show.
+    lines = body.splitlines() if found.fields is None else []
+    first_line = next((line for each in lines if (line := each.strip("# \t"))), "")
     return Entry(
         kind=found.kind,
         host=host,

@@ -4,16 +4,22 @@ import functools
 import os
 import stat
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted, is_trusted_folder
 from bridge.hub.git.layout import repository_root
 from bridge.hub.machine.disk import RealDisk
+from bridge.hub.rules.book import InForce
 from bridge.model import textfiles
+from bridge.model.calls import Read
+from bridge.model.decisions import Ruling
+from bridge.model.modes import Mode
 from bridge.model.places import Places, is_within
 from bridge.model.sessions import Session
+from bridge.policy.decide import decide
+from bridge.policy.facts import Facts
 from bridge.policy.paths import is_saved, is_secret
 
 MAX_BYTES = 1 << 20
@@ -29,10 +35,12 @@ class Site:
     context: Context
     places: Places
     _is_trusted: Callable[[], bool]
+    _rules: Callable[[], InForce | None] = lambda: None
 
     @classmethod
     def of_session(cls, context: Context, session: Session) -> "Site":
-        return cls(context, context.places_of(session), lambda: is_trusted(context, session))
+        places = context.places_of(session)
+        return cls(context, places, lambda: is_trusted(context, session), lambda: context.rules_of(session))
 
     @classmethod
     def of_folder(cls, context: Context, folder: str) -> "Site":
@@ -59,6 +67,21 @@ class Site:
         top = top if top and not home.is_relative_to(top) else folder
         return [each for each in (folder, *folder.parents) if each.is_relative_to(top) and each != home]
 
+    def origin_of(self, folder: Path) -> Path | None:
+        if not (self.own_folders and self.origin_folders):
+            return None
+        return self.origin_folders[-1] / folder.relative_to(self.own_folders[-1])
+
+    def is_of_origin(self, path: Path) -> bool:
+        inside = [any(map(path.is_relative_to, each[-1:])) for each in (self.origin_folders, self.own_folders)]
+        return inside == [True, False]
+
+    def is_missing_here(self, path: Path) -> bool:
+        """Takes a file of the project behind a worktree. The worktree's own copy stands for it."""
+        return self.is_of_origin(path) and not os.path.lexists(
+            self.own_folders[-1] / path.relative_to(self.origin_folders[-1])
+        )
+
     def is_in_project(self, path: str) -> bool:
         return any(is_within(path, str(each)) for each in (*self.own_folders[-1:], *self.origin_folders[-1:]))
 
@@ -73,11 +96,20 @@ class Site:
                 raise Unusable("It leads to the saved work of a session.")
             if not (any(is_within(real, each) for each in self.places.readable) or self.trusted):
                 raise Unusable("It leads out of a project that is not trusted. `bridge trust` allows that.")
+        if self._facts.rules and decide(Read((str(path),)), Mode.FULL, self._facts).ruling is Ruling.DENY:
+            raise Unusable("A rule denies reading it.")
         return real
+
+    @functools.cached_property
+    def _facts(self) -> Facts:
+        facts = self.context.facts(self.places, rules=self._rules())
+        return replace(facts, external_directory=Ruling.ALLOW)
 
     def read(self, path: Path, of_project: bool) -> str:
         """With Unix line endings."""
         real = self.check(path, of_project)
+        if not os.path.exists(path):
+            raise Unusable("It is a link that leads nowhere.")
         if os.path.basename(real) != path.name and not real.lower().endswith(_TEXT_ENDINGS):
             raise Unusable(f"It is a link to {os.path.basename(real)}, which is not a document.")
         try:
@@ -86,8 +118,6 @@ class Site:
                 if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                     raise Unusable("It is not a regular file.")
                 data = file.read(MAX_BYTES + 1)
-        except FileNotFoundError:
-            raise Unusable("It is a link that leads nowhere.") from None
         except OSError as error:
             raise Unusable(f"It cannot be read: {error.strerror}.") from None
         if len(data) > MAX_BYTES:

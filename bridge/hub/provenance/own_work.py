@@ -1,6 +1,8 @@
 """A live session's places, which grow as its host saves more of its work."""
 
 import os
+from collections.abc import Iterable
+from dataclasses import replace
 
 from bridge.hub.context import Context
 from bridge.hub.journal.journal import Journal
@@ -20,6 +22,7 @@ class OwnWork:
         self._conversation: str | None = None
         self._behind = True
         self._own: set[str] = set()
+        self._library: tuple[str, ...] = ()
         self._new_plans: dict[str, list[str]] = {}
 
     @property
@@ -28,12 +31,18 @@ class OwnWork:
         if self._places is None or self._behind or self._conversation != state.conversation:
             sessions = [*filter(None, map(self._journal.log.session, state.earlier)), state]
             before = self._places or context.places_of(state)
+            before = replace(before, readable=tuple(dict.fromkeys((*before.readable, *self._library))))
             self._places = with_own_work(before, sessions, context.hosts, context.env, context.data)
             self._conversation, self._behind = state.conversation, False
         return self._places
 
     def invalidate(self) -> None:
         self._places = None
+
+    def allow_reading(self, paths: Iterable[str]) -> None:
+        """Takes the library's files that the model is told of, wherever they are."""
+        if (wanted := tuple(dict.fromkeys((*self._library, *paths)))) != self._library:
+            self._library, self._behind = wanted, True
 
     def add(self, path: str) -> None:
         """Takes a file or folder that the host has saved for this session, in one of its places for such."""

@@ -12,6 +12,7 @@ import anyio
 from bridge.hub.context import Context
 from bridge.hub.hosts.pool import FAST_MODEL, Hosts, advice_on
 from bridge.hub.journal.journal import Journal
+from bridge.hub.library.provision import supply_for
 from bridge.hub.mcp_servers.offer import Offer, offer_to
 from bridge.hub.prompts import briefing
 from bridge.hub.session.link import SessionLink
@@ -95,8 +96,13 @@ class Connection:
         link.offer = self._offer
         keys, trusted = link.session_gate.keys, await link.trusted()
         await keys.refresh()
+        link.supply = await asyncio.to_thread(supply_for, self._context, state, keys.known.masks.for_model.text)
+        link.session_gate.own_work.allow_reading(link.supply.folders)
+        instructions = "\n\n".join([instructions, *link.supply.provision.sections])
         spec = SessionSpec(state.id, Path(state.cwd), model, instructions, conversation, not state.channel, trusted)
-        spec = replace(spec, key_files=tuple(keys.known.names_by_file()), fork=switch.fork)
+        spec = replace(
+            spec, key_files=tuple(keys.known.names_by_file()), fork=switch.fork, library=link.supply.provision
+        )
         spec = replace(spec, effort=state.effort, agent=state.agent, servers=self._offer.servers(state.mode))
         try:
             async with asyncio.timeout(_OPEN_SECONDS):

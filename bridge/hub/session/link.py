@@ -11,6 +11,7 @@ from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted
 from bridge.hub.gate.gate import Gate
 from bridge.hub.journal.journal import Journal
+from bridge.hub.library.provision import Supply
 from bridge.hub.mcp_servers.offer import Offer
 from bridge.hub.prompts import briefing
 from bridge.model.adapter import ToolSpec, Verdict
@@ -55,6 +56,7 @@ class SessionLink:
     """The hub has let go of this opening of the host. What it still says is ignored, and what it asks is refused."""
     before_answer: Callable[[], Awaitable[None]] | None = None
     offer: Offer = field(default_factory=Offer)
+    supply: Supply = field(default_factory=Supply)
 
     @property
     def places(self) -> Places:
@@ -92,7 +94,7 @@ class SessionLink:
 
     async def gate(self, call: Call) -> Verdict:
         return await self._or_refusal(
-            Verdict, lambda: self.session_gate.pass_call(self.offer.restrict(call, self.mode))
+            Verdict, lambda: self.session_gate.pass_call(self.offer.restrict(self.supply.restrict(call), self.mode))
         )
 
     async def trusted(self) -> bool:

@@ -9,6 +9,7 @@ from bridge.server.routes import (
     fork,
     handback,
     keys,
+    library,
     machine,
     mcp_servers,
     messages,
@@ -23,6 +24,6 @@ from bridge.server.routes import (
 
 _MODULES = (
     *(machine, sessions, messages, commands, rewind, fork, handback, events, changes, keys, workers),
-    *(evidence, rules, trust, playbooks, chat, upkeep, mcp_servers),
+    *(evidence, rules, trust, playbooks, chat, upkeep, library, mcp_servers),
 )
 ROUTES = [route for module in _MODULES for route in module.routes]

@@ -1,0 +1,115 @@
+"""What the scripted model's requests hold on each real host, for a home folder that is full of every host's files."""
+
+import pytest
+
+from tests.library.files import fill_home, marks, put, skill
+from tests.support.hosts import HOST_LABELS, Pinned
+from tests.support.real import machine_in
+from tests.support.repository import git
+
+pytestmark = pytest.mark.hosts
+
+KEY = "sk_live_9f8Qw2LmZx71RtYb"
+OFFERED = dict.fromkeys(("PERSONAL", "PDF", "SYNC", "LINT", "CHARTS", "NOTES", "TIDY"), 1)
+
+
+@pytest.fixture(params=HOST_LABELS)
+def host(request):
+    return Pinned(request.param)
+
+
+@pytest.fixture
+async def machine(host, tmp_path, workspace):
+    git(workspace, "init", "-q")
+    async with machine_in(tmp_path, files_server=False, host=host) as machine:
+        fill_home(machine.home)
+        yield machine
+
+
+def offered(host, *more):
+    return OFFERED | dict.fromkeys((*more, *(["CRITIC"] if host == "claude" else [])), 1)
+
+
+def load(name, arguments=""):
+    return {"mcp": ["bridge", "skill", {"name": name, "arguments": arguments}]}
+
+
+async def test_every_host_gets_each_skill_and_instruction_once_and_no_key(host, machine, workspace):
+    main, other = ("AGENTS.md", ".codex") if host == "claude" else ("CLAUDE.md", ".claude")
+    files = {
+        main: f"ZZMAIN {KEY} See @docs/style.md.",
+        "docs/style.md": "ZZSTYLE",
+        f"api/{main}": "ZZNESTED",
+        "api/notes.txt": "x",
+        "notes.txt": "zzinline",
+        ".env": f"STRIPE_KEY={KEY}\n",
+        f"{other}/skills/pay/SKILL.md": skill("pay", KEY).replace("ZZPAY", f"ZZPAY {KEY}"),
+        ".claude/agents/payer.md": skill("payer", KEY).replace("ZZPAYER", KEY),
+    }
+    put(workspace, files)
+    async with machine.hub() as api:
+        session = await api.session(host, workspace, "read-only")
+        await session.turn(
+            [
+                {"read": str(workspace / "api/notes.txt")},
+                *(load("pdf", "a.pdf"), load("deploy"), load("pay")),
+                {"read": str(machine.home / "dotfiles/charts/colours.txt")},
+            ]
+        )
+        loaded = ("BODYPDF", "INLINE", "BODYPAY", "COLOURS")
+        assert marks(machine.model.requests[-1]) == offered(host, "MAIN", "STYLE", "NESTED", "PAY", *loaded)
+        assert machine.model_saw("for a.pdf")
+        assert machine.model_saw("Only the user can run deploy")
+        assert not machine.model_saw(KEY)
+        assert not (workspace / "made").exists()
+        assert not session.of("card.opened")
+
+        await session.set_mode("workspace")
+        await session.turn([load("pdf")])
+        assert (workspace / "made").exists()
+
+
+@pytest.mark.release
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"AGENTS.md": "ZZMAIN", "api/AGENTS.md": "ZZNESTED"},
+        {"CLAUDE.md": "ZZMAIN", "api/CLAUDE.md": "ZZNESTED"},
+        {"CLAUDE.md": "@AGENTS.md", "AGENTS.md": "ZZMAIN", "api/AGENTS.md": "ZZNESTED", "api/CLAUDE.md": "ZZNESTED"},
+    ],
+    ids=["agents", "claude", "both"],
+)
+async def test_subagents_and_resumed_conversations_are_instructed_once(host, machine, workspace, files):
+    put(workspace, files | {"api/notes.txt": "x"})
+    async with machine.hub() as api:
+        session = await api.session(host, workspace, "workspace")
+        await session.turn([{"subagent": [{"say": "ZZINNER"}]}, {"read": str(workspace / "api/notes.txt")}])
+        seen = [marks(each) for each in machine.model.requests if "tools" in each]
+        assert {(each["MAIN"], each["PDF"]) for each in seen} == {(1, 1)}
+        assert (seen[-1]["NESTED"], seen[-1]["DEPLOY"]) == (1, 0)
+
+        await session.stop(release=True)
+        await session.turn([{"say": "again"}])
+        assert [marks(machine.model.requests[-1])[each] for each in ("MAIN", "PDF")] == [1, 1]
+
+        await session.stop(release=True)
+        put(workspace, {".opencode/skills/new/SKILL.md": skill("new")})
+        await session.turn([{"say": "again"}])
+        assert [marks(machine.model.requests[-1])[each] for each in ("MAIN", "NEW")] == [1, 1]
+
+        fork = await api.ok("POST", f"sessions/{session.id}/fork", {})
+        await type(session)(api, fork["id"]).turn([{"say": "forked"}])
+        assert [marks(machine.model.requests[-1])[each] for each in ("MAIN", "NEW")] == [1, 1]
+
+
+@pytest.mark.release
+async def test_a_link_to_a_secret_and_a_hosts_own_way_to_a_skill_show_nothing(host, machine, workspace):
+    put(machine.home, {".ssh/id_rsa": "ZZSECRET"})
+    secret = machine.home / ".ssh/id_rsa"
+    put(workspace, {"AGENTS.md": secret, "CLAUDE.md": secret, ".agents/skills/x/SKILL.md": secret})
+    own = {"claude": ("Skill", "skill"), "opencode": ("skill", "name"), "opencode2": ("skill", "id")}.get(host.label)
+    async with machine.hub() as api:
+        session = await api.session(host, workspace, "workspace")
+        await session.turn([{"tool": own[0], "input": {own[1]: "deploy"}}] if own else [{"say": "$notes"}])
+        await session.turn("Use $notes and $charts.")
+        assert marks(machine.model.requests[-1]) == offered(host)
