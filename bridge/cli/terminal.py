@@ -66,7 +66,7 @@ class Terminal:
     def held(self) -> Iterator["Terminal"]:
         """Keeps back what is written meanwhile, and gives a terminal that has the screen to itself."""
         self.end_line()
-        self._held = held = []
+        self._held = held = list[str]()
         try:
             yield Terminal(self._stream)
         finally:

@@ -129,6 +129,22 @@ async def test_paths_are_completed_files_attached_and_messages_recalled(attached
         await prompt.holds("from the panel")
 
 
+async def test_commands_are_completed_and_a_refused_one_can_be_recalled(attached, session):
+    async with attached() as prompt:
+        prompt.press("/mod")
+        await prompt.offers("/mode ")
+        prompt.press("\t" + ENTER + "wo")
+        await prompt.offers("workspace ")
+        prompt.press(CLEAR + "/nosuch thing" + ENTER)
+        await prompt.prints("brings your text back")
+        await prompt.holds("")
+        prompt.press(UP)
+        await prompt.holds("/nosuch thing")
+        prompt.press(CLEAR + "/new" + ENTER)
+        assert await until(lambda: prompt.keyboard.next_session) != session.id
+    assert sent(session) == []
+
+
 async def test_a_running_command_s_last_lines_stand_above_the_prompt(attached, api, session, agent):
     async with attached() as prompt:
         output = api.hub.drive(session.id).transcript.outputs.open("c", None)
