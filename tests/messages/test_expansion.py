@@ -1,13 +1,17 @@
+import asyncio
 import base64
 import os
 
 import pytest
 
 from bridge.hub.gate import own_calls
+from bridge.hub.library.catalogue import library_in
 from bridge.hub.session.messages import Outgoing
 from bridge.model.calls import Edit, FileChange
+from tests.keys.project import VALUES, make_project
 from tests.support.api import SessionApi
 from tests.support.images import PNG
+from tests.support.processes import names_running_in
 from tests.support.waiting import until
 
 KEY = "sk-live-4f9a8b7c6d5e4f3a2b1c0d9e8f7a6b5c"
@@ -75,6 +79,29 @@ async def test_secrets_rules_and_keys_hold(api, session, workspace, heard, comma
     assert [each["decision"] for each in session.of("decision")].count("deny") == 4
 
 
+async def test_no_kind_of_key_file_shows_its_values(api, workspace, heard):
+    make_project(workspace)
+    text = await heard(await api.session("fake", workspace), "@deploy:3-4 @.env:3-6 @apps/api/.env.local @.git/config")
+    assert text.count("<file") == 4
+    assert [value for value in VALUES if value in text] == []
+
+
+async def test_a_skill_has_its_own_files_and_the_model_cannot_mention_others(api, session, agent, workspace, fake):
+    (folder := workspace / ".claude" / "skills" / "my skill").mkdir(parents=True)
+    front = "---\r\nname: ship\r\ndescription: d\r\nmodel: other\r\n---\r\n"
+    (folder / "SKILL.md").write_text(f"\ufeff{front}!`cat ${{CLAUDE_SKILL_DIR}}/one` by @two for $ARGUMENTS")
+    for path in (folder / "one", folder / "two", workspace / "three"):
+        path.write_text(f"{path.name}-text")
+    expected = f"This is the skill ship. Its files are in {folder}.\n\none-text by @two for @three\n\n"
+    expected += '<file path="two">\ntwo-text\n</file>'
+    entry = library_in(api.hub.context, str(workspace)).find("ship")
+    assert await api.hub.drive(session.id).expander.skill(entry, "@three") == expected
+    agent.end()
+    await session.send("/ship @three")
+    assert (await fake.prompted(2)).prompts[-1].text == f'{expected}\n\n<file path="three">\nthree-text\n</file>'
+    assert await until(lambda: notes(session)) == ["/ship names the model other. It runs on the session's model."]
+
+
 async def test_a_path_outside_asks_and_a_link_swapped_meanwhile_is_not_followed(session, fake, tmp_path):
     for name in ("one", "two", "other"):
         (tmp_path / "home" / name).write_text(f"{name}-bits")
@@ -132,10 +159,12 @@ async def test_an_inline_command_is_confined_and_can_be_undone(api, workspace, c
     await session.send("/undo")
     assert not (workspace / "made").exists()
 
-    monkeypatch.setattr(own_calls, "TIME_LIMIT_SECONDS", 1)
+    monkeypatch.setattr(own_calls, "TIME_LIMIT_SECONDS", 2)
     command("go", "!`sh slow.sh`")
-    assert (await heard(session, "/go")).endswith("failed. It was ended at the time limit of 1 s.]")
-    assert not await api.hub.drive(session.id).commands.any_running()
+    hearing = asyncio.create_task(heard(session, "/go"))
+    await until(lambda: "sleep" in names_running_in(tmp_path / "home"))
+    assert await hearing == "started\n[bridge: `sh slow.sh` failed. It was ended at the time limit of 2 s.]"
+    await until(lambda: "sleep" not in names_running_in(tmp_path / "home"))
 
 
 async def test_a_flood_is_cut_and_a_server_is_not_waited_for(api, workspace, command, heard):

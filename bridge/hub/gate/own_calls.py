@@ -26,7 +26,7 @@ _KEPT_BYTES = 15_000
 _MARK = "BRIDGE_INLINE"
 
 
-class Refused(Exception):
+class CallRefused(Exception):
     """The message is what the gate would have told the model."""
 
 
@@ -55,7 +55,7 @@ class OwnCalls:
     async def allowed(
         self, action: Read | Shell, arguments: Mapping[str, Any], agent: str | None
     ) -> AsyncIterator[CallReport]:
-        """Raises `Refused`, or lets the caller carry the call out and fill in how that went."""
+        """Raises `CallRefused`, or lets the caller carry the call out and fill in how that went."""
         call, outcome = (
             Call(f"hub-{secrets.token_hex(8)}", type(action).__name__, action, arguments, agent),
             CallReport(),
@@ -63,7 +63,7 @@ class OwnCalls:
         try:
             verdict = await self.gate.pass_call(call)
             if not verdict.allowed:
-                raise Refused(verdict.reason)
+                raise CallRefused(verdict.reason)
             outcome.launch = verdict.launch
             yield outcome
         finally:  # The transcript drops this for a call that the gate has ended.

@@ -11,12 +11,12 @@ _CLOSING = r".,;:!?)\]}>'*`\u2019”…"
 # An `@` inside a word is an address, and one after a backslash or a backtick is quoted.
 _MENTION = re.compile(
     r"""(?<![^\s(\[{<:"'*“\u2018\ufeff])@"""
-    r"""(?:["“]((?:[^"”\\\n]|\\.){1,4096})["”]([:#]\S{1,40})?|((?:\\ |[^\s"]){1,4096}))"""
+    r"""(?:["“]((?:[^"“”\\\n]|\\.){1,4096})["”]([:#]\S{1,40})?|((?:\\ |[^\s"]){1,4096}))"""
 )
 _RANGE = re.compile(r"(?::|#L?)([1-9]\d{0,8})(?:(-)L?([1-9]\d{0,8})?|:\d+)?")
 _WORD_END = re.compile(rf"[{_CLOSING}#]|(?<![{_UNSPACED}])[{_UNSPACED}]")
 _AFTER_PATH = re.compile(rf"[{_CLOSING}]*|['\u2019]s\W*|[,;)\]{_UNSPACED}].*|#[\w-]+\W*")
-_CODE = re.compile(r"(?ms)^ {0,3}(`{3,}|~{3,})[^`\n]*\n.*?(?:^ {0,3}\1|\Z)|(?<!`)(``?)[^`\n]{1,1000}\2(?!`)")
+_CODE = re.compile(r"(?ms)^ {0,3}(`{3,}+|~{3,}+)[^`\n]*+\n.*?(?:^ {0,3}\1|\Z)|(?<!`)(``?)[^`\n]{1,1000}\2(?!`)")
 _MAX_ENDINGS = 12
 _MAX_LOOKED_UP = 2000
 
@@ -46,7 +46,7 @@ def mentions_in(text: str, folders: tuple[str, ...], home: str) -> list[Mention]
 
 def mention_of(path: str) -> str:
     if re.search(r"""[\s"“”`\\]|[^/]@""", path):
-        return '@"' + re.sub(r'(["”\\])', r"\\\1", path) + '"'
+        return '@"' + re.sub(r'(["“”\\])', r"\\\1", path) + '"'
     return f"@{path}"
 
 

@@ -110,6 +110,8 @@ def _wishes_of(entry: Entry, expansion: Expansion) -> str:
     if entry.model and entry.model != "inherit":
         expansion.notes.append(f"/{entry.name} names the model {entry.model}. It runs on the session's model.")
     if not entry.in_subagent:
+        if entry.agent:
+            expansion.notes.append(f"/{entry.name} names the agent {entry.agent}. It runs on the session's agent.")
         return ""
     which = f"the subagent {entry.agent} if you have it, or else another" if entry.agent else "a subagent"
     return f"\n\nHand this task, with all that it says, to {which}, and report the result."

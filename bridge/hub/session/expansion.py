@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.hub.gate.own_calls import OwnCalls, Refused
+from bridge.hub.gate.own_calls import OwnCalls, CallRefused
 from bridge.hub.git.differences import printable
 from bridge.hub.journal import attachments
 from bridge.hub.prompts import excerpts, templates
@@ -74,7 +74,7 @@ class Expansion:
             return self._note(f"{name} was not run. {_FULL if command.quoted else _NOT_QUOTED}")
         try:
             ran = await self.calls.run(command.line, self.agent)
-        except Refused as refusal:
+        except CallRefused as refusal:
             return self._note(f"{name} was not run. {refusal}")
         self._room -= len(ran.output)
         return "\n".join(filter(None, (ran.output, ran.failure and self._note(f"{name} failed. {ran.failure}"))))
@@ -85,9 +85,9 @@ class Expansion:
         self._brought.add(key)
         try:
             if self._room <= 0:
-                raise Refused(_FULL)
+                raise CallRefused(_FULL)
             self.blocks.append(await self._read(mention))
-        except (Refused, excerpts.Unreadable) as why:
+        except (CallRefused, excerpts.Unreadable) as why:
             self.blocks.append(self._note(f"@{mention.label} was left out. {why}"))
 
     async def _read(self, mention: Mention) -> str:
