@@ -16,6 +16,8 @@ async def test_a_command_its_paths_and_a_file_reach_the_model_once(start, machin
     (workspace / "guide.md").write_text("guide-text @never.txt /fix $fix")
     (workspace / "never.txt").write_text("never-read")
     (workspace / "shot.png").write_bytes(PNG)
+    (skill := workspace / ".agents" / "skills" / "deploy" / "SKILL.md").parent.mkdir(parents=True)
+    skill.write_text("---\nname: deploy\ndescription: Ships.\n---\nskill-text")
     session = await start("workspace")
     long = base64.b64encode(b"filler\n" * 20_000 + b"attached-end\n").decode()
     await session.turn("/fix 42 @shot.png", files=[{"name": "my log.txt", "data": long}])
@@ -33,3 +35,9 @@ async def test_a_command_its_paths_and_a_file_reach_the_model_once(start, machin
     assert [each["ok"] for each in session.of("tool.finished")] == [True] * 5
     assert not session.of("card.opened")
     assert not any(each["imported"] for each in session.of("message"))
+
+    await session.turn(f"/deploy $deploy [$deploy]({skill}) @never.txt", may_raise_mode=False)
+    assert not machine.model_saw("skill-text")
+    assert not machine.model_saw("never-read")
+    await session.turn("/deploy")
+    assert machine.model_saw("skill-text")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.hub.gate.own_calls import OwnCalls, CallRefused
+from bridge.hub.gate.own_calls import CallRefused, OwnCalls
 from bridge.hub.git.differences import printable
 from bridge.hub.journal import attachments
 from bridge.hub.prompts import excerpts, templates
