@@ -65,7 +65,7 @@ async def test_a_reload_keeps_the_stream_the_queue_and_the_draft(visit, session)
 async def test_pasted_and_dropped_images_reach_the_model(visit, session, machine):
     page = await visit(session)
     await give_file(page, "drop", "application/pdf")
-    await expect(page.get_by_text("given is not a PNG")).to_be_visible()
+    await button(page, "Remove given").click()
     await give_file(page, "paste")
     await give_file(page, "drop")
     await expect(page.locator(".thumbnail")).to_have_count(2)

@@ -70,7 +70,7 @@ async def test_first_load_is_small_and_installable(browser, hub, tmp_path):
         page.on("response", lambda response: response.url.endswith(".js") and scripts.append(response))
         await page.goto(f"{hub.url}/#token={TOKEN}")
         await expect(button(page, "Start")).to_be_visible()
-        assert 0 < sum([len(gzip.compress(await each.body())) for each in scripts]) <= 90_000
+        assert 0 < sum([len(gzip.compress(await each.body())) for each in scripts]) <= 80_000
         devtools = await page.context.new_cdp_session(page)
         assert await devtools.send("Page.getInstallabilityErrors") == {"installabilityErrors": []}
 

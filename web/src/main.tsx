@@ -1,11 +1,13 @@
+import { effect } from "@preact/signals";
 import { render } from "preact";
 import { token } from "./api/client";
 import { App } from "./shell/App";
 import { listenForShortcuts } from "./shell/shortcuts";
 import { watchAttention } from "./state/attention";
 import { stayConnected } from "./state/connection";
-import { followLinks, go } from "./state/router";
+import { followLinks, go, shownSessions } from "./state/router";
 import { applyTheme } from "./state/theme";
+import { loadMarkdown } from "./ui/Markdown";
 import "./styles/index.css";
 
 /** The token comes after the `#`, which no server sees, and is taken out of the address bar at once. */
@@ -27,4 +29,6 @@ followLinks();
 listenForShortcuts();
 watchAttention();
 stayConnected();
+// It comes while the transcript does, so that no message shows plain first.
+effect(() => void (shownSessions.value.length && loadMarkdown()));
 render(<App />, document.getElementById("app") as HTMLElement);

@@ -54,7 +54,14 @@ export function PermissionCard({ card, answering }: CardProps) {
       <h2>
         {headingOf(permission)} {card.agent && <span class="tag">subagent</span>}
       </h2>
-      {route && <RouteFields route={route} change={routeChange ?? {}} onChange={(route) => enter({ route })} />}
+      {route && (
+        <RouteFields
+          cwd={sessions.value.get(card.session)?.cwd}
+          route={route}
+          change={routeChange ?? {}}
+          onChange={(route) => enter({ route })}
+        />
+      )}
       {!route && (command !== null || !diff) && (
         <pre class="exact">
           <Exact text={shown ?? JSON.stringify(permission.input, null, 2)} />

@@ -2,6 +2,7 @@ import { useEffect, useId, useState } from "preact/hooks";
 import type { Api } from "../api/types";
 import type { Given } from "../state/cardDrafts";
 import { submitting, typing } from "../ui/hooks";
+import { Markdown } from "../ui/Markdown";
 import { AnswerButton } from "./AnswerButton";
 import type { CardProps } from "./answering";
 
@@ -52,6 +53,11 @@ function Question(props: { question: Api["Question"]; given: Given; onChange: (g
   return (
     <fieldset class="choices">
       <legend>{question.text}</legend>
+      {question.context && (
+        <div class="framed padded" role="group" aria-label="Context" tabIndex={0}>
+          <Markdown text={question.context} />
+        </div>
+      )}
       {question.choices.map(({ label, description }) => (
         <label key={label} class="choice">
           <input

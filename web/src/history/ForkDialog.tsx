@@ -7,8 +7,9 @@ import { keep } from "../state/hub";
 import { go, sessionPath } from "../state/router";
 import { reportFailure } from "../state/toasts";
 import { FormDialog } from "../ui/Dialog";
-import { AgentFields, Check, Field, hostOptions, Select } from "../ui/fields";
+import { Check, Field, hostOptions, Select } from "../ui/fields";
 import { typing } from "../ui/hooks";
+import { choiceOf, onAnotherHost, SuccessorFields } from "../ui/modelFields";
 import { messageOptions, messagesOf, offerAgain } from "./messages";
 
 export function ForkDialog({ session, at, onClose }: DialogProps & { session: Session; at: string }) {
@@ -16,17 +17,17 @@ export function ForkDialog({ session, at, onClose }: DialogProps & { session: Se
   const messages = messagesOf(id);
   const [message, setMessage] = useState(at);
   const [host, setHost] = useState(session.host);
-  const [model, setModel] = useState(session.model ?? "");
+  const [choice, setChoice] = useState(choiceOf(session));
   const [mode, setMode] = useState(session.requested_mode);
   const [worktree, setWorktree] = useState(false);
   const [text, setText] = useDraft(`fork.${id}`, "");
   const chooseHost = (chosen: string) => {
     setHost(chosen);
-    setModel(chosen === session.host ? (session.model ?? "") : "");
+    setChoice(chosen === session.host ? { ...choiceOf(session), effort: choice.effort } : onAnotherHost(choice));
   };
   const submit = async () => {
-    const given = { message: message || null, model: model || null, text: text.trim() || null };
-    const body: Api["Fork"] = { host, mode, worktree, ...given };
+    const given = { message: message || null, model: choice.model || null, text: text.trim() || null };
+    const body: Api["Fork"] = { host, mode, worktree, effort: choice.effort, agent: choice.agent.trim(), ...given };
     const fork = keep(await call<Session>("POST", `sessions/${id}/fork`, body, PATIENTLY));
     clearDrafts(`fork.${id}`);
     const leftOut = messages.find((each) => each.id === message);
@@ -45,7 +46,13 @@ export function ForkDialog({ session, at, onClose }: DialogProps & { session: Se
           options={[["", end], ...messageOptions(messages)]}
         />
       </Field>
-      <AgentFields hosts={hostOptions()} host={[host, chooseHost]} model={[model, setModel]} mode={[mode, setMode]} />
+      <SuccessorFields
+        hosts={hostOptions()}
+        cwd={session.cwd}
+        host={[host, chooseHost]}
+        choice={[choice, setChoice]}
+        mode={[mode, setMode]}
+      />
       <div>
         <Check value={worktree} onChange={setWorktree}>
           In a new worktree

@@ -7,7 +7,7 @@ import type { Words } from "../state/items";
 import { reportFailure } from "../state/toasts";
 import { follow } from "../state/transcripts";
 import { Check, Field, Select } from "../ui/fields";
-import { counted } from "../ui/format";
+import { attachedTo } from "../ui/format";
 import { typing } from "../ui/hooks";
 import { messageOptions, offerAgain, withdrawOffer } from "./messages";
 import { RewindForm } from "./RewindForm";
@@ -79,6 +79,7 @@ export function EditDialog({ id, message, onClose }: DialogProps & { id: string;
   const name = `edit.${id}.${message.id}`;
   const [text, setText] = useDraft(name, message.text);
   const [files, setFiles] = useState(true);
+  const attached = attachedTo(message);
   const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }) =>
     event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.form?.requestSubmit();
   return (
@@ -92,13 +93,9 @@ export function EditDialog({ id, message, onClose }: DialogProps & { id: string;
       onDone={() => clearDrafts(name)}
       onClose={onClose}
     >
-      <Field
-        label={
-          message.images.length ? `Your message, with its ${counted(message.images.length, "image")}` : "Your message"
-        }
-      >
+      <Field label={attached ? `Your message, with its ${attached}` : "Your message"}>
         <textarea
-          required={!message.images.length}
+          required={!attached}
           rows={Math.min(text.split("\n").length + 2, 10)}
           value={text}
           onInput={typing(setText)}

@@ -3,7 +3,7 @@ import { draftOf } from "../session/drafts";
 import type { Words } from "../state/items";
 import { offerAgain, withdrawOffer } from "./messages";
 
-const words = (text: string, more = {}) => ({ text, images: [], ...more }) as unknown as Words;
+const words = (text: string, more = {}) => ({ text, images: [], files: [], ...more }) as unknown as Words;
 
 test("only the person's own words return to the prompt box, below what is there", async () => {
   draftOf("a").type("Typed");

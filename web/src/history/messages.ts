@@ -1,6 +1,6 @@
 /** The person's messages, which are the points to which a session can go back and at which it can fork. */
 
-import { draftOf, imageFiles } from "../session/drafts";
+import { draftOf, filesOf } from "../session/drafts";
 import { isAsked, type Words } from "../state/items";
 import { follow } from "../state/transcripts";
 import { excerpt } from "../ui/format";
@@ -12,7 +12,7 @@ export function messagesOf(session: string): Words[] {
   return transcript.items.filter(isAsked);
 }
 
-export const quoted = ({ text }: Words) => (text.trim() ? `“${excerpt(text)}”` : "an image");
+export const quoted = ({ text, files }: Words) => (text.trim() ? `“${excerpt(text)}”` : (files[0]?.name ?? "an image"));
 
 /** For a `Select`, newest first. */
 export const messageOptions = (messages: Words[]) =>
@@ -23,11 +23,11 @@ export async function offerAgain(message: Words, from: string, into = from): Pro
   // From the prompt box, an agent's words or forwarded text would pass for the person's own.
   if (message.from_parent || message.untrusted) return;
   await draftOf(into).add(message.text);
-  await draftOf(into).attach(await imageFiles(from, message.images));
+  await draftOf(into).attach(await filesOf(from, message));
 }
 
 /** The reverse, unless the person has changed what was offered. */
-export function withdrawOffer({ text, images }: Words, session: string): void {
+export function withdrawOffer({ text, images, files }: Words, session: string): void {
   const draft = draftOf(session);
-  if (draft.text.value === text && draft.images.value.length === images.length) draft.clear();
+  if (draft.text.value === text && draft.files.value.length === images.length + files.length) draft.clear();
 }

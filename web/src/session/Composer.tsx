@@ -1,27 +1,30 @@
 import { ArrowUp, Square } from "lucide-preact";
 import type { Session } from "../api/types";
+import { PromptBox } from "../prompt/PromptBox";
 import { stop } from "../state/actions";
-import { hostTitle, isBusy } from "../state/hub";
+import { hostTitle, isBusy, projectOf } from "../state/hub";
 import { Problem } from "../ui/basics";
 import { MODE_LABELS } from "../ui/format";
 import { useTask } from "../ui/hooks";
+import { Answer } from "./Answer";
 import { draftOf } from "./drafts";
 import { ModeLine, ModeSwitch } from "./ModeSwitch";
-import { PromptBox } from "./PromptBox";
-import { openSlashDialog } from "./slash";
+import { openSlashDialog, sendDraft } from "./slash";
 
 export function Composer({ session }: { session: Session }) {
   const draft = draftOf(session.id);
   const task = useTask();
   const send = (steer: boolean) =>
-    draft.isEmpty || task.run(async () => (await openSlashDialog(session, draft)) || draft.sendTo(session.id, steer));
+    draft.isEmpty || task.run(async () => (await openSlashDialog(session, draft)) || sendDraft(session.id, steer));
   const busy = isBusy(session);
   const queues = session.in_turn || session.worker?.state === "queued";
   return (
     <>
+      <Answer draft={draft} />
       <Problem text={task.problem && `Not sent. ${task.problem}`} />
       <PromptBox
         draft={draft}
+        to={{ session: session.id, cwd: projectOf(session), host: session.host }}
         label="Message"
         placeholder={queues ? "Queue a message" : `Message ${hostTitle(session.host)}`}
         onSubmit={send}

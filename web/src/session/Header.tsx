@@ -5,9 +5,10 @@ import { changesPath, closePanes, sessionPath, shownSessions } from "../state/ro
 import { IconButton, Status } from "../ui/basics";
 import { dollars, lastName, short, withTilde } from "../ui/format";
 import { Menu } from "../ui/Menu";
-import { commandsFor } from "./commands";
+import { commandsFor, openChangeModel } from "./commands";
 
 export function Header({ session }: { session: Session }) {
+  const { model, effort, agent } = session;
   const source = sessions.value.get(session.forked_from ?? "");
   return (
     <header class="pane-header of-session">
@@ -15,7 +16,13 @@ export function Header({ session }: { session: Session }) {
         <h1>{titleOf(session)}</h1>
         <div class="facts">
           <Status session={session} />
-          <span>{[hostTitle(session.host), session.model].filter(Boolean).join(" · ")}</span>
+          <button class="fact" title="Change model, effort or agent" onClick={() => openChangeModel(session)}>
+            <span class="cut">
+              {[hostTitle(session.host), model, effort && `${effort} effort`, agent && `agent ${agent}`]
+                .filter(Boolean)
+                .join(" · ")}
+            </span>
+          </button>
           <span class="place" title={withTilde(session.cwd)}>
             {lastName(projectOf(session))}
           </span>

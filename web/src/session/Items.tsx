@@ -5,15 +5,16 @@ import { TurnChanges } from "../history/TurnChanges";
 import { openDialog } from "../shell/dialogs";
 import { hostTitle, sessions, titleOf } from "../state/hub";
 import { sessionPath } from "../state/router";
-import type { Item, Remark, SettledCard, Words } from "../state/items";
+import type { Item, Remark, SettledCard } from "../state/items";
 import { HubText } from "../ui/basics";
 import { Fold } from "../ui/Fold";
-import { excerpt, MODE_LABELS } from "../ui/format";
+import { excerpt, MODE_LABELS, short } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { StoredImage } from "../ui/StoredImage";
 import { ArrivedResult } from "../workers/ResultView";
 import { MoveDialog } from "./dialogs";
 import { outcomeOf, ToolRow } from "./ToolRow";
+import { AsSent, Expansion, UserMessage } from "./UserMessage";
 
 interface Place {
   session: string;
@@ -39,6 +40,7 @@ function drawn(item: Item, session: string, rewound: boolean) {
         <div class="request">
           <UserMessage words={item} session={session} />
           {!rewound && <MessageActions id={session} message={item} />}
+          {item.prompt && item.prompt !== item.text && <AsSent text={item.prompt} />}
         </div>
       );
     case "assistant":
@@ -67,22 +69,6 @@ function drawn(item: Item, session: string, rewound: boolean) {
         <Rewound mark={item} rewound={rewound} inner={(items) => <Items items={items} session={session} rewound />} />
       );
   }
-}
-
-function UserMessage({ words, session }: { words: Words; session: string }) {
-  return (
-    <div class="asked">
-      {words.from_parent ? <span class="muted small block">From its parent</span> : <span class="unseen">You: </span>}
-      {words.text}
-      {words.images.length > 0 && (
-        <div class="row">
-          {words.images.map((image) => (
-            <StoredImage key={image.id} path={`sessions/${session}/images/${image.id}`} alt="Attached image" />
-          ))}
-        </div>
-      )}
-    </div>
-  );
 }
 
 function Settled({ item: { card, closed } }: { item: SettledCard }) {
@@ -114,6 +100,12 @@ function RemarkView({ event }: { event: Remark["event"] }) {
     return <p class="remark">{`Mode: ${MODE_LABELS[event.mode]}${who}`}</p>;
   }
   if (event.type === "message") return <ArrivedResult message={event} />;
+  if (event.type === "message.expanded") return <Expansion event={event} />;
+  if (event.type === "compacted") {
+    const { automatic, tokens_before: before, tokens_after: after } = event;
+    const sizes = [before && `from ${short(before)}`, after && `to ${short(after)}`].filter(Boolean).join(" ");
+    return <p class="remark">{`Compacted${automatic ? " to make room" : ""}${sizes && `, ${sizes} tokens`}`}</p>;
+  }
   if (event.type === "picture") {
     return <StoredImage path={`sessions/${event.session}/images/${event.image.id}`} alt={event.caption} />;
   }

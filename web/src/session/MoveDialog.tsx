@@ -4,8 +4,9 @@ import { move } from "../state/actions";
 import { clearDrafts, useDraft } from "../state/drafts";
 import { sessions } from "../state/hub";
 import { FormDialog } from "../ui/Dialog";
-import { AgentFields, Field, hostOptions } from "../ui/fields";
+import { Field, hostOptions } from "../ui/fields";
 import { typing } from "../ui/hooks";
+import { choiceOf, onAnotherHost, orNulls, SuccessorFields } from "../ui/modelFields";
 
 export function MoveDialog(props: {
   id: string;
@@ -19,14 +20,18 @@ export function MoveDialog(props: {
   const hosts = hostOptions(session?.host);
   const name = `move-${id}`; // with a dot, it would follow the session that it moves
   const [host, setHost] = useDraft(`${name}.host`, hosts[0]?.[0] ?? "");
-  const [model, setModel] = useDraft(`${name}.model`, "");
+  const [choice, setChoice] = useDraft(`${name}.choice`, onAnotherHost(choiceOf(session)));
+  const chooseHost = (chosen: string) => {
+    setHost(chosen);
+    setChoice(onAnotherHost(choice));
+  };
   // A plan's mode is kept on its card, and an older choice must not replace that.
   const [forPlan, forSession] = [useState(props.mode ?? "ask"), useDraft(`${name}.mode`, session?.mode ?? "ask")];
   const [mode, setMode] = plan ? forPlan : forSession;
   const cutShort = !plan && session?.status !== "idle";
   const [text, setText] = useDraft(`${name}.text`, cutShort ? "Carry on from where the work stopped." : "");
   const submit = async () => {
-    await move(id, { host, mode, plan, model: model || null, text: text.trim() || null });
+    await move(id, { host, mode, plan, ...orNulls(choice), effort: choice.effort, text: text.trim() || null });
     clearDrafts(name);
     props.onMoved?.();
   };
@@ -42,7 +47,13 @@ export function MoveDialog(props: {
           ? "A new session in the same folder gets only the plan, and is not held to the chat's level. The chat goes on."
           : "A new session in the same folder gets the transcript, the plan and the todos. This one is stopped and archived."}
       </p>
-      <AgentFields hosts={hosts} host={[host, setHost]} model={[model, setModel]} mode={[mode, setMode]} />
+      <SuccessorFields
+        hosts={hosts}
+        cwd={session?.cwd}
+        host={[host, chooseHost]}
+        choice={[choice, setChoice]}
+        mode={[mode, setMode]}
+      />
       <Field label="First message (optional)">
         <textarea rows={2} value={text} onInput={typing(setText)} />
       </Field>

@@ -6,7 +6,7 @@ import { reportFailure } from "../state/toasts";
 import type { Transcript } from "../state/transcript";
 import { IconButton } from "../ui/basics";
 import { Fold } from "../ui/Fold";
-import { counted } from "../ui/format";
+import { attachedTo } from "../ui/format";
 import { takeBack } from "./queue";
 
 const MARKS = { pending: Circle, in_progress: CircleDot, completed: CircleCheck, cancelled: CircleSlash };
@@ -26,11 +26,17 @@ export function Todos({ todos }: { todos: Api["Todo"][] }) {
   return (
     <Fold class="todos" summary={summary}>
       <ul tabIndex={0}>
-        {todos.map(({ text, status }, index) => {
+        {todos.map(({ text, status, priority }, index) => {
           const Mark = MARKS[status];
           return (
             <li key={index} class={status}>
-              <Mark role="img" aria-hidden={false} aria-label={status.replace("_", " ")} /> {text}
+              <Mark role="img" aria-hidden={false} aria-label={status.replace("_", " ")} /> <span>{text}</span>
+              {priority && (
+                <span class={priority === "high" ? "tag caution" : "tag"}>
+                  {priority}
+                  <span class="unseen"> priority</span>
+                </span>
+              )}
             </li>
           );
         })}
@@ -44,12 +50,12 @@ export function Queue({ session, transcript }: { session: string; transcript: Tr
   if (!transcript.queued.size) return null;
   return (
     <ul class="queue" aria-label="Queued messages">
-      {[...transcript.queued].map(([id, { text, images }]) => (
-        <li key={id}>
+      {[...transcript.queued.values()].map((message) => (
+        <li key={message.id}>
           <span class="tag">queued</span>
-          <span class="cut grow">{text}</span>
-          {images.length > 0 && <span class="muted">{counted(images.length, "image")}</span>}
-          <IconButton icon={X} label="Take back" onClick={() => reportFailure(takeBack(session, id, text, images))} />
+          <span class="cut grow">{message.text}</span>
+          <span class="muted">{attachedTo(message)}</span>
+          <IconButton icon={X} label="Take back" onClick={() => reportFailure(takeBack(session, message))} />
         </li>
       ))}
     </ul>

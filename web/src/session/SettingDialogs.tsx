@@ -5,8 +5,9 @@ import type { DialogProps } from "../shell/dialogs";
 import { change } from "../state/actions";
 import { clearDrafts, useDraft } from "../state/drafts";
 import { FormDialog } from "../ui/Dialog";
-import { Field, ModelInput } from "../ui/fields";
+import { Field } from "../ui/fields";
 import { typing } from "../ui/hooks";
+import { choiceOf, ModelFields } from "../ui/modelFields";
 
 export function Rename({ session, onClose }: DialogProps & { session: Session }) {
   const [title, setTitle] = useDraft(`title.${session.id}`, session.title ?? "");
@@ -21,14 +22,17 @@ export function Rename({ session, onClose }: DialogProps & { session: Session })
 }
 
 export function ChangeModel({ session, onClose }: DialogProps & { session: Session }) {
-  const [model, setModel] = useDraft(`model-${session.id}`, session.model ?? "");
-  const save = () => change(session.id, { model }).then(() => clearDrafts(`model-${session.id}`));
+  const [name, now] = [`choice-${session.id}`, choiceOf(session)];
+  const [choice, setChoice] = useDraft(name, now);
+  // Only what differs is sent, since naming a model counts as picking it.
+  const changed = Object.entries({ ...choice, agent: choice.agent.trim() }).filter(
+    ([field, value]) => value !== now[field as keyof typeof now],
+  );
+  const save = () => change(session.id, Object.fromEntries(changed)).then(() => clearDrafts(name));
   return (
-    <FormDialog title="Change model" action="Change" onClose={onClose} onSubmit={save}>
-      <Field label="Model">
-        <ModelInput host={session.host} value={model} onChange={setModel} />
-      </Field>
-      <p class="muted small">It holds from the next turn.</p>
+    <FormDialog title="Model, effort and agent" action="Change" onClose={onClose} onSubmit={save}>
+      <ModelFields host={session.host} cwd={session.cwd} value={choice} onChange={setChoice} />
+      <p class="muted small">They hold from the next turn. Whichever agent you choose, its calls pass the gate.</p>
     </FormDialog>
   );
 }

@@ -8,6 +8,7 @@ import { Fold } from "../ui/Fold";
 import { counted, toolName } from "../ui/format";
 import { Reason } from "../ui/Reason";
 import { readDiff } from "../ui/unified";
+import { LiveOutput } from "./LiveOutput";
 
 const FIRST_CHARACTERS = 20_000;
 const LONGEST_UNFOLDED_DIFF = 40;
@@ -68,6 +69,7 @@ export function ToolRow({ call, inner }: { call: ToolCall; inner: (items: Item[]
       <Fold summary={summary} open={lines.length > 0 && lines.length <= LONGEST_UNFOLDED_DIFF}>
         {finished?.diff ? <Diff diff={finished.diff} /> : <Details call={call} />}
       </Fold>
+      <LiveOutput call={call} />
       {state === "refused" && decision && (
         <p class="refusal">
           {decision.decision === "deny" || !closed ? (
@@ -136,7 +138,7 @@ function Details({ call: { started, decision, closed, finished, requests } }: { 
 // eslint-disable-next-line no-control-regex
 const TERMINAL_CODES = /\x1b\[[0-9;?]*[a-zA-Z]/g;
 
-function Output({ text }: { text: string }) {
+export function Output({ text }: { text: string }) {
   const [whole, setWhole] = useState(false);
   const cut = !whole && text.length > FIRST_CHARACTERS;
   return (

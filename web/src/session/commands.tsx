@@ -4,7 +4,7 @@ import type { Session } from "../api/types";
 import { openFork, openRewind, openUndo } from "../history/open";
 import { openDialog } from "../shell/dialogs";
 import { OpenBeside } from "../shell/Picker";
-import { change } from "../state/actions";
+import { change, compact } from "../state/actions";
 import { hasEnded } from "../state/hub";
 import { go, MAX_PANES, shownSessions } from "../state/router";
 import { reportFailure } from "../state/toasts";
@@ -12,8 +12,11 @@ import { openDelete } from "../storage/open";
 import { download } from "../storage/download";
 import type { Command } from "../ui/Menu";
 import { findIn } from "./find";
-import { ChangeModel, DispatchDialog, MoveDialog, Rename } from "./dialogs";
+import { ChangeModel, DispatchDialog, HandBackDialog, MoveDialog, Rename } from "./dialogs";
 import { archive } from "./queue";
+
+export const openChangeModel = (session: Session) =>
+  openDialog((props) => <ChangeModel session={session} {...props} />);
 
 export function commandsFor(session: Session): Command[] {
   const { id, parent, rewound } = session;
@@ -34,7 +37,12 @@ export function commandsFor(session: Session): Command[] {
         run: () => openDialog((props) => <DispatchDialog parent={parent} about={id} {...props} />),
       },
     { label: "Rename", run: () => openDialog((props) => <Rename session={session} {...props} />) },
-    { label: "Change model", run: () => openDialog((props) => <ChangeModel session={session} {...props} />) },
+    { label: "Change model, effort or agent", run: () => openChangeModel(session) },
+    !hasEnded(session) && {
+      label: "Compact the conversation",
+      hint: "/compact",
+      run: () => reportFailure(compact(id)),
+    },
     roomBeside && { label: "Open another beside it", run: () => openDialog((props) => <OpenBeside {...props} />) },
     { label: "Show its decisions", run: () => go(`/audit?session=${id}`) },
     !session.moved_to &&
@@ -42,6 +50,10 @@ export function commandsFor(session: Session): Command[] {
         label: "Move to another host",
         run: () => openDialog((props) => <MoveDialog id={id} {...props} />),
       },
+    !hasEnded(session) && {
+      label: "Hand back to the terminal",
+      run: () => openDialog((props) => <HandBackDialog session={session} {...props} />),
+    },
     { label: "Export as Markdown", run: () => reportFailure(download(id, "markdown")) },
     { label: "Export as JSON", run: () => reportFailure(download(id, "json")) },
     session.archived

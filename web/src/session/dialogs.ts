@@ -6,3 +6,4 @@ export const Rename = lazy(async () => (await import("./SettingDialogs")).Rename
 export const ChangeModel = lazy(async () => (await import("./SettingDialogs")).ChangeModel);
 export const MoveDialog = lazy(async () => (await import("./MoveDialog")).MoveDialog);
 export const DispatchDialog = lazy(async () => (await import("../workers/DispatchDialog")).DispatchDialog);
+export const HandBackDialog = lazy(async () => (await import("./HandBackDialog")).HandBackDialog);

@@ -1,18 +1,18 @@
 /** Taking queued messages back into the prompt box. */
 
 import { call, isUnreachable } from "../api/client";
-import type { Api } from "../api/types";
 import { change } from "../state/actions";
+import type { Words } from "../state/items";
 import { say } from "../state/toasts";
 import { follow } from "../state/transcripts";
 import { counted } from "../ui/format";
-import { draftOf, imageFiles } from "./drafts";
+import { draftOf, filesOf } from "./drafts";
 
-export async function takeBack(session: string, id: string, text: string, images: Api["Attachment"][]): Promise<void> {
-  const files = await imageFiles(session, images);
-  const restore = () => draftOf(session).add(text, files);
+export async function takeBack(session: string, message: Words): Promise<void> {
+  const files = await filesOf(session, message);
+  const restore = () => draftOf(session).add(message.text, files);
   try {
-    await call("DELETE", `sessions/${session}/messages/${id}`);
+    await call("DELETE", `sessions/${session}/messages/${message.id}`);
   } catch (error) {
     if (isUnreachable(error)) await restore(); // the hub may have dropped it all the same
     throw error;
@@ -20,10 +20,15 @@ export async function takeBack(session: string, id: string, text: string, images
   await restore();
 }
 
-/** Archiving drops the queue, so its messages go back into the prompt box first. */
+/** For before an action that drops the queue. Gives the number of messages. */
+export async function takeAllBack(session: string): Promise<number> {
+  const queued = [...follow(session).transcript.queued.values()];
+  for (const message of queued) await takeBack(session, message);
+  return queued.length;
+}
+
 export async function archive(session: string): Promise<void> {
-  const queued = [...follow(session).transcript.queued];
-  for (const [id, { text, images }] of queued) await takeBack(session, id, text, images);
+  const count = await takeAllBack(session);
   await change(session, { archived: true });
-  if (queued.length) say(`Archived. Its prompt box keeps ${counted(queued.length, "queued message")}, unsent.`);
+  if (count) say(`Archived. Its prompt box keeps ${counted(count, "queued message")}, unsent.`);
 }

@@ -3,6 +3,7 @@ import {
   ChartColumn,
   HardDrive,
   House,
+  Library,
   MessageCircle,
   Network,
   Scale,
@@ -33,6 +34,12 @@ export const PAGES = [
     title: "Chat",
     icon: MessageCircle,
     View: lazy(async () => (await import("../chat/ChatPage")).ChatPage),
+  },
+  {
+    path: "/library",
+    title: "Library",
+    icon: Library,
+    View: lazy(async () => (await import("../library/LibraryPage")).LibraryPage),
   },
   {
     path: "/playbooks",

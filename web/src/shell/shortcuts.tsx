@@ -88,6 +88,8 @@ function Help({ onClose }: DialogProps) {
     ["Send, or queue while the agent works", "Enter"],
     ["Send into the running turn", "Ctrl+Enter"],
     ["New line", "Shift+Enter"],
+    ["Complete a /command or an @path", "Tab"],
+    ["Earlier messages, in an empty box", "↑"],
   ];
   return (
     <Dialog title="Shortcuts" onClose={onClose}>

@@ -24,6 +24,8 @@ export async function send(id: string, body: Api["NewMessage"], options: Options
   return call("POST", `sessions/${id}/messages`, body, options);
 }
 
+export const compact = (id: string) => send(id, { text: "/compact" }, { action: `compact.${id}` });
+
 /** The hub keeps a plan's card through a change of mode only if it knows of the edit. */
 export const setMode = (id: string, mode: Mode) => reportFailure(savePlansQuietly().then(() => change(id, { mode })));
 export const stop = (id: string) =>

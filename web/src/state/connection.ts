@@ -5,6 +5,7 @@ import { hasCode, token } from "../api/client";
 import type { HubEvent } from "../api/types";
 import { announce, announcement, pageTitle } from "./attention";
 import { forgetAll, loadAll, noteEvent } from "./hub";
+import { forgetOutput, noteOutput } from "./output";
 import { savePlansQuietly } from "./plans";
 import { shownSessions } from "./router";
 import { say, toast } from "./toasts";
@@ -47,6 +48,7 @@ function follow(seq: number, mine: number): void {
     "bridge",
     `token.${token.peek()}`,
   ]);
+  forgetOutput();
   catchUpTranscripts();
   socket.onopen = () => {
     failures = 0;
@@ -58,6 +60,7 @@ function follow(seq: number, mine: number): void {
     // The hub could not store it, so it has no place in a transcript.
     if (event.type === "notice" && !event.seq) return say(event.text, true);
     noteEvent(event);
+    noteOutput(event);
     feedTranscripts(event);
     announce(event);
   };

@@ -92,7 +92,7 @@ export async function loadAll(): Promise<number> {
 }
 
 const CHANGES_NO_STATE =
-  /^(text|reasoning|tool|decision|notice|note|files|checkpoint|picture|card.changed|turn.changes)/;
+  /^(text|reasoning|tool|decision|notice|note|files|checkpoint|picture|card.changed|message.expanded|turn.changes)/;
 
 export function noteEvent(event: HubEvent): void {
   if (event.type === "session.deleted") return forget(event.session);

@@ -15,6 +15,9 @@ export interface Words extends Shown {
   id: string;
   text: string;
   images: Api["Attachment"][];
+  files: Api["AttachedFile"][];
+  /** What the model got, where that is not what was typed. */
+  prompt?: string | null;
   streaming: boolean;
   partial: boolean;
   from_parent?: boolean;
@@ -47,7 +50,17 @@ export interface SettledCard extends Shown {
 
 export interface Remark extends Shown {
   kind: "remark";
-  event: Api["Notice" | "ModeChanged" | "TurnEnded" | "Handover" | "Briefed" | "Picture" | "Message" | "Forked"];
+  event: Api[
+    | "Notice"
+    | "ModeChanged"
+    | "TurnEnded"
+    | "Handover"
+    | "Briefed"
+    | "Picture"
+    | "Message"
+    | "Forked"
+    | "Compacted"
+    | "MessageExpanded"];
 }
 
 export interface TurnSummary extends Shown {

@@ -29,6 +29,14 @@ export function closePanes(...ids: string[]): void {
 
 export const lastFocusedSession = signal<string | null>(null);
 
+/** Does nothing if the person has left that session meanwhile. */
+export function replacePane(old: string, next: string): void {
+  const [first, ...rest] = shownSessions.value.map((id) => (id === old ? next : id));
+  if (!first || !shownSessions.value.includes(old)) return;
+  lastFocusedSession.value = next;
+  go(sessionPath(first, ...rest));
+}
+
 /** The one that shortcuts act on. */
 export const activeSession = computed(
   () => shownSessions.value.find((id) => id === lastFocusedSession.value) ?? shownSessions.value[0],

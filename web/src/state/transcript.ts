@@ -83,6 +83,8 @@ export class Transcript {
         return this.append({ ...shown, kind: "changes", event, turn: event.message ?? String(this.turns) });
       case "rewound":
         return this.rewind({ ...shown, kind: "rewind", event, folded: [] });
+      case "message.expanded":
+      case "compacted":
       case "forked":
       case "notice":
       case "mode.changed":
@@ -114,7 +116,7 @@ export class Transcript {
     for (const kind of ["assistant", "reasoning"] as const) {
       const key = kind + id;
       const known = this.words.get(key);
-      const empty = { text: "", images: [], streaming: false, partial: false };
+      const empty = { text: "", images: [], files: [], streaming: false, partial: false };
       this.words.set(key, { key, seq: this.lastSeq, id, kind, revision: signal(0), ...empty });
       if (known?.streaming) this.remove(known);
     }
@@ -142,7 +144,7 @@ export class Transcript {
     const known = this.words.get(key);
     if (known?.streaming) return redraw(Object.assign(known, content).revision);
     const shown = { key: known ? key + this.lastSeq : key, seq: this.lastSeq, revision: signal(0) };
-    const words: Words = { ...shown, id, kind, images: [], ...content };
+    const words: Words = { ...shown, id, kind, images: [], files: [], ...content };
     this.words.set(key, words);
     this.append(words, agent);
   }

@@ -65,6 +65,8 @@ interface FormProps extends Props {
   focusAction?: boolean;
   /** Says what would be submitted. Once it changes, the last failure no longer shows. */
   subject?: string;
+  /** Its owner shows the outcome in its place. */
+  staysOpen?: boolean;
   onSubmit: () => Promise<unknown>;
 }
 
@@ -76,7 +78,7 @@ export function FormDialog(props: FormProps) {
   const submit = () => {
     if (props.blocked) return;
     tried.current = props.subject;
-    task.run(() => props.onSubmit().then(props.onClose));
+    task.run(() => props.onSubmit().then(props.staysOpen ? null : props.onClose));
   };
   useEffect(() => void (task.problem && form.current?.scrollIntoView({ block: "end" })), [task.problem]);
   return (

@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import type { Api, Mode } from "../api/types";
+import type { Api, Effort, Mode } from "../api/types";
 import { about } from "../state/hub";
 
 export const MODE_LABELS: Record<Mode, string> = {
@@ -10,6 +10,18 @@ export const MODE_LABELS: Record<Mode, string> = {
   full: "Full",
 };
 export const MODES = Object.keys(MODE_LABELS) as Mode[];
+
+export const EFFORT_LABELS: Record<Effort, string> = {
+  none: "None",
+  minimal: "Minimal",
+  low: "Low",
+  medium: "Medium",
+  high: "High",
+  xhigh: "Extra high",
+  max: "Max",
+  ultra: "Ultra",
+};
+export const EFFORTS = Object.keys(EFFORT_LABELS) as Effort[];
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
@@ -78,3 +90,9 @@ export function groupBy<Each>(all: Iterable<Each>, keyOf: (each: Each) => string
   }
   return [...groups];
 }
+
+/** As in "2 images and 1 file". Empty if there are none. */
+export const attachedTo = ({ images, files }: { images: unknown[]; files: unknown[] }) =>
+  [images.length && counted(images.length, "image"), files.length && counted(files.length, "file")]
+    .filter(Boolean)
+    .join(" and ");

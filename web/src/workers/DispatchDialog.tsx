@@ -7,9 +7,10 @@ import { keep, newestFirst, sessions, successorOf, titleOf } from "../state/hub"
 import { say } from "../state/toasts";
 import { Problem } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
-import { Check, Field, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
+import { Check, Field, hostOptions, modeOptions, Select } from "../ui/fields";
 import { MODE_LABELS } from "../ui/format";
 import { typing } from "../ui/hooks";
+import { DEFAULTS, ModelFields, onAnotherHost, orNulls } from "../ui/modelFields";
 import { useClasses } from "./classes";
 
 /** The sessions that can still take a worker. */
@@ -36,7 +37,7 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
   const [chosen, setParent] = useDraft(`${name}.parent`, "");
   const [kind, setKind] = useDraft(`${name}.class`, props.about ? "review" : "code");
   const [hosts, setHosts] = useDraft<string[]>(`${name}.hosts`, []);
-  const [model, setModel] = useDraft(`${name}.model`, "");
+  const [choice, setChoice] = useDraft(`${name}.choice`, DEFAULTS);
   const [mode, setMode] = useDraft<Mode | "">(`${name}.mode`, "");
   const [scope, setScope] = useDraft(`${name}.scope`, "");
   const [shared, setShared] = useDraft(`${name}.shared`, false);
@@ -61,7 +62,7 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
     const body: Api["NewWorker"] = {
       task,
       class: kind,
-      model: (only && model) || null,
+      ...orNulls(only ? choice : onAnotherHost(choice)),
       mode: mode || null,
       scope: scope.trim() ? [scope] : null,
       worktree: shared ? false : null,
@@ -77,6 +78,7 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
     }
     clearDrafts(name);
   };
+  const classEffort = classes?.[kind]?.effort;
   const parents = tops.map((each): [string, string] => [each.id, titleOf(each)]);
   return (
     <FormDialog title="Dispatch a worker" action="Dispatch" onClose={props.onClose} onSubmit={dispatch}>
@@ -101,11 +103,6 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
         <Field label="Mode">
           <Select label="Mode" value={mode} onChange={setMode} options={[["", "Class default"], ...modeOptions]} />
         </Field>
-        {only && (
-          <Field label="Model">
-            <ModelInput host={only} value={model} onChange={setModel} />
-          </Field>
-        )}
       </div>
       <p class="muted small">{classes?.[kind]?.description}</p>
       <fieldset class="row">
@@ -120,6 +117,13 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
           </Check>
         ))}
       </fieldset>
+      <ModelFields
+        host={only}
+        cwd={sessions.value.get(parent)?.cwd}
+        unset={classEffort ? `Class default: ${classEffort}` : "Class default"}
+        value={choice}
+        onChange={setChoice}
+      />
       <Field label="Files that it may write (optional)">
         <input class="mono" placeholder="src/cart/**, tests/**" value={scope} onInput={typing(setScope)} />
       </Field>

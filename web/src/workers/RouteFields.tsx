@@ -1,24 +1,26 @@
 import type { Api } from "../api/types";
 import { hostTitle } from "../state/hub";
 import { Exact } from "../ui/basics";
-import { Check, Field, hostOptions, ModelInput, modeOptions, Select } from "../ui/fields";
+import { Check, Field, hostOptions, modeOptions, Select } from "../ui/fields";
 import { MODES } from "../ui/format";
+import { choiceOf, ModelFields } from "../ui/modelFields";
 import { useClasses } from "./classes";
 
 interface Props {
   route: Api["Route"];
+  cwd?: string;
   change: Api["RouteChange"];
   onChange: (change: Api["RouteChange"]) => void;
 }
 
 /** On the card of a dispatch. What is shown is what is sent, so a change of class moves nothing else unseen. */
-export function RouteFields({ route, change, onChange }: Props) {
+export function RouteFields({ route, cwd, change, onChange }: Props) {
   const { options } = useClasses();
   const several = route.hosts.length > 1;
   const shown = {
     class: route.task_class,
     host: several ? null : route.hosts[0],
-    model: route.model ?? "",
+    ...choiceOf(route),
     mode: route.mode,
     worktree: route.worktree,
     ...change,
@@ -38,15 +40,10 @@ export function RouteFields({ route, change, onChange }: Props) {
           <Select
             label="Host"
             value={shown.host ?? ""}
-            onChange={(host) => set({ host: host || null, model: "" })}
+            onChange={(host) => set({ host: host || null, model: "", agent: "" })}
             options={[...all, ...hostOptions()]}
           />
         </Field>
-        {shown.host && (
-          <Field label="Model">
-            <ModelInput host={shown.host} value={shown.model ?? ""} onChange={(model) => set({ model })} />
-          </Field>
-        )}
         <Field label="Mode">
           <Select
             label="Worker's mode"
@@ -56,6 +53,7 @@ export function RouteFields({ route, change, onChange }: Props) {
           />
         </Field>
       </div>
+      <ModelFields host={shown.host ?? undefined} cwd={cwd} value={choiceOf(shown)} onChange={set} />
       <Check value={!!shown.worktree} onChange={(worktree) => set({ worktree })}>
         In its own worktree
       </Check>

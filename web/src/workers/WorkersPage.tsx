@@ -1,12 +1,19 @@
 import type { Api } from "../api/types";
 import { openDialog } from "../shell/dialogs";
-import { newestFirst, projectOf, titleOf, workersOf } from "../state/hub";
+import { hostTitle, newestFirst, projectOf, titleOf, workersOf } from "../state/hub";
 import { sessionPath } from "../state/router";
 import { Empty, ModeTag, Page, Problem, Status } from "../ui/basics";
 import { lastName, withTilde } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
 import { DispatchDialog, openParents } from "./DispatchDialog";
 import { WorkerTree } from "./WorkerTree";
+
+const agentsOf = (agent: string | Record<string, string>) =>
+  typeof agent === "string"
+    ? agent
+    : Object.entries(agent)
+        .map(([host, name]) => `${name} on ${hostTitle(host)}`)
+        .join(", ");
 
 export function WorkersPage() {
   const { data, problem } = useLoaded<Api["ClassList"]>("classes");
@@ -49,7 +56,9 @@ export function WorkersPage() {
             <li key={name} class="entry">
               <p class="grow">
                 <strong>{name}</strong> <span class="muted">{kind.description}</span>
+                {kind.agent && <span class="muted small block">Agent: {agentsOf(kind.agent)}</span>}
               </p>
+              {kind.effort && <span class="tag">{kind.effort} effort</span>}
               {kind.playbook && <a href={`/playbooks?name=${kind.playbook}`}>Playbook</a>}
               {kind.mode && <ModeTag mode={kind.mode} />}
             </li>

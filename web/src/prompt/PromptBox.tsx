@@ -1,13 +1,18 @@
-import { ImagePlus, X } from "lucide-preact";
+import { Paperclip } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Draft } from "../session/drafts";
 import { reportFailure } from "../state/toasts";
 import { IconButton } from "../ui/basics";
 import { submitting, typing } from "../ui/hooks";
-import { ACCEPTED_IMAGES, type Draft } from "./drafts";
+import { Attached } from "./Attached";
+import { useCompletion } from "./completion";
+import { useRecall } from "./recall";
+import type { Destination } from "./sources";
 
 interface Props {
   draft: Draft;
+  to: Destination;
   label: string;
   placeholder: string;
   /** `urgently` is for Ctrl+Enter. */
@@ -15,10 +20,12 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function PromptBox({ draft, label, placeholder, onSubmit, children }: Props) {
+export function PromptBox({ draft, to, label, placeholder, onSubmit, children }: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const [dragging, setDragging] = useState(false);
+  const completion = useCompletion(field, draft, to);
+  const recall = useRecall(draft, to);
   const text = draft.text.value;
   useLayoutEffect(() => {
     if (!field.current) return;
@@ -31,18 +38,33 @@ export function PromptBox({ draft, label, placeholder, onSubmit, children }: Pro
     event.preventDefault();
     reportFailure(draft.attach([...files]));
   };
-  const onKeyDown = (event: KeyboardEvent) => {
+  const submit = (urgently: boolean) => {
+    completion.close();
+    onSubmit(urgently);
+  };
+  const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }) => {
+    if (event.isComposing) return;
     const urgently = event.ctrlKey || event.metaKey;
     // A phone has no Shift+Enter, so there Enter makes a new line.
     const sends = urgently || !matchMedia("(pointer: coarse)").matches;
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || !sends) return;
+    if (event.key === "Enter" && (event.shiftKey || !sends)) return;
+    const send = () => draft.isEmpty || submit(urgently);
+    if (completion.onKeyDown(event, send) || recall(event)) return event.preventDefault();
+    if (event.key === "Escape") draft.answer.value = null;
+    if (event.key !== "Enter") return;
     event.preventDefault();
-    if (!draft.isEmpty) onSubmit(urgently);
+    send();
+  };
+  const onPaste = (event: ClipboardEvent) => {
+    const { files, types } = event.clipboardData ?? {};
+    // An office program copies text along with a picture of it, and a file manager a file along with its name.
+    const pictureOfText = types?.includes("text/plain") && files?.length === 1 && files[0]?.name === "image.png";
+    if (!pictureOfText) attach(event, files);
   };
   return (
     <form
       class={dragging ? "prompt dragging" : "prompt"}
-      onSubmit={submitting(() => onSubmit(false))}
+      onSubmit={submitting(() => submit(false))}
       // Enter in a field beside an empty prompt would submit the form.
       onKeyDown={(event) =>
         event.key === "Enter" && event.target instanceof HTMLInputElement && draft.isEmpty && event.preventDefault()
@@ -58,20 +80,8 @@ export function PromptBox({ draft, label, placeholder, onSubmit, children }: Pro
         attach(event, event.dataTransfer?.files);
       }}
     >
-      {draft.images.value.length > 0 && (
-        <div class="row thumbnails">
-          {draft.images.value.map((url, index) => (
-            <span key={index} class="thumbnail">
-              <img src={url} alt={`Image ${index + 1} to send`} />
-              <IconButton
-                icon={X}
-                label={`Remove image ${index + 1}`}
-                onClick={() => (draft.images.value = draft.images.value.toSpliced(index, 1))}
-              />
-            </span>
-          ))}
-        </div>
-      )}
+      {completion.list}
+      <Attached draft={draft} />
       <textarea
         ref={field}
         data-prompt
@@ -79,13 +89,19 @@ export function PromptBox({ draft, label, placeholder, onSubmit, children }: Pro
         aria-label={label}
         placeholder={placeholder}
         value={text}
-        onInput={typing((now) => draft.type(now))}
+        {...completion.aria}
+        onInput={typing((now) => {
+          draft.type(now);
+          completion.update();
+        })}
         onKeyDown={onKeyDown}
-        // An office program copies text along with a picture of it.
-        onPaste={(event) => event.clipboardData?.getData("text/plain") || attach(event, event.clipboardData?.files)}
+        onKeyUp={completion.closeIfMoved}
+        onClick={completion.closeIfMoved}
+        onBlur={completion.close}
+        onPaste={onPaste}
       />
       <div class="row tools">
-        <IconButton icon={ImagePlus} label="Attach images" onClick={() => picker.current?.click()} />
+        <IconButton icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
         {children}
       </div>
       <input
@@ -93,7 +109,6 @@ export function PromptBox({ draft, label, placeholder, onSubmit, children }: Pro
         hidden
         multiple
         type="file"
-        accept={ACCEPTED_IMAGES}
         onChange={(event) => {
           attach(event, event.currentTarget.files);
           event.currentTarget.value = "";
