@@ -9,7 +9,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from bridge.cli.menu import Menu
 
 
-class Interrupted(Exception):
+class CtrlC(Exception):
     """Ctrl-C at a prompt. KeyboardInterrupt would tear the event loop down."""
 
 

@@ -12,7 +12,7 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.output import create_output
 
-from bridge.cli.bindings import Interrupted, menu_bindings
+from bridge.cli.bindings import CtrlC, menu_bindings
 from bridge.cli.card_dialog import CardDialog
 
 
@@ -27,14 +27,14 @@ def card_prompt(dialog: CardDialog) -> Iterator[Callable[[], Awaitable[str | Non
         while True:
             try:
                 return await prompt.prompt_async(handle_sigint=False)
-            except Interrupted:
+            except CtrlC:
                 signal.raise_signal(signal.SIGINT)  # The terminal sends none while a prompt has it.
             except EOFError:
                 return None
 
     with create_app_session(output=create_output(sys.stderr)):
         keys = menu_bindings(lambda: dialog.menu)
-        prompt = PromptSession[str](message, key_bindings=keys, erase_when_done=True, interrupt_exception=Interrupted)
+        prompt = PromptSession[str](message, key_bindings=keys, erase_when_done=True, interrupt_exception=CtrlC)
         # What was typed before a card was shown is no answer to it.
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
         clear_typeahead(prompt.input)

@@ -14,7 +14,7 @@ from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.key_binding import merge_key_bindings
 from prompt_toolkit.patch_stdout import StdoutProxy
 
-from bridge.cli.bindings import Interrupted, menu_bindings, message_bindings
+from bridge.cli.bindings import CtrlC, menu_bindings, message_bindings
 from bridge.cli.card_dialog import CardDialog
 from bridge.cli.client import Client, HubGone, Json
 from bridge.cli.completion import OWN_COMMANDS, HubCompleter, can_complete
@@ -80,7 +80,7 @@ class Keyboard:
             ),
             key_bindings=merge_key_bindings([message_bindings(), menu_bindings(self._menu)]),
             erase_when_done=True,
-            interrupt_exception=Interrupted,
+            interrupt_exception=CtrlC,
         )
         self._output = _AbovePrompt(proxy, self._prompt)
         self.terminal = Terminal(cast(TextIO, self._output))
@@ -164,7 +164,7 @@ class Keyboard:
                 typed = await self._prompt.prompt_async(default=kept, handle_sigint=False)
                 if not (self._shown or self._rewind):
                     self._history.add(typed)
-            except Interrupted:
+            except CtrlC:
                 if self._working and not (self._shown or self._rewind):
                     await self._act_on("/stop")  # The draft stays, since it may be the correction.
                     continue
