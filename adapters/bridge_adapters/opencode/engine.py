@@ -22,7 +22,7 @@ from bridge_adapters.opencode import output, schemas
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.confinement import ServerConfinement
 from bridge_adapters.opencode.conversations import open_conversation
-from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, Answer, refusal
+from bridge_adapters.opencode.gating import NOT_OURS, STREAM_LAG_SECONDS, Answer, refusal
 from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.project import OpenCodeProject
 from bridge_adapters.opencode.server import Server
@@ -37,7 +37,6 @@ _PLUGIN_PACKET = "the gate plugin's packet"
 _ASK = "OpenCode's request"
 _WENT_AWAY = "OpenCode went away while the session was opening."
 _STILL_WRITING = "OpenCode held a file of the workspace open for writing, so bridge ended it."
-_NOT_OURS = "Refused: bridge does not know this session."
 
 
 class Engine:
@@ -240,7 +239,7 @@ class Engine:
         envelope = schemas.PluginPacket.parse(packet, _PLUGIN_PACKET)
         kind = envelope.kind
         if (instance := self._instances.get(envelope.directory)) is None:
-            return refusal(_NOT_OURS)
+            return refusal(NOT_OURS)
         if kind == "tools":
             return {"ok": True, "tools": instance.tools_url, "folders": instance.server_folders(packet.get("servers"))}
         if kind == "hello":
@@ -250,9 +249,11 @@ class Engine:
         if kind == "step":
             instance.warm.set()
             return await self._answer_step(instance, session_id, schemas.StepPacket.parse(packet, _PLUGIN_PACKET).model)
-        if kind == "mask":
-            owner = await self._owners.wait(session_id, _ADOPTION_SECONDS)
-            return await owner.gate.mask(packet.get("result")) if owner else {"ok": True}
+        if kind in ("mask", "system"):
+            if (owner := await self._owners.wait(session_id, _ADOPTION_SECONDS)) is None:
+                return {"ok": True}
+            result = packet.get("result")
+            return await (owner.gate.mask(result) if kind == "mask" else owner.gate.revise(result, owner.spec.library))
         if kind == "session":
             # A user's plugin may run sessions of its own. They can talk to a model, but get no tool.
             owner = await self._owners.wait(session_id, _ADOPTION_SECONDS)
@@ -260,9 +261,9 @@ class Engine:
             return {"ok": True, "main": main, "instructions": owner and owner.spec.instructions}
         owner = await self._owners.wait(session_id, STREAM_LAG_SECONDS)
         if owner is None or owner.instance is not instance:
-            return refusal(_NOT_OURS)
+            return refusal(NOT_OURS)
         if kind == "run":
-            return await owner.gate.run_hub_tool(schemas.RunPacket.parse(packet, _PLUGIN_PACKET))
+            return await owner.gate.run_hub_tool(session_id, schemas.RunPacket.parse(packet, _PLUGIN_PACKET).call_id)
         return await owner.gate.decide(schemas.CallPacket.parse(packet, _PLUGIN_PACKET))
 
     async def _answer_step(self, instance: Instance, session_id: str, model: str) -> Answer:
@@ -349,7 +350,7 @@ class Engine:
 
 async def _reply(instance: Instance, owner: OpenCodeSession | None, kind: str, ask: dict[str, Any]) -> None:
     """Each ask gets a reply, even one that cannot be read, since OpenCode would wait for good."""
-    reply: dict[str, Any] = {"reply": "reject", "message": _NOT_OURS}
+    reply: dict[str, Any] = {"reply": "reject", "message": NOT_OURS}
     answers = None
     if owner:
         try:

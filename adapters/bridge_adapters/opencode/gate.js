@@ -157,7 +157,7 @@ export const BridgeGate = async ({ directory }, { url, shell, server, starter })
       const instructions = sessionID && (await session(sessionID)).instructions
       if (!instructions) return
       // OpenCode has read AGENTS.md, and the files that its config names, into these.
-      system.splice(0, system.length, ...((await masked(sessionID, system)) ?? system))
+      system.splice(0, system.length, ...((await hub("system", { sessionID, result: system })).masked ?? system))
       // Some providers accept only one system message.
       system.push([system.pop(), instructions].filter(Boolean).join("\n\n"))
     },

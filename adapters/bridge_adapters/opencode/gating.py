@@ -11,10 +11,13 @@ import anyio
 
 from bridge.model.adapter import Link, Verdict
 from bridge.model.calls import Action, Call, Edit, Fetch, HubTool
+from bridge.model.library import Provision
 from bridge.model.tasks import TaskScope, cancel_once
+from bridge_adapters.common.schema import as_list
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.denials import REFUSAL
 from bridge_adapters.opencode.encoding import would_garble
+from bridge_adapters.opencode.skills import without_provided
 
 Answer = dict[str, Any]
 
@@ -124,6 +127,12 @@ class PluginGate:
     async def mask(self, result: object) -> Answer:
         masked = await self._link.mask(result)
         return {"ok": True} if masked is result else {"ok": True, "masked": masked}
+
+    async def revise(self, parts: object, library: Provision) -> Answer:
+        """As `mask`, for the parts of a request that OpenCode wrote. These also lose what the hub provides itself."""
+        kept = [without_provided(part, library) if isinstance(part, str) else part for part in as_list(parts)]
+        masked = await self._link.mask(kept)
+        return {"ok": True} if masked == parts else {"ok": True, "masked": masked}
 
     async def run_hub_tool(self, session: str, call_id: str) -> Answer:
         open_call = self._calls.get((session, call_id))

@@ -21,7 +21,8 @@ from bridge_adapters.opencode import output, schemas
 from bridge_adapters.opencode.arrivals import Arrivals
 from bridge_adapters.opencode.background import BackgroundAgents
 from bridge_adapters.opencode.choices import Choices
-from bridge_adapters.opencode.gate import STREAM_LAG_SECONDS, OpenCodeGate
+from bridge_adapters.opencode.gate import OpenCodeGate
+from bridge_adapters.opencode.gating import STREAM_LAG_SECONDS
 from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.prompts import parts_of
 from bridge_adapters.opencode.racing import race

@@ -10,18 +10,19 @@ import pytest
 from bridge.model.adapter import HostContext
 from bridge.model.errors import HostError, Problem
 from bridge_adapters.opencode import HOST, history
+from bridge_adapters.opencode.adapter import OpenCodeAdapter
 from tests.support.adapter_rig import AdapterRig, RecordingLink
 from tests.support.hosts import program
 from tests.support.real import subscribed_machine_in
 
 
-async def test_version_2_is_named_and_its_server_never_starts(tmp_path):
+async def test_version_1s_adapter_never_starts_a_program_that_has_become_version_2(tmp_path):
     (opencode := tmp_path / "opencode").write_text(f'#!/bin/sh\necho "$1" >> {tmp_path}/runs\necho opencode v2.2.5\n')
     opencode.chmod(0o755)
-    adapter = HOST.adapter(HostContext(str(opencode), {"HOME": str(tmp_path)}, tmp_path))
+    adapter = OpenCodeAdapter(HostContext(str(opencode), {"HOME": str(tmp_path)}, tmp_path))
     rig = AdapterRig(adapter, None, {}, tmp_path, tmp_path)
     for attempt in (adapter.logged_in(), rig.open(RecordingLink())):
-        with pytest.raises(HostError, match=r"only in OpenCode 1, and this is version 2\.2\.5") as refusal:
+        with pytest.raises(HostError, match=r"from version 1 to 2\.2\.5") as refusal:
             await attempt
         assert refusal.value.problem is Problem.GATE_NOT_LOADED
     await adapter.close()

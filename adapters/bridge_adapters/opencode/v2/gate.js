@@ -85,7 +85,8 @@ const guardCalls = async (ctx, hub) => {
 }
 
 // No hook can change a call's error, nor the instruction files that OpenCode reads by itself. So they are masked here.
-const uncheckedParts = ({ system, messages }) => [
+const uncheckedParts = ({ system, tools, messages }) => [
+  ...(tools?.subagent ? [[tools.subagent, "description"]] : []),
   ...system.map((part) => [part, "text"]),
   ...messages.flatMap(({ role, metadata, content }) =>
     content.flatMap((part) => {

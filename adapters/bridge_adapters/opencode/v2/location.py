@@ -81,8 +81,11 @@ class Location:
         """Returns only once the gate is shown to be loaded."""
         context, with_project = self.context, not self.admission.left_out
         settings = await asyncio.to_thread(read_settings, self.project, context.env, with_project)
-        texts = await self._link.mask(settings.instructions)
-        self.instructions = with_files(self.instructions, texts, self.project.folders[-1])
+        library = self._spec.library
+        settled = {os.path.realpath(path) for path in (*library.given_files, *library.refused_files)}
+        texts = {path: text for path, text in settings.instructions.items() if os.path.realpath(path) not in settled}
+        self.instructions = with_files(self.instructions, await self._link.mask(texts), self.project.folders[-1])
+        settings = settings.without_agents(library.refused_agents)
         private = await self.storage.prepare()
         await self._listener.start()
         if context.bubblewrap:

@@ -134,10 +134,10 @@ class ConversationRouter:
             return await self.gate.run_hub_tool(call.session, schemas.call_key(call.message, call.id))
         if kind == "step":
             return await self._answer_step(schemas.ModelRequestPacket.parse(packet, PLUGIN_PACKET).model)
-        answer = await self.gate.mask(packet.get("result"))
-        if kind == "context":
-            answer |= self._additions(schemas.ContextPacket.parse(packet, PLUGIN_PACKET))
-        return answer
+        if kind == "mask":
+            return await self.gate.mask(packet.get("result"))
+        additions = self._additions(schemas.ContextPacket.parse(packet, PLUGIN_PACKET))
+        return await self.gate.revise(packet.get("result"), self._spec.library) | additions
 
     async def _answer_step(self, model: str) -> Answer:
         """Whatever chose the model, one that needs a pick is sent nothing without it."""

@@ -4,9 +4,10 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from bridge.model import textfiles
 from bridge.model.errors import HostError, Problem
@@ -32,6 +33,10 @@ class OwnSettings:
     shell: str
     instructions: Mapping[str, str]
     """The files that OpenCode leaves out with a project's settings, by path."""
+
+    def without_agents(self, names: Iterable[str]) -> Self:
+        agents = as_object(self.inline.get("agents")) | {name: {"disabled": True} for name in filter(_is_plain, names)}
+        return replace(self, inline=self.inline | {"agents": agents})
 
 
 def read_settings(project: OpenCodeProject, env: Mapping[str, str], with_project: bool) -> OwnSettings:
