@@ -99,9 +99,9 @@ class OpenCodeGate(PluginGate):
         # In a mode that cannot write, only an MCP call is left for the policy to allow.
         if isinstance(action, (Edit, Mcp, Unknown) if mode.can_write else Mcp) and not self._instance.follows(mode):
             return _NOT_MOVED_YET
-        if isinstance(action, Edit) and mode.can_write and (sharing := self._instance.sharing):
-            if any(sharing.would_lose(os.path.join(directory, to)) for to in action.paths):
-                return _HELD_FOR_ANOTHER
+        sharing, written = self._instance.sharing, action.paths if isinstance(action, Edit) else ()
+        if mode.can_write and sharing and any(sharing.would_lose(os.path.join(directory, to)) for to in written):
+            return _HELD_FOR_ANOTHER
         return await super()._obstacle(action, directory)
 
     async def _rules(self, call: OpenCall, session: str) -> list[Any]:

@@ -28,7 +28,7 @@ def loads(source: str) -> dict[str, Any]:
     """Raises ValueError unless it is an object that OpenCode is sure to read the same way."""
     bare = _TRAILING_COMMA.sub(lambda found: found[1] or "", _COMMENT.sub(_uncommented, source))
     try:
-        value = json.loads(bare.strip() or "{}", object_pairs_hook=_object)
+        value = json.loads(bare if bare.strip() else "{}", object_pairs_hook=_object)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if not isinstance(value, dict):
@@ -41,7 +41,7 @@ def _uncommented(found: re.Match[str]) -> str:
         return found[1]
     if re.search("[\u2028\u2029]" if found[0].startswith("//") else FROM_FILE, found[0]):
         raise ValueError("a comment may end early")
-    return " "
+    return re.sub(r"[^\n]", " ", found[0])  # An error then names the right line and column.
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from bridge_adapters.opencode.v2.launch import sessionless_environment
 from bridge_adapters.opencode.v2.models import read_models
 from bridge_adapters.opencode.v2.server import SessionServer
 from bridge_adapters.opencode.v2.session import OpenCode2Session
+from bridge_adapters.opencode.v2.settings import refuse_unread, users_files
 
 
 class OpenCode2Adapter:
@@ -59,6 +60,8 @@ class OpenCode2Adapter:
         try:
             await server.start(sessionless_environment(self._context.env, await database.prepare()))
             await database.lend_logins()
+            sources = as_objects(await server.request("GET", "/config"))
+            await asyncio.to_thread(refuse_unread, users_files(self._context.env), sources, self._context.env)
             yield server
         finally:
             with anyio.CancelScope(shield=True):

@@ -33,7 +33,7 @@ from bridge_adapters.opencode.v2.admission import Admission
 from bridge_adapters.opencode.v2.models import read_models
 from bridge_adapters.opencode.v2.project import with_all_parents
 from bridge_adapters.opencode.v2.server import SessionServer
-from bridge_adapters.opencode.v2.settings import mistake_in, read_settings
+from bridge_adapters.opencode.v2.settings import read_settings, refuse_unread
 from bridge_adapters.opencode.v2.storage import Storage
 
 # A first load can wait for npm to install the user's plugins.
@@ -104,10 +104,7 @@ class Location:
         if not self._gate_is_up:
             raise HostError(Problem.GATE_NOT_LOADED, f"OpenCode did not load bridge's gate plugin. {await self._why()}")
         self._loaded = True
-        read = {os.path.realpath(as_text(entry.get("path"))) for entry in await self._documents()}
-        for file in settings.files:
-            if os.path.realpath(file) not in read and (mistake := mistake_in(file, context.env)):
-                raise HostError(Problem.HOST_FAILED, mistake)
+        await asyncio.to_thread(refuse_unread, settings.files, await self._documents(), context.env)
         self.models = await read_models(self.server, self.project, context.env)
         await self._await_mcp_servers()
 
@@ -134,13 +131,11 @@ class Location:
 
     async def answer(self, kind: str) -> Answer:
         """Takes the plugin's `setup`, `hello` and `bye`. They come again if a plugin has to be installed."""
-        if kind == "setup":
-            return {"ok": True, **await self._setup()}
         self._gate_is_up = kind == "hello"
-        if self._loaded and not self._gate_is_up:
+        if self._loaded:
             self._on_lost("OpenCode unloaded bridge's gate, so bridge ended it.")
             await self._closed.wait()  # OpenCode runs no tool until it has an answer.
-        return {"ok": True}
+        return {"ok": True, **await self._setup()} if kind == "setup" else {"ok": True}
 
     async def _setup(self) -> Json:
         configs = [as_object(document.get("info")) for document in await self._documents()]

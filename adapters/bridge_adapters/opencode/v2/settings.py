@@ -42,10 +42,9 @@ class OwnSettings:
 def read_settings(project: OpenCodeProject, env: Mapping[str, str], with_project: bool) -> OwnSettings:
     """Blocks."""
     inline = users_inline_config(env)
-    top = locations.user_folders(env)[-1 if env.get("OPENCODE_CONFIG_DIR") else 0]
-    users = [*(top / name for name in locations.CONFIG_NAMES), Path(env.get("OPENCODE_CONFIG", ""))]
-    projects = _project_files(project)
-    files = [*filter(os.path.isfile, users), *(projects if with_project else ())]
+    # In its own config folder, OpenCode looks for no project.
+    projects = [] if project.directory == _users_folder(env).resolve() else _project_files(project)
+    files = [*users_files(env), *(projects if with_project else ())]
     layers = [*(_read(file, env) for file in files), inline]
 
     def last(key: str) -> object:
@@ -66,6 +65,15 @@ def users_inline_config(env: Mapping[str, str]) -> Json:
         raise HostError(Problem.HOST_FAILED, f"OPENCODE_CONFIG_CONTENT cannot be read: {error}") from None
 
 
+def _users_folder(env: Mapping[str, str]) -> Path:
+    return locations.user_folders(env)[-1 if env.get("OPENCODE_CONFIG_DIR") else 0]
+
+
+def users_files(env: Mapping[str, str]) -> list[Path]:
+    files = [*(_users_folder(env) / name for name in locations.CONFIG_NAMES), Path(env.get("OPENCODE_CONFIG", ""))]
+    return list(filter(os.path.isfile, files))
+
+
 def _project_files(project: OpenCodeProject) -> list[Path]:
     """In OpenCode's order, in which a later file wins."""
     outermost_first = with_all_parents(project).folders[::-1]
@@ -82,9 +90,13 @@ def files_with_policies(project: OpenCodeProject, env: Mapping[str, str]) -> lis
 def _read(file: Path, env: Mapping[str, str]) -> Json:
     """What cannot be read is reported once the server has passed it over too."""
     try:
-        return jsonc.loads(jsonc.substituted(textfiles.decode(file.read_bytes()), env))
+        return _parse(file, env)
     except (OSError, ValueError):
         return {}
+
+
+def _parse(file: Path, env: Mapping[str, str]) -> Json:
+    return jsonc.loads(jsonc.substituted(textfiles.decode(file.read_bytes()), env))
 
 
 def _rules_of(layers: list[Json]) -> Json:
@@ -109,13 +121,20 @@ def _shell(wanted: str, path: str) -> str:
     return own or shutil.which("bash", path=path) or "/bin/sh"
 
 
-def mistake_in(file: Path, env: Mapping[str, str]) -> str:
-    """For a file that OpenCode has passed over. It says where, and quotes nothing, since the file can hold keys."""
-    where = ""
-    try:
-        jsonc.loads(jsonc.substituted(textfiles.decode(file.read_bytes()), env))
-    except json.JSONDecodeError as error:
-        where = f" ({error.msg} at line {error.lineno}, column {error.colno})"
-    except (OSError, ValueError):
-        pass
-    return f"{file} has a mistake{where}. OpenCode would go on without its rules and its model, so correct it first."
+def refuse_unread(files: Iterable[Path], sources: Iterable[Json], env: Mapping[str, str]) -> None:
+    """OpenCode passes over a file with a mistake in silence. `sources` are the configs that it has read. Blocks.
+
+    The error says where the mistake is and quotes nothing, since the file can hold keys.
+    """
+    read = {os.path.realpath(as_text(source.get("path"))) for source in sources}
+    for file in (file for file in files if os.path.realpath(file) not in read):
+        where = ""
+        try:
+            if not _parse(file, env):
+                continue
+        except json.JSONDecodeError as error:
+            where = f" ({error.msg} at line {error.lineno}, column {error.colno})"
+        except (OSError, ValueError):
+            pass
+        advice = "OpenCode would go on without its rules and its model, so correct it first."
+        raise HostError(Problem.HOST_FAILED, f"{file} has a mistake{where}. {advice}")

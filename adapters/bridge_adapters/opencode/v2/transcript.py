@@ -59,7 +59,8 @@ class StepTranslator:
                 call = _call_id(event)
                 self._calls[call] = self._calls.get(call, ("", {}))[0], as_object(event.get("input"))
                 self._gate.call_seen(self._session, call, call, self.agent)
-            case "tool.success" | "tool.failed" as ending:
+            # A resumed conversation also ends the calls that a crash left open, which the hub has done already.
+            case "tool.success" | "tool.failed" as ending if _call_id(event) in self._calls:
                 self._call_ended(event, succeeded=ending == "tool.success")
             case "step.started":
                 self._model = model_id(event.get("model"))
@@ -98,7 +99,7 @@ class StepTranslator:
     def _call_ended(self, event: Json, succeeded: bool) -> None:
         key = _call_id(event)
         call = self._gate.call_seen(self._session, key, key, self.agent)
-        tool, given = self._calls.pop(key, ("", {}))
+        tool, given = self._calls.pop(key)
         tool = call.allowed.tool if call.allowed else tool  # OpenCode repairs a name such as `bash`.
         details = as_object(event.get("metadata"))
         for whole_output in saved_by(event):
