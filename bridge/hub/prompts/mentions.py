@@ -39,7 +39,7 @@ class Mention:
 def mentions_in(text: str, folders: tuple[str, ...], home: str) -> list[Mention]:
     """Those that name something, each once. A relative path starts at the first folder that has it. Blocks."""
     apart = re.sub(rf"(?<=[,;{_UNSPACED}])@", " @", _CODE.sub(" ", text))
-    words = dict.fromkeys(each.groups() for each in _MENTION.finditer(apart))
+    words = dict.fromkeys((each[1], each[2], each[3]) for each in _MENTION.finditer(apart))
     found = (next(_readings(*each, folders, home), None) for each in list(words)[:_MAX_LOOKED_UP])
     return list({(each.path, each.first, each.last): each for each in found if each}.values())
 
