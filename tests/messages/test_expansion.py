@@ -254,6 +254,7 @@ async def test_files_of_any_kind(api, session, heard, fake, context):
     assert f"a.zip (3 bytes). It is at {context.data.attachments(session.id) / archive['id']}" in text
     assert len(fake.sessions[0].prompts[0].images) == 1
     assert notes(session) == []
+    assert [each["title"] for each in session.of("tool.started")] == ["é b.html (attached)"]
     async with api.http.get(f"{api.url}/api/sessions/{session.id}/files/{page['id']}") as response:
         assert (await response.read(), response.content_type) == (b"<script>@a</script>", "application/octet-stream")
     assert (await api.request("GET", f"sessions/{session.id}/files/..%2F..%2Fbridge.db"))[0] == 404

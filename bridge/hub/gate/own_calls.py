@@ -17,7 +17,7 @@ from bridge.hub.journal.transcript import Transcript
 from bridge.model import textfiles
 from bridge.model.adapter import Launch
 from bridge.model.calls import Call, Read, Shell
-from bridge.model.events import ToolFinished
+from bridge.model.events import ToolFinished, ToolStarted
 from bridge.sandbox.processes import end_marked
 
 TIME_LIMIT_SECONDS = 120
@@ -53,7 +53,7 @@ class OwnCalls:
 
     @contextlib.asynccontextmanager
     async def allowed(
-        self, action: Read | Shell, arguments: Mapping[str, Any], agent: str | None
+        self, action: Read | Shell, arguments: Mapping[str, Any], agent: str | None, title: str = ""
     ) -> AsyncIterator[CallReport]:
         """Raises `CallRefused`, or lets the caller carry the call out and fill in how that went."""
         call, outcome = (
@@ -61,6 +61,9 @@ class OwnCalls:
             CallReport(),
         )
         try:
+            if title:  # It is for the transcript alone. The decision and a card name the real path.
+                started = ToolStarted(call=call.id, tool=call.tool, title=title, input=dict(arguments), agent=agent)
+                self.transcript.start_call(started)
             verdict = await self.gate.pass_call(call)
             if not verdict.allowed:
                 raise CallRefused(verdict.reason)

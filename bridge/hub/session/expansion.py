@@ -66,7 +66,7 @@ class Expansion:
             path = str(self._attachments / file.id)
             self.blocks.append(f"The user attached {file.name} ({file.size:,} bytes). It is at {path}")
             if file.size <= self._room and await asyncio.to_thread(excerpts.is_short_text, os.path.realpath(path)):
-                await self._bring_in(Mention(path, file.name))
+                await self._bring_in(Mention(path, file.name), f"{file.name} (attached)")
 
     async def _output_of(self, command: templates.InlineCommand) -> str:
         name = f"`{command.line if len(command.line) <= 200 else command.line[:200] + '…'}`"
@@ -79,21 +79,21 @@ class Expansion:
         self._room -= len(ran.output)
         return "\n".join(filter(None, (ran.output, ran.failure and self._note(f"{name} failed. {ran.failure}"))))
 
-    async def _bring_in(self, mention: Mention) -> None:
+    async def _bring_in(self, mention: Mention, title: str = "") -> None:
         if (key := (mention.path, mention.first, mention.last)) in self._brought:
             return
         self._brought.add(key)
         try:
             if self._room <= 0:
                 raise CallRefused(_FULL)
-            self.blocks.append(await self._read(mention))
+            self.blocks.append(await self._read(mention, title))
         except (CallRefused, excerpts.Unreadable) as why:
             self.blocks.append(self._note(f"@{mention.label} was left out. {why}"))
 
-    async def _read(self, mention: Mention) -> str:
+    async def _read(self, mention: Mention, title: str) -> str:
         real = os.path.realpath(mention.path)
         action = Read(tuple(dict.fromkeys((mention.path, real))), first_lines=self._first_lines(mention))
-        async with self.calls.allowed(action, {"path": printable(mention.path)}, self.agent) as outcome:
+        async with self.calls.allowed(action, {"path": printable(mention.path)}, self.agent, title) as outcome:
             try:
                 excerpt = await asyncio.to_thread(excerpts.excerpt_of, mention, real)
                 if excerpt.image and len(self.images) >= self.image_room:
