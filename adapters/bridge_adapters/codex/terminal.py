@@ -13,7 +13,7 @@ from bridge_adapters.common.schema import Json, as_object, as_text
 
 
 async def resumption(server: AppServer, thread: str, env: Mapping[str, str]) -> Resumption:
-    """A resumed thread keeps its last turn's permissions, and under bridge those have Codex's own sandbox off.
+    """A resumed thread keeps its last permissions, which were made for bridge's gate.
 
     So the command names the ones that a new thread would get in that folder.
     """

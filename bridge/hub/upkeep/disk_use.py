@@ -17,7 +17,7 @@ _TITLES: dict[DataKind, str] = {
     "worktrees": "Worktrees",
     "workspaces": "Research workers' folders",
     "scratch": "Scratch folders",
-    "attachments": "Images",
+    "attachments": "Attachments",
     "kept": "Work that was set aside",
     "installs": "Pythons and Yarn archives",
     "hosts": "Installed hosts",

@@ -1,15 +1,7 @@
-"""Lending the user's logins to a private database, for as long as its server runs.
+"""Lending the user's logins to a private database, for as long as its server runs, and returning renewed tokens."""
 
-A provider may cancel a refresh token once it is used. So a token that one server renews must reach the user's own
-OpenCode and bridge's other servers before any of them renews it again.
-"""
-
-import asyncio
-import contextlib
 import hashlib
 import json
-import logging
-import math
 import sqlite3
 import threading
 import time
@@ -23,8 +15,6 @@ from bridge_adapters.common.schema import as_count, as_object, as_text
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.v2.database import insert, reading, tables_of, writing
 
-log = logging.getLogger(__name__)
-
 Row = dict[str, Any]
 
 _LENT = "_bridge_lent"
@@ -33,7 +23,6 @@ _METHODS = {"openai": "chatgpt-browser", "github-copilot": "device", "opencode":
 """The ways of logging in that OpenCode 2 ascribes to version 1's logins."""
 _DUE_SECONDS = 360
 """OpenCode renews a token that has five minutes left."""
-_SLOW_SECONDS, _QUICK_SECONDS, _QUICK_ROUNDS = 2.0, 0.02, 10
 _exchanging = threading.Lock()
 
 
@@ -90,11 +79,15 @@ class LentLogins:
         self._env = env
         self._private = private
         self._lent: tuple[list[Row], list[str]] | None = None
-        self._first_expiry = math.inf
+        self._expiries: dict[str, float] = {}
+        self._is_over = False
+        self.locks = locations.locks(env)
 
     def exchange(self) -> None:
         """Returns what the server has renewed, and then gives it the user's logins as they are now. Blocks."""
         with _exchanging:
+            if self._is_over:
+                return
             had = self._return_renewals()
             rows, sources = logins = users_logins(self._env)
             if had is None or (logins == self._lent and had == {row["id"]: row["value"] for row in rows}):
@@ -109,33 +102,22 @@ class LentLogins:
                     db.execute(f"INSERT INTO {_LENT} VALUES (?, ?)", [row["id"], _mark(parsed(row["value"]))])
                 db.execute("INSERT OR REPLACE INTO kv VALUES ('wellknown:sources', ?, 0, 0)", [json.dumps(sources)])
             self._lent = logins
-            expiries = (as_count(parsed(row["value"]).get("expires")) / 1000 for row in rows)
-            self._first_expiry = min(filter(None, expiries), default=math.inf)
+            expiries = {row["id"]: as_count(parsed(row["value"]).get("expires")) / 1000 for row in rows}
+            self._expiries = {id: expiry for id, expiry in expiries.items() if expiry}
 
     def take_back(self) -> None:
         """For when the server has ended. No login stays in the private database. Blocks."""
         with _exchanging:
+            self._is_over = True
             if self._return_renewals() is not None:
                 with writing(self._private) as db:
                     _clear(db)
 
-    async def follow(self) -> None:
-        """Exchanges every few seconds, and at once when a renewal by any OpenCode begins or ends."""
-        locks, last, hurried, slept = locations.locks(self._env), 0, 0, 0.0
-        while True:
-            is_due = self._first_expiry - time.time() < _DUE_SECONDS
-            await asyncio.sleep(pause := _QUICK_SECONDS if is_due else _SLOW_SECONDS)
-            slept += pause
-            with contextlib.suppress(OSError):
-                if (changed := locks.stat().st_mtime_ns) != last:
-                    # Another of bridge's servers may need a moment to return its renewal.
-                    last, hurried = changed, _QUICK_ROUNDS
-            if hurried or slept >= _SLOW_SECONDS:
-                hurried, slept = max(hurried - 1, 0), 0
-                try:
-                    await asyncio.to_thread(self.exchange)
-                except (OSError, ValueError, sqlite3.Error) as error:
-                    log.debug("OpenCode's logins will be exchanged later: %s", error)
+    def due_locks(self) -> list[Path]:
+        """The locks under which any OpenCode would renew the logins that are about to expire."""
+        due = (id for id, expiry in self._expiries.items() if expiry - time.time() < _DUE_SECONDS)
+        names = (hashlib.sha1(f"credential-refresh:{id}".encode(), usedforsecurity=False).hexdigest() for id in due)
+        return [self.locks / f"{name}.lock" for name in names]
 
     def _return_renewals(self) -> dict[str, str] | None:
         """Gives the private logins by id, or None if the server has not made its tables yet."""

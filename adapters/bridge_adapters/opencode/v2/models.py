@@ -13,6 +13,7 @@ from bridge_adapters.opencode.model_ids import model_id
 from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.picks import Picks, Settings, picks_of, read_configs
 from bridge_adapters.opencode.project import OpenCodeProject
+from bridge_adapters.opencode.v2.project import with_all_parents
 from bridge_adapters.opencode.v2.storage import Requests
 
 
@@ -61,7 +62,8 @@ def _picks(
     documents: list[Json], agents: list[Json], listing: Json, project: OpenCodeProject, env: Mapping[str, str]
 ) -> Picks:
     """`documents` are the configs as OpenCode has read them, the weakest first."""
-    files = {str(file): file for each in project.config_files(env) for file in (each, each.resolve())}
+    projects_files = with_all_parents(project).config_files(env)
+    files = {str(file): file for each in projects_files for file in (each, each.resolve())}
     own, projects, merged = list[Json](), list[Json](), dict[str, Any]()
     providers: set[str] = set()
     for document in documents:

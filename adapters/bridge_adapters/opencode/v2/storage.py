@@ -21,7 +21,7 @@ from bridge.sandbox.trees import remove_tree
 from bridge_adapters.common.schema import as_object
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.deleting import delete_conversation
-from bridge_adapters.opencode.v2 import catalogue, copying, messages, terminal, upgrading
+from bridge_adapters.opencode.v2 import catalogue, copying, messages, renewals, terminal, upgrading
 from bridge_adapters.opencode.v2.database import private_database, reading, session_row, store_of, tables_of, writing
 from bridge_adapters.opencode.v2.logins import LentLogins
 from bridge_adapters.opencode.v2.saved import saved_in
@@ -97,7 +97,7 @@ class Storage:
         if self._following is None:
             with _failing_as(f"Could not read OpenCode's logins from {self._users.parent}"):
                 await asyncio.to_thread(self._logins.exchange)
-            self._following = self._tasks.spawn(self._logins.follow())
+            self._following = self._tasks.spawn(renewals.follow(self._logins))
 
     async def open_conversation(self, server: Requests, link: Link, create: dict[str, Any]) -> str:
         """Starts, resumes or forks it. `create` is the body that would create a new one."""
