@@ -95,6 +95,8 @@ class InstructionStyle:
     """It follows `@path`."""
     nested: bool = False
     """It loads a subfolder's when the model reads a file there."""
+    masked: bool = False
+    """All that it loads, its subagents' definitions too, passes `Link.mask`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +122,7 @@ class Provision:
     refused_files: tuple[str, ...] = ()
     """Instruction files that must not reach the model, such as a link to a secret."""
     refused_agents: tuple[str, ...] = ()
-    """The host's own subagents whose definition holds a key or leads to a secret."""
+    """The host's own subagents whose definition, or a skill that they start with, holds a key."""
 
 
 class HostLibrary(Protocol):

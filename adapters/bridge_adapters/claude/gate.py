@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bridge.model.adapter import Launch, Link
-from bridge.model.calls import Call, Forbidden, HubTool, Shell, Unknown
+from bridge.model.calls import Call, Forbidden, HubTool, Read, Shell, Unknown
 from bridge.model.cards import Reply
 from bridge.model.events import Notice
 from bridge.model.modes import Mode
-from bridge_adapters.claude import skills
+from bridge_adapters.claude import instructions, skills
 from bridge_adapters.claude.calls import SessionFacts, ToolRequest, read_request, to_call
 from bridge_adapters.claude.launch import Setup
 from bridge_adapters.claude.paths import config_folder, home_folder, memory_folder
@@ -162,6 +162,10 @@ class ClaudeGate:
         call = await self._translate(request)
         if call.tool == "Skill" and (why := await skills.objection(call.input, request.cwd, self._setup, self._link)):
             call = replace(call, refusal=why)
+        if call.tool == "Read" and isinstance(call.action, Read):
+            workspace, excluded = self._setup.project.workspace, self._setup.excluded
+            if why := await instructions.objection(call.action.paths, workspace, excluded, self._link):
+                call = replace(call, refusal=why)
         self._announced.add(call.id)
         verdict = await self._link.gate(call)
         if not verdict.allowed:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,9 +34,32 @@ async def without_keys(spec: SessionSpec, link: Link, env: Mapping[str, str]) ->
     )
 
 
+async def objection(paths: Iterable[str], workspace: Path, excluded: Collection[str], link: Link) -> str | None:
+    """Reading a file loads the instructions of its folders, which may have got a key since the host started."""
+    texts = await asyncio.to_thread(_beside, [workspace / path for path in paths], workspace)
+    loaded = {path: text for path, text in texts.items() if path not in excluded}
+    if loaded and await link.mask(held := list(loaded.values())) != held:
+        return (
+            "Refused: this tool would also load an instruction file of that folder which holds a key. "
+            f"Use `cat` for the file, and for {', '.join(loaded)}."
+        )
+    return None
+
+
+def _beside(paths: list[Path], workspace: Path) -> dict[str, str]:
+    parents = (folder for path in paths for folder in Path(os.path.normpath(path)).parents)
+    folders = [folder for folder in parents if folder != workspace and folder.is_relative_to(workspace)]
+    own = (each.path for folder in folders for each in instructions({}, folder))
+    return _and_imported([*own, *(folder / "AGENTS.md" for folder in folders)])
+
+
 def _with_imports(workspace: Path, personal: list[Path]) -> dict[str, str]:
     above = (folder / name for folder in workspace.parents for name in (*_NAMES, ".claude/CLAUDE.md"))
-    texts = latest = texts_of([*personal, *above, *_below(workspace)])
+    return _and_imported([*personal, *above, *_below(workspace)])
+
+
+def _and_imported(paths: list[Path]) -> dict[str, str]:
+    texts = latest = texts_of(paths)
     for _ in range(_IMPORT_DEPTH):
         named = (
             os.path.normpath(Path(path).parent / name.replace("\\ ", " "))

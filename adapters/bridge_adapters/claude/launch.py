@@ -49,6 +49,8 @@ class Setup:
     keeps_servers: bool
     """The stand-in has the project's MCP servers."""
     isolated_agents: frozenset[str]
+    excluded: frozenset[str] = frozenset()
+    """The files that the host was told not to load as instructions."""
 
 
 def prepare(
@@ -67,6 +69,7 @@ def prepare(
         "CLAUDE_CODE_SIMPLE": "0",  # A 1 would switch off the gate's hook, while the handshake still reports it.
         "CLAUDE_CODE_SHELL_PREFIX": str(commands.guard),
         "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",  # Nothing else tells that no subagent's result is still to come.
+        "CLAUDE_CODE_ENABLE_APPEND_SUBAGENT_PROMPT": "1",
         "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
         "CLAUDE_CODE_ENABLE_TASKS": "0",  # TodoWrite states the whole list, so a resumed session needs no memory of it.
     }
@@ -83,7 +86,8 @@ def prepare(
     else:
         isolated = isolated.union(*map(isolated_agents, project.folders))
     settings = _settings(pinned, mode) | _helpers(project, stand_in, spawner)
-    settings |= _not_imported((*spec.library.refused_files, *spec.library.given_files, *spec.key_files))
+    excluded = (*spec.library.refused_files, *spec.key_files, *spec.library.given_files)[:_MAX_EXCLUDED]
+    settings |= _not_imported(excluded)
     settings |= _left_to_hub(spec.library, settings["permissions"])
     if spec.library.sections and (spec.conversation or spec.fork):
         argv += ["--system-prompt-snapshot", "off"]  # It would keep the skills with which the conversation began.
@@ -92,7 +96,7 @@ def prepare(
     if env.get("SHLVL", "0") == "0":
         # A first-level bash with a socket for its input takes itself for a remote shell, and runs .bashrc each time.
         env["SHLVL"] = "1"
-    return Setup(tuple(argv), env, pinned, commands, project, stand_in, keeps_servers, isolated)
+    return Setup(tuple(argv), env, pinned, commands, project, stand_in, keeps_servers, isolated, frozenset(excluded))
 
 
 def _settings(pinned: Mapping[str, str], mode: Mode) -> Json:
@@ -107,9 +111,9 @@ def _settings(pinned: Mapping[str, str], mode: Mode) -> Json:
     }
 
 
-def _not_imported(key_files: tuple[str, ...]) -> Json:
+def _not_imported(files: tuple[str, ...]) -> Json:
     """No hook sees what a CLAUDE.md imports with `@.env`. The patterns cover files that are made later."""
-    paths = (re.sub(r"[^\w/. -]", "?", path) for path in key_files[:_MAX_EXCLUDED])
+    paths = (re.sub(r"[^\w/. -]", "?", path) for path in files)
     return {"claudeMdExcludes": ["**/.env", "**/.env.local", "**/.env.*.local", *paths]}
 
 

@@ -56,6 +56,14 @@ def last_said_at(env: Mapping[str, str], id: str) -> float:
     return 0
 
 
+def developer_texts(env: Mapping[str, str], id: str) -> Iterator[str]:
+    """The instructions that the model has been given in a thread, in order."""
+    store = _Store(env)
+    for row in store.rows(id, "response_item") if id in store.threads else ():
+        if (item := as_object(row.get("payload"))).get("role") == "developer":
+            yield "\n".join(as_text(part.get("text")) for part in as_objects(item.get("content")))
+
+
 class _Store:
     def __init__(self, env: Mapping[str, str]) -> None:
         folder = codex_home(env)
@@ -87,6 +95,9 @@ class _Store:
 
     def events(self, thread: str, max_bytes: int | None = None) -> Iterator[Json]:
         """What Codex's own terminal shows. The model's side of a rollout mixes context in with the person's words."""
+        return self.rows(thread, "event_msg", max_bytes)
+
+    def rows(self, thread: str, kind: str, max_bytes: int | None = None) -> Iterator[Json]:
         ends: dict[str, int | None] = {}
         rollout: _Rollout | None = self.threads[thread]
         end = max_bytes
@@ -96,8 +107,8 @@ class _Store:
             rollout, end = self._rollouts.get(as_text(base.get("thread_id"))), as_count(base.get("end_byte_offset"))
             end = min(end, max_bytes or end)
         for path, end in reversed(ends.items()):
-            for row in records(path, b'"event_msg"', end=end):
-                if row.get("type") == "event_msg":
+            for row in records(path, f'"{kind}"'.encode(), end=end):
+                if row.get("type") == kind:
                     yield row
 
 

@@ -60,7 +60,7 @@ async def load_thread(server: AppServer, spec: SessionSpec, settings: CodexSetti
     if as_object(reply.get("collaborationMode")).get("mode") == "plan":
         await _leave_own_plan_mode(server, thread, reply)
     if spec.conversation or spec.fork:
-        await provided.catch_up(server, as_object(reply.get("thread")), spec.library)
+        await provided.catch_up(server, thread, spec.library)
     return thread, as_text(reply.get("model"))
 
 

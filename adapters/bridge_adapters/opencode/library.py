@@ -18,7 +18,7 @@ from bridge_adapters.opencode import jsonc
 from bridge_adapters.opencode.locations import CONFIG_NAMES, home, user_config_files, user_folders
 
 COMMANDS = Dialect(first_position=1, last_takes_rest=True, inline=True)
-STYLE = InstructionStyle(("AGENTS.md",), nested=True)
+STYLE = InstructionStyle(("AGENTS.md",), nested=True, masked=True)
 
 _FROM_FILE = re.compile(r"\s*\{file:([^}\0]+)\}\s*")
 _MAX_MATCHES = 100

@@ -19,5 +19,6 @@ def without_provided(text: str, library: Provision) -> str:
         return "" if any(html.unescape(name) in names for _, name in _NAME.findall(listed[0])) else listed[0]
 
     for refused in texts_of(map(Path, library.refused_files)).values():
-        text = text.replace(refused.strip(), "")
+        if (content := refused.strip()) in text:
+            text = re.sub(rf"(Instructions from: .*\n)[\s\ufeff]*{re.escape(content)}", r"\1", text)
     return _LISTED.sub(unless_provided, text)

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bridge.hub.context import Context
+from bridge.hub.git.differences import printable
 from bridge.hub.library.catalogue import Library, gather, host_libraries
 from bridge.hub.library.instructions import Instruction, plan_instructions
 from bridge.hub.library.site import Site
 from bridge.model.calls import Call, Conversation
+from bridge.model.errors import HostError, Problem
 from bridge.model.library import Entry, HubSkill, Provision
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
@@ -29,11 +31,16 @@ class Supply:
     provision: Provision = field(default_factory=Provision)
     folders: tuple[str, ...] = ()
     """Those of the skills, which the session may read."""
+    warnings: tuple[str, ...] = ()
 
     def restrict(self, call: Call) -> Call:
-        """A model may still try its host's own tool on a skill that the hub has taken over."""
+        """A model may still try its host's own tool on what the hub has taken over or withholds."""
+        if not isinstance(call.action, Conversation):
+            return call
+        given = {value.strip("/ ") for key, value in call.input.items() if key != "args" and isinstance(value, str)}
+        if call.action == Conversation("subagent") and given.intersection(self.provision.refused_agents):
+            return replace(call, refusal="This subagent's definition holds one of the project's keys. Use another.")
         if call.action == Conversation("skill"):
-            given = {value.strip("/ ") for key, value in call.input.items() if key != "args" and isinstance(value, str)}
             if any(given.intersection(each.names) for each in self.provision.skills if not each.is_command):
                 return replace(call, refusal="Load this skill with the `skill` tool of the bridge MCP server.")
         return call
@@ -50,16 +57,23 @@ def supply_for(context: Context, session: Session, mask: Mask) -> Supply:
         *_pointers([each for each in plan.given if each not in whole]),
         *_list(listed, mask),
     ]
+    masks = any(module.STYLE.masked for host, module in host_libraries(context) if host.name == session.host)
+    agents = [] if masks else list(_refused_agents(library, session.host, mask))
+    warnings = [f"The model is not given {printable(str(path))}. {cause}" for path, cause in plan.refused.items()]
+    for agent in agents:
+        warnings.append(f"The agent {agent.name} is off: {agent.path}, or a skill in it, holds a project's key.")
+        if agent.name == session.agent:
+            raise HostError(Problem.HUB_FAILED, f"{warnings[-1]} Take the key out, or choose another agent.")
     provision = Provision(
         sections=tuple(map(mask, sections)),
         skills=tuple(_hub_skills(library, kept)),
         given_files=tuple(str(each.path) for each in whole),
         refused_files=tuple(map(str, plan.refused)),
-        refused_agents=tuple(_refused_agents(library, session.host, mask)),
+        refused_agents=tuple(each.name for each in agents),
     )
     pointed_at = (str(each.path) for each in plan.given if each not in whole)
     folders = (folder for each in library.entries for folder in readable_for(each, site))
-    return Supply(provision, tuple(dict.fromkeys([*folders, *pointed_at])))
+    return Supply(provision, tuple(dict.fromkeys([*folders, *pointed_at])), tuple(warnings))
 
 
 def kept_by(site: Site, library: Library, host: str) -> list[Entry]:
@@ -122,10 +136,10 @@ def _hub_skills(library: Library, kept: Sequence[Entry]) -> Iterator[HubSkill]:
             yield HubSkill(left.host, left.found.path, (left.found.name,), left.found.kind == "command")
 
 
-def _refused_agents(library: Library, host: str, mask: Mask) -> Iterator[str]:
+def _refused_agents(library: Library, host: str, mask: Mask) -> Iterator[Entry]:
     for agent in (each for each in library.subagents if each.host == host):
         if any(_holds_key(each, mask) for each in (agent, *filter(None, map(library.find, agent.skills)))):
-            yield agent.name
+            yield agent
 
 
 def _holds_key(entry: Entry, mask: Mask) -> bool:

@@ -38,7 +38,7 @@ class Connection:
         self._choices: tuple[str | None, ...] = ()
         self._offer = Offer()
         self._servers: object = None
-        self._advice: str | None = None
+        self._advice: list[str] = []
         self._changing = asyncio.Lock()
         self._dropped: list[HostSession] = []
         self.current: HostSession | None = None
@@ -125,9 +125,9 @@ class Connection:
             raise HostError(Problem.HOST_FAILED, f"{host.title} ended as it started.")
         self._dropped.remove(session)
         self.current, self._choices, self._servers = session, _choices_of(state), spec.servers
-        advice = advice_on(host, program)
-        if advice and advice != self._advice:
-            self._journal.record(Notice(level="warning", text=advice))
+        advice = [*filter(None, [advice_on(host, program)]), *link.supply.warnings]
+        for text in (each for each in advice if each not in self._advice):
+            self._journal.record(Notice(level="warning", text=text))
         self._advice = advice
 
     def drop(self) -> None:
