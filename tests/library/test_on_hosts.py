@@ -1,5 +1,7 @@
 """What the scripted model's requests hold on each real host, for a home folder that is full of every host's files."""
 
+import json
+
 import pytest
 
 from tests.library.files import fill_home, marks, put, skill
@@ -113,3 +115,49 @@ async def test_a_link_to_a_secret_and_a_hosts_own_way_to_a_skill_show_nothing(ho
         await session.turn([{"tool": own[0], "input": {own[1]: "deploy"}}] if own else [{"say": "$notes"}])
         await session.turn("Use $notes and $charts.")
         assert marks(machine.model.requests[-1]) == offered(host)
+
+
+@pytest.mark.release
+async def test_personal_files_and_those_that_get_a_key_later_do_not_show_it(host, machine, workspace):
+    put(workspace, {".env": f"STRIPE_KEY={KEY}\n", "api/notes.txt": "x"})
+    own = (".claude/CLAUDE.md", ".codex/AGENTS.md", ".config/opencode/AGENTS.md")
+    put(machine.home, dict.fromkeys(own, f"ZZPERSONAL {KEY}"))
+    role = f'name = "payer"\ndescription = "Pays with {KEY}"\ndeveloper_instructions = "Use {KEY}"'
+    put(
+        machine.home,
+        {".codex/agents/payer.toml": role, ".codex/agents/ok.toml": role.replace("payer", "ok").replace(KEY, "ZZROLE")},
+    )
+    async with machine.hub() as api:
+        # Codex lists its subagents in each request only for its newer models.
+        session = await api.session(host, workspace, "workspace", model="gpt-6.3-astra" if host == "codex" else None)
+        if host == "codex":
+            await session.send("Hello")
+            assert "AGENTS.md holds the value" in json.dumps(await session.ended())
+            put(machine.home, {".codex/AGENTS.md": "ZZPERSONAL"})
+        await session.turn([{"say": "ready"}])
+        put(workspace, {"api/CLAUDE.md": f"ZZLATER {KEY}", "api/AGENTS.md": f"ZZLATER {KEY}"})
+        await session.turn([{"read": str(workspace / "api/notes.txt")}])
+        assert machine.model_saw("ZZROLE") == (host == "codex")
+        assert not machine.model_saw(KEY)
+
+
+@pytest.mark.release
+async def test_a_worktree_gets_the_skills_that_git_does_not_track(host, machine, workspace):
+    git(
+        workspace,
+        "-c",
+        "user.name=A",
+        "-c",
+        "user.email=a@example.invalid",
+        "commit",
+        "-q",
+        "--allow-empty",
+        "-m",
+        "Start",
+    )
+    files = {".claude/skills/own/SKILL.md": skill("own"), ".claude/skills/own/more.md": "ZZMORE"}
+    put(workspace, files | {"CLAUDE.local.md": "ZZLOCAL", ".git/info/exclude": ".claude\nCLAUDE.local.md\n"})
+    async with machine.hub() as api:
+        session = await api.session(host, workspace, "workspace", worktree=True)
+        await session.turn([load("own"), {"shell": f"cat {workspace}/.claude/skills/own/more.md"}])
+        assert marks(machine.model.requests[-1]) == offered(host, "OWN", "BODYOWN", "MORE", "LOCAL")

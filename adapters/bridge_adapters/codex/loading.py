@@ -24,7 +24,7 @@ _OPEN_ELSEWHERE = "This conversation is open in another Codex. Close it in that 
 async def load_thread(server: AppServer, spec: SessionSpec, settings: CodexSettings, config: Json) -> tuple[str, str]:
     """Returns the thread's id and model. Everything is sent on a resume too: Codex keeps none of the overlay."""
     instructions = [as_text(settings.config.get("developer_instructions")), spec.instructions]
-    config = config | await asyncio.to_thread(provided.hidden_skills, spec.library, settings.config)
+    config = config | await asyncio.to_thread(provided.left_to_hub, spec.library, settings.config)
     params = {
         **_APPROVALS,
         # Turns lift this. A thread that starts with power to write marks the project as trusted in the user's config.
@@ -59,8 +59,6 @@ async def load_thread(server: AppServer, spec: SessionSpec, settings: CodexSetti
         raise HostError(Problem.GATE_NOT_LOADED, "Codex did not agree to send its approvals to bridge.")
     if as_object(reply.get("collaborationMode")).get("mode") == "plan":
         await _leave_own_plan_mode(server, thread, reply)
-    if spec.conversation or spec.fork:
-        await provided.catch_up(server, thread, spec.library)
     return thread, as_text(reply.get("model"))
 
 

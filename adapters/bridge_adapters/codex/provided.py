@@ -12,17 +12,21 @@ from bridge_adapters.common.schema import Json, as_list, as_object
 _CHANGED = "The following takes the place of anything that you were given under the same heading."
 
 
-def hidden_skills(library: Provision, config: Json) -> Json:
+def left_to_hub(library: Provision, config: Json) -> Json:
     """Switching a skill off also keeps a `$name` in a prompt from loading it past the mask. Blocks."""
     paths = dict.fromkeys(os.path.realpath(each.path) for each in library.skills if not each.is_command)
     users = as_list(as_object(config.get("skills")).get("config"))
     own = [{key: value for key, value in as_object(each).items() if value is not None} for each in users]
-    return {"skills": {"config": [*own, *({"path": path, "enabled": False} for path in paths)]}} if paths else {}
+    sections = {
+        "skills": {"config": [*own, *({"path": path, "enabled": False} for path in paths)]} if paths else {},
+        "agents": {name: {"description": "Not available."} for name in library.refused_agents},
+    }
+    return {name: section for name, section in sections.items() if section}
 
 
-async def catch_up(server: AppServer, thread: str, library: Provision) -> None:
+async def catch_up(server: AppServer, thread: str, library: Provision, env: Mapping[str, str]) -> None:
     """A thread keeps its first instructions, so what has changed since is added to its conversation."""
-    if missing := await asyncio.to_thread(_not_in, server.env, thread, library.sections):
+    if missing := await asyncio.to_thread(_not_in, env, thread, library.sections):
         content = [{"type": "input_text", "text": "\n\n".join([_CHANGED, *missing])}]
         items = [{"type": "message", "role": "developer", "content": content}]
         await server.request("thread/inject_items", {"threadId": thread, "items": items})

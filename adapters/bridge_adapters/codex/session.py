@@ -9,7 +9,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.model.events import Background, Notice, TurnEnded, Usage
 from bridge.model.modes import Mode
 from bridge.model.tasks import Job, TaskScope
-from bridge_adapters.codex import loading, output, schemas
+from bridge_adapters.codex import loading, output, provided, schemas
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.endpoint import Endpoint
 from bridge_adapters.codex.gate import CodexGate
@@ -87,10 +87,12 @@ class CodexSession:
         if not self._spec.trusted:
             for name, folder in server_folders(settings, self._env, self._folder).items():
                 config["mcp_servers"].setdefault(name, {})["cwd"] = folder
-        spec, left_out = await without_keys(self._spec, self._link, settings.config)
+        spec, left_out = await without_keys(self._spec, self._link, settings.config, self._env)
         self._main.id, self._model = await loading.load_thread(self._server, spec, settings, config | left_out)
         self._adopt(self._main)
         await loading.prove_gate(self._server, self._main.id, settings.hub_server, can_write, self._endpoint)
+        if spec.conversation or spec.fork:
+            await provided.catch_up(self._server, self._main.id, spec.library, self._env)
         if self._spec.fork:  # Codex stores a fork at once.
             self._remembered = True
             self._link.remember(self._main.id)

@@ -40,9 +40,9 @@ class Supply:
         given = {value.strip("/ ") for key, value in call.input.items() if key != "args" and isinstance(value, str)}
         if call.action == Conversation("subagent") and given.intersection(self.provision.refused_agents):
             return replace(call, refusal="This subagent's definition holds one of the project's keys. Use another.")
-        if call.action == Conversation("skill"):
-            if any(given.intersection(each.names) for each in self.provision.skills if not each.is_command):
-                return replace(call, refusal="Load this skill with the `skill` tool of the bridge MCP server.")
+        skills = (name for each in self.provision.skills if not each.is_command for name in each.names)
+        if call.action == Conversation("skill") and given.intersection(skills):
+            return replace(call, refusal="Load this skill with the `skill` tool of the bridge MCP server.")
         return call
 
 
