@@ -33,6 +33,8 @@ class Definition:
     variables: Mapping[str, str] = field(default_factory=dict)
     fields: Mapping[str, object] | None = None
     """For one that is part of a config file: what front matter would hold, and its text as `body`."""
+    bundled: bool = False
+    """It stands for a skill that is built into its host, so it can be typed only there."""
     off: str = ""
     """Why its own host would not load it, as when the person has switched it off."""
     broken: str = ""

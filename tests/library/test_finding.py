@@ -11,7 +11,7 @@ from bridge.hub.control import trust
 from bridge.hub.library.catalogue import gather, library_in
 from bridge.hub.library.instructions import plan_instructions
 from bridge.hub.library.listing import listing
-from bridge.hub.library.provision import in_full, readable_for
+from bridge.hub.library.provision import Supply, in_full, readable_for
 from bridge.hub.library.site import Site
 from bridge.model.slash import BUILTIN_NAMES
 from tests.library.files import fill_home, put, skill
@@ -61,6 +61,7 @@ def test_each_hosts_places_are_found(home, workspace, found):
     assert {typed: library.find(typed).name for typed in spellings} == spellings
     assert library.find("long").body == "From a file"
     assert library.find("nothing") is None
+    assert [bool(found(host).find("simplify")) for host in ("claude", "codex")] == [True, False]
 
 
 def test_a_clash_leaves_everything_within_reach(home, workspace, found):
@@ -220,3 +221,11 @@ def test_the_listing_says_what_each_host_gets(context, home, workspace):
     )
     assert [gets for gets, _ in reach("critic")] == [True, False, False]
     assert "review" not in [each.name for each in listing(context, None).items]
+
+
+def test_a_key_that_is_written_into_a_loaded_file_is_noticed(workspace):
+    put(workspace, {"CLAUDE.md": "plain"})
+    supply = Supply(unmasked=(workspace / "CLAUDE.md", workspace / "gone.md"))
+    assert not supply.is_stale(lambda text: text.replace("sk_live", "*"))
+    put(workspace, {"CLAUDE.md": "sk_live"})
+    assert supply.is_stale(lambda text: text.replace("sk_live", "*"))

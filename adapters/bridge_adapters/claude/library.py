@@ -17,6 +17,11 @@ DIALECT = Dialect(first_position=0, indexed=True, inline=True, whole_words=True,
 STYLE = InstructionStyle(("CLAUDE.md", "CLAUDE.local.md"), imports=True, nested=True)
 INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`]+`|```!")
 
+_BUNDLED = (
+    *("code-review", "security-review", "simplify", "run", "loop", "dataviz", "claude-api"),
+    *("update-config", "keybindings-help", "fewer-permission-prompts", "plugin-authoring", "workflow-authoring"),
+)
+"""Those that the tested version offers its model. Their text is inside the program."""
 _SKILL_RULE = re.compile(r"Skill(?:\(/?(.*?)(?:[ :]\*)?\))?")
 
 
@@ -44,6 +49,9 @@ def definitions(env: Mapping[str, str], folders: Sequence[Path], trusted: bool) 
     found += _below(config_folder(env), "user", variables)
     for name, top in _plugins(env, folders, _merged([users, *(projects if trusted else ())], "enabledPlugins")):
         found += _of_plugin(name, top, {**variables, "CLAUDE_PLUGIN_ROOT": str(top)})
+    for name in _BUNDLED:
+        fields = {"body": f"Load the skill `{name}` with your Skill tool, and follow it.\n\n$ARGUMENTS"}
+        found.append(Definition("command", "system", config_folder(env), name, fields=fields, bundled=True))
     overrides = _merged([users, *projects], "skillOverrides")
     rules = (rule for layer in (users, *projects) for rule in as_texts(as_object(layer.get("permissions")).get("deny")))
     denied = [match[1] or "*" for rule in rules if (match := _SKILL_RULE.fullmatch(rule))]

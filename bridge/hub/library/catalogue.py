@@ -31,6 +31,8 @@ class Library:
     """Commands and skills, in the order of precedence."""
     subagents: list[Entry] = field(default_factory=list)
     """Of every host. Each works only on its own."""
+    bundled: list[Entry] = field(default_factory=list)
+    """Those built into the session's host. They are not listed, since no other host has them."""
     left_out: list[LeftOut] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)
     """By the longer name of an entry that lost a clash, the name that it lost."""
@@ -42,7 +44,8 @@ class Library:
             if found := next((each for each in self.entries if wanted in map(_key, names_of(each))), None):
                 return found
         endings = [each for each in self.entries if _key(each.name).endswith(f":{wanted}")]
-        return endings[0] if len(endings) == 1 else None
+        bundled = next((each for each in self.bundled if each.name == wanted), None)
+        return bundled or (endings[0] if len(endings) == 1 else None)
 
     def _other_names(self, entry: Entry) -> list[str]:
         return [*entry.aliases, *_qualified(replace(entry, name=self.renamed.get(entry.name, entry.name)))]
@@ -92,6 +95,8 @@ def gather(site: Site, own_host: str | None, reserved: Sequence[str] = ()) -> Li
             continue
         if entry is None:
             library.left_out.append(LeftOut(each, host, each.off))
+        elif each.bundled:
+            library.bundled += [entry] if host == own_host else []
         elif entry.kind == "subagent":
             if met.setdefault((host, entry.name), entry) is entry:
                 library.subagents.append(entry)

@@ -1,14 +1,17 @@
 """What one opening of a host is given from the library."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from bridge.hub.context import Context
 from bridge.hub.git.differences import printable
 from bridge.hub.library.catalogue import Library, gather, host_libraries
 from bridge.hub.library.instructions import Instruction, plan_instructions
-from bridge.hub.library.site import Site
+from bridge.hub.library.site import MAX_BYTES, Site
+from bridge.model import textfiles
 from bridge.model.calls import Call, Conversation
 from bridge.model.errors import HostError, Problem
 from bridge.model.library import Entry, HubSkill, Provision
@@ -32,6 +35,16 @@ class Supply:
     folders: tuple[str, ...] = ()
     """Those of the skills, which the session may read."""
     warnings: tuple[str, ...] = ()
+    unmasked: tuple[Path, ...] = ()
+    """Instruction files that hold no key, and that the host may therefore read by itself at any time."""
+
+    def is_stale(self, mask: Mask) -> bool:
+        """Whether one of those has got a key since, so that the host must be opened anew. Blocks."""
+        for path in filter(os.path.isfile, self.unmasked):
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                if mask(text := textfiles.decode(file.read(MAX_BYTES), "replace")) != text:
+                    return True
+        return False
 
     def restrict(self, call: Call) -> Call:
         """A model may still try its host's own tool on what the hub has taken over or withholds."""
@@ -73,7 +86,8 @@ def supply_for(context: Context, session: Session, mask: Mask) -> Supply:
     )
     pointed_at = (str(each.path) for each in plan.given if each not in whole)
     folders = (folder for each in library.entries for folder in readable_for(each, site))
-    return Supply(provision, tuple(dict.fromkeys([*folders, *pointed_at])), tuple(warnings))
+    unmasked = (each.path for each in plan.own if not masks and mask(each.text) == each.text)
+    return Supply(provision, tuple(dict.fromkeys([*folders, *pointed_at])), tuple(warnings), tuple(unmasked))
 
 
 def kept_by(site: Site, library: Library, host: str) -> list[Entry]:

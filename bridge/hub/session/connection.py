@@ -51,6 +51,8 @@ class Connection:
                 )
             state = self._journal.state
             self._offer = await asyncio.to_thread(offer_to, self._context, state, self._hosts.named(state.host))
+            if self.current and self._link and await self._link.would_load_key():
+                self.drop()
             # This is a loop, since the mode can change again while the host starts.
             while not (self.current and self._fits(self.current)):
                 self.drop()

@@ -97,6 +97,10 @@ class SessionLink:
             Verdict, lambda: self.session_gate.pass_call(self.offer.restrict(self.supply.restrict(call), self.mode))
         )
 
+    async def would_load_key(self) -> bool:
+        mask = self.session_gate.keys.known.masks.for_model
+        return bool(mask) and await asyncio.to_thread(self.supply.is_stale, mask.text)
+
     async def trusted(self) -> bool:
         return await asyncio.to_thread(is_trusted, self.context, self.journal.state)
 

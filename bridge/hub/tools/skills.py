@@ -32,6 +32,8 @@ async def skill(caller: Caller, request: LoadSkill) -> Reply:
             return Reply(False, f"The skill {name} is not available. {left.cause}")
         names = ", ".join(each.name for each in library.entries if each.for_model)
         return Reply(False, f"There is no skill {name}. {f'The skills are {names}.' if names else 'There are none.'}")
+    if entry in library.bundled:
+        return Reply(False, f"{entry.name} is built into your host. Load it with the host's own tool for skills.")
     if not entry.for_model:
         return Reply(False, f"Only the user can run {entry.name}. Ask them to type /{entry.name}, if it is wanted.")
     live.gate.own_work.allow_reading(await asyncio.to_thread(readable_for, entry, site))
