@@ -12,7 +12,7 @@ async def test_the_api_lists_a_projects_files(api, workspace):
     listed = await api.ok("GET", f"library?project={workspace}")
     assert listed["project"] == str(workspace)
     assert (await api.ok("GET", "library"))["items"] == []
-    assert (await api.request("GET", f"library?project={workspace}/missing")).status_code == 422
+    assert (await api.request("GET", f"library?project={workspace}/missing"))[0] == 400
 
 
 def test_the_command_names_what_each_host_gets_and_what_is_broken(workspace, tmp_path):

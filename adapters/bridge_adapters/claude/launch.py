@@ -11,7 +11,6 @@ from bridge.model.adapter import HostContext, SessionSpec
 from bridge.model.library import Provision
 from bridge.model.modes import Mode
 from bridge.sandbox.host.spawner import Spawner
-from bridge_adapters.claude import HOST
 from bridge_adapters.claude.commands import ShellCommands
 from bridge_adapters.claude.project import (
     ClaudeProject,
@@ -118,7 +117,7 @@ def _not_imported(files: tuple[str, ...]) -> Json:
 
 
 def _left_to_hub(library: Provision, permissions: Json) -> Json:
-    own = (each for each in library.skills if each.host == HOST.name)
+    own = (each for each in library.skills if each.host == "claude")
     names = sorted({name for each in own for name in each.names})[:_MAX_HIDDEN]
     return {
         "skillOverrides": dict.fromkeys(names, "off"),

@@ -87,7 +87,7 @@ def _control_files(context: Context, project: Path) -> Iterator[Path]:
         except OSError:
             continue
         for entry, is_control in entries:
-            if not entry.is_dir():
+            if not os.path.isdir(entry):  # `is_dir` raises for a link that loops.
                 yield from [Path(entry.path)] if is_control else []
             elif entry.is_symlink():
                 if is_control and (real := os.path.realpath(entry)) not in met:

@@ -1,7 +1,7 @@
 """The commands, skills and subagents of every host, and which of them a name means."""
 
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import cast, get_args
 
@@ -60,12 +60,12 @@ class Library:
         self.entries.append(replace(entry, name=name))
 
 
-def library_of(context: Context, session: Session, reserved: Sequence[str] = ()) -> Library:
+def library_of(context: Context, session: Session, reserved: Collection[str] = ()) -> Library:
     """As it is on the disk now. An entry with a `reserved` name gets a longer one, such as `project:review`."""
     return gather(Site.of_session(context, session), session.host, reserved)
 
 
-def library_in(context: Context, folder: str, host: str | None = None, reserved: Sequence[str] = ()) -> Library:
+def library_in(context: Context, folder: str, host: str | None = None, reserved: Collection[str] = ()) -> Library:
     """What a new session in `folder` would get."""
     return gather(Site.of_folder(context, folder), host, reserved)
 
@@ -76,7 +76,7 @@ def host_libraries(context: Context) -> Iterator[tuple[Host, HostLibrary]]:
             yield host, cast("HostLibrary", importlib.import_module(host.library_module))
 
 
-def gather(site: Site, own_host: str | None, reserved: Sequence[str] = ()) -> Library:
+def gather(site: Site, own_host: str | None, reserved: Collection[str] = ()) -> Library:
     library, taken = Library(), set(map(_key, reserved))
     found = [(host.name, each) for host, module in host_libraries(site.context) for each in _found(site, module)]
     folders = [*site.own_folders, *site.origin_folders]

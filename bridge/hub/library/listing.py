@@ -97,13 +97,15 @@ def _instructions(site: Site, plan: InstructionPlan) -> Iterator[tuple[LibraryIt
 
 def _file(site: Site, found: Instruction) -> LibraryItem:
     inside = site.own_folders and found.path.is_relative_to(site.own_folders[-1])
-    notes = (found.holds_for and f"For {found.holds_for}", found.imported_by and f"Imported by {found.imported_by}")
+    notes = [
+        f"{label} {value}" for label, value in (("For", found.holds_for), ("Imported by", found.imported_by)) if value
+    ]
     return LibraryItem(
         name=printable(os.path.relpath(found.path, site.own_folders[-1]) if inside else str(found.path)),
         kind="instructions",
         source=found.host,
         scope="user" if found.personal else "project",
         file=printable(str(found.path)),
-        description=printable(". ".join(filter(None, notes))),
+        description=printable(". ".join(notes)),
         hosts=[],
     )

@@ -11,14 +11,14 @@ from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.tools import cloning, conversation, design, keys, scope, skills, workers
-from bridge.hub.tools.base import Caller
+from bridge.hub.tools.base import Caller, Tool
 from bridge.hub.workers.crew import Crew
 from bridge.model.adapter import ToolSpec
 from bridge.model.cards import Question, Reply
 from bridge.model.errors import BridgeError
 from bridge.model.validation import explain
 
-TOOLS = {
+TOOLS: dict[str, Tool] = {
     name: tool
     for module in (conversation, workers, scope, keys, skills, design, cloning)
     for name, tool in module.tools.items()
