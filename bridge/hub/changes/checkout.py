@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from bridge.hub.changes.comparing import git_mode
 from bridge.hub.changes.contents import Content, taken_back
 from bridge.hub.git.changes import FolderDiff
-from bridge.hub.git.differences import ABSENT, EXECUTABLE, LINK, REPOSITORY, Difference, Entry, printable
+from bridge.hub.git.differences import ABSENT, EXECUTABLE, LINK, REPOSITORY, Difference, TreeEntry, printable
 from bridge.hub.git.personal import PersonalWork
 from bridge.hub.git.stage import Stage
 from bridge.model.errors import Conflict
@@ -43,16 +43,16 @@ class ComparedCheckout:
         return self.uncommitted | {self.absolute(each.path) for each in self._stage.since(self.diff.base)}
 
     @functools.cached_property
-    def _in_base(self) -> dict[str, Entry]:
+    def _in_base(self) -> dict[str, TreeEntry]:
         return self._entries(self.diff.base)
 
     @functools.cached_property
-    def _in_head(self) -> dict[str, Entry]:
+    def _in_head(self) -> dict[str, TreeEntry]:
         return self._entries(self.diff.head) if self.diff.head else {}
 
-    def _entries(self, tree: str) -> dict[str, Entry]:
+    def _entries(self, tree: str) -> dict[str, TreeEntry]:
         rows = (row.partition("\t") for row in self._stage.git.fields("ls-tree", "-r", "-z", tree))
-        return {path: Entry(path, *head.split()[::2]) for head, _, path in rows}
+        return {path: TreeEntry(path, *head.split()[::2]) for head, _, path in rows}
 
     def at_base(self, path: str, like: Content | None) -> Content | None:
         entry = self._in_base.get(self.from_top(path))
@@ -63,7 +63,7 @@ class ComparedCheckout:
             )
         return self.content_of(entry, like) if entry else None
 
-    def content_of(self, entry: Entry, like: Content | None) -> Content | None:
+    def content_of(self, entry: TreeEntry, like: Content | None) -> Content | None:
         """Git knows only whether a file is executable, so its other permissions are those of `like`."""
         if not entry.exists or entry.mode == REPOSITORY:
             return None
@@ -85,7 +85,7 @@ class ComparedCheckout:
 
     def others_work(self, path: str, old: Content | None) -> Difference | None:
         """How the file would differ from the base without the session, unless that has been committed."""
-        absent = Entry(name := self.from_top(path), ABSENT, "0" * 40)
+        absent = TreeEntry(name := self.from_top(path), ABSENT, "0" * 40)
         base, head = self._in_base.get(name, absent), self._in_head.get(name, absent)
         entry = self._stored(name, old, (base.id, head.id)) if old else absent
         if entry.id in (base.id, head.id):
@@ -93,7 +93,7 @@ class ComparedCheckout:
         has_moved = head != base and head.exists and REPOSITORY not in (base.mode, head.mode)
         return None if has_moved and self._holds(head, base, entry) else Difference(base, entry)
 
-    def _holds(self, head: Entry, base: Entry, wanted: Entry) -> bool:
+    def _holds(self, head: TreeEntry, base: TreeEntry, wanted: TreeEntry) -> bool:
         """Whether a commit took the change from `base` to `wanted`, together with the session's work."""
         contents = [self._blob(each) for each in (head, wanted, base)]
         again, clashed = taken_back(self._scratch, *contents)
@@ -102,7 +102,7 @@ class ComparedCheckout:
         committed, after, before = (Counter(each.data.splitlines() if each else ()) for each in contents)
         return after - before <= committed - before and before - after <= before - committed
 
-    def _blob(self, entry: Entry) -> Content | None:
+    def _blob(self, entry: TreeEntry) -> Content | None:
         return Content(0, self._stage.git.raw("cat-file", "blob", entry.id)) if entry.exists else None
 
     def _is_reordering(self, change: Difference) -> bool:
@@ -110,10 +110,10 @@ class ComparedCheckout:
         old, new = self._blob(change.old), self._blob(change.new)
         return bool(old and new and sorted(old.data.split()) == sorted(new.data.split()))
 
-    def _stored(self, name: str, content: Content, likely: tuple[str, ...]) -> Entry:
+    def _stored(self, name: str, content: Content, likely: tuple[str, ...]) -> TreeEntry:
         """As git would store it. Most files have one of the `likely` ids as they stand, which spares asking git."""
         blob = b"blob %d\0%s" % (len(content.data), content.data)
         if (id := hashlib.new(self._stage.repository.settings.object_format, blob).hexdigest()) not in likely:
             filters = "--no-filters" if content.is_link else f"--path={name}"
             id = self._stage.git("hash-object", "-w", "--stdin", filters, feed=content.data)
-        return Entry(name, git_mode(content), id)
+        return TreeEntry(name, git_mode(content), id)

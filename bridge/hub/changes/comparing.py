@@ -11,7 +11,7 @@ from pathlib import Path
 from bridge.hub.changes.contents import Content
 from bridge.hub.changes.own_work import Sides
 from bridge.hub.git import differences
-from bridge.hub.git.differences import ABSENT, EXECUTABLE, LINK, Difference, Entry
+from bridge.hub.git.differences import ABSENT, EXECUTABLE, LINK, Difference, TreeEntry
 from bridge.hub.git.hunks import hunks_in
 from bridge.hub.git.listing import Listed, described, patches_of
 from bridge.hub.git.running import lines, nul_ended
@@ -82,8 +82,8 @@ def _stored(scratch: Stage, files: Mapping[str, Sides]) -> list[Difference]:
     git = scratch.git.with_settings("core.looseCompression=0")
     ids = dict(zip(blobs, git("hash-object", "-w", "--no-filters", "--stdin-paths", feed=names).split(), strict=True))
 
-    def entry(path: str, side: Content | None) -> Entry:
-        return Entry(path, git_mode(side), ids[side.data] if side else "0" * 40)
+    def entry(path: str, side: Content | None) -> TreeEntry:
+        return TreeEntry(path, git_mode(side), ids[side.data] if side else "0" * 40)
 
     return [Difference(entry(path, each.old), entry(path, each.new)) for path, each in files.items()]
 

@@ -8,7 +8,7 @@ ABSENT, EXECUTABLE, LINK, REPOSITORY = "000000", "100755", "120000", "160000"
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TreeEntry:
     path: str
     mode: str
     id: str
@@ -20,8 +20,8 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    old: Entry
-    new: Entry
+    old: TreeEntry
+    new: TreeEntry
 
     @property
     def path(self) -> str:
@@ -36,7 +36,7 @@ def parse(fields: Sequence[str]) -> list[Difference]:
         modes, ids = parts[: len(parts) // 2], parts[len(parts) // 2 :]
         old_path = next(rest)
         new_path = next(rest) if status[0] in "RC" else old_path
-        found.append(Difference(Entry(old_path, modes[0], ids[0]), Entry(new_path, modes[-1], ids[-1])))
+        found.append(Difference(TreeEntry(old_path, modes[0], ids[0]), TreeEntry(new_path, modes[-1], ids[-1])))
     return found
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from bridge.hub.git.differences import LINK, REPOSITORY, Entry
+from bridge.hub.git.differences import LINK, REPOSITORY, TreeEntry
 from bridge.hub.git.running import Git
 from bridge.hub.git.stage import Stage
 from bridge.policy.keys import MAX_KEY_BYTES, is_key_file
@@ -13,7 +13,7 @@ from bridge.policy.keys import MAX_KEY_BYTES, is_key_file
 _MAX_READ_BYTES = 64 << 20
 
 
-def key_files(stage: Stage, entries: Iterable[Entry]) -> set[str]:
+def key_files(stage: Stage, entries: Iterable[TreeEntry]) -> set[str]:
     files = [entry for entry in entries if entry.exists and entry.mode not in (LINK, REPOSITORY)]
     content = small_blobs(stage.git, {entry.id for entry in files}, MAX_KEY_BYTES)
     return {entry.path for entry in files if is_key_file(entry.path, content.get(entry.id, b""))}

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.hub.git import pending
-from bridge.hub.git.differences import EXECUTABLE, Difference, Entry, folders_above, listed
+from bridge.hub.git.differences import EXECUTABLE, Difference, TreeEntry, folders_above, listed
 from bridge.hub.git.running import nul_ended
 from bridge.hub.git.saves import digest_of, open_for_writing
 from bridge.hub.git.stage import Stage
@@ -35,7 +35,7 @@ def _inside(root: Path, folder: str) -> Iterator[str]:
         yield from _inside(root, path) if _kind(root / path) == stat.S_IFDIR else [path]
 
 
-def _unlike_disk(stage: Stage, entries: Sequence[Entry]) -> set[str]:
+def _unlike_disk(stage: Stage, entries: Sequence[TreeEntry]) -> set[str]:
     """By content, whatever the person's index assumes."""
     expected = stage.holding(None)
     expected.put(entries)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from bridge.hub.git.differences import REPOSITORY, Entry, folders_above, listed, printable
+from bridge.hub.git.differences import REPOSITORY, TreeEntry, folders_above, listed, printable
 from bridge.hub.git.listing import MAX_FILES
 from bridge.hub.git.repository import Repository, pointer_in
 from bridge.hub.git.running import lines
@@ -82,7 +82,7 @@ def unfinished(stage: Stage) -> str | None:
     return None
 
 
-def only_staged(work: Review) -> list[Entry]:
+def only_staged(work: Review) -> list[TreeEntry]:
     """The versions that are in the index, but neither on disk nor in the last commit."""
     index = work.files.holding_index(otherwise=work.head)
     committed = {each.path for each in index.since(index.tree_of(work.head))} - index.unmerged()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from bridge.hub.git import pending, removal
 from bridge.hub.git.committing import Committer, committing, locked_out
-from bridge.hub.git.differences import REPOSITORY, Difference, Entry, listed, printable
+from bridge.hub.git.differences import REPOSITORY, Difference, TreeEntry, listed, printable
 from bridge.hub.git.history import OwnHistory
 from bridge.hub.git.hooks import HookFailed, Hooks
 from bridge.hub.git.key_files import key_files
@@ -192,7 +192,7 @@ class MergePlan:
             raise MergeConflict(_NOT_ALONE.format(listed(copied)))
         return result
 
-    def _restaged(self, index: Stage, tree: str) -> list[Entry]:
+    def _restaged(self, index: Stage, tree: str) -> list[TreeEntry]:
         """How the index must change, so that what the person had staged stays staged."""
         if tree == self._head_tree or index.unmerged():
             return []
@@ -206,11 +206,11 @@ class MergePlan:
         if self._branch.message or self._branch.copies:
             committer.check(self._branch.rest, self._branch.message or "")
 
-    def _replaced(self) -> list[Entry]:
+    def _replaced(self) -> list[TreeEntry]:
         """The person's uncommitted files from which the merge takes a line that no commit has."""
         origin, personal = self._origin, self._personal.changes
 
-        def lines_of(entry: Entry) -> set[bytes]:
+        def lines_of(entry: TreeEntry) -> set[bytes]:
             is_blob = entry.exists and entry.mode != REPOSITORY
             return set(origin.git.raw("cat-file", "blob", entry.id).splitlines()) if is_blob else set()
 

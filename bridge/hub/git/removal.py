@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.hub.git import pending
-from bridge.hub.git.differences import Entry, listed
+from bridge.hub.git.differences import TreeEntry, listed
 from bridge.hub.git.leftovers import branches_of, ignored_in, only_staged, stashes_of, stranded
 from bridge.hub.git.personal import personal_work
 from bridge.hub.git.repository import Repository, pointer_in
@@ -62,7 +62,7 @@ def plan(
     work: Review | None,
     safe_trees: Sequence[str],
     landing: Collection[str] = (),
-    replaced: Sequence[Entry] = (),
+    replaced: Sequence[TreeEntry] = (),
 ) -> Removal:
     """`landing` are commits that a merge puts on a branch, and `replaced` the person's versions that it takes away."""
     repository, kept = stage.repository, kept_folder(worktree)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.hub.git import differences
-from bridge.hub.git.differences import Difference, Entry
+from bridge.hub.git.differences import Difference, TreeEntry
 from bridge.hub.git.repository import Repository, read_regular
 from bridge.hub.git.running import Git, nul_ended
 from bridge.hub.git.settings import config_file
@@ -139,12 +139,12 @@ class Stage:
             paths = [path for path in small if (self.git.cwd / path).is_file()]
             self.take(paths, deleted=paths)
 
-    def put(self, entries: Iterable[Entry]) -> None:
+    def put(self, entries: Iterable[TreeEntry]) -> None:
         removals_first = sorted(entries, key=lambda entry: entry.exists)
         lines = (f"{entry.mode} {entry.id}\t{entry.path}" for entry in removals_first)
         self.git("update-index", "-z", "--index-info", feed=nul_ended(lines))
 
-    def tree_with(self, tree: str | None, entries: Iterable[Entry]) -> str:
+    def tree_with(self, tree: str | None, entries: Iterable[TreeEntry]) -> str:
         draft = self.holding(tree)
         draft.put(entries)
         return draft.tree()
@@ -167,9 +167,11 @@ class Stage:
     def unmerged(self) -> set[str]:
         return {line.partition("\t")[2] for line in self.git.fields("ls-files", "-z", "--unmerged")}
 
-    def submodules(self) -> list[Entry]:
+    def submodules(self) -> list[TreeEntry]:
         lines = (line.partition("\t") for line in self.git.fields("ls-files", "-z", "--stage"))
-        return [Entry(path, *head.split()[:2]) for head, _, path in lines if head.startswith(differences.REPOSITORY)]
+        return [
+            TreeEntry(path, *head.split()[:2]) for head, _, path in lines if head.startswith(differences.REPOSITORY)
+        ]
 
     def commit_as_bridge(self, tree: str, parent: str | None, message: str) -> str:
         parents = ("-p", parent) if parent else ()

@@ -6,7 +6,7 @@ The snapshot holds what the person has not committed, so no ref leads to it, and
 from collections.abc import Mapping
 from pathlib import Path
 
-from bridge.hub.git.differences import Difference, Entry
+from bridge.hub.git.differences import Difference, TreeEntry
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import Git, lines, without_programs_in
 from bridge.hub.git.stage import Stage, Unstaged
@@ -39,7 +39,7 @@ def _with_inner_repositories(files: Stage) -> Unstaged:
     empty = files.git("hash-object", "-w", "--stdin")
     entered: set[str] = set()
     while new := set((unstaged := files.unstaged()).repositories) - entered:
-        files.put(Entry(f"{path}/.bridge-absent", "100644", empty) for path in new)
+        files.put(TreeEntry(f"{path}/.bridge-absent", "100644", empty) for path in new)
         entered |= new
     return unstaged
 

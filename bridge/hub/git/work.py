@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from bridge.hub.git import layout as git_layout
-from bridge.hub.git.differences import REPOSITORY, Entry, folders_above
+from bridge.hub.git.differences import REPOSITORY, TreeEntry, folders_above
 from bridge.hub.git.history import OwnHistory, combined, own_history
 from bridge.hub.git.listing import MAX_FILE_BYTES
 from bridge.hub.git.repository import Repository, pointer_in
@@ -161,7 +161,7 @@ def _is_file(stage: Stage, path: str) -> bool:
     return not behind_link and ((root / path).is_symlink() or (root / path).is_file())
 
 
-def _was_edited(outer: Repository, submodule: Entry) -> bool:
+def _was_edited(outer: Repository, submodule: TreeEntry) -> bool:
     folder = outer.root / submodule.path
     if folder.resolve() != folder or not folder.is_dir() or not os.listdir(folder):
         return False

@@ -7,7 +7,7 @@ from typing import cast, get_args
 
 from bridge.hub.context import Context
 from bridge.hub.library.entries import read_entry
-from bridge.hub.library.site import Site, Unusable
+from bridge.hub.library.site import Site, UnusableFile
 from bridge.model.adapter import Host
 from bridge.model.library import Definition, Entry, HostLibrary, Scope
 from bridge.model.sessions import Session
@@ -90,7 +90,7 @@ def gather(site: Site, own_host: str | None, reserved: Collection[str] = ()) -> 
     for host, each in sorted(found, key=rank):
         try:
             entry = None if each.off else read_entry(each, host, site)
-        except Unusable as error:
+        except UnusableFile as error:
             library.left_out.append(LeftOut(each, host, str(error), broken=True))
             continue
         if entry is None:

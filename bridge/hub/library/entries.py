@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from bridge.hub.git.differences import printable
 from bridge.hub.library import front_matter
-from bridge.hub.library.site import Site, Unusable
+from bridge.hub.library.site import Site, UnusableFile
 from bridge.model.library import Definition, Entry
 
 _MAX_DESCRIPTION, _MAX_FIRST_LINE, _MAX_HINT, _MAX_NAME = 1536, 120, 200, 128
@@ -14,9 +14,9 @@ _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 def read_entry(found: Definition, host: str, site: Site) -> Entry:
     if found.broken:
-        raise Unusable(found.broken)
+        raise UnusableFile(found.broken)
     if printable(str(found.path)) != str(found.path):
-        raise Unusable("Its path is not UTF-8.")
+        raise UnusableFile("Its path is not UTF-8.")
     if found.fields is None:
         fields, body = front_matter.split(site.read(found.path, found.scope == "project"))
     else:
@@ -25,7 +25,7 @@ def read_entry(found: Definition, host: str, site: Site) -> Entry:
         fields, body = found.fields, _text(found.fields, "body")
     description = " ".join(filter(None, (_line(fields, "description"), _line(fields, "when_to_use"))))
     if not (body.strip() or description):
-        raise Unusable("It is empty.")
+        raise UnusableFile("It is empty.")
     name = found.name
     if found.named_inside and (given := _line(fields, "name")):
         name = "".join((*name.rpartition(":")[:2], given)) if found.scope == "plugin" else given
@@ -60,7 +60,7 @@ def read_entry(found: Definition, host: str, site: Site) -> Entry:
 def _typeable(name: str) -> str:
     """A space would end the name."""
     if not (typed := re.sub(r"\s+", "-", _one_line(name)).lstrip("/")) or len(typed) > _MAX_NAME:
-        raise Unusable(f"Its name must have from 1 to {_MAX_NAME} characters.")
+        raise UnusableFile(f"Its name must have from 1 to {_MAX_NAME} characters.")
     return typed
 
 

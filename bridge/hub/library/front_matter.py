@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import yaml
 
-from bridge.hub.library.site import Unusable
+from bridge.hub.library.site import UnusableFile
 
 _OPENING = re.compile(r"\s*---(\w*)[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
@@ -20,22 +20,22 @@ def split(text: str) -> tuple[Mapping[str, object], str]:
     if not (opening := _OPENING.match(text)):
         return {}, text
     if opening[1].lower() not in ("", "yaml", "yml"):
-        raise Unusable(f"Its front matter is marked as {opening[1]}, and only YAML is read.")
+        raise UnusableFile(f"Its front matter is marked as {opening[1]}, and only YAML is read.")
     if closing := _CLOSING.search(text, opening.end()):
         return _fields(text[opening.end() : closing.start()]), text[closing.end() :]
     if re.match(r"[\w-]+:", text[opening.end() :]):
-        raise Unusable("Its front matter has no closing `---`.")
+        raise UnusableFile("Its front matter has no closing `---`.")
     return {}, text
 
 
 @functools.lru_cache(maxsize=4096)
 def _fields(header: str) -> Mapping[str, object]:
     if len(header) > _MAX_CHARACTERS:
-        raise Unusable(f"Its front matter is longer than {_MAX_CHARACTERS:,} characters.")
+        raise UnusableFile(f"Its front matter is longer than {_MAX_CHARACTERS:,} characters.")
     header = _HINT.sub(_quoted, header)  # `[file]` is no list, and `[a] [b]` is no YAML.
     try:
         return _load(header)
-    except Unusable:
+    except UnusableFile:
         # People write `description: Use when: ...`, and every host takes it.
         return _load(_PLAIN_FIELD.sub(_quoted_if_need_be, header.expandtabs(2)))
 
@@ -45,11 +45,11 @@ def _load(header: str) -> Mapping[str, object]:
         fields = yaml.load(header, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         where = f" at line {error.problem_mark.line + 2}" if error.problem_mark else ""
-        raise Unusable(f"Its front matter is not YAML{where}: {error.problem}.") from None
+        raise UnusableFile(f"Its front matter is not YAML{where}: {error.problem}.") from None
     except (yaml.YAMLError, RecursionError):
-        raise Unusable("Its front matter is not YAML.") from None
+        raise UnusableFile("Its front matter is not YAML.") from None
     if not isinstance(fields, dict | None):
-        raise Unusable("Its front matter is not a list of `name: value` lines.")
+        raise UnusableFile("Its front matter is not a list of `name: value` lines.")
     return fields or {}
 
 
@@ -60,6 +60,6 @@ def _quoted(field: re.Match[str]) -> str:
 def _quoted_if_need_be(field: re.Match[str]) -> str:
     try:
         _load(field[0])
-    except Unusable:
+    except UnusableFile:
         return _quoted(field)
     return field[0]

@@ -9,7 +9,7 @@ from pathlib import Path
 from bridge.hub.git.differences import printable
 from bridge.hub.library import front_matter
 from bridge.hub.library.catalogue import host_libraries
-from bridge.hub.library.site import Site, Unusable
+from bridge.hub.library.site import Site, UnusableFile
 from bridge.hub.machine.folder_index import tree_of
 from bridge.hub.machine.places import in_home
 from bridge.model.library import InstructionFile
@@ -89,7 +89,7 @@ class _Planner:
     def _read(self, file: InstructionFile, host: str, personal: bool, limit: str) -> Instruction | None:
         try:
             text = self._site.read(file.path, of_project=not personal)
-        except Unusable as error:
+        except UnusableFile as error:
             self._plan.refused[file.path] = str(error)
             return None
         if file.extra:
@@ -140,7 +140,7 @@ def _without_patterns(text: str, limit: str) -> tuple[str, str]:
     """A rule's front matter can limit it to some files."""
     try:
         fields, body = front_matter.split(text)
-    except Unusable:
+    except UnusableFile:
         return text, limit
     paths = fields.get("paths")
     patterns = ", ".join(each for each in (paths if isinstance(paths, list) else [paths]) if isinstance(each, str))

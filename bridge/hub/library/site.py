@@ -26,7 +26,7 @@ MAX_BYTES = 1 << 20
 _TEXT_ENDINGS = (".md", ".markdown", ".mdc", ".mdx", ".txt", ".rst", ".toml", "rules")
 
 
-class Unusable(Exception):
+class UnusableFile(Exception):
     """The message is a sentence about a file, which it calls "it"."""
 
 
@@ -90,14 +90,14 @@ class Site:
         trail = RealDisk().trail(str(path))
         real = trail[-1]
         if any(is_secret(each, self.places) for each in trail):
-            raise Unusable("It is a secret, or a link to one.")
+            raise UnusableFile("It is a secret, or a link to one.")
         if of_project and not self.is_in_project(real):
             if is_saved(real, self.places) or is_within(real, self.places.data):
-                raise Unusable("It leads to the saved work of a session.")
+                raise UnusableFile("It leads to the saved work of a session.")
             if not (any(is_within(real, each) for each in self.places.readable) or self.trusted):
-                raise Unusable("It leads out of a project that is not trusted. `bridge trust` allows that.")
+                raise UnusableFile("It leads out of a project that is not trusted. `bridge trust` allows that.")
         if self._facts.rules and decide(Read((str(path),)), Mode.FULL, self._facts).ruling is Ruling.DENY:
-            raise Unusable("A rule denies reading it.")
+            raise UnusableFile("A rule denies reading it.")
         return real
 
     @functools.cached_property
@@ -109,20 +109,20 @@ class Site:
         """With Unix line endings."""
         real = self.check(path, of_project)
         if not os.path.exists(path):
-            raise Unusable("It is a link that leads nowhere.")
+            raise UnusableFile("It is a link that leads nowhere.")
         if os.path.basename(real) != path.name and not real.lower().endswith(_TEXT_ENDINGS):
-            raise Unusable(f"It is a link to {os.path.basename(real)}, which is not a document.")
+            raise UnusableFile(f"It is a link to {os.path.basename(real)}, which is not a document.")
         try:
             # A pipe would block, and a link may have been put there since the check.
             with open(os.open(real, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
                 if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                    raise Unusable("It is not a regular file.")
+                    raise UnusableFile("It is not a regular file.")
                 data = file.read(MAX_BYTES + 1)
         except OSError as error:
-            raise Unusable(f"It cannot be read: {error.strerror}.") from None
+            raise UnusableFile(f"It cannot be read: {error.strerror}.") from None
         if len(data) > MAX_BYTES:
-            raise Unusable(f"It is larger than {MAX_BYTES >> 20} MiB.")
+            raise UnusableFile(f"It is larger than {MAX_BYTES >> 20} MiB.")
         text = textfiles.decode(data, "replace")
         if "\0" in text:
-            raise Unusable("It is not text.")
+            raise UnusableFile("It is not text.")
         return text.replace("\r\n", "\n").replace("\r", "\n")
