@@ -9,7 +9,7 @@ from typing import cast
 
 from bridge.hub.context import Context
 from bridge.hub.git.layout import repository_root
-from bridge.hub.mcp_servers.shares import Share, Shares
+from bridge.hub.mcp_servers.shares import SharedName, Shares
 from bridge.model.adapter import Host
 from bridge.model.calls import HUB_SERVER
 from bridge.model.mcp_servers import HostServers, McpServer, ServerReach, UnreadableFile
@@ -19,7 +19,7 @@ from bridge.model.mcp_servers import HostServers, McpServer, ServerReach, Unread
 class KnownServer:
     source: Host
     server: McpServer
-    share: Share
+    share: SharedName
     shared: bool
 
     @property
@@ -50,7 +50,9 @@ class ServerCatalog:
                 if isinstance(found, UnreadableFile):
                     self.unreadable.append((host, found))
                     continue
-                share = Share(host.name, found.name, found.scope, "" if found.scope == "user" else str(self.folders[0]))
+                share = SharedName(
+                    host.name, found.name, found.scope, "" if found.scope == "user" else str(self.folders[0])
+                )
                 if all(each.share != share for each in self.known):
                     self.known.append(KnownServer(host, found, share, share in shares))
 

@@ -12,7 +12,7 @@ from bridge.model.textfiles import write_atomically
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class SharedName:
     source: str
     name: str
     scope: ServerScope
@@ -29,10 +29,10 @@ class Shares:
     def __bool__(self) -> bool:
         return any(self._folder.glob("*.json"))
 
-    def __contains__(self, share: Share) -> bool:
+    def __contains__(self, share: SharedName) -> bool:
         return self._file(share).exists()
 
-    def set(self, share: Share, shared: bool) -> None:
+    def set(self, share: SharedName, shared: bool) -> None:
         try:
             if shared:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -42,5 +42,5 @@ class Shares:
         except OSError as error:
             raise StorageError(f"Cannot write in {self._folder}: {error.strerror}.") from error
 
-    def _file(self, share: Share) -> Path:
+    def _file(self, share: SharedName) -> Path:
         return self._folder / f"{hashlib.sha256(json.dumps(astuple(share)).encode()).hexdigest()[:32]}.json"
