@@ -18,7 +18,7 @@ _FILE = re.compile(r"\{file:([^}]+)\}")
 
 
 def servers(env: Mapping[str, str], folders: Sequence[Path]) -> Iterator[McpServer | UnreadableFile]:
-    """A later file's entry is laid over an earlier one's, key by key."""
+    """A later file's entry is laid over an earlier one's, key by key. One in version 2's format replaces it."""
     scopes: dict[Path, ServerScope] = dict.fromkeys(user_config_files(env), "user")
     for folder in (each for project in folders for each in (project, project / ".opencode")):
         scopes |= {folder / name: "project" for name in CONFIG_NAMES if folder / name not in scopes}
@@ -27,12 +27,12 @@ def servers(env: Mapping[str, str], folders: Sequence[Path]) -> Iterator[McpServ
     for file, scope in scopes.items():
         try:
             text = re.sub(r"\{env:([^}]+)\}", lambda name: json.dumps(env.get(name[1], ""))[1:-1], text_of(file))
-            listed = _listed(jsonc.loads(text))
+            layers, whole = _listed(jsonc.loads(text))
         except ValueError as error:
             yield UnreadableFile(file, str(error))
             continue
-        for name, layer in listed.items():
-            entry = merged[name] = merged.get(name, {}) | as_object(layer)
+        for name, layer in (layers | whole).items():
+            entry = merged[name] = ({} if name in whole else merged.get(name, {})) | as_object(layer)
             enabled = entry.get("enabled") is not False and entry.get("disabled") is not True
             server = McpServer(name, scope, file, None, enabled=enabled)
             try:
@@ -42,11 +42,11 @@ def servers(env: Mapping[str, str], folders: Sequence[Path]) -> Iterator[McpServ
     yield from reversed(found.values())
 
 
-def _listed(config: Json) -> Json:
-    """Version 2 has them under `servers`, beside settings for all of them."""
+def _listed(config: Json) -> tuple[Json, Json]:
+    """In the format of version 1, and of version 2, which has them under `servers`, beside settings for all of them."""
     table = as_object(config.get("mcp"))
     first = {name: each for name, each in table.items() if as_object(each).keys() & {"type", "enabled"}}
-    return first | ({} if "servers" in first else as_object(table.get("servers")))
+    return first, {} if "servers" in first else as_object(table.get("servers"))
 
 
 def _transport(entry: Json, folder: Path, env: Mapping[str, str]) -> LocalServer | RemoteServer:
