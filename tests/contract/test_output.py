@@ -12,7 +12,8 @@ pytestmark = pytest.mark.one_host
 async def test_text_and_reasoning_stream_and_then_arrive_whole(start):
     session = await start("ask")
     text = "héllo 世界 🌉 in several pieces"
-    await session.turn([{"think": "Let me think.", "say": text, "gap_ms": 5}])
+    # OpenCode 2 joins the deltas of each 100 ms.
+    await session.turn([{"think": "Let me think.", "say": text, "gap_ms": 120}])
     deltas, [message] = session.of("text.delta"), session.of("message")[1:]
     assert len(deltas) > 1
     assert "".join(delta["text"] for delta in deltas) == message["text"] == text

@@ -31,7 +31,8 @@ async def test_a_turn_from_the_terminal_is_shown_and_the_model_has_it(host, star
         ("assistant", "A pike."),
     ]
     assert session.said() == ["A heron.", "A pike.", "A newt.", "A toad."]
-    assert [each["level"] for each in session.of("notice") if "terminal" in each["text"]] == ["info"]
+    of_hand_back = ["info"] * (host.label == "opencode2")
+    assert [each["level"] for each in session.of("notice") if "terminal" in each["text"]] == [*of_hand_back, "info"]
 
 
 @pytest.mark.parametrize("host", ["claude"], indirect=True)

@@ -22,6 +22,8 @@ from bridge_adapters.opencode.attempts import own_leaks as own_leaks
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
+_MAX_DELTA = 500_000
+"""In characters. Version 2 refuses an event of over 10 MiB."""
 _VERSION_2 = re.compile(r"opencode/\w+/[2-9]")
 _RENAMED_TOOLS = {"bash": "shell", "apply_patch": "patch", "task": "subagent"}
 _RENAMED_FIELDS = {"filePath": "path", "subagent_type": "agent", "task_id": "sessionID"}
@@ -111,7 +113,8 @@ async def _complete(request: web.Request) -> web.StreamResponse:
             return response
         if script.is_answer(step):
             async for text in script.pieces(step):
-                await send({"role": "assistant", "content": text})
+                for start in range(0, len(text) or 1, _MAX_DELTA):
+                    await send({"role": "assistant", "content": text[start : start + _MAX_DELTA]})
             await send({}, "stop")
         else:
             name, args = _tool_call(step, {tool["function"]["name"] for tool in body.get("tools", [])})
