@@ -13,7 +13,7 @@ from bridge_adapters.opencode.v2.calls import read_call
 _ONE_ARGUMENT = {"read": "path", "webfetch": "url", "websearch": "query", "skill": "id", "subagent": "agent"}
 
 
-class HookCall(Schema):
+class StandaloneHookCall(Schema):
     tool: str
     input: Json
     id: str = ""
@@ -37,7 +37,7 @@ def read_packet(packet: Mapping[str, Any]) -> Call:
     tool = as_text(packet.get("tool")) or as_text(data.get("action")) or "unknown"
     try:
         if "tool" in packet and "type" not in packet:
-            hook = HookCall.parse(dict(packet), "the gate plugin's packet")
+            hook = StandaloneHookCall.parse(dict(packet), "the gate plugin's packet")
             return Call(call, tool, read_call(tool, hook.input, Catalog(servers=hook.servers)), hook.input)
         if packet.get("type") == "permission.asked":
             ask = ResourceAsk.parse(data, "OpenCode's permission request")
