@@ -198,3 +198,21 @@ async def test_a_fork_keeps_what_its_opencode_session_denies(host, start, fork, 
         await forked.turn([{"say": "ibis"}])
         query = "SELECT permission FROM session WHERE id = ?"
         assert json.loads(database.execute(query, [(await forked.state())["conversation"]]).fetchone()[0]) == rules[1:]
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("host", ["opencode2"], indirect=True)
+async def test_what_a_terminals_conversation_denies_stays_denied_in_the_hub_and_in_a_fork(
+    host, shared_machine, fork, machine, workspace
+):
+    await hold_conversation(machine, host, workspace, script.prompt([{"say": "egret"}]))
+    rules = json.dumps([{"action": "shell", "resource": "touch denied", "effect": "deny"}])
+    with contextlib.closing(sqlite3.connect(machine.home / ".local/share/opencode/opencode.db")) as database, database:
+        update = "UPDATE session_v2 SET permission = ? WHERE directory = ? RETURNING id"
+        [(past,)] = database.execute(update, [rules, str(workspace)]).fetchall()
+    source = await shared_machine[1].session(host, workspace, "full", conversation=past)
+    steps = [{"shell": "touch denied"}, {"shell": "echo x >> control"}]
+    await source.turn(steps)
+    await (await fork(source)).turn(steps)
+    await source.stop(release=True)
+    assert {path.name: path.read_text() for path in workspace.iterdir()} == {"control": "x\nx\n"}

@@ -27,6 +27,8 @@ _MAX_DELTA = 500_000
 _VERSION_2 = re.compile(r"opencode/\w+/[2-9]")
 _RENAMED_TOOLS = {"bash": "shell", "apply_patch": "patch", "task": "subagent"}
 _RENAMED_FIELDS = {"filePath": "path", "subagent_type": "agent", "task_id": "sessionID"}
+_COMPACTIONS = ("You MUST summarize", "Update the existing checkpoint")
+"""How version 2 asks for the first and for a later one. These requests have tools."""
 _GO_ON = "The previous response was interrupted"
 _MID_TURN = ("Attached media from tool result", "<system-update>", _GO_ON)
 
@@ -133,7 +135,7 @@ async def _complete(request: web.Request) -> web.StreamResponse:
 def _next_step(model: ScriptedModel, body: dict[str, Any]) -> Step:
     if not body.get("tools"):  # a side request (title, compaction) quotes the prompt but must not play it
         return {"say": "Scripted session"}
-    if _text(body["messages"][-1]).startswith("You MUST summarize"):  # Version 2's compaction has tools.
+    if _text(body["messages"][-1]).startswith(_COMPACTIONS):
         return {"say": "## Objective\nScripted session"}
     calls_made = 0
     for message in reversed(body["messages"]):
