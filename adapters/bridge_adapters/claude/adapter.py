@@ -9,9 +9,11 @@ import anyio
 
 from bridge.model import jsontext
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
+from bridge.model.choices import AgentInfo
 from bridge.model.errors import HostError, Problem
 from bridge.model.handback import Resumption
 from bridge.sandbox.processes import Child, run_briefly
+from bridge_adapters.claude.choices import agents_in, efforts_of
 from bridge_adapters.claude.deleting import delete_conversation
 from bridge_adapters.claude.launch import STREAM_JSON
 from bridge_adapters.claude.session import ClaudeSession
@@ -36,20 +38,30 @@ class ClaudeAdapter:
             raise HostError(Problem.HOST_FAILED, f"`claude auth status` answered: {output[:200]!r}") from None
 
     async def models(self) -> list[ModelInfo]:
+        return [
+            ModelInfo(
+                id=name,
+                name=as_text(model.get("displayName")) or name,
+                default=name == "default",
+                efforts=efforts_of(model),
+            )
+            for model in as_objects((await self._hello()).get("models"))
+            if (name := as_text(model.get("value")))
+        ]
+
+    async def agents(self) -> list[AgentInfo]:
+        return agents_in(await self._hello())
+
+    async def _hello(self) -> Json:
         context = self._context
         argv = [context.executable, *STREAM_JSON, *_WITHOUT_PROJECT, "--strict-mcp-config", "--no-session-persistence"]
         wire = StdioProtocol(await Child.start(argv, context.env, context.folder), _NoSession())
         self._live.add(wire)
         try:
-            hello = await wire.request("initialize")
+            return await wire.request("initialize")
         finally:
             await wire.close()
             self._live.discard(wire)
-        return [
-            ModelInfo(id=name, name=as_text(model.get("displayName")) or name, default=name == "default")
-            for model in as_objects(hello.get("models"))
-            if (name := as_text(model.get("value")))
-        ]
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         try:

@@ -11,6 +11,7 @@ from bridge.model.adapter import HostContext, SessionSpec
 from bridge.model.library import Provision
 from bridge.model.modes import Mode
 from bridge.sandbox.host.spawner import Spawner
+from bridge_adapters.claude.choices import EFFORT_VARIABLE, level_for
 from bridge_adapters.claude.commands import ShellCommands
 from bridge_adapters.claude.project import (
     ClaudeProject,
@@ -75,6 +76,8 @@ def prepare(
     argv = [context.executable, *STREAM_JSON, *_SESSION, *naming, *shared_options(spec, context.env, folder)]
     if spec.model:
         argv.append(f"--model={spec.model}")
+    if spec.effort:
+        pinned[EFFORT_VARIABLE] = level_for(spec.effort)  # The user's own value would outrank `--effort`.
     stand_in, isolated = not project.may_run_in(mode), project.isolated_agents
     keeps_servers = spawner is not None and project.keeps_servers_in(mode)
     if stand_in:
@@ -88,8 +91,8 @@ def prepare(
     excluded = (*spec.library.refused_files, *spec.key_files, *spec.library.given_files)[:_MAX_EXCLUDED]
     settings |= _not_imported(excluded)
     settings |= _left_to_hub(spec.library, settings["permissions"])
-    if spec.library.sections and (spec.conversation or spec.fork):
-        argv += ["--system-prompt-snapshot", "off"]  # It would keep the skills with which the conversation began.
+    if spec.conversation or spec.fork:
+        argv += ["--system-prompt-snapshot", "off"]  # It would keep the skills and the agent of its start.
     argv += ["--settings", json.dumps(settings)]
     env = {**context.env, **pinned}
     if env.get("SHLVL", "0") == "0":

@@ -45,8 +45,6 @@ class Notices:
                 if self._model not in ("", model):
                     yield Notice(level="warning", text=_swap(self._model, model))
                 self._model = model
-            case {"type": "system", "subtype": "compact_boundary"}:
-                yield Notice(text="Claude Code summarised the conversation to make room.")
             case {"type": "system", "subtype": "informational", "level": "warning", "content": str(text)}:
                 yield Notice(level="warning", text=text)
 

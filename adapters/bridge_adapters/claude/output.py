@@ -18,6 +18,7 @@ from bridge.model.events import (
     TurnEnded,
     Usage,
 )
+from bridge_adapters.claude.compaction import compacted
 from bridge_adapters.claude.notices import Notices
 from bridge_adapters.claude.schemas import TurnResult
 from bridge_adapters.claude.usage import UsageMeter
@@ -60,6 +61,9 @@ class Output:
                 for block in as_objects(message.get("content")):
                     if block.get("type") == "tool_result":
                         yield from self._result(block, agent)
+            case "system" if frame.get("subtype") == "compact_boundary" and agent is None:
+                self._meter.forget_context()
+                yield compacted(frame)
             case "result":
                 yield from self._usage(self._meter.result(frame))
 

@@ -14,7 +14,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.model.events import Background, Notice, ToolFinished, ToolStarted
 from bridge.model.modes import Mode
 from bridge.sandbox.processes import Child
-from bridge_adapters.claude import history
+from bridge_adapters.claude import choices, compaction, history
 from bridge_adapters.claude.background import BackgroundTasks
 from bridge_adapters.claude.forking import fork_source
 from bridge_adapters.claude.gate import HOOKS, WAIT_SECONDS, ClaudeGate
@@ -97,7 +97,7 @@ class ClaudeSession:
         try:
             hello = await self._wire.request(
                 "initialize",
-                hooks=HOOKS,
+                hooks=HOOKS | compaction.HOOKS,
                 toolAliases=TOOL_ALIASES,
                 appendSystemPrompt=self._spec.instructions,
                 **({"appendSubagentSystemPrompt": "\n\n".join(sections)} if sections else {}),
@@ -117,6 +117,12 @@ class ClaudeSession:
             if name != SCRUB and as_object(effective.get("env")).get(name) != value:
                 raise HostError(Problem.GATE_NOT_LOADED, f"Claude Code's settings override bridge's {name}.")
         self._gate.fit(effective)
+        if self._spec.agent:
+            choices.check_agent(self._spec.agent, hello)
+            # With `--agent`, the host would send the agent's `initialPrompt`, whose mentions pass no gate.
+            await self._wire.request("apply_flag_settings", settings={"agent": self._spec.agent})
+        if notice := choices.effort_notice(self._spec, hello):
+            self._link.emit(notice)
 
     async def _restart_servers(self) -> None:
         async def restart(name: object) -> None:
@@ -131,6 +137,12 @@ class ClaudeSession:
         if self._enclosed:
             await self._enclosed.follow()
         self._send(await _content(prompt))
+
+    async def compact(self, focus: str) -> None:
+        if self._enclosed:
+            await self._enclosed.follow()
+        # With an `initiator`, the host's own command answers, and not a project's of the same name.
+        self._send(compaction.command(focus), client_composed=False, initiator="bridge")
 
     async def steer(self, prompt: Prompt) -> bool:
         content = await _content(prompt)
@@ -246,6 +258,8 @@ class ClaudeSession:
         if self._turns.stopping and _is_tool_call(request):
             raise asyncio.CancelledError
         match request:
+            case {"subtype": "hook_callback", "callback_id": compaction.REMINDER}:
+                return compaction.reminding(self._link.reminder())
             case {"subtype": "hook_callback"}:
                 return await self._gate.on_hook(request)
             case {"subtype": "can_use_tool"}:

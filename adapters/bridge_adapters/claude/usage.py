@@ -36,6 +36,9 @@ class UsageMeter:
         self._context = max(self._context, sum(_by_name(counts).values()))
         yield from self._increase(self._streaming, counts)
 
+    def forget_context(self) -> None:
+        self._context = 0
+
     def subagent_message(self, message: object) -> Iterator[Usage]:
         """A subagent has no stream, so its whole messages are counted."""
         parsed = MessageUsage.parse(message, _WHAT)

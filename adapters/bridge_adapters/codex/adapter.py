@@ -11,11 +11,13 @@ from uuid import UUID
 import anyio
 
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
+from bridge.model.choices import EFFORTS, AgentInfo
 from bridge.model.errors import HostError, Problem
 from bridge.model.handback import Resumption
 from bridge.sandbox.trees import remove_tree
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.binary import native_program
+from bridge_adapters.codex.choices import efforts_of, own_agents, with_role
 from bridge_adapters.codex.commands import SCRIPTS
 from bridge_adapters.codex.home import codex_home, own_state
 from bridge_adapters.codex.login import what_is_missing
@@ -69,9 +71,17 @@ class CodexAdapter:
         default = configured or next((model["id"] for model in listed if model.get("isDefault")), None)
         if configured:
             names.setdefault(configured, configured)
-        return [ModelInfo(id=model, name=name, default=model == default) for model, name in names.items()]
+        efforts = {model["id"]: efforts_of(model) for model in listed}
+        return [
+            ModelInfo(id=model, name=name, default=model == default, efforts=efforts.get(model, EFFORTS))
+            for model, name in names.items()
+        ]
+
+    async def agents(self) -> list[AgentInfo]:
+        return await asyncio.to_thread(own_agents, self._context.env)
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
+        spec = await with_role(spec, link, self._context.env)
         # Logged out, Codex starts a turn all the same and fails it only after its retries.
         if not self._context.bubblewrap:
             if missing := await self._missing_login():

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
 from bridge.model.errors import HostError, Problem
@@ -11,6 +11,7 @@ from bridge.model.modes import Mode
 from bridge.model.tasks import Job, TaskScope
 from bridge_adapters.codex import loading, output, provided, schemas
 from bridge_adapters.codex.app_server import AppServer
+from bridge_adapters.codex.choices import effort_for
 from bridge_adapters.codex.endpoint import Endpoint
 from bridge_adapters.codex.gate import CodexGate
 from bridge_adapters.codex.instructions import without_keys
@@ -89,6 +90,7 @@ class CodexSession:
                 config["mcp_servers"].setdefault(name, {})["cwd"] = folder
         spec, left_out = await without_keys(self._spec, self._link, settings.config, self._env)
         self._main.id, self._model = await loading.load_thread(self._server, spec, settings, config | left_out)
+        self._turns.effort = await effort_for(self._server, spec, self._link, self._model, settings.config)
         self._adopt(self._main)
         await loading.prove_gate(self._server, self._main.id, settings.hub_server, can_write, self._endpoint)
         if spec.conversation or spec.fork:
@@ -113,13 +115,19 @@ class CodexSession:
         return self._server.version
 
     async def prompt(self, prompt: Prompt) -> None:
+        await self._begin(lambda: self._turns.begin(prompt))
+
+    async def compact(self, focus: str) -> None:
+        await self._begin(lambda: self._turns.compact(focus))
+
+    async def _begin(self, start: Callable[[], Awaitable[None]]) -> None:
         if self._closing:
             raise HostError(Problem.HOST_FAILED, self._server.gone or "The Codex session is closed.")
         if self._server.enclosed:
             await self._server.enclosed.follow()
         try:
             with self._server.heartbeat.checked_if_slow(urgent=True):  # A stop has to wait for this.
-                await self._turns.begin(prompt)
+                await start()
         finally:
             self._changes.announce()
 
@@ -303,6 +311,8 @@ class CodexSession:
         for named in threads_named(item):
             if named not in self._threads:
                 self._adopt(Thread(named, self._tasks, agent=as_text(item.get("id")), starting=spawns(item)))
+        if thread is self._main and item.get("type") == "contextCompaction" and not self._closing:
+            self._turns.saw_compaction(completed)
         if thread is self._main and completed:
             self._turns.saw_item(item)
             if not self._remembered:  # Codex stores a thread with its first message.

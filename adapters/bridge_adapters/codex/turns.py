@@ -9,7 +9,7 @@ from anyio.lowlevel import checkpoint_if_cancelled
 
 from bridge.model.adapter import Link, Prompt
 from bridge.model.errors import HostError
-from bridge.model.events import Notice, TurnEnded, TurnStarted
+from bridge.model.events import Compacted, Notice, TurnEnded, TurnStarted
 from bridge.model.tasks import Job
 from bridge_adapters.codex import output, schemas
 from bridge_adapters.codex.app_server import AppServer, RpcError
@@ -19,12 +19,15 @@ from bridge_adapters.common.schema import Json, SchemaError, as_text
 
 log = logging.getLogger(__name__)
 
+_FOCUS = "The conversation is about to be summarised. The user asks this of the summary:"
+
 
 class CodexTurns:
     def __init__(self, server: AppServer, link: Link, main: Thread) -> None:
         self.running = False
         self.stopped = False
         """From an interrupt until the next prompt. Whatever starts meanwhile is interrupted too."""
+        self.effort: str | None = None
         self._server = server
         self._link = link
         self._main = main
@@ -42,6 +45,28 @@ class CodexTurns:
         except HostError:
             self.running = False
             raise
+
+    async def compact(self, focus: str) -> None:
+        """Codex takes no focus, so that goes into the conversation, just before the request for a summary."""
+        self.running, self.stopped = True, False
+        try:
+            if focus:
+                await self._server.request("thread/inject_items", self._said(f"{_FOCUS} {focus}"))
+            await self._server.request("thread/compact/start", {"threadId": self._main.id})
+        except HostError:
+            self.running = False
+            raise
+
+    def saw_compaction(self, completed: bool) -> None:
+        """What is added during a turn waits for the next request, which follows an automatic compaction at once."""
+        if completed:
+            self._link.emit(Compacted())
+        else:
+            self._server.tell("thread/inject_items", self._said(self._link.reminder()))
+
+    def _said(self, text: str) -> Json:
+        item = {"type": "message", "role": "developer", "content": [{"type": "input_text", "text": text}]}
+        return {"threadId": self._main.id, "items": [item]}
 
     async def steer(self, prompt: Prompt) -> bool:
         if self._main.turn is None or self.stopped:
@@ -100,7 +125,7 @@ class CodexTurns:
         self.stop()
 
     async def _start(self, prompt: Prompt) -> None:
-        params = {"threadId": self._main.id, "input": _input(prompt), **TURN_SETTINGS}
+        params = {"threadId": self._main.id, "input": _input(prompt), "effort": self.effort, **TURN_SETTINGS}
         reply = await self._server.request("turn/start", params)
         try:
             turn = schemas.TurnPacket.parse(reply, "the start of Codex's turn").turn.id

@@ -11,12 +11,15 @@ from pathlib import Path
 import anyio
 
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
+from bridge.model.choices import AgentInfo
 from bridge.model.errors import Conflict, HostError, Problem
 from bridge.model.events import Notice
 from bridge.model.handback import Resumption
 from bridge.model.modes import Mode
 from bridge.sandbox.whole_process import can_enclose
+from bridge_adapters.common.schema import as_text
 from bridge_adapters.opencode import locations
+from bridge_adapters.opencode.agents import leading
 from bridge_adapters.opencode.confinement import ServerConfinement, find_database
 from bridge_adapters.opencode.copying import copy_if_elsewhere
 from bridge_adapters.opencode.engine import Engine
@@ -67,6 +70,11 @@ class OpenCodeAdapter:
 
     async def models(self) -> list[ModelInfo]:
         return (await self._models()).described()
+
+    async def agents(self) -> list[AgentInfo]:
+        async with self._engine().visit(self._no_project()) as instance:
+            found = leading(instance.agents).items()
+        return [AgentInfo(name=name, description=as_text(agent.get("description"))) for name, agent in found]
 
     async def _models(self) -> Models:
         async with self._engine().visit(self._no_project()) as instance:

@@ -15,6 +15,12 @@ def main_agent(agents: Iterable[object], asked_for: str | None) -> dict[str, Any
     return next((agent for agent in primary if asked_for in (None, agent.get("name"))), {})
 
 
+def leading(agents: Iterable[object]) -> dict[str, dict[str, Any]]:
+    """Those that a session can run as, by name. Its own `plan` is left out, since bridge's mode takes that place."""
+    primary = (each for each in map(as_object, agents) if each.get("mode") != "subagent" and not each.get("hidden"))
+    return {name: each for each in primary if (name := as_text(each.get("name"))) != "plan"}
+
+
 def hidden_tools_notice(agent: Mapping[str, Any], hub_tools: Sequence[str]) -> Notice | None:
     """OpenCode leaves out a tool whose last matching rule denies it whatever its arguments."""
 

@@ -259,6 +259,9 @@ class Engine:
             owner = await self._owners.wait(session_id, _ADOPTION_SECONDS)
             main = owner is not None and owner.conversation == session_id
             return {"ok": True, "main": main, "instructions": owner and owner.spec.instructions}
+        if kind == "compaction":
+            owner = self._owners.known.get(session_id)
+            return {"ok": True, **(owner.compaction if owner and owner.conversation == session_id else {})}
         owner = await self._owners.wait(session_id, STREAM_LAG_SECONDS)
         if owner is None or owner.instance is not instance:
             return refusal(NOT_OURS)

@@ -30,6 +30,7 @@ export const BridgeGate = async ({ directory }, { url, shell, server, starter })
   const fetches = new Map()
   const sessions = new Map()
   const maskedParts = new Map()
+  const reminders = new Map()
   let usersShell
 
   const hub = async (kind, details) => {
@@ -131,9 +132,20 @@ export const BridgeGate = async ({ directory }, { url, shell, server, starter })
       result.content = [{ type: "text", text }, ...images.map((data) => ({ type: "image", mimeType: "image/png", data }))]
     },
 
+    "experimental.session.compacting": async ({ sessionID }, { context }) => {
+      const { focus } = await hub("compaction", { sessionID })
+      if (focus) context.push(`The user asks this of the summary: ${focus}`)
+    },
+
     // No hook follows a call that failed, and an edit's stored input can have the values that the hub put back in it.
     "experimental.chat.messages.transform": async (_, { messages }) => {
       for (const { info, parts } of messages) {
+        // The mode was explained in a message that the summary has replaced. The text is kept, for the prompt cache.
+        if (parts.some((part) => part.type === "compaction")) {
+          const { id, sessionID } = info
+          if (!reminders.has(id)) reminders.set(id, (await hub("compaction", { sessionID })).reminder)
+          if (reminders.get(id)) parts.unshift({ id, sessionID, messageID: id, type: "text", text: reminders.get(id) })
+        }
         for (const [index, part] of parts.map(withOwnTimeout).entries()) {
           parts[index] = part
           const { status, input, error } = part.type === "tool" ? part.state : {}

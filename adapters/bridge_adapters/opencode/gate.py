@@ -38,6 +38,7 @@ class OpenCodeGate(PluginGate):
         super().__init__(link)
         self._instance = instance
         self._shared_servers = shared_servers
+        self.main_agent = instance.main_agent
 
     def stop(self) -> None:
         super().stop()
@@ -107,7 +108,7 @@ class OpenCodeGate(PluginGate):
     async def _rules(self, call: OpenCall, session: str) -> list[Any]:
         """OpenCode's own, for the agent that made the call."""
         if call.agent is None:
-            return as_list(self._instance.main_agent.get("permission"))
+            return as_list(self.main_agent.get("permission"))
         stored = as_object(await self._instance.request("GET", f"/session/{quote(session, safe='')}"))
         agents = (agent for agent in map(as_object, self._instance.agents) if agent.get("name") == stored.get("agent"))
         return [*as_list(next(agents, {}).get("permission")), *as_list(stored.get("permission"))]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bridge.model.adapter import ModelInfo
+from bridge.model.choices import Effort, on_the_scale
 from bridge_adapters.common.schema import as_count, as_list, as_object, as_text
 from bridge_adapters.opencode.model_ids import provider_of
 from bridge_adapters.opencode.picks import Picks
@@ -30,6 +31,8 @@ class Model:
     agentic: bool = True
     """It calls tools and answers in text alone."""
     released: str = ""
+    efforts: tuple[Effort, ...] = ()
+    """Those of its variants that are named after a level."""
 
 
 def read_models(listing: object) -> dict[str, Model]:
@@ -54,6 +57,7 @@ def _model(provider: Mapping[str, Any], key: str, model: Mapping[str, Any]) -> M
         free=keyless or (not priced and (provider.get("id") in _OWN_PROVIDERS or key.endswith(("-free", ":free")))),
         agentic=can.get("toolcall") is not False and not other_output,
         released=as_text(model.get("release_date")),
+        efforts=on_the_scale(as_object(model.get("variants"))),
     )
 
 
@@ -137,6 +141,7 @@ class Models:
                 default=key == self.default,
                 fast=key == fast,
                 needs_pick=self.objection(key) is not None,
+                efforts=model.efforts,
             )
             for key, model in self.listed.items()
         ]

@@ -35,16 +35,22 @@ class MovingSession:
         return self.current.version
 
     async def prompt(self, prompt: Prompt) -> None:
+        await self._begin(lambda: self.current.prompt(prompt))
+
+    async def compact(self, focus: str) -> None:
+        await self._begin(lambda: self.current.compact(focus))
+
+    async def _begin(self, start: Callable[[], Awaitable[None]]) -> None:
         if (await self._arrived()).closed:
             await self._move()
         self._prompting = True
         try:
-            await self.current.prompt(prompt)
+            await start()
         except HostError as error:
             if error.problem is not Problem.UNSAFE_PROJECT:
                 raise
             await self._move()  # Code has come into the project since the session opened.
-            await self.current.prompt(prompt)
+            await start()
         finally:
             self._prompting = False
 

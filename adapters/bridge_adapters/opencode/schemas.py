@@ -21,7 +21,7 @@ class _CamelCase(Schema):
 
 
 class PluginPacket(_CamelCase):
-    kind: Literal["tools", "hello", "session", "step", "call", "run", "mask", "system"]
+    kind: Literal["tools", "hello", "session", "step", "call", "run", "mask", "system", "compaction"]
     directory: str
 
 

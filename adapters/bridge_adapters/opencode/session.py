@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 60
 _STATUS = "OpenCode's status"
+_SUMMARISE: dict[str, Any] = {"auto": False}
 
 
 @dataclass
@@ -86,7 +87,9 @@ class OpenCodeSession:
         self._playing: Job | None = None
         self._idle = asyncio.Event()
         self._marks: Arrivals[str, bool] = Arrivals()
-        self._choices = Choices(instance, link, spec.model)
+        self._choices = Choices(instance, link, spec)
+        self.gate.main_agent = self._choices.agent
+        self._focus = ""
         self._told: set[object] = set()
         self._tasks = TaskScope()
         self.logged_out = self._gone = self.closed = self._told_of_ripgrep = False
@@ -104,15 +107,25 @@ class OpenCodeSession:
     def version(self) -> str:
         return self.instance.server.version
 
+    @property
+    def compaction(self) -> dict[str, str]:
+        """What the plugin adds to a request for a summary, and to the summary."""
+        return {"focus": self._focus, "reminder": self._link.reminder()}
+
     async def prompt(self, prompt: Prompt) -> None:
+        await self._start(await _body(prompt))
+
+    async def compact(self, focus: str) -> None:
+        await self._start(_SUMMARISE, focus)
+
+    async def _start(self, body: dict[str, Any], focus: str = "") -> None:
         if not self._link.mode.can_write:
             # OpenCode loads some of a project's code only when a turn needs it.
             await self.instance.admit(self._link.mode, self.spec.trusted)
         await self._follow()
-        body = await _body(prompt)
         if self._gone:
             raise HostError(Problem.HOST_FAILED, "OpenCode no longer runs this session.")
-        self.gate.stopped = False
+        self.gate.stopped, self._focus = False, focus
         self._begin(body)
 
     def carry_on(self, message: str) -> None:
@@ -351,6 +364,12 @@ class OpenCodeSession:
         while True:
             if body is None:
                 await self._idle.wait()
+                answered, error = "", turn.error
+            elif body is _SUMMARISE:
+                provider, _, model = self._choices.model.partition("/")
+                path, named = f"/session/{self.conversation}/summarize", {"providerID": provider, "modelID": model}
+                await self.instance.request("POST", path, body | named, seconds=None)
+                await self._catch_up()  # Only the stream says whether it failed.
                 answered, error = "", turn.error
             else:
                 last = await self._send(body)

@@ -1,6 +1,7 @@
 """Picking the adapter by the program's version. The two share a name, and none of their routes or hooks."""
 
 from bridge.model.adapter import Adapter, HostContext, HostSession, Link, ModelInfo, SessionSpec
+from bridge.model.choices import AgentInfo
 from bridge.model.handback import Resumption
 from bridge_adapters.opencode.adapter import OpenCodeAdapter
 from bridge_adapters.opencode.v2.adapter import OpenCode2Adapter
@@ -23,6 +24,9 @@ class VersionSwitch:
 
     async def models(self) -> list[ModelInfo]:
         return await (await self._adapter()).models()
+
+    async def agents(self) -> list[AgentInfo]:
+        return await (await self._adapter()).agents()
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         return await (await self._adapter()).open(spec, link)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from bridge.model.events import HostEvent, Message, Notice, Reasoning, ReasoningDelta, TextDelta, ToolStarted
+from bridge.model.events import Compacted, HostEvent, Message, Notice, Reasoning, ReasoningDelta, TextDelta, ToolStarted
 from bridge_adapters.common.schema import SchemaError, as_object, as_text
 from bridge_adapters.opencode import output
 from bridge_adapters.opencode.gate import OpenCodeGate
@@ -55,7 +55,7 @@ class PartTranslator:
             case "todo.updated":
                 self._emit(output.todos(event.get("todos"), agent))
             case "session.compacted" if agent is None:
-                self._emit(Notice(text="OpenCode summarised the conversation to make room."))
+                self._emit(Compacted())
 
     def _message(self, info: dict[str, Any]) -> None:
         """An event shows a message as it is when the event is sent.

@@ -2,11 +2,11 @@
 
 import asyncio
 import difflib
-import os
 
 from bridge.hub.context import Context
 from bridge.hub.library.catalogue import Library, library_in, library_of
 from bridge.hub.machine.places import existing_folder
+from bridge.hub.prompts.syntax import is_path
 from bridge.hub.settings.registry import host_named
 from bridge.model.errors import UnknownCommand
 from bridge.model.library import Entry
@@ -50,7 +50,7 @@ async def check_known(context: Context, session: Session, name: str) -> None:
             raise UnknownCommand(f"/{name} is a skill that only the model can use. Ask for it in a sentence.")
     elif left_out := next((each for each in library.left_out if each.found.name.casefold() == name.casefold()), None):
         raise UnknownCommand(f"/{name} cannot be run, because of {left_out.found.path}. {left_out.cause}")
-    elif not _is_path(name, session.cwd):
+    elif not is_path(name, session.cwd):
         advice = "/help lists the commands. To send this as text, put a word before it."
         raise UnknownCommand(f"{_unknown(name, library)} {advice}")
 
@@ -64,10 +64,6 @@ async def help_text(context: Context, session: Session, name: str) -> str:
     if (entry := library.find(name)) and entry.for_user:
         return f"{_line(_listed(entry))}\nFrom {entry.path}"
     raise UnknownCommand(_unknown(name, library))
-
-
-def _is_path(name: str, cwd: str) -> bool:
-    return "." in name or any(os.path.lexists(os.path.join(top, name)) for top in ("/", cwd))
 
 
 def _unknown(name: str, library: Library) -> str:

@@ -1,0 +1,23 @@
+"""Having the host summarise the conversation, and what the model is told afterwards."""
+
+from bridge.model.events import Compacted
+from bridge_adapters.common.schema import Json, as_count, as_object
+
+REMINDER = "reminder"
+"""The id of the hook's callback."""
+HOOKS = {"SessionStart": [{"matcher": "compact", "hookCallbackIds": [REMINDER]}]}
+
+
+def command(focus: str) -> list[Json]:
+    """The host reads this text as a person's, so a word joiner keeps each `@path` from being a mention."""
+    return [{"type": "text", "text": f"/compact {focus}".replace("@", "\u2060@").rstrip()}]
+
+
+def reminding(text: str) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
+
+
+def compacted(frame: Json) -> Compacted:
+    sizes = as_object(frame.get("compact_metadata"))
+    # The host's size for afterwards leaves out the system prompt and the tools.
+    return Compacted(tokens_before=as_count(sizes.get("pre_tokens")) or None)
