@@ -20,7 +20,7 @@ from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
 from bridge.hub.prompts.syntax import command_in
 from bridge.model.errors import InvalidInput
-from bridge.model.slash import BUILTIN_NAMES
+from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS, REWIND_COMMANDS, TASK_COMMANDS
 from bridge.model.validation import check_length
 
 
@@ -33,8 +33,11 @@ async def run(
     options = attached(images, files) | {"expand": expand, "may_raise_mode": False}
     ending = asked_to_end()
     activity = Terminal(sys.stderr)
-    if not expand and (command := command_in(prompt)) and command[0].lower() not in BUILTIN_NAMES:
-        activity.line(f"/{command[0]} is sent as text. To run it as a command, add --expand.", dim=True)
+    name = (command_in(prompt) or ("", ""))[0].lower()
+    if expand and name in BUILTIN_NAMES.difference(MODE_COMMANDS, TASK_COMMANDS):
+        raise InvalidInput(f"/{name} is for a session that you have already. Use `bridge send SESSION /{name}`.")
+    if name and not expand and name not in (*MODE_COMMANDS, *REWIND_COMMANDS):
+        activity.line(f"/{name} is sent as text. To run it as a command, add --expand.", dim=True)
     async with connect() as client:
         created = await client.call("POST", "sessions", request)
         session = created["id"]

@@ -19,7 +19,7 @@ from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.lifecycle.slash.running import SlashRunner
 from bridge.hub.machine.places import existing_folder
 from bridge.hub.prompts.completion import PathCompleter
-from bridge.hub.session.agents import agent_named, agents_of
+from bridge.hub.session.agents import agent_named, agents_of, set_agent
 from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.git_outcomes import finish_cut_work
 from bridge.hub.session.messages import Outgoing
@@ -206,7 +206,7 @@ class Hub:
         if plain := change.model_dump(include={"title", "model", "effort", "archived"}, exclude_none=True):
             live.journal.record(events.SessionUpdated(**plain))
         if agent is not None:
-            live.journal.record(events.SessionUpdated(host_agent=agent))
+            set_agent(live.journal, agent or None)
         if change.mode:
             live.set_mode(change.mode)
             await self._crew.modes_settled(live)

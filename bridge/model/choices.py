@@ -1,16 +1,14 @@
 """What can be chosen for a session beside its model: how hard that thinks, and which of the host's agents it is."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 
 from pydantic import Field
 
+from bridge.model.efforts import EFFORTS as EFFORTS
+from bridge.model.efforts import Effort as Effort
 from bridge.model.records import Record
 from bridge.model.validation import must_be
-
-Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"]
-EFFORTS: tuple[Effort, ...] = get_args(Effort)
-"""One scale for all hosts, in rising order. A model offers a part of it."""
 
 AgentName = Annotated[
     str,

@@ -59,3 +59,6 @@ BUILTINS = (
 )
 BUILTIN_NAMES = frozenset(command.name for command in BUILTINS)
 """No command of the user's or a project's can take one of these."""
+MODE_COMMANDS = ("plan", "build", "mode")
+TASK_COMMANDS = ("review", "init")
+REWIND_COMMANDS = ("undo", "redo")

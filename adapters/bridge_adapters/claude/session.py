@@ -119,8 +119,10 @@ class ClaudeSession:
         self._gate.fit(effective)
         if self._spec.agent:
             choices.check_agent(self._spec.agent, hello)
+        if self._spec.agent or self._spec.conversation or self._spec.fork:  # A resume brings the last agent back.
             # With `--agent`, the host would send the agent's `initialPrompt`, whose mentions pass no gate.
-            await self._wire.request("apply_flag_settings", settings={"agent": self._spec.agent})
+            agent = self._spec.agent or as_text(effective.get("agent")) or None
+            await self._wire.request("apply_flag_settings", settings={"agent": agent})
         if notice := choices.effort_notice(self._spec, hello):
             self._link.emit(notice)
 

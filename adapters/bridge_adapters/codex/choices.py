@@ -41,10 +41,12 @@ async def with_role(spec: SessionSpec, link: Link, env: Mapping[str, str]) -> Se
     if (role := roles.get(spec.agent)) is None:
         others = f"It has {', '.join(roles) or 'none'}. /agent chooses another."
         raise HostError(Problem.UNKNOWN_AGENT, f"Codex has no agent {spec.agent!r} here. {others}")
-    own = await link.mask(as_text(role.get("body")))
+    own = f"# Your role\n\nYou are the agent {spec.agent}.\n\n{await link.mask(as_text(role.get('body')))}"
     return replace(
         spec,
-        instructions="\n\n".join(filter(None, (own, spec.instructions))),
+        instructions=f"{own}\n\n{spec.instructions}",
+        # As one of these, it also reaches a thread that began without it.
+        library=replace(spec.library, sections=(*spec.library.sections, own)),
         model=spec.model or as_text(role.get("model")) or None,
         effort=spec.effort or next(iter(on_the_scale([role.get(_EFFORT)])), None),
     )

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from bridge.cli.hints import runnable
+from bridge.model.efforts import EFFORTS
 from bridge.model.errors import BridgeError, InvalidInput
 from bridge.model.modes import Mode
 
@@ -24,6 +25,12 @@ mode_option = click.option(
     "--mode", type=MODES, help="What the agent may do. If left out, `default_mode` in config.toml, or else ask."
 )
 model_option = click.option("--model", help="One of `bridge hosts models HOST`. The host's own default if left out.")
+effort_option = click.option(
+    "--effort",
+    type=click.Choice(EFFORTS, case_sensitive=False),
+    help="How hard the model thinks. One that lacks the level gets its nearest.",
+)
+agent_option = click.option("--agent", metavar="NAME", help="One of the host's own: see `bridge hosts agents HOST`.")
 cwd_option = click.option(
     "--cwd", type=click.Path(exists=True, file_okay=False, resolve_path=True), default=".", help="The workspace."
 )

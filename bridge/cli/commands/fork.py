@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bridge.cli.commands.common import MODES, finish, json_option, text_of
+from bridge.cli.commands.common import MODES, agent_option, effort_option, finish, json_option, text_of
 
 
 @click.command()
@@ -13,6 +13,8 @@ from bridge.cli.commands.common import MODES, finish, json_option, text_of
 @click.option("--worktree", is_flag=True, help="Work in a new copy, with the files as they were then.")
 @click.option("--mode", type=MODES, help="The session's if left out.")
 @click.option("--model", help="The session's if left out, or another host's default.")
+@effort_option
+@agent_option
 @click.option("--title", help="A few words for the lists.")
 @json_option
 @click.argument("session")

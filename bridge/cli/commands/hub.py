@@ -2,7 +2,7 @@
 
 import click
 
-from bridge.cli.commands.common import finish, json_option
+from bridge.cli.commands.common import cwd_option, finish, json_option
 
 
 @click.command()
@@ -55,7 +55,7 @@ def doctor(prove: bool, live: bool, yes: bool, names: list[str], as_json: bool) 
 
 @click.group()
 def hosts() -> None:
-    """Install hosts and list their models."""
+    """Install hosts and list their models and agents."""
 
 
 @hosts.command()
@@ -77,3 +77,13 @@ def models(host: str) -> None:
     from bridge.cli.hosts import list_models
 
     finish(list_models(host))
+
+
+@hosts.command()
+@cwd_option
+@click.argument("host")
+def agents(host: str, cwd: str) -> None:
+    """List the host's own agents that a session can run as."""
+    from bridge.cli.agents import list_agents
+
+    finish(list_agents(host, cwd))

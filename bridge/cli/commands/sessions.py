@@ -7,7 +7,9 @@ import click
 
 from bridge.cli.commands.common import (
     MODES,
+    agent_option,
     cwd_option,
+    effort_option,
     files_option,
     finish,
     host_option,
@@ -23,6 +25,8 @@ from bridge.cli.commands.common import (
 @host_option
 @mode_option
 @model_option
+@effort_option
+@agent_option
 @cwd_option
 @images_option
 @files_option
@@ -43,13 +47,15 @@ def run(images: list[Path], files: list[Path], expand: bool, as_json: bool, prom
 @host_option
 @mode_option
 @model_option
+@effort_option
+@agent_option
 @cwd_option
 @click.option("--worktree", is_flag=True, help="Work in a copy of the folder, to be merged or discarded.")
-def new(host: str, mode: str | None, model: str | None, cwd: str, worktree: bool) -> None:
+def new(**request: Any) -> None:
     """Start a session and attach to it."""
     from bridge.cli.attach import attach_new
 
-    finish(attach_new({"host": host, "mode": mode, "model": model, "cwd": cwd, "worktree": worktree}))
+    finish(attach_new(request))
 
 
 @click.command()
@@ -57,6 +63,8 @@ def new(host: str, mode: str | None, model: str | None, cwd: str, worktree: bool
 @click.option("--host", "hosts", multiple=True, metavar="HOST", help="Repeat it to try the task on several.")
 @click.option("--mode", type=MODES, help="The class's if left out.")
 @model_option
+@effort_option
+@agent_option
 @cwd_option
 @click.option("--session", "parent", metavar="SESSION", help="Its parent. A new one in --cwd if left out.")
 @click.option("--scope", multiple=True, metavar="GLOB", help="The files that it may write. Can be repeated.")
@@ -106,7 +114,7 @@ def ls(as_json: bool) -> None:
 @click.argument("session")
 @click.argument("text", nargs=-1, required=True)
 def send(steer: bool, images: list[Path], files: list[Path], expand: bool, session: str, text: list[str]) -> None:
-    """Send a message, or /plan, /build or /mode, to a session. Needs a running hub."""
+    """Send a message, or a command such as /compact or /help, to a session. Needs a running hub."""
     from bridge.cli.sessions import send
 
     finish(send(session, text_of(" ".join(text)), images, files, steer, expand))

@@ -20,7 +20,7 @@ from bridge.hub.lifecycle.fork_folder import folder_of, in_new_worktree
 from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.lifecycle.slash.tasks import as_task
 from bridge.hub.prompts import handover
-from bridge.hub.session.agents import agent_named
+from bridge.hub.session.agents import agent_named, word_of_switch
 from bridge.hub.session.creation import Lineage, new_session
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.pruned import restore_worktree
@@ -91,6 +91,8 @@ async def fork_session(
     note = handover.fork_note(old.cwd, created.cwd, context.data.scratch(created.session), fork.worktree)
     forked_here = events.Forked(from_session=session, from_host=old.host, message=message, as_of=moment, note=note)
     arrival = [*_settings(old, created), *copied, forked_here, branching.with_note(switch, note)]
+    if switch.fork:
+        arrival += word_of_switch(old, created.host_agent)
     if todos := branching.todos_of(kept):
         arrival.append(events.Todos(todos=todos))
     if created.cwd == old.cwd and (switch.fork or not context.config.guards.read_before_write):

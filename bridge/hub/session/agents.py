@@ -3,10 +3,13 @@
 import asyncio
 
 from bridge.hub.hosts.pool import Hosts, with_remedy
+from bridge.hub.journal.journal import Journal
 from bridge.hub.library.catalogue import library_in
 from bridge.hub.session.registry import SessionRegistry
 from bridge.model.choices import AgentInfo
 from bridge.model.errors import HostError, InvalidInput
+from bridge.model.events import Event, NoteForModel, SessionUpdated
+from bridge.model.sessions import Session
 
 
 async def agents_of(registry: SessionRegistry, host: str, folder: str) -> list[AgentInfo]:
@@ -26,6 +29,24 @@ async def agent_named(registry: SessionRegistry, host: str, folder: str, typed: 
     title = registry.hosts.named(host).title
     choices = f"It has {', '.join(names)}." if names else "It has none here."
     raise InvalidInput(f"`agent`: {title} has no agent {typed!r} that can lead a session. {choices}")
+
+
+def set_agent(journal: Journal, name: str | None) -> None:
+    """Takes a name that `agent_named` gave, or None for the host's default."""
+    state = journal.state
+    if name != state.agent:
+        # A host resumes with the conversation's last model, which may have been the agent's own.
+        model = "" if name is None and state.model is None else None
+        for event in (SessionUpdated(host_agent=name or "", model=model), *word_of_switch(state, name)):
+            journal.record(event)
+
+
+def word_of_switch(before: Session, name: str | None) -> list[Event]:
+    """A host can keep the first agent's instructions in the conversation."""
+    if name == before.agent or not (before.conversation or before.pending_fork or before.in_turn):
+        return []
+    old, new = (f"the agent {each}" if each else "the default agent" for each in (before.agent, name))
+    return [NoteForModel(text=f"The user has switched you to {new}. What held only for {old} no longer does.")]
 
 
 async def _outside_projects(hosts: Hosts, name: str) -> list[AgentInfo]:

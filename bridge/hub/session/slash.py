@@ -7,8 +7,7 @@ from bridge.hub.session.session import LiveSession
 from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer
-
-MODE_COMMANDS = ("plan", "build", "mode")
+from bridge.model.slash import MODE_COMMANDS
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,6 @@ from bridge.hub.git import pending
 from bridge.hub.lifecycle.rewinding.moment import moment_of
 from bridge.hub.lifecycle.rewinding.preview import RewindPlan, plan_rewind
 from bridge.hub.lifecycle.rewinding.recording import follow_rewind, record_rewind
-from bridge.hub.lifecycle.rewinding.slash import REWIND_COMMANDS
 from bridge.hub.lifecycle.slash.tasks import check_edited
 from bridge.hub.prompts.syntax import command_in
 from bridge.hub.session.messages import Outgoing
@@ -32,6 +31,7 @@ from bridge.model.cards import is_blank
 from bridge.model.causes import Cause
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, StorageError
 from bridge.model.rewinds import Rewind, RewindPreview, UndoRewind
+from bridge.model.slash import REWIND_COMMANDS
 from bridge.model.validation import check_length
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,6 @@ from bridge.model.errors import InvalidInput
 from bridge.model.events import Rewound
 from bridge.model.rewinds import Rewind, UndoRewind
 
-REWIND_COMMANDS = ("undo", "redo")
-
 
 def rewind_in(name: str, arguments: str) -> Rewind | UndoRewind:
     match name, arguments.lower():

@@ -3,7 +3,7 @@
 import difflib
 
 from bridge.hub.hosts.pool import FAST_MODEL
-from bridge.hub.session.agents import agent_named, agents_of
+from bridge.hub.session.agents import agent_named, agents_of, set_agent
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.model.adapter import ModelInfo
@@ -51,7 +51,7 @@ async def choose_agent(registry: SessionRegistry, live: LiveSession, typed: str)
         choices = "Choose with /agent NAME:" if rows else "The host has no others here."
         return "\n".join([f"Agent: {state.agent or DEFAULT}. {choices}", *rows])
     name = None if typed.lower() == "default" else await agent_named(registry, state.host, state.cwd, typed)
-    live.journal.record(SessionUpdated(host_agent=name or ""))
+    set_agent(live.journal, name)
     return _sentences(f"Agent: {name or DEFAULT}.", _from_when(live))
 
 

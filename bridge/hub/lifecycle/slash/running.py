@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bridge.hub.lifecycle import forking
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
-from bridge.hub.lifecycle.rewinding.slash import REWIND_COMMANDS, outcome_of, rewind_in
+from bridge.hub.lifecycle.rewinding.slash import outcome_of, rewind_in
 from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.lifecycle.slash import choosing, listing
 from bridge.hub.lifecycle.slash.context_use import context_use
@@ -15,15 +15,14 @@ from bridge.hub.lifecycle.slash.tasks import as_task
 from bridge.hub.prompts.syntax import command_in
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.slash import MODE_COMMANDS, task_in
+from bridge.hub.session.slash import task_in
 from bridge.hub.workers.crew import Crew
 from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.forks import Fork
 from bridge.model.requests import Accepted
-from bridge.model.slash import BUILTIN_NAMES
+from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS, REWIND_COMMANDS, TASK_COMMANDS
 from bridge.model.validation import check_length
 
-_TASKS = ("review", "init")
 _CHOOSERS = {"model": choosing.choose_model, "effort": choosing.choose_effort, "agent": choosing.choose_agent}
 
 
@@ -42,7 +41,9 @@ class SlashRunner:
         check_length("text", message.text)
         typed, arguments = command_in(message.text) or ("", "")
         name = typed.lower()
-        if name in REWIND_COMMANDS or (message.expands and name in BUILTIN_NAMES.difference(MODE_COMMANDS, _TASKS)):
+        if name in REWIND_COMMANDS or (
+            message.expands and name in BUILTIN_NAMES.difference(MODE_COMMANDS, TASK_COMMANDS)
+        ):
             return await self._registry.run_to_end(self._once(session, message, name, arguments))
         # Looking a command up takes a moment, in which a later message must not pass it.
         async with self._in_order[session]:

@@ -8,10 +8,10 @@ from bridge.hub.lifecycle.slash.listing import check_known
 from bridge.hub.playbooks.playbooks import load_playbook
 from bridge.hub.prompts.syntax import command_in
 from bridge.hub.session.messages import Outgoing
-from bridge.hub.session.slash import MODE_COMMANDS, task_in
+from bridge.hub.session.slash import task_in
 from bridge.model.errors import InvalidInput
 from bridge.model.sessions import Session
-from bridge.model.slash import BUILTIN_NAMES
+from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS
 
 _USUAL_SUBJECT = (
     "Review the uncommitted changes in this folder, staged, unstaged and untracked. If there are none, review the "
