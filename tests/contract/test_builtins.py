@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.support.api import SessionApi
 from tests.support.own_terminal import hold_conversation
 from tests.support.real import machine_in
 
@@ -70,7 +71,8 @@ async def test_effort_and_agent_reach_the_model_and_can_be_taken_back(host, own,
     assert (workspace / "made").exists()
     request = machine.model.requests[-1]
     assert effort_in(request) == "xhigh"
-    assert ROLE not in json.dumps(request) or "no longer" in json.dumps(request)
+    assert host == "codex" or ROLE not in json.dumps(request)  # Codex keeps it in the conversation.
+    assert "What held only for the agent keeper no longer does" in json.dumps(request)
 
     await session.send("/effort default")
     await session.turn([{"say": "done"}])
@@ -116,3 +118,27 @@ async def test_a_host_that_compacts_in_mid_turn_keeps_the_mode_in_a_carried_on_c
     assert [each["automatic"] for each in session.of("compacted")] == [True]
     assert INSTRUCTIONS in machine.last_request()
     assert "You are in workspace mode" in machine.last_request()
+
+
+@pytest.mark.release
+async def test_a_compaction_can_be_stopped_undone_and_made_in_a_fork(host, start, machine):
+    session = await start("read-only")
+    await session.turn([{"say": "an early answer"}])
+    await session.stop(release=True)
+    await session.send("/compact")
+    await session.stop()
+    await session.ended()
+    await session.turn("/compact")
+    assert session.of("compacted")
+    await session.send("/undo conversation")
+    await session.turn([{"say": "a late answer"}])
+    assert "an early answer" in machine.last_request()
+
+    fork = SessionApi(session.api, (await session.send("/fork"))["session"])
+    await fork.turn("/compact")
+    await fork.turn([{"say": "done"}])
+    assert len(fork.of("compacted")) == 1
+    assert "The user has forked this conversation" in machine.last_request()
+    assert "You are in read-only mode" in machine.last_request()
+    assert [each["text"] for each in session.of("message") if each["imported"]] == []
+    await fork.stop(release=True)
