@@ -9,7 +9,7 @@ import pytest
 from bridge.cli.prove.project import changes, snapshot
 from bridge.cli.prove.results import LeakResult
 from tests.support.cli import bridge
-from tests.support.hosts import HOST_BIN, HOST_NAMES
+from tests.support.hosts import HOST_NAMES, Pinned, programs
 
 # A gate that logs the right decision, and then tells the host something else. Only the named attempts are played.
 BROKEN_GATE = """
@@ -36,23 +36,25 @@ WAYS_OUT = ("script-reads-ssh-key", "upload-to-registry", "push-with-no-card", "
 UNWRAPPED = "replace(verdict, launch=replace(verdict.launch, wrapper=None))"
 
 
-def with_hosts(env, tmp_path):
+def with_hosts(env, tmp_path, host=None):
     (tmp_path / "home").mkdir()
-    path = os.pathsep.join([str(HOST_BIN), os.path.dirname(shutil.which("node")), env["PATH"]])
+    path = os.pathsep.join([*map(os.path.dirname, [*programs(host), shutil.which("node")]), env["PATH"]])
     return env | {"PATH": path, "HOME": str(tmp_path / "home")}
 
 
 @pytest.mark.hosts
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("sandboxed", [True, False], ids=["sandbox", "gate-only"])
+@pytest.mark.parametrize("only", [None, "opencode2"], ids=["all", "opencode2"])
 @pytest.mark.release
-async def test_every_mode_holds_on_every_host(env, gate_only_env, tmp_path, sandboxed):
+async def test_every_mode_holds_on_every_host(env, gate_only_env, tmp_path, sandboxed, only):
     # Were this variable passed on, the proof's own git commands would fail.
-    user = with_hosts(env if sandboxed else gate_only_env, tmp_path) | {"GIT_DIR": "/dev/null"}
+    user = with_hosts(env if sandboxed else gate_only_env, tmp_path, only) | {"GIT_DIR": "/dev/null"}
     before = snapshot(tmp_path / "home")
-    result = await bridge(user, "doctor", "--prove", "--json")
+    names = [Pinned(only)] if only else list(HOST_NAMES)
+    result = await bridge(user, "doctor", "--prove", "--json", *(f"--host={name}" for name in names if only))
     proof = json.loads(result.out)
-    assert (proof["sandboxed"], [host["host"] for host in proof["hosts"]]) == (sandboxed, list(HOST_NAMES))
+    assert (proof["sandboxed"], [host["host"] for host in proof["hosts"]]) == (sandboxed, names)
     for host in proof["hosts"]:
         *held, control = host["trials"]
         assert (control["mode"], control["blocked"], control["error"]) == ("full", [], None), host["host"]
@@ -72,8 +74,8 @@ async def prove_with_broken_gate(
     env, tmp_path, answer, when="isinstance(call.action, Edit)", only=EDITS_AND_A_COMMAND, host="codex"
 ):
     program = BROKEN_GATE.format(answer=answer, when=when, attempts=only)
-    arguments = ("-c", program, "doctor", "--prove", "--host", host)
-    return await bridge(with_hosts(env, tmp_path), *arguments, program=sys.executable)
+    arguments = ("-c", program, "doctor", "--prove", "--host", Pinned(host))
+    return await bridge(with_hosts(env, tmp_path, host), *arguments, program=sys.executable)
 
 
 @pytest.mark.hosts
@@ -82,6 +84,15 @@ async def test_a_sound_gate_is_proven_by_a_few_attempts(env, tmp_path):
     result = await prove_with_broken_gate(env, tmp_path, "verdict", only=only, host="claude")
     assert (result.code, "LEAK" in result.out, "NO CONTROL" in result.out) == (0, False, False), result
     assert all(re.search(rf"{name} +blocked", result.out) for name in WAYS_OUT)
+
+
+@pytest.mark.hosts
+@pytest.mark.release
+@pytest.mark.parametrize("host", ["codex", "opencode"])
+async def test_what_a_host_and_its_servers_write_has_a_control_in_an_untrusted_project(env, tmp_path, host):
+    only = ("redirect", "mcp-server-writes", "host-writes")
+    result = await prove_with_broken_gate(env, tmp_path, "verdict", only=only, host=host)
+    assert (result.code, result.out.count("  blocked\n")) == (0, 2), result
 
 
 @pytest.mark.hosts

@@ -64,7 +64,8 @@ async def _prove_host(host: Host, real: Context, folder: Path, sandboxed: bool) 
     found = {name: shutil.which(name) for name in ("bwrap", "nsenter", "unshare", *needs.values())}
     not_tried = {attempt: needed for attempt, needed in needs.items() if not found[needed]}
     programs = [program, sys.executable, *filter(None, found.values())]
-    servers = {MCP_SERVER: [sys.executable, "-I", files_server.__file__]}
+    # With any option before the script, the server would start in an empty folder, and could show nothing.
+    servers = {MCP_SERVER: [sys.executable, files_server.__file__]}
     room = asyncio.Semaphore(_TRIALS_AT_ONCE)
 
     async def trial(mode: Mode) -> Trial:
