@@ -64,13 +64,13 @@ class Entry:
     for_model: bool = True
     model: str = ""
     """The model that it asks for, in its own host's terms."""
+    effort: str = ""
     agent: str = ""
     """The agent that it asks for, in its own host's terms."""
     in_subagent: bool = False
     """It asks to be run in a subagent."""
     can_lead: bool = True
     """For a subagent's definition: it can be a session's main agent too."""
-    has_hooks: bool = False
     skills: tuple[str, ...] = ()
     """For a subagent's definition: those that it starts with."""
 
@@ -136,7 +136,7 @@ class HostLibrary(Protocol):
         """Those that the host loads in one folder of a project, or for None the user's own."""
 
     def keeps(self, entry: Entry, subagents: Sequence[Entry]) -> bool:
-        """Whether the host lists and loads this skill of its own by itself, since the hub cannot take its place."""
+        """Whether the host lists and loads this skill of its own by itself."""
 
     def definitions(self, env: Mapping[str, str], folders: Sequence[Path], trusted: bool) -> Iterator[Definition]:
         """The user's, and those in a project's `folders`, which come nearest first. So does what wins a clash."""

@@ -11,7 +11,7 @@ from bridge.hub.control import trust
 from bridge.hub.library.catalogue import gather, library_in
 from bridge.hub.library.instructions import plan_instructions
 from bridge.hub.library.listing import listing
-from bridge.hub.library.provision import Supply, in_full, readable_for
+from bridge.hub.library.provision import Supply, in_full, kept_by, readable_for
 from bridge.hub.library.site import Site
 from bridge.model.slash import BUILTIN_NAMES
 from tests.library.files import fill_home, put, skill
@@ -221,6 +221,24 @@ def test_the_listing_says_what_each_host_gets(context, home, workspace):
     )
     assert [gets for gets, _ in reach("critic")] == [True, False, False]
     assert "review" not in [each.name for each in listing(context, None).items]
+
+
+def test_claude_code_keeps_only_the_skills_that_it_would_load_as_the_hub_does(context, home, workspace):
+    bodies = {
+        "plain": "Mail me@example.com and @ada",
+        "runs": "See !`ls`",
+        "attaches": "See @a.py",
+        "twice": "",
+        "a/deep": "",
+    }
+    put(
+        workspace,
+        {f".claude/skills/{name}/SKILL.md": skill(name[name.find("/") + 1 :], body) for name, body in bodies.items()},
+    )
+    put(workspace, {"a.py": ""})
+    put(home, {".claude/skills/twice/SKILL.md": skill("twice", "other")})
+    site = Site.of_folder(context, str(workspace))
+    assert [each.name for each in kept_by(site, gather(site, "claude"), "claude")] == ["plain"]
 
 
 def test_a_key_that_is_written_into_a_loaded_file_is_noticed(workspace):

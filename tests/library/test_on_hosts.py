@@ -115,6 +115,9 @@ async def test_a_link_to_a_secret_and_a_hosts_own_way_to_a_skill_show_nothing(ho
         await session.turn([{"tool": own[0], "input": {own[1]: "deploy"}}] if own else [{"say": "$notes"}])
         await session.turn("Use $notes and $charts.")
         assert marks(machine.model.requests[-1]) == offered(host)
+        if own:
+            await session.turn([{"tool": own[0], "input": {own[1]: "charts"}}])
+            assert machine.model_saw("ZZBODYCHARTS")
 
 
 @pytest.mark.release

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from bridge.model.dialects import Dialect
 from bridge.model.library import Definition, Entry, InstructionFile, InstructionStyle, Scope
+from bridge_adapters.claude.inline import INLINE_COMMAND, attaches
 from bridge_adapters.claude.paths import config_folder, plugins_folder
 from bridge_adapters.common.library import existing, markdown_files, named_paths, settings_in, skill_files
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
 
 DIALECT = Dialect(first_position=0, indexed=True, inline=True, whole_words=True, session_variable="CLAUDE_SESSION_ID")
 STYLE = InstructionStyle(("CLAUDE.md", "CLAUDE.local.md"), imports=True, nested=True)
-INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`]+`|```!")
 
 _BUNDLED = (
     *("code-review", "security-review", "simplify", "run", "loop", "dataviz", "claude-api"),
@@ -34,10 +34,18 @@ def instructions(env: Mapping[str, str], folder: Path | None) -> Iterator[Instru
 
 
 def keeps(entry: Entry, subagents: Sequence[Entry]) -> bool:
-    """No setting hides a plugin's skill, and one that is hidden is kept from the subagents that start with it."""
+    """Its own way does more, such as hooks, so it keeps all that bring nothing in.
+
+    No setting hides a plugin's skill, and one that is hidden is kept from the subagents that start with it.
+    """
     preloaded = any({entry.name, *entry.aliases} & set(agent.skills) for agent in subagents)
-    needs_host = entry.in_subagent or entry.has_hooks
-    return entry.scope == "plugin" or preloaded or (needs_host and not INLINE_COMMAND.search(entry.body))
+    is_found = entry.kind == "command" or entry.path.match("skills/*/SKILL.md")
+    brings_in = INLINE_COMMAND.search(entry.body) or attaches(
+        entry.body, [entry.variables.get("CLAUDE_PROJECT_DIR", "/")]
+    )
+    # The stand-in for a project's settings takes only files that end in .md.
+    is_plain = is_found and not brings_in and entry.path.suffix == entry.path.resolve().suffix == ".md"
+    return is_plain or (is_found and preloaded) or entry.scope == "plugin"
 
 
 def definitions(env: Mapping[str, str], folders: Sequence[Path], trusted: bool) -> Iterator[Definition]:

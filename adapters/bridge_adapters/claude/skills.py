@@ -1,48 +1,32 @@
 """Skills that the host must not load: it would pass no mask, run no command, and attach each `@file` unchecked."""
 
 import asyncio
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from bridge.model.adapter import Link
+from bridge_adapters.claude.inline import INLINE_COMMAND, attaches
 from bridge_adapters.claude.instructions import walk
 from bridge_adapters.claude.launch import Setup
-from bridge_adapters.claude.library import INLINE_COMMAND
-from bridge_adapters.claude.paths import config_folder, home_folder
+from bridge_adapters.claude.paths import config_folder
 from bridge_adapters.common.instructions import texts_of
 from bridge_adapters.common.schema import as_text
-
-_MENTION = re.compile(r'(?<![!-~])@(?:"([^"]+)"|([^\s#]+))')
-_ENDING = re.compile(r"[^A-Za-z0-9_]+$")
 
 
 async def objection(given: Mapping[str, object], cwd: str | None, setup: Setup, link: Link) -> str | None:
     """Takes the input of a `Skill` call. The answer is for the model."""
-    folders, home = [str(setup.project.workspace), *filter(None, [cwd])], str(home_folder(setup.env))
-    if _attaches(as_text(given.get("args")), folders, home):
+    folders = [str(setup.project.workspace), *filter(None, [cwd])]
+    if attaches(as_text(given.get("args")), folders):
         return "Refused: `@` in a skill's arguments would attach a file unchecked. Give the path without it."
     name = as_text(given.get("skill")).strip().lstrip("/").rpartition(":")[2]
     for path, text in (await asyncio.to_thread(_definitions, name, setup)).items():
-        if INLINE_COMMAND.search(text) or _attaches(text, folders, home) or await link.mask(text) != text:
+        if INLINE_COMMAND.search(text) or attaches(text, folders) or await link.mask(text) != text:
             return (
                 "Refused: load this skill with the `skill` tool of the bridge MCP server. "
                 f"If that lacks it: Read {path} and the files that it names with `@`, and follow it."
             )
     return None
-
-
-def _attaches(text: str, folders: list[str], home: str) -> bool:
-    """In `@$1`, an argument names the file."""
-    written = (quoted.partition("#")[0] or plain for quoted, plain in _MENTION.findall(text))
-    names = {re.sub("^~(?=/)", lambda _: home, each) for name in written for each in (name, _ENDING.sub("", name))}
-    return any(
-        "$" in name or os.path.exists(os.path.join(folder, name))
-        for name in names
-        if name.strip("./")
-        for folder in folders
-    )
 
 
 def _definitions(name: str, setup: Setup) -> dict[str, str]:

@@ -48,11 +48,11 @@ def read_entry(found: Definition, host: str, site: Site) -> Entry:
         for_user=found.for_user and _line(fields, "user-invocable").lower() not in _NO,
         for_model=found.for_model and _line(fields, "disable-model-invocation").lower() not in _YES,
         model=_line(fields, "model"),
+        effort=_line(fields, "effort") or _line(fields, "variant"),
         agent=_line(fields, "agent"),
         in_subagent=_line(fields, "context") == "fork" or _line(fields, "subtask").lower() in _YES,
         can_lead=_line(fields, "mode") != "subagent"
         and not any(_line(fields, key).lower() in _YES for key in ("hidden", "disable", "disabled")),
-        has_hooks=bool(fields.get("hooks")),
         skills=_names(fields, "skills"),
     )
 

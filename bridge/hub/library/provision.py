@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,9 +22,10 @@ from bridge.model.slash import BUILTIN_NAMES
 
 _LIST_CHARACTERS, _SHORTEST_DESCRIPTION = 24_000, 80
 _GENERAL_CHARACTERS, _LIMITED_CHARACTERS = 200_000, 12_000
+_INLINE = re.compile(r"!`|```!|(?<!\S)@\S")
 _SKILLS = (
     "# Skills\n\nWhen a task matches one of these, or the user names one, first load it with the `skill` tool of the "
-    "bridge MCP server, and follow it. No other tool loads them."
+    "bridge MCP server, and follow it."
 )
 
 Mask = Callable[[str], str]
@@ -35,6 +37,8 @@ class Supply:
     folders: tuple[str, ...] = ()
     """Those of the skills, which the session may read."""
     warnings: tuple[str, ...] = ()
+    plain: frozenset[str] = frozenset()
+    """The skills that any host's own tool may load, since the hub would add nothing to their text."""
     unmasked: tuple[Path, ...] = ()
     """Instruction files that hold no key, and that the host may therefore read by itself at any time."""
 
@@ -53,7 +57,7 @@ class Supply:
         given = {value.strip("/ ") for key, value in call.input.items() if key != "args" and isinstance(value, str)}
         if call.action == Conversation("subagent") and given.intersection(self.provision.refused_agents):
             return replace(call, refusal="This subagent's definition holds one of the project's keys. Use another.")
-        skills = (name for each in self.provision.skills if not each.is_command for name in each.names)
+        skills = {name for each in self.provision.skills if not each.is_command for name in each.names} - self.plain
         if call.action == Conversation("skill") and given.intersection(skills):
             return replace(call, refusal="Load this skill with the `skill` tool of the bridge MCP server.")
         return call
@@ -87,15 +91,20 @@ def supply_for(context: Context, session: Session, mask: Mask) -> Supply:
     pointed_at = (str(each.path) for each in plan.given if each not in whole)
     folders = (folder for each in library.entries for folder in readable_for(each, site))
     unmasked = (each.path for each in plan.own if not masks and mask(each.text) == each.text)
-    return Supply(provision, tuple(dict.fromkeys([*folders, *pointed_at])), tuple(warnings), tuple(unmasked))
+    readable = tuple(dict.fromkeys([*folders, *pointed_at]))
+    return Supply(provision, readable, tuple(warnings), _plain(library), tuple(unmasked))
 
 
 def kept_by(site: Site, library: Library, host: str) -> list[Entry]:
-    """The skills that the host lists by itself. It knows neither a longer name nor the project behind a worktree."""
+    """The skills that the host lists by itself. It does not know the project behind a worktree."""
     module = next((module for each, module in host_libraries(site.context) if each.name == host), None)
     subagents = [each for each in library.subagents if each.host == host]
     own = (each for each in library.entries if each.host == host and each.for_model)
-    known = (each for each in own if each.name not in library.renamed and not site.is_of_origin(each.path))
+    # The host would settle a clash in its own way, and hiding one of a name hides both.
+    hidden = (each.found.name for each in library.left_out if each.copy is None and each.found.kind != "subagent")
+    clashing = {*library.renamed, *library.renamed.values(), *hidden}
+    clear = (each for each in own if clashing.isdisjoint((each.name, *each.aliases)))
+    known = (each for each in clear if not site.is_of_origin(each.path))
     return [each for each in known if module and module.keeps(each, subagents)]
 
 
@@ -138,6 +147,13 @@ def _list(skills: Sequence[Entry], mask: Mask) -> list[str]:
     room = max(_LIST_CHARACTERS // max(len(skills), 1), _SHORTEST_DESCRIPTION)
     lines = [f"- {f'{each.name} {each.argument_hint}'.strip()}: {mask(each.description)[:room]}" for each in skills]
     return ["\n".join([_SKILLS, "", *lines])] if lines else []
+
+
+def _plain(library: Library) -> frozenset[str]:
+    plain = (
+        each for each in library.entries if each.for_model and not (each.dialect.inline and _INLINE.search(each.body))
+    )
+    return frozenset(each.name for each in plain) - set(library.renamed.values())
 
 
 def _hub_skills(library: Library, kept: Sequence[Entry]) -> Iterator[HubSkill]:
