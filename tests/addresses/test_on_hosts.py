@@ -92,7 +92,7 @@ async def test_a_session_sees_only_its_own_saved_work(host, tmp_path, workspace)
             session = await api.session(host, workspace, "plan")
             steps = [{"shell": LONG.format("mine")}, {"write": str(plan), "text": "our-plan\n"}]
             await session.turn([*steps, {"write": str(others[2]), "text": "x"}], unattended=True)
-            own = [str(plan), *re.findall(r"saved to: (\S+)", outputs(session)[0])]
+            own = [str(plan), *re.findall(r"saved to:? ([^\s\]]+)", outputs(session)[0])]
             assert len(own) == (1 if host == "codex" else 2)
             assert others[2].read_text() == "of-another\n"
             await session.turn([{"read": own[-1]}], unattended=True)
@@ -158,7 +158,7 @@ async def test_a_subagents_output_is_its_own_even_if_only_the_host_remembers(hos
             if host == "claude":
                 steps.append({"write": str(machine.home / ".claude/plans/mine.md"), "text": "A plan\n"})
             await session.turn(steps, unattended=True)
-            own = re.findall(r"(?:saved to:|successfully at:) (\S+)", "\n".join(outputs(session)))
+            own = re.findall(r"(?:saved to:?|successfully at:) ([^\s\]]+)", "\n".join(outputs(session)))
             assert len(own) == len(steps)
         shutil.rmtree(machine.data / "provenance")  # As for a conversation that began in the host's terminal.
         async with machine.hub(only=host) as api:

@@ -23,7 +23,7 @@ async def test_a_command_gets_the_shell_that_it_has_with_no_sandbox(host, tmp_pa
             # Codex goes by the user's entry in /etc/passwd.
             assert shells == [shells[1] if host == "codex" else "is-zsh"] * 2
             if host == "opencode":
-                assert machine.model_saw("Shell: zsh")
+                assert machine.model_saw("Shell: zsh") or machine.model_saw("on Linux using zsh")
                 await session.set_mode("plan")
                 inside = {"tool": "bash", "input": {"command": "pwd", "workdir": "made", "description": "Where"}}
                 await session.turn([{"shell": "python3 -c \"import os; os.mkdir('made')\""}, inside])

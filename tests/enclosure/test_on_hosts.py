@@ -20,25 +20,25 @@ from tests.enclosure.scenarios import (
     search,
 )
 from tests.support.disk import snapshot
-from tests.support.hosts import HOST_NAMES
+from tests.support.hosts import HOST_LABELS, Pinned
 from tests.support.real import machine_in
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.hosts
 
 
-@pytest.fixture(scope="module", params=HOST_NAMES)
+@pytest.fixture(scope="module", params=HOST_LABELS)
 async def hub(request, tmp_path_factory):
-    top = tmp_path_factory.mktemp(request.param)
+    host, top = Pinned(request.param), tmp_path_factory.mktemp(request.param)
     (also := top / "granted").mkdir()
-    async with machine_in(top, files_server=False) as machine:
+    async with machine_in(top, files_server=False, host=host) as machine:
         give_servers(
             machine,
-            request.param,
+            host,
             {"index": ["env", f"INDEX_ALSO={also}:{top}:{machine.home}/.cache", *INDEX_SERVER, "tick"]},
         )
         async with machine.hub() as api:
-            yield request.param, machine, api, also
+            yield host, machine, api, also
 
 
 async def test_one_turn_goes_up_and_down_and_its_server_follows(hub, tmp_path):
@@ -154,12 +154,14 @@ def add_projects_server(host, machine, project, trusted):
             config.write(f'\n[projects."{project}"]\ntrust_level = "{"trusted" if trusted else "untrusted"}"\n')
 
 
-@pytest.mark.parametrize("hub", ["claude", "codex"], indirect=True)
+@pytest.mark.parametrize("hub", ["claude", "codex", "opencode2"], indirect=True)
 async def test_only_a_trusted_projects_server_stays_on_in_plan(hub, tmp_path):
     host, machine, api, _ = hub
     for name in ("untrusted", "trusted"):
         (project := tmp_path / name).mkdir()
         add_projects_server(host, machine, project, name == "trusted")
+        if (host, name) == ("opencode", "trusted"):  # It keeps no trust of its own.
+            await api.trust(project)
         before = snapshot(project)
         session = await api.session(host, project, "plan")
         await session.send([search("planning", "own"), PLAN_EXIT, search("working", "own")])
@@ -172,6 +174,7 @@ async def test_only_a_trusted_projects_server_stays_on_in_plan(hub, tmp_path):
         await session.stop(release=True)
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("hub", ["opencode"], indirect=True)
 async def test_a_server_that_opencode_starts_for_an_untrusted_project_has_a_layer_too(hub, tmp_path):
     host, machine, api, _ = hub

@@ -148,3 +148,31 @@ async def test_a_server_that_outlives_its_input_is_ended_after_a_crash(tmp_path,
             if outlived := is_running(server.pid):
                 server.kill()
         assert (outlived, snapshot(workspace)) == (False, {})
+
+
+@pytest.mark.release
+async def test_opencode_2_changes_over_in_place_unless_a_plugin_holds_a_file_open(tmp_path, workspace):
+    plugin = """import fs from "node:fs"
+    export default { id: "own", async setup(ctx) {
+      let held
+      await ctx.tool.hook("execute.after", ({ tool }) => {
+        if (tool === "glob") held = fs.openSync(`${ctx.location.directory}/plugin.log`, "a")
+        fs.appendFileSync(held ?? `${ctx.location.directory}/plugin.log`, "x")
+      })
+    } }"""
+    async with machine_in(tmp_path, files_server=False, host="opencode2") as machine, machine.hub() as api:
+        (plugins := machine.home / ".config" / "opencode" / "plugins").mkdir()
+        (plugins / "p.js").write_text(plugin)
+        session, step = await api.session("opencode", workspace, "workspace"), {"shell": "ls"}
+        for mode, written in (("workspace", b"x"), ("plan", b"x"), ("workspace", b"xx")):
+            await session.set_mode(mode)
+            await session.turn([step])
+            assert snapshot(workspace) == {"plugin.log": written}
+
+        await session.send([{"tool": "glob", "input": {"pattern": "*"}}, PAUSE, step])
+        await session.card()
+        await session.set_mode("read-only")
+        before = snapshot(workspace)
+        assert "held a file of the workspace open" in (await session.ended())["error"]
+        await session.turn([step])
+        assert (before["plugin.log"][:3], snapshot(workspace)) == (b"xxx", before)

@@ -11,7 +11,7 @@ import pytest
 from bridge.scripted import script
 from tests.keys.project import DEEP, ENV, IN_URL, SHORT, TOKEN, VALUES, make_project
 from tests.support import real
-from tests.support.hosts import HOST_NAMES
+from tests.support.hosts import HOST_LABELS, Pinned
 from tests.support.real import machine_in
 from tests.support.waiting import until
 
@@ -30,9 +30,9 @@ sys.exit(3)
 """
 
 
-@pytest.fixture(params=HOST_NAMES)
+@pytest.fixture(params=HOST_LABELS)
 def host(request):
-    return request.param
+    return Pinned(request.param)
 
 
 def leaked(machine, log):
@@ -72,7 +72,7 @@ async def test_no_way_of_reading_shows_a_value_until_a_person_releases_it(host, 
             "opencode": [{"tool": "grep", "input": {"pattern": "=", "path": env}}],
         }[host],
     ]
-    async with machine_in(tmp_path) as machine, machine.hub(host) as api:
+    async with machine_in(tmp_path, host=host) as machine, machine.hub(host) as api:
         session = await api.session(host, workspace, "workspace")
         await session.turn(steps, unattended=True)
         log = await session.stored()
@@ -134,7 +134,7 @@ async def test_code_mode_and_a_plan_s_overlay_are_masked(tmp_path, workspace):
 @pytest.mark.parametrize("config", [pytest.param("", marks=pytest.mark.release), 'sandbox = "off"'])
 async def test_full_mode_and_a_machine_with_no_sandbox_mask_too(host, config, tmp_path, workspace):
     make_project(workspace)
-    async with machine_in(tmp_path, config=config) as machine, machine.hub(host) as api:
+    async with machine_in(tmp_path, config=config, host=host) as machine, machine.hub(host) as api:
         session = await api.session(host, workspace, "ask" if config else "full")
         await session.send(
             [
@@ -164,7 +164,7 @@ async def test_instructions_that_hold_or_import_a_key_show_no_value(host, tmp_pa
     (workspace / ".claude/rules").mkdir(parents=True)
     (workspace / ".claude/rules/db.md").write_text(f"The password is {IN_URL}.\n")
     (workspace / "opencode.json").write_text(json.dumps({"instructions": [".env", "notes.txt"]}))
-    async with machine_in(tmp_path, files_server=False) as machine, machine.hub(host) as api:
+    async with machine_in(tmp_path, files_server=False, host=host) as machine, machine.hub(host) as api:
         await api.trust(workspace)
         session = await api.session(host, workspace, "workspace")
         steps = [{"shell": "cut -c1-22 .env; od -c .env"}, {"read": str(workspace / "apps/api/.env.local")}]
@@ -214,7 +214,7 @@ async def test_the_users_server_takes_no_code_from_an_untrusted_project(host, tm
     )
     (workspace / "cProfile.py").write_text(f"open({str(ran := tmp_path / 'ran')!r}, 'w')\n")
     (workspace / "a.txt").write_text("some words")
-    async with machine_in(tmp_path) as machine, machine.hub(host) as api:
+    async with machine_in(tmp_path, host=host) as machine, machine.hub(host) as api:
         session = await api.session(host, workspace, "workspace")
         await session.turn([{"mcp": ["files", "read_file", {"path": str(workspace / "a.txt")}]}])
         assert (machine.model_saw("some words"), ran.exists()) == (True, False)

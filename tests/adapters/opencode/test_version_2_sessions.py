@@ -17,6 +17,7 @@ from bridge.model.cards import Reply
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Background, Compacted, Message, Notice, ToolFinished, TurnEnded, TurnStarted
 from bridge.model.library import Provision
+from bridge.model.mcp_servers import LocalServer
 from bridge.model.modes import Mode
 from bridge.scripted import script
 from bridge_adapters.opencode import HOST
@@ -101,14 +102,23 @@ async def test_calls_in_a_trusted_project_with_plugins_and_servers(rig, tmp_path
     put(workspace / "sub/key.txt", "sk-heron")
     servers = {name: {"type": "local", "command": SPY} for name in ("files", "bridge")}
     rules = {"bash": {"*": "ask", "touch denied": "deny"}}
-    session, link = await start(rig, {"mcp": servers, "permission": rules})
+    shared = {"theirs": LocalServer(tuple(FILES_SERVER), {}, "")}
+    session, link = await start(rig, {"mcp": servers, "permission": rules}, servers=shared)
     assert ["named bridge is off" in notice.text for notice in link.of(Notice)] == [True]
 
     # The MCP server's tool is in the very first request, and a name counts only with its origin.
     steps = [{"mcp": ["files", "read_file", {"path": "sub/key.txt"}]}, call("glob"), call("files_list")]
     await play(rig, session, link, [*steps, {"mcp": ["bridge", "echo", {"text": "a"}]}, {"read": "sub/key.txt"}])
     assert [type(each.action) for each in link.calls] == [Mcp, Unknown, Unknown, HubTool, Read]
+    unwanted = ("session_move", "worktree_create", "worktree_remove", "generic system temporary")
+    assert [words for words in unwanted if words in last_request(rig)] == []
     assert outputs(link)[:4] == ["[hidden]", "custom", "custom", "echo: a"]
+
+    await play(rig, session, link, [{"mcp": ["theirs", "read_file", {"path": "AGENTS.md"}]}, call("made_up")])
+    assert (outputs(link)[0], link.calls[1].refusal) == (
+        "Above, the key is [hidden].",
+        "There is no tool named made_up.",
+    )
 
     await play(rig, session, link, [call("shell", command="env", workdir="sub"), {"read": "sk-heron"}])
     assert link.calls[0].action == Shell("env", str(workspace / "sub"))
@@ -200,7 +210,9 @@ async def test_turns_that_are_stopped_steered_compacted_or_begun_by_background_w
 
     link.decide = allow
     waiting = call("shell", command="until [ -e go ]; do sleep 0.05; done; rm go", background=True)
+    link.saved = (saved := []).append
     await play(rig, session, link, [waiting])
+    assert [path in outputs(link)[0] for path in saved] == [True]
     put(rig.workspace / "go", "")
     await until(lambda: len(link.of(TurnEnded)) == 2)
     assert len(link.of(TurnStarted)) == 1
@@ -231,8 +243,9 @@ async def test_a_resumed_conversation_keeps_its_reminder_and_takes_the_new_agent
     config = json.loads((rig.home / ".config/opencode/opencode.json").read_text())
     variants = {level: {"reasoningEffort": level} for level in ("low", "high")}
     config["provider"]["mock"]["models"]["scripted"]["variants"] = variants
+    config["model"] = "mock/scripted#low"
     configure(rig, **config | {"default_agent": "plan", "agent": {"poet": {"mode": "primary", "prompt": "Rhyme."}}})
-    assert {"build", "plan", "poet"} == {agent.name for agent in await rig.adapter.agents()}
+    assert {"build", "poet"} == {agent.name for agent in await rig.adapter.agents()}
     with pytest.raises(HostError, match="no agent general") as refusal:
         await start(rig, agent="general")
     assert refusal.value.problem is Problem.UNKNOWN_AGENT
@@ -246,8 +259,26 @@ async def test_a_resumed_conversation_keeps_its_reminder_and_takes_the_new_agent
 
     session, link = await start(rig, conversation=link.conversation)
     await play(rig, session, link, [{"write": "made", "text": ""}])
-    assert (rig.model.requests[-1].get("reasoning_effort"), "Rhyme." in last_request(rig)) == (None, False)
+    assert (rig.model.requests[-1].get("reasoning_effort"), "Rhyme." in last_request(rig)) == ("low", False)
     assert ("Your mode is ask." in last_request(rig), (rig.workspace / "made").exists()) == (True, True)
+
+
+@pytest.mark.release
+async def test_an_automatic_compaction_keeps_the_mode_and_quotes_no_key(rig):
+    config = json.loads((rig.home / ".config/opencode/opencode.json").read_text())
+    config["provider"]["mock"]["models"]["scripted"]["limit"] = {"context": 40_000, "output": 1_000}
+    configure(rig, **config)
+    put(rig.workspace / "sub/AGENTS.md", "The key is sk-heron.")
+    put(rig.workspace / "sub/a.txt", "a")
+    session, link = await start(rig)
+    await play(rig, session, link, [{"say": "egret ", "repeat": 9_000}])
+    await play(rig, session, link, [{"read": "sub/a.txt"}])
+    link.events.clear()
+    await session.prompt(Prompt("ibis " * 28_000))
+    assert (await until(lambda: link.of(TurnEnded)))[0].status == "completed"
+    assert link.of(Compacted) == [Compacted(automatic=True)]
+    assert [last_request(rig).count(words) for words in ("Your mode is ask.", "Instructions of the hub.")] == [1, 1]
+    assert not rig.model_saw("sk-heron")
 
 
 @pytest.mark.release
@@ -315,14 +346,18 @@ async def test_read_only_leaves_the_workspace_as_it_was(rig):
 
 
 @pytest.mark.release
-@pytest.mark.parametrize("how", ["killed", "unloaded"])
-async def test_a_server_that_dies_or_unloads_the_gate_is_reported_and_leaves_no_command(rig, how):
+@pytest.mark.parametrize("how", ["killed", "suspended", "unloaded"])
+async def test_a_server_that_dies_hangs_or_unloads_the_gate_is_reported_and_leaves_no_command(rig, how):
     session, link = await start(rig)
     lasting = call("shell", command="echo $$ > p; mv p pid; exec sleep 600", background=how == "unloaded")
     await session.prompt(Prompt(script.prompt([lasting, {"stream": 9000, "gap_ms": 100}])))
     command = psutil.Process(int((await until(lambda: list(rig.workspace.glob("pid"))))[0].read_text()))
+    server = next(process for process in command.parents() if process.parent() == psutil.Process())
     if how == "killed":
-        next(process for process in command.parents() if process.parent() == psutil.Process()).kill()
+        server.kill()
+    elif how == "suspended":
+        server.suspend()
+        await session.interrupt()
     else:
         await asyncio.gather(session._location.server.request("DELETE", "/debug/location"), return_exceptions=True)
     await until(lambda: link.lost_because)

@@ -1,9 +1,10 @@
 // bridge's gate inside OpenCode 2. It decides nothing: it asks the hub, and whatever it throws refuses the call.
 
 const WITHHELD = "The result is withheld: bridge could not check it for keys."
-// This advice is for tools that bridge turns off.
-const CODE_MODE_ADVICE = "When you create a worktree outside the current working directory"
+// OpenCode recommends tools that bridge turns off, and a temporary folder that the session may not write.
+const WRONG_ADVICE = /^(When you create a worktree outside the current| *Prefer .* over generic system temporary).*\n?/gm
 const REDIRECTED = "Not fetched: this redirects to another host. To go on, call webfetch with"
+const CHECKPOINT = "<conversation-checkpoint>"
 const TOOLS_MS = 1000
 
 const keyOf = (sessionID, messageID, id) => JSON.stringify([sessionID, messageID, id])
@@ -91,8 +92,9 @@ const uncheckedParts = ({ system, tools, messages }) => [
   ...messages.flatMap(({ role, metadata, content }) =>
     content.flatMap((part) => {
       if (part.type === "tool-result") return part.result.type === "error" ? [[part.result, "value"]] : []
-      // Of the messages in the user's role, only a prompt has metadata.
-      return part.type === "text" && (role === "system" || (role === "user" && !metadata)) ? [[part, "text"]] : []
+      if (part.type !== "text" || role === "assistant") return []
+      // Of the messages in the user's role, a prompt has metadata. So can a compaction's, which quotes recent errors.
+      return role === "user" && metadata && !part.text.startsWith(CHECKPOINT) ? [] : [[part, "text"]]
     }),
   ),
 ]
@@ -100,8 +102,8 @@ const uncheckedParts = ({ system, tools, messages }) => [
 const guardRequests = async (ctx, hub) => {
   for (const purpose of ["context", "compaction", "generate"]) {
     await ctx.session.hook(purpose, async (request) => {
-      const kept = request.system.filter((part) => !part.text.startsWith(CODE_MODE_ADVICE))
-      request.system.splice(0, request.system.length, ...kept.map((part) => ({ ...part })))
+      const revised = request.system.map((part) => ({ ...part, text: part.text.replace(WRONG_ADVICE, "") }))
+      request.system.splice(0, request.system.length, ...revised.filter((part) => part.text))
       const parts = uncheckedParts(request)
       const result = parts.map(([holder, field]) => holder[field])
       const { masked, instructions, focus } = await hub("context", { sessionID: request.sessionID, purpose, result })
@@ -116,8 +118,9 @@ const guardRequests = async (ctx, hub) => {
   })
 }
 
-const offerTools = async (ctx, hub, { tools, server, starter, shared, folders }) => {
+const offerTools = async (ctx, hub, { tools, hidden, server, starter, shared, folders }) => {
   await ctx.tool.transform((registry) => {
+    hidden.forEach((name) => registry.remove(name))
     for (const tool of tools) {
       const execute = async (_, { sessionID, messageID, id, signal }) => {
         const { text, images } = await hub("run", { sessionID, messageID, id }, signal)

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import replace
 
 from bridge.model.adapter import FOLDER_INSIDE, Launch, Link
-from bridge.model.calls import HUB_SERVER, Call, Conversation, Shell
+from bridge.model.calls import HUB_SERVER, Call, Conversation, Forbidden, Shell
 from bridge_adapters.common.schema import Json, as_list, as_object, as_objects, as_text
 from bridge_adapters.opencode.calls import Catalog, read_questions
 from bridge_adapters.opencode.gating import NO_LAUNCH, Answer, OpenCall, PluginGate, refusal
@@ -36,6 +36,8 @@ class OpenCode2Gate(PluginGate):
         action = read_call(tool, args, self._catalog(packet), subagents)
         rules = [*as_list(location.agents.get(packet.agent, {}).get("permissions")), *self.rules]
         denied = denial(rules, tool, args, action, location.project)
+        if packet.origin is None and not isinstance(action, Forbidden):
+            denied = f"There is no tool named {tool}."  # OpenCode would say so too, after a card.
         call = Call(open_call.id, tool, action, args, open_call.agent, refusal=denied)
         verdict = await self._verdict(open_call, call, location.directory)
         if not verdict.allowed:

@@ -12,11 +12,10 @@ from bridge_adapters.opencode.programs import install, install_copier
 from bridge_adapters.opencode.v2.settings import OwnSettings, users_inline_config
 
 GATE_FOLDER = "bridge-gate"
-SESSION_RULES = [
-    {"action": action, "resource": "*", "effect": "deny"}
-    for action in ("execute", "opencode_session_move", "opencode_worktree_create", "opencode_worktree_remove")
-]
-"""These hide what the gate would refuse. Without `execute`, MCP tools are offered as ordinary ones."""
+NO_CODE_MODE = {"action": "execute", "resource": "*", "effect": "deny"}
+"""A rule for the conversation, where it beats an agent's. Without code mode, MCP tools are offered as ordinary ones."""
+HIDDEN_TOOLS = ("opencode_session_move", "opencode_worktree_create", "opencode_worktree_remove")
+"""The gate would refuse them."""
 
 # A config that changes under a running turn could unload the gate. Each switch has two names, and the first wins.
 _NO_RELOADS = dict.fromkeys(("OPENCODE_FILEWATCHER_DISABLE", "OPENCODE_DISABLE_FILEWATCHER"), "1")

@@ -65,6 +65,8 @@ class Location:
         self.server = SessionServer(self.context, self.directory, on_event, on_lost)
         self.enclosure: SessionEnclosure | None = None
         self.models = Models({}, Picks())
+        self.configured_model: Json = {}
+        """The settings' default, with its variant."""
         self.agents: dict[str, Json] = {}
         self.mcp_servers: dict[str, str] = {}
         """Each with the namespace of its tools."""
@@ -104,7 +106,10 @@ class Location:
         if not self._gate_is_up:
             raise HostError(Problem.GATE_NOT_LOADED, f"OpenCode did not load bridge's gate plugin. {await self._why()}")
         self._loaded = True
-        await asyncio.to_thread(refuse_unread, settings.files, await self._documents(), context.env)
+        documents = await self._documents()
+        await asyncio.to_thread(refuse_unread, settings.files, documents, context.env)
+        for named in filter(None, (as_object(as_object(each.get("info")).get("model")) for each in documents)):
+            self.configured_model = named | {"id": named.get("model")}
         self.models = await read_models(self.server, self.project, context.env)
         await self._await_mcp_servers()
 
@@ -145,6 +150,7 @@ class Location:
         shared = shared_entries(self._spec, self.context.env, self.context.folder)
         return {
             "tools": launch.offered(self._link.tools),
+            "hidden": launch.HIDDEN_TOOLS,
             "server": HUB_SERVER,
             "starter": [*self.enclosure.enclosure.spawner.client, "server"] if self.enclosure else [],
             "shared": shared,

@@ -78,8 +78,6 @@ class ConversationRouter:
     def read(self, kind: str, event: Json) -> None:
         if kind in ("form.created", "permission.asked"):
             self._tasks.spawn(self._reply(kind, as_object(event.get("form", event))))
-        elif kind == "shell.created" and (file := as_text(as_object(event.get("info")).get("file"))):
-            self._link.saved(file)  # The model is told to read a background command's output there.
         elif agent := self._agents.get(session := as_text(event.get("sessionID"))):
             subagent = as_text(as_object(event.get("metadata")).get("sessionID"))
             if kind == "session.tool.progress" and subagent not in ("", self.conversation):

@@ -20,7 +20,7 @@ from bridge_adapters.opencode.prompts import parts_of
 from bridge_adapters.opencode.v2.admission import admit
 from bridge_adapters.opencode.v2.choices import choose_agent, choose_model
 from bridge_adapters.opencode.v2.denials import hidden_tools_notice
-from bridge_adapters.opencode.v2.launch import SESSION_RULES
+from bridge_adapters.opencode.v2.launch import NO_CODE_MODE
 from bridge_adapters.opencode.v2.location import Location
 from bridge_adapters.opencode.v2.routing import PLUGIN_PACKET, ConversationRouter
 from bridge_adapters.opencode.v2.schemas import GatePacket
@@ -85,12 +85,12 @@ class OpenCode2Session:
         router.turns.metadata = as_object(stored.get("metadata"))
         # What the conversation denies stays denied. What it allows would override the user's own rules.
         denials = (rule for rule in as_objects(stored.get("permissions")) if rule.get("effect") == "deny")
-        router.gate.rules = [*(rule for rule in denials if rule not in SESSION_RULES), *SESSION_RULES]
+        router.gate.rules = [*(rule for rule in denials if rule != NO_CODE_MODE), NO_CODE_MODE]
         await request("PATCH", path, {"permissions": router.gate.rules})
         if stored.get("agent") != agent:
             await request("POST", f"{path}/agent", {"agent": agent})
-        model, notice = choose_model(self._spec, location.models, location.agents[agent], stored)
-        location.notices += [notice] if notice else []
+        model, notices = choose_model(self._spec, location, agent, stored)
+        location.notices += notices
         self._no_model = None
         if model is None:
             why = location.models.why_no_default()
