@@ -63,6 +63,10 @@ async def test_a_session_goes_from_1_to_2_and_back_twice(old, new, workspace):
     async with old.hub(only="opencode") as api:
         session = await api.session("opencode", workspace, "full")
         await session.turn([{"shell": "echo A badger | tr b B"}, {"say": "A heron."}])
+    with contextlib.closing(sqlite3.connect(users_database(old))) as db, db:
+        db.execute(
+            """UPDATE session SET permission = '[{"permission":"bash","pattern":"touch no*","action":"deny"}]'"""
+        )
     before = dump(users_database(old))
 
     async with going_on(new, session) as again:
@@ -78,7 +82,8 @@ async def test_a_session_goes_from_1_to_2_and_back_twice(old, new, workspace):
         heard(old, "A Badger", "A heron.", 'image_url": {', 'filePath\\":', "An otter.", "A pike.")
 
     async with going_on(new, session) as again:
-        await again.turn([{"say": "A toad."}])
+        await again.turn([{"shell": "touch no"}, {"shell": "touch yes"}, {"say": "A toad."}])
+        assert [(workspace / name).exists() for name in ("no", "yes")] == [False, True]
         heard(new, "A Badger", "A heron.", "An otter.", "A pike.", "A newt.")
         conversation = (await again.state())["conversation"]
         assert again.said() == ["A heron.", "A pike.", "A newt.", "A toad."]

@@ -7,7 +7,7 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
-from bridge_adapters.opencode.v2.database import create_like, insert, reading, writing
+from bridge_adapters.opencode.v2.database import create_like, insert, reading, reading_users, writing
 
 _CATALOGUE = "key LIKE 'models-dev:%'"
 _BORROWED = f"{_CATALOGUE} OR key LIKE 'wellknown:%'"
@@ -16,8 +16,8 @@ _SETTINGS = f"{_BORROWED} OR key LIKE 'websearch%'"
 
 def lend(private: Path, users: Path, shared: Path) -> None:
     """Also gives a new database its tables, so that the server finds all this and the logins as it starts."""
-    for file, keys in ((users, _SETTINGS), (shared, _CATALOGUE)):
-        with reading(file) as source:
+    for opened, keys in ((reading_users(users), _SETTINGS), (reading(shared), _CATALOGUE)):
+        with opened as source:
             if source:
                 create_like(source, private)
                 _copy_newer(source, private, keys)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from bridge_adapters.opencode.v2 import messages
 from bridge_adapters.opencode.v2.database import family_of, insert, session_row, tables_of
-from bridge_adapters.opencode.v2.messages import StoredMessage, messages_of
+from bridge_adapters.opencode.v2.messages import MessageRow, messages_of
 
 Copy = Literal["version 1", "version 2"]
 
@@ -41,8 +41,8 @@ def note_seen(private: sqlite3.Connection, copy: Copy, session: str, ids: Iterab
 
 
 def merged(
-    session: str, private: sqlite3.Connection | None, users: sqlite3.Connection | None, older: list[StoredMessage]
-) -> list[StoredMessage]:
+    session: str, private: sqlite3.Connection | None, users: sqlite3.Connection | None, older: list[MessageRow]
+) -> list[MessageRow]:
     """The conversation with what all its copies have added. `older` is what version 1 has, once converted."""
     own, theirs = messages_of(private, session), messages_of(users, session)
     seen = seen_in(private, "version 2", session)
@@ -59,7 +59,7 @@ def take_in(
     conversation: str,
     users: sqlite3.Connection | None,
     converted: sqlite3.Connection | None,
-    older: dict[str, list[StoredMessage]],
+    older: dict[str, list[MessageRow]],
 ) -> None:
     """Brings the conversation and those of its subagents up to date. `older` is by session."""
     sources = [each for each in (users, converted) if each and session_row(each, conversation)]
@@ -76,6 +76,12 @@ def take_in(
         messages.append(private, session, [each for each in whole if each.id not in had])
         if session_row(users, session):
             note_seen(private, "version 2", session, (each.id for each in messages_of(users, session)), anew=True)
+
+
+def take_settings(db: sqlite3.Connection, session: str, source: dict[str, Any]) -> None:
+    """Gives a session that was just created the model, the agent and the rules of the one that it goes on from."""
+    settings = "model = coalesce(model, :model), agent = coalesce(agent, :agent), permission = :permission"
+    db.execute(f"UPDATE session_v2 SET {settings} WHERE id = :id", source | {"id": session})
 
 
 def give_out(private: sqlite3.Connection, conversation: str, users: sqlite3.Connection) -> dict[str, list[str]]:

@@ -7,7 +7,7 @@ server of bridge's ever opens that one.
 import contextlib
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,13 +39,24 @@ def tables_of(db: sqlite3.Connection) -> set[str]:
     return {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
+def reading_users(file: Path) -> contextlib.AbstractContextManager[sqlite3.Connection | None]:
+    """As `reading`, but it leaves no file beside the database."""
+    return reading(file, open_to_read)
+
+
+def _open(file: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{file.absolute().as_uri()}?mode=rw", uri=True, timeout=30)
+
+
 @contextlib.contextmanager
-def reading(file: Path | None) -> Iterator[sqlite3.Connection | None]:
-    """One moment of the database, or None if version 2 has never used it."""
+def reading(
+    file: Path | None, opener: Callable[[Path], sqlite3.Connection] = _open
+) -> Iterator[sqlite3.Connection | None]:
+    """One moment of one of bridge's own databases, or None if version 2 has never used it."""
     if file is None or not file.is_file():
         yield None
         return
-    with contextlib.closing(open_to_read(file)) as db:
+    with contextlib.closing(opener(file)) as db:
         db.row_factory = sqlite3.Row
         db.text_factory = lambda data: data.decode(errors="replace")
         db.execute("BEGIN")
@@ -55,7 +66,7 @@ def reading(file: Path | None) -> Iterator[sqlite3.Connection | None]:
 @contextlib.contextmanager
 def writing(file: Path) -> Iterator[sqlite3.Connection]:
     """One transaction, in a database that exists."""
-    with contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=rw", uri=True, timeout=30)) as db, db:
+    with contextlib.closing(_open(file)) as db, db:
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA secure_delete = ON")

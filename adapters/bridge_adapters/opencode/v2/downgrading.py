@@ -12,8 +12,10 @@ from bridge_adapters.common.history import parsed
 from bridge_adapters.common.schema import Json, as_count, as_object, as_objects, as_text
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.v2 import copying
-from bridge_adapters.opencode.v2.database import insert, private_database, reading, session_row, writing
-from bridge_adapters.opencode.v2.messages import StoredMessage, new_id
+from bridge_adapters.opencode.v2.database import insert, private_database, reading, reading_users, session_row, writing
+from bridge_adapters.opencode.v2.launch import SESSION_RULES
+from bridge_adapters.opencode.v2.messages import MessageRow, new_id
+from bridge_adapters.opencode.v2.upgrading import RENAMED_RULES
 
 _TOOLS = {"shell": "bash", "subagent": "task", "patch": "apply_patch"}
 _ARGUMENTS = {
@@ -31,7 +33,7 @@ def version_2_database(context: HostContext) -> Path:
 
 
 def is_in_version_2(context: HostContext, conversation: str) -> bool:
-    with reading(private_database(context, conversation)) as own, reading(version_2_database(context)) as users:
+    with reading(private_database(context, conversation)) as own, reading_users(version_2_database(context)) as users:
         return bool(session_row(own, conversation) or session_row(users, conversation))
 
 
@@ -39,7 +41,8 @@ def bring_back(context: HostContext, conversation: str, version_1: Path) -> None
     """Adds the messages that are later than version 1's last. Subagents' results come along, but not their own."""
     private = private_database(context, conversation)
     with contextlib.ExitStack() as stack:
-        own, users = (stack.enter_context(reading(file)) for file in (private, version_2_database(context)))
+        own = stack.enter_context(reading(private))
+        users = stack.enter_context(reading_users(version_2_database(context)))
         if not (source := own if session_row(own, conversation) else users):
             return
         if not (session := session_row(source, conversation)):
@@ -53,7 +56,8 @@ def bring_back(context: HostContext, conversation: str, version_1: Path) -> None
             return
         for project in source.execute("SELECT * FROM project WHERE id = ?", [session["project_id"]]):
             insert(db, "project", dict(project), "ON CONFLICT DO NOTHING")
-        row = session | {"title": session["title"] or "", "permission": None, "revert": None, "metadata": None}
+        row = session | {"title": session["title"] or "", "revert": None, "metadata": None}
+        row["permission"] = _denials(session["permission"])
         insert(db, "session", row, "ON CONFLICT DO NOTHING")
         _end_undo(db, conversation)
         writer = _Writer(db, session, whole)
@@ -62,6 +66,16 @@ def bring_back(context: HostContext, conversation: str, version_1: Path) -> None
     if own:
         with writing(private) as db:
             copying.note_seen(db, "version 1", conversation, writer.written)
+
+
+def _denials(rules: str | None) -> str | None:
+    names = {new: old for old, new in RENAMED_RULES.items()}
+    denials = [
+        {"permission": names.get(rule["action"], rule["action"]), "pattern": rule["resource"], "action": "deny"}
+        for rule in as_objects(json.loads(rules or "[]"))
+        if rule.get("effect") == "deny" and rule not in SESSION_RULES
+    ]
+    return json.dumps(denials) if denials else None
 
 
 def _end_undo(db: sqlite3.Connection, session: str) -> None:
@@ -73,7 +87,7 @@ def _end_undo(db: sqlite3.Connection, session: str) -> None:
 
 
 class _Writer:
-    def __init__(self, db: sqlite3.Connection, session: Json, whole: list[StoredMessage]) -> None:
+    def __init__(self, db: sqlite3.Connection, session: Json, whole: list[MessageRow]) -> None:
         self._db, self._session = db, session
         answer = next((each.data() for each in reversed(whole) if each.type == "assistant"), {})
         model = parsed(session["model"]) or as_object(answer.get("model"))
@@ -83,7 +97,7 @@ class _Writer:
         self._time = 0
         self.written: list[str] = []
 
-    def add(self, message: StoredMessage) -> None:
+    def add(self, message: MessageRow) -> None:
         data = message.data()
         text = {"type": "text", "text": as_text(data.get("text"))}
         match message.type:
@@ -101,11 +115,11 @@ class _Writer:
                 id = new_id("msg", message.created + 1)
                 self._answer(id, message, {}, [text | {"text": summary}], summary=True)
 
-    def _ask(self, id: str, message: StoredMessage, parts: list[Json]) -> None:
+    def _ask(self, id: str, message: MessageRow, parts: list[Json]) -> None:
         self._prompt = id
         self._write(id, message, {"role": "user", "agent": self._agent, "model": self._model}, parts)
 
-    def _answer(self, id: str, message: StoredMessage, data: Json, parts: list[Json], **more: object) -> None:
+    def _answer(self, id: str, message: MessageRow, data: Json, parts: list[Json], **more: object) -> None:
         folder, model = self._session["directory"], as_object(data.get("model"))
         about = {"role": "assistant", "parentID": self._prompt, "mode": self._agent, "agent": self._agent}
         about |= {"providerID": model["providerID"], "modelID": model["id"]} if model else self._model
@@ -113,7 +127,7 @@ class _Writer:
         about |= {"tokens": data.get("tokens", _TOKENS), "finish": data.get("finish", "stop")}
         self._write(id, message, about | more, parts)
 
-    def _write(self, id: str, message: StoredMessage, about: Json, parts: list[Json]) -> None:
+    def _write(self, id: str, message: MessageRow, about: Json, parts: list[Json]) -> None:
         # Version 1 sorts by time, and version 2 stores a queued prompt with the time at which it was typed.
         self._time = time = max(message.created, self._time + 1)
         about["time"] = {"created": time} | ({"completed": time} if about["role"] == "assistant" else {})
@@ -124,7 +138,7 @@ class _Writer:
             insert(self._db, "part", row | names | {"data": json.dumps(part)})
         self.written.append(id)
 
-    def _parts(self, message: StoredMessage, data: Json) -> Iterator[Json]:
+    def _parts(self, message: MessageRow, data: Json) -> Iterator[Json]:
         """Reasoning is left out, since each version keeps a provider's signature of it in another form."""
         for part in as_objects(data.get("content")):
             if part.get("type") == "text":
@@ -142,7 +156,7 @@ class _Writer:
                     old |= {"status": "error", "error": why or "The call was interrupted."}
                 yield {"type": "tool", "callID": as_text(part.get("id")), "tool": _TOOLS.get(name, name), "state": old}
 
-    def _files(self, message: StoredMessage, files: list[Json]) -> Iterator[Json]:
+    def _files(self, message: MessageRow, files: list[Json]) -> Iterator[Json]:
         blobs = message.blobs(self._session["id"]) if files else []
         for file in files:
             apart = (each["data"] for each in blobs if each["hash"] in as_text(file.get("uri")))

@@ -9,8 +9,8 @@ from bridge.model.history import PastConversation, PastMessage
 from bridge_adapters.common.history import as_title, joined
 from bridge_adapters.common.schema import as_count, as_objects, as_text
 from bridge_adapters.opencode import locations
-from bridge_adapters.opencode.v2.database import conversion_time, reading
-from bridge_adapters.opencode.v2.messages import StoredMessage, messages_of
+from bridge_adapters.opencode.v2.database import conversion_time, reading_users
+from bridge_adapters.opencode.v2.messages import MessageRow, messages_of
 
 _UNTITLED = "New session - "
 
@@ -24,7 +24,7 @@ _FIRST_PROMPTS = """
 
 def conversations(env: Mapping[str, str], limit: int) -> list[PastConversation]:
     found: list[PastConversation] = []
-    with contextlib.suppress(sqlite3.Error), reading(locations.database(env)) as db:
+    with contextlib.suppress(sqlite3.Error), reading_users(locations.database(env)) as db:
         if db:
             sessions = db.execute(f"{_SESSIONS} ORDER BY time_updated DESC")
             found.extend(islice(filter(None, (_describe(db, each) for each in sessions)), max(limit, 0)))
@@ -32,7 +32,7 @@ def conversations(env: Mapping[str, str], limit: int) -> list[PastConversation]:
 
 
 def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, list[PastMessage]] | None:
-    with contextlib.suppress(sqlite3.Error, UnicodeError), reading(locations.database(env)) as db:
+    with contextlib.suppress(sqlite3.Error, UnicodeError), reading_users(locations.database(env)) as db:
         if db and (session := db.execute(f"{_SESSIONS} AND id = ?", [id]).fetchone()):
             past = _describe(db, session)
             return past and (past, [said for each in messages_of(db, id) for said in _said(each)])
@@ -41,20 +41,20 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
 
 def last_said_at(env: Mapping[str, str], id: str) -> float:
     query = "SELECT max(time_created) FROM session_message WHERE session_id = ? AND type IN ('user', 'assistant')"
-    with contextlib.suppress(sqlite3.Error, UnicodeError), reading(locations.database(env)) as db:
+    with contextlib.suppress(sqlite3.Error, UnicodeError), reading_users(locations.database(env)) as db:
         return as_count(db and db.execute(query, [id]).fetchone()[0]) / 1000
     return 0
 
 
 def converted_at(env: Mapping[str, str]) -> float:
-    with contextlib.suppress(sqlite3.Error), reading(locations.database(env)) as db:
+    with contextlib.suppress(sqlite3.Error), reading_users(locations.database(env)) as db:
         return conversion_time(db) / 1000
     return 0
 
 
 def _describe(db: sqlite3.Connection, session: sqlite3.Row) -> PastConversation | None:
     id, cwd, title = as_text(session["id"]), as_text(session["directory"]), as_text(session["title"]).strip()
-    prompts = (StoredMessage(db, *row) for row in db.execute(_FIRST_PROMPTS, [id]))
+    prompts = (MessageRow(db, *row) for row in db.execute(_FIRST_PROMPTS, [id]))
     if not (id and cwd and (first := next((said.text for each in prompts for said in _said(each)), None))):
         return None
     title = as_title(first if not title or title.startswith(_UNTITLED) else title)
@@ -62,7 +62,7 @@ def _describe(db: sqlite3.Connection, session: sqlite3.Row) -> PastConversation 
     return PastConversation(host="opencode", id=id, cwd=cwd, title=title, updated_at=updated)
 
 
-def _said(message: StoredMessage) -> Iterator[PastMessage]:
+def _said(message: MessageRow) -> Iterator[PastMessage]:
     time = as_count(message.created) / 1000
     if message.type == "user":
         data = message.data()

@@ -13,7 +13,7 @@ from bridge.model import textfiles
 from bridge_adapters.common.history import parsed
 from bridge_adapters.common.schema import as_count, as_object, as_text
 from bridge_adapters.opencode import locations
-from bridge_adapters.opencode.v2.database import insert, reading, tables_of, writing
+from bridge_adapters.opencode.v2.database import insert, reading, reading_users, tables_of, writing
 
 Row = dict[str, Any]
 
@@ -28,7 +28,7 @@ _exchanging = threading.Lock()
 
 def users_logins(env: Mapping[str, str]) -> tuple[list[Row], list[str]]:
     """Rows of `credential`, and the addresses of the organisations whose settings come with a login. Blocks."""
-    with reading(locations.database(env)) as db:
+    with reading_users(locations.database(env)) as db:
         rows = list(map(dict, db.execute("SELECT * FROM credential"))) if db else []
         stored = db and db.execute("SELECT value FROM kv WHERE key = 'wellknown:sources'").fetchone()
         sources = json.loads(stored[0]) if stored else []
@@ -134,7 +134,7 @@ class LentLogins:
 
     def _replace_in_database(self, id: str, old: str, value: str) -> None:
         """Only the tokens that were lent are replaced, so a newer login or a logout stands."""
-        with reading(file := locations.database(self._env)) as db:
+        with reading_users(file := locations.database(self._env)) as db:
             stored = _values(db).get(id) if db else None
         if stored and _mark(parsed(stored)) == old:
             with writing(file) as db:

@@ -25,7 +25,7 @@ _TIME_BITS = (1 << 48) - 1
 
 
 @dataclass(frozen=True, slots=True)
-class StoredMessage:
+class MessageRow:
     """Its content is read only when it is needed."""
 
     db: sqlite3.Connection = field(repr=False)
@@ -48,13 +48,13 @@ class StoredMessage:
         return list(map(dict, self.db.execute(query, [session, self.id]))) if "blob" in tables_of(self.db) else []
 
 
-def messages_of(db: sqlite3.Connection | None, session: str) -> list[StoredMessage]:
+def messages_of(db: sqlite3.Connection | None, session: str) -> list[MessageRow]:
     """The finished ones, oldest first, less those that an undo keeps only for a redo."""
     if db is None:
         return []
     undone = first_undone(db, session)
     rows = db.execute(_FINISHED, [session])
-    return [StoredMessage(db, *row[:4]) for row in rows if undone is None or row[4] < undone]
+    return [MessageRow(db, *row[:4]) for row in rows if undone is None or row[4] < undone]
 
 
 def first_undone(db: sqlite3.Connection, session: str) -> int | None:
@@ -68,7 +68,7 @@ def ids_of(db: sqlite3.Connection, session: str) -> set[str]:
     return {row[0] for row in db.execute("SELECT id FROM session_message WHERE session_id = ?", [session])}
 
 
-def append(db: sqlite3.Connection, session: str, messages: Iterable[StoredMessage], fork_of: str | None = None) -> None:
+def append(db: sqlite3.Connection, session: str, messages: Iterable[MessageRow], fork_of: str | None = None) -> None:
     """A fork's messages get ids of their own, since it may come to lie in one database with its source."""
     counter = db.execute("SELECT seq FROM event_sequence WHERE aggregate_id = ?", [session]).fetchone()
     seq, ids = counter[0] if counter else 0, dict[str, str]()

@@ -10,6 +10,7 @@ from bridge_adapters.opencode.v2.database import family_of
 from bridge_adapters.opencode.v2.messages import messages_of
 
 _LAST_LINE = re.compile(r"\n\[showing lines [^\n;]*; full output saved to ([^\n]+)\]\Z")
+_IN_THE_BACKGROUND = re.compile(r"\nOutput is streaming to: ([^\n]+)\Z")
 
 
 def saved_by(result: Mapping[str, Any]) -> list[str]:
@@ -19,6 +20,8 @@ def saved_by(result: Mapping[str, Any]) -> list[str]:
         return [path]
     # A command can print such a line too, but in output that was cut short the last one is OpenCode's own.
     texts = [as_text(part.get("text")) for part in as_objects(result.get("content"))]
+    if texts and about.get("status") == "running" and about.get("shellID"):
+        return _IN_THE_BACKGROUND.findall(texts[0])
     return _LAST_LINE.findall(texts[0]) if texts and about.get("truncated") is True else []
 
 

@@ -22,7 +22,15 @@ from bridge_adapters.common.schema import as_object
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.deleting import delete_conversation
 from bridge_adapters.opencode.v2 import catalogue, copying, messages, renewals, terminal, upgrading
-from bridge_adapters.opencode.v2.database import private_database, reading, session_row, store_of, tables_of, writing
+from bridge_adapters.opencode.v2.database import (
+    private_database,
+    reading,
+    reading_users,
+    session_row,
+    store_of,
+    tables_of,
+    writing,
+)
 from bridge_adapters.opencode.v2.logins import LentLogins
 from bridge_adapters.opencode.v2.saved import saved_in
 from bridge_adapters.opencode.versions import database_setting
@@ -76,7 +84,7 @@ class Storage:
 
     def _prepare(self) -> None:
         if self._source and not self._converted:
-            with reading(private_database(self._context, self._source)) as own, reading(self._users) as users:
+            with reading(private_database(self._context, self._source)) as own, reading_users(self._users) as users:
                 if not (session_row(own, self._source) or session_row(users, self._source)):
                     raise HostError(Problem.CANNOT_RESUME, f"It no longer has the conversation {self._source}.")
         for folder in (self._catalogue.parent, self._file.parent):
@@ -121,7 +129,7 @@ class Storage:
         """Returns the files that the conversation has saved."""
         fork, converted = self._spec and self._spec.fork, self._converted
         with contextlib.ExitStack() as stack:
-            db, users = stack.enter_context(writing(self._file)), stack.enter_context(reading(self._users))
+            db, users = stack.enter_context(writing(self._file)), stack.enter_context(reading_users(self._users))
             own = stack.enter_context(reading(private_database(self._context, source))) if fork else None
             older = stack.enter_context(reading(converted.file)) if converted else None
             news = converted.news(older, source) if converted and older else {}
@@ -133,8 +141,7 @@ class Storage:
                 copying.take_in(db, source, users, older, news)
                 copying.note_seen(db, "version 1", source, converted.ids if converted else ())
             if is_new and (row := session_row(own, source) or session_row(users, source) or session_row(older, source)):
-                update = "UPDATE session_v2 SET model = coalesce(model, ?), agent = coalesce(agent, ?) WHERE id = ?"
-                db.execute(update, [row["model"], row["agent"], self._id])
+                copying.take_settings(db, self._id, row)
             return list(saved_in(db, self._id))
 
     async def turn_ended(self, server: Requests) -> None:
@@ -196,7 +203,7 @@ def _delete(context: HostContext, conversation: str) -> None:
     private, users = private_database(context, conversation), locations.database(context.env)
     delete_conversation({**context.env, **database_setting(context.env)}, conversation)
     with _failing_as(f"Cannot change {users}"):
-        with reading(users) as db:
+        with reading_users(users) as db:
             is_there = session_row(db, conversation)
         if is_there:
             with writing(users) as db:

@@ -4,13 +4,20 @@ from pathlib import Path
 
 from bridge.model.errors import Conflict
 from bridge_adapters.opencode.v2 import copying
-from bridge_adapters.opencode.v2.database import create_like, migrations_of, reading, session_row, writing
+from bridge_adapters.opencode.v2.database import (
+    create_like,
+    migrations_of,
+    reading,
+    reading_users,
+    session_row,
+    writing,
+)
 from bridge_adapters.opencode.v2.upgrading import Converted
 
 
 def keep_up(private: Path, conversation: str, users: Path) -> None:
     """Adds the new turns to a copy that is there already, unless the terminal is in a turn of its own."""
-    with reading(users) as theirs:
+    with reading_users(users) as theirs:
         if not theirs or not (row := session_row(theirs, conversation)) or row.get("time_suspended"):
             return
         with reading(private) as own:
@@ -21,7 +28,7 @@ def keep_up(private: Path, conversation: str, users: Path) -> None:
 
 def hand_over(private: Path, conversation: str, users: Path, converted: Converted | None) -> None:
     """`converted` has the turns that were held under version 1, if there are any."""
-    with reading(users) as theirs, reading(converted.file if converted else None) as older:
+    with reading_users(users) as theirs, reading(converted.file if converted else None) as older:
         if converted and older:
             create_like(older, private)
             with writing(private) as db:
@@ -35,7 +42,7 @@ def hand_over(private: Path, conversation: str, users: Path, converted: Converte
             raise Conflict(f"OpenCode no longer has the conversation {conversation}.")
         if not users.exists():
             create_like(own, users)
-        with reading(users) as theirs:
+        with reading_users(users) as theirs:
             if not theirs or not migrations_of(own) <= migrations_of(theirs):
                 raise Conflict(
                     f"{users} is in the format of an earlier OpenCode, and bridge does not convert it. "

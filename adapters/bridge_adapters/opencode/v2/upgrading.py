@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import secrets
 import sqlite3
 import tempfile
@@ -11,12 +12,23 @@ from pathlib import Path
 from bridge.model.adapter import HostContext
 from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import Child
+from bridge_adapters.common.schema import as_objects, as_text
 from bridge_adapters.opencode import database as version_1
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.v2.copying import seen_in
-from bridge_adapters.opencode.v2.database import conversion_time, family_of, reading, session_row, tables_of, writing
-from bridge_adapters.opencode.v2.messages import StoredMessage, messages_of
+from bridge_adapters.opencode.v2.database import (
+    conversion_time,
+    family_of,
+    reading,
+    reading_users,
+    session_row,
+    tables_of,
+    writing,
+)
+from bridge_adapters.opencode.v2.messages import MessageRow, messages_of
 from bridge_adapters.opencode.versions import database_setting
+
+RENAMED_RULES = {"bash": "shell", "task": "subagent"}
 
 _SECONDS = 120
 # An answer that was cut short has no end, and version 2 would wait for it for ever.
@@ -43,7 +55,7 @@ class Converted:
     ids: list[str] = field(default_factory=list)
     """Those of the conversation's messages in version 1."""
 
-    def news(self, db: sqlite3.Connection, conversation: str) -> dict[str, list[StoredMessage]]:
+    def news(self, db: sqlite3.Connection, conversation: str) -> dict[str, list[MessageRow]]:
         """By session. `db` is `file`, opened."""
         news = {}
         for session in family_of(db, conversation):
@@ -52,7 +64,7 @@ class Converted:
             news[session] = all_of_them[first:]
         return news
 
-    def _is_new(self, message: StoredMessage) -> bool:
+    def _is_new(self, message: MessageRow) -> bool:
         # Converting adds messages of its own, such as one that tells the model how its tools have changed.
         return message.type in ("user", "assistant") and message.created > self.since and message.id not in self.known
 
@@ -76,7 +88,20 @@ async def convert(context: HostContext, conversation: str, private: Path) -> Con
         raise HostError(Problem.HOST_FAILED, detail) from None
     finally:
         await child.end()
+    await asyncio.to_thread(_keep_denials, converted.file)
     return converted
+
+
+def _keep_denials(file: Path) -> None:
+    """Converting drops a conversation's own rules."""
+    with writing(file) as db:
+        for session, rules in db.execute("SELECT id, permission FROM session WHERE permission NOT NULL").fetchall():
+            denials = [
+                {"action": RENAMED_RULES.get(name, name), "resource": rule.get("pattern"), "effect": "deny"}
+                for rule in as_objects(json.loads(rules))
+                if rule.get("action") == "deny" and (name := as_text(rule.get("permission")))
+            ]
+            db.execute("UPDATE session_v2 SET permission = ? WHERE id = ?", [json.dumps(denials), session])
 
 
 def _is_done(file: Path) -> bool:
@@ -94,7 +119,7 @@ def _copy(context: HostContext, conversation: str, private: Path) -> Converted |
         if not db.execute("SELECT 1 FROM session WHERE id = ?", [conversation]).fetchone():
             return None
         times = dict(db.execute("SELECT id, time_created FROM message WHERE session_id = ?", [conversation]))
-    with reading(locations.database(context.env)) as users, reading(private) as own:
+    with reading_users(locations.database(context.env)) as users, reading(private) as own:
         since = conversion_time(users) if session_row(users, conversation) else 0
         known = seen_in(own, "version 1", conversation) | {each.id for each in messages_of(own, conversation)}
         is_held = session_row(users, conversation) or session_row(own, conversation)
