@@ -382,8 +382,11 @@ class CodexSession:
         self._server.heartbeat.check()
         try:
             await self._stop(lambda: True)
-            # Codex ignores a resume's settings while the thread is loaded, so wait until it is not.
             threads = list(self._threads.values())
+            for thread in threads:
+                # Otherwise `codex resume` would keep the last turn's setting, and run with no sandbox at all.
+                await self._try("thread/settings/update", thread, sandboxPolicy={"type": "readOnly"})
+            # Codex ignores a resume's settings while the thread is loaded, so wait until it is not.
             leaving = [thread for thread in threads if await self._try("thread/unsubscribe", thread) == "unsubscribed"]
             await self._changes.until(lambda: all(thread.unloaded for thread in leaving), _SETTLE_SECONDS)
         finally:
@@ -393,7 +396,7 @@ class CodexSession:
                 await self._server.close()
             await self._tasks.close()
 
-    async def _try(self, method: str, thread: Thread) -> object:
+    async def _try(self, method: str, thread: Thread, **more: object) -> object:
         with contextlib.suppress(HostError):
-            return (await self._server.request(method, {"threadId": thread.id}, _SETTLE_SECONDS)).get("status")
+            return (await self._server.request(method, {"threadId": thread.id, **more}, _SETTLE_SECONDS)).get("status")
         return None

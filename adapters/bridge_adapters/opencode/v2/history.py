@@ -35,7 +35,7 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
     with contextlib.suppress(sqlite3.Error, UnicodeError), reading_users(locations.database(env)) as db:
         if db and (session := db.execute(f"{_SESSIONS} AND id = ?", [id]).fetchone()):
             past = _describe(db, session)
-            return past and (past, [said for each in messages_of(db, id) for said in _said(each)])
+            return (past, [said for each in messages_of(db, id) for said in _said(each)]) if past else None
     return None
 
 
