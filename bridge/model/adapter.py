@@ -18,7 +18,7 @@ from bridge.model.choices import AgentInfo, Effort
 from bridge.model.events import HostEvent
 from bridge.model.forks import ForkPoint
 from bridge.model.handback import Resumption
-from bridge.model.library import Provision
+from bridge.model.library import Provided
 from bridge.model.mcp_servers import LocalServer, RemoteServer
 from bridge.model.modes import Mode
 from bridge.model.places import Places
@@ -199,7 +199,7 @@ class SessionSpec:
     """One of the host's own agents, in place of its default. If the host has none such, raise `UNKNOWN_AGENT`."""
     servers: Mapping[str, LocalServer | RemoteServer] = field(default_factory=dict)
     """Other hosts' MCP servers by name, to be run as the user's own. The hub opens the session anew if they change."""
-    library: Provision = field(default_factory=Provision)
+    library: Provided = field(default_factory=Provided)
 
 
 class HostSession(Protocol):

@@ -112,7 +112,7 @@ class HubSkill:
 
 
 @dataclass(frozen=True, slots=True)
-class Provision:
+class Provided:
     """What the hub gives one opening of a host from the library, and what the host must therefore leave out."""
 
     sections: tuple[str, ...] = ()

@@ -164,3 +164,17 @@ async def test_a_worktree_gets_the_skills_that_git_does_not_track(host, machine,
         session = await api.session(host, workspace, "workspace", worktree=True)
         await session.turn([load("own"), {"shell": f"cat {workspace}/.claude/skills/own/more.md"}])
         assert marks(machine.model.requests[-1]) == offered(host, "OWN", "BODYOWN", "MORE", "LOCAL")
+
+
+@pytest.mark.release
+async def test_the_library_outlasts_a_compaction(host, machine, workspace):
+    put(workspace, {"AGENTS.md" if host == "claude" else "CLAUDE.md": "ZZMAIN"})
+    async with machine.hub() as api:
+        session = await api.session(host, workspace, "workspace")
+        await session.turn([{"say": "one"}])
+        await session.stop(release=True)
+        put(workspace, {".codex/skills/new/SKILL.md": skill("new")})
+        await session.turn([{"say": "two"}])
+        await session.turn("/compact")
+        await session.turn([{"say": "three"}])
+        assert [marks(machine.model.requests[-1])[each] for each in ("MAIN", "NEW", "PDF")] == [1, 1, 1]

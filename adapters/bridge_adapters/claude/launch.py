@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.model.adapter import HostContext, SessionSpec
-from bridge.model.library import Provision
+from bridge.model.library import Provided
 from bridge.model.modes import Mode
 from bridge.sandbox.host.spawner import Spawner
 from bridge_adapters.claude.choices import EFFORT_VARIABLE, level_for
@@ -119,7 +119,7 @@ def _not_imported(files: tuple[str, ...]) -> Json:
     return {"claudeMdExcludes": ["**/.env", "**/.env.local", "**/.env.*.local", *paths]}
 
 
-def _left_to_hub(library: Provision, permissions: Json) -> Json:
+def _left_to_hub(library: Provided, permissions: Json) -> Json:
     own = (each for each in library.skills if each.host == "claude")
     names = sorted({name for each in own for name in each.names})[:_MAX_HIDDEN]
     return {

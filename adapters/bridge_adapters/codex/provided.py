@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Mapping, Sequence
 
-from bridge.model.library import Provision
+from bridge.model.library import Provided
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.history import developer_texts
 from bridge_adapters.common.schema import Json, as_list, as_object
@@ -12,7 +12,7 @@ from bridge_adapters.common.schema import Json, as_list, as_object
 _CHANGED = "The following takes the place of anything that you were given under the same heading."
 
 
-def left_to_hub(library: Provision, config: Json) -> Json:
+def left_to_hub(library: Provided, config: Json) -> Json:
     """Switching a skill off also keeps a `$name` in a prompt from loading it past the mask. Blocks."""
     paths = dict.fromkeys(os.path.realpath(each.path) for each in library.skills if not each.is_command)
     users = as_list(as_object(config.get("skills")).get("config"))
@@ -24,7 +24,7 @@ def left_to_hub(library: Provision, config: Json) -> Json:
     return {name: section for name, section in sections.items() if section}
 
 
-async def catch_up(server: AppServer, thread: str, library: Provision, env: Mapping[str, str]) -> None:
+async def catch_up(server: AppServer, thread: str, library: Provided, env: Mapping[str, str]) -> None:
     """A thread keeps its first instructions, so what has changed since is added to its conversation."""
     if missing := await asyncio.to_thread(_not_in, env, thread, library.sections):
         content = [{"type": "input_text", "text": "\n\n".join([_CHANGED, *missing])}]

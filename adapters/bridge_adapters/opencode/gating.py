@@ -11,7 +11,7 @@ import anyio
 
 from bridge.model.adapter import Link, Verdict
 from bridge.model.calls import Action, Call, Edit, Fetch, HubTool
-from bridge.model.library import Provision
+from bridge.model.library import Provided
 from bridge.model.tasks import TaskScope, cancel_once
 from bridge_adapters.common.schema import as_list
 from bridge_adapters.opencode.arrivals import Arrivals
@@ -128,7 +128,7 @@ class PluginGate:
         masked = await self._link.mask(result)
         return {"ok": True} if masked is result else {"ok": True, "masked": masked}
 
-    async def revise(self, parts: object, library: Provision) -> Answer:
+    async def revise(self, parts: object, library: Provided) -> Answer:
         """As `mask`, for the parts of a request that OpenCode wrote. These also lose what the hub provides itself."""
         kept = [without_provided(part, library) if isinstance(part, str) else part for part in as_list(parts)]
         masked = await self._link.mask(kept)

@@ -4,14 +4,14 @@ import html
 import re
 from pathlib import Path
 
-from bridge.model.library import Provision
+from bridge.model.library import Provided
 from bridge_adapters.common.instructions import texts_of
 
 _LISTED = re.compile(r"[ \t]*<skill>\n.*?</skill>\n?", re.DOTALL)
 _NAME = re.compile(r"<(name|id)>(.*?)</\1>")
 
 
-def without_provided(text: str, library: Provision) -> str:
+def without_provided(text: str, library: Provided) -> str:
     """OpenCode has no setting that leaves one skill or instruction file out for one session."""
     names = {name for each in library.skills if not each.is_command for name in each.names}
 

@@ -15,7 +15,7 @@ from bridge.hub.library.site import MAX_BYTES, Site
 from bridge.model import textfiles
 from bridge.model.calls import Call, Conversation
 from bridge.model.errors import HostError, Problem
-from bridge.model.library import Entry, HubSkill, Provision
+from bridge.model.library import Entry, HubSkill, Provided
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.model.slash import BUILTIN_NAMES
@@ -33,7 +33,7 @@ Mask = Callable[[str], str]
 
 @dataclass(frozen=True, slots=True)
 class Supply:
-    provision: Provision = field(default_factory=Provision)
+    provision: Provided = field(default_factory=Provided)
     folders: tuple[str, ...] = ()
     """Those of the skills, which the session may read."""
     warnings: tuple[str, ...] = ()
@@ -81,7 +81,7 @@ def supply_for(context: Context, session: Session, mask: Mask) -> Supply:
         warnings.append(f"The agent {agent.name} is off: {agent.path}, or a skill in it, holds a project's key.")
         if agent.name == session.agent:
             raise HostError(Problem.HUB_FAILED, f"{warnings[-1]} Take the key out, or choose another agent.")
-    provision = Provision(
+    provision = Provided(
         sections=tuple(map(mask, sections)),
         skills=tuple(_hub_skills(library, kept)),
         given_files=tuple(str(each.path) for each in whole),
