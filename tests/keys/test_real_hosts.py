@@ -200,8 +200,8 @@ async def test_a_skill_attaches_no_file_past_the_gate(tmp_path, workspace):
         (machine.home / "private.txt").write_text("of the home folder")
         session = await api.session("claude", workspace, "workspace")
         await session.turn([{"tool": "Skill", "input": {"skill": name, "args": args}} for name, args in calls])
-        assert [each["decision"] for each in session.of("decision")] == ["deny"] * 6 + ["allow"]
-        assert machine.model_saw(f"Read {workspace}/.claude/skills/env/SKILL.md")
+        assert [each["decision"] for each in session.of("decision")] == ["deny", "allow"]
+        assert machine.model_saw("- env: See @.env.")
         assert machine.model_saw("@types/node and the rest")
         assert not machine.model_saw("of the home folder")
         assert leaked(machine, await session.stored()) == []

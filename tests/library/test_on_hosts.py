@@ -60,6 +60,7 @@ async def test_every_host_gets_each_skill_and_instruction_once_and_no_key(host, 
         )
         loaded = ("BODYPDF", "INLINE", "BODYPAY", "COLOURS")
         assert marks(machine.model.requests[-1]) == offered(host, "MAIN", "STYLE", "NESTED", "PAY", *loaded)
+        assert not machine.model_saw("notes/SKILL.md")  # Codex's own list can leave the descriptions out.
         assert machine.model_saw("for a.pdf")
         assert machine.model_saw("Only the user can run deploy")
         assert not machine.model_saw(KEY)
