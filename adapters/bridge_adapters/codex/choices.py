@@ -35,7 +35,7 @@ async def with_role(spec: SessionSpec, link: Link, env: Mapping[str, str]) -> Se
     """What was chosen for the session outranks the role."""
     if not spec.agent:
         return spec
-    tops = filter(None, (spec.cwd, link.places.origin))
+    tops = filter(None, (str(spec.cwd), link.places.origin))
     folders = [folder for top in tops for folder in reversed(folders_down_to(Path(top)))]
     roles = await asyncio.to_thread(_roles, env, folders)
     if (role := roles.get(spec.agent)) is None:

@@ -41,6 +41,9 @@ class _Link:
         self._launch = Launch(env={}, wrapper=str(wrapper))
         self.ended: asyncio.Queue[TurnEnded] = asyncio.Queue()
 
+    def reminder(self) -> str:
+        return ""
+
     def emit(self, event: HostEvent) -> None:
         if isinstance(event, TurnEnded):
             self.ended.put_nowait(event)

@@ -1,32 +1,38 @@
 """The hosts' own agents, one of which a session can run as."""
 
 import asyncio
+from typing import Protocol
 
+from bridge.hub.context import Context
 from bridge.hub.hosts.pool import Hosts, with_remedy
 from bridge.hub.journal.journal import Journal
 from bridge.hub.library.catalogue import library_in
-from bridge.hub.session.registry import SessionRegistry
 from bridge.model.choices import AgentInfo
 from bridge.model.errors import HostError, InvalidInput
 from bridge.model.events import Event, NoteForModel, SessionUpdated
 from bridge.model.sessions import Session
 
 
-async def agents_of(registry: SessionRegistry, host: str, folder: str) -> list[AgentInfo]:
+class HasHosts(Protocol):
+    context: Context
+    hosts: Hosts
+
+
+async def agents_of(hub: HasHosts, host: str, folder: str) -> list[AgentInfo]:
     """The host is asked outside any project, since opening one can run its code. The library adds the project's."""
-    found = {each.name: each for each in await _outside_projects(registry.hosts, host)}
-    return list((found | {each.name: each for each in await _in_files(registry, host, folder, "project")}).values())
+    found = {each.name: each for each in await _outside_projects(hub.hosts, host)}
+    return list((found | {each.name: each for each in await _in_files(hub, host, folder, "project")}).values())
 
 
-async def agent_named(registry: SessionRegistry, host: str, folder: str, typed: str) -> str:
+async def agent_named(hub: HasHosts, host: str, folder: str, typed: str) -> str:
     """Gives the name as the host spells it."""
     # Most are in files, which spares starting the host.
-    if any(each.name == typed for each in await _in_files(registry, host, folder, "project", "user")):
+    if any(each.name == typed for each in await _in_files(hub, host, folder, "project", "user")):
         return typed
-    names = [each.name for each in await agents_of(registry, host, folder)]
+    names = [each.name for each in await agents_of(hub, host, folder)]
     if found := next((name for name in (*{typed} & {*names}, *names) if name.casefold() == typed.casefold()), None):
         return found
-    title = registry.hosts.named(host).title
+    title = hub.hosts.named(host).title
     choices = f"It has {', '.join(names)}." if names else "It has none here."
     raise InvalidInput(f"`agent`: {title} has no agent {typed!r} that can lead a session. {choices}")
 
@@ -59,7 +65,7 @@ async def _outside_projects(hosts: Hosts, name: str) -> list[AgentInfo]:
         hosts.let_go(holder)
 
 
-async def _in_files(registry: SessionRegistry, host: str, folder: str, *scopes: str) -> list[AgentInfo]:
-    library = await asyncio.to_thread(library_in, registry.context, folder, host)
+async def _in_files(hub: HasHosts, host: str, folder: str, *scopes: str) -> list[AgentInfo]:
+    library = await asyncio.to_thread(library_in, hub.context, folder, host)
     own = (each for each in library.subagents if each.host == host and each.scope in scopes and each.can_lead)
     return [AgentInfo(name=each.name, description=each.description) for each in own]

@@ -36,6 +36,9 @@ class Connection:
         self._new_link = new_link
         self._link: SessionLink | None = None
         self._choices: tuple[str | None, ...] = ()
+        self._granted: dict[str, str] = {}
+        self.for_one_turn: dict[str, str] = {}
+        """Takes the place of the session's `model`, `effort` or `agent`."""
         self._offer = Offer()
         self._servers: object = None
         self._advice: list[str] = []
@@ -62,10 +65,15 @@ class Connection:
                 self._link.offer = self._offer
             return self.current
 
+    @property
+    def is_as_chosen(self) -> bool:
+        """Whether the host is open, and the person has chosen no other model, effort or agent since."""
+        return self.current is not None and self._choices == _choices_of(self._journal.state)
+
     def _fits(self, session: HostSession) -> bool:
         state = self._journal.state
-        same = self._choices == _choices_of(state) and self._servers == self._offer.servers(state.mode)
-        return same and session.suits(state.mode)
+        same = self.is_as_chosen and self._granted == self.for_one_turn
+        return same and self._servers == self._offer.servers(state.mode) and session.suits(state.mode)
 
     def _is_current(self, opened_for: Session) -> bool:
         return self._journal.state.pending_fork == opened_for.pending_fork
@@ -87,8 +95,10 @@ class Connection:
         if switch.fork and not host.forks:
             self._journal.record(ConversationSwitched(text=switch.fallback))
             return
-        model = state.model or None
-        if state.model == "" and (state.conversation or switch.fork):
+        granted = self.for_one_turn
+        chosen = state.model_copy(update=granted)
+        model = chosen.model or None
+        if chosen.model == "" and "agent" not in granted and (state.conversation or switch.fork):
             # Given none, a host resumes with the conversation's last model.
             model = next((each.id for each in await self._hosts.models(host) if each.default), None)
         briefed = self._journal.log.event(state.briefing) if state.briefing else None
@@ -105,7 +115,7 @@ class Connection:
         spec = replace(
             spec, key_files=tuple(keys.known.names_by_file()), fork=switch.fork, library=link.supply.provision
         )
-        spec = replace(spec, effort=state.effort, agent=state.agent, servers=self._offer.servers(state.mode))
+        spec = replace(spec, effort=chosen.effort, agent=chosen.agent, servers=self._offer.servers(state.mode))
         try:
             async with asyncio.timeout(_OPEN_SECONDS):
                 session = await self._hosts.adapter(host, program, self).open(spec, link)
@@ -127,6 +137,7 @@ class Connection:
             raise HostError(Problem.HOST_FAILED, f"{host.title} ended as it started.")
         self._dropped.remove(session)
         self.current, self._choices, self._servers = session, _choices_of(state), spec.servers
+        self._granted = granted
         advice = [*filter(None, [advice_on(host, program)]), *link.supply.warnings]
         for text in (each for each in advice if each not in self._advice):
             self._journal.record(Notice(level="warning", text=text))

@@ -10,6 +10,7 @@ from bridge.hub.journal.journal import Journal
 from bridge.hub.library.catalogue import library_of
 from bridge.hub.prompts.syntax import command_in, is_path
 from bridge.hub.session.expansion import Expansion
+from bridge.hub.session.wishes import Wishes
 from bridge.model import events
 from bridge.model.library import Entry
 from bridge.model.slash import BUILTIN_NAMES
@@ -19,7 +20,8 @@ T = TypeVar("T")
 
 
 class MessageExpander:
-    def __init__(self, journal: Journal, calls: OwnCalls, tasks: TaskScope) -> None:
+    def __init__(self, journal: Journal, calls: OwnCalls, tasks: TaskScope, wishes: Wishes) -> None:
+        self.wishes = wishes
         self._journal = journal
         self._calls = calls
         self._tasks = tasks
@@ -33,12 +35,14 @@ class MessageExpander:
             return False
         return bool(message.files) or (message.expand and ("@" in message.text or command_in(message.text) is not None))
 
-    async def expanded(self, message: events.Message) -> events.Message | None:
+    async def expanded(self, message: events.Message, begins_turn: bool = False) -> events.Message | None:
         """The message with its `prompt`, or None if that was cancelled."""
         if not self.has_work(message):
             return message
         queued = {each.id for each in self._journal.state.queue}
-        ready = self._ready.pop(message.id, None) or await self._unless_cancelled(self._expand(message), message.id)
+        ready = self._ready.pop(message.id, None) or await self._unless_cancelled(
+            self._expand(message, begins_turn), message.id
+        )
         self._ready = {id: each for id, each in self._ready.items() if id in queued}
         if ready and message.id in queued:
             self._ready[message.id] = ready
@@ -78,13 +82,14 @@ class MessageExpander:
             del self._jobs[job]
         return results[0] if results else None
 
-    async def _expand(self, message: events.Message) -> events.Message:
+    async def _expand(self, message: events.Message, begins_turn: bool) -> events.Message:
         room = attachments.MAX_IMAGES - len(message.images)
         expansion = Expansion(self._calls, self._journal.state.id, image_room=room)
         text, entry = message.prompt or message.text, None
         command = command_in(message.text) if message.expand and message.prompt is None else None
         if command and (entry := await self._entry(command[0], expansion)):
-            text = await expansion.entry(entry, command[1]) + _wishes_of(entry, expansion)
+            expansion.notes += await self.wishes.grant(entry, begins_turn)
+            text = await expansion.entry(entry, command[1]) + _handing_on(entry)
         if message.expand:
             await expansion.mentions(message.text)
         await expansion.files(message.files)
@@ -106,12 +111,8 @@ class MessageExpander:
         return None
 
 
-def _wishes_of(entry: Entry, expansion: Expansion) -> str:
-    if entry.model and entry.model != "inherit":
-        expansion.notes.append(f"/{entry.name} names the model {entry.model}. It runs on the session's model.")
+def _handing_on(entry: Entry) -> str:
     if not entry.in_subagent:
-        if entry.agent:
-            expansion.notes.append(f"/{entry.name} names the agent {entry.agent}. It runs on the session's agent.")
         return ""
     which = f"the subagent {entry.agent} if you have it, or else another" if entry.agent else "a subagent"
     return f"\n\nHand this task, with all that it says, to {which}, and report the result."

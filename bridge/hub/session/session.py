@@ -28,6 +28,7 @@ from bridge.hub.session.terminal_turns import TerminalTurns
 from bridge.hub.session.turn import Hold, Trigger, TurnState
 from bridge.hub.session.turn_events import HostEventRouter
 from bridge.hub.session.turn_runner import Held, TurnRunner
+from bridge.hub.session.wishes import Wishes
 from bridge.hub.settings.runs import Run
 from bridge.model import causes, events
 from bridge.model.causes import Cause
@@ -90,8 +91,9 @@ class LiveSession:
         )
         self._terminal = TerminalTurns(journal, self._host, context.env)
         self._tasks = TaskScope()
+        wishes = Wishes(journal, context, hosts, self.commands, self._connection)
         self.expander = MessageExpander(
-            journal, OwnCalls(self.gate, self.transcript, self.commands, context), self._tasks
+            journal, OwnCalls(self.gate, self.transcript, self.commands, context), self._tasks, wishes
         )
         self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._tasks)
         self._runner = TurnRunner(

@@ -100,13 +100,14 @@ class TurnRunner:
         unheard = delivery.unheard
         try:
             await self.mode.settled()
+            await self.expander.wishes.end()
             if message.compact is not None:
                 await self._compact(delivery, message.compact)
                 return
             host = await self.connection.ready()
             # This comes second, so that no inline command runs for a host that cannot start.
             if self.expander.has_work(message) and self.turn.is_starting(delivery.number):
-                if (expanded := await self.expander.expanded(message)) is None:
+                if (expanded := await self.expander.expanded(message, begins_turn=True)) is None:
                     return
                 await self.mode.settled()
                 message, host = expanded, await self.connection.ready()
