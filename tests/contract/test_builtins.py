@@ -51,7 +51,7 @@ async def own(host, tmp_path):
             yield machine, api
 
 
-@pytest.mark.one_host
+@pytest.mark.one_host("claude")
 async def test_effort_and_agent_reach_the_model_and_can_be_taken_back(host, own, workspace):
     machine, api = own
     assert "keeper" in [
@@ -142,3 +142,15 @@ async def test_a_compaction_can_be_stopped_undone_and_made_in_a_fork(host, start
     assert "You are in read-only mode" in machine.last_request()
     assert [each["text"] for each in session.of("message") if each["imported"]] == []
     await fork.stop(release=True)
+
+
+@pytest.mark.release
+async def test_a_commands_model_holds_for_one_turn(host, start, machine, workspace):
+    other = {"claude": "haiku", "codex": "gpt-6-luna", "opencode": "mock/gpt-5"}[host]
+    write(workspace / ".claude/commands/quick.md", f"---\nmodel: {other}\n---\nBe quick.")
+    session, used = await start("read-only"), []
+    for text in ("one", "/quick", "three"):
+        await session.turn(text)
+        used.append(machine.model.requests[-1]["model"])
+    assert used[0] == used[2] != used[1]
+    assert other.rpartition("/")[2] in used[1]

@@ -53,9 +53,7 @@ class Wishes:
         if not (granted := self.connection.for_one_turn):
             return
         if self.connection.is_as_chosen and await self._is_busy():
-            text = (
-                f"The session keeps {_listed(granted)}, since a change would end its commands or subagents."
-            )
+            text = f"The session keeps {_listed(granted)}, since a change would end its commands or subagents."
             self.journal.record(Notice(text=text))
         else:
             self.connection.for_one_turn = {}
