@@ -36,6 +36,7 @@ def load(name, arguments=""):
     return {"mcp": ["bridge", "skill", {"name": name, "arguments": arguments}]}
 
 
+@pytest.mark.one_host("claude")
 async def test_every_host_gets_each_skill_and_instruction_once_and_no_key(host, machine, workspace):
     main, other = ("AGENTS.md", ".codex") if host == "claude" else ("CLAUDE.md", ".claude")
     files = {
