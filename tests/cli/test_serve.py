@@ -1,12 +1,13 @@
 import asyncio
 import json
 import socket
+from pathlib import Path
 
 import pytest
 
 from tests.support.api import SessionApi
 from tests.support.cli import bridge, served
-from tests.support.hosts import HOST_BIN, HOST_NAMES
+from tests.support.hosts import HOST_NAMES, program
 from tests.support.processes import names_running_in, running_in
 from tests.support.waiting import until
 
@@ -61,9 +62,10 @@ async def test_after_a_crash_the_next_start_clears_up_and_the_conversation_resum
 
 
 @pytest.mark.hosts
-async def test_the_demo_fixes_the_sample_project_on_each_host_with_no_account(machine, tmp_path):
+@pytest.mark.parametrize("host", ["opencode", "opencode2"])
+async def test_the_demo_fixes_the_sample_project_on_each_host_with_no_account(machine, tmp_path, host):
     env = {key: machine.env[key] for key in ("PATH", "BRIDGE_HOME")} | {"HOME": str(tmp_path / "empty")}
-    assert str(HOST_BIN) in env["PATH"]
+    env["PATH"] = f"{Path(program(host)).parent}:{env['PATH']}"
     async with served(env, "--demo") as api:
         assert "The model is scripted" in api.printed
         listed = (await api.ok("GET", "sessions"))["sessions"]

@@ -21,7 +21,7 @@ def programs_of(host: Host, env: Mapping[str, str], data: DataFolder) -> list[st
     # A relative entry would mean the current folder, which may be an untrusted project.
     path = os.pathsep.join(filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)))
     found: dict[str, str] = {}
-    copies = [copy_of(host, release, data).parent for release in installed_releases(host, data)]
+    copies = [str(copy_of(host, release, data).parent) for release in installed_releases(host, data)]
     for program in filter(None, (shutil.which(host.name, path=each) for each in (path, *copies))):
         found.setdefault(os.path.realpath(program), program)
     return list(found.values())
