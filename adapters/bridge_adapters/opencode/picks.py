@@ -39,7 +39,7 @@ class Picks:
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class ModelSettings:
     """The configs of one directory, in version 1's words."""
 
     own: Sequence[Mapping[str, Any]]
@@ -62,7 +62,7 @@ def read_picks(
 ) -> Picks:
     """`config` is what the gate plugin reports of the merged one, and `main` is the main agent. Blocks."""
     files = [*locations.user_config_files(env), *locations.managed_config_files()]
-    settings = Settings(
+    settings = ModelSettings(
         own=[*read_configs(files, env), inline_config(env)],
         projects=list(read_configs(project.config_files(env), None)),
         agents_model=model_id(main.get("model")),
@@ -73,7 +73,7 @@ def read_picks(
     return picks_of(settings, as_text(config.get("small")), listing, env)
 
 
-def picks_of(settings: Settings, small: str, listing: object, env: Mapping[str, str]) -> Picks:
+def picks_of(settings: ModelSettings, small: str, listing: object, env: Mapping[str, str]) -> Picks:
     """Blocks."""
     own, configured = settings.own, settings.providers
     chosen = next(read_configs([locations.chosen_models(env)], env), {})

@@ -13,7 +13,7 @@ from bridge_adapters.common.schema import Json, as_count, as_object, as_objects,
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.v2 import copying
 from bridge_adapters.opencode.v2.database import insert, private_database, reading, reading_users, session_row, writing
-from bridge_adapters.opencode.v2.launch import SESSION_RULES
+from bridge_adapters.opencode.v2.launch import NO_CODE_MODE
 from bridge_adapters.opencode.v2.messages import MessageRow, new_id
 from bridge_adapters.opencode.v2.upgrading import RENAMED_RULES
 
@@ -73,7 +73,7 @@ def _denials(rules: str | None) -> str | None:
     denials = [
         {"permission": names.get(rule["action"], rule["action"]), "pattern": rule["resource"], "action": "deny"}
         for rule in as_objects(json.loads(rules or "[]"))
-        if rule.get("effect") == "deny" and rule not in SESSION_RULES
+        if rule.get("effect") == "deny" and rule != NO_CODE_MODE
     ]
     return json.dumps(denials) if denials else None
 

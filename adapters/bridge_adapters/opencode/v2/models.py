@@ -11,7 +11,7 @@ from typing import Any
 from bridge_adapters.common.schema import Json, as_count, as_object, as_objects, as_text, as_texts
 from bridge_adapters.opencode.model_ids import model_id
 from bridge_adapters.opencode.models import Models
-from bridge_adapters.opencode.picks import Picks, Settings, picks_of, read_configs
+from bridge_adapters.opencode.picks import ModelSettings, Picks, picks_of, read_configs
 from bridge_adapters.opencode.project import OpenCodeProject
 from bridge_adapters.opencode.v2.project import with_all_parents
 from bridge_adapters.opencode.v2.storage import Requests
@@ -74,7 +74,7 @@ def _picks(
         merged |= {name: config[name] for name in ("model", "small_model", "default_agent") if config[name]}
         providers.update(config["provider"])
     main = next((each for each in agents if each.get("id") == merged.get("default_agent", "build")), {})
-    settings = Settings(own, projects, model_id(main.get("model")), merged.get("model", ""), sorted(providers))
+    settings = ModelSettings(own, projects, model_id(main.get("model")), merged.get("model", ""), sorted(providers))
     return picks_of(settings, merged.get("small_model", ""), listing, env)
 
 
