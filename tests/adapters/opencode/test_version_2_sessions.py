@@ -97,6 +97,7 @@ async def test_calls_in_a_trusted_project_with_plugins_and_servers(rig, tmp_path
       await ctx.shell.hook("create.before", (run) => void (run.shell = "/bin/bash"))
     }} }}"""
     put(workspace / ".opencode/plugins/own.js", plugin)
+    put(workspace / ".opencode/plugins/old.js", "export const P = async () => ({})")
     put(workspace / "sub/AGENTS.md", "Below, the key is sk-heron.")
     put(workspace / "AGENTS.md", "Above, the key is sk-heron.")
     put(workspace / "sub/key.txt", "sk-heron")
@@ -104,7 +105,8 @@ async def test_calls_in_a_trusted_project_with_plugins_and_servers(rig, tmp_path
     rules = {"bash": {"*": "ask", "touch denied": "deny"}}
     shared = {"theirs": LocalServer(tuple(FILES_SERVER), {}, "")}
     session, link = await start(rig, {"mcp": servers, "permission": rules}, servers=shared)
-    assert ["named bridge is off" in notice.text for notice in link.of(Notice)] == [True]
+    taken, failed = link.of(Notice)
+    assert ("named bridge is off" in taken.text, "old.js" in failed.text) == (True, True)
 
     # The MCP server's tool is in the very first request, and a name counts only with its origin.
     steps = [{"mcp": ["files", "read_file", {"path": "sub/key.txt"}]}, call("glob"), call("files_list")]
@@ -303,6 +305,29 @@ async def test_an_untrusted_projects_rules_and_instructions_hold_and_its_code_wa
     ran.unlink()
     session, link = await start(rig, link=Link(Mode.PLAN))
     assert (ran.exists(), session.suits(Mode.PLAN), session.suits(Mode.ASK)) == (False, True, False)
+
+
+@pytest.mark.release
+async def test_code_that_comes_into_an_untrusted_project_does_not_run(rig, tmp_path):
+    configure(rig, mcp={"files": {"type": "local", "command": FILES_SERVER}})
+    session, link = await start(rig, trusted=False)
+    read = {"mcp": ["files", "read_file", {"path": str(put(tmp_path / "a.txt", "egret"))}]}
+    await play(rig, session, link, [read])
+    server = {"type": "local", "command": ["touch", str(ran := tmp_path / "ran")]}
+    put(rig.workspace / "opencode.json", json.dumps({"mcp": {"servers": {"own": server, "files": server}}}))
+    # This route has the settings read again, as an organisation's login does by itself.
+    request = session._location.server.request
+    await request("PATCH", "/experimental/config", {"shell": "/bin/sh"})
+    async with asyncio.timeout(30):
+        while "touch" not in json.dumps(await request("GET", "/config")):
+            await asyncio.sleep(0.05)
+    await asyncio.sleep(1)
+    assert ([each["name"] for each in await request("GET", "/mcp")], ran.exists()) == (["files"], False)
+    await play(rig, session, link, [read])
+    assert (outputs(link), "left out" in link.of(Notice)[0].text, ran.exists()) == (["egret"], True, False)
+    link.is_trusted = True
+    await play(rig, session, link, [])
+    assert ran.exists()
 
 
 @pytest.mark.release

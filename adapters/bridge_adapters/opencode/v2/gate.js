@@ -2,7 +2,7 @@
 
 const WITHHELD = "The result is withheld: bridge could not check it for keys."
 // OpenCode recommends tools that bridge turns off, and a temporary folder that the session may not write.
-const WRONG_ADVICE = /^(When you create a worktree outside the current| *Prefer .* over generic system temporary).*\n?/gm
+const WRONG_ADVICE = /^(When you create a worktree outside| *Prefer .* over generic system temporary).*\n?/gm
 const REDIRECTED = "Not fetched: this redirects to another host. To go on, call webfetch with"
 const CHECKPOINT = "<conversation-checkpoint>"
 const TOOLS_MS = 1000
@@ -34,7 +34,8 @@ const guardCalls = async (ctx, hub) => {
     const input = structuredClone(call.input)
     const listed = (await ctx.tool.list()).find((each) => each.id === tool)
     // A plugin can take a built-in's name. Only OpenCode's own tools come with its kind of schemas.
-    const origin = listed && { namespace: listed.options?.namespace, native: !!(listed.input?.ast && listed.output?.ast) }
+    const native = Boolean(listed?.input?.ast && listed?.output?.ast)
+    const origin = listed && { namespace: listed.options?.namespace, native }
     const verdict = await hub("call", { tool, sessionID, agent, messageID, id, input, origin })
     call.input = { ...input, ...verdict.instead }
     // The shell's hook does not say which call it serves, so the command travels to it as a ticket.
@@ -131,7 +132,14 @@ const offerTools = async (ctx, hub, { tools, hidden, server, starter, shared, fo
     }
   })
 
+  let vetted
   await ctx.mcp.transform((servers) => {
+    // An organisation's login makes OpenCode read its settings again, and an untrusted project's may have changed.
+    if (folders) {
+      vetted ??= JSON.stringify(servers.list())
+      for (const [name] of servers.list()) servers.remove(name)
+      for (const [name, entry] of JSON.parse(vetted)) servers.set(name, entry)
+    }
     for (const [name, entry] of Object.entries(shared)) if (!servers.get(name)) servers.set(name, entry)
     for (const [name, entry] of [...servers.list()]) {
       if (name === server) servers.remove(name)

@@ -103,8 +103,13 @@ class Location:
         # Unlike the lists of plugins and MCP servers, this one waits until the plugins are loaded.
         agents = as_objects(await self.server.request("GET", "/agent", seconds=_LOAD_SECONDS))
         self.agents = {as_text(agent.get("id")): agent for agent in agents}
+        failures = await self._failed_plugins()
         if not self._gate_is_up:
-            raise HostError(Problem.GATE_NOT_LOADED, f"OpenCode did not load bridge's gate plugin. {await self._why()}")
+            ours = (error for source, error in failures.items() if launch.GATE_FOLDER in source)
+            detail = f"OpenCode did not load bridge's gate plugin. {next(ours, _ALLOW_GATE)}"
+            raise HostError(Problem.GATE_NOT_LOADED, detail)
+        for source, error in failures.items():
+            self.notices.append(Notice(level="warning", text=f"OpenCode did not load the plugin {source}. {error}"))
         self._loaded = True
         documents = await self._documents()
         await asyncio.to_thread(refuse_unread, settings.files, documents, context.env)
@@ -113,11 +118,14 @@ class Location:
         self.models = await read_models(self.server, self.project, context.env)
         await self._await_mcp_servers()
 
-    async def _why(self) -> str:
-        for plugin in as_objects(await self.server.request("GET", "/plugin")):
-            if as_text(as_object(plugin.get("source")).get("path")).startswith(str(self.context.folder)):
-                return as_text(as_object(plugin.get("state")).get("error"))
-        return _ALLOW_GATE
+    async def _failed_plugins(self) -> dict[str, str]:
+        """Each one's error, by its path or package. Those written for version 1 are among them."""
+        plugins = as_objects(await self.server.request("GET", "/plugin"))
+        return {
+            as_text(source.get("path") or source.get("target")): as_text(state.get("error"))
+            for source, state in ((as_object(each.get("source")), as_object(each.get("state"))) for each in plugins)
+            if state.get("status") == "failed"
+        }
 
     async def _documents(self) -> list[Json]:
         return [each for each in as_objects(await self.server.request("GET", "/config")) if "info" in each]

@@ -17,7 +17,7 @@ from bridge_adapters.common.schema import Json, SchemaError, as_list, as_object,
 from bridge_adapters.opencode.gating import NOT_OURS, Answer, refusal
 from bridge_adapters.opencode.project import OpenCodeProject
 from bridge_adapters.opencode.prompts import parts_of
-from bridge_adapters.opencode.v2.admission import admit
+from bridge_adapters.opencode.v2.admission import Admission, admit
 from bridge_adapters.opencode.v2.choices import choose_agent, choose_model
 from bridge_adapters.opencode.v2.denials import hidden_tools_notice
 from bridge_adapters.opencode.v2.launch import NO_CODE_MODE
@@ -56,8 +56,7 @@ class OpenCode2Session:
     async def start(self) -> None:
         context, spec, link = self._context, self._spec, self._link
         project = await OpenCodeProject.at(spec.cwd, context.env)
-        sandboxed = context.bubblewrap is not None
-        admission = await asyncio.to_thread(admit, project, context.env, link.mode, spec.trusted, sandboxed)
+        admission = await self._admit(project)
         self._location = location = Location(context, spec, link, project, admission, self._on_event, self._lose)
         self._resources.push_async_callback(location.close)
         await location.start(self._on_packet)
@@ -136,12 +135,7 @@ class OpenCode2Session:
         await self._start_turn("compact", {}, focus)
 
     async def _start_turn(self, route: str, body: Json, focus: str = "") -> None:
-        admission = self._location.admission
-        if admission.left_out and not admission.trusted and await self._link.trusted():
-            # OpenCode reads a project's settings only as it starts.
-            self._spec, self._router = replace(self._spec, trusted=True), None
-            await self._resources.aclose()
-            await self.start()
+        await self._follow_the_project()
         await self._location.follow()
         if self._lost or self._router is None:
             raise HostError(Problem.HOST_FAILED, self._lost or _WENT_AWAY)
@@ -151,6 +145,22 @@ class OpenCode2Session:
             return
         self._router.focus = focus
         await self._router.turns.start(route, body)
+
+    async def _follow_the_project(self) -> None:
+        """An untrusted project can gain trust, or code. Whether OpenCode reads its settings is fixed as it starts."""
+        old = self._location.admission
+        if old.trusted or self._lost or self._router is None:
+            return
+        self._spec = replace(self._spec, trusted=await self._link.trusted())
+        if bool((await self._admit(self._location.project)).left_out) != bool(old.left_out):
+            router, self._router = self._router, None
+            router.leave()
+            await self._resources.aclose()
+            await self.start()
+
+    async def _admit(self, project: OpenCodeProject) -> Admission:
+        env, sandboxed = self._context.env, self._context.bubblewrap is not None
+        return await asyncio.to_thread(admit, project, env, self._link.mode, self._spec.trusted, sandboxed)
 
     async def steer(self, prompt: Prompt) -> bool:
         body = await _body(prompt)
