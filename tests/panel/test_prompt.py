@@ -76,17 +76,19 @@ async def test_completion_history_and_built_in_commands(visit, api, session, age
 
 
 async def test_a_command_from_home_to_the_terminal(visit, hub, workspace):
-    write(workspace, {".claude/commands/fixissue.md": COMMAND, "notes.txt": "A kingfisher.\n"})
-    await hub.session("codex", workspace)
+    write(workspace, {".opencode/commands/fixissue.md": COMMAND, "notes.txt": "A kingfisher.\n"})
+    write(workspace, {".claude/agents/birder.md": "---\nname: birder\ndescription: Knows birds\n---\nName herons.\n"})
+    await hub.trust(workspace)
+    await hub.session("claude", workspace)
     page = await visit(hub)
-    await field(page, "Host").select_option("codex")
+    await field(page, "Host").select_option("claude")
     await field(page, "Mode").select_option("read-only")
     await button(page, "Effort and agent").click()
     await field(page, "Effort").select_option("low")
     given = {"name": "süß <b>.pdf", "mimeType": "application/pdf", "buffer": b"%PDF\0\xff"}
     await page.locator("[type=file]").set_input_files(given)
     await field(page, "What should the agent do?").press_sequentially("/fixi")
-    await expect(options(page)).to_have_text([re.compile("/fixissue NUMBER.*Fix an issue.*Claude Code command")])
+    await expect(options(page)).to_have_text([re.compile("/fixissue NUMBER.*Fix an issue.*OpenCode command")])
     await page.keyboard.press("Tab")
     await page.keyboard.type("42")
     await page.keyboard.press("Enter")
@@ -103,8 +105,13 @@ async def test_a_command_from_home_to_the_terminal(visit, hub, workspace):
 
     await page.get_by_title("Change model, effort or agent").click()
     await field(page, "Effort").select_option("high")
+    await field(page, "Agent").fill("nobody")
+    await expect(page.locator("dialog option[value=birder]")).to_be_attached()
     await button(page, "Change").click()
-    await expect(page.locator(".facts")).to_contain_text("high effort")
+    await expect(page.get_by_role("alert")).to_contain_text("nobody")
+    await field(page, "Agent").fill("birder")
+    await button(page, "Change").click()
+    await expect(page.locator(".facts")).to_contain_text("high effort · agent birder")
     await session.set_mode("workspace")
     await say(page, [{"shell": "printf '1%%\\r99%%\\nwaiting\\n'; until [ -e go ]; do sleep 0.1; done; echo over"}])
     await expect(field(page, "Live output")).to_have_text("99%\nwaiting")

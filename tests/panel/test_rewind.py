@@ -78,6 +78,12 @@ async def test_rewinding_shows_what_goes_back_and_can_be_undone(visit, session, 
 
     (repository / "<b>.txt").write_text("new\n")
     await button(page, "Edit and resend").last.click()
+    await dialog.get_by_role("textbox").fill("@a.t")
+    await page.keyboard.press("Tab")
+    await expect(dialog.get_by_role("textbox")).to_have_value("@a.txt ")
+    await page.keyboard.type("@mi")
+    await field(dialog, "Suggestions").wait_for()
+    await page.keyboard.press("Escape")
     await dialog.get_by_role("textbox").fill(script.prompt([{"say": "Left alone."}]))
     await page.reload()
     await button(page, "Edit and resend").last.click()
@@ -93,6 +99,7 @@ async def test_a_fork_in_a_worktree_outlives_its_source(visit, hub, session, rep
     page = await visit(session)
     await button(page, "Fork from here").last.click()
     await field(page, "In a new worktree").check()
+    await field(page, "Effort").select_option("medium")
     assert await accessibility_faults(page) == []
     await lose_next_reply(page, "sessions/*/fork")
     await button(page, "Fork").click()
@@ -103,6 +110,7 @@ async def test_a_fork_in_a_worktree_outlives_its_source(visit, hub, session, rep
     await expect(field(page, "Message")).to_have_value(SECOND)
     await expect(field(page, "Message")).to_be_focused()
     await expect(page.locator(".remark")).to_have_text("Forked from Count")
+    await expect(page.locator(".facts")).to_contain_text("medium effort")
     assert files_in(Path((await fork.state())["cwd"])) == {"a.txt": "one\ntwo\n", "mine.txt": "Never committed\n"}
     listed = (await hub.ok("GET", "sessions"))["sessions"]
     assert [each["id"] for each in listed if each["forked_from"] == session.id] == [fork.id]

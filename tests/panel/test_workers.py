@@ -16,17 +16,20 @@ async def accessible(page):
 
 
 async def test_one_task_on_two_hosts_is_compared_and_merged(visit, hub, repository):
-    page = await visit(await hub.session("claude", repository, "workspace"))
+    parent = await hub.session("claude", repository, "workspace")
+    page = await visit(parent)
     await from_menu(page, "Dispatch a worker")
     await field(page, "Task").fill(
         script.prompt([{"shell": "cat a.txt"}, {"shell": "echo two > a.txt"}, {"say": "Changed **it**."}])
     )
     for host in ("Claude Code", "Codex"):
         await field(page, host).check()
+    await field(page, "Effort").select_option("low")
     await accessible(page)
     await button(page, "Dispatch").click()
     await expect(page.locator(".worker", has_text="Review 1 file")).to_have_count(2)
     await expect(page.locator(".settled strong")).to_have_text(["it", "it"])
+    assert [(await (await parent.worker(index)).state())["effort"] for index in (0, 1)] == ["low", "low"]
     await accessible(page)
     await page.get_by_role("link", name="Workers").click()
     await expect(page.locator(".worker .status")).to_have_text(["Done", "Done"])
@@ -48,11 +51,12 @@ async def test_a_route_is_changed_on_its_card_and_a_cap_is_explained(visit, hub,
     task = script.prompt([{"mcp": ["bridge", "screenshot", {"target": "page.html", "width": 375}]}])
     await say(page, [{"mcp": ["bridge", "dispatch", {"task": task, "class": "design"}]}])
     await field(page, "Host").select_option("codex")
+    await field(page, "Effort").select_option("high")
     await accessible(page)
     await button(page, "Allow").click()
     worker = await parent.worker()
     await page.get_by_alt_text("Screenshot 1").wait_for()
-    assert (await worker.state())["host"] == "codex"
+    assert [(await worker.state())[name] for name in ("host", "effort")] == ["codex", "high"]
     await parent.set_mode("plan")
     await page.locator(".settled .facts a").click()
     await expect(page.locator(".mode-line")).to_contain_text("Capped below Ask. Its parent is now in plan mode.")

@@ -12,7 +12,7 @@ export function MessageActions({ id, message }: { id: string; message: Words }) 
     <div class="message-actions">
       {!hasEnded(session) && (
         <>
-          <IconButton icon={Pencil} label="Edit and resend" onClick={() => openEdit(id, message)} />
+          <IconButton icon={Pencil} label="Edit and resend" onClick={() => openEdit(session, message)} />
           <IconButton
             icon={Undo2}
             label="Rewind to here"

@@ -1,6 +1,9 @@
 /** Rewinding to before a message, sending another in its place, and undoing either. */
 
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import type { Session } from "../api/types";
+import { useCompletion } from "../prompt/completion";
+import { destinationOf } from "../prompt/sources";
 import type { DialogProps } from "../shell/dialogs";
 import { clearDrafts, useDraft } from "../state/drafts";
 import type { Words } from "../state/items";
@@ -8,7 +11,6 @@ import { reportFailure } from "../state/toasts";
 import { follow } from "../state/transcripts";
 import { Check, Field, Select } from "../ui/fields";
 import { attachedTo } from "../ui/format";
-import { typing } from "../ui/hooks";
 import { messageOptions, offerAgain, withdrawOffer } from "./messages";
 import { RewindForm } from "./RewindForm";
 import { isScope, SCOPES, type Scope } from "./scopes";
@@ -75,13 +77,18 @@ export function RewindDialog(
   );
 }
 
-export function EditDialog({ id, message, onClose }: DialogProps & { id: string; message: Words }) {
+export function EditDialog({ session, message, onClose }: DialogProps & { session: Session; message: Words }) {
+  const { id } = session;
   const name = `edit.${id}.${message.id}`;
   const [text, setText] = useDraft(name, message.text);
   const [files, setFiles] = useState(true);
   const attached = attachedTo(message);
-  const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }) =>
-    event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.form?.requestSubmit();
+  const completion = useCompletion(useRef<HTMLTextAreaElement>(null), [text, setText], destinationOf(session));
+  const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }) => {
+    if (event.isComposing) return;
+    if (completion.onKeyDown(event)) event.preventDefault();
+    else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.form?.requestSubmit();
+  };
   return (
     <RewindForm
       id={id}
@@ -97,11 +104,11 @@ export function EditDialog({ id, message, onClose }: DialogProps & { id: string;
         <textarea
           required={!attached}
           rows={Math.min(text.split("\n").length + 2, 10)}
-          value={text}
-          onInput={typing(setText)}
+          {...completion.props}
           onKeyDown={onKeyDown}
         />
       </Field>
+      <div class="completing">{completion.list}</div>
       <Check value={files} onChange={setFiles}>
         Take the files back too
       </Check>

@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { draftOf } from "../session/drafts";
+import { takeBack } from "../session/queue";
 import type { Words } from "../state/items";
 import { offerAgain, withdrawOffer } from "./messages";
 
@@ -20,4 +21,14 @@ test("an undo empties the prompt box only if the person has not touched it", () 
     return draftOf("b").text.value;
   });
   expect(left).toEqual(["", "Mine, changed"]);
+});
+
+test("forwarded text leaves the queue without entering the prompt box", async () => {
+  const fetch = vi.spyOn(globalThis, "fetch").mockImplementation(() => Promise.resolve(Response.json({})));
+  await takeBack("queue", words("@.env", { id: "m1", untrusted: true }));
+  await takeBack("queue", words("Mine", { id: "m2" }));
+  expect(fetch.mock.calls.map(([path]) => path)).toEqual(
+    ["m1", "m2"].map((id) => `/api/sessions/queue/messages/${id}`),
+  );
+  expect(draftOf("queue").text.value).toBe("Mine");
 });

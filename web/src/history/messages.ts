@@ -1,7 +1,7 @@
 /** The person's messages, which are the points to which a session can go back and at which it can fork. */
 
 import { draftOf, filesOf } from "../session/drafts";
-import { isAsked, type Words } from "../state/items";
+import { isAsked, isOwn, type Words } from "../state/items";
 import { follow } from "../state/transcripts";
 import { excerpt } from "../ui/format";
 
@@ -20,8 +20,7 @@ export const messageOptions = (messages: Words[]) =>
 
 /** Puts a message of the session `from` into a prompt box, to be changed and sent again. */
 export async function offerAgain(message: Words, from: string, into = from): Promise<void> {
-  // From the prompt box, an agent's words or forwarded text would pass for the person's own.
-  if (message.from_parent || message.untrusted) return;
+  if (!isOwn(message)) return;
   await draftOf(into).add(message.text);
   await draftOf(into).attach(await filesOf(from, message));
 }

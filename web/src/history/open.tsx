@@ -1,5 +1,6 @@
 /** Opens the dialogs that go back in a session. */
 
+import type { Session } from "../api/types";
 import { openDialog } from "../shell/dialogs";
 import { draft, joined } from "../state/drafts";
 import { sessions } from "../state/hub";
@@ -25,8 +26,8 @@ export async function openRewind(
   openDialog((props) => <RewindDialog id={id} messages={messages} start={{ message: first, scope }} {...props} />);
 }
 
-export const openEdit = (id: string, message: Words) =>
-  openDialog((props) => <EditDialog id={id} message={message} {...props} />);
+export const openEdit = (session: Session, message: Words) =>
+  openDialog((props) => <EditDialog session={session} message={message} {...props} />);
 
 export const openUndo = (id: string, rewind: number) =>
   openDialog((props) => <UndoDialog id={id} rewind={rewind} {...props} />);

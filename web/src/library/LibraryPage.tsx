@@ -37,7 +37,7 @@ export function LibraryPage() {
       title="Library"
       lead="What you have set up for any host, which hosts get it, and why. No host's files are edited."
     >
-      <div class="row">
+      <div class="row library-tools">
         <input
           class="grow roomy-field"
           type="search"

@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Draft } from "../session/drafts";
 import { reportFailure } from "../state/toasts";
 import { IconButton } from "../ui/basics";
-import { submitting, typing } from "../ui/hooks";
+import { submitting } from "../ui/hooks";
 import { Attached } from "./Attached";
 import { useCompletion } from "./completion";
 import { useRecall } from "./recall";
@@ -24,9 +24,9 @@ export function PromptBox({ draft, to, label, placeholder, onSubmit, children }:
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const [dragging, setDragging] = useState(false);
-  const completion = useCompletion(field, draft, to);
-  const recall = useRecall(draft, to);
   const text = draft.text.value;
+  const completion = useCompletion(field, [text, (now) => draft.type(now)], to);
+  const recall = useRecall(draft, to);
   useLayoutEffect(() => {
     if (!field.current) return;
     field.current.style.height = "auto";
@@ -80,26 +80,17 @@ export function PromptBox({ draft, to, label, placeholder, onSubmit, children }:
         attach(event, event.dataTransfer?.files);
       }}
     >
-      {completion.list}
       <Attached draft={draft} />
       <textarea
-        ref={field}
+        {...completion.props}
         data-prompt
         rows={1}
         aria-label={label}
         placeholder={placeholder}
-        value={text}
-        {...completion.aria}
-        onInput={typing((now) => {
-          draft.type(now);
-          completion.update();
-        })}
         onKeyDown={onKeyDown}
-        onKeyUp={completion.closeIfMoved}
-        onClick={completion.closeIfMoved}
-        onBlur={completion.close}
         onPaste={onPaste}
       />
+      {completion.list}
       <div class="row tools">
         <IconButton icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
         {children}

@@ -3,9 +3,9 @@
 import type { RefObject } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../api/client";
-import type { Draft } from "../session/drafts";
 import { Exact } from "../ui/basics";
 import { counted } from "../ui/format";
+import { typing } from "../ui/hooks";
 import { offerFor, type Destination, type Offer } from "./sources";
 import { completed, presumed, tokenAt, type Option, type Token } from "./tokens";
 
@@ -20,7 +20,11 @@ interface Shown extends Offer {
   active: number;
 }
 
-export function useCompletion(field: RefObject<HTMLTextAreaElement>, draft: Draft, to: Destination) {
+export function useCompletion(
+  field: RefObject<HTMLTextAreaElement>,
+  [value, setValue]: [string, (text: string) => void],
+  to: Destination,
+) {
   const id = useId();
   const [shown, setShown] = useState<Shown | null>(null);
   const latest = useRef<{ asked: Asked; answer: Promise<Shown> } | null>(null);
@@ -31,6 +35,8 @@ export function useCompletion(field: RefObject<HTMLTextAreaElement>, draft: Draf
     const token = tokenAt(text, caret);
     if (!token) return close();
     const asked = { text, caret, token };
+    // The list for fewer letters stays until the next comes, but not the list for another word.
+    if (latest.current?.asked.token.start !== token.start) setShown(null);
     const answer = offerFor(token, to)
       .catch((error: unknown): Offer => ({ options: [], note: messageOf(error) }))
       .then((offer) => ({ ...offer, asked, active: presumed(text, token, offer.options) }));
@@ -43,7 +49,7 @@ export function useCompletion(field: RefObject<HTMLTextAreaElement>, draft: Draf
     const [text, caret] = completed(asked.text, asked.token, option);
     field.current.value = text;
     field.current.setSelectionRange(caret, caret);
-    draft.type(text);
+    setValue(text);
     setShown(null);
     update();
   };
@@ -52,42 +58,57 @@ export function useCompletion(field: RefObject<HTMLTextAreaElement>, draft: Draf
     const { text, caret } = latest.current?.asked ?? {};
     if (latest.current && (field.current?.value !== text || field.current?.selectionStart !== caret)) close();
   };
-  useEffect(closeIfMoved, [draft.text.value]); // eslint-disable-line hooks/exhaustive-deps
+  useEffect(closeIfMoved, [value]); // eslint-disable-line hooks/exhaustive-deps
   useEffect(close, [to.session, to.cwd, to.host]);
 
-  /** Tells whether the key was the list's. `onEnter` is what Enter does when there is nothing to complete. */
-  const onKeyDown = (event: KeyboardEvent, onEnter: () => void): boolean => {
+  /** Tells whether the key was the list's. `onEnter` is for an Enter that waited, and then had nothing to complete. */
+  const onKeyDown = (event: KeyboardEvent, onEnter?: () => void): boolean => {
     const wanted = latest.current;
     if (!wanted || event.shiftKey || event.ctrlKey || event.metaKey || event.altKey) return false;
-    if (event.key === "Escape") return (close(), true);
-    if (!shown?.options.length) return false;
-    const count = shown.options.length;
+    if (event.key === "Escape") {
+      close();
+      return shown !== null;
+    }
+    const count = shown?.options.length ?? 0;
+    const awaited = shown?.asked !== wanted.asked;
+    if (!count && !(awaited && event.key === "Tab" && wanted.asked.token.kind !== "argument")) return false;
     const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (by)
-      return (setShown({ ...shown, active: (Math.max(shown.active, -Math.max(by, 0)) + by + count) % count }), true);
+    if (by && shown) {
+      const from = shown.active < 0 && by < 0 ? count : shown.active;
+      setShown({ ...shown, active: (from + by + count) % count });
+      return true;
+    }
     if (event.key !== "Tab" && event.key !== "Enter") return false;
     const choose = ({ options, active }: Shown) => {
       const option = options[event.key === "Tab" ? Math.max(active, 0) : active];
       if (option) take(option);
-      else if (event.key === "Enter") onEnter();
+      return !!option;
     };
-    if (shown.asked === wanted.asked) choose(shown);
+    if (shown && !awaited) return choose(shown);
     // Fast typing outruns the hub, and the list on show is for fewer letters.
-    else void wanted.answer.then((now) => latest.current === wanted && choose(now));
+    void wanted.answer.then((now) => latest.current === wanted && !choose(now) && event.key === "Enter" && onEnter?.());
     return true;
   };
 
   const listed = !!shown?.options.length;
   return {
-    update,
     close,
-    closeIfMoved,
     onKeyDown,
     list: <Completions id={id} shown={shown} onTake={take} />,
-    aria: {
+    /** For the text area. */
+    props: {
+      ref: field,
+      value,
       "aria-autocomplete": "list" as const,
       "aria-controls": listed ? id : undefined,
       "aria-activedescendant": listed && shown.active >= 0 ? `${id}-${shown.active}` : undefined,
+      onInput: typing((now) => {
+        setValue(now);
+        update();
+      }),
+      onKeyUp: closeIfMoved,
+      onClick: closeIfMoved,
+      onBlur: close,
     },
   };
 }
@@ -106,7 +127,7 @@ function Completions({ id, shown, onTake }: { id: string; shown: Shown | null; o
       </span>
       {(options.length > 0 || note) && (
         <div class="completions" onMouseDown={(event) => event.preventDefault()}>
-          <ul ref={list} id={id} role="listbox" aria-label="Suggestions" tabIndex={-1} hidden={!options.length}>
+          <ul ref={list} id={id} role="listbox" aria-label="Suggestions" tabIndex={0} hidden={!options.length}>
             {options.map((option, index) => (
               <li
                 key={option.insert}

@@ -1,9 +1,9 @@
 /** Asks the hub for what a prompt box offers. */
 
 import { get, withQuery } from "../api/client";
-import type { Api } from "../api/types";
+import type { Api, Session } from "../api/types";
 import { SCOPES } from "../history/scopes";
-import { hostTitle } from "../state/hub";
+import { hostTitle, projectOf } from "../state/hub";
 import { EFFORTS, MODES } from "../ui/format";
 import { pathOption, ranked, type Option, type Token } from "./tokens";
 
@@ -14,12 +14,19 @@ export interface Destination {
   host: string;
 }
 
+export const destinationOf = (session: Session): Destination => ({
+  session: session.id,
+  cwd: projectOf(session),
+  host: session.host,
+});
+
 export interface Offer {
   options: Option[];
   /** Shown below the options, or in their place. */
   note?: string;
 }
 
+const NEED_A_CONVERSATION = ["build", "compact", "context", "fork", "new", "redo", "undo"];
 const MAX_OPTIONS = 50;
 /** Long enough for the typing of one name, and short enough that a command which was just written shows. */
 const FRESH_MS = 5000;
@@ -38,7 +45,8 @@ function getRecent<Answer>(path: string): Promise<Answer> {
 
 async function commandsAt({ session, cwd, host }: Destination): Promise<Api["SlashCommand"][]> {
   const path = session ? `sessions/${session}/commands` : withQuery("commands", { cwd, host });
-  return (await getRecent<Api["SlashCommands"]>(path)).commands;
+  const { commands } = await getRecent<Api["SlashCommands"]>(path);
+  return session ? commands : commands.filter(({ name }) => !NEED_A_CONVERSATION.includes(name));
 }
 
 const commandOption = ({ name, argument_hint, description, kind, source }: Api["SlashCommand"]): Option => ({

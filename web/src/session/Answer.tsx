@@ -15,9 +15,13 @@ export function Answer({ draft }: { draft: Draft }) {
             <IconButton icon={X} label="Close the answer" onClick={() => (draft.answer.value = null)} />
           </header>
           {answer.context && <ContextBar {...answer.context} />}
-          <p tabIndex={0}>
-            <HubText text={answer.note} />
-          </p>
+          <div class="lines" tabIndex={0}>
+            {answer.note.split("\n").map((line, index) => (
+              <p key={index}>
+                <HubText text={line.replace(/^(\/[^`]*?): /, "`$1` ")} />
+              </p>
+            ))}
+          </div>
         </section>
       )}
     </div>

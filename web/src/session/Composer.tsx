@@ -1,8 +1,9 @@
 import { ArrowUp, Square } from "lucide-preact";
 import type { Session } from "../api/types";
 import { PromptBox } from "../prompt/PromptBox";
+import { destinationOf } from "../prompt/sources";
 import { stop } from "../state/actions";
-import { hostTitle, isBusy, projectOf } from "../state/hub";
+import { hostTitle, isBusy } from "../state/hub";
 import { Problem } from "../ui/basics";
 import { MODE_LABELS } from "../ui/format";
 import { useTask } from "../ui/hooks";
@@ -24,7 +25,7 @@ export function Composer({ session }: { session: Session }) {
       <Problem text={task.problem && `Not sent. ${task.problem}`} />
       <PromptBox
         draft={draft}
-        to={{ session: session.id, cwd: projectOf(session), host: session.host }}
+        to={destinationOf(session)}
         label="Message"
         placeholder={queues ? "Queue a message" : `Message ${hostTitle(session.host)}`}
         onSubmit={send}

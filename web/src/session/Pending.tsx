@@ -2,6 +2,7 @@
 
 import { Circle, CircleCheck, CircleDot, CircleSlash, X } from "lucide-preact";
 import type { Api } from "../api/types";
+import { isOwn } from "../state/items";
 import { reportFailure } from "../state/toasts";
 import type { Transcript } from "../state/transcript";
 import { IconButton } from "../ui/basics";
@@ -55,7 +56,11 @@ export function Queue({ session, transcript }: { session: string; transcript: Tr
           <span class="tag">queued</span>
           <span class="cut grow">{message.text}</span>
           <span class="muted">{attachedTo(message)}</span>
-          <IconButton icon={X} label="Take back" onClick={() => reportFailure(takeBack(session, message))} />
+          <IconButton
+            icon={X}
+            label={isOwn(message) ? "Take back" : "Remove from the queue"}
+            onClick={() => reportFailure(takeBack(session, message))}
+          />
         </li>
       ))}
     </ul>

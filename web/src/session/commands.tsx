@@ -38,11 +38,12 @@ export function commandsFor(session: Session): Command[] {
       },
     { label: "Rename", run: () => openDialog((props) => <Rename session={session} {...props} />) },
     { label: "Change model, effort or agent", run: () => openChangeModel(session) },
-    !hasEnded(session) && {
-      label: "Compact the conversation",
-      hint: "/compact",
-      run: () => reportFailure(compact(id)),
-    },
+    !hasEnded(session) &&
+      !session.worker && {
+        label: "Compact the conversation",
+        hint: "/compact",
+        run: () => reportFailure(compact(id)),
+      },
     roomBeside && { label: "Open another beside it", run: () => openDialog((props) => <OpenBeside {...props} />) },
     { label: "Show its decisions", run: () => go(`/audit?session=${id}`) },
     !session.moved_to &&

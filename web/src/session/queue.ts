@@ -2,17 +2,19 @@
 
 import { call, isUnreachable } from "../api/client";
 import { change } from "../state/actions";
-import type { Words } from "../state/items";
+import { isOwn, type Words } from "../state/items";
 import { say } from "../state/toasts";
 import { follow } from "../state/transcripts";
 import { counted } from "../ui/format";
 import { draftOf, filesOf } from "./drafts";
 
 export async function takeBack(session: string, message: Words): Promise<void> {
+  const drop = () => call("DELETE", `sessions/${session}/messages/${message.id}`);
+  if (!isOwn(message)) return void (await drop());
   const files = await filesOf(session, message);
   const restore = () => draftOf(session).add(message.text, files);
   try {
-    await call("DELETE", `sessions/${session}/messages/${message.id}`);
+    await drop();
   } catch (error) {
     if (isUnreachable(error)) await restore(); // the hub may have dropped it all the same
     throw error;
@@ -20,11 +22,11 @@ export async function takeBack(session: string, message: Words): Promise<void> {
   await restore();
 }
 
-/** For before an action that drops the queue. Gives the number of messages. */
+/** For before an action that drops the queue. Gives the number of messages that returned. */
 export async function takeAllBack(session: string): Promise<number> {
   const queued = [...follow(session).transcript.queued.values()];
   for (const message of queued) await takeBack(session, message);
-  return queued.length;
+  return queued.filter(isOwn).length;
 }
 
 export async function archive(session: string): Promise<void> {

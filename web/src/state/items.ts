@@ -95,9 +95,12 @@ export function textOf(item: Item): string {
     case "rewind":
       return [...item.event.paths, ...item.folded.map(textOf)].join("\n");
     default:
-      return item.text;
+      return [item.text, ...item.files.map((file) => file.name)].join("\n");
   }
 }
+
+/** From the prompt box, an agent's words or forwarded text would pass for the person's own, and be expanded. */
+export const isOwn = ({ from_parent, untrusted }: Words) => !from_parent && !untrusted;
 
 export const isAsked = (item: Item): item is Words => item.kind === "user";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Api, HubEvent } from "../api/types";
+import type { Api } from "../api/types";
 import { forgetOutput, noteOutput, tailOf } from "./output";
 
 const call = { session: "s", call: "c" } as Api["ToolStarted"];
@@ -8,7 +8,7 @@ const finished = { type: "tool.finished" };
 
 function after(...events: object[]) {
   forgetOutput();
-  for (const event of events) noteOutput({ ...call, ...event } as HubEvent);
+  for (const event of events) noteOutput({ ...call, ...event });
   return tailOf(call);
 }
 
