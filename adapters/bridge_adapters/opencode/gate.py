@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
@@ -38,7 +38,8 @@ class OpenCodeGate(PluginGate):
         super().__init__(link)
         self._instance = instance
         self._shared_servers = shared_servers
-        self.main_agent = instance.main_agent
+        self.main_agent: Mapping[str, object] = {}
+        """The session sets this to the agent that it runs as."""
 
     def stop(self) -> None:
         super().stop()
