@@ -16,7 +16,7 @@ from bridge.model.calls import Forbidden, HubTool, Mcp, Read, Shell, Unknown
 from bridge.model.cards import Reply
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Background, Compacted, Message, Notice, ToolFinished, TurnEnded, TurnStarted
-from bridge.model.library import Provision
+from bridge.model.library import Provided
 from bridge.model.mcp_servers import LocalServer
 from bridge.model.modes import Mode
 from bridge.scripted import script
@@ -291,13 +291,16 @@ async def test_an_untrusted_projects_rules_and_instructions_hold_and_its_code_wa
     put(rig.workspace / "AGENTS.md", "Mind the herons.")
     put(rig.workspace / ".opencode/opencode.json", json.dumps({"permission": {"bash": {"touch old": "deny"}}}))
     rules = [{"action": "shell", "resource": "touch new", "effect": "deny"}]
-    session, link = await start(rig, {"permissions": rules}, trusted=False)
+    config = {"permissions": rules, "tools": {"webfetch": False}, "agent": {"build": {"permission": {"edit": "deny"}}}}
+    session, link = await start(rig, config, trusted=False)
     assert ["own.js" in notice.text and "bridge trust" in notice.text for notice in link.of(Notice)] == [True]
     steps = [{"shell": f"touch {name}"} for name in ("old", "new", "control")]
     for link.is_trusted in (False, True):
         await play(rig, session, link, [*steps, {"say": "egret"}])
         assert (ran.exists(), last_request(rig).count("Mind the herons.")) == (link.is_trusted, 1)
         assert [(rig.workspace / name).exists() for name in ("old", "new", "control")] == [False, False, True]
+        offered = {tool["function"]["name"] for tool in rig.model.requests[-1]["tools"]}
+        assert offered & {"webfetch", "edit", "read"} == {"read"}
     assert "egret" in last_request(rig)
 
     # With no sandbox, even a trusted project's code stays out of a mode that cannot write.
@@ -339,7 +342,7 @@ async def test_the_users_own_variables_and_experiments_are_kept(tmp_path):
         configure(rig, experimental={"subagent_depth": 2})
         rig.workspace = tmp_path / "a%41 & é"
         put(rig.workspace / ".opencode/agents/leaky.md", "---\ndescription: The egret's key\nmode: subagent\n---\n")
-        session, link = await start(rig, library=Provision(refused_agents=("leaky",)))
+        session, link = await start(rig, library=Provided(refused_agents=("leaky",)))
         await play(rig, session, link, [subagent([subagent([{"shell": "echo $OPENCODE_CONFIG; pwd"}])])])
         outer, inner, command = link.calls
         assert (outer.agent, inner.agent, command.agent) == (None, outer.id, inner.id)
@@ -352,6 +355,14 @@ async def test_the_users_own_variables_and_experiments_are_kept(tmp_path):
         link.decide = lambda each: Verdict(False, "no")
         await play(rig, session, link, [subagent([], sessionID=link.conversation)])
         assert isinstance(link.calls[0].action, Forbidden)
+
+
+@pytest.mark.release
+async def test_a_plugin_that_is_slow_to_load_is_waited_for(rig):
+    put(rig.home / ".config/opencode/plugins/slow.js", 'export default { id: "slow", setup: () => Bun.sleep(7000) }')
+    logged_in, (session, link) = await asyncio.gather(rig.adapter.logged_in(), start(rig))
+    await play(rig, session, link, [{"shell": "echo gated"}])
+    assert (logged_in, len(link.calls), outputs(link)) == (True, 1, ["gated\n"])
 
 
 @pytest.mark.release

@@ -1,8 +1,10 @@
 """One `opencode serve --stdio` process, which serves one directory and ends when its input does."""
 
 import asyncio
+import math
 import re
 import secrets
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,7 +16,7 @@ from bridge.sandbox.host.enclosure import HostEnclosure
 from bridge.sandbox.processes import Child
 from bridge_adapters.common.lines import lines
 from bridge_adapters.common.schema import Json, as_object, as_text
-from bridge_adapters.opencode.http_server import START_SECONDS, HttpServer, past_proxies
+from bridge_adapters.opencode.http_server import START_SECONDS, HttpServer, ServerError, past_proxies
 
 _LISTENING = re.compile(rb'"url":\s*"(http://127\.0\.0\.1:\d+)')
 
@@ -74,4 +76,12 @@ class SessionServer(HttpServer):
         seconds: float | None = 120,
     ) -> Any:
         query = {"location[directory]": self.directory, **(query or {})}
-        return await self._exchange(method, f"/api{path}", query, body, seconds)
+        began = time.monotonic()
+        while True:
+            try:
+                return await self._exchange(method, f"/api{path}", query, body, seconds)
+            except ServerError as error:
+                # OpenCode waits only five seconds for plugins that are loading, and npm can take minutes.
+                if (method, error.status) != ("GET", 503) or time.monotonic() - began > (seconds or math.inf):
+                    raise
+            await asyncio.sleep(0.1)

@@ -19,6 +19,8 @@ from bridge_adapters.opencode.v2.project import with_all_parents
 
 SHELLS = ("bash", "zsh", "sh", "dash")
 """The policy reads commands as bash does, so no other kind of shell may run them."""
+_OWN_AGENTS = ("build", "general", "explore")
+_AGENT_TABLES = ("agent", "agents")
 _SUBSTITUTION = re.compile(r"\{(env|file):")
 
 
@@ -52,7 +54,7 @@ def read_settings(project: OpenCodeProject, env: Mapping[str, str], with_project
 
     instructions = {}
     if not with_project:
-        inline = _rules_of([*(_read(file, env) for file in projects), inline]) | _without_rules(inline)
+        inline = _with_rules(inline, [_read(file, env) for file in projects], layers)
         instructions = texts_of(folder / "AGENTS.md" for folder in folders_down_to(project.directory))
     shell = _shell(as_text(last("shell")) or env.get("SHELL", ""), env.get("PATH", os.defpath))
     return OwnSettings(tuple(files), inline, as_object(last("experimental")), shell, instructions)
@@ -99,17 +101,28 @@ def _parse(file: Path, env: Mapping[str, str]) -> Json:
     return jsonc.loads(jsonc.substituted(textfiles.decode(file.read_bytes()), env))
 
 
+def _with_rules(inline: Json, projects: list[Json], users: list[Json]) -> Json:
+    """The inline config with the project's rules under its own, and its rules for agents that exist without it."""
+    config = inline | _rules_of([*projects, inline])
+    known = {*_OWN_AGENTS, *(name for each in users for key in _AGENT_TABLES for name in as_object(each.get(key)))}
+    for key in _AGENT_TABLES:
+        for name in sorted(known):
+            entries = [as_object(as_object(layer.get(key)).get(name)) for layer in (*projects, inline)]
+            if rules := _rules_of(entries):
+                config[key] = as_object(config.get(key)) | {name: entries[-1] | rules}
+    return config
+
+
 def _rules_of(layers: list[Json]) -> Json:
     """In the formats of both versions. A rule that would have OpenCode read a file or a variable is dropped."""
-    listed = [rule for layer in layers for rule in as_list(layer.get("permissions"))]
-    tables = [{"*": each} if isinstance(each := layer.get("permission"), str) else as_object(each) for layer in layers]
-    keyed = {tool: rule for table in tables for tool, rule in table.items() if _is_plain([tool, rule])}
-    rules = {"permission": keyed, "permissions": list(filter(_is_plain, listed))}
+
+    def merged(key: str) -> Json:
+        tables = ({"*": each} if isinstance(each := layer.get(key), str) else as_object(each) for layer in layers)
+        return {tool: rule for table in tables for tool, rule in table.items() if _is_plain([tool, rule])}
+
+    listed = [rule for layer in layers for rule in as_list(layer.get("permissions")) if _is_plain(rule)]
+    rules = {"permission": merged("permission"), "tools": merged("tools"), "permissions": listed}
     return {key: value for key, value in rules.items() if value}
-
-
-def _without_rules(config: Json) -> Json:
-    return {key: value for key, value in config.items() if key not in ("permission", "permissions")}
 
 
 def _is_plain(value: object) -> bool:
