@@ -81,7 +81,7 @@ async def test_rewinding_shows_what_goes_back_and_can_be_undone(visit, session, 
     await dialog.get_by_role("textbox").fill("@a.t")
     await page.keyboard.press("Tab")
     await expect(dialog.get_by_role("textbox")).to_have_value("@a.txt ")
-    await page.keyboard.type("@mi")
+    await page.keyboard.type("@a")
     await field(dialog, "Suggestions").wait_for()
     await page.keyboard.press("Escape")
     await dialog.get_by_role("textbox").fill(script.prompt([{"say": "Left alone."}]))
