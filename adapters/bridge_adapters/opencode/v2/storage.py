@@ -135,7 +135,8 @@ class Storage:
             news = converted.news(older, source) if converted and older else {}
             if fork:
                 whole = copying.merged(source, own, users, news.get(source, []))
-                kept = takewhile(lambda each: each.type != "user" or not fork.leaves_out(each.created / 1000), whole)
+                begins = ("user", "compaction")  # A turn of `/compact` has no message of the user's.
+                kept = takewhile(lambda row: row.type not in begins or not fork.leaves_out(row.created / 1000), whole)
                 messages.append(db, self._id, kept, fork_of=source)
             else:
                 copying.take_in(db, source, users, older, news)
