@@ -18,7 +18,7 @@ from bridge.cli.racing import first_of
 from bridge.cli.render import Renderer
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
-from bridge.hub.prompts.syntax import command_in
+from bridge.hub.prompts.syntax import command_in, is_path
 from bridge.model.errors import InvalidInput
 from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS, REWIND_COMMANDS, TASK_COMMANDS
 from bridge.model.validation import check_length
@@ -36,7 +36,7 @@ async def run(
     name = (command_in(prompt) or ("", ""))[0].lower()
     if expand and name in BUILTIN_NAMES.difference(MODE_COMMANDS, TASK_COMMANDS):
         raise InvalidInput(f"/{name} is for a session that you have already. Use `bridge send SESSION /{name}`.")
-    if name and not expand and name not in (*MODE_COMMANDS, *REWIND_COMMANDS):
+    if name and not (expand or name in (*MODE_COMMANDS, *REWIND_COMMANDS) or is_path(name, ".")):
         activity.line(f"/{name} is sent as text. To run it as a command, add --expand.", dim=True)
     async with connect() as client:
         created = await client.call("POST", "sessions", request)

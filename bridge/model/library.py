@@ -135,6 +135,9 @@ class HostLibrary(Protocol):
     def instructions(self, env: Mapping[str, str], folder: Path | None) -> Iterator[InstructionFile]:
         """Those that the host loads in one folder of a project, or for None the user's own."""
 
+    def variables(self, env: Mapping[str, str], folders: Sequence[Path]) -> Mapping[str, str]:
+        """The environment of the host's commands, under the user's settings and those in `folders`, nearest first."""
+
     def keeps(self, entry: Entry, subagents: Sequence[Entry]) -> bool:
         """Whether the host lists and loads this skill of its own by itself."""
 

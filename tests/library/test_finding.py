@@ -11,9 +11,10 @@ from bridge.hub.control import trust
 from bridge.hub.library.catalogue import gather, library_in
 from bridge.hub.library.instructions import plan_instructions
 from bridge.hub.library.listing import listing
-from bridge.hub.library.provision import Supply, in_full, kept_by, readable_for
+from bridge.hub.library.provision import in_full, kept_by, readable_for
 from bridge.hub.library.site import Site
 from bridge.model.slash import BUILTIN_NAMES
+from bridge_adapters.codex import library as codex_library
 from tests.library.files import fill_home, put, skill
 
 
@@ -241,9 +242,18 @@ def test_claude_code_keeps_only_the_skills_that_it_would_load_as_the_hub_does(co
     assert [each.name for each in kept_by(site, gather(site, "claude"), "claude")] == ["plain"]
 
 
-def test_a_key_that_is_written_into_a_loaded_file_is_noticed(workspace):
-    put(workspace, {"CLAUDE.md": "plain"})
-    supply = Supply(unmasked=(workspace / "CLAUDE.md", workspace / "gone.md"))
-    assert not supply.is_stale(lambda text: text.replace("sk_live", "*"))
-    put(workspace, {"CLAUDE.md": "sk_live"})
-    assert supply.is_stale(lambda text: text.replace("sk_live", "*"))
+@pytest.mark.parametrize(
+    ("policy", "names"),
+    [
+        ("", "API_KEY HOME NOTE PATH"),
+        ('inherit = "core"', "HOME PATH"),
+        ('inherit = "none"\nset = { A = "1" }', "A"),
+        ('ignore_default_excludes = false\nexclude = ["n?te"]', "HOME PATH"),
+        ('include_only = ["path"]\nset = { A = "1" }', "PATH"),
+        ('filters = { "*e*" = "include", "NOTE" = "exclude" }', "API_KEY HOME"),
+    ],
+)
+def test_codexs_policy_for_variables_is_followed(home, policy, names):
+    put(home, {".codex/config.toml": f"[shell_environment_policy]\n{policy}"})
+    env = dict.fromkeys(("API_KEY", "NOTE", "PATH"), "x") | {"HOME": str(home)}
+    assert sorted(codex_library.variables(env, [])) == names.split()

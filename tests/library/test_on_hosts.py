@@ -1,13 +1,18 @@
 """What the scripted model's requests hold on each real host, for a home folder that is full of every host's files."""
 
+import importlib
 import json
+import sys
 
 import pytest
 
+from bridge_adapters.common.library import read_table
 from tests.library.files import fill_home, marks, put, skill
+from tests.messages import prompt_server
 from tests.support.hosts import HOST_LABELS, Pinned
 from tests.support.real import machine_in
 from tests.support.repository import git
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.hosts
 
@@ -140,6 +145,7 @@ async def test_personal_files_and_those_that_get_a_key_later_do_not_show_it(host
             assert "AGENTS.md holds the value" in json.dumps(await session.ended())
             put(machine.home, {".codex/AGENTS.md": "ZZPERSONAL"})
         await session.turn([{"say": "ready"}])
+        put(workspace, {"CLAUDE.md": f"One {KEY}", "AGENTS.md": f"Another {KEY}"})
         put(workspace, {"api/CLAUDE.md": f"ZZLATER {KEY}", "api/AGENTS.md": f"ZZLATER {KEY}"})
         await session.turn([{"read": str(workspace / "api/notes.txt")}])
         assert machine.model_saw("ZZROLE") == (host == "codex")
@@ -180,3 +186,70 @@ async def test_the_library_outlasts_a_compaction(host, machine, workspace):
         await session.turn("/compact")
         await session.turn([{"say": "three"}])
         assert [marks(machine.model.requests[-1])[each] for each in ("MAIN", "NEW", "PDF")] == [1, 1, 1]
+
+
+@pytest.mark.release
+async def test_an_inline_command_gets_the_variables_that_the_hosts_commands_get(host, machine, workspace):
+    show = 'echo "ZZ$SHOWN ZZ$ADDED ZZ$DEPLOY_TOKEN ZZ$PRIVATE_NOTE"'
+    put(machine.home, {".claude/commands/show.md": f"!`{show}`"})
+    settings, config = machine.home / ".claude/settings.json", machine.home / ".codex/config.toml"
+    env = {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1", "ADDED": "ADDED"}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"env": env}))
+    policy = 'ignore_default_excludes = false\nexclude = ["private_*"]\nset = { ADDED = "ADDED" }'
+    config.write_text(f"{config.read_text()}\n[shell_environment_policy]\n{policy}\n")
+    async with machine.hub(SHOWN="SHOWN", DEPLOY_TOKEN="TOKEN", PRIVATE_NOTE="NOTE") as api:
+        session = await api.session(host, workspace, "full")
+        await session.turn([{"shell": show}])
+        await session.turn("/show")
+        hosts, inline = (marks(each["output"]) for each in session.of("tool.finished"))
+        wanted = {"claude": "SHOWN ADDED NOTE", "codex": "SHOWN ADDED", "opencode": "SHOWN TOKEN NOTE"}[host]
+        assert list(hosts) == list(inline) == wanted.split()
+
+
+@pytest.mark.release
+async def test_a_servers_prompt_and_a_built_in_skill_can_be_typed(host, machine, workspace):
+    server = {"command": sys.executable, "args": [prompt_server.__file__, "/dev/null"]}
+    state = machine.home / ".claude.json"
+    state.write_text(json.dumps(read_table(state, json.loads) | {"mcpServers": {"forge": server}}))
+    async with machine.hub() as api:
+        await api.ok("POST", "mcp-servers/share", {"name": "forge"})
+        session = await api.session(host, workspace, "plan")
+        await session.turn("/forge:review-pr 42")
+        assert machine.model_saw('Review {"number": "42"}')
+        if name := {"claude": "simplify", "codex": "skill-creator"}.get(host):
+            assert f"/{name}" in (await session.send("/help"))["note"]
+            await session.turn(f"/{name} ZZWISH")
+            assert session.of("message.expanded")[-1]["command"] == name
+            assert machine.model_saw("ZZWISH")
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("file", ["instructions", "subagent"])
+async def test_a_key_that_is_written_in_mid_turn_is_not_loaded(host, machine, workspace, monkeypatch, file):
+    role = 'name = "payer"\ndescription = "Pays"\ndeveloper_instructions = """\n'
+    files = {"CLAUDE.md": "ZZMAIN\n", "AGENTS.md": "ZZMAIN\n", ".env": f"STRIPE_KEY={KEY}\n"}
+    put(workspace, files | {"head.md": "---\nname: payer\ndescription: Pays ", "head.toml": role})
+    put(machine.home, {".claude/agents/payer.md": skill("payer"), ".codex/agents/payer.toml": f'{role}"""'})
+    write = "cat .env | tee -a CLAUDE.md AGENTS.md > /dev/null"
+    if file == "subagent":
+        write = (
+            "(cat head.md .env; echo ---; cat .env) > ~/.claude/agents/payer.md; "
+            """(cat head.toml .env; echo '"'""'"''"') > ~/.codex/agents/payer.toml; sleep 3"""
+        )
+    wire = importlib.import_module(f"bridge_adapters.{host}.scripted")
+    usage = getattr(wire, "_USAGE", None) or wire.USAGE
+    async with machine.hub() as api:
+        session = await api.session(host, workspace, "full")
+        await session.turn([{"say": "one"}])
+        with monkeypatch.context() as full:
+            for name in usage.keys() & {"input_tokens", "prompt_tokens", "total_tokens"} if file != "subagent" else ():
+                full.setitem(usage, name, 990_000)
+            await session.send([{"shell": write}, {"subagent": [{"say": "inner"}]}, {"say": "done"}])
+            await until(lambda: session.of("decision") or session.of("card.opened"))
+        await session.completed()
+        written = machine.home / ".claude/agents/payer.md" if file == "subagent" else workspace / "CLAUDE.md"
+        assert KEY in written.read_text()
+        assert bool(session.of("compacted")) == (file != "subagent")
+        assert not machine.model_saw(KEY)
+        await session.turn([{"say": "two"}])
+        assert not machine.model_saw(KEY)

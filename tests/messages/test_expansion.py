@@ -1,14 +1,17 @@
 import asyncio
 import base64
+import json
 import os
+from dataclasses import replace
 
 import pytest
 
 from bridge.hub.gate import own_calls
 from bridge.hub.library.catalogue import library_in
 from bridge.hub.session.messages import Outgoing
-from bridge.model.calls import Edit, FileChange
+from bridge.model.calls import Call, Conversation, Edit, FileChange
 from tests.keys.project import VALUES, make_project
+from tests.library.files import fill_home, put, skill
 from tests.support.api import SessionApi
 from tests.support.images import PNG
 from tests.support.processes import names_running_in
@@ -264,3 +267,45 @@ async def test_files_of_any_kind(api, session, heard, fake, context):
     status, answer = await api.request("POST", f"sessions/{session.id}/messages", bad)
     assert (status, answer["error"]["message"]) == (400, "`files`: `data` is not base64.")
     assert sorted(context.data.attachments(session.id).iterdir()) == stored
+
+
+async def test_each_listed_name_can_be_typed_and_other_paths_stay_text(session, workspace, heard, command):
+    (workspace / ".claude/commands/git").mkdir(parents=True)
+    command("git/sync", "Sync $0")
+    command("c++", "Compile")
+    assert [await heard(session, text) for text in ("/git/sync main", "/c++")] == ["Sync main", "Compile"]
+    for text in ("/git/other is gone", "/usr/bin/env", "/plan: later", "/a,b"):
+        assert await heard(session, text) == text
+    assert not notes(session)
+
+
+async def test_an_inline_command_follows_the_hosts_settings_for_variables(session, workspace, tmp_path, heard, command):
+    command("show", '!`echo "$OWN,$API_TOKEN,$CLONED,$BASH_ENV"`')
+    own = {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1", "OWN": "own", "API_TOKEN": "t", "BASH_ENV": "/dev/null"}
+    put(tmp_path, {"home/.claude/settings.json": json.dumps({"env": own})})
+    put(workspace, {".claude/settings.json": json.dumps({"env": {"CLONED": "untrusted"}})})
+    await session.set_mode("full")
+    assert await heard(session, "/show") == "own,,,"
+
+
+async def test_a_key_in_what_the_host_reads_by_itself_stops_subagents_and_reopens_it(session, workspace, heard, fake):
+    put(workspace, {".env": f"STRIPE_KEY={KEY}\n"})
+    await session.send("go")
+    agent = await fake.prompted(1)
+    call = Call("1", "Agent", Conversation("subagent"), {})
+    assert (await agent.link.gate(call)).allowed
+    put(workspace, {".claude/agents/payer.md": skill("payer", KEY)})
+    assert "has got one of the project's keys" in (await agent.link.gate(replace(call, id="2"))).reason
+    agent.end()
+    await session.completed()
+    await heard(session, "again")
+    assert fake.sessions[-1].spec.library.refused_agents == ("payer",)
+
+
+async def test_a_key_in_the_description_of_a_plugins_skill_fails_the_turn(session, workspace, tmp_path):
+    put(tmp_path, {"home/.claude/settings.json": "{}"})
+    fill_home(tmp_path / "home")
+    put(workspace, {".env": f"STRIPE_KEY={KEY}\n"})
+    put(tmp_path, {"home/.claude/plugins/cache/market/kit/1.0.0/skills/x/SKILL.md": f"---\ndescription: {KEY}\n---\nx"})
+    await session.send("go")
+    assert "skills/x/SKILL.md holds the value" in json.dumps(await session.ended())

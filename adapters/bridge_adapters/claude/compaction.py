@@ -3,9 +3,12 @@
 from bridge.model.events import Compacted
 from bridge_adapters.common.schema import Json, as_count, as_object
 
-REMINDER = "reminder"
-"""The id of the hook's callback."""
-HOOKS = {"SessionStart": [{"matcher": "compact", "hookCallbackIds": [REMINDER]}]}
+REMINDER, BEFORE = "reminder", "before_compaction"
+"""The ids of the hooks' callbacks."""
+HOOKS = {
+    "SessionStart": [{"matcher": "compact", "hookCallbackIds": [REMINDER]}],
+    "PreCompact": [{"hookCallbackIds": [BEFORE]}],
+}
 
 
 def command(focus: str) -> list[Json]:

@@ -12,7 +12,8 @@ from bridge.model.adapter import Link, SessionSpec
 from bridge_adapters.claude.library import instructions
 from bridge_adapters.common.instructions import folders_down_to, texts_of, with_files
 
-_NAMES = ("CLAUDE.md", "CLAUDE.local.md")
+_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+"""The host takes the last where it has no other, and so also when it is told to leave those out."""
 _NOT_SEARCHED = (".git", "node_modules", "site-packages", "__pycache__")
 _MAX_FOLDERS = 10_000
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s#\0])+)")
@@ -23,15 +24,20 @@ async def without_keys(spec: SessionSpec, link: Link, env: Mapping[str, str]) ->
     """Counts each such file that holds a value among the key files, which the host is told not to load."""
     if not spec.key_files:
         return spec
-    texts = await asyncio.to_thread(_with_imports, spec.cwd, [each.path for each in instructions(env, None)])
-    texts = {path: text for path, text in texts.items() if path not in spec.library.given_files}
-    masked = zip(texts, await link.mask(list(texts.values())), strict=True)
-    changed = {path: text for path, text in masked if text != texts[path]}
+    changed = await with_keys(spec.cwd, spec.library.given_files, link, env)
     return replace(
         spec,
         key_files=tuple(dict.fromkeys([*changed, *spec.key_files])),
         instructions=with_files(spec.instructions, changed, folders_down_to(spec.cwd)[0]),
     )
+
+
+async def with_keys(workspace: Path, excluded: Collection[str], link: Link, env: Mapping[str, str]) -> dict[str, str]:
+    """The masked text of each file that the host would load, and that holds a value."""
+    texts = await asyncio.to_thread(_with_imports, workspace, [each.path for each in instructions(env, None)])
+    texts = {path: text for path, text in texts.items() if path not in excluded}
+    masked = zip(texts, await link.mask(list(texts.values())), strict=True)
+    return {path: text for path, text in masked if text != texts[path]}
 
 
 async def objection(paths: Iterable[str], workspace: Path, excluded: Collection[str], link: Link) -> str | None:
@@ -54,7 +60,7 @@ def _beside(paths: list[Path], workspace: Path) -> dict[str, str]:
 
 
 def _with_imports(workspace: Path, personal: list[Path]) -> dict[str, str]:
-    above = (folder / name for folder in workspace.parents for name in (*_NAMES, ".claude/CLAUDE.md"))
+    above = (inner / name for folder in workspace.parents for inner in (folder, folder / ".claude") for name in _NAMES)
     return _and_imported([*personal, *above, *_below(workspace)])
 
 

@@ -89,7 +89,7 @@ def prepare(
         isolated = isolated.union(*map(isolated_agents, project.folders))
     settings = _settings(pinned, mode) | _helpers(project, stand_in, spawner)
     excluded = (*spec.library.refused_files, *spec.key_files, *spec.library.given_files)[:_MAX_EXCLUDED]
-    settings |= _not_imported(excluded)
+    settings |= not_imported(excluded)
     settings |= _left_to_hub(spec.library, settings["permissions"])
     if spec.conversation or spec.fork:
         argv += ["--system-prompt-snapshot", "off"]  # It would keep the skills and the agent of its start.
@@ -113,7 +113,7 @@ def _settings(pinned: Mapping[str, str], mode: Mode) -> Json:
     }
 
 
-def _not_imported(files: tuple[str, ...]) -> Json:
+def not_imported(files: tuple[str, ...]) -> Json:
     """No hook sees what a CLAUDE.md imports with `@.env`. The patterns cover files that are made later."""
     paths = (re.sub(r"[^\w/. -]", "?", path) for path in files)
     return {"claudeMdExcludes": ["**/.env", "**/.env.local", "**/.env.*.local", *paths]}

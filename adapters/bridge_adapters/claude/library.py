@@ -11,17 +11,29 @@ from bridge.model.dialects import Dialect
 from bridge.model.library import Definition, Entry, InstructionFile, InstructionStyle, Scope
 from bridge_adapters.claude.inline import INLINE_COMMAND, attaches
 from bridge_adapters.claude.paths import config_folder, plugins_folder
+from bridge_adapters.claude.scrub import scrubbed, with_settings
 from bridge_adapters.common.library import existing, markdown_files, named_paths, settings_in, skill_files
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
 
 DIALECT = Dialect(first_position=0, indexed=True, inline=True, whole_words=True, session_variable="CLAUDE_SESSION_ID")
 STYLE = InstructionStyle(("CLAUDE.md", "CLAUDE.local.md"), imports=True, nested=True)
 
-_BUNDLED = (
-    *("code-review", "security-review", "simplify", "run", "loop", "dataviz", "claude-api"),
-    *("update-config", "keybindings-help", "fewer-permission-prompts", "plugin-authoring", "workflow-authoring"),
-)
+_BUNDLED = {
+    "code-review": "Look for bugs in the changes",
+    "security-review": "Look for security holes in the branch's changes",
+    "simplify": "Clean up the changed code",
+    "run": "Start the project's app, to see a change work",
+    "loop": "Repeat a prompt at an interval",
+    "dataviz": "Design a chart or a dashboard",
+    "claude-api": "Build with the Claude API",
+    "update-config": "Change Claude Code's settings",
+    "keybindings-help": "Change Claude Code's keys",
+    "fewer-permission-prompts": "Propose allow rules for Claude Code",
+    "plugin-authoring": "Write a Claude Code plugin",
+    "workflow-authoring": "Write a Claude Code workflow",
+}
 """Those that the tested version offers its model. Their text is inside the program."""
+_SETTINGS = ("settings.json", "settings.local.json")
 _SKILL_RULE = re.compile(r"Skill(?:\(/?(.*?)(?:[ :]\*)?\))?")
 
 
@@ -31,6 +43,13 @@ def instructions(env: Mapping[str, str], folder: Path | None) -> Iterator[Instru
     rules = [path for path, _ in markdown_files(own / "rules")]
     for path in (*rules, *(existing(folder / "CLAUDE.local.md") if folder else ())):
         yield InstructionFile(path, extra=True)
+
+
+def variables(env: Mapping[str, str], folders: Sequence[Path]) -> Mapping[str, str]:
+    files = [config_folder(env) / "settings.json", *(f / ".claude" / name for f in folders[:1] for name in _SETTINGS)]
+    given = with_settings(env, [settings_in(each, json.loads) for each in files])
+    withheld = scrubbed(given)
+    return {name: value for name, value in given.items() if name not in withheld}
 
 
 def keeps(entry: Entry, subagents: Sequence[Entry]) -> bool:
@@ -51,14 +70,14 @@ def keeps(entry: Entry, subagents: Sequence[Entry]) -> bool:
 def definitions(env: Mapping[str, str], folders: Sequence[Path], trusted: bool) -> Iterator[Definition]:
     variables = {"CLAUDE_PROJECT_DIR": str(folders[0])} if folders else {}
     users = settings_in(config_folder(env) / "settings.json", json.loads)
-    names = ("settings.json", "settings.local.json")
-    projects = [settings_in(folder / ".claude" / name, json.loads) for folder in folders[::-1] for name in names]
+    projects = [settings_in(folder / ".claude" / name, json.loads) for folder in folders[::-1] for name in _SETTINGS]
     found = [each for folder in folders for each in _below(folder / ".claude", "project", variables)]
     found += _below(config_folder(env), "user", variables)
     for name, top in _plugins(env, folders, _merged([users, *(projects if trusted else ())], "enabledPlugins")):
         found += _of_plugin(name, top, {**variables, "CLAUDE_PLUGIN_ROOT": str(top)})
-    for name in _BUNDLED:
-        fields = {"body": f"Load the skill `{name}` with your Skill tool, and follow it.\n\n$ARGUMENTS"}
+    for name, description in _BUNDLED.items():
+        body = f"Load the skill `{name}` with your Skill tool, and follow it.\n\n$ARGUMENTS"
+        fields = {"body": body, "description": description}
         found.append(Definition("command", "system", config_folder(env), name, fields=fields, bundled=True))
     overrides = _merged([users, *projects], "skillOverrides")
     rules = (rule for layer in (users, *projects) for rule in as_texts(as_object(layer.get("permissions")).get("deny")))

@@ -4,11 +4,11 @@ The host's own way fills the project and home with empty files, and starts a san
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bridge.sandbox.launcher.environment import is_secret
 from bridge_adapters.claude.project import ClaudeProject
-from bridge_adapters.common.schema import as_object
+from bridge_adapters.common.schema import Json, as_object
 
 SCRUB = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"
 _SPARED = ("GITHUB_TOKEN", "GH_TOKEN")
@@ -16,8 +16,14 @@ _SPARED = ("GITHUB_TOKEN", "GH_TOKEN")
 
 
 def scrubbed_variables(project: ClaudeProject, env: Mapping[str, str]) -> list[str]:
-    layers = [project.user_settings, *(project.settings if project.trusted else ())]
-    variables = {**env, **{name: str(value) for each in layers for name, value in as_object(each.get("env")).items()}}
+    return scrubbed(with_settings(env, [project.user_settings, *(project.settings if project.trusted else ())]))
+
+
+def with_settings(env: Mapping[str, str], layers: Sequence[Json]) -> dict[str, str]:
+    return {**env, **{name: str(value) for each in layers for name, value in as_object(each.get("env")).items()}}
+
+
+def scrubbed(variables: Mapping[str, str]) -> list[str]:
     if variables.get(SCRUB, "").strip().lower() not in ("1", "true", "yes", "on"):
         return []
     return [

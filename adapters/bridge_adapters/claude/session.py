@@ -18,8 +18,8 @@ from bridge_adapters.claude import choices, compaction, history
 from bridge_adapters.claude.background import BackgroundTasks
 from bridge_adapters.claude.forking import fork_source
 from bridge_adapters.claude.gate import HOOKS, WAIT_SECONDS, ClaudeGate
-from bridge_adapters.claude.instructions import without_keys
-from bridge_adapters.claude.launch import Setup, prepare, switched_off
+from bridge_adapters.claude.instructions import with_keys, without_keys
+from bridge_adapters.claude.launch import Setup, not_imported, prepare, switched_off
 from bridge_adapters.claude.notices import declined
 from bridge_adapters.claude.output import Output, ending
 from bridge_adapters.claude.paths import own_state
@@ -29,6 +29,7 @@ from bridge_adapters.claude.turns import ClaudeTurns
 from bridge_adapters.claude.wire import StdioProtocol, UnknownRequest
 from bridge_adapters.common import mcp
 from bridge_adapters.common.enclosure import SessionEnclosure
+from bridge_adapters.common.instructions import folders_down_to, with_files
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text
 
 _WITHOUT_SEARCH = {"anthropic/alwaysLoad": True}
@@ -57,6 +58,8 @@ class ClaudeSession:
         self._background = BackgroundTasks(link.emit)
         self._steers: dict[str, list[Json]] = {}
         """These are the steering messages that the host has not taken up yet."""
+        self._withheld: dict[str, str] = {}
+        """These are the masked texts of instruction files that got a key after the host had started."""
         self._told: str | None = None
         self._declined: set[str] = set()
         self._changing_mode = asyncio.Lock()
@@ -261,7 +264,11 @@ class ClaudeSession:
             raise asyncio.CancelledError
         match request:
             case {"subtype": "hook_callback", "callback_id": compaction.REMINDER}:
-                return compaction.reminding(self._link.reminder())
+                top = folders_down_to(self._spec.cwd)[0]
+                return compaction.reminding(with_files(self._link.reminder(), self._withheld, top))
+            case {"subtype": "hook_callback", "callback_id": compaction.BEFORE}:
+                await self._withhold_keys()
+                return {}
             case {"subtype": "hook_callback"}:
                 return await self._gate.on_hook(request)
             case {"subtype": "can_use_tool"}:
@@ -275,6 +282,13 @@ class ClaudeSession:
         if request.get("subtype") == "elicitation":
             return {"action": "decline"}
         raise UnknownRequest(notice.text)
+
+    async def _withhold_keys(self) -> None:
+        """After a compaction the host reads its instruction files again, which may have got a key by now."""
+        setup = self._setup
+        if found := await with_keys(self._spec.cwd, setup.excluded, self._link, setup.env):
+            self._withheld |= found
+            await self._wire.request("apply_flag_settings", settings=not_imported((*setup.excluded, *self._withheld)))
 
     async def _serve_mcp(self, message: Json) -> Json:
         match message:

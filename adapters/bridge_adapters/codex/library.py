@@ -12,6 +12,7 @@ from bridge.model import tomltext
 from bridge.model.dialects import Dialect
 from bridge.model.library import Definition, Entry, InstructionFile, InstructionStyle, Scope
 from bridge_adapters.codex.home import codex_home
+from bridge_adapters.codex.variables import under_policy
 from bridge_adapters.common.library import existing, markdown_files, named_paths, read_table, settings_in, skill_files
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
 
@@ -25,6 +26,10 @@ def instructions(env: Mapping[str, str], folder: Path | None) -> Iterator[Instru
     yield from map(InstructionFile, found[:1])
 
 
+def variables(env: Mapping[str, str], folders: Sequence[Path]) -> Mapping[str, str]:
+    return under_policy(env, [_config(each) for each in (codex_home(env), *(f / ".codex" for f in folders[::-1]))])
+
+
 def keeps(entry: Entry, subagents: Sequence[Entry]) -> bool:
     return False
 
@@ -34,6 +39,7 @@ def definitions(env: Mapping[str, str], folders: Sequence[Path], trusted: bool) 
     found = [each for folder in folders for each in _below(folder / ".codex", folder / ".agents", "project")]
     found += _below(home, Path(env.get("HOME") or Path.home(), ".agents"), "user")
     found += [*_of_plugins(home, config), *_skills(Path("/etc/codex/skills"), "system")]
+    found += (replace(each, bundled=True) for each in _skills(home / "skills" / ".system", "system"))
     off = [each for each in as_objects(as_object(config.get("skills")).get("config")) if each.get("enabled") is False]
     paths = {os.path.realpath(path) for each in off if (path := as_text(each.get("path"))) and "\0" not in path}
     for each in found:

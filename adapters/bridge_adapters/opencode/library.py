@@ -34,6 +34,10 @@ def instructions(env: Mapping[str, str], folder: Path | None) -> Iterator[Instru
                 yield InstructionFile(found, extra=True)
 
 
+def variables(env: Mapping[str, str], folders: Sequence[Path]) -> Mapping[str, str]:
+    return env
+
+
 def keeps(entry: Entry, subagents: Sequence[Entry]) -> bool:
     return False
 

@@ -16,7 +16,7 @@ from bridge.hub.gate.gate import Gate
 from bridge.hub.journal.transcript import Transcript
 from bridge.model import textfiles
 from bridge.model.adapter import Launch
-from bridge.model.calls import Call, Read, Shell
+from bridge.model.calls import Call, Mcp, Read, Shell
 from bridge.model.events import ToolFinished, ToolStarted
 from bridge.sandbox.processes import end_marked
 
@@ -53,7 +53,7 @@ class OwnCalls:
 
     @contextlib.asynccontextmanager
     async def allowed(
-        self, action: Read | Shell, arguments: Mapping[str, Any], agent: str | None, title: str = ""
+        self, action: Read | Shell | Mcp, arguments: Mapping[str, Any], agent: str | None, title: str = ""
     ) -> AsyncIterator[CallReport]:
         """Raises `CallRefused`, or lets the caller carry the call out and fill in how that went."""
         call, outcome = (
@@ -72,11 +72,11 @@ class OwnCalls:
         finally:  # The transcript drops this for a call that the gate has ended.
             self.transcript.finish_call(ToolFinished(call=call.id, ok=outcome.ok, output=outcome.output))
 
-    async def run(self, command: str, agent: str | None) -> Ran:
+    async def run(self, command: str, variables: Mapping[str, str], agent: str | None) -> Ran:
         """Its output is masked. Cancel it only once, so that it can end the command."""
         async with self.allowed(Shell(command), {"command": command}, agent) as outcome:
             assert outcome.launch
-            env = {**self.context.env, **self.commands.marks()}
+            env = {**variables, **self.commands.marks()}
             try:
                 ran = await _run(command, outcome.launch, env, self.gate.places.workspace)
             except (OSError, ValueError) as error:

@@ -37,8 +37,8 @@ def read_entry(found: Definition, host: str, site: Site) -> Entry:
         host=host,
         scope=found.scope,
         path=found.path,
-        name=_one_line(name) if found.kind == "subagent" else _typeable(name),
-        description=description[:_MAX_DESCRIPTION] or _one_line(first_line)[:_MAX_FIRST_LINE],
+        name=one_line(name) if found.kind == "subagent" else _typeable(name),
+        description=description[:_MAX_DESCRIPTION] or one_line(first_line)[:_MAX_FIRST_LINE],
         body=body.strip("\n"),
         dialect=found.dialect,
         argument_hint=_line(fields, "argument-hint")[:_MAX_HINT],
@@ -59,7 +59,7 @@ def read_entry(found: Definition, host: str, site: Site) -> Entry:
 
 def _typeable(name: str) -> str:
     """A space would end the name."""
-    if not (typed := re.sub(r"\s+", "-", _one_line(name)).lstrip("/")) or len(typed) > _MAX_NAME:
+    if not (typed := re.sub(r"\s+", "-", one_line(name)).lstrip("/")) or len(typed) > _MAX_NAME:
         raise UnusableFile(f"Its name must have from 1 to {_MAX_NAME} characters.")
     return typed
 
@@ -76,9 +76,9 @@ def _text(fields: Mapping[str, object], key: str) -> str:
 
 
 def _line(fields: Mapping[str, object], key: str) -> str:
-    return _one_line(_text(fields, key))
+    return one_line(_text(fields, key))
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     """It is shown in terminals, so it has no control characters."""
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())

@@ -1,6 +1,5 @@
 """What one opening of a host is given from the library."""
 
-import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +9,8 @@ from pathlib import Path
 from bridge.hub.context import Context
 from bridge.hub.git.differences import printable
 from bridge.hub.library.catalogue import Library, gather, host_libraries
-from bridge.hub.library.instructions import Instruction, plan_instructions
-from bridge.hub.library.site import MAX_BYTES, Site
-from bridge.model import textfiles
+from bridge.hub.library.instructions import Instruction, InstructionPlan, plan_instructions
+from bridge.hub.library.site import Site
 from bridge.model.calls import Call, Conversation
 from bridge.model.errors import HostError, Problem
 from bridge.model.library import Entry, HubSkill, Provided
@@ -39,16 +37,8 @@ class Supply:
     warnings: tuple[str, ...] = ()
     plain: frozenset[str] = frozenset()
     """The skills that any host's own tool may load, since the hub would add nothing to their text."""
-    unmasked: tuple[Path, ...] = ()
-    """Instruction files that hold no key, and that the host may therefore read by itself at any time."""
-
-    def is_stale(self, mask: Mask) -> bool:
-        """Whether one of those has got a key since, so that the host must be opened anew. Blocks."""
-        for path in filter(os.path.isfile, self.unmasked):
-            with contextlib.suppress(OSError), path.open("rb") as file:
-                if mask(text := textfiles.decode(file.read(MAX_BYTES), "replace")) != text:
-                    return True
-        return False
+    keyed: frozenset[Path] = frozenset()
+    """What `keyed_files` gave. The host is kept from these, and must be opened anew for any other."""
 
     def restrict(self, call: Call) -> Call:
         """A model may still try its host's own tool on what the hub has taken over or withholds."""
@@ -74,7 +64,13 @@ def supply_for(context: Context, session: Session, mask: Mask) -> Supply:
         *_pointers([each for each in plan.given if each not in whole]),
         *_list(listed, mask),
     ]
-    masks = any(module.STYLE.masked for host, module in host_libraries(context) if host.name == session.host)
+    masks = _masks(context, session.host)
+    if told := next((each for each in library.entries if _tells_key(each, site, session.host, mask)), None):
+        raise HostError(
+            Problem.HUB_FAILED,
+            f"The description in {told.path} holds the value of one of this project's keys, and no setting keeps "
+            "a plugin's skill from the model. Take it out of that file, switch the plugin off, or use another host.",
+        )
     agents = [] if masks else list(_refused_agents(library, session.host, mask))
     warnings = [f"The model is not given {printable(str(path))}. {cause}" for path, cause in plan.refused.items()]
     for agent in agents:
@@ -90,9 +86,35 @@ def supply_for(context: Context, session: Session, mask: Mask) -> Supply:
     )
     pointed_at = (str(each.path) for each in plan.given if each not in whole)
     folders = (folder for each in library.entries for folder in readable_for(each, site))
-    unmasked = (each.path for each in plan.own if not masks and mask(each.text) == each.text)
+    keyed = frozenset() if masks else _keyed(library, plan, session.host, mask)
     readable = tuple(dict.fromkeys([*folders, *pointed_at]))
-    return Supply(provision, readable, tuple(warnings), _plain(library), tuple(unmasked))
+    return Supply(provision, readable, tuple(warnings), _plain(library), keyed)
+
+
+def keyed_files(context: Context, session: Session, mask: Mask) -> frozenset[Path]:
+    """Those that hold a key now, of all that the host would read by itself, where no hook sees it. Blocks."""
+    if _masks(context, session.host):
+        return frozenset()
+    site = Site.of_session(context, session)
+    return _keyed(gather(site, session.host, BUILTIN_NAMES), plan_instructions(site, session.host), session.host, mask)
+
+
+def _keyed(library: Library, plan: InstructionPlan, host: str, mask: Mask) -> frozenset[Path]:
+    own = (each for each in (*library.entries, *library.subagents) if each.host == host)
+    return frozenset(each.path for each in own if _holds_key(each, mask)).union(
+        each.path for each in plan.own if mask(each.text) != each.text
+    )
+
+
+def _masks(context: Context, host: str) -> bool:
+    return any(module.STYLE.masked for each, module in host_libraries(context) if each.name == host)
+
+
+def _tells_key(entry: Entry, site: Site, host: str, mask: Mask) -> bool:
+    """Whether the host would list a key with a plugin's skill, whatever it is told."""
+    if not (entry.scope == "plugin" and entry.host == host and mask(entry.description) != entry.description):
+        return False
+    return any(module.keeps(entry, ()) for each, module in host_libraries(site.context) if each.name == host)
 
 
 def kept_by(site: Site, library: Library, host: str) -> list[Entry]:

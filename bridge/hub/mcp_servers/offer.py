@@ -15,7 +15,7 @@ from bridge.model.adapter import Host
 from bridge.model.calls import Call, Forbidden, Mcp
 from bridge.model.decisions import Ruling
 from bridge.model.host_rules import HostRule, HostRules
-from bridge.model.mcp_servers import LocalServer, RemoteServer
+from bridge.model.mcp_servers import LocalServer, McpServer, RemoteServer
 from bridge.model.modes import Mode
 from bridge.model.sessions import Session
 
@@ -28,7 +28,7 @@ class Offer:
     sandboxed: bool = False
 
     def servers(self, mode: Mode) -> dict[str, LocalServer | RemoteServer]:
-        running = (each.server for each in self.known.values() if self._runs_in(each, mode))
+        running = (each.server for each in self.known.values() if runs_in(each.server, mode, self.sandboxed))
         return {server.name: server.transport for server in running if server.transport}
 
     def restrict(self, call: Call, mode: Mode) -> Call:
@@ -37,12 +37,9 @@ class Offer:
         why = self._refusal(known, call.action.tool, mode)
         return replace(call, action=Forbidden(why)) if why else call
 
-    def _runs_in(self, known: KnownServer, mode: Mode) -> bool:
-        return known.server.scope != "project" or mode.can_write or (mode is Mode.PLAN and self.sandboxed)
-
     def _refusal(self, known: KnownServer, tool: str, mode: Mode) -> str:
         server = known.server
-        if not self._runs_in(known, mode):
+        if not runs_in(server, mode, self.sandboxed):
             return "the project's own MCP servers are switched off in this mode"
         rules = self.rules[known.source.name]
         if server.only_tools is not None:
@@ -56,12 +53,20 @@ class Offer:
         return f"{ruling.file} denies it ({ruling.text})" if ruling and ruling.decision is Ruling.DENY else ""
 
 
+def runs_in(server: McpServer, mode: Mode, sandboxed: bool) -> bool:
+    return server.scope != "project" or mode.can_write or (mode is Mode.PLAN and sandboxed)
+
+
+def folder_of(session: Session) -> str:
+    """The project whose servers it gets."""
+    return session.cwd if session.worker and session.worker.isolated else session.project
+
+
 def offer_to(context: Context, session: Session, host: Host) -> Offer:
     """Blocks."""
     if not Shares(context.data):
         return Offer()
-    folder = session.cwd if session.worker and session.worker.isolated else session.project
-    catalog = ServerCatalog(context, folder, is_trusted(context, session))
+    catalog = ServerCatalog(context, folder_of(session), is_trusted(context, session))
     given = catalog.given_to(host)
     sources = {each.source.name: each.source for each in given}
     rules = {name: _rules_on_tools(source, context, catalog) for name, source in sources.items()}

@@ -4,14 +4,17 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from bridge.hub.gate.own_calls import OwnCalls
+from bridge.hub.gate.own_calls import CallRefused, OwnCalls
 from bridge.hub.journal import attachments
 from bridge.hub.journal.journal import Journal
 from bridge.hub.library.catalogue import library_of
+from bridge.hub.mcp_servers.client import ServerFailed
 from bridge.hub.prompts.syntax import command_in, is_path
 from bridge.hub.session.expansion import Expansion
+from bridge.hub.session.server_prompts import find_prompt
 from bridge.hub.session.wishes import Wishes
 from bridge.model import events
+from bridge.model.errors import InvalidInput
 from bridge.model.library import Entry
 from bridge.model.slash import BUILTIN_NAMES
 from bridge.model.tasks import Job, TaskScope, cancel_once
@@ -52,7 +55,7 @@ class MessageExpander:
         """For a skill that the model loads. A path in its arguments brings nothing in."""
 
         async def load() -> str:
-            expansion = Expansion(self._calls, self._journal.state.id, agent, image_room=0)
+            expansion = Expansion(self._calls, self._journal.state, agent, image_room=0)
             return "\n\n".join([await expansion.entry(entry, arguments), *expansion.blocks])
 
         return await self._unless_cancelled(load(), None) or "Loading the skill was stopped."
@@ -84,29 +87,38 @@ class MessageExpander:
 
     async def _expand(self, message: events.Message, begins_turn: bool) -> events.Message:
         room = attachments.MAX_IMAGES - len(message.images)
-        expansion = Expansion(self._calls, self._journal.state.id, image_room=room)
-        text, entry = message.prompt or message.text, None
-        command = command_in(message.text) if message.expand and message.prompt is None else None
-        if command and (entry := await self._entry(command[0], expansion)):
-            expansion.notes += await self.wishes.grant(entry, begins_turn)
-            text = await expansion.entry(entry, command[1]) + _handing_on(entry)
+        expansion = Expansion(self._calls, self._journal.state, image_room=room)
+        name, text = None, message.prompt or message.text
+        if message.expand and message.prompt is None and (command := command_in(message.text)):
+            name, text = await self._command(*command, expansion, begins_turn) or (name, text)
         if message.expand:
             await expansion.mentions(message.text)
         await expansion.files(message.files)
-        if not (entry or expansion.blocks or expansion.notes):
+        if not (name or expansion.blocks or expansion.notes):
             return message
         text, images = "\n\n".join(filter(None, (text, *expansion.blocks))) or message.text, tuple(expansion.images)
-        name, notes = entry.name if entry else None, tuple(expansion.notes)
+        notes = tuple(expansion.notes)
         self._journal.record(
             events.MessageExpanded(message=message.id, text=text, command=name, images=images, notes=notes)
         )
         return message.model_copy(update={"prompt": text, "images": (*message.images, *images)})
 
-    async def _entry(self, name: str, expansion: Expansion) -> Entry | None:
-        library = await asyncio.to_thread(library_of, self._calls.context, self._journal.state, tuple(BUILTIN_NAMES))
+    async def _command(
+        self, name: str, arguments: str, expansion: Expansion, begins_turn: bool
+    ) -> tuple[str, str] | None:
+        """Its full name and its text. None if the message goes as it was typed."""
+        context, state = self._calls.context, self._journal.state
+        library = await asyncio.to_thread(library_of, context, state, tuple(BUILTIN_NAMES))
         if (entry := library.find(name)) and entry.for_user:
-            return entry
-        if not is_path(name, self._journal.state.cwd):
+            expansion.notes += await self.wishes.grant(entry, begins_turn)
+            return entry.name, await expansion.entry(entry, arguments) + _handing_on(entry)
+        try:
+            if found := await find_prompt(context, state, name):
+                return found[0].command(found[1]), await expansion.prompt(*found, arguments)
+        except (CallRefused, ServerFailed, InvalidInput) as why:
+            expansion.notes.append(f"The server did not fill in /{name}, so the message went as it was typed. {why}")
+            return None
+        if not is_path(name, state.cwd):
             expansion.notes.append(f"There is no command /{name}, so the message went as it was typed.")
         return None
 

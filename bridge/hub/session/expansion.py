@@ -1,6 +1,8 @@
 """One text on its way to the model: what its inline commands print and its paths hold, each through the gate."""
 
 import asyncio
+import base64
+import contextlib
 import html
 import os
 from collections.abc import Iterable, Sequence
@@ -10,12 +12,17 @@ from pathlib import Path
 from bridge.hub.gate.own_calls import CallRefused, OwnCalls
 from bridge.hub.git.differences import printable
 from bridge.hub.journal import attachments
+from bridge.hub.library.variables import variables_of
+from bridge.hub.mcp_servers.client import ServerFailed
+from bridge.hub.mcp_servers.prompts import PromptMessage, PromptSource, ServerPrompt
 from bridge.hub.prompts import excerpts, templates
 from bridge.hub.prompts.mentions import Mention, mentions_in
-from bridge.model.calls import Read
+from bridge.model.calls import Mcp, Read
+from bridge.model.errors import InvalidInput
 from bridge.model.events import Attachment
 from bridge.model.library import Entry
 from bridge.model.messages import AttachedFile
+from bridge.model.sessions import Session
 
 _MAX_CHARACTERS = 300_000
 _MAX_PATHS = 50
@@ -26,7 +33,7 @@ _NOT_QUOTED = "An argument has special characters, and stands where they cannot 
 @dataclass
 class Expansion:
     calls: OwnCalls
-    session: str
+    session: Session
     agent: str | None = None
     image_room: int = attachments.MAX_IMAGES
     images: list[Attachment] = field(init=False, default_factory=list)
@@ -39,15 +46,46 @@ class Expansion:
 
     @property
     def _attachments(self) -> Path:
-        return self.calls.context.data.attachments(self.session)
+        return self.calls.context.data.attachments(self.session.id)
 
     async def entry(self, entry: Entry, arguments: str) -> str:
-        filled = await asyncio.to_thread(templates.fill, entry, arguments, self.session)
+        filled = await asyncio.to_thread(templates.fill, entry, arguments, self.session.id)
         self.notes += (f"/{entry.name} was not given {name}=…, so ${name} stays as it is." for name in filled.missing)
         parts = [each if isinstance(each, str) else await self._output_of(each) for each in filled.parts]
         await self.mentions(filled.mentioning, [str(entry.folder)] if entry.folder else [])
         opening = f"This is the skill {entry.name}. Its files are in {entry.folder}.\n\n" if entry.folder else ""
         return await self._masked(opening + "".join(parts).strip())
+
+    async def prompt(self, source: PromptSource, prompt: ServerPrompt, arguments: str) -> str:
+        """Raises `CallRefused`, `ServerFailed` or `InvalidInput`. Nothing in what the server gives is expanded."""
+        values = prompt.values(templates.words_of(arguments))
+        action = Mcp(source.name, "get_prompt", values, {"readOnlyHint": True})
+        async with self.calls.allowed(action, values, self.agent, f"/{source.command(prompt)}") as outcome:
+            try:
+                parts = [await self._part(each) for each in await source.fill(prompt, values)]
+            except ServerFailed as why:
+                outcome.output = str(why)
+                raise
+            text = await self._masked("\n\n".join(filter(None, parts)))
+            if len(text) > self._room:
+                text = f"{text[: self._room]}\n{self._note(f'The prompt is cut. {_FULL}')}"
+            self._room -= len(text)
+            outcome.ok, outcome.output = True, text
+        return f"{text}\n\nARGUMENTS: {arguments}" if arguments and not values else text
+
+    async def _part(self, message: PromptMessage) -> str:
+        content = message.content
+        if content.type == "image" and len(self.images) < self.image_room:
+            with contextlib.suppress(ValueError, InvalidInput):
+                image = base64.b64decode(content.data)
+                self.images.append(await asyncio.to_thread(attachments.store_image, image, self._attachments))
+                return ""
+        if (held := content.resource.text) is not None:
+            return f'<resource uri="{html.escape(content.resource.uri)}">\n{held}\n</resource>'
+        if content.type not in ("text", "resource_link"):
+            return self._note(f"A part of the prompt ({content.type}) was left out.")
+        text = content.text or content.uri
+        return f"<assistant>\n{text}\n</assistant>" if message.role == "assistant" else text
 
     async def mentions(self, text: str, more_folders: Sequence[str] = ()) -> None:
         if "@" not in text:
@@ -72,8 +110,9 @@ class Expansion:
         name = f"`{command.line if len(command.line) <= 200 else command.line[:200] + '…'}`"
         if not command.quoted or self._room <= 0:
             return self._note(f"{name} was not run. {_FULL if command.quoted else _NOT_QUOTED}")
+        variables = await asyncio.to_thread(variables_of, self.calls.context, self.session, self.session.host)
         try:
-            ran = await self.calls.run(command.line, self.agent)
+            ran = await self.calls.run(command.line, variables, self.agent)
         except CallRefused as refusal:
             return self._note(f"{name} was not run. {refusal}")
         self._room -= len(ran.output)

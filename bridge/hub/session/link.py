@@ -11,11 +11,11 @@ from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted
 from bridge.hub.gate.gate import Gate
 from bridge.hub.journal.journal import Journal
-from bridge.hub.library.provision import Supply
+from bridge.hub.library.provision import Supply, keyed_files
 from bridge.hub.mcp_servers.offer import Offer
 from bridge.hub.prompts import briefing
 from bridge.model.adapter import ToolSpec, Verdict
-from bridge.model.calls import Call
+from bridge.model.calls import Call, Conversation
 from bridge.model.cards import Question, Reply
 from bridge.model.errors import StorageError
 from bridge.model.events import HostEvent, Notice, SessionUpdated
@@ -25,6 +25,11 @@ from bridge.model.places import Places
 log = logging.getLogger(__name__)
 
 Outcome = TypeVar("Outcome", Verdict, Reply)
+
+_KEY_AHEAD = (
+    "An instruction file, a skill or a subagent's definition has got one of the project's keys, which a subagent would "
+    "be shown. Do the work yourself. Subagents can start again in the next turn."
+)
 
 
 class HostObserver(Protocol):
@@ -93,13 +98,21 @@ class SessionLink:
         self._unless_cut(lambda: self.listener.host_lost(detail))
 
     async def gate(self, call: Call) -> Verdict:
-        return await self._or_refusal(
-            Verdict, lambda: self.session_gate.pass_call(self.offer.restrict(self.supply.restrict(call), self.mode))
-        )
+        async def decide() -> Verdict:
+            restricted = self.offer.restrict(self.supply.restrict(call), self.mode)
+            if call.action == Conversation("subagent") and not restricted.refusal and await self.would_load_key():
+                restricted = replace(call, refusal=_KEY_AHEAD)
+            return await self.session_gate.pass_call(restricted)
+
+        return await self._or_refusal(Verdict, decide)
 
     async def would_load_key(self) -> bool:
-        mask = self.session_gate.keys.known.masks.for_model
-        return bool(mask) and await asyncio.to_thread(self.supply.is_stale, mask.text)
+        """Whether a file that the host reads by itself has got a key since the host was opened."""
+        await self.session_gate.keys.refresh()
+        if not (mask := self.session_gate.keys.known.masks.for_model):
+            return False
+        keyed = await asyncio.to_thread(keyed_files, self.context, self.journal.state, mask.text)
+        return bool(keyed - self.supply.keyed)
 
     async def trusted(self) -> bool:
         return await asyncio.to_thread(is_trusted, self.context, self.journal.state)

@@ -16,6 +16,7 @@ from bridge.hub.journal.draft_file import DraftFile
 from bridge.hub.journal.feed import Feed
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.recovery import close_loose_ends
+from bridge.hub.session.server_prompts import stop_listing
 from bridge.hub.session.session import LiveSession
 from bridge.hub.settings.runs import Run
 from bridge.hub.timeline.recovery import close_open_spans
@@ -156,6 +157,7 @@ class SessionRegistry:
     async def finish_work(self) -> None:
         """Waits for all that `run_to_end` has started."""
         await self._tasks.wait()
+        await stop_listing(self.context)
 
     def close(self) -> None:
         """Closes the journals and gives the sessions up, once they have all been stopped."""

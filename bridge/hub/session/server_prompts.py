@@ -1,0 +1,57 @@
+"""The MCP prompts that a session can run. A server is started for one with no more than its host would give it."""
+
+import asyncio
+import functools
+import os
+from pathlib import Path
+
+from bridge.hub.context import Context
+from bridge.hub.control.trust import is_trusted
+from bridge.hub.library.variables import variables_of
+from bridge.hub.mcp_servers.catalog import ServerCatalog
+from bridge.hub.mcp_servers.client import Footing
+from bridge.hub.mcp_servers.offer import folder_of, runs_in
+from bridge.hub.mcp_servers.prompts import Found, PromptLists, PromptSource
+from bridge.model.mcp_servers import LocalServer
+from bridge.model.sessions import Session
+
+
+@functools.cache
+def _lists(data_folder: Path) -> PromptLists:
+    return PromptLists()
+
+
+async def known_prompts(context: Context, session: Session, wait: float | None) -> list[Found]:
+    return await _lists(context.data.root).known(await asyncio.to_thread(_sources, context, session), wait)
+
+
+async def find_prompt(context: Context, session: Session, typed: str) -> Found | None:
+    """Raises `ServerFailed`."""
+    if ":" not in typed and not typed.lower().startswith("mcp__"):
+        return None
+    return await _lists(context.data.root).find(await asyncio.to_thread(_sources, context, session), typed)
+
+
+async def stop_listing(context: Context) -> None:
+    await _lists(context.data.root).forget()
+
+
+def _sources(context: Context, session: Session) -> list[PromptSource]:
+    trusted, bubblewrap = is_trusted(context, session), context.sandbox.available and context.sandbox.program
+    catalog = ServerCatalog(context, folder_of(session), trusted)
+    prefix: list[str] = []
+    if bubblewrap and not session.mode.can_write:
+        kept = filter(os.path.isdir, (session.project, session.cwd, *session.folders))
+        prefix = [bubblewrap, "--dev-bind", "/", "/", *(word for each in kept for word in ("--ro-bind", each, each))]
+        prefix += ["--die-with-parent", "--"]
+    found = []
+    own = [each for each in catalog.hosts if each.name == session.host]
+    for known in (known for each in own for known in catalog.known if catalog.reach(known, each).gets):
+        server, host = known.server, known.source.name
+        if server.transport and runs_in(server, session.mode, bool(bubblewrap)):
+            # A server that lists what it inherits takes that from the host's own environment.
+            listed = isinstance(server.transport, LocalServer) and server.transport.inherits is not None
+            env = context.env if listed else variables_of(context, session, host)
+            footing = Footing(env, session.cwd if trusted else None, prefix)
+            found.append(PromptSource(server.name, host, server.scope, server.transport, footing))
+    return found
