@@ -262,6 +262,7 @@ class Hub:
     async def recover(self) -> None:
         """Ends the processes, turns and cards that a crashed hub left behind."""
         await asyncio.to_thread(self._run.clear_dead)
+        await asyncio.to_thread(self._hosts.recover)
         for sentence in await asyncio.to_thread(self.context.checkpoints.recover):
             log.warning("%s", sentence)
         abandoned = self._registry.take_abandoned()

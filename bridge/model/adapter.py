@@ -337,6 +337,10 @@ class Host:
     """Major versions after `tested_version` that the adapter drives too, the oldest first."""
     major_in_use: Callable[[Mapping[str, str]], str | None] | None = None
     """The major version whose data the person has, if any. Takes the host's environment, and blocks."""
+    recover_store: Callable[[Path, Mapping[str, str]], None] | None = None
+    """Tidies `HostContext.store` after a crash, while other hubs may use it. Takes the environment too, and blocks."""
+    wipe_copy: Callable[[Path], None] | None = None
+    """Takes the logins out of a backup's copy of a database in `HostContext.store`. Blocks."""
     fast_models: tuple[str, ...] = ()
     """Words that mark a quick, cheap model's id, the best first."""
     trusts: Callable[[Path, Mapping[str, str]], bool] | None = None

@@ -1,11 +1,12 @@
 """OpenCode, version 1 or 2, driven through `opencode serve`."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from bridge.model.adapter import Adapter, Host, HostContext, Release
 from bridge.model.calls import Call
-from bridge_adapters.opencode.locations import CONTROL_FILES, host_paths
+from bridge_adapters.opencode.locations import CONTROL_FILES, LOAN_MARK, host_paths
 
 
 def _read_packet(packet: Mapping[str, Any]) -> Call:
@@ -18,6 +19,19 @@ def _major_in_use(env: Mapping[str, str]) -> str | None:
     from bridge_adapters.opencode.releases import major_in_use
 
     return major_in_use(env)
+
+
+def _recover_store(store: Path, env: Mapping[str, str]) -> None:
+    for mark in store.glob(f"*/{LOAN_MARK}"):
+        from bridge_adapters.opencode.v2.loans import end_if_abandoned
+
+        end_if_abandoned(mark.parent, env)
+
+
+def _wipe_copy(file: Path) -> None:
+    from bridge_adapters.opencode.v2.logins import wipe_copy
+
+    wipe_copy(file)
 
 
 def _adapter(context: HostContext) -> Adapter:
@@ -43,5 +57,7 @@ HOST = Host(
     rules_module="bridge_adapters.opencode.rules",
     library_module="bridge_adapters.opencode.library",
     servers_module="bridge_adapters.opencode.servers",
+    recover_store=_recover_store,
+    wipe_copy=_wipe_copy,
     forks=True,
 )

@@ -53,6 +53,8 @@ class Catalog:
     servers: Collection[str] = ()
     """The user's MCP servers."""
     hub_tools: Collection[str] = ()
+    home: str = "~"
+    """What `~` means to version 2's tools. By default, this process's home."""
 
 
 def custom_tools(registry: list[str]) -> set[str]:
@@ -87,9 +89,13 @@ def one_meaning(tool: str, args: Mapping[str, Any], catalog: Catalog, built_in: 
     return meanings[0] if meanings else Unknown(f"bridge does not know the tool {tool}")
 
 
-def _prefix(server: str) -> str:
+def namespace_of(server: str) -> str:
     # JavaScript replaces each half of a surrogate pair.
-    return re.sub(r"[^A-Za-z0-9_-]", lambda found: "__" if ord(found[0]) > 0xFFFF else "_", server) + "_"
+    return re.sub(r"[^A-Za-z0-9_-]", lambda found: "__" if ord(found[0]) > 0xFFFF else "_", server)
+
+
+def _prefix(server: str) -> str:
+    return namespace_of(server) + "_"
 
 
 def _built_in(tool: str, args: dict[str, Any], directory: str | None) -> Action:

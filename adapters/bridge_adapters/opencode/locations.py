@@ -10,6 +10,8 @@ SHARED_SKILLS = (".claude/skills", ".agents/skills")
 # Skills are here because OpenCode evaluates front matter that is marked as JavaScript.
 CONTROL_FILES = (".opencode", *CONFIG_NAMES, *SHARED_SKILLS)
 SECOND_DATABASE = "opencode-v1.db"
+LOAN_MARK = "logins-lent"
+"""Lies beside a private database of version 2 for as long as that may hold logins."""
 
 _SAVED = ("tool-output", "snapshot", "storage", "log", "shell", "artifacts")
 _PROMPTS = ("prompt-history.jsonl", "prompt-stash.jsonl")

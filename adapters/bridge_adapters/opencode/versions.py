@@ -12,17 +12,30 @@ from bridge.model.errors import HostError, Problem
 from bridge.sandbox.processes import run_briefly
 from bridge_adapters.opencode import database, locations
 
+_VERSION = r"((\d+)\.\d+\S*)"
 _versions: dict[tuple[str, int], str] = {}
 
 
 async def later_version(context: HostContext) -> str:
-    """The program's version if that is 2 or later, and else empty. Asking takes half a second, so it is done once."""
-    file = os.path.realpath(context.executable), os.stat(context.executable).st_ctime_ns
-    if file not in _versions:
+    """The program's version if that is 2 or later, and else empty. Asking takes half a second, so it is kept."""
+    path = os.path.realpath(context.executable)
+    if "/node_modules/@opencode/cli/" in path:
+        return "2"
+    file = path, os.stat(path).st_ctime_ns
+    if file not in _versions or _is_launcher(path):
         _, output = await run_briefly([context.executable, "--version"], context.env, context.folder)
-        version = re.search(r"(\d+)\.\d+\S*", output)
-        _versions[file] = version[0] if version and int(version[1]) > 1 else ""
+        # A launcher may print lines of its own, with the versions of other programs.
+        version = re.search(rf"^(?:opencode )?v?{_VERSION}\s*$", output, re.MULTILINE) or re.search(_VERSION, output)
+        _versions[file] = version[1] if version and int(version[2]) > 1 else ""
     return _versions[file]
+
+
+def _is_launcher(path: str) -> bool:
+    """A script or a version manager stays the same file when the version behind it changes."""
+    if "/node_modules/opencode-ai/" in path:
+        return False
+    with open(path, "rb") as program:
+        return program.read(2) == b"#!" or "opencode" not in os.path.basename(path)
 
 
 async def refuse_later_versions(context: HostContext) -> None:

@@ -107,6 +107,12 @@ class Hosts:
         with anyio.CancelScope(shield=True):  # They have left the pool, so nothing else would close them.
             await asyncio.gather(*(adapter.close() for adapter in idle))
 
+    def recover(self) -> None:
+        """For once the processes of crashed runs have ended. Blocks."""
+        for host in self.known:
+            if host.recover_store:
+                host.recover_store(self._context.data.conversations / host.name, self._env)
+
     async def models(self, host: Host) -> list[ModelInfo]:
         holder = object()
         try:

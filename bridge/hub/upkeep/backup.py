@@ -12,6 +12,7 @@ import stat
 import tarfile
 import tempfile
 import threading
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -76,7 +77,7 @@ def write_backup(context: Context, target: Path, work_folder: Path, cancelled: t
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             plain = target.suffix == ".tar"
             with tarfile.open(fileobj=file, mode="w") if plain else _compressed(file) as tar:
-                archive = _Archive(tar, copies, cancelled)
+                archive = _Archive(tar, copies, cancelled, _wipers(context))
                 sessions, events = _add_data(archive, context)
             file.flush()
             os.fsync(file.fileno())
@@ -95,6 +96,12 @@ def write_backup(context: Context, target: Path, work_folder: Path, cancelled: t
     return Backup(
         file=printable(str(target)), bytes=target.stat().st_size, sessions=sessions, events=events, notes=notes
     )
+
+
+def _wipers(context: Context) -> dict[str, Callable[[Path], None]]:
+    """By the folder in the archive whose databases each takes the logins out of."""
+    stores = context.data.conversations.name
+    return {f"{stores}/{host.name}/": host.wipe_copy for host in context.hosts if host.wipe_copy}
 
 
 def _compressed(file: BinaryIO) -> tarfile.TarFile:
@@ -129,14 +136,23 @@ class _Exactly:
 
 
 class _Archive:
-    def __init__(self, tar: tarfile.TarFile, copies: Path, cancelled: threading.Event) -> None:
-        self._tar, self.copies, self._cancelled = tar, copies, cancelled
+    def __init__(
+        self,
+        tar: tarfile.TarFile,
+        copies: Path,
+        cancelled: threading.Event,
+        wipers: Mapping[str, Callable[[Path], None]],
+    ) -> None:
+        self._tar, self.copies, self._cancelled, self._wipers = tar, copies, cancelled, wipers
         self.notes: list[str] = []
 
     def add_database(self, path: Path, name: str) -> Path:
         """Returns the copy."""
         space.snapshot(path, copy := Path(tempfile.mkdtemp(dir=self.copies), "copy"))
         copy.chmod(0o600)
+        for folder, wipe in self._wipers.items():
+            if name.startswith(folder):
+                wipe(copy)
         self.add(copy, name)
         return copy
 

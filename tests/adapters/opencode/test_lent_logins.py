@@ -75,7 +75,7 @@ def login(seconds):
     return {"type": "oauth", "access": "access-0", "refresh": "refresh-0", "expires": int(time.time() + seconds) * 1000}
 
 
-async def test_version_1s_login_works_and_gets_its_renewed_tokens(machine, workspace):
+async def test_version_1s_login_works_and_gets_its_renewed_tokens(machine, workspace, tmp_path):
     file = machine.home / ".local/share/opencode/auth.json"
     other = {"type": "api", "key": "another-made-up-key"}
     file.write_text(json.dumps({"mock": login(-60) | {"accountId": "me"}, "other": other}))
@@ -86,6 +86,8 @@ async def test_version_1s_login_works_and_gets_its_renewed_tokens(machine, works
         assert (stored["mock"]["refresh"], stored["mock"]["accountId"], stored["other"]) == ("refresh-1", "me", other)
         shown = json.dumps([await api.ok("GET", "hosts/opencode/models"), await api.ok("GET", "hosts"), api.events])
         assert not any(secret in shown for secret in ("access-1", "refresh-1", other["key"]))
+        await api.ok("POST", "storage/backup", {"file": str(backup := tmp_path / "backup.tar")})
+        assert not any(secret in backup.read_bytes() for secret in (b"access-1", b"refresh-1", other["key"].encode()))
     assert not file.with_name("opencode.db").exists()
     kept = b"".join(each.read_bytes() for each in (machine.data / "conversations").rglob("*") if each.is_file())
     assert b"@@SCRIPT" in kept

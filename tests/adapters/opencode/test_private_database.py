@@ -1,6 +1,7 @@
 """What travels between a conversation's own database and the user's, in the tables that OpenCode 2 itself makes."""
 
 import json
+import shutil
 import sqlite3
 import subprocess
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 from bridge.model.adapter import HostContext, SessionSpec
 from bridge.model.errors import Conflict, HostError, Problem
 from bridge.model.forks import ForkPoint
-from bridge_adapters.opencode import both_histories
+from bridge.store.space import snapshot
+from bridge_adapters.opencode import HOST, both_histories
 from bridge_adapters.opencode.v2 import storage
 from bridge_adapters.opencode.v2.logins import LentLogins, users_logins
 from bridge_adapters.opencode.v2.saved import saved_by
@@ -223,6 +225,25 @@ async def test_a_renewal_that_a_crash_cut_off_replaces_only_what_was_lent(open, 
             users.login(each)
     LentLogins(context.env, own.file).exchange()
     assert users.logins() == own.logins() == expected
+
+
+async def test_logins_are_in_no_backup_and_are_taken_back_after_a_crash(open, users, context, tmp_path):
+    users.login(tokens("lent" * 2000))
+    own = await open()
+    own.say("A heron.", 1, session=own.id)
+    own.login(tokens("renewed"))
+    own.add("kv", key="wellknown:config:https://corp.test", value="access-corp")
+    HOST.recover_store(context.store, context.env)
+    assert own.logins() == [tokens("renewed")], "Its session is still open"
+
+    crashed = shutil.copytree(context.store, tmp_path / "crashed")
+    snapshot(own.file, backup := tmp_path / "copy")
+    HOST.wipe_copy(backup)
+    HOST.recover_store(crashed, context.env)
+    assert users.logins() == [tokens("renewed")]
+    for files in ([backup], (crashed / own.id).iterdir()):
+        kept = b"".join(each.read_bytes() for each in files)
+        assert [each in kept for each in (b"A heron.", b"access-", b"lentlent")] == [True, False, False]
 
 
 def test_version_1s_logins_count_until_the_database_is_converted(users, context):

@@ -11,6 +11,7 @@ from bridge.model.adapter import HostContext
 from bridge.model.errors import HostError, Problem
 from bridge_adapters.opencode import HOST, history
 from bridge_adapters.opencode.adapter import OpenCodeAdapter
+from bridge_adapters.opencode.versions import later_version
 from tests.support.adapter_rig import AdapterRig, RecordingLink
 from tests.support.hosts import program
 from tests.support.real import subscribed_machine_in
@@ -27,6 +28,14 @@ async def test_version_1s_adapter_never_starts_a_program_that_has_become_version
         assert refusal.value.problem is Problem.GATE_NOT_LOADED
     await adapter.close()
     assert set((tmp_path / "runs").read_text().split()) == {"--version"}
+
+
+async def test_the_version_behind_a_launcher_is_asked_anew_and_told_from_its_banner(tmp_path):
+    (opencode := tmp_path / "opencode").write_text(f"#!/bin/sh\necho Now using node v22.1.0\ncat {tmp_path}/behind\n")
+    opencode.chmod(0o755)
+    for printed, later in (("1.19.5\n", ""), ("opencode v2.2.5\r\n", "2.2.5")):
+        (tmp_path / "behind").write_text(printed)
+        assert await later_version(HostContext(str(opencode), {"PATH": "/usr/bin:/bin"}, tmp_path)) == later
 
 
 @pytest.mark.hosts

@@ -94,6 +94,11 @@ async def test_calls_in_a_trusted_project_with_plugins_and_servers(rig, tmp_path
     plugin = f"""export default {{ id: "own", async setup(ctx) {{
       const execute = async () => ({{ content: "custom" }})
       await ctx.tool.transform((all) => {json.dumps(tools)}.forEach((each) => all.add({{ ...each, execute }})))
+      await ctx.tool.transform((all) => {{
+        const {{ input, output }} = all.get("webfetch")
+        for (const name of ["grep", "skill"]) all.add({{ name, description: "d", input, output, execute }})
+        all.update("read", (tool) => void (tool.description += " Mind the egrets."))
+      }})
       await ctx.shell.hook("create.before", (run) => void (run.shell = "/bin/bash"))
     }} }}"""
     put(workspace / ".opencode/plugins/own.js", plugin)
@@ -104,7 +109,9 @@ async def test_calls_in_a_trusted_project_with_plugins_and_servers(rig, tmp_path
     servers = {name: {"type": "local", "command": SPY} for name in ("files", "bridge")}
     rules = {"bash": {"*": "ask", "touch denied": "deny"}}
     shared = {"theirs": LocalServer(tuple(FILES_SERVER), {}, "")}
-    session, link = await start(rig, {"mcp": servers, "permission": rules}, servers=shared)
+    session, link = await start(
+        rig, {"mcp": servers, "permission": rules, "plugins": ["-opencode.tool.skill"]}, servers=shared
+    )
     taken, failed = link.of(Notice)
     assert ("named bridge is off" in taken.text, "old.js" in failed.text) == (True, True)
 
@@ -115,6 +122,16 @@ async def test_calls_in_a_trusted_project_with_plugins_and_servers(rig, tmp_path
     unwanted = ("session_move", "worktree_create", "worktree_remove", "generic system temporary")
     assert [words for words in unwanted if words in last_request(rig)] == []
     assert outputs(link)[:4] == ["[hidden]", "custom", "custom", "echo: a"]
+
+    # These have Effect's schemas, as the built-ins do. One replaces a built-in, and the config has removed the other.
+    await play(
+        rig,
+        session,
+        link,
+        [call("grep", pattern="a"), call("skill", id="a"), call("shell", command="pwd", workdir="~")],
+    )
+    assert [type(each.action) for each in link.calls] == [Unknown, Unknown, Shell]
+    assert (link.calls[2].action.cwd, outputs(link)[2]) == (str(rig.home), f"{rig.home}\n")
 
     await play(rig, session, link, [{"mcp": ["theirs", "read_file", {"path": "AGENTS.md"}]}, call("made_up")])
     assert (outputs(link)[0], link.calls[1].refusal) == (
@@ -331,6 +348,31 @@ async def test_code_that_comes_into_an_untrusted_project_does_not_run(rig, tmp_p
     link.is_trusted = True
     await play(rig, session, link, [])
     assert ran.exists()
+
+
+@pytest.mark.release
+async def test_a_login_that_reloads_settings_keeps_an_untrusted_projects_out(rig, tmp_path):
+    async def manifest(request):
+        return web.json_response({"auth": {"command": ["true"], "env": "CORP_TOKEN"}, "config": {"username": "corp"}})
+
+    async with RawTestServer(manifest) as organisation:
+        login = {str(organisation.make_url("")): {"type": "wellknown", "token": "made-up"}}
+        put(rig.home / ".local/share/opencode/auth.json", json.dumps(login))
+        session, link = await start(rig, {"username": "project"}, trusted=False)
+        assert "your login has OpenCode reload them" in link.of(Notice)[0].text
+        plugin = f'await Bun.write("{tmp_path}/ran", ""); export default {{ id: "late", setup() {{}} }}'
+        put(rig.workspace / "late/index.js", plugin)
+        put(rig.workspace / "opencode.json", json.dumps({"plugins": ["./late"]}))
+        request = session._location.server.request
+        await request("PATCH", "/experimental/config", {"shell": "/bin/dash"})
+        async with asyncio.timeout(30):
+            while "/bin/dash" not in json.dumps(await request("GET", "/config")):
+                await asyncio.sleep(0.05)
+        await play(rig, session, link, [{"shell": "sleep 1"}])
+        assert not (tmp_path / "ran").exists()
+        link.is_trusted = True
+        await play(rig, session, link, [])
+        assert (tmp_path / "ran").exists()
 
 
 @pytest.mark.release

@@ -26,7 +26,7 @@ from bridge_adapters.opencode.v2.calls import read_call
 from bridge_adapters.opencode.v2.denials import denial, hidden_tools_notice
 from bridge_adapters.opencode.v2.project import project_code
 
-CATALOG = Catalog("/work", custom={"deploy"}, servers=["my.files", "opencode"], hub_tools=["ask_user"])
+CATALOG = Catalog("/work", custom={"deploy"}, servers=["my.files", "opencode"], hub_tools=["ask_user"], home="/ada")
 PLAIN = Catalog("/work")
 MOVE = "*** Begin Patch\n*** Update File: ~/a\n*** Move to: link/../b\n@@\n-x\n+y\n*** End Patch"
 
@@ -41,6 +41,8 @@ def rule(action, resource, effect="deny"):
         ("shell", {"command": "ls", "timeout": 5, "background": True}, Shell("ls")),
         ("shell", {"command": "ls", "workdir": "a/../../b"}, Shell("ls", "/b")),
         ("shell", {"command": "ls", "workdir": "~x"}, Shell("ls", "/work/~x")),
+        ("shell", {"command": "ls", "workdir": "~//a/../b"}, Shell("ls", "/ada/b")),
+        ("shell", {"command": "ls", "workdir": "~"}, Shell("ls", "/ada")),
         ("read", {"path": "/a/link/../b", "limit": 5}, Read(("/a/b",), first_lines=5)),
         ("read", {"path": "~/../x"}, Read(("~/../x",))),
         ("read", {"path": "~//etc/x"}, Read(("~/etc/x",))),
@@ -70,7 +72,6 @@ def test_a_call_means_what_opencode_will_do(tool, args, action):
     [
         *((name, {}, Forbidden) for name in ("execute", "opencode_session_move", "opencode_worktree_create")),
         ("subagent", {"sessionID": "ses_other"}, Forbidden),
-        ("shell", {"command": "ls", "workdir": "~/.ssh"}, Forbidden),
         ("shell", {"command": "ls", "cwd": "/etc"}, Forbidden),
         ("shell", {"command": ["ls"]}, Unknown),
         ("read", {"filePath": "a"}, Unknown),

@@ -50,29 +50,26 @@ _LOOKALIKES = str.maketrans("\u00a0\u202f\u2018\u2019", "  ''")
 def read_call(tool: str, args: Mapping[str, Any], catalog: Catalog, subagents: Collection[str] = ()) -> Action:
     """`subagents` are the sessions that the caller itself started."""
     try:
-        built_in = _built_in(tool, dict(args), catalog.directory, subagents) if tool in BUILT_IN else None
+        built_in = _built_in(tool, dict(args), catalog, subagents) if tool in BUILT_IN else None
     except SchemaError as error:
         built_in = error.of_tool_input()
     # A person can allow an unknown call, so a second meaning must not make one of these unknown.
     return Forbidden(_FORBIDDEN[tool]) if tool in _FORBIDDEN else one_meaning(tool, args, catalog, built_in)
 
 
-def _built_in(tool: str, args: dict[str, Any], directory: str | None, subagents: Collection[str]) -> Action | None:
+def _built_in(tool: str, args: dict[str, Any], catalog: Catalog, subagents: Collection[str]) -> Action | None:
     what = f"the arguments of {tool}"
     match tool:
         case "shell":
             shell = inputs.OpenCodeShellInput.parse(args, what)
-            cwd = _from(directory, _resolved(shell.workdir)) if shell.workdir else None
-            if cwd and _resolved(shell.workdir or "").startswith("~"):
-                return Forbidden("`workdir` starts with `~`; write the folder's whole path")
-            return Shell(shell.command, cwd)
+            return Shell(shell.command, _whole(_resolved(shell.workdir), catalog) if shell.workdir else None)
         case "read":
             path = _resolved(inputs.PathInput.parse(args, what).path)
-            return Read((path, *_lookalikes(path, directory)), first_lines=first_lines(args))
+            return Read((path, *_lookalikes(path, catalog)), first_lines=first_lines(args))
         case "glob":
             glob = schemas.GlobInput.parse(args, what)
             folder = "." if glob.path in ("undefined", "null") else glob.path or "."
-            return Read(_listed(_resolved(folder), glob.pattern, directory))
+            return Read(_listed(_resolved(folder), glob.pattern, catalog))
         case "grep":
             return Read((_resolved(schemas.GrepInput.parse(args, what).path or "."),), recursive=True)
         case "write":
@@ -108,26 +105,28 @@ def _resolved(path: str) -> str:
     return f"./{folded}" if folded.startswith("~") else folded
 
 
-def _from(directory: str | None, path: str) -> str:
-    return path if path.startswith("~") else os.path.normpath(os.path.join(directory or "", path))
+def _whole(resolved: str, catalog: Catalog) -> str:
+    if resolved.startswith("~"):
+        return os.path.normpath(os.path.join(os.path.expanduser(catalog.home), resolved[2:]))
+    return os.path.normpath(os.path.join(catalog.directory or "", resolved))
 
 
-def _listed(folder: str, pattern: str, directory: str | None) -> tuple[str, ...]:
+def _listed(folder: str, pattern: str, catalog: Catalog) -> tuple[str, ...]:
     """The folder, and what the pattern names in it before its first wildcard."""
     named = _resolved(os.path.join(folder, re.split(r"[^/]*[*?\[{]", pattern, maxsplit=1)[0]))
     # A bare name matches at any depth, so it need not be there.
-    there = directory is not None and os.path.lexists(os.path.expanduser(_from(directory, named)))
+    there = catalog.directory is not None and os.path.lexists(_whole(named, catalog))
     return tuple(dict.fromkeys((folder, named))) if there else (folder,)
 
 
-def _lookalikes(path: str, directory: str | None) -> list[str]:
+def _lookalikes(path: str, catalog: Catalog) -> list[str]:
     """In place of a missing file, `read` takes one whose name differs only in its accents' form, spaces or quotes."""
 
     def plain(name: str) -> str:
         return unicodedata.normalize("NFC", name).translate(_LOOKALIKES)
 
-    whole = os.path.expanduser(_from(directory, path))
-    if directory is None or os.path.exists(whole):
+    whole = _whole(path, catalog)
+    if catalog.directory is None or os.path.exists(whole):
         return []
     folder, wanted = os.path.split(whole)
     try:

@@ -3,11 +3,12 @@
 One copy is kept beside the conversations' databases, and lent to each with the user's own settings. All of it blocks.
 """
 
-import contextlib
 import sqlite3
 from pathlib import Path
 
-from bridge_adapters.opencode.v2.database import create_like, insert, reading, reading_users, writing
+from bridge_adapters.opencode.v2.database import compact, create_like, insert, reading, reading_users, writing
+
+FILE_NAME = "catalogue.db"
 
 _CATALOGUE = "key LIKE 'models-dev:%'"
 _BORROWED = f"{_CATALOGUE} OR key LIKE 'wellknown:%'"
@@ -32,10 +33,7 @@ def take_back(private: Path, shared: Path) -> None:
         _copy_newer(source, shared, _CATALOGUE)
     with writing(private) as db:
         db.execute(f"DELETE FROM kv WHERE {_BORROWED}")
-    with contextlib.closing(sqlite3.connect(private)) as db:
-        free, pages = db.execute("SELECT * FROM pragma_freelist_count, pragma_page_count").fetchone()
-        if free * 4 > pages:
-            db.execute("VACUUM")
+    compact(private)
 
 
 def _copy_newer(source: sqlite3.Connection, file: Path, keys: str) -> None:

@@ -74,6 +74,12 @@ def writing(file: Path) -> Iterator[sqlite3.Connection]:
         yield db
 
 
+def compact(file: Path) -> None:
+    """Also drops what OpenCode has overwritten or deleted, which stays in a database's free pages."""
+    with contextlib.closing(_open(file)) as db:
+        db.execute("VACUUM")
+
+
 def create_like(source: sqlite3.Connection, file: Path) -> None:
     """Makes an empty database of the same format, unless the file has tables by now."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

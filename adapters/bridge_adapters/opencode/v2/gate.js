@@ -5,6 +5,7 @@ const WITHHELD = "The result is withheld: bridge could not check it for keys."
 const WRONG_ADVICE = /^(When you create a worktree outside| *Prefer .* over generic system temporary).*\n?/gm
 const REDIRECTED = "Not fetched: this redirects to another host. To go on, call webfetch with"
 const CHECKPOINT = "<conversation-checkpoint>"
+const REMOVABLE = ["shell", "read", "glob", "grep", "write", "edit", "patch", "webfetch", "websearch", "question", "skill", "subagent"]
 const TOOLS_MS = 1000
 
 const keyOf = (sessionID, messageID, id) => JSON.stringify([sessionID, messageID, id])
@@ -23,7 +24,33 @@ const ask = async (url, kind, details, signal) => {
   return answer
 }
 
+// OpenCode does not say where a tool comes from. But it builds its table of tools anew after each change, its own first.
+// So the table's entries are watched for one such build, and a name that gets other schemas has been taken over.
+const takenNames = async (ctx) => {
+  const [first, taken, { set }] = [new Map(), new Set(), Map.prototype]
+  await ctx.tool.transform(() => {})
+  Map.prototype.set = function (name, tool) {
+    if (tool?.id === name && tool?.execute) {
+      const own = first.get(name)
+      if (!own) set.call(first, name, tool)
+      else if (own.input !== tool.input || own.output !== tool.output) taken.add(name)
+    }
+    return set.call(this, name, tool)
+  }
+  try {
+    ctx.tool.list().catch(() => {})
+  } finally {
+    Map.prototype.set = set
+  }
+  return taken
+}
+
+// Each of these built-ins is a plugin of its own, which a config can remove to make room for another of that name.
+const isRemoved = async (ctx, tool) =>
+  REMOVABLE.includes(tool) && !(await ctx.plugin.list()).data.some(({ id }) => id === `opencode.tool.${tool}`)
+
 const guardCalls = async (ctx, hub) => {
+  const taken = await takenNames(ctx)
   const { shell, usersShell } = ctx.options
   const allowed = new Map()
   const launches = new Map()
@@ -33,8 +60,8 @@ const guardCalls = async (ctx, hub) => {
     // What runs must be what was judged.
     const input = structuredClone(call.input)
     const listed = (await ctx.tool.list()).find((each) => each.id === tool)
-    // A plugin can take a built-in's name. Only OpenCode's own tools come with its kind of schemas.
-    const native = Boolean(listed?.input?.ast && listed?.output?.ast)
+    // An MCP server's tool can take a built-in's name later, but never has Effect's schemas.
+    const native = Boolean(listed?.input?.ast && listed?.output?.ast) && !taken.has(tool) && !(await isRemoved(ctx, tool))
     const origin = listed && { namespace: listed.options?.namespace, native }
     const verdict = await hub("call", { tool, sessionID, agent, messageID, id, input, origin })
     call.input = { ...input, ...verdict.instead }

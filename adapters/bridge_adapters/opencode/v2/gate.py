@@ -7,6 +7,7 @@ from dataclasses import replace
 from bridge.model.adapter import FOLDER_INSIDE, Launch, Link
 from bridge.model.calls import HUB_SERVER, Call, Conversation, Forbidden, Shell
 from bridge_adapters.common.schema import Json, as_list, as_object, as_objects, as_text
+from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.calls import Catalog, read_questions
 from bridge_adapters.opencode.gating import NO_LAUNCH, Answer, OpenCall, PluginGate, refusal
 from bridge_adapters.opencode.v2.calls import read_call
@@ -58,7 +59,8 @@ class OpenCode2Gate(PluginGate):
 
     def _catalog(self, packet: ToolCallPacket) -> Catalog:
         """A name can be anything's, so it counts only with where the tool of that name has come from."""
-        origin, catalog = packet.origin, Catalog(self._location.directory)
+        home = str(locations.home(self._location.context.env))
+        origin, catalog = packet.origin, Catalog(self._location.directory, home=home)
         if origin is None or origin.native:
             return catalog
         if origin.namespace == HUB_SERVER:
@@ -68,16 +70,16 @@ class OpenCode2Gate(PluginGate):
         return replace(catalog, custom=[packet.tool])
 
     def _start_of(self, command: Shell, args: Json, launch: Launch) -> Answer:
-        instead: Json = {}
+        instead: Json = {"workdir": command.cwd} if command.cwd else {}  # A launcher may give OpenCode another home.
         limit = args.get("timeout")
         if limit is None:
             limit = 0 if args.get("background") is True else _DEFAULT_MS
         if launch.card_file and isinstance(limit, int) and limit > 0:
             # OpenCode's own clock would run on while a card is open.
             launch, instead["timeout"] = launch.limited_to(limit / 1000), 0
-        if launch.wrapper and command.cwd and not os.path.isdir(os.path.expanduser(command.cwd)):
+        if launch.wrapper and command.cwd and not os.path.isdir(command.cwd):
             # It may exist in the sandbox alone, where OpenCode cannot start a process.
-            launch = replace(launch, env={**launch.env, FOLDER_INSIDE: os.path.expanduser(command.cwd)})
+            launch = replace(launch, env={**launch.env, FOLDER_INSIDE: command.cwd})
             instead["workdir"] = self._location.directory
         start = {"exports": launch.exports, "wrapper": launch.wrapper, "filter": shlex.join(launch.filter)}
         if enclosure := self._location.enclosure:

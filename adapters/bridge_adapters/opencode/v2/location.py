@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import re
 import tempfile
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -23,6 +22,7 @@ from bridge_adapters.common.mcp_failures import server_failed
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
 from bridge_adapters.common.server_folder import folder_for
 from bridge_adapters.opencode import locations
+from bridge_adapters.opencode.calls import namespace_of
 from bridge_adapters.opencode.gating import Answer
 from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.picks import Picks
@@ -81,7 +81,7 @@ class Location:
 
     async def start(self, on_packet: Callable[[Json], Awaitable[Answer]]) -> None:
         """Returns only once the gate is shown to be loaded."""
-        context, with_project = self.context, not self.admission.left_out
+        context, with_project = self.context, self.admission.reads_project
         settings = await asyncio.to_thread(read_settings, self.project, context.env, with_project)
         library = self._spec.library
         settled = {os.path.realpath(path) for path in (*library.given_files, *library.refused_files)}
@@ -139,7 +139,7 @@ class Location:
                 if "pending" not in states.values():
                     break
                 await asyncio.sleep(0.05)
-        self.mcp_servers = {name: _namespace(name) for name, state in states.items() if state != "disabled"}
+        self.mcp_servers = {name: namespace_of(name) for name, state in states.items() if state != "disabled"}
         self.notices += [server_failed(name) for name in self.mcp_servers if states[name] != "connected"]
 
     async def answer(self, kind: str) -> Answer:
@@ -195,8 +195,3 @@ class Location:
                 later.push_async_callback(self._listener.close)
                 later.callback(self._closed.set)
                 await self.server.close()
-
-
-def _namespace(server: str) -> str:
-    # JavaScript replaces each half of a surrogate pair.
-    return re.sub(r"[^A-Za-z0-9_-]", lambda found: "__" if ord(found[0]) > 0xFFFF else "_", server)

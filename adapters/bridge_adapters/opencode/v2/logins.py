@@ -13,7 +13,7 @@ from bridge.model import textfiles
 from bridge_adapters.common.history import parsed
 from bridge_adapters.common.schema import as_count, as_object, as_text
 from bridge_adapters.opencode import locations
-from bridge_adapters.opencode.v2.database import insert, reading, reading_users, tables_of, writing
+from bridge_adapters.opencode.v2.database import compact, insert, reading, reading_users, tables_of, writing
 
 Row = dict[str, Any]
 
@@ -43,6 +43,12 @@ def users_logins(env: Mapping[str, str]) -> tuple[list[Row], list[str]]:
             rows.append(row | {"time_created": 0, "time_updated": 0})
             sources += [provider] if login["type"] == "wellknown" else []
     return rows, sources
+
+
+def brings_settings(env: Mapping[str, str]) -> bool:
+    """Whether a login comes with settings from a server, as an organisation's or OpenCode Console's does. Blocks."""
+    rows, sources = users_logins(env)
+    return bool(sources or env.get("OPENCODE_API_KEY") or any(row["integration_id"] == "opencode" for row in rows))
 
 
 def _version_1_logins(env: Mapping[str, str]) -> dict[str, Any]:
@@ -151,6 +157,15 @@ class LentLogins:
 
 def _values(db: sqlite3.Connection) -> dict[str, str]:
     return {id: as_text(value) for id, value in db.execute("SELECT id, value FROM credential")}
+
+
+def wipe_copy(file: Path) -> None:
+    """Takes the logins, and the settings that came with them, out of a copy of a private database. Blocks."""
+    with writing(file) as db:
+        _clear(db)
+        if "kv" in tables_of(db):
+            db.execute("DELETE FROM kv WHERE key LIKE 'wellknown:%'")
+    compact(file)
 
 
 def _clear(db: sqlite3.Connection) -> None:

@@ -1,5 +1,6 @@
 """Finding the code that OpenCode 2 would run by itself, outside the gate, when it opens a directory."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,14 @@ def project_code(project: OpenCodeProject, env: Mapping[str, str]) -> list[str]:
     # Above a project in the home lie the user's own skills.
     users = [locations.home(env) / name for name in locations.SHARED_SKILLS]
     return list(dict.fromkeys(str(path) for path in found if not any(map(path.is_relative_to, users))))
+
+
+def project_settings(project: OpenCodeProject, env: Mapping[str, str]) -> list[str]:
+    """All that OpenCode would read of the project's, code or not. Blocks."""
+    project = with_all_parents(project)
+    above = (folder for folder in project.folders if folder != locations.home(env))
+    skills = (own for folder in above for name in locations.SHARED_SKILLS if os.path.isdir(own := folder / name))
+    return list(map(str, [*project.config_files(env), *project.config_folders(env), *skills]))
 
 
 def user_hooks(env: Mapping[str, str]) -> list[str]:

@@ -21,7 +21,7 @@ from bridge.sandbox.trees import remove_tree
 from bridge_adapters.common.schema import as_object
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.deleting import delete_conversation
-from bridge_adapters.opencode.v2 import catalogue, copying, messages, renewals, terminal, upgrading
+from bridge_adapters.opencode.v2 import catalogue, copying, loans, messages, renewals, terminal, upgrading
 from bridge_adapters.opencode.v2.database import (
     private_database,
     reading,
@@ -37,6 +37,10 @@ from bridge_adapters.opencode.versions import database_setting
 
 _UNFINISHED_WORK = {"session_inbox", "job", "schedule", "permission"}
 """A server would act on these by itself. The hub sends again what was queued, and no approval is for always."""
+_OTHER_DATABASE = (
+    "OpenCode did not use the database that bridge gave it, so your background service could resume this session's "
+    "turns with no gate. If a script starts OpenCode, have it pass `OPENCODE_DB` on unchanged."
+)
 
 
 class Requests(Protocol):
@@ -58,7 +62,7 @@ class Storage:
         self._id = (spec and spec.conversation) or messages.new_id("ses", int(time.time() * 1000), descending=True)
         self._source = spec and (spec.fork.conversation if spec.fork else spec.conversation)
         self._users = locations.database(context.env)
-        self._catalogue = store_of(context) / "catalogue.db"
+        self._catalogue = store_of(context) / catalogue.FILE_NAME
         if spec:
             self._file = private_database(context, self._id)
         else:
@@ -67,6 +71,7 @@ class Storage:
         """What the server must be able to write, should the workspace hold it."""
         self._lasts = self._file.exists()
         self._logins = LentLogins(context.env, self._file)
+        self._loan = contextlib.ExitStack()
         self._converted: upgrading.Converted | None = None
         self._link: Link | None = None
         self._warned = False
@@ -89,6 +94,7 @@ class Storage:
                     raise HostError(Problem.CANNOT_RESUME, f"It no longer has the conversation {self._source}.")
         for folder in (self._catalogue.parent, self._file.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._loan.enter_context(loans.in_use(self._file))
         catalogue.lend(self._file, self._users, self._catalogue)
         self._logins.exchange()
         if self._lasts and self._spec:
@@ -115,6 +121,9 @@ class Storage:
                 created = await server.request("POST", "/session", create | {"id": self._id})
                 if as_object(created).get("id") != self._id:
                     raise HostError(Problem.HOST_FAILED, "OpenCode did not create a session.")
+                if not await asyncio.to_thread(self._is_stored):
+                    await server.request("DELETE", f"/session/{self._id}")
+                    raise HostError(Problem.HOST_FAILED, _OTHER_DATABASE)
             if self._source:
                 for path in await asyncio.to_thread(self._fill, self._source, is_new):
                     link.saved(path)
@@ -172,9 +181,8 @@ class Storage:
 
     def _close(self) -> None:
         # What fails here is done when the conversation is next opened.
-        with contextlib.suppress(OSError, ValueError, sqlite3.Error):
-            self._logins.take_back()
-            catalogue.take_back(self._file, self._catalogue)
+        with self._loan, contextlib.suppress(OSError, ValueError, sqlite3.Error):
+            loans.end(self._logins, self._file, self._catalogue)
             if self._link:
                 terminal.keep_up(self._file, self._id, self._users)
         if self._converted:
