@@ -86,5 +86,6 @@ async def list_models(name: str) -> int:
     host = host_named(name, installed_hosts())
     async with connect() as client:
         models = (await client.call("GET", f"hosts/{host.name}/models"))["models"]
-    print_table(("ID", "NAME"), [(each["id"], each["name"] + " (default)" * each["default"]) for each in models])
+    rows = [(each["id"], each["name"] + " (default)" * each["default"], " ".join(each["efforts"])) for each in models]
+    print_table(("ID", "NAME", "EFFORT"), rows)
     return 0

@@ -181,6 +181,7 @@ class SessionSpec:
     id: str
     cwd: Path
     model: str | None
+    """With None, a conversation keeps its last. With "", it gets the agent's own, or else the folder's default."""
     instructions: str
     """Added to the host's system prompt. The same for the session's whole life."""
     conversation: str | None = None
@@ -221,6 +222,9 @@ class HostSession(Protocol):
 
     async def interrupt(self) -> None:
         """Ends the running turn, if any, and all subagents and background work."""
+
+    async def choose(self, model: str | None, effort: Effort | None, agent: str | None) -> bool:
+        """Takes these in place of its `SessionSpec`'s, between turns. False if it must be opened anew for them."""
 
     async def mode_changed(self) -> None:
         """Applies what the host can change live. The gate does not depend on it."""

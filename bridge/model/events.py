@@ -240,6 +240,7 @@ class Message(BaseEvent):
     compact: str | None = Field(
         default=None, description="Its turn compacts the conversation, with this focus. The model is not sent it."
     )
+    review: bool = Field(default=False, description="It is a `/review`, whose turn cannot write.")
     unattended: bool = Field(default=False, description="Nobody is there to answer its turn's cards.")
     imported: bool = Field(
         default=False, description="It was said on another host or in the host's terminal, and starts no turn."
@@ -446,6 +447,7 @@ class TurnStarted(BaseEvent):
     type: Literal["turn.started"] = "turn.started"
     message: str | None = Field(default=None, description="The message that it answers. Null if the host began it.")
     compacts: bool = Field(default=False, description="It is a `/compact`, in which the model is sent no message.")
+    review: bool = Field(default=False, description="It is a `/review`, or carries one on, and cannot write.")
 
 
 class TurnEnded(BaseEvent):

@@ -90,6 +90,7 @@ class Session(Record):
     queue: tuple[Queued, ...] = ()
     in_turn: bool = False
     compacting: bool = Field(default=False, description="The turn that is running is a `/compact`.")
+    reviewing: bool = Field(default=False, description="A `/review` is under way, so no call can write.")
     background_agents: int = 0
     open_cards: dict[str, str] = Field(default_factory=dict, description="The call behind each open card, by its id.")
     cards_opened: int = 0
@@ -103,6 +104,11 @@ class Session(Record):
     @property
     def is_busy(self) -> bool:
         return self.status in ("running", "waiting")
+
+    @property
+    def call_mode(self) -> Mode:
+        """The one in which its calls are decided. A review leaves `mode` alone, since a lower one ends its servers."""
+        return Mode.READ_ONLY if self.reviewing and self.mode.can_write else self.mode
 
     @property
     def is_at_work(self) -> bool:
@@ -209,13 +215,15 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
                 "queue": _without(session.queue, event.message),
                 "rewound": None,
                 "compacting": event.compacts,
+                "reviewing": event.review,
                 **begun,
             }
         case events.TurnEnded():
             handover = None if event.status == "completed" and not session.compacting else session.handover
             ended = {"in_turn": False, "error": event.error, "problem": event.problem, "handover": handover}
             usage = session.usage.model_copy(update={"tokens_awaiting_price": 0})
-            return ended | {"compacting": False, "usage": usage}
+            reviewing = session.reviewing and bool(session.background_agents or session.awaited)
+            return ended | {"compacting": False, "reviewing": reviewing, "usage": usage}
         case events.CardOpened(seq=int(seq)) if event.details.durable:
             return {"waiting_plan": WaitingPlan(card=event.card, seq=seq), "cards_opened": session.cards_opened + 1}
         case events.CardChanged(seq=int(seq)) if session.waiting_plan and session.waiting_plan.card == event.card:
@@ -228,7 +236,9 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
         case events.CardClosed():
             return {"open_cards": {card: call for card, call in session.open_cards.items() if card != event.card}}
         case events.ModeChanged():
-            return {name: getattr(event, name) for name in ("mode", "requested_mode", "return_mode", "capped")}
+            modes = {name: getattr(event, name) for name in ("mode", "requested_mode", "return_mode", "capped")}
+            # A person who approves a plan wants it carried out.
+            return modes | ({"reviewing": False} if session.mode is Mode.PLAN and event.by == "user" else {})
         case events.Todos(agent=None):
             return {"todos": event.todos}
         case events.Rewound():

@@ -2,9 +2,10 @@
 
 import pytest
 
+from bridge.hub.lifecycle import moving
 from bridge.model.adapter import ModelInfo
 from bridge.model.choices import AgentInfo, nearest_effort
-from bridge.model.events import Compacted, Usage
+from bridge.model.events import Background, Compacted, Usage
 from bridge.model.slash import BUILTINS
 from tests.support.waiting import until
 
@@ -192,3 +193,36 @@ async def test_an_unknown_command_stops_a_fork_or_an_edit_before_it_begins(sessi
         _, body = await api.request("POST", f"sessions/{session.id}/{route}", {"text": "/nonesuch", **more})
         assert body["error"]["code"] == "unknown_command"
     assert (len(api.hub.sessions()), [each for each in await session.stored() if each["type"] == "rewound"]) == (1, [])
+
+
+async def test_a_review_cannot_write_by_any_route_and_waits_for_a_turn_of_its_own(session, agent, fake):
+    async def can_write(id):
+        return (await agent.call("touch made", id)).allowed
+
+    await session.set_mode("full")
+    assert (await session.send("/review", steer=True))["queued"]
+    assert await can_write("before")
+    agent.end()
+    await fake.prompted(2)
+    assert not await can_write("during")
+    assert not (await agent.link.propose_plan("1. Fix it", "p1")).accepted
+    agent.link.emit(Background(agents=1))
+    agent.end()
+    await until(lambda: len(session.of("turn.ended")) == 2)
+    assert not await can_write("its subagent")
+    await session.send("fix it")
+    await fake.prompted(3)
+    assert await can_write("after")
+    await session.send("/review")
+    agent.end()
+    await fake.prompted(4)
+    await agent.tool("dispatch", task="Fix it", mode="full")
+    assert (await (await session.worker()).state())["mode"] == "read-only"
+
+
+async def test_effort_follows_a_move(session, api, fake, talked, monkeypatch):
+    monkeypatch.setattr(moving, "_check", lambda *_: None)  # There is only one fake host.
+    await session.send("/effort high")
+    moved = await api.ok("POST", f"sessions/{session.id}/move", {"host": (await session.state())["host"]})
+    await api.ok("POST", f"sessions/{moved['id']}/messages", {"text": "go on"})
+    assert (await fake.prompted(2)).spec.effort == "high"

@@ -1,6 +1,5 @@
 from bridge.model.adapter import ModelInfo
 from bridge.model.choices import AgentInfo
-from bridge.model.events import Background
 
 
 def command(workspace, name, front):
@@ -14,19 +13,17 @@ async def test_a_commands_model_effort_and_agent_hold_for_its_turn(session, work
     command(workspace, "quick", "model: small\neffort: Low\nagent: keeper")
     command(workspace, "cheap", "model: free\neffort: 3\nagent: nobody")
 
-    async def turn(text, background=0):
+    async def turn(text):
         count = sum(len(each.prompts) for each in fake.sessions)
         await session.send(text)
         host = await fake.prompted(count + 1)
         host.link.remember("c1")
-        host.link.emit(Background(agents=background))
+        host.takes_choices = True
         host.end()
         await session.completed()
         return host.spec.model, host.spec.effort, host.spec.agent
 
-    wished, usual = ("small", "low", "keeper"), ("big", None, None)
-    assert await turn("/quick", background=1) == wished
-    assert await turn("its subagent must not be ended") == wished
-    assert await turn("/cheap", background=1) == usual
-    assert await turn("/quick") == usual
-    assert [len(each["notes"]) for each in session.of("message.expanded")] == [0, 3, 3]
+    wished, usual = ("small", "low", "keeper"), ("", None, None)
+    assert [await turn(text) for text in ("/quick", "go on", "/cheap", "/quick")] == [wished, usual, usual, wished]
+    assert [len(each["notes"]) for each in session.of("message.expanded")] == [0, 3, 0]
+    assert [each.closed for each in fake.sessions] == [True, False]  # Only the first could not change while open.

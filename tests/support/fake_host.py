@@ -1,6 +1,7 @@
 """A host with no process, played by the test, for the faults and races that a real one cannot produce on cue."""
 
 import asyncio
+from dataclasses import replace
 
 from bridge.hub.context import Context
 from bridge.hub.hosts.proof import PROOF_SESSION
@@ -20,6 +21,7 @@ class FakeSession:
         self.compactions = []
         self.hangs = self.closed = False
         self.takes_steering = True
+        self.takes_choices = False
         self.unsuited = set()
 
     async def prompt(self, prompt):
@@ -35,6 +37,11 @@ class FakeSession:
         if self.hangs:
             await asyncio.Future()
         self.end("stopped")
+
+    async def choose(self, model, effort, agent):
+        if self.takes_choices:
+            self.spec = replace(self.spec, model=model, effort=effort, agent=agent)
+        return self.takes_choices
 
     async def mode_changed(self):
         pass

@@ -91,8 +91,7 @@ def prepare(
     excluded = (*spec.library.refused_files, *spec.key_files, *spec.library.given_files)[:_MAX_EXCLUDED]
     settings |= not_imported(excluded)
     settings |= _left_to_hub(spec.library, settings["permissions"])
-    if spec.conversation or spec.fork:
-        argv += ["--system-prompt-snapshot", "off"]  # It would keep the skills and the agent of its start.
+    argv += ["--system-prompt-snapshot", "off"]  # It would keep the skills and the agent of its start.
     argv += ["--settings", json.dumps(settings)]
     env = {**context.env, **pinned}
     if env.get("SHLVL", "0") == "0":

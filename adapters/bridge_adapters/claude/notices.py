@@ -23,6 +23,9 @@ class Notices:
         self._model = ""
         """The one that last answered. Empty after a swap that the host announced."""
 
+    def expect_another_model(self) -> None:
+        self._model = ""
+
     def of(self, frame: Json) -> Iterator[Notice]:
         match frame:
             case {"type": "system", "subtype": "init"}:  # It comes with every turn.

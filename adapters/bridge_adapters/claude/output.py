@@ -38,11 +38,11 @@ class Output:
         self._meter = UsageMeter()
         self._usage_unreadable = False
         self._api_error = ""
-        self._notices = Notices()
+        self.notices = Notices()
 
     def events(self, frame: Json) -> Iterator[HostEvent]:
         """A call's `ToolStarted` comes with its end: the gate has announced every call that reached it."""
-        yield from self._notices.of(frame)
+        yield from self.notices.of(frame)
         agent = as_text(frame.get("parent_tool_use_id")) or None
         message = as_object(frame.get("message"))
         match frame.get("type"):

@@ -6,10 +6,12 @@ import contextlib
 import shutil
 import uuid
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
 from bridge.model.calls import HUB_SERVER
+from bridge.model.choices import Effort
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Background, Notice, ToolFinished, ToolStarted
 from bridge.model.modes import Mode
@@ -39,6 +41,8 @@ class ClaudeSession:
     _setup: Setup
     _gate: ClaudeGate
     _wire: StdioProtocol
+    _hello: Json
+    _defaults: choices.Defaults
 
     def __init__(
         self, spec: SessionSpec, link: Link, folder: Path, on_close: Callable[["ClaudeSession"], None]
@@ -85,7 +89,7 @@ class ClaudeSession:
         self._started = True
         if self._closed:
             raise HostError(Problem.HOST_FAILED, "The session was closed while it opened.")
-        await self._shake_hands()
+        await self._shake_hands(context)
         await self._apply_mode()
         self._open = True
         if source:
@@ -95,7 +99,7 @@ class ClaudeSession:
                 self._link.saved(path)
             self._link.emit(Background(agents=0))  # The last process took its subagents with it.
 
-    async def _shake_hands(self) -> None:
+    async def _shake_hands(self, context: HostContext) -> None:
         sections = self._spec.library.sections
         try:
             hello = await self._wire.request(
@@ -115,7 +119,9 @@ class ClaudeSession:
         if hello.get("hooks_applied") is not True or hello.get("hook_on_failure_supported") is not True:
             raise HostError(Problem.GATE_NOT_LOADED, "Claude Code did not confirm a hook that fails closed.")
         # An administrator's settings outrank ours, and the host silently drops settings that it cannot read.
-        effective = as_object((await self._wire.request("get_settings")).get("effective"))
+        settings = await self._wire.request("get_settings")
+        effective = as_object(settings.get("effective"))
+        self._hello, self._defaults = hello, choices.defaults_in(settings, context.env)
         for name, value in self._setup.pinned.items():
             if name != SCRUB and as_object(effective.get("env")).get(name) != value:
                 raise HostError(Problem.GATE_NOT_LOADED, f"Claude Code's settings override bridge's {name}.")
@@ -123,9 +129,9 @@ class ClaudeSession:
         if self._spec.agent:
             choices.check_agent(self._spec.agent, hello)
         if self._spec.agent or self._spec.conversation or self._spec.fork:  # A resume brings the last agent back.
-            # With `--agent`, the host would send the agent's `initialPrompt`, whose mentions pass no gate.
-            agent = self._spec.agent or as_text(effective.get("agent")) or None
-            await self._wire.request("apply_flag_settings", settings={"agent": agent})
+            await self._take_agent()
+        if self._spec.model == "":
+            await self._take_model()
         if notice := choices.effort_notice(self._spec, hello):
             self._link.emit(notice)
 
@@ -177,6 +183,30 @@ class ClaudeSession:
         for task in self._background.ids:  # The interrupt spares background shells.
             with contextlib.suppress(HostError):  # It has just ended by itself.
                 await self._wire.request("stop_task", task_id=task)
+
+    async def choose(self, model: str | None, effort: Effort | None, agent: str | None) -> bool:
+        if not self._open or (agent and agent not in choices.agent_names(self._hello)):
+            return False  # A new process finds an agent that was written since.
+        before, self._spec = self._spec, replace(self._spec, model=model, effort=effort, agent=agent)
+        if agent != before.agent:
+            await self._take_agent()
+        if model is not None and (model, agent) != (before.model, before.agent):
+            await self._take_model()
+        if effort != before.effort:
+            level = choices.level_for(effort) if effort else self._defaults.effort
+            env = {**self._setup.pinned, choices.EFFORT_VARIABLE: level}
+            await self._wire.request("apply_flag_settings", settings={"env": env})
+        self._output.notices.expect_another_model()
+        if notice := choices.effort_notice(self._spec, self._hello):
+            self._link.emit(notice)
+        return True
+
+    async def _take_model(self) -> None:
+        await self._wire.request("set_model", model=choices.model_for(self._spec, self._hello, self._defaults))
+
+    async def _take_agent(self) -> None:
+        """With `--agent`, the host would send the agent's `initialPrompt`, whose mentions pass no gate."""
+        await self._wire.request("apply_flag_settings", settings={"agent": self._spec.agent or self._defaults.agent})
 
     async def mode_changed(self) -> None:
         try:

@@ -17,7 +17,7 @@ from bridge.model.handback import Resumption
 from bridge.sandbox.trees import remove_tree
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.binary import native_program
-from bridge_adapters.codex.choices import efforts_of, own_agents, with_role
+from bridge_adapters.codex.choices import efforts_of, own_agents
 from bridge_adapters.codex.commands import SCRIPTS
 from bridge_adapters.codex.home import codex_home, own_state
 from bridge_adapters.codex.login import what_is_missing
@@ -81,7 +81,6 @@ class CodexAdapter:
         return await asyncio.to_thread(own_agents, self._context.env)
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
-        spec = await with_role(spec, link, self._context.env)
         # Logged out, Codex starts a turn all the same and fails it only after its retries.
         if not self._context.bubblewrap:
             if missing := await self._missing_login():

@@ -19,6 +19,7 @@ from bridge_adapters.common.instructions import folders_down_to
 from bridge_adapters.common.schema import Json, as_objects, as_text
 
 _EFFORT = "model_reasoning_effort"
+_ROLE = "# Your role\n\n"
 
 
 def efforts_of(model: Json) -> tuple[Effort, ...]:
@@ -41,15 +42,29 @@ async def with_role(spec: SessionSpec, link: Link, env: Mapping[str, str]) -> Se
     if (role := roles.get(spec.agent)) is None:
         others = f"It has {', '.join(roles) or 'none'}. /agent chooses another."
         raise HostError(Problem.UNKNOWN_AGENT, f"Codex has no agent {spec.agent!r} here. {others}")
-    own = f"# Your role\n\nYou are the agent {spec.agent}.\n\n{await link.mask(as_text(role.get('body')))}"
+    own = f"{_ROLE}You are the agent {spec.agent}.\n\n{await link.mask(as_text(role.get('body')))}"
     return replace(
         spec,
         instructions=f"{own}\n\n{spec.instructions}",
         # As one of these, it also reaches a thread that began without it.
         library=replace(spec.library, sections=(*spec.library.sections, own)),
-        model=spec.model or as_text(role.get("model")) or None,
+        model=spec.model or as_text(role.get("model")) or spec.model,
         effort=spec.effort or next(iter(on_the_scale([role.get(_EFFORT)])), None),
     )
+
+
+async def with_default_model(spec: SessionSpec, server: AppServer, config: Json) -> SessionSpec:
+    """A thread keeps its last model, so going back to the default must name that."""
+    if spec.model != "":
+        return spec
+    listed = (as_text(each.get("id")) for each in await server.pages("model/list", {}) if each.get("isDefault"))
+    return replace(spec, model=as_text(config.get("model")) or next(listed, None))
+
+
+def role_of(spec: SessionSpec) -> str:
+    """Takes what `with_role` gave."""
+    role = spec.library.sections[-1] if spec.agent else f"{_ROLE}You are the default agent."
+    return f"{role}\n\nThis takes the place of any role that you were given before."
 
 
 async def effort_for(server: AppServer, spec: SessionSpec, link: Link, model: str, config: Json) -> str | None:

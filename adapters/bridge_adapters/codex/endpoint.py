@@ -11,7 +11,7 @@ from bridge.model.cards import Reply
 from bridge_adapters.codex import schemas
 from bridge_adapters.codex.gate import GATE_FAILED, CodexGate, refusal
 from bridge_adapters.codex.packets import HOOK_PACKET
-from bridge_adapters.codex.settings import GATE_TOOL, MASK_TOOL
+from bridge_adapters.codex.settings import GATE_TOOL, MASK_TOOL, REMINDER_TOOL
 from bridge_adapters.codex.threads import Thread
 from bridge_adapters.common import mcp
 from bridge_adapters.common.schema import Json, SchemaError, as_text
@@ -29,6 +29,7 @@ class Endpoint:
         self,
         gate: CodexGate,
         tools: Sequence[ToolSpec],
+        reminder: Callable[[], str],
         find_thread: ThreadFinder,
         report: Callable[[SchemaError], None],
     ) -> None:
@@ -36,6 +37,7 @@ class Endpoint:
         """The last probe that came through, which shows that Codex's hook server is this one."""
         self._gate = gate
         self._tools = tools
+        self._reminder = reminder
         self._find_thread = find_thread
         self._report = report
 
@@ -47,6 +49,9 @@ class Endpoint:
         # Only a call by the model has an id.
         if name == MASK_TOOL and "callId" not in meta:
             return _said(await self._gate.mask(arguments.get("tool_response"), as_text(arguments.get("tool_use_id"))))
+        if name == REMINDER_TOOL and "callId" not in meta:
+            added = {"hookEventName": "SessionStart", "additionalContext": self._reminder()}
+            return _said({"hookSpecificOutput": added})
         is_hook = name == GATE_TOOL and "callId" not in meta
         if is_hook and "probe" in arguments:
             self.probe = as_text(arguments["probe"])

@@ -3,15 +3,17 @@
 import contextlib
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
+from bridge.model.choices import Effort
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Background, Notice, TurnEnded, Usage
 from bridge.model.modes import Mode
 from bridge.model.tasks import Job, TaskScope
 from bridge_adapters.codex import loading, output, provided, schemas
 from bridge_adapters.codex.app_server import AppServer
-from bridge_adapters.codex.choices import effort_for
+from bridge_adapters.codex.choices import effort_for, role_of, with_default_model, with_role
 from bridge_adapters.codex.endpoint import Endpoint
 from bridge_adapters.codex.gate import CodexGate
 from bridge_adapters.codex.instructions import without_keys
@@ -76,7 +78,7 @@ class CodexSession:
         )
         hooks = UserHooks(found.relayed_hooks, server, context.env, spec.cwd)
         self._gate = CodexGate(link, server, self._ledger, self._mcp_tools, hooks, spec.cwd, context, sandbox)
-        self._endpoint = Endpoint(self._gate, link.tools, self._thread_at_work, self._report)
+        self._endpoint = Endpoint(self._gate, link.tools, link.reminder, self._thread_at_work, self._report)
         self._url = listener.add(self._endpoint.serve)
 
     async def load(self) -> None:
@@ -88,7 +90,7 @@ class CodexSession:
         if not self._spec.trusted:
             for name, folder in server_folders(settings, self._env, self._folder).items():
                 config["mcp_servers"].setdefault(name, {})["cwd"] = folder
-        spec, left_out = await without_keys(self._spec, self._link, settings.config, self._env)
+        spec, left_out = await without_keys(await self._resolved(), self._link, settings.config, self._env)
         self._main.id, self._model = await loading.load_thread(self._server, spec, settings, config | left_out)
         self._turns.effort = await effort_for(self._server, spec, self._link, self._model, settings.config)
         self._adopt(self._main)
@@ -102,6 +104,10 @@ class CodexSession:
             self._link.emit(Background(agents=0))  # Those of the last opening ended with it.
         if self._off:
             self._link.emit(Notice(text=f"Switched off in {self._link.mode} mode: {'; '.join(self._off)}."))
+
+    async def _resolved(self) -> SessionSpec:
+        spec = await with_role(self._spec, self._link, self._env)
+        return await with_default_model(spec, self._server, self._settings.config)
 
     def _keeps_servers_in(self, mode: Mode) -> bool:
         """Codex lists a project's servers only if it trusts the project."""
@@ -138,6 +144,19 @@ class CodexSession:
         self._server.heartbeat.check()
         if not await self._stop(lambda: not self._turns.running):
             self.lose("Codex did not stop when it was told to.")
+
+    async def choose(self, model: str | None, effort: Effort | None, agent: str | None) -> bool:
+        if self._closing:
+            return False
+        before = self._spec
+        self._spec = replace(before, model=model, effort=effort, agent=agent, conversation=self._main.id, fork=None)
+        spec = await self._resolved()
+        self._turns.model = self._model = spec.model or self._model or ""
+        self._turns.effort = await effort_for(self._server, spec, self._link, self._model, self._settings.config)
+        if agent != before.agent:
+            self._turns.role = role_of(spec)
+            await provided.catch_up(self._server, self._main.id, spec.library, self._env)
+        return True
 
     async def mode_changed(self) -> None:
         """Codex cannot change a loaded thread's hooks or servers. Only those that bridge relays stop at once."""

@@ -18,6 +18,8 @@ GATE_TOOL = "pre_tool_use"
 GATE_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
 MASK_TOOL = "post_tool_use"
 _MASK_KEY = "/<session-flags>/config.toml:post_tool_use:0:0"
+REMINDER_TOOL = "session_start"
+_REMINDER_KEY = "/<session-flags>/config.toml:session_start:0:0"
 
 _REQUIREMENTS = "/etc/codex/requirements.toml"
 """In this, an administrator can allow servers by their command."""
@@ -127,7 +129,7 @@ def listed_hooks(hooks_list: Json) -> list[Json]:
 
 def must_be_off(hook: Json, can_write: bool) -> bool:
     """Inside Codex, a user's pre-tool hook could replace the gate's rewrite, and a permission hook answer for it."""
-    if hook.get("isManaged") or hook.get("key") in (GATE_KEY, _MASK_KEY):
+    if hook.get("isManaged") or hook.get("key") in (GATE_KEY, _MASK_KEY, _REMINDER_KEY):
         return False
     return not can_write or (hook.get("eventName") in ("preToolUse", "permissionRequest") and not hook.get("async"))
 
@@ -136,7 +138,8 @@ def overlay(
     settings: CodexSettings, can_write: bool, address: Json, env: Mapping[str, str], keeps_servers: bool = False
 ) -> Json:
     group, mask = _gate_hook(settings.hub_server), _mask_hook(settings.hub_server)
-    hashes = {GATE_KEY: _hash(group), _MASK_KEY: _hash(mask, MASK_TOOL)}
+    reminder = _reminder_hook(settings.hub_server)
+    hashes = {GATE_KEY: _hash(group), _MASK_KEY: _hash(mask, MASK_TOOL), _REMINDER_KEY: _hash(reminder, REMINDER_TOOL)}
     on = {key: {"enabled": True, "trusted_hash": each} for key, each in hashes.items()}
     off = {
         as_text(hook.get("key")): {"enabled": False} for hook in settings.listed_hooks if must_be_off(hook, can_write)
@@ -154,7 +157,7 @@ def overlay(
         "suppress_unstable_features_warning": True,
         "allow_login_shell": False,
         "tools": {"update_plan": {"enabled": True}},
-        "hooks": {"PreToolUse": [group], "PostToolUse": [mask], "state": off | on},
+        "hooks": {"PreToolUse": [group], "PostToolUse": [mask], "SessionStart": [reminder], "state": off | on},
         "mcp_servers": {settings.hub_server: hub_server},
         "shell_environment_policy": {"set": _variables(settings, can_write, env)},
     }
@@ -221,6 +224,12 @@ def _mask_hook(server: str) -> Json:
     given = {"tool_response": "${tool_response}", "tool_use_id": "${tool_use_id}"}
     handler = _gate_hook(server)["hooks"][0] | {"tool": MASK_TOOL, "input": given}
     return {"matcher": ".*mcp_.*|webrun", "hooks": [handler]}
+
+
+def _reminder_hook(server: str) -> Json:
+    """Codex runs it before the first request after a compaction."""
+    handler = _gate_hook(server, blocking=False)["hooks"][0] | {"tool": REMINDER_TOOL, "input": {"source": "${source}"}}
+    return {"matcher": "compact", "hooks": [handler]}
 
 
 def _hash(group: Json, event: str = GATE_TOOL) -> str:

@@ -27,7 +27,10 @@ class CodexTurns:
         self.running = False
         self.stopped = False
         """From an interrupt until the next prompt. Whatever starts meanwhile is interrupted too."""
+        self.model: str | None = None
         self.effort: str | None = None
+        self.role = ""
+        """What takes the place of the role with which the thread was loaded, if that has changed."""
         self._server = server
         self._link = link
         self._main = main
@@ -58,11 +61,11 @@ class CodexTurns:
             raise
 
     def saw_compaction(self, completed: bool) -> None:
-        """What is added during a turn waits for the next request, which follows an automatic compaction at once."""
+        """A compaction takes the thread back to the instructions with which it was loaded."""
         if completed:
             self._link.emit(Compacted())
-        else:
-            self._server.tell("thread/inject_items", self._said(self._link.reminder()))
+        elif self.role:
+            self._server.tell("thread/inject_items", self._said(self.role))
 
     def _said(self, text: str) -> Json:
         item = {"type": "message", "role": "developer", "content": [{"type": "input_text", "text": text}]}
@@ -125,8 +128,8 @@ class CodexTurns:
         self.stop()
 
     async def _start(self, prompt: Prompt) -> None:
-        params = {"threadId": self._main.id, "input": _input(prompt), "effort": self.effort, **TURN_SETTINGS}
-        reply = await self._server.request("turn/start", params)
+        params = {"threadId": self._main.id, "input": _input(prompt), "model": self.model, "effort": self.effort}
+        reply = await self._server.request("turn/start", params | TURN_SETTINGS)
         try:
             turn = schemas.TurnPacket.parse(reply, "the start of Codex's turn").turn.id
         except SchemaError:

@@ -55,7 +55,8 @@ class Choices:
         """Left to itself, OpenCode may take a model that needs a pick."""
         instance, models = self._instance, self._instance.models
         stored = as_object(await instance.request("GET", f"/session/{conversation}"))
-        own = self._own = model_id(self.agent.get("model")) or model_id(stored.get("model"))
+        last = model_id(stored.get("model")) if self._spec.model is None else ""
+        own = self._own = model_id(self.agent.get("model")) or last
         if own and not models.objection(own):
             return None
         if models.default is None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import anyio
 
 from bridge.model.adapter import Link, Prompt, SessionSpec
+from bridge.model.choices import Effort
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded
 from bridge.model.modes import Mode
@@ -87,6 +88,10 @@ class MovingSession:
     async def interrupt(self) -> None:
         self._stopped = True
         await (await self._arrived()).interrupt()
+
+    async def choose(self, model: str | None, effort: Effort | None, agent: str | None) -> bool:
+        (await self._arrived()).choose(model, effort, agent)
+        return True
 
     async def mode_changed(self) -> None:
         current, mode = self.current, self._link.mode

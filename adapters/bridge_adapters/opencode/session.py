@@ -6,12 +6,13 @@ import logging
 import time
 import uuid
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from anyio.lowlevel import checkpoint_if_cancelled
 
 from bridge.model.adapter import Link, Prompt, SessionSpec
+from bridge.model.choices import Effort
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import HostEvent, Notice, ToolFinished, TurnEnded, TurnStarted
 from bridge.model.modes import Mode
@@ -111,6 +112,11 @@ class OpenCodeSession:
     def compaction(self) -> dict[str, str]:
         """What the plugin adds to a request for a summary, and to the summary."""
         return {"focus": self._focus, "reminder": self._link.reminder()}
+
+    def choose(self, model: str | None, effort: Effort | None, agent: str | None) -> None:
+        self.spec = replace(self.spec, model=model, effort=effort, agent=agent)
+        self._choices = Choices(self.instance, self._link, self.spec)
+        self.gate.main_agent = self._choices.agent
 
     async def prompt(self, prompt: Prompt) -> None:
         await self._start(await _body(prompt))

@@ -73,7 +73,7 @@ def install(names: list[str]) -> None:
 @hosts.command()
 @click.argument("host")
 def models(host: str) -> None:
-    """List a host's models."""
+    """List a host's models, with their levels of effort."""
     from bridge.cli.hosts import list_models
 
     finish(list_models(host))

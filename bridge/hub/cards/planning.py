@@ -51,13 +51,15 @@ class Planning:
 
     def enter(self, focus: str | None = None) -> Reply:
         # Plan mode can run tests, so entering it from read-only would raise the model's own mode.
-        if self._journal.state.mode.can_write:
+        if self._journal.state.call_mode.can_write:
             self._set_mode(Mode.PLAN, "model")
         return Reply(True, self._explain() + (f" Focus: {focus}" if focus else ""))
 
     async def propose(self, plan: str, call: str, agent: str | None) -> Reply:
         if is_blank(plan):
             return Reply(False, "The plan is empty. Call plan_exit with the whole plan in `plan`.")
+        if self._journal.state.call_mode is not self._journal.state.mode:
+            return Reply(False, f"{briefing.REVIEWING} Put what you would change in your answer.")
         if self._journal.state.channel:
             return self._leave_for_the_panel(plan, call, agent)
 
@@ -112,5 +114,5 @@ class Planning:
         return " ".join(parts) + (f"\n\nThey edited it. Follow this version:\n\n{edited}" if edited else "")
 
     def _explain(self) -> str:
-        self.explained = self._journal.state.mode
+        self.explained = self._journal.state.call_mode
         return briefing.explanation(self.explained, self._journal.state.sandboxed)

@@ -84,11 +84,12 @@ class Commands:
         plan, mode, places = command.plan, command.mode, command.places
         await self.settled()
         state = self._journal.state
-        if state.mode is not mode:
+        if state.call_mode is not mode:
             return None
         ticket = self._ticket(_Kind(mode, writes))
         self._ran_unconfined |= writes and plan.sandbox is not SandboxKind.CONFINED
-        env = {COMMAND_MARK: ticket.name}
+        # Python would hold its output back until its end, since that goes to a pipe.
+        env = {COMMAND_MARK: ticket.name, "PYTHONUNBUFFERED": self._context.env.get("PYTHONUNBUFFERED", "1")}
         if self._context.sandbox.available:  # With one folder in and out of the sandbox, files carry over.
             env["TMPDIR"] = places.scratch_folder
         if plan.off_path:

@@ -77,7 +77,8 @@ class PendingCall:
 
     @property
     def mode(self) -> Mode:
-        return self._sources.journal.state.mode
+        state = self._sources.journal.state
+        return state.mode if self.call.within else state.call_mode  # A server from before a review goes on as it was.
 
     @property
     def rules(self) -> InForce:
@@ -140,6 +141,8 @@ class PendingCall:
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
         if self.call.refusal and decision.ruling is not Ruling.DENY:
             decision = replace(decision, ruling=Ruling.DENY, rule="unsupported", reason=self.call.refusal)
+        if decision.ruling is Ruling.DENY and self.mode is not self._sources.journal.state.mode:
+            decision = replace(decision, reason=f"{briefing.REVIEWING} {decision.reason}")
         return replace(decision, reason=printable(decision.reason))
 
     def plan(self, decision: Decision, approver: Approver) -> RunPlan:

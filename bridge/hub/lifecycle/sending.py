@@ -102,6 +102,7 @@ def _event(message: Outgoing, attached: attachments.Attached) -> Message:
         expand=message.expands,
         prompt=message.prompt,
         compact=message.compact,
+        review=message.review,
         unattended=message.unattended,
         untrusted=message.untrusted,
         from_worker=message.from_worker,

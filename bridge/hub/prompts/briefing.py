@@ -9,6 +9,7 @@ from bridge.model.modes import Mode
 from bridge.policy.reach import ASK_TO_READ, ASK_TO_WRITE
 
 STOPPED = "The turn was stopped. Do nothing more."
+REVIEWING = "This turn is a review, so it is read-only."
 
 _EXPLANATIONS = {
     Mode.READ_ONLY: (

@@ -42,7 +42,7 @@ def set_agent(journal: Journal, name: str | None) -> None:
     state = journal.state
     if name != state.agent:
         # A host resumes with the conversation's last model, which may have been the agent's own.
-        model = "" if name is None and state.model is None else None
+        model = "" if state.model is None and state.agent else None
         for event in (SessionUpdated(host_agent=name or "", model=model), *word_of_switch(state, name)):
             journal.record(event)
 

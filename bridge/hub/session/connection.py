@@ -1,11 +1,13 @@
 """A session's hold on its host: opened when a turn needs it, and opened anew after a loss or a change of footing."""
 
 import asyncio
+import contextlib
 import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import anyio
 
@@ -17,6 +19,7 @@ from bridge.hub.mcp_servers.offer import Offer, offer_to
 from bridge.hub.prompts import briefing
 from bridge.hub.session.link import SessionLink
 from bridge.model.adapter import HostSession, SessionSpec
+from bridge.model.choices import Effort
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Briefed, ConversationSwitched, Notice, SessionUpdated
 from bridge.model.sessions import Session
@@ -28,6 +31,12 @@ _CLOSE_SECONDS = 10
 _PROGRAMS_FAULTS = (Problem.HOST_FAILED, Problem.GATE_NOT_LOADED)
 
 
+class _Choices(NamedTuple):
+    model: str | None
+    effort: Effort | None
+    agent: str | None
+
+
 class Connection:
     def __init__(self, journal: Journal, hosts: Hosts, context: Context, new_link: Callable[[], SessionLink]) -> None:
         self._journal = journal
@@ -35,8 +44,7 @@ class Connection:
         self._context = context
         self._new_link = new_link
         self._link: SessionLink | None = None
-        self._choices: tuple[str | None, ...] = ()
-        self._granted: dict[str, str] = {}
+        self._choices: _Choices | None = None
         self.for_one_turn: dict[str, str] = {}
         """Takes the place of the session's `model`, `effort` or `agent`."""
         self._offer = Offer()
@@ -56,6 +64,8 @@ class Connection:
             self._offer = await asyncio.to_thread(offer_to, self._context, state, self._hosts.named(state.host))
             if self.current and self._link and await self._link.would_load_key():
                 self.drop()
+            if self.current and self._choices != self._chosen():
+                await self._choose(self.current)
             # This is a loop, since the mode can change again while the host starts.
             while not (self.current and self._fits(self.current)):
                 self.drop()
@@ -65,15 +75,30 @@ class Connection:
                 self._link.offer = self._offer
             return self.current
 
-    @property
-    def is_as_chosen(self) -> bool:
-        """Whether the host is open, and the person has chosen no other model, effort or agent since."""
-        return self.current is not None and self._choices == _choices_of(self._journal.state)
+    def _chosen(self) -> _Choices:
+        chosen = self._journal.state.model_copy(update=self.for_one_turn)
+        return _Choices(chosen.model, chosen.effort, chosen.agent)
+
+    async def _choose(self, session: HostSession) -> None:
+        """A host that stays open keeps its servers and subagents. One that fails here is opened anew."""
+        await self._resolve_fast_model()
+        chosen, self._choices = self._chosen(), None
+        with contextlib.suppress(HostError, TimeoutError):
+            async with asyncio.timeout(_OPEN_SECONDS):
+                if await session.choose(*chosen):
+                    self._choices = chosen
+
+    async def _resolve_fast_model(self) -> None:
+        host = self._hosts.named(self._journal.state.host)
+        if self._journal.state.model == FAST_MODEL:
+            self._journal.record(SessionUpdated(model=await self._hosts.fast_model(host)))
+            if not self._journal.state.model:
+                text = f"{host.title} lists no small model from the provider of its default, so the default is used."
+                self._journal.record(Notice(level="warning", text=text))
 
     def _fits(self, session: HostSession) -> bool:
-        state = self._journal.state
-        same = self.is_as_chosen and self._granted == self.for_one_turn
-        return same and self._servers == self._offer.servers(state.mode) and session.suits(state.mode)
+        mode = self._journal.state.mode
+        return self._choices == self._chosen() and self._servers == self._offer.servers(mode) and session.suits(mode)
 
     def _is_current(self, opened_for: Session) -> bool:
         return self._journal.state.pending_fork == opened_for.pending_fork
@@ -84,23 +109,13 @@ class Connection:
         host, scratch = self._hosts.named(state.host), self._context.data.scratch(state.id)
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         program = await self._hosts.program(host)
-        if state.model == FAST_MODEL:
-            self._journal.record(SessionUpdated(model=await self._hosts.fast_model(host)))
-            state = self._journal.state
-            if not state.model:
-                text = f"{host.title} lists no small model from the provider of its default, so the default is used."
-                self._journal.record(Notice(level="warning", text=text))
+        await self._resolve_fast_model()
+        state, chosen = self._journal.state, self._chosen()
         pending = self._journal.log.event(state.pending_fork) if state.pending_fork else None
         switch = pending if isinstance(pending, ConversationSwitched) else ConversationSwitched()
         if switch.fork and not host.forks:
             self._journal.record(ConversationSwitched(text=switch.fallback))
             return
-        granted = self.for_one_turn
-        chosen = state.model_copy(update=granted)
-        model = chosen.model or None
-        if chosen.model == "" and "agent" not in granted and (state.conversation or switch.fork):
-            # Given none, a host resumes with the conversation's last model.
-            model = next((each.id for each in await self._hosts.models(host) if each.default), None)
         briefed = self._journal.log.event(state.briefing) if state.briefing else None
         instructions = briefing.instructions(scratch) + (f"\n\n{briefed.text}" if isinstance(briefed, Briefed) else "")
         conversation = state.conversation or None
@@ -111,7 +126,9 @@ class Connection:
         link.supply = await asyncio.to_thread(supply_for, self._context, state, keys.known.masks.for_model.text)
         link.session_gate.own_work.allow_reading(link.supply.folders)
         instructions = "\n\n".join([instructions, *link.supply.provision.sections])
-        spec = SessionSpec(state.id, Path(state.cwd), model, instructions, conversation, not state.channel, trusted)
+        spec = SessionSpec(
+            state.id, Path(state.cwd), chosen.model, instructions, conversation, not state.channel, trusted
+        )
         spec = replace(
             spec, key_files=tuple(keys.known.names_by_file()), fork=switch.fork, library=link.supply.provision
         )
@@ -136,8 +153,7 @@ class Connection:
         if link.cut:
             raise HostError(Problem.HOST_FAILED, f"{host.title} ended as it started.")
         self._dropped.remove(session)
-        self.current, self._choices, self._servers = session, _choices_of(state), spec.servers
-        self._granted = granted
+        self.current, self._choices, self._servers = session, chosen, spec.servers
         advice = [*filter(None, [advice_on(host, program)]), *link.supply.warnings]
         for text in (each for each in advice if each not in self._advice):
             self._journal.record(Notice(level="warning", text=text))
@@ -166,8 +182,3 @@ class Connection:
                 log.exception("Could not close the host of session %s", self._journal.state.id)
         if self.current is None:
             self._hosts.let_go(self)
-
-
-def _choices_of(state: Session) -> tuple[str | None, ...]:
-    """A host is given these when it opens."""
-    return state.model, state.effort, state.agent

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 class MessageExpander:
     def __init__(self, journal: Journal, calls: OwnCalls, tasks: TaskScope, wishes: Wishes) -> None:
-        self.wishes = wishes
+        self._wishes = wishes
         self._journal = journal
         self._calls = calls
         self._tasks = tasks
@@ -110,7 +110,7 @@ class MessageExpander:
         context, state = self._calls.context, self._journal.state
         library = await asyncio.to_thread(library_of, context, state, tuple(BUILTIN_NAMES))
         if (entry := library.find(name)) and entry.for_user:
-            expansion.notes += await self.wishes.grant(entry, begins_turn)
+            expansion.notes += await self._wishes.grant(entry, begins_turn)
             return entry.name, await expansion.entry(entry, arguments) + _handing_on(entry)
         try:
             if found := await find_prompt(context, state, name):

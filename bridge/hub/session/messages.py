@@ -22,6 +22,7 @@ class Outgoing:
     """What the model gets in place of `text`, for a built-in command."""
     compact: str | None = None
     """Its turn compacts the conversation, with this focus."""
+    review: bool = False
     key: str | None = None
     """It becomes the message's id, and sending the same key again adds nothing."""
     steer: bool = False

@@ -91,7 +91,7 @@ class LiveSession:
         )
         self._terminal = TerminalTurns(journal, self._host, context.env)
         self._tasks = TaskScope()
-        wishes = Wishes(journal, context, hosts, self.commands, self._connection)
+        wishes = Wishes(journal, context, hosts, self._connection)
         self.expander = MessageExpander(
             journal, OwnCalls(self.gate, self.transcript, self.commands, context), self._tasks, wishes
         )
@@ -131,7 +131,7 @@ class LiveSession:
         if message.from_worker:
             # The crew wakes the session, once the worker's run is on record as finished.
             return Accepted(message=message.id, queued=True)
-        if steer and self._turn.in_turn and not self.state.compacting:
+        if steer and self._turn.in_turn and not (self.state.compacting or message.review):
             self._runner.steer(message)
             return Accepted(message=message.id)
         self.next_turn()

@@ -83,8 +83,10 @@ class TurnRunner:
     def begin(self, message: events.Message, results: Sequence[events.Message]) -> None:
         if not self.turn.accepts(Trigger.MESSAGE_DUE):
             return
+        review = self.journal.state.reviewing if message.from_worker else message.review
+        started = events.TurnStarted(message=message.id, compacts=message.compact is not None, review=review)
         try:
-            self.journal.record(events.TurnStarted(message=message.id, compacts=message.compact is not None))
+            self.journal.record(started)
         except StorageError:
             return  # The message stays queued, and the journal calls again.
         for result in results:
@@ -100,7 +102,7 @@ class TurnRunner:
         unheard = delivery.unheard
         try:
             await self.mode.settled()
-            await self.expander.wishes.end()
+            self.connection.for_one_turn = {}
             if message.compact is not None:
                 await self._compact(delivery, message.compact)
                 return
@@ -112,7 +114,7 @@ class TurnRunner:
                 await self.mode.settled()
                 message, host = expanded, await self.connection.ready()
             if self.turn.handle(Trigger.HOST_READY, delivery.number) is Action.PROMPT:
-                delivery.unheard, mode = (), self.journal.state.mode
+                delivery.unheard, mode = (), self.journal.state.call_mode
                 note = opening_note(self.journal, self.data, self.planning.explained, results)
                 await host.prompt(prompt_of(message, self.data, note))
                 self.planning.explained = mode
@@ -191,7 +193,7 @@ class TurnRunner:
 
     def host_began(self) -> None:
         if self.turn.accepts(Trigger.HOST_BEGAN):
-            self.journal.record(events.TurnStarted())
+            self.journal.record(events.TurnStarted(review=self.journal.state.reviewing))
             self.turn.handle(Trigger.HOST_BEGAN)
             self.timeline.begin_turn()
             self._latest = _Delivery(self.turn.number)

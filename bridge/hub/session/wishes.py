@@ -1,14 +1,9 @@
-"""The model, effort and agent that a command of the library asks for, which hold for its turn.
-
-The host is opened anew for them, and again afterwards. That would end its commands and subagents, so neither happens
-while any run.
-"""
+"""The model, effort and agent that a command of the library asks for, which hold for its turn."""
 
 import contextlib
 from dataclasses import dataclass
 
 from bridge.hub.context import Context
-from bridge.hub.gate.commands import Commands
 from bridge.hub.hosts.pool import Hosts
 from bridge.hub.journal.journal import Journal
 from bridge.hub.session.agents import agents_of
@@ -24,7 +19,6 @@ class Wishes:
     journal: Journal
     context: Context
     hosts: Hosts
-    commands: Commands
     connection: Connection
 
     async def grant(self, entry: Entry, begins_turn: bool) -> list[str]:
@@ -37,7 +31,7 @@ class Wishes:
         }
         asked = {kind: name for kind, name in named.items() if name not in ("", "inherit", getattr(state, kind))}
         granted: dict[str, str] = {}
-        if asked and begins_turn and not await self._is_busy():
+        if begins_turn:
             granted = {kind: name for kind, name in asked.items() if await self._has(kind, name, entry)}
         if granted:
             if state.model is None and granted.keys() & {"model", "agent"}:
@@ -47,19 +41,6 @@ class Wishes:
             self.journal.record(Notice(text=f"/{entry.name} runs with {_listed(granted)}, as it asks."))
         refused = (each for each in asked.items() if each[0] not in granted)
         return [f"/{entry.name} names the {kind} {name}. It runs on the session's {kind}." for kind, name in refused]
-
-    async def end(self) -> None:
-        """Call before each turn."""
-        if not (granted := self.connection.for_one_turn):
-            return
-        if self.connection.is_as_chosen and await self._is_busy():
-            text = f"The session keeps {_listed(granted)}, since a change would end its commands or subagents."
-            self.journal.record(Notice(text=text))
-        else:
-            self.connection.for_one_turn = {}
-
-    async def _is_busy(self) -> bool:
-        return bool(self.journal.state.background_agents) or await self.commands.any_running()
 
     async def _has(self, kind: str, name: str, entry: Entry) -> bool:
         state = self.journal.state

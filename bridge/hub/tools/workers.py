@@ -173,6 +173,8 @@ class WorkerSend(_OfWorker):
 async def worker_send(caller: Caller, request: WorkerSend) -> Reply:
     worker = _own(caller, request.id)
     live = caller.live
+    if live.state.reviewing and worker.state.mode.can_write:
+        return Reply(False, f"{briefing.REVIEWING} That worker can write, so it is sent nothing.")
     message = Outgoing(
         "agent", request.text, steer=True, unattended=live.turn.unattended, untrusted=live.state.untrusted, sender=live
     )

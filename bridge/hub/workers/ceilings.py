@@ -11,6 +11,8 @@ def _passed_down(parent: Session) -> Mode:
 
 
 def at_dispatch(parent: Session) -> Ceiling:
+    if parent.reviewing:
+        return Ceiling(mode=Mode.READ_ONLY, reason="It was dispatched during a review, so it is read-only for life.")
     mode = _passed_down(parent)
     limit = "is read-only" if mode is Mode.READ_ONLY else f"cannot go above {mode}"
     reason = f"It was dispatched while its parent was in {parent.mode} mode, so it {limit} for life."

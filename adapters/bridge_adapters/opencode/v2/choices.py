@@ -32,7 +32,7 @@ def choose_agent(agents: Mapping[str, Json], wanted: str | None) -> str:
 def choose_model(spec: SessionSpec, location: Location, agent: str, stored: Json) -> tuple[Json | None, list[Notice]]:
     """Left to itself, OpenCode may take a model that needs a pick. None if there is no other."""
     models, agents_own, notices = location.models, as_object(location.agents[agent].get("model")), []
-    own = model_id(agents_own or stored.get("model"))
+    own = model_id(agents_own or (stored.get("model") if spec.model is None else None))
     model = spec.model or (own if own in models.listed and not models.objection(own) else models.default)
     if model is None:
         return None, []

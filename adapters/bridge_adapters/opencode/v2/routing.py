@@ -38,7 +38,7 @@ class ConversationRouter:
         """The message that told the model its mode may be gone."""
         self.focus = ""
         """That of the compaction that was asked for in this turn."""
-        self._spec = spec
+        self.spec = spec
         self._link = link
         self._location = location
         self._background = BackgroundSubagents(link.emit)
@@ -135,13 +135,13 @@ class ConversationRouter:
         if kind == "mask":
             return await self.gate.mask(packet.get("result"))
         additions = self._additions(schemas.ContextPacket.parse(packet, PLUGIN_PACKET))
-        return await self.gate.revise(packet.get("result"), self._spec.library) | additions
+        return await self.gate.revise(packet.get("result"), self.spec.library) | additions
 
     async def _answer_step(self, model: str) -> Answer:
         """Whatever chose the model, one that needs a pick is sent nothing without it."""
         if self.gate.stopped:
             return refusal(STOPPED)
-        if model != self._spec.model and (objection := self._location.models.objection(model)):
+        if model != self.spec.model and (objection := self._location.models.objection(model)):
             reason = f"bridge sent nothing to {model}, as you have not picked it and it is {objection}."
             self._tell_once(model, Notice(level="warning", text=reason))
             return refusal(reason)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import anyio
 
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
+from bridge.model.choices import Effort
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Notice, TurnEnded
 from bridge.model.modes import Mode
@@ -67,17 +68,16 @@ class OpenCode2Session:
         conversation = await location.storage.open_conversation(location.server, link, create)
         router = ConversationRouter(conversation, spec, link, location, self._lose)
         self._resources.push_async_callback(router.close)
-        await self._configure(router, agent)
+        await self._configure(router)
+        notices = await self._apply_choices(router, agent)
         if self._lost:
             raise HostError(Problem.HOST_FAILED, self._lost)
         self._router, self._spec = router, replace(spec, conversation=conversation, fork=None)
         link.remember(conversation)
-        rules = [*as_list(location.agents[agent].get("permissions")), *router.gate.rules]
-        hidden = hidden_tools_notice(rules, [tool.name for tool in link.tools])
-        for notice in filter(None, [admission.notice, *location.notices, hidden]):
+        for notice in filter(None, [admission.notice, *location.notices, *notices]):
             link.emit(notice)
 
-    async def _configure(self, router: ConversationRouter, agent: str) -> None:
+    async def _configure(self, router: ConversationRouter) -> None:
         location, path = self._location, f"/session/{router.conversation}"
         request = location.server.request
         stored = as_object(await request("GET", path))
@@ -86,19 +86,33 @@ class OpenCode2Session:
         denials = (rule for rule in as_objects(stored.get("permissions")) if rule.get("effect") == "deny")
         router.gate.rules = [*(rule for rule in denials if rule != NO_CODE_MODE), NO_CODE_MODE]
         await request("PATCH", path, {"permissions": router.gate.rules})
+        if self._spec.conversation or self._spec.fork:
+            messages = as_objects(await request("GET", f"{path}/context"))
+            router.compacted = any(message.get("type") == "compaction" for message in messages)
+
+    async def _apply_choices(self, router: ConversationRouter, agent: str) -> list[Notice]:
+        location, path = self._location, f"/session/{router.conversation}"
+        request = location.server.request
+        stored = as_object(await request("GET", path))
         if stored.get("agent") != agent:
             await request("POST", f"{path}/agent", {"agent": agent})
         model, notices = choose_model(self._spec, location, agent, stored)
-        location.notices += notices
         self._no_model = None
         if model is None:
             why = location.models.why_no_default()
             self._no_model = TurnEnded(status="failed", error=why, problem=Problem.LOGGED_OUT)
         elif stored.get("model") != model:
             await request("POST", f"{path}/model", {"model": model})
-        if self._spec.conversation or self._spec.fork:
-            messages = as_objects(await request("GET", f"{path}/context"))
-            router.compacted = any(message.get("type") == "compaction" for message in messages)
+        rules = [*as_list(location.agents[agent].get("permissions")), *router.gate.rules]
+        return [*notices, *filter(None, [hidden_tools_notice(rules, [tool.name for tool in self._link.tools])])]
+
+    async def choose(self, model: str | None, effort: Effort | None, agent: str | None) -> bool:
+        if self._lost or self._router is None:
+            return False
+        self._router.spec = self._spec = replace(self._spec, model=model, effort=effort, agent=agent)
+        for notice in await self._apply_choices(self._router, choose_agent(self._location.agents, agent)):
+            self._link.emit(notice)
+        return True
 
     def _on_event(self, kind: str, event: Json) -> None:
         if self._router and not self._lost:

@@ -18,7 +18,7 @@ _USUAL_SUBJECT = (
     "commits that this branch has beyond the main one, or failing that the last commit."
 )
 _AS_A_TURN = (
-    "Change nothing, whatever the mode allows. Follow the playbook below, which was written for a worker: give the "
+    "Change nothing: this turn cannot write. Follow the playbook below, which was written for a worker: give the "
     "review as your answer, in place of calling `report`. It holds for this turn only."
 )
 _INIT = """\
@@ -49,7 +49,7 @@ async def as_task(context: Context, session: Session, message: Outgoing, text: s
         case "review":
             playbook = await asyncio.to_thread(load_playbook, "review", context.data)
             subject = f"Review this: {arguments}" if arguments else _subject(session)
-            return replace(message, prompt=f"{subject}\n\n{_AS_A_TURN}\n\n{playbook.text}")
+            return replace(message, prompt=f"{subject}\n\n{_AS_A_TURN}\n\n{playbook.text}", review=True)
         case "init":
             return replace(message, prompt=f"{_INIT}\n\nThe user adds: {arguments}" if arguments else _INIT)
     if name in BUILTIN_NAMES:
