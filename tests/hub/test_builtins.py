@@ -81,7 +81,8 @@ async def test_help_and_the_route_list_the_same(session, api, workspace):
 
 
 async def test_choices_reach_the_host_and_follow_a_fork_and_a_new_session(session, api, fake, offered, talked):
-    assert "so it gets high" in (await session.send("/effort MAX"))["note"]
+    assert (await session.send("/effort MAX"))["note"] == "Effort: max."
+    assert "so it gets high" in (await session.send("/effort"))["note"]
     assert "has no levels" in (await session.send("/model small"))["note"]
     await session.send("/agent keeper")
     await session.send("go on")

@@ -32,12 +32,11 @@ async def choose_effort(registry: SessionRegistry, live: LiveSession, typed: str
     level = next((each for each in EFFORTS if each == typed.lower()), None)
     if typed and not level and typed.lower() != "default":
         raise InvalidInput(f"`effort` must be one of {', '.join(EFFORTS)} or default, not {typed!r}.")
-    models = await registry.hosts.models_of(live.state.host)
-    if typed:
+    if typed:  # Listing the models starts a host, and the next turn says so if its model lacks the level.
         live.journal.record(SessionUpdated(effort=level or ""))
+        return _sentences(f"Effort: {level or DEFAULT}.", _from_when(live))
+    models = await registry.hosts.models_of(live.state.host)
     now, caveat = f"Effort: {live.state.effort or DEFAULT}.", _effort_caveat(live.state, models)
-    if typed:
-        return _sentences(now, _from_when(live), caveat)
     model = _in_use(live.state, models)
     offered = model and f"{model.name} has {', '.join(model.efforts) or 'no levels of effort'}."
     return _sentences(now, caveat or offered or f"The levels are {', '.join(EFFORTS)}.")

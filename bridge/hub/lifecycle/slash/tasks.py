@@ -54,7 +54,7 @@ async def as_task(context: Context, session: Session, message: Outgoing, text: s
             return replace(message, prompt=f"{_INIT}\n\nThe user adds: {arguments}" if arguments else _INIT)
     if name in BUILTIN_NAMES:
         raise InvalidInput(f"`text`: /{name} must be sent as a message of its own.")
-    await check_known(context, session, typed)
+    await check_known(context, session, typed, arguments)
     return message
 
 
