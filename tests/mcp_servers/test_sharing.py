@@ -15,6 +15,8 @@ from bridge.model.calls import Call, Forbidden, Mcp
 from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.mcp_servers import LocalServer, RemoteServer, ShareServer
 from bridge.model.modes import Mode
+from bridge_adapters.claude import servers as claude_servers
+from tests.library.files import put
 from tests.support.cli import bridge
 
 OPENCODE = ".config/opencode/opencode.jsonc"
@@ -168,3 +170,12 @@ async def test_the_command_line(person):
     assert (await bridge(person.env, "mcp", "list")).out == shared.out
     await bridge(person.env, "mcp", "unshare", "old")
     assert person.gets("opencode") == {}
+
+
+def test_a_server_of_claude_codes_keeps_its_settings_for_variables(tmp_path):
+    own = {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1", "REGION": "eu", "OTHER_TOKEN": "o"}
+    entries = {"mcpServers": {"notes": {"command": "notes", "env": {"NOTES_TOKEN": "${OTHER_TOKEN}"}}}}
+    put(tmp_path, {".claude/settings.json": json.dumps({"env": own}), ".claude.json": json.dumps(entries)})
+    (server,) = claude_servers.servers({"HOME": str(tmp_path), "ANTHROPIC_API_KEY": "k"}, [])
+    assert server.transport.env == {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1", "REGION": "eu", "NOTES_TOKEN": "o"}
+    assert server.transport.inherits == {"HOME"}

@@ -10,6 +10,7 @@ from bridge.model.adapter import SessionSpec
 from bridge.model.mcp_servers import LocalServer, McpServer, RemoteServer, ServerScope, UnreadableFile
 from bridge.model.textfiles import write_atomically
 from bridge_adapters.claude.paths import config_folder, state_file
+from bridge_adapters.claude.scrub import scrubbed, with_settings
 from bridge_adapters.common.rules import text_of
 from bridge_adapters.common.schema import Json, as_object, as_text, as_texts
 from bridge_adapters.common.shared_servers import launcher_of
@@ -32,7 +33,7 @@ def servers(env: Mapping[str, str], folders: Sequence[Path]) -> Iterator[McpServ
     off = {name for record in records for name in as_texts(record.get("disabledMcpServers"))}
     layers = [*records, *(read[file] for file in (user_settings, *settings))]
     declined = {name for layer in layers for name in as_texts(layer.get("disabledMcpjsonServers"))}
-    variables = {**env, **_strings(read[user_settings].get("env"))}
+    variables = with_settings(env, [read[user_settings]])
     sources: list[tuple[ServerScope, Path, Json]] = [("local", state, record) for record in records]
     sources += [("project", file, read[file]) for file in listings]
     sources.append(("user", state, read[state]))
@@ -41,12 +42,14 @@ def servers(env: Mapping[str, str], folders: Sequence[Path]) -> Iterator[McpServ
             enabled = name not in off and not (scope == "project" and name in declined)
             server = McpServer(name, scope, file, None, enabled=enabled)
             try:
-                yield replace(server, transport=_transport(as_object(entry), variables))
+                yield replace(server, transport=_transport(as_object(entry), variables, env))
             except ValueError as error:
                 yield replace(server, obstacle=str(error))
 
 
-def _transport(entry: Json, variables: Mapping[str, str]) -> LocalServer | RemoteServer:
+def _transport(entry: Json, variables: Mapping[str, str], env: Mapping[str, str]) -> LocalServer | RemoteServer:
+    """`variables` is `env` under the user's settings, which is what the host passes on."""
+
     def value(found: re.Match[str]) -> str:
         if found[1] not in variables and found[2] is None:
             raise ValueError(f"It needs the variable {found[1]}, which bridge's environment lacks.")
@@ -60,7 +63,11 @@ def _transport(entry: Json, variables: Mapping[str, str]) -> LocalServer | Remot
 
     kind, command, url = entry.get("type", "stdio"), as_text(entry.get("command")), as_text(entry.get("url"))
     if kind == "stdio" and command:
-        return LocalServer(tuple(map(filled, [command, *as_texts(entry.get("args"))])), table("env"))
+        words, withheld = tuple(map(filled, [command, *as_texts(entry.get("args"))])), scrubbed(variables)
+        added = {name: text for name, text in variables.items() if env.get(name) != text and name not in withheld}
+        return LocalServer(
+            words, added | table("env"), inherits=frozenset(env).difference(withheld) if withheld else None
+        )
     if entry.get("oauth") or entry.get("headersHelper"):
         raise ValueError("It signs in through Claude Code.")
     if kind in ("http", "streamable-http", "sse") and url:

@@ -11,10 +11,10 @@ _ACTS_EARLY = re.compile(r"(BASH|BRIDGE|LD|DYLD)_.*|ENV|SHELLOPTS|BASHOPTS|PS4|G
 """These would run code before the sandbox has started, or steer bridge's own programs."""
 
 
-def variables_of(context: Context, session: Session, host: str) -> dict[str, str]:
+def variables_of(context: Context, session: Session) -> dict[str, str]:
     """A project's settings count only where its hooks would run: if it is trusted, and the mode can write. Blocks."""
     site = Site.of_session(context, session)
-    module = next((module for each, module in host_libraries(context) if each.name == host), None)
+    module = next((module for each, module in host_libraries(context) if each.name == session.host), None)
     folders = site.own_folders if session.mode.can_write and site.trusted else []
     given = module.variables(context.env, folders) if module else context.env
     usable = {name: value for name, value in given.items() if name and "=" not in name and "\0" not in name + value}

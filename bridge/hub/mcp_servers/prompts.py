@@ -77,7 +77,6 @@ class _Filled(BaseModel):
 class PromptSource:
     name: str
     host: str
-    scope: str
     transport: LocalServer | RemoteServer
     footing: Footing
 

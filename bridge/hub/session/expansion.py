@@ -110,7 +110,7 @@ class Expansion:
         name = f"`{command.line if len(command.line) <= 200 else command.line[:200] + '…'}`"
         if not command.quoted or self._room <= 0:
             return self._note(f"{name} was not run. {_FULL if command.quoted else _NOT_QUOTED}")
-        variables = await asyncio.to_thread(variables_of, self.calls.context, self.session, self.session.host)
+        variables = await asyncio.to_thread(variables_of, self.calls.context, self.session)
         try:
             ran = await self.calls.run(command.line, variables, self.agent)
         except CallRefused as refusal:

@@ -7,12 +7,10 @@ from pathlib import Path
 
 from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted
-from bridge.hub.library.variables import variables_of
 from bridge.hub.mcp_servers.catalog import ServerCatalog
 from bridge.hub.mcp_servers.client import Footing
 from bridge.hub.mcp_servers.offer import folder_of, runs_in
 from bridge.hub.mcp_servers.prompts import Found, PromptLists, PromptSource
-from bridge.model.mcp_servers import LocalServer
 from bridge.model.sessions import Session
 
 
@@ -44,14 +42,13 @@ def _sources(context: Context, session: Session) -> list[PromptSource]:
         kept = filter(os.path.isdir, (session.project, session.cwd, *session.folders))
         prefix = [bubblewrap, "--dev-bind", "/", "/", *(word for each in kept for word in ("--ro-bind", each, each))]
         prefix += ["--die-with-parent", "--"]
-    found = []
+    footing = Footing(context.env, session.cwd if trusted else None, prefix)
     own = [each for each in catalog.hosts if each.name == session.host]
-    for known in (known for each in own for known in catalog.known if catalog.reach(known, each).gets):
-        server, host = known.server, known.source.name
-        if server.transport and runs_in(server, session.mode, bool(bubblewrap)):
-            # A server that lists what it inherits takes that from the host's own environment.
-            listed = isinstance(server.transport, LocalServer) and server.transport.inherits is not None
-            env = context.env if listed else variables_of(context, session, host)
-            footing = Footing(env, session.cwd if trusted else None, prefix)
-            found.append(PromptSource(server.name, host, server.scope, server.transport, footing))
-    return found
+    return [
+        PromptSource(each.server.name, each.source.name, each.server.transport, footing)
+        for host in own
+        for each in catalog.known
+        if each.server.transport
+        and catalog.reach(each, host).gets
+        and runs_in(each.server, session.mode, bool(bubblewrap))
+    ]
