@@ -230,11 +230,12 @@ async def test_a_key_that_is_written_in_mid_turn_is_not_loaded(host, machine, wo
     files = {"CLAUDE.md": "ZZMAIN\n", "AGENTS.md": "ZZMAIN\n", ".env": f"STRIPE_KEY={KEY}\n"}
     put(workspace, files | {"head.md": "---\nname: payer\ndescription: Pays ", "head.toml": role})
     put(machine.home, {".claude/agents/payer.md": skill("payer"), ".codex/agents/payer.toml": f'{role}"""'})
+    (machine.home / ".claude/skills/new").mkdir()
     write = "cat .env | tee -a CLAUDE.md AGENTS.md > /dev/null"
     if file == "subagent":
         write = (
-            "(cat head.md .env; echo ---; cat .env) > ~/.claude/agents/payer.md; "
-            """(cat head.toml .env; echo '"'""'"''"') > ~/.codex/agents/payer.toml; sleep 3"""
+            "(cat head.md .env; echo ---; cat .env) | tee ~/.claude/agents/payer.md > ~/.claude/skills/new/SKILL.md; "
+            """(cat head.toml .env; echo '"'""'"''"') > ~/.codex/agents/payer.toml; sleep 6"""
         )
     wire = importlib.import_module(f"bridge_adapters.{host}.scripted")
     usage = getattr(wire, "_USAGE", None) or wire.USAGE

@@ -63,7 +63,11 @@ async def site():
             answers.put_nowait(prompt_server.respond(message))
         return web.Response(status=202)
 
+    async def moved(request):
+        raise web.HTTPTemporaryRedirect(request.query["to"])
+
     app = web.Application()
+    app.router.add_post("/moved", moved)
     app.add_routes([web.post("/mcp", streamable), web.get("/sse", stream), web.post("/messages", beside)])
     async with TestServer(app) as server:
         yield lambda path: str(server.make_url(path))
@@ -95,11 +99,12 @@ async def test_a_servers_prompt_is_a_command(api, session, workspace, heard, set
     assert not (workspace / "made").read_text().startswith(str(workspace)), "the project is not trusted"
     assert await heard(session, "/forge:broken now") == "/forge:broken now"
     assert session.of("message.expanded")[-1]["notes"][0].endswith("It answered: No luck")
+    assert "needs number" in await refusal(session, "/forge:review-pr")
     assert "Did you mean /forge:review-pr" in await refusal(session, "/forge:reveiw-pr")
 
 
 async def test_prompts_come_over_both_http_transports(session, heard, set_up, site):
-    signed = {"type": "http", "url": site("/mcp"), "headers": {"Authorization": "Bearer k"}}
+    signed = {"type": "http", "url": site("/moved?to=/mcp"), "headers": {"Authorization": "Bearer k"}}
     set_up(
         new=signed, old={"type": "sse", "url": site("/sse")}, locked=signed | {"headers": {}}, gone={"command": "/no"}
     )
@@ -107,6 +112,8 @@ async def test_prompts_come_over_both_http_transports(session, heard, set_up, si
         assert (await heard(session, f"/{name}:review-pr 1")).startswith('Review {"number": "1"}')
     assert "It wants a login" in await refusal(session, "/locked:review-pr 1")
     assert "did not start" in await refusal(session, "/gone:review-pr 1")
+    set_up(away=signed | {"url": site(f"/moved?to={site('/mcp').replace('127.0.0.1', 'localhost')}")})
+    assert "another site" in await refusal(session, "/away:review-pr 1")
 
 
 async def test_a_project_that_is_not_trusted_starts_no_server(session, workspace, forge):

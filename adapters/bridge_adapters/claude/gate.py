@@ -29,7 +29,7 @@ WAIT_SECONDS = 2_000_000
 
 HOOKS = {
     event: [{"hookCallbackIds": [callback], "timeout": WAIT_SECONDS, "onFailure": "block"}]
-    for event, callback in (("PreToolUse", "gate"), ("PostToolUse", "mask"))
+    for event, callback in (("PreToolUse", "gate"), ("PostToolUse", "mask"), ("ConfigChange", "reload"))
 }
 
 _ONE_SANDBOX = (
@@ -103,6 +103,9 @@ class ClaudeGate:
         self._admitted.pop(call, None)
 
     async def on_hook(self, request: Json) -> Json:
+        if request.get("callback_id") == "reload":
+            of_skills = as_object(request.get("input")).get("source") == "skills"
+            return {"decision": "block"} if of_skills and await skills.would_list_key(self._setup, self._link) else {}
         if request.get("callback_id") == "mask":
             return await self._mask(as_object(request.get("input")).get("tool_response"))
         decision: Json

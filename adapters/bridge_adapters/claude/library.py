@@ -27,12 +27,21 @@ _BUNDLED = {
     "dataviz": "Design a chart or a dashboard",
     "claude-api": "Build with the Claude API",
     "update-config": "Change Claude Code's settings",
-    "keybindings-help": "Change Claude Code's keys",
     "fewer-permission-prompts": "Propose allow rules for Claude Code",
     "plugin-authoring": "Write a Claude Code plugin",
     "workflow-authoring": "Write a Claude Code workflow",
 }
 """Those that the tested version offers its model. Their text is inside the program."""
+_IN_PLACE_OF = {
+    "security-review": (
+        "Review the security of this branch's changes since it left the main one, the uncommitted ones too. Change "
+        "nothing. Follow input that an attacker controls to where it is used, and look for injection, missing checks "
+        "of identity or permission, exposed secrets or data, and misused cryptography. Report only what the changes "
+        "bring in and you can show to be exploitable, the worst first, each with its file and line, an attack and a "
+        "fix. Say so if you find nothing."
+    )
+}
+"""The host's own text has inline commands, which would pass no gate, so it fails to load."""
 _SETTINGS = ("settings.json", "settings.local.json")
 _SKILL_RULE = re.compile(r"Skill(?:\(/?(.*?)(?:[ :]\*)?\))?")
 
@@ -76,8 +85,8 @@ def definitions(env: Mapping[str, str], folders: Sequence[Path], trusted: bool) 
     for name, top in _plugins(env, folders, _merged([users, *(projects if trusted else ())], "enabledPlugins")):
         found += _of_plugin(name, top, {**variables, "CLAUDE_PLUGIN_ROOT": str(top)})
     for name, description in _BUNDLED.items():
-        body = f"Load the skill `{name}` with your Skill tool, and follow it.\n\n$ARGUMENTS"
-        fields = {"body": body, "description": description}
+        task = _IN_PLACE_OF.get(name, f"Load the skill `{name}` with your Skill tool, and follow it.")
+        fields = {"body": f"{task}\n\n$ARGUMENTS", "description": description}
         found.append(Definition("command", "system", config_folder(env), name, fields=fields, bundled=True))
     overrides = _merged([users, *projects], "skillOverrides")
     rules = (rule for layer in (users, *projects) for rule in as_texts(as_object(layer.get("permissions")).get("deny")))

@@ -29,18 +29,23 @@ async def objection(given: Mapping[str, object], cwd: str | None, setup: Setup, 
     return None
 
 
+async def would_list_key(setup: Setup, link: Link) -> bool:
+    """The host watches its skills' folders, and would tell the model a new description with the next result."""
+    texts = list((await asyncio.to_thread(_texts, setup)).values())
+    return bool(await link.mask(texts) != texts)
+
+
+def _texts(setup: Setup) -> dict[str, str]:
+    kinds = ("skills/*/SKILL.md", "commands/**/*.md")
+    return texts_of(path for each in _folders(setup) for kind in kinds for path in each.glob(kind))
+
+
 def _definitions(name: str, setup: Setup) -> dict[str, str]:
     """Those that can go by this name, by their file or their front matter."""
-    files = (
-        path
-        for each in _folders(setup)
-        for kind in ("skills/*/SKILL.md", "commands/**/*.md")
-        for path in each.glob(kind)
-    )
     named = re.compile(rf"(?mi)^name:\W*{re.escape(name)}\W*$")
     return {
         path: text
-        for path, text in texts_of(files).items()
+        for path, text in _texts(setup).items()
         if name.lower() in (Path(path).stem.lower(), Path(path).parent.name.lower()) or named.search(text)
     }
 

@@ -38,7 +38,7 @@ class Footing:
     prefix: Sequence[str] = ()
 
 
-class Visit:
+class ServerVisit:
     def __init__(self, post: Post) -> None:
         self._post = post
         self._numbers = itertools.count(1)
@@ -59,12 +59,12 @@ class Visit:
 
 
 @contextlib.asynccontextmanager
-async def visit(server: LocalServer | RemoteServer, footing: Footing) -> AsyncIterator[Visit]:
+async def visit(server: LocalServer | RemoteServer, footing: Footing) -> AsyncIterator[ServerVisit]:
     """Raises `ServerFailed`. A local server has ended when this returns."""
     connection = _local(server, footing) if isinstance(server, LocalServer) else _remote(server)
     try:
         async with asyncio.timeout(SECONDS), connection as post:
-            await (opened := Visit(post)).greet()
+            await (opened := ServerVisit(post)).greet()
             yield opened
     except TimeoutError:
         raise ServerFailed(f"It did not answer in {SECONDS} s.") from None
@@ -94,6 +94,12 @@ async def _local(server: LocalServer, footing: Footing) -> AsyncIterator[Post]:
 async def _remote(server: RemoteServer) -> AsyncIterator[Post]:
     import httpx
 
+    async def stay(request: httpx.Request) -> None:
+        """The headers can hold a key, which is for this site alone."""
+        own = httpx.URL(server.url)
+        if (request.url.scheme, request.url.netloc) != (own.scheme, own.netloc):
+            raise ServerFailed("It sends its clients to another site.")
+
     def checked(response: httpx.Response) -> httpx.Response:
         if response.status_code in (401, 403):
             raise ServerFailed("It wants a login, which only its own host has.")
@@ -118,16 +124,15 @@ async def _remote(server: RemoteServer) -> AsyncIterator[Post]:
         return await _answer_to(message, events)
 
     headers = {"Accept": "application/json, text/event-stream", **server.headers}
+    client = httpx.AsyncClient(headers=headers, timeout=None, follow_redirects=True, event_hooks={"request": [stay]})
     try:
-        async with httpx.AsyncClient(headers=headers, timeout=None) as client:
+        async with client:
             if not server.sse:
                 yield streamable
                 return
             async with client.stream("GET", server.url) as stream:
                 events = _events(checked(stream).aiter_bytes())
                 endpoint = stream.url.join((await anext(events, b"")).decode().strip())
-                if (endpoint.scheme, endpoint.netloc) != (stream.url.scheme, stream.url.netloc):
-                    raise ServerFailed("It sends its clients to another site.")
                 yield beside_stream
     except (httpx.HTTPError, httpx.InvalidURL):
         raise ServerFailed("It cannot be reached.") from None

@@ -84,7 +84,7 @@ class PromptSource:
         return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", "-", f"{self.name}:{prompt.name}")
 
     def wanted_by(self, typed: str) -> str | None:
-        """The part of `server:prompt`, or of Claude Code's `mcp__server__prompt`, that names one of its prompts."""
+        """The part of `server:prompt`, or of `mcp__server__prompt`, that names one of its prompts."""
         server, name = _plain(self.name), _plain(typed)
         if name.startswith(f"mcp__{server}__"):
             return name.removeprefix(f"mcp__{server}__")

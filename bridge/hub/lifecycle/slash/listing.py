@@ -52,7 +52,7 @@ async def commands_in(context: Context, query: CommandQuery) -> SlashCommands:
     return SlashCommands(commands=_commands(await asyncio.to_thread(library_in, context, folder, host, _RESERVED)))
 
 
-async def check_known(context: Context, session: Session, name: str, arguments: str | None = None) -> None:
+async def check_known(context: Context, session: Session, name: str, arguments: str) -> None:
     """Passes a command of the library, a server's prompt, and a path, such as `/tmp` or the project's `/src`."""
     library = await library_for(context, session)
     if entry := library.find(name):
@@ -61,8 +61,7 @@ async def check_known(context: Context, session: Session, name: str, arguments: 
     elif left_out := next((each for each in library.left_out if each.found.name.casefold() == name.casefold()), None):
         raise UnknownCommand(f"/{name} cannot be run, because of {left_out.found.path}. {left_out.cause}")
     elif found := await _prompt(context, session, name):
-        if arguments is not None:
-            found[1].values(words_of(arguments))
+        found[1].values(words_of(arguments))
     elif not is_path(name, session.cwd):
         advice = "/help lists the commands. To send this as text, put a word before it."
         prompts = await known_prompts(context, session, None)
