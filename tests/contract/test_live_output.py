@@ -35,6 +35,12 @@ async def test_output_streams_masked_while_the_command_runs(start, workspace):
     assert KEY[:9] not in json.dumps(session.of("tool.output"))
     assert "tool.output" not in {each["type"] for each in await session.stored()}
 
+    await session.send([{"shell": "cat .env; sleep 300"}])
+    await until(lambda: "API_KEY=[hidden" in live(session))
+    await session.stop()
+    await session.ended()
+    assert session.of("tool.finished")[-1]["output"].count("API_KEY=[hidden key") == 1
+
 
 @pytest.mark.release
 @pytest.mark.parametrize("sandbox", ["auto", "off"])

@@ -1,4 +1,4 @@
-"""Streaming what running commands write. Nothing of it is stored: the call's result has the output.
+"""Streaming what running commands write. It is stored only as the result of a call that was cut off.
 
 A command costs the stream at most one piece of `MAX_PIECE` characters every `_PAUSE_SECONDS`, however much it writes.
 """
@@ -92,9 +92,16 @@ class LiveOutputs:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._running: set[LiveOutput] = set()
+        self._unfinished: dict[str, LiveOutput] = {}
 
     def open(self, call: str, agent: str | None) -> LiveOutput:
-        return LiveOutput(self._journal, call, agent, self._running)
+        self._unfinished[call] = LiveOutput(self._journal, call, agent, self._running)
+        return self._unfinished[call]
+
+    def finish(self, call: str) -> str:
+        """Returns the end of what was shown of the call."""
+        output = self._unfinished.pop(call, None)
+        return output.tail().text if output else ""
 
     def tails(self) -> Iterator[ToolOutput]:
         """For a client that joins late, or has fallen behind."""

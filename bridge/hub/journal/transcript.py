@@ -134,7 +134,8 @@ class Transcript:
         if call in self._open:
             self._open[call].diff = diff
 
-    def finish_call(self, finished: events.ToolFinished) -> None:
+    def finish_call(self, finished: events.ToolFinished, cut_short: bool = False) -> None:
+        shown = self.outputs.finish(finished.call).strip()
         self.start_call(events.ToolStarted(call=finished.call, tool=finished.tool, agent=finished.agent))
         if (call := self._open.pop(finished.call, None)) is None:
             return
@@ -142,6 +143,8 @@ class Transcript:
         self.on_finish(finished)
         if len(self._finished) > _REMEMBERED_CALLS:
             del self._finished[next(iter(self._finished))]
+        if cut_short and shown not in finished.output:  # A host drops the output, which may show why it was stopped.
+            finished = finished.model_copy(update={"output": f"{finished.output}\n{shown}"})
         diff = (finished.diff or call.diff) if finished.ok else None
         # This comes before the cut, which could go through a value.
         finished = self._journal.masked(finished.model_copy(update={"diff": diff}))
@@ -162,4 +165,4 @@ class Transcript:
         if cut_short:
             self.count_background(events.Background(agents=0))
         for call in list(self._open) if cut_short else ():
-            self.finish_call(events.ToolFinished(call=call, ok=False, output="Cut short."))
+            self.finish_call(events.ToolFinished(call=call, ok=False, output="Cut short."), cut_short=True)

@@ -60,7 +60,7 @@ class HostEventRouter:
                 # A host words a call that was cut off as if the person had refused it.
                 if (cause := self.turn.stopped_by) and cause.text and not event.ok:
                     event = event.model_copy(update={"output": f"{cause.text}\n{event.output}"})
-                self.transcript.finish_call(event)
+                self.transcript.finish_call(event, cut_short=self.turn.stopped and not event.ok)
             case events.Background():
                 self.transcript.count_background(event)
                 self.runner.next_turn()

@@ -166,7 +166,7 @@ class OpenCode2Session:
         if old.trusted or self._lost or self._router is None:
             return
         self._spec = replace(self._spec, trusted=await self._link.trusted())
-        if bool((await self._admit(self._location.project)).left_out) != bool(old.left_out):
+        if (await self._admit(self._location.project)).reads_project != old.reads_project:
             router, self._router = self._router, None
             router.leave()
             await self._resources.aclose()
