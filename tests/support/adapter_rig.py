@@ -39,6 +39,9 @@ class RecordingLink:
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
 
+    def reminder(self):
+        return f"You are in {self.mode} mode."
+
     def emit(self, event):
         self.events.append(event)
 
