@@ -50,7 +50,9 @@ class Database:
         self.add("project", id="p", worktree="/w", sandboxes="[]")
         self.add("session_v2", id=id, project_id="p", slug="s", directory="/w", version="2", **more)
 
-    async def request(self, method, path, body):
+    async def request(self, method, path, body=None):
+        if method == "DELETE":
+            return self.sql("DELETE FROM session_v2 WHERE id = ?", path.removeprefix("/session/"))
         self.session(body["id"], permission="the gate's")
         return body
 
@@ -182,6 +184,15 @@ async def test_an_unknown_conversation_cannot_be_resumed_and_leaves_nothing(cont
     with pytest.raises(HostError) as refusal:
         await storage.Storage(context, SessionSpec("s", Path("/w"), None, "", id)).prepare()
     assert (refusal.value.problem, context.store.exists()) == (Problem.CANNOT_RESUME, False)
+
+
+async def test_no_session_opens_on_a_server_that_a_launcher_gave_another_database(context, users):
+    kept = storage.Storage(context, SessionSpec("s", Path("/w"), None, ""))
+    await kept.prepare()
+    with pytest.raises(HostError, match="pass `OPENCODE_DB` on"):
+        await kept.open_conversation(users, RecordingLink(), {})
+    await kept.close()
+    assert users.sql("SELECT id FROM session_v2") == []
 
 
 async def test_the_catalogue_is_lent_to_each_database_and_kept_once(open):
