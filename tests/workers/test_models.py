@@ -24,5 +24,5 @@ async def test_fast_says_so_when_it_falls_back_to_the_default(api, fake, workspa
     fake.offered = [PAID]
     session = await api.session("fake", workspace, model="fast")
     await session.send("hello")
-    assert (await fake.prompted()).spec.model is None
+    assert (await fake.prompted()).spec.model == ""
     assert "lists no small model" in (await session.first("notice"))["text"]
