@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from bridge.hub.mcp_servers import prompts
 from tests.messages import prompt_server
 
 KEY = "sk-live-4f9a8b7c6d5e4f3a2b1c0d9e8f7a6b5c"
@@ -121,3 +122,11 @@ async def test_a_project_that_is_not_trusted_starts_no_server(session, workspace
     assert "forge" not in (await session.send("/help"))["note"]
     assert "There is no command" in await refusal(session, "/forge:review-pr 1")
     assert not (workspace / "made").exists()
+
+
+async def test_a_server_that_was_down_is_asked_again(session, tmp_path, set_up, forge, monkeypatch):
+    monkeypatch.setattr(prompts, "_RETRY_SECONDS", 0)
+    set_up(forge=forge | {"command": str(program := tmp_path / "python")})
+    assert "forge" not in (await session.send("/help"))["note"]
+    program.symlink_to(sys.executable)
+    assert "/forge:review-pr" in (await session.send("/help"))["note"]

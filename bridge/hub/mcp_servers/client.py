@@ -129,6 +129,9 @@ async def _remote(server: RemoteServer) -> AsyncIterator[Post]:
         async with client:
             if not server.sse:
                 yield streamable
+                if "mcp-session-id" in client.headers:
+                    with contextlib.suppress(httpx.HTTPError, ServerFailed):  # The server would keep the session.
+                        await client.delete(server.url, timeout=2)
                 return
             async with client.stream("GET", server.url) as stream:
                 events = _events(checked(stream).aiter_bytes())

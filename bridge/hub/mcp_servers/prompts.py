@@ -1,7 +1,7 @@
 """The prompts of the MCP servers that a session gets, which are commands on every host."""
 
-import contextlib
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import TypeVar
@@ -15,6 +15,7 @@ from bridge.model.mcp_servers import LocalServer, RemoteServer
 from bridge.model.tasks import Job, TaskScope, cancel_once
 
 _MAX_PAGES = 20
+_RETRY_SECONDS = 120
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -111,14 +112,17 @@ Found = tuple[PromptSource, ServerPrompt]
 
 @dataclass
 class PromptLists:
-    """What each server has listed. It is asked once, and again when a name is typed that it did not list."""
+    """What each server has listed. It is asked until it has answered, and again for a name that it did not list."""
 
     _tasks: TaskScope = field(default_factory=TaskScope)
     _lists: dict[str, list[ServerPrompt]] = field(default_factory=dict)
     _asked: dict[str, Job] = field(default_factory=dict)
+    _failed: dict[str, float] = field(default_factory=dict)
 
     async def known(self, sources: Sequence[PromptSource], wait: float | None) -> list[Found]:
         """A server that takes longer than `wait` seconds to start is in a later answer. With None, none is started."""
+        for identity in [each for each, when in self._failed.items() if time.monotonic() - when >= _RETRY_SECONDS]:
+            del self._failed[identity], self._asked[identity]
         new = [each for each in sources if wait is not None and _identity(each) not in self._asked]
         self._asked |= {_identity(each): self._tasks.spawn(cancel_once(self._ask_quietly(each))) for each in new}
         with anyio.move_on_after(wait or 0):
@@ -139,15 +143,18 @@ class PromptLists:
 
     async def forget(self) -> None:
         """Also ends the servers that are being asked."""
-        tasks, self._tasks, self._lists, self._asked = self._tasks, TaskScope(), {}, {}
+        tasks, self._tasks, self._lists, self._asked, self._failed = self._tasks, TaskScope(), {}, {}, {}
         await tasks.close()
 
     def _named(self, source: PromptSource, wanted: str) -> Iterator[ServerPrompt]:
         return (each for each in self._lists.get(_identity(source), ()) if _plain(each.name) == wanted)
 
     async def _ask_quietly(self, source: PromptSource) -> None:
-        with contextlib.suppress(ServerFailed):  # Its host reports a server that does not start.
+        try:
             self._lists[_identity(source)] = await source.prompts()
+        except ServerFailed:  # Its host reports a server that does not start.
+            if _identity(source) in self._asked:
+                self._failed[_identity(source)] = time.monotonic()
 
 
 def _identity(source: PromptSource) -> str:
