@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bridge_adapters.opencode.time_limit import LIFTED_MS
+from bridge_adapters.opencode.v1.time_limit import LIFTED_MS
 from tests.lending.project import Project
 from tests.lending.servers import new_key
 from tests.support.hosts import HOST_NAMES

@@ -3,7 +3,7 @@
 from bridge.model.adapter import Adapter, HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.choices import AgentInfo
 from bridge.model.handback import Resumption
-from bridge_adapters.opencode.adapter import OpenCodeAdapter
+from bridge_adapters.opencode.v1.adapter import OpenCodeAdapter
 from bridge_adapters.opencode.v2.adapter import OpenCode2Adapter
 from bridge_adapters.opencode.versions import later_version
 

@@ -15,10 +15,10 @@ import pytest
 from bridge.model.adapter import HostContext, Launch
 from bridge.sandbox import whole_process
 from bridge_adapters.opencode import HOST, database
-from bridge_adapters.opencode.confinement import find_database
-from bridge_adapters.opencode.logins import Logins
 from bridge_adapters.opencode.project import OpenCodeProject
-from bridge_adapters.opencode.relay import OutputRelay
+from bridge_adapters.opencode.v1.confinement import find_database
+from bridge_adapters.opencode.v1.logins import Logins
+from bridge_adapters.opencode.v1.relay import OutputRelay
 from tests.support.adapter_rig import adapter_rig
 from tests.support.disk import snapshot
 from tests.support.hosts import program

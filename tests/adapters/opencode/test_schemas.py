@@ -12,8 +12,8 @@ from bridge.model.events import Notice
 from bridge_adapters.common.schema import SchemaError
 from bridge_adapters.opencode import HOST, output
 from bridge_adapters.opencode.calls import read_questions
-from bridge_adapters.opencode.gate import OpenCodeGate
-from bridge_adapters.opencode.transcript import PartTranslator
+from bridge_adapters.opencode.v1.gate import OpenCodeGate
+from bridge_adapters.opencode.v1.transcript import PartTranslator
 from tests.support.hosts import packets
 
 PACKETS = packets("opencode")

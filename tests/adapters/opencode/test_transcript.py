@@ -1,6 +1,6 @@
 from bridge.model.events import Message, TextDelta, Usage
-from bridge_adapters.opencode.gate import OpenCodeGate
-from bridge_adapters.opencode.transcript import PartTranslator
+from bridge_adapters.opencode.v1.gate import OpenCodeGate
+from bridge_adapters.opencode.v1.transcript import PartTranslator
 
 
 def test_an_answer_that_a_lagging_stream_shows_as_completed_from_the_start_arrives_once():

@@ -10,7 +10,7 @@ import pytest
 from bridge.model.adapter import HostContext
 from bridge.model.errors import HostError, Problem
 from bridge_adapters.opencode import HOST, history
-from bridge_adapters.opencode.adapter import OpenCodeAdapter
+from bridge_adapters.opencode.v1.adapter import OpenCodeAdapter
 from bridge_adapters.opencode.versions import later_version
 from tests.support.adapter_rig import AdapterRig, RecordingLink
 from tests.support.hosts import program

@@ -7,9 +7,9 @@ from typing import Any
 from bridge.model.events import Compacted, HostEvent, Message, Notice, Reasoning, ReasoningDelta, TextDelta, ToolStarted
 from bridge_adapters.common.schema import SchemaError, as_object, as_text
 from bridge_adapters.opencode import output
-from bridge_adapters.opencode.gate import OpenCodeGate
 from bridge_adapters.opencode.model_ids import model_id
 from bridge_adapters.opencode.models import Model
+from bridge_adapters.opencode.v1.gate import OpenCodeGate
 
 
 @dataclass

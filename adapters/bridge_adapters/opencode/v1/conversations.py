@@ -8,8 +8,8 @@ from bridge.model.adapter import SessionSpec
 from bridge.model.errors import HostError, Problem
 from bridge.model.forks import ForkPoint
 from bridge_adapters.common.schema import as_count, as_object, as_objects, as_text
-from bridge_adapters.opencode.instance import Instance
-from bridge_adapters.opencode.server import ServerError
+from bridge_adapters.opencode.v1.instance import Instance
+from bridge_adapters.opencode.v1.server import ServerError
 
 
 async def open_conversation(instance: Instance, spec: SessionSpec) -> str:

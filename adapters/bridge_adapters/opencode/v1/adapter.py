@@ -20,15 +20,15 @@ from bridge.sandbox.whole_process import can_enclose
 from bridge_adapters.common.schema import as_text
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.agents import leading
-from bridge_adapters.opencode.confinement import ServerConfinement, find_database
-from bridge_adapters.opencode.copying import copy_if_elsewhere
-from bridge_adapters.opencode.engine import Engine
 from bridge_adapters.opencode.history import folder_of, saved_files
 from bridge_adapters.opencode.models import Models
-from bridge_adapters.opencode.moving import MovingSession
 from bridge_adapters.opencode.picks import is_unused
 from bridge_adapters.opencode.project import OpenCodeProject
-from bridge_adapters.opencode.session import OpenCodeSession
+from bridge_adapters.opencode.v1.confinement import ServerConfinement, find_database
+from bridge_adapters.opencode.v1.copying import copy_if_elsewhere
+from bridge_adapters.opencode.v1.engine import Engine
+from bridge_adapters.opencode.v1.moving import MovingSession
+from bridge_adapters.opencode.v1.session import OpenCodeSession
 from bridge_adapters.opencode.v2 import downgrading, storage
 from bridge_adapters.opencode.versions import database_setting, login_advice, refuse_later_versions
 

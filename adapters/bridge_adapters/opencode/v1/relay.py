@@ -17,7 +17,7 @@ import anyio
 from bridge.model.adapter import Launch
 from bridge.model.tasks import TaskScope
 from bridge_adapters.opencode.programs import install_copier
-from bridge_adapters.opencode.racing import race
+from bridge_adapters.opencode.v1.racing import race
 
 
 class OutputRelay:

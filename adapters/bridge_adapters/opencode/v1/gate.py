@@ -16,10 +16,10 @@ from bridge_adapters.opencode import schemas
 from bridge_adapters.opencode.calls import read_call, read_of_file, read_questions
 from bridge_adapters.opencode.denials import REFUSED_BY_OPENCODE, denial
 from bridge_adapters.opencode.gating import NO_LAUNCH, STREAM_LAG_SECONDS, Answer, OpenCall, PluginGate, refusal
-from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.output import unknown_request
 from bridge_adapters.opencode.search import only_the_file
-from bridge_adapters.opencode.time_limit import with_time_limit
+from bridge_adapters.opencode.v1.instance import Instance
+from bridge_adapters.opencode.v1.time_limit import with_time_limit
 
 _NOT_MOVED_YET = (
     "Not run: the mode has just changed, and this tool follows it from the main agent's next step. "

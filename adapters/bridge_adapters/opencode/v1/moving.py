@@ -12,7 +12,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded
 from bridge.model.modes import Mode
 from bridge.model.tasks import TaskScope
-from bridge_adapters.opencode.session import OpenCodeSession
+from bridge_adapters.opencode.v1.session import OpenCodeSession
 
 log = logging.getLogger(__name__)
 

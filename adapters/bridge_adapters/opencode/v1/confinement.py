@@ -20,9 +20,9 @@ from bridge.sandbox.processes import run_briefly
 from bridge.sandbox.trees import remove_tree
 from bridge.sandbox.whole_process import Enclosure, enclosing_prefix
 from bridge_adapters.opencode import database, locations
-from bridge_adapters.opencode.logins import Logins
 from bridge_adapters.opencode.project import OpenCodeProject
-from bridge_adapters.opencode.relay import OutputRelay
+from bridge_adapters.opencode.v1.logins import Logins
+from bridge_adapters.opencode.v1.relay import OutputRelay
 
 _DATABASE = "opencode.db"
 # The model is given paths in these, which its commands and later turns must find too.

@@ -22,14 +22,14 @@ from bridge_adapters.common.server_folder import folder_for
 from bridge_adapters.opencode import schemas
 from bridge_adapters.opencode.agents import hidden_tools_notice, main_agent
 from bridge_adapters.opencode.calls import Catalog, custom_tools
-from bridge_adapters.opencode.confinement import ServerConfinement
 from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.picks import Picks, read_picks
 from bridge_adapters.opencode.project import OpenCodeProject, project_code, user_hooks
-from bridge_adapters.opencode.server import Server
 from bridge_adapters.opencode.servers import shared_entries
-from bridge_adapters.opencode.sharing import Sharing
-from bridge_adapters.opencode.traces import Traces
+from bridge_adapters.opencode.v1.confinement import ServerConfinement
+from bridge_adapters.opencode.v1.server import Server
+from bridge_adapters.opencode.v1.sharing import Sharing
+from bridge_adapters.opencode.v1.traces import Traces
 
 # The first load waits for npm to install OpenCode's plugin SDK, or to give up.
 _LOAD_SECONDS = 300

@@ -102,8 +102,8 @@ class Server(HttpServer):
 def _install_gate(folder: Path, url: str, starter: list[str]) -> list[Any]:
     """Returns the plugin's entry for the config. OpenCode describes the shell to the model by its file name."""
     plugin, shell = folder / "gate.js", folder / "bash"
-    install("gate.js", plugin)
-    install("web.js", folder / "web.js")
+    install("v1/gate.js", plugin)
+    install("v1/web.js", folder / "web.js")
     for name in ("bash", "zsh", "sh", "dash"):
         install("shell.sh", folder / name)
     install_copier(folder / "copier", takes_arguments=True)

@@ -20,16 +20,16 @@ from bridge.model.tasks import Job, TaskScope
 from bridge_adapters.common.schema import SchemaError, as_list, as_object, as_text
 from bridge_adapters.opencode import output, schemas
 from bridge_adapters.opencode.arrivals import Arrivals
-from bridge_adapters.opencode.background import BackgroundAgents
-from bridge_adapters.opencode.choices import Choices
-from bridge_adapters.opencode.gate import OpenCodeGate
 from bridge_adapters.opencode.gating import STREAM_LAG_SECONDS
-from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.prompts import parts_of
-from bridge_adapters.opencode.racing import race
 from bridge_adapters.opencode.search import missing_ripgrep
-from bridge_adapters.opencode.server import ServerError
-from bridge_adapters.opencode.transcript import PartTranslator
+from bridge_adapters.opencode.v1.background import BackgroundAgents
+from bridge_adapters.opencode.v1.choices import Choices
+from bridge_adapters.opencode.v1.gate import OpenCodeGate
+from bridge_adapters.opencode.v1.instance import Instance
+from bridge_adapters.opencode.v1.racing import race
+from bridge_adapters.opencode.v1.server import ServerError
+from bridge_adapters.opencode.v1.transcript import PartTranslator
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from bridge.model.errors import Problem
 from bridge.model.events import Notice, TurnEnded
 from bridge_adapters.common.schema import as_object
 from bridge_adapters.opencode.agents import hidden_tools_notice, leading
-from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.model_ids import model_id
+from bridge_adapters.opencode.v1.instance import Instance
 from bridge_adapters.opencode.versions import login_advice
 
 

@@ -20,14 +20,14 @@ from bridge_adapters.common.listener import Listener
 from bridge_adapters.common.schema import SchemaError, as_text
 from bridge_adapters.opencode import output, schemas
 from bridge_adapters.opencode.arrivals import Arrivals
-from bridge_adapters.opencode.confinement import ServerConfinement
-from bridge_adapters.opencode.conversations import open_conversation
 from bridge_adapters.opencode.gating import NOT_OURS, STREAM_LAG_SECONDS, Answer, refusal
-from bridge_adapters.opencode.instance import Instance
 from bridge_adapters.opencode.project import OpenCodeProject
-from bridge_adapters.opencode.server import Server
-from bridge_adapters.opencode.session import OpenCodeSession
-from bridge_adapters.opencode.sharing import Sharing
+from bridge_adapters.opencode.v1.confinement import ServerConfinement
+from bridge_adapters.opencode.v1.conversations import open_conversation
+from bridge_adapters.opencode.v1.instance import Instance
+from bridge_adapters.opencode.v1.server import Server
+from bridge_adapters.opencode.v1.session import OpenCodeSession
+from bridge_adapters.opencode.v1.sharing import Sharing
 
 log = logging.getLogger(__name__)
 

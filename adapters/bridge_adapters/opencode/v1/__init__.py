@@ -1,0 +1,1 @@
+"""OpenCode 1. What both versions use is one folder up."""
