@@ -37,6 +37,7 @@ async def test_with_a_hub_the_id_comes_at_once_and_cards_reach_the_terminal(mach
     assert (workspace / "a.txt").read_text() == "two\n"
 
 
+@pytest.mark.release
 async def test_run_waits_for_the_turn_that_a_result_starts(machine, workspace):
     prompt = script.prompt([{"mcp": ["bridge", "dispatch", {"task": CHANGE, "worktree": False}]}])
     done = await bridge(machine.env, "run", "--host=claude", "--mode=workspace", "--json", prompt, cwd=workspace)

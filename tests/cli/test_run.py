@@ -72,6 +72,7 @@ async def test_it_goes_through_the_running_hub_and_reads_a_prompt_from_stdin(mac
         assert [session["mode"] for session in (await api.ok("GET", "sessions"))["sessions"]] == ["plan"]
 
 
+@pytest.mark.release
 async def test_a_run_through_the_hub_leaves_no_host_behind(machine, workspace):
     async with served(machine.env) as api:
         assert (await bridge(machine.env, *run(workspace, "ask", [{"say": "hi"}]))).code == 0

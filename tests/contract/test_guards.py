@@ -1,9 +1,5 @@
 """The guards and the user's rules hold on each host, and do not get in the way."""
 
-import pytest
-
-pytestmark = pytest.mark.both_versions
-
 FORMATTER = (
     "import pathlib\nf = pathlib.Path('cart.py')\nf.write_text(f.read_text().replace(' = ', '=').replace('=', ' = '))\n"
 )

@@ -11,7 +11,7 @@ from bridge.cli.commands.common import exit_codes, json_option
 @json_option
 @click.argument("session")
 def handback(session: str, only_print: bool, stop: bool, as_json: bool) -> None:
-    """Go on with a session in its host's own terminal, without the gate.
+    """Open a session in its host's terminal, without the gate.
 
     With no terminal, it prints the command. The session shows the turns that you add there when it goes on.
     """

@@ -15,7 +15,10 @@ from bridge.cli.commands.common import finish, json_option, text_of
 @json_option
 @click.argument("name", required=False)
 def library(project: str, as_json: bool, name: str | None) -> None:
-    """List every host's commands, skills, subagents and instruction files, with what each host gets and why."""
+    """Show what each host gets from the library, and why.
+
+    That is every host's commands, skills, subagents and instruction files.
+    """
     from bridge.cli.library import show_library
 
     finish(show_library(project, name and text_of(name), as_json))

@@ -114,7 +114,7 @@ def ls(as_json: bool) -> None:
 @click.argument("session")
 @click.argument("text", nargs=-1, required=True)
 def send(steer: bool, images: list[Path], files: list[Path], expand: bool, session: str, text: list[str]) -> None:
-    """Send a message, or a command such as /compact or /help, to a session. Needs a running hub."""
+    """Send a message or a /command to a session. Needs a running hub."""
     from bridge.cli.sessions import send
 
     finish(send(session, text_of(" ".join(text)), images, files, steer, expand))

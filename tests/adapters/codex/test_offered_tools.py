@@ -69,6 +69,7 @@ async def assert_gated(rig, session, link, tools, in_subagent):
 @pytest.mark.parametrize(
     "subscribed", [pytest.param(False, marks=pytest.mark.release), True], ids=["stub provider", "subscription"]
 )
+@pytest.mark.release
 async def test_every_tool_of_every_model_is_classified_and_gated(tmp_path, workspace, subscribed):
     async with subscribed_machine_in(tmp_path, "codex") if subscribed else machine_in(tmp_path) as machine:
         printed = subprocess.check_output([program("codex"), "debug", "models", "--bundled"], env=machine.env)

@@ -153,6 +153,7 @@ async def test_a_new_login_is_found_while_another_session_there_is_logged_out_to
     assert models_asked(machine) == {"gpt-5.6-luna"}
 
 
+@pytest.mark.release
 async def test_a_conversation_that_ran_on_a_free_model_goes_on_with_the_login(machine, start, workspace):
     status, _ = await run_briefly([program("opencode"), "run", "--model", FREE_MODEL, "hi"], machine.env, workspace)
     assert status == 0

@@ -35,6 +35,7 @@ def subagent(kind):
     return {"tool": "task", "input": {"description": "d", "prompt": script.prompt([]), "subagent_type": kind}}
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("home", HOMES)
 async def test_no_tool_on_offer_is_unknown(home, tmp_path, workspace):
     machine_of, models, expected = HOMES[home]

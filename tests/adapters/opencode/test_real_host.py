@@ -66,6 +66,7 @@ def wrapping(tmp_path):
     return RecordingLink(decide=lambda call: allow(call, str(wrapper)))
 
 
+@pytest.mark.release
 async def test_a_stop_right_after_the_first_prompt_leaves_the_directory_usable(rig, start):
     session, link = await start()
     await session.prompt(Prompt(script.prompt([{"shell": "sleep 600"}])))
@@ -382,6 +383,7 @@ async def test_a_conversation_that_is_gone_cannot_resume(start):
     assert refusal.value.problem == Problem.CANNOT_RESUME
 
 
+@pytest.mark.release
 async def test_a_dead_server_is_reported_and_replaced_and_leaves_no_command(rig, start, tmp_path):
     session, link = await start()
     await session.prompt(Prompt(script.prompt([{"shell": "echo $$ > p; mv p pid; exec sleep 600"}])))
@@ -402,6 +404,7 @@ async def test_no_session_opens_without_the_gate(tmp_path):
     assert refusal.value.problem == Problem.GATE_NOT_LOADED
 
 
+@pytest.mark.release
 async def test_a_user_with_no_provider_is_logged_out(tmp_path):
     async with adapter_rig(HOST, tmp_path) as rig:
         put(rig.home / ".config" / "opencode" / "opencode.json", '{"enabled_providers": ["none"]}')

@@ -125,6 +125,7 @@ def test_a_name_that_ripgrep_would_trim_stays_a_search_of_its_folder(tmp_path, n
     assert only_the_file({"path": name}, str(tmp_path)) is None
 
 
+@pytest.mark.release
 async def test_a_user_without_ripgrep_is_told_what_to_do(tmp_path):
     async def refuse(request):
         return web.Response(status=403)

@@ -145,7 +145,9 @@ def test_an_error_names_its_problem(error, problem):
 
 
 def test_paths_follow_the_variables_that_move_them():
-    paths = HOST.paths({"HOME": "/h", "XDG_DATA_HOME": "/d", "XDG_CONFIG_HOME": "/c", "OPENCODE_CONFIG_DIR": "/x"})
+    moved = {"XDG_DATA_HOME": "/d", "XDG_STATE_HOME": "/s", "XDG_CONFIG_HOME": "/c", "OPENCODE_CONFIG_DIR": "/x"}
+    paths = HOST.paths({"HOME": "/h", **moved})
+    assert "/s/opencode/service.json" in paths.secrets
     assert {"/d/opencode/auth.json", "/c/opencode/opencode.json", "/x/opencode.jsonc"} <= set(paths.secrets)
     assert {"/c/opencode", "/h/.opencode", "/x"} <= set(paths.control)
     assert "/h/.local" not in json.dumps([paths.secrets, paths.readable, paths.plans])

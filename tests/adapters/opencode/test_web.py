@@ -98,6 +98,7 @@ async def test_a_redirect_to_another_host_comes_to_the_gate(hub, site, tmp_path,
     await session.stop(release=True)
 
 
+@pytest.mark.release
 async def test_all_else_is_fetched_as_before(hub, site, tmp_path):
     machine, api = hub
     (tmp_path / "a.txt").write_text("words on the disk")

@@ -25,6 +25,7 @@ def rig(shared, tmp_path):
     return dataclasses.replace(shared, workspace=workspace)
 
 
+@pytest.mark.release
 async def test_its_own_git_calls_run_nothing_and_a_commit_runs_the_hooks(rig):
     await scenarios.own_git_calls_run_nothing(rig)
 
