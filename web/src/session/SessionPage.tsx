@@ -1,4 +1,5 @@
 import { useEffect } from "preact/hooks";
+import { asideOf } from "../state/aside";
 import { hasEnded, sessions, titleOf } from "../state/hub";
 import { activeSession, address, closePanes, lastFocusedSession, shownSessions } from "../state/router";
 import { follow } from "../state/transcripts";
@@ -6,6 +7,7 @@ import { Empty } from "../ui/basics";
 import { usePageTitle } from "../ui/hooks";
 import { Workers } from "../workers/WorkerTree";
 import { findText } from "./find";
+import { AsideFrame } from "./AsideFrame";
 import { Composer } from "./Composer";
 import { Conversation } from "./Conversation";
 import { Ending } from "./Ending";
@@ -34,6 +36,7 @@ function Pane({ id }: { id: string }) {
   if (!session) return <NoSuchSession id={id} />;
   const followed = follow(id);
   const ended = hasEnded(session);
+  const aside = asideOf(id);
   const activate = () => (lastFocusedSession.value = id);
   return (
     <section
@@ -43,16 +46,21 @@ function Pane({ id }: { id: string }) {
       onPointerDown={activate}
     >
       <Header session={session} />
-      <Conversation session={session} followed={followed} />
-      <div class="dock">
-        <div class="upcoming">
-          <ReleasedKeys session={session} />
-          <Workers parent={id} />
-          <Todos todos={session.todos} />
-          <Queue session={id} transcript={followed.transcript} />
+      <div class="split">
+        <div class="talk">
+          <Conversation session={session} followed={followed} />
+          <div class="dock">
+            <div class="upcoming">
+              <ReleasedKeys session={session} />
+              <Workers parent={id} />
+              <Todos todos={session.todos} />
+              <Queue session={id} transcript={followed.transcript} />
+            </div>
+            {ended && <Unsent session={id} />}
+            {ended ? <Ending session={session} transcript={followed.transcript} /> : <Composer session={session} />}
+          </div>
         </div>
-        {ended && <Unsent session={id} />}
-        {ended ? <Ending session={session} transcript={followed.transcript} /> : <Composer session={session} />}
+        {aside && <AsideFrame key={aside.title} session={session} aside={aside} />}
       </div>
     </section>
   );
