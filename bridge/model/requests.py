@@ -12,6 +12,7 @@ from bridge.model.records import Record, Request
 from bridge.model.slash import ContextUse
 from bridge.model.validation import must_be
 from bridge.model.workers import ModelId, RouteChange
+from bridge.model.worktrees import BaseName
 
 Title = Annotated[str, Field(min_length=1, max_length=200)]
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -26,6 +27,9 @@ class NewSession(Request):
     agent: AgentName | None = None
     title: Title | None = None
     worktree: StrictBool = Field(default=False, description="Work in a copy of the folder, to be merged or discarded.")
+    base: BaseName | None = Field(
+        default=None, description="Work in a worktree of this branch, or of a pull request: `#12` or its URL."
+    )
     conversation: str | None = Field(default=None, description="Carry on one that began in the host's own terminal.")
 
 

@@ -72,6 +72,7 @@ class Session(Record):
     sandboxed: bool = Field(default=False, description="If not, only the gate stands before its commands.")
     worktree: Worktree | None = None
     base: str | None = Field(default=None, description="The commit against which its changes are shown.")
+    stranger: bool = Field(default=False, description="It works on a stranger's pull request, so it gets no keys.")
     archived: bool = False
     moved_to: str | None = Field(default=None, description="The session that carries it on, on another host.")
     earlier: tuple[str, ...] = Field(default=(), description="The sessions that it was moved from. It has their rules.")
@@ -150,6 +151,7 @@ def created(event: events.SessionCreated) -> Session:
         sandboxed=event.sandboxed,
         worktree=event.worktree,
         base=event.base,
+        stranger=event.stranger,
         created_at=event.time,
         updated_at=event.time,
     )
