@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StrictInt
 
-from bridge.model.records import Record
-from bridge.model.requests import Request
+from bridge.model.records import Record, Request
 
 
 class ServedPort(Record):
