@@ -39,6 +39,9 @@ async def run(
     if name and not (expand or name in (*MODE_COMMANDS, *REWIND_COMMANDS) or is_path(name, ".")):
         activity.line(f"/{name} is sent as text. To run it as a command, add --expand.", dim=True)
     async with connect() as client:
+        if expand and name and not request.get("base"):  # Another branch can have other commands.
+            where = {key: request.get(key) for key in ("host", "cwd", "mode")}
+            await client.call("POST", "commands/check", where | {"text": prompt})
         created = await client.call("POST", "sessions", request)
         session = created["id"]
         asker = CardAsker(client, activity)

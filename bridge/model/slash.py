@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 
 
@@ -26,6 +27,12 @@ class InFolder(Request):
 
 class CommandQuery(InFolder):
     host: str | None = Field(default=None, description="Where two hosts' commands share a name, this one's wins.")
+
+
+class FirstMessage(InFolder):
+    host: str
+    mode: Mode | None = Field(default=None, description="If left out, the hub's `default_mode`, or else `ask`.")
+    text: str
 
 
 class ContextUse(Record):

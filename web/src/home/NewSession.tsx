@@ -1,5 +1,6 @@
 import { Folder, SlidersHorizontal } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { call } from "../api/client";
 import type { Mode } from "../api/types";
 import { coolingDown, isTooEarly } from "../cards/cooldown";
 import { PromptBox } from "../prompt/PromptBox";
@@ -52,6 +53,9 @@ export function NewSession({ heading }: { heading: string }) {
   const cwd = last.value.cwd || recentFolders.value[0];
 
   const startIn = async (folder: string) => {
+    const text = draft.text.value;
+    if (/^\s*\//.test(text))
+      await call("POST", "commands/check", { host, cwd: folder, mode, text }, { repeatable: true });
     const { id } = await create({ host, cwd: folder, mode, worktree, ...orNulls(choice) });
     // From here on the text is the new session's draft, so a failed send makes no second session.
     const own = draftOf(id);

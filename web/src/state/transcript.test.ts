@@ -27,6 +27,12 @@ test("a queued message takes its place when the agent gets it", () => {
   expect([texts(transcript), transcript.queued.size]).toEqual([["one", "first", "aside", "two", "second"], 0]);
 });
 
+test("a message that 0.1.0 stored, which lacks `files`, can be shown and searched", () => {
+  const transcript = folded(asks("old"), starts("old"), asks("new", { files: [{ name: "a.pdf" }] }), asks("queued"));
+  expect(texts(play(transcript, starts("new")))).toEqual(["old", "new\na.pdf"]);
+  expect([transcript.items[0], transcript.queued.get("queued")]).toMatchObject([{ files: [] }, { files: [] }]);
+});
+
 test("an imported message is never queued", () => {
   expect(texts(folded(asks("earlier", { imported: true })))).toEqual(["earlier"]);
 });

@@ -44,7 +44,14 @@ export class Transcript {
       case "message":
         if (event.from_worker) return this.append({ ...shown, kind: "remark", event });
         if (event.role === "assistant") return this.write("assistant", event.id, event.agent, event);
-        return this.addUserMessage(event, { ...event, ...shown, kind: "user", streaming: false });
+        // The hub serves an event as it was stored, and 0.1.0 stored no `files`.
+        return this.addUserMessage(event, {
+          ...event,
+          files: event.files ?? [],
+          ...shown,
+          kind: "user",
+          streaming: false,
+        });
       case "reasoning":
         return this.write("reasoning", event.id, event.agent, event);
       case "message.retracted":

@@ -5,14 +5,18 @@ from dataclasses import replace
 
 from bridge.hub.context import Context
 from bridge.hub.lifecycle.slash.listing import check_known
+from bridge.hub.machine.places import existing_folder
 from bridge.hub.playbooks.playbooks import load_playbook
 from bridge.hub.prompts.syntax import command_in
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.slash import task_in
+from bridge.hub.settings.registry import host_named
 from bridge.model.errors import InvalidInput
-from bridge.model.sessions import Session
-from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS
+from bridge.model.events import SessionCreated
+from bridge.model.sessions import Session, created
+from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS, FirstMessage
 
+_NEED_A_CONVERSATION = ("compact", "context", "fork", "new", "redo", "undo")
 _USUAL_SUBJECT = (
     "Review the uncommitted changes in this folder, staged, unstaged and untracked. If there are none, review the "
     "commits that this branch has beyond the main one, or failing that the last commit."
@@ -63,6 +67,20 @@ async def check_edited(context: Context, session: Session, message: Outgoing) ->
     name, arguments = command_in(message.text) or ("", "")
     if (name := name.lower()) != "compact":
         await as_task(context, session, message, task_in(name, arguments) if name in MODE_COMMANDS else None)
+
+
+async def check_first(context: Context, message: FirstMessage) -> None:
+    """Refuses a command that a new session would refuse or have no use for, so that none is made in vain."""
+    folder, host = existing_folder(message.cwd, "cwd", context.env), host_named(message.host, context.hosts).name
+    typed, arguments = command_in(message.text) or ("", "")
+    if typed.lower() in _NEED_A_CONVERSATION:
+        raise InvalidInput(f"/{typed} works on a conversation, and this would be its first message.")
+    if typed.lower() in MODE_COMMANDS:
+        typed, arguments = command_in(task_in(typed.lower(), arguments) or "") or ("", "")
+    if typed and typed.lower() not in BUILTIN_NAMES:
+        mode = message.mode or context.config.default_mode
+        unborn = created(SessionCreated(session="", time=0, host=host, cwd=folder, mode=mode))
+        await check_known(context, unborn, typed, arguments)
 
 
 def _subject(session: Session) -> str:
