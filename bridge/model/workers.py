@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
+from bridge.model.checks import CheckRun
 from bridge.model.choices import AgentName, Effort
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
@@ -28,7 +29,7 @@ class Attachment(Record):
 
 
 class Result(Record):
-    """All of its text is the worker's own, and untrusted."""
+    """All of its text is the worker's own, and untrusted. Only `check` is what the hub saw."""
 
     status: ResultStatus
     summary: str
@@ -37,6 +38,7 @@ class Result(Record):
     outside_scope: tuple[str, ...] = Field(default=(), description="Those of `files_changed` beyond its scope.")
     media: tuple[Attachment, ...] = Field(default=(), description="Among the worker's images.")
     follow_ups: tuple[str, ...] = ()
+    check: CheckRun | None = Field(default=None, description="If null, `done` is only the worker's word.")
 
 
 class RunResult(Record):
@@ -63,6 +65,7 @@ class Worker(Record):
     widenings: tuple[str, ...] = Field(default=(), description="The globs that it added, with its reasons.")
     above: tuple[str, ...] = Field(default=(), description="The sessions above it, whose own rules bind it too.")
     isolated: bool = Field(default=False, description="It works in a temporary folder, and cannot see the project.")
+    runs_tests: bool = Field(default=False, description="Though read-only, it runs commands on a throwaway layer.")
     wakes_parent: bool = Field(default=True, description="Its result starts a turn of its parent.")
 
 
