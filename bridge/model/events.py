@@ -6,6 +6,7 @@ from pydantic import Field
 
 from bridge.model.cards import Card, CardKind, CardOutcome, SettledBy
 from bridge.model.checkpoints import ChangedFile, Irreversible, Span
+from bridge.model.checks import CheckRun, ProjectRun
 from bridge.model.choices import Effort
 from bridge.model.decisions import Approver, Effect, Ruling, RunPlan
 from bridge.model.errors import Problem
@@ -104,6 +105,20 @@ class Dispatched(BaseEvent):
 
     type: Literal["dispatched"] = "dispatched"
     worker: str
+
+
+class SetupChanged(BaseEvent):
+    """The project's `setup` began or ended in the session's worktree."""
+
+    type: Literal["setup.changed"] = "setup.changed"
+    setup: ProjectRun
+
+
+class CheckChanged(BaseEvent):
+    """The project's `check` began or ended on the session's files, or those were found to have changed since."""
+
+    type: Literal["check.changed"] = "check.changed"
+    check: CheckRun
 
 
 class FilesSeen(BaseEvent):
@@ -519,6 +534,8 @@ Event = (
     | Briefed
     | WorkerChanged
     | Dispatched
+    | SetupChanged
+    | CheckChanged
     | Picture
     | ToolOutput
     | FilesSeen

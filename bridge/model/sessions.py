@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from bridge.model import events
+from bridge.model.checks import CheckRun, ProjectRun
 from bridge.model.choices import Effort
 from bridge.model.errors import Problem
 from bridge.model.modes import Ceiling, Mode
@@ -73,6 +74,8 @@ class Session(Record):
     worktree: Worktree | None = None
     base: str | None = Field(default=None, description="The commit against which its changes are shown.")
     stranger: bool = Field(default=False, description="It works on a stranger's pull request, so it gets no keys.")
+    setup: ProjectRun | None = Field(default=None, description="The project's `setup` in its present worktree.")
+    check: CheckRun | None = Field(default=None, description="The latest run of the project's `check` on its files.")
     archived: bool = False
     moved_to: str | None = Field(default=None, description="The session that carries it on, on another host.")
     earlier: tuple[str, ...] = Field(default=(), description="The sessions that it was moved from. It has their rules.")
@@ -110,6 +113,12 @@ class Session(Record):
     def call_mode(self) -> Mode:
         """The one in which its calls are decided. A review leaves `mode` alone, since a lower one ends its servers."""
         return Mode.READ_ONLY if self.reviewing and self.mode.can_write else self.mode
+
+    @property
+    def command_mode(self) -> Mode:
+        """The one in which its commands run. A reviewer's get the throwaway layer of `plan`."""
+        runs_tests = self.worker and self.worker.runs_tests and self.sandboxed
+        return Mode.PLAN if runs_tests and self.mode is Mode.READ_ONLY else self.call_mode
 
     @property
     def is_at_work(self) -> bool:
@@ -179,6 +188,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
         case events.SessionUpdated():
             stamps = {"type", *events.BaseEvent.model_fields}
             changed = {name: value for name, value in event if value is not None and name not in stamps}
+            if event.worktree and event.worktree.state == "open" and session.worktree:
+                changed |= {} if session.worktree.state == "open" else {"setup": None, "check": None}
             if event.effort == "":
                 changed["effort"] = None
             if event.host_agent is not None:
@@ -193,6 +204,12 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {"briefing": event.seq}
         case events.WorkerChanged():
             return {"worker": event.worker}
+        case events.SetupChanged():
+            return {"setup": event.setup}
+        case events.CheckChanged():
+            return _with_check(session, event.check)
+        case events.FilesChanged() if event.by != "merge" and session.check and not session.check.stale:
+            return _with_check(session, session.check.model_copy(update={"stale": True}))
         case events.Dispatched():
             return {"awaited": tuple(dict.fromkeys((*session.awaited, event.worker)))}
         case events.Message(role="user", seq=int(seq), imported=False, from_worker=str(worker)):
@@ -253,6 +270,14 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
         case events.Usage():
             return {"usage": _add(session.usage, event)}
     return None
+
+
+def _with_check(session: Session, check: CheckRun) -> dict[str, Any]:
+    """A finished worker's result tells of its files as they are, so it follows."""
+    if not ((worker := session.worker) and worker.result and worker.state == "finished"):
+        return {"check": check}
+    result = worker.result.model_copy(update={"check": check})
+    return {"check": check, "worker": worker.model_copy(update={"result": result})}
 
 
 def _untrusted(session: Session, message: str | None) -> bool:
