@@ -63,7 +63,7 @@ class ProjectConfig:
 
 
 def project_config(context: Context, session: Session) -> ProjectConfig:
-    """The nearest file, from the session's folder up to the top of its repository. Raises `InvalidInput` for a bad one."""
+    """The nearest file, from the session's folder up to the top of its repository. Raises `InvalidInput`."""
     project, cwd = Path(session.project), Path(session.cwd)
     root = repository_root(project)
     top = root if root and not home_of(context.env).is_relative_to(root) else project
