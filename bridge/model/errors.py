@@ -86,3 +86,9 @@ class HostError(BridgeError):
 
 class StorageError(BridgeError):
     code = "storage_error"
+
+
+class RemoteError(BridgeError):
+    """A git remote or GitHub failed, or could not be reached."""
+
+    code = "remote_error"

@@ -49,6 +49,7 @@ _STATUSES: dict[type[errors.BridgeError], int] = {
     errors.TooLarge: 413,
     TooManyRequests: 429,
     errors.HostError: 502,
+    errors.RemoteError: 502,
     errors.StorageError: 507,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}

@@ -112,8 +112,8 @@ class Forge:
 
 
 @contextlib.asynccontextmanager
-async def https_forge(folder):
-    forge, key = Forge(folder), folder / "key.pem"
+async def https_forge(folder, kind=Forge):
+    forge, key = kind(folder), folder / "key.pem"
     argv = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "1"]
     argv += ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"]
     await asyncio.to_thread(

@@ -48,7 +48,7 @@ def outset_of(session: Session, folder: Path, places: Places, env: Mapping[str, 
         if not file.exists():
             # A repository of dotfiles does not make all of home part of the project.
             of_home = repository and is_within(places.home, str(repository.root)) and places.workspace != places.home
-            outset = _look_at(repository, places) if repository and not of_home else Outset()
+            outset = look_at(repository, places) if repository and not of_home else Outset()
             if session.worktree:  # The hub has just made this one for the session.
                 outset.branches = [name for name in outset.branches if name != session.worktree.branch]
             save(outset, file)
@@ -65,7 +65,7 @@ def save(outset: Outset, file: Path) -> None:
     write_atomically(file, outset.model_dump_json())
 
 
-def _look_at(repository: Repository, places: Places) -> Outset:
+def look_at(repository: Repository, places: Places) -> Outset:
     """Leaves out what the commands of earlier sessions have added, or each could widen what the next is lent."""
     git, record = repository.git, Provenance.of(store_of(places))
     protected = (str(repository.common / "config"), str(repository.own / "config.worktree"))

@@ -1,0 +1,1 @@
+"""GitHub's API, by way of the user's `gh`. It knows nothing of sessions."""
