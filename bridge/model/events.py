@@ -15,6 +15,7 @@ from bridge.model.forks import ForkPoint
 from bridge.model.messages import AttachedFile
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.origins import Origin
+from bridge.model.pulls import Published
 from bridge.model.records import Record
 from bridge.model.workers import Attachment as Attachment
 from bridge.model.workers import Worker
@@ -77,6 +78,7 @@ class SessionUpdated(BaseEvent):
     parent: str | None = Field(default=None, description="A worker's parent was moved, and goes on as this session.")
     base: str | None = None
     released: dict[str, float] | None = None
+    published: Published | None = None
 
 
 class SessionDeleted(BaseEvent):

@@ -10,6 +10,7 @@ from bridge.model.checks import CheckRun, ProjectRun
 from bridge.model.choices import Effort
 from bridge.model.errors import Problem
 from bridge.model.modes import Ceiling, Mode
+from bridge.model.pulls import Published
 from bridge.model.records import Record
 from bridge.model.workers import Worker
 from bridge.model.worktrees import Worktree
@@ -76,6 +77,7 @@ class Session(Record):
     stranger: bool = Field(default=False, description="It works on a stranger's pull request, so it gets no keys.")
     setup: ProjectRun | None = Field(default=None, description="The project's `setup` in its present worktree.")
     check: CheckRun | None = Field(default=None, description="The latest run of the project's `check` on its files.")
+    published: Published | None = Field(default=None, description="Where bridge last pushed its work.")
     archived: bool = False
     moved_to: str | None = Field(default=None, description="The session that carries it on, on another host.")
     earlier: tuple[str, ...] = Field(default=(), description="The sessions that it was moved from. It has their rules.")
