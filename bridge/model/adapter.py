@@ -54,6 +54,8 @@ class Prompt:
     images: tuple[Image, ...] = ()
     note: str | None = None
     """The hub's word to the model, such as its mode. It goes before the text, as a part of its own."""
+    command: str | None = None
+    """The library's command that the person typed, of which `text` is the expansion."""
 
 
 @dataclass(frozen=True, slots=True)

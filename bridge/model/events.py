@@ -254,6 +254,7 @@ class Message(BaseEvent):
     files: tuple[AttachedFile, ...] = ()
     expand: bool = Field(default=False, description="Its command and `@` paths are expanded when the agent gets it.")
     prompt: str | None = Field(default=None, description="What the model gets in place of `text`, if that is known.")
+    command: str | None = Field(default=None, description="The library's command that `prompt` comes from.")
     partial: bool = Field(default=False, description="The turn ended before the message did.")
     compact: str | None = Field(
         default=None, description="Its turn compacts the conversation, with this focus. The model is not sent it."

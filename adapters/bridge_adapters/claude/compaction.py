@@ -1,6 +1,7 @@
 """Having the host summarise the conversation, and what the model is told afterwards."""
 
 from bridge.model.events import Compacted
+from bridge_adapters.claude.typed_commands import without_mentions
 from bridge_adapters.common.schema import Json, as_count, as_object
 
 REMINDER, BEFORE = "reminder", "before_compaction"
@@ -12,8 +13,7 @@ HOOKS = {
 
 
 def command(focus: str) -> list[Json]:
-    """The host reads this text as a person's, so a word joiner keeps each `@path` from being a mention."""
-    return [{"type": "text", "text": f"/compact {focus}".replace("@", "\u2060@").rstrip()}]
+    return [{"type": "text", "text": without_mentions(f"/compact {focus}").rstrip()}]
 
 
 def reminding(text: str) -> Json:

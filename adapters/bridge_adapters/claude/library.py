@@ -12,6 +12,7 @@ from bridge.model.library import Definition, Entry, InstructionFile, Instruction
 from bridge_adapters.claude.inline import INLINE_COMMAND, attaches
 from bridge_adapters.claude.paths import config_folder, plugins_folder
 from bridge_adapters.claude.scrub import scrubbed, with_settings
+from bridge_adapters.claude.typed_commands import SKILLS as TYPED_SKILLS
 from bridge_adapters.common.library import existing, markdown_files, named_paths, settings_in, skill_files
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text, as_texts
 
@@ -84,9 +85,10 @@ def definitions(env: Mapping[str, str], folders: Sequence[Path], trusted: bool) 
     found += _below(config_folder(env), "user", variables)
     for name, top in _plugins(env, folders, _merged([users, *(projects if trusted else ())], "enabledPlugins")):
         found += _of_plugin(name, top, {**variables, "CLAUDE_PLUGIN_ROOT": str(top)})
-    for name, description in _BUNDLED.items():
+    for name, description in (_BUNDLED | TYPED_SKILLS).items():
         task = _IN_PLACE_OF.get(name, f"Load the skill `{name}` with your Skill tool, and follow it.")
-        fields = {"body": f"{task}\n\n$ARGUMENTS", "description": description}
+        body = f"/{name} $ARGUMENTS" if name in TYPED_SKILLS else f"{task}\n\n$ARGUMENTS"
+        fields = {"body": body, "description": description}
         found.append(Definition("command", "system", config_folder(env), name, fields=fields, bundled=True))
     overrides = _merged([users, *projects], "skillOverrides")
     rules = (rule for layer in (users, *projects) for rule in as_texts(as_object(layer.get("permissions")).get("deny")))

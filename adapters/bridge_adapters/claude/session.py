@@ -16,7 +16,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.model.events import Background, Notice, ToolFinished, ToolStarted
 from bridge.model.modes import Mode
 from bridge.sandbox.processes import Child
-from bridge_adapters.claude import choices, compaction, history
+from bridge_adapters.claude import choices, compaction, history, typed_commands
 from bridge_adapters.claude.background import BackgroundTasks
 from bridge_adapters.claude.forking import fork_source
 from bridge_adapters.claude.gate import HOOKS, WAIT_SECONDS, ClaudeGate
@@ -147,16 +147,21 @@ class ClaudeSession:
     async def prompt(self, prompt: Prompt) -> None:
         if self._enclosed:
             await self._enclosed.follow()
-        self._send(await _content(prompt))
+        if typed_commands.is_typed(prompt):
+            text, note = map(typed_commands.without_mentions, (prompt.text, prompt.note or ""))
+            self._send(await _content(replace(prompt, text=text, note=note)), **typed_commands.AS_TYPED)
+        else:
+            self._send(await _content(prompt))
 
     async def compact(self, focus: str) -> None:
         if self._enclosed:
             await self._enclosed.follow()
-        # With an `initiator`, the host's own command answers, and not a project's of the same name.
-        self._send(compaction.command(focus), client_composed=False, initiator="bridge")
+        self._send(compaction.command(focus), **typed_commands.AS_TYPED)
 
     async def steer(self, prompt: Prompt) -> bool:
         content = await _content(prompt)
+        if typed_commands.is_typed(prompt):
+            return False  # It then begins a turn of its own.
         if not self._open or not self._turns.running or self._turns.stopping:
             return False
         self._steers[self._send(content)] = content

@@ -15,7 +15,7 @@ from bridge.model.modes import Mode
 def prompt_of(message: events.Message, data: DataFolder, note: str | None = None) -> Prompt:
     folder = data.attachments(message.session)
     images = tuple(Image(folder / each.id, each.media_type) for each in message.images)
-    return Prompt(message.prompt or message.text, images, note)
+    return Prompt(message.prompt or message.text, images, note, message.command)
 
 
 def opening_note(

@@ -101,7 +101,7 @@ class MessageExpander:
         self._journal.record(
             events.MessageExpanded(message=message.id, text=text, command=name, images=images, notes=notes)
         )
-        return message.model_copy(update={"prompt": text, "images": (*message.images, *images)})
+        return message.model_copy(update={"prompt": text, "command": name, "images": (*message.images, *images)})
 
     async def _command(
         self, name: str, arguments: str, expansion: Expansion, begins_turn: bool
