@@ -83,7 +83,7 @@ def folder_diff(
         since_base = () if repository.in_progress() else stage.between(history.base, stage.tree_of(head))
         committed = {each.path for each in since_base}
         survey = Survey(stage, prefix, head, work.files if work else None)
-        ignored = ignored_output(work, worktree) if work and worktree else ()
+        ignored = ignored_output(work, worktree, with_dependencies=False) if work and worktree else ()
         carried = personal_work(stage, worktree).carried_by(survey.uncommitted.values())
         files, more = survey.files(start, committed, carried, here, is_secret)
         ref = repository.head_ref()
@@ -123,7 +123,8 @@ def count_unmerged(worktree: Worktree, env: Mapping[str, str]) -> int:
     with stage_of(repository, keep_objects=False) as stage:
         work = review(stage, worktree)
         changed = {each.path for each in work.files.since(work.base, renames=True)}
-        return len({*changed, *work.unread, *work.untracked_repositories}) + len(ignored_output(work, worktree))
+        output = ignored_output(work, worktree, with_dependencies=False)
+        return len({*changed, *work.unread, *work.untracked_repositories}) + len(output)
 
 
 def _other_branches(repository: Repository) -> tuple[str, ...]:

@@ -127,8 +127,10 @@ def copy_ignored_hooks(origin: Repository, checkout: Path) -> None:
     if origin.settings.hooks_path:
         source, copy = ((root / _hooks_path(origin)).resolve() for root in (origin.root, checkout))
         is_inside = source.is_relative_to(origin.root) and copy.is_relative_to(checkout) and ".git" not in copy.parts
-        if is_inside and source.is_dir() and not copy.exists():
-            shutil.copytree(source, copy, symlinks=True)
+        # Up to husky 8 the hooks are tracked, and only the `_` in their folder is ignored.
+        for folder, place in ((source, copy), (source / "_", copy / "_")):
+            if is_inside and folder.is_dir() and not folder.is_symlink() and not os.path.lexists(place):
+                shutil.copytree(folder, place, symlinks=True)
 
 
 @contextlib.contextmanager

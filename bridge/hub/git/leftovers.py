@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
+from bridge.hub.git import supplied
+from bridge.hub.git.dependency_edits import edited_dependencies
 from bridge.hub.git.differences import REPOSITORY, TreeEntry, folders_above, listed, printable
 from bridge.hub.git.listing import MAX_FILES
 from bridge.hub.git.repository import Repository, pointer_in
@@ -21,6 +23,7 @@ from bridge.model.worktrees import Worktree
 _REBUILDABLE = (
     *(name.removesuffix("/") for name in DEPENDENCIES),
     *("*.pyc", "*.egg-info", ".coverage", ".hypothesis", ".eslintcache", "*.tsbuildinfo", ".turbo", ".parcel-cache"),
+    *(".pnp.cjs", ".pnp.loader.mjs", "install-state.gz"),
 )
 # Cargo's `target` and other caches say what they are, and so does a virtual environment of any name.
 _REBUILDABLE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
@@ -36,16 +39,21 @@ class Ignored:
     """What a tool can make again, and copies of the origin's own files."""
 
 
-def ignored_in(files: Stage, worktree: Worktree) -> Ignored:
+def ignored_in(files: Stage, worktree: Worktree, with_dependencies: bool = True) -> Ignored:
+    """To find the edits among its dependencies takes a look at each of their files."""
     root, found = files.git.cwd, Ignored([], [])
     names = files.git.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     # Git lists a folder that holds only ignored files, and those files as well.
     todo = [name.removesuffix("/") for name in names]
     tops = set(todo)
     todo = [path for path in todo if tops.isdisjoint(folders_above(path))]
+    given = supplied.read(worktree.path) or supplied.Supplied(source=worktree.origin)
     while todo:
         path = todo.pop()
         file = root / path
+        if path in given.dependencies or given.is_untouched(root, path):
+            found.disposable.append(path)
+            continue
         is_folder = file.is_dir() and not file.is_symlink()
         is_marked = is_folder and any(os.path.lexists(file / mark) for mark in _REBUILDABLE_MARKS)
         if is_marked or any(fnmatch(file.name, each) for each in _REBUILDABLE) or _is_copy(file, worktree.origin, path):
@@ -54,12 +62,13 @@ def ignored_in(files: Stage, worktree: Worktree) -> Ignored:
             todo += (f"{path}/{name}" for name in os.listdir(file))
         else:
             found.output.append(path)
+    found.output.extend(edited_dependencies(worktree) if with_dependencies else ())
     found.output.sort()
     return found
 
 
-def ignored_output(work: Review, worktree: Worktree) -> tuple[str, ...]:
-    return tuple(map(printable, ignored_in(work.files, worktree).output[:MAX_FILES]))
+def ignored_output(work: Review, worktree: Worktree, with_dependencies: bool = True) -> tuple[str, ...]:
+    return tuple(map(printable, ignored_in(work.files, worktree, with_dependencies).output[:MAX_FILES]))
 
 
 def _is_copy(file: Path, origin: str, path: str) -> bool:

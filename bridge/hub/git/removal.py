@@ -13,7 +13,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.hub.git import pending
+from bridge.hub.git import pending, supplied
+from bridge.hub.git.dependency_edits import edited_dependencies
 from bridge.hub.git.differences import TreeEntry, listed
 from bridge.hub.git.leftovers import branches_of, ignored_in, only_staged, stashes_of, stranded
 from bridge.hub.git.personal import personal_work
@@ -122,16 +123,25 @@ def carry_out(worktree: Worktree, removal: Removal, env: Mapping[str, str]) -> l
         kept.mkdir(mode=0o700, parents=True, exist_ok=True)
         if repository:
             _set_aside(repository, worktree, removal)
-        checkout.rename(files) if checkout.is_dir() and not checkout.is_symlink() else files.mkdir()
+        with supplied.halted(worktree.path):
+            for path in edited_dependencies(worktree):
+                (kept / "dependencies" / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(checkout / path, kept / "dependencies" / path, follow_symlinks=False)
+            checkout.rename(files) if checkout.is_dir() and not checkout.is_symlink() else files.mkdir()
+    with _noting_failure(notes):
+        if repository:
+            _delete_submodules(files, worktree, env)
     with _noting_failure(notes):
         if repository:
             _delete_safe(Repository(files, repository.own, repository.common, env), worktree, removal.safe_trees)
     with _noting_failure(notes):
-        if repository and repository.own != repository.common and (repository.own / "modules").is_dir():
+        if repository and repository.own != repository.common and any(repository.own.glob("modules/**/HEAD")):
             shutil.move(repository.own / "modules", kept / "modules")
         forget(worktree, env)
     if (kept / "modules").exists():
         notes.append(f"The repositories of its submodules are kept in {kept / 'modules'}.")
+    if edits := _files_in(kept / "dependencies"):
+        notes.append(f"Its edits to installed dependencies are kept in {kept / 'dependencies'}: {listed(edits)}.")
     if left := _files_in(files):
         notes.append(f"Files that exist nowhere else are kept in {files}: {listed(left)}.")
     for folder in (files, kept):
@@ -189,7 +199,7 @@ def _delete_safe(repository: Repository, worktree: Worktree, trees: Sequence[str
             files = (stage.holding_index() if repository.own != repository.common else stage.holding(tree)).unhidden()
             files.put(each.old for each in files.since(tree))
             if number == 0:  # This needs the .gitignore files, which are still there.
-                for path in ignored_in(files, worktree).disposable:
+                for path in ignored_in(files, worktree, with_dependencies=False).disposable:
                     delete(root / path)
             stamps = {path: _stamp(root, path) for path in files.git.fields("ls-files", "-z")}
             busy = {path for path in stamps if open_for_writing(root / path)}
@@ -198,6 +208,21 @@ def _delete_safe(repository: Repository, worktree: Worktree, trees: Sequence[str
             for path in stamps.keys() - differing - busy:
                 if stamps[path] and stamps[path] == _stamp(root, path):
                     (root / path).unlink()
+
+
+def _delete_submodules(root: Path, worktree: Worktree, env: Mapping[str, str]) -> None:
+    """Of those that it was given, the files that are as they were, and the repositories in which nothing happened."""
+    record = supplied.read(worktree.path)
+    for path, given in sorted(record.submodules.items() if record else (), reverse=True):
+        folder, git_folder = root / path, Path(given.git_folder)
+        if folder.resolve() != folder or git_folder.resolve() != git_folder or not (git_folder / "HEAD").exists():
+            continue
+        if (folder / ".git").is_file():
+            _delete_safe(Repository(folder, git_folder, git_folder, env), worktree, [given.commit])
+            (folder / ".git").unlink()
+        if not given.since or given.is_unused():
+            delete(git_folder / "HEAD")  # Half a repository must not pass for one.
+            delete(git_folder)
 
 
 def _stamp(root: Path, path: str) -> tuple[int, int, int] | None:
@@ -240,6 +265,8 @@ def forget(worktree: Worktree, env: Mapping[str, str]) -> None:
                 delete(removed)
                 record.rename(removed)
         delete(removed)
+    with supplied.halted(worktree.path):
+        delete(supplied.folder_of(worktree.path))
     if checkout.is_symlink():
         checkout.unlink()
     with contextlib.suppress(OSError):

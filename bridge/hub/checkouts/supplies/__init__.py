@@ -1,0 +1,1 @@
+"""What a new worktree gets besides its tracked files: dependencies, included files and submodules."""

@@ -1,0 +1,54 @@
+"""Supplying a worktree in the background, and waiting for that."""
+
+import asyncio
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+
+from bridge.hub.git import supplied
+from bridge.model.worktrees import Worktree
+
+BRIEFLY = 2.0
+"""Seconds for which the making of a session waits."""
+
+_running: dict[str, Future[None]] = {}
+
+
+async def ready(worktree: Worktree | None, env: Mapping[str, str], seconds: float | None = None) -> bool:
+    """Begins or resumes the copying, and returns whether it has ended within `seconds`. It goes on if not.
+
+    It does not raise: `take_problems` tells of what could not be copied.
+    """
+    if worktree is None or worktree.state != "open" or not supplied.due_mark(worktree.path).exists():
+        return True
+    if (job := _running.get(worktree.path)) is None:
+        job = _running[worktree.path] = Future()
+        job.set_running_or_notify_cancel()  # No waiter can cancel it now.
+        # It takes no thread from the pool, and the hub's end does not wait for it, since the next turn resumes it.
+        threading.Thread(target=_run, args=(worktree, env, job), daemon=True).start()
+    try:
+        await asyncio.wait_for(asyncio.wrap_future(job), seconds)
+    except TimeoutError:
+        return False
+    return True
+
+
+def _run(worktree: Worktree, env: Mapping[str, str], job: Future[None]) -> None:
+    try:
+        from bridge.hub.checkouts.supplies.supplying import supply
+
+        supply(worktree, env)
+    finally:
+        del _running[worktree.path]
+        job.set_result(None)
+
+
+def take_problems(worktree: Worktree) -> str:
+    """Sentences on what the worktree did not get. Only the first caller has them."""
+    file = supplied.folder_of(worktree.path) / "problems"
+    try:
+        text = file.read_text()
+        file.unlink()
+    except OSError:
+        return ""
+    return text

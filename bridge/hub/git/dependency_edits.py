@@ -1,0 +1,73 @@
+"""What a session has changed in the dependencies that its worktree was given."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from bridge.hub.git import supplied
+from bridge.hub.git.repository import pointer_in
+from bridge.model.worktrees import Worktree
+
+_WRITTEN_BY_TOOLS = re.compile(
+    r"(?:^|/)(?:__pycache__|[^/]+\.(?:egg|dist)-info|node_modules/\.(?!pnpm/)[^/]+|vendor/composer)(?:/|$)"
+    r"|\.(?:pyc|tsbuildinfo)$"
+)
+_PACKAGE = re.compile(r".*(?:^|/)(?:node_modules/(?:@[^/]+/)?[^/]+(?=/)|site-packages(?=/))")
+
+
+def changed_in_dependencies(worktree: Worktree) -> list[str]:
+    """Every file that was written since the copy, by an install too, apart from caches. From the worktree's top."""
+    return sorted(path for _, path, is_changed in _files(worktree) if is_changed and not _WRITTEN_BY_TOOLS.search(path))
+
+
+def edited_dependencies(worktree: Worktree) -> list[str]:
+    """Those of the changed files that no install would bring back.
+
+    An installer replaces a whole package, or lists what it wrote, as Python's do. An edit leaves the rest as it was.
+    """
+    changed, partly_old, installed = defaultdict[str, list[str]](list), set[str](), set[str]()
+    for top, path, is_changed in _files(worktree):
+        if is_changed and path.endswith(".dist-info/RECORD"):
+            installed.update(_installed_by(Path(worktree.path), path))
+        if not is_changed:
+            partly_old.add(_package_of(top, path))
+        elif not _WRITTEN_BY_TOOLS.search(path):
+            changed[_package_of(top, path)].append(path)
+    partly_old.discard("")
+    return sorted(path for package in partly_old & changed.keys() for path in changed[package] if path not in installed)
+
+
+def _package_of(top: str, path: str) -> str:
+    """Empty for the package manager's own files."""
+    if found := _PACKAGE.match(path):
+        return found[0]
+    name, is_deeper, _ = path[len(top) + 1 :].partition("/")
+    return f"{top}/{name}" if is_deeper and name not in (".pnpm", "bin") else ""
+
+
+def _installed_by(root: Path, record: str) -> Iterator[str]:
+    """A file that is newer than the list was edited after the install."""
+    listed_at, packages = (root / record).lstat().st_ctime_ns, os.path.dirname(os.path.dirname(record))
+    for line in pointer_in(root / record).splitlines():
+        path = os.path.normpath(os.path.join(packages, line.rsplit(",", 2)[0].strip('"')))
+        if os.path.lexists(root / path) and (root / path).lstat().st_mtime_ns <= listed_at:
+            yield path
+
+
+def _files(worktree: Worktree) -> Iterator[tuple[str, str, bool]]:
+    """Each with its folder of dependencies, and whether it has changed. A command cannot set a file's ctime back."""
+    record = supplied.read(worktree.path)
+    for top, since in record.dependencies.items() if record else ():
+        waiting = [top] if os.path.realpath(place := f"{worktree.path}/{top}") == place else []
+        while waiting:
+            folder = waiting.pop()
+            try:
+                for entry in list(os.scandir(f"{worktree.path}/{folder}")):
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(f"{folder}/{entry.name}")
+                    elif entry.is_file(follow_symlinks=False):
+                        yield top, f"{folder}/{entry.name}", entry.stat(follow_symlinks=False).st_ctime_ns >= since
+            except OSError:
+                continue

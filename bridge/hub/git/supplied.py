@@ -1,0 +1,118 @@
+"""The record of what a worktree is given besides its tracked files. It lies beside the worktree, where no agent writes.
+
+`bridge/hub/checkouts/supplies/` does the copying. The record tells those copies from the session's work.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from bridge.model.textfiles import write_atomically
+from bridge.model.worktrees import Worktree
+
+
+class GivenSubmodule(BaseModel):
+    git_folder: str
+    commit: str
+    since: int = 0
+    """A file of its repository whose status has changed at this time or later is not as it was given."""
+
+    def is_unused(self) -> bool:
+        """A commit, a stash or staged content would have left an object."""
+        files = (each for each in Path(self.git_folder).rglob("*") if not each.is_dir())
+        return all(each.name in ("index", "config") or each.lstat().st_ctime_ns < self.since for each in files)
+
+
+class Supplied(BaseModel):
+    """Paths count from the worktree's top. Each is noted before it appears there."""
+
+    source: str
+    keys: bool = True
+    dependencies: dict[str, int] = {}
+    """Folders. A file in one whose status has changed at that time or later is not as it was given."""
+    files: dict[str, tuple[int, int, int]] = {}
+    submodules: dict[str, GivenSubmodule] = {}
+
+    def save(self, checkout: str) -> None:
+        write_atomically(folder_of(checkout) / "record.json", json.dumps(self.model_dump()))  # Any name fits.
+
+    def is_untouched(self, root: Path, path: str) -> bool:
+        try:
+            return path in self.files and self.files[path] == fingerprint(root / path)
+        except OSError:
+            return False
+
+
+def folder_of(checkout: str) -> Path:
+    return Path(f"{checkout}.supplies")
+
+
+def fingerprint(file: Path) -> tuple[int, int, int]:
+    status = file.lstat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def order(worktree: Worktree, keys: bool = True) -> None:
+    """Notes that a new worktree is to get its origin's dependencies, included files and submodules.
+
+    Without `keys` it gets no included file, and no key file among the dependencies. Nor does a worktree made from it.
+    """
+    above = read(worktree.origin)
+    folder_of(worktree.path).mkdir(mode=0o700)
+    Supplied(source=worktree.origin, keys=keys and (above is None or above.keys)).save(worktree.path)
+    due_mark(worktree.path).touch()
+
+
+def due_mark(checkout: str) -> Path:
+    """It exists until all has been copied."""
+    return folder_of(checkout) / "due"
+
+
+def stop_mark(checkout: str) -> Path:
+    return folder_of(checkout) / "stop"
+
+
+def read(checkout: str) -> Supplied | None:
+    try:
+        return Supplied.model_validate(json.loads((folder_of(checkout) / "record.json").read_bytes()))
+    except (OSError, ValueError):
+        return None
+
+
+def next_tick(checkout: str) -> int:
+    """A time of the file system's coarse clock that is after all that was written so far, and not after what follows."""
+    clock = folder_of(checkout) / "clock"
+    clock.touch()
+    before = clock.stat().st_ctime_ns
+    while (now := clock.stat().st_ctime_ns) == before:
+        time.sleep(0.002)
+        clock.touch()
+    return now
+
+
+@contextlib.contextmanager
+def locked(checkout: str) -> Iterator[None]:
+    """Among threads and processes. Raises `FileNotFoundError` if there is no record."""
+    descriptor = os.open(folder_of(checkout), os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def halted(checkout: str) -> Iterator[None]:
+    """Breaks off a copy that is under way, and lets none begin."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(FileNotFoundError):
+            if due_mark(checkout).exists():
+                stop_mark(checkout).touch()
+            stack.enter_context(locked(checkout))
+        yield
