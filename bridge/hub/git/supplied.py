@@ -33,7 +33,6 @@ class Supplied(BaseModel):
     """Paths count from the worktree's top. Each is noted before it appears there."""
 
     source: str
-    keys: bool = True
     dependencies: dict[str, int] = {}
     """Folders. A file in one whose status has changed at that time or later is not as it was given."""
     files: dict[str, tuple[int, int, int]] = {}
@@ -58,15 +57,15 @@ def fingerprint(file: Path) -> tuple[int, int, int]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def order(worktree: Worktree, keys: bool = True) -> None:
-    """Notes that a new worktree is to get its origin's dependencies, included files and submodules.
-
-    Without `keys` it gets no included file, and no key file among the dependencies. Nor does a worktree made from it.
-    """
-    above = read(worktree.origin)
+def order(worktree: Worktree) -> None:
+    """Notes that a new worktree is to get its origin's dependencies, included files and submodules."""
     folder_of(worktree.path).mkdir(mode=0o700)
-    Supplied(source=worktree.origin, keys=keys and (above is None or above.keys)).save(worktree.path)
-    due_mark(worktree.path).touch()
+    Supplied(source=worktree.origin).save(worktree.path)
+    write_atomically(due_mark(worktree.path), worktree.model_dump_json())
+
+
+def ordered_for(checkout: str) -> Worktree:
+    return Worktree.model_validate_json(due_mark(checkout).read_bytes())
 
 
 def due_mark(checkout: str) -> Path:
@@ -86,7 +85,7 @@ def read(checkout: str) -> Supplied | None:
 
 
 def next_tick(checkout: str) -> int:
-    """A time of the file system's coarse clock that is after all that was written so far, and not after what follows."""
+    """A time of the file system's coarse clock that parts what was written so far from what follows."""
     clock = folder_of(checkout) / "clock"
     clock.touch()
     before = clock.stat().st_ctime_ns

@@ -43,8 +43,8 @@ def supply(worktree: Worktree, env: Mapping[str, str]) -> None:
         supplied.stop_mark(checkout).unlink(missing_ok=True)
         # A fork's source can have been merged since, or still be waiting for its own.
         source = record.source if os.path.isdir(record.source) else worktree.origin
-        if supplied.due_mark(source).exists():
-            supply(worktree.model_copy(update={"path": source}), env)
+        with contextlib.suppress(FileNotFoundError):
+            supply(supplied.ordered_for(source), env)
         supplier = _Supplier(
             worktree, record, Path(source), without_programs_in(env, checkout, source, worktree.origin)
         )
@@ -63,7 +63,8 @@ class _Supplier:
         self._root = Path(worktree.path)
         self._incoming = supplied.folder_of(worktree.path) / "incoming"
         self._moves = {worktree.origin: worktree.path, str(source): worktree.path}
-        self._copier = Copier(supplied.stop_mark(worktree.path).exists, Relocation(self._moves), record.keys)
+        keys = not worktree.is_strangers
+        self._copier = Copier(supplied.stop_mark(worktree.path).exists, Relocation(self._moves), keys)
 
     def run(self) -> None:
         with self._attempt("Its dependencies and included files"):
@@ -151,7 +152,7 @@ class _Supplier:
 
     def _included(self, stage: Stage, dependencies: Collection[str]) -> list[str]:
         """The source's list counts, and never that of the branch from which the worktree starts."""
-        if not self._record.keys or not (found := read_regular(self._source / INCLUDE_FILE)):
+        if not self._copier.keys or not (found := read_regular(self._source / INCLUDE_FILE)):
             return []
         (patterns := stage.new_folder() / "patterns").write_text(textfiles.decode(found[0], "replace"), "utf-8")
         git = stage.holding_index().at(self._source).git
@@ -199,7 +200,7 @@ class _Supplier:
             **finding.earlier_names(item, self._root),
             str(item.source): str(self._root / item.path),
         }
-        keys = self._record.keys and item.source.is_relative_to(self._source)
+        keys = self._copier.keys and item.source.is_relative_to(self._source)
         replace(self._copier, relocation=Relocation(moves), rewrites=True, keys=keys).copy(item.source, self._incoming)
         if self._incoming.is_symlink() or not self._incoming.is_dir():  # It was replaced meanwhile.
             return

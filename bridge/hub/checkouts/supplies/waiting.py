@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 
 from bridge.hub.git import supplied
+from bridge.hub.journal.journal import Journal
+from bridge.model.events import NoteForModel, Notice
 from bridge.model.worktrees import Worktree
 
 BRIEFLY = 2.0
@@ -17,7 +19,7 @@ _running: dict[str, Future[None]] = {}
 async def ready(worktree: Worktree | None, env: Mapping[str, str], seconds: float | None = None) -> bool:
     """Begins or resumes the copying, and returns whether it has ended within `seconds`. It goes on if not.
 
-    It does not raise: `take_problems` tells of what could not be copied.
+    It does not raise: `ready_for_turn` tells of what could not be copied.
     """
     if worktree is None or worktree.state != "open" or not supplied.due_mark(worktree.path).exists():
         return True
@@ -43,7 +45,19 @@ def _run(worktree: Worktree, env: Mapping[str, str], job: Future[None]) -> None:
         job.set_result(None)
 
 
-def take_problems(worktree: Worktree) -> str:
+async def ready_for_turn(journal: Journal, env: Mapping[str, str]) -> None:
+    """The host must not start earlier: it loads settings and servers, and an overlay would not show later files."""
+    if (worktree := journal.state.worktree) is None:
+        return
+    if not await ready(worktree, env, BRIEFLY):
+        journal.record(Notice(text="The project's dependencies are being copied into the worktree. The turn waits."))
+        await ready(worktree, env)
+    if problems := _take_problems(worktree):
+        journal.record(Notice(level="warning", text=problems))
+        journal.record(NoteForModel(text=problems))
+
+
+def _take_problems(worktree: Worktree) -> str:
     """Sentences on what the worktree did not get. Only the first caller has them."""
     file = supplied.folder_of(worktree.path) / "problems"
     try:
