@@ -8,6 +8,7 @@ import threading
 import webbrowser
 from pathlib import Path
 
+from bridge.cli.screen import has_screen
 from bridge.cli.signals import asked_to_end
 from bridge.hub.context import Context
 from bridge.hub.hub import open_hub
@@ -43,7 +44,7 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
         print(f"bridge is ready at {link}", flush=True)
         if listen not in LOOPBACK_NAMES:
             print("Other machines can reach this hub, over plain HTTP. Keep to a private network.", file=sys.stderr)
-        if open_browser and _has_screen():
+        if open_browser and has_screen():
             page = _page_leading_to(link, data)
             stack.callback(page.unlink, missing_ok=True)
             threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
@@ -56,8 +57,3 @@ def _page_leading_to(link: str, data: DataFolder) -> Path:
     page = data.runs / "open.html"
     write_atomically(page, f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(link)}">')
     return page
-
-
-def _has_screen() -> bool:
-    """Without one, `webbrowser` would start a text browser in this terminal."""
-    return sys.platform == "darwin" or any(name in os.environ for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))

@@ -27,6 +27,7 @@ from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.settings.runs import Run
 from bridge.hub.tools.toolbox import Toolbox
+from bridge.hub.tools.visual.servers import Servers, servers_for
 from bridge.hub.upkeep.upkeep import Upkeep
 from bridge.hub.workers.crew import Crew
 from bridge.hub.workers.dispatching import start_workers
@@ -254,6 +255,10 @@ class Hub:
     async def agents(self, host: str, cwd: str) -> list[AgentInfo]:
         folder = existing_folder(cwd, "cwd", self.context.env)
         return await agents_of(self._registry, self._hosts.named(host).name, folder)
+
+    async def servers(self, session: str, page_port: int | None = None) -> Servers:
+        """The ways to the servers that a page of this session may reach. `page_port` is where the page comes from."""
+        return await servers_for(self.drive(session), self.context.data, page_port)
 
     def drive(self, session: str) -> LiveSession:
         """This reaches into the session's parts, so it is not for the doors."""

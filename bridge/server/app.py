@@ -17,6 +17,7 @@ from bridge.server.chat_door import ChatDoor
 from bridge.server.errors import MAX_BODY_BYTES, JsonRequestHandler, as_json_errors
 from bridge.server.guard import guard
 from bridge.server.idempotency import Replies, idempotency
+from bridge.server.preview.door import PREVIEWS, PreviewDoor, contain, divert_previews
 from bridge.server.rate import is_stop, rate_limit
 from bridge.server.routes import ROUTES
 from bridge.server.routing import CHAT, HUB
@@ -38,9 +39,11 @@ async def serving(
     hub: Hub, listener: socket.socket, token: str, allowed_hosts: Collection[str] = (), chat: bool = False
 ) -> AsyncIterator[None]:
     replies = Replies(hub.context.data.replies)
-    middlewares = [as_json_errors, guard(token, allowed_hosts), rate_limit(), idempotency(replies), _wait_for_the_log]
-    app = web.Application(middlewares=middlewares, client_max_size=MAX_BODY_BYTES)
+    for_the_hub = [guard(token, allowed_hosts), rate_limit(), idempotency(replies), _wait_for_the_log]
+    app = web.Application(middlewares=[as_json_errors, divert_previews, *for_the_hub], client_max_size=MAX_BODY_BYTES)
     app[HUB], app[SOCKETS], app[CHAT] = hub, {}, ChatDoor(hub, runs_channels=chat)
+    app[PREVIEWS] = PreviewDoor(hub, token)
+    app.on_cleanup.append(app[PREVIEWS].close)
     for route in ROUTES:
         app.router.add_route(route.method, route.path, route.handle)
     app.router.add_get("/api/openapi.json", _openapi)
@@ -77,6 +80,8 @@ async def _openapi(request: web.Request) -> web.Response:
 
 
 async def _add_safety_headers(request: web.Request, response: web.StreamResponse) -> None:
+    if contain(request, response):
+        return
     response.headers.setdefault("Cache-Control", "no-store")
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Content-Security-Policy"] = panel.CONTENT_SECURITY_POLICY

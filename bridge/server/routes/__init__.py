@@ -14,6 +14,7 @@ from bridge.server.routes import (
     mcp_servers,
     messages,
     playbooks,
+    previews,
     rewind,
     rules,
     sessions,
@@ -25,5 +26,6 @@ from bridge.server.routes import (
 _MODULES = (
     *(machine, sessions, messages, commands, rewind, fork, handback, events, changes, keys, workers),
     *(evidence, rules, trust, playbooks, chat, upkeep, library, mcp_servers),
+    previews,
 )
 ROUTES = [route for module in _MODULES for route in module.routes]

@@ -26,6 +26,10 @@ class Servers:
     reachable: dict[int, Connect]
     refusals: dict[int, str]
     otherwise: str
+    own: frozenset[int] = frozenset()
+    """The ports of the session's own servers, whether or not this page may reach them."""
+    unconfined: frozenset[int] = frozenset()
+    """Those of them that are outside the sandbox."""
 
     def refusal(self, port: int) -> str:
         return self.refusals.get(port, self.otherwise)
@@ -59,7 +63,7 @@ async def servers_for(live: LiveSession, data: DataFolder, page_port: int | None
         "no server of this session listens on that port. Start one and wait until it answers, "
         f"or ask the user to run `bridge grant {state.id} --port PORT`"
     )
-    return Servers(reachable, refusals, otherwise)
+    return Servers(reachable, refusals, otherwise, confined.union(unconfined), frozenset(unconfined) - confined)
 
 
 def _ports_of_bridge(data: DataFolder) -> set[int]:
