@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from bridge.hub.machine.disk import RealDisk
 from bridge.hub.machine.places import find_places
 from bridge.hub.machine.saved_work import with_own_work
+from bridge.hub.machine.worktree_variables import moved_variables
 from bridge.hub.rules.blocklist import with_blocklist
 from bridge.hub.rules.book import InForce, RuleBook
 from bridge.hub.rules.personal import PersonalRules
@@ -90,6 +91,8 @@ class Context:
 
     def facts_of(self, session: Session, places: Places, rules: InForce | None = None) -> Facts:
         facts, worker = self.facts(places, session.return_mode, rules or self.rules_of(session)), session.worker
+        if path := moved_variables(session, self.env).get("PATH"):
+            facts = replace(facts, search_path=path.split(":"))
         if session.channel:
             grants = (r for r in facts.rules if r.session and r.kind == "domain" and r.decision is Ruling.ALLOW)
             facts = replace(facts, chat_domains=(*self.config.chat.domains, *(rule.pattern for rule in grants)))

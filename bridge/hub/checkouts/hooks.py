@@ -10,9 +10,11 @@ from pathlib import Path
 
 import anyio
 
+from bridge.hub.checkouts.supplies.waiting import ready
 from bridge.hub.context import Context
 from bridge.hub.git.hooks import HookCall, Hooks
 from bridge.hub.git.running import Git
+from bridge.hub.machine.worktree_variables import moved_variables
 from bridge.hub.settings.runs import RUN_MARK, Run
 from bridge.model.changes import HookChoice, HookRun
 from bridge.model.decisions import Approver, Decision, Effect, Ruling
@@ -55,6 +57,8 @@ def report_of(hooks: Hooks) -> str:
 async def _run(context: Context, run: Run, session: Session, call: HookCall, approver: Approver) -> HookRun:
     marks = {RUN_MARK: run.id}
     env = {name: value for name, value in Git.of_user(call.root, context.env).env.items() if name != "LC_ALL"}
+    await ready(session.worktree, context.env)  # A hook runs the project's linters.
+    env |= moved_variables(session, env)
     async with contextlib.AsyncExitStack() as stack:
         shell = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
         argv = [shell, "-c"]
