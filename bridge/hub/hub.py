@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from bridge.hub.changes import reverting, reviewing, showing
+from bridge.hub.changes.browser import FileBrowser
 from bridge.hub.context import Context
 from bridge.hub.journal import attachments
 from bridge.hub.journal.journal import Journal
@@ -90,6 +91,7 @@ class Hub:
         self.for_chat = HubForChat(self._registry, self._crew, self._messenger, chat_ceilings)
         self.upkeep = Upkeep(self._registry, self._crew)
         self.paths = PathCompleter(context.env)
+        self.files = FileBrowser(self._registry, self.paths)
         self._hosts = self._registry.hosts
 
     def _make_live(self, journal: Journal) -> LiveSession:

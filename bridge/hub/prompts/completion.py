@@ -22,6 +22,7 @@ MAX_MATCHES = 50
 _MAX_PATHS = 200_000
 _MAX_INDEXES = 4
 _FRESH_SECONDS = 5
+_JUST_NOW_SECONDS = 1
 _KEPT_SECONDS = 600
 _WAIT_SECONDS = 0.03
 _WALK_SECONDS = 3
@@ -33,6 +34,7 @@ class _Paths:
 
     def __init__(self, paths: Iterable[str] = ()) -> None:
         self._paths = sorted(sorted(paths), key=lambda path: path.count("/", 0, -1) * 4096 + len(path))
+        self.files = [path for path in self._paths if path[-1] != "/"]
         self._whole = "\n".join(["", *self._paths]).lower()
         self._names = "\n".join(["", *(path[path.rfind("/", 0, -1) + 1 :] for path in self._paths)]).lower()
 
@@ -83,11 +85,18 @@ class PathCompleter:
             paths = index.paths or paths
         return await asyncio.to_thread(_matches, top, typed, paths, self._env)
 
-    def _index_of(self, top: str) -> _Index:
+    async def files_in(self, top: str) -> list[str]:
+        """All that can be completed but the folders, as of a moment ago."""
+        index = self._index_of(top, _JUST_NOW_SECONDS)
+        if index.making:
+            await index.making.wait()
+        return index.paths.files if index.paths else []
+
+    def _index_of(self, top: str, fresh_seconds: float = _FRESH_SECONDS) -> _Index:
         index = self._indexes[top] = self._indexes.pop(top, _Index())
         if len(self._indexes) > _MAX_INDEXES:
             del self._indexes[next(iter(self._indexes))]
-        if index.making is None and (index.paths is None or time.monotonic() - index.made > _FRESH_SECONDS):
+        if index.making is None and (index.paths is None or time.monotonic() - index.made > fresh_seconds):
             index.making = self._tasks.spawn(self._make(top, index))
         return index
 

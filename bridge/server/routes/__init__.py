@@ -6,6 +6,7 @@ from bridge.server.routes import (
     commands,
     events,
     evidence,
+    files,
     fork,
     handback,
     keys,
@@ -24,7 +25,7 @@ from bridge.server.routes import (
 )
 
 _MODULES = (
-    *(machine, sessions, messages, commands, rewind, fork, handback, events, changes, keys, workers),
+    *(machine, sessions, messages, files, commands, rewind, fork, handback, events, changes, keys, workers),
     *(evidence, rules, trust, playbooks, chat, upkeep, library, mcp_servers),
     previews,
 )
