@@ -51,7 +51,7 @@ def ignored_in(files: Stage, worktree: Worktree, with_dependencies: bool = True)
     while todo:
         path = todo.pop()
         file = root / path
-        if path in given.dependencies or given.is_untouched(root, path):
+        if given.dependencies.keys() & {path, *folders_above(path)} or given.is_untouched(root, path):
             found.disposable.append(path)
             continue
         is_folder = file.is_dir() and not file.is_symlink()

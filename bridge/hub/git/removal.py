@@ -15,7 +15,7 @@ from pathlib import Path
 
 from bridge.hub.git import pending, supplied
 from bridge.hub.git.dependency_edits import edited_dependencies
-from bridge.hub.git.differences import TreeEntry, listed
+from bridge.hub.git.differences import TreeEntry, folders_above, listed
 from bridge.hub.git.leftovers import branches_of, ignored_in, only_staged, stashes_of, stranded
 from bridge.hub.git.personal import personal_work
 from bridge.hub.git.repository import Repository, pointer_in
@@ -212,11 +212,17 @@ def _delete_safe(repository: Repository, worktree: Worktree, trees: Sequence[str
 
 def _delete_submodules(root: Path, worktree: Worktree, env: Mapping[str, str]) -> None:
     """Of those that it was given, the files that are as they were, and the repositories in which nothing happened."""
-    record = supplied.read(worktree.path)
-    for path, given in sorted(record.submodules.items() if record else (), reverse=True):
+    if (record := supplied.read(worktree.path)) is None:
+        return
+    for path in record.dependencies:
+        if record.submodules.keys() & folders_above(path) and (root / path).resolve() == root / path:
+            delete(root / path)
+    for path, given in sorted(record.submodules.items(), reverse=True):
         folder, git_folder = root / path, Path(given.git_folder)
         if folder.resolve() != folder or git_folder.resolve() != git_folder or not (git_folder / "HEAD").exists():
             continue
+        # Git refuses a repository whose files are not where its config says.
+        Git.of_user(Path("/"), env).ask("config", "--file", str(git_folder / "config"), "--unset", "core.worktree")
         if (folder / ".git").is_file():
             _delete_safe(Repository(folder, git_folder, git_folder, env), worktree, [given.commit])
             (folder / ".git").unlink()

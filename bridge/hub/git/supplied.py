@@ -9,10 +9,13 @@ import json
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from bridge.hub.git.differences import folders_above
+from bridge.hub.git.stage import Stage, Unstaged
 from bridge.model.textfiles import write_atomically
 from bridge.model.worktrees import Worktree
 
@@ -62,6 +65,16 @@ def order(worktree: Worktree) -> None:
     folder_of(worktree.path).mkdir(mode=0o700)
     Supplied(source=worktree.origin).save(worktree.path)
     write_atomically(due_mark(worktree.path), worktree.model_dump_json())
+
+
+def without_dependencies(files: Stage, unstaged: Unstaged) -> Unstaged:
+    """Leaves out installed dependencies that nobody told git to ignore. As plain files they would name the original."""
+    root, paths = files.git.cwd, unstaged.untracked
+    places = {place for path in paths for place in (*folders_above(path), path)}
+    found = {p for p in places if p.rpartition("/")[2] == "node_modules" or os.path.exists(f"{root}/{p}/pyvenv.cfg")}
+    if found:
+        found -= {folder for path in files.git.fields("ls-files", "-z") for folder in folders_above(path)}
+    return replace(unstaged, untracked=[path for path in paths if found.isdisjoint((*folders_above(path), path))])
 
 
 def ordered_for(checkout: str) -> Worktree:
