@@ -2,10 +2,12 @@ import { ArrowLeft, RefreshCw } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { withQuery } from "../api/client";
 import type { Api, Session } from "../api/types";
+import { LatestCheck } from "../checks/CheckView";
+import { openNewPull, openPush, pullOf } from "../pulls/open";
 import { openDialog } from "../shell/dialogs";
 import { send } from "../state/actions";
 import { titleOf } from "../state/hub";
-import { address, changesPath, go, sessionPath } from "../state/router";
+import { address, changesPath, go, pullPath, sessionPath } from "../state/router";
 import { Empty, HubText, IconButton, Problem } from "../ui/basics";
 import { Counts } from "../ui/Diff";
 import { counted } from "../ui/format";
@@ -94,6 +96,7 @@ function Review({ session, view, chosen }: { session: Session; view: View; chose
           {isWhole && data?.repository && files.some((file) => file.uncommitted) && (
             <button onClick={() => commit(data)}>Commit…</button>
           )}
+          {isWhole && canRevert && data?.repository && <Publishing session={session} onPushed={reload} />}
           {isWhole && worktree?.state === "open" && <WorktreeButtons session={session} changes={loaded} />}
         </div>
       </header>
@@ -101,6 +104,9 @@ function Review({ session, view, chosen }: { session: Session; view: View; chose
         <div class="page wide changes">
           <ViewBar session={session} view={view} changes={data} split={split} />
           {reverts.banner}
+          {isWhole && data && (
+            <LatestCheck session={session} version={data.token ?? files.map((file) => file.version).join()} />
+          )}
           <Problem text={problem ?? sending.problem} />
           {made && worktree?.state !== "merged" && <Committed commit={made} />}
           {data && !files.length && <Empty>{whyEmpty(session, data)}</Empty>}
@@ -161,6 +167,19 @@ export const BesideTheFiles = ({ changes: { ignored, commits } }: { changes: Api
         <h2>The session's commits</h2>
         <Commits commits={commits} />
       </section>
+    )}
+  </>
+);
+
+const Publishing = ({ session, onPushed }: { session: Session; onPushed: () => void }) => (
+  <>
+    <button onClick={() => openPush(session, onPushed)}>Push…</button>
+    {pullOf(session) ? (
+      <a class="button" href={pullPath(session.id)}>
+        Pull request #{pullOf(session)}
+      </a>
+    ) : (
+      <button onClick={() => openNewPull(session)}>Pull request…</button>
     )}
   </>
 );

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, hasCode, messageOf } from "../api/client";
 import type { Api, Session } from "../api/types";
+import { CheckedOrNot } from "../checks/CheckView";
 import type { DialogProps } from "../shell/dialogs";
 import { clearDrafts, useDraft } from "../state/drafts";
 import { keep } from "../state/hub";
@@ -10,6 +11,7 @@ import { Dialog, FormDialog } from "../ui/Dialog";
 import { Check, Field } from "../ui/fields";
 import { withTilde } from "../ui/format";
 import { typing } from "../ui/hooks";
+import { HandConflict } from "./HandConflict";
 import { Commits, Paths, Subject, useHooks, WITH_HOOKS } from "./parts";
 
 type Props = DialogProps & { session: Session };
@@ -78,6 +80,7 @@ export function MergeDialog(props: Props & { changes: Api["Changes"]; onStale: (
         Its work goes into <code>{withTilde(session.worktree?.origin ?? "")}</code>, and the worktree is removed. On a
         conflict nothing changes.
       </p>
+      <CheckedOrNot session={session} />
       {preview.token && preview.token !== changes.token && (
         <p class="notice warning">
           The worktree has changed since its diff was shown.
@@ -114,6 +117,7 @@ export function MergeDialog(props: Props & { changes: Api["Changes"]; onStale: (
         </p>
       ))}
       <Problem text={problem ?? (preview.blocker === refusal ? null : preview.blocker)} />
+      {preview.conflicts.length > 0 && <HandConflict session={session} onDone={onClose} />}
     </FormDialog>
   );
 }

@@ -1,7 +1,7 @@
-import { Folder, SlidersHorizontal } from "lucide-preact";
+import { Folder, GitBranch, SlidersHorizontal, X } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { call } from "../api/client";
-import type { Mode } from "../api/types";
+import { call, PATIENTLY } from "../api/client";
+import type { Mode, Session } from "../api/types";
 import { coolingDown, isTooEarly } from "../cards/cooldown";
 import { PromptBox } from "../prompt/PromptBox";
 import { draftOf } from "../session/drafts";
@@ -9,7 +9,8 @@ import { ModeLine } from "../session/ModeSwitch";
 import { sendDraft } from "../session/slash";
 import { openDialog } from "../shell/dialogs";
 import { create } from "../state/actions";
-import { about, recentFolders } from "../state/hub";
+import { useDraft } from "../state/drafts";
+import { about, keep, recentFolders } from "../state/hub";
 import { go, sessionPath } from "../state/router";
 import { stored } from "../state/stored";
 import { reportFailure } from "../state/toasts";
@@ -20,7 +21,9 @@ import { lastName, MODE_LABELS, withTilde } from "../ui/format";
 import { useTask } from "../ui/hooks";
 import { lazy } from "../ui/lazy";
 import { AgentInput, choiceOf, EffortSelect, ModelInput, orNulls, type ModelChoice } from "../ui/modelFields";
+import type { Start } from "./start";
 
+const StartPicker = lazy(async () => (await import("./StartPicker")).StartPicker);
 const FolderPicker = lazy(async () => (await import("./FolderPicker")).FolderPicker);
 
 interface Choices extends Partial<ModelChoice> {
@@ -52,19 +55,40 @@ export function NewSession({ heading }: { heading: string }) {
   const host = new Map(hosts).has(last.value.host) ? last.value.host : (hosts[0]?.[0] ?? "");
   const cwd = last.value.cwd || recentFolders.value[0];
 
+  // A branch's name means nothing in another project.
+  const [chosen, setChosen] = useDraft<(Start & { cwd: string }) | null>("new.start", null);
+  const from = chosen?.cwd === cwd ? chosen : null;
+
   const startIn = async (folder: string) => {
     const text = draft.text.value;
-    if (/^\s*\//.test(text))
+    const request = { host, cwd: folder, mode, worktree: worktree || !!from, ...orNulls(choice) };
+    // Another branch can have other commands.
+    if (!from && /^\s*\//.test(text))
       await call("POST", "commands/check", { host, cwd: folder, mode, text }, { repeatable: true });
-    const { id } = await create({ host, cwd: folder, mode, worktree, ...orNulls(choice) });
+    const isTopic = from?.kind === "topic";
+    const { id } = isTopic
+      ? keep(
+          await call<Session>(
+            "POST",
+            "github/sessions",
+            { ...request, topic: from.name, text: text.trim() || null },
+            PATIENTLY,
+          ),
+        )
+      : await create({ ...request, base: from?.name });
+    // The hub has sent the text along with the topic.
+    if (isTopic && draft.text.value === text) draft.type("");
     // From here on the text is the new session's draft, so a failed send makes no second session.
     const own = draftOf(id);
     await draft.handTo(own);
+    setChosen(null);
     // Full access is chosen anew each time.
     if (mode === "full") chooseMode(defaultMode);
     go(sessionPath(id));
     if (!own.isEmpty) reportFailure(sendDraft(id));
   };
+  const pickStart = (cwd: string) =>
+    openDialog((props) => <StartPicker cwd={cwd} onChoose={(start) => setChosen({ ...start, cwd })} {...props} />);
   const pickFolder = (then?: (folder: string) => void) => {
     const onChoose = (folder: string) => {
       choose({ cwd: folder });
@@ -89,7 +113,11 @@ export function NewSession({ heading }: { heading: string }) {
         draft={draft}
         to={{ cwd: cwd ?? "", host }}
         label="What should the agent do?"
-        placeholder="What should the agent do?"
+        placeholder={
+          from?.kind === "topic"
+            ? `The agent gets ${from.name}. Add your own words, if any`
+            : "What should the agent do?"
+        }
         onSubmit={() => (cwd ? start(cwd) : pickFolder(start))}
       >
         <button type="button" class="folder" title={cwd && withTilde(cwd)} onClick={() => pickFolder()}>
@@ -107,9 +135,26 @@ export function NewSession({ heading }: { heading: string }) {
           <IconButton icon={SlidersHorizontal} label="Effort and agent" onClick={showMore} />
         )}
         <Select label="Mode" value={mode} onChange={chooseMode} options={modeOptions} />
-        <Check value={worktree} onChange={(worktree) => choose({ worktree })}>
-          Worktree
-        </Check>
+        {from ? (
+          <span class="chip" title={from.title ?? from.name}>
+            <GitBranch />
+            <span class="cut">
+              From {from.name} {from.title}
+            </span>
+            <IconButton icon={X} label="Start from the present files" onClick={() => setChosen(null)} />
+          </span>
+        ) : (
+          <>
+            <Check value={worktree} onChange={(worktree) => choose({ worktree })}>
+              Worktree
+            </Check>
+            <IconButton
+              icon={GitBranch}
+              label="Start from a branch, an issue or a pull request"
+              onClick={() => (cwd ? pickStart(cwd) : pickFolder(pickStart))}
+            />
+          </>
+        )}
         <span class="grow" />
         <button
           class="primary"

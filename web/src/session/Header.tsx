@@ -1,10 +1,12 @@
 import { FileDiff, X } from "lucide-preact";
 import type { Api, Session } from "../api/types";
+import { PullLink } from "../pulls/open";
 import { hostTitle, projectOf, sessions, titleOf } from "../state/hub";
 import { changesPath, closePanes, sessionPath, shownSessions } from "../state/router";
 import { IconButton, Status } from "../ui/basics";
 import { dollars, lastName, short, withTilde } from "../ui/format";
 import { Menu } from "../ui/Menu";
+import { Branch } from "./Branch";
 import { commandsFor, openChangeModel } from "./commands";
 
 export function Header({ session }: { session: Session }) {
@@ -26,7 +28,17 @@ export function Header({ session }: { session: Session }) {
           <span class="place" title={withTilde(session.cwd)}>
             {lastName(projectOf(session))}
           </span>
+          <Branch session={session} />
+          <PullLink session={session} />
           {session.worktree && <span class="tag place">worktree</span>}
+          {session.stranger && (
+            <span
+              class="tag caution"
+              title="It gets none of your keys, and its control files and setup are the base's."
+            >
+              a stranger's code
+            </span>
+          )}
           {session.parent && (
             <a href={sessionPath(session.parent)} title={titleOf(sessions.value.get(session.parent))}>
               {session.worker?.task_class} worker

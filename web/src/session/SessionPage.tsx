@@ -1,4 +1,6 @@
 import { useEffect } from "preact/hooks";
+import { CheckFold, SetupNotice } from "../checks/Runs";
+import { Processes } from "../processes/Processes";
 import { asideOf } from "../state/aside";
 import { hasEnded, sessions, titleOf } from "../state/hub";
 import { activeSession, address, closePanes, lastFocusedSession, shownSessions } from "../state/router";
@@ -52,7 +54,10 @@ function Pane({ id }: { id: string }) {
           <div class="dock">
             <div class="upcoming">
               <ReleasedKeys session={session} />
+              <SetupNotice session={session} />
               <Workers parent={id} />
+              <CheckFold session={session} />
+              <Processes session={session} />
               <Todos todos={session.todos} />
               <Queue session={id} transcript={followed.transcript} />
             </div>

@@ -2,7 +2,7 @@
 
 import type { Api } from "../api/types";
 import { FileLabel } from "../prompt/Attached";
-import type { Words } from "../state/items";
+import { isFromCheck, type Words } from "../state/items";
 import { reportFailure } from "../state/toasts";
 import { save } from "../storage/download";
 import { HubText } from "../ui/basics";
@@ -11,9 +11,11 @@ import { StoredImage } from "../ui/StoredImage";
 import { Output } from "./ToolRow";
 
 export function UserMessage({ words, session }: { words: Words; session: string }) {
+  const sender = isFromCheck(words) ? "the project's check" : words.from_parent && "its parent";
   return (
     <div class="asked">
-      {words.from_parent ? <span class="muted small block">From its parent</span> : <span class="unseen">You: </span>}
+      {sender ? <span class="muted small block">From {sender}</span> : <span class="unseen">You: </span>}
+      {words.untrusted && <span class="muted small block">Holds untrusted text</span>}
       {words.text}
       {words.images.length + words.files.length > 0 && (
         <div class="row">

@@ -1,22 +1,43 @@
 /** What a session's menu offers. The palette offers the same. */
 
+import { call } from "../api/client";
 import type { Session } from "../api/types";
 import { openFork, openRewind, openUndo } from "../history/open";
+import { openNewPull, openPush, pullOf } from "../pulls/open";
 import { openDialog } from "../shell/dialogs";
 import { OpenBeside } from "../shell/Picker";
 import { change, compact } from "../state/actions";
 import { hasEnded } from "../state/hub";
-import { go, MAX_PANES, shownSessions } from "../state/router";
+import { go, MAX_PANES, pullPath, shownSessions } from "../state/router";
 import { reportFailure } from "../state/toasts";
 import { openDelete } from "../storage/open";
 import { download } from "../storage/download";
 import type { Command } from "../ui/Menu";
 import { findIn } from "./find";
-import { ChangeModel, DispatchDialog, HandBackDialog, MoveDialog, Rename } from "./dialogs";
+import { ChangeModel, DispatchDialog, HandBackDialog, MoveDialog, PortsDialog, Rename } from "./dialogs";
 import { archive } from "./queue";
 
 export const openChangeModel = (session: Session) =>
   openDialog((props) => <ChangeModel session={session} {...props} />);
+
+/** What can be done with a session's work. Compare offers these for each attempt. */
+export function nextSteps(session: Session): Command[] {
+  const { id, parent, worktree } = session;
+  if (hasEnded(session) || (worktree && worktree.state !== "open")) return [];
+  const commands = [
+    { label: "Run the project's check", run: () => reportFailure(call("POST", `sessions/${id}/check`, {})) },
+    !!parent &&
+      !!worktree && {
+        label: "Have it reviewed",
+        run: () => openDialog((props) => <DispatchDialog parent={parent} about={id} {...props} />),
+      },
+    { label: "Push", run: () => openPush(session) },
+    pullOf(session)
+      ? { label: "Show the pull request", run: () => go(pullPath(id)) }
+      : { label: "Open a pull request", run: () => openNewPull(session) },
+  ];
+  return commands.filter((command) => command !== false);
+}
 
 export function commandsFor(session: Session): Command[] {
   const { id, parent, rewound } = session;
@@ -31,11 +52,11 @@ export function commandsFor(session: Session): Command[] {
       label: "Dispatch a worker",
       run: () => openDialog((props) => <DispatchDialog parent={id} {...props} />),
     },
-    !!parent &&
-      session.worktree?.state === "open" && {
-        label: "Have it reviewed",
-        run: () => openDialog((props) => <DispatchDialog parent={parent} about={id} {...props} />),
-      },
+    ...nextSteps(session),
+    !hasEnded(session) && {
+      label: "Ports",
+      run: () => openDialog((props) => <PortsDialog session={session} {...props} />),
+    },
     { label: "Rename", run: () => openDialog((props) => <Rename session={session} {...props} />) },
     { label: "Change model, effort or agent", run: () => openChangeModel(session) },
     !hasEnded(session) &&

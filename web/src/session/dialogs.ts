@@ -7,3 +7,4 @@ export const ChangeModel = lazy(async () => (await import("./SettingDialogs")).C
 export const MoveDialog = lazy(async () => (await import("./MoveDialog")).MoveDialog);
 export const DispatchDialog = lazy(async () => (await import("../workers/DispatchDialog")).DispatchDialog);
 export const HandBackDialog = lazy(async () => (await import("./HandBackDialog")).HandBackDialog);
+export const PortsDialog = lazy(async () => (await import("../processes/PortsDialog")).PortsDialog);

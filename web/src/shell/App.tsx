@@ -18,6 +18,7 @@ import { Brand, Sidebar } from "./Sidebar";
 import { SignIn } from "./SignIn";
 
 const ChangesPage = lazy(async () => (await import("../changes/ChangesPage")).ChangesPage);
+const PullPage = lazy(async () => (await import("../pulls/PullPage")).PullPage);
 const ComparePage = lazy(async () => (await import("../workers/ComparePage")).ComparePage);
 
 export function App() {
@@ -60,9 +61,10 @@ function CurrentPage({ path }: { path: string }) {
   const [error] = useErrorBoundary() as [unknown, () => void];
   if (error) return <Problem text={`This page failed: ${messageOf(error)}. Reload to try again.`} />;
   const [id] = shownSessions.value;
-  if (id && path.endsWith("/changes")) {
+  const View = path.endsWith("/changes") ? ChangesPage : path.endsWith("/pull") && PullPage;
+  if (id && View) {
     const session = sessions.value.get(id);
-    return session ? <ChangesPage session={session} /> : <NoSuchSession id={id} />;
+    return session ? <View session={session} /> : <NoSuchSession id={id} />;
   }
   if (id) return <SessionPage />;
   if (path === "/compare") return <ComparePage />;

@@ -1,6 +1,6 @@
 /** What the person can do to a session, from any part of the panel. */
 
-import { call, type Options } from "../api/client";
+import { call, PATIENTLY, type Options } from "../api/client";
 import type { Api, Mode, Session } from "../api/types";
 import { keep, sessions } from "./hub";
 import { savePlans, savePlansQuietly } from "./plans";
@@ -11,7 +11,7 @@ export const change = (id: string, body: Api["SessionChange"]) =>
   call<Session>("PATCH", `sessions/${id}`, body).then(keep);
 
 export async function create(body: Api["NewSession"]): Promise<Session> {
-  const made = await call<Session>("POST", "sessions", body);
+  const made = await call<Session>("POST", "sessions", body, body.base ? PATIENTLY : {});
   // This can be the reply to an old try whose own was lost, and the person may have used that session since.
   const now = sessions.peek().get(made.id) ?? made;
   const unused = now.title === made.title && now.mode === made.mode && now.worktree?.state === made.worktree?.state;

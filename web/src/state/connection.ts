@@ -7,6 +7,7 @@ import { announce, announcement, pageTitle } from "./attention";
 import { forgetAll, loadAll, noteEvent } from "./hub";
 import { forgetOutput, noteOutput } from "./output";
 import { savePlansQuietly } from "./plans";
+import { noteProcesses } from "./processes";
 import { shownSessions } from "./router";
 import { say, toast } from "./toasts";
 import { catchUpTranscripts, feedTranscripts, follow as followTranscript } from "./transcripts";
@@ -61,6 +62,7 @@ function follow(seq: number, mine: number): void {
     if (event.type === "notice" && !event.seq) return say(event.text, true);
     noteEvent(event);
     noteOutput(event);
+    noteProcesses(event);
     feedTranscripts(event);
     announce(event);
   };

@@ -99,8 +99,10 @@ export function textOf(item: Item): string {
   }
 }
 
+export const isFromCheck = ({ id }: Words) => id.startsWith("check-");
+
 /** From the prompt box, an agent's words or forwarded text would pass for the person's own, and be expanded. */
-export const isOwn = ({ from_parent, untrusted }: Words) => !from_parent && !untrusted;
+export const isOwn = (words: Words) => !words.from_parent && !words.untrusted && !isFromCheck(words);
 
 export const isAsked = (item: Item): item is Words => item.kind === "user";
 

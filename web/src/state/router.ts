@@ -15,6 +15,8 @@ export const sessionPath = (first: string, ...beside: string[]) =>
 
 export const changesPath = (session: string) => `/sessions/${session}/changes`;
 
+export const pullPath = (session: string) => `/sessions/${session}/pull`;
+
 /** The sessions that the page shows, from left to right. */
 export const shownSessions = computed(() => {
   const first = /^\/sessions\/([\w-]+)/.exec(address.value.pathname)?.[1];

@@ -28,6 +28,10 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 export const short = (count: number) => compact.format(count);
 export const dollars = (cost: number) => (cost > 0 && cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`);
 export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export function duration(seconds: number): string {
+  const whole = Math.max(1, Math.round(seconds));
+  return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
+}
 export const toolName = (tool: string) =>
   tool
     .replace(/^mcp__/, "")

@@ -92,3 +92,27 @@ export const submitting = (act: () => void) => (event: Event) => {
 /** An `onInput` that hands on the field's value. */
 export const typing = (set: (value: string) => void) => (event: { currentTarget: { value: string } }) =>
   set(event.currentTarget.value);
+
+/** Counts how often the person has come back to this window, from where they may have changed files. */
+export function useReturns(): number {
+  const [count, setCount] = useState(0);
+  useEffect(() => {
+    const note = () => setCount((last) => last + 1);
+    addEventListener("focus", note);
+    return () => removeEventListener("focus", note);
+  }, []);
+  return count;
+}
+
+/** Loads again after the milliseconds that `waitAfter` gives for an answer, but not in a hidden tab or after a failure. */
+export function usePolled<Data>(path: string, waitAfter: (data: Data) => number | false, version?: unknown) {
+  const loaded = useLoaded<Data>(path, version);
+  const { data, loading, reload } = loaded;
+  const wait = !loading && data !== undefined && waitAfter(data);
+  useEffect(() => {
+    if (!wait) return;
+    const timer = setInterval(() => document.hidden || reload(), wait);
+    return () => clearInterval(timer);
+  }, [wait, reload]);
+  return loaded;
+}

@@ -1,12 +1,15 @@
 import type { Session } from "../api/types";
 import { BesideTheFiles, totalsOf, useChanges, whyEmpty, WorktreeButtons } from "../changes/ChangesPage";
 import { FileView } from "../changes/FileView";
+import { PullLink } from "../pulls/open";
+import { nextSteps } from "../session/commands";
 import { hostTitle, sessions, titleOf } from "../state/hub";
 import { address, sessionPath } from "../state/router";
 import { Empty, Page, Problem, Status } from "../ui/basics";
 import { Counts } from "../ui/Diff";
 import { spent } from "../ui/format";
-import { ResultView, useResults } from "./ResultView";
+import { Menu } from "../ui/Menu";
+import { ResultView, RunCheck, useResults } from "./ResultView";
 
 const MAX_UNFOLDED = 10;
 
@@ -36,16 +39,21 @@ function Attempt({ session }: { session: Session }) {
           <a href={sessionPath(session.id)}>{hostTitle(session.host)}</a>
         </h2>
         {session.worktree?.state === "open" && <WorktreeButtons session={session} changes={changes} />}
+        {nextSteps(session).length > 0 && (
+          <Menu label={`More for ${hostTitle(session.host)}`} commands={nextSteps(session)} />
+        )}
       </div>
       <div class="facts">
         <Status session={session} />
         <span>{spent(session.usage)}</span>
         <Counts {...totalsOf(data?.files ?? [])} />
+        <PullLink session={session} />
       </div>
-      {runs.map(({ run, result }) => (
-        <div key={run} class="stack tight">
-          {runs.length > 1 && <h3 class="muted small">Run {run}</h3>}
-          <ResultView session={session} result={result} />
+      {runs.map((each) => (
+        <div key={each.run} class="stack tight">
+          {runs.length > 1 && <h3 class="muted small">Run {each.run}</h3>}
+          <RunCheck session={session} run={each} />
+          <ResultView session={session} result={each.result} />
         </div>
       ))}
       <Problem text={problem} />

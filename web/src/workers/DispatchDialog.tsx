@@ -41,6 +41,7 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
   const [mode, setMode] = useDraft<Mode | "">(`${name}.mode`, "");
   const [scope, setScope] = useDraft(`${name}.scope`, "");
   const [shared, setShared] = useDraft(`${name}.shared`, false);
+  const [base, setBase] = useDraft(`${name}.base`, "");
   // The newest session changes while others work, and the choice on show must not change with it.
   const [newest] = useState(tops[0]?.id ?? "");
   const wanted = successorOf(chosen || newest) ?? (chosen || newest);
@@ -66,6 +67,7 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
       mode: mode || null,
       scope: scope.trim() ? [scope] : null,
       worktree: shared ? false : null,
+      base: (!shared && base.trim()) || null,
       about: props.about,
       group: hosts.length > 1 ? progress.group : null,
     };
@@ -127,6 +129,11 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
       <Field label="Files that it may write (optional)">
         <input class="mono" placeholder="src/cart/**, tests/**" value={scope} onInput={typing(setScope)} />
       </Field>
+      {!shared && !props.about && (
+        <Field label="Branch or pull request to start from (optional)">
+          <input class="mono" placeholder="origin/main, #12" value={base} onInput={typing(setBase)} />
+        </Field>
+      )}
       <Check value={shared} onChange={setShared}>
         Work in the session's own folder, with no worktree
       </Check>

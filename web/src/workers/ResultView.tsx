@@ -1,4 +1,6 @@
 import type { Api, Session } from "../api/types";
+import { CheckView, LatestCheck } from "../checks/parts";
+import { claimsWork } from "../checks/Verdict";
 import { hostTitle, sessions, titleOf } from "../state/hub";
 import { changesPath, sessionPath } from "../state/router";
 import { StatusLabel } from "../ui/basics";
@@ -26,6 +28,7 @@ export function ArrivedResult({ message }: { message: Api["Message"] }) {
         {run && <StatusLabel status={run.result.status} />}
       </div>
       {session && run && <ResultView session={session} result={run.result} />}
+      {session && run && <RunCheck session={session} run={run} />}
       {session && run && <ChangedFiles session={session} run={run} />}
       <Fold summary="What the agent is told">
         <pre class="output" tabIndex={0}>
@@ -56,6 +59,14 @@ export function ResultView({ session, result }: { session: Session; result: Api[
       )}
     </>
   );
+}
+
+/** Only the last run's files are still there to be checked again. */
+export function RunCheck({ session, run: { run, result } }: { session: Session; run: Api["RunResult"] }) {
+  const claims = claimsWork(session, result);
+  if (run === session.worker?.runs && session.worker.state === "finished" && (session.check || claims))
+    return <LatestCheck session={session} />;
+  return result.check || claims ? <CheckView session={session} check={result.check} claims={claims} /> : null;
 }
 
 /** A nested worker's work goes into its lead's worktree, so it is not in the project yet. */

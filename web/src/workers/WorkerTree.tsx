@@ -1,4 +1,6 @@
 import type { Session } from "../api/types";
+import { claimsWork, Verdict } from "../checks/Verdict";
+import { PullLink } from "../pulls/open";
 import { stop } from "../state/actions";
 import { hostTitle, titleOf, workersOf } from "../state/hub";
 import { changesPath, sessionPath } from "../state/router";
@@ -31,6 +33,9 @@ function WorkerRow({ session }: { session: Session }) {
       </a>
       <span class="facts">
         <Status session={session} />
+        {(worker?.state === "finished" || session.check?.state === "running") && (
+          <Verdict check={session.check} claims={claimsWork(session, worker?.result)} />
+        )}
         <span>
           {worker?.task_class} · {hostTitle(session.host)}
         </span>
@@ -40,6 +45,7 @@ function WorkerRow({ session }: { session: Session }) {
         <span class="roomy">{spent(session.usage)}</span>
         {worktree?.state === "merged" && <span class="tag good">{mergedLabel(session)}</span>}
         {files > 0 && <a href={changesPath(id)}>Review {counted(files, "file")}</a>}
+        <PullLink session={session} />
         {worker?.group && <a href={`/compare?group=${worker.group}`}>Compare</a>}
         {worker?.state !== "finished" && (
           <button aria-label={`Stop ${titleOf(session)}, on ${hostTitle(session.host)}`} onClick={() => stop(id)}>

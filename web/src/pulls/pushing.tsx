@@ -1,0 +1,149 @@
+/** What the dialogs that push and that open a pull request share. */
+
+import { useRef, useState } from "preact/hooks";
+import { call, isUnreachable, newKey } from "../api/client";
+import type { Api, Session } from "../api/types";
+import { Commits, Paths, useHooks, WITH_HOOKS } from "../changes/parts";
+import { clearDrafts, useDraft } from "../state/drafts";
+import { Exact, Problem } from "../ui/basics";
+import { Check, Field, Select } from "../ui/fields";
+import { Fold } from "../ui/Fold";
+import { counted } from "../ui/format";
+import { typing, usePreview, useSettled } from "../ui/hooks";
+
+/** `route` answers with what a push would do, which `pushOf` finds in its answer. */
+export function usePushing<Answer>(
+  session: Session,
+  route: string,
+  pushOf: (answer: Answer) => Api["PushPreview"],
+  more: object = {},
+) {
+  const draft = `push.${session.id}`;
+  const [remote, setRemote] = useDraft(`${draft}.remote`, "");
+  const [branch, setBranch] = useDraft(`${draft}.branch`, "");
+  const [message, setMessage] = useDraft(`${draft}.message`, session.title ?? "");
+  // These are decided anew for each push, so they are no drafts.
+  const [personal, setPersonal] = useState(false);
+  const [keys, setKeys] = useState<string[]>([]);
+  const [replace, setReplace] = useState<string | null>(null);
+  const [action] = useState(newKey);
+  const [round, setRound] = useState(0);
+  const hooks = useHooks([]);
+  const choices = { remote: remote || null, branch: branch.trim() || null, personal, keys, replace, ...more };
+  // A preview asks the remote, so typing must not make one for each letter.
+  const wanted = JSON.stringify({ ...choices, message: message.trim() ? "Preview" : null });
+  const asked = useSettled(wanted, 300);
+  const { current, problem } = usePreview<Answer>(
+    `sessions/${session.id}/${route}`,
+    JSON.parse(asked) as object,
+    round,
+  );
+  // A mistyped name must not take away the field in which to correct it.
+  const last = useRef(current);
+  const answer = (last.current = current ?? last.current);
+  const push = answer && pushOf(answer);
+
+  const submit = async <Done,>(route: string, rest: object = {}): Promise<Done> => {
+    const commits = push?.uncommitted.length && message.trim();
+    const body = { ...choices, message: commits || null, commit: push?.commit, hooks: hooks.choice, ...rest };
+    try {
+      const done = await call<Done>("POST", `sessions/${session.id}/${route}`, body, { ...WITH_HOOKS, action });
+      clearDrafts(draft);
+      return done;
+    } catch (error) {
+      // It may have got halfway, as when it committed and could not push.
+      if (!isUnreachable(error)) setRound(round + 1);
+      return hooks.explain(error);
+    }
+  };
+  const branchField = (
+    <Field label="Branch on the remote">
+      <input class="mono" placeholder={push?.branch} value={branch} onInput={typing(setBranch)} />
+    </Field>
+  );
+  const useUsual = () => [setRemote(""), setBranch("")];
+  const fields = push ? (
+    <>
+      <Fold summary={<Destination push={push} />}>
+        <div class="row">
+          <Field label="Remote">
+            <Select
+              label="Remote"
+              value={remote || push.remote}
+              onChange={setRemote}
+              options={push.remotes.map((each) => [each, each])}
+            />
+          </Field>
+          {branchField}
+        </div>
+      </Fold>
+      {push.commits.length > 0 && (
+        <div class="framed padded listing" tabIndex={0} role="group" aria-label="Commits to push">
+          <Commits commits={push.commits} />
+        </div>
+      )}
+      {push.uncommitted.length > 0 && (
+        <div class="stack tight">
+          <Field label={`Commit message for ${counted(push.uncommitted.length, "uncommitted file")}`}>
+            <textarea rows={2} value={message} onInput={typing(setMessage)} />
+          </Field>
+          <div class="listing" tabIndex={0} role="group" aria-label="Uncommitted files">
+            <Paths paths={push.uncommitted} />
+          </div>
+        </div>
+      )}
+      {push.keys.map((path) => (
+        <Check
+          key={path}
+          value={keys.includes(path)}
+          onChange={(on) => setKeys(on ? [...keys, path] : keys.filter((each) => each !== path))}
+        >
+          Publish{" "}
+          <code>
+            <Exact text={path} />
+          </code>
+          , which may hold keys
+        </Check>
+      ))}
+      {push.personal.length > 0 && (
+        <Check value={personal} onChange={setPersonal}>
+          Publish your own uncommitted work too, in <Exact text={push.personal.join(", ")} />
+        </Check>
+      )}
+      {push.change === "force" && (
+        <Check value={replace === push.remote_commit} onChange={(on) => setReplace(on ? push.remote_commit : null)}>
+          Force: replace <code>{push.remote_commit?.slice(0, 8)}</code> on the remote, whose commits this branch lacks
+        </Check>
+      )}
+      {hooks.field}
+      <Problem text={problem ?? push.blocker} />
+    </>
+  ) : problem ? (
+    <>
+      <Problem text={problem} />
+      <div class="row">
+        <button type="button" onClick={() => setRound(round + 1)}>
+          Try again
+        </button>
+        {(remote || branch) && (
+          <button type="button" onClick={useUsual}>
+            Use the usual remote and branch
+          </button>
+        )}
+      </div>
+    </>
+  ) : (
+    <p role="status">Asking the remote…</p>
+  );
+  return { answer, problem, fields, submit, blocked: !current || asked !== wanted || !!push?.blocker };
+}
+
+const Destination = ({ push }: { push: Api["PushPreview"] }) => (
+  <span class="destination">
+    {{ create: "Makes", update: "Updates", force: "Replaces", none: "Has every commit:" }[push.change]}{" "}
+    <strong>
+      <Exact text={`${push.remote}/${push.branch}`} />
+    </strong>{" "}
+    at <Exact text={push.url} />
+  </span>
+);
