@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { withQuery } from "../api/client";
 import type { Api, Session } from "../api/types";
 import { LatestCheck } from "../checks/CheckView";
+import { openFiles } from "../files/open";
 import { openNewPull, openPush, pullOf } from "../pulls/open";
 import { openDialog } from "../shell/dialogs";
 import { send } from "../state/actions";
@@ -123,6 +124,7 @@ function Review({ session, view, chosen }: { session: Session; view: View; chose
               open={index < MAX_UNFOLDED || file.path === chosen}
               comments={comments}
               split={split.shown}
+onOpen={canRevert && file.status !== "deleted" ? () => openFiles(id, { path: file.path }) : undefined}
               onRevert={canRevert ? (hunk) => reverts.revert(data, file, hunk) : undefined}
             />
           ))}

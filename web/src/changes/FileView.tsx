@@ -24,6 +24,8 @@ interface Props {
   split?: boolean;
   /** Without a hunk's id, it is for the whole file. */
   onRevert?: (hunk?: string) => void;
+  /** Shows the whole file. */
+  onOpen?: () => void;
 }
 
 const placeOf = (path: string, line: DiffLine): Place => ({
@@ -42,7 +44,7 @@ export function strayComments(files: Api["FileDiff"][], comments: Comment[]): Co
   return comments.filter((comment) => !places.some((place) => samePlace(place, comment)));
 }
 
-export function FileView({ file, open, comments, split, onRevert }: Props) {
+export function FileView({ file, open, comments, split, onRevert, onOpen }: Props) {
   const summary = (
     <>
       <span class="subject">
@@ -71,6 +73,7 @@ export function FileView({ file, open, comments, split, onRevert }: Props) {
   const diff: DiffProps = { diff: file.hunks, path: file.path, split, besideHunk: onRevert && revertHunk };
   const fold = (
     <Fold class="file" summary={summary} open={open}>
+{onOpen && <button class="more" aria-label={`Open ${file.path}`} onClick={onOpen}>Open the file</button>}
       {!file.hunks && <p class="muted padded">{file.left_out ? LEFT_OUT[file.left_out] : "No lines changed."}</p>}
       {comments ? <CommentedDiff file={file} comments={comments} diff={diff} /> : <Diff {...diff} />}
     </Fold>

@@ -1,3 +1,4 @@
+import { EditorSetting } from "../files/EditorSetting";
 import { HostList } from "../home/HostList";
 import { notificationPermission, wantNotifications, wantsNotifications } from "../state/attention";
 import { about } from "../state/hub";
@@ -16,6 +17,7 @@ export function SettingsPage() {
           <Field label="Theme">
             <Select label="Theme" value={theme.value} onChange={(chosen) => (theme.value = chosen)} options={THEMES} />
           </Field>
+<EditorSetting />
           <Notifications />
           <div class="row">
             <button onClick={signOut}>Sign out</button>

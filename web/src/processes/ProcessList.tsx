@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { call } from "../api/client";
 import type { Api } from "../api/types";
+import { openPreview } from "../preview/open";
 import { reportFailure } from "../state/toasts";
 import { Ago, Exact, Problem } from "../ui/basics";
 import { excerpt } from "../ui/format";
@@ -40,10 +41,8 @@ function ProcessRow({ session, process, onChange }: Props & { process: Api["Back
         <span class="facts">
           <Ago time={process.since} />
           {!process.confined && <span class="tag caution">not sandboxed</span>}
-          {process.ports.map(({ port }) => (
-            <span key={port}>port {port}</span>
-          ))}
-        </span>
+</span>
+{process.ports.map(({ port }) => (<button key={port} onClick={() => openPreview(session, port)}>Preview :{port}</button>))}
         <button aria-expanded={shown} aria-label={`Output of ${name}`} onClick={() => setShown(!shown)}>
           Output
         </button>

@@ -1,6 +1,9 @@
-import { FileDiff, X } from "lucide-preact";
+import { AppWindow, FileDiff, FolderTree, X, type LucideIcon } from "lucide-preact";
 import type { Api, Session } from "../api/types";
+import { openFiles } from "../files/open";
+import { openPreview } from "../preview/open";
 import { PullLink } from "../pulls/open";
+import { asideOf, closeAside } from "../state/aside";
 import { hostTitle, projectOf, sessions, titleOf } from "../state/hub";
 import { changesPath, closePanes, sessionPath, shownSessions } from "../state/router";
 import { IconButton, Status } from "../ui/basics";
@@ -54,6 +57,8 @@ export function Header({ session }: { session: Session }) {
           <Spending usage={session.usage} />
         </div>
       </div>
+<AsideButton session={session.id} title="Files" icon={FolderTree} onOpen={openFiles} />
+<AsideButton session={session.id} title="Preview" icon={AppWindow} onOpen={openPreview} />
       <a class="button quiet" href={changesPath(session.id)} aria-label="Changes">
         <FileDiff />
         <span class="roomy">Changes</span>
@@ -63,6 +68,17 @@ export function Header({ session }: { session: Session }) {
         <IconButton icon={X} label="Close pane" onClick={() => closePanes(session.id)} />
       )}
     </header>
+  );
+}
+
+function AsideButton(props: { session: string; title: string; icon: LucideIcon; onOpen: (session: string) => void }) {
+  const { session, title, icon: Icon, onOpen } = props;
+  const open = asideOf(session)?.title === title;
+  return (
+    <button class="quiet" aria-label={title} title={title} aria-pressed={open} onClick={() => (open ? closeAside : onOpen)(session)}>
+      <Icon />
+      <span class="roomy">{title}</span>
+    </button>
   );
 }
 

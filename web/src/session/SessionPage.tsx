@@ -1,5 +1,7 @@
 import { useEffect } from "preact/hooks";
 import { CheckFold, SetupNotice } from "../checks/Runs";
+import { FileLinks } from "../files/FileLinks";
+import { previewingLinks } from "../preview/open";
 import { Processes } from "../processes/Processes";
 import { asideOf } from "../state/aside";
 import { hasEnded, sessions, titleOf } from "../state/hub";
@@ -46,9 +48,10 @@ function Pane({ id }: { id: string }) {
       aria-label={titleOf(session)}
       onFocusIn={activate}
       onPointerDown={activate}
+onClick={previewingLinks(id)} onAuxClick={previewingLinks(id)}
     >
       <Header session={session} />
-      <div class="split">
+      <FileLinks session={id}><div class="split">
         <div class="talk">
           <Conversation session={session} followed={followed} />
           <div class="dock">
@@ -66,7 +69,7 @@ function Pane({ id }: { id: string }) {
           </div>
         </div>
         {aside && <AsideFrame key={aside.title} session={session} aside={aside} />}
-      </div>
+      </div></FileLinks>
     </section>
   );
 }

@@ -1,3 +1,5 @@
+import { openFiles } from "../files/open";
+import { openPreview } from "../preview/open";
 import { findIn } from "../session/find";
 import { setMode, stop } from "../state/actions";
 import { unseen } from "../state/attention";
@@ -64,6 +66,8 @@ export const shortcuts = (): Shortcut[] => [
   { key: "K", label: "Previous session", run: () => step(-1) },
   inSession(".", "Stop", stop),
   inSession("C", "Show changes", (id) => go(changesPath(id))),
+  inSession("O", "Browse files", (id) => openFiles(id)),
+  inSession("P", "Show the preview", (id) => openPreview(id)),
   inSession("S", "Find in this session", findIn),
   ...MODES.map((mode, index) => inSession(String(index + 1), `Mode: ${MODE_LABELS[mode]}`, (id) => setMode(id, mode))),
   { key: "/", label: "Show shortcuts", run: () => openDialog((props) => <Help {...props} />) },

@@ -1,6 +1,8 @@
 import type { Api, Session } from "../api/types";
 import { CheckView, LatestCheck } from "../checks/parts";
 import { claimsWork } from "../checks/Verdict";
+import { FileLinks } from "../files/FileLinks";
+import { previewingLinks } from "../preview/open";
 import { hostTitle, sessions, titleOf } from "../state/hub";
 import { changesPath, sessionPath } from "../state/router";
 import { StatusLabel } from "../ui/basics";
@@ -41,10 +43,16 @@ export function ArrivedResult({ message }: { message: Api["Message"] }) {
 
 export function ResultView({ session, result }: { session: Session; result: Api["Result"] }) {
   const { outside_scope: outside, follow_ups: next } = result;
+  // The server is the worker's, so the pane of its parent must not take the click too.
+  const toPreview = (event: MouseEvent) => {
+    previewingLinks(session.id)(event);
+    if (event.defaultPrevented) event.stopPropagation();
+  };
   return (
     <>
       {result.cause && <p class="notice warning">{result.cause}</p>}
-      <Markdown text={[result.summary, ...next.map((each) => `- Next: ${each}`)].join("\n\n")} />
+<div onClick={toPreview} onAuxClick={toPreview}><FileLinks session={session.id}>
+      <Markdown text={[result.summary, ...next.map((each) => `- Next: ${each}`)].join("\n\n")} /></FileLinks></div>
       {outside.length > 0 && <p class="notice warning">Changed outside its scope: {outside.join(", ")}</p>}
       {result.media.length > 0 && (
         <div class="row">
