@@ -1,6 +1,7 @@
 """Chromium, with a page that is signed in to a hub and that notes whatever goes wrong in it."""
 
 import contextlib
+import os
 import shutil
 from pathlib import Path
 
@@ -79,6 +80,16 @@ async def accessibility_faults(page, only=WCAG):
         "[document.documentElement, ...document.querySelectorAll('.scroller')].some(e => e.scrollWidth > e.clientWidth)"
     )
     return faults + (["scrolls sideways"] if await page.evaluate(spills) else [])
+
+
+async def accessible_everywhere(page, name):
+    """On a dark phone and a light desktop. With `TEST_SCREENSHOTS=FOLDER`, it also saves a picture of each."""
+    for width, scheme in ((375, "dark"), (1440, "light")):
+        await page.set_viewport_size({"width": width, "height": 900})
+        await page.emulate_media(color_scheme=scheme)
+        if folder := os.environ.get("TEST_SCREENSHOTS"):
+            await page.screenshot(path=f"{folder}/{name}-{width}.png")
+        assert await accessibility_faults(page) == [], (name, width)
 
 
 def button(within, name):

@@ -124,7 +124,7 @@ function Review({ session, view, chosen }: { session: Session; view: View; chose
               open={index < MAX_UNFOLDED || file.path === chosen}
               comments={comments}
               split={split.shown}
-onOpen={canRevert && file.status !== "deleted" ? () => openFiles(id, { path: file.path }) : undefined}
+              onOpen={canRevert && file.status !== "deleted" ? () => openFiles(id, { path: file.path }) : undefined}
               onRevert={canRevert ? (hunk) => reverts.revert(data, file, hunk) : undefined}
             />
           ))}

@@ -1,5 +1,5 @@
 import type { Signal } from "@preact/signals";
-import { Trash2, Undo2 } from "lucide-preact";
+import { FileText, Trash2, Undo2 } from "lucide-preact";
 import type { Api } from "../api/types";
 import { Exact, IconButton } from "../ui/basics";
 import { Counts, Diff, numberOf, type DiffProps } from "../ui/Diff";
@@ -73,7 +73,6 @@ export function FileView({ file, open, comments, split, onRevert, onOpen }: Prop
   const diff: DiffProps = { diff: file.hunks, path: file.path, split, besideHunk: onRevert && revertHunk };
   const fold = (
     <Fold class="file" summary={summary} open={open}>
-{onOpen && <button class="more" aria-label={`Open ${file.path}`} onClick={onOpen}>Open the file</button>}
       {!file.hunks && <p class="muted padded">{file.left_out ? LEFT_OUT[file.left_out] : "No lines changed."}</p>}
       {comments ? <CommentedDiff file={file} comments={comments} diff={diff} /> : <Diff {...diff} />}
     </Fold>
@@ -82,6 +81,7 @@ export function FileView({ file, open, comments, split, onRevert, onOpen }: Prop
   return (
     <div class="revertible" data-path={file.path}>
       {fold}
+      {onOpen && <IconButton class="opens" icon={FileText} label={`Open ${file.path}`} onClick={onOpen} />}
       <IconButton icon={Undo2} label={`Revert ${file.path}`} onClick={() => onRevert()} />
     </div>
   );

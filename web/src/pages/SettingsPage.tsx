@@ -17,7 +17,7 @@ export function SettingsPage() {
           <Field label="Theme">
             <Select label="Theme" value={theme.value} onChange={(chosen) => (theme.value = chosen)} options={THEMES} />
           </Field>
-<EditorSetting />
+          <EditorSetting />
           <Notifications />
           <div class="row">
             <button onClick={signOut}>Sign out</button>

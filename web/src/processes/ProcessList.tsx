@@ -41,8 +41,12 @@ function ProcessRow({ session, process, onChange }: Props & { process: Api["Back
         <span class="facts">
           <Ago time={process.since} />
           {!process.confined && <span class="tag caution">not sandboxed</span>}
-</span>
-{process.ports.map(({ port }) => (<button key={port} onClick={() => openPreview(session, port)}>Preview :{port}</button>))}
+        </span>
+        {process.ports.map(({ port }) => (
+          <button key={port} onClick={() => openPreview(session, port)}>
+            Preview :{port}
+          </button>
+        ))}
         <button aria-expanded={shown} aria-label={`Output of ${name}`} onClick={() => setShown(!shown)}>
           Output
         </button>

@@ -57,8 +57,8 @@ export function Header({ session }: { session: Session }) {
           <Spending usage={session.usage} />
         </div>
       </div>
-<AsideButton session={session.id} title="Files" icon={FolderTree} onOpen={openFiles} />
-<AsideButton session={session.id} title="Preview" icon={AppWindow} onOpen={openPreview} />
+      <AsideButton session={session.id} title="Files" icon={FolderTree} onOpen={openFiles} />
+      <AsideButton session={session.id} title="Preview" icon={AppWindow} onOpen={openPreview} />
       <a class="button quiet" href={changesPath(session.id)} aria-label="Changes">
         <FileDiff />
         <span class="roomy">Changes</span>
@@ -75,7 +75,13 @@ function AsideButton(props: { session: string; title: string; icon: LucideIcon; 
   const { session, title, icon: Icon, onOpen } = props;
   const open = asideOf(session)?.title === title;
   return (
-    <button class="quiet" aria-label={title} title={title} aria-pressed={open} onClick={() => (open ? closeAside : onOpen)(session)}>
+    <button
+      class="quiet"
+      aria-label={title}
+      title={title}
+      aria-pressed={open}
+      onClick={() => (open ? closeAside : onOpen)(session)}
+    >
       <Icon />
       <span class="roomy">{title}</span>
     </button>

@@ -48,28 +48,31 @@ function Pane({ id }: { id: string }) {
       aria-label={titleOf(session)}
       onFocusIn={activate}
       onPointerDown={activate}
-onClick={previewingLinks(id)} onAuxClick={previewingLinks(id)}
+      onClick={previewingLinks(id)}
+      onAuxClick={previewingLinks(id)}
     >
       <Header session={session} />
-      <FileLinks session={id}><div class="split">
-        <div class="talk">
-          <Conversation session={session} followed={followed} />
-          <div class="dock">
-            <div class="upcoming">
-              <ReleasedKeys session={session} />
-              <SetupNotice session={session} />
-              <Workers parent={id} />
-              <CheckFold session={session} />
-              <Processes session={session} />
-              <Todos todos={session.todos} />
-              <Queue session={id} transcript={followed.transcript} />
+      <FileLinks session={id}>
+        <div class="split">
+          <div class="talk">
+            <Conversation session={session} followed={followed} />
+            <div class="dock">
+              <div class="upcoming">
+                <ReleasedKeys session={session} />
+                <SetupNotice session={session} />
+                <Workers parent={id} />
+                <CheckFold session={session} />
+                <Processes session={session} />
+                <Todos todos={session.todos} />
+                <Queue session={id} transcript={followed.transcript} />
+              </div>
+              {ended && <Unsent session={id} />}
+              {ended ? <Ending session={session} transcript={followed.transcript} /> : <Composer session={session} />}
             </div>
-            {ended && <Unsent session={id} />}
-            {ended ? <Ending session={session} transcript={followed.transcript} /> : <Composer session={session} />}
           </div>
+          {aside && <AsideFrame key={aside.title} session={session} aside={aside} />}
         </div>
-        {aside && <AsideFrame key={aside.title} session={session} aside={aside} />}
-      </div></FileLinks>
+      </FileLinks>
     </section>
   );
 }

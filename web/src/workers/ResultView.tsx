@@ -51,8 +51,11 @@ export function ResultView({ session, result }: { session: Session; result: Api[
   return (
     <>
       {result.cause && <p class="notice warning">{result.cause}</p>}
-<div onClick={toPreview} onAuxClick={toPreview}><FileLinks session={session.id}>
-      <Markdown text={[result.summary, ...next.map((each) => `- Next: ${each}`)].join("\n\n")} /></FileLinks></div>
+      <div onClick={toPreview} onAuxClick={toPreview}>
+        <FileLinks session={session.id}>
+          <Markdown text={[result.summary, ...next.map((each) => `- Next: ${each}`)].join("\n\n")} />
+        </FileLinks>
+      </div>
       {outside.length > 0 && <p class="notice warning">Changed outside its scope: {outside.join(", ")}</p>}
       {result.media.length > 0 && (
         <div class="row">
