@@ -10,7 +10,8 @@ const ProcessList = lazy(async () => (await import("./ProcessList")).ProcessList
 /** Above a session's prompt box, for as long as its commands have left something running. */
 export function Processes({ session }: { session: Session }) {
   const version = `${processesVersion(session.id)} ${connection.value === "lost"}`;
-  const { data, reload } = useLoaded<Api["ProcessList"]>(`sessions/${session.id}/processes`, version);
+  const path = session.processes ? `sessions/${session.id}/processes` : null;
+  const { data, reload } = useLoaded<Api["ProcessList"]>(path, version);
   const all = data?.processes ?? [];
   if (!all.length) return null;
   const summary = (
