@@ -1,5 +1,6 @@
 """What a session has changed in the dependencies that its worktree was given."""
 
+import filecmp
 import os
 import re
 from collections import defaultdict
@@ -57,9 +58,11 @@ def _installed_by(root: Path, record: str) -> Iterator[str]:
 
 
 def _files(worktree: Worktree) -> Iterator[tuple[str, str, bool]]:
-    """Each with its folder of dependencies, and whether it has changed. A command cannot set a file's ctime back."""
-    record = supplied.read(worktree.path)
-    for top, since in record.dependencies.items() if record else ():
+    """Each with its folder of dependencies, and whether it has changed."""
+    if (record := supplied.read(worktree.path)) is None:
+        return
+    source = record.source if os.path.isdir(record.source) else worktree.origin
+    for top, since in record.dependencies.items():
         waiting = [top] if os.path.realpath(place := f"{worktree.path}/{top}") == place else []
         while waiting:
             folder = waiting.pop()
@@ -68,6 +71,18 @@ def _files(worktree: Worktree) -> Iterator[tuple[str, str, bool]]:
                     if entry.is_dir(follow_symlinks=False):
                         waiting.append(f"{folder}/{entry.name}")
                     elif entry.is_file(follow_symlinks=False):
-                        yield top, f"{folder}/{entry.name}", entry.stat(follow_symlinks=False).st_ctime_ns >= since
+                        path = f"{folder}/{entry.name}"
+                        yield top, path, _has_changed(entry, f"{source}/{path}", since)
             except OSError:
                 continue
+
+
+def _has_changed(file: os.DirEntry[str], original: str, since: int) -> bool:
+    """A command cannot set a file's ctime back. But `chmod` moves it too, and installers run that on every script."""
+    try:
+        status = file.stat(follow_symlinks=False)
+        if status.st_ctime_ns < since:
+            return False
+        return status.st_mtime_ns >= since or not filecmp.cmp(file.path, original, shallow=False)
+    except OSError:
+        return os.path.lexists(file.path)
