@@ -2,7 +2,9 @@
 
 import purifier from "dompurify";
 import { Marked, type Token, type Tokens, type TokensList } from "marked";
-import { useMemo, useRef } from "preact/hooks";
+import { useContext, useEffect, useMemo, useRef } from "preact/hooks";
+import { LinkedSession } from "../files/FileLinks";
+import { linkFiles } from "../files/linking";
 import { Code } from "./Code";
 
 // The parser takes quadratic time on some input, so a huge message is shown plain.
@@ -10,12 +12,19 @@ const MAX_PARSED = 200_000;
 
 const escaped = (text: string) => text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
+const ON_THE_WEB = /^(https?:\/\/|mailto:)/i;
+
 const markdown = new Marked({
   breaks: true,
   // Without these, `<div>` in a sentence would start HTML, which ends the Markdown around it.
   tokenizer: { html: () => undefined, tag: () => undefined },
   renderer: {
-    image: ({ href, text }) => `<a href="${escaped(href)}">Image: ${escaped(text || href)}</a>`,
+    image: ({ href, text }) =>
+      `<a ${ON_THE_WEB.test(href) ? "href" : "data-file"}="${escaped(href)}">Image: ${escaped(text || href)}</a>`,
+    // Any other target leads nowhere until the hub has found it to be a file.
+    link({ href, tokens }) {
+      return !ON_THE_WEB.test(href) && `<a data-file="${escaped(href)}">${this.parser.parseInline(tokens)}</a>`;
+    },
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
     // The page has the first two levels.
     heading({ tokens, depth }) {
@@ -29,9 +38,9 @@ const SAFE = {
   ALLOWED_TAGS: "a blockquote br code del em h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul".split(
     " ",
   ),
-  ALLOWED_ATTR: ["href", "start", "align"],
-  ADD_URI_SAFE_ATTR: ["start", "align"],
-  ALLOWED_URI_REGEXP: /^(https?:\/\/|mailto:)/i,
+  ALLOWED_ATTR: ["href", "start", "align", "data-file"],
+  ADD_URI_SAFE_ATTR: ["start", "align", "data-file"],
+  ALLOWED_URI_REGEXP: ON_THE_WEB,
   ALLOW_DATA_ATTR: false,
   ALLOW_ARIA_ATTR: false,
 };
@@ -75,7 +84,13 @@ function useTokens(text: string, growing: boolean): Token[] | null {
 
 export function Formatted({ text, growing = false }: { text: string; growing?: boolean }) {
   const tokens = useTokens(text, growing);
-  return <div class="markdown">{tokens ? <Blocks tokens={tokens} /> : <p class="plain">{text}</p>}</div>;
+  const session = useContext(LinkedSession);
+  return (
+    // Half of a path may name another file, so links wait for the whole text.
+    <LinkedSession.Provider value={growing ? null : session}>
+      <div class="markdown">{tokens ? <Blocks tokens={tokens} /> : <p class="plain">{text}</p>}</div>
+    </LinkedSession.Provider>
+  );
 }
 
 function Blocks({ tokens }: { tokens: Token[] }) {
@@ -106,5 +121,16 @@ function drawn(token: Token) {
     ));
     return ordered ? <ol start={Number(start) || 1}>{entries}</ol> : <ul>{entries}</ul>;
   }
-  return <div dangerouslySetInnerHTML={{ __html: purifier.sanitize(markdown.parser([token]), SAFE) }} />;
+  return <Prose html={purifier.sanitize(markdown.parser([token]), SAFE)} />;
+}
+
+function Prose({ html }: { html: string }) {
+  const block = useRef<HTMLDivElement>(null);
+  const session = useContext(LinkedSession);
+  useEffect(() => {
+    let wanted = true;
+    if (session && block.current) void linkFiles(block.current, session, () => wanted);
+    return () => void (wanted = false);
+  }, [html, session]);
+  return <div ref={block} dangerouslySetInnerHTML={{ __html: html }} />;
 }
