@@ -6,6 +6,7 @@ import functools
 import logging
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bridge.hub.changes import reverting, reviewing, showing
 from bridge.hub.changes.browser import FileBrowser
@@ -53,6 +54,9 @@ from bridge.model.workers import NewWorker, RunResult
 from bridge.model.worktrees import Discard, Merge, MergePreview
 from bridge.store.log import EventLog
 
+if TYPE_CHECKING:
+    from bridge.hub.publishing.publisher import Publisher
+
 log = logging.getLogger(__name__)
 
 _HOUSEKEEPING_SECONDS = 5
@@ -93,6 +97,12 @@ class Hub:
         self.paths = PathCompleter(context.env)
         self.files = FileBrowser(self._registry, self.paths)
         self._hosts = self._registry.hosts
+
+    @functools.cached_property
+    def publisher(self) -> "Publisher":
+        from bridge.hub.publishing.publisher import Publisher  # A hub that never pushes need not load it.
+
+        return Publisher(self._registry, self._messenger, self.start_session, self.archive)
 
     def _make_live(self, journal: Journal) -> LiveSession:
         act_on_answer = functools.partial(chat_plans.act_on_answer, self._registry, self._messenger)

@@ -17,6 +17,8 @@ class Published(Record):
     remote: str
     branch: str = Field(description="Its name on the remote.")
     commit: str
+    local: str | None = Field(default=None, description="The branch that was pushed. Null if HEAD was detached.")
+    created: bool = Field(default=False, description="The remote had no such branch before.")
     pull: int | None = Field(default=None, description="The number of its pull request, once one is known.")
     pull_url: str | None = None
 
@@ -28,7 +30,7 @@ class NewPush(Request):
     commit: str | None = Field(default=None, description="From the preview. 409 if the branch has moved since.")
     replace: str | None = Field(default=None, description="To force the push: the preview's `remote_commit`.")
     personal: StrictBool = Field(default=False, description="Go ahead although it holds your own uncommitted work.")
-    keys: tuple[str, ...] = Field(default=(), description="Those of the preview's `keys` that may be published.")
+    key_files: tuple[str, ...] = Field(default=(), description="Those of the preview that may be published.")
     hooks: HookChoice = "run"
 
 
@@ -44,7 +46,7 @@ class PushPreview(Record):
     change: Literal["create", "update", "force", "none"]
     commits: tuple[Commit, ...] = Field(default=(), description="Those that the remote lacks, newest first.")
     uncommitted: tuple[str, ...] = Field(default=(), description="The session's files that go only with `message`.")
-    keys: tuple[str, ...] = Field(default=(), description="Files in the commits that may hold keys.")
+    key_files: tuple[str, ...] = Field(default=(), description="Files in the commits that may hold keys.")
     personal: tuple[str, ...] = Field(default=(), description="Files in the commits with your uncommitted work.")
     blocker: str | None = Field(default=None, description="Why it would be refused.")
 

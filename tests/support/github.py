@@ -156,6 +156,9 @@ class LoopbackGitHub(Forge):
                 return _issue(self.topics[int(number)])
             case ["pulls"] if posted:
                 return self._create(**posted)
+            case ["pulls"] if "base" in query:
+                pulls = (each for each in self.topics.values() if "base" in each and each["state"] == query["state"])
+                return _page(request, [each for each in pulls if each["base"]["ref"] == query["base"]])
             case ["pulls"]:
                 found = [
                     each for each in self._from(*query["head"].split(":")) if query["state"] in ("all", each["state"])

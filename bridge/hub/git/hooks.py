@@ -87,8 +87,28 @@ class Hooks:
             with _scratch_folder() as scratch:
                 self._call(repository, "post-commit", (), scratch)
 
+    def before_push(self, repository: Repository, remote: str, url: str, update: str) -> None:
+        """`update` is the line that git would feed the hook. The caller uploads LFS files, which takes a login."""
+        if self.skip or not self.names(repository, ("pre-push",)):
+            return
+        if self.run is None:
+            raise HooksNeedChoice(
+                "This repository has a pre-push hook, and there is no sandbox to run it in. It can run code that the "
+                "agent wrote. Nothing was pushed. Choose to run it unconfined, or to skip it."
+            )
+        with _scratch_folder() as scratch:
+            (feed := scratch / "updates").write_bytes(os.fsencode(f"{update}\n"))
+            if failed := self._call(repository, "pre-push", (remote, url), scratch, "GIT_LFS_SKIP_PUSH=1", feed=feed):
+                raise HookFailed(f"The pre-push hook failed, so nothing was pushed.\n\n{failed.output}".strip())
+
     def _call(
-        self, repository: Repository, name: str, arguments: Sequence[str], scratch: Path, *variables: str
+        self,
+        repository: Repository,
+        name: str,
+        arguments: Sequence[str],
+        scratch: Path,
+        *variables: str,
+        feed: Path | None = None,
     ) -> HookRun | None:
         """Returns the run that failed, if one did."""
         if self.run is None or not (commands := self._commands(repository, name)):
@@ -98,7 +118,8 @@ class Hooks:
         needed = [str(folder), *([str(folder.parent)] if folder.name == "_" else []), os.path.realpath(folder / name)]
         setting = shlex.join(("export", "GIT_EDITOR=:", *variables))
         for command in commands:
-            call = HookCall(name, f"{setting}; {command} {shlex.join(arguments)}", repository.root, scratch, needed)
+            line = f"{setting}; {command} {shlex.join(arguments)}" + (f" <{shlex.quote(str(feed))}" if feed else "")
+            call = HookCall(name, line, repository.root, scratch, needed)
             self.ran.append(done := self.run(call))
             if not done.ok:
                 return done

@@ -59,6 +59,9 @@ class GitHubRepository:
             found = (replies.pull_of(each, str(self)) for each in await self.gh.get(f"{self._path}/pulls?{query}"))
             return [each for each in found if each.head == branch]
 
+    async def has_pulls_into(self, branch: str) -> bool:
+        return bool(await self.gh.get(f"{self._path}/pulls?{urlencode({'state': 'open', 'base': branch})}"))
+
     async def is_from_stranger(self, pull: PullRequest) -> bool:
         """Whoever owns a fork decides what is in it, so only the user's own fork counts as theirs."""
         is_inside = pull.head_repository == pull.repository

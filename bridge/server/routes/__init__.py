@@ -16,6 +16,7 @@ from bridge.server.routes import (
     messages,
     playbooks,
     previews,
+    pulls,
     rewind,
     rules,
     sessions,
@@ -25,7 +26,7 @@ from bridge.server.routes import (
 )
 
 _MODULES = (
-    *(machine, sessions, messages, files, commands, rewind, fork, handback, events, changes, keys, workers),
+    *(machine, sessions, messages, files, commands, rewind, fork, handback, events, changes, pulls, keys, workers),
     *(evidence, rules, trust, playbooks, chat, upkeep, library, mcp_servers),
     previews,
 )
