@@ -18,10 +18,12 @@ export function usePushing<Answer>(
   pushOf: (answer: Answer) => Api["PushPreview"],
   more: object = {},
 ) {
+  // A pull request takes the uncommitted work in any case, by default under its title.
+  const isPull = route.startsWith("pull");
   const draft = `push.${session.id}`;
   const [remote, setRemote] = useDraft(`${draft}.remote`, "");
   const [branch, setBranch] = useDraft(`${draft}.branch`, "");
-  const [message, setMessage] = useDraft(`${draft}.message`, session.title ?? "");
+  const [message, setMessage] = useDraft(`${draft}.message`, isPull ? "" : (session.title ?? ""));
   // These are decided anew for each push, so they are no drafts.
   const [personal, setPersonal] = useState(false);
   const [keys, setKeys] = useState<string[]>([]);
@@ -29,7 +31,7 @@ export function usePushing<Answer>(
   const [action] = useState(newKey);
   const [round, setRound] = useState(0);
   const hooks = useHooks([]);
-  const choices = { remote: remote || null, branch: branch.trim() || null, personal, keys, replace, ...more };
+  const choices = { remote: remote || null, branch: branch.trim() || null, personal, key_files: keys, replace, ...more };
   // A preview asks the remote, so typing must not make one for each letter.
   const wanted = JSON.stringify({ ...choices, message: message.trim() ? "Preview" : null });
   const asked = useSettled(wanted, 300);
@@ -85,14 +87,14 @@ export function usePushing<Answer>(
       {push.uncommitted.length > 0 && (
         <div class="stack tight">
           <Field label={`Commit message for ${counted(push.uncommitted.length, "uncommitted file")}`}>
-            <textarea rows={2} value={message} onInput={typing(setMessage)} />
+            <textarea rows={isPull ? 1 : 2} placeholder={isPull ? "The title" : "With none, they are not pushed"} value={message} onInput={typing(setMessage)} />
           </Field>
           <div class="listing" tabIndex={0} role="group" aria-label="Uncommitted files">
             <Paths paths={push.uncommitted} />
           </div>
         </div>
       )}
-      {push.keys.map((path) => (
+      {push.key_files.map((path) => (
         <Check
           key={path}
           value={keys.includes(path)}
