@@ -10,6 +10,7 @@ from bridge.chat.levels import Levels
 from bridge.chat.port import SessionsPort
 from bridge.chat.projects import Projects
 from bridge.chat.timing import Timing
+from bridge.model.causes import USER_ENDS_TURN
 from bridge.model.sessions import Session
 
 # A path such as /src/app.py is no command.
@@ -74,7 +75,7 @@ class ChatCommands:
                 return self._status(owner)
             case "stop":
                 # A turn that was cut answers for itself.
-                cut = await self._talks.stop_sessions(self._talks.tops(owner))
+                cut = await self._talks.stop_sessions(self._talks.tops(owner), USER_ENDS_TURN)
                 return None if cut else "Nothing of this chat's is running now."
             case "mode" | "build" | "level" | "approve" | "allow" | "resume":
                 return _NOT_FROM_HERE

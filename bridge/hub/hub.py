@@ -21,6 +21,7 @@ from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.lifecycle.slash.running import SlashRunner
 from bridge.hub.machine.places import existing_folder
 from bridge.hub.prompts.completion import PathCompleter
+from bridge.hub.session import processes
 from bridge.hub.session.agents import agent_named, agents_of, set_agent
 from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.git_outcomes import finish_cut_work
@@ -37,6 +38,7 @@ from bridge.hub.workers.results import results_of
 from bridge.hub.workers.routing import Order
 from bridge.model import causes, events
 from bridge.model.adapter import ModelInfo
+from bridge.model.background import PortGrant, ProcessList, ProcessOutput, ProjectPorts
 from bridge.model.cards import Card, PlanChange
 from bridge.model.changes import Changes, ChangesQuery, Committed, NewCommit, Revert, RevertDone, UndoRevert, Unmerged
 from bridge.model.choices import AgentInfo
@@ -241,10 +243,25 @@ class Hub:
 
     async def stop(self, session: str, how: Stop) -> Session:
         live = self.drive(session)
-        await self._crew.stop(live, how.drop_queue)
+        await self._crew.stop(live, how.drop_queue, causes.USER if how.all or how.release else causes.USER_ENDS_TURN)
         if how.release:
             await live.release()
         return live.state
+
+    async def processes(self, session: str) -> ProcessList:
+        return await processes.list_processes(self._registry, session)
+
+    async def process_output(self, session: str, process: str) -> ProcessOutput:
+        return await processes.output_of(self._registry, session, process)
+
+    async def stop_process(self, session: str, process: str) -> ProcessList:
+        return await self._registry.run_to_end(processes.stop_process(self._registry, session, process))
+
+    async def project_ports(self, cwd: str) -> ProjectPorts:
+        return await processes.project_ports(self._registry, cwd)
+
+    async def grant_ports(self, grant: PortGrant) -> ProjectPorts:
+        return await self._registry.run_to_end(processes.grant_ports(self._registry, grant))
 
     def cards(self, origin: Origin = "person") -> list[Card]:
         return answering.open_cards(self._registry, origin)

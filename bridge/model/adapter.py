@@ -5,7 +5,7 @@ Each session is a `HostSession` on the adapter's side and a `Link` on the hub's.
 """
 
 import shlex
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -222,8 +222,11 @@ class HostSession(Protocol):
     async def steer(self, prompt: Prompt) -> bool:
         """Adds to the running turn. False if it came too late, in which case the host has not got it."""
 
-    async def interrupt(self) -> None:
-        """Ends the running turn, if any, and all subagents and background work."""
+    async def interrupt(self, spared: Collection[str] = ()) -> None:
+        """Ends the running turn, if any, and all subagents and background work.
+
+        The commands of the `spared` calls go on. If the host cannot end just the others, it leaves that to the hub.
+        """
 
     async def choose(self, model: str | None, effort: Effort | None, agent: str | None) -> bool:
         """Takes these in place of its `SessionSpec`'s, between turns. False if it must be opened anew for them."""

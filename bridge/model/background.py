@@ -42,3 +42,7 @@ class ProjectPorts(Record):
 class PortGrant(Request):
     cwd: str = Field(description="A folder of the project.")
     granted: list[Annotated[StrictInt, Field(ge=1, le=65535)]] = Field(max_length=64, description="The whole list.")
+
+
+class PortsQuery(Request):
+    cwd: str = Field(description="A folder of the project.")

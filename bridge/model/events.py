@@ -444,6 +444,13 @@ class Background(BaseEvent):
     agents: int
 
 
+class ProcessesChanged(BaseEvent):
+    """The session's background processes, or the ports on which they listen, are no longer the same."""
+
+    type: Literal["processes"] = "processes"
+    running: int
+
+
 class Compacted(BaseEvent):
     """The host replaced the conversation so far with a summary. The log keeps all of it."""
 
@@ -560,5 +567,6 @@ Event = (
     | ModeChanged
     | Rewound
     | NoteForModel
+    | ProcessesChanged
 )
 TaggedEvent = Annotated[Event, Field(discriminator="type")]

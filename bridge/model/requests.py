@@ -84,7 +84,8 @@ class Accepted(Record):
 
 class Stop(Request):
     drop_queue: StrictBool = Field(default=False, description="Take the queued messages back too.")
-    release: StrictBool = Field(default=False, description="Free the host as well, until the next message.")
+    all: StrictBool = Field(default=False, description="End what earlier turns have left running too.")
+    release: StrictBool = Field(default=False, description="Do that, and free the host until the next message.")
 
 
 Answers = list[str | list[str]] | dict[str, str | list[str]] | str

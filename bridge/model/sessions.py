@@ -98,6 +98,7 @@ class Session(Record):
     compacting: bool = Field(default=False, description="The turn that is running is a `/compact`.")
     reviewing: bool = Field(default=False, description="A `/review` is under way, so no call can write.")
     background_agents: int = 0
+    processes: int = Field(default=0, description="How many of its commands go on in the background.")
     open_cards: dict[str, str] = Field(default_factory=dict, description="The call behind each open card, by its id.")
     cards_opened: int = 0
     waiting_plan: WaitingPlan | None = Field(default=None, description="A chat's plan, which holds up no turn.")
@@ -267,6 +268,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {"rewound": event.earlier if event.undoes else event.seq, **cleared}
         case events.Background():
             return {"background_agents": event.agents}
+        case events.ProcessesChanged():
+            return {"processes": event.running}
         case events.Compacted():
             return {"usage": session.usage.model_copy(update={"context_tokens": event.tokens_after})}
         case events.Usage():

@@ -24,7 +24,10 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class Ports:
-    def __init__(self, cell: Cell, launcher: Sequence[str], on_forward: Callable[[int, int], None]) -> None:
+    def __init__(
+        self, cell: Cell, launcher: Sequence[str], on_forward: Callable[[int, int], None], outside: Callable[[int], int]
+    ) -> None:
+        self._outside = outside
         self._cell = cell
         self._launcher = launcher
         self._on_forward = on_forward
@@ -51,7 +54,7 @@ class Ports:
         return ports
 
     async def forward(self, only: Collection[int] | None = None) -> None:
-        """Makes the cell's servers reachable from the machine, by the same numbers where those are free.
+        """Makes the cell's servers reachable from the machine, by the wanted numbers where those are free.
 
         `only` limits the new forwards. One that exists lasts as long as its server, whoever asked for it.
         """
@@ -67,7 +70,12 @@ class Ports:
     @property
     def forwarded(self) -> frozenset[int]:
         """The machine's ports that lead into the cell."""
-        return frozenset(server.sockets[0].getsockname()[1] for server in self._outwards.values())
+        return frozenset(self.forwards.values())
+
+    @property
+    def forwards(self) -> dict[int, int]:
+        """The machine's port for each of the cell's that has one."""
+        return {port: server.sockets[0].getsockname()[1] for port, server in self._outwards.items() if server.sockets}
 
     @property
     def own(self) -> frozenset[int]:
@@ -96,9 +104,9 @@ class Ports:
         return await asyncio.open_connection(sock=inner)
 
     async def _forward(self, port: int) -> asyncio.Server:
-        connect = functools.partial(self.connect, port)
+        connect, wanted = functools.partial(self.connect, port), await asyncio.to_thread(self._outside, port)
         try:
-            return await asyncio.start_server(self._joining(connect), "127.0.0.1", port)
+            return await asyncio.start_server(self._joining(connect), "127.0.0.1", wanted)
         except OSError as error:
             if error.errno not in (errno.EADDRINUSE, errno.EACCES):
                 raise

@@ -10,7 +10,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import psutil
@@ -20,28 +20,50 @@ from bridge.model.errors import HostError, Problem
 from bridge.model.tasks import Job, TaskScope
 
 RUN_MARK = "BRIDGE_RUN"
-_CHILD_MARK = "BRIDGE_CHILD"
+CHILD_MARK = "BRIDGE_CHILD"
 _GRACE_SECONDS = 1.0
 _STDERR_KEPT = 4000
-_UNREADABLE = (psutil.Error, OSError, SystemError)
+UNREADABLE = (psutil.Error, OSError, SystemError)
 """On macOS, psutil can raise `SystemError` for a process that is exiting or is not the user's."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def end_marked(name: str, wanted: Callable[[str], bool], roots: Iterable[int] = ()) -> None:
     """Ends each process whose variable `name` has a wanted value, and `roots`, with their descendants. Blocks."""
-    doomed = _with_descendants(name, wanted, set(roots))
+    first = set(roots)
+
+    def find() -> list[psutil.Process]:
+        nonlocal first
+        known, first = first, set()
+        return _with_descendants(name, wanted, known)
+
+    end_found(find)
+
+
+def end_found(find: Callable[[], list[psutil.Process]]) -> bool:
+    """Ends what `find` gives, until it gives no more. False if that never came about. Blocks."""
+    doomed = find()
     _signal(doomed, psutil.Process.terminate)
     deadline = time.monotonic() + _GRACE_SECONDS
-    while (doomed := [process for process in doomed if _is_alive(process)]) and time.monotonic() < deadline:
+    while (doomed := [process for process in doomed if is_alive(process)]) and time.monotonic() < deadline:
         time.sleep(0.01)
     # Look again: a process can fork between being found and being ended.
     for _ in range(10):
-        doomed = _with_descendants(name, wanted, {process.pid for process in doomed if _is_alive(process)})
+        left = {process.pid for process in doomed if is_alive(process)}
+        doomed = [*find(), *(_with_descendants("", lambda _: False, left) if left else ())]
         if not doomed:
-            return
+            return True
         _signal(doomed, psutil.Process.kill)
         time.sleep(0.01)
+    return False
+
+
+def cut_loose(stand_ins: Collection[tuple[str, ...]]) -> None:
+    """Kills the scripts whose arguments begin so, and not what they started, which thus leaves its host. Blocks."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(*UNREADABLE):
+            if tuple(process.cmdline()[1:3]) in stand_ins:
+                process.kill()
 
 
 def any_marked(name: str, wanted: Callable[[str], bool]) -> bool:
@@ -56,33 +78,33 @@ def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int])
     children: dict[int, list[psutil.Process]] = {}
     found: dict[int, psutil.Process] = {}
     for pid in psutil.pids():
-        with contextlib.suppress(*_UNREADABLE):
+        with contextlib.suppress(*UNREADABLE):
             process = psutil.Process(pid)
             children.setdefault(process.ppid(), []).append(process)
-            if pid in roots or any(map(wanted, _marks(process, name))):
+            if pid in roots or any(map(wanted, marks_of(process, name))):
                 found[pid] = process
     unvisited = list(found)
     while unvisited:
         for child in children.pop(unvisited.pop(), []):
             found[child.pid] = child
             unvisited.append(child.pid)
-    return [process for process in found.values() if _is_alive(process)]
+    return [process for process in found.values() if is_alive(process)]
 
 
-def _marks(process: psutil.Process, name: str) -> list[str]:
+def marks_of(process: psutil.Process, name: str) -> list[str]:
     """The variable, and the name of a launch's ticket: a shell does not show a variable that it has set itself."""
     tickets, variable = [], ""
-    with contextlib.suppress(*_UNREADABLE):
+    with contextlib.suppress(*UNREADABLE):
         if psutil.LINUX:
             tickets = [os.readlink(f"/proc/{process.pid}/fd/{TICKET_DESCRIPTOR}")]
         else:
             tickets = [file.path for file in process.open_files() if file.fd == TICKET_DESCRIPTOR]
-    with contextlib.suppress(*_UNREADABLE):
+    with contextlib.suppress(*UNREADABLE):
         variable = process.environ().get(name, "")
     return [*map(os.path.basename, tickets), variable]
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
@@ -116,7 +138,7 @@ class Child:
             # A session of its own keeps the terminal's Ctrl-C for the hub, which then stops the host in order.
             process = await asyncio.create_subprocess_exec(
                 *argv,
-                env={**env, _CHILD_MARK: mark},
+                env={**env, CHILD_MARK: mark},
                 cwd=cwd,
                 stdin=pipe,
                 stdout=pipe,
@@ -149,7 +171,7 @@ class Child:
 
     async def _end(self) -> None:
         roots = [self.process.pid] if self.process.returncode is None else []
-        await asyncio.to_thread(end_marked, _CHILD_MARK, self._mark.__eq__, roots)
+        await asyncio.to_thread(end_marked, CHILD_MARK, self._mark.__eq__, roots)
         self.stdin.close()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(1):

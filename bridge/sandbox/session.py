@@ -54,6 +54,8 @@ class Sandbox:
         self._bounds = Bounds.of(limits or Limits(), folder)
         self._runaways = RunawayWatch(self._bounds, folder)
         self.control = ControlGuard(folder, env, report)
+        self.outside_port: Callable[[int], int] = lambda inside: inside
+        """Gives the machine's port by which a server should be reached, if that is free. It may block."""
         self._orders: Orders | None = None
         self._layers = folder / "layers"
         self._cell: Cell | None = None
@@ -144,7 +146,7 @@ class Sandbox:
         if self._cell is None:
             errand = self._launcher.errand
             self._cell = await Cell.start(self._bwrap, errand, self._marks, wanted, self._folder, self._bounds)
-            self._ports = Ports(self._cell, errand, self._report_forward)
+            self._ports = Ports(self._cell, errand, self._report_forward, self.outside_port)
             if plan.writes is Writes.OVERLAY and not self._cell.overlaid:
                 self._report(
                     "This machine cannot put an overlay on the workspace, so plan mode's commands cannot write."
@@ -193,12 +195,20 @@ class Sandbox:
     async def end_commands(self, discard_overlay: bool) -> None:
         """Ends every confined command, and takes back the wrappers that have not been used."""
         async with self._changing:
-            for wrapper in [*self._folder.glob("*.sh"), *self._folder.glob("*.order")]:
-                wrapper.unlink(missing_ok=True)
+            self._remove_wrappers()
             await self._end_cell()
             await self.control.rest()
             if discard_overlay:
                 await asyncio.to_thread(remove_tree, self._layers)
+
+    async def take_back_wrappers(self) -> None:
+        """No command that was allowed and has not started will."""
+        async with self._changing:
+            self._remove_wrappers()
+
+    def _remove_wrappers(self) -> None:
+        for wrapper in [*self._folder.glob("*.sh"), *self._folder.glob("*.order")]:
+            wrapper.unlink(missing_ok=True)
 
     async def _end_cell(self) -> None:
         cell, ports, self._cell, self._ports = self._cell, self._ports, None, None

@@ -64,5 +64,5 @@ async def test_a_command_that_outlasts_its_call_streams_on(tmp_path, workspace):
         await session.turn([{"tool": "Bash", "input": command}])
         (workspace / "seen").touch()
         await until(lambda: live(session, session.of("tool.finished")[0]["call"]) == "later\n")
-        await session.stop()
+        await session.stop(all=True)
         await until(lambda: session.of("tool.output")[-1]["ended"])

@@ -36,12 +36,11 @@ async def test_a_turn_from_the_terminal_is_shown_and_the_model_has_it(host, star
 
 
 @pytest.mark.parametrize("host", ["claude"], indirect=True)
-async def test_the_person_is_told_that_a_background_command_ends(host, start, machine, workspace):
+async def test_a_background_command_outlasts_the_loading_of_the_terminals_turns(host, start, machine, workspace):
     session = await start("workspace")
     await session.turn([{"tool": "Bash", "input": {"command": "touch up; sleep 600", "run_in_background": True}}])
     await until((workspace / "up").exists)
     await hold_conversation(machine, host, workspace, "Hello.", RESUME[host], (await session.state())["conversation"])
     await session.turn([])
-    assert any("ends the commands" in each["text"] for each in session.of("notice"))
     commands = session.api.hub.drive(session.id).commands
-    assert not await commands.any_running()
+    assert await commands.any_running()

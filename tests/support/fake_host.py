@@ -33,7 +33,7 @@ class FakeSession:
     async def steer(self, prompt):
         return self.takes_steering
 
-    async def interrupt(self):
+    async def interrupt(self, spared=()):
         if self.hangs:
             await asyncio.Future()
         self.end("stopped")

@@ -1,6 +1,6 @@
 """What goes on by itself between turns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from bridge.model.events import Background, HostEvent
 from bridge_adapters.common.schema import Json, as_objects, as_text
@@ -17,6 +17,7 @@ class BackgroundTasks:
     def __init__(self, emit: Callable[[HostEvent], None]) -> None:
         self.ids: list[str] = []
         """These include the ids of background shells."""
+        self._calls: dict[str, str] = {}
         self._emit = emit
         self._working = 0
         self._reported = 0
@@ -24,6 +25,8 @@ class BackgroundTasks:
     def follow(self, frame: Json) -> None:
         """Must come after the frame's `TurnStarted`."""
         match frame:
+            case {"subtype": "task_started", "task_type": "local_bash", "task_id": str(task), "tool_use_id": str(call)}:
+                self._calls[task] = call
             case {"type": "system", "subtype": "background_tasks_changed"}:
                 tasks = as_objects(frame.get("tasks"))
                 self.ids = [as_text(task.get("task_id")) for task in tasks]
@@ -33,6 +36,10 @@ class BackgroundTasks:
                 self._report(max(self._working, 1))
             case {"type": "system", "subtype": "session_state_changed", "state": "idle"}:
                 self._report(self._working)
+
+    def ids_but(self, calls: Collection[str]) -> list[str]:
+        """Leaves out the shells that these calls started."""
+        return [task for task in self.ids if self._calls.get(task) not in calls]
 
     def _report(self, agents: int) -> None:
         if agents or self._reported:

@@ -5,7 +5,7 @@ import base64
 import contextlib
 import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -175,7 +175,7 @@ class ClaudeSession:
         self._turns.sent(key)
         return key
 
-    async def interrupt(self) -> None:
+    async def interrupt(self, spared: Collection[str] = ()) -> None:
         if not self._open:
             return
         self._turns.stopping = self._turns.running
@@ -185,7 +185,7 @@ class ClaudeSession:
             await self._wire.request("interrupt", cancel_queued=True)
         except HostError as error:
             await self._give_up(error)
-        for task in self._background.ids:  # The interrupt spares background shells.
+        for task in self._background.ids_but(spared):  # The interrupt spares background shells.
             with contextlib.suppress(HostError):  # It has just ended by itself.
                 await self._wire.request("stop_task", task_id=task)
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
@@ -140,9 +140,9 @@ class CodexSession:
     async def steer(self, prompt: Prompt) -> bool:
         return await self._turns.steer(prompt)
 
-    async def interrupt(self) -> None:
+    async def interrupt(self, spared: Collection[str] = ()) -> None:
         self._server.heartbeat.check()
-        if not await self._stop(lambda: not self._turns.running):
+        if not await self._stop(lambda: not self._turns.running, ends_commands=not spared):
             self.lose("Codex did not stop when it was told to.")
 
     async def choose(self, model: str | None, effort: Effort | None, agent: str | None) -> bool:
@@ -371,7 +371,7 @@ class CodexSession:
     def _is_over(self, thread: Thread, turn: str) -> bool:
         return self._turns.stopped or turn in thread.ended_turns
 
-    async def _stop(self, turn_is_over: Callable[[], bool]) -> bool:
+    async def _stop(self, turn_is_over: Callable[[], bool], ends_commands: bool = True) -> bool:
         threads = self._threads.values()
         self._turns.stop()
         for thread in threads:
@@ -384,8 +384,8 @@ class CodexSession:
         )
         self._count_background()
         await self._turns.keep_steers()
-        # An interrupt leaves commands running.
-        for thread in list(threads):
+        # An interrupt leaves commands running, and Codex can end only all of them.
+        for thread in list(threads) if ends_commands else ():
             await self._try("thread/backgroundTerminals/clean", thread)
         return stopped
 

@@ -8,7 +8,6 @@ import uuid
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import anyio
 import psutil
@@ -16,7 +15,11 @@ import psutil
 from bridge.hub.context import Context
 from bridge.hub.control.set_aside import SetAside
 from bridge.hub.control.unnamed import UnnamedControlFiles
+from bridge.hub.gate.background import BackgroundWatch
+from bridge.hub.gate.started import COMMAND_MARK as COMMAND_MARK
+from bridge.hub.gate.started import StartedCommand
 from bridge.hub.journal.journal import Journal
+from bridge.hub.network.ports import granted_ports, outside_port, port_variables
 from bridge.hub.provenance.servers import listeners
 from bridge.hub.settings.runs import RUN_MARK, Run
 from bridge.model.adapter import Launch
@@ -26,22 +29,14 @@ from bridge.model.modes import Mode
 from bridge.model.tasks import TaskScope
 from bridge.policy.control import refused_settings
 from bridge.policy.touches import command_in
+from bridge.sandbox.census import STRAY, TICKET_MOUNT
 from bridge.sandbox.control.guard import Save
 from bridge.sandbox.denied import Denied
 from bridge.sandbox.ports import Ports
-from bridge.sandbox.processes import any_marked, end_marked, marked
+from bridge.sandbox.processes import cut_loose, end_found, end_marked, marked
 from bridge.sandbox.provision import AllowedCommand, Provider, Provision
 from bridge.sandbox.session import Sandbox
 from bridge.sandbox.unconfined_git import harmless_git
-
-COMMAND_MARK = "BRIDGE_COMMAND"
-
-
-class _Kind(NamedTuple):
-    """Commands of one kind share a mark."""
-
-    mode: Mode
-    writes: bool = False
 
 
 class Commands:
@@ -49,7 +44,8 @@ class Commands:
         self._journal = journal
         self._context = context
         self._run = run
-        self._tickets: dict[_Kind, Path] = {}
+        self._started: dict[str, StartedCommand] = {}
+        self.background = BackgroundWatch(journal, self._started, self.ports)
         self._waiting: list[str] = []
         self._ending = TaskScope()
         self.sandbox: Sandbox | None = None
@@ -62,16 +58,21 @@ class Commands:
         self._ran_unconfined = False
         self.unnamed_control = UnnamedControlFiles()
         self.providers: list[Provider] = []
+        self.for_servers: list[Provider] = []
+        """Those of them that go on while a stop spares a confined command."""
         self.folder = run.folder / "provided" / journal.state.id
         """For the providers' files. It is not made until one of them needs it."""
 
     def ports(self) -> Ports | None:
         return self.sandbox.ports if self.sandbox else None
 
+    def granted_ports(self) -> tuple[int, ...]:
+        return granted_ports(self._context, self._journal.state)
+
     async def serving(self, wanted: Collection[int]) -> set[int]:
         """The ports on the machine's loopback that lead to a server of these commands."""
         found = (
-            set(await asyncio.to_thread(lambda: listeners(marked(COMMAND_MARK, self.owns)))) if self._tickets else set()
+            set(await asyncio.to_thread(lambda: listeners(marked(COMMAND_MARK, self.owns)))) if self._started else set()
         )
         if ports := self.ports():
             await ports.forward(wanted)
@@ -82,14 +83,23 @@ class Commands:
     async def launch(self, command: AllowedCommand, denied: Denied, writes: bool) -> Launch | None:
         """Carries out a command's plan. Returns None if the session has left the mode in which that was made."""
         plan, mode, places = command.plan, command.mode, command.places
+        own_ports = await asyncio.to_thread(port_variables, self._context, self._journal.state)
         await self.settled()
         state = self._journal.state
         if state.call_mode is not mode:
             return None
-        ticket = self._ticket(_Kind(mode, writes))
+        started, shell = self._start(mode), command_in(command.call.action)
+        started.call, started.agent, started.command = (
+            command.call.id,
+            command.call.agent,
+            shell.command if shell else "",
+        )
+        started.writes, started.confined, ticket = writes, plan.sandbox is SandboxKind.CONFINED, started.ticket
+        self.background.follow(started)
         self._ran_unconfined |= writes and plan.sandbox is not SandboxKind.CONFINED
         # Python would hold its output back until its end, since that goes to a pipe.
         env = {COMMAND_MARK: ticket.name, "PYTHONUNBUFFERED": self._context.env.get("PYTHONUNBUFFERED", "1")}
+        env = {name: str(port) for name, port in own_ports.items()} | env | {RUN_MARK: self._run.id}
         if self._context.sandbox.available:  # With one folder in and out of the sandbox, files carry over.
             env["TMPDIR"] = places.scratch_folder
         if plan.off_path:
@@ -103,10 +113,9 @@ class Commands:
         sandbox = self.sandbox = self.sandbox or self._new_sandbox()
         providers = self.providers if plan.sandbox is SandboxKind.CONFINED else []
         command = replace(command, cell_root=sandbox.cell_root)
-        provision = Provision.joined([await provider.provide(command) for provider in providers])
-        wrapper = await sandbox.wrapper_for(
-            plan, places, denied, state.ports, provision, command_in(command.call.action)
-        )
+        provided = [await provider.provide(command) for provider in providers]
+        provision = Provision.joined([*provided, Provision(files={TICKET_MOUNT: str(ticket)})])
+        wrapper = await sandbox.wrapper_for(plan, places, denied, self.granted_ports(), provision, shell)
         if plan.sandbox is not SandboxKind.CONFINED:
             return Launch(env, wrapper, str(ticket))
         # The sandbox itself ends a confined command, which therefore needs no ticket.
@@ -132,17 +141,32 @@ class Commands:
 
     def marks(self) -> dict[str, str]:
         """For a program that one of the hub's tools starts, so that whatever ends the session's commands ends it."""
-        return {RUN_MARK: self._run.id, COMMAND_MARK: self._ticket(_Kind(self._journal.state.mode)).name}
+        return {RUN_MARK: self._run.id, COMMAND_MARK: self._start(self._journal.state.mode).mark}
 
     def owns(self, mark: str) -> bool:
-        return any(ticket.name == mark for ticket in list(self._tickets.values()))
+        return mark in self._started
 
-    def _ticket(self, kind: _Kind) -> Path:
-        if kind not in self._tickets:
-            ticket = self._run.folder / f"command-{secrets.token_hex(8)}"
-            ticket.write_text(kind.mode)
-            self._tickets[kind] = ticket
-        return self._tickets[kind]
+    def _start(self, mode: Mode) -> StartedCommand:
+        ticket = self._run.folder / f"command-{secrets.token_hex(8)}"
+        ticket.write_text(mode)
+        started = self._started[ticket.name] = StartedCommand(ticket, ticket.stat().st_ino, mode)
+        return started
+
+    def behind(self, launch: Launch) -> StartedCommand:
+        """If the command has been ended meanwhile, this is a record that nobody keeps."""
+        return self._started.get(launch.env[COMMAND_MARK]) or StartedCommand(Path(), 0, Mode.READ_ONLY)
+
+    def finished(self, call: str) -> None:
+        if started := next((each for each in reversed(self._started.values()) if each.call == call), None):
+            started.returned = True
+
+    def between_turns(self) -> None:
+        """What runs now outlasts a later stop, unless a subagent, which that would end, is waiting for it."""
+        for each in self._started.values():
+            each.lasting = bool(each.call) and (each.returned or each.agent is None)
+
+    def lasting_calls(self) -> set[str]:
+        return {each.call for each in self._started.values() if each.lasting}
 
     def _new_sandbox(self) -> Sandbox:
         context, folder = self._context, self._run.folder / "sandboxes" / self._journal.state.id
@@ -152,6 +176,7 @@ class Commands:
 
         marks, config = {RUN_MARK: self._run.id}, context.config
         sandbox = Sandbox(context.sandbox, folder, context.env, marks, config.pass_env, report, config.limits)
+        sandbox.outside_port = lambda inside: outside_port(context, self._journal.state, inside)
         sandbox.control.review_settings = refused_settings
         sandbox.control.touched_list = self.touched_list()
         if self.save:
@@ -162,14 +187,56 @@ class Commands:
 
     def mode_changed(self, before: Mode, after: Mode) -> None:
         """Starts ending the commands that have more power than the new mode gives, and those of a plan that is over."""
-        too_strong = [kind for kind in self._tickets if kind.mode.rank > after.rank]
+        too_strong = [each for each in self._started.values() if each.mode.rank > after.rank]
         if too_strong or Mode.PLAN in (before, after):
             self._end(too_strong, discard_overlay=before is Mode.PLAN)
 
     async def end_all(self) -> None:
-        self._end(list(self._tickets), discard_overlay=False)
+        self._end(list(self._started.values()), discard_overlay=False)
         with anyio.CancelScope(shield=True):
             await self.settled()
+
+    async def end_turns_own(self) -> None:
+        """Ends all but what earlier turns have left running."""
+        await self.end([each for each in self._started.values() if not each.lasting], of_a_turn=True)
+
+    async def end(self, commands: list[StartedCommand], of_a_turn: bool = False) -> None:
+        """Leaves the other commands running."""
+        for each in commands:
+            each.ticket.write_text("")
+        with anyio.CancelScope(shield=True):
+            await self.settled()
+            self._ending.spawn(self._end_only(commands, of_a_turn))
+            await self.settled()
+
+    async def _end_only(self, commands: list[StartedCommand], of_a_turn: bool) -> None:
+        marks = {each.mark for each in commands}
+        if of_a_turn:
+            running = await asyncio.to_thread(self.background.processes)
+            spared = [each for each in self._started.values() if each.mark in running and each.mark not in marks]
+            if not any(each.confined for each in spared):  # Ending the cell is surer than looking for processes.
+                self._end([each for each in self._started.values() if each not in spared], discard_overlay=False)
+                return
+            marks.add(STRAY)
+            if self.sandbox:
+                await self.sandbox.take_back_wrappers()
+            for provider in (each for each in self.providers if each not in self.for_servers):
+                await provider.end()
+
+        def find() -> list[psutil.Process]:
+            return [each for mark, found in self.background.processes().items() if mark in marks for each in found]
+
+        if not await asyncio.to_thread(end_found, find):
+            self._end(commands, discard_overlay=False)
+            return
+        for mark in marks:
+            self._started.pop(mark, None)
+        await self.background.rest()
+
+    async def leave_host(self) -> None:
+        """For before a host is closed. What earlier turns left running goes on without it."""
+        if stand_ins := {each.filter for each in self._started.values() if each.lasting and each.filter}:
+            await asyncio.to_thread(cut_loose, stand_ins)
 
     async def settled(self) -> None:
         """Waits until the commands that had to end are gone."""
@@ -179,29 +246,29 @@ class Commands:
     def may_be_writing(self) -> bool:
         """Unlike `writers`, it does not look at every process of the machine."""
         is_busy = self._ran_unconfined or bool(self.sandbox and not self.sandbox.at_rest())
-        return is_busy and any(kind.writes for kind in self._tickets)
+        return is_busy and any(each.writes for each in self._started.values())
 
     def writers(self) -> list[psutil.Process]:
         """The processes of the commands that can change the session's folders. Blocks."""
-        marks = {ticket.name for kind, ticket in list(self._tickets.items()) if kind.writes}
+        marks = {each.mark for each in list(self._started.values()) if each.writes}
         return marked(COMMAND_MARK, marks.__contains__)
 
     async def any_running(self) -> bool:
-        marks = {ticket.name for ticket in self._tickets.values()}
-        return bool(marks) and await asyncio.to_thread(any_marked, COMMAND_MARK, marks.__contains__)
+        return bool(await asyncio.to_thread(self.background.processes))
 
-    def _end(self, kinds: list[_Kind], discard_overlay: bool) -> None:
-        tickets = [self._tickets.pop(kind) for kind in kinds]
+    def _end(self, commands: list[StartedCommand], discard_overlay: bool) -> None:
         # This comes first, so that a command which was allowed but has not started yet never does.
-        for ticket in tickets:
-            ticket.write_text("")
+        for each in commands:
+            self._started.pop(each.mark, None)
+            each.ticket.write_text("")
 
         async def end() -> None:
             if self.sandbox:
                 await self.sandbox.end_commands(discard_overlay)
             for provider in self.providers:
                 await provider.end()
-            if marks := {ticket.name for ticket in tickets}:
+            if marks := {each.mark for each in commands}:
                 await asyncio.to_thread(end_marked, COMMAND_MARK, marks.__contains__)
+            await self.background.rest()
 
         self._ending.spawn(end())

@@ -76,6 +76,7 @@ class Gate:
         self._sources = FactSources(journal, context, turn, commands, self.memory, places, lender, self.addresses)
         commands.providers += [lender, self.network, Registries(self.network)]
         self.timeline = Timeline(journal, context, places, commands)
+        commands.for_servers.append(self.network)
         commands.touched_list, commands.save = self.timeline.touched_list, self.timeline.save
         commands.set_aside = SetAside(journal, cards, context.data.control / "set-aside", self.timeline.before_placing)
         transcript.on_finish = self._finished
@@ -95,6 +96,7 @@ class Gate:
         self.own_work.invalidate()
 
     def _finished(self, finished: ToolFinished) -> None:
+        self._commands.finished(finished.call)
         self.timeline.finished(finished.call)
         self.memory.finished(finished.call, finished.ok)
         self.own_work.finished(finished.call, finished.ok)
@@ -107,6 +109,7 @@ class Gate:
             return verdict
         finally:
             if not (verdict and verdict.allowed):
+                self._commands.finished(call.id)
                 self.timeline.finished(call.id)
 
     async def _pass_call(self, call: Call) -> Verdict:
@@ -139,7 +142,9 @@ class Gate:
             self._transcript.finish_call(ToolFinished(call=call.id, ok=False, output=verdict.reason))
             return verdict
         if launch := verdict.launch:
-            launch = self.keys.filtered(launch, call, decision, self._transcript.outputs.open(call.id, call.agent))
+            started_as, live = self._commands.behind(launch), self._transcript.outputs.open(call.id, call.agent)
+            launch = self.keys.filtered(launch, call, decision, live, started_as.output)
+            started_as.filter = launch.filter
         return replace(verdict, launch=launch, input=restored)
 
     async def _with_checkpoint(self, pending: PendingCall, decision: Decision) -> Decision:

@@ -137,7 +137,7 @@ class PendingCall:
 
     def decide(self) -> Decision:
         decision = announcing(decide(self.call.action, self.mode, self.facts), self.call.action, self.facts)
-        if self._sources.turn.stopped:
+        if self._sources.turn.stopped and self.call.within not in self._sources.commands.lasting_calls():
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
         if self.call.refusal and decision.ruling is not Ruling.DENY:
             decision = replace(decision, ruling=Ruling.DENY, rule="unsupported", reason=self.call.refusal)

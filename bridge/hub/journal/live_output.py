@@ -14,11 +14,11 @@ from bridge.model.events import ToolOutput
 
 MAX_PIECE = 1 << 13
 _PAUSE_SECONDS = 0.1
-_LEAD_IN = 1 << 14
+LEAD_IN = 1 << 14
 """A cut can go through a key's value, so this many bytes after one are shown to the mask and to nobody else."""
-_MAX_WAITING = _LEAD_IN + 4 * MAX_PIECE
+_MAX_WAITING = LEAD_IN + 4 * MAX_PIECE
 _ESCAPE = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[ -/]{0,4}[0-~])"
-_UNPRINTABLE = re.compile(_ESCAPE + r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+UNPRINTABLE = re.compile(_ESCAPE + r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}|\][^\x07\x1b\n]{0,2048}\x1b?|[ -/]{0,4})\Z")
 
 
@@ -61,8 +61,8 @@ class LiveOutput:
         if skipped:
             self._decoder.reset()
             self._unfinished_escape = self._held = ""
-            skipped += len(self._readable(data[:_LEAD_IN]))
-            data = data[_LEAD_IN:]
+            skipped += len(self._readable(data[:LEAD_IN]))
+            data = data[LEAD_IN:]
         text = self._readable(data)
         if ended:
             text += self._journal.masked(self._piece(self._held)).text
@@ -76,7 +76,7 @@ class LiveOutput:
         """The mask comes last, since taking an escape sequence out can join the halves of a value."""
         text = self._unfinished_escape + self._decoder.decode(data)
         cut = found.start() if (found := _UNFINISHED_ESCAPE.search(text)) else len(text)
-        text, self._unfinished_escape = _UNPRINTABLE.sub("", text[:cut]), text[cut:]
+        text, self._unfinished_escape = UNPRINTABLE.sub("", text[:cut]), text[cut:]
         if mask := self._journal.mask:
             text, self._held = mask.piece(self._held + text)
         return text

@@ -18,6 +18,8 @@ def close_loose_ends(journal: Journal, drafts: DraftFile) -> None:
         journal.record(events.CardClosed(card=card, call=call, outcome="expired", by="restart"))
     if journal.state.background_agents:
         journal.record(events.Background(agents=0))
+    if journal.state.processes:
+        journal.record(events.ProcessesChanged(running=0))
     if not journal.state.in_turn:
         return
     unfinished: dict[str, events.ToolStarted] = {}

@@ -5,6 +5,8 @@ uses named pipes, which need no interpreter and which a host's own sandbox lets 
 
     command → raw → the hub → out → cat → the host      until the command ends, and then also to those who watch
                             → late → cat → the host     from what it left running
+
+The script takes the host's mark off the command, so that a server does not end with the host.
 """
 
 import asyncio
@@ -20,10 +22,12 @@ from pathlib import Path
 
 import anyio
 
+from bridge.hub.journal.kept_output import KeptOutput
 from bridge.hub.journal.live_output import LiveOutput
 from bridge.hub.keys.mask import Mask
 from bridge.hub.keys.pieces import PieceMask
 from bridge.model.textfiles import write_atomically
+from bridge.sandbox.processes import CHILD_MARK
 
 CurrentMask = Callable[[bytes], Awaitable[Mask | PieceMask]]
 """Takes output that has been read, and returns a mask for all that the key files held by then."""
@@ -35,7 +39,7 @@ exec 5<"$pipes.late" 6<"$pipes.out" 7>"$pipes.raw"
 printf . >&7
 {cat} <&6 5<&- 6<&- 7>&- 2>/dev/null &
 exec 6>&2 2>/dev/null
-(exec "$@" >&7 2>&7 5<&- 6>&- 7>&-)
+(unset {child_mark}; exec "$@" >&7 2>&7 5<&- 6>&- 7>&-)
 status=$?
 printf '\\000%s' "${{pipes##*/}}" >&7
 exec 6>&- 7>&-
@@ -55,7 +59,7 @@ class OutputPipes:
         script, self._stem = folder / "mask", folder / secrets.token_hex(12)
         if not script.exists():
             cat = shutil.which("cat", path=os.defpath) or shutil.which("cat") or "cat"
-            write_atomically(script, _SCRIPT.format(cat=shlex.quote(cat)), mode=0o700)
+            write_atomically(script, _SCRIPT.format(cat=shlex.quote(cat), child_mark=CHILD_MARK), mode=0o700)
         self.prefix = (str(script), str(self._stem))
         """Goes before the command's own arguments."""
         self.started = False
@@ -73,7 +77,7 @@ class OutputPipes:
         self._open.append(ends[own_end])
         return ends[own_end]
 
-    async def carry(self, current_mask: CurrentMask, live: LiveOutput) -> None:
+    async def carry(self, current_mask: CurrentMask, live: LiveOutput, kept: KeptOutput | None = None) -> None:
         """Returns when nothing can write any more. If it fails, the output is lost, and never passes unmasked."""
         try:
             with anyio.move_on_after(_START_SECONDS) as waiting:
@@ -81,14 +85,14 @@ class OutputPipes:
             if not waiting.cancelled_caught:
                 self.started = bool(os.read(self._raw, 1))
                 self._until_started.close()
-                await self._pump(current_mask, live)
+                await self._pump(current_mask, live, kept or KeptOutput())
         finally:
             live.close()
             self._until_started.close()
             for descriptor in self._open:
                 os.close(descriptor)
 
-    async def _pump(self, current_mask: CurrentMask, live: LiveOutput) -> None:
+    async def _pump(self, current_mask: CurrentMask, live: LiveOutput, kept: KeptOutput) -> None:
         target, held, pause, more = self._out, b"", _GATHER_SECONDS, True
         while more:
             gathered, more = await self._gather(pause)
@@ -104,6 +108,7 @@ class OutputPipes:
                 ready = data[:cut]
                 large = mask and len(ready) > 1 << 16
                 masked = await asyncio.to_thread(mask.apply, ready) if large else mask.apply(ready)
+                kept.write(masked)
                 if target == self._out:
                     live.write(masked)
                 await _write(target, masked)

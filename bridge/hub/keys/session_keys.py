@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote, unquote_plus
 
 from bridge.hub.journal.journal import Journal
+from bridge.hub.journal.kept_output import KeptOutput
 from bridge.hub.journal.live_output import LiveOutput
 from bridge.hub.keys import edits
 from bridge.hub.keys.known import KnownKeys
@@ -143,8 +144,8 @@ class SessionKeys:
         if named := [path for path in paths if os.path.isfile(path)]:
             await asyncio.to_thread(self.known.look_at, named, self._places(), self._journal.state.released)
 
-    def filtered(self, launch: Launch, call: Call, decision: Decision, live: LiveOutput) -> Launch:
-        """Leads the command's output through the hub, which masks it for the host and for `live`."""
+    def filtered(self, launch: Launch, call: Call, decision: Decision, live: LiveOutput, kept: KeptOutput) -> Launch:
+        """Leads the command's output through the hub, which masks it for the host, `live` and `kept`."""
         pipes = OutputPipes(self._folder)
         self._unstarted = [(each, job) for each, job in self._unstarted if not each.started]
         if len(self._unstarted) >= _MAX_UNSTARTED:  # The host has dropped that command, and its pipes would stay open.
@@ -153,7 +154,7 @@ class SessionKeys:
         # Any command but a read may itself make the project's first key.
         if decision.effect is Effect.READ and not self.known.masks.for_model:
             mask_for = self._mask_for_read
-        self._unstarted.append((pipes, self._tasks.spawn(pipes.carry(mask_for, live))))
+        self._unstarted.append((pipes, self._tasks.spawn(pipes.carry(mask_for, live, kept))))
         return replace(launch, filter=pipes.prefix)
 
     async def close(self) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from bridge.hub.hosts.pool import FAST_MODEL, Hosts, advice_on
 from bridge.hub.journal.journal import Journal
 from bridge.hub.library.provision import supply_for
 from bridge.hub.mcp_servers.offer import Offer, offer_to
+from bridge.hub.network.ports import port_variables
 from bridge.hub.prompts import briefing
 from bridge.hub.session.link import SessionLink
 from bridge.model.adapter import HostSession, SessionSpec
@@ -37,8 +38,21 @@ class _Choices(NamedTuple):
     agent: str | None
 
 
+def _told_of(own_ports: dict[str, int]) -> list[str]:
+    listed = ", ".join(f"{name}={port}" for name, port in own_ports.items())
+    return [f"This worktree has ports of its own for its servers. Your commands get {listed}."] if listed else []
+
+
 class Connection:
-    def __init__(self, journal: Journal, hosts: Hosts, context: Context, new_link: Callable[[], SessionLink]) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        hosts: Hosts,
+        context: Context,
+        new_link: Callable[[], SessionLink],
+        before_close: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._before_close = before_close
         self._journal = journal
         self._hosts = hosts
         self._context = context
@@ -116,6 +130,7 @@ class Connection:
         if switch.fork and not host.forks:
             self._journal.record(ConversationSwitched(text=switch.fallback))
             return
+        own_ports = await asyncio.to_thread(port_variables, self._context, state)
         briefed = self._journal.log.event(state.briefing) if state.briefing else None
         instructions = briefing.instructions(scratch) + (f"\n\n{briefed.text}" if isinstance(briefed, Briefed) else "")
         conversation = state.conversation or None
@@ -125,7 +140,7 @@ class Connection:
         await keys.refresh()
         link.supply = await asyncio.to_thread(supply_for, self._context, state, keys.known.masks.for_model.text)
         link.session_gate.own_work.allow_reading(link.supply.folders)
-        instructions = "\n\n".join([instructions, *link.supply.provision.sections])
+        instructions = "\n\n".join([instructions, *_told_of(own_ports), *link.supply.provision.sections])
         spec = SessionSpec(
             state.id, Path(state.cwd), chosen.model, instructions, conversation, not state.channel, trusted
         )
@@ -177,7 +192,9 @@ class Connection:
                 # The shield keeps a session that closes meanwhile from leaving a half-closed host behind.
                 with anyio.CancelScope(shield=True):
                     async with asyncio.timeout(_CLOSE_SECONDS):
-                        await self._dropped.pop().close()
+                        session = self._dropped.pop()
+                        await self._before_close()
+                        await session.close()
             except Exception:
                 log.exception("Could not close the host of session %s", self._journal.state.id)
         if self.current is None:

@@ -16,6 +16,7 @@ from bridge.hub.context import Context
 from bridge.hub.gate.commands import Commands
 from bridge.hub.gate.gate import Gate
 from bridge.hub.gate.own_calls import OwnCalls
+from bridge.hub.gate.started import StartedCommand
 from bridge.hub.hosts.pool import Hosts
 from bridge.hub.journal.draft_file import DraftFile
 from bridge.hub.journal.journal import Journal
@@ -88,6 +89,7 @@ class LiveSession:
             hosts,
             context,
             lambda: SessionLink(journal, self.gate, self.planning, tools, self._events, context),
+            self.commands.leave_host,
         )
         self._terminal = TerminalTurns(journal, self._host, context.env)
         self._tasks = TaskScope()
@@ -160,7 +162,7 @@ class LiveSession:
         await self._mode.settled()
 
     async def stop(self, drop_queue: bool = False, cause: Cause = causes.USER) -> None:
-        """Ends the turn, its cards and the session's commands. Queued messages then go on, unless dropped.
+        """Ends the turn, its cards and the commands that `cause` does not spare. The queue goes on, unless dropped.
 
         Workers' results are never dropped, and from now on wait for the next message.
         """
@@ -172,6 +174,9 @@ class LiveSession:
                 text = f"This message was still queued, and was not sent:\n{self._message(queued.seq).text}"
                 self.journal.record(events.Notice(text=text))
         await self._runner.stop(cause)
+
+    async def stop_command(self, command: StartedCommand) -> None:
+        await self._runner.stop_command(command)
 
     def halt(self, cause: Cause) -> None:
         """Until the next message, no call starts and no call's card stays open."""
@@ -189,16 +194,17 @@ class LiveSession:
             await self.commands.end_all()  # They would keep what was taken back.
 
     async def release(self) -> None:
-        """Frees the host, unless it is at work. The next message opens it again."""
+        """Frees the host and ends the commands, unless it is at work. The next message opens it again."""
         if self.state.status in ("idle", "failed"):
             self._connection.drop()
+            await self.commands.end_all()
             await self._connection.tidy()
 
     async def release_if_idle(self, seconds: float) -> None:
         def quiet() -> bool:
             return self.state.status in ("idle", "failed") and time.monotonic() - self._events.last_heard > seconds
 
-        # A dev server would die with the host that started it.
+        # Only the host that started a command can show the model its output.
         if self._connection.current and quiet() and not await self.commands.any_running() and quiet():
             self._connection.drop()
             # `gather` would pass a cancellation on past the shields of its tasks.
@@ -246,9 +252,6 @@ class LiveSession:
     async def _pick_up(self, held: Held) -> None:
         with held:
             if await self._terminal.pick_up():
-                if await self.commands.any_running():
-                    text = f"{self._host.title} starts again to load them, which ends the commands that it had running."
-                    self.journal.record(events.Notice(level="warning", text=text))
                 self._runner.drop_host()
 
     def _message(self, seq: int) -> events.Message:

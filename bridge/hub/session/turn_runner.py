@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from bridge.hub.cards.cards import Cards
 from bridge.hub.cards.planning import Planning
 from bridge.hub.gate.commands import Commands
+from bridge.hub.gate.started import StartedCommand
 from bridge.hub.hosts.pool import with_remedy
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.transcript import Transcript
@@ -92,6 +93,7 @@ class TurnRunner:
         for result in results:
             self.journal.record(events.MessageSteered(message=result.id))
         self.turn.begin(message.unattended, message.origin)
+        self.commands.between_turns()
         self.timeline.begin_turn()
         self._latest = _Delivery(self.turn.number, [each for each in (message, *results) if each.from_worker])
         self.follow_ceiling()
@@ -168,32 +170,43 @@ class TurnRunner:
             self.expander.cancel()
         if self._stopping:
             await self._stopping.wait()
+        if action is Action.IGNORE and not cause.spares_servers:  # The stop that it joined may have spared some.
+            await self.commands.end_all()
 
     async def _stop(self, delivery: _Delivery | None, cause: Cause) -> None:
         try:
-            await self._interrupt(delivery)
+            await self._interrupt(delivery, self.commands.lasting_calls() if cause.spares_servers else set())
             await self.expander.settled()
-            await self.commands.end_all()
+            await (self.commands.end_turns_own() if cause.spares_servers else self.commands.end_all())
             await self.timeline.end_turn(cut_short=True)
         finally:
             self._finish(Trigger.STOP_DONE, events.TurnEnded(status="stopped", cause=cause.text))
 
-    async def _interrupt(self, delivery: _Delivery | None) -> None:
+    async def _interrupt(self, delivery: _Delivery | None, spared: set[str]) -> None:
         try:
             async with asyncio.timeout(_INTERRUPT_SECONDS):
                 if delivery:
                     await delivery.delivered.wait()
                 if host := self.connection.current:
-                    await host.interrupt()
+                    await (host.interrupt(spared) if spared else host.interrupt())
                     if delivery:
                         await delivery.host_done.wait()
         except Exception as error:
             log.warning("Session %s did not stop when asked (%r), so its host is closed", self.journal.state.id, error)
             self.drop_host()
 
+    async def stop_command(self, command: StartedCommand) -> None:
+        """A host that is at rest is asked first, since it would answer a command's sudden end with a turn."""
+        with self.hold(Hold.PAUSED):
+            if command.lasting and not (self.turn.in_turn or self.journal.state.is_busy):
+                await self._interrupt(None, self.commands.lasting_calls() - {command.call})
+            await self.commands.end([command])
+
     def host_began(self) -> None:
         if self.turn.accepts(Trigger.HOST_BEGAN):
             self.journal.record(events.TurnStarted(review=self.journal.state.reviewing))
+            if not self.turn.stopped:
+                self.commands.between_turns()
             self.turn.handle(Trigger.HOST_BEGAN)
             self.timeline.begin_turn()
             self._latest = _Delivery(self.turn.number)
@@ -212,7 +225,7 @@ class TurnRunner:
 
     async def _recover(self, lost: int | None, detail: str, held: Held) -> None:
         with held:
-            await self.commands.end_all()
+            await self.commands.end_turns_own()
             if lost is not None or not self.turn.in_turn:
                 await self.timeline.end_turn(cut_short=True)
             if lost is not None:
@@ -240,6 +253,7 @@ class TurnRunner:
 
     def _record_end(self, ended: events.TurnEnded) -> None:
         self.timeline.turn_ended()
+        self.commands.between_turns()
         if self._latest.unheard:
             self.take_back(self._latest.unheard)
         if ended.status != "completed":

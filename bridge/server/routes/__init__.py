@@ -15,6 +15,7 @@ from bridge.server.routes import (
     mcp_servers,
     messages,
     playbooks,
+    processes,
     previews,
     pulls,
     rewind,
@@ -29,5 +30,6 @@ _MODULES = (
     *(machine, sessions, messages, files, commands, rewind, fork, handback, events, changes, pulls, keys, workers),
     *(evidence, rules, trust, playbooks, chat, upkeep, library, mcp_servers),
     previews,
+    processes,
 )
 ROUTES = [route for module in _MODULES for route in module.routes]

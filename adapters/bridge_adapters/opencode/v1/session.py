@@ -5,7 +5,7 @@ import contextlib
 import logging
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -159,7 +159,7 @@ class OpenCodeSession:
                 return False
             return True
 
-    async def interrupt(self) -> None:
+    async def interrupt(self, spared: Collection[str] = ()) -> None:
         self.gate.stop()
         if self._gone:
             return

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import anyio
@@ -180,7 +180,7 @@ class OpenCode2Session:
         body = await _body(prompt)
         return bool(self._router and not self._lost and await self._router.turns.steer(body))
 
-    async def interrupt(self) -> None:
+    async def interrupt(self, spared: Collection[str] = ()) -> None:
         if self._router and not self._lost:
             await self._router.interrupt()
 
