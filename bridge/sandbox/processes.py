@@ -58,12 +58,14 @@ def end_found(find: Callable[[], list[psutil.Process]]) -> bool:
     return False
 
 
-def cut_loose(stand_ins: Collection[tuple[str, ...]]) -> None:
-    """Kills the scripts whose arguments begin so, and not what they started, which thus leaves its host. Blocks."""
+def cut_loose(names: Collection[str]) -> None:
+    """Kills the scripts whose first argument is one of these. What they started thus leaves its host. Blocks."""
+    scripts = []
     for process in psutil.process_iter():
         with contextlib.suppress(*UNREADABLE):
-            if tuple(process.cmdline()[1:3]) in stand_ins:
-                process.kill()
+            scripts += [process] if any(word in names for word in process.cmdline()[2:4]) else []
+    _signal(scripts, psutil.Process.suspend)  # None may act on the end of another.
+    _signal(scripts, psutil.Process.kill)
 
 
 def any_marked(name: str, wanted: Callable[[str], bool]) -> bool:

@@ -21,7 +21,7 @@ def by_the_host(host, command):
         return {"tool": "exec_command", "input": {"cmd": command, "yield_time_ms": 250}}
     if host.label == "opencode2":
         return {"tool": "shell", "input": {"command": command, "background": True}}
-    return {"shell": f"nohup {command} > dev.log 2>&1 &"}
+    return {"shell": f"nohup {command} > {command.split()[-1]}.log 2>&1 &"}
 
 
 async def servers_last(session, host, workspace):

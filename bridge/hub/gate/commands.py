@@ -19,6 +19,7 @@ from bridge.hub.gate.background import BackgroundWatch
 from bridge.hub.gate.started import COMMAND_MARK as COMMAND_MARK
 from bridge.hub.gate.started import StartedCommand
 from bridge.hub.journal.journal import Journal
+from bridge.hub.machine.worktree_variables import moved_variables
 from bridge.hub.network.ports import granted_ports, outside_port, port_variables
 from bridge.hub.provenance.servers import listeners
 from bridge.hub.settings.runs import RUN_MARK, Run
@@ -89,11 +90,8 @@ class Commands:
         if state.call_mode is not mode:
             return None
         started, shell = self._start(mode), command_in(command.call.action)
-        started.call, started.agent, started.command = (
-            command.call.id,
-            command.call.agent,
-            shell.command if shell else "",
-        )
+        started.call, started.agent = command.call.id, command.call.agent
+        started.command = shell.command if shell else ""
         started.writes, started.confined, ticket = writes, plan.sandbox is SandboxKind.CONFINED, started.ticket
         self.background.follow(started)
         self._ran_unconfined |= writes and plan.sandbox is not SandboxKind.CONFINED
@@ -102,6 +100,9 @@ class Commands:
         env = {name: str(port) for name, port in own_ports.items()} | env | {RUN_MARK: self._run.id}
         if self._context.sandbox.available:  # With one folder in and out of the sandbox, files carry over.
             env["TMPDIR"] = places.scratch_folder
+        # The agent can write where these lead, and the policy has judged the line by the programs of the hub's PATH.
+        if plan.sandbox is SandboxKind.CONFINED or (plan.sandbox is SandboxKind.NONE and not plan.only_reads):
+            env |= moved_variables(state, self._context.env)
         if plan.off_path:
             kept = (each for each in self._context.env["PATH"].split(":") if each not in plan.off_path)
             env["PATH"] = ":".join(kept) or os.defpath
@@ -175,7 +176,8 @@ class Commands:
             self._journal.record(Notice(text=text))
 
         marks, config = {RUN_MARK: self._run.id}, context.config
-        sandbox = Sandbox(context.sandbox, folder, context.env, marks, config.pass_env, report, config.limits)
+        pass_env = () if self._journal.state.stranger else config.pass_env
+        sandbox = Sandbox(context.sandbox, folder, context.env, marks, pass_env, report, config.limits)
         sandbox.outside_port = lambda inside: outside_port(context, self._journal.state, inside)
         sandbox.control.review_settings = refused_settings
         sandbox.control.touched_list = self.touched_list()
@@ -235,7 +237,7 @@ class Commands:
 
     async def leave_host(self) -> None:
         """For before a host is closed. What earlier turns left running goes on without it."""
-        if stand_ins := {each.filter for each in self._started.values() if each.lasting and each.filter}:
+        if stand_ins := {each.stand_in for each in self._started.values() if each.lasting and each.stand_in}:
             await asyncio.to_thread(cut_loose, stand_ins)
 
     async def settled(self) -> None:

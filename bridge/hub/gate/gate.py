@@ -29,12 +29,13 @@ from bridge.hub.rules.book import InForce
 from bridge.hub.timeline.timeline import Timeline
 from bridge.model.adapter import Verdict
 from bridge.model.calls import Call, Edit
-from bridge.model.decisions import Approver, Decision, Ruling
+from bridge.model.decisions import Approver, Decision, Effect, Ruling
 from bridge.model.events import Notice, ToolFinished, ToolStarted
 from bridge.model.places import Places
 from bridge.model.turns import TurnView
 from bridge.policy.facts import Facts
 from bridge.policy.lending.pushes import announced_by
+from bridge.sandbox.apart import apart
 from bridge.sandbox.provision import AllowedCommand
 
 _RULES_CHANGED = "The user's rules changed before the call could start. Send it again if you still need it."
@@ -144,7 +145,9 @@ class Gate:
         if launch := verdict.launch:
             started_as, live = self._commands.behind(launch), self._transcript.outputs.open(call.id, call.agent)
             launch = self.keys.filtered(launch, call, decision, live, started_as.output)
-            started_as.filter = launch.filter
+            started_as.stand_in = launch.filter[1]
+            if not self._context.sandbox.available and decision.effect is not Effect.READ:
+                launch = replace(launch, filter=(*launch.filter, *apart(self._commands.folder, started_as.stand_in)))
         return replace(verdict, launch=launch, input=restored)
 
     async def _with_checkpoint(self, pending: PendingCall, decision: Decision) -> Decision:

@@ -23,8 +23,8 @@ class StartedCommand:
     agent: str | None = None
     confined: bool = False
     since: float = field(default_factory=time.time)
-    filter: tuple[str, ...] = ()
-    """How the arguments begin of the script that ties it to its host."""
+    stand_in: str = ""
+    """The first argument of the scripts that tie it to its host."""
     output: KeptOutput = field(default_factory=KeptOutput)
     returned: bool = False
     """Its call has ended."""

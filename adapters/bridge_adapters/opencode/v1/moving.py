@@ -1,7 +1,7 @@
 """A session as the hub holds it. Under it, the conversation can move to the server that suits its mode."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 
 import anyio
@@ -85,7 +85,7 @@ class MovingSession:
     async def steer(self, prompt: Prompt) -> bool:
         return await (await self._arrived()).steer(prompt)
 
-    async def interrupt(self) -> None:
+    async def interrupt(self, spared: Collection[str] = ()) -> None:
         self._stopped = True
         await (await self._arrived()).interrupt()
 
