@@ -160,6 +160,8 @@ async def merge(name: str, request: Json, dry_run: bool) -> int:
         _section(terminal, "Files:", preview["files"])
         _section(terminal, "Ignored by git, so kept and not merged:", preview["ignored"])
         _section(terminal, "Set aside:", preview["notes"])
+        if preview["conflicts"]:
+            raise Conflict(f"{preview['blocker']} To hand it over: bridge resolve {name}")
         if preview["blocker"]:
             raise Conflict(preview["blocker"])
         if dry_run:
@@ -168,6 +170,18 @@ async def merge(name: str, request: Json, dry_run: bool) -> int:
         with _naming_options():
             merged = await client.call("POST", route, request | {key: preview[key] for key in ("token", "target")})
     return _closed(merged)
+
+
+async def resolve(name: str, base: str | None) -> int:
+    async with connect() as client:
+        session = await client.session_named(name)
+        if client.private:
+            raise Conflict("No hub is running, so the agent would end with this command. Run `bridge serve` first.")
+        handed = await client.call("POST", f"sessions/{session['id']}/conflict", {"base": base})
+    terminal = Terminal(sys.stdout)
+    _section(terminal, "The agent was asked to resolve:", handed["files"])
+    terminal.line(f"To follow it: bridge attach {name}", dim=True)
+    return 0
 
 
 async def discard(name: str, force: bool) -> int:

@@ -37,7 +37,7 @@ _COMMANDS = (
     preview.preview,
     *(processes.ps, processes.ports),
     undo.undo,
-    *(changes.diff, changes.revert, changes.commit, changes.merge, changes.discard),
+    *(changes.diff, changes.revert, changes.commit, changes.merge, changes.resolve, changes.discard),
     *(pulls.push, pulls.pr),
     *(evidence.check, evidence.audit),
     *(fork.fork, handback.handback),

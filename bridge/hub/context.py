@@ -93,6 +93,8 @@ class Context:
         facts, worker = self.facts(places, session.return_mode, rules or self.rules_of(session)), session.worker
         if path := moved_variables(session, self.env).get("PATH"):
             facts = replace(facts, search_path=path.split(":"))
+        if session.stranger:
+            facts = replace(facts, stranger=True)
         if session.channel:
             grants = (r for r in facts.rules if r.session and r.kind == "domain" and r.decision is Ruling.ALLOW)
             facts = replace(facts, chat_domains=(*self.config.chat.domains, *(rule.pattern for rule in grants)))

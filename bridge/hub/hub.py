@@ -5,12 +5,15 @@ import contextlib
 import functools
 import logging
 from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bridge.hub.changes import reverting, reviewing, showing
+from bridge.hub.changes import conflicts, reverting, reviewing, showing
 from bridge.hub.changes.browser import FileBrowser
+from bridge.hub.checkouts import bases
 from bridge.hub.context import Context
+from bridge.hub.git.branches import current_branch
 from bridge.hub.journal import attachments
 from bridge.hub.journal.journal import Journal
 from bridge.hub.keys import release
@@ -53,7 +56,16 @@ from bridge.model.rewinds import Rewind, RewindPreview, UndoRewind
 from bridge.model.sessions import Session
 from bridge.model.tasks import TaskScope
 from bridge.model.workers import NewWorker, RunResult
-from bridge.model.worktrees import Discard, Merge, MergePreview
+from bridge.model.worktrees import (
+    BranchesQuery,
+    BranchList,
+    CurrentBranch,
+    Discard,
+    HandConflict,
+    HandedConflict,
+    Merge,
+    MergePreview,
+)
 from bridge.store.log import EventLog
 
 if TYPE_CHECKING:
@@ -62,11 +74,14 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _HOUSEKEEPING_SECONDS = 5
+_MAX_THREADS = 256
+"""They wait for git and its hooks. With the default of six on two cores, slow merges would hold up every project."""
 
 
 @contextlib.asynccontextmanager
 async def open_hub(context: Context) -> AsyncIterator["Hub"]:
     context.data.create()
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MAX_THREADS))
     async with contextlib.AsyncExitStack() as stack:
         event_log = stack.enter_context(contextlib.closing(EventLog(context.data.database)))
         stack.callback(context.checkpoints.close)
@@ -183,6 +198,16 @@ class Hub:
 
     async def merge(self, session: str, merge: Merge) -> Session:
         return await reviewing.merge(self._registry, session, merge)
+
+    async def hand_conflict(self, session: str, request: HandConflict) -> HandedConflict:
+        files, text = await self._registry.run_to_end(conflicts.prepare_conflict(self._registry, session, request))
+        return HandedConflict(files=files, message=(await self._send(session, Outgoing("person", text))).message)
+
+    async def branches(self, query: BranchesQuery) -> BranchList:
+        return await bases.branches_in(self.context, query)
+
+    async def branch(self, session: str) -> CurrentBranch:
+        return await asyncio.to_thread(current_branch, self.session(session).cwd, self.context.env)
 
     async def discard(self, session: str, discard: Discard) -> Session:
         return await reviewing.discard(self._registry, session, discard)

@@ -192,6 +192,8 @@ class SessionSpec:
     """Whether the host may use the web by tools that no hook sees, such as a search run by the model's provider."""
     trusted: bool = False
     """Whether a person has approved the project's control files, here or in a host."""
+    stranger: bool = False
+    """The code is a stranger's, so the host's own record of trust in the project must not count."""
     key_files: tuple[str, ...] = ()
     """The project's key files. The host must not load one as instructions, unless they pass `Link.mask`."""
     fork: ForkPoint | None = None

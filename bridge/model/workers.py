@@ -9,6 +9,7 @@ from bridge.model.choices import AgentName, Effort
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.validation import must_be
+from bridge.model.worktrees import BaseName
 
 ModelId = Annotated[
     str,
@@ -121,6 +122,7 @@ class Dispatch(Request):
 
 
 class NewWorker(Dispatch):
+    base: BaseName | None = Field(default=None, description="Start from this branch, or a pull request such as `#12`.")
     group: Annotated[str, Field(pattern=r"^[\w-]{1,64}$"), must_be("up to 64 letters, digits, _ or -")] | None = Field(
         default=None, description="Give the same to each worker of one task, to compare their diffs."
     )

@@ -20,6 +20,7 @@ class Base(Record):
     remote_branch: str | None = Field(
         default=None, description="What a new pull request targets. Null for a pull request from a fork."
     )
+    stale: bool = Field(default=False, description="The remote did not give it, so it is as it was last fetched.")
     pull: int | None = Field(default=None, description="The pull request's number.")
     url: str | None = Field(default=None, description="The pull request's page.")
     trusted_commit: str | None = Field(
@@ -110,7 +111,7 @@ class BranchesQuery(Request):
     search: str = Field(default="", max_length=200, description="Only the names that hold this, in any case.")
 
 
-class Branches(Record):
+class BranchList(Record):
     current: str | None = Field(default=None, description="Null without git, and for a detached HEAD.")
     branches: tuple[str, ...] = Field(default=(), description="Local ones, then remote ones, each newest first.")
     more: int = Field(default=0, description="How many were left out.")

@@ -63,6 +63,8 @@ class Facts:
     given: GivenAddresses = field(default_factory=GivenAddresses)
     scope: Sequence[str] | None = None
     scope_fixed: bool = False
+    stranger: bool = False
+    """The code is a stranger's, so nothing is done with the user's credentials unasked."""
     domains: Sequence[str] | None = None
     """The allowlist, if there is one."""
     chat_domains: Sequence[str] | None = None

@@ -40,6 +40,7 @@ class Rule(StrEnum):
     MISSING = "missing-path"
     UNSAVED = "no-checkpoint"
     COMMIT = "sensitive-commit"
+    STRANGER = "strangers-code"
     USER_ASK = "user-ask"
     RULE_UNSURE = "rule-unreadable"
     RULES_BROKEN = "rules-broken"
@@ -80,7 +81,7 @@ _TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
 BEYOND_THE_MODE = {
     **dict.fromkeys((Rule.USER_DENY, Rule.CHAT_EGRESS, Rule.SCOPE, Rule.UNREAD, Rule.STALE, Rule.MISSING), _DENY),
     **dict.fromkeys((Rule.COMMIT, Rule.USER_ASK, Rule.RULE_UNSURE, Rule.RULES_BROKEN, Rule.EGRESS), _ASK),
-    **dict.fromkeys((Rule.PRIVATE_ADDRESS, Rule.MADE_UP, Rule.UNSAVED), _ASK),
+    **dict.fromkeys((Rule.PRIVATE_ADDRESS, Rule.MADE_UP, Rule.UNSAVED, Rule.STRANGER), _ASK),
 }
 
 

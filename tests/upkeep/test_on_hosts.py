@@ -86,7 +86,7 @@ async def test_a_session_goes_on_after_its_worktree_was_pruned(host, machine, wo
             (workspace / name).write_text(f"{name} upon a time")
             await session.turn([{"shell": f"cat {name}; git status --short --branch"}])
             output = session.of("tool.finished")[-1]["output"]
-            assert (f"{name} upon a time" in output, f"bridge/{session.id}" in output) == (True, True)
+            assert (f"{name} upon a time" in output, "bridge/marmalade" in output) == (True, True)
             assert ("marmalade" in machine.last_request(), "<transcript>" in machine.last_request()) == (True, False)
         await session.turn([{"shell": "echo new > new.txt; git add new.txt; git commit -m New new.txt"}])
         await api.ok("POST", f"sessions/{session.id}/merge", {})

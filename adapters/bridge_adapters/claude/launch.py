@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.model.adapter import HostContext, SessionSpec
@@ -58,6 +58,7 @@ def prepare(
 ) -> Setup:
     """Writes the session's private files into `folder`. `naming` chooses the conversation. Blocks."""
     project = read_project(spec.cwd, context.env, spec.trusted)
+    project = replace(project, trusted=False) if spec.stranger else project
     scrubbed = {name: given_to_servers(project, name) for name in scrubbed_variables(project, context.env)}
     prefix, in_workspace = (
         user_prefix(project, context.env),

@@ -151,7 +151,8 @@ class CodexAdapter:
             await enclosed.start()
             async with self._starting:  # The first start makes Codex's databases.
                 listener = await self._listening()
-                server = await self._start_server(enclosed, trust_options(spec.cwd) if spec.trusted else ())
+                options = trust_options(spec.cwd, spec.trusted) if spec.trusted or spec.stranger else ()
+                server = await self._start_server(enclosed, options)
                 self._enclosed = [*(each for each in self._enclosed if not each.gone), server]
         except BaseException:
             await enclosed.close()

@@ -20,10 +20,11 @@ def trusts(folder: Path, env: Mapping[str, str]) -> bool:
     return next(filter(None, levels), None) == "trusted"
 
 
-def trust_options(folder: Path) -> list[str]:
-    """They make one app-server trust the project, and leave the person's own record as it is."""
+def trust_options(folder: Path, trusted: bool = True) -> list[str]:
+    """They make one app-server trust or distrust the project, and leave the person's own record as it is."""
     names = dict.fromkeys(json.dumps(str(each), ensure_ascii=False) for each in (folder, _root(folder)))
-    return ["-c", "projects={" + ",".join(f'{name}={{trust_level="trusted"}}' for name in names) + "}"]
+    level = "trusted" if trusted else "untrusted"
+    return ["-c", "projects={" + ",".join(f'{name}={{trust_level="{level}"}}' for name in names) + "}"]
 
 
 def _root(folder: Path) -> Path:

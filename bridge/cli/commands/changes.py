@@ -85,16 +85,27 @@ def commit(message: str, personal: bool, whole: bool, session: str, paths: tuple
 @click.command()
 @click.option("-m", "--message", help="Commit the uncommitted work. Without it, that arrives as uncommitted changes.")
 @click.option("--squash", is_flag=True, help="Take the changes, and not the worktree's commits.")
+@click.option("--into", metavar="BRANCH", help="The branch that the project is on, in place of the worktree's base.")
 @click.option("--dry-run", is_flag=True, help="Show what would land, and where.")
 @_no_verify
 @_unconfined
 @click.argument("session")
-def merge(message: str | None, squash: bool, dry_run: bool, session: str, **hooks: bool) -> None:
+def merge(message: str | None, squash: bool, into: str | None, dry_run: bool, session: str, **hooks: bool) -> None:
     """Merge a session's worktree into your project, and remove it."""
     from bridge.cli.changes import merge
 
     request = {"message": None if message is None else text_of(message), "squash": squash, "hooks": _hooks(**hooks)}
-    finish(merge(session, request, dry_run))
+    finish(merge(session, request | {"target": into}, dry_run))
+
+
+@click.command()
+@click.option("--base", metavar="BRANCH", help="Catch up with this branch, and not with the merge's target.")
+@click.argument("session")
+def resolve(base: str | None, session: str) -> None:
+    """Hand a worktree's conflicts to its agent."""
+    from bridge.cli.changes import resolve
+
+    finish(resolve(session, base))
 
 
 @click.command()

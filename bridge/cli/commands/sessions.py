@@ -20,6 +20,8 @@ from bridge.cli.commands.common import (
     text_of,
 )
 
+_base = click.option("--base", metavar="BASE", help="Work in a worktree of this branch, or of a pull request: '#12'.")
+
 
 @click.command()
 @host_option
@@ -28,6 +30,7 @@ from bridge.cli.commands.common import (
 @effort_option
 @agent_option
 @cwd_option
+@_base
 @images_option
 @files_option
 @click.option("--expand", is_flag=True, help="The prompt is your own: expand a /command and @paths in it.")
@@ -51,6 +54,7 @@ def run(images: list[Path], files: list[Path], expand: bool, as_json: bool, prom
 @agent_option
 @cwd_option
 @click.option("--worktree", is_flag=True, help="Work in a copy of the folder, to be merged or discarded.")
+@_base
 def new(**request: Any) -> None:
     """Start a session and attach to it."""
     from bridge.cli.attach import attach_new
@@ -69,6 +73,7 @@ def new(**request: Any) -> None:
 @click.option("--session", "parent", metavar="SESSION", help="Its parent. A new one in --cwd if left out.")
 @click.option("--scope", multiple=True, metavar="GLOB", help="The files that it may write. Can be repeated.")
 @click.option("--worktree/--no-worktree", default=None, help="By default, a worker that can write gets one.")
+@_base
 @click.option("--about", metavar="WORKER", help="Start from this worker's files, as for a review.")
 @click.option("--title", help="A few words for the lists.")
 @click.option("--wait", is_flag=True, help="Wait for the result and print it. Implied when no hub is running.")

@@ -112,10 +112,8 @@ def _in_use(registry: SessionRegistry, worktree: Worktree) -> str | None:
 
 
 @contextlib.asynccontextmanager
-async def _closing(
-    registry: SessionRegistry, session: str, state: Literal["merged", "discarded"]
-) -> AsyncIterator[Worktree]:
-    """No agent may write to a worktree between the look at its files and its removal."""
+async def at_rest(registry: SessionRegistry, session: str) -> AsyncIterator[tuple[Worktree, list[LiveSession]]]:
+    """The open worktree and the sessions in it, none of which begins a turn meanwhile. Their servers go on."""
     await finish_cut_work(registry)
     async with _held_with_origin(registry, session):
         worktree = _open_worktree(registry, session)
@@ -125,8 +123,17 @@ async def _closing(
         with contextlib.ExitStack() as holds:
             for live in users:
                 holds.enter_context(live.paused())
-            for live in users:
-                await live.stop()
-                await live.release()
-            with closing_record(registry, session, worktree, "merge" if state == "merged" else "discard", state):
-                yield worktree
+            yield worktree, users
+
+
+@contextlib.asynccontextmanager
+async def _closing(
+    registry: SessionRegistry, session: str, state: Literal["merged", "discarded"]
+) -> AsyncIterator[Worktree]:
+    """No agent may write to a worktree between the look at its files and its removal."""
+    async with at_rest(registry, session) as (worktree, users):
+        for live in users:
+            await live.stop()
+            await live.release()
+        with closing_record(registry, session, worktree, "merge" if state == "merged" else "discard", state):
+            yield worktree

@@ -65,7 +65,7 @@ async def _run(context: Context, run: Run, session: Session, call: HookCall, app
         if context.sandbox.available:
             # The session's own sandbox will not do, since plan mode's overlay would hide the real files.
             folder = run.folder / "sandboxes" / f"hook-{secrets.token_hex(6)}"
-            passed, limits = context.config.pass_env, context.config.limits
+            passed, limits = () if session.stranger else context.config.pass_env, context.config.limits
             sandbox = Sandbox(context.sandbox, folder, context.env, marks, passed, lambda _: None, limits)
             stack.callback(remove_tree, folder)
             stack.push_async_callback(sandbox.end_commands, discard_overlay=True)

@@ -33,6 +33,11 @@ def _hosts(context: Context, folder: str) -> list[str]:
 
 
 def is_trusted(context: Context, session: Session) -> bool:
+    """Whether the project's hooks and servers may run. They are unconfined, and would run a stranger's code."""
+    return not session.stranger and has_trusted_files(context, session)
+
+
+def has_trusted_files(context: Context, session: Session) -> bool:
     """A worktree shares the trust of its project. An isolated worker's folder does not."""
     folder = session.cwd if session.worker and session.worker.isolated else session.project
     return is_trusted_folder(context, folder)

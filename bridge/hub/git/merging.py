@@ -1,7 +1,7 @@
 """Bringing a worktree's work into the folder that it was made from: first a plan, which changes nothing."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from bridge.hub.git import pending, removal
@@ -23,12 +23,21 @@ from bridge.model.worktrees import Merge, Worktree
 
 _BOTH_CHANGED = (
     "Both the worktree and the project changed {} in ways that conflict. Nothing was changed. "
-    "Make the two agree there, or ask the agent to, then merge again."
+    "Make the two agree there, or hand the conflict to the agent, then merge again."
 )
+OURS, THEIRS = "the project's side", "the worktree's side"
+"""The labels of the conflicts that bridge marks in a worktree."""
 _NOT_ALONE = (
     "The work on {} builds on changes of yours that are not committed, so it cannot be committed alone. "
     "Nothing was changed. Commit yours first, or merge without a message."
 )
+
+
+class FilesConflict(MergeConflict):
+    def __init__(self, message: str, files: Iterable[str]) -> None:
+        super().__init__(message)
+        self.files = tuple(sorted(map(printable, files)))
+        """Those that the agent can be asked to resolve."""
 
 
 def _three_way(stage: Stage, base: str, ours: str, theirs: str, trouble: str = _NOT_ALONE) -> str:
@@ -37,15 +46,28 @@ def _three_way(stage: Stage, base: str, ours: str, theirs: str, trouble: str = _
         return theirs
     if base == theirs:
         return ours
+    scratch, conflicts = attempt_merge(stage, base, ours, theirs)
+    if conflicts:
+        raise FilesConflict(trouble.format(listed(conflicts)), conflicts if trouble == _BOTH_CHANGED else ())
+    return scratch.tree()
+
+
+def attempt_merge(stage: Stage, base: str, ours: str, theirs: str) -> tuple[Stage, set[str]]:
+    """A stage with the merged index and files, and the paths that conflict."""
     # `merge-tree --write-tree` needs git 2.38. This writes the merged files too, so it gets a folder to do that in.
     scratch = stage.at(stage.new_folder()).holding(ours)
     done = scratch.git.attempt("merge-recursive", base, "--", ours, theirs)
-    if unmerged := scratch.unmerged():
-        names = {path.removesuffix(f"~{ours}").removesuffix(f"~{theirs}") for path in unmerged}
-        raise MergeConflict(trouble.format(listed(names)))
-    if done.returncode:
+    unmerged = {path.removesuffix(f"~{ours}").removesuffix(f"~{theirs}") for path in scratch.unmerged()}
+    if done.returncode and not unmerged:
         raise failure("merge-recursive", done)
-    return scratch.tree()
+    return scratch, unmerged
+
+
+def present_files(origin: Stage, worktree: Worktree) -> str:
+    files = origin.holding_index(otherwise=worktree.base)
+    files.take_all(files.unstaged())
+    files.take_unfiltered()
+    return files.tree()
 
 
 def target_of(origin: Repository, worktree: Worktree) -> str | None:
@@ -73,18 +95,14 @@ class MergePlan:
 
     def __init__(self, origin: Stage, worktree: Worktree, work: Review, request: Merge) -> None:
         self._origin, self._worktree, self._work, self._request = origin, worktree, work, request
-        self.target = target_of(origin.repository, worktree)
+        self.target, self._head, self._current = self._destination()
         self._personal = personal_work(origin, worktree)
         self._refuse_surprises()
         work.files.take(work.unread)
         self._tree = work.files.tree()
-        files = origin.holding_index(otherwise=worktree.base)
-        files.take_all(files.unstaged())
-        files.take_unfiltered()
-        self._current = files.tree()
+        self._refuse_markers()
         self._merged = _three_way(origin, work.base, self._current, self._tree, _BOTH_CHANGED)
         self._changes = origin.between(self._current, self._merged)
-        self._head = origin.repository.commit_named("HEAD")
         self._head_tree = origin.tree_of(self._head)
         self._notes: list[str] = []
         self._branch = self._plan_commits()
@@ -92,15 +110,27 @@ class MergePlan:
         self._final = origin.tree_with(self._branch.tree, (each.new for each in self._branch.rest))
         self._in_commits = origin.between(self._head_tree, self._final)
         self.paths = tuple(sorted({printable(each.path) for each in (*self._changes, *self._in_commits)}))
-        if self._moves_branch:
-            self._check(Committer(origin))
-        still_to_write(origin, self._changes)
+        self._check()
         # A detached HEAD is no safe place for commits.
         landing = (
             [work.head] if work.head and self.commits and not self._branch.copies and self.target != "HEAD" else []
         )
-        self.removal = removal.plan(work.files, worktree, work, [self._tree], landing, self._replaced())
+        self.removal = removal.plan(work.files, worktree, work, self._safe_trees(), landing, self._replaced())
         self.removal.notes[:0] = [*self._notes, *self._dropped()]
+
+    def _destination(self) -> tuple[str | None, str | None, str]:
+        """The target, its last commit, and the tree into which the work is merged."""
+        repository, files = self._origin.repository, present_files(self._origin, self._worktree)
+        return target_of(repository, self._worktree), repository.commit_named("HEAD"), files
+
+    def _safe_trees(self) -> list[str]:
+        return [self._tree]
+
+    def _refuse_markers(self) -> None:
+        for path in self._worktree.conflicts:
+            text = self._origin.git.ask("cat-file", "blob", f"{self._tree}:{path}") or ""
+            if f"<<<<<<< {OURS}" in text or f">>>>>>> {THEIRS}" in text:
+                raise Conflict(f"{listed([path])} still has conflict markers in the worktree. Nothing was merged.")
 
     @property
     def _moves_branch(self) -> bool:
@@ -199,12 +229,15 @@ class MergePlan:
         staged = index.tree()
         return [each.new for each in index.between(staged, _three_way(index, self._head_tree, staged, tree))]
 
-    def _check(self, committer: Committer) -> None:
-        if (self._origin.repository.own / "index.lock").exists():
-            raise locked_out(self._origin.repository)
-        self._restaged(committer.index, self._final)
-        if self._branch.message or self._branch.copies:
-            committer.check(self._branch.rest, self._branch.message or "")
+    def _check(self) -> None:
+        if self._moves_branch:
+            committer = Committer(self._origin)
+            if (self._origin.repository.own / "index.lock").exists():
+                raise locked_out(self._origin.repository)
+            self._restaged(committer.index, self._final)
+            if self._branch.message or self._branch.copies:
+                committer.check(self._branch.rest, self._branch.message or "")
+        still_to_write(self._origin, self._changes)
 
     def _replaced(self) -> list[TreeEntry]:
         """The person's uncommitted files from which the merge takes a line that no commit has."""

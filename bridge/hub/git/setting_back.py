@@ -1,14 +1,17 @@
 """Giving a worktree that was just made the files and commits of an earlier moment, or of another worktree."""
 
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from bridge.hub.git.branches import log_entry
 from bridge.hub.git.hooks import copy_ignored_hooks
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import disk_errors, lines, without_programs_in
 from bridge.hub.git.stage import Stage, stage_of
 from bridge.hub.git.starting import leave_to_gc, protect_from_gc, starting_commits
+from bridge.hub.git.strangers import hide_from_git
 from bridge.hub.git.work import bare_repository, repository_of
 from bridge.model.errors import NotFound
 from bridge.model.worktrees import Worktree
@@ -16,7 +19,12 @@ from bridge.model.worktrees import Worktree
 
 @disk_errors()
 def set_back(
-    worktree: Worktree, env: Mapping[str, str], write_files: Callable[[], None], head: str | None, like: Worktree | None
+    worktree: Worktree,
+    env: Mapping[str, str],
+    write_files: Callable[[], None],
+    head: str | None,
+    like: Worktree | None,
+    control_names: Sequence[str] = (),
 ) -> Worktree:
     """It then starts from the files that were written and from `head`, as if it had been made at that moment.
 
@@ -39,6 +47,11 @@ def set_back(
         stage.git.with_env(GIT_INDEX_FILE=repository.own / "index")("read-tree", "--reset", start)
         began = {"start": like.start or like.base, "base": like.base} if like else {"start": start, "base": base}
         worktree = worktree.model_copy(update={**began, "origin": (like or worktree).origin})
+        if like:
+            worktree = worktree.model_copy(update={"based_on": like.based_on, "conflicts": like.conflicts})
+        hide_from_git(
+            replace(stage, git=stage.git.with_env(GIT_INDEX_FILE=repository.own / "index")), worktree, control_names
+        )
         leave_to_gc(repository, worktree)
         protect_from_gc(stage, worktree, began["start"])
     if not worktree.is_private and (origin := Repository.containing(Path(worktree.origin), env)):
@@ -67,7 +80,7 @@ def _begin_branch_at(repository: Repository, worktree: Worktree, commit: str) ->
     git = repository.writing(branch, "HEAD").with_settings("core.logAllRefUpdates=true")
     git("update-ref", "-d", branch)
     (repository.own / "logs/HEAD").unlink(missing_ok=True)
-    git("update-ref", "-m", "branch: made by bridge", "HEAD", commit)
+    git("update-ref", "-m", log_entry(worktree), "HEAD", commit)
 
 
 def _snapshot(stage: Stage, is_private: bool) -> tuple[str, str]:

@@ -4,14 +4,17 @@ The snapshot holds what the person has not committed, so no ref leads to it, and
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.hub.git.differences import Difference, TreeEntry
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import Git, lines, without_programs_in
 from bridge.hub.git.stage import Stage, Unstaged
-from bridge.model.errors import TooLarge
-from bridge.model.worktrees import Worktree
+from bridge.hub.git.strangers import control_changes
+from bridge.hub.git.supplied import without_dependencies
+from bridge.model.errors import NotFound, TooLarge
+from bridge.model.worktrees import Base, Worktree
 
 MAX_NEW_FILES = 20_000
 MAX_NEW_BYTES = 500 << 20
@@ -21,6 +24,30 @@ DEPENDENCIES = (
     *("node_modules/", "bower_components/", ".venv/", "venv/", "__pycache__/", ".tox/", ".mypy_cache/"),
     *(".pytest_cache/", ".ruff_cache/", ".gradle/", ".next/", ".nuxt/", ".terraform/", ".cache/", ".DS_Store"),
 )
+
+
+@dataclass(frozen=True)
+class Beginning:
+    """How a worktree is to begin, if not as a nameless copy of the project's files."""
+
+    title: str = ""
+    base: Base | None = None
+    trusted_commit: str | None = None
+    """For a stranger's code: the commit whose control files it gets."""
+    control_names: tuple[str, ...] = ()
+
+
+def first_commits(stage: Stage, is_private: bool, beginning: Beginning) -> tuple[str, str]:
+    """That of the branch, and that of the files."""
+    for commit in filter(None, (beginning.base and beginning.base.commit, beginning.trusted_commit)):
+        if not stage.repository.commit_named(commit):
+            raise NotFound(f"The repository no longer has {commit[:8]}, which it began from. Start a new session.")
+    start, base = (beginning.base.commit,) * 2 if beginning.base else starting_commits(stage, is_private)
+    if beginning.trusted_commit and (
+        changes := control_changes(stage, base, beginning.trusted_commit, beginning.control_names)
+    ):
+        base = stage.commit_as_bridge(stage.tree_with(base, (each.new for each in changes)), start, _SNAPSHOT)
+    return start, base
 
 
 def private_repository(origin: Path, folder: Path, env: Mapping[str, str]) -> Repository:
@@ -48,6 +75,7 @@ def starting_commits(stage: Stage, is_private: bool) -> tuple[str, str]:
     """That of the branch, and that of the files."""
     files = stage.holding_index()
     unstaged = _with_inner_repositories(files) if is_private else files.unstaged()
+    unstaged = without_dependencies(files, unstaged)
     if len(unstaged.untracked) > MAX_NEW_FILES or sum(map(files.size_of, unstaged.untracked)) > MAX_NEW_BYTES:
         raise TooLarge(
             f"{stage.repository.root} has too much outside git to copy: the limits are {MAX_NEW_FILES:,} files and "
@@ -70,6 +98,9 @@ def start_ref(worktree: Worktree) -> str:
 def protect_from_gc(stage: Stage, worktree: Worktree, start: str) -> None:
     """`git gc` leaves a pack alone if a `.keep` file lies beside it, whether or not a ref leads into it."""
     stage.repository.writing(start_ref(worktree))("update-ref", start_ref(worktree), start)
+    if worktree.trusted_commit:
+        trusted = f"{start_ref(worktree)}-trusted"
+        stage.repository.writing(trusted)("update-ref", trusted, worktree.trusted_commit)
     if worktree.base != start:
         prefix = Path(worktree.repository, "objects/pack", f"pack-bridge-{worktree.name}")
         name = stage.repository.git(
@@ -79,7 +110,8 @@ def protect_from_gc(stage: Stage, worktree: Worktree, start: str) -> None:
 
 
 def leave_to_gc(repository: Repository, worktree: Worktree) -> None:
-    repository.writing(start_ref(worktree))("update-ref", "--no-deref", "-d", start_ref(worktree))
+    for ref in (start_ref(worktree), *[f"{start_ref(worktree)}-trusted"] * worktree.is_strangers):
+        repository.writing(ref)("update-ref", "--no-deref", "-d", ref)
     for file in (repository.common / "objects/pack").glob("*.keep"):
         if file.name.rpartition("-")[0] == f"pack-bridge-{worktree.name}":
             file.unlink()

@@ -131,6 +131,8 @@ def review(stage: Stage, worktree: Worktree) -> Review:
     if repository.settings.skipped_filters:
         # The snapshot has these unfiltered. Staged through a filter that encrypts, they would pass for changed.
         files.take([], deleted=sorted(personal))
+    if worktree.is_strangers:  # The index still lists the stranger's control files, which were never written.
+        files.take([], deleted=[path for path in personal if not os.path.lexists(repository.root / path)])
     unstaged, head = files.unstaged(), repository.commit_named("HEAD")
     changed = [*unstaged.modified, *unstaged.untracked]
     unread = {path: stamp for path in changed if path not in personal and (stamp := _unread(repository.root / path))}

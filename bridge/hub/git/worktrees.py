@@ -5,23 +5,25 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bridge.hub.git import committing, pending, removal
+from bridge.hub.git import branches, committing, pending, removal, supplied
+from bridge.hub.git.branch_merging import base_elsewhere, plan_of
 from bridge.hub.git.changes import existing_folder
 from bridge.hub.git.differences import listed, printable
 from bridge.hub.git.hooks import Hooks, copy_ignored_hooks
 from bridge.hub.git.landing import Landing
 from bridge.hub.git.leftovers import branches_of, ignored_in, ignored_output, stashes_of, unfinished
 from bridge.hub.git.listing import MAX_FILES
-from bridge.hub.git.merging import MergePlan, target_of
+from bridge.hub.git.merging import FilesConflict, target_of
 from bridge.hub.git.removal import Removal
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import Git, disk_errors, without_programs_in
 from bridge.hub.git.stage import Stage, stage_of
-from bridge.hub.git.starting import private_repository, protect_from_gc, starting_commits
+from bridge.hub.git.starting import Beginning, first_commits, private_repository, protect_from_gc
+from bridge.hub.git.strangers import hide_from_git
 from bridge.hub.git.work import Review, bare_repository, repository_of, review
 from bridge.hub.settings.home import home_of
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, WouldLoseWork
@@ -32,10 +34,12 @@ _merging: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 @disk_errors()
-def create(cwd: str, folder: Path, name: str, env: Mapping[str, str]) -> tuple[Worktree, str]:
+def create(
+    cwd: str, folder: Path, name: str, env: Mapping[str, str], beginning: Beginning | None = None
+) -> tuple[Worktree, str]:
     """Also returns the folder in the worktree that matches `cwd`."""
     source, folder, branch = existing_folder(cwd), Path(os.path.realpath(folder)), f"bridge/{name}"
-    repository = _project_containing(source, env)
+    repository = project_containing(source, env)
     origin = repository.root if repository else source
     if not repository and (home_of(env).is_relative_to(origin) or folder.is_relative_to(origin)):
         raise InvalidInput(f"{origin} holds your home folder or bridge's data. Choose the folder of one project.")
@@ -47,6 +51,8 @@ def create(cwd: str, folder: Path, name: str, env: Mapping[str, str]) -> tuple[W
     checkout, private = folder / origin.name, repository is None
     common = repository.common if repository else Path(f"{checkout}.git")
     worktree = Worktree(path=str(checkout), origin=str(origin), repository=str(common), branch=branch, base="")
+    beginning = beginning or Beginning()
+    worktree = worktree.model_copy(update={"based_on": beginning.base, "trusted_commit": beginning.trusted_commit})
     if os.path.lexists(folder):
         raise Conflict(f"{folder} is in the way of a new worktree. Move it elsewhere.")
     pending.note(creating=worktree.model_dump())
@@ -55,22 +61,30 @@ def create(cwd: str, folder: Path, name: str, env: Mapping[str, str]) -> tuple[W
         undoing.callback(undo_creation, worktree, env)
         repository = repository or private_repository(origin, common, env)
         with stage_of(repository, keep_objects=True) as stage:
-            start, base = starting_commits(stage, private)
+            start, base = first_commits(stage, private, beginning)
             worktree = worktree.model_copy(update={"start": start, "base": base})
             protect_from_gc(stage, worktree, start)
-            _check_out(stage, worktree, start)
+            _check_out(stage, worktree, start, beginning)
         copy_ignored_hooks(repository, checkout)
         inside = checkout / source.relative_to(origin)
         inside.mkdir(parents=True, exist_ok=True)
+        worktree = named(worktree, beginning.title, env)
+        pending.note(creating=worktree.model_dump())
+        supplied.order(worktree)
         undoing.pop_all()
     return worktree, str(inside)
 
 
-def _check_out(stage: Stage, worktree: Worktree, start: str) -> None:
+def named(worktree: Worktree, title: str, env: Mapping[str, str]) -> Worktree:
+    """With its branch named from the title, unless that has a name or has been used."""
+    return branches.named(_known(worktree, _trusted(worktree, env)), worktree, title) if title else worktree
+
+
+def _check_out(stage: Stage, worktree: Worktree, start: str, beginning: Beginning) -> None:
     """What the person has not committed is uncommitted here too."""
     # Git adds to a log that exists, whatever the settings. Only the log tells of commits that HEAD has left.
     git = stage.repository.writing(f"refs/heads/{worktree.branch}").with_settings("core.logAllRefUpdates=true")
-    git("update-ref", "-m", "branch: made by bridge", f"refs/heads/{worktree.branch}", start, "")
+    git("update-ref", "-m", branches.log_entry(worktree), f"refs/heads/{worktree.branch}", start, "")
     with removal.recording:
         git("worktree", "add", "--quiet", "--no-checkout", worktree.path, worktree.branch)
     record = _known(worktree, stage.repository.env).own
@@ -82,6 +96,7 @@ def _check_out(stage: Stage, worktree: Worktree, start: str) -> None:
     git("read-tree", "--reset", "-u", worktree.base)
     if start != worktree.base:
         git("read-tree", "--reset", start)
+        hide_from_git(replace(stage, git=git), worktree, beginning.control_names)
 
 
 @disk_errors()
@@ -91,7 +106,7 @@ def undo_creation(worktree: Worktree, env: Mapping[str, str]) -> None:
     removal.forget(worktree, _trusted(worktree, env))
 
 
-def _project_containing(folder: Path, env: Mapping[str, str]) -> Repository | None:
+def project_containing(folder: Path, env: Mapping[str, str]) -> Repository | None:
     """A repository of dotfiles is not the project, and neither is one that ignores the folder."""
     repository = Repository.containing(folder, env)
     if repository is None or repository.root == folder:
@@ -129,9 +144,9 @@ def _origin_of(worktree: Worktree, env: Mapping[str, str]) -> Repository:
 
 
 @contextlib.contextmanager
-def _looking(worktree: Worktree, env: Mapping[str, str]) -> Iterator[tuple[Stage, Review]]:
+def looking(worktree: Worktree, env: Mapping[str, str]) -> Iterator[tuple[Stage, Review]]:
     """The origin and the work. What is made of them must be in the repository's objects, where a commit can use it."""
-    origin = _origin_of(worktree, env)
+    origin = _origin_of(worktree, env := _trusted(worktree, env))
     with stage_of(_known(worktree, env), keep_objects=True) as own, stage_of(origin, keep_objects=True) as stage:
         if trouble := unfinished(own):
             raise Conflict(f"{trouble} Nothing was merged.")
@@ -142,18 +157,19 @@ def preview(worktree: Worktree, request: Merge, env: Mapping[str, str]) -> Merge
     env, found = _trusted(worktree, env), dict[str, Any]()
     try:
         with disk_errors():
-            found["target"] = target_of(_origin_of(worktree, env), worktree)
-            with _looking(worktree, env) as (origin, work):
+            base = base_elsewhere(project := _origin_of(worktree, env), worktree, request.target)
+            found["target"] = base.branch if base else target_of(project, worktree)
+            with looking(worktree, env) as (origin, work):
                 found |= {
                     "token": work.token,
                     "ignored": ignored_output(work, worktree),
                     "commits": work.history.commits,
                 }
-                plan = MergePlan(origin, worktree, work, request)
+                plan = plan_of(origin, worktree, work, request)
                 found |= {"files": plan.paths[:MAX_FILES], "commits": plan.commits, "notes": plan.removal.notes}
                 found["uncommitted"] = plan.has_uncommitted()
     except BridgeError as error:
-        found["blocker"] = str(error)
+        found |= {"blocker": str(error), "conflicts": error.files if isinstance(error, FilesConflict) else ()}
     return MergePreview(origin=worktree.origin, **found)
 
 
@@ -169,8 +185,8 @@ class Closed:
 def merge(worktree: Worktree, request: Merge, env: Mapping[str, str], hooks: Hooks | None = None) -> Closed:
     """Also removes the worktree."""
     env = _trusted(worktree, env)
-    with _merging[worktree.origin], _looking(worktree, env) as (origin, work):
-        plan = MergePlan(origin, worktree, work, request)
+    with _merging[worktree.origin], looking(worktree, env) as (origin, work):
+        plan = plan_of(origin, worktree, work, request)
         notes = plan.carry_out(hooks or Hooks())
     try:
         return Closed([*notes, *removal.carry_out(worktree, plan.removal, env)], plan.paths)
@@ -215,7 +231,7 @@ def _commits_held(stage: Stage, worktree: Worktree, plan: Removal) -> list[str]:
     subjects = [repository.git("rev-list", "-1", "--format=%h %s", tip, "--").partition("\n")[2] for tip in tips[:5]]
     found = {
         f"It has commits that are on no other branch: {'; '.join(map(printable, subjects))}.": tips,
-        f"It has committed to {listed(branches := branches_of(repository, worktree))}.": branches,
+        f"It has committed to {listed(others := branches_of(repository, worktree))}.": others,
         "It has stashed changes.": stashes_of(repository, worktree),
     }
     return [sentence for sentence, some in found.items() if some]
@@ -252,8 +268,13 @@ def recover(worktree: Worktree, notes: Mapping[str, Any], env: Mapping[str, str]
     plan = notes.get("removal")
     if merging := notes.get("merging"):
         stands = bool(plan or committing.recover(notes, env) or notes.get("landed"))
+        if (moving := notes.get("moving")) and (repository := bare_repository(worktree, env)):
+            stands = stands or repository.is_ancestor(moving["commit"], moving["ref"])
         plan, said = (merging["removal"], [merging["summary"]]) if stands else (None, [])
         if "landing" in notes:
             landing = Landing(**notes["landing"])
             said += filter(None, [landing.finish() if stands else landing.undo()])
+    elif "landing" in notes:  # Conflicts were being marked in the worktree.
+        landing = Landing(**notes["landing"])
+        said += filter(None, [landing.finish() if notes.get("landed") else landing.undo()])
     return (True, [*said, *removal.carry_out(worktree, Removal(**plan), env)]) if plan else (False, said)

@@ -59,6 +59,9 @@ class Borrower:
         writes = self.command.plan.writes
         if self.command.plan.only_reads and not (act in ("gpg", "gpgsm") and petition.signature):
             raise NotLent("This command was allowed as one that only reads files, so it cannot sign or fetch.")
+        is_check = act in ("gpg", "gpgsm") and petition.signature
+        if act in ("gpg", "gpgsm", "ssh-keygen") and not is_check and self.office.session().stranger:
+            raise NotLent("The user's key signs nothing for a stranger's code. Commit with `--no-gpg-sign`.")
         match act, petition.arguments:
             case (("gpg" | "gpgsm" | "ssh-keygen"), _):
                 view = self.command.cell_root() if writes is Writes.OVERLAY else ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.hub.context import Context
-from bridge.hub.control.trust import is_trusted, is_trusted_folder
+from bridge.hub.control.trust import has_trusted_files, is_trusted_folder
 from bridge.hub.git.layout import repository_root
 from bridge.hub.machine.disk import RealDisk
 from bridge.hub.rules.book import InForce
@@ -40,7 +40,7 @@ class Site:
     @classmethod
     def of_session(cls, context: Context, session: Session) -> "Site":
         places = context.places_of(session)
-        return cls(context, places, lambda: is_trusted(context, session), lambda: context.rules_of(session))
+        return cls(context, places, lambda: has_trusted_files(context, session), lambda: context.rules_of(session))
 
     @classmethod
     def of_folder(cls, context: Context, folder: str) -> "Site":

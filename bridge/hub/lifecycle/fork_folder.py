@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 from bridge.hub.checkouts.locks import checkout_of
-from bridge.hub.checkouts.placing import placed
+from bridge.hub.checkouts.placing import control_names, placed, trusted_commit_at
 from bridge.hub.context import Context
 from bridge.hub.git.setting_back import has_start, set_back
 from bridge.hub.journal.history import history
@@ -46,7 +46,12 @@ async def in_new_worktree(
         source = old.project if like and like.is_private else folder_of(old)
         if source != folder_of(old) and not checkpoint:
             checkpoint = await asyncio.to_thread(store.take, old.cwd, created.session)
-        created = await placed(context, created.model_copy(update={"cwd": source}), in_worktree=True)
+        # One that was discarded begins from its base again, and not from the project's files.
+        gone = old.worktree if old.worktree and old.worktree.state == "discarded" else None
+        base, trusted = (
+            (gone.based_on, gone.trusted_commit) if gone else (None, trusted_commit_at(registry.log, source))
+        )
+        created = await placed(context, created.model_copy(update={"cwd": source}), True, base=base, trusted=trusted)
         if like and not await asyncio.to_thread(has_start, like, context.env):
             # Its first checkpoint then stands for the files with which it began.
             first = min(_checkpoints(registry.log, old, 0), default=(0, checkpoint))[1]
@@ -69,7 +74,8 @@ def _set_back(
             # That of a discard holds the whole worktree, where the others hold the session's folder in it.
             store.write_into(checkpoint, made.path if store.root_of(checkpoint) == top else created.cwd, git=False)
 
-    worktree = set_back(made, context.env, write_files, store.head_of(checkpoint) if checkpoint else None, like)
+    names = control_names(context, made.origin) if made.is_strangers else ()
+    worktree = set_back(made, context.env, write_files, store.head_of(checkpoint) if checkpoint else None, like, names)
     os.makedirs(created.cwd, exist_ok=True)  # Git keeps no empty folder.
     return created.model_copy(update={"worktree": worktree, "base": worktree.base})
 

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridge.hub.checkouts.placing import placed
+from bridge.hub.checkouts.supplies.waiting import BRIEFLY, ready
 from bridge.hub.context import Context
 from bridge.hub.hosts.pool import find_program, with_remedy
 from bridge.hub.journal.history import history
@@ -102,6 +103,7 @@ async def fork_session(
     live.journal.record_together([each.model_copy(update={"session": created.session}) for each in arrival])
     forked = registry.drive(created.session)
     forked.next_turn()
+    await ready(forked.state.worktree, context.env, BRIEFLY)
     return forked.state
 
 
@@ -144,6 +146,15 @@ def _check(context: Context, old: Session, fork: Fork) -> None:
     host = host_named(fork.host or old.host, context.hosts)
     if old.worker:
         raise Conflict("A worker cannot be forked. Fork its parent, or dispatch its task again.")
+    if (
+        old.worktree
+        and old.worktree.is_strangers
+        and old.worktree.state == "discarded"
+        and not (fork.worktree or old.worktree.pruned)
+    ):
+        raise Conflict(
+            "It worked on a stranger's pull request, so it cannot go on in the project. Fork with a worktree."
+        )
     if fork.text and is_blank(fork.text):
         raise InvalidInput("`text` cannot be blank. Type something, or leave it out.")
     check_length("text", fork.text or "")

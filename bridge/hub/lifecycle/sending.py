@@ -4,9 +4,11 @@ What a person, a chat or an agent wrote enters by `send`, which checks it and po
 work that it has already checked enters by `post`, or by `stage` if it must be stored along with a new session.
 """
 
+import re
 import secrets
 from dataclasses import replace
 
+from bridge.hub.checkouts.naming import name_branch
 from bridge.hub.journal import attachments
 from bridge.hub.prompts import briefing
 from bridge.hub.session.messages import Outgoing
@@ -20,6 +22,9 @@ from bridge.model.events import Message
 from bridge.model.modes import Mode
 from bridge.model.requests import Accepted
 from bridge.model.validation import check_length
+
+_MODE_COMMAND = re.compile(r"/mode\s+\S+|/\w+")
+"""It says nothing of the task, so it names no branch."""
 
 
 class Messenger:
@@ -79,6 +84,8 @@ class Messenger:
         if message.origin == "agent":
             self._crew.count_unasked_runs(live.state, 1)
         await restore_worktree(self._registry, live.state.id)
+        if not _MODE_COMMAND.fullmatch(message.text.strip()):
+            await name_branch(self._registry.context, self._registry.checkouts, live.journal, message.text)
         if live.state.worker:
             await self._crew.reopen(live)
         if message.sender and message.sender.turn.stopped:

@@ -2,7 +2,9 @@
 
 import asyncio
 
-from bridge.hub.checkouts.placing import placed
+from bridge.hub.checkouts.bases import base_named
+from bridge.hub.checkouts.placing import notices_on_base, placed, trusted_commit_at
+from bridge.hub.checkouts.supplies.waiting import BRIEFLY, ready
 from bridge.hub.keys.known import KnownKeys
 from bridge.hub.keys.records import LogMask
 from bridge.hub.machine.places import existing_folder
@@ -36,10 +38,18 @@ async def start_session(registry: SessionRegistry, request: NewSession) -> Sessi
         title=request.title,
     )
     if request.conversation is not None:
-        if request.worktree:
-            raise InvalidInput("`worktree` is for a new conversation. A host resumes one only in its own folder.")
+        if request.worktree or request.base:
+            field = "base" if request.base else "worktree"
+            raise InvalidInput(f"`{field}` is for a new conversation. A host resumes one only in its own folder.")
         return await _carry_on(registry, host, created, request.conversation)
-    return registry.add(await placed(registry.context, created, request.worktree)).state
+    base = await base_named(registry.context, cwd, request.base) if request.base else None
+    trusted = trusted_commit_at(registry.log, cwd)
+    created = await placed(registry.context, created, request.worktree or bool(base), base=base, trusted=trusted)
+    journal = registry.add(created)
+    for notice in notices_on_base(created.worktree):
+        journal.record(notice)
+    await ready(created.worktree, env, BRIEFLY)
+    return journal.state
 
 
 async def start_chat_session(
@@ -58,7 +68,9 @@ async def start_chat_session(
         title=title,
         lineage=Lineage(channel=channel),
     )
-    return registry.add(await placed(registry.context, created, in_worktree=False)).state
+    return registry.add(
+        await placed(registry.context, created, False, trusted=trusted_commit_at(registry.log, cwd))
+    ).state
 
 
 async def past_conversations(registry: SessionRegistry) -> list[PastConversation]:
@@ -92,7 +104,7 @@ async def _carry_on(
     past, messages = found
     if existing_folder(past.cwd, "conversation", registry.context.env) != created.cwd:
         raise InvalidInput(f"`cwd` must be {past.cwd}, where that conversation was held.")
-    created = await placed(registry.context, created, in_worktree=False)
+    created = await placed(registry.context, created, False, trusted=trusted_commit_at(registry.log, created.cwd))
     keys = KnownKeys(registry.context.env)  # In its own terminal, the host hid nothing.
     await asyncio.to_thread(keys.update, registry.context.places(created.cwd, created.session), {})
     if other := _holders(registry).get((host.name, conversation)):

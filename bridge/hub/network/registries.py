@@ -100,6 +100,10 @@ class Registries:
         servers = dict.fromkeys((each.host, each.port) for each in addresses if not _is_listed_in_part(each.host))
         # One entry names a public registry, so that the user's authorities count even if they have no mirror.
         servers |= dict.fromkeys([("pypi.org", 443)] if authorities else [])
+        if self._around.journal.state.stranger:
+            what = "a stranger's code would have the hub send your login"
+            asked += [(login, f"{what} to {login.address}") for login in logins]
+            logins = []
         lend = functools.partial(_credentials, logins)
         return [
             *(OwnRegistry(host, port, lend, authorities, host not in user.unverified) for host, port in servers),
@@ -113,7 +117,8 @@ class Registries:
     def _provision(self, command: AllowedCommand, user: Settings, files: Sequence[ProjectFile]) -> Provision:
         places, context = command.places, self._around.context
         stand_ins = {name: value for file in files for name, value in file.variables.items()} | user.variables
-        env = {name: value for name, value in stand_ins.items() if name not in context.config.pass_env}
+        passed = () if self._around.journal.state.stranger else context.config.pass_env
+        env = {name: value for name, value in stand_ins.items() if name not in passed}
         # No hard link can cross from a layer to the workspace, and a symbolic one would outlast the layer.
         env["UV_LINK_MODE"] = "copy"
         # An authority that a project names would be the only one that its manager trusts.

@@ -25,6 +25,7 @@ class Lineage:
     planned_in: tuple[str, ...] = ()
     forked_from: str | None = None
     untrusted: bool = False
+    stranger: bool = False
     worktree: Worktree | None = None
     base: str | None = None
     sandboxed: bool = False
@@ -36,6 +37,7 @@ class Lineage:
             parent=parent.id,
             worker=worker,
             ceiling=ceiling,
+            stranger=parent.stranger,
             earlier_hosts=parent.earlier_hosts,
             planned_in=parent.planned_in,
         )
@@ -50,6 +52,7 @@ class Lineage:
             earlier_hosts=(*old.earlier_hosts, old.host),
             planned_in=old.planned_in,
             untrusted=old.untrusted,
+            stranger=old.stranger,
             worktree=old.worktree,
             base=old.base,
             sandboxed=old.sandboxed,
@@ -65,6 +68,8 @@ class Lineage:
             earlier_hosts=old.earlier_hosts if host == old.host else (*old.earlier_hosts, old.host),
             forked_from=old.id,
             untrusted=old.untrusted,
+            # A person who has merged the work has taken it for their own.
+            stranger=old.stranger and shares_folder,
             worktree=old.worktree if shares_folder else None,
             base=old.base,
             sandboxed=old.sandboxed,
@@ -77,6 +82,7 @@ class Lineage:
             earlier_hosts=(*latest.earlier_hosts, latest.host),
             planned_in=(*latest.earlier, latest.id),
             base=chat.base,
+            stranger=chat.stranger,
             sandboxed=chat.sandboxed,
         )
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 from pathlib import Path
 
+from bridge.hub.checkouts.placing import beginning_again
 from bridge.hub.git import pending, worktrees
 from bridge.hub.session.registry import SessionRegistry
 from bridge.model.errors import Conflict
@@ -14,7 +15,7 @@ from bridge.model.worktrees import Worktree
 
 _NOTE = (
     "Your folder was idle for long and held no work, so it was made anew from the project's present files. "
-    "Files may have changed, and what git ignores, such as installed dependencies, is gone."
+    "Files may have changed, and the dependencies are a new copy of the project's."
 )
 
 
@@ -40,7 +41,8 @@ async def _restore(registry: SessionRegistry, session: str, old: Worktree) -> No
         journals = [registry.drive(each).journal for each in ids]
         with pending.recorded(registry.context.data.pending, action="creation", session=session, again=True):
             new = await asyncio.to_thread(_make, registry, old, [each.state.cwd for each in journals])
-            told = Notice(text=f"Its worktree was made anew, from the present files of {new.origin}.")
+            source = new.based_on.name if new.based_on else f"the present files of {new.origin}"
+            told = Notice(text=f"Its worktree was made anew, from {source}.")
             news = (SessionUpdated(worktree=new, base=new.base), told, NoteForModel(text=_NOTE))
             journals[0].record_together(
                 [event.model_copy(update={"session": id}) for id in ids for event in news], journals[1:]
@@ -61,7 +63,7 @@ def _make(registry: SessionRegistry, old: Worktree, folders: list[str]) -> Workt
         raise Conflict(f"{refusal}, since {old.origin} is gone. Put that back, or start a new session.")
     if place != registry.context.data.worktree(old.name).resolve():
         raise Conflict(f"{refusal} outside this data folder. Start a new session in {old.origin}.")
-    new, _ = worktrees.create(old.origin, place, old.name, env)
+    new, _ = worktrees.create(old.origin, place, old.name, env, beginning_again(registry.context, old.origin, old))
     if new.path != old.path:
         worktrees.undo_creation(new, env)
         raise Conflict(f"{refusal}, since {old.origin} is now part of {new.origin}. Start a new session.")

@@ -2,8 +2,10 @@
 
 import asyncio
 
+from bridge.hub.checkouts.bases import base_named
 from bridge.hub.checkouts.locks import checkout_of
-from bridge.hub.checkouts.placing import new_id, placed
+from bridge.hub.checkouts.naming import without_keys
+from bridge.hub.checkouts.placing import new_id, notices_on_base, placed, trusted_commit_at
 from bridge.hub.git import worktrees
 from bridge.hub.playbooks.playbooks import Playbook, load_playbook
 from bridge.hub.prompts import briefing
@@ -17,6 +19,7 @@ from bridge.model import events
 from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.sessions import Session
 from bridge.model.workers import Worker
+from bridge.model.worktrees import Base
 
 _ROLE = (
     "You are a worker. Another agent or the user handed you one task, and sees only your report. Finish it on your "
@@ -24,7 +27,7 @@ _ROLE = (
     "server, with the status done, blocked or needs_input and a summary that stands alone."
 )
 _IN_WORKTREE = (
-    "You work in your own copy of the project, without the files that git ignores, such as installed dependencies. "
+    "You work in your own copy of the project, with a copy of its installed dependencies but without build output. "
     "The user reviews your changes and merges them. Do not touch the original, and do not push. "
     "The copy may hold the user's uncommitted work, so if you commit, add your own files by name."
 )
@@ -49,6 +52,9 @@ async def _start(registry: SessionRegistry, post: Post, parent: LiveSession, ord
     group = order.group or (new_id() if len(route.hosts) > 1 else None)
     if group and route.mode.can_write and not route.worktree and routed.task_class.folder != "temporary":
         raise InvalidInput(_WOULD_COLLIDE)
+    base = await _base_of(registry, order, routed)
+    await parent.gate.keys.ready()
+    title = without_keys(parent.journal, order.request.title or order.request.task)
     made: list[events.SessionCreated] = []
     # The lock keeps the folder from which they start from being merged away meanwhile.
     async with registry.checkouts.held(checkout_of(parent.state), checkout_of(routed.source)):
@@ -57,7 +63,7 @@ async def _start(registry: SessionRegistry, post: Post, parent: LiveSession, ord
             registry.check_can_go_on(registry.session(routed.source.id))
             for host in route.hosts:
                 created = _created(registry, parent.state, order, routed, host, group)
-                made.append(await _with_folder(registry, created, routed))
+                made.append(await _with_folder(registry, created, routed, title, base))
             if parent.turn.stopped and not order.by_person:
                 raise Conflict(briefing.STOPPED)
         except BaseException:
@@ -67,6 +73,17 @@ async def _start(registry: SessionRegistry, post: Post, parent: LiveSession, ord
         if playbook and playbook.note:
             parent.journal.record(events.Notice(level="warning", text=playbook.note))
         return [_launch(registry, post, parent, order, routed, created, playbook) for created in made]
+
+
+async def _base_of(registry: SessionRegistry, order: Order, routed: Routed) -> Base | None:
+    if order.base is None:
+        return None
+    if not routed.route.worktree or routed.isolated or order.request.about:
+        raise InvalidInput(
+            "`base` needs a worktree of its own. That rules out `about`, `worktree: false`, a class that works "
+            "in a temporary folder, and a parent that cannot write."
+        )
+    return await base_named(registry.context, routed.source.cwd, order.base)
 
 
 def _created(
@@ -100,15 +117,16 @@ def _created(
 
 
 async def _with_folder(
-    registry: SessionRegistry, created: events.SessionCreated, routed: Routed
+    registry: SessionRegistry, created: events.SessionCreated, routed: Routed, title: str, base: Base | None
 ) -> events.SessionCreated:
     if routed.task_class.folder == "temporary":
         folder = registry.context.data.temporary_workspace(created.session)
         folder.mkdir(mode=0o700, parents=True)
         return created.model_copy(update={"cwd": str(folder)})
+    trusted = trusted_commit_at(registry.log, created.cwd)
     if routed.route.worktree:
-        return await placed(registry.context, created, in_worktree=True)
-    return created.model_copy(update={"base": routed.source.base})
+        return await placed(registry.context, created, True, title=title, base=base, trusted=trusted)
+    return created.model_copy(update={"base": routed.source.base, "stranger": created.stranger or bool(trusted)})
 
 
 def _launch(
@@ -121,6 +139,8 @@ def _launch(
     playbook: Playbook | None,
 ) -> Session:
     journal = registry.add(created)
+    for notice in notices_on_base(created.worktree):
+        journal.record(notice)
     parent.journal.record(events.Dispatched(worker=created.session))
     text = _briefing(routed, created, playbook, about_another=routed.source.id != parent.state.id)
     journal.record(events.Briefed(playbook=playbook and playbook.name, text=text))

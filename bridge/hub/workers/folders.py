@@ -5,6 +5,7 @@ import os
 import shutil
 from typing import Literal
 
+from bridge.hub.checkouts.placing import beginning_again
 from bridge.hub.git import pending, worktrees
 from bridge.hub.session.git_outcomes import closing_record
 from bridge.hub.session.registry import SessionRegistry
@@ -77,8 +78,11 @@ async def reopen(registry: SessionRegistry, worker: LiveSession) -> None:
         if not registry.session(state.parent or state.id).mode.can_write:
             raise Conflict("Its worktree is gone, and a new one cannot be made in this mode. Dispatch a new worker.")
         folder = registry.context.data.worktree(state.id)
+        beginning = await asyncio.to_thread(beginning_again, registry.context, source, state.worktree)
         with pending.recorded(registry.context.data.pending, action="creation", session=state.id, again=True):
-            worktree, _ = await asyncio.to_thread(worktrees.create, source, folder, state.id, registry.context.env)
+            worktree, _ = await asyncio.to_thread(
+                worktrees.create, source, folder, state.id, registry.context.env, beginning
+            )
             worker.journal.record(SessionUpdated(worktree=worktree, base=worktree.base))
 
 

@@ -13,7 +13,7 @@ from bridge.model.errors import Conflict, InvalidInput, Problem
 from bridge.model.modes import Ceiling, capped
 from bridge.model.origins import Origin
 from bridge.model.sessions import Session
-from bridge.model.workers import Dispatch, Route, RouteChange
+from bridge.model.workers import Dispatch, NewWorker, Route, RouteChange
 from bridge.policy.guards.scope import is_narrower
 from bridge.policy.patterns import read_scope
 
@@ -26,6 +26,11 @@ class Order:
     unattended: bool = False
     wakes_parent: bool = True
     group: str | None = None
+
+    @property
+    def base(self) -> str | None:
+        """Only a person names one, since fetching it takes their credentials."""
+        return self.request.base if isinstance(self.request, NewWorker) else None
 
     @property
     def by_person(self) -> bool:
@@ -100,7 +105,8 @@ def known_route(registry: SessionRegistry, parent: Session, order: Order) -> Rou
         capped=why,
         playbook=kind.playbook or None,
         # A worktree adds a branch to the repository, which nothing below `ask` may do.
-        worktree=ceiling.mode.can_write and (mode.can_write if request.worktree is None else request.worktree),
+        worktree=ceiling.mode.can_write
+        and (mode.can_write or bool(order.base) if request.worktree is None else request.worktree),
         scope=_scope(order, kind, parent),
     )
     return Routed(route, kind, source, ceiling, isolated)

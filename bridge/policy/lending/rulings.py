@@ -17,7 +17,8 @@ from bridge.policy.table import BEYOND_THE_MODE, Rule
 
 def objections(host: str, lines: Iterable[str], facts: Facts) -> list[Finding]:
     """`lines` are the commands that would do the act."""
-    return [*_on_host(host, facts), *_on_lines(lines, facts)]
+    stranger = Finding(Rule.STRANGER, "it would use your credentials for a stranger's code")
+    return [*_on_host(host, facts), *_on_lines(lines, facts), *[stranger] * facts.stranger]
 
 
 def _on_host(host: str, facts: Facts) -> Iterator[Finding]:

@@ -17,6 +17,8 @@ from bridge.sandbox.control.repositories import GitReader, checkouts_around, tex
 
 REMOTE, PERSON, OTHER = "remote", "person", "other"
 ON_DISK, UNREADABLE, ADDRESS = "on-disk", "unreadable", "address"
+OF_A_STRANGER = "(on a stranger's commits)"
+"""The hub's mark in the reflog of such a branch."""
 
 _OBJECT_ID = re.compile(rb"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
 _REQUEST = r"\b(?:pull|pull-requests|merge-requests|changes)/\d+"
@@ -46,6 +48,11 @@ def confirm(places: Places, commits: Iterable[str]) -> None:
         known = {commit for commit, source in provenance.tips(checkout.common) if source == REMOTE}
         new = (each for each in dict.fromkeys(commits) if _OBJECT_ID.fullmatch(each.encode()) and each not in known)
         _append(store_of(places), ((REMOTE, _key(checkout.common), each) for each in new))
+
+
+def disown(store: Path, common: Path, commit: str) -> None:
+    """For a stranger's commit to which the hub is about to give a branch."""
+    _append(store, [(OTHER, _key(common), commit)])
 
 
 def added_urls(places: Places) -> set[str]:
@@ -107,7 +114,7 @@ class Provenance:
             mine = dict.fromkeys(
                 commit
                 for ref, commit in new
-                if not (blind or commit in self._others or _is_a_strangers(ref, common, settings))
+                if not (blind or commit in self._others or is_a_strangers(ref, common, settings))
             )
             lines = [(PERSON, key, commit) for commit in mine]
             _append(self._store, [*lines, *((OTHER, key, commit) for _, commit in new if commit not in mine)])
@@ -145,12 +152,12 @@ def _version(project: Path, name: str, content: bytes) -> tuple[str, str, str]:
     return ON_DISK, _key(project), hashlib.sha256(os.fsencode(name) + b"\0" + content).hexdigest()
 
 
-def _is_a_strangers(ref: str, common: Path, settings: dict[str, list[str]]) -> bool:
+def is_a_strangers(ref: str, common: Path, settings: dict[str, list[str]]) -> bool:
     """A pull request that the person has fetched to look at it is still not theirs."""
     remotes = {key[7:-4] for key in settings if re.fullmatch(r"remote\..+\.url", key)}
     theirs = remotes & {"origin", "upstream"} or remotes
     log = text_of(common / "logs" / ref)
-    if _CAME_FROM_A_STRANGER.search(log):
+    if OF_A_STRANGER in log or _CAME_FROM_A_STRANGER.search(log):
         return True
     if ref.startswith("refs/remotes/"):
         of_a_fork = bool(remotes) and not any(ref.startswith(f"refs/remotes/{remote}/") for remote in theirs)

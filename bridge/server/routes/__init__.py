@@ -1,6 +1,7 @@
 """The API's routes. An endpoint's docstring is its description in the OpenAPI document."""
 
 from bridge.server.routes import (
+    branches,
     changes,
     chat,
     commands,
@@ -27,7 +28,22 @@ from bridge.server.routes import (
 )
 
 _MODULES = (
-    *(machine, sessions, messages, files, commands, rewind, fork, handback, events, changes, pulls, keys, workers),
+    *(
+        machine,
+        sessions,
+        messages,
+        files,
+        commands,
+        rewind,
+        fork,
+        handback,
+        events,
+        changes,
+        branches,
+        pulls,
+        keys,
+        workers,
+    ),
     *(evidence, rules, trust, playbooks, chat, upkeep, library, mcp_servers),
     previews,
     processes,
