@@ -187,3 +187,10 @@ async def test_a_card_stays_open_while_its_rule_cannot_be_saved(api, session, ag
     await session.answer(card, always=True)
     assert (await verdict).allowed
     assert 'prefix = "npm test"' in file.read_text()
+
+
+async def test_a_file_that_is_denied_in_the_project_is_denied_in_its_worktree(api, file, workspace):
+    (workspace / "notes").touch()
+    file.write_text(f'[[deny]]\nread = "{workspace}/notes"\n')
+    session = await api.session("fake", workspace, worktree=True)
+    assert [await checked(api, line, session=session.id) for line in ("cat notes", "cat other")] == ["deny", "allow"]

@@ -40,7 +40,18 @@ def spellings(rule: StandingRule, facts: Facts) -> list[str]:
     forms = [unicodedata.normalize(form, deep) for form in _FORMS]
     patterns = dict.fromkeys((rule.pattern, deep, *forms))
     written = [anchored(each, top, places.home) for top in tops if top for each in patterns]
-    return list(dict.fromkeys(each for pattern in written for each in (pattern, _followed(pattern, facts))))
+    named = [each for pattern in written for each in (pattern, _followed(pattern, facts))]
+    return list(dict.fromkeys([*named, *_in_the_worktree(named, facts)]))
+
+
+def _in_the_worktree(patterns: Sequence[str], facts: Facts) -> list[str]:
+    """What is denied by its whole path in the project is denied in the worktree, which may hold a copy of it."""
+    places = facts.places
+    if places.origin is None:
+        return []
+    top = places.repository or places.workspace
+    origin = places.origin.removesuffix(places.workspace.removeprefix(top))
+    return [top + each[len(origin) :] for each in patterns if is_within(each, origin) and not is_within(each, top)]
 
 
 def _followed(pattern: str, facts: Facts) -> str:

@@ -44,7 +44,9 @@ def supply(worktree: Worktree, env: Mapping[str, str]) -> None:
         # A fork's source can have been merged since, or still be waiting for its own.
         source = record.source if os.path.isdir(record.source) else worktree.origin
         with contextlib.suppress(FileNotFoundError):
-            supply(supplied.ordered_for(source), env)
+            above = supplied.ordered_for(source)
+            # A fork learns only after the order that it holds a stranger's code.
+            supply(above.model_copy(update={"trusted_commit": above.trusted_commit or worktree.trusted_commit}), env)
         supplier = _Supplier(
             worktree, record, Path(source), without_programs_in(env, checkout, source, worktree.origin)
         )
