@@ -21,6 +21,7 @@ class Published(Record):
     created: bool = Field(default=False, description="The remote had no such branch before.")
     pull: int | None = Field(default=None, description="The number of its pull request, once one is known.")
     pull_url: str | None = None
+    merged: bool = Field(default=False, description="That was merged on GitHub, and the session was cleared up.")
 
 
 class NewPush(Request):
@@ -116,6 +117,7 @@ class PullComment(Record):
 
 class PullStatus(Record):
     pull: PullRequest | None = Field(default=None, description="Null if the session's branch has none.")
+    base_branch: str | None = Field(default=None, description="Its base as REMOTE/BRANCH, for handing on a conflict.")
     outcome: CheckState | None = Field(default=None, description="Of all its checks. Null if it has none.")
     checks: tuple[PullCheck, ...] = ()
     comments: tuple[PullComment, ...] = Field(default=(), description="Oldest first.")

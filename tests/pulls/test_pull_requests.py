@@ -3,6 +3,9 @@ import asyncio
 import pytest
 
 from bridge.model.events import Message
+from bridge.server.address import Address, announce, sole_server
+from tests.support.api import TOKEN
+from tests.support.cli import bridge
 from tests.support.github import failure
 from tests.support.repository import git
 from tests.support.waiting import until
@@ -116,3 +119,77 @@ async def test_a_session_on_a_pull_request_adds_to_it(api, fake, github, work_in
     github.squash(number)
     await work.post("pull/clear")
     assert (work.folder.exists(), github.tip("feature")) == (False, head)
+
+
+@pytest.mark.release
+async def test_a_strangers_code_reaches_the_projects_ci_only_by_name(github, work_in):
+    work = await work_in(base=f"#{github.add_pull('main', {'b.txt': 'theirs'}, 'mallory', fork='mallory/app')}")
+    head, main = work.commit("Finish", {"b.txt": "ours\n"}), github.tip("main")
+    assert "stranger's code" in (await work.refusal("push"))[1]
+    assert (await work.post("pull", branch="taken-over"))["pull"]["base"] == "main"
+    assert (github.tip("taken-over"), github.tip("main")) == (head, main)
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("option", ["--depth=1", "--filter=blob:none"])
+async def test_a_clone_that_lacks_history(github, work_in, tmp_path, option):
+    text = "".join(f"line {number}\n" for number in range(500))
+    github.commit("refs/heads/main", {"long.txt": text})
+    number = github.add_pull("feature", {"long.txt": f"{text}theirs\n"})
+    github.commit("refs/heads/main", {"long.txt": "short\n"})
+    git(github.bare, "config", "uploadpack.allowFilter", "true")
+    git(
+        tmp_path,
+        "clone",
+        "-q",
+        option,
+        "-c",
+        "user.name=Ada",
+        "-c",
+        "user.email=a@b.invalid",
+        github.bare.as_uri(),
+        "clone",
+    )
+    git(tmp_path / "clone", "remote", "set-url", "origin", f"{github.url}/team/app.git")
+    work = await work_in(cwd=str(tmp_path / "clone"), base=f"#{number}")
+    assert (work.folder / "long.txt").read_text() == f"{text}theirs\n"
+    head = work.commit("Finish", {"b.txt": "ours\n"})
+    await work.post("push")
+    assert github.tip("feature") == head
+
+
+@pytest.mark.release
+async def test_the_command_line(api, fake, github, work_in, workspace, context, tmp_path):
+    work, env = await work_in(), context.env | {"BRIDGE_HOME": str(context.data.root)}
+    (editor := tmp_path / "editor").write_text('#!/bin/sh\nprintf "My title\\r\\n\\r\\nMy body" > "$1"\n')
+    editor.chmod(0o755)
+
+    async def run(*arguments, code=0):
+        result = await bridge(env | {"EDITOR": str(editor)}, *arguments, cwd=workspace)
+        assert result.code == code, result
+        return result.out + result.err
+
+    with sole_server(context.data):
+        announce(context.data, Address(api.url, TOKEN))
+        (work.folder / "a.txt").write_text("two\n")
+        assert "add --message" in await run("push", work.id, code=1)
+        assert "not yet committed: a.txt" in await run("pr", "create", "--dry-run", work.id)
+        assert f"{github.url}/team/app/pull/1" in await run("pr", "create", "--edit", work.id)
+        assert (github.topics[1]["title"], github.topics[1]["body"]) == ("My title", "My body")
+        assert "up to date" in await run("push", work.id)
+        check = github.add_check(work.head, "tests", "failure", "expected 3")
+        github.add_comment(1, "Odd \x1b[2J", state="CHANGES_REQUESTED")
+        shown = await run("pr", "view", work.id)
+        assert (f"tests [{check}, new]" in shown, "bob, changes requested" in shown, "\x1b" in shown) == (
+            True,
+            True,
+            False,
+        )
+        assert await run("pr", "view", "--log", check, work.id) == "expected 3\n"
+        assert await run("pr", "send", work.id, check) == "Sent.\n"
+        assert "expected 3" in await answered(api, fake, work, "Done.")
+        assert "My title (ada)" in await run("pr", "list")
+        github.squash(1)
+        assert "is deleted" in await run("pr", "clear", work.id)
+        started = await run("pr", "start", "--host", "fake", github.add_issue("Slow"))
+        assert api.hub.session(started.strip()).title == "Slow"

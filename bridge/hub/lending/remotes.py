@@ -61,7 +61,8 @@ class ProjectRemotes:
     @contextlib.contextmanager
     def outpost(self, remote: LentRemote) -> Iterator[Outpost]:
         """It sees the project's objects, and none of its settings that an agent could have changed."""
-        with self.account.outpost(remote) as outpost:
+        is_partial = self.account.last.get(f"remote.{remote.name}.promisor") == "true"
+        with self.account.outpost(remote, [("remote.origin.promisor", "true")] * is_partial) as outpost:
             (outpost.folder / "objects/info/alternates").write_bytes(os.fsencode(f"{self.repository.common}/objects\n"))
             if shallow := read_regular(self.repository.common / "shallow"):
                 (outpost.folder / "shallow").write_bytes(shallow[0])
@@ -154,7 +155,7 @@ async def remotes_of(context: Context, cwd: str, places: Places | None = None) -
         where = places or context.places(cwd, "none")
         return ProjectRemotes(Account(look_at(repository, where), where, context.env, folder), repository)
 
-    context.data.lending.mkdir(mode=0o700, exist_ok=True)
+    context.data.lending.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="outposts-", dir=context.data.lending) as folder:
         try:
             yield await asyncio.to_thread(look, Path(folder))

@@ -6,7 +6,7 @@ import os
 from bridge.hub.changes import reviewing, showing
 from bridge.hub.git import worktrees
 from bridge.hub.git.differences import listed
-from bridge.hub.github.references import reference_in
+from bridge.hub.git.repository import Repository
 from bridge.hub.github.repository import GitHubRepository
 from bridge.hub.lending.remotes import reach
 from bridge.hub.publishing.pulls import the_pull
@@ -15,7 +15,7 @@ from bridge.hub.session.git_outcomes import record_closed
 from bridge.model.changes import ChangesQuery
 from bridge.model.errors import BridgeError, Conflict, WouldLoseWork
 from bridge.model.events import Notice
-from bridge.model.pulls import ClearUp, PullRequest
+from bridge.model.pulls import ClearUp, Published, PullRequest
 
 
 async def clear_up(site: PublishingSite, request: ClearUp) -> None:
@@ -35,6 +35,8 @@ async def clear_up(site: PublishingSite, request: ClearUp) -> None:
             outcome = [said, "The worktree is removed. `git pull` brings the work into your project.", *closed.notes]
             record_closed(registry, session, worktree, "merged", " ".join(outcome))
         said = ""
+    known = site.published or Published(remote=await site.remote_of(pull), branch=pull.head, commit=pull.head_commit)
+    site.record(known.model_copy(update={"pull": pull.number, "pull_url": pull.url, "merged": True}))
     try:
         about_branch = await _delete_branch(site, github, pull) if request.delete_branch else ""
     except BridgeError as error:
@@ -49,8 +51,7 @@ async def _left_over(site: PublishingSite, pull: PullRequest) -> str | None:
         return f"The worktree has changes that are not committed: {listed(uncommitted)}."
     if (head := await site.head()) != pull.head_commit:
         # Others may have added to the pull request, and GitHub may have deleted its branch.
-        remote, _ = await site.remotes.github(reference_in(f"{pull.repository}/pull/{pull.number}"))
-        [merged] = await site.remotes.fetch(remote, f"refs/pull/{pull.number}/head")
+        [merged] = await site.remotes.fetch(await site.remote_of(pull), f"refs/pull/{pull.number}/head")
         if not await asyncio.to_thread(site.repository.is_ancestor, head or "HEAD", merged):
             return f"The worktree has commits that were not in pull request #{pull.number}."
     return None
@@ -63,7 +64,7 @@ async def _delete_branch(site: PublishingSite, github: GitHubRepository, pull: P
         return ""
     target = PushTarget(published.remote, published.branch)
     if not (published.created or target.branch == worktree.branch):
-        return f"{target} stays, since this session did not make it."
+        return f"The branch {pull.head} stays, since this session did not make it."
     remote = site.remotes.named(target.remote, pushing=True)[0]
     tip = (await site.remotes.heads(remote)).get(target.ref)
     if tip not in (None, pull.head_commit):
@@ -78,7 +79,9 @@ async def _delete_branch(site: PublishingSite, github: GitHubRepository, pull: P
 
 
 def _forget(site: PublishingSite, target: PushTarget) -> None:
-    git = site.repository.writing(target.tracking)
+    common = site.repository.common  # The worktree's own git folder is gone by now.
+    repository = Repository(common, common, common, site.repository.env)
+    git = repository.writing(target.tracking)
     git("update-ref", "--no-deref", "-d", target.tracking)
-    if not site.repository.commit_named(target.ref):
+    if not repository.commit_named(target.ref):
         git.ask("config", "--remove-section", f"branch.{target.branch}")

@@ -23,9 +23,9 @@ def sensitive_in(
     """The files with keys, and those with uncommitted work of the person, in the commits that are new. Blocks."""
     before = _persons_commits(site)
     found = PushContents(outpost, [update], theirs, (), 0).sensitive_files(site.session, before, site.repository.env)
-    keys = {each.path for each in found if each.kind == "key"}
+    keys = {each.path for each in found if each.reason == "key"}
     keys.update(_with_values(outpost, lines([update.new, *(f"^{id}" for id in (*theirs, *before))]), mask))
-    return sorted(keys), sorted({each.path for each in found if each.kind == "personal"})
+    return sorted(keys), sorted({each.path for each in found if each.reason == "personal"})
 
 
 def _persons_commits(site: PublishingSite) -> list[str]:

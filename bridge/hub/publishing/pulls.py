@@ -178,6 +178,7 @@ async def status_of(site: PublishingSite, github: GitHubRepository, pull: PullRe
     is_pushed = not head or head in (pull.head_commit, site.published and site.published.commit, site.start)
     status = PullStatus(
         pull=pull,
+        base_branch=f"{await site.remote_of(pull)}/{pull.base}",
         outcome=checks[0].state if checks else None,
         checks=tuple(checks),
         comments=tuple(comments),

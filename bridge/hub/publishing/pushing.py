@@ -95,6 +95,11 @@ def _refusal(site: PublishingSite, request: NewPush, preview: PushPreview, has_c
     is_elsewhere = worktree and site.branch != worktree.branch and not (request.branch or site.published)
     if is_elsewhere and preview.change in ("update", "force"):
         return Conflict(f"The worktree has left its own branch. To push to {where}, name it as the `branch`.")
+    if site.session.stranger and preview.change == "create" and not request.branch:
+        return Conflict(
+            f"It holds a stranger's code, which on a branch of {preview.remote} could run in your CI with its secrets. "
+            "To push it all the same, name a `branch`."
+        )
     if preview.uncommitted and request.message and reviewing.works_or_awaits(site.session):
         return Conflict("The session is at work, so its files may be half done. Stop it, or wait for it to finish.")
     if preview.uncommitted and not request.message and (preview.change == "none" or not has_commits):
@@ -136,7 +141,7 @@ async def push(site: PublishingSite, request: NewPush, plan: PushPlan) -> Pushed
     await _send(site, target, preview)
     new = Published(remote=target.remote, branch=target.branch, commit=preview.commit, local=site.branch)
     if (old := site.published) and (old.remote, old.branch) == (new.remote, new.branch):
-        site.record(old.model_copy(update={"commit": new.commit}))
+        site.record(old.model_copy(update={"commit": new.commit, "merged": False}))
     else:
         site.record(new.model_copy(update={"created": preview.change == "create"}))
     with contextlib.suppress(BridgeError):  # The next fetch makes up for it.
@@ -153,7 +158,8 @@ async def _send(site: PublishingSite, target: PushTarget, preview: PushPreview) 
     for number, remote in enumerate(site.remotes.named(target.remote, pushing=True)):
         with site.remotes.outpost(remote) as outpost:
             if await asyncio.to_thread(any, (lfs / "objects").glob("*/*/*")):
-                await reach(outpost, remote, "-c", f"lfs.storage={lfs}", "lfs", "push", "origin", preview.commit)
+                await asyncio.to_thread(outpost.git, "update-ref", target.ref, preview.commit)  # git-lfs wants a ref.
+                await reach(outpost, remote, "-c", f"lfs.storage={lfs}", "lfs", "push", "origin", target.branch)
             options = lease if number == 0 or preview.change == "force" else []
             options = [*options, "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
             try:

@@ -70,11 +70,10 @@ class PublishingSite:
 
     def record(self, published: Published) -> None:
         """The sessions that share a worktree share its branch."""
-        self.published, worktree = published, self.session.worktree
-        owners = (each.id for each in self.registry.sessions() if worktree and each.worktree == worktree)
-        for each in {self.session.id, *owners}:
-            if self.registry.session(each).published != published:
-                self.registry.drive(each).journal.record(SessionUpdated(published=published))
+        self.published = published
+        for each in _sharing(self.registry, self.session):
+            if each.published != published:
+                self.registry.drive(each.id).journal.record(SessionUpdated(published=published))
 
     @functools.cached_property
     def own_commits(self) -> set[str]:
@@ -96,6 +95,10 @@ class PublishingSite:
             return None
         _, github = await self.remotes.github(reference := reference_in(base.url))
         return github, await github.pull(reference.number)
+
+    async def remote_of(self, pull: PullRequest) -> str:
+        """The one that has its base."""
+        return (await self.remotes.github(reference_in(f"{pull.repository}/pull/{pull.number}")))[0]
 
     async def target(self, request: NewPush) -> PushTarget:
         """Before `free_name`."""
@@ -141,6 +144,13 @@ class PublishingSite:
         return next(each for each in targets if each.ref not in heads or self.has_pushed(each, heads[each.ref]))
 
 
+def _sharing(registry: SessionRegistry, session: Session) -> list[Session]:
+    """The session, and the others whose own worktree is the one in which it works."""
+    path = session.worktree and session.worktree.path
+    others = (each for each in registry.sessions() if each.worktree and each.worktree.path == path)
+    return [registry.session(session.id), *(each for each in others if each.id != session.id)]
+
+
 @contextlib.asynccontextmanager
 async def site_of(registry: SessionRegistry, session: str) -> AsyncIterator[PublishingSite]:
     context, state = registry.context, with_shared_start(registry.session(session), registry.log)
@@ -154,8 +164,7 @@ async def site_of(registry: SessionRegistry, session: str) -> AsyncIterator[Publ
             raise Conflict(f"{state.cwd} no longer belongs to the repository {worktree.repository}.")
         ref = None if is_closed else await asyncio.to_thread(remotes.repository.head_ref)
         branch = ref and ref.removeprefix("refs/heads/")
-        sharing = (each for each in registry.sessions() if worktree and each.worktree == worktree)
         earlier = filter(None, map(registry.find, reversed(state.earlier)))
-        pushes = (each.published for each in (state, *sharing, *earlier) if each.published)
+        pushes = (each.published for each in (*_sharing(registry, state), *earlier) if each.published)
         published = next((each for each in pushes if is_closed or each.local == branch), None)
         yield PublishingSite(registry, state, remotes, branch, published)
