@@ -7,7 +7,9 @@ from urllib.parse import urlencode
 import pytest
 
 from bridge.hub.checkouts import browsing, browsing_text
+from bridge.hub.prompts import completion
 from tests.support.repository import git, make_repository
+from tests.support.waiting import until
 
 KEY = "sk_live_4eC39HqLyjWDarjtT1zdp7dc"
 PRIVATE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
@@ -151,3 +153,19 @@ async def test_paths_name_the_worktrees_files_and_after_a_merge_the_projects(api
     other = await api.session("fake", workspace, worktree=True)
     await api.ok("POST", f"sessions/{other.id}/discard", {})
     assert "worktree is gone" in await ask(other, "", 404)
+
+
+async def test_a_worker_that_changed_nothing_leads_to_the_project(api, workspace, side_of):
+    make_repository(workspace)
+    worker = await (await api.session("fake", workspace, "workspace")).dispatch("Look", wake=False)
+    (await side_of(worker)).end()
+    await worker.result()
+    copy = (await worker.state())["cwd"]
+    await until(lambda: not os.path.exists(copy))
+    assert await located(worker, f"{copy}/a.txt") == {f"{copy}/a.txt": "a.txt"}
+
+
+async def test_a_search_of_a_listing_that_was_cut_says_so(session, workspace, monkeypatch):
+    write(workspace, dict.fromkeys(("a", "b", "few/c"), "text"))
+    monkeypatch.setattr(completion, "_MAX_PATHS", 2)
+    assert [(await ask(session, "/search", q="text", path=path))["complete"] for path in ("", "few")] == [False, True]

@@ -60,12 +60,13 @@ class FileBrowser:
                 raise InvalidInput(f"`path`: There is no {query.path} in {top}.")
             start = browsed.shown(real)
             # A folder that is asked for by name is searched even if git ignores it.
-            below = [""] if os.path.isfile(real) else await self._names.files_in(real)
+            below, listed = ([""], True) if os.path.isfile(real) else await self._names.files_in(real)
             paths = (os.path.join(start, each).rstrip("/") for each in below) if start else below
             async with self._searching:
-                return await asyncio.to_thread(
+                found = await asyncio.to_thread(
                     browsing_text.search, browsed, paths, query, reader.text, lambda: not ended.is_set()
                 )
+            return found.model_copy(update={"complete": found.complete and listed})
         finally:
             ended.set()
             if self._searches.get(session) is ended:
@@ -76,7 +77,7 @@ class FileBrowser:
         _, browsed = await self._browsed(session)
         found = await asyncio.to_thread(_as_named, browsed, named)
         if ends := [each for each in named if each not in found and not each.startswith(("/", "~/", "../"))]:
-            paths = await self._names.files_in(browsed.places.workspace)
+            paths, _ = await self._names.files_in(browsed.places.workspace)
             found |= await asyncio.to_thread(_by_ending, browsed, ends, paths)
         shown = {name: browsed.shown(path) for name, path in found.items()}
         return FoundFiles(files={name: FoundFile(path=it, absolute=browsed.named(it)) for name, it in shown.items()})
@@ -84,8 +85,9 @@ class FileBrowser:
     async def _browsed(self, session: str) -> tuple[Session, Browsed]:
         state, context = self._registry.session(session), self._registry.context
         former, tree = None, state.worktree
-        if tree and tree.state == "merged":
-            former, inside = state.cwd, tree.origin + state.cwd.removeprefix(tree.path)
+        if _lives_on_in_its_origin(state):
+            former = state.cwd
+            inside = tree.origin + state.cwd.removeprefix(tree.path) if tree else state.project
             state = state.model_copy(update={"cwd": inside if os.path.isdir(inside) else state.project})
         elif not os.path.isdir(state.cwd):
             raise NotFound(f"The session's {'worktree' if tree else 'folder'} is gone: {state.cwd}.")
@@ -137,6 +139,15 @@ class _MaskingReader:
         else:
             self.keys.look_at([real], places, state.released)
         return self.keys.masks.for_log.apply(data)
+
+
+def _lives_on_in_its_origin(state: Session) -> bool:
+    """Its work was merged, or it only read a copy that is gone, as a reviewer does. Discarded work is nowhere."""
+    tree, worker = state.worktree, state.worker
+    if tree and (tree.state == "merged" or tree.pruned):
+        return True
+    only_read = worker and worker.result and not (worker.result.files_changed or worker.isolated)
+    return bool(only_read) and not os.path.isdir(state.cwd)
 
 
 def _address(kind: str, data: bytes) -> str:

@@ -26,7 +26,7 @@ class Browsed:
     places: Places
     env: Mapping[str, str]
     former: str | None = None
-    """The merged worktree for which the workspace now stands, so that old answers' paths still lead somewhere."""
+    """The removed worktree for which the workspace now stands, so that old answers' paths still lead somewhere."""
 
     def named(self, path: str) -> str:
         top = self.places.workspace

@@ -32,7 +32,8 @@ _NOT_WALKED = frozenset(("node_modules", "__pycache__", "venv", "target"))
 class _Paths:
     """A folder's path ends in `/`. Each search goes through one long text, many times quicker than through a list."""
 
-    def __init__(self, paths: Iterable[str] = ()) -> None:
+    def __init__(self, paths: Iterable[str] = (), complete: bool = False) -> None:
+        self.complete = complete
         self._paths = sorted(sorted(paths), key=lambda path: path.count("/", 0, -1) * 4096 + len(path))
         self.files = [path for path in self._paths if path[-1] != "/"]
         self._whole = "\n".join(["", *self._paths]).lower()
@@ -85,12 +86,12 @@ class PathCompleter:
             paths = index.paths or paths
         return await asyncio.to_thread(_matches, top, typed, paths, self._env)
 
-    async def files_in(self, top: str) -> list[str]:
-        """All that can be completed but the folders, as of a moment ago."""
+    async def files_in(self, top: str) -> tuple[list[str], bool]:
+        """The files as of a moment ago, and whether the listing got to its end."""
         index = self._index_of(top, _JUST_NOW_SECONDS)
         if index.making:
             await index.making.wait()
-        return index.paths.files if index.paths else []
+        return (index.paths.files, index.paths.complete) if index.paths else ([], False)
 
     def _index_of(self, top: str, fresh_seconds: float = _FRESH_SECONDS) -> _Index:
         index = self._indexes[top] = self._indexes.pop(top, _Index())
@@ -115,14 +116,15 @@ class PathCompleter:
 
 
 def _list(top: str, env: Mapping[str, str]) -> _Paths:
-    found = _not_ignored(top, env) or _walk(top, env)
+    began, listed = time.monotonic(), _not_ignored(top, env)
     # A name that is not UTF-8 cannot travel as JSON, and one with a line break cannot be typed.
-    paths = set(filter(str.isprintable, itertools.islice(found, _MAX_PATHS)))
+    paths = set(filter(str.isprintable, itertools.islice(listed or _walk(top, env), _MAX_PATHS)))
+    complete = max(len(listed), len(paths)) < _MAX_PATHS and bool(listed or time.monotonic() - began < _WALK_SECONDS)
     folders = {path.rpartition("/")[0] for path in paths}
     while folders := folders - {""}:
         paths.update(f"{folder}/" for folder in folders)
         folders = {folder.rpartition("/")[0] for folder in folders}
-    return _Paths(paths)
+    return _Paths(paths, complete)
 
 
 def _not_ignored(top: str, env: Mapping[str, str]) -> list[str]:

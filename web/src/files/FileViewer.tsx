@@ -1,12 +1,15 @@
-import { ArrowLeft, Copy, SquareArrowOutUpRight } from "lucide-preact";
+import { ArrowLeft, AtSign, Copy, SquareArrowOutUpRight } from "lucide-preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Api } from "../api/types";
+import { draftOf } from "../session/drafts";
+import { hasEnded, sessions } from "../state/hub";
 import { reportFailure, say } from "../state/toasts";
 import { Empty, Exact, IconButton, Problem } from "../ui/basics";
+import { size } from "../ui/format";
 import { highlighterFor, type Highlight } from "../ui/highlighter";
 import { useLoaded } from "../ui/hooks";
 import { inEditor } from "./editor";
-import { written, type Place } from "./places";
+import { mentionOf, written, type Place } from "./places";
 import type { Browsing } from "./state";
 
 /** Colouring blocks the page, and some grammars are slow on minified code. */
@@ -26,6 +29,12 @@ export function FileViewer({ browsing, place, version }: Shown & { version: stri
   const { data, problem } = useLoaded<Api["FileView"]>(browsing.route("tree/file", { path: place.path }), version);
   const outside = data && inEditor(data.absolute, place.line);
   const copy = () => reportFailure(navigator.clipboard.writeText(written(place)).then(() => say("Copied.")));
+  const session = sessions.value.get(browsing.session);
+  const mention = () => {
+    const draft = draftOf(browsing.session);
+    draft.type(`${draft.text.value.replace(/\S$/, "$& ")}${mentionOf(place)} `);
+    say("Added to your message.");
+  };
   const frame = useRef<HTMLDivElement>(null);
   // In a narrow pane the row that had the focus is now hidden.
   useLayoutEffect(() => void (document.activeElement?.checkVisibility() || frame.current?.focus()), []);
@@ -37,6 +46,9 @@ export function FileViewer({ browsing, place, version }: Shown & { version: stri
           <Exact text={written(place)} />
         </h3>
         {data?.masked && <span class="tag">Keys hidden</span>}
+        {data && session && !hasEnded(session) && (
+          <IconButton icon={AtSign} label="Add to the message" onClick={mention} />
+        )}
         {"clipboard" in navigator && <IconButton icon={Copy} label="Copy path" onClick={copy} />}
         {outside && (
           <a class="icon-button" href={outside} aria-label="Open in editor" title="Open in editor">
@@ -51,7 +63,7 @@ export function FileViewer({ browsing, place, version }: Shown & { version: stri
 }
 
 function Body({ file, ...shown }: Shown & { file: Api["FileView"] }) {
-  const size = `${file.size.toLocaleString()} bytes`;
+  const bytes = size(file.size);
   return (
     <>
       {file.image && (
@@ -59,9 +71,9 @@ function Body({ file, ...shown }: Shown & { file: Api["FileView"] }) {
           <img src={file.image} alt={file.path} />
         </div>
       )}
-      {file.kind === "binary" && <Empty>This file is not text. It has {size}.</Empty>}
-      {file.kind === "image" && file.cut && <Empty>This image is too large to show. It has {size}.</Empty>}
-      {file.text !== null && file.cut && <p class="file-note">This is only the start of its {size}.</p>}
+      {file.kind === "binary" && <Empty>This file is not text. It has {bytes}.</Empty>}
+      {file.kind === "image" && file.cut && <Empty>This image is too large to show. It has {bytes}.</Empty>}
+      {file.text !== null && file.cut && <p class="file-note">This is only the start of its {bytes}.</p>}
       {file.text === "" && <Empty>This file is empty.</Empty>}
       {file.text && <Lines text={file.text} {...shown} />}
     </>
@@ -110,7 +122,7 @@ function Lines({ text, browsing, place }: Shown & { text: string }) {
     <>
       {line > lines.length && (
         <p class="file-note">
-          There is no line {line}. The last is {lines.length}.
+          Line {line} is past the last one here, which is {lines.length}.
         </p>
       )}
       <div class="file-text" ref={scroller} tabIndex={0} role="group" aria-label={`Text of ${place.path}`}>

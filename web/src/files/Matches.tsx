@@ -1,6 +1,7 @@
 import { File } from "lucide-preact";
 import type { Api } from "../api/types";
 import { Exact, Problem } from "../ui/basics";
+import { counted } from "../ui/format";
 import { useLoaded, useSettled } from "../ui/hooks";
 import { wholePlace } from "./places";
 import type { Browsing } from "./state";
@@ -57,8 +58,6 @@ export function Matches({ browsing, version }: { browsing: Browsing; version: st
     </>
   );
 }
-
-const counted = (count: number, noun: string) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 
 function summary({ files, complete, too_large }: Api["TextHits"]): string {
   const lines = files.reduce((sum, file) => sum + file.hits.length + file.more, 0);

@@ -47,3 +47,9 @@ export function placesIn(text: string): { place: Place; start: number; end: numb
 }
 
 export const written = ({ path, line, end }: Place) => path + (line ? `:${line}` : "") + (end ? `-${end}` : "");
+
+/** As the hub reads `@path` in a message. */
+export function mentionOf(place: Place): string {
+  const needsQuotes = /[\s"“”`\\]|[^/]@/.test(place.path);
+  return `@${written({ ...place, path: needsQuotes ? `"${place.path.replace(/["“”\\]/g, "\\$&")}"` : place.path })}`;
+}
