@@ -112,7 +112,7 @@ async def test_a_server_in_the_background_keeps_its_log_and_takes_no_blame(play,
     assert await player.end() == {"server.log": ("added", 1, 0)}
     (workspace / "theirs").touch()
     await until(lambda: "request" in (workspace / "server.log").read_text())
-    await player.session.stop()
+    await player.session.stop(all=True)
     player.undo()
     assert os.listdir(workspace) == ["theirs"]
 

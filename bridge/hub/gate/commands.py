@@ -44,6 +44,7 @@ class Commands:
     def __init__(self, journal: Journal, context: Context, run: Run) -> None:
         self._journal = journal
         self._context = context
+        self.env = context.env
         self._run = run
         self._started: dict[str, StartedCommand] = {}
         self.background = BackgroundWatch(journal, self._started, self.ports)
@@ -100,11 +101,9 @@ class Commands:
         env = {name: str(port) for name, port in own_ports.items()} | env | {RUN_MARK: self._run.id}
         if self._context.sandbox.available:  # With one folder in and out of the sandbox, files carry over.
             env["TMPDIR"] = places.scratch_folder
-        # The agent can write where these lead, and the policy has judged the line by the programs of the hub's PATH.
-        if plan.sandbox is SandboxKind.CONFINED or (plan.sandbox is SandboxKind.NONE and not plan.only_reads):
-            env |= moved_variables(state, self._context.env)
+        env |= moved_variables(state, self._context.env)
         if plan.off_path:
-            kept = (each for each in self._context.env["PATH"].split(":") if each not in plan.off_path)
+            kept = (each for each in env.get("PATH", self._context.env["PATH"]).split(":") if each not in plan.off_path)
             env["PATH"] = ":".join(kept) or os.defpath
         if plan.sandbox in (SandboxKind.NONE, SandboxKind.HOST):
             env |= harmless_git(self._context.env) if plan.only_reads else {}

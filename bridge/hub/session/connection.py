@@ -147,6 +147,7 @@ class Connection:
         spec = replace(
             spec, key_files=tuple(keys.known.names_by_file()), fork=switch.fork, library=link.supply.provision
         )
+        spec = replace(spec, stranger=state.stranger)
         spec = replace(spec, effort=chosen.effort, agent=chosen.agent, servers=self._offer.servers(state.mode))
         try:
             async with asyncio.timeout(_OPEN_SECONDS):

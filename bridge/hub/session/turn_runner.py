@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from bridge.hub.cards.cards import Cards
 from bridge.hub.cards.planning import Planning
+from bridge.hub.checkouts.supplies.waiting import ready_for_turn
 from bridge.hub.gate.commands import Commands
 from bridge.hub.gate.started import StartedCommand
 from bridge.hub.hosts.pool import with_remedy
@@ -103,6 +104,7 @@ class TurnRunner:
     async def _deliver(self, delivery: _Delivery, message: events.Message, results: Sequence[events.Message]) -> None:
         unheard = delivery.unheard
         try:
+            await ready_for_turn(self.journal, self.commands.env)
             await self.mode.settled()
             self.connection.for_one_turn = {}
             if message.compact is not None:
