@@ -16,7 +16,7 @@ export function StartPicker({
 }: DialogProps & { cwd: string; onChoose: (start: Start) => void }) {
   const [typed, setTyped] = useState("");
   const search = useSettled(typed.trim().slice(0, 200), 120);
-  const branches = useLoaded<Api["Branches"]>(withQuery("branches", { cwd, search }));
+  const branches = useLoaded<Api["BranchList"]>(withQuery("branches", { cwd, search }));
   const github = useLoaded<Api["Topics"]>(withQuery("github/topics", { cwd }));
   const all = github.data?.topics ?? [];
   const topics = all.filter(({ number, title }) => `#${number} ${title}`.toLowerCase().includes(search.toLowerCase()));
