@@ -128,7 +128,9 @@ async def view(name: str, check: str | None, as_json: bool) -> int:
         return 0
 
     def label(item: Json) -> str:
-        return item["id"] + (", new" if item["id"] in status["unsent"] else ", sent" * (item["id"] in status["sent"]))
+        return str(item["id"]) + (
+            ", new" if item["id"] in status["unsent"] else ", sent" * (item["id"] in status["sent"])
+        )
 
     facts = (pull["state"], pull["draft"] and "draft", pull["conflicts"] and f"conflicts with {pull['base']}")
     terminal.line(f"#{pull['number']} {one_line(pull['title'])} ({', '.join(filter(None, facts))})", bold=True)

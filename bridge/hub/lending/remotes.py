@@ -61,12 +61,14 @@ class ProjectRemotes:
     @contextlib.contextmanager
     def outpost(self, remote: LentRemote) -> Iterator[Outpost]:
         """It sees the project's objects, and none of its settings that an agent could have changed."""
-        is_partial = self.account.last.get(f"remote.{remote.name}.promisor") == "true"
-        with self.account.outpost(remote, [("remote.origin.promisor", "true")] * is_partial) as outpost:
+        with self.account.outpost(remote, [("remote.origin.promisor", "true")] * self._is_partial(remote)) as outpost:
             (outpost.folder / "objects/info/alternates").write_bytes(os.fsencode(f"{self.repository.common}/objects\n"))
             if shallow := read_regular(self.repository.common / "shallow"):
                 (outpost.folder / "shallow").write_bytes(shallow[0])
             yield outpost
+
+    def _is_partial(self, remote: LentRemote) -> bool:
+        return self.account.last.get(f"remote.{remote.name}.promisor") == "true"
 
     async def heads(self, remote: LentRemote) -> dict[str, str]:
         """The commits of its branches and tags, by ref."""
@@ -80,11 +82,14 @@ class ProjectRemotes:
         with self.outpost(remote) as outpost:
             wanted = (f"{ref}:refs/fetched/{number}" for number, ref in enumerate(refs))
             await reach(outpost, remote, "-c", "fetch.unpackLimit=1", "fetch", "-q", "--no-tags", "origin", *wanted)
+            if self._is_partial(remote):
+                await _fill_in(outpost, remote)
             return await asyncio.to_thread(self._take, outpost, len(refs))
 
     def _take(self, outpost: Outpost, count: int) -> list[str]:
         for pack in (outpost.folder / "objects/pack").glob("*.pack"):
-            self.repository.git("index-pack", "--stdin", feed=pack.read_bytes())
+            marks = ["--promisor"] if pack.with_suffix(".promisor").exists() else []
+            self.repository.git("index-pack", "--stdin", *marks, feed=pack.read_bytes())
         return outpost.git("rev-parse", *(f"refs/fetched/{number}^{{commit}}" for number in range(count))).split()
 
     async def on_github(self, remote: LentRemote) -> GitHubRepository | None:
@@ -134,9 +139,19 @@ class ProjectRemotes:
         return FetchedPull(pull.model_copy(update={"head_commit": head, "base_commit": base}), remote, from_stranger)
 
 
-async def reach(outpost: Outpost, remote: LentRemote, *arguments: str, seconds: float = TRANSFER_SECONDS) -> Finished:
+async def _fill_in(outpost: Outpost, remote: LentRemote) -> None:
+    """Gets the files that a partial clone lacks for a checkout, since the hub's git never fetches by itself."""
+    listed = await reach(outpost, remote, "rev-list", "--objects", "--missing=print", "--no-walk", "--all")
+    if missing := b"".join(line[1:] for line in listed.output.splitlines(keepends=True) if line.startswith(b"?")):
+        options = ("-c", "fetch.negotiationAlgorithm=noop", "-c", "fetch.unpackLimit=1")
+        await reach(outpost, remote, *options, "fetch", "-q", "--no-tags", "--stdin", "origin", feed=missing)
+
+
+async def reach(
+    outpost: Outpost, remote: LentRemote, *arguments: str, feed: bytes = b"", seconds: float = TRANSFER_SECONDS
+) -> Finished:
     try:
-        done = await outpost.run("git", *arguments, seconds=seconds, LC_ALL="C")
+        done = await outpost.run("git", *arguments, feed=feed, seconds=seconds, LC_ALL="C")
     except NotLent as error:
         raise RemoteError(str(error)) from None
     if done.status:

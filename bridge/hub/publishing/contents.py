@@ -33,8 +33,8 @@ def _persons_commits(site: PublishingSite) -> list[str]:
     if not (worktree := site.session.worktree):
         return [*filter(None, [site.session.base])]
     project = Repository.containing(Path(site.session.project), site.repository.env)
-    head = project and project.commit_named("HEAD")
-    return [*filter(None, [head, worktree.based_on and worktree.based_on.commit])]
+    head = project.commit_named("HEAD") if project else None
+    return [*filter(None, [head, worktree.based_on.commit if worktree.based_on else None])]
 
 
 def _with_values(outpost: Outpost, span: bytes, mask: Mask) -> Iterator[str]:
