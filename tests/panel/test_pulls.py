@@ -105,6 +105,7 @@ async def test_an_issue_becomes_a_merged_pull_request(visit, github, api, worksp
     await button(page, "Clear up…").click()
     await accessible_everywhere(page, "clear")
     await button(page, "Clear up").click()
+    await expect(page.locator("dialog")).to_have_count(0)
     await expect(page.locator(".outcome")).to_be_visible()
     assert (Path(side.spec.cwd).exists(), github.tip(pull["head"]["ref"])) == (False, "")
     await page.get_by_role("link", name="Back to the session").click()
@@ -150,5 +151,5 @@ async def test_a_conflict_is_handed_to_the_agent(visit, api, repository, side_of
     await accessible_everywhere(page, "conflict")
     await button(page, "Hand it to the agent").click()
     await expect(page.locator(".asked").last).to_contain_text("a.txt")
-    assert "<<<<<<<" in Path((await side_of(session, 2)).spec.cwd, "a.txt").read_text()
+    assert git(repository, "rev-parse", "--short", "HEAD").strip() in (await side_of(session, 2)).prompts[-1].text
     assert (repository / "a.txt").read_text() == "three\n"

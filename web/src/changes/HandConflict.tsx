@@ -11,9 +11,9 @@ export function HandConflict({ session, base, onDone }: { session: Session; base
   const task = useTask();
   const hand = async () => {
     const { files } = await call<Api["HandedConflict"]>("POST", `sessions/${session.id}/conflict`, { base }, PATIENTLY);
-    say(files.length ? `The agent has the conflicts in ${counted(files.length, "file")}.` : "Nothing conflicts now.");
+    say(`The agent has the conflicts in ${counted(files.length, "file")}.`);
     onDone?.();
-    if (files.length) go(sessionPath(session.id));
+    go(sessionPath(session.id));
   };
   return (
     <>

@@ -32,7 +32,7 @@ export function PullPage({ session }: { session: Session }) {
     `${published?.commit} ${published?.pull}`,
   );
   const pull = data?.pull;
-  const active = !hasEnded(session) && (worktree?.state ?? "open") === "open";
+  const active = !hasEnded(session) && !published?.merged && (worktree?.state ?? "open") === "open";
   const heading = pull ? `#${pull.number} ${pull.title}` : `Pull request: ${titleOf(session)}`;
   usePageTitle(heading);
   return (
@@ -49,7 +49,7 @@ export function PullPage({ session }: { session: Session }) {
                 {pull.draft && pull.state === "open" ? "draft" : pull.state}
               </span>
               <span>
-                {pull.head} into {pull.base}
+                {pull.head} → {pull.base}
               </span>
               <Outside url={pull.url}>On GitHub</Outside>
             </div>
@@ -95,12 +95,7 @@ export function PullPage({ session }: { session: Session }) {
           {active && pull?.state === "open" && pull.conflicts && (
             <div class="stack tight">
               <p class="notice warning">It conflicts with {pull.base}.</p>
-              {worktree && (
-                <HandConflict
-                  session={session}
-                  base={`${published?.remote ?? worktree.based_on?.remote ?? "origin"}/${pull.base}`}
-                />
-              )}
+              {worktree && <HandConflict session={session} base={data?.base_branch ?? undefined} />}
             </div>
           )}
           {pull?.body.trim() && (

@@ -31,7 +31,14 @@ export function usePushing<Answer>(
   const [action] = useState(newKey);
   const [round, setRound] = useState(0);
   const hooks = useHooks([]);
-  const choices = { remote: remote || null, branch: branch.trim() || null, personal, key_files: keys, replace, ...more };
+  const choices = {
+    remote: remote || null,
+    branch: branch.trim() || null,
+    personal,
+    key_files: keys,
+    replace,
+    ...more,
+  };
   // A preview asks the remote, so typing must not make one for each letter.
   const wanted = JSON.stringify({ ...choices, message: message.trim() ? "Preview" : null });
   const asked = useSettled(wanted, 300);
@@ -58,27 +65,37 @@ export function usePushing<Answer>(
       return hooks.explain(error);
     }
   };
-  const branchField = (
-    <Field label="Branch on the remote">
-      <input class="mono" placeholder={push?.branch} value={branch} onInput={typing(setBranch)} />
-    </Field>
-  );
-  const useUsual = () => [setRemote(""), setBranch("")];
-  const fields = push ? (
-    <>
-      <Fold summary={<Destination push={push} />}>
-        <div class="row">
+  const refusal = problem ?? push?.blocker;
+  // It is there before the first answer too, which can be a refusal that asks for a branch.
+  const needsName = !!refusal?.includes("`branch`");
+  const where = (push || branch || remote || needsName) && (
+    <Fold summary={push ? <Destination push={push} /> : "Where it goes"} open={needsName || !!branch || !!remote}>
+      <div class="row">
+        {(push || remote) && (
           <Field label="Remote">
             <Select
               label="Remote"
-              value={remote || push.remote}
+              value={remote || (push?.remote ?? "")}
               onChange={setRemote}
-              options={push.remotes.map((each) => [each, each])}
+              options={
+                push
+                  ? push.remotes.map((each) => [each, each])
+                  : [
+                      [remote, remote],
+                      ["", "The usual one"],
+                    ]
+              }
             />
           </Field>
-          {branchField}
-        </div>
-      </Fold>
+        )}
+        <Field label="Branch on the remote">
+          <input class="mono" placeholder={push?.branch} value={branch} onInput={typing(setBranch)} />
+        </Field>
+      </div>
+    </Fold>
+  );
+  const contents = push && (
+    <>
       {push.commits.length > 0 && (
         <div class="framed padded listing" tabIndex={0} role="group" aria-label="Commits to push">
           <Commits commits={push.commits} />
@@ -87,7 +104,12 @@ export function usePushing<Answer>(
       {push.uncommitted.length > 0 && (
         <div class="stack tight">
           <Field label={`Commit message for ${counted(push.uncommitted.length, "uncommitted file")}`}>
-            <textarea rows={isPull ? 1 : 2} placeholder={isPull ? "The title" : "With none, they are not pushed"} value={message} onInput={typing(setMessage)} />
+            <textarea
+              rows={isPull ? 1 : 2}
+              placeholder={isPull ? "The title" : "With none, they are not pushed"}
+              value={message}
+              onInput={typing(setMessage)}
+            />
           </Field>
           <div class="listing" tabIndex={0} role="group" aria-label="Uncommitted files">
             <Paths paths={push.uncommitted} />
@@ -118,24 +140,22 @@ export function usePushing<Answer>(
         </Check>
       )}
       {hooks.field}
-      <Problem text={problem ?? push.blocker} />
     </>
-  ) : problem ? (
+  );
+  const fields = (
     <>
-      <Problem text={problem} />
-      <div class="row">
-        <button type="button" onClick={() => setRound(round + 1)}>
-          Try again
-        </button>
-        {(remote || branch) && (
-          <button type="button" onClick={useUsual}>
-            Use the usual remote and branch
+      {where}
+      {contents}
+      <Problem text={refusal} />
+      {!push && !problem && <p role="status">Asking the remote…</p>}
+      {refusal && (
+        <div class="row">
+          <button type="button" onClick={() => setRound(round + 1)}>
+            Look again
           </button>
-        )}
-      </div>
+        </div>
+      )}
     </>
-  ) : (
-    <p role="status">Asking the remote…</p>
   );
   return { answer, problem, fields, submit, blocked: !current || asked !== wanted || !!push?.blocker };
 }

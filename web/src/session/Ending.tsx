@@ -1,12 +1,12 @@
 import type { Session } from "../api/types";
 import { openUnmerge } from "../history/open";
 import { hostTitle, sessions } from "../state/hub";
-import { sessionPath } from "../state/router";
+import { pullPath, sessionPath } from "../state/router";
 import type { Transcript } from "../state/transcript";
 
 /** Stands in for the prompt box of a session that can take no more messages. */
 export function Ending({
-  session: { id, moved_to, worktree },
+  session: { id, moved_to, worktree, published },
   transcript,
 }: {
   session: Session;
@@ -14,6 +14,15 @@ export function Ending({
 }) {
   void transcript.revision.value;
   if (moved_to) return <Moved next={sessions.value.get(moved_to)} />;
+  if (published?.merged)
+    return (
+      <p class="notice">
+        <span>
+          <a href={pullPath(id)}>Pull request #{published.pull}</a> was merged. <a href="/">Start a new session</a> to
+          go on.
+        </span>
+      </p>
+    );
   const unmerged = transcript.items.some((item) => item.kind === "rewind" && item.event.merge && !item.event.undoes);
   return (
     <p class="notice">

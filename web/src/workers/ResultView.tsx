@@ -81,7 +81,8 @@ export function RunCheck({ session, run: { run, result } }: { session: Session; 
 }
 
 /** A nested worker's work goes into its lead's worktree, so it is not in the project yet. */
-export function mergedLabel({ parent, worktree }: Session): string {
+export function mergedLabel({ parent, worktree, published }: Session): string {
+  if (published?.merged) return "merged on GitHub";
   const lead = sessions.value.get(parent ?? "")?.worktree;
   return lead && lead.path === worktree?.origin && lead.state !== "merged" ? "merged into its parent" : "merged";
 }
