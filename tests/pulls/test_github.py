@@ -38,6 +38,7 @@ async def test_every_page_is_read(github, client):
     assert (found[0].author, found[0].line, found[0].outdated) == ("ghost", 4, True)
 
 
+@pytest.mark.release
 async def test_errors_say_what_to_do(github, client):
     spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(time.time()) + 590)}
     for response, kind, words in (
@@ -99,3 +100,21 @@ async def test_the_token_goes_to_no_host_that_gh_does_not_know(github, context, 
         (hosts := workspace.parent / "home/.config/gh/hosts.yml").parent.mkdir(parents=True, exist_ok=True)
         hosts.write_text(f'"{github.host}":\n  user: ada\n')
         assert (await remotes.github())[1].name == "team/app"
+
+
+@pytest.mark.release
+async def test_a_log_in_colour_is_read(github, client):
+    """Newer versions of gh print one only when told to."""
+    github.add_check("c", "tests", "failure", "\x1b[31mexpected 3\x1b[0m\n")
+    assert await client.log_of((await client.checks("c"))[0]) == "expected 3"
+
+
+@pytest.mark.release
+async def test_an_ssh_alias_counts_as_the_host_that_it_names(github, context, workspace, tmp_path):
+    (tmp_path / "ssh_config").write_text("Host work\nHostName 127.0.0.1\nHost other\nHostName 127.0.0.2\n")
+    context.env.update(GH_HOST="127.0.0.1", GIT_SSH_COMMAND=f"ssh -F {tmp_path}/ssh_config")
+    git(workspace, "remote", "set-url", "origin", "git@work:team/app.git")
+    git(workspace, "remote", "add", "upstream", "git@other:else/where.git")
+    async with remotes_of(context, str(workspace)) as remotes:
+        name, found = await remotes.github()
+    assert (name, str(found)) == ("origin", "127.0.0.1/team/app")

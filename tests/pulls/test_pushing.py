@@ -61,6 +61,7 @@ async def test_keys_and_the_persons_own_work_stay_here(work_in, remote, workspac
     assert tip(remote, work.branch) == work.head
 
 
+@pytest.mark.release
 async def test_the_hook_is_confined_and_somebody_elses_branch_is_left_alone(work_in, remote, workspace, tmp_path):
     work, outside = await work_in(), tmp_path / "home/escaped"
     git(remote, "branch", work.branch, "main")

@@ -23,6 +23,8 @@ _NEEDED = re.compile(
     r"|GH_CONFIG_DIR|(GH|GITHUB)_(ENTERPRISE_)?TOKEN"
 )
 _QUIET = {"GH_NO_UPDATE_NOTIFIER": "1", "GH_PROMPT_DISABLED": "1", "GH_PAGER": "cat", "NO_COLOR": "1"}
+_IN_COLOUR = "--allow-escape-sequences"
+"""Newer versions of gh want it for a log, and older ones refuse it."""
 _NEEDS_LOGIN = 4
 """An exit status of gh."""
 
@@ -82,6 +84,8 @@ class Gh:
         for pause in (0,) if body else (0, 1):
             await anyio.sleep(pause)
             done = await self._run("api", "--include", *posting, path, feed=json.dumps(body).encode() if body else b"")
+            if done.returncode and not body and _IN_COLOUR.encode() in done.stderr:
+                done = await self._run("api", "--include", _IN_COLOUR, path)
             if (reply := self._reply_in(done)).status < 500:
                 break
         if reply.status >= 300:
