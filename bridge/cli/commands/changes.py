@@ -53,11 +53,11 @@ def revert(
     finish(revert(session, None if undo else {"path": path, "hunk": hunk, "personal": personal, **_view(turn, whole)}))
 
 
-_no_verify = click.option("-n", "--no-verify", is_flag=True, help="Skip the repository's hooks.")
-_unconfined = click.option("--unconfined-hooks", is_flag=True, help="Run the hooks outside the sandbox.")
+no_verify_option = click.option("-n", "--no-verify", is_flag=True, help="Skip the repository's hooks.")
+unconfined_option = click.option("--unconfined-hooks", is_flag=True, help="Run the hooks outside the sandbox.")
 
 
-def _hooks(no_verify: bool, unconfined_hooks: bool) -> str:
+def hook_choice(no_verify: bool, unconfined_hooks: bool) -> str:
     if no_verify and unconfined_hooks:
         raise click.UsageError("Choose either --no-verify or --unconfined-hooks.")
     return "skip" if no_verify else "unconfined" if unconfined_hooks else "run"
@@ -67,8 +67,8 @@ def _hooks(no_verify: bool, unconfined_hooks: bool) -> str:
 @click.option("-m", "--message", required=True, help="The commit's message.")
 @click.option("--personal", is_flag=True, help="Go ahead although its files also hold your own uncommitted work.")
 @_all
-@_no_verify
-@_unconfined
+@no_verify_option
+@unconfined_option
 @click.argument("session")
 @click.argument("paths", nargs=-1)
 def commit(message: str, personal: bool, whole: bool, session: str, paths: tuple[str, ...], **hooks: bool) -> None:
@@ -78,7 +78,7 @@ def commit(message: str, personal: bool, whole: bool, session: str, paths: tuple
     """
     from bridge.cli.changes import commit
 
-    request = {"message": text_of(message), "paths": paths or None, "personal": personal, "hooks": _hooks(**hooks)}
+    request = {"message": text_of(message), "paths": paths or None, "personal": personal, "hooks": hook_choice(**hooks)}
     finish(commit(session, request | _view(None, whole)))
 
 
@@ -87,14 +87,18 @@ def commit(message: str, personal: bool, whole: bool, session: str, paths: tuple
 @click.option("--squash", is_flag=True, help="Take the changes, and not the worktree's commits.")
 @click.option("--into", metavar="BRANCH", help="The branch that the project is on, in place of the worktree's base.")
 @click.option("--dry-run", is_flag=True, help="Show what would land, and where.")
-@_no_verify
-@_unconfined
+@no_verify_option
+@unconfined_option
 @click.argument("session")
 def merge(message: str | None, squash: bool, into: str | None, dry_run: bool, session: str, **hooks: bool) -> None:
     """Merge a session's worktree into your project, and remove it."""
     from bridge.cli.changes import merge
 
-    request = {"message": None if message is None else text_of(message), "squash": squash, "hooks": _hooks(**hooks)}
+    request = {
+        "message": None if message is None else text_of(message),
+        "squash": squash,
+        "hooks": hook_choice(**hooks),
+    }
     finish(merge(session, request | {"target": into}, dry_run))
 
 

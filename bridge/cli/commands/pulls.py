@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from bridge.cli.commands.changes import _hooks, _no_verify, _unconfined
+from bridge.cli.commands.changes import hook_choice, no_verify_option, unconfined_option
 from bridge.cli.commands.common import (
     agent_option,
     cwd_option,
@@ -28,8 +28,8 @@ _PUSH_OPTIONS = (
         "--key-file", "key_files", multiple=True, metavar="PATH", help="Publish it although it may hold keys."
     ),
     click.option("--dry-run", is_flag=True, help="Show what would be sent, and where."),
-    _no_verify,
-    _unconfined,
+    no_verify_option,
+    unconfined_option,
     json_option,
     click.argument("session"),
 )
@@ -42,7 +42,7 @@ def _push_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _request(options: dict[str, Any]) -> dict[str, Any]:
-    hooks = _hooks(options.pop("no_verify"), options.pop("unconfined_hooks"))
+    hooks = hook_choice(options.pop("no_verify"), options.pop("unconfined_hooks"))
     texts = {name: text_of(options[name]) for name in ("message", "title", "body") if options.get(name) is not None}
     return options | texts | {"hooks": hooks}
 

@@ -55,7 +55,7 @@ async def preview(registry: SessionRegistry, session: str, request: Merge) -> Me
 
 
 async def merge(registry: SessionRegistry, session: str, request: Merge) -> Session:
-    async with _closing(registry, session, "merged") as worktree:
+    async with closing_worktree(registry, session, "merged") as worktree:
         hooks = hooks_for(registry.context, registry.run, registry.session(session), request.hooks)
         async with _receiver(registry, session).timeline.step(worktree.origin, "merge"):
             closed = await asyncio.to_thread(worktrees.merge, worktree, request, registry.context.env, hooks)
@@ -65,7 +65,7 @@ async def merge(registry: SessionRegistry, session: str, request: Merge) -> Sess
 
 
 async def discard(registry: SessionRegistry, session: str, request: Discard) -> Session:
-    async with _closing(registry, session, "discarded") as worktree:
+    async with closing_worktree(registry, session, "discarded") as worktree:
         # A forced discard is how one frees a full disk, and it sets the work aside by itself.
         with contextlib.suppress(*((OSError, BridgeError) if request.force else ())):
             if os.path.isdir(worktree.path):
@@ -127,7 +127,7 @@ async def at_rest(registry: SessionRegistry, session: str) -> AsyncIterator[tupl
 
 
 @contextlib.asynccontextmanager
-async def _closing(
+async def closing_worktree(
     registry: SessionRegistry, session: str, state: Literal["merged", "discarded"]
 ) -> AsyncIterator[Worktree]:
     """No agent may write to a worktree between the look at its files and its removal."""

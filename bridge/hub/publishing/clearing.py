@@ -26,7 +26,7 @@ async def clear_up(site: PublishingSite, request: ClearUp) -> None:
         raise Conflict(f"Pull request #{pull.number} is {pull.state}, not merged. To drop the work, discard it.")
     said = f"Pull request #{pull.number} was merged into {pull.base}."
     if registry.session(session).worktree and not site.is_closed:
-        async with reviewing._closing(registry, session, "merged") as worktree:
+        async with reviewing.closing_worktree(registry, session, "merged") as worktree:
             if not request.force and (left := await _left_over(site, pull)):
                 raise WouldLoseWork(f"{left} Open another pull request, or clear up with force to set that aside.")
             if os.path.isdir(worktree.path):
