@@ -51,8 +51,9 @@ async def servers_for(live: LiveSession, data: DataFolder, page_port: int | None
             reachable[port] = functools.partial(asyncio.open_connection, address, port)
         else:
             refusals[port] = "that server runs outside the sandbox, so only pages from such a server may reach it"
-    of_bridge = await asyncio.to_thread(_ports_of_bridge, data) if state.ports else set()
-    for port in state.ports:
+    granted = live.commands.granted_ports()
+    of_bridge = await asyncio.to_thread(_ports_of_bridge, data) if granted else set()
+    for port in granted:
         if port in of_bridge:
             refusals[port] = "that port belongs to bridge or to one of its hosts"
         else:
