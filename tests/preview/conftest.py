@@ -6,8 +6,22 @@ from pathlib import Path
 import pytest
 
 from tests.sandbox.conftest import shell_in  # noqa: F401
+from tests.support.fake_host import fake_context
+from tests.support.hosts import ROOT
 from tests.support.waiting import until
-from tests.tools.conftest import context, sandbox  # noqa: F401
+
+
+@pytest.fixture
+def sandbox():
+    return "auto"
+
+
+@pytest.fixture
+def context(tmp_path, fake, sandbox):
+    (tmp_path / "home").mkdir()
+    context = fake_context(tmp_path, fake, sandbox=sandbox, readable=[str(ROOT / "web/node_modules")])
+    assert context.sandbox.available == (sandbox == "auto")
+    return context
 
 
 @pytest.fixture

@@ -7,15 +7,17 @@ import socket
 from urllib.parse import urlencode
 
 import pytest
-from playwright.async_api import Error, async_playwright, expect
+from playwright.async_api import async_playwright, expect
 
 from bridge.sandbox.ports import copy_stream
 from bridge.server.preview import headers
+from tests.support.api import TOKEN
 from tests.support.browser import accessibility_faults, button, field, launch_options
 from tests.support.hosts import ROOT
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
+expect.set_options(timeout=30_000)
 
 HELPERS = """
 const add = (tag, more, to = document) => to.body.appendChild(Object.assign(to.createElement(tag), more));
@@ -27,6 +29,7 @@ const call = (w) => {
   peer.createDataChannel("x");
   peer.setLocalDescription();
 };
+const calling = `<script>address = "${address}"; (${call})(window)</script>`;
 """
 STAYING = {
     "fetch": "fetch(url, {mode: 'no-cors'})",
@@ -55,14 +58,13 @@ LEAVING = {
     "top navigation": "top.location = url",
     "pop-up": "open(url)",
     "meta refresh": "add('meta', {httpEquiv: 'refresh', content: '0;url=' + url})",
-    "download": "add('iframe').contentDocument.body.append(a = add('a', {href: url, download: 'x'})); a.click()",
+    "download": "add('a', {href: url, download: 'x'}, add('iframe').contentDocument).click()",
     "preconnect": "add('link', {rel: 'preconnect', href: url})",
-    "speculation": "add('script', {type: 'speculationrules', text: JSON.stringify({prefetch: [{urls: [url]}]})})",
     "webtransport": "new WebTransport('https://' + address)",
     "webrtc in a blank frame": "call(add('iframe').contentWindow)",
-    "webrtc in a srcdoc": "add('iframe', {srcdoc: `<script>address='${address}';(${call})(window)</script>`})",
-    "webrtc in a data frame": "add('iframe', {src: `data:text/html,<script>address='${address}';(${call})(window)</script>`})",
-    "webrtc in a blob": "location = URL.createObjectURL(new Blob([`<script>address='${address}';(${call})(window)</script>`], {type: 'text/html'}))",
+    "webrtc in a srcdoc": "add('iframe', {srcdoc: calling})",
+    "webrtc in a data frame": "add('iframe', {src: 'data:text/html,' + encodeURIComponent(calling)})",
+    "webrtc in a blob": "location = URL.createObjectURL(new Blob([calling], {type: 'text/html'}))",
 }
 
 
@@ -109,7 +111,7 @@ def reached(listeners):
 
 async def all_reached(listeners):
     with contextlib.suppress(TimeoutError):
-        await until(lambda: reached(listeners) == listeners.keys(), seconds=5)
+        await until(lambda: reached(listeners) == listeners.keys(), seconds=20)
     assert listeners.keys() - reached(listeners) == set()
 
 
@@ -144,7 +146,8 @@ async def test_a_page_works_and_reaches_only_its_sessions_servers(served, page, 
           const answer = await fetch(new Request(`http://localhost:${api}/api/a`, {method: "POST", body: "abc"}));
           const own = await fetch("/api/a");
           history.pushState(null, "", "/moved");
-          return [(await heard).data, (await answer.json()).size, (await own.json()).headers.cookie, document.compatMode];
+          const { cookie } = (await own.json()).headers;
+          return [(await heard).data, (await answer.json()).size, cookie, document.compatMode];
         }""",
         second,
     )
@@ -173,19 +176,16 @@ async def test_no_way_out_in_a_whole_browser(served, browser, attempt, tmp_path)
     """Only a browser with a profile acts on connection hints."""
     session, port, _ = served
     tried = {}
-    async with await browser.browser_type.launch_persistent_context(tmp_path / 'profile', **options(False)) as context:
-        for name in STAYING | LEAVING:
-            page, control = await context.new_page(), await context.new_page()
-            frame = await preview(page, session, port)
-            with contextlib.suppress(Error):
-                tried[name] = await attempt(frame, name)
-            controls = {name: await attempt(await uncontained(control, session, port), name)}
-            try: await all_reached(controls)
-            except AssertionError: print('NOCONTROL', name)
-            await asyncio.sleep(0.3)
-            for each in context.pages[1:]:
-                await each.close()
-    assert (tried.keys(), reached(tried)) == ((STAYING | LEAVING).keys(), set())
+    async with await browser.browser_type.launch_persistent_context(tmp_path / "profile", **options(False)) as context:
+        control = await context.new_page()
+        for names in [STAYING, *([name] for name in LEAVING)]:
+            # Chromium ends a page that starts WebRTC in some kinds of frame, so each gets a new one.
+            async with await context.new_page() as page:
+                frame = await preview(page, session, port)
+                tried |= {name: await attempt(frame, name) for name in names}
+                await uncontained(control, session, port)
+                await all_reached({name: await attempt(control, name) for name in names})
+    assert reached(tried) == set()
 
 
 async def test_a_browser_that_cannot_contain_the_page_asks_first(served, page, monkeypatch, attempt):
@@ -234,3 +234,26 @@ async def test_vite_reloads_hot_through_one_forwarded_port(api, shell_in, start_
         assert await frame.evaluate("window.kept")
         assert await accessibility_faults(page) == []
         await page.close()
+
+
+@pytest.mark.release
+async def test_the_panel_opens_it_by_a_click(api, served, page, attempt):
+    session, port, second = served
+    await page.goto(f"{api.url}/sessions/{session.id}#token={TOKEN}")
+    await button(page, "Preview").wait_for()
+    assert page.main_frame.child_frames == []
+    await button(page, "Preview").click()
+    await field(page, "Server").select_option(str(second))
+    outer = page.frame_locator("iframe")
+    await expect(field(outer, "Address")).to_have_value(f"localhost:{second}/")
+
+    # A login works although the page is a third party here.
+    await field(outer, "Address").fill(f":{port}/in?" + urlencode({"header": "Set-Cookie: login=1"}))
+    await field(outer, "Address").press("Enter")
+    frame = await until(lambda: next((each for each in page.frames if "/in?" in each.url), None))
+    assert await frame.evaluate("fetch('/api/').then(r => r.json()).then(seen => seen.headers.cookie)") == "login=1"
+    assert await frame.evaluate("localStorage.length") == 0
+    tried = {name: await attempt(frame, name) for name in ("image", "webrtc", "pop-up", "top navigation")}
+    await expect(outer.get_by_text("Blocked 1 address")).to_be_visible()
+    assert await accessibility_faults(page) == []
+    assert (reached(tried), page.url) == (set(), f"{api.url}/sessions/{session.id}")

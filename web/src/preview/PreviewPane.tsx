@@ -30,6 +30,9 @@ export function PreviewPane({ session, wanted }: { session: string; wanted: Want
     const timer = setInterval(reload, POLL_MS);
     return () => clearInterval(timer);
   }, [isUp, reload]);
+  // Servers end with the hub.
+  const isAway = connection.value === "lost";
+  useEffect(() => void (isAway && reload()), [isAway, reload]);
   const offered = [...new Set([...ports, ...(chosen === undefined ? [] : [chosen])])];
   const picker = offered.length > 0 && (
     <select
