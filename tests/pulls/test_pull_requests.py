@@ -4,6 +4,7 @@ import pytest
 
 from bridge.model.events import Message
 from bridge.server.address import Address, announce, sole_server
+from tests.pulls.conftest import Work
 from tests.support.api import TOKEN
 from tests.support.cli import bridge
 from tests.support.github import failure
@@ -193,3 +194,23 @@ async def test_the_command_line(api, fake, github, work_in, workspace, context, 
         assert "is deleted" in await run("pr", "clear", work.id)
         started = await run("pr", "start", "--host", "fake", github.add_issue("Slow"))
         assert api.hub.session(started.strip()).title == "Slow"
+
+
+@pytest.mark.release
+async def test_a_workers_attempt_goes_to_the_branch_that_it_began_from(api, fake, github, workspace):
+    git(workspace, "switch", "-qc", "dev")
+    git(workspace, "push", "-q", str(github.bare), "dev")
+    (workspace / "diary.txt").write_text("private\n")
+    worker = await (await api.session("fake", workspace, "workspace")).dispatch("Fix the login", **{"class": "code"})
+    agent, work = await fake.prompted(), Work(api, await worker.state())
+    (work.folder / "a.txt").write_text("two\n")
+    assert "at work" in (await work.refusal("pull"))[1]
+    await agent.tool("report", status="done", summary="It logs in now.")
+    agent.end()
+    await worker.result()
+    pull = (await work.post("pull"))["pull"]
+    assert (pull["base"], pull["title"], pull["body"]) == ("dev", "Fix the login", "It logs in now.")
+    assert git(github.bare, "diff", "--name-only", "dev", pull["head"]) == "a.txt\n"
+    github.squash(1)
+    assert (await work.post("pull/clear"))["published"]["merged"]
+    assert (workspace / "diary.txt").read_text() == "private\n"

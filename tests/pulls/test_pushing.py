@@ -28,6 +28,7 @@ def tip(remote, branch):
     return git(remote, "for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}").strip()
 
 
+@pytest.mark.release
 async def test_a_branch_is_committed_pushed_and_forced_only_on_request(work_in, remote, workspace):
     work = await work_in()
     (work.folder / "new.txt").write_text("new\n")
