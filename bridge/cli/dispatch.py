@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from bridge.cli.card_asker import CardAsker
+from bridge.cli.checks import show_check
 from bridge.cli.client import Client, HubGone, Json, connect
 from bridge.cli.following import with_workers
 from bridge.cli.hints import runnable
@@ -56,7 +57,11 @@ async def dispatch(request: Json, hosts: Sequence[str], parent: str | None, cwd:
             workers = [await client.call("GET", f"sessions/{id}") for id in ids]
     for worker in workers:
         _show(worker, wait, as_json)
-    return 0 if not wait or all(_result(worker).get("status") == "done" for worker in workers) else 1
+    return 0 if not wait or all(_has_succeeded(_result(worker)) for worker in workers) else 1
+
+
+def _has_succeeded(result: Json) -> bool:
+    return result.get("status") == "done" and (result.get("check") or {}).get("state") != "failed"
 
 
 async def _holder(client: Client, request: Json, hosts: Sequence[str], cwd: str) -> Json:
@@ -107,5 +112,9 @@ def _show(worker: Json, waited: bool, as_json: bool) -> None:
     for label, name in (("Changed", "files_changed"), ("Outside its scope", "outside_scope"), ("Next", "follow_ups")):
         for each in result.get(name, ()):
             out.line(f"  {label}: {each}")
+    if check := result.get("check"):
+        show_check(out, check)
+    elif result.get("status") == "done" and result["files_changed"]:
+        out.line("It says it is done. Nothing checked that.", dim=True)
     if worker["worktree"] and worker["worktree"]["state"] == "open":
         out.line(runnable(f"For its worktree: `bridge diff|merge|discard {worker['id']}`."), dim=True)

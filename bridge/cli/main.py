@@ -10,6 +10,7 @@ from bridge import __version__
 from bridge.cli.commands import (
     changes,
     chat,
+    checks,
     evidence,
     files,
     fork,
@@ -39,6 +40,7 @@ _COMMANDS = (
     undo.undo,
     *(changes.diff, changes.revert, changes.commit, changes.merge, changes.resolve, changes.discard),
     *(pulls.push, pulls.pr),
+    *(checks.verify, checks.setup),
     *(evidence.check, evidence.audit),
     *(fork.fork, handback.handback),
     *(upkeep.export, upkeep.rm, upkeep.disk, upkeep.prune, upkeep.backup),

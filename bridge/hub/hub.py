@@ -17,7 +17,7 @@ from bridge.hub.git.branches import current_branch
 from bridge.hub.journal import attachments
 from bridge.hub.journal.journal import Journal
 from bridge.hub.keys import release
-from bridge.hub.lifecycle import answering, chat_plans, forking, handing_back, moving, starting
+from bridge.hub.lifecycle import answering, chat_plans, forking, handing_back, moving, project_runs, starting
 from bridge.hub.lifecycle.for_chat import HubForChat
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
 from bridge.hub.lifecycle.sending import Messenger
@@ -44,6 +44,7 @@ from bridge.model.adapter import ModelInfo
 from bridge.model.background import PortGrant, ProcessList, ProcessOutput, ProjectPorts
 from bridge.model.cards import Card, PlanChange
 from bridge.model.changes import Changes, ChangesQuery, Committed, NewCommit, Revert, RevertDone, UndoRevert, Unmerged
+from bridge.model.checks import CheckStatus
 from bridge.model.choices import AgentInfo
 from bridge.model.errors import StorageError
 from bridge.model.forks import Fork
@@ -135,14 +136,20 @@ class Hub:
         return await self._slash.send(session, message)
 
     async def start_session(self, request: NewSession) -> Session:
-        return await starting.start_session(self._registry, request)
+        return self._being_set_up(await starting.start_session(self._registry, request))
+
+    def _being_set_up(self, session: Session) -> Session:
+        """A new worktree's setup need not wait for the first message."""
+        if session.worktree:
+            self.drive(session.id).runs.begin_setup()
+        return session
 
     async def move_session(self, session: str, move: Move) -> Session:
         return await moving.move_session(self._registry, self._crew, self._messenger, session, move)
 
     async def fork_session(self, session: str, fork: Fork) -> Session:
         forked = forking.fork_session(self._registry, self._crew, self._messenger, session, fork)
-        return await self._registry.run_to_end(forked)
+        return self._being_set_up(await self._registry.run_to_end(forked))
 
     async def hand_back(self, session: str, request: HandBack) -> HandedBack:
         return await self._registry.run_to_end(handing_back.hand_back(self._registry, self._crew, session, request))
@@ -170,6 +177,18 @@ class Hub:
 
     def results(self, worker: str) -> list[RunResult]:
         return results_of(self._log, self.session(worker))
+
+    async def check_status(self, session: str) -> CheckStatus:
+        return await self.drive(session).runs.status()
+
+    async def begin_check(self, session: str) -> CheckStatus:
+        return await project_runs.begin_check(self._registry, session)
+
+    async def send_check(self, session: str) -> Accepted:
+        return await project_runs.send_failure(self._registry, self._crew, self._messenger, session)
+
+    async def begin_setup(self, session: str) -> Session:
+        return await project_runs.begin_setup(self._registry, session)
 
     async def changes(self, session: str, query: ChangesQuery | None = None) -> Changes:
         return await showing.changes_of(self._registry, session, query or ChangesQuery())

@@ -115,4 +115,4 @@ class Planning:
 
     def _explain(self) -> str:
         self.explained = self._journal.state.call_mode
-        return briefing.explanation(self.explained, self._journal.state.sandboxed)
+        return briefing.explanation(self._journal.state)

@@ -1,9 +1,11 @@
 """A project's `.bridge/project.toml`. Everything here blocks.
 
-It is read in the person's own checkout and never in a worktree, so neither a worker nor a pull request can change what
-the hub runs.
+It is read in the person's own checkout and never in a worktree, so no worker can change what the hub runs. A stranger's
+pull request gets that of its target, since the person may have that very pull request checked out.
 """
 
+import os
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,12 +15,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, Validati
 from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted
 from bridge.hub.git.layout import repository_root
+from bridge.hub.git.work import bare_repository
 from bridge.hub.settings.config import read_toml
 from bridge.hub.settings.home import home_of
 from bridge.model.errors import InvalidInput
 from bridge.model.records import Request
 from bridge.model.sessions import Session
 from bridge.model.validation import explain, must_be
+from bridge.model.worktrees import Worktree
 
 PROJECT_FILE = ".bridge/project.toml"
 _MAX_BYTES = 100_000
@@ -68,11 +72,29 @@ def project_config(context: Context, session: Session) -> ProjectConfig:
     root = repository_root(project)
     top = root if root and not home_of(context.env).is_relative_to(root) else project
     folders = (each for each in (project, *project.parents) if each.is_relative_to(top))
-    found = next((each for each in folders if (each / PROJECT_FILE).exists()), None)
-    if found is None or (session.worker and session.worker.isolated):
-        return ProjectConfig(ProjectSettings(), session.cwd, trusted=False)
-    own = (cwd, *cwd.parents)[len(project.relative_to(found).parts)]
-    return ProjectConfig(_read(found / PROJECT_FILE), str(own), is_trusted(context, session))
+    for folder, own in zip(
+        () if session.worker and session.worker.isolated else folders, (cwd, *cwd.parents), strict=False
+    ):
+        if session.worktree and session.worktree.trusted_commit:
+            settings = _committed(context, session.worktree, (folder / PROJECT_FILE).relative_to(top))
+        else:
+            settings = _read(folder / PROJECT_FILE) if (folder / PROJECT_FILE).exists() else None
+        if settings:
+            return ProjectConfig(settings, str(own), is_trusted(context, session))
+    return ProjectConfig(ProjectSettings(), session.cwd, trusted=False)
+
+
+def _committed(context: Context, worktree: Worktree, path: Path) -> ProjectSettings | None:
+    repository = bare_repository(worktree, context.env)
+    if (text := repository and repository.git.ask("cat-file", "blob", f"{worktree.trusted_commit}:{path}")) is None:
+        return None
+    with tempfile.NamedTemporaryFile() as copy:
+        copy.write(os.fsencode(text))
+        copy.flush()
+        try:
+            return _read(Path(copy.name))
+        except InvalidInput as error:
+            raise InvalidInput(str(error).replace(copy.name, f"{path} of the pull request's target")) from error
 
 
 def _read(file: Path) -> ProjectSettings:

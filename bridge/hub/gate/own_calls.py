@@ -78,7 +78,7 @@ class OwnCalls:
             assert outcome.launch
             env = {**variables, **self.commands.marks()}
             try:
-                ran = await _run(command, outcome.launch, env, self.gate.places.workspace)
+                ran = await run_launched(command, outcome.launch, env, self.gate.places.workspace, TIME_LIMIT_SECONDS)
             except (OSError, ValueError) as error:
                 ran = Ran("", f"It could not be started: {getattr(error, 'strerror', error)}.")
             outcome.ok, outcome.output = ran.failure is None, "\n".join(filter(None, (ran.output, ran.failure)))
@@ -106,7 +106,8 @@ class _Output:
         return textfiles.decode(data, errors="replace").replace("\0", "\ufffd").rstrip()
 
 
-async def _run(command: str, launch: Launch, env: Mapping[str, str], cwd: str) -> Ran:
+async def run_launched(command: str, launch: Launch, env: Mapping[str, str], cwd: str, seconds: float) -> Ran:
+    """Cancel it only once, so that it can end the command."""
     shell = shutil.which("bash", path=os.defpath) or "/bin/sh"
     program = [launch.wrapper, command, shell] if launch.wrapper else [shell, "-c", command]
     argv = [*launch.filter, "/bin/sh", "-c", f'{launch.exports}exec "$@"', "sh", *program]
@@ -129,20 +130,19 @@ async def _run(command: str, launch: Launch, env: Mapping[str, str], cwd: str) -
             start_new_session=True,
         )
         try:
-            status = await _status_of(process, launch.card_file)
+            status = await _status_of(process, launch.card_file, seconds)
         finally:
             if process.returncode is None:
                 await asyncio.to_thread(end_marked, _MARK, mark.__eq__, [process.pid])
                 await process.wait()
         output.read()
     if status is None:
-        return Ran(output.text(), f"It was ended at the time limit of {TIME_LIMIT_SECONDS} s.")
+        return Ran(output.text(), f"It was ended at the time limit of {seconds:g} s.")
     return Ran(output.text(), f"It ended with status {status}." if status else None)
 
 
-async def _status_of(process: asyncio.subprocess.Process, card_file: str | None) -> int | None:
+async def _status_of(process: asyncio.subprocess.Process, card_file: str | None, left: float) -> int | None:
     """None at the time limit, in which the wait for one of the command's cards does not count."""
-    left: float = TIME_LIMIT_SECONDS
     while left > 0:
         began = time.monotonic()
         with contextlib.suppress(TimeoutError):

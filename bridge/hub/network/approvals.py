@@ -54,7 +54,7 @@ class CommandApprovals:
         """Raises `Blocked` unless the gate allows it. The gate is asked again only if its ruling would differ."""
         subject = _subject(connect)
         connect = replace(connect, approved=self.has(connect))
-        ruling = decide_connection(connect, self._around.journal.state.mode, facts).ruling
+        ruling = decide_connection(connect, self._around.mode, facts).ruling
         if ruling is Ruling.ALLOW and subject in self._approved:
             return
         self._asked.add(key := (subject, ruling))

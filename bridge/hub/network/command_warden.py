@@ -89,7 +89,7 @@ class CommandWarden:
                 self._leading_to(replace(plain, own_registry=True, lends=registry.asks), addresses), facts
             )
         except Blocked as refusal:
-            if decide_connection(plain, self._around.journal.state.mode, facts).ruling is not Ruling.ALLOW:
+            if decide_connection(plain, self._around.mode, facts).ruling is not Ruling.ALLOW:
                 raise
             self.note(str(refusal))
         else:

@@ -45,7 +45,7 @@ class OpenWays:
     async def _watch(self) -> None:
         while self._open:
             await asyncio.sleep(_LOOK_SECONDS)
-            now, mode = self._around.facts(), self._around.journal.state.mode
+            now, mode = self._around.facts(), self._around.mode
             for scope, (connect, before) in list(self._open.items()):
                 if now.rules != before.rules and is_taken_back(connect, mode, before, now):
                     scope.cancel()

@@ -8,6 +8,7 @@ from bridge.hub.context import Context
 from bridge.hub.journal.journal import Journal
 from bridge.model.adapter import Verdict
 from bridge.model.calls import Call
+from bridge.model.modes import Mode
 from bridge.policy.facts import Facts
 from bridge.policy.network.downloads import HoldsKey
 from bridge.sandbox.ports import Ports
@@ -28,3 +29,9 @@ class Surroundings:
     """The host, the port and the `asks` of each registry that a person has allowed."""
     card_unanswered: bool = False
     """The last card for a connection has had no answer, as when the host's time limit ended its command."""
+
+    @property
+    def mode(self) -> Mode:
+        """The one in which connections are decided. A server from before a `/review` goes on as it was."""
+        state = self.journal.state
+        return state.command_mode if state.mode is Mode.READ_ONLY else state.mode

@@ -6,6 +6,7 @@ from pathlib import Path
 from bridge.model.cards import Question
 from bridge.model.events import CardClosed
 from bridge.model.modes import Mode
+from bridge.model.sessions import Session
 from bridge.policy.reach import ASK_TO_READ, ASK_TO_WRITE
 
 STOPPED = "The turn was stopped. Do nothing more."
@@ -52,6 +53,12 @@ _IN_THE_SANDBOX = {
     Mode.ASK: _CONFINED,
     Mode.WORKSPACE: _CONFINED,
 }
+_RUNS_TESTS = (
+    "You are in read-only mode, as a reviewer. You cannot edit files, but you can run tests, builds and scripts, and "
+    "reading gh commands such as gh pr diff and gh pr view. They run in a sandbox on a throwaway layer: later commands "
+    "see what they write, your file tools and the author do not, and all of it is discarded when you finish. Put a "
+    "script of your own in $TMPDIR, with a command."
+)
 _REMINDERS = {
     Mode.READ_ONLY: "Read-only mode is still on: read and answer, and change nothing.",
     Mode.PLAN: "Plan mode is still on: change nothing, and hand in your plan with plan_exit.",
@@ -70,13 +77,16 @@ def instructions(scratch: Path) -> str:
     )
 
 
-def explanation(mode: Mode, sandboxed: bool) -> str:
-    return f"{_EXPLANATIONS[mode]} {_IN_THE_SANDBOX.get(mode, '') if sandboxed else ''}".rstrip()
+def explanation(session: Session) -> str:
+    if (mode := session.call_mode) is not session.command_mode:
+        return _RUNS_TESTS
+    return f"{_EXPLANATIONS[mode]} {_IN_THE_SANDBOX.get(mode, '') if session.sandboxed else ''}".rstrip()
 
 
-def mode_note(mode: Mode, last_explained: Mode | None, sandboxed: bool) -> str | None:
+def mode_note(session: Session, last_explained: Mode | None) -> str | None:
     """A mode is explained once. The two that change nothing get a line each turn after that."""
-    return _REMINDERS.get(mode) if mode is last_explained else explanation(mode, sandboxed)
+    mode = session.call_mode
+    return _REMINDERS.get(mode) if mode is last_explained else explanation(session)
 
 
 def not_allowed(closed: CardClosed, what: str) -> str:

@@ -36,7 +36,7 @@ def opening_note(
         cause and f"Your last turn was cut off. {cause} The user did not refuse the calls that ended with it.",
         *_unheard_notes(past),
         *(result.text for result in results),
-        briefing.mode_note(state.call_mode, explained, state.sandboxed),
+        briefing.mode_note(state, explained),
     )
     return "\n\n".join(filter(None, notes)) or None
 

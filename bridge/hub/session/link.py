@@ -79,7 +79,7 @@ class SessionLink:
         # A host may keep the system prompt with which a conversation began, so the instructions are repeated too.
         state = self.journal.state
         instructions = briefing.instructions(self.context.data.scratch(state.id))
-        return f"{instructions}\n\n{briefing.explanation(state.call_mode, state.sandboxed)}"
+        return f"{instructions}\n\n{briefing.explanation(state)}"
 
     def emit(self, event: HostEvent) -> None:
         self._unless_cut(lambda: self.listener.host_reported(event))

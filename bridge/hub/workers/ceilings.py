@@ -21,3 +21,8 @@ def at_dispatch(parent: Session) -> Ceiling:
 
 def under(parent: Session) -> Ceiling:
     return Ceiling(mode=_passed_down(parent), reason=f"Its parent is now in {parent.mode} mode.")
+
+
+def lets_run_tests(parent: Session, asked: Mode | None, isolated: bool) -> bool:
+    """A reviewer gets no more than its parent has, and none of it in chat or if `read-only` was asked for by name."""
+    return parent.sandboxed and Mode.READ_ONLY not in (parent.mode, asked) and not (parent.channel or isolated)

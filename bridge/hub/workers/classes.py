@@ -5,7 +5,7 @@ import tomllib
 from importlib import resources
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, StrictBool, ValidationError
 
 from bridge.hub.settings.config import AnyCase, read_toml
 from bridge.hub.settings.data_folder import DataFolder
@@ -26,6 +26,7 @@ class TaskClass(Request):
     effort: Annotated[Effort, AnyCase] | None = None
     agent: AgentName | dict[str, AgentName] | None = Field(default=None, description="One, or one for each host.")
     mode: Annotated[Mode, AnyCase] = Mode.WORKSPACE
+    runs_tests: StrictBool = Field(default=False, description="In `read-only`, it runs commands on a throwaway layer.")
     playbook: Annotated[str, Field(pattern=f"^({_NAME})?$"), must_be("a playbook's name, such as code")] | None = None
     instructions: str = ""
     folder: Annotated[Literal["project", "temporary"], AnyCase] = "project"

@@ -5,7 +5,7 @@ import contextlib
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.link import Tools
@@ -13,12 +13,13 @@ from bridge.hub.session.messages import Post
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers import ceilings, delivery, family, folders, results
+from bridge.hub.workers.checking import ResultChecker
 from bridge.hub.workers.limits import Meter
 from bridge.hub.workers.results import worker_of
 from bridge.model import causes, events
 from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, StorageError
-from bridge.model.modes import Ceiling, lowest
+from bridge.model.modes import Ceiling, Mode, lowest
 from bridge.model.sessions import Session
 from bridge.model.tasks import Job, TaskScope
 from bridge.model.workers import Result
@@ -41,6 +42,7 @@ class _Run:
     quiet: bool = False
     """Its result must not wake its parent."""
     finishing: Job | None = None
+    checker: ResultChecker = field(default_factory=ResultChecker)
 
 
 @contextlib.contextmanager
@@ -82,6 +84,9 @@ class Crew:
         """This runs in the same step as the parent's change, so that no worker's call is decided in between."""
         for child in family.children(self._registry, live):
             child.follow_ceiling()
+            if live.state.mode is Mode.READ_ONLY and worker_of(child.state).runs_tests:
+                self._update(child, runs_tests=False)
+                child.commands.mode_changed(Mode.PLAN, Mode.READ_ONLY)
 
     async def modes_settled(self, live: LiveSession) -> None:
         for each in (live, *family.descendants(self._registry, live)):
@@ -102,8 +107,10 @@ class Crew:
 
     async def reopen(self, live: LiveSession) -> None:
         """Call before sending a worker a message."""
-        if (run := self._runs.get(live.state.id)) and run.finishing:
-            await run.finishing.wait()
+        if (run := self._runs.get(live.state.id)) and (finishing := run.finishing):
+            run.checker.call_off()  # The message is about to change the files, and must not wait for a long check.
+            live.runs.cancel_check()
+            await finishing.wait()
         # If it were cut in half, a worktree that no session knows of would be in the way for good.
         await self._registry.run_to_end(folders.reopen(self._registry, live))
 
@@ -153,18 +160,29 @@ class Crew:
         live, wakes = run.live, False
         with paused:
             try:
-                wakes = await self._deliver(run, await self._wind_up(run))
+                if self._send_back(run, result := await self._wind_up(run)):
+                    return
+                wakes = await self._deliver(run, result)
             except Exception:
                 log.exception("Could not finish worker %s", live.state.id)
             finally:
-                del self._runs[live.state.id]
-                self._arrival.set()
-                self._arrival = asyncio.Event()
+                if run.finishing:
+                    del self._runs[live.state.id]
+                    self._arrival.set()
+                    self._arrival = asyncio.Event()
             # This is within the pause, so that its own next run takes its place behind those that waited.
             for waiting in [each for each in self._runs.values() if each.meter is None]:
                 waiting.live.next_turn()
         if wakes or live.state.parent in self._runs:
             self._registry.drive(live.state.parent or "").next_turn()
+
+    def _send_back(self, run: _Run, result: Result) -> bool:
+        """The run then goes on, in its place and within its limits."""
+        if not run.stopped_by and (message := run.checker.message_back(run.live, result)):
+            with _logged(f"Could not send worker {run.live.state.id} the failure of its check"):
+                self._post(run.live.state.id, message)
+                run.finishing = None
+        return run.finishing is None
 
     async def _wind_up(self, run: _Run) -> Result:
         """No failure in tidying up may cost the parent the result."""
@@ -172,7 +190,12 @@ class Crew:
         with _logged(f"Could not free the host of worker {live.state.id}"):
             await live.stop(cause=_RUN_ENDED)  # It may have left a server running.
             await live.release()
+            if worker_of(live.state).runs_tests:  # Its layer would hide what the author changes next.
+                live.commands.mode_changed(Mode.PLAN, Mode.READ_ONLY)
+                await live.commands.settled()
         result = await results.gather(self._registry, live.state, run.reported, stopped_by)
+        with _logged(f"Could not check the result of worker {live.state.id}"):
+            result = await run.checker.checked(self._registry, live, result, lambda: run.stopped_by is not None)
         with _logged(f"Could not clear away the folder of worker {live.state.id}"):
             if folders.is_spent(self._registry, live.state, result):
                 await folders.clear_away(self._registry, live)

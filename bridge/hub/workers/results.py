@@ -6,6 +6,7 @@ import os
 import re
 
 from bridge.hub.checkouts.placing import changes_in
+from bridge.hub.checks.wording import details_for_parent, outcome_for_parent
 from bridge.hub.gate.fingerprints import CLOCK_SLACK, changed_at, stamp_of
 from bridge.hub.git.differences import printable
 from bridge.hub.journal.transcript import shortened
@@ -59,6 +60,8 @@ def results_of(log: EventLog, session: Session) -> list[RunResult]:
         elif isinstance(event, events.SessionUpdated) and event.worktree:
             closed = {"work": event.worktree.state}
             runs = [run.model_copy(update=closed) if run.work == "open" else run for run in runs]
+    if runs and session.worker and session.worker.result:  # It may have been checked again, or changed since.
+        runs[-1] = runs[-1].model_copy(update={"result": session.worker.result})
     return runs
 
 
@@ -120,6 +123,8 @@ async def list_merged_work(registry: SessionRegistry, folder: str) -> None:
             if (worker := worker_of(journal.state)).state == "finished" and worker.result:
                 changed = worker.model_copy(update={"result": worker.result.model_copy(update=files)})
                 journal.record(events.WorkerChanged(worker=changed))
+            if check := journal.state.check:
+                journal.record(events.CheckChanged(check=check.model_copy(update={"stale": True})))
 
 
 def _is_own_word(message: events.Message) -> bool:
@@ -169,6 +174,8 @@ async def _saved_changes(registry: SessionRegistry, session: Session) -> set[str
 def as_message(registry: SessionRegistry, session: Session, result: Result) -> str:
     """The text is short if the run went well. Otherwise it has the whole record, to show what went wrong."""
     facts = [f"Worker {session.id} ({worker_of(session).task_class}, on {session.host}) ended: {result.status}."]
+    if result.check or (result.status == "done" and result.files_changed):
+        facts.append(outcome_for_parent(result.check))
     if session.worktree and result.files_changed:
         facts.append(
             "Its changes are in its own worktree, not in your files, until the user merges them. "
@@ -182,6 +189,7 @@ def as_message(registry: SessionRegistry, session: Session, result: Result) -> s
         "It widened its scope to": "; ".join(worker_of(session).widenings),
         "Screenshots": f"{len(result.media)}, which the user can see" if result.media else None,
         "Follow-ups": "".join(f"\n- {each}" for each in result.follow_ups),
+        **details_for_parent(result.check),
     }
     if result.status in ("failed", "stopped"):
         sections["Its output"] = "\n" + shortened(record_of(registry.log, session), _MAX_IN_RECORD)

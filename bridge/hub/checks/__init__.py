@@ -1,0 +1,1 @@
+"""The project's own commands, which the hub runs itself: `setup` in a new worktree, and `check` on a result."""
