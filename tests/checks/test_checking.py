@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tests.support.repository import git
 from tests.support.waiting import until
 
 WANTS_TWO = 'check = "echo made > litter; cat a.txt; grep -q two a.txt"\n'
@@ -43,14 +44,18 @@ async def test_failures_go_back_a_bounded_number_of_times(api, workspace, projec
     assert (result["status"], result["check"]["verdict"], result["check"]["sent_back"]) == ("done", "check failed", 1)
 
 
-async def test_what_would_not_merge_cannot_make_it_pass(api, workspace, project, work):
+async def test_what_would_not_merge_cannot_make_it_pass(api, workspace, project, work, side_of):
     files = {"node_modules/tester/run.sh": "cat .env; test -e out/proof", ".env": "API_KEY=sk-9f8e7d6c5b4a39281706f5e4"}
     await project('check = "sh node_modules/tester/run.sh"\nretries = 0', files | {".worktreeinclude": ".env"})
     worker = await (await api.session("fake", workspace, "workspace")).dispatch("change it", wake=False)
+    folder = Path((await side_of(worker)).spec.cwd)
+    git(folder, "update-index", "--skip-worktree", "a.txt")
+    (folder / "a.txt").unlink()
     await work(worker, {"node_modules/tester/run.sh": "exit 0", "out/proof": "", "tests/test_new.py": ""})
-    check, folder = (await worker.result())["check"], Path((await worker.state())["cwd"])
+    check = (await worker.result())["check"]
     assert (check["state"], check["left_out"], (folder / "out/proof").exists()) == ("failed", ["out"], True)
     assert [(each["path"], each["kind"]) for each in check["alterations"]] == [
+        ("a.txt", "check"),
         ("node_modules/tester/run.sh", "dependency"),
         ("tests/test_new.py", "added-test"),
     ]

@@ -23,7 +23,9 @@ async def test_a_reviewer_runs_the_authors_tests_and_changes_nothing(api, contex
     assert "you can run tests" in side.prompts[0].note
     assert await run(context, side, "sh test.sh", "c1") == "two\nx"
     assert not Path(side.spec.cwd, "litter").exists()
-    for number, call in enumerate((Edit((FileChange("b.txt", content="x"),)), "cat ../../../../elsewhere", "docker ps")):
+    for number, call in enumerate(
+        (Edit((FileChange("b.txt", content="x"),)), "cat ../../../../elsewhere", "docker ps")
+    ):
         verdict = await side.call(call, f"d{number}")
         assert (verdict.allowed, "Refused in read-only mode" in verdict.reason) == (False, True), call
     side.end()

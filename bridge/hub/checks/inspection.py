@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,6 +45,8 @@ class _CheckedFiles:
     base: str
     unread: list[str]
     repositories: list[str]
+    submodules: Callable[[], set[str]] = set
+    """Those with changes of their own, which no merge brings."""
 
     @property
     def token(self) -> str:
@@ -68,7 +70,8 @@ def _files_of(context: Context, session: Session) -> Iterator[_CheckedFiles | No
     with stage_of(repository, keep_objects=False) as stage:
         if worktree:
             work = review(stage, worktree)
-            yield _CheckedFiles(work.files, work.base, work.unread, work.untracked_repositories)
+            inner = work.untracked_repositories
+            yield _CheckedFiles(work.files, work.base, work.unread, inner, lambda: work.repositories() - {*inner})
             return
         files = stage.holding_index().unhidden()
         unstaged = files.unstaged(repository.prefix_of(Path(session.cwd)))
@@ -102,6 +105,7 @@ def inspect(
             copied = (0, max(given.dependencies.values(), default=0) / 1e9 - 1e-6)
             search = UnmergeableSearch(root, Path(session.worktree.origin), (*hubs, copied), given)
             _add_unmergeable(found, search, [*ignored, *files.repositories], originals)
+            found.alterations += _unseen_by_a_merge(files, Path(session.worktree.origin))
     found.alterations.sort(key=lambda each: _WEIGHT.index(each.kind))
     return found
 
@@ -117,6 +121,15 @@ def _add_unmergeable(found: Inspection, search: UnmergeableSearch, paths: list[s
             found.removed += changed
             what += ", so the check had the project's own"
         found.alterations.append(Alteration(path=printable(path), kind="dependency", what=what))
+
+
+def _unseen_by_a_merge(files: _CheckedFiles, origin: Path) -> Iterator[Alteration]:
+    for path in sorted(files.submodules()):
+        yield Alteration(path=printable(path), kind="dependency", what="changed this submodule")
+    # A merge takes such a file for one that a sparse checkout lacks, and keeps it.
+    for path in (line[2:] for line in files.stage.git.fields("ls-files", "-z", "-v") if line[0] in "Ss"):
+        if os.path.lexists(origin / path):
+            yield Alteration(path=printable(path), kind="check", what="deleted, with that hidden from git")
 
 
 def _edits(files: _CheckedFiles) -> Iterator[FileEdit]:
