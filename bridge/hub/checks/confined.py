@@ -13,7 +13,10 @@ from pathlib import Path
 
 from bridge.hub.gate.own_calls import OwnCalls, Ran, run_launched
 from bridge.hub.journal.journal import Journal
+from bridge.hub.journal.kept_output import KeptOutput
+from bridge.hub.journal.live_output import UNPRINTABLE
 from bridge.hub.machine.worktree_variables import moved_variables
+from bridge.hub.network.ports import port_variables
 from bridge.hub.network.provider import Network
 from bridge.hub.network.registries import Registries
 from bridge.hub.network.surroundings import Surroundings
@@ -86,19 +89,23 @@ async def confinement(journal: Journal, calls: OwnCalls, run: Run, throwaway: bo
         stack.push_async_callback(network.end)
         stack.push_async_callback(sandbox.end_commands, discard_overlay=True)
         await gate.keys.refresh()
+        own_ports = await asyncio.to_thread(port_variables, context, journal.state)
+        env = {**context.env, **moved_variables(journal.state, context.env), **marks, "PYTHONUNBUFFERED": "1"}
+        env |= {name: str(port) for name, port in own_ports.items()}
+        # `CI` keeps test runners from watching for changes, and from writing the snapshots that are missing.
+        env |= {"CI": "1"} if throwaway else {}
 
         async def run_command(id: str, command: str, cwd: str, seconds: float) -> Ran:
             call = Call(id, "Shell", Shell(command), {"command": command})
             allowed = AllowedCommand(call, plan, mode, places, cell_root=sandbox.cell_root)
             provision = Provision.joined([await each.provide(allowed) for each in providers])
             found = await asyncio.to_thread(denied_paths, around.facts())
-            denied, ports = Denied(found.hidden, found.frozen), journal.state.ports
+            denied, ports = Denied(found.hidden, found.frozen), calls.commands.granted_ports()
             wrapper = await sandbox.wrapper_for(plan, places, denied, ports, provision, advice=_ADVICE)
-            # `CI` keeps test runners from watching for changes, and from writing the snapshots that are missing.
-            launch = Launch({"PYTHONUNBUFFERED": "1", **({"CI": "1"} if throwaway else {})}, wrapper)
-            launch = gate.keys.filtered(launch, call, _ALLOWED, calls.transcript.outputs.open(id, None))
-            return await run_launched(
-                command, launch, {**context.env, **moved_variables(journal.state, context.env), **marks}, cwd, seconds
-            )
+            output = calls.transcript.outputs.open(id, None)
+            launch = gate.keys.filtered(Launch({}, wrapper), call, _ALLOWED, output, KeptOutput())
+            ran = await run_launched(command, launch, env, cwd, seconds)
+            # The journal masks this again, since taking an escape sequence out can join the halves of a value.
+            return replace(ran, output=UNPRINTABLE.sub("", ran.output))
 
         yield Confinement(scratch, run_command)

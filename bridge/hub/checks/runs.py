@@ -7,7 +7,7 @@ import shlex
 import time
 from typing import TypeVar
 
-from bridge.hub.checkouts.supplies.waiting import ready
+from bridge.hub.checkouts.supplies.waiting import ready, ready_for_turn
 from bridge.hub.checks import wording
 from bridge.hub.checks.periods import has_been_used, hubs_periods
 from bridge.hub.control.project_file import ProjectConfig, project_config
@@ -30,6 +30,7 @@ class ProjectRuns:
     def __init__(self, journal: Journal, calls: OwnCalls, run: Run) -> None:
         self._journal, self._calls, self._run, self._context = journal, calls, run, calls.context
         self._tasks = TaskScope()
+        self._supplies: Job | None = None
         self._setup: Job | None = None
         self._check: Job | None = None
         self._stopped_by = ""
@@ -40,7 +41,7 @@ class ProjectRuns:
 
     def cancel(self, cause: str | None) -> None:
         self._stopped_by = cause or "The user stopped it."
-        for job in filter(None, (self._setup, self._check)):
+        for job in filter(None, (self._supplies, self._setup, self._check)):
             job.cancel()
 
     def cancel_check(self) -> None:
@@ -56,7 +57,10 @@ class ProjectRuns:
         await self._tasks.close()
 
     async def before_turn(self) -> None:
+        """Waits until its worktree has its dependencies and its setup, or until a stop."""
         self.cancel_check()
+        if self._journal.state.worktree:
+            self._supplies = self._tasks.spawn(ready_for_turn(self._journal, self._context.env))
         self.begin_setup()
         await self.settled()
 

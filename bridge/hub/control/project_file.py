@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, ValidationError
 
 from bridge.hub.context import Context
-from bridge.hub.control.trust import is_trusted
+from bridge.hub.control.trust import has_trusted_files
 from bridge.hub.git.layout import repository_root
 from bridge.hub.git.work import bare_repository
 from bridge.hub.settings.config import read_toml
@@ -80,7 +80,7 @@ def project_config(context: Context, session: Session) -> ProjectConfig:
         else:
             settings = _read(folder / PROJECT_FILE) if (folder / PROJECT_FILE).exists() else None
         if settings:
-            return ProjectConfig(settings, str(own), is_trusted(context, session))
+            return ProjectConfig(settings, str(own), has_trusted_files(context, session))
     return ProjectConfig(ProjectSettings(), session.cwd, trusted=False)
 
 

@@ -88,7 +88,7 @@ class Commands:
         own_ports = await asyncio.to_thread(port_variables, self._context, self._journal.state)
         await self.settled()
         state = self._journal.state
-        if state.call_mode is not mode:
+        if state.command_mode is not mode:
             return None
         started, shell = self._start(mode), command_in(command.call.action)
         started.call, started.agent = command.call.id, command.call.agent

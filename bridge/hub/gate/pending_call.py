@@ -78,6 +78,8 @@ class PendingCall:
     @property
     def mode(self) -> Mode:
         state = self._sources.journal.state
+        if state.mode is Mode.READ_ONLY and (self.command or self.call.within):
+            return state.command_mode
         return state.mode if self.call.within else state.call_mode  # A server from before a review goes on as it was.
 
     @property
@@ -137,11 +139,16 @@ class PendingCall:
 
     def decide(self) -> Decision:
         decision = announcing(decide(self.call.action, self.mode, self.facts), self.call.action, self.facts)
+        own_mode = self._sources.journal.state.mode
+        if self.mode.rank > own_mode.rank and decision.ruling is not Ruling.ALLOW:
+            # A reviewer opens no card that `read-only` would not, and has no plan in which to put a change.
+            stricter = decide(self.call.action, own_mode, self.facts)
+            decision = stricter if stricter.ruling is Ruling.DENY else decision
         if self._sources.turn.stopped and self.call.within not in self._sources.commands.lasting_calls():
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
         if self.call.refusal and decision.ruling is not Ruling.DENY:
             decision = replace(decision, ruling=Ruling.DENY, rule="unsupported", reason=self.call.refusal)
-        if decision.ruling is Ruling.DENY and self.mode is not self._sources.journal.state.mode:
+        if decision.ruling is Ruling.DENY and self.mode.rank < own_mode.rank:
             decision = replace(decision, reason=f"{briefing.REVIEWING} {decision.reason}")
         return replace(decision, reason=printable(decision.reason))
 

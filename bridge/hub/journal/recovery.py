@@ -20,6 +20,7 @@ def close_loose_ends(journal: Journal, drafts: DraftFile) -> None:
         journal.record(events.Background(agents=0))
     if journal.state.processes:
         journal.record(events.ProcessesChanged(running=0))
+    _close_runs(journal)
     if not journal.state.in_turn:
         return
     unfinished: dict[str, events.ToolStarted] = {}
@@ -31,3 +32,15 @@ def close_loose_ends(journal: Journal, drafts: DraftFile) -> None:
     for call, started in unfinished.items():
         journal.record(events.ToolFinished(call=call, tool=started.tool, ok=False, output=_CUT, agent=started.agent))
     journal.record(events.TurnEnded(status="failed", error=_CUT, problem=Problem.HUB_FAILED))
+
+
+def _close_runs(journal: Journal) -> None:
+    """A setup that counts as skipped is run again with the next message."""
+    setup, check, cause = journal.state.setup, journal.state.check, "The hub stopped while it ran."
+    for run in (setup, check):
+        if run and run.state == "running" and run.call:
+            journal.record(events.ToolFinished(call=run.call, ok=False, output=cause))
+    if setup and setup.state == "running":
+        journal.record(events.SetupChanged(setup=setup.model_copy(update={"state": "skipped", "cause": cause})))
+    if check and check.state == "running":
+        journal.record(events.CheckChanged(check=check.model_copy(update={"state": "stopped", "cause": cause})))

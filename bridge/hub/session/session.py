@@ -12,6 +12,7 @@ import anyio
 
 from bridge.hub.cards.cards import ActOnAnswer, Cards
 from bridge.hub.cards.planning import Planning
+from bridge.hub.checks.runs import ProjectRuns
 from bridge.hub.context import Context
 from bridge.hub.gate.commands import Commands
 from bridge.hub.gate.gate import Gate
@@ -94,9 +95,9 @@ class LiveSession:
         self._terminal = TerminalTurns(journal, self._host, context.env)
         self._tasks = TaskScope()
         wishes = Wishes(journal, context, hosts, self._connection)
-        self.expander = MessageExpander(
-            journal, OwnCalls(self.gate, self.transcript, self.commands, context), self._tasks, wishes
-        )
+        own_calls = OwnCalls(self.gate, self.transcript, self.commands, context)
+        self.expander = MessageExpander(journal, own_calls, self._tasks, wishes)
+        self.runs = ProjectRuns(journal, own_calls, run)
         self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._tasks)
         self._runner = TurnRunner(
             turn=self._turn,
@@ -112,6 +113,7 @@ class LiveSession:
             connection=self._connection,
             mode=self._mode,
             expander=self.expander,
+            runs=self.runs,
             next_turn=self.next_turn,
             follow_ceiling=self.follow_ceiling,
             take_back=lambda results: supervisor.take_back(self, results),
@@ -155,6 +157,8 @@ class LiveSession:
 
     def _enter(self, requested: Mode, by: Literal["user", "model", "ceiling"]) -> None:
         if self._mode.enter(requested, self._supervisor.ceiling_of(self.state), by):
+            if self.state.mode is Mode.READ_ONLY:
+                self.runs.cancel("The session was made read-only.")
             self._supervisor.mode_changed(self)
 
     async def mode_settled(self) -> None:
@@ -215,6 +219,7 @@ class LiveSession:
         """The queue stays in the log, and goes on with the session's next message."""
         self._turn.hold(Hold.CLOSED)
         with anyio.CancelScope(shield=True):
+            await self.runs.close()
             if self._turn.in_turn or self.cards.awaited:
                 await self.stop(cause=causes.SHUTDOWN)
             # Until it is dropped, the host can begin another turn, and a closed scope could not stop that.

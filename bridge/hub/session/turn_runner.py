@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from bridge.hub.cards.cards import Cards
 from bridge.hub.cards.planning import Planning
-from bridge.hub.checkouts.supplies.waiting import ready_for_turn
+from bridge.hub.checks.runs import ProjectRuns
 from bridge.hub.gate.commands import Commands
 from bridge.hub.gate.started import StartedCommand
 from bridge.hub.hosts.pool import with_remedy
@@ -60,6 +60,7 @@ class TurnRunner:
     connection: Connection
     mode: ModeKeeper
     expander: MessageExpander
+    runs: ProjectRuns
     next_turn: Callable[[], None]
     follow_ceiling: Callable[[], None]
     take_back: Callable[[Sequence[events.Message]], None]
@@ -104,7 +105,10 @@ class TurnRunner:
     async def _deliver(self, delivery: _Delivery, message: events.Message, results: Sequence[events.Message]) -> None:
         unheard = delivery.unheard
         try:
-            await ready_for_turn(self.journal, self.commands.env)
+            if self.turn.is_starting(delivery.number):
+                await self.runs.before_turn()
+            if not self.turn.is_starting(delivery.number):
+                return
             await self.mode.settled()
             self.connection.for_one_turn = {}
             if message.compact is not None:
@@ -170,6 +174,7 @@ class TurnRunner:
             self._stopping = self.tasks.spawn(self._stop(self._latest if action is Action.INTERRUPT else None, cause))
             self.cards.withdraw(self.cards.awaited, cause.by, cause.text)
             self.expander.cancel()
+            self.runs.cancel(cause.text)
         if self._stopping:
             await self._stopping.wait()
         if action is Action.IGNORE and not cause.spares_servers:  # The stop that it joined may have spared some.
@@ -179,6 +184,7 @@ class TurnRunner:
         try:
             await self._interrupt(delivery, self.commands.lasting_calls() if cause.spares_servers else set())
             await self.expander.settled()
+            await self.runs.settled()
             await (self.commands.end_turns_own() if cause.spares_servers else self.commands.end_all())
             await self.timeline.end_turn(cut_short=True)
         finally:

@@ -14,6 +14,7 @@ from bridge.hub.session.messages import Outgoing, Post
 from bridge.hub.session.pruned import restore_worktree
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
+from bridge.hub.workers.ceilings import lets_run_tests
 from bridge.hub.workers.routing import Order, Routed, route_of
 from bridge.model import events
 from bridge.model.errors import Conflict, InvalidInput
@@ -100,6 +101,7 @@ def _created(
         scope_fixed=(order.by_person and request.scope is not None) or routed.task_class.scope is not None,
         above=(*(parent.worker.above if parent.worker else ()), *parent.earlier, parent.id),
         isolated=routed.isolated,
+        runs_tests=routed.task_class.runs_tests and lets_run_tests(parent, request.mode, routed.isolated),
         wakes_parent=order.wakes_parent,
     )
     return new_session(
