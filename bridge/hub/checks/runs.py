@@ -228,7 +228,6 @@ class ProjectRuns:
             if found.left_out and settings.setup:  # Some of what was left out may have been its output at first.
                 await confined.run(call, settings.setup, config.folder, seconds)
             ran = await confined.run(call, run.command, config.folder, seconds)
-        listed_facts = {"alterations": found.alterations, "left_out": found.left_out}
-        facts = {name: tuple(values[:MAX_LISTED]) for name, values in listed_facts.items()}
+        facts = {"alterations": tuple(found.alterations[:MAX_LISTED]), "left_out": tuple(found.left_out[:MAX_LISTED])}
         run = run.model_copy(update={**facts, "token": found.token, "output": ran.output})
         return run.model_copy(update={"stale": await self._has_changed(run)}), ran

@@ -86,7 +86,8 @@ def project_config(context: Context, session: Session) -> ProjectConfig:
 
 def _committed(context: Context, worktree: Worktree, path: Path) -> ProjectSettings | None:
     repository = bare_repository(worktree, context.env)
-    if (text := repository and repository.git.ask("cat-file", "blob", f"{worktree.trusted_commit}:{path}")) is None:
+    text = repository.git.ask("cat-file", "blob", f"{worktree.trusted_commit}:{path}") if repository else None
+    if text is None:
         return None
     with tempfile.NamedTemporaryFile() as copy:
         copy.write(os.fsencode(text))
