@@ -44,7 +44,6 @@ class Commands:
     def __init__(self, journal: Journal, context: Context, run: Run) -> None:
         self._journal = journal
         self._context = context
-        self.env = context.env
         self._run = run
         self._started: dict[str, StartedCommand] = {}
         self.background = BackgroundWatch(journal, self._started, self.ports)
