@@ -59,10 +59,10 @@ async def measure(top: Path, files: int) -> None:
             hook.chmod(0o755)
             made = await api.ok("POST", "sessions", new | {"cwd": str(root)})
             Path(made["cwd"], "new").write_text("new\n")
-            merges.append((f"sessions/{made['id']}/merge", {"message": "Merge"}))
+            merges.append((f"sessions/{made['id']}/merge", {"message": "Merge", "hooks": "unconfined"}))
         await beside(f"{SLOW_HOOKS} merges with a hook of 8 s", *merges)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(measure(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 50_000))
+        asyncio.run(measure(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 20_000))

@@ -175,6 +175,22 @@ async def test_only_a_trusted_projects_server_stays_on_in_plan(hub, tmp_path):
 
 
 @pytest.mark.release
+@pytest.mark.parametrize("hub", ["claude", "codex", "opencode2"], indirect=True)
+async def test_a_trusted_projects_server_stays_off_for_a_strangers_code(hub, tmp_path):
+    host, machine, api, _ = hub
+    add_projects_server(host, machine, tmp_path, trusted=True)
+    await api.trust(tmp_path)
+    commit = "-c user.name=Ada -c user.email=ada@example.invalid commit -qm First"
+    for command in ("add -A", commit, "branch ours", "branch theirs", "config branch.theirs.merge refs/pull/1/head"):
+        subprocess.run(["git", *command.split()], cwd=tmp_path, env=machine.env, check=True)
+    for base, expected in (("ours", ["working"]), ("theirs", [])):
+        session = await api.session(host, tmp_path, "full", base=base)
+        await session.turn([search("working", "own")])
+        assert answers(session) == expected
+        await session.stop(release=True)
+
+
+@pytest.mark.release
 @pytest.mark.parametrize("hub", ["opencode"], indirect=True)
 async def test_a_server_that_opencode_starts_for_an_untrusted_project_has_a_layer_too(hub, tmp_path):
     host, machine, api, _ = hub

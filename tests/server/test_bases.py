@@ -97,6 +97,16 @@ async def test_a_remote_branch_is_fetched_and_a_bad_base_leaves_nothing(api, sta
     for base in ("nothing", "--all", "main~1", "a b", " ", "a\0b"):
         status, answer = await api.request("POST", "sessions", {"host": "fake", "cwd": project.cwd, "base": base})
         assert (status, "`base`" in answer["error"]["message"]) == (400, True), answer
+    project.git("switch", "-qc", "linked")
+    project.git("rm", "-rq", "src")
+    (project / "src").symlink_to(project.path.parent)
+    project.commit({})
+    project.git("switch", "-q", "main")
+    status, answer = await api.request(
+        "POST", "sessions", {"host": "fake", "cwd": f"{project.cwd}/src", "base": "linked"}
+    )
+    assert (status, "src is no folder on that branch" in answer["error"]["message"]) == (400, True)
+    project.git("branch", "-qD", "linked")
     assert project.git("branch", "--format=%(refname:short)") == "main"
     worker = await (await start()).session.dispatch("Add one", base="dev")
     worktree = (await worker.state())["worktree"]
@@ -141,3 +151,11 @@ async def test_a_conflict_with_uncommitted_work_is_marked_in_the_files(start, pr
     copy.write({"poem": (resolved := poem(two="both", six="middle", nine="end"))})
     await copy.ok("merge")
     assert folder.content() == before | {"poem": resolved.encode(), "a": b"agent\n"}
+
+
+async def test_a_pruned_worktree_comes_back_on_its_base_and_under_its_name(api, start, project, dev):
+    copy = await start(base="dev", title="Fix it")
+    await api.ok("POST", "storage/prune", {"days": 0})
+    assert not copy.path.exists()
+    await copy.session.send("Go on")
+    assert (copy.git("branch", "--show-current"), copy.git("rev-parse", "HEAD")) == ("bridge/fix-it", dev)

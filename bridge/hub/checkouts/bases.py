@@ -31,9 +31,8 @@ async def base_named(context: Context, cwd: str, typed: str) -> Base:
         base = await _of_pull(context, cwd, name)
     else:
         await asyncio.to_thread(branches.check_name, repository, name)
-        base = await asyncio.to_thread(branches.local_base, repository, name)
-        base = base or await _of_remote(context, repository, name)
-        base = await asyncio.to_thread(_with_trust, repository, base)
+        local = await asyncio.to_thread(branches.local_base, repository, name)
+        base = await asyncio.to_thread(_with_trust, repository, local or await _of_remote(context, repository, name))
     if base.trusted_commit:
         # Or the worktree's branch would vouch for the stranger's control files, as one of the person's does.
         await asyncio.to_thread(provenance.disown, context.data.control, repository.common, base.commit)

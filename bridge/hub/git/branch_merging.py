@@ -16,6 +16,10 @@ from bridge.model.worktrees import Base, Merge, Worktree
 class BranchMergePlan(MergePlan):
     def __init__(self, origin: Stage, worktree: Worktree, work: Review, request: Merge, base: Base) -> None:
         self._base, self._ref = base, f"refs/heads/{base.branch}"
+        if request.target not in (None, base.branch):
+            raise Conflict(
+                f"{request.target} is neither its base nor the branch that the project is on. Nothing was merged."
+            )
         self._old = tip_of(origin.repository, self._ref)
         refuse_if_checked_out(origin.repository, self._ref)
         super().__init__(origin, worktree, work, request)

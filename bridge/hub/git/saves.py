@@ -26,15 +26,17 @@ def digest_of(path: Path) -> str | None:
 
 def open_for_writing(path: Path) -> bool:
     """What a program writes to a file that was deleted under it is lost without a sign."""
-    if path.is_symlink() or not path.is_file():
+    if sys.platform != "linux":
         return False
-    if sys.platform == "linux":
-        # The kernel refuses a read lease on such a file. Some disks have no leases, and only an owner gets one.
-        with contextlib.suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # A broken lease sends SIGIO, which would end the hub.
+    # The kernel refuses a read lease on such a file. Some disks have no leases, and only an owner gets one.
+    with contextlib.suppress(OSError):
+        if stat.S_ISREG(os.lstat(path).st_mode):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
             try:
-                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # SIGIO, for a broken lease, would end the hub.
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
             except BlockingIOError:
                 return True
-            return False
+            finally:
+                os.close(descriptor)
     return False

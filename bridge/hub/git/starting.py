@@ -39,7 +39,7 @@ class Beginning:
 
 def first_commits(stage: Stage, is_private: bool, beginning: Beginning) -> tuple[str, str]:
     """That of the branch, and that of the files."""
-    for commit in filter(None, (beginning.base and beginning.base.commit, beginning.trusted_commit)):
+    for commit in filter(None, (beginning.base.commit if beginning.base else None, beginning.trusted_commit)):
         if not stage.repository.commit_named(commit):
             raise NotFound(f"The repository no longer has {commit[:8]}, which it began from. Start a new session.")
     start, base = (beginning.base.commit,) * 2 if beginning.base else starting_commits(stage, is_private)

@@ -67,6 +67,9 @@ def create(
             _check_out(stage, worktree, start, beginning)
         copy_ignored_hooks(repository, checkout)
         inside = checkout / source.relative_to(origin)
+        # Another branch can have a link there, which would make any folder the session's workspace.
+        if not Path(os.path.realpath(inside)).is_relative_to(checkout) or inside.is_file():
+            raise InvalidInput(f"{source.relative_to(origin)} is no folder on that branch. Start in {origin} instead.")
         inside.mkdir(parents=True, exist_ok=True)
         worktree = named(worktree, beginning.title, env)
         pending.note(creating=worktree.model_dump())
