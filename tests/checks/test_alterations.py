@@ -26,6 +26,7 @@ def package(**changes):
         ("package.json", package(), "[", "check"),
         ("tools/run.js", "a", "b", "check"),
         ("ci/deep.sh", "a", "b", "check"),
+        ("test.sh", "a", "b", "check"),
         ("pytest.py", None, "", "check"),
         ("sub/conftest.py", None, "", "check"),
         (".npmrc", None, "script-shell=true", "check"),
@@ -57,6 +58,6 @@ def package(**changes):
     ],
 )
 def test_what_bears_on_the_check(path, old, new, kind):
-    files = {"package.json": package(), "ci/after.sh": "./ci/deep.sh\npython -m pytest; mypy src/cart.py"}
+    files = {"package.json": package(), "ci/after.sh": "./ci/deep.sh\npython -m pytest; mypy src/cart.py; sh test.sh"}
     found = alterations_in([FileEdit(path, old, new)], reach_of("npm test", "", files.get))
     assert [each.kind for each in found] == ([kind] if kind else [])

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.support.repository import git
 from tests.support.waiting import until
 
@@ -35,6 +37,7 @@ async def test_a_failure_goes_back_and_the_pass_goes_stale(api, workspace, proje
     assert "three" in (await side_of(worker, 3)).prompts[-1].text
 
 
+@pytest.mark.release
 async def test_failures_go_back_a_bounded_number_of_times(api, workspace, project, work):
     await project(f"{WANTS_TWO}retries = 1")
     worker = await (await api.session("fake", workspace, "full")).dispatch("change it", wake=False)

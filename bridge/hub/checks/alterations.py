@@ -89,10 +89,11 @@ def _to_the_check(edit: FileEdit, reach: CheckReach) -> str | None:
         return f"changed {', '.join(changed)}"[:200] if changed else None
     if _gained(_SILENCER, edit) > 0:
         return "turns checking off for the file"
-    if _TEST.search(edit.path):
-        return "can end the run early" if _gained(_EXIT, edit) > 0 else None
-    if edit.path in reach.programs:
+    is_test = _TEST.search(edit.path)
+    if edit.path in reach.programs and (not is_test or edit.old is None or _to_a_test(edit)):
         return f"{_verb(edit)}, and the check runs it"
+    if is_test:
+        return "can end the run early" if _gained(_EXIT, edit) > 0 else None
     # `python -m pytest` takes a `pytest.py` in its folder for the real one.
     module = re.fullmatch(r"(.+?)(?:/__(?:init|main)__)?\.py", edit.path)
     return (
