@@ -61,3 +61,17 @@ async def test_a_worktree_with_only_ignored_output_stays(workspace, parent, fini
     report.write_text("report")
     await finish(worker)
     assert (report.exists(), (await worker.state())["worker"]["result"]["files_changed"]) == (True, ["out/report.html"])
+
+
+async def test_a_worker_has_the_dependencies_at_each_run(workspace, parent, side_of, finish):
+    (workspace / "node_modules/tool").mkdir(parents=True)
+    (workspace / "node_modules/tool/index.js").write_text("1")
+    worker = await parent.dispatch("look")
+    copy = await folder_of(worker) / "node_modules/tool/index.js"
+    side = await side_of(worker)
+    assert copy.read_text() == "1"
+    side.end()
+    assert ((await worker.result())["files_changed"], copy.exists()) == ([], False)
+    await worker.send("again")
+    await side_of(worker, 2)
+    assert copy.read_text() == "1"

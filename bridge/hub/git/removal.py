@@ -8,6 +8,7 @@ import contextlib
 import os
 import secrets
 import shutil
+import stat
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -201,13 +202,13 @@ def _delete_safe(repository: Repository, worktree: Worktree, trees: Sequence[str
             if number == 0:  # This needs the .gitignore files, which are still there.
                 for path in ignored_in(files, worktree, with_dependencies=False).disposable:
                     delete(root / path)
-            stamps = {path: _stamp(root, path) for path in files.git.fields("ls-files", "-z")}
+            stamps = _stamps(root, files.git.fields("ls-files", "-z"))
             busy = {path for path in stamps if open_for_writing(root / path)}
             files.refresh()
             differing = set(files.git.fields("diff-files", "--name-only", "-z", "--ignore-submodules"))
             for path in stamps.keys() - differing - busy:
-                if stamps[path] and stamps[path] == _stamp(root, path):
-                    (root / path).unlink()
+                if stamps[path] and stamps[path] == _stamp(file := f"{root}/{path}"):
+                    os.unlink(file)
 
 
 def _delete_submodules(root: Path, worktree: Worktree, env: Mapping[str, str]) -> None:
@@ -231,13 +232,20 @@ def _delete_submodules(root: Path, worktree: Worktree, env: Mapping[str, str]) -
             delete(git_folder)
 
 
-def _stamp(root: Path, path: str) -> tuple[int, int, int] | None:
-    """None for a folder, and for a path that leads through a link."""
-    file = root / path
-    if not os.path.lexists(file) or file.parent.resolve() != file.parent or (file.is_dir() and not file.is_symlink()):
+def _stamps(root: Path, paths: Sequence[str]) -> dict[str, tuple[int, int, int] | None]:
+    """Without the paths that lead through a link. Each folder is resolved once, since that costs most."""
+    folders = {os.path.dirname(path) for path in paths}
+    direct = {folder for folder in folders if (root / folder).resolve() == root / folder}
+    return {path: _stamp(f"{root}/{path}") for path in paths if os.path.dirname(path) in direct}
+
+
+def _stamp(file: str) -> tuple[int, int, int] | None:
+    """None for a folder."""
+    try:
+        status = os.lstat(file)
+    except OSError:
         return None
-    status = file.lstat()
-    return status.st_ino, status.st_size, status.st_mtime_ns
+    return None if stat.S_ISDIR(status.st_mode) else (status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 def _files_in(top: Path) -> list[str]:
