@@ -1,6 +1,7 @@
 """`bridge ps` and `bridge ports`."""
 
 import json
+import os
 import time
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote, urlencode
@@ -8,6 +9,8 @@ from urllib.parse import quote, urlencode
 from bridge.cli.client import connect
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import one_line
+from bridge.hub.gate.started import COMMAND_MARK
+from bridge.model.errors import Conflict
 
 
 async def ps(name: str, output: str | None, stop: str | None, as_json: bool) -> int:
@@ -47,6 +50,8 @@ def _address(port: Mapping[str, int | None]) -> str:
 
 
 async def ports(folder: str, grant: Sequence[int], revoke: Sequence[int], as_json: bool) -> int:
+    if grant and COMMAND_MARK in os.environ:
+        raise Conflict("An agent cannot grant a port. Ask the user to run this in their own terminal.")
     async with connect() as client:
         answer = await client.call("GET", f"ports?{urlencode({'cwd': folder})}")
         if grant or revoke:

@@ -98,11 +98,13 @@ async def send(name: str, text: str, images: Sequence[Path], files: Sequence[Pat
     return 0
 
 
-async def stop(name: str, drop_queue: bool) -> int:
+async def stop(name: str, drop_queue: bool, every: bool) -> int:
     async with connect(or_private=False) as client:
         before = await client.session_named(name)
-        after = await client.call("POST", f"sessions/{before['id']}/stop", {"drop_queue": drop_queue})
+        after = await client.call("POST", f"sessions/{before['id']}/stop", {"drop_queue": drop_queue, "all": every})
     print("Stopped." if before["status"] in ("running", "waiting") else "No turn was running.")
+    if after["processes"]:
+        print("What earlier turns left running goes on. `bridge ps` lists it, and --all ends it.")
     if after["in_turn"]:
         print("The next queued message has started. --drop-queue stops those too.")
     return 0

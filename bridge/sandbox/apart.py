@@ -1,4 +1,4 @@
-"""Giving a command a process group of its own, where there is no sandbox to do that.
+"""Giving an unconfined command a process group of its own, as the sandbox does for a confined one.
 
 Hosts end a command's group once its shell has exited, or as they close, and a server would go with it. So the host's
 group gets a stand-in. The command's own is ended only if the stand-in is, before the command's shell has exited.

@@ -51,6 +51,7 @@ async def servers_last(session, host, workspace):
     await session.stop()
     assert (await session.ended())["status"] == "stopped"
     assert await listed() == found
+    assert all(each["ok"] for each in session.of("tool.finished") if each["call"] == found["held"]["call"])
     assert len(api.hub.drive(session.id).commands.background.processes()) == 2
     assert [await answering(name) for name in found] == [True, True]
 
@@ -73,6 +74,11 @@ async def servers_last(session, host, workspace):
 @pytest.mark.one_host
 async def test_servers_outlast_a_stop_and_their_host(host, start, workspace):
     await servers_last(await start("workspace"), host, workspace)
+
+
+@pytest.mark.release
+async def test_servers_last_in_full(host, start, workspace):
+    await servers_last(await start("full"), host, workspace)
 
 
 @pytest.mark.release

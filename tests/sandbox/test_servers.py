@@ -89,6 +89,13 @@ async def test_worktrees_have_their_own_ports_and_share_what_the_project_was_gra
     shell = Shell(sessions[0], await fake.prompted(1), context.env)
     assert (await shell.script("echo $PORT $API_PORT")).output == f"{ours['PORT']} {ours['API_PORT']}\n"
 
+    usual = 3000
+    await leave(shell, f"python3 -m http.server --bind 127.0.0.1 {usual} &")
+    await until(lambda: (ports := api.hub.drive(sessions[0].id).commands.ports()) and ports.forwards)
+    [port] = (await listed(shell))[0]["ports"]
+    assert port["port"] == usual
+    assert port["local"] in set(range(20_000, 30_000)) - {*ours.values(), *theirs.values()}
+
     connect = f"exec 3<>/dev/tcp/127.0.0.1/{database}"
     assert (await shell.script(connect)).code != 0
     granted = await api.ok("PUT", "ports", {"cwd": (await sessions[1].state())["cwd"], "granted": [database]})

@@ -127,12 +127,13 @@ def send(steer: bool, images: list[Path], files: list[Path], expand: bool, sessi
 
 @click.command()
 @click.option("--drop-queue", is_flag=True, help="Take the queued messages back too.")
+@click.option("--all", "every", is_flag=True, help="End what earlier turns left running too, such as a dev server.")
 @click.argument("session")
-def stop(drop_queue: bool, session: str) -> None:
-    """End a session's turn and its commands."""
+def stop(drop_queue: bool, every: bool, session: str) -> None:
+    """End a session's turn and the commands that it began."""
     from bridge.cli.sessions import stop
 
-    finish(stop(session, drop_queue))
+    finish(stop(session, drop_queue, every))
 
 
 @click.command()

@@ -164,6 +164,10 @@ class Commands:
         for each in self._started.values():
             each.lasting = bool(each.call) and (each.returned or each.agent is None)
 
+    def awaited_by_host(self) -> list[str]:
+        """The calls of earlier turns that the host still has open, because their commands go on."""
+        return [each.call for each in self._started.values() if each.lasting and not each.returned]
+
     def lasting_calls(self) -> set[str]:
         return {each.call for each in self._started.values() if each.lasting}
 

@@ -146,7 +146,7 @@ class Gate:
             started_as, live = self._commands.behind(launch), self._transcript.outputs.open(call.id, call.agent)
             launch = self.keys.filtered(launch, call, decision, live, started_as.output)
             started_as.stand_in = launch.filter[1]
-            if not self._context.sandbox.available and decision.effect is not Effect.READ:
+            if not started_as.confined and decision.effect is not Effect.READ:
                 launch = replace(launch, filter=(*launch.filter, *apart(self._commands.folder, started_as.stand_in)))
         return replace(verdict, launch=launch, input=restored)
 

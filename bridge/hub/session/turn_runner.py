@@ -30,6 +30,7 @@ from bridge.model.tasks import Job, TaskScope, cancel_once
 log = logging.getLogger(__name__)
 
 _INTERRUPT_SECONDS = 3
+_GOES_ON = "It goes on in the background."
 
 Held = contextlib.AbstractContextManager[None]
 
@@ -182,6 +183,9 @@ class TurnRunner:
 
     async def _stop(self, delivery: _Delivery | None, cause: Cause) -> None:
         try:
+            for call in self.commands.awaited_by_host() if cause.spares_servers else ():
+                # The host would report it as failed.
+                self.transcript.finish_call(events.ToolFinished(call=call, ok=True, output=_GOES_ON), cut_short=True)
             await self._interrupt(delivery, self.commands.lasting_calls() if cause.spares_servers else set())
             await self.expander.settled()
             await self.runs.settled()

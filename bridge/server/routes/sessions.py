@@ -72,7 +72,7 @@ async def get_image(hub: Hub, session: str, image: str) -> web.StreamResponse:
 
 @routes.route("POST", "/api/sessions/{session}/stop")
 async def stop_session(hub: Hub, session: str, body: Stop) -> Session:
-    """Ends the turn, its cards and the session's commands. The session stays usable."""
+    """Ends the turn, its cards and the commands that it began. The session stays usable."""
     return await hub.stop(session, body)
 
 
