@@ -111,6 +111,9 @@ async def test_grant_adds_and_revokes_folders_and_ports(bare_env, workspace, tmp
         revoked = await bridge(bare_env, "grant", session, "--revoke", "--port", 80, "--folder", tmp_path)
         assert revoked.out == "Folders: none\nPorts: 5432\n"
         assert (await bridge(bare_env, "grant", session, "--folder", tmp_path / "nope")).code == 2
+        assert (await bridge(bare_env, "ports", "--grant", 5432, workspace)).out == f"Granted to {workspace}: 5432\n"
+        assert (await bridge(bare_env | {"BRIDGE_COMMAND": "x"}, "ports", "--grant", 80, workspace)).code != 0
+        assert (await bridge(bare_env, "ps", session)).out == "Nothing runs in the background.\n"
 
 
 async def test_the_browser_gets_the_token_in_a_private_file_and_not_in_its_arguments(bare_env, tmp_path):
