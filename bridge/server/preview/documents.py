@@ -9,7 +9,7 @@ from bridge.server.preview.origins import LOCAL_NAME, Origins
 SCRIPT_PATH = "/__bridge__/page.js"
 _SCRIPT = f'<script src="{SCRIPT_PATH}"></script>'.encode()
 # A script before the doctype would put the page in quirks mode.
-_PROLOGUE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s+|<!--.*?-->|<(?:!doctype|\?xml|html|head)\b[^>]*>)*+", re.I | re.S)
+_PROLOGUE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s+|<!--.*?-->|<(?:!doctype|\?xml|html|head)\b[^>]*>)*", re.I | re.S)
 _LOCAL_LINK = re.compile(rf"""(\s(?:src|href|action|poster)=["']?)(?:http:)?//{LOCAL_NAME}:([0-9]+)""".encode(), re.I)
 _MAX_HELD = 1 << 16
 

@@ -11,7 +11,7 @@ from urllib.parse import quote, urljoin, urlsplit
 LOCAL_NAME = r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])"
 _HOST = re.compile(r"(?:([1-9][0-9]{0,4})\.)?([0-9a-f]{32})\.localhost(?::([0-9]{1,5}))?")
 _LOCAL_HOST = re.compile(rf"{LOCAL_NAME}(?::([0-9]{{1,5}}))?", re.IGNORECASE)
-_AS_WRITTEN = "%/?#[]@!$&'()*+,;=:"
+_AS_WRITTEN = "%/?#[]@!$&'(),*+;=:"
 
 
 @dataclass(frozen=True, slots=True)

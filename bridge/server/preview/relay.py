@@ -11,11 +11,14 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from websockets.frames import EXTERNAL_CLOSE_CODES
 from websockets.typing import Subprotocol
 
+from bridge.model.errors import BridgeError
+from bridge.model.tasks import TaskScope
 from bridge.server.preview import headers
 from bridge.server.preview.documents import fitted
 from bridge.server.preview.origins import Origins
-from bridge.server.preview.upstream import Unreachable, Upstream
+from bridge.server.preview.upstream import SessionServers, Unreachable
 
+_WATCH_SECONDS = 2
 _MAX_MESSAGE_BYTES = 64 << 20
 _DECODED_BY_AIOHTTP = ("gzip", "deflate", "br", "zstd")
 _FAILURES = (httpcore.NetworkError, httpcore.ProtocolError, OSError, websockets.InvalidHandshake)
@@ -33,8 +36,8 @@ def is_websocket(request: web.Request) -> bool:
     return request.headers.get("Upgrade", "").lower() == "websocket"
 
 
-class Relay:
-    def __init__(self, request: web.Request, upstream: Upstream, origins: Origins, port: int) -> None:
+class PreviewExchange:
+    def __init__(self, request: web.Request, upstream: SessionServers, origins: Origins, port: int) -> None:
         self._request = request
         self._upstream = upstream
         self._origins = origins
@@ -44,15 +47,11 @@ class Relay:
 
     async def run(self) -> web.StreamResponse:
         granted = self._port not in (await self._upstream.check(self._port)).own
-        carrying = asyncio.ensure_future(self._websocket() if is_websocket(self._request) else self._http())
+        tasks = TaskScope()
         try:
-            # A quiet stream would outlast its page, or the grant of its port.
-            while not (await asyncio.wait([carrying], timeout=2))[0]:
-                if self._request.transport is None:
-                    raise ConnectionResetError
-                if granted:
-                    await self._upstream.check(self._port)
-            return carrying.result()
+            async with asyncio.timeout(None) as limit:
+                tasks.spawn(self._watch(limit, granted))
+                return await (self._websocket() if is_websocket(self._request) else self._http())
         except (*_FAILURES, Unreachable) as error:
             if self._begun is None:
                 silent = Unreachable(f"The server on port {self._port} does not answer in plain HTTP.")
@@ -61,7 +60,17 @@ class Relay:
                 self._request.transport.close()  # A body that was cut short must not look whole.
             return self._begun
         finally:
-            carrying.cancel()
+            await tasks.close()
+
+    async def _watch(self, limit: asyncio.Timeout, granted: bool) -> None:
+        """A quiet stream would otherwise outlast its page, or the grant of its port."""
+        with contextlib.suppress(Unreachable, BridgeError):
+            while self._request.transport:
+                await asyncio.sleep(_WATCH_SECONDS)
+                if granted:
+                    await self._upstream.check(self._port)
+        with contextlib.suppress(RuntimeError):  # The stream has just ended by itself.
+            limit.reschedule(0)
 
     async def _http(self) -> web.StreamResponse:
         request = self._request

@@ -14,8 +14,8 @@ from bridge.model.previews import NewPreview, OpenedPreview
 from bridge.server.preview import headers
 from bridge.server.preview.documents import SCRIPT_PATH
 from bridge.server.preview.origins import Origins
-from bridge.server.preview.relay import LeadsOut, Relay, is_document, is_websocket
-from bridge.server.preview.upstream import Unreachable, Upstream, why_not
+from bridge.server.preview.relay import LeadsOut, PreviewExchange, is_document, is_websocket
+from bridge.server.preview.upstream import SessionServers, Unreachable, why_not
 
 _CLOSED = "This preview has closed. Open it again from the panel, or with `bridge preview`."
 
@@ -24,7 +24,7 @@ class PreviewSite:
     def __init__(self, hub: Hub, token: str) -> None:
         self._hub = hub
         self._token = token
-        self._opened: dict[str, Upstream] = {}
+        self._opened: dict[str, SessionServers] = {}
 
     async def open(self, session: str, wanted: NewPreview, hub_port: int) -> OpenedPreview:
         servers = await self._hub.servers(session, wanted.port)
@@ -36,7 +36,7 @@ class PreviewSite:
         # The key is steady, so that the page keeps its storage and its login when the hub restarts.
         key = hmac.new(self._token.encode(), f"preview {session} {page_port}".encode(), "sha256").hexdigest()[:32]
         if key not in self._opened:
-            self._opened[key] = Upstream(self._hub, session, page_port)
+            self._opened[key] = SessionServers(self._hub, session, page_port)
         return OpenedPreview(port=port, url=Origins(key, hub_port).link(port, wanted.path))
 
     async def answer(self, request: web.Request, origins: Origins, port: int | None) -> web.StreamResponse:
@@ -51,7 +51,7 @@ class PreviewSite:
         if request.path == SCRIPT_PATH:
             return web.Response(text=_asset("page.js"), content_type="text/javascript")
         try:
-            return await Relay(request, upstream, origins, port).run()
+            return await PreviewExchange(request, upstream, origins, port).run()
         except Unreachable as error:
             return _notice(502, str(error), retry=is_document(request) and request.method == "GET")
         except LeadsOut as error:

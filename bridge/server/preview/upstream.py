@@ -22,7 +22,7 @@ class Unreachable(Exception):
     """Its words are for the person."""
 
 
-class Upstream(httpcore.AsyncNetworkBackend):
+class SessionServers(httpcore.AsyncNetworkBackend):
     def __init__(self, hub: Hub, session: str, page_port: int | None) -> None:
         """`page_port` is given for a page from outside the sandbox, which may reach the other servers there."""
         self._hub = hub
