@@ -51,7 +51,9 @@ async def test_attempts_are_told_apart_by_their_checks(visit, hub, repository):
 
 async def test_a_worker_with_no_check_only_says_that_it_is_done(visit, api, repository, side_of):
     parent = await api.session("fake", repository, "full")
-    (await side_of(await parent.dispatch("Do it"))).end()
+    side = await side_of(await parent.dispatch("Do it"))
+    (side.spec.cwd / "a.txt").write_text("two\n")
+    side.end()
     page = await visit(parent)
     await expect(page.locator(".verdict")).to_have_text(["says it is done"] * 2)
 

@@ -8,11 +8,11 @@ from bridge.hub.lifecycle.slash.listing import check_known
 from bridge.hub.machine.places import existing_folder
 from bridge.hub.playbooks.playbooks import load_playbook
 from bridge.hub.prompts.syntax import command_in
+from bridge.hub.session.creation import new_session
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.slash import task_in
 from bridge.hub.settings.registry import host_named
 from bridge.model.errors import InvalidInput
-from bridge.model.events import SessionCreated
 from bridge.model.sessions import Session, created
 from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS, FirstMessage
 
@@ -79,7 +79,7 @@ async def check_first(context: Context, message: FirstMessage) -> None:
         typed, arguments = command_in(task_in(typed.lower(), arguments) or "") or ("", "")
     if typed and typed.lower() not in BUILTIN_NAMES:
         mode = message.mode or context.config.default_mode
-        unborn = created(SessionCreated(session="", time=0, host=host, cwd=folder, mode=mode))
+        unborn = created(new_session("person", host=host, cwd=folder, mode=mode))
         await check_known(context, unborn, typed, arguments)
 
 
