@@ -52,9 +52,13 @@ def _rows(sessions: list[Json], parent: str | None) -> Iterator[tuple[str, ...]]
 def _status(session: Json) -> str:
     worker = session["worker"]
     if worker and worker["state"] != "running":
-        return str(worker["result"]["status"] if worker["state"] == "finished" else "queued")
+        return str(worker["result"]["status"] if worker["state"] == "finished" else "queued") + _verdict(session)
     waiting = [each for each in session["queue"] if not each["quiet"]]
-    return str(session["status"]) + (f" +{len(waiting)}" if waiting else "")
+    return str(session["status"]) + (f" +{len(waiting)}" if waiting else "") + _verdict(session)
+
+
+def _verdict(session: Json) -> str:
+    return f", {check['verdict']}" if (check := session.get("check")) else ""
 
 
 def _row(session: Json) -> tuple[str, ...]:
