@@ -188,6 +188,7 @@ async def test_no_way_out_in_a_whole_browser(served, browser, attempt, tmp_path)
     assert reached(tried) == set()
 
 
+@pytest.mark.release
 async def test_a_browser_that_cannot_contain_the_page_asks_first(served, page, monkeypatch, attempt):
     def as_if_unknown(*given):
         return {name: value for name, value in enforcing(*given).items() if name != "Connection-Allowlist"}
