@@ -66,7 +66,7 @@ def _number_inside(pid: int) -> str:
 
 def listening_sockets(cell: int) -> dict[str, int]:
     """The port of each, by the name that a descriptor of it has."""
-    found = {}
+    found: dict[str, int] = {}
     for table in ("tcp", "tcp6"):
         with contextlib.suppress(OSError):
             rows = map(str.split, Path(f"/proc/{cell}/net/{table}").read_text().splitlines())

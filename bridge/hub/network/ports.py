@@ -37,7 +37,7 @@ def _grants(context: Context, project: Path) -> Path:
 
 
 def project_ports(context: Context, folder: str) -> ProjectPorts:
-    project, granted = _project(context, folder), ()
+    project, granted = _project(context, folder), tuple[int, ...]()
     with contextlib.suppress(OSError, ValueError):
         granted = tuple(map(int, _grants(context, project).read_text().split()))
     return ProjectPorts(project=str(project), granted=granted)
