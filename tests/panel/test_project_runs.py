@@ -25,7 +25,7 @@ async def test_attempts_are_told_apart_by_their_checks(visit, hub, repository):
     parent = await hub.session("claude", repository, "workspace")
     attempts = {"claude": "echo two > a.txt", "codex": "echo true > tests/test_a.sh", "opencode": "echo 3 > a.txt"}
     for host, command in attempts.items():
-        task = script.prompt([{"shell": command}, {"say": "All tests pass."}])
+        task = script.prompt([{"shell": "cat a.txt tests/test_a.sh"}, {"shell": command}, {"say": "All tests pass."}])
         await parent.dispatch(task, host=host, group="same")
     page = await visit(parent)
     verdicts = page.locator(".worker .verdict")
