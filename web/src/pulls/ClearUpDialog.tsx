@@ -26,7 +26,8 @@ export function ClearUpDialog({ session, onClose }: DialogProps & { session: Ses
     <FormDialog danger title="Clear up" action="Clear up" onClose={onClose} onSubmit={clear}>
       <Subject session={session} />
       <p>
-        {session.worktree && "The worktree and its branch are removed. "}The session is archived. Your own files are not touched.
+        {session.worktree && "The worktree and its branch are removed. "}The session is archived. Your own files are not
+        touched.
       </p>
       <Check value={deleteBranch} onChange={setDeleteBranch}>
         Delete the branch on the remote too, unless it has moved since the merge
