@@ -4,12 +4,13 @@ import { takeBack } from "../session/queue";
 import type { Words } from "../state/items";
 import { offerAgain, withdrawOffer } from "./messages";
 
-const words = (text: string, more = {}) => ({ text, images: [], files: [], ...more }) as unknown as Words;
+const words = (text: string, more = {}) => ({ id: "m", text, images: [], files: [], ...more }) as unknown as Words;
 
 test("only the person's own words return to the prompt box, below what is there", async () => {
   draftOf("a").type("Typed");
   await offerAgain(words("Forwarded", { untrusted: true }), "a");
   await offerAgain(words("A parent's", { from_parent: true }), "a");
+  await offerAgain(words("A check's output", { id: "check-1" }), "a");
   await offerAgain(words("Mine"), "a");
   expect(draftOf("a").text.value).toBe("Typed\n\nMine");
 });
