@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 from bridge.hub.changes import conflicts, reverting, reviewing, showing
 from bridge.hub.changes.browser import FileBrowser
-from bridge.hub.checkouts import bases
 from bridge.hub.context import Context
 from bridge.hub.git.branches import current_branch
 from bridge.hub.journal import attachments
 from bridge.hub.journal.journal import Journal
 from bridge.hub.keys import release
+from bridge.hub.lending import bases
 from bridge.hub.lifecycle import answering, chat_plans, forking, handing_back, moving, project_runs, starting
 from bridge.hub.lifecycle.for_chat import HubForChat
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder

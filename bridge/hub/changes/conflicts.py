@@ -3,10 +3,10 @@
 import asyncio
 
 from bridge.hub.changes.reviewing import at_rest
-from bridge.hub.checkouts.bases import base_named
 from bridge.hub.git import conflicts
 from bridge.hub.git.differences import printable
 from bridge.hub.git.merging import OURS, THEIRS
+from bridge.hub.lending.bases import base_named
 from bridge.hub.session.git_outcomes import closing_record
 from bridge.hub.session.registry import SessionRegistry
 from bridge.model.errors import Conflict

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from bridge.hub.checkouts.bases import base_named
 from bridge.hub.checkouts.placing import notices_on_base, placed, trusted_commit_at
 from bridge.hub.checkouts.supplies.waiting import BRIEFLY, ready
 from bridge.hub.keys.known import KnownKeys
 from bridge.hub.keys.records import LogMask
+from bridge.hub.lending.bases import base_named
 from bridge.hub.machine.places import existing_folder
 from bridge.hub.session.agents import agent_named
 from bridge.hub.session.creation import Lineage, new_session

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from bridge.hub.checkouts.bases import base_named
 from bridge.hub.checkouts.locks import checkout_of
 from bridge.hub.checkouts.naming import without_keys
 from bridge.hub.checkouts.placing import new_id, notices_on_base, placed, trusted_commit_at
 from bridge.hub.git import worktrees
+from bridge.hub.lending.bases import base_named
 from bridge.hub.playbooks.playbooks import Playbook, load_playbook
 from bridge.hub.prompts import briefing
 from bridge.hub.session.creation import Lineage, new_session
