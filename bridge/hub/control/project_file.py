@@ -5,6 +5,7 @@ pull request gets that of its target, since the person may have that very pull r
 """
 
 import os
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,14 +27,30 @@ from bridge.model.worktrees import Worktree
 
 PROJECT_FILE = ".bridge/project.toml"
 _MAX_BYTES = 100_000
+_is_argument = re.compile(r"-.*|test|run|ci|install|check|build|sync|lint|exec").fullmatch
 
 
 def _as_one_command(value: Any) -> Any:
     """Each of a list's commands runs only if those before it passed, whatever operators it has itself."""
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        steps = [each.strip() for each in value if each.strip()]
-        return steps[0] if len(steps) == 1 else " && ".join(f"(\n{each}\n)" for each in steps)
-    return value
+    given = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, str) for each in given):
+        raise ValueError('Give a command in quotes, such as "npm test", or a list of them')
+    steps = [each.strip() for each in given if each.strip()]
+    if any(map(_is_argument, steps[1:])):
+        raise ValueError('Each entry of a list is a whole command. Write "npm test", not ["npm", "test"]')
+    parts = steps if len(steps) == 1 else [f"(\n{each}\n)" for each in steps]
+    # A script's status is otherwise that of its last line alone, and `&&` would turn `set -e` off.
+    return "\n".join(["set -e", *parts]) if any("\n" in each for each in steps) else " && ".join(parts)
+
+
+def _as_variables(value: Any) -> Any:
+    given = value if isinstance(value, list) else [value]
+    if any(str(each).isdigit() for each in given):
+        raise ValueError(
+            'Give the names of variables, such as ["PORT"], and bridge picks their numbers. '
+            "To let commands reach a port, such as a database's, use `bridge ports`"
+        )
+    return given
 
 
 def _runnable(command: str) -> str:
@@ -49,11 +66,11 @@ _Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$"), must
 class ProjectSettings(Request):
     setup: _Command = ""
     check: _Command = ""
-    minutes: float = Field(default=15, gt=0, le=24 * 60)
+    minutes: float = Field(default=15, strict=True, gt=0, le=24 * 60)
     """For one run of either."""
     retries: StrictInt = Field(default=2, ge=0, le=10)
     """How often a failed check goes back to a worker within one of its runs."""
-    ports: tuple[_Variable, ...] = Field(default=("PORT",), max_length=20)
+    ports: Annotated[tuple[_Variable, ...], BeforeValidator(_as_variables)] = Field(default=("PORT",), max_length=20)
     """The variables that each get a port of the worktree's own."""
 
 
