@@ -5,6 +5,7 @@ import pytest
 from tests.support.fake_host import fake_context
 from tests.support.github import github_for
 from tests.support.repository import git, make_repository
+from tests.support.waiting import until
 
 KEY = "sk-live-4f9a8b7c6d5e4f3a2b1c0d9e"
 
@@ -119,3 +120,22 @@ async def test_lfs_files_go_along(work_in, workspace, tmp_path, context):
         work.commit("Add a model", {".gitattributes": "*.bin filter=lfs -text\n", "model.bin": "weights\n"})
         await work.post("push")
         assert list(github.lfs.values()) == [b"weights\n"]
+
+
+@pytest.mark.release
+async def test_work_in_a_submodule_is_not_left_behind(work_in, remote, workspace, tmp_path):
+    git(tmp_path, "clone", "-q", "--bare", str(remote), "lib.git")
+    git(workspace, "-c", "protocol.file.allow=always", "submodule", "-q", "add", str(tmp_path / "lib.git"), "deps/lib")
+    git(workspace, "commit", "-qm", "Add the library")
+    work = await work_in()
+    lib = work.folder / "deps/lib"
+    await until((lib / "a.txt").exists)
+    work.commit("Use it", {"a.txt": "two\n"})
+    (lib / "a.txt").write_text("changed\n")
+    assert "submodule deps/lib" in (await work.refusal("push", message="The rest"))[1]
+    git(lib, "-c", "user.name=Ada", "-c", "user.email=ada@example.invalid", "commit", "-qam", "Change it")
+    assert "submodule deps/lib" in (await work.refusal("push", message="The rest"))[1]
+    assert not tip(remote, work.branch)
+    git(lib, "push", "-q", "origin", "HEAD:refs/heads/change")
+    await work.post("push", message="The rest")
+    assert git(remote, "rev-parse", f"{work.branch}:deps/lib") == git(lib, "rev-parse", "HEAD")

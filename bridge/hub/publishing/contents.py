@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from bridge.hub.checkouts.supplies.submodules import checked_out_at, has_edits
+from bridge.hub.git.differences import REPOSITORY
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import lines
 from bridge.hub.keys.mask import Mask
@@ -26,6 +28,22 @@ def sensitive_in(
     keys = {each.path for each in found if each.reason == "key"}
     keys.update(_with_values(outpost, lines([update.new, *(f"^{id}" for id in (*theirs, *before))]), mask))
     return sorted(keys), sorted({each.path for each in found if each.reason == "personal"})
+
+
+def left_in_submodules(site: PublishingSite, head: str, theirs: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those with edits of the session's, and those that new commits leave at a commit of this machine alone. Blocks."""
+    repository, edited, unpushed = site.repository, [], []
+    rows = (row.partition("\t") for row in repository.git.fields("ls-tree", "-r", "-d", "-z", "--full-tree", head))
+    span = lines([head, *(f"^{id}" for id in (*theirs, *_persons_commits(site)))])
+    for path, commit in ((path, about.split()[2]) for about, _, path in rows if about.startswith(REPOSITORY)):
+        if not (inner := checked_out_at(repository.root / path, repository.env)):
+            continue
+        if site.session.worktree and has_edits(inner):
+            edited.append(path)
+        is_moved = repository.git("rev-list", "--ignore-missing", "-1", "--stdin", "--", path, feed=span)
+        if is_moved and inner.git.ask("rev-list", "-1", commit, "--not", "--remotes", "--tags", "--"):
+            unpushed.append(path)
+    return edited, unpushed
 
 
 def _persons_commits(site: PublishingSite) -> list[str]:

@@ -15,7 +15,7 @@ from bridge.hub.keys.mask import Mask
 from bridge.hub.keys.records import masked_record
 from bridge.hub.lending.outgoing import Command
 from bridge.hub.lending.remotes import reach
-from bridge.hub.publishing.contents import sensitive_in
+from bridge.hub.publishing.contents import left_in_submodules, sensitive_in
 from bridge.hub.publishing.site import PublishingSite, PushTarget
 from bridge.model.changes import ChangesQuery, Commit, NewCommit
 from bridge.model.errors import BridgeError, Conflict, RemoteError
@@ -55,9 +55,12 @@ async def plan_push(site: PublishingSite, request: NewPush) -> PushPlan:
         target = await asyncio.to_thread(site.free_name, target, heads)
     changes, masks = await showing.changes_of(site.registry, site.session.id, ChangesQuery()), (await site.keys()).masks
     preview = await asyncio.to_thread(_look, site, target, head, heads, masks.for_requests)
-    uncommitted = tuple(each.path for each in changes.files if each.uncommitted and not each.key)
+    edited, unpushed = await asyncio.to_thread(left_in_submodules, site, head, [*heads.values()])
+    files = [each.path for each in changes.files if each.uncommitted and not each.key]
+    uncommitted = tuple(dict.fromkeys([*files, *edited]))
     preview = masked_record(preview, masks.for_log).model_copy(update={"uncommitted": uncommitted})
     refusal = await asyncio.to_thread(_refusal, site, request, preview, bool(changes.commits))
+    refusal = _refusal_for_submodules(request, edited, unpushed) or refusal
     return PushPlan(target, preview.model_copy(update={"blocker": refusal and str(refusal)}), refusal)
 
 
@@ -84,6 +87,20 @@ def _look(site: PublishingSite, target: PushTarget, head: str, heads: dict[str, 
         key_files=tuple(keys),
         personal=tuple(personal),
     )
+
+
+def _refusal_for_submodules(request: NewPush, edited: list[str], unpushed: list[str]) -> Conflict | None:
+    if edited and request.message:
+        return Conflict(
+            f"The submodule {listed(edited)} has changes that a commit of the project cannot hold. "
+            "Have the agent commit and push them there, or undo them."
+        )
+    if unpushed:
+        return Conflict(
+            f"The branch needs a commit of the submodule {listed(unpushed)} that none of its remotes has, so nobody "
+            "else could check it out. Push that commit from the submodule first, or have the agent do so."
+        )
+    return None
 
 
 def _refusal(site: PublishingSite, request: NewPush, preview: PushPreview, has_commits: bool) -> Conflict | None:
