@@ -80,11 +80,16 @@ async def test_a_stop_ends_the_check_and_keeps_the_result(api, workspace, projec
     )
 
 
-async def test_an_untrusted_project_runs_nothing(api, workspace, project, work):
-    await project('setup = "touch made"\ncheck = "true"', trusted=False)
+async def test_an_untrusted_project_has_no_setup_and_a_check_as_in_plan(api, workspace, project, work, write):
+    await project(
+        'setup = "touch made"\ncheck = "rm -rf dist && sh test.sh > log"', {"test.sh": "test ! -e made"}, trusted=False
+    )
     worker = await (await api.session("fake", workspace, "full")).dispatch("change it", wake=False)
-    await work(worker, {"a.txt": "two"})
+    await work(worker, {"a.txt": "two", "out/built": ""})
     result, state = await worker.result(), await worker.state()
-    assert (result["check"]["verdict"], result["files_changed"]) == ("not checked", ["a.txt"])
-    assert all("bridge trust" in run["cause"] for run in (state["setup"], result["check"]))
-    assert (await api.request("POST", f"sessions/{worker.id}/check"))[0] == 409
+    assert (result["check"]["verdict"], result["check"]["left_out"]) == ("checked", ["out"])
+    assert "bridge trust" in state["setup"]["cause"]
+    write(workspace, {".bridge/project.toml": 'check = "docker ps"'})
+    await api.ok("POST", f"sessions/{worker.id}/check")
+    await until(lambda: worker.of("check.changed")[-1]["check"]["verdict"] == "not checked")
+    assert "bridge trust" in (await worker.state())["check"]["cause"]

@@ -3,7 +3,12 @@ from pathlib import Path
 import pytest
 
 from bridge.hub.gate.own_calls import run_launched
+from bridge.hub.workers.ceilings import lets_run_tests
 from bridge.model.calls import Edit, FileChange
+from tests.chat.rig import Rig
+from tests.support.api import hub_api
+from tests.support.fake_host import fake_context
+from tests.support.github import github_for
 
 
 async def run(context, side, command, id):
@@ -42,3 +47,41 @@ async def test_read_only_by_the_parent_or_by_name_runs_nothing(api, workspace, p
     await project("")
     reviewer = await (await api.session("fake", workspace, mode)).dispatch("review", **{"class": "review"}, **asked)
     assert not (await (await side_of(reviewer)).call("sh test.sh")).allowed
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("mode", ["plan", "workspace"])
+async def test_a_reviewer_reads_a_pull_request(api, context, workspace, tmp_path, project, side_of, mode):
+    await project("", {"test.sh": "cat a.txt; echo x > litter"})
+    async with github_for(tmp_path, workspace, context.env) as github:
+        github.add_pull("fix", {"a.txt": "two\n"})
+        reviewer = await (await api.session("fake", workspace, mode)).dispatch("review", **{"class": "review"})
+        side = await side_of(reviewer)
+        assert "+two" in await run(context, side, f"gh pr diff 1 --repo {github.host}/team/app", "c1")
+        assert await run(context, side, "sh test.sh", "c2") == (workspace / "a.txt").read_text().strip()
+        seen = len(github.requests)
+        await run(context, side, f"gh pr close 1 --repo {github.host}/team/app", "c3")
+        assert github.requests[seen:] == []
+    assert ((workspace / "litter").exists(), reviewer.of("card.opened")) == (False, [])
+
+
+@pytest.mark.release
+async def test_without_a_sandbox_a_reviewer_only_reads(tmp_path, fake, workspace, side_of):
+    async with hub_api(fake_context(tmp_path, fake, sandbox="off")) as api:
+        reviewer = await (await api.session("fake", workspace, "full")).dispatch("review", **{"class": "review"})
+        side = await side_of(reviewer)
+        assert "you can run tests" not in (side.prompts[0].note or "")
+        assert not (await side.call("sh test.sh")).allowed
+
+
+async def test_a_reviewer_in_chat_only_reads(tmp_path):
+    async with Rig(tmp_path).running() as rig:
+        await rig.change(level="workspace")
+        await (await rig.agent()).tool("dispatch", task="review", **{"class": "review"})
+        side = await rig.prompted(2)
+        reviewer = rig.hub.session(side.spec.id)
+        assert (bool(reviewer.channel), reviewer.worker.runs_tests) == (True, False)
+        assert not (await side.call("sh test.sh")).allowed
+        parent = rig.hub.session(reviewer.parent).model_copy(update={"sandboxed": True})  # The rig has no sandbox.
+        assert not lets_run_tests(parent, None, False)
+        assert lets_run_tests(parent.model_copy(update={"channel": None}), None, False)

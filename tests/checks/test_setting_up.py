@@ -1,3 +1,4 @@
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,14 @@ async def test_a_mistake_in_the_file_is_named(api, workspace, project, text, sai
     session = await api.session("fake", workspace, "workspace", worktree=True)
     assert said in (await until(lambda: session.of("notice")))[0]["text"]
     assert said in (await api.ok("GET", f"sessions/{session.id}/check"))["obstacle"]
+
+
+async def test_what_the_person_adds_between_two_runs_is_not_taken_for_output(api, workspace, project, write):
+    await project('setup = "mkdir -p node_modules; touch node_modules/made"')
+    session = await api.session("fake", workspace, "workspace", worktree=True)
+    await until(lambda: len(session.of("setup.changed")) == 2)
+    write((await session.state())["cwd"], {"out/notes.txt": "mine"})
+    await asyncio.sleep(0.02)  # The times of files are that coarse.
+    await api.ok("POST", f"sessions/{session.id}/setup")
+    await until(lambda: len(session.of("setup.changed")) == 4)
+    assert (await api.ok("GET", f"sessions/{session.id}/unmerged"))["files"] == 1

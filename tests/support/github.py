@@ -146,6 +146,9 @@ class LoopbackGitHub(Forge):
         match path.removeprefix("repos/team/app/").split("/"):
             case ["user"]:
                 return {"login": self.user}
+            case ["graphql"] if "PullRequestByNumber" in posted["query"]:
+                number = self.topics[posted["variables"]["pr_number"]]["number"]
+                return {"data": {"repository": {"pullRequest": {"id": f"PR_{number}", "number": number}}}}
             case ["graphql"]:
                 return self._threads(**posted["variables"])
             case ["repos", owner, name] if (self.folder / owner / f"{name}.git").exists():
@@ -164,6 +167,9 @@ class LoopbackGitHub(Forge):
                     each for each in self._from(*query["head"].split(":")) if query["state"] in ("all", each["state"])
                 ]
                 return _page(request, [{k: v for k, v in each.items() if k != "mergeable"} for each in found])
+            case ["pulls", number] if "diff" in request.headers.get("Accept", ""):
+                pull = self._follow(self.topics[int(number)])
+                return web.Response(text=git(self.bare, "diff", f"{pull['base']['sha']}...{pull['head']['sha']}"))
             case ["pulls", number]:
                 return self._follow(self.topics[int(number)])
             case ["commits", commit, ("check-runs" | "status") as kind]:

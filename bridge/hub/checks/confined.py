@@ -6,11 +6,11 @@ scratch folder and its caches.
 
 import asyncio
 import contextlib
-import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bridge.hub.checkouts.placing import new_id
 from bridge.hub.gate.own_calls import OwnCalls, Ran, run_launched
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.kept_output import KeptOutput
@@ -44,12 +44,15 @@ class Confinement:
     scratch: Path
     run: Callable[[str, str, str, float], Awaitable[Ran]]
     """Takes the call's id, the command, its folder and its seconds. Cancel it only once."""
+    objection: Callable[[str, str], str | None]
+    """Why an agent could not run a command in a folder with no card. Blocks."""
 
 
 @contextlib.asynccontextmanager
 async def confinement(journal: Journal, calls: OwnCalls, run: Run, throwaway: bool) -> AsyncIterator[Confinement]:
     """Its commands get what those of `workspace` would, or with `throwaway` those of `plan`."""
-    context, gate, name = calls.context, calls.gate, f"project-{secrets.token_hex(6)}"
+    # With a name like a session's, what a crash leaves of it is pruned as that of a lost session.
+    context, gate, name = calls.context, calls.gate, new_id()
     mode, marks = Mode.PLAN if throwaway else Mode.WORKSPACE, {RUN_MARK: run.id}
     plan = plan_run(_ALLOWED, mode, Approver.NOBODY, has_sandbox=True)
     folder, provided, scratch = (
@@ -108,4 +111,9 @@ async def confinement(journal: Journal, calls: OwnCalls, run: Run, throwaway: bo
             # The journal masks this again, since taking an escape sequence out can join the halves of a value.
             return replace(ran, output=UNPRINTABLE.sub("", ran.output))
 
-        yield Confinement(scratch, run_command)
+        def objection(command: str, cwd: str) -> str | None:
+            # `plan` refuses a plain write only so that no agent takes it to last. Its scripts can make the same one.
+            found = [decide(Shell(command, cwd=cwd), each, around.facts()) for each in (mode, Mode.WORKSPACE)]
+            return None if any(each.ruling is Ruling.ALLOW for each in found) else found[-1].reason
+
+        yield Confinement(scratch, run_command, objection)

@@ -28,7 +28,17 @@ def _events_in(log: EventLog, worktree: Worktree, types: tuple[str, ...]) -> lis
 
 
 def has_been_used(log: EventLog, worktree: Worktree) -> bool:
-    return bool(_events_in(log, worktree, ("decision", "turn.ended")))
+    """A turn that was cut off before its first call, as one that waits for setup can be, has done nothing."""
+    found = _events_in(log, worktree, ("decision", "turn.ended"))
+    return any(not isinstance(each, events.TurnEnded) or each.status == "completed" for each in found)
+
+
+def setup_periods(log: EventLog, worktree: Worktree) -> list[Period]:
+    """One that has not ended lasts until now, and one that the hub's death cut off until that was noted."""
+    changes = [each for each in _events_in(log, worktree, ("setup.changed",)) if isinstance(each, events.SetupChanged)]
+    ends = [*(each.time for each in changes[1:]), time.time()]
+    spans = zip(changes, ends, strict=False)
+    return [(each.time - _CLOCK_LAG, end) for each, end in spans if each.setup.state == "running"]
 
 
 def hubs_periods(log: EventLog, worktree: Worktree) -> list[Period]:

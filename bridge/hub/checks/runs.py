@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from bridge.hub.checkouts.supplies.waiting import ready, ready_for_turn
 from bridge.hub.checks import wording
-from bridge.hub.checks.periods import has_been_used, hubs_periods
+from bridge.hub.checks.periods import has_been_used, hubs_periods, setup_periods
 from bridge.hub.control.project_file import ProjectConfig, project_config
 from bridge.hub.gate.own_calls import OwnCalls, Ran
 from bridge.hub.git.running import nul_ended
@@ -18,7 +18,7 @@ from bridge.hub.settings.runs import Run
 from bridge.model import events
 from bridge.model.capabilities import Capability
 from bridge.model.checks import CheckRun, CheckStatus, ProjectRun
-from bridge.model.errors import BridgeError, InvalidInput
+from bridge.model.errors import BridgeError, Conflict, InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.places import is_within
 from bridge.model.tasks import Job, TaskScope, cancel_once
@@ -73,18 +73,17 @@ class ProjectRuns:
         if again or (is_own and (state.setup is None or state.setup.state == "skipped")):
             self._setup = self._tasks.spawn(cancel_once(self._set_up()))
 
-    def _obstacle(self, config: ProjectConfig, needed: Capability) -> str | None:
+    def _obstacle(self, needed: Capability) -> str | None:
         state, sandbox = self._journal.state, self._context.sandbox
         if state.worktree and state.worktree.state != "open":
             return f"Its worktree was {state.worktree.state}."
-        if not config.trusted:
-            return wording.untrusted_project(state.project)
         if not sandbox.available or needed not in sandbox.capabilities:
             return wording.NO_SANDBOX
         return wording.READ_ONLY if state.mode is Mode.READ_ONLY else None
 
     def setup_obstacle(self, config: ProjectConfig) -> str | None:
-        return self._obstacle(config, Capability.FREEZE)
+        untrusted = None if config.trusted else wording.untrusted_project(self._journal.state.project)
+        return self._obstacle(Capability.FREEZE) or untrusted
 
     async def _set_up(self) -> None:
         try:
@@ -107,7 +106,8 @@ class ProjectRuns:
             async with confinement(self._journal, self._calls, self._run, throwaway=False) as confined:
                 ran = await confined.run(str(run.call), command, config.folder, config.settings.minutes * 60)
             if state.worktree and is_untouched:
-                await asyncio.to_thread(note_setup_output, state.worktree, self._context.env)
+                periods = setup_periods(self._journal.log, state.worktree)
+                await asyncio.to_thread(note_setup_output, state.worktree, periods, self._context.env)
         except (BridgeError, OSError) as error:
             ran = Ran("", f"It could not be started: {error}")
         finally:
@@ -146,7 +146,7 @@ class ProjectRuns:
         except InvalidInput as error:
             return CheckStatus(command=None, obstacle=str(error), check=self._journal.state.check)
         command = config.settings.check or None
-        obstacle = self._obstacle(config, Capability.OVERLAY) if command else wording.NO_CHECK
+        obstacle = self._obstacle(Capability.OVERLAY) if command else wording.NO_CHECK
         return CheckStatus(command=command, obstacle=obstacle, check=self._journal.state.check)
 
     async def _follow_files(self) -> None:
@@ -170,7 +170,7 @@ class ProjectRuns:
         """Its outcome is then in the session's state. One that is under way is joined."""
         if self._check is None or self._check.done:
             run = CheckRun(state="running", command=config.settings.check, sent_back=sent_back)
-            if obstacle := self._obstacle(config, Capability.OVERLAY):
+            if obstacle := self._obstacle(Capability.OVERLAY):
                 run = run.model_copy(update={"state": "skipped", "cause": obstacle})
             else:
                 run = self._begin(run, "Check")
@@ -213,6 +213,10 @@ class ProjectRuns:
             hubs_periods(self._journal.log, state.worktree) if state.worktree else [],
         )
         async with confinement(self._journal, self._calls, self._run, throwaway=True) as confined:
+            if not config.trusted and (
+                reason := await asyncio.to_thread(confined.objection, run.command, config.folder)
+            ):
+                raise Conflict(wording.needs_trust(state.project, reason))
             originals, removed = confined.scratch / "originals", confined.scratch / "removed"
             originals.mkdir()
             found = await asyncio.to_thread(
@@ -225,7 +229,8 @@ class ProjectRuns:
                 line = f"PATH=$(command -p getconf PATH):$PATH; xargs -0 rm -rf -- <{listed} && cp -RP {source} ."
                 if (ran := await confined.run(call, line, found.root, seconds)).failure:
                     raise OSError(f"The files that would not merge cannot be left out. {ran.output}")
-            if found.left_out and settings.setup:  # Some of what was left out may have been its output at first.
+            # Some of what was left out may have been its output at first.
+            if found.left_out and settings.setup and config.trusted:
                 await confined.run(call, settings.setup, config.folder, seconds)
             ran = await confined.run(call, run.command, config.folder, seconds)
         facts = {"alterations": tuple(found.alterations[:MAX_LISTED]), "left_out": tuple(found.left_out[:MAX_LISTED])}

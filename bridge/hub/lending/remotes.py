@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import secrets
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
@@ -171,7 +172,8 @@ async def remotes_of(context: Context, cwd: str, places: Places | None = None) -
         return ProjectRemotes(Account(look_at(repository, where), where, context.env, folder), repository)
 
     context.data.lending.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="outposts-", dir=context.data.lending) as folder:
+    # With a name like a session's, what a crash leaves of it is pruned as that of a lost session.
+    with tempfile.TemporaryDirectory(prefix=f"{secrets.token_hex(6)}.outposts_", dir=context.data.lending) as folder:
         try:
             yield await asyncio.to_thread(look, Path(folder))
         except NotLent as error:
