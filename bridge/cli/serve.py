@@ -12,6 +12,7 @@ from bridge.cli.screen import has_screen
 from bridge.cli.signals import asked_to_end
 from bridge.hub.context import Context
 from bridge.hub.hub import open_hub
+from bridge.hub.network.ports import note_panel_port
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.textfiles import write_atomically
 from bridge.server.address import Address, announce, sole_server
@@ -29,6 +30,7 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(sole_server(data))
         listener = stack.enter_context(bind(listen, config.port if port is None else port))
+        note_panel_port(context, listener.getsockname()[1])
         if demo:
             from bridge.cli.demo import demo_hub
 

@@ -25,7 +25,11 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 class Ports:
     def __init__(
-        self, cell: Cell, launcher: Sequence[str], on_forward: Callable[[int, int], None], outside: Callable[[int], int]
+        self,
+        cell: Cell,
+        launcher: Sequence[str],
+        on_forward: Callable[[int, int], None],
+        outside: Callable[[int], int] | None,
     ) -> None:
         self._outside = outside
         self._cell = cell
@@ -63,8 +67,8 @@ class Ports:
             for port in self._outwards.keys() - own:
                 self._outwards.pop(port).close()
             for port in sorted((own if only is None else own.intersection(only)) - self._outwards.keys()):
-                if len(self._outwards) < _MAX_FORWARDS:
-                    self._outwards[port] = await self._forward(port)
+                if self._outside and len(self._outwards) < _MAX_FORWARDS:
+                    self._outwards[port] = await self._forward(port, await asyncio.to_thread(self._outside, port))
                     self._on_forward(port, self._outwards[port].sockets[0].getsockname()[1])
 
     @property
@@ -103,8 +107,8 @@ class Ports:
             raise
         return await asyncio.open_connection(sock=inner)
 
-    async def _forward(self, port: int) -> asyncio.Server:
-        connect, wanted = functools.partial(self.connect, port), await asyncio.to_thread(self._outside, port)
+    async def _forward(self, port: int, wanted: int) -> asyncio.Server:
+        connect = functools.partial(self.connect, port)
         try:
             return await asyncio.start_server(self._joining(connect), "127.0.0.1", wanted)
         except OSError as error:

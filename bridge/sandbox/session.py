@@ -54,8 +54,8 @@ class Sandbox:
         self._bounds = Bounds.of(limits or Limits(), folder)
         self._runaways = RunawayWatch(self._bounds, folder)
         self.control = ControlGuard(folder, env, report)
-        self.outside_port: Callable[[int], int] = lambda inside: inside
-        """Gives the machine's port by which a server should be reached, if that is free. It may block."""
+        self.outside_port: Callable[[int], int] | None = None
+        """Gives the machine's port for a server, if that is free. It may block. Without it, none is forwarded."""
         self._orders: Orders | None = None
         self._layers = folder / "layers"
         self._cell: Cell | None = None
@@ -154,7 +154,11 @@ class Sandbox:
         return self._cell
 
     def _report_forward(self, inside: int, outside: int) -> None:
-        self._report(f"The server on the session's port {inside} is at http://127.0.0.1:{outside}")
+        # A page that is opened through the forward is not contained, so this gives no link to it.
+        self._report(
+            f"A server listens on the session's port {inside}. See its pages with Preview, or `bridge preview`. "
+            f"Other programs reach it on your port {outside}."
+        )
 
     def at_rest(self) -> bool:
         now = time.monotonic()

@@ -71,7 +71,9 @@ async def test_a_dev_server_stays_up_for_later_commands_and_the_person(shell_in,
         assert (ran.output, ran.carded) == ("served\n", False)
 
     [notice] = await until(lambda: shell.session.of("notice"))
-    async with aiohttp.ClientSession() as http, http.get(re.search(r"http\S+", notice["text"])[0] + "/page") as page:
+    assert "Preview" in notice["text"]
+    port = re.search(r"your port (\d+)", notice["text"])[1]
+    async with aiohttp.ClientSession() as http, http.get(f"http://127.0.0.1:{port}/page") as page:
         assert await page.text() == "served\n"
     assert (await shell.script("kill $(cat pid)")).code == 0
 
@@ -80,9 +82,9 @@ async def test_a_new_server_stays_forwarded_for_a_command_that_leaves(shell_in, 
     """The watcher looks while the forward is being made, and to it the server is too young to have one."""
     forward = Ports._forward
 
-    async def slowly(self, port):
+    async def slowly(*arguments):
         await asyncio.sleep(0.3)
-        return await forward(self, port)
+        return await forward(*arguments)
 
     monkeypatch.setattr(Ports, "_forward", slowly)
     (workspace / "page").write_text("served\n")
@@ -106,8 +108,8 @@ async def test_a_port_that_the_machine_has_taken_is_forwarded_by_another_number(
     shell = await shell_in("workspace")
     await shell.script(serve(service))
     [notice] = await until(lambda: shell.session.of("notice"))
-    assert f"port {service} is at" in notice["text"]
-    assert not notice["text"].endswith(f":{service}")
+    assert f"session's port {service}." in notice["text"]
+    assert not notice["text"].endswith(f" {service}.")
 
 
 @pytest.mark.parametrize("mode", ["plan", "ask", "workspace", "full"])

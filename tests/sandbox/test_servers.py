@@ -2,9 +2,12 @@
 
 import asyncio
 import socket
+from pathlib import Path
 
 import pytest
 
+from bridge.hub.network.ports import note_panel_port, outside_port
+from bridge.model.sessions import Session
 from tests.sandbox.conftest import Shell
 from tests.support.waiting import until
 
@@ -107,3 +110,26 @@ async def test_worktrees_have_their_own_ports_and_share_what_the_project_was_gra
     assert sleepers(shell) == []
     assert (await shell.script(connect)).code != 0
     assert (await api.request("PUT", "ports", {"cwd": str(workspace), "granted": [0]}))[0] == 400
+
+
+async def test_no_server_is_forwarded_to_an_address_that_has_the_panels_token(api, context, workspace):
+    session = Session(**await (await api.session("fake", workspace)).state())
+    note_panel_port(context, 9100)
+    assert [outside_port(context, session, port) for port in (8787, 9100, 9101)] == [0, 0, 9101]
+
+
+async def test_no_link_among_the_dependencies_lets_a_command_write_to_an_original(api, fake, context, workspace, git):
+    for name in ("library", "tool"):
+        (workspace.parent / name).mkdir()
+    (workspace / "node_modules/left").mkdir(parents=True)
+    (workspace.parent / "tool/back").symlink_to(workspace / "node_modules/left")
+    links = {"linked": "../../library", "up": "../..", "round": "../../tool/back"}
+    for name, target in links.items():
+        (workspace / "node_modules" / name).symlink_to(target)
+    session = await api.session("fake", workspace, "workspace", worktree=True)
+    await session.send("begin")
+    shell = Shell(session, await fake.prompted(1), context.env)
+    await shell.script(f"cd node_modules; for to in linked up/{workspace.name} round; do touch $to/written; done")
+    copy = Path((await session.state())["cwd"])
+    assert [*workspace.rglob("written"), *workspace.parent.glob("library/*")] == []
+    assert (copy / "node_modules/left/written").exists()

@@ -12,6 +12,7 @@ from pathlib import Path
 from bridge.hub.context import Context
 from bridge.hub.control.project_file import ProjectSettings, project_config
 from bridge.hub.git.layout import repository_root
+from bridge.hub.settings.config import Config
 from bridge.hub.settings.home import home_of
 from bridge.model.background import ProjectPorts
 from bridge.model.errors import Conflict, InvalidInput
@@ -77,8 +78,24 @@ def _names(context: Context, session: Session) -> tuple[str, ...]:
     return tuple(name for name in config.settings.ports if config.trusted or "PORT" in name.split("_"))
 
 
+def note_panel_port(context: Context, port: int) -> None:
+    (folder := _folder(context) / "panel").mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / str(port)).touch()
+
+
+def _is_panels(context: Context, port: int) -> bool:
+    """A browser keeps the token for that address, and gives it to whatever answers there while no hub does."""
+    usual = (context.config.port, Config.model_fields["port"].default)
+    return port in usual or (_folder(context) / "panel" / str(port)).exists()
+
+
 def outside_port(context: Context, session: Session, inside: int) -> int:
-    """Where a confined server should appear on the machine. A worktree leaves the usual number to the person."""
+    """Where a confined server should appear on the machine, or 0 for anywhere."""
+    return 0 if _is_panels(context, port := _wanted_port(context, session, inside)) else port
+
+
+def _wanted_port(context: Context, session: Session, inside: int) -> int:
+    """A worktree leaves the usual number to the person."""
     if (worktree := worktree_of(context, session)) is None or inside in port_variables(context, session).values():
         return inside
     # The system picked a higher one, which will not come again.
@@ -93,7 +110,8 @@ def own_port(context: Context, worktree: Path, name: str) -> int:
                 del assigned[gone]
             taken = {port for ports in assigned.values() for port in ports.values()}
             start = int(hashlib.sha256(os.fsencode(worktree)).hexdigest(), 16) % len(_OWN)
-            free = (port for port in (*_OWN[start:], *_OWN[:start]) if port not in taken and _is_free(port))
+            unused = (port for port in (*_OWN[start:], *_OWN[:start]) if port not in taken)
+            free = (port for port in unused if not _is_panels(context, port) and _is_free(port))
             if (port := next(free, None)) is None:
                 raise Conflict(f"No port from {_OWN.start} to {_OWN.stop - 1} is free for this worktree.")
             own[name] = port
