@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import dataclasses
 import os
+import shutil
 import sqlite3
 import subprocess
 import tarfile
@@ -10,11 +11,15 @@ from pathlib import Path
 import pytest
 
 from bridge.chat.store import Store
+from bridge.hub.checkouts.supplies.waiting import ready
+from bridge.hub.checks.setup_output import note_setup_output
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.upkeep import backup
 from bridge.model.calls import Edit, FileChange, Read
 from bridge.model.events import Message
+from bridge.model.worktrees import Worktree
 from tests.support.api import SessionApi, hub_api
+from tests.support.repository import make_repository
 
 
 def unpack(file, folder):
@@ -144,3 +149,27 @@ async def test_a_file_that_changes_meanwhile_spoils_no_other(api, session, data,
     made = await api.ok("POST", "storage/backup", {"file": str(tmp_path / "b.tgz")})
     assert made["notes"] == [f"scratch/{session.id}/a.log was changed while it was copied."]
     assert (unpack(made["file"], tmp_path / "restored").scratch(session.id) / "b.txt").read_text() == "whole"
+
+
+async def test_copied_dependencies_are_left_out_and_come_back(api, context, workspace, tmp_path):
+    (workspace / ".gitignore").write_text("node_modules\n")
+    folders = ("same", "edited", "set-up")
+    for name in folders:
+        (workspace / name / "node_modules/left").mkdir(parents=True)
+        (workspace / name / "package.json").write_text("{}")
+        (workspace / name / "node_modules/left/index.js").write_text("1")
+    make_repository(workspace)
+    worktree = Worktree(**(await (await api.session("fake", workspace, worktree=True)).state())["worktree"])
+    await ready(worktree, context.env)
+    files = [Path(worktree.path, name, "node_modules/left/index.js") for name in folders]
+    files[2].write_text("3")
+    note_setup_output(worktree, context.env)
+    files[1].write_text("2")
+    await api.ok("POST", "storage/backup", {"file": str(tmp_path / "backup.tar")})
+
+    place, restored = Path(worktree.path).parent, unpack(tmp_path / "backup.tar", tmp_path / "restored")
+    shutil.rmtree(place)
+    restored.worktree(place.name).rename(place)
+    assert [each.exists() for each in files] == [False, True, True]
+    await ready(worktree, context.env)
+    assert [each.read_text() for each in files] == ["1", "2", "3"]

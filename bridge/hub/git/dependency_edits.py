@@ -15,6 +15,7 @@ _WRITTEN_BY_TOOLS = re.compile(
     r"(?:^|/)(?:__pycache__|[^/]+\.(?:egg|dist)-info|node_modules/\.(?!pnpm/)[^/]+|vendor/composer)(?:/|$)"
     r"|\.(?:pyc|tsbuildinfo)$"
 )
+_IS_CACHE = re.compile(r"/__pycache__/|(?:^|/)node_modules/\.(?:cache|vite|vite-temp|vitest|tmp)/")
 _PACKAGE = re.compile(r".*(?:^|/)(?:node_modules/(?:@[^/]+/)?[^/]+(?=/)|site-packages(?=/))")
 
 
@@ -40,6 +41,29 @@ def edited_dependencies(worktree: Worktree) -> list[str]:
     return sorted(path for package in partly_old & changed.keys() for path in changed[package] if path not in installed)
 
 
+def mere_copies(worktree: Worktree) -> list[str]:
+    """The folders of dependencies that copying would bring back: neither a session nor `setup` has written in them."""
+    record = supplied.read(worktree.path) or supplied.Supplied(source=worktree.origin)
+    left = dict(record.originals)
+    seen = set[str]()
+    for top, path, is_changed in _files(worktree):
+        seen.add(top)
+        if top not in left or path == f"{top}/.gitignore" or _IS_CACHE.search(path):
+            continue
+        if is_changed or not _is_dated_as(f"{worktree.path}/{path}", left[top] + path[len(top) :]):
+            del left[top]
+    return sorted(seen & left.keys())
+
+
+def _is_dated_as(copy: str, original: str) -> bool:
+    try:
+        ours, theirs = os.lstat(copy), os.lstat(original)
+    except OSError:
+        return False
+    later = ours.st_mtime_ns - theirs.st_mtime_ns
+    return later == supplied.REWRITTEN_LATER_NS or (later == 0 and ours.st_size == theirs.st_size)
+
+
 def _package_of(top: str, path: str) -> str:
     """Empty for the package manager's own files."""
     if found := _PACKAGE.match(path):
@@ -63,6 +87,8 @@ def _files(worktree: Worktree) -> Iterator[tuple[str, str, bool]]:
         return
     source = record.source if os.path.isdir(record.source) else worktree.origin
     for top, since in record.dependencies.items():
+        original = record.originals.get(top, "")
+        original = original if os.path.isdir(original) else f"{source}/{top}"
         waiting = [top] if os.path.realpath(place := f"{worktree.path}/{top}") == place else []
         while waiting:
             folder = waiting.pop()
@@ -72,7 +98,7 @@ def _files(worktree: Worktree) -> Iterator[tuple[str, str, bool]]:
                         waiting.append(f"{folder}/{entry.name}")
                     elif entry.is_file(follow_symlinks=False):
                         path = f"{folder}/{entry.name}"
-                        yield top, path, _has_changed(entry, f"{source}/{path}", since)
+                        yield top, path, _has_changed(entry, original + path[len(top) :], since)
             except OSError:
                 continue
 

@@ -19,6 +19,9 @@ from bridge.hub.git.stage import Stage, Unstaged
 from bridge.model.textfiles import write_atomically
 from bridge.model.worktrees import Worktree
 
+REWRITTEN_LATER_NS = 2_000_000_000
+"""A copy that was given the worktree's paths is dated this much after its original."""
+
 
 class GivenSubmodule(BaseModel):
     git_folder: str
@@ -38,6 +41,8 @@ class Supplied(BaseModel):
     source: str
     dependencies: dict[str, int] = {}
     """Folders. A file in one whose status has changed at that time or later is not as it was given."""
+    originals: dict[str, str] = {}
+    """The folder from which each of those was copied."""
     files: dict[str, tuple[int, int, int]] = {}
     submodules: dict[str, GivenSubmodule] = {}
 

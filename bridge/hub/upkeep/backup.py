@@ -12,11 +12,13 @@ import stat
 import tarfile
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from bridge.hub.context import Context
+from bridge.hub.git import supplied
+from bridge.hub.git.dependency_edits import mere_copies
 from bridge.hub.git.differences import printable
 from bridge.hub.git.layout import repository_root
 from bridge.hub.settings.home import home_of
@@ -25,6 +27,7 @@ from bridge.hub.upkeep.files import extent_of, remove
 from bridge.model.errors import Conflict, InvalidInput, StorageError
 from bridge.model.textfiles import write_atomically
 from bridge.model.upkeep import Backup
+from bridge.model.worktrees import Worktree
 from bridge.store import space
 
 _SIDE_FILES = ("-wal", "-shm", "-journal")
@@ -65,7 +68,9 @@ def declare_secret(context: Context, target: Path) -> None:
         raise StorageError(f"No backup was made. Cannot write {data.backup_list}: {error.strerror}.") from error
 
 
-def write_backup(context: Context, target: Path, work_folder: Path, cancelled: threading.Event) -> Backup:
+def write_backup(
+    context: Context, target: Path, work_folder: Path, cancelled: threading.Event, worktrees: Sequence[Worktree]
+) -> Backup:
     """The file gets its name only once it is whole and on the disk. Blocks."""
     draft, copies = draft_of(target), work_folder / f"backup-{secrets.token_hex(4)}"
     try:
@@ -78,7 +83,15 @@ def write_backup(context: Context, target: Path, work_folder: Path, cancelled: t
             plain = target.suffix == ".tar"
             with tarfile.open(fileobj=file, mode="w") if plain else _compressed(file) as tar:
                 archive = _Archive(tar, copies, cancelled, _wipers(context))
+                due = [
+                    each
+                    for each in worktrees
+                    if Path(each.path).is_relative_to(context.data.root) and _leave_out_copies(archive, each)
+                ]
                 sessions, events = _add_data(archive, context)
+                for each in due:  # After a restore, the next turn copies them again.
+                    write_atomically(mark := copies / "due", each.model_dump_json())
+                    archive.add(mark, str(supplied.due_mark(each.path).relative_to(context.data.root)))
             file.flush()
             os.fsync(file.fileno())
         if os.path.lexists(target):
@@ -96,6 +109,13 @@ def write_backup(context: Context, target: Path, work_folder: Path, cancelled: t
     return Backup(
         file=printable(str(target)), bytes=target.stat().st_size, sessions=sessions, events=events, notes=notes
     )
+
+
+def _leave_out_copies(archive: "_Archive", worktree: Worktree) -> bool:
+    """Tells whether it has dependencies that are only copies of the project's."""
+    copied = [Path(worktree.path, each) for each in mere_copies(worktree)]
+    archive.left_out |= {*copied, supplied.folder_of(worktree.path) / "incoming"}
+    return bool(copied)
 
 
 def _wipers(context: Context) -> dict[str, Callable[[Path], None]]:
@@ -145,6 +165,7 @@ class _Archive:
     ) -> None:
         self._tar, self.copies, self._cancelled, self._wipers = tar, copies, cancelled, wipers
         self.notes: list[str] = []
+        self.left_out: set[Path] = set()
 
     def add_database(self, path: Path, name: str) -> Path:
         """Returns the copy."""
@@ -161,6 +182,8 @@ class _Archive:
         todo = [(top, top_name)]
         while todo:
             path, name = todo.pop()
+            if path in self.left_out:
+                continue
             try:
                 mode = path.lstat().st_mode
                 if stat.S_ISDIR(mode):

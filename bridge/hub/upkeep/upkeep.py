@@ -90,7 +90,9 @@ class Upkeep:
             with contextlib.ExitStack() as stack:
                 stack.callback(cancelled.set)
                 folder = self._registry.run.folder
-                return await asyncio.to_thread(backup.write_backup, context, target, folder, cancelled)
+                held = (each.worktree for each in self._registry.log.sessions())
+                worktrees = list({each.path: each for each in held if each and each.state == "open"}.values())
+                return await asyncio.to_thread(backup.write_backup, context, target, folder, cancelled, worktrees)
 
     async def run(self) -> None:
         """Prunes by itself. A hub that was started for a dry run or a backup must free nothing meanwhile."""

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.hub.checkouts.supplies.relocating import Relocation, may_name_its_place
+from bridge.hub.git.supplied import REWRITTEN_LATER_NS
 from bridge.policy.keys import MAX_KEY_BYTES, is_key_file, may_be_key_file
 
 RESERVE_BYTES = 512 << 20
@@ -99,7 +100,7 @@ class Copier:
                 else:
                     with open(new, "wb", closefd=False) as file:
                         file.write(moved)
-                    changed += 2_000_000_000  # Python would go on using the bytecode of the old text.
+                    changed += REWRITTEN_LATER_NS  # Python would go on using the bytecode of the old text.
                 os.utime(new, ns=(status.st_atime_ns, changed))
             finally:
                 os.close(new)

@@ -6,7 +6,7 @@ import filecmp
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,8 +48,10 @@ class Installed:
     """Its name could also be that of the project's own code."""
 
 
-def installed_in(source: Path, checkout: Path, env: Mapping[str, str], is_persons: bool) -> Iterator[Installed]:
-    """What lies outside the source is taken only for a person's own project."""
+def installed_in(
+    source: Path, checkout: Path, env: Mapping[str, str], is_persons: bool, given: Collection[str]
+) -> Iterator[Installed]:
+    """What lies outside the source is taken only for a person's own project. Nothing is added to a `given` folder."""
     waiting = [("", 0)]
     for prefix, depth in waiting:
         try:
@@ -61,7 +63,7 @@ def installed_in(source: Path, checkout: Path, env: Mapping[str, str], is_person
             path, file = prefix + name, Path(entry.path)
             if name in present:
                 is_folder = entry.is_dir(follow_symlinks=False) and not (checkout / path).is_symlink()
-                if is_folder and name not in (*_NOT_ENTERED, *_INSTALLED):
+                if is_folder and path not in given and name not in (*_NOT_ENTERED, *_INSTALLED):
                     waiting.append((f"{path}/", 0))
             elif entry.is_symlink():
                 real = Path(os.path.realpath(file))

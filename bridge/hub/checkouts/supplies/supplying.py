@@ -75,7 +75,9 @@ class _Supplier:
             with stage_of(repository, keep_objects=False) as stage:
                 self._submodules(stage, self._worktree)
                 is_persons = not self._source.is_relative_to(self._root.parents[1])
-                found = list(finding.installed_in(self._source, self._root, self._env, is_persons))
+                found = list(
+                    finding.installed_in(self._source, self._root, self._env, is_persons, self._record.dependencies)
+                )
                 ignored = _ignored(stage, [each.path + "/" * each.is_folder for each in found if each.if_ignored])
                 found = [each for each in found if not each.if_ignored or each.path in ignored]
                 folders = [each for each in found if each.is_folder]
@@ -209,6 +211,7 @@ class _Supplier:
         # With this, no `.gitignore` of any branch can make it part of the work.
         delete(self._incoming / ".gitignore")
         (self._incoming / ".gitignore").write_text("*\n")
+        self._record.originals[item.path] = str(item.source)
         self._record.dependencies[item.path] = supplied.next_tick(self._worktree.path)
         self._record.save(self._worktree.path)
         self._place(self._incoming, item.path)
