@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bridge.hub.machine.disk import RealDisk
 from bridge.hub.machine.places import find_places
 from bridge.hub.machine.saved_work import with_own_work
-from bridge.hub.machine.worktree_variables import moved_variables
+from bridge.hub.machine.worktree_variables import moved_paths
 from bridge.hub.rules.blocklist import with_blocklist
 from bridge.hub.rules.book import InForce, RuleBook
 from bridge.hub.rules.personal import PersonalRules
@@ -73,6 +73,7 @@ class Context:
     def places_of(self, session: Session) -> Places:
         places = self.places(session.cwd, session.id, session.folders)
         places = with_own_work(places, [session], self.hosts, self.env, self.data)
+        places = replace(places, stranger=True) if session.stranger else places
         if session.worker and session.worker.isolated and not is_within(session.cwd, session.project):
             # Being outside the workspace is not enough: the project can lie in a folder that all may read.
             return replace(places, secrets=(*places.secrets, session.project))
@@ -91,7 +92,7 @@ class Context:
 
     def facts_of(self, session: Session, places: Places, rules: InForce | None = None) -> Facts:
         facts, worker = self.facts(places, session.return_mode, rules or self.rules_of(session)), session.worker
-        if path := moved_variables(session, self.env).get("PATH"):
+        if path := moved_paths(session, self.env).get("PATH"):
             facts = replace(facts, search_path=path.split(":"))
         if session.stranger:
             facts = replace(facts, stranger=True)

@@ -46,6 +46,8 @@ class Places:
     """Relative paths that mark a control file at any depth of a project."""
     control: tuple[str, ...] = ()
     """Patterns. The control files of the workspace's top folder, and those that no name gives away."""
+    stranger: bool = False
+    """The code is a stranger's, so its commands see nothing of the person's in the project or its git folder."""
     git_runs_programs: bool = False
     """The repository's own config names a program that even git's reading commands run."""
 

@@ -20,6 +20,8 @@ _SECTIONS = (
 )
 _OF_THE_PROJECT = re.compile(r"(commit|tag)\.gpgsign|tag\.forcesignannotated|url\..*")
 """The hub signs and logs in only for the project. Another repository, as a test makes, would fail with these."""
+_IS_SHAREABLE = re.compile(rf"(?s)(?:{'|'.join(_SECTIONS)}|extensions)\..*")
+_MAY_LOG_IN = re.compile(r"(?s)(?:alias|url)\..*|.*\.(?:sshcommand|askpass|gitproxy|proxy|uploadpack|receivepack)")
 _LOGIN = re.compile(r"(?i)\b((?:https?|socks\w*)://)[^/\s]*@")
 _OVERRIDES = (("core.excludesfile", f"{MOUNT_POINT}/ignore"),)
 
@@ -87,16 +89,32 @@ def trusted_git(places: Places, env: Mapping[str, str]) -> str | None:
     return shutil.which("git", path=os.pathsep.join(trusted))
 
 
+def without_secrets(file: str, places: Places, env: Mapping[str, str]) -> bytes:
+    """A repository's config with its includes, less whatever can hold a login. Empty if it cannot be read."""
+    settings = (_setting(each) for each in _listed(places, env, "--file", file, "--includes")[:-1])
+    return _as_file(
+        each for each in settings if _IS_SHAREABLE.fullmatch(each[0]) and not _MAY_LOG_IN.fullmatch(each[0])
+    )
+
+
 def _users_settings(places: Places, env: Mapping[str, str]) -> list[tuple[str, str]]:
+    fields = _listed(places, env, "--show-scope")
+    entries = [entry for scope, entry in zip(fields[::2], fields[1::2], strict=False) if scope in ("global", "command")]
+    return [(key, value) for key, value in map(_setting, entries) if key.partition(".")[0] in _SECTIONS]
+
+
+def _setting(entry: str) -> tuple[str, str]:
+    key, newline, value = entry.partition("\n")
+    return key, value if newline else "true"
+
+
+def _listed(places: Places, env: Mapping[str, str], *options: str) -> list[str]:
     git = trusted_git(places, env)
     if git is None:
         return []
-    argv = [git, "config", "--list", "--show-scope", "--null"]
+    argv = [git, "config", *options, "--list", "--null"]
     try:
         listing = subprocess.run(argv, cwd=places.workspace, env=env, capture_output=True, timeout=10, check=False)
     except (OSError, subprocess.TimeoutExpired):
         return []
-    fields = os.fsdecode(listing.stdout).split("\0")
-    entries = [entry for scope, entry in zip(fields[::2], fields[1::2], strict=False) if scope in ("global", "command")]
-    settings = [(key, value if newline else "true") for key, newline, value in (e.partition("\n") for e in entries)]
-    return [(key, value) for key, value in settings if key.partition(".")[0] in _SECTIONS]
+    return os.fsdecode(listing.stdout).split("\0")

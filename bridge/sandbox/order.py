@@ -18,6 +18,7 @@ from bridge.sandbox.control.guard import freeze
 from bridge.sandbox.denied import Denied, Kept
 from bridge.sandbox.grants import open_for_writing
 from bridge.sandbox.provision import Provision
+from bridge.sandbox.shared_git import narrow_git_folder
 from bridge.sandbox.steps import steps_for
 from bridge.sandbox.view import View, confined_view
 
@@ -47,7 +48,7 @@ class Orders:
         self, bwrap: str, folder: Path, places: Places, env: Mapping[str, str], pass_env: Sequence[str]
     ) -> None:
         """Works out what a session's commands have in common. Blocks."""
-        self.places, self._folder = places, folder
+        self.places, self._folder, self._env = places, folder, env
         self._git = git_settings.GitSettings(folder / "git", places, env)
         self._aliases = Aliases(places, env.get("HOME", ""))
         self._aliases.learn(path for value in env.values() for path in value.split(os.pathsep) if path[:1] == "/")
@@ -140,6 +141,8 @@ class Orders:
             self._git.ignore(needs.kept.hidden)
             after = open_for_writing(view, plan.also_writes, self._folder)
             freeze(view, places, needs.denied.frozen)
+        if places.stranger:
+            narrow_git_folder(view, places, self._folder / "shared-git", self._env)
         for name, folder in self._aliases.names.items():
             view.alias(name, folder)
         view.clear_planted_links()

@@ -80,3 +80,10 @@ async def test_a_stranger_gets_the_bases_control_files_and_no_keys(github, api, 
     # Its commits are still a stranger's under the name of a local branch.
     local = await api.session("fake", project.path, base="pr-1")
     assert (await local.state())["stranger"]
+
+
+async def test_nothing_is_decrypted_for_a_stranger(github, api, project):
+    github.add_pull("main", THEIRS, fork="mallory/app")
+    project.write({".git/git-crypt/keys/default": "key"})
+    status, said = await api.request("POST", "sessions", {"host": "fake", "cwd": project.cwd, "base": "#1"})
+    assert (status, "unlocked" in str(said)) == (409, True)

@@ -13,13 +13,15 @@ from bridge.hub.git.running import Git, lines, without_programs_in
 from bridge.hub.git.stage import Stage, Unstaged
 from bridge.hub.git.strangers import control_changes
 from bridge.hub.git.supplied import without_dependencies
-from bridge.model.errors import NotFound, TooLarge
+from bridge.model.errors import Conflict, NotFound, TooLarge
 from bridge.model.worktrees import Base, Worktree
 
 MAX_NEW_FILES = 20_000
 MAX_NEW_BYTES = 500 << 20
 
 _SNAPSHOT = "Start from the project's uncommitted files"
+_UNLOCKED_MARKS = ("git-crypt/keys", "crypt")
+"""git-crypt and transcrypt keep these in the git folder while a checkout decrypts."""
 DEPENDENCIES = (
     *("node_modules/", "bower_components/", ".venv/", "venv/", "__pycache__/", ".tox/", ".mypy_cache/"),
     *(".pytest_cache/", ".ruff_cache/", ".gradle/", ".next/", ".nuxt/", ".terraform/", ".cache/", ".DS_Store"),
@@ -42,6 +44,11 @@ def first_commits(stage: Stage, is_private: bool, beginning: Beginning) -> tuple
     for commit in filter(None, (beginning.base.commit if beginning.base else None, beginning.trusted_commit)):
         if not stage.repository.commit_named(commit):
             raise NotFound(f"The repository no longer has {commit[:8]}, which it began from. Start a new session.")
+    if beginning.trusted_commit and any((stage.repository.common / each).is_dir() for each in _UNLOCKED_MARKS):
+        raise Conflict(
+            "This repository's encrypted files are unlocked, so a stranger's code would get them in plain text. "
+            "Start the session in a clone that is locked."
+        )
     start, base = (beginning.base.commit,) * 2 if beginning.base else starting_commits(stage, is_private)
     if beginning.trusted_commit and (
         changes := control_changes(stage, base, beginning.trusted_commit, beginning.control_names)

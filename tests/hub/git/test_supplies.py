@@ -9,6 +9,7 @@ import sys
 import threading
 import venv
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,6 +19,7 @@ from bridge.hub.checkouts.supplies.supplying import supply
 from bridge.hub.git import supplied
 from bridge.hub.git.dependency_edits import changed_in_dependencies, edited_dependencies
 from bridge.hub.git.worktrees import merge, preview, remove, work_in
+from bridge.hub.machine.worktree_variables import moved_variables
 from bridge.model.errors import WouldLoseWork
 from bridge.model.worktrees import Merge
 
@@ -89,6 +91,21 @@ def test_python_imports_the_worktrees_code(project, env, kept_by):
     assert said.split() == [str(copy / "src/app/__init__.py"), str(copy / ".venv")]
     shutil.rmtree(copy / "src/app/__pycache__")
     leaves_nothing(worktree, env)
+
+
+def test_a_python_outside_the_project_imports_the_worktrees_code(project, env, tmp_path):
+    project.commit({"src/app/__init__.py": "", "flat/tool/__init__.py": ""})
+    venv.create(place := tmp_path / "environment", symlinks=True)
+    packages = next(place.glob("lib/*/site-packages"))
+    (packages / "app.pth").write_text(f"{project.path}/src\n{tmp_path}/other\n")
+    (packages / "__editable___tool_finder.py").write_text(f"MAPPING: dict = {{'tool': '{project.path}/flat/tool'}}\n")
+    worktree, copy = ready(project)
+    session = SimpleNamespace(worktree=worktree, cwd=copy.cwd, project=project.cwd)
+    env = {**env, "PATH": f"{place}/bin:{env['PATH']}", "PYTHONPATH": f"{project.path}/missing"}
+    env |= moved_variables(session, env)
+    assert env["PYTHONPATH"].split(":") == [str(copy / name) for name in ("missing", "flat", "src")]
+    said = subprocess.check_output(["python", "-c", "import app; print(app.__file__)"], cwd=copy.path, env=env)
+    assert said.decode().strip() == str(copy / "src/app/__init__.py")
 
 
 def test_a_script_runs_from_a_path_with_a_space(tmp_path):
