@@ -13,6 +13,7 @@ import pytest
 from bridge.chat.store import Store
 from bridge.hub.checkouts.supplies.waiting import ready
 from bridge.hub.checks.setup_output import note_setup_output
+from bridge.hub.git import supplied
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.upkeep import backup
 from bridge.model.calls import Edit, FileChange, Read
@@ -163,7 +164,8 @@ async def test_copied_dependencies_are_left_out_and_come_back(api, context, work
     await ready(worktree, context.env)
     files = [Path(worktree.path, name, "node_modules/left/index.js") for name in folders]
     files[2].write_text("3")
-    note_setup_output(worktree, context.env)
+    note_setup_output(worktree, [], context.env)
+    before_work = supplied.read(worktree.path).copied_until
     files[1].write_text("2")
     await api.ok("POST", "storage/backup", {"file": str(tmp_path / "backup.tar")})
 
@@ -173,3 +175,4 @@ async def test_copied_dependencies_are_left_out_and_come_back(api, context, work
     assert [each.exists() for each in files] == [False, True, True]
     await ready(worktree, context.env)
     assert [each.read_text() for each in files] == ["1", "2", "3"]
+    assert supplied.read(worktree.path).copied_until == before_work

@@ -102,7 +102,7 @@ def inspect(
             ignored = stage.git.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
             given = supplied.read(str(root)) or supplied.Supplied(source=session.worktree.origin)
             # The copying of dependencies can go on into the first turn, which waits for it.
-            copied = (0, max(given.dependencies.values(), default=0) / 1e9 - 1e-6)
+            copied = (0, given.copied_until / 1e9 - 1e-6)
             search = UnmergeableSearch(root, Path(session.worktree.origin), (*hubs, copied), given)
             _add_unmergeable(found, search, [*ignored, *files.repositories], originals)
             found.alterations += _unseen_by_a_merge(files, Path(session.worktree.origin))

@@ -45,9 +45,16 @@ class Supplied(BaseModel):
     """The folder from which each of those was copied."""
     files: dict[str, tuple[int, int, int]] = {}
     submodules: dict[str, GivenSubmodule] = {}
+    first_copied: int = 0
+    """Set in a backup, since the copying after a restore comes later than the session's work."""
+
+    @property
+    def copied_until(self) -> int:
+        """No session had worked in the worktree before this time."""
+        return self.first_copied or max(self.dependencies.values(), default=0)
 
     def save(self, checkout: str) -> None:
-        write_atomically(folder_of(checkout) / "record.json", json.dumps(self.model_dump()))  # Any name fits.
+        write_atomically(record_file(checkout), json.dumps(self.model_dump()))  # Any name fits.
 
     def is_untouched(self, root: Path, path: str) -> bool:
         try:
@@ -58,6 +65,10 @@ class Supplied(BaseModel):
 
 def folder_of(checkout: str) -> Path:
     return Path(f"{checkout}.supplies")
+
+
+def record_file(checkout: str) -> Path:
+    return folder_of(checkout) / "record.json"
 
 
 def fingerprint(file: Path) -> tuple[int, int, int]:
@@ -97,7 +108,7 @@ def stop_mark(checkout: str) -> Path:
 
 def read(checkout: str) -> Supplied | None:
     try:
-        return Supplied.model_validate(json.loads((folder_of(checkout) / "record.json").read_bytes()))
+        return Supplied.model_validate(json.loads(record_file(checkout).read_bytes()))
     except (OSError, ValueError):
         return None
 

@@ -4,6 +4,7 @@ The log is copied first. Files are written before the events that name them, so 
 """
 
 import contextlib
+import json
 import os
 import secrets
 import shutil
@@ -83,15 +84,9 @@ def write_backup(
             plain = target.suffix == ".tar"
             with tarfile.open(fileobj=file, mode="w") if plain else _compressed(file) as tar:
                 archive = _Archive(tar, copies, cancelled, _wipers(context))
-                due = [
-                    each
-                    for each in worktrees
-                    if Path(each.path).is_relative_to(context.data.root) and _leave_out_copies(archive, each)
-                ]
+                for worktree in worktrees:
+                    _leave_out_copies(archive, worktree, context.data.root)
                 sessions, events = _add_data(archive, context)
-                for each in due:  # After a restore, the next turn copies them again.
-                    write_atomically(mark := copies / "due", each.model_dump_json())
-                    archive.add(mark, str(supplied.due_mark(each.path).relative_to(context.data.root)))
             file.flush()
             os.fsync(file.fileno())
         if os.path.lexists(target):
@@ -111,11 +106,22 @@ def write_backup(
     )
 
 
-def _leave_out_copies(archive: "_Archive", worktree: Worktree) -> bool:
-    """Tells whether it has dependencies that are only copies of the project's."""
-    copied = [Path(worktree.path, each) for each in mere_copies(worktree)]
-    archive.left_out |= {*copied, supplied.folder_of(worktree.path) / "incoming"}
-    return bool(copied)
+def _leave_out_copies(archive: "_Archive", worktree: Worktree, data: Path) -> None:
+    """Dependencies that are only copies of the project's are marked as due, so that the next turn copies them again."""
+    folder = supplied.folder_of(worktree.path)
+    archive.left_out.add(folder / "incoming")
+    record = supplied.read(worktree.path)
+    if not (record and folder.is_relative_to(data) and (copied := mere_copies(worktree))):
+        return
+    record.first_copied = record.copied_until
+    marks = {
+        supplied.record_file(worktree.path): json.dumps(record.model_dump()),
+        supplied.due_mark(worktree.path): worktree.model_dump_json(),
+    }
+    for path, text in marks.items():
+        write_atomically(copy := archive.copies / path.name, text)
+        archive.add(copy, str(path.relative_to(data)))
+    archive.left_out |= {*marks, *(Path(worktree.path, each) for each in copied)}
 
 
 def _wipers(context: Context) -> dict[str, Callable[[Path], None]]:
