@@ -56,9 +56,18 @@ def push(session: str, dry_run: bool, as_json: bool, **options: Any) -> None:
     finish(push(session, _request(options), dry_run, as_json))
 
 
-@click.group()
+class _CreatesUnlessTold(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_told = not args or args[0] in (*self.commands, *ctx.help_option_names)
+        return super().parse_args(ctx, args if is_told else ["create", *args])
+
+
+@click.group(cls=_CreatesUnlessTold)
 def pr() -> None:
-    """Open and follow pull requests, through your gh."""
+    """Open and follow pull requests, through your gh.
+
+    `bridge pr SESSION` is short for `bridge pr create SESSION`.
+    """
 
 
 @pr.command()
