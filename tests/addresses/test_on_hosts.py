@@ -71,6 +71,7 @@ async def test_only_what_was_given_is_fetched_unasked(host, site, tmp_path, work
 
 
 @pytest.mark.parametrize("host", HOST_NAMES)
+@pytest.mark.one_host
 async def test_a_session_sees_only_its_own_saved_work(host, tmp_path, workspace):
     async with real.machine_in(tmp_path, files_server=False) as machine:
         home = machine.home

@@ -14,6 +14,7 @@ def live(session, call=None):
     return "".join(each["text"] for each in session.of("tool.output") if call in (None, each["call"]))
 
 
+@pytest.mark.one_host
 async def test_output_streams_masked_while_the_command_runs(start, workspace):
     (workspace / ".env").write_text(f"API_KEY={KEY}\n")
     (workspace / "work.sh").write_text(

@@ -3,6 +3,7 @@
 ANSWER = "The whole answer is forty-two, and nothing less."
 
 
+@pytest.mark.one_host
 async def test_the_whole_answer_is_the_only_one_and_becomes_a_workers_result(host, start):
     parent = await start("ask")
     worker = await parent.dispatch([{"say": ANSWER, "cut_once": True}], host=host, mode="read-only", wake=False)

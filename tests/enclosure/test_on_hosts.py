@@ -155,6 +155,7 @@ def add_projects_server(host, machine, project, trusted):
 
 
 @pytest.mark.parametrize("hub", ["claude", "codex", "opencode2"], indirect=True)
+@pytest.mark.one_host
 async def test_only_a_trusted_projects_server_stays_on_in_plan(hub, tmp_path):
     host, machine, api, _ = hub
     for name in ("untrusted", "trusted"):

@@ -12,6 +12,7 @@ pytestmark = [pytest.mark.hosts, pytest.mark.timeout(300)]
 @pytest.mark.one_host("claude")
 @pytest.mark.parametrize("host", HOST_NAMES)
 @pytest.mark.parametrize("stack", ["node", pytest.param("python", marks=pytest.mark.release)])
+@pytest.mark.release
 async def test_the_push_is_the_only_card(host, stack, tmp_path):
     outcome = await play(tmp_path, host, STACKS[stack])
     assert outcome.cards == [({"shell": "git push -u origin feature/discount"}, "push")]
