@@ -39,7 +39,9 @@ async def test_always_saves_a_rule_for_the_project_until_it_is_removed(api, sess
     assert not other.done()
 
     later = await agent.call("npm test a", id="c4")
-    assert replace(later.launch, filter=()) == replace((await first).launch, filter=())
+    # Each command has marks of its own.
+    alike = [replace(each.launch, filter=(), ticket=None, env=set(each.launch.env)) for each in (later, await first)]
+    assert alike[0] == alike[1]
     [rule] = (await api.ok("GET", "rules"))["rules"]
     assert (rule["summary"], rule["project"]) == (card["permission"]["always"][0], str(workspace))
     decided = [event for event in await session.stored() if event["type"] == "decision"][-1]

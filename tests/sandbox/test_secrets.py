@@ -64,7 +64,7 @@ async def test_the_rest_of_home_is_out_of_sight_until_a_card_shows_a_part(shell_
 async def test_a_confined_command_has_no_rights_and_no_stray_descriptor(shell_in):
     ran = await (await shell_in("workspace")).script("grep CapEff /proc/self/status; ls /proc/$$/fd; ls /run; true")
     over_files = "b" if has_all_ids() else "0"  # Root keeps those that let it change other users' files.
-    assert ran.output.split()[:6] == ["CapEff:", "0" * 15 + over_files, "0", "1", "2", "bridge-git"]
+    assert ran.output.split()[:6] == ["CapEff:", "0" * 15 + over_files, "0", "1", "2", "bridge-command"]
     assert all(name.startswith("bridge-") for name in ran.output.split()[5:])
 
 

@@ -159,6 +159,7 @@ async def test_a_session_with_no_worktree_or_repository(api, workspace):
 async def test_a_secret_is_listed_without_its_text(api, tmp_path):
     (home := tmp_path / "home").mkdir(exist_ok=True)
     make_repository(home)
+    session = await api.session("fake", home)
     (home / ".netrc").write_text("password hush\n")
-    [file] = (await changes(await api.session("fake", home)))["files"]
+    [file] = (await changes(session))["files"]
     assert (file["path"], file["left_out"], file["hunks"]) == (".netrc", "secret", "")

@@ -20,10 +20,13 @@ class CheckoutLocks:
     def __init__(self) -> None:
         self._held: dict[asyncio.Event, tuple[str, ...]] = {}
 
+    def busy(self, *folders: str) -> list[asyncio.Event]:
+        return [freed for freed, others in self._held.items() if _overlap(folders, others)]
+
     @contextlib.asynccontextmanager
     async def held(self, *folders: str) -> AsyncIterator[None]:
         """Takes them all at once, so that two callers cannot wait for each other. A folder covers those in it."""
-        while busy := [freed for freed, others in self._held.items() if _overlap(folders, others)]:
+        while busy := self.busy(*folders):
             await busy[0].wait()
         self._held[freed := asyncio.Event()] = folders
         try:

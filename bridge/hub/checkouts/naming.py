@@ -31,10 +31,10 @@ def _unnamed(journal: Journal) -> Worktree | None:
 
 
 async def name_branch(context: Context, locks: CheckoutLocks, journal: Journal, first_message: str) -> None:
-    if not (worktree := _unnamed(journal)):
+    """The name is a nicety, so the message neither waits for a merge nor fails for it."""
+    if not (worktree := _unnamed(journal)) or locks.busy(worktree.path):
         return
     async with locks.held(worktree.path):
-        # The name is a nicety, and the message must go out without it.
         with contextlib.suppress(BridgeError):
             if worktree := _unnamed(journal):
                 title = without_keys(journal, journal.state.title or first_message)

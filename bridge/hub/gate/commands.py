@@ -20,7 +20,7 @@ from bridge.hub.gate.started import COMMAND_MARK as COMMAND_MARK
 from bridge.hub.gate.started import StartedCommand
 from bridge.hub.journal.journal import Journal
 from bridge.hub.machine.worktree_variables import moved_variables
-from bridge.hub.network.ports import granted_ports, outside_port, port_variables
+from bridge.hub.network.ports import granted_ports, outside_port, port_variables, worktree_of
 from bridge.hub.provenance.servers import listeners
 from bridge.hub.settings.runs import RUN_MARK, Run
 from bridge.model.adapter import Launch
@@ -84,7 +84,9 @@ class Commands:
     async def launch(self, command: AllowedCommand, denied: Denied, writes: bool) -> Launch | None:
         """Carries out a command's plan. Returns None if the session has left the mode in which that was made."""
         plan, mode, places = command.plan, command.mode, command.places
-        own_ports = await asyncio.to_thread(port_variables, self._context, self._journal.state)
+        own_ports = {}
+        if worktree_of(self._context, self._journal.state):  # After any wait, the gate must read the rules again.
+            own_ports = await asyncio.to_thread(port_variables, self._context, self._journal.state)
         await self.settled()
         state = self._journal.state
         if state.command_mode is not mode:

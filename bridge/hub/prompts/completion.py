@@ -77,7 +77,7 @@ class PathCompleter:
             return PathMatches(paths=[], more=False)
         paths = _Paths()
         if not typed.startswith(("/", "~/", "../")):
-            index = self._index_of(top)
+            index = self._index_of(top, _FRESH_SECONDS)
             # A bare `@` needs no index, which is then made while the person types the first letter.
             if index.making and typed.rpartition("/")[2]:
                 with contextlib.suppress(TimeoutError):
@@ -93,7 +93,7 @@ class PathCompleter:
             await index.making.wait()
         return (index.paths.files, index.paths.complete) if index.paths else ([], False)
 
-    def _index_of(self, top: str, fresh_seconds: float = _FRESH_SECONDS) -> _Index:
+    def _index_of(self, top: str, fresh_seconds: float) -> _Index:
         index = self._indexes[top] = self._indexes.pop(top, _Index())
         if len(self._indexes) > _MAX_INDEXES:
             del self._indexes[next(iter(self._indexes))]
