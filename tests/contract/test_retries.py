@@ -1,5 +1,7 @@
 """The model's stream breaks off once, and the host asks again."""
 
+import pytest
+
 ANSWER = "The whole answer is forty-two, and nothing less."
 
 
