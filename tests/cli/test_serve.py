@@ -63,6 +63,7 @@ async def test_after_a_crash_the_next_start_clears_up_and_the_conversation_resum
 
 @pytest.mark.hosts
 @pytest.mark.parametrize("host", ["opencode", "opencode2"])
+@pytest.mark.release
 async def test_the_demo_fixes_the_sample_project_on_each_host_with_no_account(machine, tmp_path, host):
     env = {key: machine.env[key] for key in ("PATH", "BRIDGE_HOME")} | {"HOME": str(tmp_path / "empty")}
     env["PATH"] = f"{Path(program(host)).parent}:{env['PATH']}"

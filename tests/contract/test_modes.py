@@ -112,6 +112,7 @@ async def test_lowering_the_mode_ends_a_command_that_has_more_power(start, works
     assert (workspace / "log").stat().st_size == size
 
 
+@pytest.mark.one_host
 async def test_a_user_with_default_settings_gets_only_the_hubs_cards(host, tmp_path, workspace):
     async with machine_in(tmp_path, permissive=False, host=host) as machine, machine.hub() as api:
         session = await api.session(host, workspace, "ask")

@@ -11,8 +11,6 @@ from tests.support.disk import snapshot
 from tests.support.real import machine_in
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.both_versions
-
 MAKEFILE = "build:\n\tmkdir -p out && echo built > out/app\ntest:\n\tgrep built out/app\n"
 
 

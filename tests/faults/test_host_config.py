@@ -36,6 +36,7 @@ USERS = "~/.config/opencode/opencode.jsonc"
     ],
     ids=["project syntax", "project type", "user syntax", "long file", "user type", "codex type"],
 )
+@pytest.mark.release
 async def test_the_error_says_where_and_quotes_no_key(machine, workspace, caplog, host, name, text, where):
     file = machine.home / name[2:] if name.startswith("~/") else workspace / name
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -109,6 +109,7 @@ async def test_discarding_asks_before_it_loses_work(visit, session, worktree):
     assert not worktree.exists()
 
 
+@pytest.mark.release
 async def test_a_turn_is_read_side_by_side_and_a_hunk_reverted(visit, hub, repository):
     cart, middle = repository / "cart.py", "".join(f"x{number} = {number}\n" for number in range(12))
     cart.write_text(before := f"def total():\n    return 1\n{middle}name = '<b>old</b>'\n")

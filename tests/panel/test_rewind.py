@@ -95,6 +95,7 @@ async def test_rewinding_shows_what_goes_back_and_can_be_undone(visit, session, 
     assert ("Counted on." in heard, "Tidied up." in heard, heard.count("data:image/png")) == (True, False, 1)
 
 
+@pytest.mark.release
 async def test_a_fork_in_a_worktree_outlives_its_source(visit, hub, session, repository):
     page = await visit(session)
     await button(page, "Fork from here").last.click()

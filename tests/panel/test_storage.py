@@ -4,6 +4,7 @@ import json
 import tarfile
 from pathlib import Path
 
+import pytest
 from playwright.async_api import expect
 
 from bridge.model.events import Message
@@ -30,6 +31,7 @@ async def test_a_session_is_exported_and_then_deleted_elsewhere(visit, api, sess
     await expect(field(page, "Your unsent text")).to_have_value("Half a thought")
 
 
+@pytest.mark.release
 async def test_deleting_pruning_and_backing_up(visit, api, context, repository, tmp_path):
     session = await api.session("fake", repository, worktree=True, title="Spike")
     other = await api.session("fake", repository, title="Other")
