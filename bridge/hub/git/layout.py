@@ -58,3 +58,9 @@ def names_programs(workspace: Path) -> bool:
     patterns = ("config", "config.worktree", "modules/*/config", "modules/*/*/config")
     configs = [file for folder in git_folders(workspace) for pattern in patterns for file in folder.glob(pattern)]
     return any(_PROGRAM_SETTING.search(_text(config)) for config in configs)
+
+
+def folders_down_to(folder: Path) -> list[Path]:
+    """From the top of its repository, where hosts begin to look for a project's settings."""
+    top = repository_root(folder) or folder
+    return [each for each in (folder, *folder.parents) if each.is_relative_to(top)][::-1]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from bridge.hub.context import Context
-from bridge.hub.git.layout import repository_root
+from bridge.hub.git.layout import folders_down_to
 from bridge.hub.mcp_servers.shares import SharedName, Shares
 from bridge.model.adapter import Host
 from bridge.model.calls import HUB_SERVER
@@ -39,7 +39,7 @@ def _module(host: Host) -> HostServers:
 class ServerCatalog:
     def __init__(self, context: Context, project: str | None, trusted: bool) -> None:
         self.hosts = [host for host in context.hosts if host.servers_module]
-        self.folders = _folders(Path(project)) if project else []
+        self.folders = folders_down_to(Path(os.path.realpath(project))) if project else []
         self.known: list[KnownServer] = []
         """Each host's strongest first."""
         self.unreadable: list[tuple[Host, UnreadableFile]] = []
@@ -105,9 +105,3 @@ class ServerCatalog:
         """Hosts respell `-` as `_` in tools' names, so those two would collide."""
         name = known.server.name.replace("-", "_")
         return [each for each in self.known if each.server.name.replace("-", "_") == name]
-
-
-def _folders(project: Path) -> list[Path]:
-    project = Path(os.path.realpath(project))
-    top = repository_root(project) or project
-    return [folder for folder in (project, *project.parents) if folder.is_relative_to(top)][::-1]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from bridge.hub.git.layout import repository_root
+from bridge.hub.git.layout import folders_down_to, repository_root
 from bridge.hub.rules.text import with_readings
 from bridge.model.adapter import Host
 from bridge.model.decisions import Ruling
@@ -55,8 +55,7 @@ class PersonalRules:
 
     def _denies(self, project: str, host: Host, session: str | None) -> _Denies:
         """The stamp misses a new file of the user's, so each moved session reads the settings for itself."""
-        top = repository_root(Path(project)) or Path(project)
-        folders = [folder for folder in (Path(project), *Path(project).parents) if folder.is_relative_to(top)][::-1]
+        folders = folders_down_to(Path(project))
         known = self._known.get(key := (project, host.name, session))
         before = _stamp(folders, host, known.files if known else ())
         if known and known.stamp == before:
