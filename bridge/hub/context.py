@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from bridge.hub.machine.disk import RealDisk
@@ -18,6 +18,7 @@ from bridge.hub.settings.home import home_of
 from bridge.hub.settings.registry import installed_hosts
 from bridge.model.adapter import Host
 from bridge.model.capabilities import Capability
+from bridge.model.clock import Clock
 from bridge.model.decisions import Ruling
 from bridge.model.modes import Mode
 from bridge.model.places import Places, is_within
@@ -42,6 +43,7 @@ class Context:
     config: Config
     hosts: Sequence[Host]
     demo: bool = False
+    clock: Clock = field(default_factory=Clock)
 
     @classmethod
     def of(cls, env: Mapping[str, str]) -> "Context":
