@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from bridge.model.decisions import Effect, RunPlan
+from bridge.model.decisions import Approver, Effect, RunPlan
 from bridge.model.modes import Mode
 from bridge.model.origins import Origin
 from bridge.model.records import Record, Request
@@ -22,9 +22,14 @@ Lifetime = Literal["call", "background", "durable"]
 - `background`: something else waits for it, such as a running command. It needs no turn, and outlasts one.
 - `durable`: nothing waits for it, so it outlasts a stop and a restart, and leaves the session's status alone.
 """
-SettledBy = Literal["user", "timeout", "unattended", "stop", "mode", "rule", "host", "restart", "hub"]
+SettledBy = Literal["user", "reviewer", "timeout", "unattended", "stop", "mode", "rule", "host", "restart", "hub"]
 RELEASE_RULE = "release-key-file"
 """The `rule` of a card that would show the model a key file's values."""
+
+
+def approver_of(by: SettledBy) -> Approver:
+    """For a card that was allowed."""
+    return Approver.RULE if by == "rule" else Approver.REVIEWER if by == "reviewer" else Approver.PERSON
 
 
 class Choice(Record):

@@ -36,6 +36,7 @@ class Approver(StrEnum):
 
     NOBODY = "nobody"
     RULE = "rule"
+    REVIEWER = "reviewer"
     PERSON = "person"
 
 

@@ -17,6 +17,7 @@ from bridge.model.modes import Ceiling, Mode
 from bridge.model.origins import Origin
 from bridge.model.pulls import Published
 from bridge.model.records import Record
+from bridge.model.reviews import Review
 from bridge.model.workers import Attachment as Attachment
 from bridge.model.workers import Worker
 from bridge.model.worktrees import Worktree
@@ -398,6 +399,31 @@ class CardClosed(BaseEvent):
     answers: dict[str, tuple[str, ...]] | None = None
     plan: str | None = Field(default=None, description="The plan as the person edited it.")
     started: str | None = Field(default=None, description="The new session in which a chat's plan is carried out.")
+    overrules: str | None = Field(default=None, description="The denied card whose overruling allowed this one.")
+
+
+class ReviewerAsked(BaseEvent):
+    """The reviewer has a card, which is not among the open ones. `card.closed` follows, or else `card.opened`."""
+
+    type: Literal["reviewer.asked"] = "reviewer.asked"
+    card: str
+    call: str
+    details: Card
+
+
+class ReviewerAnswered(BaseEvent):
+    type: Literal["reviewer.answered"] = "reviewer.answered"
+    card: str
+    call: str
+    review: Review
+
+
+class ReviewerOverruled(BaseEvent):
+    """A person overruled the reviewer's denial of this card, so the same call passes once."""
+
+    type: Literal["reviewer.overruled"] = "reviewer.overruled"
+    card: str
+    call: str
 
 
 class ModeChanged(BaseEvent):
@@ -435,6 +461,7 @@ class Usage(BaseEvent):
     context_tokens: int | None = Field(default=None, description="The size of the main conversation now.")
     context_window: int | None = None
     model: str | None = None
+    reviewer: bool = Field(default=False, description="The reviewer of `auto` used it. Its `cost` covers nothing else.")
 
 
 class Background(BaseEvent):
@@ -564,6 +591,9 @@ Event = (
     | CardOpened
     | CardChanged
     | CardClosed
+    | ReviewerAsked
+    | ReviewerAnswered
+    | ReviewerOverruled
     | ModeChanged
     | Rewound
     | NoteForModel

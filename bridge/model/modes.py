@@ -1,4 +1,4 @@
-"""The five modes, and ceilings on them."""
+"""The six modes, and ceilings on them."""
 
 from enum import StrEnum
 
@@ -12,6 +12,7 @@ class Mode(StrEnum):
     PLAN = "plan"
     ASK = "ask"
     WORKSPACE = "workspace"
+    AUTO = "auto"
     FULL = "full"
 
     @property
@@ -21,6 +22,11 @@ class Mode(StrEnum):
     @property
     def can_write(self) -> bool:
         return self.rank >= Mode.ASK.rank
+
+    @property
+    def ruled_as(self) -> "Mode":
+        """The mode whose rulings it has. `auto` differs from `workspace` only in who answers the cards."""
+        return Mode.WORKSPACE if self is Mode.AUTO else self
 
     @property
     def summary(self) -> str:
@@ -52,5 +58,6 @@ _SUMMARIES = {
     Mode.PLAN: "Explores and proposes a plan, and changes nothing until you approve it.",
     Mode.ASK: "Reads freely, and asks before each edit or command that could change something.",
     Mode.WORKSPACE: "Works freely inside the workspace, and asks before reaching outside it.",
+    Mode.AUTO: "Works as in workspace, with a small model that answers most cards for you.",
     Mode.FULL: "Does anything without asking, except name a secret.",
 }

@@ -100,6 +100,7 @@ class Session(Record):
     background_agents: int = 0
     processes: int = Field(default=0, description="How many of its commands go on in the background.")
     open_cards: dict[str, str] = Field(default_factory=dict, description="The call behind each open card, by its id.")
+    with_reviewer: dict[str, str] = Field(default_factory=dict, description="The same, for the reviewer's cards.")
     cards_opened: int = 0
     waiting_plan: WaitingPlan | None = Field(default=None, description="A chat's plan, which holds up no turn.")
     untrusted: bool = Field(default=False, description="Its present or last turn stems from forwarded text.")
@@ -252,6 +253,13 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {"waiting_plan": WaitingPlan(card=event.card, seq=seq)}
         case events.CardClosed() if session.waiting_plan and session.waiting_plan.card == event.card:
             return {"waiting_plan": None}
+        case events.ReviewerAsked():
+            cards = session.with_reviewer | {event.card: event.call}
+            return {"with_reviewer": cards, "cards_opened": session.cards_opened + 1}
+        case events.CardOpened() | events.CardClosed() if event.card in session.with_reviewer:
+            opened = {event.card: event.call} if isinstance(event, events.CardOpened) else {}
+            cards = {card: call for card, call in session.with_reviewer.items() if card != event.card}
+            return {"with_reviewer": cards, "open_cards": session.open_cards | opened}
         case events.CardOpened():
             cards = session.open_cards | {event.card: event.call}
             return {"open_cards": cards, "cards_opened": session.cards_opened + 1}
@@ -302,6 +310,8 @@ def _add(totals: Totals, usage: events.Usage) -> Totals:
     tokens, awaiting = usage.input_tokens + usage.output_tokens, totals.tokens_awaiting_price
     if usage.cost is None:
         unpriced, awaiting = totals.unpriced_tokens + tokens, awaiting + (tokens if usage.price_follows else 0)
+    elif usage.reviewer:
+        unpriced = totals.unpriced_tokens
     else:
         unpriced, awaiting = totals.unpriced_tokens - awaiting, 0
     return Totals(

@@ -108,7 +108,7 @@ def _beyond_checkpoints(findings: list[Finding], facts: Facts) -> tuple[str, ...
 
 def _would_write_unheld(action: Action, effect: Effect, findings: list[Finding], mode: Mode, facts: Facts) -> bool:
     """Whether it would get the workspace from a sandbox that cannot freeze a part of it. No rule answers for that."""
-    if not facts.sandboxed or Capability.FREEZE not in facts.lacks or mode not in (Mode.ASK, Mode.WORKSPACE):
+    if not facts.sandboxed or Capability.FREEZE not in facts.lacks or mode.ruled_as not in (Mode.ASK, Mode.WORKSPACE):
         return False
     leaves_anyway = any(each.rule is Rule.UNCONFINED for each in findings)
     return command_in(action) is not None and effect is not Effect.READ and not leaves_anyway

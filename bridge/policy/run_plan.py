@@ -28,7 +28,7 @@ def plan_run(decision: Decision, mode: Mode, approver: Approver, *, has_sandbox:
         return RunPlan(SandboxKind.HOST, Writes.NOTHING if only_reads else Writes.WORKSPACE, only_reads=only_reads)
     if approved and decision.leaves and mode.can_write:
         return RunPlan(SandboxKind.OPEN, Writes.ANYWHERE, True, only_reads=only_reads, off_path=decision.off_path)
-    of_a_read, of_another, of_an_approved = _WRITES[mode]
+    of_a_read, of_another, of_an_approved = _WRITES[mode.ruled_as]
     writes = of_a_read if only_reads else of_an_approved if approved else of_another
     proxy = writes in (Writes.OVERLAY, Writes.WORKSPACE) and not only_reads
     changes = decision.changes if approved and writes is Writes.WORKSPACE else ()

@@ -51,6 +51,7 @@ class Rule(StrEnum):
 
 _ALLOW, _ASK, _DENY = Ruling.ALLOW, Ruling.ASK, Ruling.DENY
 _AS_RETURN_MODE = None
+_COLUMN = {Mode.READ_ONLY: 0, Mode.PLAN: 1, Mode.ASK: 2, Mode.WORKSPACE: 3, Mode.AUTO: 3, Mode.FULL: 4}
 
 # fmt: off
 _TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
@@ -88,7 +89,7 @@ BEYOND_THE_MODE = {
 def look_up(rule: Rule, mode: Mode, facts: Facts) -> Ruling:
     if rule in BEYOND_THE_MODE:
         return BEYOND_THE_MODE[rule]
-    ruling = _TABLE[rule][mode.rank] or _TABLE[rule][facts.return_mode.rank] or _ASK
+    ruling = _TABLE[rule][_COLUMN[mode]] or _TABLE[rule][_COLUMN[facts.return_mode]] or _ASK
     if mode is Mode.FULL:
         return ruling
     if rule is Rule.READ_OUTSIDE and facts.external_directory is not _ASK:

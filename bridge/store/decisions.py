@@ -37,6 +37,9 @@ class FoundDecision(NamedTuple):
     outcome: str
     closing: str | None
     """The `card.closed` event of its card, as JSON."""
+    review: str | None
+    """The reviewer's answer to its card, as JSON."""
+    overruled: bool
 
 
 def _next_of_call(column: str, types: str) -> str:
@@ -49,6 +52,12 @@ def _next_of_call(column: str, types: str) -> str:
 _NAMES_RULE = "instr(json_extract(d.body, '$.reason'), ' (' || ? || ')')"
 _ASKED = """instr(d.body, '"decision":"ask"')"""
 _CLOSING = f"""CASE WHEN {_ASKED} THEN {_next_of_call("e.body", "'card.closed'")} END"""
+_OF_ITS_CARD = """FROM events r INDEXED BY events_by_session WHERE r.session = d.session AND r.seq > d.seq
+    AND json_extract(r.body, '$.call') = json_extract(d.body, '$.call')"""
+_REVIEWED = f"""{_ASKED} AND instr(d.body, '"mode":"auto"')"""
+_REVIEW = f"""CASE WHEN {_REVIEWED} THEN
+    (SELECT json_extract(r.body, '$.review') {_OF_ITS_CARD} AND r.type = 'reviewer.answered' LIMIT 1) END"""
+_OVERRULED = f"CASE WHEN {_REVIEWED} THEN EXISTS (SELECT 1 {_OF_ITS_CARD} AND r.type = 'reviewer.overruled') ELSE 0 END"
 # An allowed card is not the last word: the gate looks again, and logs a refusal if things have changed.
 _OUTCOME = f"""CASE
     WHEN instr(d.body, '"decision":"allow"') THEN 'allow'
@@ -108,8 +117,8 @@ def find_decisions(log: EventLog, search: DecisionSearch, limit: int) -> list[Fo
     where = " AND ".join(f"({condition[0]})" for condition in conditions)
     index = "events_by_type" if search.session is None else "events_by_session"
     query = (
-        f"SELECT d.seq, d.body, {HOST_OF_D}, {_OUTCOME}, {_CLOSING} FROM events d INDEXED BY {index}"
-        f" WHERE {where} ORDER BY d.seq DESC LIMIT ?"
+        f"SELECT d.seq, d.body, {HOST_OF_D}, {_OUTCOME}, {_CLOSING}, {_REVIEW}, {_OVERRULED}"
+        f" FROM events d INDEXED BY {index} WHERE {where} ORDER BY d.seq DESC LIMIT ?"
     )
     rows = log.rows(query, *(value for condition in conditions for value in condition[1:]), limit)
     return [FoundDecision(stored_event(seq, body), *rest) for seq, body, *rest in rows]

@@ -31,6 +31,10 @@ _EXPLANATIONS = {
         "You are in workspace mode. You can change files and run commands in the workspace. The user approves "
         "anything that reaches outside it."
     ),
+    Mode.AUTO: (
+        "You are in auto mode. You can change files and run commands in the workspace. Anything that reaches outside "
+        "it goes to an automatic reviewer, which judges the call by what the user asked for, or else to the user."
+    ),
     Mode.FULL: "You are in full mode. You can change files and run commands without approval.",
 }
 _NETWORK = (
@@ -52,6 +56,7 @@ _IN_THE_SANDBOX = {
     ),
     Mode.ASK: _CONFINED,
     Mode.WORKSPACE: _CONFINED,
+    Mode.AUTO: _CONFINED,
 }
 _RUNS_TESTS = (
     "You are in read-only mode, as a reviewer. You cannot edit files, but you can run tests, builds and scripts, and "
@@ -94,6 +99,11 @@ def not_allowed(closed: CardClosed, what: str) -> str:
         case "user":
             said = f" They said: {closed.message}" if closed.message else " Do not try it another way."
             return f"The user declined {what}.{said}"
+        case "reviewer":
+            return (
+                f"The automatic reviewer refused {what}: {closed.message} Do not try it another way. Go on with what "
+                "does not need it, and tell the user, who can overrule the reviewer."
+            )
         case "unattended":
             return (
                 f"Nobody is there to answer {what}, so it is refused. Go on without it, and say what you left undone."

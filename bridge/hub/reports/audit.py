@@ -10,12 +10,13 @@ from pydantic import Field
 
 from bridge.hub.context import Context
 from bridge.hub.machine.places import in_home
-from bridge.model.cards import CardOutcome, SettledBy
-from bridge.model.decisions import Approver, Effect
+from bridge.model.cards import CardOutcome, SettledBy, approver_of
+from bridge.model.decisions import Effect
 from bridge.model.errors import InvalidInput
 from bridge.model.events import Decided
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
+from bridge.model.reviews import Review
 from bridge.store.decisions import DecisionSearch, FoundDecision, find_decisions
 from bridge.store.log import EventLog
 
@@ -59,6 +60,8 @@ class AuditEntry(Decided):
     host: str
     outcome: Literal["allow", "deny", "pending"] = Field(description="What happened in the end.")
     card: Settlement | None = Field(description="How its card was settled, if it had one that is.")
+    review: Review | None = Field(default=None, description="What the reviewer said, if it had the card.")
+    overruled: bool = Field(default=False, description="A person has since overruled the reviewer's denial.")
 
 
 class AuditPage(Record):
@@ -106,7 +109,9 @@ def _noted(context: Context, text: str) -> list[str]:
 
 def _entry(found: FoundDecision) -> AuditEntry:
     card = orjson.loads(found.closing) if found.closing else None
-    more = {"host": found.host, "outcome": found.outcome, "card": card}
+    more = {"host": found.host, "outcome": found.outcome, "card": card, "overruled": found.overruled}
+    if found.review:
+        more["review"] = orjson.loads(found.review)
     if card and card["outcome"] == "allow":
-        more["approved_by"] = Approver.RULE if card["by"] == "rule" else Approver.PERSON
+        more["approved_by"] = approver_of(card["by"])
     return AuditEntry.model_validate(orjson.loads(found.event.json) | more)

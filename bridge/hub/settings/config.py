@@ -15,6 +15,7 @@ from bridge.model.errors import InvalidInput
 from bridge.model.files import Guards
 from bridge.model.modes import Mode
 from bridge.model.records import Request
+from bridge.model.reviews import ReviewerSettings
 from bridge.model.rules import Domain
 from bridge.model.validation import explain
 from bridge.policy.mcp import Kind
@@ -76,6 +77,7 @@ class Config(Request):
     """The egress allowlist."""
     guards: Guards = Guards()
     checkpoints: CheckpointSettings = CheckpointSettings()
+    reviewer: ReviewerSettings = ReviewerSettings()
     workers: WorkerLimits = WorkerLimits()
     chat: Annotated[ChatSettings, BeforeValidator(_with_plain_domains)] = ChatSettings()
 

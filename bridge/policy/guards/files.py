@@ -29,7 +29,7 @@ def file_guards(mode: Mode, facts: Facts) -> Iterator[Finding]:
         yield Finding(Rule.MISSING, f"{_shown(path, facts)} does not exist", path, instead=instead)
     if facts.files.unsaved:
         yield Finding(Rule.UNSAVED, f"it cannot be undone, since no checkpoint holds {'; '.join(facts.files.unsaved)}")
-    seen, to_change = facts.files.seen, facts.files.to_change if mode in (Mode.ASK, Mode.WORKSPACE) else {}
+    seen, to_change = facts.files.seen, facts.files.to_change if mode.ruled_as in (Mode.ASK, Mode.WORKSPACE) else {}
     unread = [path for path in to_change if path not in seen]
     stale = [path for path, now in to_change.items() if path in seen and not seen[path].same_as(now)]
     if unread and facts.guards.read_before_write:
