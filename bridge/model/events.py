@@ -57,6 +57,7 @@ class SessionCreated(BaseEvent):
     earlier_hosts: tuple[str, ...] = ()
     planned_in: tuple[str, ...] = ()
     forked_from: str | None = None
+    schedule: str | None = None
     stranger: bool = False
     untrusted: bool = False
 

@@ -88,6 +88,7 @@ class Session(Record):
         default=(), description="The chat sessions whose plan it carries out. Their deny and ask rules bind it."
     )
     forked_from: str | None = Field(default=None, description="The session that it is a fork of. That may be gone.")
+    schedule: str | None = Field(default=None, description="The schedule of which it is a run. That may be gone.")
     pending_fork: int | None = Field(
         default=None, description="The `seq` of a `conversation.switched` whose fork the host has yet to make."
     )
@@ -154,6 +155,7 @@ def created(event: events.SessionCreated) -> Session:
         earlier_hosts=event.earlier_hosts,
         planned_in=event.planned_in,
         forked_from=event.forked_from,
+        schedule=event.schedule,
         untrusted=event.untrusted,
         return_mode=Mode.ASK if event.mode is Mode.PLAN else event.mode,
         parent=event.parent,

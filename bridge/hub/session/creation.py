@@ -24,6 +24,7 @@ class Lineage:
     earlier_hosts: tuple[str, ...] = ()
     planned_in: tuple[str, ...] = ()
     forked_from: str | None = None
+    schedule: str | None = None
     untrusted: bool = False
     stranger: bool = False
     worktree: Worktree | None = None
@@ -51,6 +52,7 @@ class Lineage:
             earlier=(*old.earlier, old.id),
             earlier_hosts=(*old.earlier_hosts, old.host),
             planned_in=old.planned_in,
+            schedule=old.schedule,
             untrusted=old.untrusted,
             stranger=old.stranger,
             worktree=old.worktree,

@@ -121,6 +121,11 @@ class DataFolder:
         return self.runs / ".spans"
 
     @property
+    def schedules(self) -> Path:
+        """Holds a file for each schedule, with its runs. Whoever could write one could start work in any mode."""
+        return self.root / "schedules"
+
+    @property
     def kept(self) -> Path:
         """Holds what was set aside when a worktree was removed."""
         return self.root / "kept"
@@ -168,7 +173,7 @@ class DataFolder:
     @property
     def secrets(self) -> tuple[Path, ...]:
         beside = self.rules.with_name("rules.*.toml"), Path(f"{self.database}-*"), self.conversations
-        folders = self.runs, self.chat, self.lending, self.control, self.provenance, self.checkpoints
+        folders = self.runs, self.chat, self.lending, self.control, self.provenance, self.checkpoints, self.schedules
         return self.config, self.rules, self.database, *beside, self.token_file, *folders, *self.backups()
 
     def token(self) -> str:
