@@ -18,6 +18,7 @@ from bridge.model.origins import Origin
 from bridge.model.pulls import Published
 from bridge.model.records import Record
 from bridge.model.reviews import Review
+from bridge.model.spending import Budget, Spent
 from bridge.model.workers import Attachment as Attachment
 from bridge.model.workers import Worker
 from bridge.model.worktrees import Worktree
@@ -51,6 +52,8 @@ class SessionCreated(BaseEvent):
     requested_mode: Mode | None = Field(default=None, description="If a ceiling makes `mode` lower.")
     capped: str | None = None
     ceiling: Ceiling | None = None
+    refuse_cards: bool = False
+    budget: Budget | None = None
     worker: Worker | None = None
     channel: str | None = None
     earlier: tuple[str, ...] = ()
@@ -80,6 +83,9 @@ class SessionUpdated(BaseEvent):
     parent: str | None = Field(default=None, description="A worker's parent was moved, and goes on as this session.")
     base: str | None = None
     released: dict[str, float] | None = None
+    refuse_cards: Literal[True] | None = None
+    budget: Budget | None = None
+    spent_by_deleted: Spent | None = None
     published: Published | None = None
 
 

@@ -10,6 +10,7 @@ from bridge.model.messages import FileUpload
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.slash import ContextUse
+from bridge.model.spending import Budget
 from bridge.model.validation import must_be
 from bridge.model.workers import ModelId, RouteChange
 from bridge.model.worktrees import BaseName
@@ -31,6 +32,8 @@ class NewSession(Request):
         default=None, description="Work in a worktree of this branch, or of a pull request: `#12` or its URL."
     )
     conversation: str | None = Field(default=None, description="Carry on one that began in the host's own terminal.")
+    refuse_cards: StrictBool = Field(default=False, description="For good, and in its workers and forks too.")
+    budget: Budget | None = Field(default=None, description="For it and its workers. `{}` for no limit.")
 
 
 class Move(Request):
@@ -52,6 +55,8 @@ class SessionChange(Request):
     title: Title | None = None
     folders: tuple[str, ...] | None = Field(default=None, description="All that are to count as the workspace.")
     ports: tuple[Port, ...] | None = Field(default=None, description="All the local services that it may reach.")
+    refuse_cards: StrictBool | None = Field(default=None, description="It cannot be turned off again.")
+    budget: Budget | None = Field(default=None, description="In all, with what it has spent. `{}` for no limit.")
 
 
 class Upload(Request):

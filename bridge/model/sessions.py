@@ -12,6 +12,7 @@ from bridge.model.errors import Problem
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.pulls import Published
 from bridge.model.records import Record
+from bridge.model.spending import Budget, Spent
 from bridge.model.workers import Worker
 from bridge.model.worktrees import Worktree
 
@@ -53,6 +54,9 @@ class Session(Record):
     return_mode: Mode = Field(description="Where approving a plan leads.")
     capped: str | None = Field(default=None, description="Why `mode` is lower than `requested_mode`.")
     ceiling: Ceiling | None = Field(default=None, description="The one that binds it for life.")
+    refuse_cards: bool = Field(default=False, description="Every card is refused at once, for good.")
+    budget: Budget | None = Field(default=None, description="For it and its workers. Null for that of config.toml.")
+    spent_by_deleted: Spent = Field(default=Spent(), description="What deleted sessions took from its budget.")
     status: Status = "idle"
     parent: str | None = None
     worker: Worker | None = None
@@ -149,6 +153,8 @@ def created(event: events.SessionCreated) -> Session:
         requested_mode=event.requested_mode or event.mode,
         capped=event.capped,
         ceiling=event.ceiling,
+        refuse_cards=event.refuse_cards,
+        budget=event.budget,
         worker=event.worker,
         channel=event.channel,
         earlier=event.earlier,

@@ -50,6 +50,7 @@ def carry_out(registry: SessionRegistry, messenger: Messenger, chat: LiveSession
         host=host_named(move.host, registry.context.hosts).name,
         cwd=state.cwd,
         mode=move.mode or Mode.ASK,
+        limit=registry.context.config.ceiling,
         model=move.model,
         effort=state.effort if move.effort is None else move.effort or None,
         agent=move.agent,

@@ -17,7 +17,7 @@ from bridge.model import events
 from bridge.model.adapter import Host
 from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.history import PastConversation
-from bridge.model.modes import Ceiling, Mode
+from bridge.model.modes import Ceiling, Mode, lowest
 from bridge.model.requests import NewSession
 from bridge.model.sessions import Session
 
@@ -36,6 +36,8 @@ async def start_session(registry: SessionRegistry, request: NewSession) -> Sessi
         effort=request.effort,
         agent=request.agent and await agent_named(registry, host.name, cwd, request.agent),
         title=request.title,
+        limit=registry.context.config.ceiling,
+        lineage=Lineage(refuse_cards=request.refuse_cards, budget=request.budget),
     )
     if request.conversation is not None:
         if request.worktree or request.base:
@@ -64,7 +66,7 @@ async def start_chat_session(
         host=host_named(host, registry.context.hosts).name,
         cwd=cwd,
         mode=Mode.WORKSPACE,
-        limit=level,
+        limit=lowest(level, registry.context.config.ceiling),
         title=title,
         lineage=Lineage(channel=channel),
     )

@@ -8,6 +8,7 @@ from bridge.model.events import SessionCreated
 from bridge.model.modes import Ceiling, Mode, capped
 from bridge.model.origins import Origin
 from bridge.model.sessions import Session
+from bridge.model.spending import Budget
 from bridge.model.workers import Worker
 from bridge.model.worktrees import Worktree
 
@@ -20,6 +21,8 @@ class Lineage:
     parent: str | None = None
     worker: Worker | None = None
     ceiling: Ceiling | None = None
+    refuse_cards: bool = False
+    budget: Budget | None = None
     earlier: tuple[str, ...] = ()
     earlier_hosts: tuple[str, ...] = ()
     planned_in: tuple[str, ...] = ()
@@ -38,6 +41,7 @@ class Lineage:
             parent=parent.id,
             worker=worker,
             ceiling=ceiling,
+            refuse_cards=parent.refuse_cards,
             stranger=parent.stranger,
             earlier_hosts=parent.earlier_hosts,
             planned_in=parent.planned_in,
@@ -49,6 +53,8 @@ class Lineage:
         return cls(
             channel=old.channel,
             ceiling=old.ceiling,
+            refuse_cards=old.refuse_cards,
+            budget=old.budget,
             earlier=(*old.earlier, old.id),
             earlier_hosts=(*old.earlier_hosts, old.host),
             planned_in=old.planned_in,
@@ -67,6 +73,8 @@ class Lineage:
         return cls(
             channel=old.channel,
             ceiling=old.ceiling,
+            refuse_cards=old.refuse_cards,
+            budget=old.budget,
             earlier_hosts=old.earlier_hosts if host == old.host else (*old.earlier_hosts, old.host),
             forked_from=old.id,
             untrusted=old.untrusted,

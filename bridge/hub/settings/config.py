@@ -13,15 +13,17 @@ from bridge.model.checkpoints import CheckpointSettings
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
 from bridge.model.files import Guards
-from bridge.model.modes import Mode
+from bridge.model.modes import Ceiling, Mode
 from bridge.model.records import Request
 from bridge.model.reviews import ReviewerSettings
 from bridge.model.rules import Domain
+from bridge.model.spending import SpendingSettings
 from bridge.model.validation import explain
 from bridge.policy.mcp import Kind
 from bridge.policy.patterns import read_domains
 from bridge.sandbox.limits import Limits
 
+MAX_MODE_REASON = "`max_mode` in config.toml allows no more than"
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
@@ -60,6 +62,9 @@ class Config(Request):
     """Names besides loopback's by which the hub may be reached."""
     default_mode: Annotated[Mode, AnyCase] = Mode.ASK
     """For a session that a person starts without naming one."""
+    max_mode: Annotated[Mode, AnyCase] = Mode.FULL
+    """No session goes above it, whoever asks."""
+    spending: SpendingSettings = SpendingSettings()
     external_directory: Annotated[Ruling, AnyCase] = Ruling.ASK
     mcp: dict[str, dict[str, Annotated[Kind, AnyCase]]] = Field(default_factory=dict)
     sandbox: Annotated[Literal["auto", "off"], AnyCase] = "auto"
@@ -80,6 +85,10 @@ class Config(Request):
     reviewer: ReviewerSettings = ReviewerSettings()
     workers: WorkerLimits = WorkerLimits()
     chat: Annotated[ChatSettings, BeforeValidator(_with_plain_domains)] = ChatSettings()
+
+    @property
+    def ceiling(self) -> Ceiling:
+        return Ceiling(mode=self.max_mode, reason=f"{MAX_MODE_REASON} {self.max_mode}.")
 
 
 def load_config(path: Path) -> Config:

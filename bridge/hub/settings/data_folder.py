@@ -57,6 +57,11 @@ class DataFolder:
         return self.root / "bridge.db"
 
     @property
+    def spending(self) -> Path:
+        """Holds what the log cannot tell of today's spending."""
+        return self.control / "spending.json"
+
+    @property
     def token_file(self) -> Path:
         return self.root / "token"
 

@@ -78,7 +78,7 @@ class Crew:
 
     def ceiling_of(self, session: Session) -> Ceiling | None:
         above = ceilings.under(self._registry.session(session.parent)) if session.parent else None
-        return lowest(session.ceiling, above, self._chat_ceilings.over(session))
+        return lowest(session.ceiling, above, self._chat_ceilings.over(session), self._registry.context.config.ceiling)
 
     def mode_changed(self, live: LiveSession) -> None:
         """This runs in the same step as the parent's change, so that no worker's call is decided in between."""

@@ -39,6 +39,7 @@ class About(Record):
     hosts: list[KnownHost]
     modes: dict[Mode, str] = Field(description="A line on what each allows, in rising order.")
     default_mode: Mode = Field(description="Of a session that is started without one.")
+    max_mode: Mode = Field(description="A request above it is folded to it.")
     recommended_mode: Mode | None = Field(description="Null with no sandbox, or if `default_mode` is set.")
     home: str
 
@@ -72,6 +73,7 @@ async def about(hub: Hub) -> About:
         ],
         modes={mode: mode.summary for mode in Mode},
         default_mode=context.config.default_mode,
+        max_mode=context.config.max_mode,
         recommended_mode=Mode.WORKSPACE if recommends else None,
         home=str(home_of(context.env)),
     )
