@@ -1,0 +1,37 @@
+"""Putting a case to the user's reviewer: the API that they set, or else the small model of the session's host."""
+
+import asyncio
+import time
+
+from bridge.hub.context import Context
+from bridge.hub.hosts.small import SmallModels
+from bridge.hub.reviewer.prompt import SYSTEM, ReviewCase, read_answer
+from bridge.model.completions import Completion
+from bridge.model.errors import BridgeError
+from bridge.model.reviews import Review
+
+
+async def ask_reviewer(
+    context: Context, small: SmallModels, case: ReviewCase, host: str, model: str | None, cwd: str
+) -> Review:
+    """`host`, `model` and `cwd` are the session's. A reviewer that is away or slow gives `unavailable`."""
+    settings, began = context.config.reviewer, time.monotonic()
+
+    async def complete() -> Completion:
+        if settings.api_url is None:
+            return await small.ask(host, model, cwd, SYSTEM, case.text)
+        from bridge.hub.reviewer import endpoint  # Only this way needs an HTTP client.
+
+        return await endpoint.complete(settings, context.env, SYSTEM, case.text)
+
+    try:
+        async with asyncio.timeout(settings.seconds):
+            answer = await complete()
+    except (TimeoutError, BridgeError) as error:
+        reason = (
+            f"It gave no answer in {settings.seconds:g} seconds." if isinstance(error, TimeoutError) else str(error)
+        )
+        return Review(outcome="unavailable", reason=reason, model=settings.model, seconds=time.monotonic() - began)
+    outcome, reason = read_answer(answer.text)
+    used = answer.usage.model_dump(include={"input_tokens", "cached_tokens", "output_tokens", "cost"})
+    return Review(outcome=outcome, reason=reason, model=answer.model, seconds=time.monotonic() - began, **used)
