@@ -61,6 +61,12 @@ def test_only_the_task_scopes_start_a_task_that_no_group_owns():
     assert [path for path, text in sources().items() if loose.search(text)] == ["bridge/model/tasks.py"]
 
 
+def test_processes_are_started_and_listed_in_the_ways_that_hold_on_a_busy_machine():
+    plain = re.compile(r"create_subprocess_(?:exec|shell)\(|process_iter\(")
+    found = [path for path, text in sources().items() if plain.search(text)]
+    assert sorted(found) == ["bridge/cli/hosts.py", "bridge/sandbox/processes.py"]
+
+
 def test_only_the_messenger_puts_a_message_in_a_queue():
     hub = {path: text for path, text in sources().items() if path.startswith("bridge/hub/")}
     assert [path for path, text in hub.items() if ".receive(" in text] == ["bridge/hub/lifecycle/sending.py"]

@@ -10,9 +10,11 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import anyio
 import psutil
 
 from bridge.model.adapter import TICKET_DESCRIPTOR
@@ -22,10 +24,18 @@ from bridge.model.tasks import Job, TaskScope
 RUN_MARK = "BRIDGE_RUN"
 CHILD_MARK = "BRIDGE_CHILD"
 _GRACE_SECONDS = 1.0
+_KILL_SECONDS = 3.0
 _STDERR_KEPT = 4000
 UNREADABLE = (psutil.Error, OSError, SystemError)
 """On macOS, psutil can raise `SystemError` for a process that is exiting or is not the user's."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+def every_process() -> Iterator[psutil.Process]:
+    """`psutil.process_iter` keeps its objects, and one whose id was reused since counts as gone and takes no signal."""
+    for pid in psutil.pids():
+        with contextlib.suppress(*UNREADABLE):
+            yield psutil.Process(pid)
 
 
 def end_marked(name: str, wanted: Callable[[str], bool], roots: Iterable[int] = ()) -> None:
@@ -44,9 +54,7 @@ def end_found(find: Callable[[], list[psutil.Process]]) -> bool:
     """Ends what `find` gives, until it gives no more. False if that never came about. Blocks."""
     doomed = find()
     _signal(doomed, psutil.Process.terminate)
-    deadline = time.monotonic() + _GRACE_SECONDS
-    while (doomed := [process for process in doomed if is_alive(process)]) and time.monotonic() < deadline:
-        time.sleep(0.01)
+    doomed = _still_alive_after(_GRACE_SECONDS, doomed)
     # Look again: a process can fork between being found and being ended.
     for _ in range(10):
         left = {process.pid for process in doomed if is_alive(process)}
@@ -58,14 +66,22 @@ def end_found(find: Callable[[], list[psutil.Process]]) -> bool:
     return False
 
 
+def _still_alive_after(seconds: float, processes: list[psutil.Process]) -> list[psutil.Process]:
+    deadline = time.monotonic() + seconds
+    while (processes := [process for process in processes if is_alive(process)]) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return processes
+
+
 def cut_loose(names: Collection[str]) -> None:
     """Kills the scripts whose first argument is one of these. What they started thus leaves its host. Blocks."""
     scripts = []
-    for process in psutil.process_iter():
+    for process in every_process():
         with contextlib.suppress(*UNREADABLE):
             scripts += [process] if any(word in names for word in process.cmdline()[2:4]) else []
     _signal(scripts, psutil.Process.suspend)  # None may act on the end of another.
     _signal(scripts, psutil.Process.kill)
+    _still_alive_after(_KILL_SECONDS, scripts)  # Until a script is gone, what it started is still its host's.
 
 
 def any_marked(name: str, wanted: Callable[[str], bool]) -> bool:
@@ -79,12 +95,11 @@ def marked(name: str, wanted: Callable[[str], bool]) -> list[psutil.Process]:
 def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int]) -> list[psutil.Process]:
     children: dict[int, list[psutil.Process]] = {}
     found: dict[int, psutil.Process] = {}
-    for pid in psutil.pids():
+    for process in every_process():
         with contextlib.suppress(*UNREADABLE):
-            process = psutil.Process(pid)
             children.setdefault(process.ppid(), []).append(process)
-            if pid in roots or any(map(wanted, marks_of(process, name))):
-                found[pid] = process
+            if process.pid in roots or any(map(wanted, marks_of(process, name))):
+                found[process.pid] = process
     unvisited = list(found)
     while unvisited:
         for child in children.pop(unvisited.pop(), []):
@@ -119,6 +134,31 @@ def _signal(processes: list[psutil.Process], send: Callable[[psutil.Process], No
             send(process)
 
 
+async def start_process(*argv: str, env: Mapping[str, str], **options: Any) -> asyncio.subprocess.Process:
+    """Takes asyncio's options. Cancelled halfway, asyncio would kill the process alone, and wait for its children."""
+    started: list[asyncio.subprocess.Process] = []
+    errors: list[Exception] = []
+
+    async def start() -> None:
+        try:
+            started.append(await asyncio.create_subprocess_exec(*argv, env=env, **options))
+        except Exception as error:
+            errors.append(error)
+
+    starting = TaskScope().spawn(start())
+    try:
+        await starting.wait()
+    except asyncio.CancelledError:
+        with anyio.CancelScope(shield=True):
+            await starting.wait()
+            roots = [each.pid for each in started if each.returncode is None]
+            await asyncio.to_thread(end_marked, "", lambda _: False, roots)
+        raise
+    if errors:
+        raise errors[0]
+    return started[0]
+
+
 class Child:
     """A host process with its three pipes. Its stderr is drained, and the end of it kept for error messages."""
 
@@ -138,7 +178,7 @@ class Child:
         mark, pipe = uuid.uuid4().hex, asyncio.subprocess.PIPE
         try:
             # A session of its own keeps the terminal's Ctrl-C for the hub, which then stops the host in order.
-            process = await asyncio.create_subprocess_exec(
+            process = await start_process(
                 *argv,
                 env={**env, CHILD_MARK: mark},
                 cwd=cwd,

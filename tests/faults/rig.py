@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import psutil
 
+from bridge.sandbox.processes import every_process
 from tests.support.api import SessionApi
 from tests.support.hosts import HOST_NAMES
 from tests.support.processes import is_running
@@ -52,7 +53,7 @@ async def begin_command_and_card(session, hub, file):
 
 def command_of(hub, words):
     home = hub.environ()["HOME"]
-    for process in psutil.process_iter():
+    for process in every_process():
         with contextlib.suppress(psutil.Error):
             if process.cmdline() == words and process.environ().get("HOME") == home:
                 return process

@@ -2,6 +2,8 @@ import contextlib
 
 import psutil
 
+from bridge.sandbox.processes import every_process
+
 
 def is_running(pid):
     try:
@@ -13,7 +15,7 @@ def is_running(pid):
 def running_in(home):
     """The processes that have this scratch home."""
     found = []
-    for process in psutil.process_iter():
+    for process in every_process():
         with contextlib.suppress(psutil.Error):
             if process.environ().get("HOME") == str(home) and is_running(process.pid):
                 found.append(process)

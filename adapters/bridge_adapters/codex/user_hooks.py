@@ -17,7 +17,7 @@ import orjson
 
 from bridge.model import jsontext, textfiles, tomltext
 from bridge.model.errors import HostError
-from bridge.sandbox.processes import end_marked
+from bridge.sandbox.processes import end_marked, start_process
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.output import content_text
 from bridge_adapters.common.schema import Json, as_count, as_object, as_objects, as_text
@@ -104,7 +104,7 @@ class UserHooks:
 
     async def _run_command(self, hook: Json, packet: Json) -> str:
         mark, pipe = f"{packet.get('tool_use_id')} {hook.get('key')}", asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
+        process = await start_process(
             *(self._env.get("SHELL") or "/bin/sh", "-c", as_text(hook.get("command"))),
             env={**self._env, **_plugin_variables(hook), _MARK: mark},
             cwd=self._cwd,

@@ -21,6 +21,7 @@ from bridge.chat.transport import Button, Dialect, Incoming, Receiver, Transport
 from bridge.chat.transports.limits import check_image_size, seconds_to_wait
 from bridge.chat.transports.linked.wire import LID_SERVER, PHONE_SERVER, DevicePipe
 from bridge.model.chat import WhatsAppSettings
+from bridge.sandbox.processes import start_process
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +130,7 @@ class LinkedDevice:
         with ours, theirs, (self._folder / "errors.log").open("ab") as errors:
             if errors.tell() > 1 << 20:
                 errors.truncate(0)
-            process = await asyncio.create_subprocess_exec(
+            process = await start_process(
                 *self.program,
                 str(theirs.fileno()),
                 # The path is relative, since it becomes part of a URI, where a folder's `?` or `%` would be misread.

@@ -18,7 +18,7 @@ from bridge.model import textfiles
 from bridge.model.adapter import Launch
 from bridge.model.calls import Call, Mcp, Read, Shell
 from bridge.model.events import ToolFinished, ToolStarted
-from bridge.sandbox.processes import end_marked
+from bridge.sandbox.processes import end_marked, start_process
 
 TIME_LIMIT_SECONDS = 120
 _KEPT_BYTES = 15_000
@@ -120,7 +120,7 @@ async def run_launched(command: str, launch: Launch, env: Mapping[str, str], cwd
         output = _Output(reading)
         loop.add_reader(reading, output.read)
         stack.callback(loop.remove_reader, reading)
-        process = await asyncio.create_subprocess_exec(
+        process = await start_process(
             *argv,
             env={**env, _MARK: mark},
             cwd=cwd,

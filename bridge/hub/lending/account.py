@@ -21,6 +21,7 @@ from bridge.hub.lending.outset import Outset, can_be_changed, trusted_settings
 from bridge.hub.lending.submodules import Setting
 from bridge.model.places import Places, is_within
 from bridge.sandbox.git_settings import without_login
+from bridge.sandbox.processes import start_process
 
 ANSWER_SECONDS = 60.0
 """How long a server or a login may take to say its first word."""
@@ -210,7 +211,7 @@ class Outpost:
         pipe, env = asyncio.subprocess.PIPE, {**self.env, **variables}
         with tempfile.NamedTemporaryFile(dir=self.folder) as errors:
             try:
-                process = await asyncio.create_subprocess_exec(
+                process = await start_process(
                     *argv, cwd=self.folder, env=env, stdin=pipe, stdout=pipe, stderr=errors, start_new_session=True
                 )
             except (OSError, ValueError) as error:

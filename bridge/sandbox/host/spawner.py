@@ -22,7 +22,7 @@ import psutil
 from bridge.model.tasks import Job, TaskScope
 from bridge.sandbox.host.client import AGAIN, CANNOT_START
 from bridge.sandbox.masked_server import MaskResult, carry_answers
-from bridge.sandbox.processes import RUN_MARK, end_marked
+from bridge.sandbox.processes import RUN_MARK, end_marked, start_process
 
 _PROGRAM_MARK = "BRIDGE_HOSTED"
 _STREAMS = 3
@@ -203,7 +203,7 @@ async def _receive(client: socket.socket, streams: list[int]) -> _Request:
 
 async def _process(argv: list[str], env: dict[str, str], folder: str, streams: list[int]) -> asyncio.subprocess.Process:
     stdin, stdout, stderr = streams
-    return await asyncio.create_subprocess_exec(
+    return await start_process(
         *argv, env=env, cwd=folder, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
     )
 

@@ -16,6 +16,7 @@ import anyio
 
 from bridge.model.adapter import Launch
 from bridge.model.tasks import TaskScope
+from bridge.sandbox.processes import start_process
 from bridge_adapters.opencode.programs import install_copier
 from bridge_adapters.opencode.v1.racing import race
 
@@ -66,7 +67,7 @@ class OutputRelay:
         )
         with contextlib.closing(pipe):
             with os.fdopen(writing, "wb") as stream:
-                process = await asyncio.create_subprocess_exec(
+                process = await start_process(
                     *("/bin/sh", "-c", line),
                     env={**self._env, "PWD": cwd},
                     cwd=cwd,

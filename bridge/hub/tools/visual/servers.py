@@ -15,7 +15,7 @@ from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.runs import RUN_MARK
 from bridge.model.modes import Mode
 from bridge.sandbox.ports import Streams
-from bridge.sandbox.processes import marked
+from bridge.sandbox.processes import every_process, marked
 
 Connect = Callable[[], Awaitable[Streams]]
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
@@ -72,7 +72,7 @@ def _ports_of_bridge(data: DataFolder) -> set[int]:
     runs = {folder.name for folder in data.runs.iterdir()}
     tickets = {ticket.name for ticket in data.runs.glob("*/command-*")}
     processes = set(marked(RUN_MARK, runs.__contains__)) - set(marked(COMMAND_MARK, tickets.__contains__))
-    for process in psutil.process_iter():
+    for process in every_process():
         with contextlib.suppress(psutil.Error, OSError):
             if any(file.path == str(data.database) for file in process.open_files()):
                 processes.add(process)
