@@ -18,6 +18,7 @@ from bridge.hub.journal.journal import Journal
 from bridge.hub.keys import release
 from bridge.hub.lending import bases
 from bridge.hub.lifecycle import answering, chat_plans, forking, handing_back, moving, project_runs, starting
+from bridge.hub.lifecycle.at_limits import UsageLimits
 from bridge.hub.lifecycle.for_chat import HubForChat
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
 from bridge.hub.lifecycle.sending import Messenger
@@ -111,6 +112,7 @@ class Hub:
         self._messenger = Messenger(self._registry, self._crew)
         self._slash = SlashRunner(self._registry, self._crew, self._messenger, self._rewinder)
         self.for_chat = HubForChat(self._registry, self._crew, self._messenger, chat_ceilings)
+        self.limits = UsageLimits(self._registry, self._crew, self._messenger)
         self.upkeep = Upkeep(self._registry, self._crew)
         self.paths = PathCompleter(context.env)
         self.files = FileBrowser(self._registry, self.paths)
@@ -124,7 +126,7 @@ class Hub:
 
     def _make_live(self, journal: Journal) -> LiveSession:
         act_on_answer = functools.partial(chat_plans.act_on_answer, self._registry, self._messenger)
-        return LiveSession(journal, self._hosts, self.context, self._run, self._crew, act_on_answer)
+        return self.limits.watch(LiveSession(journal, self._hosts, self.context, self._run, self._crew, act_on_answer))
 
     def _toolbox_for(self, live: LiveSession) -> Toolbox:
         return Toolbox(self._registry, self._crew, self._messenger, live)
@@ -264,6 +266,8 @@ class Hub:
             await live.release()
         if plain := change.model_dump(include={"title", "model", "effort", "archived"}, exclude_none=True):
             live.journal.record(events.SessionUpdated(**plain))
+        if change.model is not None and live.state.pause:
+            live.next_turn()  # The limit may not bind the new model.
         if agent is not None:
             set_agent(live.journal, agent or None)
         if change.mode:
@@ -371,6 +375,7 @@ class Hub:
 
     async def close(self) -> None:
         """Stops every session and ends every host. Can be called again."""
+        await self.limits.close()
         await self._registry.finish_work()
         await self._crew.close()
         for outcome in await asyncio.gather(

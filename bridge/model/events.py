@@ -15,10 +15,12 @@ from bridge.model.forks import ForkPoint
 from bridge.model.messages import AttachedFile
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.origins import Origin
+from bridge.model.pauses import Pause, ResumedBy
 from bridge.model.pulls import Published
 from bridge.model.records import Record
 from bridge.model.reviews import Review
 from bridge.model.spending import Budget, Spent
+from bridge.model.usage_limits import LimitHit, UsageWindow
 from bridge.model.workers import Attachment as Attachment
 from bridge.model.workers import Worker
 from bridge.model.worktrees import Worktree
@@ -276,6 +278,8 @@ class Message(BaseEvent):
     from_parent: bool = Field(default=False, description="The parent's agent wrote it, and not a person.")
     untrusted: bool = Field(default=False, description="It holds or stems from forwarded text, which caps its turn.")
     quiet: bool = Field(default=False, description="It starts no turn, and joins the next that another message starts.")
+    resumes: bool = Field(default=False, description="The hub sent it, ahead of the queue, so that a cut turn goes on.")
+    fail_at_limit: bool = Field(default=False, description="At a usage limit its turn fails, and does not pause.")
 
 
 class MessageExpanded(BaseEvent):
@@ -516,6 +520,29 @@ class TurnEnded(BaseEvent):
     cause: str | None = Field(default=None, description="What stopped it, unless that was the person's Stop.")
     error: str | None = None
     problem: Problem | None = None
+    limit: LimitHit | None = Field(default=None, description="For `rate_limited`, if the host says more.")
+    paused: bool = Field(default=False, description="Its work is not over: a message with `resumes` is in the queue.")
+
+
+class Paused(BaseEvent):
+    """The queue waits for a limit to end. It replaces an earlier pause."""
+
+    type: Literal["paused"] = "paused"
+    pause: Pause
+
+
+class Resumed(BaseEvent):
+    """The pause is over. After `stop` nothing goes on, and after `move` it goes on in another session."""
+
+    type: Literal["resumed"] = "resumed"
+    by: ResumedBy
+
+
+class UsageWindows(BaseEvent):
+    """How much of a subscription is used. It is about the host and not the session, so it is not stored."""
+
+    type: Literal["usage.windows"] = "usage.windows"
+    windows: tuple[UsageWindow, ...]
 
 
 class Rewound(BaseEvent):
@@ -559,6 +586,7 @@ HostEvent = (
     | ToolFinished
     | Todos
     | Usage
+    | UsageWindows
     | Background
     | Compacted
     | Notice
@@ -602,6 +630,8 @@ Event = (
     | ReviewerAnswered
     | ReviewerOverruled
     | ModeChanged
+    | Paused
+    | Resumed
     | Rewound
     | NoteForModel
     | ProcessesChanged

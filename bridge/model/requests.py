@@ -73,6 +73,9 @@ class NewMessage(Request):
         default=None, description="Expand a command of the library and `@` paths. If left out, as `may_raise_mode`."
     )
     unattended: StrictBool = Field(default=False, description="Nobody will answer this turn's cards: refuse them.")
+    fail_at_limit: StrictBool = Field(
+        default=False, description="At a usage limit, fail this turn and its workers rather than pause or move."
+    )
     may_raise_mode: StrictBool = Field(default=True, description="Turn off for text that comes from somebody else.")
     key: Annotated[str, Field(pattern=r"^[\w-]{8,64}$"), must_be("8 to 64 letters, digits, _ or -")] | None = Field(
         default=None, description="Becomes the message's id. Sending the same key again adds nothing."

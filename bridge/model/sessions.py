@@ -10,13 +10,14 @@ from bridge.model.checks import CheckRun, ProjectRun
 from bridge.model.choices import Effort
 from bridge.model.errors import Problem
 from bridge.model.modes import Ceiling, Mode
+from bridge.model.pauses import Pause
 from bridge.model.pulls import Published
 from bridge.model.records import Record
 from bridge.model.spending import Budget, Spent
 from bridge.model.workers import Worker
 from bridge.model.worktrees import Worktree
 
-Status = Literal["idle", "running", "waiting", "failed"]
+Status = Literal["idle", "running", "waiting", "paused", "failed"]
 
 _TITLE_LENGTH = 80
 
@@ -37,6 +38,7 @@ class Queued(Record):
     seq: int = Field(description="Of its `message` event.")
     from_worker: str | None = None
     quiet: bool = False
+    resumes: bool = Field(default=False, description="With it, a cut turn goes on.")
     untrusted: bool = False
 
 
@@ -99,6 +101,7 @@ class Session(Record):
     handover: int | None = Field(default=None, description="The `seq` of a handover that the model has yet to hear.")
     rewound: int | None = Field(default=None, description="The `seq` of a rewind to undo, if no turn has come since.")
     queue: tuple[Queued, ...] = ()
+    pause: Pause | None = Field(default=None, description="Why its queue waits, and until when.")
     in_turn: bool = False
     compacting: bool = Field(default=False, description="The turn that is running is a `/compact`.")
     reviewing: bool = Field(default=False, description="A `/review` is under way, so no call can write.")
@@ -131,8 +134,8 @@ class Session(Record):
 
     @property
     def is_at_work(self) -> bool:
-        """A worker counts while it waits for a place, and until its result has been gathered."""
-        return self.is_busy or (self.worker is not None and self.worker.state != "finished")
+        """A pause counts. A worker does while it waits for a place, and until its result has been gathered."""
+        return self.is_busy or self.pause is not None or (self.worker is not None and self.worker.state != "finished")
 
     @property
     def project(self) -> str:
@@ -192,6 +195,8 @@ def _status(session: Session) -> Status:
         return "waiting"
     if session.in_turn or session.background_agents:
         return "running"
+    if session.pause:
+        return "paused"
     return "idle" if session.error is None else "failed"
 
 
@@ -228,6 +233,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             result = Queued(id=event.id, seq=seq, from_worker=worker, quiet=event.quiet, untrusted=event.untrusted)
             awaited = tuple(each for each in session.awaited if each != worker)
             return {"queue": (*session.queue, result), "awaited": awaited}
+        case events.Message(role="user", seq=int(seq), imported=False, resumes=True):
+            return {"queue": (Queued(id=event.id, seq=seq, untrusted=event.untrusted, resumes=True), *session.queue)}
         case events.Message(role="user", seq=int(seq), imported=False):
             title = session.title or " ".join(event.text.split())[:_TITLE_LENGTH] or None
             queued = Queued(id=event.id, seq=seq, untrusted=event.untrusted)
@@ -277,6 +284,10 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             modes = {name: getattr(event, name) for name in ("mode", "requested_mode", "return_mode", "capped")}
             # A person who approves a plan wants it carried out.
             return modes | ({"reviewing": False} if session.mode is Mode.PLAN and event.by == "user" else {})
+        case events.Paused():
+            return {"pause": event.pause}
+        case events.Resumed():
+            return {"pause": None, "error": None, "problem": None}
         case events.Todos(agent=None):
             return {"todos": event.todos}
         case events.Rewound():

@@ -12,6 +12,7 @@ import anyio
 
 from bridge.hub.context import Context
 from bridge.hub.hosts.choice import CannotDrive, Chooser, HostProgram
+from bridge.hub.hosts.limit_book import LimitBook
 from bridge.hub.hosts.releases import release_for
 from bridge.hub.hosts.versions import programs_of
 from bridge.hub.machine.places import secrets_of
@@ -21,6 +22,7 @@ from bridge.hub.settings.runs import RUN_MARK, Run
 from bridge.model.adapter import Adapter, Host, HostContext, ModelInfo
 from bridge.model.errors import HostError, InvalidInput, NotFound, Problem
 from bridge.model.requests import HostStatus
+from bridge.model.usage_limits import ReadsWindows
 
 FAST_MODEL = "fast"
 _REMEDIES = {
@@ -68,6 +70,7 @@ class Hosts:
         self.known = context.hosts
         self.ready: list[str] = []
         """The names of the hosts that were ready when `learn_readiness` last looked."""
+        self.limits = LimitBook(context.data.usage_limits, context.clock)
         self._context = context
         self._env = {**context.env, RUN_MARK: run.id}
         self._private = run.folder
@@ -151,6 +154,17 @@ class Hosts:
             adapter = host.adapter(self._host_context(program.path, Path(folder)))
             try:
                 return await adapter.logged_in()
+            finally:
+                await adapter.close()
+
+    async def read_windows(self, host: Host) -> None:
+        """Asks the host for its usage windows, through an adapter of its own too, and notes them in `limits`."""
+        program = await self.program(host)
+        with tempfile.TemporaryDirectory(dir=self._private, ignore_cleanup_errors=True) as folder:
+            adapter = host.adapter(self._host_context(program.path, Path(folder)))
+            try:
+                if isinstance(adapter, ReadsWindows):
+                    self.limits.note_windows(host.name, await adapter.usage_windows(), whole=True)
             finally:
                 await adapter.close()
 

@@ -43,7 +43,7 @@ def _can_wait(event: Event) -> bool:
     """Whether it tells of what has happened, or takes power away. Anything else must be stored before it holds."""
     match event:
         case events.Message():
-            return event.role == "assistant" or event.from_worker is not None
+            return event.role == "assistant" or event.from_worker is not None or event.resumes
         case events.TurnStarted():
             return event.message is None
         case events.CardClosed():

@@ -30,14 +30,16 @@ from bridge.model.cards import is_blank
 from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, InvalidInput, Problem
 from bridge.model.modes import Ceiling, Mode
+from bridge.model.pauses import Pause
 from bridge.model.requests import Move
 from bridge.model.sessions import Session
 from bridge.model.validation import check_length
 
 
 async def move_session(
-    registry: SessionRegistry, crew: Crew, messenger: Messenger, session: str, move: Move
+    registry: SessionRegistry, crew: Crew, messenger: Messenger, session: str, move: Move, during: Pause | None = None
 ) -> Session:
+    """With `during`, it moves only while that pause lasts."""
     live = registry.drive(session)
     _check(registry, live.state, move)
     await restore_worktree(registry, session)
@@ -57,19 +59,22 @@ async def move_session(
     async with registry.checkouts.held(*(checkout_of(each.state) for each in family)):
         registry.check_can_go_on(live.state)
         _check(registry, live.state, move)  # A dispatch may have had the lock first.
+        if during and live.state.pause != during:
+            raise Conflict("The session is no longer paused.")
         workers = list(_workers_below(registry, session))
         with contextlib.ExitStack() as holds:
             for each in (live, *workers):
                 holds.enter_context(each.paused())
             # The stop quiets every result, but only those that were quiet before it are to stay so.
             quiet = {queued.id for queued in live.state.queue if queued.quiet}
-            await live.stop(cause=cause)
+            await live.stop(cause=cause, keep_pause=True)
             await live.catch_up()
             old = live.state
             arrival = [*_settings(registry, old, move, crew.ceiling_of(old)), *_history(registry, old, move)]
             if move.text or move.plan:
                 arrival.append(messenger.stage(arrival[0].session, first))
             arrival += _queue(registry, old, quiet)
+            arrival += [events.Dispatched(worker=worker) for worker in old.awaited]
             moved = _switch(registry, live, workers, arrival)
             crew.mode_changed(moved)
             moved.next_turn()
@@ -81,7 +86,7 @@ def _check(registry: SessionRegistry, old: Session, move: Move) -> None:
     host = host_named(move.host, registry.context.hosts)
     if old.worker:
         raise Conflict("A worker stays on its host. Dispatch its task again, to the other host.")
-    if old.awaited:
+    if old.awaited and not old.pause:
         raise Conflict("Its workers are still at work. Wait for them, or stop them.")
     if host.name == old.host:
         raise InvalidInput(f"`host` must be another than the session's own, {host.title}.")
@@ -108,6 +113,8 @@ def _switch(
     if data.attachments(old.id).is_dir():
         shutil.copytree(data.attachments(old.id), data.attachments(new))
     departure: list[events.Event] = [events.MessageDropped(message=queued.id) for queued in old.queue]
+    if old.pause:
+        departure.append(events.Resumed(by="move"))
     departure.append(events.SessionUpdated(archived=True, moved_to=new))
     together = [*_of(new, arrival), *_of(old.id, departure)]
     for each in workers:

@@ -111,6 +111,7 @@ def _event(message: Outgoing, attached: attachments.Attached) -> Message:
         compact=message.compact,
         review=message.review,
         unattended=message.unattended,
+        fail_at_limit=message.fail_at_limit,
         untrusted=message.untrusted,
         from_worker=message.from_worker,
         from_parent=message.origin == "agent" and message.from_worker is None,

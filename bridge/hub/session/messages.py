@@ -27,6 +27,7 @@ class Outgoing:
     """It becomes the message's id, and sending the same key again adds nothing."""
     steer: bool = False
     unattended: bool = False
+    fail_at_limit: bool = False
     untrusted: bool = False
     may_raise_mode: bool = False
     plan_first: bool = False

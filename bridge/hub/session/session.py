@@ -26,6 +26,7 @@ from bridge.hub.session.connection import Connection
 from bridge.hub.session.expander import MessageExpander
 from bridge.hub.session.link import SessionLink, Tools
 from bridge.hub.session.mode_keeper import ModeKeeper
+from bridge.hub.session.pauses import Pauses
 from bridge.hub.session.terminal_turns import TerminalTurns
 from bridge.hub.session.turn import Hold, Trigger, TurnState
 from bridge.hub.session.turn_events import HostEventRouter
@@ -52,7 +53,7 @@ class Supervisor(Protocol):
     def ceiling_of(self, session: Session) -> Ceiling | None: ...
 
     def admit(self, live: "LiveSession") -> bool:
-        """Whether its next turn may start now. If not, `next_turn` is called later."""
+        """Whether its next turn may start now, which a paused one's may not. If not, `next_turn` is called later."""
 
     def became_idle(self, live: "LiveSession") -> None:
         """It has no turn, and none is about to start."""
@@ -99,7 +100,17 @@ class LiveSession:
         self.expander = MessageExpander(journal, own_calls, self._tasks, wishes)
         self.runs = ProjectRuns(journal, own_calls, run)
         self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._tasks)
-        self._runner = TurnRunner(
+        self.pauses: Pauses = Pauses(
+            journal=journal,
+            host=self._host,
+            book=hosts.limits,
+            clock=context.clock,
+            tasks=self._tasks,
+            turn=self._turn,
+            stop_turn=self._stop_turn,
+            next_turn=self.next_turn,
+        )
+        self._runner: TurnRunner = TurnRunner(
             turn=self._turn,
             tasks=self._tasks,
             host=self._host,
@@ -114,6 +125,7 @@ class LiveSession:
             mode=self._mode,
             expander=self.expander,
             runs=self.runs,
+            pauses=self.pauses,
             next_turn=self.next_turn,
             follow_ceiling=self.follow_ceiling,
             take_back=lambda results: supervisor.take_back(self, results),
@@ -165,11 +177,14 @@ class LiveSession:
         """Waits until no command runs with more power than the mode gives."""
         await self._mode.settled()
 
-    async def stop(self, drop_queue: bool = False, cause: Cause = causes.USER) -> None:
+    async def stop(self, drop_queue: bool = False, cause: Cause = causes.USER, keep_pause: bool = False) -> None:
         """Ends the turn, its cards and the commands that `cause` does not spare. The queue goes on, unless dropped.
 
-        Workers' results are never dropped, and from now on wait for the next message.
+        Workers' results are never dropped, and from now on wait for the next message. A pause ends, and so does the
+        turn that it had cut.
         """
+        if not (keep_pause or cause is causes.SHUTDOWN):
+            self.pauses.call_off()
         for queued in self.state.queue:
             if queued.from_worker and not queued.quiet:
                 self.journal.record(events.MessageQuieted(message=queued.id))
@@ -177,6 +192,9 @@ class LiveSession:
                 self.journal.record(events.MessageDropped(message=queued.id))
                 text = f"This message was still queued, and was not sent:\n{self._message(queued.seq).text}"
                 self.journal.record(events.Notice(text=text))
+        await self._runner.stop(cause)
+
+    async def _stop_turn(self, cause: Cause) -> None:
         await self._runner.stop(cause)
 
     async def stop_command(self, command: StartedCommand) -> None:
@@ -199,14 +217,14 @@ class LiveSession:
 
     async def release(self) -> None:
         """Frees the host and ends the commands, unless it is at work. The next message opens it again."""
-        if self.state.status in ("idle", "failed"):
+        if not self.state.is_busy:
             self._connection.drop()
             await self.commands.end_all()
             await self._connection.tidy()
 
     async def release_if_idle(self, seconds: float) -> None:
         def quiet() -> bool:
-            return self.state.status in ("idle", "failed") and time.monotonic() - self._events.last_heard > seconds
+            return not self.state.is_busy and time.monotonic() - self._events.last_heard > seconds
 
         # Only the host that started a command can show the model its output.
         if self._connection.current and quiet() and not await self.commands.any_running() and quiet():
@@ -239,15 +257,20 @@ class LiveSession:
             return
         first = next((queued for queued in self.state.queue if not queued.quiet), None)
         if first is None:
+            self.pauses.call_off()
             self._supervisor.became_idle(self)
         elif self._terminal.may_have_come():
             self._tasks.spawn(self._pick_up(self._runner.hold(Hold.CATCHING_UP)))
-        elif self._supervisor.admit(self):
+        elif self._may_begin():
             # Every result that has arrived goes into this one turn.
             results = [self._message(each.seq) for each in self.state.queue if each.from_worker and each is not first]
             self.gate.invalidate()
             message = self._message(first.seq)
             self._runner.begin(message, results if message.compact is None else ())
+
+    def _may_begin(self) -> bool:
+        self.pauses.before_turn()
+        return self._supervisor.admit(self) and self.state.pause is None
 
     async def catch_up(self) -> None:
         """Records what was said in the host's own terminal since the last turn, as each turn does before it starts."""

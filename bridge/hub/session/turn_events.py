@@ -46,7 +46,11 @@ class HostEventRouter:
                 report()
 
     def _route(self, event: events.HostEvent) -> None:
+        if isinstance(event, events.Message | events.ToolStarted) and event.agent is None:
+            self.runner.pauses.model_answered()
         match event:
+            case events.UsageWindows():
+                self.runner.pauses.book.note_windows(self.host.name, event.windows)
             case events.TextDelta() | events.ReasoningDelta():
                 self.transcript.add_delta(event)
             case events.Message() if self.turn.phase in (Phase.ABORTING, Phase.INTERRUPTING):

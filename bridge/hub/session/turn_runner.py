@@ -18,6 +18,7 @@ from bridge.hub.prompts.prompts import opening_note, prompt_of
 from bridge.hub.session.connection import Connection
 from bridge.hub.session.expander import MessageExpander
 from bridge.hub.session.mode_keeper import ModeKeeper
+from bridge.hub.session.pauses import Pauses
 from bridge.hub.session.turn import Action, Hold, Trigger, TurnState
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.timeline.timeline import Timeline
@@ -42,6 +43,7 @@ class _Delivery:
     number: int
     unheard: Sequence[events.Message] = ()
     """The workers' results that the turn took from the queue stay here until the host has them."""
+    reached_host: bool = False
     delivered: asyncio.Event = field(default_factory=asyncio.Event)
     host_done: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -62,6 +64,7 @@ class TurnRunner:
     mode: ModeKeeper
     expander: MessageExpander
     runs: ProjectRuns
+    pauses: Pauses
     next_turn: Callable[[], None]
     follow_ceiling: Callable[[], None]
     take_back: Callable[[Sequence[events.Message]], None]
@@ -96,6 +99,7 @@ class TurnRunner:
         for result in results:
             self.journal.record(events.MessageSteered(message=result.id))
         self.turn.begin(message.unattended, message.origin)
+        self.pauses.turn_began()
         self.commands.between_turns()
         self.timeline.begin_turn()
         self._latest = _Delivery(self.turn.number, [each for each in (message, *results) if each.from_worker])
@@ -123,6 +127,7 @@ class TurnRunner:
                 await self.mode.settled()
                 message, host = expanded, await self.connection.ready()
             if self.turn.handle(Trigger.HOST_READY, delivery.number) is Action.PROMPT:
+                delivery.reached_host = True
                 delivery.unheard, mode = (), self.journal.state.call_mode
                 note = opening_note(self.journal, self.data, self.planning.explained, results)
                 await host.prompt(prompt_of(message, self.data, note))
@@ -221,7 +226,7 @@ class TurnRunner:
                 self.commands.between_turns()
             self.turn.handle(Trigger.HOST_BEGAN)
             self.timeline.begin_turn()
-            self._latest = _Delivery(self.turn.number)
+            self._latest = _Delivery(self.turn.number, reached_host=True)
             self._latest.delivered.set()
 
     def host_ended(self, ended: events.TurnEnded) -> None:
@@ -274,5 +279,6 @@ class TurnRunner:
         if ended.problem is Problem.CANNOT_RESUME:
             self.journal.record(events.SessionUpdated(conversation=""))
             self.planning.explained = None
-        error = with_remedy(self.host, ended.problem, ended.error or "The turn failed")
+        ended = self.pauses.turn_ending(ended, self._latest.reached_host, self._latest.unheard)
+        error = with_remedy(self.host, None if ended.paused else ended.problem, ended.error or "The turn failed")
         self.journal.record(ended.model_copy(update={"error": error if ended.status == "failed" else None}))

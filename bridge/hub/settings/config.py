@@ -65,6 +65,8 @@ class Config(Request):
     max_mode: Annotated[Mode, AnyCase] = Mode.FULL
     """No session goes above it, whoever asks."""
     spending: SpendingSettings = SpendingSettings()
+    fallback_hosts: tuple[Annotated[str, AnyCase], ...] = ()
+    """At a usage limit, a session moves to the next of these that can take it."""
     external_directory: Annotated[Ruling, AnyCase] = Ruling.ASK
     mcp: dict[str, dict[str, Annotated[Kind, AnyCase]]] = Field(default_factory=dict)
     sandbox: Annotated[Literal["auto", "off"], AnyCase] = "auto"

@@ -76,6 +76,11 @@ class DataFolder:
         return self.runs / ".replies"
 
     @property
+    def usage_limits(self) -> Path:
+        """Holds what each host last said of its usage limits."""
+        return self.runs / ".limits"
+
+    @property
     def pending(self) -> Path:
         """Holds a record of each piece of git work that is under way. No run's folder has a name with a dot."""
         return self.runs / ".pending"

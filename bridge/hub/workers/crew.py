@@ -36,7 +36,8 @@ _RUN_ENDED = Cause("The worker's run had ended.")
 class _Run:
     live: LiveSession
     meter: Meter | None = None
-    """It is None while the run waits for a place."""
+    """It is None until the run first has a place."""
+    has_place: bool = False
     reported: Result | None = None
     stopped_by: Cause | None = None
     quiet: bool = False
@@ -132,16 +133,23 @@ class Crew:
             if state.id not in (parent := self._registry.drive(state.parent)).state.awaited:
                 parent.journal.record(events.Dispatched(worker=state.id))
             run = self._runs[state.id] = _Run(live)
-        if run.meter is None and self._has_room(state.worker.depth):
-            run.meter = Meter(state.usage)
+        if state.pause and run.has_place:  # A worker on another host can use its place meanwhile.
+            run.has_place = False
+            self._fill_places()
+        elif not (state.pause or run.has_place) and self._has_room(state.worker.depth):
+            run.meter, run.has_place = run.meter or Meter(state.usage), True
             self._update(live, state="running")
             if self._metering is None or self._metering.done:
                 self._metering = self._tasks.spawn(self._keep_to_limits())
         run.reported = None  # A report holds only if its turn is the last.
-        return run.meter is not None
+        return run.has_place
+
+    def _fill_places(self) -> None:
+        for waiting in [each for each in self._runs.values() if not each.has_place]:
+            waiting.live.next_turn()
 
     def _has_room(self, depth: int) -> bool:
-        peers = (run for run in self._runs.values() if run.meter and worker_of(run.live.state).depth == depth)
+        peers = (run for run in self._runs.values() if run.has_place and worker_of(run.live.state).depth == depth)
         return sum(1 for _ in peers) < self._registry.context.config.workers.concurrency
 
     def _update(self, live: LiveSession, **changes: object) -> None:
@@ -171,8 +179,7 @@ class Crew:
                     self._arrival.set()
                     self._arrival = asyncio.Event()
             # This is within the pause, so that its own next run takes its place behind those that waited.
-            for waiting in [each for each in self._runs.values() if each.meter is None]:
-                waiting.live.next_turn()
+            self._fill_places()
         if wakes or live.state.parent in self._runs:
             self._registry.drive(live.state.parent or "").next_turn()
 
@@ -216,7 +223,8 @@ class Crew:
         """Stops a session and all below it. Their results wait for its next message, and do not wake it."""
         below = [run for each in family.descendants(self._registry, live) if (run := self._runs.get(each.state.id))]
         own = self._runs.get(live.state.id)
-        if own and (drop_queue or own.meter is None or all(each.from_worker for each in live.state.queue)):
+        nothing_follows = all(each.from_worker or each.resumes for each in live.state.queue)
+        if own and (drop_queue or not own.has_place or nothing_follows):
             own.stopped_by, drop_queue = own.stopped_by or cause, True
         passed_down = Cause(f"Its parent was stopped. {cause.text or ''}".strip())
         for run in below:
@@ -254,7 +262,7 @@ class Crew:
     async def close_cut_runs(self, sessions: Sequence[str]) -> None:
         """Ends the runs of the workers of a hub that died. A task that never started stays in the worker's queue."""
         states = (self._registry.session(each) for each in sessions)
-        cut = [each for each in states if each.worker and each.worker.state != "finished"]
+        cut = [each for each in states if each.worker and each.worker.state != "finished" and not each.pause]
         for state in sorted(cut, key=lambda each: -worker_of(each).depth):
             with _logged(f"Could not close the run of worker {state.id}"):
                 live = self._registry.drive(state.id)
@@ -262,11 +270,11 @@ class Crew:
                 delivery.deliver(self._registry, self._post, live, result, quiet=True)
 
     async def close(self) -> None:
-        self._closing, runs = True, list(self._runs.values())
+        self._closing, runs = True, [run for run in self._runs.values() if not run.live.state.pause]
         for run in runs:
             run.stopped_by, run.quiet = run.stopped_by or _HUB_ENDED, True
         # Closing a session holds its queue for good, so no turn follows.
-        await asyncio.gather(*(run.live.close() for run in runs), return_exceptions=True)
+        await asyncio.gather(*(run.live.close() for run in list(self._runs.values())), return_exceptions=True)
         for run in sorted(runs, key=lambda each: -worker_of(each.live.state).depth):
             await self._begin_finishing(run).wait()
         await self._tasks.close()

@@ -13,6 +13,7 @@ from bridge.server.routes import (
     handback,
     keys,
     library,
+    limits,
     machine,
     mcp_servers,
     messages,
@@ -47,6 +48,7 @@ _MODULES = (
     ),
     checks,
     *(evidence, rules, trust, playbooks, chat, upkeep, library, mcp_servers),
+    limits,
     previews,
     processes,
 )

@@ -25,6 +25,8 @@ async def choose_model(registry: SessionRegistry, live: LiveSession, typed: str)
         return "\n".join([f"{_model_line(live.state, models)} Choose with /model ID:", *rows, *more])
     chosen, caveat = _model_named(typed, models)
     live.journal.record(SessionUpdated(model=chosen))
+    if live.state.pause:
+        live.next_turn()  # The limit may not bind the new model.
     return _sentences(_model_line(live.state, models), _from_when(live), caveat, _effort_caveat(live.state, models))
 
 
