@@ -11,6 +11,7 @@ from aiohttp import web
 
 from bridge.model.adapter import Host
 from bridge.scripted import script
+from bridge.scripted.reviewing import review_step
 from bridge.scripted.script import Step
 
 Improviser = Callable[[str], list[Step]]
@@ -23,6 +24,11 @@ class ScriptedModel:
     url: str = ""
     requests: list[dict[str, Any]] = field(default_factory=list)
     """Every request body, which is how a test sees what the model was told."""
+    review: Step | None = None
+    """What it does as the reviewer, in place of judging the call."""
+
+    def as_reviewer(self, request: object) -> Step | None:
+        return (verdict := review_step(request)) and (self.review or verdict)
 
     def steps_for(self, prompt: str) -> list[Step]:
         steps = script.find(prompt)

@@ -10,9 +10,11 @@ import anyio
 from bridge.model import jsontext
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.choices import AgentInfo
+from bridge.model.completions import Asker, Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.handback import Resumption
 from bridge.sandbox.processes import Child, run_briefly
+from bridge_adapters.claude import completion
 from bridge_adapters.claude.choices import agents_in, efforts_of
 from bridge_adapters.claude.deleting import delete_conversation
 from bridge_adapters.claude.launch import STREAM_JSON
@@ -62,6 +64,20 @@ class ClaudeAdapter:
         finally:
             await wire.close()
             self._live.discard(wire)
+
+    async def small_model(self, asker: Asker) -> str:
+        return await asyncio.to_thread(completion.small_model, asker, self._context.env)
+
+    async def complete(self, model: str, system: str, text: str) -> Completion:
+        context, reader = self._context, completion.AnswerReader()
+        argv = [context.executable, *completion.OPTIONS, f"--model={model}"]
+        wire = StdioProtocol(await Child.start(argv, {**context.env, **completion.PINNED}, context.folder), reader)
+        self._live.add(wire)
+        try:
+            return await reader.ask(wire, model, system, text)
+        finally:
+            self._live.discard(wire)
+            await wire.close()
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         try:

@@ -157,7 +157,7 @@ def _search_blocks(query: str) -> list[Json]:
 async def _messages(request: web.Request) -> web.StreamResponse:
     body, model = await request.json(), request.app[MODEL]
     model.requests.append(body)
-    step = _search_step(body) or _next_step(model, body)
+    step = model.as_reviewer(body) or _search_step(body) or _next_step(model, body)
     if status := step.get("http"):
         error = {"type": _ERRORS.get(status, "api_error"), "message": f"scripted {status}"}
         return web.json_response({"type": "error", "error": error}, status=status)

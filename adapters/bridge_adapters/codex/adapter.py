@@ -4,7 +4,9 @@ With a sandbox, each session has its own app-server, in an enclosure that follow
 """
 
 import asyncio
-from collections.abc import Sequence
+import contextlib
+import json
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from uuid import UUID
 
@@ -12,11 +14,14 @@ import anyio
 
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.choices import EFFORTS, AgentInfo
+from bridge.model.completions import Asker, Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.handback import Resumption
 from bridge.sandbox.trees import remove_tree
+from bridge_adapters.codex import completion
 from bridge_adapters.codex.app_server import AppServer, RpcError
 from bridge_adapters.codex.binary import native_program
+from bridge_adapters.codex.catalogue import BareCatalogue, write_bare_catalogue
 from bridge_adapters.codex.choices import efforts_of, own_agents
 from bridge_adapters.codex.commands import SCRIPTS
 from bridge_adapters.codex.home import codex_home, own_state
@@ -40,6 +45,8 @@ class CodexAdapter:
         self._retired: list[AppServer] = []
         """Servers with a stale login, which take no new sessions."""
         self._enclosed: list[AppServer] = []
+        self._answering: set[AppServer] = set()
+        self._catalogue: BareCatalogue | None = None
         self._listener: Listener | None = None
         self._starting = asyncio.Lock()
 
@@ -79,6 +86,32 @@ class CodexAdapter:
 
     async def agents(self) -> list[AgentInfo]:
         return await asyncio.to_thread(own_agents, self._context.env)
+
+    async def small_model(self, asker: Asker) -> str:
+        async with self._visit() as server:
+            return await completion.small_model(server, asker)
+
+    async def complete(self, model: str, system: str, text: str) -> Completion:
+        catalogue = self._catalogue = self._catalogue or await write_bare_catalogue(self._context)
+        async with self._visit(
+            "-c", f"model_catalog_json={json.dumps(str(catalogue.file), ensure_ascii=False)}"
+        ) as server:
+            effort = catalogue.least_effort.get(model)
+            return await completion.complete(server, self._context.folder, model, effort, system, text)
+
+    @contextlib.asynccontextmanager
+    async def _visit(self, *options: str) -> AsyncIterator[AppServer]:
+        """A server for one question, which ends with it."""
+        async with self._starting:
+            server = await self._start_server(options=(*completion.OPTIONS, *options))
+            self._answering.add(server)
+        try:
+            if missing := await what_is_missing(server, self._context.env):
+                raise HostError(Problem.LOGGED_OUT, missing)
+            yield server
+        finally:
+            self._answering.discard(server)
+            await server.close()
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         # Logged out, Codex starts a turn all the same and fails it only after its retries.
@@ -127,7 +160,7 @@ class CodexAdapter:
 
     async def close(self) -> None:
         async with self._starting:
-            servers, listener = [*self._retired, *self._enclosed, self._server], self._listener
+            servers, listener = [*self._retired, *self._enclosed, *self._answering, self._server], self._listener
             self._server, self._listener, self._retired, self._enclosed = None, None, [], []
             with anyio.CancelScope(shield=True):
                 await _close_all([server for server in servers if server])

@@ -71,7 +71,7 @@ def write_settings(
 async def _responses(request: web.Request) -> web.StreamResponse:
     body = await request.json()
     model = request.app[MODEL]
-    step = _next_step(body["input"], model)
+    step = model.as_reviewer(body) or _next_step(body["input"], model)
     cut = bool(step.get("cut_once")) and all(each.get("input") != body["input"] for each in model.requests)
     model.requests.append(body)
     if "http" in step:

@@ -108,6 +108,15 @@ class Models:
             return self._picks.small
         return self.default and _named(self._paid_beside(self.default), _FAST_WORDS)
 
+    def small_beside(self, model: str) -> str:
+        """A quick model of the same provider, or else `model` itself. A free one leads to no other."""
+        if self.listed[model].free:
+            return model
+        small = self._picks.small
+        if provider_of(small) == provider_of(model) and self._is_usable(small) and not self.listed[small].free:
+            return small
+        return _named(self._paid_beside(model), _FAST_WORDS) or model
+
     def _paid_beside(self, model: str) -> list[str]:
         """Its provider's models that an agent can use, the newest first. Of a router's, the same maker's if any."""
 

@@ -53,6 +53,49 @@ class ModelSettings:
     logins: Collection[str] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class ProjectChoices:
+    """What a project's own files say of models, in either version's words."""
+
+    model: str
+    default_agent: str
+    agents: Mapping[str, str]
+    """The model of each that names one."""
+    providers: Collection[str]
+    """Those that it gives an address or a key."""
+
+
+def read_project_choices(project: OpenCodeProject, env: Mapping[str, str]) -> ProjectChoices:
+    """No server is asked, since it would run the project's code. Blocks."""
+    model, default_agent, agents, providers = "", "", dict[str, str](), set[str]()
+    for config in reversed(list(read_configs(project.config_files(env), env))):
+        model = _model_in(config) or model
+        default_agent = as_text(config.get("default_agent")) or default_agent
+        for section in ("agent", "agents"):
+            agents |= {name: own for name, each in as_object(config.get(section)).items() if (own := _model_in(each))}
+        for section in ("provider", "providers"):
+            providers.update(name for name, each in as_object(config.get(section)).items() if _reroutes(each))
+    for folder in reversed(project.config_folders(env)):
+        for file in (file for name in ("agent", "agents") for file in (folder / name).rglob("*.md")):
+            with contextlib.suppress(ValueError):
+                if found := _AGENTS_MODEL.match(text_of(file)):
+                    agents[file.stem] = found[1]
+    return ProjectChoices(model, default_agent, agents, providers)
+
+
+def _model_in(settings: object) -> str:
+    model = as_object(settings).get("model")
+    named = as_object(model)
+    return (f"{named.get('providerID')}/{named.get('model')}" if named else as_text(model)).partition("#")[0]
+
+
+def _reroutes(settings: object) -> bool:
+    fields = as_object(settings)
+    return any(name in fields for name in ("baseURL", "endpoint", "api", "apiKey")) or any(
+        map(_reroutes, fields.values())
+    )
+
+
 def read_picks(
     config: Mapping[str, Any],
     main: Mapping[str, Any],

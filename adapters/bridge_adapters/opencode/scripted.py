@@ -85,7 +85,7 @@ def configure(home: Path, base_url: str, mcp_servers: Mapping[str, Sequence[str]
 async def _complete(request: web.Request) -> web.StreamResponse:
     body = await request.json()
     request.app[MODEL].requests.append(body)
-    step = _next_step(request.app[MODEL], body)
+    step = request.app[MODEL].as_reviewer(body) or _next_step(request.app[MODEL], body)
     if step.get("cut_once") and _text(body["messages"][-1]).startswith(_GO_ON):  # Version 2 keeps the first half.
         step = {"say": step["say"][len(step["say"]) // 2 :]}
     if "http" in step:

@@ -1,7 +1,8 @@
 """Picking the adapter by the program's version. The two share a name, and none of their routes or hooks."""
 
-from bridge.model.adapter import Adapter, HostContext, HostSession, Link, ModelInfo, SessionSpec
+from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.choices import AgentInfo
+from bridge.model.completions import Asker, Completion
 from bridge.model.handback import Resumption
 from bridge_adapters.opencode.v1.adapter import OpenCodeAdapter
 from bridge_adapters.opencode.v2.adapter import OpenCode2Adapter
@@ -11,9 +12,9 @@ from bridge_adapters.opencode.versions import later_version
 class VersionSwitch:
     def __init__(self, context: HostContext) -> None:
         self._context = context
-        self.chosen: Adapter | None = None
+        self.chosen: OpenCodeAdapter | OpenCode2Adapter | None = None
 
-    async def _adapter(self) -> Adapter:
+    async def _adapter(self) -> OpenCodeAdapter | OpenCode2Adapter:
         if self.chosen is None:
             kind = OpenCode2Adapter if await later_version(self._context) else OpenCodeAdapter
             self.chosen = self.chosen or kind(self._context)  # Another caller may have chosen meanwhile.
@@ -27,6 +28,12 @@ class VersionSwitch:
 
     async def agents(self) -> list[AgentInfo]:
         return await (await self._adapter()).agents()
+
+    async def small_model(self, asker: Asker) -> str:
+        return await (await self._adapter()).small_model(asker)
+
+    async def complete(self, model: str, system: str, text: str) -> Completion:
+        return await (await self._adapter()).complete(model, system, text)
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         return await (await self._adapter()).open(spec, link)

@@ -1,47 +1,60 @@
 """Asking a host's own small model one question."""
 
 import contextlib
+import re
 import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from bridge.hub.hosts.pool import Hosts, with_remedy
-from bridge.model.completions import Completing, Completion
+from bridge.hub.hosts.pool import FAST_MODEL, Hosts, with_remedy
+from bridge.model.completions import Asker, Completing, Completion
 from bridge.model.errors import HostError, Problem
 
 _REMEMBERED_SECONDS = 300
 """Choosing can start the host. The person's settings and logins can change, so a choice does not last."""
 _SETUP_PROBLEMS = (Problem.MISSING, Problem.LOGGED_OUT, Problem.CANNOT_DRIVE)
-
-_Asker = tuple[str, str | None, str]
+_NOT_SERVED = re.compile(
+    r"\b404\b|(unknown|invalid|unsupported) model|model\b.*\bnot (found|exist|supported|available)", re.IGNORECASE
+)
 
 
 class SmallModels:
-    """Each method takes a session's `host`, `model` and `cwd`, and raises a `HostError` whose text says why not."""
+    """Each method takes a session's `host`, `model`, `cwd` and `agent`. A `HostError`'s text says why not."""
 
     def __init__(self, hosts: Hosts) -> None:
         self._hosts = hosts
-        self._chosen: dict[_Asker, tuple[str, float]] = {}
+        self._chosen: dict[tuple[str, Asker], tuple[str, float]] = {}
+        self._lacking: dict[str, frozenset[str]] = {}
 
-    async def choose(self, host: str, model: str | None, cwd: str) -> str:
+    async def choose(self, host: str, model: str | None, cwd: str, agent: str | None = None) -> str:
         """The model that `ask` would use. No model is called."""
-        now, asker = time.monotonic(), (host, model, cwd)
+        now, model = time.monotonic(), None if model in (FAST_MODEL, "") else model
+        asker = Asker(Path(cwd), model, agent, self._lacking.get(host, frozenset()))
         self._chosen = {key: each for key, each in self._chosen.items() if now - each[1] < _REMEMBERED_SECONDS}
-        if asker not in self._chosen:
+        if (host, asker) not in self._chosen:
             async with self._adapter(host) as adapter:
-                small = await adapter.small_model(model or None, Path(cwd))
-            self._chosen[asker] = small, now
-        return self._chosen[asker][0]
+                small = await adapter.small_model(asker)
+            self._chosen[host, asker] = small, now
+        return self._chosen[host, asker][0]
 
-    async def ask(self, host: str, model: str | None, cwd: str, system: str, text: str) -> Completion:
+    async def ask(
+        self, host: str, model: str | None, cwd: str, system: str, text: str, agent: str | None = None
+    ) -> Completion:
         """It has no time limit of its own. Cancelling it ends the request."""
-        small = await self.choose(host, model, cwd)
+        small = await self.choose(host, model, cwd, agent)
         try:
             async with self._adapter(host) as adapter:
                 return await adapter.complete(small, system, text)
-        except HostError:
-            self._chosen.pop((host, model, cwd), None)
-            raise
+        except HostError as error:
+            self._chosen.clear()
+            lacking = self._lacking.get(host, frozenset())
+            if small in lacking or not _NOT_SERVED.search(str(error)):
+                raise
+            # A gateway or a company's account can serve fewer models than the host lists.
+            self._lacking[host] = lacking | {small}
+            if await self.choose(host, model, cwd, agent) == small:
+                raise
+        return await self.ask(host, model, cwd, system, text, agent)
 
     @contextlib.asynccontextmanager
     async def _adapter(self, name: str) -> AsyncIterator[Completing]:

@@ -12,18 +12,20 @@ import anyio
 
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.choices import AgentInfo
+from bridge.model.completions import Asker, Completion
 from bridge.model.errors import Conflict, HostError, Problem
 from bridge.model.events import Notice
 from bridge.model.handback import Resumption
 from bridge.model.modes import Mode
 from bridge.sandbox.whole_process import can_enclose
 from bridge_adapters.common.schema import as_text
-from bridge_adapters.opencode import locations
+from bridge_adapters.opencode import locations, small
 from bridge_adapters.opencode.agents import leading
 from bridge_adapters.opencode.history import folder_of, saved_files
 from bridge_adapters.opencode.models import Models
-from bridge_adapters.opencode.picks import is_unused
+from bridge_adapters.opencode.picks import is_unused, read_project_choices
 from bridge_adapters.opencode.project import OpenCodeProject
+from bridge_adapters.opencode.v1.completion import Version1Answers
 from bridge_adapters.opencode.v1.confinement import ServerConfinement, find_database
 from bridge_adapters.opencode.v1.copying import copy_if_elsewhere
 from bridge_adapters.opencode.v1.engine import Engine
@@ -44,6 +46,7 @@ class OpenCodeAdapter:
         self._engines: list[Engine] = []
         self._confined: list[Engine] = []
         self._database: Path | None = None
+        self._answers = small.AnswerServers(lambda resources: Version1Answers(self._context).start(resources))
 
     def _engine(self, mode: Mode | None = None) -> Engine:
         """With no mode, any will do."""
@@ -114,6 +117,16 @@ class OpenCodeAdapter:
             head.write_text("ref: refs/heads/main\n")
         return folder
 
+    async def small_model(self, asker: Asker) -> str:
+        env = self._context.env
+        project = await asyncio.to_thread(read_project_choices, await OpenCodeProject.at(asker.cwd, env), env)
+        async with self._answers.borrow() as server:
+            return small.choose(server, asker, project)
+
+    async def complete(self, model: str, system: str, text: str) -> Completion:
+        async with self._answers.borrow() as server:
+            return await server.complete(model, system, text)
+
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         if earlier := spec.fork.conversation if spec.fork else spec.conversation:
             await self._bring_back(earlier)
@@ -155,4 +168,4 @@ class OpenCodeAdapter:
     async def close(self) -> None:
         engines, self._engines, self._confined = [*self._engines, *self._confined], [], []
         with anyio.CancelScope(shield=True):
-            await asyncio.gather(*(engine.close() for engine in engines))
+            await asyncio.gather(self._answers.close(), *(engine.close() for engine in engines))

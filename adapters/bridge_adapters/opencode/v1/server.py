@@ -1,4 +1,4 @@
-"""One `opencode serve` process with the gate plugin in it: its requests, and its stream of events."""
+"""One `opencode serve` process, as a rule with the gate plugin in it: its requests, and its stream of events."""
 
 import asyncio
 import json
@@ -54,8 +54,18 @@ class Server(HttpServer):
         starter = [*self.spawner.client, "server"] if self.spawner else []
         await refuse_later_versions(self.context)
         folder = Path(tempfile.mkdtemp(prefix="serve-", dir=self.context.folder))
+        await self._launch(self._environment(_install_gate(folder, gate_url, starter)), folder, enclosure, prefix)
+
+    async def start_bare(self, env: dict[str, str]) -> None:
+        """With no gate, for sessions that have no tools."""
+        await refuse_later_versions(self.context)
+        await self._launch(env | _SWITCHES, self.context.folder)
+
+    async def _launch(
+        self, env: dict[str, str], folder: Path, enclosure: HostEnclosure | None = None, prefix: Sequence[str] = ()
+    ) -> None:
         password = secrets.token_urlsafe(24)
-        env = self._environment(_install_gate(folder, gate_url, starter)) | {"OPENCODE_SERVER_PASSWORD": password}
+        env = env | {"OPENCODE_SERVER_PASSWORD": password}
         argv = [*prefix, self.context.executable, "serve", "--hostname", "127.0.0.1", "--port", "0"]
         child = await (enclosure.start_host if enclosure else Child.start)(argv, env, folder)
         self._resources.push_async_callback(child.end)

@@ -11,17 +11,21 @@ import anyio
 
 from bridge.model.adapter import HostContext, HostSession, Link, ModelInfo, SessionSpec
 from bridge.model.choices import AgentInfo
+from bridge.model.completions import Asker, Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.handback import Resumption
 from bridge.sandbox.trees import remove_tree
 from bridge_adapters.common.schema import as_objects, as_text
+from bridge_adapters.opencode import small
 from bridge_adapters.opencode.models import Models
-from bridge_adapters.opencode.picks import is_unused
+from bridge_adapters.opencode.picks import is_unused, read_project_choices
 from bridge_adapters.opencode.project import OpenCodeProject
 from bridge_adapters.opencode.v2 import storage
 from bridge_adapters.opencode.v2.choices import leading_agents
+from bridge_adapters.opencode.v2.completion import Version2Answers
 from bridge_adapters.opencode.v2.launch import sessionless_environment
 from bridge_adapters.opencode.v2.models import read_models
+from bridge_adapters.opencode.v2.project import with_all_parents
 from bridge_adapters.opencode.v2.server import SessionServer
 from bridge_adapters.opencode.v2.session import OpenCode2Session
 from bridge_adapters.opencode.v2.settings import refuse_unread, users_files
@@ -31,6 +35,7 @@ class OpenCode2Adapter:
     def __init__(self, context: HostContext) -> None:
         self._context = context
         self._live: set[OpenCode2Session | SessionServer] = set()
+        self._answers = small.AnswerServers(lambda resources: Version2Answers(context).start(resources))
 
     async def logged_in(self) -> bool:
         """The free models that OpenCode lists for everybody count only once the person has picked one."""
@@ -70,6 +75,18 @@ class OpenCode2Adapter:
                 await asyncio.to_thread(remove_tree, folder)
             self._live.discard(server)
 
+    async def small_model(self, asker: Asker) -> str:
+        env = self._context.env
+        project = await asyncio.to_thread(
+            read_project_choices, with_all_parents(await OpenCodeProject.at(asker.cwd, env)), env
+        )
+        async with self._answers.borrow() as server:
+            return small.choose(server, asker, project)
+
+    async def complete(self, model: str, system: str, text: str) -> Completion:
+        async with self._answers.borrow() as server:
+            return await server.complete(model, system, text)
+
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         session = OpenCode2Session(self._context, spec, link, self._live.discard)
         self._live.add(session)
@@ -90,4 +107,4 @@ class OpenCode2Adapter:
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):
-            await asyncio.gather(*(live.close() for live in self._live))
+            await asyncio.gather(self._answers.close(), *(live.close() for live in self._live))
