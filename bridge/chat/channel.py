@@ -80,6 +80,7 @@ class Channel:
         # Acting runs the hub's code, which waits while it undoes a half-made session.
         self._keep_running("acting", lambda: cancel_once(desk.inbox.run(desk.act_on)))
         self._keep_running("relaying", desk.relay.run)
+        self._keep_running("summaries", desk.summaries.run)
         self._keep_running("sending", lambda: desk.outbox.run(self._may_send))
 
     def ready_desk(self) -> Desk:
@@ -121,7 +122,16 @@ class Channel:
         """Returns once nothing runs with more power than the channel now has."""
         if change.hours is not None and change.level is None:
             raise InvalidInput("`hours` goes with `level`.")
-        switches = {"paused": change.paused, "notices": change.notices, "risk_accepted": change.accept_risk}
+        switches: dict[str, object] = {
+            "paused": change.paused,
+            "notices": change.notices,
+            "risk_accepted": change.accept_risk,
+        }
+        if change.summary_at is not None:
+            switches |= {
+                "summary_at": change.summary_at and change.summary_at.zfill(5),
+                "summary_set": self._timing.clock(),
+            }
         level = self.levels.changes_for(change.level, change.hours) if change.level else {}
         try:
             self.levels.change(**level, **{name: value for name, value in switches.items() if value is not None})

@@ -9,6 +9,7 @@ from bridge.chat.inbox import Letter
 from bridge.chat.levels import Levels
 from bridge.chat.port import SessionsPort
 from bridge.chat.projects import Projects
+from bridge.chat.summaries import Summaries
 from bridge.chat.timing import Timing
 from bridge.model.causes import USER_ENDS_TURN
 from bridge.model.sessions import Session
@@ -27,6 +28,7 @@ _HELP = """Write to ask about the project. Images work too.
 - /project lists the projects, and /project NAME picks one
 - /host lists the hosts, and /host NAME picks one
 - /status shows what is running
+- /away tells what happened while you were away
 - /stop stops this chat's work
 - /plan TASK asks for a plan, to approve in the panel
 - /help shows this"""
@@ -39,12 +41,19 @@ def describe(session: Session) -> str:
 
 class ChatCommands:
     def __init__(
-        self, hub: SessionsPort, talks: Conversations, projects: Projects, levels: Levels, timing: Timing
+        self,
+        hub: SessionsPort,
+        talks: Conversations,
+        projects: Projects,
+        levels: Levels,
+        summaries: Summaries,
+        timing: Timing,
     ) -> None:
         self._hub = hub
         self._talks = talks
         self._projects = projects
         self._levels = levels
+        self._summaries = summaries
         self._timing = timing
 
     async def obey(self, letter: Letter, image: bytes | None) -> str | None:
@@ -73,6 +82,8 @@ class ChatCommands:
                 return self._host(owner, rest.lower())
             case "status":
                 return self._status(owner)
+            case "away":
+                return await self._summaries.on_request()
             case "stop":
                 # A turn that was cut answers for itself.
                 cut = await self._talks.stop_sessions(self._talks.tops(owner), USER_ENDS_TURN)

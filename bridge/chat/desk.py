@@ -15,6 +15,7 @@ from bridge.chat.port import HubPort
 from bridge.chat.projects import Projects
 from bridge.chat.relay import Relay
 from bridge.chat.store import Store
+from bridge.chat.summaries import Summaries
 from bridge.chat.timing import STALE_SECONDS, Timing
 from bridge.chat.transport import Transport
 from bridge.model.errors import BridgeError
@@ -46,7 +47,8 @@ class Desk:
         self.outbox = Outbox(store, owners, transport, timing, redact)
         self.inbox = Inbox(store, owners, self.outbox, levels, pairing, timing)
         self._cards = ChatCards(hub, store, self.outbox, levels, transport.dialect)
-        self._commands = ChatCommands(hub, talks, projects, levels, timing)
+        self.summaries = Summaries(hub, store, owners, self.outbox, levels, timing)
+        self._commands = ChatCommands(hub, talks, projects, levels, self.summaries, timing)
         self.relay = Relay(hub, store, owners, talks, self._cards, self.outbox, levels, timing)
 
     def take_up_queues(self) -> None:

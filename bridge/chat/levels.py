@@ -18,6 +18,9 @@ class Standing(Record):
     hours: float = 1
     paused: bool = False
     notices: bool = False
+    summary_at: str = ""
+    summary_set: float = 0
+    """When `summary_at` was chosen."""
     risk_accepted: bool = False
 
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from bridge.hub.context import Context
 from bridge.model import events
+from bridge.model.away import AwaySummary
 from bridge.model.cards import Card
 from bridge.model.causes import Cause
 from bridge.model.modes import Ceiling
@@ -48,6 +49,9 @@ class HubPort(EventsPort, CardsPort, Protocol):
 
     async def start(self, channel: str, level: Ceiling, *, id: str, host: str, cwd: str, title: str | None) -> None:
         """Does nothing if there is a session with that id."""
+
+    async def away_summary(self, after: int) -> AwaySummary:
+        """Tells what the person has missed, less the events up to `after`. It marks nothing as read."""
 
     def was_sent(self, session: str, key: str) -> bool: ...
 

@@ -24,6 +24,7 @@ def status_of(channel: Channel, blank: ChannelStatus, now: float) -> ChannelStat
         "level_after": levels.standing.level if levels.until else None,
         "paused": levels.standing.paused,
         "notices": levels.standing.notices,
+        "summary_at": levels.standing.summary_at or None,
         "owners": tuple(each.model_copy(update=channel.talks.picks(each.id)) for each in channel.owners.listed()),
         "pairing": _with_link(channel, channel.pairing.current(now)),
         "dropped": tuple(channel.owners.dropped()),

@@ -39,7 +39,8 @@ def _headline(channel: Json) -> str:
     level, until = channel["level"], channel["level_until"]
     if until:
         level += f" until {time.strftime('%H:%M', time.localtime(until))}, then {channel['level_after']}"
-    facts = (channel["state"].replace("_", " "), channel["account"], level, channel["paused"] and "paused")
+    summary = channel["summary_at"] and f"summary at {channel['summary_at']}"
+    facts = (channel["state"].replace("_", " "), channel["account"], level, channel["paused"] and "paused", summary)
     return f"{channel['name']}: {', '.join(filter(None, facts))}"
 
 

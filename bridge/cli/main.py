@@ -19,6 +19,7 @@ from bridge.cli.commands import (
     keys,
     library,
     mcp,
+    notifications,
     playbooks,
     preview,
     processes,
@@ -49,6 +50,7 @@ _COMMANDS = (
     *(library.library, mcp.mcp),
     playbooks.playbooks,
     *(rules.rules, trust.trust),
+    *(notifications.away, notifications.devices),
     chat.chat,
 )
 

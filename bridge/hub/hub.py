@@ -72,6 +72,7 @@ from bridge.store.log import EventLog
 
 if TYPE_CHECKING:
     from bridge.hub.publishing.publisher import Publisher
+    from bridge.hub.reports.away import AwayReports
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +112,7 @@ class Hub:
         self._rewinder = Rewinder(self._registry, self._crew, self._send)
         self._messenger = Messenger(self._registry, self._crew)
         self._slash = SlashRunner(self._registry, self._crew, self._messenger, self._rewinder)
-        self.for_chat = HubForChat(self._registry, self._crew, self._messenger, chat_ceilings)
+        self.for_chat = HubForChat(self._registry, self._crew, self._messenger, chat_ceilings, lambda: self.away)
         self.limits = UsageLimits(self._registry, self._crew, self._messenger)
         self.upkeep = Upkeep(self._registry, self._crew)
         self.paths = PathCompleter(context.env)
@@ -123,6 +124,12 @@ class Hub:
         from bridge.hub.publishing.publisher import Publisher  # A hub that never pushes need not load it.
 
         return Publisher(self._registry, self._messenger, self.start_session, self.archive)
+
+    @functools.cached_property
+    def away(self) -> "AwayReports":
+        from bridge.hub.reports.away import AwayReports  # A script's hub need not load it.
+
+        return AwayReports(self.context, self.last_seq, self.cards)
 
     def _make_live(self, journal: Journal) -> LiveSession:
         act_on_answer = functools.partial(chat_plans.act_on_answer, self._registry, self._messenger)

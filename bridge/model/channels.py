@@ -1,15 +1,17 @@
 """What the API is told and says about chat channels. No answer holds a token."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, StrictBool
 
 from bridge.model.records import Record, Request
+from bridge.model.validation import must_be
 
 ChannelName = Literal["telegram", "whatsapp_cloud", "whatsapp"]
 CHANNEL_NAMES: tuple[ChannelName, ...] = get_args(ChannelName)
 Level = Literal["read-only", "ask", "workspace"]
 DropReason = Literal["stranger", "group", "wrong_code", "stale", "paused"]
+TimeOfDay = Annotated[str, Field(pattern=r"^(([01]?[0-9]|2[0-3]):[0-5][0-9])?$"), must_be("a time such as 07:30")]
 MAX_WORKSPACE_HOURS = 8
 SETUP_FILE = "setup.json"
 """In a channel's folder, if the channel was set up through the API."""
@@ -65,6 +67,7 @@ class ChannelStatus(Record):
     level_after: Level | None = Field(default=None, description="What it falls to at `level_until`.")
     paused: bool = False
     notices: bool = False
+    summary_at: str | None = Field(default=None, description="When the daily summary is sent, on the hub's clock.")
     owners: tuple[Owner, ...] = ()
     pairing: PairingCode | None = None
     dropped: tuple[Dropped, ...] = Field(default=(), description="The newest first.")
@@ -114,4 +117,5 @@ class ChannelChange(Request):
     )
     paused: StrictBool | None = Field(default=None, description="Pausing stops the channel's running work.")
     notices: StrictBool | None = None
+    summary_at: TimeOfDay | None = Field(default=None, description="Such as `07:30`. Empty for no daily summary.")
     accept_risk: Literal[True] | None = Field(default=None, description="The person has read `risk`.")

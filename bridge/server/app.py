@@ -18,9 +18,10 @@ from bridge.server.errors import MAX_BODY_BYTES, JsonRequestHandler, as_json_err
 from bridge.server.guard import guard
 from bridge.server.idempotency import Replies, idempotency
 from bridge.server.preview.door import PREVIEWS, PreviewDoor, contain, divert_previews
+from bridge.server.push_door import PushDoor
 from bridge.server.rate import is_stop, rate_limit
 from bridge.server.routes import ROUTES
-from bridge.server.routing import CHAT, HUB
+from bridge.server.routing import CHAT, HUB, PUSH
 from bridge.server.stream import SOCKETS, close_sockets
 
 
@@ -42,6 +43,7 @@ async def serving(
     for_the_hub = [guard(token, allowed_hosts), rate_limit(), idempotency(replies), _wait_for_the_log]
     app = web.Application(middlewares=[as_json_errors, divert_previews, *for_the_hub], client_max_size=MAX_BODY_BYTES)
     app[HUB], app[SOCKETS], app[CHAT] = hub, {}, ChatDoor(hub, runs_channels=chat)
+    app[PUSH] = PushDoor(hub, notifies=chat)
     app[PREVIEWS] = PreviewDoor(hub, token)
     app.on_cleanup.append(app[PREVIEWS].close)
     for route in ROUTES:
@@ -58,6 +60,7 @@ async def serving(
         connect = functools.partial(JsonRequestHandler, runner.server)
         with contextlib.closing(await asyncio.get_running_loop().create_server(connect, sock=listener)):
             app[CHAT].start_if_set_up()
+            app[PUSH].start_if_set_up()
             yield
     finally:
         await runner.cleanup()
@@ -72,6 +75,7 @@ async def _wait_for_the_log(request: web.Request, handler: Handler) -> web.Strea
 
 async def _close_hub(app: web.Application) -> None:
     await app[CHAT].close()  # This comes first, so that no message starts a turn in a hub that is closing.
+    await app[PUSH].close()
     await app[HUB].close()
 
 

@@ -13,16 +13,18 @@ from bridge.model import jsontext, textfiles
 from bridge.model.errors import InvalidInput
 from bridge.model.validation import explain, flood_in
 from bridge.server.chat_door import ChatDoor
+from bridge.server.push_door import PushDoor
 
 HUB = web.AppKey("hub", Hub)
 CHAT = web.AppKey("chat", ChatDoor)
+PUSH = web.AppKey("push", PushDoor)
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
 
 
 @dataclass(frozen=True)
 class ApiRoute:
-    """An endpoint takes the path's parameters by name, and any of `hub`, `chat`, `request`, `body` and `query`."""
+    """An endpoint takes the path's parameters by name, and any of `hub`, `chat`, `push`, `request`, `body`, `query`."""
 
     method: str
     path: str
@@ -34,7 +36,7 @@ class ApiRoute:
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         arguments: dict[str, Any] = {"hub": request.app[HUB], "request": request, **request.match_info}
-        arguments["chat"] = request.app[CHAT]
+        arguments["chat"], arguments["push"] = request.app[CHAT], request.app[PUSH]
         if "body" in self.hints:
             arguments["body"] = _validated(self.hints["body"], _parsed(await request.read()))
         if "query" in self.hints:

@@ -58,6 +58,16 @@ def level(hours: float | None, level: str, channel: str | None) -> None:
 
 
 @chat.command()
+@click.argument("time")
+@_channel
+def summary(time: str, channel: str | None) -> None:
+    """Send the owners what happened while you were away, each day at TIME, such as 07:30. `off` ends that."""
+    from bridge.cli.chat import change
+
+    finish(change(channel, {"summary_at": "" if time.strip().lower() == "off" else time.strip()}))
+
+
+@chat.command()
 @_channel
 def pause(channel: str | None) -> None:
     """Stop a channel's work, and let nothing in or out. All channels if none is named."""

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from bridge.hub.lifecycle import answering
 from bridge.hub.lifecycle.sending import Messenger
@@ -12,6 +12,7 @@ from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.workers.crew import Crew
 from bridge.model import events
+from bridge.model.away import AwaySummary
 from bridge.model.cards import Card
 from bridge.model.causes import Cause
 from bridge.model.errors import Conflict
@@ -19,14 +20,25 @@ from bridge.model.modes import Ceiling
 from bridge.model.requests import Answer
 from bridge.model.sessions import Session
 
+if TYPE_CHECKING:
+    from bridge.hub.reports.away import AwayReports
+
 
 class HubForChat:
-    def __init__(self, registry: SessionRegistry, crew: Crew, messenger: Messenger, ceilings: ChatCeilings) -> None:
+    def __init__(
+        self,
+        registry: SessionRegistry,
+        crew: Crew,
+        messenger: Messenger,
+        ceilings: ChatCeilings,
+        away: Callable[[], "AwayReports"],
+    ) -> None:
         self.context = registry.context
         self._registry = registry
         self._crew = crew
         self._messenger = messenger
         self._ceilings = ceilings
+        self._away = away
 
     def sessions(self) -> list[Session]:
         return self._registry.sessions()
@@ -47,6 +59,9 @@ class HubForChat:
 
     def answer(self, card: str, answer: Answer) -> None:
         answering.answer_card(self._registry, card, answer, "chat")
+
+    async def away_summary(self, after: int) -> AwaySummary:
+        return await self._away().summary(after=after)
 
     def last_seq(self) -> int:
         return self._registry.log.last_seq()

@@ -14,6 +14,7 @@ from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
 from bridge.model.files import Guards
 from bridge.model.modes import Ceiling, Mode
+from bridge.model.push import PushSettings
 from bridge.model.records import Request
 from bridge.model.reviews import ReviewerSettings
 from bridge.model.rules import Domain
@@ -86,6 +87,7 @@ class Config(Request):
     checkpoints: CheckpointSettings = CheckpointSettings()
     reviewer: ReviewerSettings = ReviewerSettings()
     workers: WorkerLimits = WorkerLimits()
+    push: PushSettings = PushSettings()
     chat: Annotated[ChatSettings, BeforeValidator(_with_plain_domains)] = ChatSettings()
 
     @property

@@ -101,6 +101,16 @@ class DataFolder:
         return self.root / "chat"
 
     @property
+    def push(self) -> Path:
+        """Holds the key that signs push messages, and a file for each device that gets them."""
+        return self.root / "push"
+
+    @property
+    def attendance(self) -> Path:
+        """Says when the person was last at the panel, and what they have yet to read about."""
+        return self.root / "attendance.json"
+
+    @property
     def conversations(self) -> Path:
         """Holds each host's `HostContext.store`."""
         return self.root / "conversations"
@@ -183,7 +193,16 @@ class DataFolder:
     @property
     def secrets(self) -> tuple[Path, ...]:
         beside = self.rules.with_name("rules.*.toml"), Path(f"{self.database}-*"), self.conversations
-        folders = self.runs, self.chat, self.lending, self.control, self.provenance, self.checkpoints, self.schedules
+        folders = (
+            self.runs,
+            self.chat,
+            self.push,
+            self.lending,
+            self.control,
+            self.provenance,
+            self.checkpoints,
+            self.schedules,
+        )
         return self.config, self.rules, self.database, *beside, self.token_file, *folders, *self.backups()
 
     def token(self) -> str:

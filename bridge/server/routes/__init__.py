@@ -17,6 +17,7 @@ from bridge.server.routes import (
     machine,
     mcp_servers,
     messages,
+    notifications,
     playbooks,
     previews,
     processes,
@@ -49,6 +50,7 @@ _MODULES = (
     checks,
     *(evidence, rules, trust, playbooks, chat, upkeep, library, mcp_servers),
     limits,
+    notifications,
     previews,
     processes,
 )

@@ -1,0 +1,84 @@
+"""Keeping one device informed.
+
+There is no queue. Each message is worked out from the log, after the device's stored position, just before it is sent.
+So a restart loses nothing, a burst is one message, and a retry does not tell of a card that was answered meanwhile.
+"""
+
+import contextlib
+import logging
+
+from bridge.hub.hub import Hub
+from bridge.model.errors import NotFound, StorageError
+from bridge.push.devices import Devices, Subscriber
+from bridge.push.news import NEWS_TYPES, PushMessage, news_after
+from bridge.push.sending import NotPushed, PushSender
+
+log = logging.getLogger(__name__)
+
+GATHER_SECONDS = 5
+"""Lets a burst end, and a person at a terminal answer first."""
+PAUSE_SECONDS = 30
+"""Between two messages, and before the first retry."""
+_LONGEST_WAIT = 15 * 60
+_LONGEST_RETRY_AFTER = 3600
+
+
+class Courier:
+    def __init__(self, hub: Hub, devices: Devices, sender: PushSender, device: str) -> None:
+        self._hub = hub
+        self._clock = hub.context.clock
+        self._devices = devices
+        self._sender = sender
+        self._device = device
+        self._told = 0
+        """It is held here too, so that a full disk does not make a message repeat."""
+
+    async def run(self) -> None:
+        """Returns when the device is removed or has expired."""
+        failures = 0
+        with contextlib.suppress(NotFound):
+            self._told = min(self._devices.get(self._device).told, self._hub.last_seq())
+            while self._devices.get(self._device).device.state != "expired":
+                try:
+                    wait, failures = await self._round(), 0
+                except (NotPushed, StorageError) as error:
+                    asked = min(error.retry_after, _LONGEST_RETRY_AFTER) if isinstance(error, NotPushed) else 0
+                    wait, failures = max(asked, min(PAUSE_SECONDS << failures, _LONGEST_WAIT)), failures + 1
+                await self._clock.sleep_until(self._clock.now() + wait)
+
+    async def _round(self) -> float:
+        """Returns how long to wait before the next."""
+        async for _ in self._hub.feed.follow(NEWS_TYPES, self._told):
+            break
+        await self._clock.sleep_until(self._clock.now() + GATHER_SECONDS)
+        while until := self._hub.away.attendance.looking_until():
+            # They can leave sooner, by locking the phone or closing the page.
+            await self._clock.sleep_until(min(until, self._clock.now() + GATHER_SECONDS))
+        subscriber = self._devices.get(self._device)
+        through = self._hub.last_seq()
+        if message := await news_after(self._hub, self._told, through, subscriber.device.finished):
+            try:
+                await self.deliver(subscriber, message)
+            except NotPushed as error:
+                if error.kind == "passing":
+                    raise
+        self._told = through
+        self._store(self._devices.get(self._device).model_copy(update={"told": through}))
+        return PAUSE_SECONDS if message else 0
+
+    async def deliver(self, subscriber: Subscriber, message: PushMessage) -> None:
+        """Notes the outcome with the device, as that is now: it can be changed or removed meanwhile."""
+        try:
+            await self._sender.send(subscriber, message)
+        except NotPushed as error:
+            if str(error) != subscriber.device.problem:
+                log.warning("No notification reached %s. %s", subscriber.device.name, error)
+            state = "expired" if error.kind == "expired" else "failing"
+            self._store(self._devices.get(self._device).with_device(state=state, problem=str(error)))
+            raise
+        sent = {"state": "ready", "problem": None, "last_sent_at": self._clock.now()}
+        self._store(self._devices.get(self._device).with_device(**sent))
+
+    def _store(self, subscriber: Subscriber) -> None:
+        with contextlib.suppress(StorageError):
+            self._devices.save(subscriber)

@@ -1,0 +1,103 @@
+"""What a message says. A lock screen shows it, so its words all come from this file and none from a session."""
+
+import asyncio
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from bridge.hub.hub import Hub
+from bridge.hub.reports.outcomes import outcome_of
+from bridge.model import events
+from bridge.model.records import Record
+from bridge.model.sessions import Session
+
+NEWS_TYPES = ("card.opened", "turn.ended", "worker.changed", "paused")
+KEPT_SECONDS = 24 * 3600
+"""For how long news is worth telling, here and at the push service."""
+
+_NEEDS = {"permission": "needs your approval", "question": "has a question", "plan": "has a plan for you"}
+_ENDINGS = {
+    "waiting": "needs you",
+    "failed": "has failed",
+    "stopped": "was cut short",
+    "finished": "has finished",
+}
+_GROUPS = {
+    "waiting": "waiting for you",
+    "paused": "paused at a limit",
+    "failed": "failed",
+    "stopped": "cut short",
+    "finished": "finished",
+}
+
+
+class PushMessage(Record):
+    title: str = "bridge"
+    body: str
+    path: str = "/"
+    tag: str
+    """A message replaces an earlier one with its tag. These are the tags of the open panel's own notifications."""
+    silent: bool = False
+
+
+TEST_MESSAGE = PushMessage(body="This is a test message from bridge.", tag="test")
+
+
+class _Item(NamedTuple):
+    session: Session
+    group: str
+    words: str
+    tag: str
+
+
+async def news_after(hub: Hub, after: int, through: int, with_finished: bool) -> PushMessage | None:
+    """Tells of those events in this range that still hold."""
+    sessions = {each.id: each for each in hub.sessions() if not each.archived}
+    found: dict[str, _Item] = {}
+    for event in hub.replay(None, NEWS_TYPES, after):
+        if (event.seq or 0) > through:
+            break
+        session = sessions.get(event.session)
+        if session and event.time > time.time() - KEPT_SECONDS:
+            item = _item_of(event, session, seen=(event.seq or 0) <= hub.away.attendance.seen)
+            if item and (with_finished or item.group != "finished"):
+                found[session.id] = item
+        await asyncio.sleep(0)
+    return _joined(list(found.values()), through) if found else None
+
+
+def _item_of(event: events.Event, session: Session, seen: bool) -> _Item | None:
+    """What waits for the person is told even if they were here when it came, since they have left it waiting."""
+    match event:
+        case events.CardOpened():
+            if event.card in session.open_cards or (session.waiting_plan and session.waiting_plan.card == event.card):
+                return _Item(session, "waiting", _NEEDS[event.kind], event.card)
+        case events.Paused() if pause := session.pause:
+            # A usage limit ends by itself, and is no reason to wake anyone.
+            if pause.reason == "spending_limit" or pause.until is None:
+                return _Item(session, "paused", f"has reached a {pause.reason.replace('_', ' ')}", session.id)
+        case events.TurnEnded() if not (seen or session.parent or session.channel):  # A chat gets its own reply.
+            return _ending(session, event)
+        case events.WorkerChanged() if not (seen or session.channel or event.worker.wakes_parent):
+            return _ending(session, None)
+    return None
+
+
+def _ending(session: Session, ended: events.TurnEnded | None) -> _Item | None:
+    if session.is_at_work or session.waiting_plan or session.moved_to:
+        return None
+    if ended and (ended.paused or (ended.status == "stopped" and not ended.cause)):
+        return None
+    outcome = outcome_of(session, ended).outcome
+    return _Item(session, outcome, _ENDINGS[outcome], session.id) if outcome in _ENDINGS else None
+
+
+def _joined(items: list[_Item], through: int) -> PushMessage:
+    silent = all(each.group == "finished" for each in items)
+    if len(items) == 1:
+        session, _, words, tag = items[0]
+        subject = "A worker" if session.parent else "A scheduled run" if session.schedule else "A session"
+        return PushMessage(body=f"{subject} {words}.", path=f"/sessions/{session.id}", tag=tag, silent=silent)
+    counts = Counter(each.group for each in items)
+    parts = ", ".join(f"{counts[group]} {words}" for group, words in _GROUPS.items() if counts[group])
+    return PushMessage(body=f"{len(items)} sessions: {parts}.", tag=f"several-{through}", silent=silent)
