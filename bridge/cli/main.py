@@ -8,6 +8,7 @@ import click
 
 from bridge import __version__
 from bridge.cli.commands import (
+    caps,
     changes,
     chat,
     checks,
@@ -36,6 +37,7 @@ _COMMANDS = (
     *(hub.serve, hub.doctor, hub.hosts),
     *(sessions.run, sessions.new, sessions.dispatch, sessions.attach),
     *(sessions.ls, sessions.send, sessions.stop, sessions.grant),
+    *(caps.budget, caps.refuse_cards),
     preview.preview,
     *(processes.ps, processes.ports),
     undo.undo,

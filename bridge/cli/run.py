@@ -1,108 +1,131 @@
-"""`bridge run`: one turn."""
+"""`bridge run`: one message, from a script."""
 
-import asyncio
-import contextlib
+import os
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-import orjson
-
+from bridge.cli.allowances import allowing, read_allowances
 from bridge.cli.attachments import attached
-from bridge.cli.card_asker import CardAsker
 from bridge.cli.caveats import show_caveats
-from bridge.cli.client import Client, HubGone, Json, connect
-from bridge.cli.following import with_workers
-from bridge.cli.hints import runnable
-from bridge.cli.racing import first_of
-from bridge.cli.render import Renderer
+from bridge.cli.client import Client, Json, connect
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
+from bridge.cli.waiting import TaskWaiter, WaitOptions, print_json, snapshot
 from bridge.hub.prompts.syntax import command_in, is_path
-from bridge.model.errors import InvalidInput
+from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS, REWIND_COMMANDS, TASK_COMMANDS
 from bridge.model.validation import check_length
 
+_NOTHING_SPENT = {"dollars": 0, "estimated": 0, "tokens": 0}
 
-async def run(
-    request: Json, prompt: str, images: Sequence[Path], files: Sequence[Path], expand: bool, as_json: bool
-) -> int:
-    if not prompt.strip() and not (images or files):
-        raise InvalidInput("The prompt is empty.")
-    check_length("prompt", prompt)
-    options = attached(images, files) | {"expand": expand, "may_raise_mode": False}
+
+@dataclass(frozen=True)
+class RunPrompt:
+    text: str
+    images: Sequence[Path]
+    files: Sequence[Path]
+    expand: bool
+
+
+async def run(request: Json, resume: str | None, prompt: RunPrompt, allow: Sequence[str], how: WaitOptions) -> int:
+    """With `resume`, `request` has a host and a folder only if they were typed."""
+    command = _checked_command(prompt)
+    allowances = read_allowances(allow)
+    options = attached(prompt.images, prompt.files) | {"expand": prompt.expand, "may_raise_mode": False}
     ending = asked_to_end()
-    activity = Terminal(sys.stderr)
-    name = (command_in(prompt) or ("", ""))[0].lower()
-    if expand and name in BUILTIN_NAMES.difference(MODE_COMMANDS, TASK_COMMANDS):
-        raise InvalidInput(f"/{name} is for a session that you have already. Use `bridge send SESSION /{name}`.")
-    if name and not (expand or name in (*MODE_COMMANDS, *REWIND_COMMANDS) or is_path(name, ".")):
-        activity.line(f"/{name} is sent as text. To run it as a command, add --expand.", dim=True)
     async with connect() as client:
-        if expand and name and not request.get("base"):  # Another branch can have other commands.
-            where = {key: request.get(key) for key in ("host", "cwd", "mode")}
-            await client.call("POST", "commands/check", where | {"text": prompt})
-        created = await client.call("POST", "sessions", request)
-        session = created["id"]
-        asker = CardAsker(client, activity)
-        turn = _TurnFollower(
-            client, session, None if as_json else Renderer(Terminal(sys.stdout), activity, show_prompts=False), asker
-        )
-        await show_caveats(client, created, activity)
-
-        async def stop_when_asked() -> None:
-            await ending.wait()
-            await client.call("POST", f"sessions/{session}/stop")
-            await asyncio.sleep(10)  # A full disk can hold back the turn's last events.
-
-        async def send() -> None:
-            accepted = await client.send(session, prompt, unattended=not asker.attended, **options)
-            if accepted["message"] is None:
+        if resume is None:
+            if command and not request.get("base"):  # Another branch can have other commands.
+                where = {key: request.get(key) for key in ("host", "cwd", "mode")}
+                await client.call("POST", "commands/check", where | {"text": prompt.text})
+            session = await client.call("POST", "sessions", request)
+            # Its first events are printed too, and so the stream starts just before them.
+            after, workers, spent = (await client.history(session["id"]))[0]["seq"] - 1, set[str](), _NOTHING_SPENT
+        else:
+            session = await _resumable(client, resume, request)
+            after, workers, spent = await snapshot(client, session["id"])
+            session = await client.call("PATCH", f"sessions/{session['id']}", _changes(request, spent))
+        waiter = TaskWaiter(client, how, ending, owns_turn=True)
+        await show_caveats(client, session, waiter.activity)
+        with allowing(session["id"], allowances):
+            options |= {"unattended": not waiter.asker.attended, "fail_at_limit": not how.wait_at_limit}
+            if (message := (await client.send(session["id"], prompt.text, **options))["message"]) is None:
                 raise InvalidInput("The prompt holds a command but nothing for the agent. Add the task after it.")
-            await stop_when_asked()
-
-        try:
-            await first_of(turn.follow(), send(), asker.keep_asking())
-        finally:
-            # With a hub as without, nothing of the run goes on unseen.
-            with contextlib.suppress(HubGone):
-                await client.call("POST", f"sessions/{session}/stop", {"release": True})
-    if turn.changed_files and not as_json:
-        activity.line(runnable(f"`bridge undo {session}` takes that back."), dim=True)
-    return 0 if turn.status == "completed" else 1
+            return await waiter.wait(session, workers, message, after, spent)
 
 
-class _TurnFollower:
-    def __init__(self, client: Client, session: str, renderer: Renderer | None, asker: CardAsker) -> None:
-        self._client = client
-        self._session = session
-        self._renderer = renderer
-        self._asker = asker
-        self.status: str | None = None
-        self.changed_files = False
+def _checked_command(prompt: RunPrompt) -> str | None:
+    """The name of the command that the prompt is to run, if any."""
+    if not prompt.text.strip() and not (prompt.images or prompt.files):
+        raise InvalidInput("The prompt is empty.")
+    check_length("prompt", prompt.text)
+    name = (command_in(prompt.text) or ("", ""))[0].lower()
+    if prompt.expand and name in BUILTIN_NAMES.difference(MODE_COMMANDS, TASK_COMMANDS):
+        raise InvalidInput(f"/{name} is for a session that you have already. Use `bridge send SESSION /{name}`.")
+    if name and not (prompt.expand or name in (*MODE_COMMANDS, *REWIND_COMMANDS) or is_path(name, ".")):
+        Terminal(sys.stderr).line(f"/{name} is sent as text. To run it as a command, add --expand.", dim=True)
+    return name if prompt.expand else None
 
-    async def follow(self) -> None:
-        background = 0
-        awaited: set[str] = set()
-        async for event in with_workers(self._client, self._session, after=0):
-            if self._renderer:
-                self._renderer.show(event)
+
+async def _resumable(client: Client, name: str, request: Json) -> Json:
+    session = await client.session_named(name)
+    hosts = {session["host"], *session["earlier_hosts"]}
+    while session["moved_to"]:
+        session = await client.call("GET", f"sessions/{session['moved_to']}")
+    id, worktree = session["id"], session["worktree"]
+    if request["host"] and request["host"].strip().lower() not in {*hosts, session["host"]}:
+        raise InvalidInput(f"Session {id} is on {session['host']}. Leave --host out, or use `bridge fork`.")
+    folders = [session["cwd"]]
+    if worktree:
+        folders.append(os.path.join(worktree["origin"], os.path.relpath(session["cwd"], worktree["path"])))
+    if request["cwd"] and request["cwd"] not in map(os.path.normpath, folders):
+        raise InvalidInput(f"Session {id} works in {session['cwd']}. Leave --cwd out.")
+    if request["base"] or (request["worktree"] and not worktree):
+        raise InvalidInput("A session that is resumed keeps its folder. Leave --worktree and --base out.")
+    if session["status"] not in ("idle", "failed") or session["awaited"]:
+        state = "paused" if session["status"] == "paused" else "at work"
+        raise Conflict(f"Session {id} is {state}. `bridge send --wait {id}` queues a message for it.")
+    return session
+
+
+def _changes(request: Json, spent: Json) -> Json:
+    """A budget is for this run, so it comes on top of what the session has spent."""
+    changes = {name: request[name] for name in ("mode", "model", "effort", "agent", "refuse_cards") if request[name]}
+    if budget := request.get("budget"):
+        changes["budget"] = {name: amount + spent[name] for name, amount in budget.items() if amount}
+    return changes
+
+
+async def send_and_wait(name: str, prompt: RunPrompt, steer: bool, how: WaitOptions) -> int:
+    """With a hub, the session is a person's, so its cards and its pauses wait for them."""
+    options = attached(prompt.images, prompt.files) | {"steer": steer, "expand": prompt.expand}
+    ending = asked_to_end()
+    async with connect() as client:
+        session = await client.session_named(name)
+        after, workers, spent = await snapshot(client, session["id"])
+        waiter = TaskWaiter(client, how, ending, owns_turn=client.private)
+        if session["pause"]:
+            if client.private:
+                raise Conflict(f"{session['pause']['text']} It needs a running hub to go on: `bridge serve`.")
+            waiter.activity.line(session["pause"]["text"], fg="yellow")
+        if client.private:
+            options |= {"unattended": not waiter.asker.attended, "fail_at_limit": not how.wait_at_limit}
+        accepted = await client.send(session["id"], prompt.text, **options)
+        message = accepted["message"]
+        if accepted["session"]:  # `/new` sends the rest of the text to the session that it begins.
+            session, workers, spent = await client.call("GET", f"sessions/{accepted['session']}"), set(), _NOTHING_SPENT
+            said = (each for each in await client.history(session["id"]) if each["type"] == "message")
+            message = next((each["id"] for each in said if not each["imported"]), None)
+        if message is None:
+            note = accepted["note"] or ""
+            if how.as_json:
+                done = {"status": "completed", "exit_code": 0, "text": note, "refused": []}
+                print_json({"type": "result", "session": session["id"]} | done)
             else:
-                sys.stdout.buffer.write(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE))
-                sys.stdout.buffer.flush()
-            self._asker.note(event)
-            if event["type"] in ("turn.started", "turn.ended"):
-                self.status = event.get("status")
-            elif event["type"] == "turn.changes":
-                self.changed_files = True
-            elif event["type"] == "background":
-                background = event["agents"]
-            elif event["type"] == "dispatched":
-                awaited.add(event["worker"])
-            elif event["type"] == "message" and event["from_worker"]:
-                awaited = awaited - {event["from_worker"]} | (set() if event["quiet"] else {event["id"]})
-            if event["type"] in ("turn.started", "message.steered", "message.quieted", "message.dropped"):
-                awaited.discard(event["message"])
-            # Subagents and workers that outlast the turn are part of the task, and so are their results' turns.
-            if self.status and not ((background or awaited) and self.status == "completed"):
-                return
+                Terminal(sys.stdout).line(note)
+            return 0
+        if accepted["note"]:
+            waiter.activity.line(accepted["note"], dim=True)
+        return await waiter.wait(session, workers, message, after, spent)

@@ -9,6 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bridge.hub.caps import refusing
+from bridge.hub.caps.budgets import Budgets
+from bridge.hub.caps.max_mode import as_it_would_run
 from bridge.hub.changes import conflicts, reverting, reviewing, showing
 from bridge.hub.changes.browser import FileBrowser
 from bridge.hub.context import Context
@@ -114,6 +117,7 @@ class Hub:
         self._slash = SlashRunner(self._registry, self._crew, self._messenger, self._rewinder)
         self.for_chat = HubForChat(self._registry, self._crew, self._messenger, chat_ceilings, lambda: self.away)
         self.limits = UsageLimits(self._registry, self._crew, self._messenger)
+        self.budgets = Budgets(self._registry)
         self.upkeep = Upkeep(self._registry, self._crew)
         self.paths = PathCompleter(context.env)
         self.files = FileBrowser(self._registry, self.paths)
@@ -133,7 +137,10 @@ class Hub:
 
     def _make_live(self, journal: Journal) -> LiveSession:
         act_on_answer = functools.partial(chat_plans.act_on_answer, self._registry, self._messenger)
-        return self.limits.watch(LiveSession(journal, self._hosts, self.context, self._run, self._crew, act_on_answer))
+        live = LiveSession(journal, self._hosts, self.context, self._run, self._crew, act_on_answer)
+        refusing.follow_parent(self._registry, live)
+        self.budgets.watch(live)
+        return self.limits.watch(live)
 
     def _toolbox_for(self, live: LiveSession) -> Toolbox:
         return Toolbox(self._registry, self._crew, self._messenger, live)
@@ -241,10 +248,13 @@ class Hub:
         return await reviewing.discard(self._registry, session, discard)
 
     def sessions(self) -> list[Session]:
-        return self._registry.sessions()
+        return list(map(self._shown, self._registry.sessions()))
 
     def session(self, session: str) -> Session:
-        return self._registry.session(session)
+        return self._shown(self._registry.session(session))
+
+    def _shown(self, session: Session) -> Session:
+        return as_it_would_run(session, self.context.config.max_mode, self._crew.ceiling_of)
 
     def replay(self, session: str | None, types: tuple[str, ...] = (), after: int = 0) -> Iterator[events.Event]:
         """Yields the stored events of one session or of all. `types` narrows them."""
@@ -264,6 +274,8 @@ class Hub:
     async def change_session(self, session: str, change: SessionChange) -> Session:
         live = self.drive(session)
         agent = change.agent and await agent_named(self._registry, live.state.host, live.state.cwd, change.agent)
+        if change.refuse_cards is not None:
+            refusing.set_refusing(self._registry, live, change.refuse_cards)
         if change.folders is not None or change.ports is not None:
             named = (existing_folder(each, "folders", self.context.env) for each in change.folders or ())
             folders = change.folders and tuple(dict.fromkeys(named))
@@ -280,6 +292,8 @@ class Hub:
         if change.mode:
             live.set_mode(change.mode)
             await self._crew.modes_settled(live)
+        if change.budget is not None:  # This is last, since the session may go on at once.
+            self.budgets.set_for_session(live, change.budget)
         return live.state
 
     async def send(self, session: str, message: NewMessage) -> Accepted:
@@ -371,6 +385,7 @@ class Hub:
                 await finish_cut_work(self._registry)
                 await self._rewinder.finish_cut_rewinds()
                 self.follow_rules()  # Their files can be edited by hand.
+                self.budgets.review()  # Another process can raise a limit.
                 self.paths.forget_idle()
                 for live in self._registry.driven():
                     await live.release_if_idle(idle_seconds)
@@ -390,6 +405,7 @@ class Hub:
         ):
             if isinstance(outcome, Exception):
                 log.error("Could not close a session", exc_info=outcome)
+        await self.budgets.close()
         await self._hosts.close()
         await self.paths.close()
         self._registry.close()

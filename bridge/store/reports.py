@@ -29,6 +29,12 @@ def usage_by_day(log: EventLog, since: float, utc_offset_seconds: int) -> list[A
     return log.rows(query, utc_offset_seconds, since)
 
 
+def last_usage_before(log: EventLog, moment: float) -> int:
+    """The `seq` of the last `usage` event from before that time, or 0. It reads only the later ones."""
+    query = "SELECT seq FROM events WHERE type = 'usage' AND json_extract(body, '$.time') < ? ORDER BY seq DESC LIMIT 1"
+    return int(rows[0][0]) if (rows := log.rows(query, moment)) else 0
+
+
 def messages_with(log: EventLog, text: str, limit: int) -> list[Any]:
     """Rows of session and text: each session's last message that has `text`, the most recent first."""
     query = """

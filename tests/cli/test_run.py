@@ -32,7 +32,7 @@ async def test_runs_on_all_hosts_overlap_with_no_hub_and_leave_nothing_running(m
 async def test_with_no_terminal_a_card_is_refused(machine, workspace):
     result = await bridge(machine.env, *run(workspace, "ask", [{"shell": "touch a"}], "--json"))
     [closed] = [event for event in result.lines if event["type"] == "card.closed"]
-    assert (result.code, closed["outcome"], result.lines[-1]["type"]) == (0, "deny", "turn.ended")
+    assert (result.code, closed["outcome"], result.lines[-1]["type"]) == (0, "deny", "result")
     assert not (workspace / "a").exists()
     assert machine.model_saw("Nobody is there to answer")
 
@@ -85,7 +85,7 @@ async def test_a_run_hears_the_end_of_its_turn_when_the_hub_is_shut_down(machine
         running = asyncio.create_task(bridge(machine.env, *run(workspace, "full", steps, "--json")))
         await until((workspace / "started").exists)
     result = await running
-    assert (result.code, result.lines[-1]["type"], result.lines[-1]["status"]) == (1, "turn.ended", "stopped")
+    assert (result.code, result.lines[-1]["type"], result.lines[-1]["status"]) == (1, "result", "stopped")
 
 
 @pytest.mark.release

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
+from bridge.cli.commands.caps import SECONDS, budget_option, budget_tokens_option, refuse_cards_option, with_budget
 from bridge.cli.commands.common import (
     MODES,
     agent_option,
@@ -21,29 +23,64 @@ from bridge.cli.commands.common import (
 )
 
 _base = click.option("--base", metavar="BASE", help="Work in a worktree of this branch, or of a pull request: '#12'.")
+_worktree = click.option("--worktree", is_flag=True, help="Work in a copy of the folder, to be merged or discarded.")
+_strict = click.option("--strict", is_flag=True, help="Exit 3 if a call was refused.")
+_timeout = click.option("--timeout", type=SECONDS, help="Stop it after this long, such as 90, 10m or 2h.")
+_events = click.option("--json", "as_json", is_flag=True, help="Print an event a line, and last a result object.")
+_wait_at_limit = click.option(
+    "--wait-at-limit", is_flag=True, help="At a usage limit or the day's spending limit, wait rather than fail."
+)
+_HOW_TO_WAIT = ("as_json", "strict", "timeout", "wait_at_limit")
 
 
 @click.command()
-@host_option
+@click.option("--host", metavar="HOST", help="The agent's program, as `bridge doctor` lists it. Not for --resume.")
+@click.option("--resume", metavar="SESSION", help="Go on in this session, with its host, folder and mode.")
 @mode_option
 @model_option
 @effort_option
 @agent_option
 @cwd_option
+@_worktree
 @_base
 @images_option
 @files_option
 @click.option("--expand", is_flag=True, help="The prompt is your own: expand a /command and @paths in it.")
-@click.option("--json", "as_json", is_flag=True, help="Print an event a line.")
+@click.option(
+    "--allow", multiple=True, metavar="RULE", help="For this run: 'npm test', edit:src/, domain:HOST. Can be repeated."
+)
+@refuse_cards_option
+@budget_option
+@budget_tokens_option
+@_timeout
+@_wait_at_limit
+@_strict
+@_events
 @click.argument("prompt")
-def run(images: list[Path], files: list[Path], expand: bool, as_json: bool, prompt: str, **request: Any) -> None:
-    """Run one turn in a new session. A PROMPT of - is read from standard input.
+def run(
+    resume: str | None,
+    images: list[Path],
+    files: list[Path],
+    expand: bool,
+    allow: list[str],
+    prompt: str,
+    **request: Any,
+) -> None:
+    """Run one turn, in a new session or a resumed one. A PROMPT of - is read from standard input.
 
-    With no terminal, cards are refused. Exits 0 if the turn completed, 1 if not, and 2 on bad usage.
+    With no terminal, cards are refused. Exits 0 if the turn completed, 1 if not, 2 on bad usage, and with --strict 3
+    if a call was refused.
     """
-    from bridge.cli.run import run
+    if resume is None and request["host"] is None:
+        raise click.UsageError("Missing option '--host'. Name a host, or a session with --resume.")
+    from bridge.cli.run import RunPrompt, run
+    from bridge.cli.waiting import WaitOptions
 
-    finish(run(request, text_of(prompt), images, files, expand, as_json))
+    if resume is not None and click.get_current_context().get_parameter_source("cwd") is ParameterSource.DEFAULT:
+        request["cwd"] = None
+    typed = RunPrompt(text_of(prompt), images, files, expand)
+    how = WaitOptions(**{name: request.pop(name) for name in _HOW_TO_WAIT})
+    finish(run(with_budget(request), resume, typed, allow, how))
 
 
 @click.command()
@@ -53,13 +90,16 @@ def run(images: list[Path], files: list[Path], expand: bool, as_json: bool, prom
 @effort_option
 @agent_option
 @cwd_option
-@click.option("--worktree", is_flag=True, help="Work in a copy of the folder, to be merged or discarded.")
+@_worktree
 @_base
+@refuse_cards_option
+@budget_option
+@budget_tokens_option
 def new(**request: Any) -> None:
     """Start a session and attach to it."""
     from bridge.cli.attach import attach_new
 
-    finish(attach_new(request))
+    finish(attach_new(with_budget(request)))
 
 
 @click.command()
@@ -116,10 +156,32 @@ def ls(as_json: bool) -> None:
 @images_option
 @files_option
 @click.option("--expand/--no-expand", default=True, help="Expand a /command and @paths. On if left out.")
+@click.option("--wait", is_flag=True, help="Print its answer, and exit as `bridge run` does. The rest need this.")
+@_timeout
+@_wait_at_limit
+@_strict
+@_events
 @click.argument("session")
 @click.argument("text", nargs=-1, required=True)
-def send(steer: bool, images: list[Path], files: list[Path], expand: bool, session: str, text: list[str]) -> None:
-    """Send a message or a /command to a session. Needs a running hub."""
+def send(
+    steer: bool,
+    images: list[Path],
+    files: list[Path],
+    expand: bool,
+    wait: bool,
+    session: str,
+    text: list[str],
+    **how: Any,
+) -> None:
+    """Send a message or a /command to a session. Without --wait, it needs a running hub."""
+    if wait:
+        from bridge.cli.run import RunPrompt, send_and_wait
+        from bridge.cli.waiting import WaitOptions
+
+        typed = RunPrompt(text_of(" ".join(text)), images, files, expand)
+        finish(send_and_wait(session, typed, steer, WaitOptions(**how)))
+    if any(how.values()):
+        raise click.UsageError("--timeout, --wait-at-limit, --strict and --json go with --wait.")
     from bridge.cli.sessions import send
 
     finish(send(session, text_of(" ".join(text)), images, files, steer, expand))

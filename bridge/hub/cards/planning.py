@@ -15,6 +15,7 @@ from bridge.model.turns import TurnView
 
 SetMode = Callable[[Mode, Literal["user", "model"]], None]
 
+_NOBODY_APPROVES = "Nobody is there to approve the plan. Give it as your final answer, and stop."
 _LEFT_FOR_THE_PANEL = (
     "The plan is not approved yet. The user has been sent all of it, and can approve it later at their computer, "
     "where another session will carry it out. Do not start on it or repeat it. End your turn with one short sentence."
@@ -90,7 +91,7 @@ class Planning:
             edited = f"\n\nTheir edited version:\n\n{closed.plan}" if closed.plan else ""
             return Reply(False, f"The user sent the plan back. Revise it and hand it in again. {said}{edited}")
         if closed.by == "unattended":
-            return Reply(False, "Nobody is there to approve the plan. Give it as your final answer, and stop.")
+            return Reply(False, _NOBODY_APPROVES)
         return Reply(False, briefing.not_allowed(closed, "the plan"))
 
     def _leave_for_the_panel(self, plan: str, call: str, agent: str | None) -> Reply:
@@ -98,6 +99,8 @@ class Planning:
         state = self._journal.state
         if state.worker:
             return Reply(False, "Nobody can approve a worker's plan here. Put the plan in your report.")
+        if state.refuse_cards:
+            return Reply(False, _NOBODY_APPROVES)
         if self._turn.stopped:
             return Reply(False, briefing.STOPPED)
         self._cards.leave(Plan(text=plan, return_mode=Mode.ASK, starts_session=True), call, agent)

@@ -62,6 +62,8 @@ class Transcript:
         self._finished: dict[str, None] = {}
         self.outputs = LiveOutputs(journal)
         self.on_finish: Callable[[events.ToolFinished], None] = lambda finished: None
+        self.before_call: Callable[[], None] = lambda: None
+        """Hears of every call, also of one that its host does not put to the gate."""
 
     def add_delta(self, delta: events.Delta) -> None:
         if not delta.text:
@@ -125,7 +127,10 @@ class Transcript:
 
     def start_call(self, started: events.ToolStarted, gated: bool = False) -> None:
         """A call at the gate is new even if its id is not: some model providers number their calls anew each time."""
-        if started.call in self._open or (started.call in self._finished and not gated):
+        is_known = started.call in self._open or (started.call in self._finished and not gated)
+        if gated or not is_known:
+            self.before_call()
+        if is_known:
             return
         self._journal.record(started.model_copy(update={"title": started.title or title_of_input(started.input)}))
         self._open[started.call] = _OpenCall(started.tool, started.agent)

@@ -162,6 +162,10 @@ class RuleBook:
             self._removed.rewrite(keep)  # This is first, so that a crash between the two loses nothing.
         self._own.rewrite(change)
 
+    def drop(self, ids: Collection[str]) -> None:
+        """Takes out rules that were meant for a short time only, and keeps none to restore."""
+        self._own.rewrite(lambda before, entries: text.without(before, [e for e in entries if e.rule.id in ids]))
+
     def forget_session(self, session: str) -> None:
         """Takes out the rules of a session that was deleted. They could never be restored, so none is kept."""
 

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from bridge.hub.caps.deleted import keeping_spending
 from bridge.hub.checkouts.locks import checkout_of
 from bridge.hub.git import worktrees
 from bridge.hub.session.git_outcomes import closing_record, finish_cut_work, record_closed
@@ -113,7 +114,8 @@ async def delete(registry: SessionRegistry, crew: Crew, session: str, force: boo
                 raise Conflict("Its workers have just changed. Delete it again.")
             notes = await _close_worktrees(registry, _family(registry, session), force)
             notes += await _record_remains(registry, _family(registry, session))
-            await registry.delete([each.id for each in family], await _hand_on(registry, family))
+            with keeping_spending(registry, family):
+                await registry.delete([each.id for each in family], await _hand_on(registry, family))
     return Deleted(sessions=tuple(each.id for each in reversed(family)), notes=tuple(notes))
 
 

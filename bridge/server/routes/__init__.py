@@ -25,6 +25,7 @@ from bridge.server.routes import (
     rewind,
     rules,
     sessions,
+    spending,
     trust,
     upkeep,
     workers,
@@ -53,5 +54,6 @@ _MODULES = (
     notifications,
     previews,
     processes,
+    spending,
 )
 ROUTES = [route for module in _MODULES for route in module.routes]
