@@ -25,6 +25,7 @@ from bridge.cli.commands import (
     preview,
     processes,
     pulls,
+    restarts,
     rules,
     sessions,
     trust,
@@ -36,7 +37,7 @@ from bridge.model.errors import abridged
 _COMMANDS = (
     *(hub.serve, hub.doctor, hub.hosts),
     *(sessions.run, sessions.new, sessions.dispatch, sessions.attach),
-    *(sessions.ls, sessions.send, sessions.stop, sessions.grant),
+    *(sessions.ls, sessions.send, sessions.stop, restarts.carry_on, sessions.grant),
     *(caps.budget, caps.refuse_cards),
     preview.preview,
     *(processes.ps, processes.ports),

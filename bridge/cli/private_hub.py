@@ -15,5 +15,5 @@ from bridge.server.app import bind, serving
 async def private_hub() -> AsyncIterator[Address]:
     token = secrets.token_urlsafe(32)
     with bind("127.0.0.1", 0) as listener:
-        async with open_hub(Context.of(os.environ)) as hub, serving(hub, listener, token):
+        async with open_hub(Context.of(os.environ), lasting=False) as hub, serving(hub, listener, token):
             yield Address(f"http://127.0.0.1:{listener.getsockname()[1]}", token)

@@ -54,7 +54,8 @@ def _status(session: Json) -> str:
     if worker and worker["state"] != "running":
         return str(worker["result"]["status"] if worker["state"] == "finished" else "queued") + _verdict(session)
     waiting = [each for each in session["queue"] if not each["quiet"]]
-    return str(session["status"]) + (f" +{len(waiting)}" if waiting else "") + _verdict(session)
+    status = "cut off" if session.get("cut") else str(session["status"])
+    return status + (f" +{len(waiting)}" if waiting else "") + _verdict(session)
 
 
 def _verdict(session: Json) -> str:
@@ -111,6 +112,13 @@ async def stop(name: str, drop_queue: bool, every: bool) -> int:
         print("What earlier turns left running goes on. `bridge ps` lists it, and --all ends it.")
     if after["in_turn"]:
         print("The next queued message has started. --drop-queue stops those too.")
+    return 0
+
+
+async def carry_on(name: str) -> int:
+    async with connect(or_private=False) as client:
+        accepted = await client.call("POST", f"sessions/{(await client.session_named(name))['id']}/continue")
+    print("It goes on as soon as it can." if accepted["queued"] else "It goes on.")
     return 0
 
 

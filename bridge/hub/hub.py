@@ -23,6 +23,7 @@ from bridge.hub.lending import bases
 from bridge.hub.lifecycle import answering, chat_plans, forking, handing_back, moving, project_runs, starting
 from bridge.hub.lifecycle.at_limits import UsageLimits
 from bridge.hub.lifecycle.for_chat import HubForChat
+from bridge.hub.lifecycle.restarts import Restarts
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
 from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.lifecycle.slash.running import SlashRunner
@@ -85,17 +86,19 @@ _MAX_THREADS = 256
 
 
 @contextlib.asynccontextmanager
-async def open_hub(context: Context) -> AsyncIterator["Hub"]:
+async def open_hub(context: Context, lasting: bool = True) -> AsyncIterator["Hub"]:
+    """One that is not `lasting` serves a single command. It resumes nothing, and none of its work is resumed."""
     context.data.create()
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MAX_THREADS))
     async with contextlib.AsyncExitStack() as stack:
         event_log = stack.enter_context(contextlib.closing(EventLog(context.data.database)))
         stack.callback(context.checkpoints.close)
-        run = Run(context.data)
+        run = Run(context.data, lasting)
         stack.push_async_callback(asyncio.to_thread, run.close)
         hub = Hub(context, event_log, run)
         stack.push_async_callback(hub.close)
         await hub.recover()
+        hub.restarts.take_up()
         tasks = TaskScope()
         stack.push_async_callback(tasks.close)
         tasks.spawn(hub.run_housekeeping())
@@ -118,6 +121,7 @@ class Hub:
         self.for_chat = HubForChat(self._registry, self._crew, self._messenger, chat_ceilings, lambda: self.away)
         self.limits = UsageLimits(self._registry, self._crew, self._messenger)
         self.budgets = Budgets(self._registry)
+        self.restarts = Restarts(self._registry, self._crew, self._messenger)
         self.upkeep = Upkeep(self._registry, self._crew)
         self.paths = PathCompleter(context.env)
         self.files = FileBrowser(self._registry, self.paths)
@@ -372,7 +376,7 @@ class Hub:
         await finish_cut_work(self._registry)
         await self._rewinder.finish_cut_rewinds()
         await self._crew.close_cut_runs(abandoned)
-        self._registry.give_up_undriven(abandoned)
+        self._registry.give_up_undriven(list(abandoned))
 
     async def run_housekeeping(self) -> None:
         """Frees idle hosts, and clears up after a neighbouring `bridge run` that was killed."""
@@ -382,6 +386,7 @@ class Hub:
             try:
                 if set(self._log.owners().values()) - {self._run.id}:
                     await self.recover()
+                self.restarts.take_up()
                 await finish_cut_work(self._registry)
                 await self._rewinder.finish_cut_rewinds()
                 self.follow_rules()  # Their files can be edited by hand.

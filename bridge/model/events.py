@@ -8,6 +8,7 @@ from bridge.model.cards import Card, CardKind, CardOutcome, SettledBy
 from bridge.model.checkpoints import ChangedFile, Irreversible, Span
 from bridge.model.checks import CheckRun, ProjectRun
 from bridge.model.choices import Effort
+from bridge.model.cuts import WorkCut
 from bridge.model.decisions import Approver, Effect, Ruling, RunPlan
 from bridge.model.errors import Problem
 from bridge.model.files import Fingerprint
@@ -22,7 +23,7 @@ from bridge.model.reviews import Review
 from bridge.model.spending import Budget, Spent
 from bridge.model.usage_limits import LimitHit, UsageWindow
 from bridge.model.workers import Attachment as Attachment
-from bridge.model.workers import Worker
+from bridge.model.workers import Result, Worker
 from bridge.model.worktrees import Worktree
 
 TurnStatus = Literal["completed", "stopped", "failed"]
@@ -110,6 +111,13 @@ class WorkerChanged(BaseEvent):
 
     type: Literal["worker.changed"] = "worker.changed"
     worker: Worker
+
+
+class WorkerReported(BaseEvent):
+    """A worker handed in its report. That becomes its result, unless it is given more to do."""
+
+    type: Literal["worker.reported"] = "worker.reported"
+    report: Result
 
 
 class Dispatched(BaseEvent):
@@ -524,6 +532,22 @@ class TurnEnded(BaseEvent):
     paused: bool = Field(default=False, description="Its work is not over: a message with `resumes` is in the queue.")
 
 
+class CutOff(BaseEvent):
+    """The hub or the host ended in the middle of the session's work. It comes before the turn's end."""
+
+    type: Literal["cut"] = "cut"
+    cut: WorkCut
+
+
+class StopAsked(BaseEvent):
+    """A worker or a scheduled run is being stopped. It must not resume, even if the hub ends before the stop does."""
+
+    type: Literal["stop.asked"] = "stop.asked"
+    cause: str | None = Field(default=None, description="Null for the person's Stop.")
+    ends_run: bool = Field(default=False, description="A worker's run ends with it, whatever is queued.")
+    quiet: bool = Field(default=False, description="The run's result will not wake its parent.")
+
+
 class Paused(BaseEvent):
     """The queue waits for a limit to end. It replaces an earlier pause."""
 
@@ -630,6 +654,9 @@ Event = (
     | ReviewerAnswered
     | ReviewerOverruled
     | ModeChanged
+    | CutOff
+    | StopAsked
+    | WorkerReported
     | Paused
     | Resumed
     | Rewound

@@ -8,6 +8,7 @@ from pydantic import Field
 from bridge.model import events
 from bridge.model.checks import CheckRun, ProjectRun
 from bridge.model.choices import Effort
+from bridge.model.cuts import WorkCut
 from bridge.model.errors import Problem
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.pauses import Pause
@@ -101,6 +102,7 @@ class Session(Record):
     handover: int | None = Field(default=None, description="The `seq` of a handover that the model has yet to hear.")
     rewound: int | None = Field(default=None, description="The `seq` of a rewind to undo, if no turn has come since.")
     queue: tuple[Queued, ...] = ()
+    cut: WorkCut | None = Field(default=None, description="Its work was cut off, and Continue takes that up.")
     pause: Pause | None = Field(default=None, description="Why its queue waits, and until when.")
     in_turn: bool = False
     compacting: bool = Field(default=False, description="The turn that is running is a `/compact`.")
@@ -234,7 +236,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             awaited = tuple(each for each in session.awaited if each != worker)
             return {"queue": (*session.queue, result), "awaited": awaited}
         case events.Message(role="user", seq=int(seq), imported=False, resumes=True):
-            return {"queue": (Queued(id=event.id, seq=seq, untrusted=event.untrusted, resumes=True), *session.queue)}
+            first = Queued(id=event.id, seq=seq, untrusted=event.untrusted, resumes=True)
+            return {"queue": (first, *session.queue), "cut": None, "archived": False}
         case events.Message(role="user", seq=int(seq), imported=False):
             title = session.title or " ".join(event.text.split())[:_TITLE_LENGTH] or None
             queued = Queued(id=event.id, seq=seq, untrusted=event.untrusted)
@@ -252,6 +255,7 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {
                 "queue": _without(session.queue, event.message),
                 "rewound": None,
+                "cut": None,
                 "compacting": event.compacts,
                 "reviewing": event.review,
                 **begun,
@@ -284,6 +288,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             modes = {name: getattr(event, name) for name in ("mode", "requested_mode", "return_mode", "capped")}
             # A person who approves a plan wants it carried out.
             return modes | ({"reviewing": False} if session.mode is Mode.PLAN and event.by == "user" else {})
+        case events.CutOff():
+            return {"cut": None if event.cut.resumes else event.cut}
         case events.Paused():
             return {"pause": event.pause}
         case events.Resumed():
@@ -291,7 +297,7 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
         case events.Todos(agent=None):
             return {"todos": event.todos}
         case events.Rewound():
-            cleared = {"error": None, "problem": None} if event.conversation else {}
+            cleared = {"error": None, "problem": None, "cut": None} if event.conversation else {}
             return {"rewound": event.earlier if event.undoes else event.seq, **cleared}
         case events.Background():
             return {"background_agents": event.agents}

@@ -33,6 +33,11 @@ _REMEDIES = {
     sqlite3.SQLITE_CORRUPT: "Move it away to start an empty one; `sqlite3 FILE .recover` can save what is left.",
     sqlite3.SQLITE_NOTADB: "Move it away to start an empty one.",
 }
+UNFINISHED = (
+    "json_valid(state) AND (json_extract(state, '$.worker.state') != 'finished'"
+    " OR json_array_length(state, '$.queue') OR json_extract(state, '$.pause') IS NOT NULL)"
+)
+"""The condition for a row of `sessions` whose work a hub may have to take up."""
 
 
 class Stored(NamedTuple):
@@ -216,6 +221,10 @@ class EventLog:
 
     def sessions(self) -> list[Session]:
         return [self._state(*row) for row in self.rows("SELECT id, state FROM sessions ORDER BY rowid")]
+
+    def unfinished(self) -> list[Session]:
+        query = f"SELECT id, state FROM sessions WHERE {UNFINISHED} ORDER BY rowid"
+        return [self._state(*row) for row in self.rows(query)]
 
     def session(self, session: str) -> Session | None:
         rows = self.rows("SELECT id, state FROM sessions WHERE id = ?", session)

@@ -4,7 +4,7 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
-from bridge.store.log import EventLog
+from bridge.store.log import UNFINISHED, EventLog
 
 _WORTH_COMPACTING = 0.25
 """Rewriting the whole file holds up the hub, and new events fill free pages anyway."""
@@ -49,6 +49,12 @@ def snapshot(path: Path, copy: Path) -> None:
     """Copies any SQLite database as it was at one moment, with the commits that only its write-ahead log has."""
     with _reading(path) as db, contextlib.closing(sqlite3.connect(copy)) as target:
         db.backup(target)
+
+
+def disown(copy: Path) -> None:
+    """Makes a log's copy resume nothing, since the original goes on with that work and it would be done twice."""
+    with contextlib.closing(sqlite3.connect(copy)) as db, db:
+        db.execute(f"UPDATE sessions SET owner = 'backup' WHERE owner IS NOT NULL OR {UNFINISHED}")
 
 
 def counts(path: Path) -> tuple[int, int]:

@@ -152,18 +152,6 @@ async def test_depth_and_runs_in_a_row_are_limited(tmp_path, fake, workspace, si
         assert "nested 1 deep" in (await (await side_of(await parent.worker())).tool("dispatch", task="look")).text
 
 
-async def test_a_hub_that_ends_reports_its_running_and_queued_workers(tmp_path, fake, workspace, side_of):
-    context = fake_context(tmp_path, fake, workers={"concurrency": 1})
-    async with hub_api(context) as api:
-        parent = await api.session("fake", workspace)
-        workers = [await parent.dispatch("look", mode="read-only") for _ in range(2)]
-        await side_of(workers[0])
-    async with hub_api(context) as api:
-        state = await api.ok("GET", f"sessions/{parent.id}")
-        assert {(each["from_worker"], each["quiet"]) for each in state["queue"]} == {(w.id, True) for w in workers}
-        assert (state["awaited"], state["status"], len(state["queue"])) == ([], "idle", 2)
-
-
 async def test_a_message_that_races_the_end_of_a_run_gets_its_own(parent, side_of, finish):
     worker = await parent.dispatch("change it")
     (await side_of(worker)).end()

@@ -64,6 +64,11 @@ class Messenger:
         """Queues the message without waiting. Its text is never a slash command."""
         return self._enqueue(self._registry.drive(session), message, self._store(session, message))
 
+    def carry_on(self, live: LiveSession, message: Message) -> Accepted:
+        """Queues the message with which a cut turn goes on. What it repeats was checked when it was first sent."""
+        self._crew.heard_from_person(live.state)
+        return live.receive(message)
+
     def stage(self, session: str, message: Outgoing) -> Message:
         """Gives the event for the transaction that creates the session, so that no crash can part the two."""
         return _event(message, self._store(session, message)).model_copy(update={"session": session})

@@ -6,6 +6,7 @@ from pathlib import Path
 from bridge.hub.journal.history import history
 from bridge.hub.journal.journal import Journal
 from bridge.hub.prompts import briefing, handover
+from bridge.hub.prompts.cut_notes import untold_cuts
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model import events
 from bridge.model.adapter import Image, Prompt
@@ -34,6 +35,7 @@ def opening_note(
         _attachments_note(data.attachments(state.id)) if arrival else None,
         # A host tells its model that the user refused or interrupted whatever a stop cut off.
         cause and f"Your last turn was cut off. {cause} The user did not refuse the calls that ended with it.",
+        *untold_cuts(journal),
         *_unheard_notes(past),
         *(result.text for result in results),
         briefing.mode_note(state, explained),

@@ -1,4 +1,4 @@
-"""The message with which a turn goes on after a pause has cut it off.
+"""The message with which a turn goes on after a pause or a restart has cut it off.
 
 What the model has answered is not sent again, or its calls would be made twice. What it has not answered is, since a
 host need not keep a message whose request failed.
@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from bridge.hub.journal.history import history
 from bridge.hub.journal.journal import Journal
+from bridge.hub.prompts.cut_notes import HUBS_CALLS
 from bridge.model import events
 
 _TYPES = ("message", "message.expanded", "message.steered", "tool.started", "turn.started", "turn.ended")
-_HUBS_CALLS = ("hub-", "setup-", "check-")
 _TEXT = "Carry on after the pause."
 _CARRY_ON = (
     "A limit cut your last turn off, and you can now go on. Carry on from where you were. "
@@ -57,10 +57,12 @@ def cut_turn(journal: Journal, reached_host: bool = True) -> CutTurn:
 
 
 def _is_the_hubs(event: events.Event) -> bool:
-    return isinstance(event, events.ToolStarted) and event.call.startswith(_HUBS_CALLS)
+    return isinstance(event, events.ToolStarted) and event.call.startswith(HUBS_CALLS)
 
 
-def continuation(journal: Journal, cut: CutTurn, unheard: Sequence[events.Message] = ()) -> events.Message:
+def continuation(
+    journal: Journal, cut: CutTurn, unheard: Sequence[events.Message] = (), text: str = _TEXT, prompt: str = _CARRY_ON
+) -> events.Message:
     """It keeps the cut turn's bounds. The workers' results in `unheard` go back to the queue themselves."""
     again = [each for each in cut.unanswered if all(each.id != result.id for result in unheard)]
     own = {"id": secrets.token_hex(8), "seq": None, "resumes": True, "quiet": False}
@@ -71,8 +73,8 @@ def continuation(journal: Journal, cut: CutTurn, unheard: Sequence[events.Messag
     return events.Message(
         id="",
         role="user",
-        text=_TEXT,
-        prompt="\n\n".join([_CARRY_ON, _UNANSWERED, *texts]) if texts else _CARRY_ON,
+        text=text,
+        prompt="\n\n".join([prompt, _UNANSWERED, *texts]) if texts else prompt,
         images=tuple(image for each in again for image in each.images),
         files=tuple(file for each in again for file in each.files),
     ).model_copy(update=own)

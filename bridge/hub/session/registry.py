@@ -12,13 +12,15 @@ from typing import Any, TypeVar
 from bridge.hub.checkouts.locks import CheckoutLocks
 from bridge.hub.context import Context
 from bridge.hub.hosts.pool import Hosts
+from bridge.hub.journal.cut_calls import calls_under_way
 from bridge.hub.journal.draft_file import DraftFile
 from bridge.hub.journal.feed import Feed
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.recovery import close_loose_ends
+from bridge.hub.session import cuts
 from bridge.hub.session.server_prompts import stop_listing
 from bridge.hub.session.session import LiveSession
-from bridge.hub.settings.runs import Run
+from bridge.hub.settings.runs import Run, is_lasting
 from bridge.hub.timeline.recovery import close_open_spans
 from bridge.model import events
 from bridge.model.errors import Conflict, NotFound, StorageError
@@ -108,8 +110,15 @@ class SessionRegistry:
         if taken or not self.log.hand_over(session, owner, self.run.id):
             return None
         journal = Journal(self.session(session), self.log, self.feed)
+        state, may_resume = journal.state, owner in (None, self.run.id) or is_lasting(str(owner))
+        if not may_resume:
+            cuts.call_off_resuming(journal)
+        calls = calls_under_way(journal) if state.is_busy else ()
+        # A check that takes the hub down with it must not be run at every start.
+        is_checked = state.worker and state.is_at_work and state.check and state.check.state == "running"
+        resumes = bool(state.is_busy or is_checked) and cuts.record_cut(journal, "crash", calls, may_resume)
         close_open_spans(journal, self.context)
-        close_loose_ends(journal, DraftFile(self.context.data.drafts(session)))
+        close_loose_ends(journal, DraftFile(self.context.data.drafts(session)), calls, resumes)
         return journal
 
     async def delete(self, sessions: Sequence[str], handed_on: Sequence[events.Event]) -> None:
@@ -130,9 +139,10 @@ class SessionRegistry:
                 live.journal.close()
                 del self._live[live.state.id]
 
-    def take_abandoned(self) -> list[str]:
-        """Takes over the sessions of processes that have died, and closes their turns and cards."""
-        return [each for each, owner in self.log.owners().items() if owner != self.run.id and self._take(each, owner)]
+    def take_abandoned(self) -> dict[str, str]:
+        """Takes over the sessions of processes that have died, and closes their turns and cards. Gives their owners."""
+        others = ((each, owner) for each, owner in self.log.owners().items() if owner != self.run.id)
+        return {each: owner for each, owner in others if self._take(each, owner)}
 
     def give_up_undriven(self, sessions: list[str]) -> None:
         for session in sessions:

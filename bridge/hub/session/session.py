@@ -126,6 +126,7 @@ class LiveSession:
             expander=self.expander,
             runs=self.runs,
             pauses=self.pauses,
+            lasting=run.lasting,
             next_turn=self.next_turn,
             follow_ceiling=self.follow_ceiling,
             take_back=lambda results: supervisor.take_back(self, results),
@@ -238,7 +239,7 @@ class LiveSession:
         self._turn.hold(Hold.CLOSED)
         with anyio.CancelScope(shield=True):
             await self.runs.close()
-            if self._turn.in_turn or self.cards.awaited:
+            if self._turn.in_turn or self.cards.awaited or self.state.background_agents:
                 await self.stop(cause=causes.SHUTDOWN)
             # Until it is dropped, the host can begin another turn, and a closed scope could not stop that.
             self._connection.drop()

@@ -12,9 +12,11 @@ from bridge.hub.checks.runs import ProjectRuns
 from bridge.hub.gate.commands import Commands
 from bridge.hub.gate.started import StartedCommand
 from bridge.hub.hosts.pool import with_remedy
+from bridge.hub.journal.cut_calls import calls_under_way
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.transcript import Transcript
 from bridge.hub.prompts.prompts import opening_note, prompt_of
+from bridge.hub.session import cuts
 from bridge.hub.session.connection import Connection
 from bridge.hub.session.expander import MessageExpander
 from bridge.hub.session.mode_keeper import ModeKeeper
@@ -24,7 +26,8 @@ from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.timeline.timeline import Timeline
 from bridge.model import events
 from bridge.model.adapter import Host
-from bridge.model.causes import Cause
+from bridge.model.causes import SHUTDOWN, Cause
+from bridge.model.cuts import CutBy, CutCall
 from bridge.model.errors import HostError, Problem, StorageError
 from bridge.model.tasks import Job, TaskScope, cancel_once
 
@@ -44,6 +47,8 @@ class _Delivery:
     unheard: Sequence[events.Message] = ()
     """The workers' results that the turn took from the queue stay here until the host has them."""
     reached_host: bool = False
+    cut: tuple[CutBy, Sequence[CutCall]] | None = None
+    """What is cutting the turn off, and where its calls stood before they were ended."""
     delivered: asyncio.Event = field(default_factory=asyncio.Event)
     host_done: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -65,6 +70,8 @@ class TurnRunner:
     expander: MessageExpander
     runs: ProjectRuns
     pauses: Pauses
+    lasting: bool
+    """Another hub will follow this one, and can resume what its shutdown cuts off."""
     next_turn: Callable[[], None]
     follow_ceiling: Callable[[], None]
     take_back: Callable[[Sequence[events.Message]], None]
@@ -140,6 +147,8 @@ class TurnRunner:
             problem = error.problem if isinstance(error, HostError) else Problem.HUB_FAILED
             delivery.unheard = unheard
             if self.turn.is_current(delivery.number):
+                if problem is Problem.HOST_FAILED and cuts.works_by_itself(self.journal.log, self.journal.state):
+                    delivery.cut = delivery.cut or ("host", ())  # It may have died as it started.
                 self.drop_host()
                 self._fail(delivery.number, str(error), problem)
         finally:
@@ -177,6 +186,8 @@ class TurnRunner:
     async def stop(self, cause: Cause) -> None:
         """Joins a stop that is under way. A stop goes on to its end, even if its caller is cancelled."""
         if (action := self.turn.stop(cause)) is not Action.IGNORE:
+            if cause is SHUTDOWN:
+                self._note_cut("shutdown")
             self._stopping = self.tasks.spawn(self._stop(self._latest if action is Action.INTERRUPT else None, cause))
             self.cards.withdraw(self.cards.awaited, cause.by, cause.text)
             self.expander.cancel()
@@ -234,6 +245,8 @@ class TurnRunner:
         self._finish(Trigger.HOST_ENDED, ended.model_copy(update={"cause": cause}))
 
     def host_lost(self, detail: str) -> None:
+        if not self.turn.stopping and (self.turn.at_host or not self.turn.in_turn):
+            self._note_cut("host")
         self.drop_host()
         self.cards.withdraw(self.cards.of_calls, "host")
         # A turn that has not reached the host yet opens it anew, or fails in the attempt.
@@ -249,6 +262,25 @@ class TurnRunner:
                 self._fail(lost, detail, Problem.HOST_FAILED)
             elif not self.turn.in_turn:
                 self.transcript.end_turn(cut_short=True)
+
+    def _note_cut(self, by: CutBy) -> None:
+        if self.turn.in_turn:
+            self._latest.cut = by, calls_under_way(self.journal)
+        elif self.journal.state.background_agents:
+            cuts.record_cut(self.journal, by, calls_under_way(self.journal), by == "host" or self.lasting)
+
+    def _goes_on(self, ended: events.TurnEnded) -> bool:
+        """Whether a turn that was cut off resumes by itself."""
+        delivery = self._latest
+        if ended.problem is Problem.CANNOT_RESUME:
+            return cuts.start_over(self.journal, delivery.unheard)
+        if delivery.cut is None:
+            return False
+        by, calls = delivery.cut
+        if by == "host" and ended.status == "stopped" and self.turn.stopped_by is not SHUTDOWN:
+            return False
+        may_resume = self.lasting or ended.status == "failed"
+        return cuts.record_cut(self.journal, by, calls, may_resume, delivery.reached_host, delivery.unheard)
 
     def drop_host(self) -> None:
         self.connection.drop()
@@ -276,6 +308,8 @@ class TurnRunner:
         if ended.status != "completed":
             self.cards.withdraw(self.cards.of_calls, "host")
         self.transcript.end_turn(cut_short=ended.status != "completed")
+        if self._goes_on(ended):
+            ended = ended.model_copy(update={"paused": True})
         if ended.problem is Problem.CANNOT_RESUME:
             self.journal.record(events.SessionUpdated(conversation=""))
             self.planning.explained = None

@@ -18,6 +18,12 @@ from bridge.sandbox.processes import end_marked
 from bridge.sandbox.trees import remove_tree
 
 _SHORT_PLACE = Path("/tmp")
+_LASTING = "hub"
+
+
+def is_lasting(run: str) -> bool:
+    """Whether it is, or was, a `serve`. The id tells, since nothing else of a run outlives it."""
+    return run.startswith(_LASTING)
 
 
 def short_folder(run: str) -> tempfile.TemporaryDirectory[str]:
@@ -28,9 +34,10 @@ def short_folder(run: str) -> tempfile.TemporaryDirectory[str]:
 class Run:
     """This process's claim on the data folder, with a private folder that lasts as long as it does."""
 
-    def __init__(self, data: DataFolder) -> None:
+    def __init__(self, data: DataFolder, lasting: bool = False) -> None:
         self._runs = data.runs
-        self.id = uuid.uuid4().hex[:16]
+        self.lasting = lasting
+        self.id = ((_LASTING if lasting else "") + uuid.uuid4().hex)[:16]
         self.folder = self._runs / self.id
         # Locked under another name first, so that no neighbour finds it unlocked and clears it away.
         draft = self._runs / f".{self.id}"

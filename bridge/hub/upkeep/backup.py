@@ -136,7 +136,7 @@ def _compressed(file: BinaryIO) -> tarfile.TarFile:
 
 def _add_data(archive: "_Archive", context: Context) -> tuple[int, int]:
     data, store = context.data, context.checkpoints
-    counts = space.counts(archive.add_database(data.database, data.database.name))
+    counts = space.counts(archive.add_database(data.database, data.database.name, space.disown))
     if store.folder.is_dir():
         store.copy_to(copy := archive.copies / store.folder.name)
         archive.add(copy, store.folder.name)
@@ -173,10 +173,11 @@ class _Archive:
         self.notes: list[str] = []
         self.left_out: set[Path] = set()
 
-    def add_database(self, path: Path, name: str) -> Path:
+    def add_database(self, path: Path, name: str, amend: Callable[[Path], None] = lambda copy: None) -> Path:
         """Returns the copy."""
         space.snapshot(path, copy := Path(tempfile.mkdtemp(dir=self.copies), "copy"))
         copy.chmod(0o600)
+        amend(copy)
         for folder, wipe in self._wipers.items():
             if name.startswith(folder):
                 wipe(copy)

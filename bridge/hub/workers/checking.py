@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from bridge.hub.checks.wording import failure_for_model
 from bridge.hub.control.project_file import project_config
+from bridge.hub.session.cuts import was_unattended
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
@@ -59,7 +60,7 @@ class ResultChecker:
         if len(self._sent_back) >= self._retries or any(check.token == each.token for each in self._sent_back[-1:]):
             return None
         self._sent_back.append(check)
-        return failure_message(live, check, live.turn.unattended)
+        return failure_message(live, check, was_unattended(live.journal.log, live.state.id))
 
 
 def failure_message(live: LiveSession, check: CheckRun, unattended: bool = False) -> Outgoing:

@@ -4,16 +4,19 @@ import asyncio
 import contextlib
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bridge.hub.session import cuts
 from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.link import Tools
 from bridge.hub.session.messages import Post
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
-from bridge.hub.workers import ceilings, delivery, family, folders, results
+from bridge.hub.settings.runs import is_lasting
+from bridge.hub.workers import ceilings, delivery, earlier_run, family, folders, results
 from bridge.hub.workers.checking import ResultChecker
+from bridge.hub.workers.delivery import result_key
 from bridge.hub.workers.limits import Meter
 from bridge.hub.workers.results import worker_of
 from bridge.model import causes, events
@@ -42,6 +45,8 @@ class _Run:
     stopped_by: Cause | None = None
     quiet: bool = False
     """Its result must not wake its parent."""
+    is_left: bool = False
+    """This hub is closing, and the next one takes the run up."""
     finishing: Job | None = None
     checker: ResultChecker = field(default_factory=ResultChecker)
 
@@ -52,6 +57,11 @@ def _logged(failure: str) -> Iterator[None]:
         yield
     except Exception:
         log.exception(failure)
+
+
+def _outlasts_the_hub(worker: Session) -> bool:
+    """A chat's work does not resume, but a pause cuts nothing off."""
+    return not worker.channel or worker.pause is not None
 
 
 class Crew:
@@ -117,6 +127,7 @@ class Crew:
 
     def note_report(self, session: str, reported: Result) -> None:
         if run := self._runs.get(session):
+            run.live.journal.record(events.WorkerReported(report=reported))
             run.reported = reported
 
     async def next_result(self) -> None:
@@ -124,25 +135,61 @@ class Crew:
 
     def admit(self, live: LiveSession) -> bool:
         state = live.state
+        if not self._registry.run.lasting:  # No hub serves, and it would wait for ever for what the last one left.
+            for child in family.children(self._registry, live):
+                if child.state.id in state.awaited and child.state.id not in self._runs:
+                    self.take_up(child)
         if state.worker is None or state.parent is None:
             return True
-        if (run := self._runs.get(state.id)) is None:
-            if state.worker.state == "finished":
-                # The worker goes first, so that after a crash in between no parent awaits a run that nobody knows of.
-                self._update(live, state="queued", run_began=self._registry.log.last_seq())
-            if state.id not in (parent := self._registry.drive(state.parent)).state.awaited:
-                parent.journal.record(events.Dispatched(worker=state.id))
-            run = self._runs[state.id] = _Run(live)
+        if state.worker.state == "finished" and state.id not in self._runs:
+            # The worker goes first, so that after a crash in between no parent awaits a run that nobody knows of.
+            self._update(live, state="queued", run_began=self._registry.log.last_seq())
+        run = self._run_of(live)
         if state.pause and run.has_place:  # A worker on another host can use its place meanwhile.
             run.has_place = False
             self._fill_places()
         elif not (state.pause or run.has_place) and self._has_room(state.worker.depth):
-            run.meter, run.has_place = run.meter or Meter(state.usage), True
+            self._give_place(run)
             self._update(live, state="running")
-            if self._metering is None or self._metering.done:
-                self._metering = self._tasks.spawn(self._keep_to_limits())
-        run.reported = None  # A report holds only if its turn is the last.
+        if not any(queued.resumes for queued in state.queue):
+            run.reported = None  # A report holds only if its turn is the last.
         return run.has_place
+
+    def _give_place(self, run: _Run) -> None:
+        run.meter, run.has_place = run.meter or Meter(run.live.state.usage), True
+        if self._metering is None or self._metering.done:
+            self._metering = self._tasks.spawn(self._keep_to_limits())
+
+    def _run_of(self, live: LiveSession) -> _Run:
+        """That of an unfinished worker. If an earlier hub began it, it keeps what it had used and reported."""
+        state, event_log = live.state, self._registry.log
+        if state.id not in self._runs:
+            parent = self._registry.drive(state.parent or "")
+            if not (state.id in parent.state.awaited or event_log.has_message(parent.state.id, result_key(state))):
+                parent.journal.record(events.Dispatched(worker=state.id))
+            run = self._runs[state.id] = _Run(live)
+            if earlier_run.has_begun(event_log, state):
+                run.meter, run.reported = (
+                    earlier_run.meter_of(event_log, state),
+                    earlier_run.report_of(event_log, state),
+                )
+        return self._runs[state.id]
+
+    def take_up(self, live: LiveSession) -> None:
+        """Goes on with a session that an earlier hub left unfinished."""
+        state = live.state
+        if state.worker and state.id not in self._runs:
+            run, asked = self._run_of(live), cuts.stop_asked(self._registry.log, state)
+            if asked and asked.ends_run:
+                run.stopped_by, run.quiet = Cause(asked.cause), asked.quiet
+            elif not (run.meter or state.queue):  # The hub ended before it had stored the task.
+                run.stopped_by = _HUB_ENDED
+            if run.stopped_by:
+                self._tasks.spawn(self.stop(live, drop_queue=True, cause=run.stopped_by))
+                return
+            if state.worker.state == "running" and not state.pause and self._has_room(state.worker.depth):
+                self._give_place(run)  # It may only be waiting for its own workers.
+        live.next_turn()
 
     def _fill_places(self) -> None:
         for waiting in [each for each in self._runs.values() if not each.has_place]:
@@ -157,7 +204,7 @@ class Crew:
 
     def became_idle(self, live: LiveSession) -> None:
         run, state = self._runs.get(live.state.id), live.state
-        if run and not run.finishing and not (state.awaited or state.background_agents):
+        if run and not (run.finishing or run.is_left) and not (state.awaited or state.background_agents):
             self._begin_finishing(run)
 
     def _begin_finishing(self, run: _Run) -> Job:
@@ -168,7 +215,7 @@ class Crew:
         live, wakes = run.live, False
         with paused:
             try:
-                if self._send_back(run, result := await self._wind_up(run)):
+                if (result := await self._wind_up(run)) is None or self._send_back(run, result):
                     return
                 wakes = await self._deliver(run, result)
             except Exception:
@@ -180,7 +227,7 @@ class Crew:
                     self._arrival = asyncio.Event()
             # This is within the pause, so that its own next run takes its place behind those that waited.
             self._fill_places()
-        if wakes or live.state.parent in self._runs:
+        if (wakes or live.state.parent in self._runs) and not self._closing:
             self._registry.drive(live.state.parent or "").next_turn()
 
     def _send_back(self, run: _Run, result: Result) -> bool:
@@ -191,8 +238,8 @@ class Crew:
                 run.finishing = None
         return run.finishing is None
 
-    async def _wind_up(self, run: _Run) -> Result:
-        """No failure in tidying up may cost the parent the result."""
+    async def _wind_up(self, run: _Run) -> Result | None:
+        """No failure in tidying up may cost the parent the result. It is None if that is left to the next hub."""
         live, stopped_by = run.live, run.stopped_by
         with _logged(f"Could not free the host of worker {live.state.id}"):
             await live.stop(cause=_RUN_ENDED)  # It may have left a server running.
@@ -202,7 +249,11 @@ class Crew:
                 await live.commands.settled()
         result = await results.gather(self._registry, live.state, run.reported, stopped_by)
         with _logged(f"Could not check the result of worker {live.state.id}"):
-            result = await run.checker.checked(self._registry, live, result, lambda: run.stopped_by is not None)
+            result = await run.checker.checked(
+                self._registry, live, result, lambda: bool(run.stopped_by or run.is_left)
+            )
+        if run.is_left:
+            return None
         with _logged(f"Could not clear away the folder of worker {live.state.id}"):
             if folders.is_spent(self._registry, live.state, result):
                 await folders.clear_away(self._registry, live)
@@ -221,14 +272,19 @@ class Crew:
 
     async def stop(self, live: LiveSession, drop_queue: bool = False, cause: Cause = causes.USER) -> None:
         """Stops a session and all below it. Their results wait for its next message, and do not wake it."""
-        below = [run for each in family.descendants(self._registry, live) if (run := self._runs.get(each.state.id))]
-        own = self._runs.get(live.state.id)
+        below = [self._run_of(each) for each in family.descendants(self._registry, live) if self._is_unfinished(each)]
+        own = self._run_of(live) if self._is_unfinished(live) else None
         nothing_follows = all(each.from_worker or each.resumes for each in live.state.queue)
         if own and (drop_queue or not own.has_place or nothing_follows):
             own.stopped_by, drop_queue = own.stopped_by or cause, True
         passed_down = Cause(f"Its parent was stopped. {cause.text or ''}".strip())
         for run in below:
             run.stopped_by, run.quiet = run.stopped_by or passed_down, True
+        for run in (*below, *([own] if own else [])):
+            why, ends_run = (run.stopped_by or cause).text, run.stopped_by is not None
+            run.live.journal.record(events.StopAsked(cause=why, ends_run=ends_run, quiet=run.quiet))
+        if live.state.schedule and not own and live.state.is_busy:
+            live.journal.record(events.StopAsked(cause=cause.text))
         holds = contextlib.ExitStack()
         for each in (live, *(run.live for run in below)):
             # This is done at once, so that no dispatch that is under way gets past the list above.
@@ -239,6 +295,10 @@ class Crew:
         await self._tasks.spawn(self._stop(live, drop_queue, cause, ending, holds)).join()
         if own and own.finishing:
             await own.finishing.wait()
+
+    def _is_unfinished(self, live: LiveSession) -> bool:
+        worker = live.state.worker
+        return live.state.id in self._runs or (worker is not None and worker.state != "finished")
 
     async def _stop(
         self, live: LiveSession, drop_queue: bool, cause: Cause, ending: list[_Run], holds: contextlib.ExitStack
@@ -259,10 +319,11 @@ class Crew:
                     run.stopped_by = Cause(over)
                     self._tasks.spawn(self.stop(run.live, drop_queue=True, cause=run.stopped_by))
 
-    async def close_cut_runs(self, sessions: Sequence[str]) -> None:
-        """Ends the runs of the workers of a hub that died. A task that never started stays in the worker's queue."""
-        states = (self._registry.session(each) for each in sessions)
-        cut = [each for each in states if each.worker and each.worker.state != "finished" and not each.pause]
+    async def close_cut_runs(self, owners: Mapping[str, str]) -> None:
+        """Ends those of a dead process's runs that do not resume. A task that never started stays in its queue."""
+        states = (self._registry.session(each) for each in owners)
+        unfinished = (each for each in states if each.worker and each.worker.state != "finished")
+        cut = [each for each in unfinished if not (is_lasting(owners[each.id]) and _outlasts_the_hub(each))]
         for state in sorted(cut, key=lambda each: -worker_of(each).depth):
             with _logged(f"Could not close the run of worker {state.id}"):
                 live = self._registry.drive(state.id)
@@ -270,11 +331,17 @@ class Crew:
                 delivery.deliver(self._registry, self._post, live, result, quiet=True)
 
     async def close(self) -> None:
-        self._closing, runs = True, [run for run in self._runs.values() if not run.live.state.pause]
+        self._closing = True
+        for run in self._runs.values():
+            run.is_left = self._registry.run.lasting and not run.stopped_by and _outlasts_the_hub(run.live.state)
+        runs = [run for run in self._runs.values() if not run.is_left]
         for run in runs:
             run.stopped_by, run.quiet = run.stopped_by or _HUB_ENDED, True
         # Closing a session holds its queue for good, so no turn follows.
         await asyncio.gather(*(run.live.close() for run in list(self._runs.values())), return_exceptions=True)
         for run in sorted(runs, key=lambda each: -worker_of(each.live.state).depth):
+            run.live.pauses.call_off()
             await self._begin_finishing(run).wait()
+        for finishing in [run.finishing for run in self._runs.values() if run.finishing]:
+            await finishing.wait()
         await self._tasks.close()

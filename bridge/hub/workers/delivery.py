@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 from typing import cast
 
+from bridge.hub.session.cuts import was_unattended
 from bridge.hub.session.messages import Outgoing, Post
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.results import as_message, worker_of
 from bridge.model import events
+from bridge.model.sessions import Session
 from bridge.model.workers import AGAIN, Result
+
+
+def result_key(worker: Session) -> str:
+    """The id of the message with the result of its present run."""
+    return f"{worker.id}-result-{worker_of(worker).runs + 1}"
 
 
 def deliver(registry: SessionRegistry, post: Post, live: LiveSession, result: Result, quiet: bool) -> bool:
@@ -17,17 +24,18 @@ def deliver(registry: SessionRegistry, post: Post, live: LiveSession, result: Re
     The parent gets it first. After a failure between the two records, the message's id keeps it from coming twice.
     """
     state, worker = live.state, worker_of(live.state)
-    parent, key = registry.drive(state.parent or ""), f"{state.id}-result-{worker.runs + 1}"
+    parent, key = registry.drive(state.parent or ""), result_key(state)
     worktree = parent.state.worktree
     closed = parent.state.archived or (worktree is not None and worktree.state != "open")
+    held = parent.state.cut is not None and parent.state.cut.holds_results
     message = Outgoing(
         "agent",
         as_message(registry, state, result),
         key=key,
         from_worker=state.id,
-        unattended=live.turn.unattended,
+        unattended=was_unattended(registry.log, state.id),
         untrusted=state.untrusted,
-        quiet=quiet or closed or not worker.wakes_parent,
+        quiet=quiet or closed or held or not worker.wakes_parent,
     )
     post(parent.state.id, message)
     finished = worker.model_copy(update={"state": "finished", "runs": worker.runs + 1, "result": result})

@@ -17,7 +17,7 @@ from bridge.model import events
 from bridge.model.causes import Cause
 from bridge.model.changes import Changes
 from bridge.model.decisions import Effect
-from bridge.model.errors import BridgeError, NotFound
+from bridge.model.errors import BridgeError, NotFound, Problem
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.model.workers import Result, RunResult, Worker
@@ -94,7 +94,12 @@ async def gather(
     said = (each.text for each in reversed(run) if isinstance(each, events.Message) and _is_own_word(each))
     result = reported or Result(status="done", summary=shortened(next(said, ""), MAX_IN_SUMMARY))
     ended = next((each for each in reversed(run) if isinstance(each, events.TurnEnded)), None)
-    if ended and ended.status == "failed":
+    # A turn that was to go on, or whose stop a crash overtook, has not failed.
+    is_moot = ended and (ended.paused or (ended.problem is Problem.HUB_FAILED and not session.cut))
+    if session.cut and session.cut.gave_up and not stopped_by:
+        why = " ".join(filter(None, (session.cut.text, session.error if session.cut.by == "host" else None)))
+        result = result.model_copy(update={"status": "failed", "cause": why})
+    elif ended and ended.status == "failed" and not (is_moot and stopped_by):
         result = result.model_copy(update={"status": "failed", "cause": ended.error})
     elif stopped_by or ended is None or ended.status == "stopped":
         cause = (stopped_by.text if stopped_by else ended and ended.cause) or "The user stopped it."

@@ -5,7 +5,7 @@ import os
 import time
 
 
-class Clock:
+class CommandTimer:
     def __init__(self, setting: str, pid: int) -> None:
         """`setting` has the seconds and the file that marks an open card. Without one, the host keeps the time."""
         seconds, _, self._card_file = setting.partition(" ")

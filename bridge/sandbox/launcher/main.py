@@ -5,7 +5,7 @@ import os
 import sys
 
 from bridge.sandbox.launcher import entering, environment, namespaces, output, system
-from bridge.sandbox.launcher.clock import Clock
+from bridge.sandbox.launcher.clock import CommandTimer
 from bridge.sandbox.launcher.gauges import Gauges
 from bridge.sandbox.launcher.witness import Witness
 
@@ -68,7 +68,7 @@ def _run(order: "dict[str, Any]", command: str, shell: str) -> int:
     for _, writing in pipes.values():
         os.close(writing)
     still_open = {reading: stream for stream, (reading, _) in pipes.items()}
-    clock = Clock(time_limit, pid)
+    clock = CommandTimer(time_limit, pid)
     tail = output.relay(still_open, pid, gauges.sample, clock.tick)
     code = system.exit_code(pid)
     for pipe, stream in still_open.items():
