@@ -9,5 +9,7 @@ async def show_caveats(client: Client, session: Json, terminal: Terminal) -> Non
     hub = await client.call("GET", "hub")
     if hub["demo"]:
         terminal.line("Demo: the model is scripted. The host and the gate are real.", fg="yellow")
+    if session["capped"]:
+        terminal.line(f"Mode: {session['mode']}, not {session['requested_mode']}. {session['capped']}", fg="yellow")
     if not hub["sandbox"]["available"] and session["mode"] != "full":
         terminal.line(runnable(f"Running {hub['sandbox']['summary']}. `bridge doctor` has the remedy."), fg="yellow")

@@ -7,7 +7,7 @@ from bridge.model.errors import NotFound
 
 
 async def with_workers(client: Client, session: str, after: int) -> AsyncIterator[Json]:
-    """The session's events after `after`. Of its workers' events, only the cards."""
+    """The session's events after `after`. Of its workers' events, only the cards and the pauses."""
     listed = await client.call("GET", "sessions")
     family = {session}
     for each in listed["sessions"]:  # The oldest is first, so a parent comes before its workers.
@@ -16,6 +16,9 @@ async def with_workers(client: Client, session: str, after: int) -> AsyncIterato
     for event in await client.history(session, after):
         after = event["seq"]
         yield event
+    for each in listed["sessions"]:
+        if each["pause"] and each["id"] in family - {session}:
+            yield {"type": "paused", "session": each["id"], "pause": each["pause"]}
     shown = set()
     for card in (await client.call("GET", "cards"))["cards"]:
         if card["session"] in family - {session}:
@@ -30,6 +33,8 @@ async def with_workers(client: Client, session: str, after: int) -> AsyncIterato
         elif event["session"] in family and event["type"] == "card.opened":
             wanted = event["card"] not in shown
             shown.add(event["card"])
+        elif event["type"] == "paused":
+            wanted = event["session"] in family
         else:
             wanted = event["type"] in ("card.changed", "card.closed") and event["card"] in shown
         if wanted and event["type"] == "session.deleted":

@@ -121,7 +121,7 @@ async def send_and_wait(name: str, prompt: RunPrompt, steer: bool, how: WaitOpti
         if message is None:
             note = accepted["note"] or ""
             if how.as_json:
-                done = {"status": "completed", "exit_code": 0, "text": note, "refused": []}
+                done: Json = {"status": "completed", "exit_code": 0, "text": note, "refused": []}
                 print_json({"type": "result", "session": session["id"]} | done)
             else:
                 Terminal(sys.stdout).line(note)

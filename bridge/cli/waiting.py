@@ -45,12 +45,14 @@ class TaskWaiter:
         self._options = options
         self._ending = ending
         self._owns_turn = owns_turn
+        self._cards_wait = False
         self._renderer = None if options.as_json else Renderer(Terminal(sys.stdout), self.activity, show_prompts=False)
         self._gave_up: asyncio.Future[tuple[str, str | None]] = asyncio.get_running_loop().create_future()
 
     async def wait(self, session: Json, workers: set[str], message: str, after: int, spent_before: Json) -> int:
         """`after` is a `seq` from before the message was sent. Returns the exit code."""
         task = TaskFollower(session, workers, message)
+        self._cards_wait = not (self._owns_turn or self.asker.attended or session["refuse_cards"])
         spent = None
         try:
             await first_of(self._follow(task, after), self._stop_when_due(task, message), self.asker.keep_asking())
@@ -85,7 +87,7 @@ class TaskWaiter:
             pass  # What a pause means depends on the options, so `_paused` words it.
         elif task.is_ours or event["type"] not in ("message", "text.delta", "turn.ended"):  # Not another's answer.
             self._renderer.show(event)
-        if event["type"] == "card.opened" and not (self._owns_turn or self.asker.attended):
+        if event["type"] == "card.opened" and self._cards_wait:
             hint = f"A card waits for an answer in the panel, or in `bridge attach {event['session']}`."
             self.activity.line(runnable(hint), fg="yellow")
 
@@ -112,7 +114,8 @@ class TaskWaiter:
 
         timers = [timed_out(self._options.timeout)] if self._options.timeout else []
         await first_of(interrupted(), asyncio.wait([self._gave_up]), *timers)
-        if self._gave_up.result()[0] == "left":
+        is_anothers_turn = task.begun and not (task.is_ours or self._owns_turn)
+        if self._gave_up.result()[0] == "left" or is_anothers_turn:
             return
         if not await self._take_back(task, message):
             await self._client.call("POST", f"sessions/{task.session}/stop")

@@ -81,6 +81,8 @@ async def _run_turn(hub: Hub, session: str, prompt: str) -> str | None:
                 match orjson.loads(frame):
                     case {"type": "turn.ended", "status": status, "error": error}:
                         return None if status == "completed" else str(error or "The turn was stopped.")
+                    case {"type": "paused", "pause": {"text": text}}:
+                        return str(text)
                     # A host can go on retrying these for minutes.
                     case {"type": "notice", "problem": Problem.LOGGED_OUT | Problem.RATE_LIMITED, "text": text}:
                         return str(text)

@@ -8,7 +8,7 @@ import click
 from bridge.cli.commands.common import finish, json_option
 
 
-class _Amount(click.ParamType):
+class _Amount(click.ParamType):  # type: ignore[type-arg]  # click 8.2 takes no argument here.
     """A number above zero, with an optional unit after it."""
 
     def __init__(self, name: str, examples: str, units: dict[str, int], most: float, whole: bool = False) -> None:

@@ -1,5 +1,6 @@
 """What sessions have spent. It is read from the log, so it holds across restarts and between bridge processes."""
 
+import functools
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
@@ -11,6 +12,7 @@ from bridge.store import reports
 from bridge.store.log import EventLog
 
 _TYPES = ("usage", "turn.ended")
+_SESSIONS_KEPT = 256
 
 
 def start_of(day: date) -> float:
@@ -59,7 +61,7 @@ class SpendingLedger:
     def __init__(self, log: EventLog, prices: Prices) -> None:
         self._log = log
         self._prices = prices
-        self._sessions = defaultdict[str, _Reading](_Reading)
+        self._sessions = functools.lru_cache(_SESSIONS_KEPT)(lambda id, created_at: _Reading())
         self._day: tuple[date, _Reading] | None = None
 
     def of_task(self, session: Session) -> Spent:
@@ -68,7 +70,8 @@ class SpendingLedger:
         return sum(map(self.with_workers, earlier), self.with_workers(session))
 
     def with_workers(self, session: Session) -> Spent:
-        own = self._read(self._sessions[session.id], session.id)[session.id].spent
+        # A chat can use the id of a deleted session again.
+        own = self._read(self._sessions(session.id, session.created_at), session.id)[session.id].spent
         return sum(map(self.with_workers, self._log.children(session.id)), own + session.spent_by_deleted)
 
     def of_day(self, day: date) -> dict[str, Spent]:
