@@ -13,6 +13,8 @@ class Refusals:
 
     def note(self, event: Json) -> None:
         match event:
+            case {"type": "decision", "rule": "stopped"}:
+                pass  # The call came as its turn was cut, which the run's status tells of.
             case {"type": "decision", "decision": "deny"}:
                 self._add(event, event["tool"], event["title"], "policy", event["reason"])
             case {"type": "card.opened" | "reviewer.asked"}:

@@ -11,7 +11,8 @@ from bridge.store.sql import HOST_OF_D, containing, in_json
 _PRICED_LATER = """CASE WHEN json_extract(u.body, '$.price_follows') THEN (
     SELECT e.type = 'usage' FROM events e INDEXED BY events_by_session
     WHERE e.session = u.session AND e.seq > u.seq
-    AND (e.type = 'turn.ended' OR (e.type = 'usage' AND json_extract(e.body, '$.cost') IS NOT NULL))
+    AND (e.type = 'turn.ended' OR (e.type = 'usage' AND json_extract(e.body, '$.cost') IS NOT NULL
+        AND json_extract(e.body, '$.reviewer') IS NOT 1))
     ORDER BY e.seq LIMIT 1) END"""
 
 

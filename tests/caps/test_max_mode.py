@@ -1,19 +1,15 @@
-from dataclasses import replace
-
 import pytest
 
 from bridge.hub.lifecycle.starting import start_chat_session
 from bridge.model.calls import Shell
 from bridge.model.modes import Ceiling, Mode
+from tests.caps.hosts import with_second_host
 from tests.support.api import SessionApi, hub_api
 from tests.support.fake_host import fake_context
 
 
 def with_max(folder, fake, mode):
-    context = fake_context(folder, fake, max_mode=mode, default_mode="full")
-    (folder / "bin/other").write_text("#!/bin/sh\necho 1.0.0\n")
-    (folder / "bin/other").chmod(0o755)
-    return replace(context, hosts=(*context.hosts, replace(context.hosts[0], name="other")))
+    return with_second_host(fake_context(folder, fake, max_mode=mode, default_mode="full"))
 
 
 @pytest.fixture

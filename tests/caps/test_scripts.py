@@ -13,6 +13,7 @@ from bridge.model.errors import InvalidInput, Problem
 from bridge.model.events import Message, Usage
 from bridge.model.usage_limits import LimitHit
 from bridge.server.address import Address, announce, sole_server
+from tests.caps.hosts import with_second_host
 from tests.support.api import TOKEN, SessionApi
 from tests.support.cli import bridge
 from tests.support.clock import ManualClock
@@ -24,6 +25,10 @@ from tests.support.waiting import until
 @pytest.fixture
 def context(tmp_path, fake):
     return replace(fake_context(tmp_path, fake), clock=ManualClock())
+
+
+def hit_limit(agent):
+    agent.end("failed", error="No more.", problem=Problem.RATE_LIMITED, limit=LimitHit(resets_at=time.time() + 600))
 
 
 @pytest.fixture
@@ -68,7 +73,7 @@ async def test_refusals_of_the_run_and_its_workers_are_reported(start, api, fake
 
 async def test_a_run_ends_at_its_budget_and_is_resumed_with_another(start, api, fake, workspace):
     make_repository(workspace)
-    running = start("run", "--host=fake", "--mode=full", "--worktree", "--budget=$1", "--json", "go")
+    running = start("run", "--host=fake", "--mode=full", "--worktree", "--budget=$1", "--strict", "--json", "go")
     agent = await fake.prompted()
     agent.link.emit(Usage(cost=1.5))
     assert not (await agent.call("ls")).allowed
@@ -90,19 +95,31 @@ async def test_a_run_ends_at_its_budget_and_is_resumed_with_another(start, api, 
 
 
 async def test_a_run_waits_at_a_usage_limit_only_when_told(start, api, fake, context):
-    def hit(agent):
-        agent.end("failed", error="No more.", problem=Problem.RATE_LIMITED, limit=LimitHit(resets_at=time.time() + 600))
-
     running = start("run", "--host=fake", "--wait-at-limit", "go")
-    hit(await fake.prompted())
+    hit_limit(await fake.prompted())
     await context.clock.until_awaited()
     context.clock.advance(3600)
     answer(await fake.prompted(2), "At last.")
     assert ((done := await running).code, done.out, "limit" in done.err) == (0, "At last.\n", True)
 
     running = start("run", "--host=fake", "--json", "go")
-    hit(await fake.prompted(3))
+    hit_limit(await fake.prompted(3))
     assert ((done := await running).code, done.lines[-1]["problem"]) == (1, "rate_limited")
+
+
+class TestWithAFallback:
+    @pytest.fixture
+    def context(self, tmp_path, fake):
+        return with_second_host(fake_context(tmp_path, fake, fallback_hosts=["other"]))
+
+    async def test_a_run_follows_its_move_and_keeps_its_budget(self, start, fake):
+        running = start("run", "--host=fake", "--mode=full", "--budget=1", "--wait-at-limit", "--json", "go")
+        (await fake.prompted()).link.emit(Usage(cost=0.75))
+        hit_limit(await fake.prompted())
+        (moved := await fake.prompted(2)).link.emit(Usage(cost=0.5))
+        assert not (await moved.call("ls")).allowed
+        result = (await running).lines[-1]
+        assert (result["session"], result["status"], result["spent"]["dollars"]) == (moved.spec.id, "over_budget", 1.25)
 
 
 async def test_a_timeout_stops_the_turn(start, api):

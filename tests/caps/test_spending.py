@@ -2,7 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from bridge.hub.hub import open_hub
 from bridge.model.events import Message, Usage
+from bridge.model.requests import SessionChange
+from bridge.model.spending import Budget
 from tests.support.api import SessionApi, hub_api
 from tests.support.clock import ManualClock
 from tests.support.fake_host import fake_context
@@ -114,7 +117,6 @@ async def test_the_days_limit_binds_other_processes_and_ends_at_midnight(tmp_pat
         assert not (await agent.call("ls")).allowed
         await session.ended()
     async with hub_api(context) as api:
-        api.hub.limits.take_up_pauses()
         assert (await api.ok("GET", "spending"))["budget"]["dollars"] == 2
         await clock.until_awaited(day["resets_at"])
         clock.set(day["resets_at"] + 86_400)  # A test that runs at midnight has stored events in the next day too.
@@ -122,6 +124,20 @@ async def test_the_days_limit_binds_other_processes_and_ends_at_midnight(tmp_pat
         day = await api.ok("GET", "spending")
         assert (day["spent"]["dollars"], day["budget"]["dollars"]) == (0, 1)
         await until(lambda: SessionApi(api, session.id).of("resumed"))
+
+
+async def test_a_limit_that_is_raised_with_no_hub_lets_the_turn_go_on_in_the_next(context, workspace, side_of):
+    async with hub_api(context) as api:
+        session = await api.session("fake", workspace, "full", budget={"dollars": 1})
+        await session.send("go")
+        spend(agent := await side_of(session), 1)
+        await agent.call("ls")
+        await session.ended()
+    async with open_hub(context, lasting=False) as brief:
+        assert (await brief.change_session(session.id, SessionChange(budget=Budget(dollars=2)))).status == "paused"
+    async with open_hub(context) as hub:
+        hub.budgets.review()  # Housekeeping does this within seconds.
+        assert "Carry on" in (await side_of(session, 2)).prompts[-1].text
 
 
 @pytest.mark.parametrize("budget", [{"dollars": 0}, {"dollars": True}, {"tokens": 1.5}, {"euros": 1}, 5])

@@ -27,7 +27,6 @@ class Budgets:
         self._ledger = SpendingLedger(registry.log, self._settings.assumed_prices)
         self._tasks = TaskScope()
         self._paused_here: set[str] = set()
-        self.resumes_any = True
         """A hub that ends with its command resumes only what it paused, since it would cut any other turn off."""
 
     def watch(self, live: LiveSession) -> None:
@@ -64,7 +63,7 @@ class Budgets:
         """Ends each pause that no longer holds as it was given. Another limit may then begin a new one."""
         for live in self._registry.driven():
             state = live.state
-            is_ours = self.resumes_any or state.id in self._paused_here
+            is_ours = self._registry.run.lasting or state.id in self._paused_here
             if is_ours and state.pause and state.pause.reason == "spending_limit" and self._due(state) != state.pause:
                 self._paused_here.discard(state.id)
                 live.pauses.resume(by)
@@ -79,7 +78,7 @@ class Budgets:
             self._tasks.spawn(live.pauses.cut(pause))
 
     def _check(self, session: Session) -> Pause | None:
-        if (pause := self._due(session)) and not self.resumes_any:
+        if (pause := self._due(session)) and not self._registry.run.lasting:
             self._paused_here.add(session.id)
         return pause
 
