@@ -78,6 +78,9 @@ async def _pages(client: Client, query: Json, most: int) -> AsyncIterator[Json]:
 def _row(entry: Json) -> tuple[str, ...]:
     when = datetime.fromtimestamp(entry["time"]).strftime("%Y-%m-%d %H:%M:%S")
     call = f"{entry['tool']} {entry['command'] or entry['title']}"
+    if review := entry["review"]:
+        cost = "" if review["cost"] is None else f", ${review['cost']:.4f}"
+        call += f"  [reviewer: {review['outcome']}{cost}. {review['reason']}]"
     return when, entry["session"], entry["host"], entry["mode"], _outcome(entry), entry["rule"], call
 
 
@@ -86,4 +89,6 @@ def _outcome(entry: Json) -> str:
     if card is None:
         return outcome
     overruled = card["outcome"] == "allow" and entry["outcome"] == "deny"
+    if entry["overruled"]:
+        return f"{outcome} (reviewer, overruled)"
     return f"{outcome} ({'after approval' if overruled else card['by']})"

@@ -78,7 +78,7 @@ class CardDialog:
             return [*items, MenuItem("Deny, and say why…", "n "), MenuItem("Deny", "n")]
         if plan := self._card["plan"]:
             mode = _next_mode(plan)
-            others = (each for each in (Mode.ASK, Mode.WORKSPACE, Mode.FULL) if each != mode)
+            others = (each for each in (Mode.ASK, Mode.WORKSPACE, Mode.AUTO, Mode.FULL) if each != mode)
             items = [MenuItem(f"Approve, in {mode} mode", "y")]
             items += (MenuItem(f"Approve, in {each} mode", f"y {each}") for each in others)
             return [*items, MenuItem("Send back, and say what to change…", "n ")]

@@ -69,7 +69,7 @@ async def _holder(client: Client, request: Json, hosts: Sequence[str], cwd: str)
     installed = [host["name"] for host in (await client.call("GET", "hub"))["hosts"] if host["installed"]]
     if not (hosts or installed):
         raise Conflict("No host is installed. `bridge doctor` says how to get one.")
-    mode = "full" if request["mode"] == "full" else "workspace"
+    mode = request["mode"] if request["mode"] in ("auto", "full") else "workspace"
     title = f"Dispatched: {request['title'] or ' '.join(request['task'].split())}"[:80]
     return await client.call(
         "POST", "sessions", {"host": [*hosts, *installed][0], "cwd": cwd, "mode": mode, "title": title}

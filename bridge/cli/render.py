@@ -3,6 +3,7 @@
 from bridge.cli.client import Json
 from bridge.cli.hints import runnable
 from bridge.cli.live_output import OutputPrinter, as_drawn
+from bridge.cli.overrule import verdict_line
 from bridge.cli.terminal import Terminal, one_line
 
 _OUTPUT_LINES = 4
@@ -87,12 +88,14 @@ class Renderer:
                 self._finished(event, indent)
             case {"type": "decision", "within": str(), "decision": "deny"}:
                 self._line(f"{indent}  {event['title']}. {one_line(event['reason'])}", fg="yellow")
+            case {"type": "reviewer.answered", "review": {"outcome": outcome}}:
+                self._line(f"  {verdict_line(event)}", fg=None if outcome == "allow" else "yellow")
             case {"type": "card.opened"}:
                 self._on_cards.add(event["call"])
             case {"type": "card.closed", "started": str(started)}:
                 hint = runnable(f"Follow it with `bridge attach {started}`.")
                 self._line(f"The plan started a new session. {hint}", fg="yellow")
-            case {"type": "card.closed", "by": by} if by != "user":
+            case {"type": "card.closed", "by": by} if by not in ("user", "reviewer"):
                 verb = "took its default" if event["answers"] else "closed"
                 why = f". {event['message']}" if event["message"] else f": {_CARD_ENDS.get(by, by)}."
                 self._line(f"  The card {verb}{why}", fg="yellow")

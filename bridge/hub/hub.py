@@ -23,6 +23,7 @@ from bridge.hub.lending import bases
 from bridge.hub.lifecycle import answering, chat_plans, forking, handing_back, moving, project_runs, starting
 from bridge.hub.lifecycle.at_limits import UsageLimits
 from bridge.hub.lifecycle.for_chat import HubForChat
+from bridge.hub.lifecycle.overruling import overrule
 from bridge.hub.lifecycle.restarts import Restarts
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
 from bridge.hub.lifecycle.sending import Messenger
@@ -56,6 +57,7 @@ from bridge.model.forks import Fork
 from bridge.model.handback import HandBack, HandedBack
 from bridge.model.history import PastConversation
 from bridge.model.keys import KeyFiles
+from bridge.model.modes import Mode
 from bridge.model.origins import Origin
 from bridge.model.requests import Accepted, Answer, HostStatus, Move, NewMessage, NewSession, SessionChange, Stop
 from bridge.model.rewinds import Rewind, RewindPreview, UndoRewind
@@ -156,7 +158,10 @@ class Hub:
         return await self._slash.send(session, message)
 
     async def start_session(self, request: NewSession) -> Session:
-        return self._being_set_up(await starting.start_session(self._registry, request))
+        session = await starting.start_session(self._registry, request)
+        if session.mode is Mode.AUTO:  # It folds if there is no reviewer, and the answer must say so.
+            await self.drive(session.id).mode_settled()
+        return self._being_set_up(self._registry.session(session.id))
 
     def _being_set_up(self, session: Session) -> Session:
         """A new worktree's setup need not wait for the first message."""
@@ -338,6 +343,9 @@ class Hub:
 
     def cards(self, origin: Origin = "person") -> list[Card]:
         return answering.open_cards(self._registry, origin)
+
+    async def overrule(self, card: str) -> events.ReviewerOverruled:
+        return await overrule(self._registry, self._messenger, card)
 
     def answer(self, card: str, answer: Answer, origin: Origin) -> events.CardClosed:
         return answering.answer_card(self._registry, card, answer, origin)

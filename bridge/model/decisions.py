@@ -1,7 +1,7 @@
 """What the policy says about a call."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -67,6 +67,8 @@ class Decision:
     """The mode by itself allows the call, though a rule or a guard may still ask or deny."""
     objections: tuple[str | None, ...] = ()
     """Beyond the mode: each host that is not on the allowlist, and None for anything that no allow rule can lift."""
+    asking: frozenset[str] = field(default=frozenset(), compare=False)
+    """The rule of each finding that asks. `rule` names only one of them."""
 
 
 class SandboxKind(StrEnum):

@@ -165,6 +165,7 @@ class FilesChanged(BaseEvent):
     began: int = Field(description="The log's last `seq` when the step began. It belongs to the turn of that moment.")
     by: Literal["agent", "merge", "revert", "rewind"] = "agent"
     unsaved: tuple[str, ...] = Field(default=(), description="What it changed that no checkpoint holds.")
+    outside: bool = Field(default=False, description="It lies beyond the session's folders, by the reviewer's leave.")
 
 
 class LastingEffects(BaseEvent):

@@ -77,6 +77,7 @@ def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
         named = "; ".join(f"{each.summary(facts.places.home)} ({each.id})" for each in covered)
         reason = f"Allowed by the user's rules: {named}."
     outside = (each.path for each in findings if each.rule in (Rule.READ_OUTSIDE, Rule.WRITE_OUTSIDE))
+    found = {each.rule for each in standing} if ruling is Ruling.ASK else set()
     return Decision(
         effect=effect,
         ruling=ruling,
@@ -92,6 +93,7 @@ def decide(action: Action, mode: Mode, facts: Facts) -> Decision:
         approver=Approver.RULE if covered else Approver.NOBODY,
         mode_allows=by_mode is Ruling.ALLOW,
         objections=(None,) if unheld else tuple(dict.fromkeys(each.host for each in objections)),
+        asking=frozenset(each for each in found if look_up(each, mode, facts) is Ruling.ASK),
     )
 
 

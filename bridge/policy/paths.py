@@ -39,11 +39,14 @@ def is_secret(path: str, places: Places) -> bool:
     return known or any(matcher(pattern, restricts=True).match(path) for pattern in places.blocked)
 
 
+def has_control_name(path: str, places: Places) -> bool:
+    return _matcher(places.control_names, any_case=True, any_depth=True).match(path.lstrip("/")) is not None
+
+
 def _is_control(path: str, places: Places) -> bool:
     roots = [root for root in (places.workspace, *places.folders) if is_within(path, root)]
-    by_name = _matcher(places.control_names, any_case=True, any_depth=True)
     return (
-        any(by_name.match(path[len(root) :].lstrip("/")) for root in roots)
+        any(has_control_name(path[len(root) :], places) for root in roots)
         or any(is_within(path, folder) for folder in places.git_folders)
         or _matcher(places.control, any_case=True).match(path) is not None
     )

@@ -193,7 +193,7 @@ class Commands:
 
     def mode_changed(self, before: Mode, after: Mode) -> None:
         """Starts ending the commands that have more power than the new mode gives, and those of a plan that is over."""
-        too_strong = [each for each in self._started.values() if each.mode.rank > after.rank]
+        too_strong = [each for each in self._started.values() if each.mode.ruled_as.rank > after.rank]
         if too_strong or Mode.PLAN in (before, after):
             self._end(too_strong, discard_overlay=before is Mode.PLAN)
 

@@ -25,6 +25,7 @@ from bridge.hub.network.surroundings import Surroundings
 from bridge.hub.prompts import briefing
 from bridge.hub.provenance.addresses import Addresses
 from bridge.hub.provenance.own_work import OwnWork
+from bridge.hub.reviewer.reviewer import Reviewer
 from bridge.hub.rules.book import InForce
 from bridge.hub.timeline.timeline import Timeline
 from bridge.model.adapter import Verdict
@@ -51,11 +52,13 @@ class Gate:
         commands: Commands,
         context: Context,
         turn: TurnView,
+        reviewer: Reviewer,
     ) -> None:
         self._journal = journal
         self._transcript = transcript
         self._cards = cards
         self._turn = turn
+        self._reviewer = reviewer
         self._commands = commands
         self._context = context
         self._cards_rules: InForce | None = None
@@ -182,9 +185,10 @@ class Gate:
             case Ruling.DENY:
                 return Refusal(decision.reason)
             case Ruling.ASK:
-                card = PermissionCard(pending, decision, diff, self._journal, self._context.rules, self.invalidate)
+                rules = self._context.rules
+                card = PermissionCard(pending, decision, diff, self._journal, rules, self.invalidate, self._reviewer)
                 self._review_cards(pending.rules)
-                return await card.ask(self._cards)
+                return await card.ask(self._cards, self._context.config.checkpoints.ask_above_mib << 20)
 
     async def _start(self, pending: PendingCall, decision: Decision, approver: Approver) -> Verdict:
         mode, rules, plan = pending.mode, pending.rules, pending.plan(decision, approver)
@@ -192,6 +196,8 @@ class Gate:
         is_saved = writing and decision.ruling is Ruling.ALLOW and self.timeline.covers(call.id, writing)
         if writing and not is_saved and (gaps := await self.timeline.begin(call.id, call.agent, writing, pending.gaps)):
             return Verdict(False, f"No checkpoint holds {gaps[0]}. Send the call again, and the user is asked.")
+        if pending.outside and (gaps := await self.timeline.save_outside(call.id, pending.outside)):
+            return Verdict(False, f"No checkpoint holds {gaps[0]}, so the reviewer cannot allow it. Tell the user.")
         await self.memory.starting(pending.call, decision.effect, pending.facts)
         self.own_work.starting(pending.call.id, decision, pending.facts)
         self.addresses.starting(pending.call, pending.facts)

@@ -67,6 +67,8 @@ class PendingCall:
         """What it could destroy that no checkpoint holds."""
         self.untracked: Sequence[str] = ()
         """The folders that it may change with no checkpoint, as the person has agreed before."""
+        self.outside: Sequence[str] = ()
+        """What must be saved beyond the session's folders, since no person saw its card."""
         self._sources = sources
         self._files = FileFacts()
         self._given = GivenAddresses()

@@ -1,5 +1,7 @@
 """The card of a call that needs approval, and how it keeps up with the mode and the rules while it is open."""
 
+import asyncio
+import functools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,9 +11,11 @@ from bridge.hub.gate.pending_call import PendingCall
 from bridge.hub.git.differences import printable
 from bridge.hub.journal.journal import Journal
 from bridge.hub.prompts import briefing
+from bridge.hub.reviewer.outside import is_plain_outside
+from bridge.hub.reviewer.reviewer import Reviewer
 from bridge.hub.rules.book import RuleBook, meaning_of
 from bridge.model.calls import Shell
-from bridge.model.cards import Card, Permission
+from bridge.model.cards import Card, Permission, approver_of
 from bridge.model.decisions import Approver, Decision, Ruling
 from bridge.model.events import SessionUpdated
 from bridge.model.places import is_within
@@ -19,11 +23,13 @@ from bridge.model.pushes import Push, RemoteRead, RemoteWrite
 from bridge.model.requests import Answer
 from bridge.policy.guards import addresses, commits
 from bridge.policy.lending.pushes import offer_for_push
+from bridge.policy.reviewable import is_reviewable, written_outside
 from bridge.policy.rules import offer
 from bridge.policy.table import Rule
 
 MODE_CHANGED = "The mode changed before the call could start. Send it again if you still need it."
 _MOVED = "What the call's paths point to changed while its card was open. Look at them again before you retry."
+_NO_LONGER = "Since the reviewer answered, this call has come to need the user. Send it again if you still need it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +46,14 @@ class PermissionCard:
         journal: Journal,
         rule_book: RuleBook,
         on_new_folders: Callable[[], None],
+        reviewer: Reviewer,
     ) -> None:
         self._pending = pending
         self._asked = self._latest = asked
         self._journal = journal
         self._rule_book = rule_book
         self._on_new_folders = on_new_folders
+        self._reviewer = reviewer
         self._asked_in = pending.mode
         self._asked_on_overlay = pending.on_overlay
         if (fitting := offer_for_push(pending.call.action, asked, pending.facts)) is None:
@@ -54,9 +62,18 @@ class PermissionCard:
         self._permission = self._describe(diff)
         self._shown_plan = self._permission.run
 
-    async def ask(self, cards: Cards) -> Approver | Refusal:
-        """Returns who approved the call, if it is approved and can still be allowed."""
-        call = self._pending.call
+    async def ask(self, cards: Cards, limit: int) -> Approver | Refusal:
+        """Returns who approved the call, if it is approved and can still be allowed.
+
+        `limit` is how many bytes a checkpoint may add.
+        """
+        call, reviewer = self._pending.call, None
+        if self._is_for_the_reviewer():
+            is_plain = await self._is_plain_outside(limit)
+            if reason := self._objection(answered=False):  # The mode or the rules may have changed meanwhile.
+                return Refusal(reason)
+            if is_plain and self._is_for_the_reviewer():
+                reviewer = functools.partial(self._reviewer.answer, may_answer=self._is_for_the_reviewer)
         closed = await cards.wait_for(
             self._permission,
             call.id,
@@ -66,6 +83,7 @@ class PermissionCard:
             objection=self._review,
             restate=self._restate,
             background=call.within is not None,
+            reviewer=reviewer,
         )
         if closed.outcome != "allow":
             advice = f" {self._asked.reason} {commits.INSTEAD}" if self._asked.rule == Rule.COMMIT else ""
@@ -74,10 +92,32 @@ class PermissionCard:
             if closed.by == "unattended" and self._asked.rule == Rule.UNSAVED:
                 advice = f" {self._asked.reason} Tell the user that."
             return Refusal(briefing.not_allowed(closed, "this call") + advice)
+        unseen = closed.by == "reviewer" or closed.overrules is not None
+        if unseen and not await self._is_plain_outside(limit):
+            return self._refuse(_MOVED)
         await self._pending.gather()  # The files had time to change while the card was open.
         if reason := self._objection(answered=True):
             return Refusal(reason)
-        return Approver.RULE if closed.by == "rule" else Approver.PERSON
+        if unseen:
+            pending, now = self._pending, self._latest
+            if now.ruling is Ruling.ASK and not is_reviewable(call.action, now, pending.facts):
+                return self._refuse(_NO_LONGER)
+            pending.outside = written_outside(call.action, self._asked, pending.facts)
+        return approver_of(closed.by)
+
+    def _is_for_the_reviewer(self) -> bool:
+        pending = self._pending
+        return self._reviewer.on_duty and is_reviewable(pending.call.action, pending.decide(), pending.facts)
+
+    async def _is_plain_outside(self, limit: int) -> bool:
+        pending, asked = self._pending, self._asked
+        if not (asked.outside or asked.changes):
+            return True
+        return await asyncio.to_thread(is_plain_outside, pending.call.action, asked, pending.facts, limit)
+
+    def _refuse(self, reason: str) -> Refusal:
+        self._pending.record(replace(self._asked, ruling=Ruling.DENY, rule="changed", reason=reason))
+        return Refusal(reason)
 
     def _review(self) -> str | None:
         self._pending.invalidate()

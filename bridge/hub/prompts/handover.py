@@ -146,7 +146,7 @@ def _entries(past: Sequence[events.Event]) -> list[_Entry]:
             case events.ToolFinished() if event.call in calls:
                 entry, name = calls.pop(event.call)
                 entry.text = f"({name}{'' if event.ok else ', which failed'})"
-            case events.CardOpened():
+            case events.CardOpened() | events.ReviewerAsked():
                 cards[event.card] = event.details
             case events.CardClosed() if card := cards.pop(event.card, None):
                 if card.permission and event.outcome == "allow":

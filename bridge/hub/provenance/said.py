@@ -1,4 +1,4 @@
-"""The addresses in what the person wrote, read from the log as it grows."""
+"""What the person wrote, and the addresses in it, read from the log as it grows."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,12 +18,33 @@ def _is_the_persons(message: events.Message) -> bool:
     return message.origin in ("person", "chat", None) and not second_hand
 
 
+class OwnWords:
+    """Picks what the person wrote out of events, which it must be given in order."""
+
+    def __init__(self) -> None:
+        self._offered: dict[str, set[str]] = {}
+
+    def of(self, event: events.Event) -> Iterator[str]:
+        match event:
+            case events.Message(role="user") if _is_the_persons(event):
+                yield _BEFORE_A_PLAN.split(event.text, maxsplit=1)[0]
+            case events.CardOpened(kind="question"):
+                questions = event.details.questions or ()
+                labels = {choice.label for each in questions for choice in each.choices}
+                self._offered[event.card] = labels.union(*(each.default for each in questions))
+            case events.CardClosed(by="user"):
+                offered = self._offered.pop(event.card, set())
+                answers = (answer for chosen in (event.answers or {}).values() for answer in chosen)
+                yield from (answer for answer in answers if answer not in offered)
+                yield event.message or ""
+
+
 class Said:
     def __init__(self, log: EventLog, session: str) -> None:
         self._log = log
         self._session = session
         self._read_up_to: dict[str, int] = {}
-        self._offered: dict[str, set[str]] = {}
+        self._words = OwnWords()
         self.marks: set[str] = set()
         self.only_by_person = True
         """No agent has given this session a task or a message. Its own workers know no more than it does."""
@@ -42,21 +63,7 @@ class Said:
                     self._read(event)
 
     def _read(self, event: events.Event) -> None:
-        for text in self._own_words(event):
+        if isinstance(event, events.Message) and event.role == "user" and event.session == self._session:
+            self.only_by_person &= _is_the_persons(event) or event.from_worker is not None
+        for text in self._words.of(event):
             self.marks.update(marks_in_message(text))
-
-    def _own_words(self, event: events.Event) -> Iterator[str]:
-        match event:
-            case events.Message(role="user") if _is_the_persons(event):
-                yield _BEFORE_A_PLAN.split(event.text, maxsplit=1)[0]
-            case events.Message(role="user", from_worker=None) if event.session == self._session:
-                self.only_by_person = False
-            case events.CardOpened(kind="question"):
-                questions = event.details.questions or ()
-                labels = {choice.label for each in questions for choice in each.choices}
-                self._offered[event.card] = labels.union(*(each.default for each in questions))
-            case events.CardClosed(by="user"):
-                offered = self._offered.pop(event.card, set())
-                answers = (answer for chosen in (event.answers or {}).values() for answer in chosen)
-                yield from (answer for answer in answers if answer not in offered)
-                yield event.message or ""

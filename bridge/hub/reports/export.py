@@ -126,7 +126,10 @@ def _blocks(event: events.Event) -> Iterator[str]:
             yield from [_fenced(_shortened(event.output))] if event.output.strip() else []
         case events.CardOpened():
             yield from _asked(event.details)
-        case events.CardClosed():
+        case events.ReviewerAnswered(review=review):
+            cost = "" if review.cost is None else f", ${review.cost:.4f}"
+            yield _remark(f"The reviewer ({review.outcome}{cost}): {review.reason}")
+        case events.CardClosed() if event.by != "reviewer":
             answers = [each for chosen in (event.answers or {}).values() for each in chosen]
             outcome = f"Answered: {', '.join(answers)}" if answers else _OUTCOMES[event.outcome]
             yield _remark(f"{outcome}. {event.message or ''}")

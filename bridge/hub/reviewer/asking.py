@@ -12,14 +12,20 @@ from bridge.model.reviews import Review
 
 
 async def ask_reviewer(
-    context: Context, small: SmallModels, case: ReviewCase, host: str, model: str | None, cwd: str
+    context: Context,
+    small: SmallModels,
+    case: ReviewCase,
+    host: str,
+    model: str | None,
+    cwd: str,
+    agent: str | None = None,
 ) -> Review:
-    """`host`, `model` and `cwd` are the session's. A reviewer that is away or slow gives `unavailable`."""
+    """`host`, `model`, `cwd` and `agent` are the session's. A reviewer that is away or slow gives `unavailable`."""
     settings, began = context.config.reviewer, time.monotonic()
 
     async def complete() -> Completion:
         if settings.api_url is None:
-            return await small.ask(host, model, cwd, SYSTEM, case.text)
+            return await small.ask(host, model, cwd, SYSTEM, case.text, agent)
         from bridge.hub.reviewer import endpoint  # Only this way needs an HTTP client.
 
         return await endpoint.complete(settings, context.env, SYSTEM, case.text)

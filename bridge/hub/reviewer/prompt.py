@@ -93,7 +93,7 @@ def _within_budget(messages: Sequence[str]) -> list[str]:
 
 def read_answer(text: str) -> tuple[ReviewOutcome, str]:
     """JSON in the midst of prose does not count, since that could be a quotation from the call."""
-    text = _THINKING.sub("", text).strip().lstrip("\ufeff")
+    text = _THINKING.sub("", text.lstrip("\ufeff")).strip()
     fenced = _FENCED.fullmatch(text)
     try:
         answer = json.loads(fenced[1] if fenced else text, object_pairs_hook=_without_repeats, strict=False)

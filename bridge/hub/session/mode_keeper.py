@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from bridge.hub.cards.cards import Cards
 from bridge.hub.gate.commands import Commands
 from bridge.hub.journal.journal import Journal
+from bridge.hub.reviewer.reviewer import Reviewer
 from bridge.hub.session.connection import Connection
 from bridge.model import events
 from bridge.model.errors import HostError
@@ -24,6 +26,8 @@ class ModeKeeper:
     commands: Commands
     connection: Connection
     tasks: TaskScope
+    reviewer: Reviewer
+    follow_ceiling: Callable[[], None]
     _work: Job | None = None
 
     def enter(self, requested: Mode, ceiling: Ceiling | None, by: Literal["user", "model", "ceiling"]) -> bool:
@@ -32,6 +36,9 @@ class ModeKeeper:
         mode, why = capped(requested, ceiling)
         # This is capped too, since some calls in `plan` are decided as in the return mode.
         return_mode, _ = capped(before.return_mode if requested is Mode.PLAN else requested, ceiling)
+        if missing := self.reviewer.missing:
+            mode, why = (Mode.WORKSPACE, missing) if mode is Mode.AUTO else (mode, why)
+            return_mode = return_mode.ruled_as
         now = {"mode": mode, "requested_mode": requested, "return_mode": return_mode, "capped": why}
         if all(getattr(before, name) == value for name, value in now.items()):
             return False
@@ -44,6 +51,11 @@ class ModeKeeper:
         return True
 
     async def settled(self) -> None:
+        """It also looks for a reviewer, since one can come or go between turns."""
+        state = self.journal.state
+        if state.mode is Mode.AUTO or (state.capped and state.capped == self.reviewer.missing):
+            await self.reviewer.look()
+            self.follow_ceiling()
         if self._work:
             await self._work.wait()
 

@@ -22,6 +22,7 @@ from bridge.hub.hosts.pool import Hosts
 from bridge.hub.journal.draft_file import DraftFile
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.transcript import Transcript
+from bridge.hub.reviewer.reviewer import Reviewer
 from bridge.hub.session.connection import Connection
 from bridge.hub.session.expander import MessageExpander
 from bridge.hub.session.link import SessionLink, Tools
@@ -81,7 +82,8 @@ class LiveSession:
         self.cards = Cards(journal, self._turn, act_on_answer)
         self._host = hosts.named(journal.state.host)
         self.commands = Commands(journal, context, run)
-        self.gate = Gate(journal, self.transcript, self.cards, self.commands, context, self._turn)
+        self.reviewer = Reviewer(journal, context, hosts)
+        self.gate = Gate(journal, self.transcript, self.cards, self.commands, context, self._turn, self.reviewer)
         self.timeline = self.gate.timeline
         self.planning = Planning(journal, self.cards, self._turn, self.set_mode)
         self._supervisor = supervisor
@@ -99,7 +101,9 @@ class LiveSession:
         own_calls = OwnCalls(self.gate, self.transcript, self.commands, context)
         self.expander = MessageExpander(journal, own_calls, self._tasks, wishes)
         self.runs = ProjectRuns(journal, own_calls, run)
-        self._mode = ModeKeeper(journal, self.cards, self.commands, self._connection, self._tasks)
+        self._mode = ModeKeeper(
+            journal, self.cards, self.commands, self._connection, self._tasks, self.reviewer, self.follow_ceiling
+        )
         self.pauses: Pauses = Pauses(
             journal=journal,
             host=self._host,

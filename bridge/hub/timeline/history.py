@@ -49,6 +49,8 @@ def irreversible_of(
                 yield event, event.irreversible
             case events.Decided(decision=Ruling.ASK):
                 asked[event.call] = event.irreversible
+            case events.CardClosed(outcome="allow") if event.by == "reviewer" or event.overrules:
+                yield event, tuple(each for each in asked.pop(event.call, ()) if each.kind != "outside")  # It is saved.
             case events.CardClosed(outcome="allow"):
                 yield event, asked.pop(event.call, ())
             case events.FilesChanged(unsaved=paths):

@@ -9,6 +9,8 @@ from bridge.hub.context import Context
 from bridge.hub.git.layout import git_folders
 from bridge.hub.journal.journal import Journal
 from bridge.hub.timeline.intervals import Interval
+from bridge.hub.timeline.outside import OutsideFiles
+from bridge.hub.timeline.spans import for_store
 from bridge.hub.timeline.summary import last_turn, spans_in, summary_of
 from bridge.hub.timeline.tracker import Cut, Tracker
 from bridge.model.errors import BridgeError
@@ -25,6 +27,7 @@ def close_open_spans(journal: Journal, context: Context) -> None:
     state, tracker = journal.state, Tracker(context, journal.state.id)
     try:
         _close(tracker, journal, context)
+        _close_outside(journal, context)
         turn = last_turn(journal.log, state.id) if state.in_turn else None
         if turn and not journal.log.page(turn.seq or 0, state.id, ("turn.changes",)):
             spans = spans_in(journal.log, state, turn)
@@ -57,6 +60,20 @@ def _close(tracker: Tracker, journal: Journal, context: Context) -> None:
     for changed in tracker.cut(Cut(folders, journal.log.last_seq(), others=others, not_ours=changed_later)).changed:
         git = changed.span.git and not any(_changed_at(each) > end for each in _indexes(changed.span.folder))
         journal.record(changed.model_copy(update={"span": changed.span.model_copy(update={"git": git})}))
+
+
+def _close_outside(journal: Journal, context: Context) -> None:
+    (outside := OutsideFiles(context, journal.state.id)).load()
+    if not outside.open:
+        return
+    end = outside.state_file.stat().st_mtime + _LONGEST_CALL
+    steps = journal.log.replay(journal.state.id, ("files.changed",), min(each.began for each in outside.open))
+    recorded = {step.span.before for step in steps if isinstance(step, FilesChanged)}
+    for changed in outside.cut(journal.log.last_seq(), ()):
+        span = changed.span
+        paths = (each.path for each in context.checkpoints.changes(for_store(span)))
+        if span.before not in recorded and all(_changed_at(os.path.join(span.folder, each)) <= end for each in paths):
+            journal.record(changed)
 
 
 def _indexes(folder: str) -> list[str]:

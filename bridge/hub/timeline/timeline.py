@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from typing import Protocol, TypeVar
 
 import psutil
@@ -12,6 +12,7 @@ import psutil
 from bridge.hub.context import Context
 from bridge.hub.journal.journal import Journal
 from bridge.hub.timeline.intervals import SavedFolders
+from bridge.hub.timeline.outside import OutsideFiles
 from bridge.hub.timeline.rescue import Rescue
 from bridge.hub.timeline.saving import Gap
 from bridge.hub.timeline.steps import Step, Writer
@@ -45,6 +46,7 @@ class Timeline:
     def __init__(self, journal: Journal, context: Context, places: Callable[[], Places], commands: RunningCommands):
         self._journal, self._context, self._places, self._commands = journal, context, places, commands
         self._tracker = Tracker(context, journal.state.id)
+        self._outside = OutsideFiles(context, journal.state.id)
         self._rescue = Rescue(context.checkpoints)
         self._calls: dict[str, tuple[Writing, str | None]] = {}
         self._saved_in_turn: set[str] = set()
@@ -120,6 +122,11 @@ class Timeline:
 
         return await self._in_order(work)
 
+    async def save_outside(self, call: str, paths: Sequence[str]) -> list[Gap]:
+        """Follows `begin`, for the paths beyond the session's folders that a rewind is to restore too."""
+        seq = self._journal.log.last_seq()
+        return await self._in_order(lambda: asyncio.to_thread(self._outside.begin, call, paths, seq))
+
     async def save(self, how: str, path: str) -> Saved:
         """For a confined command that is held back just before it changes this path."""
         tracker, rescue, why = self._tracker, self._rescue, ""
@@ -155,7 +162,7 @@ class Timeline:
 
     async def settle(self) -> None:
         """Records all that the session has changed so far, by commands in the background too."""
-        if self._tracker.intervals:
+        if self._tracker.intervals or self._outside.open:
             await self._in_order(self._cut)
 
     async def _cut(self, starting: Writing | None = None, accepted: Collection[Gap] = ()) -> list[Gap]:
@@ -172,6 +179,8 @@ class Timeline:
             others=self._recorded_by_others(),
         )
         result = await asyncio.to_thread(tracker.cut, cut)
+        if self._outside.open:
+            result.changed += await asyncio.to_thread(self._outside.cut, cut.seq, set(self._calls), busy)
         for changed in result.changed:
             journal.record(changed)
         for gap in result.missed:
@@ -194,7 +203,8 @@ class Timeline:
     def has_news(self) -> bool:
         """Whether the turn may have changed something, so that `end_turn` has to come before its end."""
         with contextlib.suppress(StorageError):
-            return bool(self._tracker.intervals or (self._journal.state.in_turn and self._spans_of_turn()))
+            is_open = self._tracker.intervals or self._outside.open
+            return bool(is_open or (self._journal.state.in_turn and self._spans_of_turn()))
         return False
 
     def _spans_of_turn(self) -> list[Span]:

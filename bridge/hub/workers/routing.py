@@ -10,7 +10,7 @@ from bridge.hub.settings.registry import host_named
 from bridge.hub.workers import ceilings
 from bridge.hub.workers.classes import TaskClass, class_named
 from bridge.model.errors import Conflict, InvalidInput, Problem
-from bridge.model.modes import Ceiling, capped
+from bridge.model.modes import Ceiling, Mode, capped
 from bridge.model.origins import Origin
 from bridge.model.sessions import Session
 from bridge.model.workers import Dispatch, NewWorker, Route, RouteChange
@@ -91,7 +91,8 @@ def known_route(registry: SessionRegistry, parent: Session, order: Order) -> Rou
         raise InvalidInput("`model` is one host's, so leave it out with several `hosts`.")
     isolated = kind.folder == "temporary" or bool(parent.worker and parent.worker.isolated)
     ceiling = ceilings.ISOLATED if isolated else ceilings.at_dispatch(parent)
-    requested = request.mode or kind.mode
+    # Otherwise its cards would wait for a person who chose `auto` in order to be away.
+    requested = request.mode or (Mode.AUTO if (kind.mode, parent.mode) == (Mode.WORKSPACE, Mode.AUTO) else kind.mode)
     mode, why = capped(requested, ceiling)
     route = Route(
         task=request.task,

@@ -92,7 +92,7 @@ def foretold(push: Push) -> ExpectedPush | None:
     """The push in the command's own words that takes in all of this one."""
 
     def names(expected: RefUpdate, real: RefUpdate) -> bool:
-        same_kind = expected.kind == real.kind or (_is_plain(real) and expected.kind != "delete")
+        same_kind = expected.kind == real.kind or (loses_nothing(real) and expected.kind != "delete")
         return same_kind and fnmatch.fnmatchcase(real.ref, expected.ref)
 
     for expected in push.announced.pushes:
@@ -103,7 +103,7 @@ def foretold(push: Push) -> ExpectedPush | None:
     return None
 
 
-def _is_plain(update: RefUpdate) -> bool:
+def loses_nothing(update: RefUpdate) -> bool:
     return update.kind in ("create", "update")
 
 
@@ -113,7 +113,7 @@ def _rule_for(argv: Sequence[str], facts: Facts) -> StandingRule | None:
 
 def _covering(push: Push, facts: Facts) -> list[StandingRule]:
     """No rule covers a push that loses something."""
-    if not all(map(_is_plain, push.updates)):
+    if not all(map(loses_nothing, push.updates)):
         return []
     if (expected := foretold(push)) and (rule := _rule_for(["git", "push", *expected.words], facts)):
         return [rule]
@@ -133,7 +133,7 @@ def offer_for_push(action: Action, decision: Decision, facts: Facts) -> tuple[St
     push: Push | ExpectedPush | None = _lone_push(action, decision, facts)
     if isinstance(action, Push) and not (decision.objections or action.options):
         push = action
-    if push is None or len(push.updates) > 5 or not all(each.own and _is_plain(each) for each in push.updates):
+    if push is None or len(push.updates) > 5 or not all(each.own and loses_nothing(each) for each in push.updates):
         return ()
     return tuple(StandingRule("command", shlex.join(_argv(push.remote, each))) for each in push.updates)
 
@@ -153,7 +153,7 @@ def announcing(decision: Decision, action: Action, facts: Facts) -> Decision:
     decision = announcing_writes(decision, action, facts)
     if decision.ruling is not Ruling.ASK or not facts.files.pushes or decision.leaves:
         return decision
-    if (push := _lone_push(action, decision, facts)) and all(map(_is_plain, push.updates)):
+    if (push := _lone_push(action, decision, facts)) and all(map(loses_nothing, push.updates)):
         rules = [_rule_for(_argv(push.remote, each), facts) for each in push.updates]
         if rules and all(rules):
             return by_rules(decision, filter(None, rules), facts)
@@ -195,8 +195,8 @@ def _clause(update: RefUpdate) -> str:
 
 def describe(push: Push | ExpectedPush) -> str:
     """Every update that loses something is named, however many there are."""
-    plain = [each for each in push.updates if _is_plain(each)]
-    clauses = [*map(_clause, (*(each for each in push.updates if not _is_plain(each)), *plain[:_MAX_NAMED]))]
+    plain = [each for each in push.updates if loses_nothing(each)]
+    clauses = [*map(_clause, (*(each for each in push.updates if not loses_nothing(each)), *plain[:_MAX_NAMED]))]
     clauses += [f"push {len(plain) - _MAX_NAMED} more refs"] if len(plain) > _MAX_NAMED else []
     place, extras = push.remote, []
     if isinstance(push, Push):

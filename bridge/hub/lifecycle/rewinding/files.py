@@ -58,6 +58,8 @@ def steps_since(log: EventLog, state: Session, since: int) -> list[events.FilesC
 
 def _is_here(log: EventLog, state: Session, step: events.FilesChanged) -> bool:
     """Whether a worker's step was in the session's own folders. A merge is of the whole repository around them."""
+    if step.outside:
+        return True
     worker, folder = log.session(step.session), step.span.folder
     own_copy = worker.worktree.path if worker and worker.worktree else None
     if own_copy and is_within(folder, own_copy) and not is_within(state.cwd, own_copy):
