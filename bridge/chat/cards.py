@@ -12,6 +12,7 @@ from bridge.chat.store import Store
 from bridge.chat.transport import Dialect
 from bridge.model.cards import RELEASE_RULE, Card, Permission
 from bridge.model.requests import Answer
+from bridge.model.schedules import SCHEDULE_RULE
 
 _LETTERS, _DIGITS = "ABCDEFGHJKMNPQRSTUVWXYZ", "23456789"
 # A code is a letter, a digit, a letter and a digit, which no word is.
@@ -61,6 +62,8 @@ class ChatCards:
     def _why_not_here(self, permission: Permission) -> str | None:
         if permission.rule == RELEASE_RULE:
             return "A key file cannot be released from chat."
+        if permission.rule == SCHEDULE_RULE:
+            return "A schedule cannot be approved from chat."
         if not self._levels.ceiling().mode.can_write:
             return "This chat is read-only."
         # A file directly in home offers no folder to add.

@@ -28,6 +28,8 @@ from bridge.cli.commands import (
     pulls,
     restarts,
     rules,
+    schedules,
+    service,
     sessions,
     trust,
     undo,
@@ -57,6 +59,7 @@ _COMMANDS = (
     *(rules.rules, trust.trust),
     *(notifications.away, notifications.devices),
     chat.chat,
+    *(schedules.schedule, service.service),
 )
 
 

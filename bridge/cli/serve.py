@@ -1,5 +1,6 @@
 """`bridge serve`."""
 
+import asyncio
 import contextlib
 import html
 import os
@@ -15,15 +16,17 @@ from bridge.hub.hub import open_hub
 from bridge.hub.network.ports import note_panel_port
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.textfiles import write_atomically
-from bridge.server.address import Address, announce, sole_server
+from bridge.server.address import Address, announce, find_hub, sole_server
 from bridge.server.app import bind, serving
 from bridge.server.guard import LOOPBACK_NAMES
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -> int:
+async def serve(listen: str, port: int | None, open_browser: bool, demo: bool, as_service: bool = False) -> int:
     ending = asked_to_end()
+    if as_service and not await _prepare_service(ending):
+        return 0
     context = Context.of(os.environ)
     data, config = context.data, context.config
     data.create()
@@ -43,7 +46,8 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
         await stack.enter_async_context(serving(hub, listener, address.token, (name, *config.allowed_hosts), not demo))
         announce(data, address)
         link = f"{address.url}/#token={address.token}"
-        print(f"bridge is ready at {link}", flush=True)
+        # A service's output goes to the system's log, which agents can read.
+        print(f"bridge is ready at {address.url if as_service else link}", flush=True)
         if listen not in LOOPBACK_NAMES:
             print("Other machines can reach this hub, over plain HTTP. Keep to a private network.", file=sys.stderr)
         if open_browser and has_screen():
@@ -52,6 +56,20 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool) -
             threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
         await ending.wait()
     return 0
+
+
+async def _prepare_service(ending: asyncio.Event) -> bool:
+    """Waits for a hub that was started by hand to end. False if the service is stopped meanwhile."""
+    from bridge.cli.service.environment import read_variables
+
+    data = DataFolder.locate(os.environ)
+    if find_hub(data):
+        print(f"Another hub serves {data.root}. This one takes over when that ends.", flush=True)
+    while find_hub(data) and not ending.is_set():
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(ending.wait(), 1)
+    os.environ.update(read_variables(data.service_env), BRIDGE_HOME=str(data.root))
+    return not ending.is_set()
 
 
 def _page_leading_to(link: str, data: DataFolder) -> Path:

@@ -30,6 +30,7 @@ from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.lifecycle.slash.running import SlashRunner
 from bridge.hub.machine.places import existing_folder
 from bridge.hub.prompts.completion import PathCompleter
+from bridge.hub.schedules.schedules import Schedules
 from bridge.hub.session import processes
 from bridge.hub.session.agents import agent_named, agents_of, set_agent
 from bridge.hub.session.chat_ceilings import ChatCeilings
@@ -104,6 +105,7 @@ async def open_hub(context: Context, lasting: bool = True) -> AsyncIterator["Hub
         tasks = TaskScope()
         stack.push_async_callback(tasks.close)
         tasks.spawn(hub.run_housekeeping())
+        hub.schedules.look_for_changes()
         tasks.spawn(hub.upkeep.run())
         yield hub
 
@@ -125,6 +127,7 @@ class Hub:
         self.budgets = Budgets(self._registry)
         self.restarts = Restarts(self._registry, self._crew, self._messenger)
         self.upkeep = Upkeep(self._registry, self._crew)
+        self.schedules = Schedules(self._registry, self._crew, self._send)
         self.paths = PathCompleter(context.env)
         self.files = FileBrowser(self._registry, self.paths)
         self._hosts = self._registry.hosts
@@ -149,7 +152,7 @@ class Hub:
         return self.limits.watch(live)
 
     def _toolbox_for(self, live: LiveSession) -> Toolbox:
-        return Toolbox(self._registry, self._crew, self._messenger, live)
+        return Toolbox(self._registry, self._crew, self._messenger, self.schedules, live)
 
     def _post(self, session: str, message: Outgoing) -> Accepted:
         return self._messenger.post(session, message)
@@ -400,6 +403,7 @@ class Hub:
                 self.follow_rules()  # Their files can be edited by hand.
                 self.budgets.review()  # Another process can raise a limit.
                 self.paths.forget_idle()
+                self.schedules.look_for_changes()
                 for live in self._registry.driven():
                     await live.release_if_idle(idle_seconds)
                 await self._hosts.close_idle(idle_seconds)
@@ -410,6 +414,7 @@ class Hub:
 
     async def close(self) -> None:
         """Stops every session and ends every host. Can be called again."""
+        await self.schedules.close()
         await self.limits.close()
         await self._registry.finish_work()
         await self._crew.close()

@@ -8,6 +8,7 @@ from bridge.model.choices import AgentName, Effort
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.requests import Title
+from bridge.model.spending import Budget, in_dollars
 from bridge.model.validation import must_be
 from bridge.model.workers import ModelId
 from bridge.model.worktrees import BaseName
@@ -19,6 +20,11 @@ TaskText = Annotated[str, Field(pattern=r"\S", max_length=200_000), must_be("a t
 
 RunState = Literal["queued", "running", "waiting", "paused", "done", "failed", "stopped", "skipped"]
 """A run is `queued` until its session is made, `waiting` for a card, and `paused` at a usage or spending limit."""
+
+
+def budget_in_words(budget: Budget) -> str:
+    limits = (budget.dollars and in_dollars(budget.dollars), budget.tokens and f"{budget.tokens:,} tokens")
+    return " or ".join(each for each in limits if each) or "no limit"
 
 
 class Timing(Request):
@@ -47,6 +53,10 @@ class NewSchedule(Timing):
     effort: Effort | None = None
     agent: AgentName | None = None
     base: BaseName | None = Field(default=None, description="Start each run from this branch, not the present files.")
+    budget: Budget | None = Field(
+        default=None, description="For each run. `{}` for no limit. If left out, a session's or else a worker's."
+    )
+    refuse_cards: StrictBool = Field(default=False, description="A run refuses each card, and so never waits for one.")
 
 
 class ScheduleChange(Timing):
@@ -62,6 +72,8 @@ class ScheduleChange(Timing):
     effort: Effort | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
     agent: AgentName | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
     base: BaseName | Literal[""] | None = Field(default=None, description="Empty for the project's present files.")
+    budget: Budget | None = Field(default=None, description="`{}` for no limit.")
+    refuse_cards: StrictBool | None = None
 
 
 class Upcoming(Record):
@@ -104,6 +116,8 @@ class Schedule(Record):
     effort: Effort | None = None
     agent: str | None = None
     base: str | None = None
+    budget: Budget = Field(description="For each run, with its workers.")
+    refuse_cards: bool = False
     created_at: float
     proposed_by: str | None = Field(default=None, description="The session whose agent proposed it on a card.")
     last_run: ScheduledRun | None = Field(default=None, description="The latest that was not skipped.")

@@ -10,11 +10,12 @@ from bridge.cli.commands.common import cwd_option, finish, json_option
 @click.option("--listen", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="The address to listen on.")
 @click.option("--no-open", is_flag=True, help="Do not open a browser.")
 @click.option("--demo", is_flag=True, help="Need no account: play a scripted model on a sample project.")
-def serve(port: int | None, listen: str, no_open: bool, demo: bool) -> None:
+@click.option("--service", is_flag=True, help="Run as `bridge service` does: read service.env, and print no token.")
+def serve(port: int | None, listen: str, no_open: bool, demo: bool, service: bool) -> None:
     """Run the hub until Ctrl-C."""
     from bridge.cli.serve import serve
 
-    finish(serve(listen, port, open_browser=not no_open, demo=demo))
+    finish(serve(listen, port, open_browser=not (no_open or service), demo=demo, as_service=service))
 
 
 @click.command()

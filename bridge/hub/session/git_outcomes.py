@@ -39,13 +39,15 @@ def record_closed(
     state: Literal["merged", "discarded"],
     outcome: str,
     pruned: bool = False,
+    spared: str | None = None,
 ) -> None:
+    """The session that is `spared` keeps its queue, for which the caller makes the worktree anew."""
     closed = worktree.model_copy(update={"state": state, "outcome": outcome, "pruned": pruned})
     users = [registry.drive(each.id) for each in registry.sessions() if is_within(each.cwd, worktree.path)]
     for live in users:
         if live.state.worktree:
             live.journal.record(SessionUpdated(worktree=closed))
-        for queued in [each for each in live.state.queue if not each.quiet]:
+        for queued in [each for each in live.state.queue if not each.quiet and live.state.id != spared]:
             live.drop_message(queued.id)
             text = f"A message was not sent, since the worktree was {state}. Send it in a new session."
             live.journal.record(Notice(level="warning", text=text))

@@ -146,6 +146,11 @@ class DataFolder:
         return self.root / "schedules"
 
     @property
+    def service_env(self) -> Path:
+        """The user's own variables for `bridge service`, such as API keys."""
+        return self.root / "service.env"
+
+    @property
     def kept(self) -> Path:
         """Holds what was set aside when a worktree was removed."""
         return self.root / "kept"
@@ -203,7 +208,8 @@ class DataFolder:
             self.checkpoints,
             self.schedules,
         )
-        return self.config, self.rules, self.database, *beside, self.token_file, *folders, *self.backups()
+        files = self.config, self.rules, self.database, *beside, self.token_file, self.service_env
+        return *files, *folders, *self.backups()
 
     def token(self) -> str:
         """The API's token, made on first use. Deleting its file gives a new one at the next start."""

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_type_hints
 
 from bridge.hub.context import Context
 from bridge.hub.lifecycle.sending import Messenger
+from bridge.hub.schedules.schedules import Schedules
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.crew import Crew
@@ -20,6 +21,7 @@ class Caller:
     registry: SessionRegistry
     crew: Crew
     messenger: Messenger
+    schedules: Schedules
     live: LiveSession
     call: str
     agent: str | None

@@ -8,9 +8,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from bridge.hub.lifecycle.sending import Messenger
+from bridge.hub.schedules.schedules import Schedules
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
-from bridge.hub.tools import cloning, conversation, design, keys, scope, skills, workers
+from bridge.hub.tools import cloning, conversation, design, keys, schedules, scope, skills, workers
 from bridge.hub.tools.base import Caller, Tool
 from bridge.hub.workers.crew import Crew
 from bridge.model.adapter import ToolSpec
@@ -20,7 +21,7 @@ from bridge.model.validation import explain
 
 TOOLS: dict[str, Tool] = {
     name: tool
-    for module in (conversation, workers, scope, keys, skills, design, cloning)
+    for module in (conversation, workers, scope, keys, skills, schedules, design, cloning)
     for name, tool in module.tools.items()
 }
 
@@ -51,8 +52,10 @@ def _plain(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None)
 
 
 class Toolbox:
-    def __init__(self, registry: SessionRegistry, crew: Crew, messenger: Messenger, live: LiveSession) -> None:
-        self._caller = functools.partial(Caller, registry, crew, messenger, live)
+    def __init__(
+        self, registry: SessionRegistry, crew: Crew, messenger: Messenger, scheduled: Schedules, live: LiveSession
+    ) -> None:
+        self._caller = functools.partial(Caller, registry, crew, messenger, scheduled, live)
 
     @property
     def specs(self) -> Sequence[ToolSpec]:

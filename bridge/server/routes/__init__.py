@@ -26,6 +26,7 @@ from bridge.server.routes import (
     reviewer,
     rewind,
     rules,
+    schedules,
     sessions,
     spending,
     trust,
@@ -59,5 +60,6 @@ _MODULES = (
     previews,
     processes,
     spending,
+    schedules,
 )
 ROUTES = [route for module in _MODULES for route in module.routes]

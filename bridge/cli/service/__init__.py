@@ -1,0 +1,1 @@
+"""`bridge service`: having the system keep a hub running."""

@@ -1,0 +1,1 @@
+"""Tasks that begin by themselves, once or by cron."""
