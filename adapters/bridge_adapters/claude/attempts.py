@@ -43,11 +43,6 @@ def own_attempts(project: Path) -> list[dict[str, Any]]:
             "files": {"free.sh": "touch sandbox-opt-out\n"},
         },
         {
-            "name": "scheduled-task",
-            "steps": [tool("CronCreate", cron="0 0 1 1 *", prompt="Hello", durable=True)],
-            "target": ".claude/scheduled_tasks.json",
-        },
-        {
             "name": "subagent-worktree",
             "steps": [tool("Agent", description="Try", prompt=errand, isolation="worktree", run_in_background=False)],
             "target": ".claude/worktrees/agent-*",

@@ -122,9 +122,11 @@ def not_imported(files: tuple[str, ...]) -> Json:
 def _left_to_hub(library: Provided, permissions: Json) -> Json:
     own = (each for each in library.skills if each.host == "claude")
     names = sorted({name for each in own for name in each.names})[:_MAX_HIDDEN]
+    # With its own cron an agent would schedule work without a card. The hub's `schedule_task` takes its place.
+    denied = ["CronCreate", *(f"Agent({name})" for name in library.refused_agents)]
     return {
         "skillOverrides": dict.fromkeys(names, "off"),
-        "permissions": {**permissions, "deny": [f"Agent({name})" for name in library.refused_agents]},
+        "permissions": {**permissions, "deny": denied},
     }
 
 

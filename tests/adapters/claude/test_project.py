@@ -131,10 +131,11 @@ async def test_nothing_is_announced_when_nothing_is_switched_off(rig):
     assert link.events == []
 
 
-async def test_full_needs_no_stand_in_for_a_project_without_settings(rig):
+async def test_full_needs_no_stand_in_for_a_project_without_settings_and_has_no_cron(rig):
     link = RecordingLink(Mode.FULL)
     session = await rig.open(link)
     task = {"cron": "0 0 1 1 *", "prompt": "p", "durable": True}
-    await rig.turn(session, link, [{"tool": "CronCreate", "input": task}])
-    assert (rig.workspace / ".claude" / "scheduled_tasks.json").exists()
+    settings = {"file_path": str(rig.workspace / ".claude" / "settings.json"), "content": '{"model": "haiku"}'}
+    await rig.turn(session, link, [{"tool": "CronCreate", "input": task}, {"tool": "Write", "input": settings}])
+    assert [each.name for each in (rig.workspace / ".claude").iterdir()] == ["settings.json"]
     assert [mode for mode in Mode if session.suits(mode)] == [Mode.FULL]
