@@ -36,6 +36,14 @@ def env(tmp_path):
     return {"HOME": str(home), "PATH": path, "BRIDGE_HOME": f"{home}/data $x", "TZ": "Asia/Tokyo"}
 
 
+async def test_a_schedule_and_the_service_are_set_up_from_the_command_line(env, workspace):
+    added = await bridge(env, "schedule", "add", "--host", "claude", "--cwd", workspace, "--at", "02:00", "Hi")
+    assert (added.code, "at 02:00 (Asia/Tokyo)" in added.err, "No hub is running" in added.err) == (0, True, True)
+    assert (await bridge(env | {"A_API_KEY": "sk-dummy"}, "service", "install", "--no-start")).code == 0
+    assert ("/.nvm/v22/bin" in (unit := Systemd(env).file.read_text()), "sk-dummy" in unit) == (True, False)
+
+
+@pytest.mark.release
 async def test_schedules_from_the_command_line(env, workspace):
     options = ("--host", "claude", "--cwd", workspace, "--cron", "30 2 * * mon", "--budget", "2")
     refused = await bridge(env | {COMMAND_MARK: "1"}, "schedule", "add", *options, "Hi")
@@ -49,6 +57,7 @@ async def test_schedules_from_the_command_line(env, workspace):
     assert "the locks" in shown.out
 
 
+@pytest.mark.release
 async def test_the_installed_service_serves_finds_the_hosts_and_shows_no_secret(env, tmp_path):
     unit = Systemd(env)
     assert (await bridge(env | {COMMAND_MARK: "1"}, "service", "install")).code == 1

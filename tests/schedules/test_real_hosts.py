@@ -8,10 +8,9 @@ from bridge.scripted import script
 from tests.support.real import machine_in
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.hosts
+pytestmark = [pytest.mark.hosts, pytest.mark.release]
 
 
-@pytest.mark.one_host("codex")
 @pytest.mark.parametrize("host", ["claude", "codex", "opencode", "opencode2"])
 async def test_a_proposed_schedule_runs_in_a_worktree(tmp_path, workspace, host):
     async with machine_in(tmp_path, host=host) as machine, machine.hub(only=host.removesuffix("2")) as api:
@@ -26,4 +25,6 @@ async def test_a_proposed_schedule_runs_in_a_worktree(tmp_path, workspace, host)
         run = api.hub.schedules.get(schedule.id).last_run
         assert (run.state, run.changed, (workspace / "b.txt").exists()) == ("done", True, False)
         assert Path(api.hub.session(run.session).cwd, "b.txt").read_text() == "two\n"
-        assert not any(each["name"] == "CronCreate" for each in machine.model.requests[-1].get("tools", ()) if "name" in each)
+        assert not any(
+            each["name"] == "CronCreate" for each in machine.model.requests[-1].get("tools", ()) if "name" in each
+        )

@@ -39,9 +39,7 @@ async def reaches(api, schedule, *states):
     return runs_of(api, schedule)[0]
 
 
-async def test_a_run_has_its_own_worktree_mode_and_budget_and_never_overlaps(
-    api, fake, clock, task, workspace
-):
+async def test_a_run_has_its_own_worktree_mode_and_budget_and_never_overlaps(api, fake, clock, task, workspace):
     api.hub.schedules.look_for_changes()
     assert clock.awaited == []
     schedule = await add(api, task)
@@ -139,7 +137,8 @@ async def test_a_reply_that_comes_while_the_worktree_goes_is_not_lost(api, fake,
 async def test_a_run_at_its_budget_waits_until_the_next_is_due(api, fake, clock, task):
     schedule = await add(api, task, budget={"dollars": 1})
     await api.ok("POST", f"schedules/{schedule}/run", {})
-    (await fake.prompted()).link.emit(Usage(input_tokens=1, output_tokens=1, cost=2))
+    (agent := await fake.prompted()).link.emit(Usage(input_tokens=1, output_tokens=1, cost=2))
+    assert not (await agent.call("ls")).allowed
     await reaches(api, schedule, "paused")
     clock.advance(HOUR)
     await reaches(api, schedule, "stopped", "running")
@@ -182,7 +181,7 @@ async def test_changing_pausing_and_deleting(api, clock, task, workspace, contex
     clock.advance(HOUR)
     for bad, status in [
         *(({"paused": False}, 409), ({"cron": "x", "text": "Lost"}, 400), ({"host": "none"}, 400)),
-        *(({"cwd": "/no/such"}, 400), ({"text": " "}, 400), ({"base": "no-such"}, 404), ({"mdoe": "ask"}, 400)),
+        *(({"cwd": "/no/such"}, 400), ({"text": " "}, 400), ({"base": "no-such"}, 400), ({"mdoe": "ask"}, 400)),
     ]:
         assert (await api.request("PATCH", f"schedules/{schedule}", bad))[0] == status, bad
     assert await api.ok("GET", f"schedules/{schedule}") == once

@@ -67,8 +67,9 @@ async def _create(registry: SessionRegistry, stored: ScheduleFile, session: str)
     base = await base_named(context, cwd, schedule.base) if schedule.base else None
     created = await placed(context, created, True, base=base, trusted=trusted_commit_at(registry.log, cwd))
     journal = registry.add(created)
-    for event in (_notice(schedule), *notices_on_base(created.worktree), events.NoteForModel(text=_NOTE)):
-        journal.record(event)
+    for notice in (_notice(schedule), *notices_on_base(created.worktree)):
+        journal.record(notice)
+    journal.record(events.NoteForModel(text=_NOTE))
 
 
 def _notice(schedule: Schedule) -> events.Notice:
