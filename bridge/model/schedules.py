@@ -27,7 +27,7 @@ def budget_in_words(budget: Budget) -> str:
     return " or ".join(each for each in limits if each) or "no limit"
 
 
-class Timing(Request):
+class ScheduleTiming(Request):
     """Give one of `at` and `cron`."""
 
     at: str | None = Field(
@@ -43,7 +43,7 @@ class Timing(Request):
     )
 
 
-class NewSchedule(Timing):
+class NewSchedule(ScheduleTiming):
     host: str
     cwd: str = Field(description="The project: an absolute path, or one that starts with `~`.")
     text: TaskText
@@ -59,7 +59,7 @@ class NewSchedule(Timing):
     refuse_cards: StrictBool = Field(default=False, description="A run refuses each card, and so never waits for one.")
 
 
-class ScheduleChange(Timing):
+class ScheduleChange(ScheduleTiming):
     """Holds only what is to change. `at` takes the place of a `cron`, and the other way round."""
 
     paused: StrictBool | None = Field(default=None, description="The times that pass during a pause are not made up.")

@@ -11,7 +11,7 @@ import pytest
 
 from bridge.cli.service.environment import carried, read_variables
 from bridge.cli.service.launchd import Launchd
-from bridge.cli.service.manager import Definition
+from bridge.cli.service.manager import ServiceSpec
 from bridge.cli.service.systemd import Systemd
 from bridge.hub.gate.started import COMMAND_MARK
 from bridge.hub.settings.registry import installed_hosts
@@ -90,7 +90,7 @@ async def test_the_installed_service_serves_finds_the_hosts_and_shows_no_secret(
 
 @pytest.mark.parametrize("folder", ["plain", "é 100% {x}", 'o\'d \\ "$HOME" <&>'])
 def test_odd_paths_survive_both_formats(env, tmp_path, folder):
-    definition = Definition((str(program(tmp_path / folder / "python")), "-m", folder), {"PATH": f"/{folder}:/bin"})
+    definition = ServiceSpec((str(program(tmp_path / folder / "python")), "-m", folder), {"PATH": f"/{folder}:/bin"})
     for manager in (Systemd(env), Launchd(env)):
         assert manager.parse(manager.render(definition)) == definition
     assert plistlib.loads(Launchd(env).render(definition))["KeepAlive"] == {"SuccessfulExit": False}
@@ -99,7 +99,7 @@ def test_odd_paths_survive_both_formats(env, tmp_path, folder):
 @pytest.mark.release
 @pytest.mark.parametrize("folder", ["plain", "é 100% {x}", 'o\'d \\ "$HOME" <&>'])
 def test_systemd_accepts_the_unit(env, tmp_path, folder):
-    definition = Definition((str(program(tmp_path / folder / "python")), "-m", folder), {"PATH": f"/{folder}:/bin"})
+    definition = ServiceSpec((str(program(tmp_path / folder / "python")), "-m", folder), {"PATH": f"/{folder}:/bin"})
     (unit := tmp_path / "bridge.service").write_bytes(Systemd(env).render(definition))
     own = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path)}
     done = subprocess.run(["systemd-analyze", "--user", "verify", unit], env=own, capture_output=True, check=False)

@@ -9,14 +9,14 @@ import pytest
 
 from bridge.hub.schedules.timing import timetable_of
 from bridge.model.errors import InvalidInput
-from bridge.model.schedules import Timing
+from bridge.model.schedules import ScheduleTiming
 
 NEW_YORK, PARIS = "America/New_York", "Europe/Paris"
 
 
 def times(now, zone, count=3, **timing):
     now = datetime.fromisoformat(now).timestamp()
-    found = timetable_of(Timing(**timing), now, {"TZ": zone}).upcoming(now).times[:count]
+    found = timetable_of(ScheduleTiming(**timing), now, {"TZ": zone}).upcoming(now).times[:count]
     return " ".join(f"{datetime.fromtimestamp(each, ZoneInfo(zone)):%d %H:%M%z}"[:-2] for each in found)
 
 
@@ -60,7 +60,7 @@ def test_the_times_do_not_depend_on_when_one_asks():
         zone, start = chance.choice([(PARIS, "03-27"), (PARIS, "10-30"), ("Australia/Lord_Howe", "10-02")])
         cron = f"{chance.choice(['0', '*/20', '15,45'])} {chance.choice(['*', '2', '1-3', '*/2'])} * * *"
         now = datetime.fromisoformat(f"2027-{start}T12:00Z").timestamp()
-        table = timetable_of(Timing(cron=cron, timezone=zone), now, {})
+        table = timetable_of(ScheduleTiming(cron=cron, timezone=zone), now, {})
         for one, following in itertools.pairwise(itertools.islice(table.after(now), 20)):
             assert next(table.after(one)) == next(table.after(chance.uniform(one, following - 1))) == following > one
 
@@ -84,9 +84,9 @@ def test_the_times_do_not_depend_on_when_one_asks():
 )
 def test_a_timing_that_cannot_run_is_refused(timing, said):
     with pytest.raises(InvalidInput, match=said):
-        timetable_of(Timing(**timing), 1_800_000_000, {"TZ": "UTC"})
+        timetable_of(ScheduleTiming(**timing), 1_800_000_000, {"TZ": "UTC"})
 
 
 @pytest.mark.parametrize("named", [PARIS, f":{PARIS}", f":/usr/share/zoneinfo/{PARIS}"])
 def test_the_machine_s_zone_is_stored_by_name(named):
-    assert timetable_of(Timing(cron="@daily"), 0, {"TZ": named}).timezone == PARIS
+    assert timetable_of(ScheduleTiming(cron="@daily"), 0, {"TZ": named}).timezone == PARIS

@@ -5,7 +5,7 @@ import plistlib
 import time
 from collections.abc import Mapping
 
-from bridge.cli.service.manager import MARK, RESTART_SECONDS, STOP_SECONDS, Definition, call
+from bridge.cli.service.manager import MARK, RESTART_SECONDS, STOP_SECONDS, ServiceSpec, call
 from bridge.hub.settings.home import home_of
 
 _LABEL = "local.bridge.hub"
@@ -20,7 +20,7 @@ class Launchd:
         self._log = self._home / "Library/Logs/bridge.log"
         self.file = self._home / "Library/LaunchAgents" / f"{_LABEL}.plist"
 
-    def render(self, definition: Definition) -> bytes:
+    def render(self, definition: ServiceSpec) -> bytes:
         agent = {
             "Comment": MARK,
             "Label": _LABEL,
@@ -38,9 +38,9 @@ class Launchd:
         }
         return plistlib.dumps(agent, sort_keys=False)
 
-    def parse(self, content: bytes) -> Definition:
+    def parse(self, content: bytes) -> ServiceSpec:
         agent = plistlib.loads(content)
-        return Definition(tuple(agent.get("ProgramArguments", ())), agent.get("EnvironmentVariables", {}))
+        return ServiceSpec(tuple(agent.get("ProgramArguments", ())), agent.get("EnvironmentVariables", {}))
 
     def enable(self) -> None:
         self._log.parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ RESTART_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Definition:
+class ServiceSpec:
     argv: tuple[str, ...]
     env: Mapping[str, str]
 
@@ -24,9 +24,9 @@ class ServiceManager(Protocol):
     name: str
     file: Path
 
-    def render(self, definition: Definition) -> bytes: ...
+    def render(self, definition: ServiceSpec) -> bytes: ...
 
-    def parse(self, content: bytes) -> Definition:
+    def parse(self, content: bytes) -> ServiceSpec:
         """Reads back what `render` wrote."""
 
     def enable(self) -> None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from bridge.cli.service.manager import MARK, RESTART_SECONDS, STOP_SECONDS, Definition, call
+from bridge.cli.service.manager import MARK, RESTART_SECONDS, STOP_SECONDS, ServiceSpec, call
 from bridge.hub.settings.home import home_of
 
 _UNIT = "bridge.service"
@@ -54,7 +54,7 @@ class Systemd:
         config = env.get("XDG_CONFIG_HOME", "")
         self.file = (Path(config) if config.startswith("/") else home_of(env) / ".config") / "systemd/user" / _UNIT
 
-    def render(self, definition: Definition) -> bytes:
+    def render(self, definition: ServiceSpec) -> bytes:
         argv = definition.argv
         if re.search(r"""["'\\$*?\[]""", argv[0]):  # systemd refuses these in a program's path, though not elsewhere.
             argv = (*_SHELL, *argv)
@@ -63,11 +63,11 @@ class Systemd:
         values = {"command": command, "variables": variables, "restart": RESTART_SECONDS, "stop": STOP_SECONDS}
         return _TEMPLATE.format(mark=MARK, **values).encode()
 
-    def parse(self, content: bytes) -> Definition:
+    def parse(self, content: bytes) -> ServiceSpec:
         lines = [line.partition("=") for line in content.decode().splitlines()]
         argv = tuple(w.replace("$$", "$") for key, _, value in lines if key == "ExecStart" for w in _words(value))
         pairs = (word.partition("=") for key, _, value in lines if key == "Environment" for word in _words(value))
-        return Definition(argv[3:] if argv[:3] == _SHELL else argv, {name: value for name, _, value in pairs})
+        return ServiceSpec(argv[3:] if argv[:3] == _SHELL else argv, {name: value for name, _, value in pairs})
 
     def enable(self) -> None:
         call("systemctl", "--user", "daemon-reload")

@@ -13,7 +13,7 @@ from xml.parsers.expat import ExpatError
 from bridge.cli.hints import runnable
 from bridge.cli.service.environment import carried, read_variables
 from bridge.cli.service.launchd import Launchd
-from bridge.cli.service.manager import MARK, Definition, ServiceManager
+from bridge.cli.service.manager import MARK, ServiceManager, ServiceSpec
 from bridge.cli.service.systemd import Systemd
 from bridge.hub.gate.started import COMMAND_MARK
 from bridge.hub.hosts.pool import find_program
@@ -41,7 +41,7 @@ def _refuse_agents() -> None:
         raise Conflict("An agent cannot manage the service. Ask the user to run this in their own terminal.")
 
 
-def _installed(manager: ServiceManager) -> Definition | None:
+def _installed(manager: ServiceManager) -> ServiceSpec | None:
     try:
         content = manager.file.read_bytes()
     except FileNotFoundError:
@@ -53,16 +53,16 @@ def _installed(manager: ServiceManager) -> Definition | None:
     try:
         return manager.parse(content)
     except (ValueError, ExpatError):
-        return Definition((), {})
+        return ServiceSpec((), {})
 
 
-def _required(manager: ServiceManager) -> Definition:
+def _required(manager: ServiceManager) -> ServiceSpec:
     if (definition := _installed(manager)) is None:
         raise NotFound("The service is not installed. `bridge service install` does that.")
     return definition
 
 
-def _hosts_found(definition: Definition) -> dict[str, str | None]:
+def _hosts_found(definition: ServiceSpec) -> dict[str, str | None]:
     data = DataFolder.locate(definition.env)
     env = {**definition.env, **read_variables(data.service_env)}
     return {host.name: find_program(host, env, data) for host in installed_hosts()}
@@ -79,7 +79,7 @@ def install(manager: ServiceManager, serve_options: list[str], start: bool, only
         raise InvalidInput(
             "The path of bridge or of its data folder has a character that a service's file cannot hold."
         )
-    definition = Definition(argv, variables | {"BRIDGE_HOME": str(data.root)})
+    definition = ServiceSpec(argv, variables | {"BRIDGE_HOME": str(data.root)})
     if only_print:
         print(manager.render(definition).decode(), end="")
         return 0
@@ -114,7 +114,7 @@ def _list_hosts(found: Mapping[str, str | None]) -> None:
         _say(f"  {name}: {path or 'not found'}")
 
 
-def _start(manager: ServiceManager, definition: Definition, again: bool) -> None:
+def _start(manager: ServiceManager, definition: ServiceSpec, again: bool) -> None:
     data = DataFolder.locate(definition.env)
     by_hand = not manager.is_running() and find_hub(data)
     (manager.restart if again else manager.start)()

@@ -14,10 +14,10 @@ from bridge.hub.session.agents import agent_named
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.settings.registry import host_named
 from bridge.model.errors import Conflict, InvalidInput
-from bridge.model.schedules import NewSchedule, Schedule, ScheduleChange, Timing
+from bridge.model.schedules import NewSchedule, Schedule, ScheduleChange, ScheduleTiming
 from bridge.model.spending import Budget
 
-_TIMING = set(Timing.model_fields)
+_TIMING = set(ScheduleTiming.model_fields)
 
 
 def timetable_in(schedule: Schedule) -> Timetable:
@@ -51,7 +51,7 @@ def retime(stored: ScheduleFile, change: ScheduleChange, context: Context) -> No
         table = Timetable(old.at, None, zone)
     else:
         cron = old.cron if change.at is None and change.cron is None else change.cron
-        table = timetable_of(Timing(at=change.at, cron=cron, timezone=zone), now, context.env)
+        table = timetable_of(ScheduleTiming(at=change.at, cron=cron, timezone=zone), now, context.env)
     paused = old.paused if change.paused is None else change.paused
     stored.schedule = old.model_copy(update={**_fields_of(table), "paused": paused})
     is_same = table == timetable_in(old) or (table.at is not None and table.at == old.at)

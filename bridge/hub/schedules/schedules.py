@@ -17,7 +17,7 @@ from bridge.model.schedules import (
     ScheduledRun,
     ScheduledRuns,
     ScheduleList,
-    Timing,
+    ScheduleTiming,
     Upcoming,
 )
 
@@ -59,7 +59,7 @@ class Schedules:
         stored = reversed(self._book.read(schedule).runs)
         return ScheduledRuns(runs=tuple(runs.as_it_stands(self._registry, each) for each in stored))
 
-    def preview(self, timing: Timing) -> Upcoming:
+    def preview(self, timing: ScheduleTiming) -> Upcoming:
         from bridge.hub.schedules.timing import timetable_of
 
         now = self._context.clock.now()

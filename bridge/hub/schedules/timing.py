@@ -11,7 +11,7 @@ import tzlocal
 from cronsim import CronSim, CronSimError
 
 from bridge.model.errors import InvalidInput
-from bridge.model.schedules import Timing, Upcoming
+from bridge.model.schedules import ScheduleTiming, Upcoming
 
 _GRACE_SECONDS = 60
 """A script that says "now" has said it a moment ago."""
@@ -58,7 +58,7 @@ class Timetable:
         return Upcoming(timezone=self.timezone, summary=self.summary, times=tuple(times))
 
 
-def timetable_of(timing: Timing, now: float, env: Mapping[str, str]) -> Timetable:
+def timetable_of(timing: ScheduleTiming, now: float, env: Mapping[str, str]) -> Timetable:
     """Refuses a timing that would never be due."""
     if (timing.at is None) == (timing.cron is None):
         raise InvalidInput("Give either `at`, for one run, or `cron`, for runs that repeat.")

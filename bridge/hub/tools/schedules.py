@@ -14,7 +14,7 @@ from bridge.model.events import Decided, Notice
 from bridge.model.modes import Mode
 from bridge.model.records import Request
 from bridge.model.requests import Answer
-from bridge.model.schedules import SCHEDULE_RULE, NewSchedule, Schedule, Timing, budget_in_words
+from bridge.model.schedules import SCHEDULE_RULE, NewSchedule, Schedule, ScheduleTiming, budget_in_words
 from bridge.model.sessions import Session
 
 tools = ToolSet()
@@ -25,9 +25,7 @@ _REASON = "Only you can approve a schedule: it starts this task while you may be
 class ProposeSchedule(Request):
     """Asks the user to have a task run later, once or repeatedly, in a new session on a copy of this project."""
 
-    text: str = Field(
-        pattern=r"\S", max_length=10_000, description="The whole task. It sees nothing said here."
-    )
+    text: str = Field(pattern=r"\S", max_length=10_000, description="The whole task. It sees nothing said here.")
     at: str | None = Field(default=None, max_length=100, description="Once: ISO 8601 or HH:MM, in the user's time.")
     cron: str | None = Field(default=None, max_length=500, description="Or repeatedly: five fields.")
     mode: Mode | None = Field(default=None, description="Leave out for yours.")
@@ -58,7 +56,7 @@ async def schedule_task(caller: Caller, request: ProposeSchedule) -> Reply:
     drafted = await schedules.draft(NewSchedule.model_validate(asked))
     schedule = drafted.schedule = drafted.schedule.model_copy(update={"proposed_by": state.id})
     drafted.bound_by, drafted.bound_by_hosts = (state.id, *state.earlier, *state.planned_in), state.earlier_hosts
-    timing = Timing(at=schedule.at, cron=schedule.cron, timezone=schedule.timezone)
+    timing = ScheduleTiming(at=schedule.at, cron=schedule.cron, timezone=schedule.timezone)
     times = [_in_words(each, schedule) for each in schedules.preview(timing).times[:3]]
 
     title = f"Schedule a task in {mode} mode: {schedule.summary}"

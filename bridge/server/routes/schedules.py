@@ -8,7 +8,7 @@ from bridge.model.schedules import (
     ScheduledRun,
     ScheduledRuns,
     ScheduleList,
-    Timing,
+    ScheduleTiming,
     Upcoming,
 )
 from bridge.server.routing import Routes
@@ -29,7 +29,7 @@ async def add_schedule(hub: Hub, body: NewSchedule) -> Schedule:
 
 
 @routes.route("POST", "/api/schedules/preview")
-async def preview_schedule(hub: Hub, body: Timing) -> Upcoming:
+async def preview_schedule(hub: Hub, body: ScheduleTiming) -> Upcoming:
     """The next times of a timing. Stores nothing."""
     return hub.schedules.preview(body)
 
