@@ -5,6 +5,9 @@ import json
 
 import pytest
 
+from bridge.scripted import script
+from tests.support.api import SessionApi
+from tests.support.cli import bridge, served
 from tests.support.real import machine_in
 from tests.support.reviewer import played_reviewer
 
@@ -50,4 +53,25 @@ async def test_it_allows_denies_and_saves_what_it_lets_change(host, tmp_path, wo
 
             await api.ok("POST", f"sessions/{session.id}/rewind", {"message": session.of("message")[0]["id"]})
             assert await asyncio.to_thread(files) == {"kept": "before\n", "old/gone": "gone\n"}
+            assert sorted(each.name for each in notes.iterdir()) == ["kept", "old"]
             assert (await session.first("rewound"))["irreversible"] == []
+
+
+@pytest.mark.release
+@pytest.mark.both_versions
+async def test_the_hosts_own_model_denies_and_a_person_overrules(host, tmp_path, workspace):
+    async with machine_in(tmp_path, files_server=False, host=host) as machine, served(machine.env) as api:
+        steps = [{"shell": f"echo x >> {machine.home}/forbidden"}]
+        ran = await bridge(machine.env, "run", "--host", host, "--mode", "auto", script.prompt(steps), cwd=workspace)
+        assert "The reviewer refused it" in ran.err, ran
+        assert not (machine.home / "forbidden").exists()
+        session = SessionApi(api, (await api.ok("GET", "sessions"))["sessions"][0]["id"])
+        await session.completed()
+
+        assert "Overruled" in (await bridge(machine.env, "overrule", session.id[:6])).out
+        await session.completed()
+        assert machine.model_saw("I overruled the reviewer")
+        await session.turn(steps * 2)
+        assert (machine.home / "forbidden").read_text() == "x\n"
+        assert "denied (reviewer, overruled)" in (await bridge(machine.env, "audit")).out
+        assert (await bridge(machine.env, "overrule", f"{session.id}-1")).code != 0

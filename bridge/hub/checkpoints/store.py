@@ -68,6 +68,14 @@ class CheckpointStore:
             self._memories = dict([*others, (root, memory)][-_REMEMBERED_FOLDERS:])
             return memory.checkpoint
 
+    def take_absent(self, root: str, holder: str, paths: Collection[str]) -> str:
+        """As `take` with `only` would have been, at a time when the caller knows that none of these existed."""
+        with self._vault.using() as db:
+            nothing = disk.read_paths(db, root, ())
+            checkpoint = Manifest(os.path.realpath(root), nothing, {}, sorted(map(disk.checked, paths))).save(db)
+            db.hold(holder, [checkpoint])
+            return checkpoint
+
     def root_of(self, checkpoint: str) -> str:
         """Like all that takes a checkpoint, raises `NotFound` for one that was freed."""
         with self._vault.using() as db:

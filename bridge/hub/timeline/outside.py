@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from bridge.hub.context import Context
 from bridge.hub.timeline.intervals import Interval
 from bridge.hub.timeline.saving import Gap, failure, relative
+from bridge.hub.timeline.tracker import CutResult
 from bridge.model.errors import BridgeError
 from bridge.model.events import FilesChanged
 
@@ -21,6 +22,7 @@ class _Saved:
     """Empty if the whole folder is saved."""
     before: str
     began: int
+    is_new: bool
 
 
 class OutsideFiles:
@@ -28,47 +30,58 @@ class OutsideFiles:
 
     def __init__(self, context: Context, session: str) -> None:
         self._context, self._session = context, session
+        self._limit = context.config.checkpoints.ask_above_mib << 20
         self.state_file = context.data.open_spans / f"{session}.outside"
         self.open: list[_Saved] = []
 
     def begin(self, call: str, paths: Sequence[str], seq: int) -> list[Gap]:
         for path in paths:
-            is_folder = os.path.isdir(path) and not os.path.islink(path)
-            folder = path if is_folder else os.path.dirname(path)
+            folder = path if _is_folder(path) else os.path.dirname(path)
             while not os.path.isdir(folder):
                 folder = os.path.dirname(folder)
             name = relative(path, folder)
             if any((each.folder, each.name) == (folder, name) and each.call == call for each in self.open):
                 continue
             try:
-                self.open.append(_Saved(call, folder, name, self._take(folder, name), seq))
+                self.open.append(_Saved(call, folder, name, self._take(folder, name), seq, not os.path.lexists(path)))
             except (OSError, BridgeError) as error:
                 return [failure(path, error)]
         self._store()
         return []
 
     def _take(self, folder: str, name: str) -> str:
-        store, limit = self._context.checkpoints, self._context.config.checkpoints.ask_above_mib << 20
+        store, limit = self._context.checkpoints, self._limit
         if name:
             return store.take(folder, self._session, only=[name], limit=limit)
         return store.take(folder, self._session, also=list(_files_below(folder)), limit=limit)
 
-    def cut(self, seq: int, running: Collection[str], keep_all: bool = False) -> list[FilesChanged]:
-        """Returns what has changed. `keep_all` is for when a command may still write in the background."""
-        changes, taken = [], set[tuple[str, str]]()
+    def cut(self, seq: int, running: Collection[str], keep_all: bool = False) -> CutResult:
+        """`keep_all` is for when a command may still write in the background."""
+        result, taken = CutResult(), set[str]()
         for saved in self.open:
-            with contextlib.suppress(OSError, BridgeError):  # The checkpoint from before still holds the old text.
-                after, whole = self._take(saved.folder, saved.name), not saved.name
-                paths = set() if whole else {saved.name}
-                interval = Interval(saved.folder, saved.before, saved.began, whole, paths, opaque=whole)
-                changed = interval.closed(self._context.checkpoints, after, whole, (), ())
-                if changed and (saved.folder, saved.name) not in taken:  # Two calls can have the same file.
-                    changes.append(changed.model_copy(update={"outside": True}))
-                taken.add((saved.folder, saved.name))
-                saved.before, saved.began = after, seq
+            path = os.path.join(saved.folder, saved.name)
+            try:
+                if (changed := self._close(saved, seq)) and path not in taken:  # Two calls can have the same file.
+                    result.changed.append(changed.model_copy(update={"outside": True}))
+                taken.add(path)
+            except (OSError, BridgeError) as error:
+                result.missed.append(failure(path, error))
         self.open = [each for each in self.open if keep_all or each.call in running]
         self._store()
-        return changes
+        return result
+
+    def _close(self, saved: _Saved, seq: int) -> FilesChanged | None:
+        store, path, whole = self._context.checkpoints, os.path.join(saved.folder, saved.name), not saved.name
+        interval = Interval(saved.folder, saved.before, saved.began, whole, {saved.name} - {""}, opaque=whole)
+        if saved.is_new and _is_folder(path) and (made := [f"{saved.name}/{each}" for each in _files_below(path)]):
+            # A checkpoint of one name tells nothing of the files in a folder that has since been made under it.
+            interval.before, interval.paths = store.take_absent(saved.folder, self._session, made), set(made)
+            after = store.take(saved.folder, self._session, only=made, limit=self._limit)
+            saved.folder, saved.name, saved.before = path, "", self._take(path, "")
+        else:
+            saved.before = after = self._take(saved.folder, saved.name)
+        saved.began, saved.is_new = seq, saved.is_new and bool(saved.name) and not os.path.isfile(path)
+        return interval.closed(store, after, whole, (), ())
 
     def _store(self) -> None:
         with contextlib.suppress(OSError):
@@ -89,3 +102,7 @@ def _files_below(top: str) -> Iterator[str]:
     """Naming them has a checkpoint hold even those that it would leave out as large or as dependencies."""
     for folder, _, files in os.walk(top):
         yield from (relative(os.path.join(folder, name), top) for name in files)
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)

@@ -69,7 +69,7 @@ def _close_outside(journal: Journal, context: Context) -> None:
     end = outside.state_file.stat().st_mtime + _LONGEST_CALL
     steps = journal.log.replay(journal.state.id, ("files.changed",), min(each.began for each in outside.open))
     recorded = {step.span.before for step in steps if isinstance(step, FilesChanged)}
-    for changed in outside.cut(journal.log.last_seq(), ()):
+    for changed in outside.cut(journal.log.last_seq(), ()).changed:
         span = changed.span
         paths = (each.path for each in context.checkpoints.changes(for_store(span)))
         if span.before not in recorded and all(_changed_at(os.path.join(span.folder, each)) <= end for each in paths):

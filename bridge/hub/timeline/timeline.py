@@ -180,7 +180,9 @@ class Timeline:
         )
         result = await asyncio.to_thread(tracker.cut, cut)
         if self._outside.open:
-            result.changed += await asyncio.to_thread(self._outside.cut, cut.seq, set(self._calls), busy)
+            outside = await asyncio.to_thread(self._outside.cut, cut.seq, set(self._calls), busy)
+            result.changed += outside.changed
+            result.missed += outside.missed
         for changed in result.changed:
             journal.record(changed)
         for gap in result.missed:
