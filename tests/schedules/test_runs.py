@@ -13,7 +13,7 @@ from bridge.hub.hub import open_hub
 from bridge.hub.schedules import runs
 from bridge.hub.settings.config import Config
 from bridge.model.calls import Edit, FileChange, Read
-from bridge.model.errors import Conflict, StorageError
+from bridge.model.errors import Conflict, Problem, StorageError
 from bridge.model.events import Usage
 from bridge.model.requests import Answer, NewMessage
 from bridge.model.schedules import NewSchedule
@@ -145,10 +145,29 @@ async def test_a_run_at_its_budget_waits_until_the_next_is_due(api, fake, clock,
     assert "$1.00" in runs_of(api, schedule)[1].note
 
 
+async def test_a_run_stays_open_through_a_usage_limit_and_its_worker(api, fake, clock, task):
+    schedule = await add(api, task, cron="@yearly")
+    await api.ok("POST", f"schedules/{schedule}/run", {})
+    (await fake.prompted()).end("failed", problem=Problem.RATE_LIMITED, error="Limit reached")
+    run = await reaches(api, schedule, "paused")
+    clock.set(api.hub.session(run.session).pause.until + 1)
+    agent = await fake.prompted(2)
+    await api.ok("POST", f"sessions/{run.session}/workers", {"task": "Look", "host": "fake", "mode": "read-only"})
+    worker = await fake.prompted(3)
+    agent.end()
+    await until(lambda: not api.hub.session(run.session).in_turn)
+    await reaches(api, schedule, "running")
+    worker.end()
+    await fake.prompted(4)
+    agent.end()
+    await reaches(api, schedule, "done")
+
+
 async def test_runs_take_turns_and_max_mode_binds_them(context, fake, clock, task):
     config = Config(sandbox="off", max_mode="ask", workers={"concurrency": 1})
     async with hub_api(replace(context, config=config)) as api:
         later, first = await add(api, task, cron="1 2 * * *"), await add(api, task, refuse_cards=True)
+        paused = await add(api, task, cron="2 2 * * *")
         clock.advance(HOUR)
         state = api.hub.session((await fake.prompted()).spec.id)
         assert (state.schedule, state.mode, state.requested_mode, state.refuse_cards) == (
@@ -158,6 +177,8 @@ async def test_runs_take_turns_and_max_mode_binds_them(context, fake, clock, tas
             True,
         )
         assert (await reaches(api, later, "queued")).session is None
+        await api.ok("PATCH", f"schedules/{paused}", {"paused": True})
+        assert (await reaches(api, paused, "stopped")).session is None
         await api.ok("POST", f"sessions/{state.id}/stop", {})
         await reaches(api, first, "stopped")
         await api.ok("DELETE", f"sessions/{(await fake.prompted(2)).spec.id}?force=true")
@@ -225,10 +246,12 @@ async def test_an_agent_s_schedule_needs_a_person_in_every_mode(api, session, ag
     with pytest.raises(Conflict, match="only at the computer"):
         api.hub.answer(card.id, Answer(answer="allow"), "chat")
     assert api.hub.schedules.list().schedules == ()
+    context.clock.advance(DAY)
     api.hub.answer(card.id, Answer(answer="allow"), "person")
     assert (await asking).accepted
     [made] = api.hub.schedules.list().schedules
     assert (made.mode, made.cwd, made.proposed_by) == ("workspace", str(workspace), session.id)
+    assert made.next_at > context.clock.now()
     api.hub.schedules.run_now(made.id)
     run = await fake.prompted(2)
     assert [each.expand for each in api.hub.replay(run.spec.id, ("message",))] == [False]

@@ -5,6 +5,7 @@ lose a time or repeat it.
 """
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Coroutine
 from typing import Any
@@ -16,7 +17,7 @@ from bridge.hub.schedules.drafting import timetable_in
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.workers.crew import Crew
 from bridge.model.causes import Cause
-from bridge.model.errors import BridgeError, NotFound, StorageError
+from bridge.model.errors import BridgeError, Conflict, NotFound, StorageError
 from bridge.model.schedules import ScheduledRun
 from bridge.model.tasks import Job, TaskScope
 
@@ -107,6 +108,14 @@ class Scheduler:
                 # Until now a person could have raised the budget. It must not cost every later run.
                 self._spawn(schedule.id, self._crew.stop(self._registry.drive(session.id), True, _OVER_BUDGET))
                 return stored
+            if session.queue and not (session.is_at_work or session.cut):
+                # After a crash between two turns, a message that nobody takes up would keep the run open for good.
+                with contextlib.suppress(Conflict):
+                    self._registry.drive(session.id).next_turn()
+        elif run and schedule.paused and not (run.by_hand or runs.session_of(self._registry, run)):
+            note = "Its schedule was paused before it began."
+            with self._book.editing(schedule.id) as stored:
+                stored.change_run(run.number, state="stopped", session=None, ended_at=now, note=note)
         # A schedule with only one time waits for a run by hand, since skipping that time would lose it.
         if is_due and (schedule.cron or not run):
             with self._book.editing(schedule.id) as stored:

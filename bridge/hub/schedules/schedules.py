@@ -73,6 +73,11 @@ class Schedules:
         return await draft(self._registry, request)
 
     def add(self, drafted: ScheduleFile) -> Schedule:
+        from bridge.hub.schedules.drafting import timetable_in
+
+        if drafted.schedule.cron:  # Its card may have waited past its first time.
+            now = self._context.clock.now()
+            drafted.plan(timetable_in(drafted.schedule).first(now), now)
         self._book.add(drafted)
         self._wake()
         return drafted.schedule
