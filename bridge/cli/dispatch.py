@@ -88,6 +88,12 @@ async def _follow(client: Client, parent: str, ids: list[str], seq: int, asker: 
         asker.note(event)
         if event["type"] == "notice":
             activity.line(event["text"], fg="yellow")
+        elif event["type"] == "paused" and client.private and event["session"] != parent:
+            # Its hub ends with this command, so nobody could raise a limit or wait for a reset.
+            activity.line(event["pause"]["text"].partition(". ")[0] + ".", fg="yellow")
+            await client.call("POST", f"sessions/{event['session']}/stop", {"drop_queue": True})
+        elif event["type"] == "paused":
+            activity.line(runnable(event["pause"]["text"]), fg="yellow")
         elif event["type"] == "card.opened" and not asker.attended and not client.private:
             hint = runnable(f"A card waits in the panel, or in `bridge attach {event['session']}`.")
             activity.line(hint, fg="yellow")

@@ -13,7 +13,7 @@ _BROKE_OFF = "(That broke off, and the model was asked again.)"
 _TODO_MARKS = {"completed": "x", "in_progress": ">", "cancelled": "-"}
 _CARD_ENDS = {
     "timeout": "nobody answered in time",
-    "unattended": "there is no terminal to ask on",
+    "unattended": "nobody is there to ask",
     "stop": "the turn was stopped",
     "mode": "the mode changed",
     "rule": "a new rule decided it",

@@ -12,12 +12,15 @@ from bridge.cli.commands.caps import DOLLARS, SECONDS, TOKENS
 from bridge.model.errors import InvalidInput, Problem
 from bridge.model.events import Message, Usage
 from bridge.model.usage_limits import LimitHit
+from bridge.scripted import script
 from bridge.server.address import Address, announce, sole_server
 from tests.caps.hosts import with_second_host
 from tests.support.api import TOKEN, SessionApi
 from tests.support.cli import bridge
 from tests.support.clock import ManualClock
 from tests.support.fake_host import fake_context
+from tests.support.processes import running_in
+from tests.support.real import machine_in
 from tests.support.repository import make_repository
 from tests.support.waiting import until
 
@@ -174,3 +177,15 @@ def test_amounts_as_people_type_them():
     for text in ("0", "-1", "nan", "inf", "1,5", "0,500", "", "5k", "9" * 400):
         with pytest.raises(click.BadParameter):
             DOLLARS(text)
+
+
+@pytest.mark.hosts
+@pytest.mark.release
+async def test_with_no_hub_the_days_limit_ends_a_run_and_a_dispatch(tmp_path, workspace):
+    steps = script.prompt([{"shell": f"touch {name}"} for name in "abcd"])
+    async with machine_in(tmp_path) as machine:
+        assert (await bridge(machine.env, "budget", "--tokens=5")).code == 0
+        for command in (("run", "--mode=full"), ("dispatch", "--no-worktree")):
+            done = await bridge(machine.env, *command, "--host=claude", steps, cwd=str(workspace))
+            assert (done.code, "limit of 5 tokens is reached" in done.err) == (1, True), done
+        assert (list(workspace.iterdir()), running_in(machine.home)) == ([], [])

@@ -4,6 +4,7 @@ import socket
 import pytest
 from aiohttp import web
 
+from bridge.cli.refusals import Refusals
 from bridge.hub.network import names, questions
 from tests.network.conftest import PUBLIC, Work
 from tests.support.waiting import until
@@ -141,6 +142,10 @@ async def test_an_unattended_session_refuses_at_once(work, fake):
     await work.shell.session.send("again", unattended=True)
     await fake.prompted(2)
     assert "Nobody is there to answer" in await work.run("curl -sS http://api.example.test")
+    refusals = Refusals()
+    for event in await work.shell.session.stored():
+        refusals.note(event)
+    assert [("api.example.test" in each["title"], each["by"]) for each in refusals.all] == [(True, "unattended")]
 
 
 async def test_a_name_that_leads_inside_gets_a_card_that_says_so(work, internet):

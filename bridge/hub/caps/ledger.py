@@ -50,7 +50,7 @@ class _Tally:
 
 
 @dataclass(slots=True)
-class _Reading:
+class _Sums:
     """Each event is read once, since the sums are asked for before every call."""
 
     seen: int = 0
@@ -61,8 +61,8 @@ class SpendingLedger:
     def __init__(self, log: EventLog, prices: Prices) -> None:
         self._log = log
         self._prices = prices
-        self._sessions = functools.lru_cache(_SESSIONS_KEPT)(lambda id, created_at: _Reading())
-        self._day: tuple[date, _Reading] | None = None
+        self._sessions = functools.lru_cache(_SESSIONS_KEPT)(lambda id, created_at: _Sums())
+        self._day: tuple[date, _Sums] | None = None
 
     def of_task(self, session: Session) -> Spent:
         """Of the session, its workers, and the sessions that it was moved from."""
@@ -77,10 +77,10 @@ class SpendingLedger:
     def of_day(self, day: date) -> dict[str, Spent]:
         """By session. `day` is today."""
         if self._day is None or self._day[0] != day:
-            self._day = day, _Reading(seen=reports.last_usage_before(self._log, start_of(day)))
+            self._day = day, _Sums(seen=reports.last_usage_before(self._log, start_of(day)))
         return {session: tally.spent for session, tally in self._read(self._day[1], None).items()}
 
-    def _read(self, reading: _Reading, session: str | None) -> defaultdict[str, _Tally]:
+    def _read(self, reading: _Sums, session: str | None) -> defaultdict[str, _Tally]:
         last = self._log.last_seq()
         for event in self._log.replay(session, _TYPES, reading.seen):
             reading.tallies[event.session].add(event, self._prices)

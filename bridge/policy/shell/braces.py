@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from bridge.policy.shell.syntax import Budget, Unsupported
+from bridge.policy.shell.syntax import Unsupported, WorkBudget
 from bridge.policy.shell.values import CLOSE, COMMA, LOOSE, NUMBER, OPEN
 
 _MAX_WORDS = 256
@@ -13,7 +13,7 @@ _find_range = re.compile(rf"{OPEN}[^{OPEN}{CLOSE}]*\.\.[^{OPEN}{CLOSE}]{{0,99}}{
 _punctuation = re.compile(f"[{OPEN}{COMMA}{CLOSE}]").finditer
 
 
-def expand_braces(word: str, budget: Budget) -> list[str]:
+def expand_braces(word: str, budget: WorkBudget) -> list[str]:
     if word.count("..") > 100:
         raise Unsupported("an unusual brace expansion")
     start = word.find(OPEN)

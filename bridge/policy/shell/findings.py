@@ -5,7 +5,7 @@ from bridge.policy.shell import variables
 from bridge.policy.shell.paths import named_by, named_in, path_use
 from bridge.policy.shell.report import PathUse, Report
 from bridge.policy.shell.state import State, inside
-from bridge.policy.shell.syntax import Budget
+from bridge.policy.shell.syntax import WorkBudget
 from bridge.policy.shell.values import ANY, HOME, PIPE, START, TOKEN, find_mark, quoted, shown
 
 _ONLY_READ = frozenset((Effect.READ,))
@@ -17,7 +17,7 @@ _MAX_MENTIONS = 2000
 
 class Findings:
     def __init__(self) -> None:
-        self.budget = Budget()
+        self.budget = WorkBudget()
         self.commands: dict[tuple[str, ...], None] = {}
         self.understood = True
         self.temporary = ""

@@ -5,7 +5,7 @@ import re
 
 from bridge.policy.shell import syntax
 from bridge.policy.shell.simple_commands import END, SimpleParser, match_redirect
-from bridge.policy.shell.syntax import Budget, Chain, Node, Redirect, Simple, Unsupported, Word
+from bridge.policy.shell.syntax import Chain, Node, Redirect, Simple, Unsupported, Word, WorkBudget
 from bridge.policy.shell.values import find_mark
 
 _keyword = re.compile(
@@ -21,7 +21,7 @@ _NOTHING = Simple([], [], [])
 _LONGEST_LINE = 1_000_000
 
 
-def parse(text: str, budget: Budget) -> Node:
+def parse(text: str, budget: WorkBudget) -> Node:
     """Several walkers follow each line. They share one tree, which none may change, and each pays for its parsing."""
     tree, steps, budget.depth = parse_once(text, budget.depth)
     budget.spend(steps)
@@ -33,7 +33,7 @@ def parse(text: str, budget: Budget) -> Node:
 @functools.lru_cache(maxsize=16)
 def parse_once(text: str, depth: int) -> tuple[Node | Unsupported, int, int]:
     """Returns the tree or the error, the steps that it took, and the depth at which it ended."""
-    budget = Budget()
+    budget = WorkBudget()
     budget.depth, before = depth, budget.steps
     tree: Node | Unsupported
     try:
@@ -43,7 +43,7 @@ def parse_once(text: str, depth: int) -> tuple[Node | Unsupported, int, int]:
     return tree, before - budget.steps, budget.depth
 
 
-def _parse(text: str, budget: Budget) -> Node:
+def _parse(text: str, budget: WorkBudget) -> Node:
     if len(text) > _LONGEST_LINE:
         raise Unsupported("too much text")
     if find_mark(text):

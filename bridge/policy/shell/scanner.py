@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 
 from bridge.policy.shell import values
-from bridge.policy.shell.syntax import Arithmetic, Budget, Node, Parameter, Part, Substitution, Unsupported, Word
+from bridge.policy.shell.syntax import Arithmetic, Node, Parameter, Part, Substitution, Unsupported, Word, WorkBudget
 
 _PLAIN = r"""[^ \t\n;&|<>()'"\\$`*?\[{~]"""
 _literal_word = re.compile(rf"""(?:({_PLAIN}++)|'([^']*+)'|"([^"\\$`]*+)")(?=[ \t\n;&|)]|\Z)""").match
@@ -27,7 +27,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "e": "\x1b", "f": "\f", 
 
 
 class Scanner(ABC):
-    def __init__(self, text: str, budget: Budget) -> None:
+    def __init__(self, text: str, budget: WorkBudget) -> None:
         self.text = text
         self.position = 0
         self.budget = budget

@@ -3,7 +3,7 @@
 import re
 
 from bridge.policy.shell.scanner import Scanner
-from bridge.policy.shell.syntax import Assignment, Budget, Node, Redirect, Simple, Unsupported, Word
+from bridge.policy.shell.syntax import Assignment, Node, Redirect, Simple, Unsupported, Word, WorkBudget
 
 END = r"(?=[ \t\n;&|<>()]|\Z)"
 _blanks = re.compile(r"(?>(?:[ \t]+|\\\n)*)(?:#[^\n]*)?").match
@@ -15,7 +15,7 @@ _lone_dash = re.compile(f"-{END}").match
 
 
 class SimpleParser(Scanner):
-    def __init__(self, text: str, budget: Budget) -> None:
+    def __init__(self, text: str, budget: WorkBudget) -> None:
         super().__init__(text, budget)
         self.heredocs: list[tuple[Redirect, str, bool]] = []
         self._substitutions = 0

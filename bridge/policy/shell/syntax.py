@@ -9,7 +9,7 @@ class Unsupported(Exception):
     """The line is outside the subset. The message names what was found."""
 
 
-class Budget:
+class WorkBudget:
     """Bounds the work done on one line, across parsing, nested shells and loops."""
 
     __slots__ = ("depth", "steps")
