@@ -1,6 +1,8 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
 import { token } from "./api/client";
+import { watchPresence } from "./away/presence";
+import { renewPush } from "./notify/device";
 import { App } from "./shell/App";
 import { listenForShortcuts } from "./shell/shortcuts";
 import { watchAttention } from "./state/attention";
@@ -29,6 +31,8 @@ followLinks();
 listenForShortcuts();
 watchAttention();
 stayConnected();
+watchPresence();
+renewPush().catch(() => undefined); // Settings shows a device that has expired.
 // It comes while the transcript does, so that no message shows plain first.
 effect(() => void (shownSessions.value.length && loadMarkdown()));
 render(<App />, document.getElementById("app") as HTMLElement);

@@ -1,3 +1,4 @@
+import { Away } from "../away/Away";
 import { CardList, leftovers } from "../cards/CardList";
 import { cards, sessions } from "../state/hub";
 import { counted } from "../ui/format";
@@ -13,6 +14,7 @@ export function HomePage() {
   return (
     <div class="scroller">
       <div class="page">
+        <Away />
         {open.length + leftovers().length > 0 && (
           <section class="stack" aria-labelledby="needs-you">
             <h1 id="needs-you">

@@ -1,5 +1,6 @@
 import { EditorSetting } from "../files/EditorSetting";
 import { HostList } from "../home/HostList";
+import { Devices } from "../notify/Devices";
 import { notificationPermission, wantNotifications, wantsNotifications } from "../state/attention";
 import { about } from "../state/hub";
 import { signOut } from "../state/signOut";
@@ -27,6 +28,7 @@ export function SettingsPage() {
           </div>
         </div>
       </section>
+      <Devices />
       <p class="muted small">bridge {about.value?.version}</p>
     </Page>
   );

@@ -1,7 +1,9 @@
 import { Bell, Plus, Search } from "lucide-preact";
+import { canPush, turnOnPush } from "../notify/device";
 import { notificationPermission, wantNotifications } from "../state/attention";
 import { cards, titleOf } from "../state/hub";
 import { address, sessionPath, shownSessions } from "../state/router";
+import { reportFailure } from "../state/toasts";
 import { IconButton, Status } from "../ui/basics";
 import { lastName } from "../ui/format";
 import { groups } from "./listed";
@@ -49,10 +51,16 @@ export function Sidebar() {
         </div>
       ))}
       {notificationPermission.value === "default" && (
-        <button class="quiet offer" onClick={() => wantNotifications(true)}>
+        <button class="quiet offer" onClick={turnOnNotifications}>
           <Bell /> Turn on notifications
         </button>
       )}
     </nav>
   );
+}
+
+function turnOnNotifications(): void {
+  wantNotifications(true);
+  // A phone puts the panel to sleep within moments, so there only push is of use.
+  if (canPush() && matchMedia("(pointer: coarse)").matches) void reportFailure(turnOnPush());
 }

@@ -26,7 +26,7 @@ export function announce(event: HubEvent): void {
   if (event.type === "card.opened") tell(event.session, needOf(event.details), event.card);
   if (event.type === "card.closed") void withdraw(event.card);
   if (event.type === "turn.started") finished.value = finished.peek().filter((id) => id !== event.session);
-  if (event.type === "turn.ended" && event.status !== "stopped") {
+  if (event.type === "turn.ended" && event.status !== "stopped" && !event.paused) {
     const session = sessions.peek().get(event.session);
     if (session?.parent) return; // its result goes to its parent
     const more = session?.awaited.length || session?.queue.some((queued) => !queued.quiet);
