@@ -50,8 +50,8 @@ class HubPort(EventsPort, CardsPort, Protocol):
     async def start(self, channel: str, level: Ceiling, *, id: str, host: str, cwd: str, title: str | None) -> None:
         """Does nothing if there is a session with that id."""
 
-    async def away_summary(self, after: int) -> AwaySummary:
-        """Tells what the person has missed, less the events up to `after`. It marks nothing as read."""
+    async def away_summary(self, after: int, since: float) -> AwaySummary:
+        """Tells what the person has missed, after that `seq` and that time. It marks nothing as read."""
 
     def was_sent(self, session: str, key: str) -> bool: ...
 

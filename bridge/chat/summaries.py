@@ -32,7 +32,8 @@ class Summaries:
 
     async def _unsent(self) -> AwaySummary:
         """An owner who never opens the panel must not get each night again on the next day."""
-        return await self._hub.away_summary(after=min(self._store.fact("summarised", 0), self._hub.last_seq()))
+        after, since = self._store.fact("summarised", (0, 0))
+        return await self._hub.away_summary(min(after, self._hub.last_seq()), since)
 
     async def run(self) -> None:
         """After days of sleep it sends one, and none for a time that passed before it was set."""
@@ -40,7 +41,7 @@ class Summaries:
             standing = self._levels.standing
             if standing.summary_at and not standing.paused:
                 due = _last_time(standing.summary_at, self._timing.clock())
-                if due > max(standing.summary_set, self._store.fact("summary_due", 0)):
+                if due > max(standing.summary_set, self._store.fact("summarised", (0, 0))[1]):
                     await self._send(due)
             await self._timing.sleep(_LOOK_SECONDS)
 
@@ -48,9 +49,7 @@ class Summaries:
         summary = await self._unsent()
         for owner in self._owners.ids() if summary.entries else ():
             self._outbox.say(owner, f"away/{due}/{owner}", _as_markdown(summary), _LASTS_SECONDS)
-        with self._store.transaction():
-            self._store.set_fact("summary_due", due)
-            self._store.set_fact("summarised", max(summary.through, self._store.fact("summarised", 0)))
+        self._store.set_fact("summarised", (summary.through, self._timing.clock()))
 
 
 def _last_time(time_of_day: str, now: float) -> float:

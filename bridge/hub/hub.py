@@ -142,7 +142,7 @@ class Hub:
     def away(self) -> "AwayReports":
         from bridge.hub.reports.away import AwayReports  # A script's hub need not load it.
 
-        return AwayReports(self.context, self.last_seq, self.cards)
+        return AwayReports(self.context, self.last_seq, self.cards, self.schedules)
 
     def _make_live(self, journal: Journal) -> LiveSession:
         act_on_answer = functools.partial(chat_plans.act_on_answer, self._registry, self._messenger)

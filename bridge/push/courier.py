@@ -7,10 +7,12 @@ So a restart loses nothing, a burst is one message, and a retry does not tell of
 import contextlib
 import logging
 
+import anyio
+
 from bridge.hub.hub import Hub
 from bridge.model.errors import NotFound, StorageError
 from bridge.push.devices import Devices, Subscriber
-from bridge.push.news import NEWS_TYPES, PushMessage, news_after
+from bridge.push.news import KEPT_SECONDS, NEWS_TYPES, PushMessage, news_after
 from bridge.push.sending import NotPushed, PushSender
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,8 @@ GATHER_SECONDS = 5
 """Lets a burst end, and a person at a terminal answer first."""
 PAUSE_SECONDS = 30
 """Between two messages, and before the first retry."""
+_LOOK_SECONDS = 60
+"""A schedule that cannot start writes nothing to the log, so it wakes nobody."""
 _LONGEST_WAIT = 15 * 60
 _LONGEST_RETRY_AFTER = 3600
 
@@ -30,14 +34,15 @@ class Courier:
         self._devices = devices
         self._sender = sender
         self._device = device
-        self._told = 0
-        """It is held here too, so that a full disk does not make a message repeat."""
+        self._told, self._told_at = 0, 0.0
+        """They are held here too, so that a full disk does not make a message repeat."""
 
     async def run(self) -> None:
         """Returns when the device is removed or has expired."""
         failures = 0
         with contextlib.suppress(NotFound):
-            self._told = min(self._devices.get(self._device).told, self._hub.last_seq())
+            stored = self._devices.get(self._device)
+            self._told, self._told_at = min(stored.told, self._hub.last_seq()), stored.told_at
             while self._devices.get(self._device).device.state != "expired":
                 try:
                     wait, failures = await self._round(), 0
@@ -48,23 +53,29 @@ class Courier:
 
     async def _round(self) -> float:
         """Returns how long to wait before the next."""
-        async for _ in self._hub.feed.follow(NEWS_TYPES, self._told):
-            break
+        await self._until_news()
         await self._clock.sleep_until(self._clock.now() + GATHER_SECONDS)
         while until := self._hub.away.attendance.looking_until():
             # They can leave sooner, by locking the phone or closing the page.
             await self._clock.sleep_until(min(until, self._clock.now() + GATHER_SECONDS))
         subscriber = self._devices.get(self._device)
-        through = self._hub.last_seq()
-        if message := await news_after(self._hub, self._told, through, subscriber.device.finished):
+        through, now = self._hub.last_seq(), self._clock.now()
+        since = max(self._told_at, now - KEPT_SECONDS)
+        if message := await news_after(self._hub, self._told, through, since, subscriber.device.finished):
             try:
                 await self.deliver(subscriber, message)
             except NotPushed as error:
                 if error.kind == "passing":
                     raise
-        self._told = through
-        self._store(self._devices.get(self._device).model_copy(update={"told": through}))
+        self._told, self._told_at = through, now
+        self._store(self._devices.get(self._device).model_copy(update={"told": through, "told_at": now}))
         return PAUSE_SECONDS if message else 0
+
+    async def _until_news(self) -> None:
+        while not self._hub.away.failed_starts(self._told_at):
+            with anyio.move_on_after(_LOOK_SECONDS):
+                async for _ in self._hub.feed.follow(NEWS_TYPES, self._told):
+                    return
 
     async def deliver(self, subscriber: Subscriber, message: PushMessage) -> None:
         """Notes the outcome with the device, as that is now: it can be changed or removed meanwhile."""

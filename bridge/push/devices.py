@@ -22,6 +22,8 @@ class Subscriber(Record):
     keys: DeviceKeys
     told: int
     """The `seq` up to which the log has nothing more for it."""
+    told_at: float
+    """The same as a time, for what is not in the log."""
 
     def with_device(self, **changes: object) -> "Subscriber":
         return self.model_copy(update={"device": self.device.model_copy(update=changes)})

@@ -59,7 +59,9 @@ class PushService:
         else:
             now = self._hub.context.clock.now()
             device = PushDevice(id=id, name=new.name or endpoint.host, service=endpoint.host, added_at=now)
-            subscriber = Subscriber(device=device, endpoint=new.endpoint, keys=new.keys, told=self._hub.last_seq())
+            subscriber = Subscriber(
+                device=device, endpoint=new.endpoint, keys=new.keys, told=self._hub.last_seq(), told_at=now
+            )
         self._devices.save(subscriber)
         self._serve(id)
         return subscriber.device

@@ -18,6 +18,7 @@ from bridge.model.errors import InvalidInput
 from bridge.model.pauses import Pause
 from bridge.push.courier import GATHER_SECONDS, PAUSE_SECONDS
 from bridge.push.endpoints import PushEndpoint
+from bridge.push.news import NEWS_TYPES
 from tests.support.api import hub_api
 from tests.support.cli import bridge
 from tests.support.push_service import Phone, push_service
@@ -38,7 +39,8 @@ async def wait_out(clock, seconds):
 
 async def caught_up(api, phone):
     file = api.hub.context.data.push / f"{phone.id}.json"
-    await until(lambda: json.loads(file.read_text())["told"] == api.hub.last_seq())
+    *_, last = api.hub.replay(None, NEWS_TYPES)
+    await until(lambda: json.loads(file.read_text())["told"] >= last.seq)
 
 
 async def device_of(api):
@@ -90,7 +92,10 @@ async def test_a_burst_is_one_message_of_what_still_holds(api, service, clock, b
     await asks.card()
     await wait_out(clock, GATHER_SECONDS)
     message = (await phone.next()).message
-    assert (message["body"], message["path"]) == ("3 sessions: 1 waiting for you, 1 paused at a limit, 1 finished.", "/")
+    assert (message["body"], message["path"]) == (
+        "3 sessions: 1 waiting for you, 1 paused at a limit, 1 finished.",
+        "/",
+    )
 
 
 async def test_finished_work_is_silent_and_can_be_left_out(api, service, clock, begin):
@@ -227,6 +232,7 @@ async def test_no_agent_reads_the_key_or_a_subscription(api, service, begin):
         assert not (await agent.call(Read((str(file),)), id=name)).allowed
 
 
+@pytest.mark.release
 async def test_the_command_line_with_no_hub_running(tmp_path, service):
     (tmp_path / "config.toml").write_text('[push]\nprivate_services = ["127.0.0.1"]\n')
     env, phone = {"BRIDGE_HOME": str(tmp_path), "HOME": str(tmp_path), "PATH": "/usr/bin:/bin"}, service.phone()

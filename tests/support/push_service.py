@@ -69,7 +69,9 @@ class LoopbackPush:
         phone = self._phones[int(request.match_info["phone"])]
         if phone.refusals:
             return phone.refusals.pop(0)
-        fields = dict(each.split("=", 1) for each in request.headers["Authorization"].removeprefix("vapid ").split(", "))
+        fields = dict(
+            each.split("=", 1) for each in request.headers["Authorization"].removeprefix("vapid ").split(", ")
+        )
         signer = _point(base64.urlsafe_b64decode(fields["k"] + "=="))
         claims = jwt.decode(fields["t"], signer, ["ES256"], audience=self.origin)
         phone.received.append(Pushed(dict(request.headers), fields["k"], claims, phone.decrypt(await request.read())))

@@ -60,8 +60,8 @@ class HubForChat:
     def answer(self, card: str, answer: Answer) -> None:
         answering.answer_card(self._registry, card, answer, "chat")
 
-    async def away_summary(self, after: int) -> AwaySummary:
-        return await self._away().summary(after=after)
+    async def away_summary(self, after: int, since: float) -> AwaySummary:
+        return await self._away().summary(after=after, since=since)
 
     def last_seq(self) -> int:
         return self._registry.log.last_seq()

@@ -10,7 +10,7 @@ from bridge.model.spending import in_dollars
 
 ACTIVITY_TYPES = (
     *("turn.ended", "turn.changes", "worker.changed", "check.changed", "decision", "card.closed"),
-    *("reviewer.answered", "usage", "paused", "resumed", "forked"),
+    *("reviewer.answered", "usage", "paused", "resumed", "cut", "forked"),
 )
 _LISTED_REFUSALS = 3
 _UNANSWERED = {"timeout": "Its card got no answer in time.", "unattended": "Nobody was there to answer its card."}
@@ -54,6 +54,9 @@ class Activity:
                 self._count("pauses")
             case events.Resumed():
                 self._count("resumes", event.by in ("reset", "move"))
+            case events.CutOff():
+                self.worked = True
+                self._count("resumes", event.cut.resumes)
             case events.Usage():
                 self.worked = True
                 self._count("tokens", event.input_tokens + event.output_tokens)

@@ -76,9 +76,10 @@ class Attendance:
 
     def _with_present_absence(self) -> tuple[Absence, ...]:
         state, end = self._state, self._last_seq()
-        if end <= state.seq:
-            return state.unread
         present = Absence(after=state.seq, through=end, since=state.time or 0, until=self._clock.now())
+        # A reload is no absence. A night with no event is one, since a schedule can have failed to start in it.
+        if end <= state.seq and present.until - present.since < ABSENCE_SECONDS:
+            return state.unread
         # One tap on a card at night must not cost the morning's summary its first half.
         glanced = state.unread and present.since - state.unread[-1].until < ABSENCE_SECONDS
         first, *rest = (*state.unread, present) if glanced else (present,)
@@ -92,7 +93,7 @@ class Attendance:
         through = end if through is None else min(through, end)
         left = (each for each in state.unread if each.through > through)
         unread = tuple(each.model_copy(update={"after": max(each.after, through)}) for each in left)
-        time = self._clock.now() if through > state.seq else state.time
+        time = self._clock.now() if through >= state.seq else state.time
         self._keep(_Attended(seq=max(state.seq, through), time=time, unread=unread))
 
     def _keep(self, state: _Attended) -> None:

@@ -11,6 +11,7 @@ from bridge.hub.context import Context
 from bridge.hub.reports.activity import ACTIVITY_TYPES, Activity, in_words, tally_of
 from bridge.hub.reports.attendance import Absence, Attendance
 from bridge.hub.reports.outcomes import outcome_of
+from bridge.hub.reports.unstarted import RunHistory, unstarted_runs
 from bridge.model import events
 from bridge.model.away import AwayEntry, AwayOutcome, AwaySummary
 from bridge.model.cards import Card
@@ -28,49 +29,66 @@ _WORDS = {"waiting": "waiting for you", "running": "still working"}
 
 
 class AwayReports:
-    def __init__(self, context: Context, last_seq: Callable[[], int], cards: Callable[[], list[Card]]) -> None:
-        self._cards = cards
+    def __init__(
+        self, context: Context, last_seq: Callable[[], int], cards: Callable[[], list[Card]], schedules: RunHistory
+    ) -> None:
         self._context = context
         self._last_seq = last_seq
+        self._cards = cards
+        self._schedules = schedules
         self.attendance = Attendance(context.data.attendance, context.clock, last_seq)
 
-    async def summary(self, hours: float | None = None, after: int = 0) -> AwaySummary:
-        """Covers the unread absences, or else that many hours. It leaves out the events up to `after`."""
-        needs = {card.session: _need_of(card) for card in reversed(self._cards())}
-        absences, end = self.attendance.absences(), self._last_seq()
-        return await asyncio.to_thread(self._summary, absences, needs, hours, after, end)
+    def failed_starts(self, since: float) -> list[AwayEntry]:
+        now = self._context.clock.now()
+        return [
+            each for each in unstarted_runs(self._schedules, lambda at: since < at <= now) if each.outcome == "failed"
+        ]
 
-    def _summary(
-        self, absences: Sequence[Absence], needs: Mapping[str, str], hours: float | None, after: int, end: int
-    ) -> AwaySummary:
-        with contextlib.closing(EventLog(self._context.data.database)) as log:
-            if hours:
-                absences = [_since(log, time.time() - hours * 3600, end)]
-            elif absences and not absences[0].since:
-                absences = [_since(log, time.time() - _FIRST_SECONDS, absences[0].through), *absences[1:]]
-            sessions = log.sessions()
-            activities = _activities(log, sessions, absences, after)
-            entries = [
-                _entry(log, each, activities[each.id], needs.get(each.id))
-                for each in sessions
-                if _is_listed(each, activities[each.id])
-            ]
-        entries.sort(key=lambda each: (_ORDER.index(each.outcome), -each.time))
-        tally = tally_of(activities.values())
+    async def summary(self, hours: float | None = None, after: int = 0, since: float = 0) -> AwaySummary:
+        """Covers the unread absences, or else that many hours. It leaves out all up to that `seq` and that time."""
+        now, absences = self._context.clock.now(), self.attendance.absences()
+        if hours:
+            absences = (await self._reaching_back(hours * 3600, self._last_seq(), now),)
+        elif absences and not absences[0].since:
+            absences = (
+                await self._reaching_back(_FIRST_SECONDS, absences[0].through, absences[0].until),
+                *absences[1:],
+            )
+        unstarted = unstarted_runs(
+            self._schedules, lambda at: any(max(each.since, since) < at <= each.until for each in absences)
+        )
+        needs = {card.session: _need_of(card) for card in reversed(self._cards())}
+        entries, activities = await asyncio.to_thread(self._read, absences, after, needs)
+        is_news = bool(unstarted) or any(activities[each.session or ""].worked for each in entries)
+        entries = sorted([*entries, *unstarted], key=lambda each: (_ORDER.index(each.outcome), -each.time))
         return AwaySummary(
             since=absences[0].since if absences else None,
             through=absences[-1].through if absences else self.attendance.seen,
             headline=_headline(entries),
+            is_news=is_news,
             entries=tuple(entries[:_MAX_ENTRIES]),
             more=max(len(entries) - _MAX_ENTRIES, 0),
-            tally=tally,
+            tally=(tally := tally_of(activities.values())),
             facts=in_words(tally),
-            is_news=any(activities[each.session].worked for each in entries if each.session),
         )
 
+    async def _reaching_back(self, seconds: float, through: int, until: float) -> Absence:
+        def find() -> int:
+            with contextlib.closing(EventLog(self._context.data.database)) as log:
+                return periods.seq_before(log, time.time() - seconds)
 
-def _since(log: EventLog, since: float, through: int) -> Absence:
-    return Absence(after=periods.seq_before(log, since), through=through, since=since, until=time.time())
+        since = self._context.clock.now() - seconds
+        return Absence(after=await asyncio.to_thread(find), through=through, since=since, until=until)
+
+    def _read(
+        self, absences: Sequence[Absence], after: int, needs: Mapping[str, str]
+    ) -> tuple[list[AwayEntry], Mapping[str, Activity]]:
+        """Blocks, and opens the log for itself."""
+        with contextlib.closing(EventLog(self._context.data.database)) as log:
+            sessions = log.sessions()
+            activities = _activities(log, sessions, absences, after)
+            listed = (each for each in sessions if _is_listed(each, activities[each.id]))
+            return [_entry(log, each, activities[each.id], needs.get(each.id)) for each in listed], activities
 
 
 def _activities(
@@ -90,9 +108,9 @@ def _activities(
 
 def _is_listed(session: Session, activity: Activity) -> bool:
     """What waits is listed however long it has waited."""
-    if session.moved_to or (session.archived and not session.schedule):
+    if session.moved_to or session.archived:
         return False
-    return activity.worked or bool(session.open_cards or session.waiting_plan or session.pause)
+    return activity.worked or bool(session.open_cards or session.waiting_plan or session.pause or session.cut)
 
 
 def _entry(log: EventLog, session: Session, activity: Activity, need: str | None) -> AwayEntry:

@@ -30,10 +30,16 @@ def outcome_of(session: Session, ended: TurnEnded | None) -> WorkOutcome:
         return WorkOutcome("paused", f"paused at a {pause.reason.replace('_', ' ')}", pause.text)
     if session.is_at_work or session.awaited:
         return WorkOutcome("running", "still working")
+    if session.check and session.check.state == "running":
+        return WorkOutcome("running", "checking")
     if result := session.worker and session.worker.result:
         if result.status == "done":
             return _finished(session, result.summary)
         return WorkOutcome(*_OF_WORKERS[result.status], result.cause or result.summary)
+    if (cut := session.cut) and cut.gave_up:
+        return WorkOutcome("failed", "cut off too often", cut.text)
+    if cut:
+        return WorkOutcome("stopped", "cut off, and waits for Continue", cut.text)
     if session.error is not None:
         return WorkOutcome("failed", "failed", session.error)
     if ended and ended.status == "stopped":

@@ -38,7 +38,8 @@ function leave(): void {
 }
 
 export function watchPresence(): void {
-  for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, arrive, { capture: true, passive: true });
+  for (const type of ["keydown", "pointerdown", "wheel"])
+    addEventListener(type, arrive, { capture: true, passive: true });
   // A browser makes up a move when the page shifts under a pointer that lies still.
   addEventListener("pointermove", (event) => (event.movementX || event.movementY) && document.hasFocus() && arrive());
   addEventListener("focus", arrive);

@@ -50,7 +50,8 @@ export function Devices() {
 function Device({ device, act }: { device: Api["PushDevice"]; act: Act }) {
   const path = `devices/${device.id}`;
   const isOwn = device.id === ownDevice.value?.id;
-  const test = () => call("POST", `${path}/test`, {}, { repeatable: true }).then(() => say("The message is on its way."));
+  const test = () =>
+    call("POST", `${path}/test`, {}, { repeatable: true }).then(() => say("The message is on its way."));
   return (
     <li class="entry">
       <div class="grow stack tight" role="group" aria-label={device.name}>

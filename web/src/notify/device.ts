@@ -17,7 +17,9 @@ export async function turnOnPush(name?: string): Promise<Api["PushDevice"]> {
   const { public_key } = await get<Api["PushStatus"]>("devices");
   // One that is left may have expired, or be tied to the key of another hub at this address.
   await (await (await manager()).getSubscription())?.unsubscribe();
-  const subscription = await (await manager())
+  const subscription = await (
+    await manager()
+  )
     .subscribe({ userVisibleOnly: true, applicationServerKey: public_key })
     .catch((error: Error) => Promise.reject(new Error(`The browser's push service cannot be used: ${error.message}`)));
   const { endpoint = "", keys } = subscription.toJSON();
