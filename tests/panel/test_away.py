@@ -27,6 +27,7 @@ SUBSCRIBE = """{
 SHOWN = (
     "navigator.serviceWorker.ready.then((w) => w.getNotifications()).then((all) => all.map((n) => [n.body, n.data]))"
 )
+HANDLED = "async (n) => { while (done.length < n) await new Promise((go) => setTimeout(go, 10)); await done.at(-1) }"
 
 
 @pytest.fixture
@@ -89,7 +90,7 @@ async def test_a_device_is_added_notified_and_signed_out(browser, api, workspace
         for count, data in enumerate((message, "not JSON"), 1):
             await protocol.send("ServiceWorker.deliverPushMessage", target | {"data": data})
             await worker.evaluate(
-                "async (n) => { while (done.length < n) await new Promise((go) => setTimeout(go, 10)); await done.at(-1) }",
+                HANDLED,
                 count,
             )
         assert sorted(await page.evaluate(SHOWN)) == [

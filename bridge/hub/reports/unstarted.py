@@ -15,7 +15,7 @@ class RunHistory(Protocol):
 
 
 def unstarted_runs(history: RunHistory, counts: Callable[[float], bool]) -> list[AwayEntry]:
-    """For each schedule, one entry for its runs that failed and one for those that were skipped, if their time counts."""
+    """Of the runs whose time counts, a schedule gets one entry for the failed and one for the skipped."""
     entries = []
     for schedule in history.list().schedules:
         try:

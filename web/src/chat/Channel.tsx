@@ -5,6 +5,7 @@ import type { Api } from "../api/types";
 import { openDialog } from "../shell/dialogs";
 import { sessionPath } from "../state/router";
 import { reportFailure, say } from "../state/toasts";
+import { SummaryTime } from "../notify/SummaryTime";
 import { Ago, Exact, HubText, IconButton, Problem } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
 import { Check, Select } from "../ui/fields";
@@ -195,12 +196,13 @@ function Owners({ channel: { owners, pairing, dropped }, act }: { channel: Statu
   );
 }
 
-function Delivery({ channel: { delivery, notices, owners }, act }: { channel: Status; act: Act }) {
+function Delivery({ channel: { delivery, notices, owners, summary_at }, act }: { channel: Status; act: Act }) {
   return (
     <div class="stack tight">
       <Check value={notices} onChange={(wanted) => act("PATCH", "", { notices: wanted })}>
         Tell me there when any session needs me or finishes
       </Check>
+      <SummaryTime time={summary_at} onChange={(time) => act("PATCH", "", { summary_at: time })} />
       <div class="row">
         {owners.length > 0 && (
           <button onClick={() => act("POST", "/test", undefined, "The test message is on its way.")}>
