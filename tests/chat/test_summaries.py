@@ -21,7 +21,7 @@ async def fail_at_the_computer(rig, title):
 async def test_on_request_and_once_a_day(rig):
     assert await rig.ask("/away") == "Nothing happened while you were away."
     await fail_at_the_computer(rig, "Monday's `work`")
-    told = "*While you were away:* 1 failed.\n\n- `Monday's 'work'` in `project`: failed\n\nIn all: 1 turn failed."
+    told = "*While you were away:* 1 failed.\n\n• `Monday's 'work'` in `project`: failed\n\nIn all: 1 turn failed."
     assert await rig.ask("/away") == told
 
     await rig.change(summary_at=f"{datetime.fromtimestamp(rig.now) - timedelta(hours=2):%H:%M}")

@@ -32,6 +32,7 @@ async def test_a_night(context, clock, begin, side_of, capsys):
     async with hub_api(context) as api:
         await finish(*await begin(api, "watched"))
         await api.ok("PUT", "presence", {"page": "a"})
+        await api.ok("POST", "away/dismiss", {})
         left = clock.now()
         clock.advance(8 * 3600)
         done, agent = await begin(api, "done")
@@ -92,7 +93,7 @@ async def test_a_schedule_that_cannot_start_is_told_though_the_log_has_nothing(c
     async with hub_api(context) as api:
         await api.ok("POST", "devices", phone.subscription)
         await api.ok("PUT", "presence", {"page": "a"})
-        task = {"cron": "0 0 1 1 *", "host": "fake", "cwd": str(workspace), "text": "Tidy up"}
+        task = {"cron": "0 0 1 1 *", "host": "fake", "cwd": str(workspace), "text": "a", "title": "Tidy up"}
         schedule = (await api.ok("POST", "schedules", task))["id"]
         shutil.rmtree(workspace)
         clock.advance(3600)

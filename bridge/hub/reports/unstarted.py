@@ -32,7 +32,7 @@ def unstarted_runs(history: RunHistory, counts: Callable[[float], bool]) -> list
 def _entry(schedule: Schedule, last: ScheduledRun, status: str, times: int) -> AwayEntry:
     return AwayEntry(
         session=None,
-        title=schedule.title or " ".join(schedule.text.split())[:80],
+        title=schedule.title or schedule.summary,  # Its text has not been through the masking of keys.
         host=schedule.host,
         project=schedule.cwd,
         schedule=schedule.id,

@@ -21,7 +21,12 @@ const LOOKS: Record<Entry["outcome"], string> = {
 };
 
 const when = (time: number) =>
-  new Date(time * 1000).toLocaleString(undefined, { weekday: "short", hour: "numeric", minute: "2-digit" });
+  new Date(time * 1000).toLocaleString(undefined, {
+    month: "short",
+    day: "numeric",
+    hour: "numeric",
+    minute: "2-digit",
+  });
 const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function Summary({ summary, reload }: { summary: Api["AwaySummary"]; reload: () => void }) {

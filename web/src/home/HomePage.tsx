@@ -14,7 +14,6 @@ export function HomePage() {
   return (
     <div class="scroller">
       <div class="page">
-        <Away />
         {open.length + leftovers().length > 0 && (
           <section class="stack" aria-labelledby="needs-you">
             <h1 id="needs-you">
@@ -28,6 +27,8 @@ export function HomePage() {
             <CardList />
           </section>
         )}
+        {/* It loads late, and above the cards it would move their buttons under the pointer. */}
+        <Away />
         <NewSession heading={firstRun ? "Start your first session" : "New session"} />
         {firstRun ? <HostList /> : <SessionList />}
       </div>

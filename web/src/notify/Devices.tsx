@@ -58,7 +58,7 @@ function Device({ device, act }: { device: Api["PushDevice"]; act: Act }) {
         <div class="row">
           <strong class="cut">{device.name}</strong>
           {isOwn && <span class="tag">this device</span>}
-          <span class="facts grow">
+          <span class="facts">
             <span>{device.service}</span>
             {device.last_sent_at && (
               <span>
