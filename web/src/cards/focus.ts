@@ -32,5 +32,7 @@ function moveFocus(area: HTMLElement, card: string, answered: boolean): void {
   const prompt = area.querySelector<HTMLTextAreaElement>(".dock textarea[data-prompt]");
   const free = answered && !prompt?.value && matchMedia("(pointer: fine)").matches ? prompt : null;
   const nowhere = area.querySelector<HTMLElement>(".conversation > .scroller") ?? area;
-  (area.querySelector<HTMLElement>(".card") ?? free ?? nowhere).focus({ preventScroll: true });
+  // In a narrow pane, an aside hides the conversation.
+  const places = [area.querySelector<HTMLElement>(".card"), free, nowhere, area.querySelector<HTMLElement>(".aside")];
+  places.find((place) => place?.getClientRects().length)?.focus({ preventScroll: true });
 }
