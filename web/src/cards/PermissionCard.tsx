@@ -1,17 +1,14 @@
 import { useId } from "preact/hooks";
 import type { Api } from "../api/types";
 import { sessions } from "../state/hub";
-import { Exact, HubText } from "../ui/basics";
-import { Diff } from "../ui/Diff";
+import { HubText } from "../ui/basics";
 import { Check } from "../ui/fields";
 import { withTilde } from "../ui/format";
-import { Reason } from "../ui/Reason";
 import { RouteFields } from "../workers/RouteFields";
 import { AnswerButton } from "./AnswerButton";
 import type { CardProps } from "./answering";
+import { CallDetails, isSchedule, leaves } from "./CallDetails";
 import { Refusal, toggledReason } from "./Refusal";
-
-const leaves = ({ run }: Api["Permission"]) => run?.sandbox === "open";
 
 function changesOfPush({ input, tool }: Api["Permission"]): string[] {
   return tool === "git push" ? ((input.refs ?? []) as { change: string }[]).map(({ change }) => change) : [];
@@ -27,6 +24,7 @@ function headingOf(permission: Api["Permission"]): string {
   const { command, diff, effect, input, tool, route } = permission;
   const pushed = changesOfPush(permission);
   if (route) return "Dispatch this worker?";
+  if (isSchedule(permission)) return "Run this by itself, on a schedule?";
   if (leaves(permission)) return "Leave the sandbox to run this?";
   if (pushed.includes("delete")) return "Delete this on the remote?";
   if (pushed.length) return pushed.includes("force") ? "Force-push this?" : "Push this?";
@@ -45,10 +43,7 @@ export function PermissionCard({ card, answering }: CardProps) {
   const ruleId = useId();
   const { permission } = card;
   if (!permission) return null;
-  const { command, cwd, diff, always, folders, route, run } = permission;
-  const shown = command ?? (permission.tool === "Network" ? (permission.input.made_by as string | null) : null);
-  const workspace = sessions.value.get(card.session)?.cwd;
-  const outside = permission.paths.filter((path) => !`${path}/`.startsWith(`${workspace}/`));
+  const { always, folders, route } = permission;
   return (
     <>
       <h2>
@@ -62,27 +57,7 @@ export function PermissionCard({ card, answering }: CardProps) {
           onChange={(route) => enter({ route })}
         />
       )}
-      {!route && (command !== null || !diff) && (
-        <pre class="exact">
-          <Exact text={shown ?? JSON.stringify(permission.input, null, 2)} />
-        </pre>
-      )}
-      {diff && (
-        <div class="framed" tabIndex={0}>
-          <Diff diff={diff} />
-        </div>
-      )}
-      {cwd && cwd !== workspace && <Paths label="Starts in" paths={[cwd]} />}
-      {run?.sandbox !== "confined" && outside.length > 0 && <Paths label="Outside the workspace" paths={outside} />}
-      {permission.run_summary && (
-        <p class={leaves(permission) ? "notice failure" : "small"}>
-          <Exact text={permission.run_summary} />
-        </p>
-      )}
-      {/* Where no plan and no diff say what happens, the reason does. */}
-      <p class={run || diff ? "muted small" : "small"}>
-        <Reason text={permission.reason} session={card.session} /> <span class="tag">{permission.rule}</span>
-      </p>
+      <CallDetails permission={permission} session={card.session} />
       {folders.length > 0 && (
         <Check value={addFolders} onChange={(addFolders) => enter({ addFolders })}>
           Add <code>{folders.map(withTilde).join(", ")}</code> to this session's workspace
@@ -130,12 +105,3 @@ export function PermissionCard({ card, answering }: CardProps) {
     </>
   );
 }
-
-const Paths = ({ label, paths }: { label: string; paths: string[] }) => (
-  <p class="small">
-    {label}:{" "}
-    <code>
-      <Exact text={paths.join(", ")} />
-    </code>
-  </p>
-);

@@ -4,7 +4,7 @@ import { openDialog } from "../shell/dialogs";
 import { setCardDraft } from "../state/cardDrafts";
 import { editPlan, shownPlan } from "../state/plans";
 import { Exact } from "../ui/basics";
-import { modeOptions, Select } from "../ui/fields";
+import { modeChoices, Select } from "../ui/fields";
 import { typing } from "../ui/hooks";
 import { Markdown } from "../ui/Markdown";
 import { AnswerButton } from "./AnswerButton";
@@ -72,7 +72,7 @@ export function PlanCard({ card, answering }: CardProps) {
           label="Mode after approval"
           value={mode}
           onChange={(mode) => editPlan(card.id, { mode })}
-          options={modeOptions}
+          options={modeChoices()}
         />
         <span class="grow" />
         <button aria-expanded={draft.reason !== undefined} onClick={() => enter(toggledReason(answering))}>

@@ -9,7 +9,7 @@ import { excerpt } from "../ui/format";
 export function messagesOf(session: string): Words[] {
   const { transcript } = follow(session);
   void transcript.revision.value;
-  return transcript.items.filter(isAsked);
+  return transcript.items.filter(isAsked).filter((words) => !words.resumes);
 }
 
 export const quoted = ({ text, files }: Words) => (text.trim() ? `“${excerpt(text)}”` : (files[0]?.name ?? "an image"));

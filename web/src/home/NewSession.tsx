@@ -1,4 +1,4 @@
-import { Folder, GitBranch, SlidersHorizontal, X } from "lucide-preact";
+import { Folder, Gauge, GitBranch, SlidersHorizontal, X } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { call, PATIENTLY } from "../api/client";
 import type { Mode, Session } from "../api/types";
@@ -8,6 +8,9 @@ import { draftOf } from "../session/drafts";
 import { ModeLine } from "../session/ModeSwitch";
 import { sendDraft } from "../session/slash";
 import { openDialog } from "../shell/dialogs";
+import { budgetText } from "../spending/budget";
+import type { StartLimits } from "../spending/dialogs";
+import { openStartLimits } from "../spending/open";
 import { create } from "../state/actions";
 import { useDraft } from "../state/drafts";
 import { about, keep, recentFolders } from "../state/hub";
@@ -16,11 +19,12 @@ import { stored } from "../state/stored";
 import { reportFailure } from "../state/toasts";
 import { IconButton, Problem } from "../ui/basics";
 import { DemoPrompts } from "../ui/DemoPrompts";
-import { Check, hostOptions, modeOptions, Select } from "../ui/fields";
+import { Check, hostOptions, modeChoices, Select } from "../ui/fields";
 import { lastName, MODE_LABELS, withTilde } from "../ui/format";
 import { useTask } from "../ui/hooks";
 import { lazy } from "../ui/lazy";
 import { AgentInput, choiceOf, EffortSelect, ModelInput, orNulls, type ModelChoice } from "../ui/modelFields";
+import { foldOf } from "../ui/modes";
 import type { Start } from "./start";
 
 const StartPicker = lazy(async () => (await import("./StartPicker")).StartPicker);
@@ -34,6 +38,8 @@ interface Choices extends Partial<ModelChoice> {
   defaultThen?: Mode;
   worktree: boolean;
 }
+
+const NO_LIMITS: StartLimits = { budget: null, refuse_cards: false };
 
 const last = stored<Choices>("new-session", { cwd: "", host: "", model: "", mode: null, worktree: false });
 const choose = (change: Partial<Choices>) => (last.value = { ...last.value, ...change });
@@ -59,9 +65,13 @@ export function NewSession({ heading }: { heading: string }) {
   const [chosen, setChosen] = useDraft<(Start & { cwd: string }) | null>("new.start", null);
   const from = chosen?.cwd === cwd ? chosen : null;
 
+  const [limits, setLimits] = useDraft("new.limits", NO_LIMITS);
+  const limitsText = [budgetText(limits.budget), limits.refuse_cards && "refuses cards"].filter(Boolean).join(", ");
+  const pickLimits = () => openStartLimits({ value: limits, onChange: setLimits });
+
   const startIn = async (folder: string) => {
     const text = draft.text.value;
-    const request = { host, cwd: folder, mode, worktree: worktree || !!from, ...orNulls(choice) };
+    const request = { host, cwd: folder, mode, worktree: worktree || !!from, ...orNulls(choice), ...limits };
     // Another branch can have other commands.
     if (!from && /^\s*\//.test(text))
       await call("POST", "commands/check", { host, cwd: folder, mode, text }, { repeatable: true });
@@ -82,6 +92,7 @@ export function NewSession({ heading }: { heading: string }) {
     const own = draftOf(id);
     await draft.handTo(own);
     setChosen(null);
+    setLimits(NO_LIMITS);
     // Full access is chosen anew each time.
     if (mode === "full") chooseMode(defaultMode);
     go(sessionPath(id));
@@ -134,7 +145,7 @@ export function NewSession({ heading }: { heading: string }) {
         ) : (
           <IconButton icon={SlidersHorizontal} label="Effort and agent" onClick={showMore} />
         )}
-        <Select label="Mode" value={mode} onChange={chooseMode} options={modeOptions} />
+        <Select label="Mode" value={mode} onChange={chooseMode} options={modeChoices()} />
         {from ? (
           <span class="chip" title={from.title ?? from.name}>
             <GitBranch />
@@ -155,6 +166,13 @@ export function NewSession({ heading }: { heading: string }) {
             />
           </>
         )}
+        {limitsText ? (
+          <button type="button" class="chip" title="Limits" onClick={pickLimits}>
+            <Gauge /> <span class="cut">{limitsText}</span>
+          </button>
+        ) : (
+          <IconButton icon={Gauge} label="Limits" onClick={pickLimits} />
+        )}
         <span class="grow" />
         <button
           class="primary"
@@ -167,7 +185,7 @@ export function NewSession({ heading }: { heading: string }) {
         </button>
       </PromptBox>
       <Problem text={task.problem} />
-      <ModeLine mode={mode} sandboxed={about.value?.sandbox.available ?? false} />
+      <ModeLine {...foldOf(mode)} sandboxed={about.value?.sandbox.available ?? false} />
       {recommended && (
         <p class="muted small">
           Recommended: {MODE_LABELS[recommended]}. The agent edits, installs and tests inside the sandbox, and asks only

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { withQuery } from "../api/client";
 import type { Api } from "../api/types";
+import { canOverrule, Overrule, ReviewText } from "../reviewer/Reviewed";
 import { outcomeOf } from "../session/ToolRow";
 import { connection } from "../state/connection";
 import { cards, hostTitle, newestFirst, sessions, titleOf } from "../state/hub";
@@ -61,15 +62,19 @@ export function AuditPage() {
 }
 
 function Decisions({ search, before }: { search: string; before?: number }) {
-  const version = [connection.value, ...cards.value.map((card) => card.id)].join();
-  const { data, problem } = useLoaded<Api["AuditPage"]>(before ? `${search}&before=${before}` : search, version);
+  const reviewed = [...sessions.value.values()].flatMap((session) => Object.keys(session.with_reviewer));
+  const version = [connection.value, ...cards.value.map((card) => card.id), ...reviewed].join();
+  const { data, problem, reload } = useLoaded<Api["AuditPage"]>(
+    before ? `${search}&before=${before}` : search,
+    version,
+  );
   const [more, setMore] = useState(false);
   return (
     <>
       <Problem text={problem} />
       {data?.decisions.length === 0 && <Empty>No decisions match.</Empty>}
       {data?.decisions.map((entry) => (
-        <Decision key={entry.seq} entry={entry} />
+        <Decision key={entry.seq} entry={entry} onChange={reload} />
       ))}
       {data?.next && more && <Decisions search={search} before={data.next} />}
       {data?.next && !more && (
@@ -81,12 +86,18 @@ function Decisions({ search, before }: { search: string; before?: number }) {
   );
 }
 
-function Decision({ entry }: { entry: Api["AuditEntry"] }) {
+function Decision({ entry, onChange }: { entry: Api["AuditEntry"]; onChange: () => void }) {
+  const exact = (
+    <pre class="exact">
+      <Exact text={[entry.command ?? (entry.title || entry.tool), ...entry.paths].join("\n")} />
+    </pre>
+  );
   const summary = (
     <>
       <Outcome outcome={entry.outcome} />
       <span class="tool">{toolName(entry.tool)}</span>
       <span class="subject grow">{entry.title}</span>
+      {entry.review && <span class="tag">reviewed</span>}
       <span class="muted roomy">{entry.rule}</span>
       <span class="roomy">
         <ModeTag mode={entry.mode} />
@@ -99,13 +110,21 @@ function Decision({ entry }: { entry: Api["AuditEntry"] }) {
   return (
     <Fold summary={summary}>
       <div class="stack tight">
-        <pre class="exact">
-          <Exact text={[entry.command ?? (entry.title || entry.tool), ...entry.paths].join("\n")} />
-        </pre>
+        {exact}
         <p>
           <Reason text={entry.reason} session={entry.session} />{" "}
           {entry.card && `The card was ${outcomeOf(entry.card)}.`}
         </p>
+        {entry.review && (
+          <p>
+            <ReviewText review={entry.review} />{" "}
+            {entry.card && canOverrule(entry.review, entry.card) && (
+              <Overrule card={entry.card.id} done={entry.overruled} review={entry.review} onDone={onChange}>
+                {exact}
+              </Overrule>
+            )}
+          </p>
+        )}
         <p class="muted small">
           {entry.tool} · {entry.effect} · rule {entry.rule} · {entry.mode} · {hostTitle(entry.host)} ·{" "}
           {moment(entry.time)} · <a href={sessionPath(entry.session)}>{titleOf(sessions.value.get(entry.session))}</a>

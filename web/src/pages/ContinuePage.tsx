@@ -5,7 +5,7 @@ import { create } from "../state/actions";
 import { about, hostTitle } from "../state/hub";
 import { go, sessionPath } from "../state/router";
 import { Ago, Empty, Page, Problem } from "../ui/basics";
-import { modeOptions, Select } from "../ui/fields";
+import { modeChoices, Select } from "../ui/fields";
 import { groupBy } from "../ui/format";
 import { typing, useLoaded, useTask } from "../ui/hooks";
 
@@ -32,7 +32,7 @@ export function ContinuePage() {
           onInput={typing(setText)}
         />
         <span class="muted">Continue in</span>
-        <Select label="Mode" value={mode} onChange={setMode} options={modeOptions} />
+        <Select label="Mode" value={mode} onChange={setMode} options={modeChoices()} />
       </div>
       <Problem text={problem} />
       {shown?.length === 0 && <Empty>No conversations were found.</Empty>}

@@ -1,6 +1,8 @@
 import { useState } from "preact/hooks";
 import { withQuery } from "../api/client";
 import type { Api } from "../api/types";
+import { UsageWindows } from "../pauses/UsageWindows";
+import { Today } from "../spending/Today";
 import { about, hostTitle } from "../state/hub";
 import { Empty, Page, Problem } from "../ui/basics";
 import { Select } from "../ui/fields";
@@ -35,7 +37,10 @@ export function UsagePage() {
   const unpriced = byHost.filter(([, own]) => own.some((row) => row.unpriced_tokens)).map(([host]) => hostTitle(host));
   return (
     <Page title="Usage" lead="What sessions in bridge have used. Prices are the hosts' own estimates, not your bill.">
+      <Today />
+      <UsageWindows />
       <div class="row">
+        <h2 class="grow">By day</h2>
         <Select
           label="Period"
           value={days}

@@ -18,7 +18,7 @@ export function Composer({ session }: { session: Session }) {
   const send = (steer: boolean) =>
     draft.isEmpty || task.run(async () => (await openSlashDialog(session, draft)) || sendDraft(session.id, steer));
   const busy = isBusy(session);
-  const queues = session.in_turn || session.worker?.state === "queued";
+  const queues = session.in_turn || !!session.pause || session.worker?.state === "queued";
   return (
     <>
       <Answer draft={draft} />

@@ -3,6 +3,8 @@ import type { Api, Session } from "../api/types";
 import { openFiles } from "../files/open";
 import { openPreview } from "../preview/open";
 import { PullLink } from "../pulls/open";
+import { budgetText } from "../spending/budget";
+import { openSpending } from "../spending/open";
 import { asideOf, closeAside } from "../state/aside";
 import { hostTitle, projectOf, sessions, titleOf } from "../state/hub";
 import { changesPath, closePanes, sessionPath, shownSessions } from "../state/router";
@@ -14,6 +16,7 @@ import { commandsFor, openChangeModel } from "./commands";
 
 export function Header({ session }: { session: Session }) {
   const { model, effort, agent } = session;
+  const limit = budgetText(session.budget);
   const source = sessions.value.get(session.forked_from ?? "");
   return (
     <header class="pane-header of-session">
@@ -53,8 +56,15 @@ export function Header({ session }: { session: Session }) {
             </a>
           )}
           {session.channel && <span class="tag">from chat</span>}
+          {session.schedule && <a href="/schedules">scheduled run</a>}
+          {session.refuse_cards && <span class="tag">refuses cards</span>}
           {session.archived && <span class="tag">archived</span>}
           <Spending usage={session.usage} />
+          {limit && (
+            <button class="fact" title="Change the spending limit" onClick={() => openSpending(session)}>
+              limit {limit}
+            </button>
+          )}
         </div>
       </div>
       <AsideButton session={session.id} title="Files" icon={FolderTree} onOpen={openFiles} />

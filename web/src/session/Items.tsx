@@ -1,14 +1,16 @@
 import { useMemo } from "preact/hooks";
+import type { Api } from "../api/types";
 import { MessageActions } from "../history/MessageActions";
 import { Rewound } from "../history/Rewound";
 import { TurnChanges } from "../history/TurnChanges";
+import { CutRemark } from "../pauses/Continue";
 import { openDialog } from "../shell/dialogs";
 import { hostTitle, sessions, titleOf } from "../state/hub";
 import { sessionPath } from "../state/router";
 import type { Item, Remark, SettledCard } from "../state/items";
 import { HubText } from "../ui/basics";
 import { Fold } from "../ui/Fold";
-import { excerpt, MODE_LABELS, short } from "../ui/format";
+import { excerpt, MODE_LABELS, moment, short } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { StoredImage } from "../ui/StoredImage";
 import { ArrivedResult } from "../workers/ResultView";
@@ -36,6 +38,12 @@ function ItemView({ item, session, rewound = false }: Place & { item: Item }) {
 function drawn(item: Item, session: string, rewound: boolean) {
   switch (item.kind) {
     case "user":
+      if (item.resumes)
+        return (
+          <Fold class="step" summary="Told to go on from where it was cut">
+            <p class="typed small">{item.text}</p>
+          </Fold>
+        );
       return (
         <div class="request">
           <UserMessage words={item} session={session} />
@@ -94,11 +102,29 @@ function Settled({ item: { card, closed } }: { item: SettledCard }) {
   );
 }
 
+const AFTER_PAUSE: Record<Api["Resumed"]["by"], string> = {
+  reset: "Resumed",
+  person: "Resumed by you",
+  stop: "Stopped while paused",
+  move: "Moved to another host",
+};
+
 function RemarkView({ event }: { event: Remark["event"] }) {
   if (event.type === "mode.changed") {
     const who = event.capped ? `. ${event.capped}` : event.by === "model" ? ", at the agent's request" : "";
-    return <p class="remark">{`Mode: ${MODE_LABELS[event.mode]}${who}`}</p>;
+    return (
+      <p class="remark">
+        <span>
+          <HubText text={`Mode: ${MODE_LABELS[event.mode]}${who}`} />
+        </span>
+      </p>
+    );
   }
+  if (event.type === "cut") return <CutRemark cut={event.cut} />;
+  if (event.type === "paused") {
+    return <p class="remark">{`Paused at a ${event.pause.reason.replace("_", " ")}, ${moment(event.time)}`}</p>;
+  }
+  if (event.type === "resumed") return <p class="remark">{`${AFTER_PAUSE[event.by]}, ${moment(event.time)}`}</p>;
   if (event.type === "message") return <ArrivedResult message={event} />;
   if (event.type === "message.expanded") return <Expansion event={event} />;
   if (event.type === "compacted") {

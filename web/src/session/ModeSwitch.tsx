@@ -2,24 +2,29 @@ import { ShieldAlert, ShieldCheck, ShieldOff } from "lucide-preact";
 import type { Mode, Session } from "../api/types";
 import { setMode } from "../state/actions";
 import { about } from "../state/hub";
+import { HubText } from "../ui/basics";
 import { MODE_LABELS, MODES } from "../ui/format";
+import { foldOf } from "../ui/modes";
 
 /** Buttons and not radios, whose arrow keys would put the session in every mode on the way. */
 export function ModeSwitch({ session }: { session: Session }) {
   return (
     <div class="segments modes" role="group" aria-label="Mode">
-      {MODES.map((mode) => (
-        <button
-          key={mode}
-          type="button"
-          class={`mode-${mode}`}
-          aria-pressed={mode === session.mode}
-          title={about.value?.modes[mode]}
-          onClick={() => setMode(session.id, mode)}
-        >
-          {MODE_LABELS[mode]}
-        </button>
-      ))}
+      {MODES.map((mode) => {
+        const cap = mode === session.mode ? null : foldOf(mode).cap;
+        return (
+          <button
+            key={mode}
+            type="button"
+            class={cap ? "beyond" : `mode-${mode}`}
+            aria-pressed={mode === session.mode}
+            title={cap ?? about.value?.modes[mode]}
+            onClick={() => setMode(session.id, mode)}
+          >
+            {MODE_LABELS[mode]}
+          </button>
+        );
+      })}
     </div>
   );
 }
@@ -36,7 +41,12 @@ export function ModeLine({ mode, sandboxed, cap }: { mode: Mode; sandboxed: bool
       <a class={tone} href="/settings" title={about.value?.sandbox.summary}>
         <Shield /> {backing}
       </a>{" "}
-      {about.value?.modes[mode]} {cap && <strong class="caution">{cap}</strong>}
+      {about.value?.modes[mode]}{" "}
+      {cap && (
+        <strong class="caution">
+          <HubText text={cap} />
+        </strong>
+      )}
     </p>
   );
 }

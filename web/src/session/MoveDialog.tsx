@@ -28,7 +28,8 @@ export function MoveDialog(props: {
   // A plan's mode is kept on its card, and an older choice must not replace that.
   const [forPlan, forSession] = [useState(props.mode ?? "ask"), useDraft(`${name}.mode`, session?.mode ?? "ask")];
   const [mode, setMode] = plan ? forPlan : forSession;
-  const cutShort = !plan && session?.status !== "idle";
+  // A paused session's queue goes along, and holds the message with which its work goes on.
+  const cutShort = !plan && session?.status !== "idle" && !session?.pause;
   const [text, setText] = useDraft(`${name}.text`, cutShort ? "Carry on from where the work stopped." : "");
   const submit = async () => {
     await move(id, { host, mode, plan, ...orNulls(choice), effort: choice.effort, text: text.trim() || null });

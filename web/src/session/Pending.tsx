@@ -48,10 +48,12 @@ export function Todos({ todos }: { todos: Api["Todo"][] }) {
 
 export function Queue({ session, transcript }: { session: string; transcript: Transcript }) {
   void transcript.revision.value;
-  if (!transcript.queued.size) return null;
+  // The message with which a cut turn goes on is the hub's, and Stop is what ends it.
+  const queued = [...transcript.queued.values()].filter((message) => !message.resumes);
+  if (!queued.length) return null;
   return (
     <ul class="queue" aria-label="Queued messages">
-      {[...transcript.queued.values()].map((message) => (
+      {queued.map((message) => (
         <li key={message.id}>
           <span class="tag">queued</span>
           <span class="cut grow">{message.text}</span>

@@ -1,6 +1,8 @@
 import { useEffect } from "preact/hooks";
 import { CheckFold, SetupNotice } from "../checks/Runs";
 import { FileLinks } from "../files/FileLinks";
+import { Continue } from "../pauses/Continue";
+import { Paused } from "../pauses/Paused";
 import { previewingLinks } from "../preview/open";
 import { Processes } from "../processes/Processes";
 import { asideOf } from "../state/aside";
@@ -66,6 +68,8 @@ function Pane({ id }: { id: string }) {
                 <Todos todos={session.todos} />
                 <Queue session={id} transcript={followed.transcript} />
               </div>
+              <Paused session={session} />
+              <Continue session={session} />
               {ended && <Unsent session={id} />}
               {ended ? <Ending session={session} transcript={followed.transcript} /> : <Composer session={session} />}
             </div>

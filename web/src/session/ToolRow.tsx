@@ -1,7 +1,8 @@
-import { Ban, Check, CirclePause, LoaderCircle, X } from "lucide-preact";
+import { Ban, Check, CirclePause, LoaderCircle, ScanEye, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Api } from "../api/types";
+import { Reviewed } from "../reviewer/Reviewed";
 import type { Item, Request, ToolCall } from "../state/items";
 import { Counts, Diff } from "../ui/Diff";
 import { Fold } from "../ui/Fold";
@@ -24,11 +25,14 @@ const SETTLERS: Record<string, string> = {
   restart: "expired when the hub restarted",
 };
 
+const ANSWERERS: Record<string, string> = { rule: "a new rule", reviewer: "the reviewer" };
+
 export const outcomeOf = ({ by, outcome }: Pick<Api["CardClosed"], "by" | "outcome">) =>
-  SETTLERS[by] ?? `${outcome === "allow" ? "allowed" : "denied"} by ${by === "rule" ? "a new rule" : "you"}`;
+  SETTLERS[by] ?? `${outcome === "allow" ? "allowed" : "denied"} by ${ANSWERERS[by] ?? "you"}`;
 
 const MARKS = {
   running: [LoaderCircle, "Running"],
+  reviewing: [ScanEye, "With the reviewer"],
   waiting: [CirclePause, "Waiting for you"],
   done: [Check, "Done"],
   failed: [X, "Failed"],
@@ -39,14 +43,16 @@ const isAwaited = ({ decision, closed }: Request) => decision.decision === "ask"
 const isRefused = ({ decision, closed }: Request) =>
   decision.decision === "deny" || (closed !== undefined && closed.outcome !== "allow");
 
-function verdictOn({ decision, closed }: Request): string {
+function verdictOn({ decision, closed, withReviewer }: Request): string {
+  if (withReviewer) return "with the reviewer";
   if (decision.decision === "ask") return closed ? outcomeOf(closed) : "waiting for you";
   return decision.decision === "allow" ? "allowed" : "refused";
 }
 
-function stateOf({ decision, card, closed, finished, requests }: ToolCall): keyof typeof MARKS {
+function stateOf({ decision, card, closed, finished, requests, withReviewer }: ToolCall): keyof typeof MARKS {
   if (decision?.decision === "deny" || (card?.permission && closed && closed.outcome !== "allow")) return "refused";
   if (finished) return finished.ok ? "done" : "failed";
+  if (withReviewer || requests.some((request) => request.withReviewer)) return "reviewing";
   return (card && !closed) || requests.some(isAwaited) ? "waiting" : "running";
 }
 
@@ -70,7 +76,7 @@ export function ToolRow({ call, inner }: { call: ToolCall; inner: (items: Item[]
         {finished?.diff ? <Diff diff={finished.diff} /> : <Details call={call} />}
       </Fold>
       <LiveOutput call={call} />
-      {state === "refused" && decision && (
+      {state === "refused" && decision && closed?.by !== "reviewer" && (
         <p class="refusal">
           {decision.decision === "deny" || !closed ? (
             <Reason text={decision.reason} session={decision.session} />
@@ -82,18 +88,24 @@ export function ToolRow({ call, inner }: { call: ToolCall; inner: (items: Item[]
           <span class="tag">{decision.rule}</span>
         </p>
       )}
-      {call.requests.filter(isRefused).map((request) => (
-        <p class="refusal" key={request.decision.call}>
-          <strong>
-            {request.decision.title}: {verdictOn(request)}.
-          </strong>{" "}
-          {request.decision.decision === "deny" ? (
-            <Reason text={request.decision.reason} session={request.decision.session} />
-          ) : (
-            request.closed?.message
-          )}{" "}
-          <span class="tag">{request.decision.rule}</span>
-        </p>
+      <Reviewed carded={call} />
+      {call.requests
+        .filter((request) => isRefused(request) && request.closed?.by !== "reviewer")
+        .map((request) => (
+          <p class="refusal" key={request.decision.call}>
+            <strong>
+              {request.decision.title}: {verdictOn(request)}.
+            </strong>{" "}
+            {request.decision.decision === "deny" ? (
+              <Reason text={request.decision.reason} session={request.decision.session} />
+            ) : (
+              request.closed?.message
+            )}{" "}
+            <span class="tag">{request.decision.rule}</span>
+          </p>
+        ))}
+      {call.requests.map((request) => (
+        <Reviewed key={request.decision.call} carded={request} subject={request.decision.title} />
       ))}
       {children.length > 0 && <Subagent steps={children} inner={inner} />}
     </div>

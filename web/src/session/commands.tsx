@@ -6,6 +6,7 @@ import { openFork, openRewind, openUndo } from "../history/open";
 import { openNewPull, openPush, pullOf } from "../pulls/open";
 import { openDialog } from "../shell/dialogs";
 import { OpenBeside } from "../shell/Picker";
+import { openRefuseCards, openSpending } from "../spending/open";
 import { change, compact } from "../state/actions";
 import { hasEnded } from "../state/hub";
 import { go, MAX_PANES, pullPath, shownSessions } from "../state/router";
@@ -57,6 +58,8 @@ export function commandsFor(session: Session): Command[] {
       label: "Ports",
       run: () => openDialog((props) => <PortsDialog session={session} {...props} />),
     },
+    !hasEnded(session) && { label: "Spending limits", run: () => openSpending(session) },
+    !hasEnded(session) && !session.refuse_cards && { label: "Refuse all cards", run: () => openRefuseCards(session) },
     { label: "Rename", run: () => openDialog((props) => <Rename session={session} {...props} />) },
     { label: "Change model, effort or agent", run: () => openChangeModel(session) },
     !hasEnded(session) &&

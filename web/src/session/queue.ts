@@ -24,7 +24,7 @@ export async function takeBack(session: string, message: Words): Promise<void> {
 
 /** For before an action that drops the queue. Gives the number of messages that returned. */
 export async function takeAllBack(session: string): Promise<number> {
-  const queued = [...follow(session).transcript.queued.values()];
+  const queued = [...follow(session).transcript.queued.values()].filter((message) => !message.resumes);
   for (const message of queued) await takeBack(session, message);
   return queued.filter(isOwn).length;
 }

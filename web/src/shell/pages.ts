@@ -1,5 +1,6 @@
 import {
   BookOpen,
+  CalendarClock,
   ChartColumn,
   HardDrive,
   House,
@@ -22,6 +23,12 @@ export const PAGES = [
     title: "Workers",
     icon: Network,
     View: lazy(async () => (await import("../workers/WorkersPage")).WorkersPage),
+  },
+  {
+    path: "/schedules",
+    title: "Schedules",
+    icon: CalendarClock,
+    View: lazy(async () => (await import("../schedules/SchedulesPage")).SchedulesPage),
   },
   {
     path: "/continue",

@@ -1,3 +1,4 @@
+import type { Mode } from "../api/types";
 import { openFiles } from "../files/open";
 import { openPreview } from "../preview/open";
 import { findIn } from "../session/find";
@@ -7,7 +8,7 @@ import { cards } from "../state/hub";
 import { activeSession, changesPath, go, sessionPath } from "../state/router";
 import { say } from "../state/toasts";
 import { Dialog } from "../ui/Dialog";
-import { MODE_LABELS, MODES } from "../ui/format";
+import { MODE_LABELS } from "../ui/format";
 import type { Command } from "../ui/Menu";
 import { openDialog, type DialogProps } from "./dialogs";
 import { listed } from "./listed";
@@ -24,6 +25,9 @@ export interface Shortcut extends Command {
 }
 
 const CODES: Record<string, string> = { Period: ".", Slash: "/" };
+
+/** Auto comes last, out of its order, since fingers know 5 as Full. */
+const BY_DIGIT: Mode[] = ["read-only", "plan", "ask", "workspace", "full", "auto"];
 
 const keysOf = (shortcut: Shortcut) => MODIFIER + shortcut.key;
 
@@ -69,7 +73,9 @@ export const shortcuts = (): Shortcut[] => [
   inSession("O", "Browse files", (id) => openFiles(id)),
   inSession("P", "Show the preview", (id) => openPreview(id)),
   inSession("S", "Find in this session", findIn),
-  ...MODES.map((mode, index) => inSession(String(index + 1), `Mode: ${MODE_LABELS[mode]}`, (id) => setMode(id, mode))),
+  ...BY_DIGIT.map((mode, index) =>
+    inSession(String(index + 1), `Mode: ${MODE_LABELS[mode]}`, (id) => setMode(id, mode)),
+  ),
   { key: "/", label: "Show shortcuts", run: () => openDialog((props) => <Help {...props} />) },
 ];
 

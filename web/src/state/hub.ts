@@ -18,7 +18,7 @@ export const recentFolders = computed(() => [
 export const hostTitle = (name: string) => about.value?.hosts.find((host) => host.name === name)?.title ?? name;
 export const titleOf = (session: Session | undefined) => session?.title ?? "Untitled session";
 export const isBusy = ({ status, awaited, worker }: Session) =>
-  status === "running" || status === "waiting" || awaited.length > 0 || worker?.state === "queued";
+  ["running", "waiting", "paused"].includes(status) || awaited.length > 0 || worker?.state === "queued";
 
 /** It can take no more messages. */
 export const hasEnded = ({ moved_to, worker, worktree }: Session) =>
@@ -34,6 +34,12 @@ const byParent = computed(() => {
 });
 
 export const workersOf = (id: string) => byParent.value.get(id) ?? [];
+
+/** The session that a worker's tree hangs from. */
+export function topOf(session: Session): Session {
+  const parent = sessions.value.get(session.parent ?? "");
+  return parent ? topOf(parent) : session;
+}
 
 export function projectOf({ cwd, worktree, worker }: Session): string {
   if (worker) return worker.project;
@@ -92,7 +98,7 @@ export async function loadAll(): Promise<number> {
 }
 
 const CHANGES_NO_STATE =
-  /^(text|reasoning|tool|decision|notice|note|files|checkpoint|picture|card.changed|message.expanded|turn.changes)/;
+  /^(text|reasoning|tool|decision|notice|note|files|checkpoint|picture|card.changed|message.expanded|turn.changes|usage.windows)/;
 
 export function noteEvent(event: HubEvent): void {
   if (event.type === "session.deleted") return forget(event.session);

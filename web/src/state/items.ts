@@ -22,19 +22,28 @@ export interface Words extends Shown {
   partial: boolean;
   from_parent?: boolean;
   untrusted?: boolean;
+  /** The hub sent it, so that a cut turn goes on. */
+  resumes?: boolean;
 }
 
-export interface Request {
-  decision: Api["Decided"];
+/** What became of a call's card, if it had one. */
+export interface Carded {
+  card?: Api["Card"];
   closed?: Api["CardClosed"];
+  /** The reviewer has the card, so the person cannot answer it. */
+  withReviewer?: boolean;
+  review?: Api["Review"];
+  overruled?: boolean;
 }
 
-export interface ToolCall extends Shown {
+export interface Request extends Carded {
+  decision: Api["Decided"];
+}
+
+export interface ToolCall extends Shown, Carded {
   kind: "tool";
   started: Api["ToolStarted"];
   decision?: Api["Decided"];
-  card?: Api["Card"];
-  closed?: Api["CardClosed"];
   finished?: Api["ToolFinished"];
   /** What the command asked of the hub while it ran, such as connections. */
   requests: Request[];
@@ -58,6 +67,9 @@ export interface Remark extends Shown {
     | "Briefed"
     | "Picture"
     | "Message"
+    | "CutOff"
+    | "Paused"
+    | "Resumed"
     | "Forked"
     | "Compacted"
     | "MessageExpanded"];
@@ -85,7 +97,13 @@ export type Item = Words | ToolCall | SettledCard | Remark | TurnSummary | Rewin
 export function textOf(item: Item): string {
   switch (item.kind) {
     case "tool":
-      return [item.started.title, item.finished?.output, item.finished?.diff, ...item.children.map(textOf)].join("\n");
+      return [
+        item.started.title,
+        item.review?.reason,
+        item.finished?.output,
+        item.finished?.diff,
+        ...item.children.map(textOf),
+      ].join("\n");
     case "card":
       return [item.card.plan?.text, ...item.card.questions.map((question) => question.text)].join("\n");
     case "remark":
@@ -102,7 +120,7 @@ export function textOf(item: Item): string {
 export const isFromCheck = ({ id }: Words) => id.startsWith("check-");
 
 /** From the prompt box, an agent's words or forwarded text would pass for the person's own, and be expanded. */
-export const isOwn = (words: Words) => !words.from_parent && !words.untrusted && !isFromCheck(words);
+export const isOwn = (words: Words) => !words.from_parent && !words.untrusted && !words.resumes && !isFromCheck(words);
 
 export const isAsked = (item: Item): item is Words => item.kind === "user";
 

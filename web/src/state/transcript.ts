@@ -2,9 +2,20 @@
 
 import { batch, signal, type Signal } from "@preact/signals";
 import type { Api, HubEvent } from "../api/types";
-import { isAsked, stillCounting, type Item, type Request, type RewindMark, type ToolCall, type Words } from "./items";
+import {
+  isAsked,
+  stillCounting,
+  type Carded,
+  type Item,
+  type Request,
+  type RewindMark,
+  type ToolCall,
+  type Words,
+} from "./items";
 
 type Written = Pick<Words, "text"> & Partial<Pick<Words, "streaming" | "partial">>;
+
+const NEW_CARD: Carded = { closed: undefined, review: undefined, overruled: false };
 
 const stale = new Set<Signal<number>>();
 
@@ -70,27 +81,37 @@ export class Transcript {
         return this.update(event.call, { decision: event });
       case "tool.finished":
         return this.update(event.call, { finished: event });
+      case "reviewer.asked":
+        return this.noteCard(event.call, { ...NEW_CARD, card: event.details, withReviewer: true });
+      case "reviewer.answered":
+        return this.noteCard(event.call, { review: event.review });
+      case "reviewer.overruled":
+        return this.noteCard(event.call, { overruled: true }, event.card);
       case "card.opened":
+        this.cards.set(event.card, event.details);
+        return this.noteCard(event.call, { card: event.details, closed: undefined, withReviewer: false });
       case "card.changed":
         this.cards.set(event.card, event.details);
-        return this.update(event.call, { card: event.details });
+        return this.noteCard(event.call, { card: event.details });
       case "card.closed": {
         const card = this.cards.get(event.card);
         this.cards.delete(event.card);
         if (card && !card.permission) this.append({ ...shown, kind: "card", card, closed: event }, card.agent);
-        const request = this.requests.get(event.call);
-        if (request) return this.update(Object.assign(request, { closed: event }).decision.within ?? "", {});
-        return this.update(event.call, { closed: event });
+        return this.noteCard(event.call, { closed: event, withReviewer: false });
       }
       case "turn.ended":
         if (event.status === "failed") this.cutDrafts();
-        if (event.status !== "completed") this.append({ ...shown, kind: "remark", event });
+        // A pause has its own remark.
+        if (event.status !== "completed" && !event.paused) this.append({ ...shown, kind: "remark", event });
         return;
       case "turn.changes":
         return this.append({ ...shown, kind: "changes", event, turn: event.message ?? String(this.turns) });
       case "rewound":
         return this.rewind({ ...shown, kind: "rewind", event, folded: [] });
       case "message.expanded":
+      case "cut":
+      case "paused":
+      case "resumed":
       case "compacted":
       case "forked":
       case "notice":
@@ -175,6 +196,15 @@ export class Transcript {
     this.requests.set(decision.call, request);
     if (!known) this.calls.get(command)?.requests.push(request);
     this.update(command, {});
+  }
+
+  /** A host can use a call's id again, so with `card` nothing is noted on a later call that has another. */
+  private noteCard(call: string, change: Carded, card?: string): void {
+    const request = this.requests.get(call);
+    const carded = request ?? this.calls.get(call);
+    if (!carded || (card && carded.card?.id !== card)) return;
+    Object.assign(carded, change);
+    this.update(request?.decision.within ?? call, {});
   }
 
   private update(id: string, change: Partial<ToolCall>): void {

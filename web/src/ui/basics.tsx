@@ -42,6 +42,8 @@ const STATUSES = {
   running: ["Working", "running"],
   delegating: ["Delegating", "running"],
   queued: ["Queued", "idle"],
+  paused: ["Paused", "paused"],
+  skipped: ["Skipped", "idle"],
   failed: ["Failed", "failed"],
   finished: ["Finished", "done"],
   done: ["Done", "done"],
@@ -54,7 +56,7 @@ const STATUSES = {
 function statusOf({ id, status, worker, awaited }: Session): keyof typeof STATUSES {
   const asking = (each: Session): boolean => each.status === "waiting" || workersOf(each.id).some(asking);
   if (status === "waiting" || workersOf(id).some(asking)) return "waiting";
-  if (status === "running") return status;
+  if (status === "running" || status === "paused") return status;
   if (awaited.length) return "delegating";
   if (worker) return worker.state === "finished" ? (worker.result?.status ?? "done") : worker.state;
   return status === "idle" && unseen.value.includes(id) ? "finished" : status;

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import type { Mode } from "../api/types";
 import { about } from "../state/hub";
 import { MODE_LABELS, MODES } from "./format";
+import { foldOf } from "./modes";
 
 export interface Choosing<Value> {
   value: Value;
@@ -46,6 +47,13 @@ export function Check({ value, onChange, children }: Choosing<boolean> & { child
 }
 
 export const modeOptions = MODES.map((mode): [Mode, string] => [mode, MODE_LABELS[mode]]);
+
+/** For a choice of the mode to work in. One that the hub would fold says what it comes to. */
+export const modeChoices = () =>
+  modeOptions.map(([asked, label]): [Mode, string] => {
+    const { mode } = foldOf(asked);
+    return [asked, mode === asked ? label : `${label} (runs as ${MODE_LABELS[mode]})`];
+  });
 
 export function hostOptions(besides?: string): [string, string][] {
   const hosts = about.value?.hosts.filter((host) => host.name !== besides) ?? [];

@@ -7,6 +7,7 @@ export const MODE_LABELS: Record<Mode, string> = {
   plan: "Plan",
   ask: "Ask",
   workspace: "Workspace",
+  auto: "Auto",
   full: "Full",
 };
 export const MODES = Object.keys(MODE_LABELS) as Mode[];
@@ -27,6 +28,9 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 
 export const short = (count: number) => compact.format(count);
 export const dollars = (cost: number) => (cost > 0 && cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`);
+/** To the digit, for a limit or a price that can be far below a cent. */
+export const exactDollars = (cost: number) =>
+  `$${cost.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: cost < 0.1 ? 6 : 2 })}`;
 export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export function duration(seconds: number): string {
   const whole = Math.max(1, Math.round(seconds));
@@ -84,6 +88,17 @@ export function ago(time: number): string {
 
 export const moment = (time: number) =>
   new Date(time * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** A time to come, as in "14:30", "Tue 02:00" or "Mar 3, 02:00". */
+export function coming(time: number): string {
+  const date = new Date(time * 1000);
+  const today = date.toDateString() === new Date(now.value * 1000).toDateString();
+  const thisWeek = time > now.value && time - now.value < 6 * 86_400;
+  const day = today ? {} : thisWeek ? ({ weekday: "short" } as const) : ({ month: "short", day: "numeric" } as const);
+  return date.toLocaleString(undefined, { ...day, hour: "numeric", minute: "2-digit" });
+}
+
+export const hasPassed = (time: number) => time <= now.value;
 
 export function groupBy<Each>(all: Iterable<Each>, keyOf: (each: Each) => string): [string, Each[]][] {
   const groups = new Map<string, Each[]>();

@@ -3,7 +3,7 @@
 import { useId, useState } from "preact/hooks";
 import { withQuery } from "../api/client";
 import type { Api, Effort, Mode } from "../api/types";
-import { Field, modeOptions, Select, type Choosing } from "./fields";
+import { Field, modeChoices, Select, type Choosing } from "./fields";
 import { EFFORT_LABELS, EFFORTS } from "./format";
 import { typing, useLoaded } from "./hooks";
 
@@ -136,7 +136,7 @@ export function SuccessorFields(props: {
           <Select label="Host" value={host} onChange={setHost} options={props.hosts} />
         </Field>
         <Field label="Mode">
-          <Select label="Mode" value={mode} onChange={setMode} options={modeOptions} />
+          <Select label="Mode" value={mode} onChange={setMode} options={modeChoices()} />
         </Field>
       </div>
       <ModelFields host={host} cwd={props.cwd} value={choice} onChange={setChoice} />

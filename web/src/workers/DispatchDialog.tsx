@@ -7,7 +7,7 @@ import { keep, newestFirst, sessions, successorOf, titleOf } from "../state/hub"
 import { say } from "../state/toasts";
 import { Problem } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
-import { Check, Field, hostOptions, modeOptions, Select } from "../ui/fields";
+import { Check, Field, hostOptions, modeChoices, Select } from "../ui/fields";
 import { MODE_LABELS } from "../ui/format";
 import { typing } from "../ui/hooks";
 import { DEFAULTS, ModelFields, onAnotherHost, orNulls } from "../ui/modelFields";
@@ -103,7 +103,7 @@ export function DispatchDialog(props: DialogProps & { parent?: string; about?: s
           <Select label="Class" value={kind} onChange={setKind} options={options} />
         </Field>
         <Field label="Mode">
-          <Select label="Mode" value={mode} onChange={setMode} options={[["", "Class default"], ...modeOptions]} />
+          <Select label="Mode" value={mode} onChange={setMode} options={[["", "Class default"], ...modeChoices()]} />
         </Field>
       </div>
       <p class="muted small">{classes?.[kind]?.description}</p>

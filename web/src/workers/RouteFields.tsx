@@ -1,7 +1,7 @@
 import type { Api } from "../api/types";
 import { hostTitle } from "../state/hub";
 import { Exact } from "../ui/basics";
-import { Check, Field, hostOptions, modeOptions, Select } from "../ui/fields";
+import { Check, Field, hostOptions, modeChoices, Select } from "../ui/fields";
 import { MODES } from "../ui/format";
 import { choiceOf, ModelFields } from "../ui/modelFields";
 import { useClasses } from "./classes";
@@ -49,7 +49,7 @@ export function RouteFields({ route, cwd, change, onChange }: Props) {
             label="Worker's mode"
             value={shown.mode ?? route.mode}
             onChange={(mode) => set({ mode })}
-            options={modeOptions.slice(0, MODES.indexOf("ask") + 1)}
+            options={modeChoices().slice(0, MODES.indexOf("ask") + 1)}
           />
         </Field>
       </div>
