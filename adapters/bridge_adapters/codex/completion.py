@@ -9,7 +9,7 @@ from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded, Usage
 from bridge_adapters.codex import HOST, output, schemas
 from bridge_adapters.codex.app_server import AppServer
-from bridge_adapters.common.completion import completion, failure, own_provider
+from bridge_adapters.common.completion import CALLED_A_TOOL, completion, failure, own_provider
 from bridge_adapters.common.schema import Json, SchemaError, as_object, as_text
 
 OPTIONS = ("--disable", "plugins", "--disable", "apps")
@@ -102,6 +102,8 @@ class _ThreadReader:
         elif method == "thread/tokenUsage/updated":
             last = schemas.CodexTokenCounts.parse(as_object(params.get("tokenUsage")).get("last"), "Codex's usage")
             self.requests.append(output.usage(last, None, None, main=False))
+            if len(self.requests) > 1:
+                self._end(CALLED_A_TOOL)
         elif method == "turn/completed":
             self._end(output.turn_ended(params.get("turn")))
 

@@ -6,6 +6,9 @@ from bridge.model.completions import Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded, Usage
 
+CALLED_A_TOOL = TurnEnded(status="failed", error="The model tried to call a tool.", problem=Problem.MODEL_ERROR)
+"""A host would tell the model that there is none and ask again, with no end."""
+
 
 def completion(text: str, model: str, requests: Sequence[Usage]) -> Completion:
     prices = [each.cost for each in requests if each.cost is not None]

@@ -14,7 +14,7 @@ from bridge.model.completions import Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded
 from bridge.sandbox.trees import remove_tree
-from bridge_adapters.common.completion import completion
+from bridge_adapters.common.completion import CALLED_A_TOOL, completion
 from bridge_adapters.common.schema import Json, as_list, as_object, as_objects, as_text
 from bridge_adapters.opencode import locations, output, schemas
 from bridge_adapters.opencode.agents import leading, main_agent
@@ -112,6 +112,8 @@ class Version1Answers:
         elif kind == "session.status" and status.get("type") == "retry":
             retry = schemas.Retry.parse(status, "OpenCode's retry")
             self._pending.retry(output.retry_outcome(retry, time.time()), retry.message)
+        elif as_object(event.get("part")).get("type") == "tool":
+            self._pending.end(CALLED_A_TOOL)
         elif kind == "session.idle":
             self._pending.end(TurnEnded(status="completed"))
 

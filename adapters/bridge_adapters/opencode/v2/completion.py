@@ -13,7 +13,7 @@ from bridge.model.completions import Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded
 from bridge.sandbox.trees import remove_tree
-from bridge_adapters.common.completion import completion
+from bridge_adapters.common.completion import CALLED_A_TOOL, completion
 from bridge_adapters.common.schema import Json, as_list, as_object, as_objects, as_text
 from bridge_adapters.opencode.model_ids import model_id
 from bridge_adapters.opencode.models import Models
@@ -99,6 +99,8 @@ class Version2Answers:
                 self._text = as_text(event.get("text"))
             case "step.ended":
                 self._steps.append(event)
+            case "tool.input.started":
+                self._pending.end(CALLED_A_TOOL)
             case "retry.scheduled":
                 words = as_text(as_object(event.get("error")).get("message"))
                 self._pending.retry(output.retry_outcome(event, time.time()), words)
