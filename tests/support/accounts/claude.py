@@ -11,6 +11,7 @@ import ssl
 import time
 import uuid
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 import trustme
 from aiohttp import web
@@ -28,6 +29,8 @@ class Vendor:
     """The method and URL of every request."""
     limit_resets_at: int | None = None
     """While this is set, the account is at its usage limit."""
+    windows: tuple | None = None
+    """The percentage used and the reset time of the five hours, and of the seven days."""
     login_expired: bool = False
     refusing_model: str | None = None
     """This model's safeguards refuse every request."""
@@ -45,7 +48,21 @@ class Vendor:
             return _error(429, "rate_limit_error", "This request would exceed your account's rate limit.", headers)
         if request.path == "/v1/messages" and (await request.json())["model"] == self.refusing_model:
             return _refusal(self.refusing_model)
+        if self.windows and request.path == "/api/oauth/usage":
+            named = zip(("five_hour", "seven_day"), self.windows, strict=True)
+            return web.json_response({name: {"utilization": used, "resets_at": _iso(at)} for name, (used, at) in named})
         return await handler(request)
+
+    async def add_windows(self, request, response):
+        if self.windows and request.path == "/v1/messages" and response.status == 200:
+            told = {"status": "allowed", "reset": self.windows[0][1], "representative-claim": "five_hour"}
+            for name, (used, resets_at) in zip(("5h", "7d"), self.windows, strict=True):
+                told |= {f"{name}-utilization": used / 100, f"{name}-reset": resets_at}
+            response.headers.update({f"anthropic-ratelimit-unified-{name}": str(each) for name, each in told.items()})
+
+
+def _iso(moment):
+    return datetime.fromtimestamp(moment, UTC).isoformat()
 
 
 def _refusal(model):
@@ -77,6 +94,7 @@ async def account(home, model, mcp_servers, permissive):
     authority.cert_pem.write_to_path(home / "vendor.pem")
     app = web.Application(client_max_size=256 << 20, middlewares=[vendor.serve])
     app[MODEL] = model
+    app.on_response_prepare.append(vendor.add_windows)
     scripted.add_routes(app, prefix="")
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
     await runner.setup()

@@ -33,6 +33,8 @@ class Vendor:
     """The login is refused, and so is its renewal."""
     limit_resets_at: int | None = None
     """If set, the plan's usage limit has been reached."""
+    windows: tuple | None = None
+    """The percentage used and the reset time of the five hours, and of the seven days."""
 
     @web.middleware
     async def refusals(self, request, handler):
@@ -45,6 +47,21 @@ class Vendor:
             error = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": self.limit_resets_at}
             return web.json_response({"error": error}, status=429)
         return await handler(request)
+
+    def _windows(self):
+        return zip(("primary", "secondary"), (300, 10080), self.windows or (), strict=False)
+
+    async def add_windows(self, request, response):
+        for name, minutes, (used, resets_at) in self._windows() if request.path.endswith("/responses") else ():
+            told = {"used-percent": used, "window-minutes": minutes, "reset-at": resets_at}
+            response.headers.update({f"x-codex-{name}-{key}": str(value) for key, value in told.items()})
+
+    async def usage(self, request):
+        limit = {"allowed": not self.limit_resets_at, "limit_reached": bool(self.limit_resets_at)}
+        for name, minutes, (used, resets_at) in self._windows():
+            times = {"reset_at": resets_at, "reset_after_seconds": resets_at - int(time.time())}
+            limit[f"{name}_window"] = {"used_percent": used, "limit_window_seconds": minutes * 60, **times}
+        return web.json_response({"plan_type": "plus", "rate_limit": limit})
 
     async def accounts(self, request):
         account = {"id": ACCOUNT, "structure": "personal", "workspace_backend_origin": self.url}
@@ -105,8 +122,10 @@ async def account(home, model, mcp_servers, permissive):
     vendor, authority = Vendor(), trustme.CA()
     app = web.Application(client_max_size=256 << 20, middlewares=[vendor.refusals])
     app[MODEL] = model
+    app.on_response_prepare.append(vendor.add_windows)
     scripted.add_routes(app)
     app.router.add_get("/backend-api/wham/accounts/check", vendor.accounts)
+    app.router.add_get("/backend-api/wham/usage", vendor.usage)
     app.router.add_post("/backend-api/ps/mcp", vendor.apps)
     app.router.add_post("/codex/v1/alpha/search", vendor.search)
     app.router.add_post("/codex/v1/images/{kind}", vendor.image)
