@@ -131,7 +131,7 @@ class ChatCommands:
         session = self._talks.current(owner)
         parts = [self._level(), self._own(session) if session else self._fresh(owner)]
         sessions = [each for each in self._hub.sessions() if not each.archived]
-        busy = [each for each in sessions if each.is_busy or each.waiting_plan]
+        busy = [each for each in sessions if each.is_busy or each.pause or each.waiting_plan]
         if others := [each for each in busy if session is None or each.id != session.id]:
             lines = [f"- {describe(each)}: {_doing(each)}" for each in others[-_MAX_LISTED:]]
             more = [f"- and {len(others) - _MAX_LISTED} more"] if len(others) > _MAX_LISTED else []

@@ -57,8 +57,10 @@ class Desk:
             owner = self._talks.owner_of(session)
             with self._hub.held_queue(session.id) as queue:
                 for queued in queue:
-                    late = self._timing.is_stale(queued.time)
-                    if queued.id.startswith(KEY_PREFIX) and (late or not owner or self._levels.standing.paused):
+                    # The chat was told that a paused session's messages wait.
+                    late = not session.pause and self._timing.is_stale(queued.time)
+                    is_ours = queued.id.startswith(KEY_PREFIX) or (queued.resumes and queued.origin == "chat")
+                    if is_ours and (late or not owner or self._levels.standing.paused):
                         if owner:
                             self._too_late(owner)
                         self._hub.drop_message(session.id, queued.id)

@@ -19,7 +19,7 @@ from bridge.model import events
 from bridge.model.errors import NotFound
 from bridge.model.sessions import Session
 
-_TYPES = ("turn.ended", "card.opened", "card.closed", "handover")
+_TYPES = ("turn.ended", "card.opened", "card.closed", "handover", "paused", "resumed")
 _NEEDS = {"permission": "needs your approval", "question": "has a question", "plan": "has a plan for you"}
 
 
@@ -60,6 +60,13 @@ class Relay:
             case events.Handover() if session.channel:
                 if before := self._talks.owner_of(self._hub.session(event.from_session)):
                     self._talks.bind(session.id, before)
+            case events.Paused():
+                self._paused(key, event, session)
+            case events.Resumed(by="move") if owner and session.moved_to:
+                self._outbox.say(owner, key, f"It goes on in {describe(self._hub.session(session.moved_to))}.")
+            case events.TurnEnded(paused=True):
+                if owner and not session.parent and (said := self._hub.said_in_turn(event)):
+                    await self._outbox.pass_on(owner, key, "\n\n".join(said))
             case events.TurnEnded() if not session.parent:
                 if owner:
                     await self._reply(owner, key, event)
@@ -75,6 +82,16 @@ class Relay:
                 if event.started:
                     started = describe(self._hub.session(event.started))
                     self._outbox.say(owner, key, f"The plan was approved. The work has started in {started}.")
+
+    def _paused(self, key: str, event: events.Paused, session: Session) -> None:
+        """Each try that is refused pauses the session anew, and one message says as much."""
+        if event.again:
+            return
+        if owner := self._talks.owner_of(session):
+            whose = "A worker is paused." if session.parent else "Paused."
+            self._outbox.say(owner, key, f"{whose} {event.pause.text}")
+        if not session.parent:
+            self._notify(owner, key, event, f"{describe(session)} is paused. {event.pause.text}")
 
     async def _reply(self, owner: str, key: str, ended: events.TurnEnded) -> None:
         if said := self._hub.said_in_turn(ended):

@@ -60,6 +60,15 @@ class Renderer:
                 if message == next(reversed(self._shown)):  # Otherwise the remark would follow the retry.
                     self._line(_BROKE_OFF, dim=True)
                 del self._shown[message]
+            case {"type": "message", "resumes": True} | {"type": "turn.ended", "status": "stopped", "paused": True}:
+                pass  # The line about the pause or the restart says as much.
+            case {"type": "turn.ended", "paused": True}:
+                self._line(event["error"], fg="yellow")
+            case {"type": "paused"} if self._show_prompts:  # A script words a pause itself.
+                hint = f"`bridge resume {event['session']}` tries now."
+                self._line(runnable(f"Paused. {event['pause']['text']} {hint}"), fg="yellow")
+            case {"type": "resumed", "by": "reset" | "person" | "stop" as by} if self._show_prompts:
+                self._line("The pause was called off." if by == "stop" else "The pause is over.", fg="yellow")
             case {"type": "message", "from_worker": str()}:
                 self._line(event["text"].partition("\n")[0], fg="blue")
             case {"type": "message", "role": "user"} if self._show_prompts:

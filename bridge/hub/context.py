@@ -20,6 +20,7 @@ from bridge.model.adapter import Host
 from bridge.model.capabilities import Capability
 from bridge.model.clock import Clock
 from bridge.model.decisions import Ruling
+from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.places import Places, is_within
 from bridge.model.sessions import Session
@@ -48,7 +49,10 @@ class Context:
     @classmethod
     def of(cls, env: Mapping[str, str]) -> "Context":
         data = DataFolder.locate(env)
-        return cls(dict(env), data, load_config(data.config), installed_hosts())
+        config, names = load_config(data.config), [host.name for host in installed_hosts()]
+        if unknown := [name for name in config.fallback_hosts if name not in names]:
+            raise InvalidInput(f"{data.config}: `fallback_hosts` takes {', '.join(names)}, not {unknown[0]!r}.")
+        return cls(dict(env), data, config, installed_hosts())
 
     @functools.cached_property
     def sandbox(self) -> SandboxStatus:

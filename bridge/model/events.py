@@ -554,6 +554,7 @@ class Paused(BaseEvent):
 
     type: Literal["paused"] = "paused"
     pause: Pause
+    again: bool = Field(default=False, description="The try after a pause was refused at once, so it is no news.")
 
 
 class Resumed(BaseEvent):

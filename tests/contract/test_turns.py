@@ -78,7 +78,8 @@ async def test_a_rate_limit_says_what_to_do(start):
     session = await start("ask")
     await session.send([{"http": 429}])
     [told, *_] = await until(lambda: [e for e in session.of("notice", "turn.ended") if e["problem"] == "rate_limited"])
-    assert "stop the turn" in told["text"] if told["type"] == "notice" else "Wait and send again" in told["error"]
+    assert "stop the turn" in told["text"] if told["type"] == "notice" else told["paused"]
+    await session.stop()
 
 
 async def test_a_refused_key_says_how_to_log_in(start):

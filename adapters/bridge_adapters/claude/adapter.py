@@ -13,11 +13,13 @@ from bridge.model.choices import AgentInfo
 from bridge.model.completions import Asker, Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.handback import Resumption
+from bridge.model.usage_limits import UsageWindow
 from bridge.sandbox.processes import Child, run_briefly
 from bridge_adapters.claude import completion
 from bridge_adapters.claude.choices import agents_in, efforts_of
 from bridge_adapters.claude.deleting import delete_conversation
 from bridge_adapters.claude.launch import STREAM_JSON
+from bridge_adapters.claude.limits import windows_in
 from bridge_adapters.claude.session import ClaudeSession
 from bridge_adapters.claude.wire import StdioProtocol
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text
@@ -54,13 +56,17 @@ class ClaudeAdapter:
     async def agents(self) -> list[AgentInfo]:
         return agents_in(await self._hello())
 
-    async def _hello(self) -> Json:
+    async def usage_windows(self) -> list[UsageWindow]:
+        return windows_in(await self._hello(then="get_usage"))
+
+    async def _hello(self, then: str | None = None) -> Json:
         context = self._context
         argv = [context.executable, *STREAM_JSON, *_WITHOUT_PROJECT, "--strict-mcp-config", "--no-session-persistence"]
         wire = StdioProtocol(await Child.start(argv, context.env, context.folder), _NoSession())
         self._live.add(wire)
         try:
-            return await wire.request("initialize")
+            hello = await wire.request("initialize")
+            return await wire.request(then) if then else hello
         finally:
             await wire.close()
             self._live.discard(wire)

@@ -19,6 +19,7 @@ from bridge.model.events import (
     Usage,
 )
 from bridge_adapters.claude.compaction import compacted
+from bridge_adapters.claude.limits import RateLimits
 from bridge_adapters.claude.notices import Notices
 from bridge_adapters.claude.schemas import TurnResult
 from bridge_adapters.claude.usage import UsageMeter
@@ -38,6 +39,7 @@ class Output:
         self._meter = UsageMeter()
         self._usage_unreadable = False
         self._api_error = ""
+        self._limits = RateLimits()
         self.notices = Notices()
 
     def events(self, frame: Json) -> Iterator[HostEvent]:
@@ -64,13 +66,15 @@ class Output:
             case "system" if frame.get("subtype") == "compact_boundary" and agent is None:
                 self._meter.forget_context()
                 yield compacted(frame)
+            case "rate_limit_event":
+                yield from self._limits.read(as_object(frame.get("rate_limit_info")))
             case "result":
                 yield from self._usage(self._meter.result(frame))
 
     def ending(self, result: Json) -> TurnEnded:
         api_error, self._api_error = self._api_error, ""
         self._streamed.clear()
-        return ending(result, api_error)
+        return self._limits.explain(ending(result, api_error))
 
     def _stream(self, event: Json) -> Iterator[HostEvent]:
         match event:

@@ -17,6 +17,7 @@ from bridge.model.choices import EFFORTS, AgentInfo
 from bridge.model.completions import Asker, Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.handback import Resumption
+from bridge.model.usage_limits import UsageWindow
 from bridge.sandbox.trees import remove_tree
 from bridge_adapters.codex import completion
 from bridge_adapters.codex.app_server import AppServer, RpcError
@@ -25,6 +26,7 @@ from bridge_adapters.codex.catalogue import BareCatalogue, write_bare_catalogue
 from bridge_adapters.codex.choices import efforts_of, own_agents
 from bridge_adapters.codex.commands import SCRIPTS
 from bridge_adapters.codex.home import codex_home, own_state
+from bridge_adapters.codex.limits import windows_in
 from bridge_adapters.codex.login import what_is_missing
 from bridge_adapters.codex.own_git import with_guarded_git
 from bridge_adapters.codex.own_sandbox import OwnSandbox
@@ -86,6 +88,12 @@ class CodexAdapter:
 
     async def agents(self) -> list[AgentInfo]:
         return await asyncio.to_thread(own_agents, self._context.env)
+
+    async def usage_windows(self) -> list[UsageWindow]:
+        server, _ = await self._started()
+        if as_object((await server.request("account/read", {})).get("account")).get("type") != "chatgpt":
+            return []
+        return windows_in(await server.request("account/rateLimits/read", {}))
 
     async def small_model(self, asker: Asker) -> str:
         async with self._visit() as server:

@@ -69,6 +69,8 @@ class AppServer:
         self.route = route
         self.version = ""
         self.gone: str | None = None
+        self.rate_limits: dict[str, Json] = {}
+        """The latest snapshot of each of the account's limits. They name no thread."""
         self._child = child
         self._ids = itertools.count(1)
         self._replies: dict[int, asyncio.Future[Json]] = {}
@@ -218,6 +220,9 @@ class AppServer:
             owner.notified(method, params)
         elif thread and not method.startswith("rawResponse"):
             self._unclaimed.append((method, params))
+        elif method == "account/rateLimits/updated":
+            snapshot = as_object(params.get("rateLimits"))
+            self.rate_limits[as_text(snapshot.get("limitId"))] = snapshot
         elif method == "turn/completed":
             try:
                 schemas.ThreadPacket.parse(params, TURN_ENDING)

@@ -4,14 +4,15 @@ import contextlib
 import logging
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
+from datetime import datetime
 
 from bridge.model.adapter import HostContext, Link, Prompt, SessionSpec
 from bridge.model.choices import Effort
 from bridge.model.errors import HostError, Problem
-from bridge.model.events import Background, Notice, TurnEnded, Usage
+from bridge.model.events import Background, Notice, TurnEnded, Usage, UsageWindows
 from bridge.model.modes import Mode
 from bridge.model.tasks import Job, TaskScope
-from bridge_adapters.codex import loading, output, provided, schemas
+from bridge_adapters.codex import limits, loading, output, provided, schemas
 from bridge_adapters.codex.app_server import AppServer
 from bridge_adapters.codex.choices import effort_for, role_of, with_default_model, with_role
 from bridge_adapters.codex.endpoint import Endpoint
@@ -308,7 +309,9 @@ class CodexSession:
         except SchemaError as error:
             self.check_turns(error)
         else:
-            self._end_turn(thread, turn, output.turn_ended(params["turn"]))
+            if windows := limits.windows_of(self._server.rate_limits.values()):
+                self._link.emit(UsageWindows(windows=tuple(windows)))
+            self._end_turn(thread, turn, limits.explain(output.turn_ended(params["turn"]), windows, datetime.now()))
 
     def _end_turn(self, thread: Thread, turn: str, ended: TurnEnded) -> None:
         thread.ended_turns.add(turn)

@@ -131,3 +131,7 @@ def as_texts(value: object) -> list[str]:
 
 def as_count(value: object) -> int:
     return value if isinstance(value, int) and value > 0 else 0
+
+
+def as_amount(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value < 2**53 else None

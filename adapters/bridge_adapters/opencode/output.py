@@ -7,6 +7,7 @@ from typing import Any
 
 from bridge.model.errors import Problem, problem_of_status
 from bridge.model.events import Notice, Todo, Todos, ToolFinished, TurnEnded, Usage
+from bridge.model.usage_limits import LimitHit
 from bridge_adapters.common.schema import SchemaError, as_list, as_object, as_text
 from bridge_adapters.opencode import mistakes, schemas
 from bridge_adapters.opencode.models import Model
@@ -73,9 +74,8 @@ def retry_outcome(retry: schemas.Retry, now: float) -> Notice | TurnEnded:
             problem=Problem.RATE_LIMITED if _RATE_LIMITED.search(words) else Problem.MODEL_ERROR,
         )
     problem = Problem.MODEL_ERROR if _UNAVAILABLE.search(words) else Problem.RATE_LIMITED
-    return TurnEnded(
-        status="failed", error=f"{words}. The provider asks to wait until {_clock(due, now)}.", problem=problem
-    )
+    error = f"{words}. The provider asks to wait until {_clock(due, now)}."
+    return TurnEnded(status="failed", error=error, problem=problem, limit=LimitHit(resets_at=due))
 
 
 def unknown_request(what: str) -> Notice:

@@ -53,14 +53,13 @@ class LimitBook:
         self._write(host, known.model_copy(update={"windows": tuple(named.values()), "seen_at": self._clock.now()}))
 
     def note_hit(self, host: str, model: str | None, hit: LimitHit, tries: int) -> ReachedLimit:
-        """`tries` counts the turns before this one that got no answer. Each doubles the shortest wait."""
-        now = self._clock.now()
-        retry = now + min(_FIRST_WAIT_SECONDS * 2**tries, _LONGEST_WAIT_SECONDS)
-        reset = (hit.resets_at or 0) + _MARGIN_SECONDS
-        is_reset = (retry if tries else now) < reset < now + _FARTHEST_RESET_SECONDS
-        limit = ReachedLimit(
-            until=reset if is_reset else retry, is_reset=is_reset, all_models=hit.all_models, model=model, seen_at=now
-        )
+        """`tries` counts the turns before this one that got no answer. With no reset ahead, each doubles the wait."""
+        now, reset = self._clock.now(), (hit.resets_at or 0) + _MARGIN_SECONDS
+        if is_reset := now < reset < now + _FARTHEST_RESET_SECONDS:
+            until = max(reset, now + _FIRST_WAIT_SECONDS) if tries else reset
+        else:
+            until = now + min(_FIRST_WAIT_SECONDS << tries, _LONGEST_WAIT_SECONDS)
+        limit = ReachedLimit(until=until, is_reset=is_reset, all_models=hit.all_models, model=model, seen_at=now)
         known = self.of(host)
         others = (each for each in known.reached if not _binds(each, model))
         self._write(host, known.model_copy(update={"reached": (*others, limit)}))

@@ -2,24 +2,19 @@
 
 import asyncio
 import functools
-import logging
 
 from bridge.hub.hosts.pool import find_program
-from bridge.hub.lifecycle.moving import move_session
+from bridge.hub.lifecycle.falling_back import fall_back
 from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers import family
 from bridge.hub.workers.crew import Crew
-from bridge.model import events
 from bridge.model.adapter import Host
-from bridge.model.errors import BridgeError, Conflict, HostError
-from bridge.model.requests import Move
+from bridge.model.errors import Conflict, HostError
 from bridge.model.sessions import Session
 from bridge.model.tasks import TaskScope
 from bridge.model.usage_limits import HostLimits, LimitsReport
-
-log = logging.getLogger(__name__)
 
 
 class UsageLimits:
@@ -34,15 +29,6 @@ class UsageLimits:
         live.pauses.at_usage_limit = functools.partial(self._at_limit, live)
         live.pauses.limit_disproved = self._wake_freed
         return live
-
-    def take_up_pauses(self) -> None:
-        """For a hub that stays, at its start: the sessions that an earlier one left paused go on in time."""
-        for state in self._registry.sessions():
-            if state.pause:
-                try:
-                    self._registry.drive(state.id).next_turn()
-                except BridgeError as error:  # Another process has it, or its host's adapter is gone.
-                    log.info("Left paused session %s alone: %s", state.id, error)
 
     def resume(self, session: str) -> Session:
         """Tries at once, along with its paused workers."""
@@ -86,35 +72,8 @@ class UsageLimits:
                 live.pauses.resume("reset")
 
     def _at_limit(self, live: LiveSession) -> None:
-        if self._registry.context.config.fallback_hosts and not live.state.worker:
-            self._tasks.spawn(self._fall_back(live))
-
-    async def _fall_back(self, live: LiveSession) -> None:
-        """If no host will take it, the session waits for the reset."""
-        pause, hosts, passed = live.state.pause, self._registry.hosts, list[str]()
-        for name in self._next_hosts(live.state):
-            try:
-                status = await hosts.status(hosts.named(name))
-                if live.state.pause != pause:
-                    return
-                if not status.ready or self._book.binding(name, None):
-                    passed.append(f"{status.title}: {'It is at its limit too.' if status.ready else status.remedy}")
-                    continue
-                move = move_session(self._registry, self._crew, self._messenger, live.state.id, Move(host=name), pause)
-                await self._registry.run_to_end(move)
-                return
-            except BridgeError as error:
-                passed.append(f"{name}: {error}")
-        if passed and live.state.pause == pause:
-            text = "\n".join(["No host of `fallback_hosts` can take the session, so it waits.", *passed])
-            live.journal.record(events.Notice(level="warning", text=text))
-
-    def _next_hosts(self, session: Session) -> list[str]:
-        """A session that got no answer here does not go back, or two refusing hosts would pass it on for ever."""
-        listed = list(dict.fromkeys(self._registry.context.config.fallback_hosts))
-        start = listed.index(session.host) if session.host in listed else 0
-        barred = {session.host, *(() if session.usage.output_tokens else session.earlier_hosts)}
-        return [name for name in (*listed[start:], *listed[:start]) if name not in barred]
+        if self._registry.context.config.fallback_hosts and live.state.pause and not live.state.worker:
+            self._tasks.spawn(fall_back(self._registry, self._crew, self._messenger, live, live.state.pause))
 
     async def close(self) -> None:
         await self._tasks.close()

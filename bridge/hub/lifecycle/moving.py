@@ -73,7 +73,7 @@ async def move_session(
             arrival = [*_settings(registry, old, move, crew.ceiling_of(old)), *_history(registry, old, move)]
             if move.text or move.plan:
                 arrival.append(messenger.stage(arrival[0].session, first))
-            arrival += _queue(registry, old, quiet)
+            arrival += _queue(registry, old, quiet, carries_on=not (move.text or move.plan))
             arrival += [events.Dispatched(worker=worker) for worker in old.awaited]
             moved = _switch(registry, live, workers, arrival)
             crew.mode_changed(moved)
@@ -166,8 +166,9 @@ def _history(registry: SessionRegistry, old: Session, move: Move) -> Iterator[ev
         yield events.Todos(todos=todos)
 
 
-def _queue(registry: SessionRegistry, old: Session, quiet: set[str]) -> Iterator[events.Message]:
-    for queued in old.queue:
+def _queue(registry: SessionRegistry, old: Session, quiet: set[str], carries_on: bool) -> Iterator[events.Message]:
+    """A first message takes the place of the one that carries a cut turn on. The handover tells of that turn."""
+    for queued in (each for each in old.queue if carries_on or not each.resumes):
         message = cast(events.Message, registry.log.event(queued.seq))
         yield message.model_copy(update={"quiet": message.quiet or queued.id in quiet})
 

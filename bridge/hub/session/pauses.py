@@ -63,15 +63,14 @@ class Pauses:
             self._insists = by == "person"
             self.next_turn()
 
-    def call_off(self, by: ResumedBy = "stop") -> None:
-        """Ends the pause and starts nothing. Unless the session moves, the cut turn will not go on."""
+    def call_off(self) -> None:
+        """Ends the pause and starts nothing. The cut turn will not go on."""
         self._cutting = False
-        if by != "move":
-            for queued in self.journal.state.queue:
-                if queued.resumes:
-                    self.journal.record(events.MessageDropped(message=queued.id))
+        for queued in self.journal.state.queue:
+            if queued.resumes:
+                self.journal.record(events.MessageDropped(message=queued.id))
         if self.journal.state.pause:
-            self._leave(by)
+            self._leave("stop")
 
     def before_turn(self) -> None:
         """A message is due. Afterwards, the session's `pause` says whether it must wait."""
@@ -105,10 +104,10 @@ class Pauses:
         cut = cut_turn(self.journal, reached_host)
         if is_limited:
             limit = self.book.note_hit(state.host, state.model, ended.limit or LimitHit(), cut.tries)
-            if cut.tries >= MAX_TRIES or self.turn.stopped or not self._may_wait():
+            if (cut.tries >= MAX_TRIES and not limit.is_reset) or self.turn.stopped or not self._may_wait():
                 return ended
             if not state.pause or state.pause.reason == "usage_limit":
-                self._enter(self._pause_for(limit))
+                self._enter(self._pause_for(limit), again=cut.tries > 0)
         self._queue(continuation(self.journal, cut, unheard))
         return ended.model_copy(update={"paused": True})
 
@@ -118,13 +117,15 @@ class Pauses:
             self.journal.record(message.model_copy(update=bounds))
 
     def _may_wait(self) -> bool:
-        """The last word from outside the tree decides, for its workers too."""
-        top, log = self.journal.state, self.journal.log
-        while top.parent and (parent := log.session(top.parent)):
-            top = parent
-        said = (each for each in log.replay(top.id, ("message",)) if isinstance(each, events.Message))
-        asked = [each for each in said if each.role == "user" and not (each.from_worker or each.resumes)]
-        return not (asked and asked[-1].fail_at_limit)
+        """The last message that no agent wrote decides. For a worker that has had none, its parent's does."""
+        log = self.journal.log
+        session: Session | None = self.journal.state
+        while session:
+            said = (each for each in log.replay(session.id, ("message",)) if isinstance(each, events.Message))
+            if asked := [each for each in said if each.role == "user" and each.origin != "agent" and not each.resumes]:
+                return not asked[-1].fail_at_limit
+            session = log.session(session.parent) if session.parent else None
+        return True
 
     def _pause_for(self, limit: ReachedLimit) -> Pause:
         when = time_of_day(limit.until, self.clock.now())
@@ -135,12 +136,10 @@ class Pauses:
         )
         return Pause(reason="usage_limit", text=text, until=limit.until, model=self.journal.state.model)
 
-    def _enter(self, pause: Pause) -> None:
-        self.journal.record(events.Paused(pause=pause))
+    def _enter(self, pause: Pause, again: bool = False) -> None:
+        self.journal.record(events.Paused(pause=pause, again=again))
         self._stop_timer()
         self._keep_time(pause)
-        if pause.reason == "usage_limit":
-            self.at_usage_limit()
 
     def _leave(self, by: ResumedBy) -> None:
         self._stop_timer()
@@ -149,6 +148,8 @@ class Pauses:
     def _keep_time(self, pause: Pause) -> None:
         if pause.until is not None and self._timer is None:
             self._timer = self.tasks.spawn(self._resume_at(pause.until))
+            if pause.reason == "usage_limit":
+                self.at_usage_limit()
 
     def _stop_timer(self) -> None:
         if self._timer:

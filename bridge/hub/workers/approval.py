@@ -1,5 +1,7 @@
 """In `ask`, an agent's dispatch is a card that shows the route and lets the person change it."""
 
+from dataclasses import replace
+
 from bridge.hub.prompts import briefing
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
@@ -21,6 +23,7 @@ async def approved_order(
     await check_agents_model(registry, order, route)
     if parent.state.mode is not Mode.ASK:
         return order
+    order = replace(order, hosts=route.hosts)  # A limit that comes or goes must not change what the card showed.
     title = f"dispatch {route.task_class} to {', '.join(route.hosts)} in {route.mode} mode"
     said = {"tool": "dispatch", "title": title, "effect": Effect.OTHER, "rule": "dispatch", "reason": _REASON}
     decided = said | {"call": call, "agent": agent, "mode": Mode.ASK, "decision": Ruling.ASK}

@@ -9,6 +9,7 @@ from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.settings.registry import host_named
 from bridge.hub.workers import ceilings
 from bridge.hub.workers.classes import TaskClass, class_named
+from bridge.hub.workers.free_hosts import any_limited, default_host
 from bridge.model.errors import Conflict, InvalidInput, Problem
 from bridge.model.modes import Ceiling, Mode, capped
 from bridge.model.origins import Origin
@@ -57,9 +58,9 @@ class Routed:
 
 
 async def route_of(registry: SessionRegistry, parent: Session, order: Order) -> Routed:
-    """Asks the other hosts whether they are logged in, where the class wants another than the author's."""
+    """Asks the other hosts whether they are logged in, where the class wants another or one is at its limit."""
     kind = class_named(order.request.task_class, registry.context.data)
-    if kind.host == "other" and not (order.hosts or order.request.host):
+    if not (order.hosts or order.request.host) and (kind.host == "other" or any_limited(registry)):
         await registry.hosts.learn_readiness()
     routed = known_route(registry, registry.session(parent.id), order)
     agents = [(host, agent) for host in routed.route.hosts if (agent := order.agent_on(host, kind))]
@@ -128,9 +129,10 @@ def _hosts(
     registry: SessionRegistry, order: Order, kind: TaskClass, parent: Session, author: Session
 ) -> tuple[str, ...]:
     context = registry.context
-    other = next((name for name in registry.hosts.ready if name != author.host), author.host)
-    default = {"parent": parent.host, "other": other}.get(kind.host, kind.host)
-    hosts = [host_named(name, context.hosts) for name in order.hosts or (order.request.host or default,)]
+    names = order.hosts or (
+        order.request.host or default_host(registry, order.request, kind, parent.host, author.host),
+    )
+    hosts = [host_named(name, context.hosts) for name in names]
     for host in hosts:
         if not find_program(host, context.env, context.data):
             raise Conflict(with_remedy(host, Problem.MISSING, f"{host.title} is not installed."))

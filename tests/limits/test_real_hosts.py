@@ -1,0 +1,64 @@
+"""Each host with a made-up subscription, which runs out in the middle of a turn."""
+
+import json
+import time
+from dataclasses import replace
+
+import pytest
+from aiohttp import web
+
+from bridge.hub.context import Context
+from bridge.hub.settings.registry import host_named
+from tests.support.api import hub_api
+from tests.support.hosts import Pinned
+from tests.support.real import subscribed_machine_in
+
+pytestmark = pytest.mark.hosts
+
+
+def set_limit(vendor, resets_at):
+    def refusal():
+        wait = {"retry-after": str(round(resets_at - time.time()))}
+        return web.json_response({"error": {"message": "You have used up your allowance"}}, status=429, headers=wait)
+
+    vendor.limit_resets_at, vendor.refusal = resets_at, refusal if resets_at else None
+
+
+@pytest.mark.parametrize(
+    "host", ["codex", *(pytest.param(each, marks=pytest.mark.release) for each in ("claude", "opencode", "opencode2"))]
+)
+async def test_a_cut_turn_goes_on_at_the_reset(tmp_path, workspace, clock, pause_of, host):
+    async with subscribed_machine_in(tmp_path, host) as machine:
+        context, vendor, resets_at = Context.of(machine.env), machine.vendor, int(time.time()) + 9000
+        vendor.windows = ((42, resets_at), (7, resets_at + 400_000))
+        async with hub_api(replace(context, clock=clock, hosts=(host_named(Pinned(host), context.hosts),))) as api:
+            session = await api.session(host, workspace, "ask")
+            await session.send([{"shell": "echo once >> count"}])
+            card = await session.card()
+            await session.send([{"say": "The queued answer."}])
+            set_limit(vendor, resets_at)
+            await session.answer(card)
+            pause = await pause_of(session)
+            assert (await session.ended())["paused"]
+            due = time.time() + 900 if host == "opencode2" else resets_at + 2  # It shortens every longer wait.
+            assert pause["until"] == pytest.approx(due, abs=60 if "opencode" in host else 0)
+
+            set_limit(vendor, None)
+            clock.set(pause["until"])
+            await session.completed()
+            await session.completed()
+            assert (session.said()[-1], (workspace / "count").read_text()) == ("The queued answer.", "once\n")
+            assert any(
+                "do not repeat them" in (sent := json.dumps(request)) and "echo once" in sent
+                for request in machine.model.requests
+            )
+
+            week = (
+                [] if "opencode" in host else [{"name": "7 days", "used_percent": 7, "resets_at": resets_at + 400_000}]
+            )
+            assert (await api.ok("GET", "limits"))["hosts"][0]["windows"][1:] == week
+            vendor.windows = ((3, resets_at + 9000), (9, resets_at + 400_000))
+            [asked] = (await api.ok("POST", "limits/refresh"))["hosts"]
+            windows = [(each["name"], each["used_percent"], each["resets_at"]) for each in asked["windows"]]
+            expected = [("5 hours", *vendor.windows[0]), ("7 days", *vendor.windows[1])] if week else []
+            assert (windows, asked["error"], asked["reached"]) == (expected, None, [])
