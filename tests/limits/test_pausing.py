@@ -142,3 +142,11 @@ async def test_windows_are_shown_until_they_reset(api, agent, clock, context):
     assert await shown() == [("5 hours", None, None), ("7 days", 7, late)]
     (context.data.usage_limits / "fake.json").write_text("{")
     assert await shown() == []
+
+
+async def test_a_plain_refusal_holds_up_no_other_session(api, session, agent, workspace, side_of, refuse, pause_of):
+    refuse(agent, None, all_models=False)
+    await pause_of(session)
+    other = await api.session("fake", workspace)
+    await other.send("work")
+    assert texts(await side_of(other)) == ["work"]

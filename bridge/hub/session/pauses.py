@@ -82,7 +82,10 @@ class Pauses:
             return
         if pause := next(filter(None, (check(self.journal.state) for check in self.checks)), None):
             self._enter(pause)
-        elif not self._insists and (limit := self.book.binding(state.host, state.model)) and self._may_wait():
+            return
+        limit = None if self._insists else self.book.binding(state.host, state.model)
+        # A bare refusal can be about one request, such as a very large one, so it holds no other session up.
+        if limit and (limit.is_reset or limit.all_models) and self._may_wait():
             self._enter(self._pause_for(limit))
 
     def turn_began(self) -> None:
