@@ -120,8 +120,8 @@ class Conversations:
         return {self._top_of(each) for each in own}
 
     async def stop_sessions(self, sessions: set[str], cause: causes.Cause = causes.USER) -> bool:
-        """Stops their workers and drops their queues too. Tells whether a turn was cut."""
-        cut = any(self._hub.session(each).in_turn for each in sessions)
+        """Stops their workers and drops their queues too. Tells whether a turn or a pause was cut."""
+        cut = any(state.in_turn or state.pause for state in map(self._hub.session, sessions))
         await asyncio.gather(*(self._hub.stop(each, cause) for each in sessions))
         return cut
 

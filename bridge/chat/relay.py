@@ -64,6 +64,8 @@ class Relay:
                 self._paused(key, event, session)
             case events.Resumed(by="move") if owner and session.moved_to:
                 self._outbox.say(owner, key, f"It goes on in {describe(self._hub.session(session.moved_to))}.")
+            case events.Resumed(by="stop") if owner and not session.parent:
+                self._outbox.say(owner, key, "Stopped. The paused work will not go on.")
             case events.TurnEnded(paused=True):
                 if owner and not session.parent and (said := self._hub.said_in_turn(event)):
                     await self._outbox.pass_on(owner, key, "\n\n".join(said))
