@@ -28,6 +28,7 @@ from bridge.cli.commands import (
     processes,
     pulls,
     restarts,
+    reviewer,
     rules,
     schedules,
     service,
@@ -60,6 +61,7 @@ _COMMANDS = (
     playbooks.playbooks,
     *(rules.rules, trust.trust),
     *(notifications.away, notifications.devices),
+    reviewer.reviewer,
     chat.chat,
     *(schedules.schedule, service.service),
 )
