@@ -20,6 +20,11 @@ _CALLS = {
     "waiting": "These calls were waiting for an answer. They did not run, and nobody refused them. Make them again:",
     "finished": "These calls had succeeded, even if you have no result for them. Do not repeat them:",
 }
+_UNSEEN = (
+    "If you made any other call that shows an error or no result at that point, it most likely never began. "
+    "Check, and make it again."
+)
+"""A host can save a call that never reached the gate."""
 _MAX_IN_TITLE = 300
 
 
@@ -49,3 +54,4 @@ def _lines(cut: WorkCut) -> Iterator[str]:
         if calls := [each for each in cut.calls if each.state == state]:
             yield heading
             yield from (f"- {each.tool}: {' '.join(each.title.split())[:_MAX_IN_TITLE]}" for each in calls)
+    yield _UNSEEN
