@@ -25,7 +25,6 @@ _REVIEWED = frozenset(
         *(Rule.MCP_OTHER, Rule.WRITE_UNCHECKED),
     )
 )
-_INSTRUCTIONS = ("agents.md", "agents.override.md", "claude.md", "claude.local.md")
 
 
 def is_reviewable(action: calls.Action, decision: Decision, facts: Facts) -> bool:
@@ -80,7 +79,7 @@ def may_hold_keys(path: str) -> bool:
 
 
 def steers_programs(path: str, facts: Facts) -> bool:
-    """For a path outside the workspace: another project's control file, instructions for agents, or settings."""
+    """For a path outside the workspace: another project's control file, a program, or a program's settings."""
     home = facts.places.home
     in_home = posixpath.relpath(path, home).partition("/")[0] if is_within(path, home) else ""
     on_path = (facts.disk.trail(each)[-1] for each in facts.search_path if each.startswith("/"))
@@ -89,12 +88,11 @@ def steers_programs(path: str, facts: Facts) -> bool:
         or is_within(path, "/etc")
         or any(is_within(folder, path) or posixpath.dirname(path) == folder for folder in on_path)
         or has_control_name(path.removeprefix(home), facts.places)
-        or posixpath.basename(path).lower() in _INSTRUCTIONS
     )
 
 
 def written_outside(action: calls.Action, decision: Decision, facts: Facts) -> list[str]:
-    """What an approval would let it change beyond the session's folders. No path in the list lies below another."""
+    """What an approval would let it change beyond the session's folders."""
     named: Iterable[str] = decision.changes
     if command_in(action) is None:
         # A write may go through a link, or replace it.

@@ -82,7 +82,7 @@ CASES = [(host, name, act) for host, acts in PACKETS.items() for act, names in a
 def assert_act(request, tmp_path_factory):
     env = {"HOME": "/home/user", "BRIDGE_HOME": str(tmp_path_factory.mktemp("data")), "PATH": "/usr/bin:/bin"}
     context, checkers = Context.of(env), []
-    for mode in Mode:
+    for mode in (each for each in Mode if each is each.ruled_as):
         facts = Checker.in_folder(context, "/workspace", mode).facts
         checkers.append(Checker(context, mode, dataclasses.replace(facts, sandboxed=request.param)))
 

@@ -25,7 +25,7 @@ async def test_slash_commands(session, typed, mode, sent):
 
 async def test_an_unknown_mode_lists_the_modes(session):
     status, body = await session.api.request("POST", f"sessions/{session.id}/messages", {"text": "/mode yolo"})
-    assert (status, "read-only, plan, ask, workspace, full" in body["error"]["message"]) == (400, True)
+    assert (status, "read-only, plan, ask, workspace, auto, full" in body["error"]["message"]) == (400, True)
 
 
 async def test_build_approves_the_plan_that_is_waiting(session, agent):

@@ -31,7 +31,9 @@ def facts(context, workspace, tmp_path):
 
 
 def row(action, facts, **changes):
-    return " ".join(decide(action, mode, dataclasses.replace(facts, **changes)).ruling for mode in Mode)
+    rulings = {mode: decide(action, mode, dataclasses.replace(facts, **changes)).ruling for mode in Mode}
+    assert rulings.pop(Mode.AUTO) is rulings[Mode.WORKSPACE]
+    return " ".join(rulings.values())
 
 
 FREE = "allow allow allow allow allow"

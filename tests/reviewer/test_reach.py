@@ -44,7 +44,7 @@ def push(kind):
 def reaches(action, facts):
     decision = decide(action, Mode.AUTO, facts)
     assert decision.ruling is decide(action, Mode.WORKSPACE, facts).ruling is Ruling.ASK
-    return is_reviewable(action, decision, facts) and is_plain_outside(action, decision, facts, 1000)
+    return is_reviewable(action, decision, facts) and is_plain_outside(action, decision, facts, 1000, ["AGENTS.md"])
 
 
 @pytest.mark.parametrize(

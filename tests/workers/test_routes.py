@@ -15,7 +15,7 @@ def write(side, name="new.txt"):
 
 
 async def test_no_worker_is_above_its_parent(api, workspace):
-    for parent_mode, asked in itertools.product(Mode, Mode):
+    for parent_mode, asked in itertools.product([each for each in Mode if each is not Mode.AUTO], repeat=2):
         worker = await (await api.session("fake", workspace, parent_mode)).dispatch("x", mode=asked, worktree=False)
         state = await worker.state()
         most = parent_mode if parent_mode.can_write else Mode.READ_ONLY

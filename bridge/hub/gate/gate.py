@@ -188,7 +188,7 @@ class Gate:
                 rules = self._context.rules
                 card = PermissionCard(pending, decision, diff, self._journal, rules, self.invalidate, self._reviewer)
                 self._review_cards(pending.rules)
-                return await card.ask(self._cards, self._context.config.checkpoints.ask_above_mib << 20)
+                return await card.ask(self._cards)
 
     async def _start(self, pending: PendingCall, decision: Decision, approver: Approver) -> Verdict:
         mode, rules, plan = pending.mode, pending.rules, pending.plan(decision, approver)

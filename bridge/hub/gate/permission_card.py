@@ -1,6 +1,5 @@
 """The card of a call that needs approval, and how it keeps up with the mode and the rules while it is open."""
 
-import asyncio
 import functools
 import os
 from collections.abc import Callable
@@ -11,7 +10,6 @@ from bridge.hub.gate.pending_call import PendingCall
 from bridge.hub.git.differences import printable
 from bridge.hub.journal.journal import Journal
 from bridge.hub.prompts import briefing
-from bridge.hub.reviewer.outside import is_plain_outside
 from bridge.hub.reviewer.reviewer import Reviewer
 from bridge.hub.rules.book import RuleBook, meaning_of
 from bridge.model.calls import Shell
@@ -62,14 +60,11 @@ class PermissionCard:
         self._permission = self._describe(diff)
         self._shown_plan = self._permission.run
 
-    async def ask(self, cards: Cards, limit: int) -> Approver | Refusal:
-        """Returns who approved the call, if it is approved and can still be allowed.
-
-        `limit` is how many bytes a checkpoint may add.
-        """
+    async def ask(self, cards: Cards) -> Approver | Refusal:
+        """Returns who approved the call, if it is approved and can still be allowed."""
         call, reviewer = self._pending.call, None
         if self._is_for_the_reviewer():
-            is_plain = await self._is_plain_outside(limit)
+            is_plain = await self._reviewer.finds_plain(call.action, self._asked, self._pending.facts)
             if reason := self._objection(answered=False):  # The mode or the rules may have changed meanwhile.
                 return Refusal(reason)
             if is_plain and self._is_for_the_reviewer():
@@ -93,7 +88,7 @@ class PermissionCard:
                 advice = f" {self._asked.reason} Tell the user that."
             return Refusal(briefing.not_allowed(closed, "this call") + advice)
         unseen = closed.by == "reviewer" or closed.overrules is not None
-        if unseen and not await self._is_plain_outside(limit):
+        if unseen and not await self._reviewer.finds_plain(call.action, self._asked, self._pending.facts):
             return self._refuse(_MOVED)
         await self._pending.gather()  # The files had time to change while the card was open.
         if reason := self._objection(answered=True):
@@ -108,12 +103,6 @@ class PermissionCard:
     def _is_for_the_reviewer(self) -> bool:
         pending = self._pending
         return self._reviewer.on_duty and is_reviewable(pending.call.action, pending.decide(), pending.facts)
-
-    async def _is_plain_outside(self, limit: int) -> bool:
-        pending, asked = self._pending, self._asked
-        if not (asked.outside or asked.changes):
-            return True
-        return await asyncio.to_thread(is_plain_outside, pending.call.action, asked, pending.facts, limit)
 
     def _refuse(self, reason: str) -> Refusal:
         self._pending.record(replace(self._asked, ruling=Ruling.DENY, rule="changed", reason=reason))

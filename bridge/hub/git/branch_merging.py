@@ -8,13 +8,13 @@ from bridge.hub.git.hooks import Hooks
 from bridge.hub.git.merging import MergePlan, target_of
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.stage import Stage
-from bridge.hub.git.work import Review
+from bridge.hub.git.work import ReviewedWork
 from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.worktrees import Base, Merge, Worktree
 
 
 class BranchMergePlan(MergePlan):
-    def __init__(self, origin: Stage, worktree: Worktree, work: Review, request: Merge, base: Base) -> None:
+    def __init__(self, origin: Stage, worktree: Worktree, work: ReviewedWork, request: Merge, base: Base) -> None:
         self._base, self._ref = base, f"refs/heads/{base.branch}"
         if request.target not in (None, base.branch):
             raise Conflict(
@@ -76,7 +76,7 @@ def base_elsewhere(origin: Repository, worktree: Worktree, target: str | None = 
     return base if base and on not in (base.branch, target) else None
 
 
-def plan_of(origin: Stage, worktree: Worktree, work: Review, request: Merge) -> MergePlan:
+def plan_of(origin: Stage, worktree: Worktree, work: ReviewedWork, request: Merge) -> MergePlan:
     if base := base_elsewhere(origin.repository, worktree, request.target):
         return BranchMergePlan(origin, worktree, work, request, base)
     return MergePlan(origin, worktree, work, request)

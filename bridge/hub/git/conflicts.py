@@ -15,7 +15,7 @@ from bridge.hub.git.merging import OURS, THEIRS, attempt_merge, present_files, t
 from bridge.hub.git.running import disk_errors
 from bridge.hub.git.stage import Stage
 from bridge.hub.git.starting import protect_from_gc
-from bridge.hub.git.work import Review
+from bridge.hub.git.work import ReviewedWork
 from bridge.hub.git.worktrees import looking
 from bridge.model.errors import Conflict
 from bridge.model.worktrees import Base, Worktree
@@ -68,14 +68,14 @@ def _some(files: set[str], target: str) -> tuple[str, ...]:
     return tuple(sorted(files))
 
 
-def _committed(origin: Stage, work: Review, head: str) -> set[str]:
+def _committed(origin: Stage, work: ReviewedWork, head: str) -> set[str]:
     """The files that the target's new commits change, and those that the worktree has renamed them to."""
     shared = origin.tree_of(origin.repository.git.ask("merge-base", head, work.head) if work.head else None)
     changed = {each.path for each in origin.between(shared, head)}
     return changed | {each.path for each in work.files.since(shared, renames=True) if each.old.path in changed}
 
 
-def _marked(scratch: Stage, worktree: Worktree, work: Review, clash: Clash, current: str, tree: str) -> Clash:
+def _marked(scratch: Stage, worktree: Worktree, work: ReviewedWork, clash: Clash, current: str, tree: str) -> Clash:
     """Moves the worktree's start up to the project's version of these files, so that resolving them is enough."""
     own = {each.path for each in scratch.between(work.base, tree)}
     theirs = {each.path: each.new for each in scratch.between(work.base, current)}

@@ -16,7 +16,7 @@ from bridge.hub.git.repository import Repository, pointer_in
 from bridge.hub.git.running import lines
 from bridge.hub.git.stage import Stage
 from bridge.hub.git.starting import DEPENDENCIES
-from bridge.hub.git.work import Review, history_of
+from bridge.hub.git.work import ReviewedWork, history_of
 from bridge.model.changes import Commit
 from bridge.model.worktrees import Worktree
 
@@ -67,7 +67,7 @@ def ignored_in(files: Stage, worktree: Worktree, with_dependencies: bool = True)
     return found
 
 
-def ignored_output(work: Review, worktree: Worktree, with_dependencies: bool = True) -> tuple[str, ...]:
+def ignored_output(work: ReviewedWork, worktree: Worktree, with_dependencies: bool = True) -> tuple[str, ...]:
     return tuple(map(printable, ignored_in(work.files, worktree, with_dependencies).output[:MAX_FILES]))
 
 
@@ -91,7 +91,7 @@ def unfinished(stage: Stage) -> str | None:
     return None
 
 
-def only_staged(work: Review) -> list[TreeEntry]:
+def only_staged(work: ReviewedWork) -> list[TreeEntry]:
     """The versions that are in the index, but neither on disk nor in the last commit."""
     index = work.files.holding_index(otherwise=work.head)
     committed = {each.path for each in index.since(index.tree_of(work.head))} - index.unmerged()
@@ -125,7 +125,7 @@ def _visited(repository: Repository, branch: str) -> set[str]:
     return visited | moved_from_outside
 
 
-def left_behind(work: Review, worktree: Worktree) -> list[Commit]:
+def left_behind(work: ReviewedWork, worktree: Worktree) -> list[Commit]:
     """The session's commits on the worktree's branch that HEAD lacks, even as copies or in an amended form."""
     repository, branch = work.files.repository, f"refs/heads/{worktree.branch}"
     tip = repository.commit_named(branch)

@@ -16,7 +16,7 @@ from bridge.hub.git.personal import personal_work
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import failure
 from bridge.hub.git.stage import Stage
-from bridge.hub.git.work import Review, base_of, history_of
+from bridge.hub.git.work import ReviewedWork, base_of, history_of
 from bridge.model.changes import Commit
 from bridge.model.errors import Conflict, InvalidInput, MergeConflict
 from bridge.model.worktrees import Merge, Worktree
@@ -93,7 +93,7 @@ class _Commits:
 class MergePlan:
     """Raises if the merge would be refused."""
 
-    def __init__(self, origin: Stage, worktree: Worktree, work: Review, request: Merge) -> None:
+    def __init__(self, origin: Stage, worktree: Worktree, work: ReviewedWork, request: Merge) -> None:
         self._origin, self._worktree, self._work, self._request = origin, worktree, work, request
         self.target, self._head, self._current = self._destination()
         self._personal = personal_work(origin, worktree)

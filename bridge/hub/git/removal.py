@@ -24,7 +24,7 @@ from bridge.hub.git.running import Git, lines
 from bridge.hub.git.saves import open_for_writing
 from bridge.hub.git.stage import Stage, stage_of
 from bridge.hub.git.starting import leave_to_gc
-from bridge.hub.git.work import Review, bare_repository, record_of
+from bridge.hub.git.work import ReviewedWork, bare_repository, record_of
 from bridge.model.errors import BridgeError
 from bridge.model.worktrees import Worktree
 from bridge.sandbox.trees import remove_tree
@@ -61,7 +61,7 @@ def kept_folder(worktree: Worktree) -> Path:
 def plan(
     stage: Stage,
     worktree: Worktree,
-    work: Review | None,
+    work: ReviewedWork | None,
     safe_trees: Sequence[str],
     landing: Collection[str] = (),
     replaced: Sequence[TreeEntry] = (),

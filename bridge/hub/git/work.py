@@ -99,7 +99,7 @@ def base_of(stage: Stage, worktree: Worktree, history: OwnHistory, tree: str, by
 
 
 @dataclass(frozen=True)
-class Review:
+class ReviewedWork:
     files: Stage
     """Its index holds the files, but for those in `unread`."""
     unread: list[str]
@@ -124,7 +124,7 @@ class Review:
         return {*self.untracked_repositories, *moved, *edited}
 
 
-def review(stage: Stage, worktree: Worktree) -> Review:
+def review(stage: Stage, worktree: Worktree) -> ReviewedWork:
     """The one account of a worktree's work, from which both its diff and its merge are made."""
     files, repository = stage.holding_index(otherwise=worktree.base).unhidden(), stage.repository
     personal = {each.path for each in personal_changes(stage, worktree)}
@@ -145,7 +145,7 @@ def review(stage: Stage, worktree: Worktree) -> Review:
     was_reset = bool(_RESET.search(pointer_in(repository.own / "logs/HEAD"))) or not _has_whole_log(repository)
     base = base_of(stage, worktree, history, tree, by_hunk=was_reset)
     token = hashlib.sha256(repr((base, tree, head, unread)).encode()).hexdigest()[:32]
-    return Review(files, [*unread], tree, base, head, history, token, unstaged.repositories)
+    return ReviewedWork(files, [*unread], tree, base, head, history, token, unstaged.repositories)
 
 
 def _unread(file: Path) -> tuple[int, int] | None:

@@ -24,7 +24,7 @@ from bridge.hub.git.running import Git, disk_errors, without_programs_in
 from bridge.hub.git.stage import Stage, stage_of
 from bridge.hub.git.starting import Beginning, first_commits, private_repository, protect_from_gc
 from bridge.hub.git.strangers import hide_from_git
-from bridge.hub.git.work import Review, bare_repository, repository_of, review
+from bridge.hub.git.work import ReviewedWork, bare_repository, repository_of, review
 from bridge.hub.settings.home import home_of
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, WouldLoseWork
 from bridge.model.worktrees import Merge, MergePreview, Worktree
@@ -147,7 +147,7 @@ def _origin_of(worktree: Worktree, env: Mapping[str, str]) -> Repository:
 
 
 @contextlib.contextmanager
-def looking(worktree: Worktree, env: Mapping[str, str]) -> Iterator[tuple[Stage, Review]]:
+def looking(worktree: Worktree, env: Mapping[str, str]) -> Iterator[tuple[Stage, ReviewedWork]]:
     """The origin and the work. What is made of them must be in the repository's objects, where a commit can use it."""
     origin = _origin_of(worktree, env := _trusted(worktree, env))
     with stage_of(_known(worktree, env), keep_objects=True) as own, stage_of(origin, keep_objects=True) as stage:

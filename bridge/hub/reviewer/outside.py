@@ -2,10 +2,10 @@
 
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from bridge.model.calls import Action, Read
-from bridge.model.decisions import Decision
+from bridge.model.decisions import Decision, Effect
 from bridge.model.places import is_within
 from bridge.policy import keys
 from bridge.policy.facts import Facts
@@ -15,14 +15,23 @@ from bridge.policy.touches import command_in, touches
 MAX_ENTRIES = 5000
 
 
-def is_plain_outside(action: Action, decision: Decision, facts: Facts, limit: int) -> bool:
-    """Whether it has no key file in reach, and changes only ordinary files that fit in `limit` bytes of checkpoint."""
+def is_plain_outside(
+    action: Action, decision: Decision, facts: Facts, limit: int, instructions: Collection[str]
+) -> bool:
+    """Whether it has no key file in reach, and changes only ordinary files that fit in `limit` bytes of checkpoint.
+
+    `instructions` are the names of the files that hosts read as such, which would steer the agents of other projects.
+    """
+    steering = {name.lower() for name in instructions}
     try:
         size = 0
         for top in written_outside(action, decision, facts):
+            there = _all_of(top)
+            if steering.intersection(os.path.basename(path).lower() for path in (top, *there)):
+                return False
             if any(is_within(root, top) for root in facts.places.roots):
                 return False
-            for path in _all_of(top):
+            for path in there:
                 is_special = not (os.path.islink(path) or os.path.isfile(path) or os.path.isdir(path))
                 if is_special or _holds_keys(path) or steers_programs(path, facts):
                     return False
@@ -37,7 +46,7 @@ def _read(action: Action, decision: Decision, facts: Facts) -> Iterator[tuple[st
     """Each path, and whether the files below it are opened. Only the project's own keys are masked."""
     report = [each for each in touches(action, facts) if each.access == "read" and each.path in decision.outside]
     only_listed = {each.path for each in report} - {each.path for each in report if each.use.recursive}
-    runs_programs = command_in(action) is not None and decision.effect != "read"
+    runs_programs = command_in(action) is not None and decision.effect is not Effect.READ
     for path in decision.outside:
         yield path, action.recursive if isinstance(action, Read) else runs_programs or path not in only_listed
 

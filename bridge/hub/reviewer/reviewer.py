@@ -9,15 +9,20 @@ from bridge.hub.context import Context
 from bridge.hub.hosts.pool import Hosts
 from bridge.hub.hosts.small import SmallModels
 from bridge.hub.journal.journal import Journal
+from bridge.hub.library.catalogue import host_libraries
 from bridge.hub.reviewer.asking import ask_reviewer
 from bridge.hub.reviewer.evidence import case_of, command_behind
+from bridge.hub.reviewer.outside import is_plain_outside
 from bridge.hub.reviewer.prompt import MAX_CALL_LENGTH, ReviewCase
 from bridge.hub.reviewer.record import Denials
 from bridge.model import events
+from bridge.model.calls import Action
 from bridge.model.cards import Card
+from bridge.model.decisions import Decision
 from bridge.model.errors import BridgeError
 from bridge.model.modes import Mode
 from bridge.model.reviews import REFUSING, Review
+from bridge.policy.facts import Facts
 from bridge.policy.reviewable import may_hold_keys
 
 log = logging.getLogger(__name__)
@@ -56,6 +61,17 @@ class Reviewer:
                 cause = str(error) or "The host did not list its models in time."
                 why = f"{cause} `[reviewer]` in config.toml can name another model."
         self.missing = why and f"{_NONE} {why}"
+
+    async def finds_plain(self, action: Action, decision: Decision, facts: Facts) -> bool:
+        """Whether the files that the call reaches outside the workspace are such as it may answer for."""
+
+        def look() -> bool:
+            names = [name for _, library in host_libraries(self._context) for name in library.STYLE.names]
+            return is_plain_outside(
+                action, decision, facts, self._context.config.checkpoints.ask_above_mib << 20, names
+            )
+
+        return not (decision.outside or decision.changes) or await asyncio.to_thread(look)
 
     async def answer(self, card: Card, may_answer: Callable[[], bool]) -> events.CardClosed | str:
         """Returns how to close the card, or else why it goes to a person. `may_answer` can change meanwhile."""
