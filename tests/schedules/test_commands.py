@@ -16,7 +16,7 @@ from bridge.cli.service.systemd import Systemd
 from bridge.hub.gate.started import COMMAND_MARK
 from bridge.hub.settings.registry import installed_hosts
 from bridge.model.errors import InvalidInput
-from tests.support.cli import bridge
+from tests.support.cli import bridge, served
 
 
 def program(path, body=""):
@@ -130,3 +130,32 @@ def test_service_env_as_people_save_it(tmp_path):
     file.write_text('A=1\nB="sk-dummy')
     with pytest.raises(InvalidInput, match=r"^Line 2 of \S+ is not of the form NAME=value\.$"):
         read_variables(file)
+
+
+@pytest.mark.release
+async def test_the_service_takes_over_from_a_hub_that_was_started_by_hand(env, tmp_path):
+    program(tmp_path / "bin/systemctl")
+    async with served(env):
+        installed = await bridge(env, "service", "install", "--port", "0")
+        assert (installed.code, "The service takes over when that ends" in installed.out) == (0, True)
+        service = Systemd(env).parse(Systemd(env).file.read_bytes())
+        hub = await asyncio.create_subprocess_exec(*service.argv, env=service.env, stdout=subprocess.PIPE)
+        waits = await hub.stdout.readline()
+    try:
+        assert (b"Another hub serves" in waits, b"is ready" in await hub.stdout.readline()) == (True, True)
+    finally:
+        hub.terminate()
+        await hub.wait()
+    failed = await bridge(env, "service", "restart")
+    assert (failed.code, "has not come up" in failed.err) == (1, True)
+
+
+def test_launchd_gets_the_file_anew_at_a_restart(env, tmp_path, monkeypatch):
+    loaded, calls = tmp_path / "loaded", tmp_path / "calls"
+    cases = f"print) [ -s {loaded} ];; bootstrap) echo 1 > {loaded};; bootout) : > {loaded};;"
+    program(tmp_path / "bin/launchctl", f"[ $1 = print ] || echo $1 >> {calls}; case $1 in {cases} esac")
+    monkeypatch.setenv("PATH", env["PATH"])
+    agent = Launchd(env)
+    for step in (agent.enable, agent.start, agent.start, agent.restart, agent.disable):
+        step()
+    assert calls.read_text().split() == ["enable", "bootstrap", "kickstart", "bootout", "bootstrap", "bootout"]
