@@ -83,7 +83,7 @@ async def test_a_trusted_project_runs_as_usual_from_ask_up(rig, ran):
     await until(lambda: ran() >= PROJECTS_OWN | {"user"})
     # The project's server only leaves its mark and exits.
     assert [notice for notice in link.of(Notice) if notice != server_failed("p")] == []
-    assert [mode for mode in Mode if session.suits(mode)] == [Mode.ASK, Mode.WORKSPACE, Mode.FULL]
+    assert [mode for mode in Mode if session.suits(mode)] == [Mode.ASK, Mode.WORKSPACE, Mode.AUTO, Mode.FULL]
 
 
 @pytest.mark.parametrize("mode", [Mode.READ_ONLY, Mode.PLAN])
