@@ -241,6 +241,7 @@ async def test_the_command_line_with_no_hub_running(tmp_path, service):
     assert (tested.code, tested.out) == (0, "My phone: 127.0.0.1 took the message.\n")
     assert (await phone.next()).message["body"] == "This is a test message from bridge."
     assert (await bridge(env, "devices", "remove", added.out[:4])).out == "Removed My phone.\n"
+    assert (await bridge(env, "away", "--dismiss")).out == "Nothing happened while you were away.\n"
 
 
 @pytest.mark.release
