@@ -1,4 +1,4 @@
-"""All devices: what the panel and the CLI can do to them, and a courier for each."""
+"""All devices: what the panel and the CLI can do to them, and a notifier for each."""
 
 import functools
 
@@ -8,10 +8,10 @@ from bridge.model.push import DeviceChange, NewDevice, PushDevice, PushStatus
 from bridge.model.tasks import Job, TaskScope
 from bridge.proxy import certificates
 from bridge.proxy.upstream import Upstream
-from bridge.push.courier import Courier
 from bridge.push.devices import Devices, Subscriber, id_of
 from bridge.push.endpoints import PushEndpoint
 from bridge.push.news import TEST_MESSAGE
+from bridge.push.notifier import DeviceNotifier
 from bridge.push.sealing import Sealer, check_keys
 from bridge.push.sending import PushSender
 
@@ -32,18 +32,18 @@ class PushService:
         )
         self._sender = PushSender(self._sealer, self._settings, Upstream(context.env, trust))
         self._tasks = TaskScope()
-        self._couriers: dict[str, Job] = {}
+        self._notifiers: dict[str, Job] = {}
 
     def start(self) -> None:
         for each in self._devices.all():
             self._serve(each.device.id)
 
     def _serve(self, device: str) -> None:
-        if self._notifies and (device not in self._couriers or self._couriers[device].done):
-            self._couriers[device] = self._tasks.spawn(self._courier(device).run())
+        if self._notifies and (device not in self._notifiers or self._notifiers[device].done):
+            self._notifiers[device] = self._tasks.spawn(self._notifier(device).run())
 
-    def _courier(self, device: str) -> Courier:
-        return Courier(self._hub, self._devices, self._sender, device)
+    def _notifier(self, device: str) -> DeviceNotifier:
+        return DeviceNotifier(self._hub, self._devices, self._sender, device)
 
     def status(self) -> PushStatus:
         return PushStatus(public_key=self._sealer.public_key, devices=tuple(e.device for e in self._devices.all()))
@@ -73,12 +73,12 @@ class PushService:
     def remove(self, device: str) -> PushDevice:
         removed = self._devices.get(device).device
         self._devices.remove(device)
-        if courier := self._couriers.pop(device, None):
-            courier.cancel()
+        if notifier := self._notifiers.pop(device, None):
+            notifier.cancel()
         return removed
 
     async def send_test(self, device: str) -> PushDevice:
-        await self._courier(device).deliver(self._devices.get(device), TEST_MESSAGE)
+        await self._notifier(device).deliver(self._devices.get(device), TEST_MESSAGE)
         self._serve(device)
         return self._devices.get(device).device
 

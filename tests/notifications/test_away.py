@@ -17,7 +17,7 @@ from bridge.model.pauses import Pause
 from bridge.model.reviews import Review
 from bridge.model.sessions import created
 from bridge.model.workers import Result, Worker
-from bridge.push.courier import GATHER_SECONDS
+from bridge.push.notifier import GATHER_SECONDS
 from tests.support.api import hub_api
 from tests.support.repository import make_repository
 from tests.support.waiting import until

@@ -16,9 +16,9 @@ from bridge.model import events
 from bridge.model.calls import Read
 from bridge.model.errors import InvalidInput
 from bridge.model.pauses import Pause
-from bridge.push.courier import GATHER_SECONDS, PAUSE_SECONDS
 from bridge.push.endpoints import PushEndpoint
 from bridge.push.news import NEWS_TYPES
+from bridge.push.notifier import GATHER_SECONDS, PAUSE_SECONDS
 from tests.support.api import hub_api
 from tests.support.cli import bridge
 from tests.support.push_service import Phone, push_service
@@ -32,7 +32,7 @@ async def subscribe(api, service, **more):
 
 
 async def wait_out(clock, seconds):
-    """Lets the time pass, once a courier waits for just that long."""
+    """Lets the time pass, once a notifier waits for just that long."""
     await clock.until_awaited(clock.now() + seconds)
     clock.advance(seconds)
 

@@ -27,7 +27,7 @@ _LONGEST_WAIT = 15 * 60
 _LONGEST_RETRY_AFTER = 3600
 
 
-class Courier:
+class DeviceNotifier:
     def __init__(self, hub: Hub, devices: Devices, sender: PushSender, device: str) -> None:
         self._hub = hub
         self._clock = hub.context.clock
