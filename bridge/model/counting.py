@@ -40,5 +40,5 @@ def heard_messages(past: Iterable[Event]) -> Iterator[tuple[Message, int]]:
 
 
 def typed_messages(past: Iterable[Event]) -> list[tuple[Message, int]]:
-    """Those of `heard_messages` that are no worker's result."""
-    return [(message, seq) for message, seq in heard_messages(past) if not message.from_worker]
+    """Those of `heard_messages` that are neither a worker's result nor the hub's word to carry a cut turn on."""
+    return [(message, seq) for message, seq in heard_messages(past) if not (message.from_worker or message.resumes)]

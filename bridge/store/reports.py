@@ -54,6 +54,7 @@ def typed_messages(log: EventLog, sessions: Sequence[str], longest: int, limit: 
         WHERE type = 'message' AND session IN (SELECT value FROM json_each(?))
         AND json_extract(body, '$.origin') = 'person' AND json_extract(body, '$.role') = 'user'
         AND NOT json_extract(body, '$.unattended') AND length(text) BETWEEN 1 AND ?
+        AND json_extract(body, '$.resumes') IS NOT 1
         GROUP BY text ORDER BY last DESC LIMIT ?"""
     return [row[0] for row in log.rows(query, json.dumps(sessions), longest, limit)]
 

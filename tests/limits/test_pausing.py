@@ -2,6 +2,7 @@
 
 import pytest
 
+from bridge.hub.reports.recent import RecentQuery, recent_messages
 from bridge.hub.session import pauses
 from bridge.model.events import Message, ToolStarted, UsageWindows
 from bridge.model.usage_limits import UsageWindow
@@ -150,3 +151,17 @@ async def test_a_plain_refusal_holds_up_no_other_session(api, session, agent, wo
     other = await api.session("fake", workspace)
     await other.send("work")
     assert texts(await side_of(other)) == ["work"]
+
+
+async def test_the_hubs_message_is_not_one_to_undo_or_to_recall(
+    api, session, agent, workspace, side_of, refuse, pause_of
+):
+    agent.link.emit(Message(id="m", role="assistant", text="Half of it."))
+    refuse(agent)
+    await pause_of(session)
+    await api.ok("POST", f"sessions/{session.id}/resume")
+    (await side_of(session, 2)).end()
+    await until(lambda: session.of("turn.ended")[1:])
+    assert recent_messages(api.hub.context.data, RecentQuery(cwd=str(workspace))).messages == ["begin"]
+    await api.ok("POST", f"sessions/{session.id}/rewind", {})
+    assert (await session.first("rewound"))["message"] == session.of("message")[0]["id"]

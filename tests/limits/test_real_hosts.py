@@ -1,6 +1,7 @@
 """Each host with a made-up subscription, which runs out in the middle of a turn."""
 
 import json
+import re
 import time
 from dataclasses import replace
 
@@ -9,9 +10,13 @@ from aiohttp import web
 
 from bridge.hub.context import Context
 from bridge.hub.settings.registry import host_named
-from tests.support.api import hub_api
-from tests.support.hosts import Pinned
+from bridge.scripted import script
+from bridge.scripted.server import wire_of
+from tests.support.api import SessionApi, hub_api
+from tests.support.cli import bridge, served
+from tests.support.hosts import HOST_LABELS, Pinned
 from tests.support.real import subscribed_machine_in
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.hosts
 
@@ -24,9 +29,8 @@ def set_limit(vendor, resets_at):
     vendor.limit_resets_at, vendor.refusal = resets_at, refusal if resets_at else None
 
 
-@pytest.mark.parametrize(
-    "host", ["codex", *(pytest.param(each, marks=pytest.mark.release) for each in ("claude", "opencode", "opencode2"))]
-)
+@pytest.mark.release
+@pytest.mark.parametrize("host", HOST_LABELS)
 async def test_a_cut_turn_goes_on_at_the_reset(tmp_path, workspace, clock, pause_of, host):
     async with subscribed_machine_in(tmp_path, host) as machine:
         context, vendor, resets_at = Context.of(machine.env), machine.vendor, int(time.time()) + 9000
@@ -62,3 +66,33 @@ async def test_a_cut_turn_goes_on_at_the_reset(tmp_path, workspace, clock, pause
             windows = [(each["name"], each["used_percent"], each["resets_at"]) for each in asked["windows"]]
             expected = [("5 hours", *vendor.windows[0]), ("7 days", *vendor.windows[1])] if week else []
             assert (windows, asked["error"], asked["reached"]) == (expected, None, [])
+
+
+@pytest.mark.release
+async def test_the_commands_at_a_limit_and_a_move_after_a_crash(tmp_path, workspace, pause_of):
+    async with subscribed_machine_in(tmp_path, "claude") as machine:
+        codex = wire_of(host_named("codex", Context.of(machine.env).hosts))
+        env = machine.env | codex.configure(machine.home, machine.model.url, {}, True)
+        set_limit(machine.vendor, int(time.time()) + 9000)
+        task = script.prompt([{"shell": "echo once >> count"}])
+        failed = await bridge(env, "run", "--host", "claude", "--cwd", workspace, task)
+        assert (failed.code, "5-hour limit" in failed.err) == (1, True)
+
+        async with served(env) as api:
+            session = await api.session("claude", workspace, "workspace")
+            await session.send(task)
+            await pause_of(session)
+            assert session.of("turn.started") == []  # The other process has met the limit already.
+            assert (await bridge(env, "resume", session.id)).out == "It goes on.\n"
+            await pause_of(session, 2)
+            shown = (await bridge(env, "limits")).out
+            assert re.search(r"claude +5 hours +100%.*codex +none given", shown, re.DOTALL)
+            assert f"Paused on Claude Code: {session.id}." in shown
+            api.process.kill()
+
+        (machine.data / "config.toml").write_text('fallback_hosts = ["claude", "codex"]')
+        async with served(env) as api:
+            session = SessionApi(api, session.id)
+            [update] = await until(lambda: [each for each in session.of("session.updated") if each["moved_to"]])
+            await SessionApi(api, update["moved_to"]).completed()
+        assert (workspace / "count").read_text() == "once\n"

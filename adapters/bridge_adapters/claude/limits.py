@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from bridge.model.errors import Problem
+from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded, UsageWindows
 from bridge.model.usage_limits import LimitHit, UsageWindow
 from bridge_adapters.common.schema import Json, as_amount, as_object, as_text
@@ -39,6 +39,8 @@ class RateLimits:
 
 def windows_in(usage: Json) -> list[UsageWindow]:
     """Takes the answer to `get_usage`, which has percentages and ISO times where the event has neither."""
+    if usage.get("rate_limits_available") and not usage.get("rate_limits"):
+        raise HostError(Problem.MODEL_ERROR, "It could not get its usage from the vendor.")
     listed = ((key, as_object(each)) for key, each in as_object(usage.get("rate_limits")).items())
     return [
         _window(key, used, _moment(as_text(each.get("resets_at"))))

@@ -62,7 +62,7 @@ def _line(session: Session) -> str:
         mode = f"requested mode {session.requested_mode}, effective mode {session.mode}"
     facts = [worker.task_class, session.host, session.model, mode, state]
     facts.append("waiting for the user" if session.open_cards else None)
-    facts.append(session.pause and f"paused ({session.pause.text})")
+    facts.append(f"paused ({session.pause.text})" if session.pause else None)
     if session.worktree and session.worktree.state != "discarded":
         facts.append("merged" if session.worktree.state == "merged" else "in its own worktree, not merged")
     return f"Worker {session.id}: {', '.join(filter(None, facts))}. {session.capped or ''}".rstrip()

@@ -117,9 +117,10 @@ async def test_a_swapped_model_a_usage_limit_and_an_expired_login_are_each_told_
         ended = await session.ended()
         assert ended["problem"] == "rate_limited"
         assert re.search(time.strftime(r"resets .*%-I(:%M)?[ap]m", time.gmtime(vendor.limit_resets_at)), ended["error"])
+        assert ended["limit"] == {"resets_at": vendor.limit_resets_at, "all_models": True}
 
         vendor.login_expired = True
-        await session.send("Go on.")
+        await session.api.ok("POST", f"sessions/{session.id}/resume")
         ended = await session.ended()
         assert ended["problem"] == "logged_out"
         assert "`claude auth login`" in ended["error"]

@@ -149,6 +149,10 @@ async def test_a_usage_limit_is_told_once_with_its_end(start, machine, monkeypat
     ended = await session.ended()
     assert (ended["problem"], session.of("notice")) == ("rate_limited", [])
     assert time.strftime(":%M ", time.localtime(resets)) in ended["error"]
+    assert ended["limit"] == {"resets_at": resets // 60 * 60 + 59, "all_models": True}
+    machine.vendor.limit_resets_at = None
+    await session.api.ok("POST", f"sessions/{session.id}/resume")
+    await session.completed()
 
 
 async def test_the_tokens_of_a_request_count_when_codex_is_killed_during_its_call(start, machine):

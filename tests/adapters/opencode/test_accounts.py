@@ -185,7 +185,7 @@ async def test_a_long_wait_ends_the_turn_with_its_time_and_short_ones_give_one_n
     session = await start()
     await session.turn([{"say": "hello"}])
     machine.vendor.refusal, before = limited(9000), datetime.now()
-    await session.send([{"say": "never"}])
+    await session.send([{"say": "Late."}])
     ended = await session.ended()
     times = {f"{moment + timedelta(seconds=9000):%H:%M}" for moment in (before, datetime.now())}
     assert (ended["status"], ended["problem"], session.of("notice")) == ("failed", "rate_limited", [])
@@ -193,12 +193,13 @@ async def test_a_long_wait_ends_the_turn_with_its_time_and_short_ones_give_one_n
     assert any(time in ended["error"] for time in times)
 
     machine.vendor.refusal = limited(0.01)
-    await session.send([{"say": "never"}])
+    await session.api.ok("POST", f"sessions/{session.id}/resume")
     assert (await session.ended())["problem"] == "rate_limited"
     assert ["send again" in each["text"] for each in session.of("notice")] == [False]
     machine.vendor.refusal = None
-    await session.turn([{"say": "back"}])
-    assert session.said() == ["hello", "back"]
+    await session.api.ok("POST", f"sessions/{session.id}/resume")
+    await session.completed()
+    assert session.said() == ["hello", "Late."]
 
 
 async def test_an_expired_login_names_the_login_command(machine, start):
