@@ -8,6 +8,7 @@ from typing import Any
 from bridge.model.adapter import Adapter, Host, HostContext, HostPaths
 from bridge.model.calls import Call
 from bridge_adapters.codex.home import codex_home
+from bridge_adapters.codex.model_names import FAST_WORDS
 
 _SECRETS = ("auth.json", ".credentials.json", ".env", "config.toml", "*.config.toml", "secrets", "shell_snapshots")
 _READABLE = ("skills", "AGENTS.md", "AGENTS.override.md", "plugins/cache/*/*/*/skills")
@@ -75,7 +76,7 @@ HOST = Host(
     rules_module="bridge_adapters.codex.rules",
     servers_module="bridge_adapters.codex.servers",
     library_module="bridge_adapters.codex.library",
-    fast_models=("luna", "mini", "spark", "nano"),
+    fast_models=FAST_WORDS,
     trusts=_trusts,
     forks=True,
 )

@@ -7,8 +7,9 @@ from pathlib import Path
 from bridge.model.completions import Asker, Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded, Usage
-from bridge_adapters.codex import HOST, output, schemas
+from bridge_adapters.codex import output, schemas
 from bridge_adapters.codex.app_server import AppServer
+from bridge_adapters.codex.model_names import FAST_WORDS
 from bridge_adapters.common.completion import CALLED_A_TOOL, completion, failure, own_provider
 from bridge_adapters.common.schema import Json, SchemaError, as_object, as_text
 
@@ -48,7 +49,7 @@ async def small_model(server: AppServer, asker: Asker) -> str:
     # Codex lists OpenAI's models for any provider, such as one that serves only a local model.
     if main not in listed and (own.get("model_provider") not in (None, "openai") or own.get("openai_base_url")):
         return main
-    fast = (each for word in HOST.fast_models for each in listed if word in re.split(r"\W", each.lower()))
+    fast = (each for word in FAST_WORDS for each in listed if word in re.split(r"\W", each.lower()))
     return main if (small := next(fast, main)) in asker.lacking else small
 
 
