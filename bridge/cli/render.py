@@ -64,6 +64,10 @@ class Renderer:
                 pass  # The line about the pause or the restart says as much.
             case {"type": "turn.ended", "paused": True}:
                 self._line(event["error"], fg="yellow")
+            case {"type": "cut", "cut": {"resumes": True, "text": text}}:
+                self._line(text, fg="yellow")
+            case {"type": "cut"} if self._show_prompts:
+                self._line(runnable(f"It was cut off. `bridge continue {event['session']}` goes on."), fg="yellow")
             case {"type": "paused"} if self._show_prompts:  # A script words a pause itself.
                 hint = f"`bridge resume {event['session']}` tries now."
                 self._line(runnable(f"Paused. {event['pause']['text']} {hint}"), fg="yellow")

@@ -209,6 +209,9 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             changed = {name: value for name, value in event if value is not None and name not in stamps}
             if event.worktree and event.worktree.state == "open" and session.worktree:
                 changed |= {} if session.worktree.state == "open" else {"setup": None, "check": None}
+            is_closed = event.worktree and event.worktree.state != "open" and not event.worktree.pruned
+            if event.archived or (is_closed and not session.worker):
+                changed["cut"] = None
             if event.effort == "":
                 changed["effort"] = None
             if event.host_agent is not None:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from bridge.hub.settings.config import WorkerLimits
-from bridge.hub.workers import earlier_run
+from bridge.hub.workers.worker_run import meter_of
 from bridge.model import events
 from bridge.model.errors import HostError, Problem
-from bridge.model.requests import NewSession
+from bridge.model.requests import NewMessage, NewSession
 from bridge.model.workers import NewWorker
 from bridge.server.address import Address, announce, sole_server
 from tests.support.api import TOKEN
@@ -202,7 +202,7 @@ async def test_minutes_carry_over_without_the_downtime(hubs, worker, side_of, mo
         if event.type == "turn.started":
             stored.append(events.Notice(text="at work", time=shift, seq=event.seq))
     monkeypatch.setattr(log, "replay", lambda session: iter(stored))
-    assert earlier_run.meter_of(log, hubs.state(worker)).seconds == 200
+    assert meter_of(log, hubs.state(worker)).seconds == 200
     monkeypatch.undo()
 
 
@@ -302,3 +302,25 @@ async def test_the_command_line_shows_and_continues_a_cut_session(hubs, parent, 
         assert (await side_of(parent, 2)).prompts[-1].text == "first"
         again = await bridge(env, "continue", parent.id)
     assert (again.code, "no cut turn" in again.err) == (1, True)
+
+
+async def test_a_fork_is_told_of_an_unknown_outcome_and_archiving_ends_the_offer(hubs, parent, side_of):
+    await parent.send("first")
+    await amid_calls(hubs, await side_of(parent))
+    await hubs.cut("crash")
+    fork = hubs.follow((await hubs.api.ok("POST", f"sessions/{parent.id}/fork", {"worktree": False}))["id"])
+    assert hubs.state(fork).cut is None
+    await fork.send("go on")
+    assert "is unknown: Tool: touch running)" in (await side_of(fork)).prompts[0].note
+    assert (await hubs.api.ok("PATCH", f"sessions/{parent.id}", {"archived": True}))["cut"] is None
+
+
+@HUB_WAYS
+async def test_a_command_that_goes_on_with_the_parent_takes_its_workers_up(hubs, parent, worker, side_of, how):
+    await side_of(worker)
+    await hubs.end(how)
+    hub = await hubs._stack.enter_async_context(hubs.one_command())
+    await hub.send(parent.id, NewMessage(text="how is it going?"))
+    (await side_of(worker, 2)).end()
+    await until(lambda: not hub.session(parent.id).awaited)
+    assert hub.session(worker.id).worker.result.status == "done"

@@ -48,7 +48,7 @@ class Restarts:
             return True
         if first.from_worker:  # The hub ended between a result and the turn that it starts.
             return session.status == "idle"
-        return session.schedule is not None and cuts.last_asked(self._registry.log, session.id) is None
+        return session.schedule is not None  # Its schedule would wait for ever for a message that nothing starts.
 
     async def carry_on(self, session: str) -> Accepted:
         """Continue: the cut turn goes on, ahead of the messages that were queued behind it."""

@@ -8,13 +8,14 @@ from bridge.hub.journal.transcript import shortened
 from bridge.hub.prompts import briefing
 from bridge.model import events
 from bridge.model.cards import Card, Permission
+from bridge.model.cuts import CutCall
 from bridge.model.decisions import Ruling
 from bridge.model.sessions import Session
 from bridge.model.workers import AGAIN
 
 TYPES = (
     *("message", "message.expanded", "message.steered", "turn.started", "turn.ended"),
-    *("tool.started", "decision", "tool.finished", "card.opened", "card.closed"),
+    *("tool.started", "decision", "tool.finished", "card.opened", "card.closed", "cut"),
 )
 """The events that `as_heard` and `handover_text` read."""
 BEGINNING_TYPES = ("session.updated", "turn.started", "turn.ended")
@@ -157,13 +158,16 @@ def _entries(past: Sequence[events.Event]) -> list[_Entry]:
                     entries.append(_Entry(settled, event.by == "user"))
                 else:
                     call[0].text, call[0].decisive = settled, event.by == "user"
+            case events.CutOff() if unknown := [each for each in event.cut.calls if each.state == "unknown"]:
+                names = "; ".join(map(_named, unknown))
+                entries.append(_Entry(f"(The turn was cut off. The outcome of these calls is unknown: {names})"))
             case events.TurnEnded(status="failed" | "stopped"):
                 why = event.error or event.cause or "The user stopped it."
                 entries.append(_Entry(f"(The turn ended early. {shortened(why, _MAX_IN_REASON)})"))
     return entries
 
 
-def _named(call: events.ToolStarted | Permission) -> str:
+def _named(call: events.ToolStarted | Permission | CutCall) -> str:
     return f"{call.tool}: {call.title[:300]}"
 
 

@@ -35,9 +35,9 @@ def record_cut(
     state, log = journal.state, journal.log
     if state.cut or (may_resume and any(queued.resumes for queued in state.queue)):
         return not state.cut  # An earlier try got this far.
-    if stop_asked(log, state):
-        return False
-    is_due = may_resume and works_by_itself(log, state)
+    if (is_stopped := stop_asked(log, state) is not None) and state.worker:
+        return False  # Its result tells of the stop.
+    is_due = may_resume and not is_stopped and works_by_itself(log, state)
     earlier = _resumes_so_far(log, state)
     resumes = is_due and earlier < MAX_RESUMES
     if resumes:

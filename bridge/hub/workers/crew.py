@@ -5,20 +5,18 @@ import contextlib
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 
-from bridge.hub.session import cuts
 from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.link import Tools
 from bridge.hub.session.messages import Post
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.settings.runs import is_lasting
-from bridge.hub.workers import ceilings, delivery, earlier_run, family, folders, results
-from bridge.hub.workers.checking import ResultChecker
+from bridge.hub.workers import ceilings, delivery, family, folders, results
 from bridge.hub.workers.delivery import result_key
 from bridge.hub.workers.limits import Meter
 from bridge.hub.workers.results import worker_of
+from bridge.hub.workers.worker_run import HUB_ENDED, WorkerRun, outlasts_the_hub
 from bridge.model import causes, events
 from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, StorageError
@@ -31,24 +29,7 @@ log = logging.getLogger(__name__)
 
 _METER_SECONDS = 0.25
 _RETRY_SECONDS = 1
-_HUB_ENDED = Cause("The hub stopped while it was at work. Send it a message to carry on.")
 _RUN_ENDED = Cause("The worker's run had ended.")
-
-
-@dataclass(slots=True)
-class _Run:
-    live: LiveSession
-    meter: Meter | None = None
-    """It is None until the run first has a place."""
-    has_place: bool = False
-    reported: Result | None = None
-    stopped_by: Cause | None = None
-    quiet: bool = False
-    """Its result must not wake its parent."""
-    is_left: bool = False
-    """This hub is closing, and the next one takes the run up."""
-    finishing: Job | None = None
-    checker: ResultChecker = field(default_factory=ResultChecker)
 
 
 @contextlib.contextmanager
@@ -57,11 +38,6 @@ def _logged(failure: str) -> Iterator[None]:
         yield
     except Exception:
         log.exception(failure)
-
-
-def _outlasts_the_hub(worker: Session) -> bool:
-    """A chat's work does not resume, but a pause cuts nothing off."""
-    return not worker.channel or worker.pause is not None
 
 
 class Crew:
@@ -76,7 +52,7 @@ class Crew:
         self._chat_ceilings = chat_ceilings
         self._toolbox_for = toolbox_for
         self._post = post
-        self._runs: dict[str, _Run] = {}
+        self._runs: dict[str, WorkerRun] = {}
         """These are the unfinished runs, oldest first."""
         self._unasked: Counter[str] = Counter()
         self._arrival = asyncio.Event()
@@ -136,7 +112,7 @@ class Crew:
     def admit(self, live: LiveSession) -> bool:
         state = live.state
         if not self._registry.run.lasting:  # No hub serves, and it would wait for ever for what the last one left.
-            for child in family.children(self._registry, live):
+            for child in family.children(self._registry, live) if set(state.awaited) - set(self._runs) else ():
                 if child.state.id in state.awaited and child.state.id not in self._runs:
                     self.take_up(child)
         if state.worker is None or state.parent is None:
@@ -155,35 +131,26 @@ class Crew:
             run.reported = None  # A report holds only if its turn is the last.
         return run.has_place
 
-    def _give_place(self, run: _Run) -> None:
+    def _give_place(self, run: WorkerRun) -> None:
         run.meter, run.has_place = run.meter or Meter(run.live.state.usage), True
         if self._metering is None or self._metering.done:
             self._metering = self._tasks.spawn(self._keep_to_limits())
 
-    def _run_of(self, live: LiveSession) -> _Run:
-        """That of an unfinished worker. If an earlier hub began it, it keeps what it had used and reported."""
+    def _run_of(self, live: LiveSession) -> WorkerRun:
+        """That of an unfinished worker, which an earlier hub may have begun."""
         state, event_log = live.state, self._registry.log
         if state.id not in self._runs:
             parent = self._registry.drive(state.parent or "")
             if not (state.id in parent.state.awaited or event_log.has_message(parent.state.id, result_key(state))):
                 parent.journal.record(events.Dispatched(worker=state.id))
-            run = self._runs[state.id] = _Run(live)
-            if earlier_run.has_begun(event_log, state):
-                run.meter, run.reported = (
-                    earlier_run.meter_of(event_log, state),
-                    earlier_run.report_of(event_log, state),
-                )
+            self._runs[state.id] = WorkerRun.of(live)
         return self._runs[state.id]
 
     def take_up(self, live: LiveSession) -> None:
         """Goes on with a session that an earlier hub left unfinished."""
         state = live.state
-        if state.worker and state.id not in self._runs:
-            run, asked = self._run_of(live), cuts.stop_asked(self._registry.log, state)
-            if asked and asked.ends_run:
-                run.stopped_by, run.quiet = Cause(asked.cause), asked.quiet
-            elif not (run.meter or state.queue):  # The hub ended before it had stored the task.
-                run.stopped_by = _HUB_ENDED
+        if state.worker and state.worker.state != "finished" and state.id not in self._runs:
+            (run := self._run_of(live)).recall_stop()
             if run.stopped_by:
                 self._tasks.spawn(self.stop(live, drop_queue=True, cause=run.stopped_by))
                 return
@@ -207,11 +174,11 @@ class Crew:
         if run and not (run.finishing or run.is_left) and not (state.awaited or state.background_agents):
             self._begin_finishing(run)
 
-    def _begin_finishing(self, run: _Run) -> Job:
+    def _begin_finishing(self, run: WorkerRun) -> Job:
         run.finishing = run.finishing or self._tasks.spawn(self._finish(run, run.live.paused()))
         return run.finishing
 
-    async def _finish(self, run: _Run, paused: contextlib.AbstractContextManager[None]) -> None:
+    async def _finish(self, run: WorkerRun, paused: contextlib.AbstractContextManager[None]) -> None:
         live, wakes = run.live, False
         with paused:
             try:
@@ -230,7 +197,7 @@ class Crew:
         if (wakes or live.state.parent in self._runs) and not self._closing:
             self._registry.drive(live.state.parent or "").next_turn()
 
-    def _send_back(self, run: _Run, result: Result) -> bool:
+    def _send_back(self, run: WorkerRun, result: Result) -> bool:
         """The run then goes on, in its place and within its limits."""
         if not run.stopped_by and (message := run.checker.message_back(run.live, result)):
             with _logged(f"Could not send worker {run.live.state.id} the failure of its check"):
@@ -238,7 +205,7 @@ class Crew:
                 run.finishing = None
         return run.finishing is None
 
-    async def _wind_up(self, run: _Run) -> Result | None:
+    async def _wind_up(self, run: WorkerRun) -> Result | None:
         """No failure in tidying up may cost the parent the result. It is None if that is left to the next hub."""
         live, stopped_by = run.live, run.stopped_by
         with _logged(f"Could not free the host of worker {live.state.id}"):
@@ -259,7 +226,7 @@ class Crew:
                 await folders.clear_away(self._registry, live)
         return result
 
-    async def _deliver(self, run: _Run, result: Result) -> bool:
+    async def _deliver(self, run: WorkerRun, result: Result) -> bool:
         """Waits out a full disk. If the hub ends first, the next one closes the run."""
         while True:
             try:
@@ -281,8 +248,7 @@ class Crew:
         for run in below:
             run.stopped_by, run.quiet = run.stopped_by or passed_down, True
         for run in (*below, *([own] if own else [])):
-            why, ends_run = (run.stopped_by or cause).text, run.stopped_by is not None
-            run.live.journal.record(events.StopAsked(cause=why, ends_run=ends_run, quiet=run.quiet))
+            run.record_stop(cause)
         if live.state.schedule and not own and live.state.is_busy:
             live.journal.record(events.StopAsked(cause=cause.text))
         holds = contextlib.ExitStack()
@@ -301,7 +267,7 @@ class Crew:
         return live.state.id in self._runs or (worker is not None and worker.state != "finished")
 
     async def _stop(
-        self, live: LiveSession, drop_queue: bool, cause: Cause, ending: list[_Run], holds: contextlib.ExitStack
+        self, live: LiveSession, drop_queue: bool, cause: Cause, ending: list[WorkerRun], holds: contextlib.ExitStack
     ) -> None:
         """A message that comes meanwhile is held, and so begins a run of its own, with its own limits."""
         with holds:
@@ -323,20 +289,20 @@ class Crew:
         """Ends those of a dead process's runs that do not resume. A task that never started stays in its queue."""
         states = (self._registry.session(each) for each in owners)
         unfinished = (each for each in states if each.worker and each.worker.state != "finished")
-        cut = [each for each in unfinished if not (is_lasting(owners[each.id]) and _outlasts_the_hub(each))]
+        cut = [each for each in unfinished if not (is_lasting(owners[each.id]) and outlasts_the_hub(each))]
         for state in sorted(cut, key=lambda each: -worker_of(each).depth):
             with _logged(f"Could not close the run of worker {state.id}"):
                 live = self._registry.drive(state.id)
-                result = await results.gather(self._registry, live.state, None, _HUB_ENDED)
+                result = await results.gather(self._registry, live.state, None, HUB_ENDED)
                 delivery.deliver(self._registry, self._post, live, result, quiet=True)
 
     async def close(self) -> None:
         self._closing = True
         for run in self._runs.values():
-            run.is_left = self._registry.run.lasting and not run.stopped_by and _outlasts_the_hub(run.live.state)
+            run.is_left = self._registry.run.lasting and not run.stopped_by and outlasts_the_hub(run.live.state)
         runs = [run for run in self._runs.values() if not run.is_left]
         for run in runs:
-            run.stopped_by, run.quiet = run.stopped_by or _HUB_ENDED, True
+            run.stopped_by, run.quiet = run.stopped_by or HUB_ENDED, True
         # Closing a session holds its queue for good, so no turn follows.
         await asyncio.gather(*(run.live.close() for run in list(self._runs.values())), return_exceptions=True)
         for run in sorted(runs, key=lambda each: -worker_of(each.live.state).depth):
