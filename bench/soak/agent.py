@@ -8,6 +8,7 @@ import re
 
 STEPS = 3
 _TASK = re.compile(r"Do soak task (\w+) on (\w+)\.")
+_UNSEEN = "most likely never began"
 _HEADINGS = {"outcome is unknown": "unknown", "They did not run": "waiting", "had succeeded, even if": "finished"}
 
 
@@ -43,7 +44,8 @@ def _state_of(line, text):
         return "new"
     *above, own = text[:at].split("\\n")
     if not re.match(r"- [\w.-]+: ", own) or len(own) > 200:
-        is_last_before_a_cut = "most likely never began" in re.split(r"echo \w+\.\d\. ", text[at:])[1]
-        return "unknown" if is_last_before_a_cut else "finished"
+        sequel = re.split(r"echo \w+\.\d\. ", text[at:])[1]
+        is_in_doubt = _UNSEEN in sequel or ('"is_error": true' in sequel and _UNSEEN in text[at:])
+        return "unknown" if is_in_doubt else "finished"
     heading = next(each for each in reversed(above) if not each.startswith("- "))
     return next((state for words, state in _HEADINGS.items() if words in heading), "finished")

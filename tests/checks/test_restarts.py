@@ -72,7 +72,7 @@ def test_setup_runs_again_and_its_output_is_no_work(context, workspace, write, f
 
 
 @pytest.mark.parametrize("code", [0, -signal.SIGKILL])
-def test_a_check_is_not_taken_for_a_pass(context, workspace, write, fake, code):
+def test_a_cut_check_is_not_taken_for_a_pass_and_runs_again(context, workspace, write, fake, code):
     write(workspace, {".bridge/project.toml": 'check = "echo begun; sleep 20"'})
     make_repository(workspace)
 
@@ -90,12 +90,13 @@ def test_a_check_is_not_taken_for_a_pass(context, workspace, write, fake, code):
         await until(lambda: all(each.worker.result for each in api.hub.sessions() if each.worker))
         state = await newest(api)
         result = state["worker"]["result"]
-        assert (state["check"]["verdict"], result["files_changed"]) == ("not checked", ["a.txt"])
-        write(workspace, {".bridge/project.toml": 'check = "true"'})
-        await api.ok("POST", f"sessions/{state['id']}/check")
-        await until(lambda: api.hub.session(state["id"]).worker.result.check.verdict == "checked")
+        assert (result["check"]["verdict"], result["files_changed"]) == ("checked", ["a.txt"])
+        checks = [each.check for each in api.hub.replay(state["id"], ("check.changed",))]
+        ends = [(each.command, each.state) for each in checks if each.state != "running"]
+        assert list(dict.fromkeys(ends)) == [("echo begun; sleep 20", "stopped"), ("true", "passed")]
 
     assert in_a_child(context, before) == code
+    write(workspace, {".bridge/project.toml": 'check = "true"'})
     with_hub(context, after)
 
 

@@ -21,10 +21,10 @@ _CALLS = {
     "finished": "These calls had succeeded, even if you have no result for them. Do not repeat them:",
 }
 _UNSEEN = (
-    "If you made any other call that shows an error or no result at that point, it most likely never began. "
-    "Check, and make it again."
+    "Any other call that shows an error or no result from that point on most likely never began, even if you then "
+    "said that you were done. Check, and make it again."
 )
-"""A host can save a call that never reached the gate."""
+"""A host can save a call that never reached the gate, or go on with its turn while every call is refused."""
 _MAX_IN_TITLE = 300
 
 
