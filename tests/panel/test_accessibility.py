@@ -55,6 +55,7 @@ async def test_every_page_and_dialog(visit, hub, machine, monkeypatch, widths, t
             "/audit": ".decisions .fold",
             "/continue": ".empty, .entry",
             "/library": ".library li, .empty:not(:has-text('Reading'))",
+            "/schedules": ".empty",
             "/settings": ".entry",
             "/storage": ".share",
             f"/sessions/{day['explain'].id}?with={others}": ".refusal",

@@ -89,7 +89,8 @@ async def accessible_everywhere(page, name):
         await page.emulate_media(color_scheme=scheme)
         if folder := os.environ.get("TEST_SCREENSHOTS"):
             await page.screenshot(path=f"{folder}/{name}-{width}.png")
-        assert await accessibility_faults(page) == [], (name, width)
+        faults = await accessibility_faults(page)
+        assert faults == [], (name, width, faults)
 
 
 def button(within, name):

@@ -51,7 +51,9 @@ export function SessionList() {
 function Project(props: { project: string; members: Session[]; snippets: Map<string, string>; text: string }) {
   const { project, members, snippets, text } = props;
   const [all, setAll] = useState(false);
-  const shown = members.filter((session, index) => all || index < FIRST_IN_PROJECT || session.status !== "idle");
+  const shown = members.filter(
+    (session, index) => all || index < FIRST_IN_PROJECT || session.status !== "idle" || session.cut,
+  );
   return (
     <div class="stack tight">
       <ProjectHeading path={project} />

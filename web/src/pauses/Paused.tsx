@@ -1,14 +1,12 @@
 import { call } from "../api/client";
-import type { Api, Session } from "../api/types";
+import type { Session } from "../api/types";
 import { MoveDialog } from "../session/dialogs";
 import { openDialog } from "../shell/dialogs";
 import { openSpending } from "../spending/open";
 import { hasEnded, keep, workersOf } from "../state/hub";
 import { HubText, Problem } from "../ui/basics";
-import { coming } from "../ui/format";
+import { shortTime } from "../ui/format";
 import { useTask } from "../ui/hooks";
-
-export const pausedUntil = ({ until }: Api["Pause"]) => (until ? `until ${coming(until)}` : "until you act");
 
 const firstPaused = (session: Session): Session | undefined =>
   session.pause ? session : workersOf(session.id).map(firstPaused).find(Boolean);
@@ -25,7 +23,8 @@ export function Paused({ session }: { session: Session }) {
     <div class="notice warning held" role="status">
       <p class="grow roomy-field">
         <strong>
-          {paused === session ? "Paused" : "A worker is paused"} {pausedUntil(paused.pause)}.
+          {paused === session ? "Paused" : "A worker is paused"}
+          {paused.pause.until && ` until ${shortTime(paused.pause.until)}`}.
         </strong>{" "}
         <HubText text={paused.pause.text} />
       </p>

@@ -5,7 +5,7 @@ import type { Api } from "../api/types";
 import { hostTitle, sessions, titleOf } from "../state/hub";
 import { sessionPath } from "../state/router";
 import { Ago, HubText, Problem } from "../ui/basics";
-import { coming, hasPassed } from "../ui/format";
+import { shortTime, hasPassed } from "../ui/format";
 import { usePolled, useTask } from "../ui/hooks";
 
 export function UsageWindows() {
@@ -66,7 +66,7 @@ function OfHost({ limits: { title, windows, reached, paused, seen_at } }: { limi
       {reached.map(({ until, is_reset, all_models, model }) => (
         <p key={model} class="caution small">
           At its limit{!all_models && ` for ${model ?? "the default model"}`}.{" "}
-          {is_reset ? "It resets" : "bridge tries again"} {coming(until)}.
+          {is_reset ? "It resets" : "bridge tries again"} {shortTime(until)}.
         </p>
       ))}
       {windows.map((window) => (
@@ -87,7 +87,7 @@ function Window({ window: { name, used_percent, resets_at } }: { window: Api["Us
   const used = over ? null : used_percent;
   const facts = [
     used !== null && `${Math.round(used)}% used`,
-    resets_at !== null && `${over ? "was reset" : "resets"} ${coming(resets_at)}`,
+    resets_at !== null && `${over ? "was reset" : "resets"} ${shortTime(resets_at)}`,
   ];
   return (
     <div class="small">

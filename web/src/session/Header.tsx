@@ -4,7 +4,6 @@ import { openFiles } from "../files/open";
 import { openPreview } from "../preview/open";
 import { PullLink } from "../pulls/open";
 import { budgetText } from "../spending/budget";
-import { openSpending } from "../spending/open";
 import { asideOf, closeAside } from "../state/aside";
 import { hostTitle, projectOf, sessions, titleOf } from "../state/hub";
 import { changesPath, closePanes, sessionPath, shownSessions } from "../state/router";
@@ -60,11 +59,7 @@ export function Header({ session }: { session: Session }) {
           {session.refuse_cards && <span class="tag">refuses cards</span>}
           {session.archived && <span class="tag">archived</span>}
           <Spending usage={session.usage} />
-          {limit && (
-            <button class="fact" title="Change the spending limit" onClick={() => openSpending(session)}>
-              limit {limit}
-            </button>
-          )}
+          {limit && <span title="Its spending limit, with its workers">limit {limit}</span>}
         </div>
       </div>
       <AsideButton session={session.id} title="Files" icon={FolderTree} onOpen={openFiles} />

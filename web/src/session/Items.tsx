@@ -10,7 +10,7 @@ import { sessionPath } from "../state/router";
 import type { Item, Remark, SettledCard } from "../state/items";
 import { HubText } from "../ui/basics";
 import { Fold } from "../ui/Fold";
-import { excerpt, MODE_LABELS, moment, short } from "../ui/format";
+import { excerpt, MODE_LABELS, short, shortTime } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { StoredImage } from "../ui/StoredImage";
 import { ArrivedResult } from "../workers/ResultView";
@@ -122,9 +122,9 @@ function RemarkView({ event }: { event: Remark["event"] }) {
   }
   if (event.type === "cut") return <CutRemark cut={event.cut} />;
   if (event.type === "paused") {
-    return <p class="remark">{`Paused at a ${event.pause.reason.replace("_", " ")}, ${moment(event.time)}`}</p>;
+    return <p class="remark">{`Paused at a ${event.pause.reason.replace("_", " ")}, ${shortTime(event.time)}`}</p>;
   }
-  if (event.type === "resumed") return <p class="remark">{`${AFTER_PAUSE[event.by]}, ${moment(event.time)}`}</p>;
+  if (event.type === "resumed") return <p class="remark">{`${AFTER_PAUSE[event.by]}, ${shortTime(event.time)}`}</p>;
   if (event.type === "message") return <ArrivedResult message={event} />;
   if (event.type === "message.expanded") return <Expansion event={event} />;
   if (event.type === "compacted") {

@@ -29,7 +29,7 @@ export function MoveDialog(props: {
   const [forPlan, forSession] = [useState(props.mode ?? "ask"), useDraft(`${name}.mode`, session?.mode ?? "ask")];
   const [mode, setMode] = plan ? forPlan : forSession;
   // A paused session's queue goes along, and holds the message with which its work goes on.
-  const cutShort = !plan && session?.status !== "idle" && !session?.pause;
+  const cutShort = !plan && (session?.status !== "idle" || !!session.cut) && !session?.pause;
   const [text, setText] = useDraft(`${name}.text`, cutShort ? "Carry on from where the work stopped." : "");
   const submit = async () => {
     await move(id, { host, mode, plan, ...orNulls(choice), effort: choice.effort, text: text.trim() || null });

@@ -1,4 +1,4 @@
-import { Ban, Check, CirclePause, LoaderCircle, ScanEye, X } from "lucide-preact";
+import { Ban, Check, CirclePause, CircleQuestionMark, LoaderCircle, ScanEye, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Api } from "../api/types";
@@ -36,6 +36,7 @@ const MARKS = {
   waiting: [CirclePause, "Waiting for you"],
   done: [Check, "Done"],
   failed: [X, "Failed"],
+  unknown: [CircleQuestionMark, "Outcome unknown"],
   refused: [Ban, "Refused"],
 } as const;
 
@@ -49,8 +50,9 @@ function verdictOn({ decision, closed, withReviewer }: Request): string {
   return decision.decision === "allow" ? "allowed" : "refused";
 }
 
-function stateOf({ decision, card, closed, finished, requests, withReviewer }: ToolCall): keyof typeof MARKS {
+function stateOf({ decision, card, closed, finished, requests, withReviewer, cutOff }: ToolCall): keyof typeof MARKS {
   if (decision?.decision === "deny" || (card?.permission && closed && closed.outcome !== "allow")) return "refused";
+  if (cutOff && !finished?.ok) return "unknown";
   if (finished) return finished.ok ? "done" : "failed";
   if (withReviewer || requests.some((request) => request.withReviewer)) return "reviewing";
   return (card && !closed) || requests.some(isAwaited) ? "waiting" : "running";

@@ -9,7 +9,7 @@ import { titleOf, topOf } from "../state/hub";
 import { Problem } from "../ui/basics";
 import { FormDialog } from "../ui/Dialog";
 import type { Choosing } from "../ui/fields";
-import { coming } from "../ui/format";
+import { shortTime } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
 import { budgetFrom, budgetText, isSame, typedFrom, type TypedBudget } from "./budget";
 import { BudgetFields, RefuseCards, SpentSoFar } from "./fields";
@@ -54,7 +54,7 @@ export function SpendingDialog(props: DialogProps & { session?: Session; onDone?
           <SpentSoFar spending={day.data} />
           <BudgetFields {...day.fields} unset="No limit" />
           <p class="muted small">
-            From {coming(day.data.resets_at)}, that of config.toml holds: {budgetText(day.data.usual) || "no limit"}.
+            From {shortTime(day.data.resets_at)}, that of config.toml holds: {budgetText(day.data.usual) || "no limit"}.
           </p>
         </fieldset>
       )}
@@ -84,7 +84,10 @@ export interface StartLimits {
 export function StartLimitsDialog({ value, onChange, onClose }: DialogProps & Choosing<StartLimits>) {
   const [typed, setTyped] = useState(typedFrom(value.budget));
   const [refuses, setRefuses] = useState(value.refuse_cards);
-  const use = async () => onChange({ budget: budgetFrom(typed), refuse_cards: refuses });
+  const use = () =>
+    Promise.resolve(typed)
+      .then(budgetFrom)
+      .then((budget) => onChange({ budget, refuse_cards: refuses }));
   return (
     <FormDialog title="Limits of the new session" action="Use these" onClose={onClose} onSubmit={use}>
       <BudgetFields value={typed} onChange={setTyped} unset="As in config.toml" />

@@ -45,6 +45,8 @@ export interface ToolCall extends Shown, Carded {
   started: Api["ToolStarted"];
   decision?: Api["Decided"];
   finished?: Api["ToolFinished"];
+  /** It was running when the hub or the host ended, so it may have taken effect. */
+  cutOff?: boolean;
   /** What the command asked of the hub while it ran, such as connections. */
   requests: Request[];
   /** What the subagent that it started did. */
@@ -99,9 +101,9 @@ export function textOf(item: Item): string {
     case "tool":
       return [
         item.started.title,
-        item.review?.reason,
         item.finished?.output,
         item.finished?.diff,
+        item.review?.reason,
         ...item.children.map(textOf),
       ].join("\n");
     case "card":

@@ -82,14 +82,14 @@ export class Transcript {
       case "tool.finished":
         return this.update(event.call, { finished: event });
       case "reviewer.asked":
-        return this.noteCard(event.call, { ...NEW_CARD, card: event.details, withReviewer: true });
+        return this.noteCard(event.call, { card: event.details, withReviewer: true });
       case "reviewer.answered":
         return this.noteCard(event.call, { review: event.review });
       case "reviewer.overruled":
         return this.noteCard(event.call, { overruled: true }, event.card);
       case "card.opened":
         this.cards.set(event.card, event.details);
-        return this.noteCard(event.call, { card: event.details, closed: undefined, withReviewer: false });
+        return this.noteCard(event.call, { card: event.details, withReviewer: false });
       case "card.changed":
         this.cards.set(event.card, event.details);
         return this.noteCard(event.call, { card: event.details });
@@ -104,12 +104,14 @@ export class Transcript {
         // A pause has its own remark.
         if (event.status !== "completed" && !event.paused) this.append({ ...shown, kind: "remark", event });
         return;
+      case "cut":
+        for (const { call, state } of event.cut.calls) this.update(call, { cutOff: state === "unknown" });
+        return this.append({ ...shown, kind: "remark", event });
       case "turn.changes":
         return this.append({ ...shown, kind: "changes", event, turn: event.message ?? String(this.turns) });
       case "rewound":
         return this.rewind({ ...shown, kind: "rewind", event, folded: [] });
       case "message.expanded":
-      case "cut":
       case "paused":
       case "resumed":
       case "compacted":
@@ -203,6 +205,7 @@ export class Transcript {
     const request = this.requests.get(call);
     const carded = request ?? this.calls.get(call);
     if (!carded || (card && carded.card?.id !== card)) return;
+    if (change.card && change.card.id !== carded.card?.id) Object.assign(carded, NEW_CARD);
     Object.assign(carded, change);
     this.update(request?.decision.within ?? call, {});
   }

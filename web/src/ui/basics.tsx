@@ -43,6 +43,7 @@ const STATUSES = {
   delegating: ["Delegating", "running"],
   queued: ["Queued", "idle"],
   paused: ["Paused", "paused"],
+  cut: ["Cut off", "paused"],
   skipped: ["Skipped", "idle"],
   failed: ["Failed", "failed"],
   finished: ["Finished", "done"],
@@ -53,12 +54,13 @@ const STATUSES = {
   idle: ["Idle", "idle"],
 } as const;
 
-function statusOf({ id, status, worker, awaited }: Session): keyof typeof STATUSES {
+function statusOf({ id, status, worker, awaited, cut, moved_to }: Session): keyof typeof STATUSES {
   const asking = (each: Session): boolean => each.status === "waiting" || workersOf(each.id).some(asking);
   if (status === "waiting" || workersOf(id).some(asking)) return "waiting";
   if (status === "running" || status === "paused") return status;
   if (awaited.length) return "delegating";
   if (worker) return worker.state === "finished" ? (worker.result?.status ?? "done") : worker.state;
+  if (cut && !moved_to) return "cut";
   return status === "idle" && unseen.value.includes(id) ? "finished" : status;
 }
 

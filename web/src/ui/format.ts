@@ -89,8 +89,8 @@ export function ago(time: number): string {
 export const moment = (time: number) =>
   new Date(time * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
-/** A time to come, as in "14:30", "Tue 02:00" or "Mar 3, 02:00". */
-export function coming(time: number): string {
+/** With no more than is needed, as in "14:30", "Tue 02:00" or "Mar 3, 02:00". */
+export function shortTime(time: number): string {
   const date = new Date(time * 1000);
   const today = date.toDateString() === new Date(now.value * 1000).toDateString();
   const thisWeek = time > now.value && time - now.value < 6 * 86_400;
