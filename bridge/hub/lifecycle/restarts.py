@@ -35,8 +35,10 @@ class Restarts:
                     self._crew.take_up(self._registry.drive(state.id))
             except (Conflict, StorageError):
                 self._left.append(state.id)
-            except BridgeError as error:  # Its host's adapter is gone.
-                log.warning("Could not resume session %s: %s", state.id, error)
+            except Exception as error:  # One session, whose host's adapter may be gone, must not stop the start.
+                log.warning(
+                    "Could not resume session %s: %s", state.id, error, exc_info=not isinstance(error, BridgeError)
+                )
 
     def _is_due(self, session: Session) -> bool:
         if session.pause or (session.worker and session.worker.state != "finished"):
