@@ -4,11 +4,13 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import cast, get_args
 
 from bridge.hub.rules.book import RuleBook
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.home import home_of
+from bridge.hub.settings.runs import Run
 from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
 from bridge.model.rules import NewRule, RuleKind
@@ -49,14 +51,13 @@ def _read(text: str) -> NewRule:
 @contextlib.contextmanager
 def allowing(session: str, allowances: Sequence[NewRule]) -> Iterator[None]:
     """It works on the file, which a hub reads anew for each call, so the rules also go if the hub has stopped."""
-    book = _book()
-    had = book.of_sessions([session]) if allowances else []
-    checked = (book.checked(each.model_copy(update={"session": session})) for each in allowances)
-    if not (new := [rule for rule in checked if rule.id not in {each.id for each in had}]):
+    if not allowances:
         yield
         return
-    book.add(new)
-    try:
+    book = _book()
+    with contextlib.ExitStack() as stack:
+        stack.callback(book.drop_lapsed)
+        run = stack.enter_context(contextlib.closing(Run(DataFolder.locate(os.environ))))
+        rules = (book.checked(each.model_copy(update={"session": session})) for each in allowances)
+        book.add([replace(rule, run=run.id) for rule in rules])
         yield
-    finally:
-        book.drop({rule.id for rule in new})

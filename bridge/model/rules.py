@@ -44,6 +44,8 @@ class StandingRule:
     """Why `pattern` cannot be understood. It then holds letter for letter, and a restriction asks about the rest."""
     written_id: str | None = field(default=None, compare=False)
     """For one reading of a rule, the id of that rule."""
+    run: str | None = field(default=None, compare=False)
+    """The bridge process for whose life it holds."""
 
     @property
     def id(self) -> str:

@@ -1,6 +1,7 @@
 """`bridge run` and `bridge send --wait`, through a hub whose host the test plays."""
 
 import asyncio
+import sys
 import time
 from dataclasses import replace
 
@@ -72,6 +73,22 @@ async def test_refusals_of_the_run_and_its_workers_are_reported(start, api, fake
     assert refused == [(session.id, "touch no", "unattended"), (worker.id, "rm a", "policy")]
     assert ("touch no: Nobody" in done.err, f"rm a (worker {worker.id})" in done.err) == (True, True)
     assert context.rules.listing().rules == []
+
+
+async def test_the_allowances_of_a_killed_run_lapse(start, fake, context, workspace):
+    env = context.env | {"BRIDGE_HOME": str(context.data.root)}
+    command = (sys.executable, "-m", "bridge", "run", "--host=fake", "--allow=touch", "go")
+    process = await asyncio.create_subprocess_exec(*command, env=env, cwd=workspace, stdin=asyncio.subprocess.DEVNULL)
+    try:
+        agent = await fake.prompted()
+        assert (await agent.call("touch a")).allowed
+    finally:
+        process.kill()
+        await process.wait()
+    assert not (await agent.call("touch b", "c2")).allowed
+    assert context.rules.listing().rules == []
+    context.rules.drop_lapsed()
+    assert "touch" not in context.data.rules.read_text()
 
 
 async def test_a_run_ends_at_its_budget_and_is_resumed_with_another(start, api, fake, workspace):

@@ -8,6 +8,8 @@ from pathlib import Path
 from bridge.hub.git.layout import repository_root
 from bridge.hub.rules import text
 from bridge.hub.rules.files import RuleFile, refusal, unclear
+from bridge.hub.settings.data_folder import DataFolder
+from bridge.hub.settings.locks import is_locked
 from bridge.model.decisions import Ruling
 from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.host_rules import HostRule
@@ -45,6 +47,7 @@ class RuleBook:
         self._own = RuleFile(file, home)
         self._removed = RuleFile(file.with_name(f"{file.stem}.removed.toml"), home)
         self._home = home
+        self._runs = DataFolder(file.parent).runs
         self._of_projects: dict[str, dict[str, RuleFile]] = {}
         entries = [text.with_readings(StandingRule("read", each, decision=Ruling.DENY)) for each in blocklist]
         entries = [_only_paths(entry) for entry in entries]
@@ -67,7 +70,7 @@ class RuleBook:
     ) -> InForce:
         """`sessions` are a session and those above it. Of `restricted_by`, only the deny and ask rules hold."""
         own, files = self._own.refreshed(), self._project_files(project)
-        rules = [rule for rule in own.rules if rule.session is None or rule.session in sessions]
+        rules = [rule for rule in own.rules if (rule.session is None or rule.session in sessions) and self._lasts(rule)]
         rules += (rule for rule in own.rules if rule.session in restricted_by and rule.decision is not Ruling.ALLOW)
         for folder, file in files.items():
             trusted = Trust(folder, _digest(file)) in own.trusts
@@ -87,6 +90,10 @@ class RuleBook:
         if (own := self._own.refreshed()).problem:
             raise Conflict(own.problem)
         return [rule for rule in own.rules if rule.session in sessions]
+
+    def _lasts(self, rule: StandingRule) -> bool:
+        """A killed `bridge run` cannot take its rules out, but the kernel frees its lock."""
+        return rule.run is None or is_locked(self._runs / rule.run)
 
     def _project_files(self, project: str) -> dict[str, RuleFile]:
         """In the project's folder, and at the top of the repository that this is a part of."""
@@ -114,7 +121,7 @@ class RuleBook:
             for folder, file in files.items()
             if file.rules or file.problem
         ]
-        rules = list(map(self.listed, own.rules))
+        rules = [self.listed(rule) for rule in own.rules if self._lasts(rule)]
         problem = own.problem or "\n".join((*own.unclear, *self._blocklist_problems)) or None
         return RuleList(rules=rules, problem=problem, file=str(own.path), projects=of_projects)
 
@@ -142,9 +149,10 @@ class RuleBook:
 
     def add(self, rules: Sequence[StandingRule]) -> None:
         def change(before: str, entries: list[text.RuleEntry]) -> str:
-            known = {entry.rule for entry in entries}
+            lapsed = [e for e in entries if isinstance(e.rule, StandingRule) and not self._lasts(e.rule)]
+            known = {entry.rule for entry in entries if entry not in lapsed}
             new = [rule for rule in dict.fromkeys(rules) if rule not in known]
-            return text.with_rules(before or text.NEW_FILE, new, self._home)
+            return text.with_rules(text.without(before or text.NEW_FILE, lapsed), new, self._home)
 
         self._own.rewrite(change)
 
@@ -162,9 +170,9 @@ class RuleBook:
             self._removed.rewrite(keep)  # This is first, so that a crash between the two loses nothing.
         self._own.rewrite(change)
 
-    def drop(self, ids: Collection[str]) -> None:
-        """Takes out rules that were meant for a short time only, and keeps none to restore."""
-        self._own.rewrite(lambda before, entries: text.without(before, [e for e in entries if e.rule.id in ids]))
+    def drop_lapsed(self) -> None:
+        """Takes out the rules of runs that have ended, and keeps none to restore."""
+        self.add(())
 
     def forget_session(self, session: str) -> None:
         """Takes out the rules of a session that was deleted. They could never be restored, so none is kept."""

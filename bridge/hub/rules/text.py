@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, get_args
 
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from bridge.model import tomltext
@@ -47,6 +47,7 @@ class _Table(Request):
     session: str | None = None
     cwd: str | None = None
     note: str | None = None
+    run: str | None = Field(default=None, pattern=r"^\w{1,64}$")
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -70,7 +71,8 @@ class _Table(Request):
         kind = next(kind for kind in _KINDS if getattr(self, kind))
         project, cwd = self.project and _real(self.project, home), os.path.normpath(self.cwd or ".")
         session = self.session and self.session.strip()
-        return with_readings(StandingRule(kind, getattr(self, kind), project, cwd, decision, session, self.note))
+        rule = StandingRule(kind, getattr(self, kind), project, cwd, decision, session, self.note, run=self.run)
+        return with_readings(rule)
 
 
 class _TrustTable(Request):
@@ -126,7 +128,7 @@ def parse(text: str, home: str, of_project: bool = False) -> list[RuleEntry]:
     entries = []
     for header, span in zip(headers, map(range, starts, [*starts[1:], len(lines)]), strict=True):
         table = document[header].pop(0)
-        for key in sorted({header, *table} & {"trust", "project", "session"}) if of_project else ():
+        for key in sorted({header, *table} & {"trust", "project", "session", "run"}) if of_project else ():
             raise BrokenRules(_line_of(key, lines, span), f"`{key}` belongs in the user's own rules, not a project's.")
         entries.append(RuleEntry(_read(header, table, lines, span, home), span))
     return entries
@@ -186,7 +188,7 @@ def with_rules(text: str, rules: Sequence[StandingRule | Trust], home: str) -> s
         else:
             header = rule.decision
             keys |= {"session": rule.session, rule.kind: rule.pattern, "cwd": None if rule.cwd == "." else rule.cwd}
-            keys["note"] = rule.note
+            keys |= {"note": rule.note, "run": rule.run}
         added += f"\n[[{header}]]\n" + "".join(f"{key} = {_quoted(value)}\n" for key, value in keys.items() if value)
     return text + (added.replace("\n", "\r\n") if "\r\n" in text else added)
 
