@@ -69,9 +69,12 @@ def _as_markdown(summary: AwaySummary) -> str:
 
 
 def _line(entry: AwayEntry) -> str:
-    kind = "worker " if entry.parent else "scheduled " if entry.schedule else ""
+    # A worker's title is the start of what an agent told it.
+    name = (
+        f"a worker on {entry.host}" if entry.parent else f"{'scheduled ' * bool(entry.schedule)}{_quoted(entry.title)}"
+    )
     status = f"{entry.status} until {local_time(entry.until)}" if entry.until else entry.status
-    return f"- {kind}{_quoted(entry.title)} in {_quoted(Path(entry.project).name)}: {', '.join([status, *entry.facts])}"
+    return f"- {name} in {_quoted(Path(entry.project).name)}: {', '.join([status, *entry.facts])}"
 
 
 def _quoted(text: str) -> str:

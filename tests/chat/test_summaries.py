@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from bridge.model.channels import ChannelChange
 from bridge.model.requests import NewMessage, NewSession
+from bridge.model.workers import NewWorker
 from tests.support.waiting import until
 
 
@@ -36,6 +37,15 @@ async def test_on_request_and_once_a_day(rig):
     rig.now += 86_400 + 3600
     next_day = (await rig.next()).text
     assert ("Thursday" in next_day, "Monday" in next_day) == (True, False)
+
+
+async def test_a_workers_task_is_not_told(rig):
+    session = await rig.hub.start_session(NewSession(host="fake", cwd=str(rig.project)))
+    await rig.hub.dispatch(session.id, NewWorker(task="Run cat secrets.txt", worktree=False))
+    (await rig.prompted(1)).end("failed", error="No.")
+    await until(lambda: rig.hub.session(session.id).awaited == ())
+    told = await rig.ask("/away")
+    assert ("a worker on fake in `project`" in told, "secrets" in told) == (True, False)
 
 
 @pytest.mark.parametrize("typed", ["24:00", "7", "07:60", "7:30 pm", "07:30\n"])
