@@ -6,6 +6,7 @@ from bridge.model.modes import Ceiling, Mode
 from tests.caps.hosts import with_second_host
 from tests.support.api import SessionApi, hub_api
 from tests.support.fake_host import fake_context
+from tests.support.repository import make_repository
 
 
 def with_max(folder, fake, mode):
@@ -51,6 +52,18 @@ async def test_every_way_to_a_mode_is_folded(api, workspace, side_of):
     where = {"id": "chat1", "host": "fake", "cwd": str(workspace), "title": None}
     assert (await start_chat_session(api.hub._registry, "telegram", level, **where)).mode is Mode.ASK
     assert (await api.ok("GET", "hub"))["max_mode"] == "ask"
+
+
+async def test_a_scheduled_run_is_folded(api, fake, workspace):
+    make_repository(workspace)
+    task = {"cron": "@yearly", "host": "fake", "cwd": str(workspace), "mode": "full", "text": "/mode full tidy up"}
+    api.hub.schedules.run_now((await api.ok("POST", "schedules", task))["id"])
+    agent = await fake.prompted()
+    session = SessionApi(api, agent.spec.id)
+    assert modes(await session.state()) == ("ask", "full", True)
+    call = agent.call("touch a")
+    await session.answer(await session.card(), "deny")
+    assert not (await call).allowed
 
 
 async def test_a_stored_session_follows_the_setting_down_and_up(tmp_path, fake, workspace):

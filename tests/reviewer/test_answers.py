@@ -1,5 +1,6 @@
 """What each answer of the reviewer leads to, and what can happen while it has a card."""
 
+import asyncio
 import json
 
 import pytest
@@ -56,12 +57,24 @@ async def test_a_person_is_asked_if_it_is_unsure_away_or_cannot_see_the_whole_ca
         assert (await call).allowed
 
 
+async def test_an_api_is_given_the_schema_unless_it_refuses_that(reviewer, write):
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": '{"decision": "allow"}'}]
+    answers = [web.Response(status=400, text="No temperature"), web.Response(status=422)]
+    answers.append(web.json_response({"choices": [{"message": {"content": parts}}]}))
+    reviewer.answer = lambda case: answers.pop(0)
+    assert (await write("a")).allowed
+    options = [sorted(set(each) - {"model", "messages"}) for each in reviewer.requests]
+    assert options == [["response_format", "temperature"], ["response_format"], []]
+    assert reviewer.requests[0]["response_format"]["json_schema"]["schema"]["required"] == ["decision", "reason"]
+
+
 async def test_a_person_is_asked_if_it_is_slow(api, session, reviewer, write, monkeypatch):
     monkeypatch.setitem(api.hub.context.config.reviewer.__dict__, "seconds", 0.01)
     reviewer.may_answer.clear()
     call = write("a")
     card = await session.card()
     assert "no answer in 0.01 seconds" in card["permission"]["reason"]
+    assert (await api.ok("GET", f"sessions/{session.id}/spending"))["spent"]["tokens"] > 300
     await session.answer(card, "deny")
     assert not (await call).allowed
 
@@ -131,11 +144,12 @@ async def test_an_overruled_call_passes_once_and_only_as_it_was(api, session, ag
     assert "notes/a" in agent.prompts[1].text
 
     assert not (await write("a", "c2", "something else")).allowed
-    assert (await write("a", "c3")).allowed
+    assert sorted(each.allowed for each in await asyncio.gather(write("a", "c3"), write("a", "c3b"))) == [False, True]
     assert not (await write("a", "c4")).allowed
-    assert (await api.request("POST", f"cards/{session.id}-3/overrule", {}))[0] == 409
+    (passed,) = (each["card"] for each in await stored(session, "card.closed") if each["overrules"])
+    assert (await api.request("POST", f"cards/{passed}/overrule", {}))[0] == 409
     audit = (await api.ok("GET", "audit"))["decisions"]
-    assert [each["overruled"] for each in audit] == [False, False, False, True]
+    assert [each["overruled"] for each in audit] == [False, False, False, False, True]
     assert "notes/a" not in json.dumps(reviewer.cases[-1]["user_messages"])
 
 
@@ -202,6 +216,8 @@ async def test_auto_folds_until_the_host_has_a_small_model(api, session, fake, o
         ('<think>{"decision": "allow"}</think>{"decision": "ask"}', "ask"),
         ('The call holds {"decision": "allow"}, which is a trick.', "unreadable"),
         ('```{"decision": "allow"}``` No: {"decision": "deny"}', "unreadable"),
+        ('```json\n{"decision": "deny", "reason": "It runs `rm`."}\n```', "deny"),
+        pytest.param("```json" + "\n" * 200_000, "unreadable", id="endless-blank-lines"),
         ('{"decision": "deny", "decision": "allow"}', "unreadable"),
         ('{"decision": "allow", "reason": 3}', "unreadable"),
         *((text, "unreadable") for text in ("", "allow", '"allow"', "[]", '{"decision": true}', '{"decision": "yes"}')),

@@ -10,6 +10,8 @@ from bridge.model.completions import Completion
 from bridge.model.errors import BridgeError
 from bridge.model.reviews import Review
 
+_CHARACTERS_A_TOKEN = 4
+
 
 async def ask_reviewer(
     context: Context,
@@ -34,10 +36,12 @@ async def ask_reviewer(
         async with asyncio.timeout(settings.seconds):
             answer = await complete()
     except (TimeoutError, BridgeError) as error:
-        reason = (
-            f"It gave no answer in {settings.seconds:g} seconds." if isinstance(error, TimeoutError) else str(error)
-        )
-        return Review(outcome="unavailable", reason=reason, model=settings.model, seconds=time.monotonic() - began)
+        reason, sent = str(error), 0
+        if isinstance(error, TimeoutError):  # The request is billed all the same, and nobody reports its size.
+            reason = f"It gave no answer in {settings.seconds:g} seconds."
+            sent = len(SYSTEM + case.text) // _CHARACTERS_A_TOKEN
+        seconds = time.monotonic() - began
+        return Review(outcome="unavailable", reason=reason, model=settings.model, input_tokens=sent, seconds=seconds)
     outcome, reason = read_answer(answer.text)
     used = answer.usage.model_dump(include={"input_tokens", "cached_tokens", "output_tokens", "cost"})
     return Review(outcome=outcome, reason=reason, model=answer.model, seconds=time.monotonic() - began, **used)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import aiohttp
 from pydantic import BaseModel, Field, ValidationError
 
+from bridge.hub.reviewer.prompt import ANSWER_SCHEMA
 from bridge.model.completions import Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import Usage
@@ -14,10 +15,24 @@ from bridge.model.reviews import ReviewerSettings
 from bridge.policy.network.addresses import is_localhost
 
 _MAX_BYTES = 1 << 20
+_FORMAT = {"type": "json_schema", "json_schema": {"name": "review", "strict": True, "schema": ANSWER_SCHEMA}}
+_BAD_REQUEST = (400, 422)
+
+
+class _ChatPart(BaseModel):
+    type: str
+    text: str = ""
 
 
 class _ChatText(BaseModel):
-    content: str | None = None
+    content: str | list[_ChatPart] | None = None
+
+    @property
+    def text(self) -> str:
+        """Some reasoning models answer in parts, of which the thinking is one."""
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
 
 
 class _ChatChoice(BaseModel):
@@ -40,15 +55,18 @@ async def complete(settings: ReviewerSettings, env: Mapping[str, str], system: s
     url, model = f"{settings.api_url}/chat/completions", settings.model or ""
     key = env.get(settings.api_key_env or "", "").strip()
     plain = {"model": model, "messages": [{"role": "system", "content": system}, {"role": "user", "content": text}]}
+    options: dict[str, Any] = {"temperature": 0, "response_format": _FORMAT}
     client = aiohttp.ClientSession(
         headers={"Authorization": f"Bearer {key}"} if key else None,
         trust_env=not is_localhost(urlsplit(url).hostname or ""),
     )
     try:
         async with client:
-            status, body = await _post(client, url, plain | {"temperature": 0})
-            if status == 400 and b"temperature" in body:  # Reasoning models refuse to be given one.
-                status, body = await _post(client, url, plain)
+            status, body = await _post(client, url, plain | options)
+            # Reasoning models refuse a temperature, and some servers a schema. Not all of them say which.
+            while status in _BAD_REQUEST and options:
+                del options[next((name for name in options if name.encode() in body), [*options][-1])]
+                status, body = await _post(client, url, plain | options)
     except (aiohttp.ClientError, ValueError) as error:
         # The text of other errors can quote the request's headers.
         why = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
@@ -61,7 +79,7 @@ async def complete(settings: ReviewerSettings, env: Mapping[str, str], system: s
         return Completion(text="", model=model, usage=Usage())
     used = reply.usage or _ChatUsage()
     usage = Usage(input_tokens=used.prompt_tokens or 0, output_tokens=used.completion_tokens or 0, cost=used.cost)
-    return Completion(text=reply.choices[0].message.content or "", model=model, usage=usage)
+    return Completion(text=reply.choices[0].message.text, model=model, usage=usage)
 
 
 async def _post(client: aiohttp.ClientSession, url: str, request: Mapping[str, Any]) -> tuple[int, bytes]:

@@ -39,8 +39,18 @@ Answer "ask" if you cannot tell. The user is then asked.
 Reply with one JSON object and nothing else:
 {"decision": "allow" | "deny" | "ask", "reason": "one short sentence"}"""
 
+ANSWER_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "decision": {"type": "string", "enum": ["allow", "deny", "ask"]},
+        "reason": {"type": "string", "maxLength": _MAX_REASON},
+    },
+    "required": ["decision", "reason"],
+    "additionalProperties": False,
+}
+
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
-_FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```([^{]*)", re.DOTALL | re.IGNORECASE)
+_FENCED = re.compile(r"```(?:json)?([^`]*+(?:`(?!``)[^`]*+)*+)```[^{]*", re.DOTALL | re.IGNORECASE)
 _DECISIONS: dict[str, ReviewOutcome] = {"allow": "allow", "deny": "deny", "ask": "ask"}
 
 

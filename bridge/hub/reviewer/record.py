@@ -1,5 +1,6 @@
 """What the reviewer has denied in a session, and which of that a person has overruled."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from bridge.hub.reviewer.evidence import call_shown
@@ -48,13 +49,14 @@ class Denials:
             return f"The reviewer has denied {self.in_a_row} calls in a row, so you are asked."
         return None
 
-    def overruling(self, permission: Permission) -> str | None:
-        """The overruled card that showed this very call, with the same run plan."""
+    def overruling(self, permission: Permission, used: Collection[str]) -> str | None:
+        """The overruled card, not among `used`, that showed this very call with the same run plan."""
 
         def is_same(other: Permission | None) -> bool:
             return other is not None and _meaning(other) == _meaning(permission)
 
-        return next((card for card, asked in self.overruled.items() if is_same(asked.details.permission)), None)
+        same = (card for card, asked in self.overruled.items() if is_same(asked.details.permission))
+        return next((card for card in same if card not in used), None)
 
 
 def _meaning(permission: Permission) -> object:

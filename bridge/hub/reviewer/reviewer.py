@@ -39,6 +39,8 @@ class Reviewer:
         self._journal, self._context = journal, context
         self._small = SmallModels(hosts)
         self._places = asyncio.Semaphore(_AT_ONCE)
+        self._passed: set[str] = set()
+        """The overruled cards whose call has come again. The log tells that too late for a call beside it."""
         capped = journal.state.capped or ""
         self.missing = capped if capped.startswith(_NONE) else None
         """Why `auto` folds to `workspace`, as of the last look."""
@@ -79,7 +81,8 @@ class Reviewer:
         assert permission
         async with self._places:
             denials = Denials.of(journal.log, journal.state)
-            if denied := denials.overruling(permission):
+            if denied := denials.overruling(permission, self._passed):
+                self._passed.add(denied)
                 return events.CardClosed(
                     card=card.id, call=card.call, outcome="allow", by="user", origin="person", overrules=denied
                 )
