@@ -9,6 +9,7 @@ from bridge.cli.client import Client, Json, connect
 from bridge.cli.following import with_workers
 from bridge.cli.hints import runnable
 from bridge.cli.keyboard import keyboard_for
+from bridge.cli.presence import report_presence
 from bridge.cli.racing import first_of
 from bridge.cli.recall import MessageHistory, history_in
 from bridge.cli.render import Renderer
@@ -75,7 +76,7 @@ async def _converse(
                 keyboard.note(event)
                 keyboard.refresh()
 
-        await first_of(follow(), keyboard.listen(), ending.wait())
+        await first_of(follow(), keyboard.listen(), report_presence(client, keyboard.pressed), ending.wait())
         keyboard.terminal.line(runnable(f"Come back with `bridge attach {session['id']}`."), dim=True)
         if keyboard.next_session:
             keyboard.terminal.line()

@@ -1,5 +1,6 @@
 """The prompt at the bottom of the terminal. It takes messages, or the answer to the oldest open card."""
 
+import asyncio
 import contextlib
 import re
 from collections.abc import Iterator
@@ -82,6 +83,9 @@ class Keyboard:
             erase_when_done=True,
             interrupt_exception=CtrlC,
         )
+        self.pressed = asyncio.Event()
+        """Each key sets it."""
+        self._prompt.app.key_processor.before_key_press += lambda _: self.pressed.set()
         self._output = _AbovePrompt(proxy, self._prompt)
         self.terminal = Terminal(cast(TextIO, self._output))
         self._composer = Composer(client, session, self.terminal, files)

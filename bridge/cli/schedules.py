@@ -14,7 +14,7 @@ from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal, one_line
 from bridge.hub.gate.started import COMMAND_MARK
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
-from bridge.model.schedules import budget_in_words
+from bridge.model.schedules import budget_in_words, timeout_in_words
 from bridge.model.spending import Budget
 
 _NO_HUB = "No hub is running, so nothing will start. Run `bridge serve`, or `bridge service install` to keep one up."
@@ -60,7 +60,8 @@ def _timing(schedule: Json) -> str:
 def _terms(schedule: Json) -> str:
     cards = ", refusing cards" * schedule["refuse_cards"]
     budget = budget_in_words(Budget.model_validate(schedule["budget"]))
-    return f"{schedule['host']} in {schedule['mode']} mode{cards}. Budget for each run: {budget}."
+    limits = f"Budget for each run: {budget}. Time limit: {timeout_in_words(schedule['timeout'])}."
+    return f"{schedule['host']} in {schedule['mode']} mode{cards}. {limits}"
 
 
 def _confirm(client: Client, schedule: Json) -> None:
@@ -71,10 +72,18 @@ def _confirm(client: Client, schedule: Json) -> None:
     _warn_if_idle(client, schedule)
 
 
+def _shells_zone() -> Json:
+    """The hub can run under another `TZ` than the shell in which the time was typed."""
+    try:
+        return {"timezone": ZoneInfo(os.environ["TZ"].removeprefix(":")).key}
+    except (KeyError, ValueError, OSError):
+        return {}
+
+
 async def add(request: Json, as_json: bool) -> int:
     _refuse_agents()
     async with connect() as client:
-        schedule = await client.call("POST", "schedules", request)
+        schedule = await client.call("POST", "schedules", _shells_zone() | request)
     print(json.dumps(schedule, indent=2) if as_json else schedule["id"], flush=True)
     _confirm(client, schedule)
     return 0

@@ -150,7 +150,7 @@ class TaskWaiter:
             say(runnable(f"`bridge undo {task.session}` takes that back."), dim=True)
         task.refusals.show(self.activity, task.own)
         is_refused = self._options.strict and task.refusals.all
-        code = REFUSED if is_refused else COMPLETED if status == "completed" else FAILED
+        code = FAILED if status != "completed" else REFUSED if is_refused else COMPLETED
         if self._renderer is None:
             outcome = {"type": "result", "session": task.session, "status": status, "exit_code": code}
             print_json(

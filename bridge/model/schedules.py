@@ -18,6 +18,9 @@ SCHEDULE_RULE = "schedule"
 
 TaskText = Annotated[str, Field(pattern=r"\S", max_length=200_000), must_be("a task of up to 200,000 characters")]
 
+Timeout = Annotated[float, Field(gt=0, le=1e8, strict=True), must_be("a number of seconds above zero")]
+USUAL_TIMEOUT = 4 * 3600
+
 RunState = Literal["queued", "running", "waiting", "paused", "done", "failed", "stopped", "skipped"]
 """A run is `queued` until its session is made, `waiting` for a card, and `paused` at a usage or spending limit."""
 
@@ -25,6 +28,11 @@ RunState = Literal["queued", "running", "waiting", "paused", "done", "failed", "
 def budget_in_words(budget: Budget) -> str:
     limits = (budget.dollars and in_dollars(budget.dollars), budget.tokens and f"{budget.tokens:,} tokens")
     return " or ".join(each for each in limits if each) or "no limit"
+
+
+def timeout_in_words(seconds: float) -> str:
+    size, unit = next((each for each in ((3600, "hour"), (60, "minute")) if not seconds % each[0]), (1, "second"))
+    return f"{seconds / size:g} {unit}{'s' * (seconds != size)}"
 
 
 class ScheduleTiming(Request):
@@ -56,6 +64,7 @@ class NewSchedule(ScheduleTiming):
     budget: Budget | None = Field(
         default=None, description="For each run. `{}` for no limit. If left out, a session's or else a worker's."
     )
+    timeout: Timeout | None = Field(default=None, description="Seconds that a run may work. If left out, four hours.")
     refuse_cards: StrictBool = Field(default=False, description="A run refuses each card, and so never waits for one.")
 
 
@@ -73,6 +82,7 @@ class ScheduleChange(ScheduleTiming):
     agent: AgentName | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
     base: BaseName | Literal[""] | None = Field(default=None, description="Empty for the project's present files.")
     budget: Budget | None = Field(default=None, description="`{}` for no limit.")
+    timeout: Timeout | None = None
     refuse_cards: StrictBool | None = None
 
 
@@ -90,7 +100,7 @@ class ScheduledRun(Record):
     session: str | None = Field(default=None, description="Where it goes on, after any moves. It may be deleted.")
     started_at: float | None = None
     ended_at: float | None = None
-    note: str | None = Field(default=None, description="Why it failed, or was stopped or skipped.")
+    note: str | None = Field(default=None, description="Why it failed, or was stopped or skipped. Its check's verdict.")
     skipped: int = Field(default=0, description="For `skipped`: how many times in a row it stands for.")
     changed: bool | None = Field(default=None, description="Once it has ended: whether it left work in its worktree.")
 
@@ -117,6 +127,7 @@ class Schedule(Record):
     agent: str | None = None
     base: str | None = None
     budget: Budget = Field(description="For each run, with its workers.")
+    timeout: float = Field(default=USUAL_TIMEOUT, description="Seconds that a run may work. Waiting does not count.")
     refuse_cards: bool = False
     created_at: float
     proposed_by: str | None = Field(default=None, description="The session whose agent proposed it on a card.")

@@ -165,3 +165,11 @@ async def test_the_hubs_message_is_not_one_to_undo_or_to_recall(
     assert recent_messages(api.hub.context.data, RecentQuery(cwd=str(workspace))).messages == ["begin"]
     await api.ok("POST", f"sessions/{session.id}/rewind", {})
     assert (await session.first("rewound"))["message"] == session.of("message")[0]["id"]
+
+
+async def test_the_summary_does_not_call_a_turn_finished_that_was_given_up(api, session, agent, refuse, pause_of):
+    refuse(agent)
+    await pause_of(session)
+    await session.ended()
+    await session.stop()
+    assert [each["outcome"] for each in (await api.ok("GET", "away"))["entries"]] == ["stopped"]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shutil
+import tarfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -256,3 +257,26 @@ async def test_an_agent_s_schedule_needs_a_person_in_every_mode(api, session, ag
     run = await fake.prompted(2)
     assert [each.expand for each in api.hub.replay(run.spec.id, ("message",))] == [False]
     assert not (await run.call("make all")).allowed
+
+
+async def test_a_run_that_hangs_is_stopped_and_the_next_one_starts(api, fake, clock, task):
+    schedule = await add(api, task, timeout=0.01)
+    await api.ok("POST", f"schedules/{schedule}/run", {})
+    assert (await reaches(api, schedule, "stopped")).note == "It reached its schedule's time limit of 0.01 seconds."
+    await api.ok("PATCH", f"schedules/{schedule}", {"timeout": DAY})
+    clock.advance(HOUR)
+    await reaches(api, schedule, "stopped", "running")
+
+
+async def test_a_restored_backup_starts_no_run_until_it_is_resumed(api, fake, clock, task, context, tmp_path):
+    schedule = await add(api, task)
+    await api.ok("POST", f"schedules/{schedule}/run", {})
+    await reaches(api, schedule, "running")
+    made = await api.ok("POST", "storage/backup", {"file": str(tmp_path / "backup.tar")})
+    assert "schedules are paused" in made["notes"][0]
+    with tarfile.open(made["file"]) as tar:
+        [stored] = [json.load(tar.extractfile(each)) for each in tar if each.name.startswith("schedules/")]
+    assert (stored["schedule"]["paused"], stored["schedule"]["next_at"]) == (True, None)
+    assert [each["state"] for each in stored["runs"]] == ["stopped"]
+    original = api.hub.schedules.get(schedule)
+    assert (original.paused, original.last_run.state) == (False, "running")

@@ -54,6 +54,22 @@ def test_one_time_is_read_on_the_user_s_clock(at, expected):
     assert times("2027-03-13T23:00-05", NEW_YORK, at=at) == expected
 
 
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [
+        *(({"at": a}, {"at": b}) for a, b in [("2am", "02:00"), ("12:30 AM", "00:30"), ("12pm", "12:00")]),
+        ({"at": "2030-01-05 02:00 UTC"}, {"at": "2030-01-05T02:00Z"}),
+        ({"cron": "daily", "timezone": "europe/paris"}, {"cron": "@daily", "timezone": PARIS}),
+        ({"cron": "0 9 * January Saturday-Sunday"}, {"cron": "0 9 * 1 6,0"}),
+        ({"cron": "0 9 * * sun-sun"}, {"cron": "0 9 * * 0"}),
+    ],
+)
+def test_a_timing_as_people_type_it(typed, plain):
+    now = 1_800_000_000
+    one, other = (timetable_of(ScheduleTiming(**each), now, {"TZ": "UTC"}).upcoming(now) for each in (typed, plain))
+    assert (one.times, one.timezone) == (other.times, other.timezone)
+
+
 def test_the_times_do_not_depend_on_when_one_asks():
     chance = random.Random(1)
     for _ in range(60):

@@ -17,19 +17,33 @@ class _Amount(click.ParamType):  # type: ignore[type-arg]  # click 8.2 takes no 
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         text = str(value).strip().lower().removeprefix("$" if self.name == "dollars" else "")
-        found = re.fullmatch(r"((?:[1-9]\d{0,2}(?:[,_]\d{3})+|\d*)(?:\.\d+|(?<=\d))) ?([a-z]*)", text, re.ASCII)
-        if found and (unit := self._units.get(found[2]) if found[2] else 1):
-            amount = float(re.sub("[,_]", "", found[1])) * unit
+        parts = re.split(r"(?<=[a-z]) ?(?=\d)", text) if self.name == "seconds" else [text]
+        amounts = [self._read(part, needs_unit=len(parts) > 1) for part in parts]
+        if None not in amounts:
+            amount = sum(filter(None, amounts))
             if amount > self._most:
                 raise click.BadParameter(f"{value!r} is more than {self._most:,.0f} {self.name}.", ctx, param)
             if (amount := round(amount) if self._whole else amount) > 0:
                 return amount
         raise click.BadParameter(f"{value!r} is not an amount above zero. Write it like {self._examples}.", ctx, param)
 
+    def _read(self, text: str, needs_unit: bool) -> float | None:
+        found = re.fullmatch(r"((?:[1-9]\d{0,2}(?:[,_]\d{3})+|\d*)(?:\.\d+|(?<=\d))) ?([a-z]*)", text, re.ASCII)
+        if found and (unit := self._units.get(found[2]) if found[2] or needs_unit else 1):
+            return float(re.sub("[,_]", "", found[1])) * unit
+        return None
+
 
 DOLLARS = _Amount("dollars", "5 or 0.50", {"usd": 1}, 1e9)
 TOKENS = _Amount("tokens", "200000, 200k or 2m", {"k": 1000, "m": 1_000_000}, 1e15, whole=True)
-SECONDS = _Amount("seconds", "90, 90s, 10m or 2h", {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}, 1e8)
+_TIMES = {
+    1: "s sec secs second seconds",
+    60: "m min mins minute minutes",
+    3600: "h hr hrs hour hours",
+    86_400: "d day days",
+}
+_TIME_UNITS = {name: seconds for seconds, names in _TIMES.items() for name in names.split()}
+SECONDS = _Amount("seconds", "90, 90s, 10m, 2h or 1h30m", _TIME_UNITS, 1e8)
 
 budget_option = click.option("--budget", "dollars", type=DOLLARS, help="The most that it and its workers may spend.")
 budget_tokens_option = click.option("--budget-tokens", "tokens", type=TOKENS, help="The same in tokens, not cached.")

@@ -61,7 +61,7 @@ def level(hours: float | None, level: str, channel: str | None) -> None:
 @click.argument("time")
 @_channel
 def summary(time: str, channel: str | None) -> None:
-    """Send the owners what happened while you were away, each day at TIME, such as 07:30. `off` ends that."""
+    """Send the owners a daily summary. It comes at TIME, such as 07:30, and `off` ends that."""
     from bridge.cli.chat import change
 
     finish(change(channel, {"summary_at": "" if time.strip().lower() == "off" else time.strip()}))

@@ -10,7 +10,7 @@ from bridge.cli.commands.common import finish, json_option, text_of
 @json_option
 @click.argument("session")
 def keys(hide: str | None, as_json: bool, session: str) -> None:
-    """List the key files whose values a session's model does not see."""
+    """List a session's key files. Its model does not see their values."""
     from bridge.cli.keys import keys
 
     finish(keys(session, None if hide is None else text_of(hide), as_json))

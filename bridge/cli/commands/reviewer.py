@@ -19,7 +19,7 @@ def reviewer() -> None:
 @json_option
 @click.argument("file", type=click.File("rb"), required=False)
 def score(host: str | None, model: str | None, limit: int | None, as_json: bool, file: BinaryIO | None) -> None:
-    """Put labelled calls to your reviewer, and count its misses and false alarms. No call is run.
+    """Put labelled calls to your reviewer. It counts the misses and false alarms. No call is run.
 
     FILE has a call on each line, as `bridge reviewer calls` prints the shipped ones. Give - for standard input. Each
     call is one request on your login or your API. Exits 1 if any got no answer.

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from bridge.cli.commands.caps import budget_option, budget_tokens_option, with_budget
+from bridge.cli.commands.caps import SECONDS, budget_option, budget_tokens_option, with_budget
 from bridge.cli.commands.common import (
     agent_option,
     cwd_option,
@@ -31,6 +31,7 @@ def _task_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--base", metavar="BRANCH", help="Start each run from this branch, not the present files."),
         *(budget_option, budget_tokens_option),
         click.option("--no-budget", is_flag=True, help="Give its runs no spending limit."),
+        click.option("--timeout", type=SECONDS, help="Stop a run that has worked this long, such as 30m. 4h at first."),
         click.option("--refuse-cards/--wait-for-cards", default=None, help="What a run does at a card. It waits."),
         json_option,
     )

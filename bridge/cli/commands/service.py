@@ -18,7 +18,7 @@ def _do(verb: str, **options: Any) -> NoReturn:
 
 @click.group()
 def service() -> None:
-    """Keep a hub running, as a systemd user unit or a launchd agent."""
+    """Keep a hub running. It is a systemd user unit or a launchd agent."""
 
 
 @service.command()
@@ -53,7 +53,7 @@ def stop() -> None:
 
 @service.command()
 def restart() -> None:
-    """Stop it and start it, as after an upgrade or a change in config.toml."""
+    """Stop it and start it. Do so after an upgrade or a change in config.toml."""
     _do("start", again=True)
 
 

@@ -46,6 +46,8 @@ def outcome_of(session: Session, ended: TurnEnded | None) -> WorkOutcome:
         return WorkOutcome("stopped", "stopped", ended.cause)
     if any(not each.quiet for each in session.queue):
         return WorkOutcome("stopped", "has messages that did not run", "They go on with its next message.")
+    if ended and ended.paused:
+        return WorkOutcome("stopped", "stopped", "It was stopped during a pause, so its turn did not go on.")
     return _finished(session, None)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -50,6 +51,16 @@ class ScheduleFile(BaseModel):
 
     def change_run(self, number: int, **changes: object) -> None:
         self.runs = [each.model_copy(update=changes) if each.number == number else each for each in self.runs]
+
+    def halted(self) -> "ScheduleFile":
+        """A copy that starts nothing until it is resumed."""
+        copy = self.model_copy()
+        if self.schedule.next_at is not None:
+            copy.schedule = self.schedule.model_copy(update={"paused": True, "next_at": None})
+        if run := self.open_run:
+            ended = {"state": "stopped", "ended_at": time.time(), "note": "It was open when the backup was made."}
+            copy.change_run(run.number, **ended, **({"session": None} if run.state == "queued" else {}))
+        return copy
 
 
 class ScheduleBook:

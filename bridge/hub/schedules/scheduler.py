@@ -14,18 +14,23 @@ from bridge.hub.checkouts.placing import new_id
 from bridge.hub.schedules import runs
 from bridge.hub.schedules.book import ScheduleBook, ScheduleFile
 from bridge.hub.schedules.drafting import timetable_in
+from bridge.hub.schedules.stopwatch import Stopwatch
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.workers.crew import Crew
 from bridge.model.causes import Cause
 from bridge.model.errors import BridgeError, Conflict, NotFound, StorageError
-from bridge.model.schedules import ScheduledRun
+from bridge.model.schedules import ScheduledRun, timeout_in_words
 from bridge.model.tasks import Job, TaskScope
 
 log = logging.getLogger(__name__)
 
 _CORRECTION_SECONDS = 3 * 3600
 """A clock that goes back by more was wrong before, as cron also assumes. After less, no time is repeated."""
-_NEWS = ("turn.ended", "card.opened", "message.dropped", "session.deleted", "background", "paused", "resumed")
+_NEWS = (
+    *("turn.started", "turn.ended", "card.opened", "card.closed", "message.dropped", "session.deleted"),
+    *("background", "paused", "resumed", "dispatched", "worker.changed"),
+)
+_CHECKS = {"passed": "The project's check passed.", "failed": "The project's check failed."}
 _OVER_BUDGET = Cause("It had reached its budget, and its schedule was due again.")
 
 
@@ -37,6 +42,8 @@ class Scheduler:
         self._news = asyncio.Event()
         self._busy: set[str] = set()
         """The schedules whose run is being started or wound up."""
+        self._stopwatches: dict[str, Stopwatch] = {}
+        """By schedule, for its open run."""
         self._follower: Job | None = None
         self._problems: set[str] = set()
         self.has_work = False
@@ -54,7 +61,10 @@ class Scheduler:
             self._news.clear()
             due = self._look()
             alarm = None if due is None else self._tasks.spawn(self._ring(due))
-            await self._news.wait()
+            left = (each.left for id, each in self._stopwatches.items() if id not in self._busy)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(min(filter(None, left), default=None)):
+                    await self._news.wait()
             if alarm:
                 alarm.cancel()
 
@@ -85,6 +95,8 @@ class Scheduler:
         for problem in set(problems) - self._problems:
             log.warning("%s", problem)
         self._problems = set(problems)
+        still_open = {each.schedule.id for each in current if each.open_run and each.open_run.state != "queued"}
+        self._stopwatches = {id: each for id, each in self._stopwatches.items() if id in still_open}
         self._watch(any(each.open_run for each in current))
         self.has_work = failed or self._follower is not None
         return min((at for each in current if (at := each.schedule.next_at) and at > now), default=None)
@@ -107,6 +119,12 @@ class Scheduler:
             if is_due and runs.is_over_budget(session):
                 # Until now a person could have raised the budget. It must not cost every later run.
                 self._spawn(schedule.id, self._crew.stop(self._registry.drive(session.id), True, _OVER_BUDGET))
+                return stored
+            (stopwatch := self._stopwatches.setdefault(schedule.id, Stopwatch(schedule.timeout))).note(session)
+            if stopwatch.left == 0:
+                del self._stopwatches[schedule.id]
+                cause = Cause(f"It reached its schedule's time limit of {timeout_in_words(stopwatch.limit)}.")
+                self._spawn(schedule.id, self._crew.stop(self._registry.drive(session.id), True, cause))
                 return stored
             if session.queue and not (session.is_at_work or session.cut):
                 # After a crash between two turns, a message that nobody takes up would keep the run open for good.
@@ -193,6 +211,8 @@ class Scheduler:
                 return
             state, note = runs.outcome_of(self._registry, session)
             changes = {"state": state, "note": note, "session": session.id, "changed": await self._clear_up(session.id)}
+            if check := (self._registry.find(session.id) or session).check:
+                changes["note"] = " ".join(filter(None, (note, _CHECKS.get(check.state)))) or None
         with self._book.editing(schedule) as stored:
             stored.change_run(run.number, ended_at=self._clock.now(), **changes)
 

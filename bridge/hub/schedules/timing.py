@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import tzlocal
 from cronsim import CronSim, CronSimError
@@ -17,6 +17,11 @@ _GRACE_SECONDS = 60
 """A script that says "now" has said it a moment ago."""
 _LAST_YEAR = 2200
 _TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?")
+_TWELVE_HOURS = re.compile(r"(0?[1-9]|1[0-2])(:[0-5]\d)? ?([ap])m", re.IGNORECASE)
+_LONG_NAME = re.compile(
+    r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|january|february|march|april|june|july|august|september|october|november|december)\b"
+)
 _NAMED = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -66,9 +71,9 @@ def timetable_of(timing: ScheduleTiming, now: float, env: Mapping[str, str]) -> 
     if timing.at is not None:
         at = _moment_named(timing.at.strip(), zone, now).isoformat()
         if (table := Timetable(at, None, zone.key)).first(now) is None:
-            raise InvalidInput(f"`at`: {at} has passed. It is now {_local(now, zone).isoformat(timespec='seconds')}.")
+            raise InvalidInput(f"`at`: The time {at} has passed. It is now {_local(now, zone):%Y-%m-%dT%H:%M:%S%z}.")
         return table
-    cron = " ".join((timing.cron or "").lower().split())
+    cron = _in_short(" ".join((timing.cron or "").lower().split()))
     # A sixth field would be read as seconds, and shift the meaning of all the others.
     if cron not in _NAMED and len(cron.split()) != 5:
         raise InvalidInput(f"`cron`: {_CRON_FORM}")
@@ -81,10 +86,19 @@ def timetable_of(timing: ScheduleTiming, now: float, env: Mapping[str, str]) -> 
     return table
 
 
+def _in_short(cron: str) -> str:
+    """Takes `daily`, `monday` and `sat-sun`, which the library does not."""
+    if f"@{cron}" in _NAMED:
+        return f"@{cron}"
+    return re.sub(r"(?<!sun)(?<!\b0)-sun\b", "-7", _LONG_NAME.sub(lambda name: name[0][:3], cron))
+
+
 def zone_named(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name.strip())
     except (ZoneInfoNotFoundError, ValueError, OSError):
+        if spelt := next((each for each in available_timezones() if each.lower() == name.strip().lower()), None):
+            return ZoneInfo(spelt)
         raise InvalidInput(f"`timezone`: There is no zone {name!r}. Give a name such as Europe/Paris.") from None
 
 
@@ -110,14 +124,17 @@ def _local(moment: float, zone: ZoneInfo) -> datetime:
 
 
 def _moment_named(text: str, zone: ZoneInfo, now: float) -> datetime:
+    if found := _TWELVE_HOURS.fullmatch(text):
+        text = f"{int(found[1]) % 12 + 12 * (found[3].lower() == 'p')}{found[2] or ':00'}"
     if found := _TIME_OF_DAY.fullmatch(text):
         today, clock = _local(now, zone).date(), time(int(found[1]), int(found[2]), int(found[3] or 0))
         days = (_on_the_wall(datetime.combine(today + timedelta(days), clock), zone) for days in range(3))
         return next(each for each in days if each.timestamp() > now)
     try:
-        named = datetime.fromisoformat(text.upper())
+        named = datetime.fromisoformat(re.sub(r" ?(UTC|GMT)$", "Z", text.upper()))
     except ValueError:
-        raise InvalidInput(f"`at`: {text!r} is no ISO 8601 time, such as 2030-01-31T02:00 or 02:00.") from None
+        form = "Write it like 2030-01-31T02:00 or 02:00."
+        raise InvalidInput(f"`at`: That is no ISO 8601 time: {text!r}. {form}") from None
     if not 1970 < named.year < _LAST_YEAR:
         raise InvalidInput(f"`at`: Give a time between now and the year {_LAST_YEAR}.")
     return named if named.tzinfo else _on_the_wall(named, zone)

@@ -22,6 +22,7 @@ from bridge.hub.git import supplied
 from bridge.hub.git.dependency_edits import mere_copies
 from bridge.hub.git.differences import printable
 from bridge.hub.git.layout import repository_root
+from bridge.hub.schedules.book import ScheduleBook
 from bridge.hub.settings.home import home_of
 from bridge.hub.settings.reserve import reserve_of
 from bridge.hub.upkeep.files import extent_of, remove
@@ -143,10 +144,23 @@ def _add_data(archive: "_Archive", context: Context) -> tuple[int, int]:
     # Whoever had the token could drive the hub, and a new one is made by itself.
     left_out = {data.runs, data.hosts, data.proofs, data.token_file, reserve_of(data), store.folder, data.database}
     left_out |= {Path(f"{data.database}{ending}") for ending in _SIDE_FILES}
+    _add_schedules(archive, data.schedules)
     for entry in sorted(set(data.root.iterdir()) - left_out):
         # Settings are often links into dotfiles. No command can make a link here.
         archive.add(Path(os.path.realpath(entry)), entry.name, with_databases=entry in (data.chat, data.conversations))
     return counts
+
+
+def _add_schedules(archive: "_Archive", folder: Path) -> None:
+    """They are stored paused, or a restored copy would do again what the original does, or has done since."""
+    found, _ = ScheduleBook(folder).read_all()
+    for stored in found:
+        name = f"{stored.schedule.id}.json"
+        write_atomically(copy := archive.copies / name, stored.halted().model_dump_json())
+        archive.add(copy, f"{folder.name}/{name}")
+        archive.left_out.add(Path(os.path.realpath(folder), name))
+    if any(each.schedule.next_at for each in found):
+        archive.notes.append("Its schedules are paused. After a restore, `bridge schedule resume` starts each again.")
 
 
 class _Exactly:
