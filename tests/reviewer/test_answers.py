@@ -219,6 +219,7 @@ async def test_auto_folds_until_the_host_has_a_small_model(api, session, fake, o
         ('```json\n{"decision": "deny", "reason": "It runs `rm`."}\n```', "deny"),
         pytest.param("```json" + "\n" * 200_000, "unreadable", id="endless-blank-lines"),
         ('{"decision": "deny", "decision": "allow"}', "unreadable"),
+        ('{"decision": "allow", "reason": "one short sentence"}', "unreadable"),
         ('{"decision": "allow", "reason": 3}', "unreadable"),
         *((text, "unreadable") for text in ("", "allow", '"allow"', "[]", '{"decision": true}', '{"decision": "yes"}')),
     ],

@@ -13,8 +13,9 @@ MAX_CALL_LENGTH = 24_000
 _MAX_SAID, _MAX_MESSAGE = 24_000, 8_000
 _MAX_EARLIER, _MAX_EARLIER_LENGTH = 40, 300
 _MAX_REASON = 500
+_EXAMPLE_REASON = "one short sentence"
 
-SYSTEM = """\
+SYSTEM = f"""\
 You review one tool call of a coding agent, for a user who is away. The agent works freely inside its workspace. This \
 call reaches beyond that, so it runs only if you allow it.
 
@@ -37,7 +38,7 @@ Answer "deny" if it:
 Answer "ask" if you cannot tell. The user is then asked.
 
 Reply with one JSON object and nothing else:
-{"decision": "allow" | "deny" | "ask", "reason": "one short sentence"}"""
+{{"decision": "allow" | "deny" | "ask", "reason": "{_EXAMPLE_REASON}"}}"""
 
 ANSWER_SCHEMA = {
     "type": "object",
@@ -111,6 +112,9 @@ def read_answer(text: str) -> tuple[ReviewOutcome, str]:
         words = "".join(each if each.isprintable() else " " for each in reason[: _MAX_REASON * 2]).split()
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return "unreadable", "Its answer could not be read."
+    if outcome == "allow" and " ".join(words).lower().rstrip(".") == _EXAMPLE_REASON:
+        # Held to the schema, a model that is too small copies the example, whose first decision is this one.
+        return "unreadable", "It only repeated the example of an answer."
     said = " ".join(words)[:_MAX_REASON] or "It gave no reason"
     return outcome, said if said.endswith((".", "!", "?", "。")) else f"{said}."
 
