@@ -51,7 +51,7 @@ ANSWER_SCHEMA = {
 }
 
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
-_FENCED = re.compile(r"```(?:json)?([^`]*+(?:`(?!``)[^`]*+)*+)```[^{]*", re.DOTALL | re.IGNORECASE)
+_FENCED = re.compile(r"```(?:json)?(?>(.*?)```)[^{]*", re.DOTALL | re.IGNORECASE)
 _DECISIONS: dict[str, ReviewOutcome] = {"allow": "allow", "deny": "deny", "ask": "ask"}
 
 
