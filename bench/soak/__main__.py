@@ -69,6 +69,7 @@ async def footprint(night):
     return {
         "memory, MiB": night.hub.memory_info().rss >> 20,
         "processes": len(names_running_in(home)),
+        "temporary folders": len(list(Path(night.machine.env["TMPDIR"]).glob("bridge-*"))),
         "open files": night.hub.num_fds(),
         "data folder, KiB": sum(path.stat().st_size for path in files) >> 10,
         "worktrees and branches": len(

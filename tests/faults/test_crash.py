@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from bridge.hub.journal.draft_file import DraftFile
+from bridge.hub.settings import temporary
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.runs import Run, short_folder
 from bridge.model.events import ReasoningDelta, TextDelta
@@ -88,3 +89,19 @@ def test_a_dead_runs_socket_folder_is_cleared_and_a_live_runs_is_not(tmp_path):
         live.clear_dead()
         assert (Path(kept).exists(), Path(left).exists()) == (True, False)
     live.close()
+
+
+def test_a_dead_runs_temporary_folders_are_cleared_and_a_live_runs_are_not(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    data = DataFolder(tmp_path / "data")
+    data.create()
+    (dead := data.runs / "dead").mkdir()
+    with monkeypatch.context() as another_process:
+        another_process.setattr(temporary, "_MARK", "0ther")
+        temporary.leave_mark(dead)
+        left = temporary.temporary_folder("git")
+    live = Run(data)
+    with temporary.temporary_folder("git") as kept, left:
+        live.clear_dead()
+        live.close()
+        assert (Path(kept).exists(), Path(left.name).exists()) == (True, False)

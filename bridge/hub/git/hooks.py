@@ -5,7 +5,6 @@ import os
 import secrets
 import shlex
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from bridge.hub.git import pending
 from bridge.hub.git.repository import Repository, read_regular
 from bridge.hub.git.running import nul_ended
 from bridge.hub.git.stage import Stage, stage_of
+from bridge.hub.settings.temporary import temporary_folder
 from bridge.model.changes import HookRun
 from bridge.model.errors import Conflict
 
@@ -156,7 +156,7 @@ def copy_ignored_hooks(origin: Repository, checkout: Path) -> None:
 
 @contextlib.contextmanager
 def _scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="bridge-hooks-", ignore_cleanup_errors=True) as name:
+    with temporary_folder("hooks", ignore_cleanup_errors=True) as name:
         yield Path(name).resolve()
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import Git, without_programs_in
 from bridge.hub.git.stage import Stage, stage_of
 from bridge.hub.git.starting import private_repository
+from bridge.hub.settings.temporary import temporary_folder
 from bridge.model.commits import Place, RepositoryFacts, Sensitive
 from bridge.model.errors import BridgeError
 from bridge.model.places import is_within
@@ -55,7 +55,7 @@ def facts_of(
             repository = Repository.containing(Path(folder), env)
             if repository is None and line.inits and os.path.isdir(folder):
                 # An empty one stands in for the one that `git init && git add -A && git commit` is about to make.
-                scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bridge-git-")))
+                scratch = Path(stack.enter_context(temporary_folder("git")))
                 repository = private_repository(Path(folder), scratch.resolve() / "git", env)
             if repository is None:
                 return RepositoryFacts(folder)

@@ -18,6 +18,7 @@ from bridge.hub.git.differences import Difference, TreeEntry
 from bridge.hub.git.repository import Repository, read_regular
 from bridge.hub.git.running import Git, nul_ended
 from bridge.hub.git.settings import config_file
+from bridge.hub.settings.temporary import temporary_folder
 
 _SETTINGS = (
     *("core.splitIndex=false", "core.untrackedCache=false", "core.sparseCheckout=false", "index.sparse=false"),
@@ -185,7 +186,7 @@ def _within(prefix: str) -> tuple[str, ...]:
 @contextlib.contextmanager
 def stage_of(repository: Repository, keep_objects: bool) -> Iterator[Stage]:
     """Without `keep_objects`, nothing is written in the repository."""
-    with tempfile.TemporaryDirectory(prefix="bridge-git-") as name:
+    with temporary_folder("git") as name:
         folder, objects = Path(name), repository.common / "objects"
         _lay_out(folder, repository, keep_objects)
         git = Git.of_user(repository.root, repository.env).with_settings(*_SETTINGS)

@@ -5,12 +5,12 @@ import contextlib
 import itertools
 import json
 import os
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bridge.hub.settings.temporary import temporary_folder
 from bridge.model.errors import HostError
 from bridge.model.mcp_servers import LocalServer, RemoteServer
 from bridge.sandbox.processes import Child
@@ -75,7 +75,7 @@ async def visit(server: LocalServer | RemoteServer, footing: Footing) -> AsyncIt
 @contextlib.asynccontextmanager
 async def _local(server: LocalServer, footing: Footing) -> AsyncIterator[Post]:
     env = {name: value for name, value in footing.env.items() if server.inherits is None or name in server.inherits}
-    with tempfile.TemporaryDirectory(prefix="bridge-server-", ignore_cleanup_errors=True) as empty:
+    with temporary_folder("server", ignore_cleanup_errors=True) as empty:
         folder = Path(footing.folder or empty, server.cwd if footing.folder or os.path.isabs(server.cwd) else "")
         child = await Child.start([*footing.prefix, *server.command], {**env, **server.env}, folder)
         lines = _lines(_chunks(child.stdout))

@@ -3,7 +3,6 @@
 Each holds a lock that the kernel frees when it dies, so a crash is told from a neighbour without trusting a pid.
 """
 
-import contextlib
 import os
 import tempfile
 import uuid
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.locks import is_locked, try_lock
+from bridge.hub.settings.temporary import leave_mark, remove_marked, remove_own
 from bridge.model.errors import StorageError
 from bridge.sandbox.control.recovery import recover
 from bridge.sandbox.processes import RUN_MARK as RUN_MARK
@@ -46,6 +46,7 @@ class Run:
         except OSError as error:
             raise StorageError(f"Cannot write in {self._runs}: {error.strerror}.") from error
         self._lock = try_lock(draft)
+        leave_mark(draft)
         draft.rename(self.folder)
 
     def is_alive(self, run: str) -> bool:
@@ -67,8 +68,6 @@ class Run:
 def _clear(folder: Path) -> None:
     end_marked(RUN_MARK, folder.name.__eq__)
     recover(folder)
-    for short in _SHORT_PLACE.glob(f"bridge-{folder.name}-*"):
-        with contextlib.suppress(OSError):
-            if short.lstat().st_uid == os.getuid() and not short.is_symlink():  # anyone can make one of that name
-                remove_tree(short)
+    remove_own(_SHORT_PLACE, f"bridge-{folder.name}-*")
+    remove_marked(folder)
     remove_tree(folder)
