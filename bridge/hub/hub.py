@@ -161,10 +161,13 @@ class Hub:
         return await self._slash.send(session, message)
 
     async def start_session(self, request: NewSession) -> Session:
-        session = await starting.start_session(self._registry, request)
-        if session.mode is Mode.AUTO:  # It folds if there is no reviewer, and the answer must say so.
+        return self._being_set_up(await self._folded(await starting.start_session(self._registry, request)))
+
+    async def _folded(self, session: Session) -> Session:
+        """`auto` folds if there is no reviewer, and the answer that gives a new session must say so."""
+        if session.mode is Mode.AUTO:
             await self.drive(session.id).mode_settled()
-        return self._being_set_up(self._registry.session(session.id))
+        return self._registry.session(session.id)
 
     def _being_set_up(self, session: Session) -> Session:
         """A new worktree's setup need not wait for the first message."""
@@ -173,11 +176,11 @@ class Hub:
         return session
 
     async def move_session(self, session: str, move: Move) -> Session:
-        return await moving.move_session(self._registry, self._crew, self._messenger, session, move)
+        return await self._folded(await moving.move_session(self._registry, self._crew, self._messenger, session, move))
 
     async def fork_session(self, session: str, fork: Fork) -> Session:
         forked = forking.fork_session(self._registry, self._crew, self._messenger, session, fork)
-        return self._being_set_up(await self._registry.run_to_end(forked))
+        return self._being_set_up(await self._folded(await self._registry.run_to_end(forked)))
 
     async def hand_back(self, session: str, request: HandBack) -> HandedBack:
         return await self._registry.run_to_end(handing_back.hand_back(self._registry, self._crew, session, request))
@@ -248,7 +251,8 @@ class Hub:
 
     async def hand_conflict(self, session: str, request: HandConflict) -> HandedConflict:
         files, text = await self._registry.run_to_end(conflicts.prepare_conflict(self._registry, session, request))
-        return HandedConflict(files=files, message=(await self._send(session, Outgoing("person", text))).message)
+        sent = await self._send(session, Outgoing("person", text, composed=True))  # The agent named the files.
+        return HandedConflict(files=files, message=sent.message)
 
     async def branches(self, query: BranchesQuery) -> BranchList:
         return await bases.branches_in(self.context, query)

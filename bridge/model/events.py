@@ -286,6 +286,7 @@ class Message(BaseEvent):
     from_worker: str | None = Field(default=None, description="It is this worker's result, and not a person's word.")
     from_parent: bool = Field(default=False, description="The parent's agent wrote it, and not a person.")
     untrusted: bool = Field(default=False, description="It holds or stems from forwarded text, which caps its turn.")
+    composed: bool = Field(default=False, description="It is sent in the person's name, but holds an agent's text.")
     quiet: bool = Field(default=False, description="It starts no turn, and joins the next that another message starts.")
     resumes: bool = Field(default=False, description="The hub sent it, ahead of the queue, so that a cut turn goes on.")
     fail_at_limit: bool = Field(default=False, description="At a usage limit its turn fails, and does not pause.")

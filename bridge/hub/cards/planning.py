@@ -1,7 +1,7 @@
 """Entering plan mode, handing in a plan, and what approval leads to."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from bridge.hub.cards.cards import Cards
@@ -37,11 +37,19 @@ def steps_of(plan: str) -> list[str]:
 
 
 class Planning:
-    def __init__(self, journal: Journal, cards: Cards, turn: TurnView, set_mode: SetMode) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        cards: Cards,
+        turn: TurnView,
+        set_mode: SetMode,
+        follow_reviewer: Callable[[], Awaitable[None]],
+    ) -> None:
         self._journal = journal
         self._cards = cards
         self._turn = turn
         self._set_mode = set_mode
+        self._follow_reviewer = follow_reviewer
         self.explained: Mode | None = None
         """This is the mode that the model was last told about in full."""
 
@@ -85,6 +93,7 @@ class Planning:
             subject, call, agent, on_allow=approve, objection=objection, restate=restate
         )
         if closed.outcome == "allow":
+            await self._follow_reviewer()
             return Reply(True, self._approval(closed.plan, closed.message))
         if closed.by == "user":
             said = f"They said: {closed.message}" if closed.message else "Ask them what should change."

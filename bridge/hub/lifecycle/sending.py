@@ -118,6 +118,7 @@ def _event(message: Outgoing, attached: attachments.Attached) -> Message:
         unattended=message.unattended,
         fail_at_limit=message.fail_at_limit,
         untrusted=message.untrusted,
+        composed=message.composed,
         from_worker=message.from_worker,
         from_parent=message.origin == "agent" and message.from_worker is None,
         quiet=message.quiet,

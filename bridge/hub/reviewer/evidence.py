@@ -1,5 +1,6 @@
 """Gathering from the log what the reviewer may see of a session."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,9 @@ from bridge.model import events
 from bridge.model.cards import Permission
 from bridge.model.decisions import Ruling
 from bridge.policy.table import Rule
+
+_QUOTED_CODE = re.compile(r"^.*:\d+(?: \(removed\))?\n> .*\n", re.MULTILINE)
+"""The panel sends a comment on a change under the path and the line that it is about, which the agent wrote."""
 
 
 def call_shown(permission: Permission) -> dict[str, Any]:
@@ -40,18 +44,22 @@ def case_of(journal: Journal, call: str, permission: Permission, behind: events.
 
 
 def _said(journal: Journal) -> list[str]:
-    """A worker's task is an agent's word, so a worker is judged by what the person told the sessions above it."""
+    """An agent wrote the task of a worker or a proposed schedule, so what the person told that agent counts instead."""
     state, words = journal.state, OwnWords()
-    family = dict.fromkeys((*(state.worker.above if state.worker else ()), *state.earlier, state.id))
+    # A chat's words stay behind when its plan is carried out.
+    proposers = (each.id for each in map(journal.log.session, state.planned_in) if each and not each.channel)
+    family = dict.fromkeys((*proposers, *(state.worker.above if state.worker else ()), *state.earlier, state.id))
     types = ("message", "message.dropped", "card.opened", "card.closed")
     past = sorted((e for each in family for e in history(journal.log, each, types)), key=lambda e: e.seq or 0)
     dropped = {(each.session, each.message) for each in past if isinstance(each, events.MessageDropped)}
     said: list[str] = []
     for event in past:
-        if isinstance(event, events.Message) and (event.resumes or (event.session, event.id) in dropped):
+        if isinstance(event, events.Message) and (
+            event.resumes or event.composed or (event.session, event.id) in dropped
+        ):
             continue
         # A key that was found since then is still in the log.
-        for text in filter(str.strip, words.of(journal.masked(event))):
+        for text in filter(str.strip, (_QUOTED_CODE.sub("", each) for each in words.of(journal.masked(event)))):
             if not (isinstance(event, events.Message) and event.imported and text in said):  # A move copies them.
                 said.append(text)
     return said

@@ -37,7 +37,8 @@ async def start(registry: SessionRegistry, send: Send, stored: ScheduleFile, ses
     if registry.find(session) is None:
         await _create(registry, stored, session)
     # What a model wrote names no command or file, even once a person has approved it.
-    message = Outgoing("person", schedule.text, key=f"run-{session}", expand=not schedule.proposed_by)
+    proposed = schedule.proposed_by is not None
+    message = Outgoing("person", schedule.text, key=f"run-{session}", expand=not proposed, composed=proposed)
     if (await send(session, message)).message is None:
         raise InvalidInput("Its text is a command that gives the agent nothing to do.")
 

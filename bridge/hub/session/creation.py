@@ -89,6 +89,7 @@ class Lineage:
     def of_plan(cls, chat: Session, latest: Session) -> "Lineage":
         """A person approved the plan, so the channel's level is left behind. The chat's deny rules still hold."""
         return cls(
+            refuse_cards=latest.refuse_cards,
             earlier_hosts=(*latest.earlier_hosts, latest.host),
             planned_in=(*latest.earlier, latest.id),
             base=chat.base,

@@ -29,6 +29,8 @@ class Outgoing:
     unattended: bool = False
     fail_at_limit: bool = False
     untrusted: bool = False
+    composed: bool = False
+    """It is sent in the person's name, but holds an agent's text. The reviewer does not see it."""
     may_raise_mode: bool = False
     plan_first: bool = False
     """A session that can write enters plan mode before it gets the message."""

@@ -50,12 +50,16 @@ class ModeKeeper:
         self._work = self.tasks.spawn(self._apply(self._work))
         return True
 
-    async def settled(self) -> None:
-        """It also looks for a reviewer, since one can come or go between turns."""
+    async def follow_reviewer(self) -> None:
+        """Folds `auto` if there is no reviewer, and unfolds it if one has come."""
         state = self.journal.state
         if state.mode is Mode.AUTO or (state.capped and state.capped == self.reviewer.missing):
             await self.reviewer.look()
             self.follow_ceiling()
+
+    async def settled(self) -> None:
+        """It also looks for a reviewer, since one can come or go between turns."""
+        await self.follow_reviewer()
         if self._work:
             await self._work.wait()
 

@@ -85,7 +85,6 @@ class LiveSession:
         self.reviewer = Reviewer(journal, context, hosts)
         self.gate = Gate(journal, self.transcript, self.cards, self.commands, context, self._turn, self.reviewer)
         self.timeline = self.gate.timeline
-        self.planning = Planning(journal, self.cards, self._turn, self.set_mode)
         self._supervisor = supervisor
         tools = supervisor.tools_for(self)
         self._connection = Connection(
@@ -104,6 +103,7 @@ class LiveSession:
         self._mode = ModeKeeper(
             journal, self.cards, self.commands, self._connection, self._tasks, self.reviewer, self.follow_ceiling
         )
+        self.planning = Planning(journal, self.cards, self._turn, self.set_mode, self._mode.follow_reviewer)
         self.pauses: Pauses = Pauses(
             journal=journal,
             host=self._host,

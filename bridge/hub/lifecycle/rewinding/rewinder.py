@@ -136,7 +136,10 @@ class Rewinder:
         own = not old.untrusted
         # The edit can still hold what a chat, a script or a model wrote. Older releases stored no origin.
         expand = old.expand or old.origin is None
-        return Outgoing("person", request.text, images, old.files, expand, untrusted=not own, may_raise_mode=own)
+        composed = old.composed or old.from_parent or old.from_worker is not None
+        return Outgoing(
+            "person", request.text, images, old.files, expand, untrusted=not own, composed=composed, may_raise_mode=own
+        )
 
     async def _carry_out(self, live: LiveSession, plan: RewindPlan) -> None:
         if plan.files.reversal.is_empty:
