@@ -83,6 +83,7 @@ def _dispatched(worker: Json) -> str:
 
 
 async def _follow(client: Client, parent: str, ids: list[str], seq: int, asker: CardAsker, activity: Terminal) -> None:
+    """A worker that moves to another host is replaced in `ids`."""
     left = set(ids)
     async for event in with_workers(client, parent, seq):
         asker.note(event)
@@ -97,6 +98,9 @@ async def _follow(client: Client, parent: str, ids: list[str], seq: int, asker: 
         elif event["type"] == "card.opened" and not asker.attended and not client.private:
             hint = runnable(f"A card waits in the panel, or in `bridge attach {event['session']}`.")
             activity.line(hint, fg="yellow")
+        elif event["type"] == "dispatched" and (old := event["replaces"]) in left:
+            ids[ids.index(old)], left = event["worker"], left - {old} | {event["worker"]}
+            activity.line(f"It goes on as {event['worker']}, on another host.", fg="yellow")
         elif event["type"] == "message":
             left.discard(event["from_worker"])
         if not left:

@@ -73,6 +73,9 @@ class TaskFollower:
                     self.ended = {"status": "stopped", "cause": "The message was taken back."}
             case {"type": "message", "from_worker": str(worker)} if worker in self._awaited:
                 self._awaited = self._awaited - {worker} | (set() if event["quiet"] else {event["id"]})
+            case {"type": "dispatched", "replaces": str(worker)}:
+                if worker in self._awaited:
+                    self._awaited = self._awaited - {worker} | {event["worker"]}
             case {"type": "background"} if self.begun:
                 self._subagents = event["agents"]
             case {"type": "worker.changed"}:

@@ -125,6 +125,7 @@ class Dispatched(BaseEvent):
 
     type: Literal["dispatched"] = "dispatched"
     worker: str
+    replaces: str | None = Field(default=None, description="The worker whose run it carries on, on another host.")
 
 
 class SetupChanged(BaseEvent):

@@ -233,7 +233,8 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
         case events.FilesChanged() if event.by != "merge" and session.check and not session.check.stale:
             return _with_check(session, session.check.model_copy(update={"stale": True}))
         case events.Dispatched():
-            return {"awaited": tuple(dict.fromkeys((*session.awaited, event.worker)))}
+            others = (each for each in session.awaited if each != event.replaces)
+            return {"awaited": tuple(dict.fromkeys((*others, event.worker)))}
         case events.Message(role="user", seq=int(seq), imported=False, from_worker=str(worker)):
             result = Queued(id=event.id, seq=seq, from_worker=worker, quiet=event.quiet, untrusted=event.untrusted)
             awaited = tuple(each for each in session.awaited if each != worker)

@@ -5,6 +5,7 @@ import pytest
 from bridge.hub.context import Context
 from bridge.model.errors import InvalidInput
 from tests.support.api import SessionApi
+from tests.support.repository import make_repository
 from tests.support.waiting import until
 
 RESEARCH = {"class": "research"}
@@ -57,6 +58,35 @@ async def test_a_parent_that_moves_still_gets_its_workers_result(session, agent,
     assert (await moved.state())["awaited"] == [worker.id]
     side.end()
     assert [each["from_worker"] for each in await until(moved.results)] == [worker.id]
+
+
+@listed
+@pytest.mark.parametrize("changes", [True, False])
+async def test_a_worker_goes_on_at_the_next_host_and_reports_once(api, workspace, side_of, refuse, changes):
+    make_repository(workspace)
+    session = await api.session("third", workspace, "workspace")
+    await session.send("begin")
+    agent, first = await side_of(session), await session.dispatch("fix it", host="fake", scope=["*.txt"])
+    side, waiting = await side_of(first), agent.tool("worker_wait", id=first.id)
+    if changes:
+        (side.spec.cwd / "b.txt").write_text("two\n")
+    refuse(side)
+    moved = await moved_from(first)
+    heir, state = await side_of(moved), await moved.state()
+    assert (state["host"], state["worker"]["scope"], heir.spec.cwd) == ("second", ["*.txt"], side.spec.cwd)
+    assert (heir.prompts[0].text, "You are a worker" in heir.spec.instructions) == ("fix it", True)
+    assert ((await session.state())["awaited"], session.results()) == ([moved.id], [])
+    heir.end()
+    assert f"Worker {moved.id} (general, on second) ended: done" in (await waiting).text
+    assert (await moved.result())["files_changed"] == ["b.txt"] * changes
+    assert [each["from_worker"] for each in session.results()] == [moved.id]
+    if changes:
+        await api.ok("POST", f"sessions/{moved.id}/merge", {})
+        assert (workspace / "b.txt").exists()
+    assert (await first.state())["worktree"]["state"] != "open"
+
+    assert (await agent.tool("worker_send", id=first.id, text="More")).accepted
+    assert ((await side_of(moved, 2)).spec.cwd / "a.txt").exists()
 
 
 async def test_a_first_message_takes_the_place_of_the_cut_turn(api, session, agent, side_of, refuse, pause_of):

@@ -16,6 +16,7 @@ from tests.support.api import SessionApi, hub_api
 from tests.support.cli import bridge, served
 from tests.support.hosts import HOST_LABELS, Pinned
 from tests.support.real import subscribed_machine_in
+from tests.support.repository import make_repository
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.hosts
@@ -95,4 +96,21 @@ async def test_the_commands_at_a_limit_and_a_move_after_a_crash(tmp_path, worksp
             session = SessionApi(api, session.id)
             [update] = await until(lambda: [each for each in session.of("session.updated") if each["moved_to"]])
             await SessionApi(api, update["moved_to"]).completed()
+        assert (workspace / "count").read_text() == "once\n"
+
+
+@pytest.mark.release
+async def test_a_dispatch_follows_its_worker_to_the_next_host(tmp_path, workspace):
+    make_repository(workspace)
+    async with subscribed_machine_in(tmp_path, "claude", config='fallback_hosts = ["claude", "codex"]') as machine:
+        codex = wire_of(host_named("codex", Context.of(machine.env).hosts))
+        env = machine.env | codex.configure(machine.home, machine.model.url, {}, True)
+        set_limit(machine.vendor, int(time.time()) + 9000)
+        task = script.prompt([{"shell": "echo once >> count"}])
+        async with served(env):
+            done = await bridge(env, "dispatch", "--host=claude", "--cwd", workspace, "--wait", "--json", task)
+            [worker] = done.lines
+            assert (done.code, worker["host"], worker["worker"]["result"]["files_changed"]) == (0, "codex", ["count"])
+            assert (await bridge(env, "merge", worker["id"])).code == 0
+            assert (await bridge(env, "rm", worker["parent"])).code == 0
         assert (workspace / "count").read_text() == "once\n"

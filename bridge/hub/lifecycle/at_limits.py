@@ -8,7 +8,7 @@ from bridge.hub.lifecycle.falling_back import fall_back
 from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
-from bridge.hub.workers import family
+from bridge.hub.workers import family, relief
 from bridge.hub.workers.crew import Crew
 from bridge.model.adapter import Host
 from bridge.model.errors import Conflict, HostError
@@ -72,7 +72,8 @@ class UsageLimits:
                 live.pauses.resume("reset")
 
     def _at_limit(self, live: LiveSession) -> None:
-        if self._registry.context.config.fallback_hosts and live.state.pause and not live.state.worker:
+        can_move = live.state.worker is None or relief.can_move(live.state)
+        if self._registry.context.config.fallback_hosts and live.state.pause and can_move:
             self._tasks.spawn(fall_back(self._registry, self._crew, self._messenger, live, live.state.pause))
 
     async def close(self) -> None:

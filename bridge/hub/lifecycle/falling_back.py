@@ -4,6 +4,7 @@ from bridge.hub.lifecycle.moving import move_session
 from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
+from bridge.hub.workers import relief
 from bridge.hub.workers.crew import Crew
 from bridge.model import events
 from bridge.model.errors import BridgeError, Conflict
@@ -42,7 +43,8 @@ async def _move(
     hosts = registry.hosts
     if not (status := await hosts.status(hosts.named(name))).ready:
         raise Conflict(status.remedy)
-    moved = await registry.run_to_end(move_session(registry, crew, messenger, live.state.id, Move(host=name), pause))
+    move = Move(host=name, model=relief.model_on(registry, live.state, name) if live.state.worker else None)
+    moved = await registry.run_to_end(move_session(registry, crew, messenger, live.state.id, move, pause))
     text = f"{hosts.named(live.state.host).title} is at its usage limit, so the session goes on with {status.title}."
     registry.drive(moved.id).journal.record(events.Notice(text=text))
 

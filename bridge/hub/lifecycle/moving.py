@@ -23,6 +23,7 @@ from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.session.terminal_turns import MAX_IMPORTED
 from bridge.hub.settings.registry import host_named
+from bridge.hub.workers import relief
 from bridge.hub.workers.crew import Crew
 from bridge.hub.workers.results import worker_of
 from bridge.model import events
@@ -39,9 +40,9 @@ from bridge.model.validation import check_length
 async def move_session(
     registry: SessionRegistry, crew: Crew, messenger: Messenger, session: str, move: Move, during: Pause | None = None
 ) -> Session:
-    """With `during`, it moves only while that pause lasts."""
+    """With `during`, it moves only while that pause lasts, and so can a worker."""
     live = registry.drive(session)
-    _check(registry, live.state, move)
+    _check(registry, live.state, move, during)
     await restore_worktree(registry, session)
     first = await as_task(registry.context, live.state, chat_plans.first_message(move))
     if move.agent:
@@ -58,7 +59,7 @@ async def move_session(
     family = (live, *_workers_below(registry, session))
     async with registry.checkouts.held(*(checkout_of(each.state) for each in family)):
         registry.check_can_go_on(live.state)
-        _check(registry, live.state, move)  # A dispatch may have had the lock first.
+        _check(registry, live.state, move, during)  # A dispatch may have had the lock first.
         if during and live.state.pause != during:
             raise Conflict("The session is no longer paused.")
         workers = list(_workers_below(registry, session))
@@ -70,21 +71,25 @@ async def move_session(
             await live.stop(cause=cause, keep_pause=True)
             await live.catch_up()
             old = live.state
+            if old.worker and not crew.can_hand_over(old.id):
+                raise Conflict("The worker's run has ended.")
             arrival = [*_settings(registry, old, move, crew.ceiling_of(old)), *_history(registry, old, move)]
             if move.text or move.plan:
                 arrival.append(messenger.stage(arrival[0].session, first))
             arrival += _queue(registry, old, quiet, carries_on=not (move.text or move.plan))
             arrival += [events.Dispatched(worker=worker) for worker in old.awaited]
             moved = _switch(registry, live, workers, arrival)
+            if old.worker:
+                crew.hand_over(live, moved)
             crew.mode_changed(moved)
             moved.next_turn()
     await live.release()
     return moved.state
 
 
-def _check(registry: SessionRegistry, old: Session, move: Move) -> None:
+def _check(registry: SessionRegistry, old: Session, move: Move, during: Pause | None) -> None:
     host = host_named(move.host, registry.context.hosts)
-    if old.worker:
+    if old.worker and not during:
         raise Conflict("A worker stays on its host. Dispatch its task again, to the other host.")
     if old.awaited and not old.pause:
         raise Conflict("Its workers are still at work. Wait for them, or stop them.")
@@ -119,7 +124,11 @@ def _switch(
     together = [*_of(new, arrival), *_of(old.id, departure)]
     for each in workers:
         together += _of(each.state.id, _adoption(each.state, old.id, new))
-    live.journal.record_together(together, [each.journal for each in workers])
+    others = [each.journal for each in workers]
+    if old.worker and old.parent:
+        together += relief.relieving(registry, old, new)
+        others.append(registry.drive(old.parent).journal)
+    live.journal.record_together(together, others)
     return registry.drive(new)
 
 
@@ -139,7 +148,7 @@ def _settings(registry: SessionRegistry, old: Session, move: Move, ceiling: Ceil
         effort=old.effort if move.effort is None else move.effort or None,
         agent=move.agent,
         title=old.title,
-        lineage=Lineage.of_move(old),
+        lineage=relief.lineage_of(registry, old) if old.worker else Lineage.of_move(old),
     )
     yield created
     mode, why = created.mode, created.capped

@@ -61,9 +61,10 @@ def _line(session: Session) -> str:
     if session.capped:
         mode = f"requested mode {session.requested_mode}, effective mode {session.mode}"
     facts = [worker.task_class, session.host, session.model, mode, state]
+    facts.append(f"goes on as worker {session.moved_to}" if session.moved_to else None)
     facts.append("waiting for the user" if session.open_cards else None)
     facts.append(f"paused ({session.pause.text})" if session.pause else None)
-    if session.worktree and session.worktree.state != "discarded":
+    if session.worktree and session.worktree.state != "discarded" and not session.moved_to:
         facts.append("merged" if session.worktree.state == "merged" else "in its own worktree, not merged")
     return f"Worker {session.id}: {', '.join(filter(None, facts))}. {session.capped or ''}".rstrip()
 
@@ -103,7 +104,7 @@ def _own(caller: Caller, worker: str) -> LiveSession:
     found = caller.registry.log.session(worker)
     if found is None or found.parent != caller.live.state.id:
         raise NotFound(f"You have no worker {worker}. worker_list names yours.")
-    return caller.registry.drive(worker)
+    return caller.registry.drive(caller.registry.latest(found).id)
 
 
 class WorkerStatus(_OfWorker):
@@ -149,8 +150,12 @@ async def worker_wait(caller: Caller, request: WorkerWait) -> Reply:
     if caller.agent and not only:
         raise InvalidInput("A subagent must give `id`, or it would take results that are meant for the main agent.")
 
+    def wanted() -> str | None:
+        found = caller.registry.find(only) if only else None
+        return caller.registry.latest(found).id if found else only  # It can move to another host meanwhile.
+
     def awaited() -> list[str]:
-        return [each for each in live.state.awaited if only in (None, each)]
+        return [each for each in live.state.awaited if wanted() in (None, each)]
 
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(request.timeout_seconds):
@@ -160,7 +165,7 @@ async def worker_wait(caller: Caller, request: WorkerWait) -> Reply:
     abandoned = not caller.agent and next(caller.registry.log.replay(live.state.id, ("turn.ended",), began), None)
     if live.turn.stopped or abandoned:
         return Reply(False, briefing.STOPPED)
-    parts = [*collect(live, only), *(_line(caller.registry.session(each)) for each in awaited())]
+    parts = [*collect(live, wanted()), *(_line(caller.registry.session(each)) for each in awaited())]
     return Reply(True, "\n\n".join(parts) or "There is nothing to wait for. You have had every result.")
 
 
@@ -193,7 +198,7 @@ async def worker_stop(caller: Caller, request: WorkerStop) -> Reply:
     await caller.crew.stop(worker, drop_queue=True, cause=Cause("Its parent's agent stopped it."))
     if caller.live.turn.stopped:
         return Reply(False, briefing.STOPPED)
-    return Reply(True, "\n\n".join(collect(caller.live, request.id)) or _line(worker.state))
+    return Reply(True, "\n\n".join(collect(caller.live, worker.state.id)) or _line(worker.state))
 
 
 class ReportResult(Request):

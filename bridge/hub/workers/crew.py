@@ -158,6 +158,19 @@ class Crew:
                 self._give_place(run)  # It may only be waiting for its own workers.
         live.next_turn()
 
+    def can_hand_over(self, worker: str) -> bool:
+        return (run := self._runs.get(worker)) is not None and not (run.stopped_by or run.finishing or run.is_left)
+
+    def hand_over(self, old: LiveSession, new: LiveSession) -> None:
+        """A paused worker has moved. Its run goes on in the new session, with what it has used of its limits."""
+        run = self._runs[new.state.id] = self._runs.pop(old.state.id)
+        run.live, run.has_place = new, False
+        if run.meter:
+            then, used = run.meter.at_start, old.state.usage
+            counts = ("input_tokens", "cached_tokens", "output_tokens", "cost")
+            carried = {name: (getattr(then, name) or 0) - (getattr(used, name) or 0) for name in counts}
+            run.meter.at_start = then.model_copy(update=carried)
+
     def _fill_places(self) -> None:
         for waiting in [each for each in self._runs.values() if not each.has_place]:
             waiting.live.next_turn()

@@ -62,7 +62,9 @@ async def _remove_if_unchanged(registry: SessionRegistry, worker: LiveSession, w
             worker.journal.record(Notice(text=f"Its worktree stays. {error}"))
             return
         outcome = " ".join(["It changed nothing, so its worktree was removed.", *closed.notes])
-        worker.journal.record(SessionUpdated(worktree=worktree.model_copy(update={"state": state, "outcome": outcome})))
+        gone = SessionUpdated(worktree=worktree.model_copy(update={"state": state, "outcome": outcome}))
+        for each in (session, *filter(registry.find, worker.state.earlier)):
+            registry.drive(each).journal.record(gone)
         worker.journal.record(Notice(text=outcome))
 
 
@@ -77,11 +79,12 @@ async def reopen(registry: SessionRegistry, worker: LiveSession) -> None:
             return
         if not registry.session(state.parent or state.id).mode.can_write:
             raise Conflict("Its worktree is gone, and a new one cannot be made in this mode. Dispatch a new worker.")
-        folder = registry.context.data.worktree(state.id)
+        name = state.worktree.name if state.earlier else state.id  # One that was moved has the first one's folder.
+        folder = registry.context.data.worktree(name)
         beginning = await asyncio.to_thread(beginning_again, registry.context, source, state.worktree)
         with pending.recorded(registry.context.data.pending, action="creation", session=state.id, again=True):
             worktree, _ = await asyncio.to_thread(
-                worktrees.create, source, folder, state.id, registry.context.env, beginning
+                worktrees.create, source, folder, name, registry.context.env, beginning
             )
             worker.journal.record(SessionUpdated(worktree=worktree, base=worktree.base))
 
