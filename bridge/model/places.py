@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+PROJECT_MARK = "bridge-project"
+"""The file by which the repository of a stranger's code names the project's git folder. No command sees it."""
+
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
@@ -48,6 +51,8 @@ class Places:
     """Patterns. The control files of the workspace's top folder, and those that no name gives away."""
     stranger: bool = False
     """The code is a stranger's, so its commands see nothing of the person's in the project or its git folder."""
+    apart: tuple[str, ...] = ()
+    """For a stranger's code: the project's git folder and its checkouts."""
     git_runs_programs: bool = False
     """The repository's own config names a program that even git's reading commands run."""
 

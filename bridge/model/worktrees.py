@@ -27,6 +27,9 @@ class Base(Record):
         default=None,
         description="For a stranger's pull request: the commit of its target that gives control files and `setup`.",
     )
+    target: str | None = Field(
+        default=None, description="For a stranger's code: the remote-tracking ref of the branch that it is meant for."
+    )
 
 
 class Worktree(Record):
@@ -35,6 +38,9 @@ class Worktree(Record):
     path: str = Field(description="The top of the copy. The session's `cwd` is this or a folder in it.")
     origin: str = Field(description="The top of the folder that it was made from, and merges into.")
     repository: str = Field(description="The git folder that holds its branch.")
+    project_repository: str | None = Field(
+        default=None, description="The project's git folder, if a stranger's code has its branch in a separate one."
+    )
     branch: str
     base: str = Field(description="The commit that holds the files as they were at the start.")
     start: str | None = Field(

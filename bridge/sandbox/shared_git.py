@@ -1,4 +1,4 @@
-"""What a stranger's commands see of the git folder that their worktree shares with the project.
+"""What a stranger's commands see of the git folder that holds their branch, whose config has the project's logins.
 
 A file that is only covered comes to light when git replaces it. So the folder itself is a stand-in, which holds
 just what git needs.
@@ -15,7 +15,7 @@ from bridge.sandbox.git_settings import without_secrets
 from bridge.sandbox.view import View
 
 _SHARED = ("objects", "refs", "reftable", "logs", "lfs", "rr-cache")
-_ONLY_READ = ("HEAD", "index", "packed-refs", "shallow", "info", "hooks")
+_ONLY_READ = ("HEAD", "index", "packed-refs", "shallow", "info", "hooks", "objects/info")
 
 
 def narrow_git_folder(view: View, places: Places, copies: Path, env: Mapping[str, str]) -> None:

@@ -166,8 +166,9 @@ def confined_view(
     view = View()
     view.show(places.system)
     view.put(places.home, "sealed")
-    if places.stranger and places.origin:  # The project can lie in a folder that all may read.
-        view.hide(next((each[:-5] for each in places.git_folders if each.endswith("/.git")), places.origin))
+    if places.stranger:  # The project can lie in a folder that all may read.
+        for path in sorted(filter(None, (*places.apart, places.origin)), key=len):
+            view.hide(path)
     for path in places.throwaway:
         # In a system folder there is no making a mount point.
         if not view.shows(path) or (os.path.isdir(path) and os.path.realpath(path) == path):

@@ -21,6 +21,12 @@ echo new > new; git add new && git commit -qm New && git reset -q HEAD^ && rm ne
   echo x > new && git stash -q && git stash drop -q
 """
 KEYS = ("zq81url", "zq81header", "zq81stored", "zq81file", "zq81variable")
+PRIVATE = ("yk47branch", "yk47stash", "yk47uncommitted")
+EVERY_OBJECT = "git cat-file --batch-all-objects --batch | grep -a yk47; git for-each-ref"
+EVERYDAY = (
+    "git status && git diff main... && git log origin/main.. && git blame new && echo y > new && git stash && "
+    "git rebase main && git stash pop && git commit -qam More && git merge origin/main && git describe && echo worked"
+)
 
 
 @pytest.fixture
@@ -36,7 +42,7 @@ async def test_setup_is_the_bases_and_a_strangers_code_finds_no_key(
     api, context, workspace, tmp_path, write, side_of, fork
 ):
     files = {
-        ".bridge/project.toml": 'setup = "sh look.sh"\ncheck = "git status && git config --list"',
+        ".bridge/project.toml": 'setup = "sh look.sh"\ncheck = "git status && git config --list; ' + f'{EVERY_OBJECT}"',
         ".gitignore": "out\n.env\n",
         ".worktreeinclude": ".env",
     }
@@ -54,6 +60,14 @@ async def test_setup_is_the_bases_and_a_strangers_code_finds_no_key(
         project.git("config", "remote.mirror.url", "https://a:zq81url@example.invalid/app")
         project.git("config", "http.https://example.invalid.extraheader", "Authorization: Bearer zq81header")
         main = project.git("rev-parse", "HEAD")
+        project.git("tag", "-am", "First", "v1")
+        project.git("switch", "-qc", "unpushed")
+        project.commit({"plan": "yk47branch\n"})
+        project.write({"plan": "yk47stash\n"})
+        project.git("stash")
+        project.git("switch", "-q", "main")
+        project.write({"draft": "yk47uncommitted\n"})
+        await api.session("fake", workspace, worktree=True)
         session = await api.session("fake", workspace, "workspace", base="#1")
         await session.send("go")
         (await side_of(session)).end()
@@ -74,6 +88,23 @@ async def test_setup_is_the_bases_and_a_strangers_code_finds_no_key(
     await reader.send("go")
     shell = Shell(reader, await side_of(reader), context.env)
     assert "Ada" in (await shell("git log -1")).output
+    history = (await shell(EVERY_OBJECT)).output
+    assert [each for each in PRIVATE if each in history + seen] == ([] if fork else list(PRIVATE))
+    assert [each for each in PRIVATE if each in check["output"]] == ([] if fork else list(PRIVATE))
+    if fork:
+        await session.send("go")
+        shell = Shell(session, await side_of(session), context.env)
+        before, done = copy.git("rev-parse", "HEAD"), await shell.script(EVERYDAY)
+        assert (done.code, done.output.split()[-1]) == (0, "worked"), done.output
+        # The hub's own git would follow these, and so copy the project's objects for a worker.
+        objects = "$(git rev-parse --git-common-dir)/objects"
+        for way in (f"echo {workspace}/.git/objects > {objects}/info/alternates", f"ln -s {workspace} {objects}/zz"):
+            assert (await shell.script(way)).code
+        assert (await shell.script(f"touch {objects}/zz")).code == 0
+        shell.agent.end()
+        await session.completed()
+        await api.ok("POST", f"sessions/{session.id}/rewind", {})
+        assert (copy.git("rev-parse", "HEAD"), (copy / "new").read_text()) == (before, "new\n")
 
 
 @pytest.mark.parametrize("stranger", [True, False])

@@ -129,14 +129,19 @@ async def test_a_strangers_code_reaches_the_projects_ci_only_by_name(github, wor
     assert "stranger's code" in (await work.refusal("push"))[1]
     assert (await work.post("pull", branch="taken-over"))["pull"]["base"] == "main"
     assert (github.tip("taken-over"), github.tip("main")) == (head, main)
+    github.squash(2)
+    await work.post("pull/clear")
+    assert (work.folder.exists(), github.tip("taken-over")) == (False, "")
+    assert (await work.get("pull"))["pull"]["state"] == "merged"
 
 
 @pytest.mark.release
 @pytest.mark.parametrize("option", ["--depth=1", "--filter=blob:none"])
-async def test_a_clone_that_lacks_history(github, work_in, tmp_path, option):
+@pytest.mark.parametrize("association", ["MEMBER", "NONE"])
+async def test_a_clone_that_lacks_history(github, work_in, tmp_path, option, association):
     text = "".join(f"line {number}\n" for number in range(500))
     github.commit("refs/heads/main", {"long.txt": text})
-    number = github.add_pull("feature", {"long.txt": f"{text}theirs\n"})
+    number = github.add_pull("feature", {"long.txt": f"{text}theirs\n"}, association=association)
     github.commit("refs/heads/main", {"long.txt": "short\n"})
     git(github.bare, "config", "uploadpack.allowFilter", "true")
     git(
@@ -157,6 +162,10 @@ async def test_a_clone_that_lacks_history(github, work_in, tmp_path, option):
     head = work.commit("Finish", {"b.txt": "ours\n"})
     await work.post("push")
     assert github.tip("feature") == head
+    await work.post("merge")
+    landed_on = "feature" if association == "MEMBER" else f"pr-{number}"
+    assert git(tmp_path / "clone", "rev-parse", landed_on).strip() == head
+    git(tmp_path / "clone", "fsck", "--connectivity-only")
 
 
 @pytest.mark.release

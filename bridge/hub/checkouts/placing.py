@@ -18,6 +18,7 @@ from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.model.worktrees import Base, Worktree
 from bridge.policy.paths import is_secret
+from bridge.sandbox.control.provenance import added_urls
 from bridge.store.log import EventLog
 
 
@@ -43,7 +44,10 @@ def control_names(context: Context, cwd: str) -> tuple[str, ...]:
 def beginning_of(context: Context, cwd: str, title: str, base: Base | None, trusted: str | None) -> Beginning:
     """`trusted` is that of the stranger's code from which it is made, if it is. Blocks."""
     trusted = (base and base.trusted_commit) or trusted
-    return Beginning(title, base, trusted, control_names(context, cwd) if trusted else ())
+    if not trusted:
+        return Beginning(title, base)
+    unvouched = frozenset(added_urls(context.places(cwd, "none")))
+    return Beginning(title, base, trusted, control_names(context, cwd), unvouched)
 
 
 def beginning_again(context: Context, cwd: str, old: Worktree) -> Beginning:

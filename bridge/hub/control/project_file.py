@@ -16,7 +16,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, Validati
 from bridge.hub.context import Context
 from bridge.hub.control.trust import has_trusted_files
 from bridge.hub.git.layout import repository_root
-from bridge.hub.git.work import bare_repository
+from bridge.hub.git.separate import lasting_repository
 from bridge.hub.settings.config import read_toml
 from bridge.hub.settings.home import home_of
 from bridge.model.errors import InvalidInput
@@ -102,7 +102,7 @@ def project_config(context: Context, session: Session) -> ProjectConfig:
 
 
 def _committed(context: Context, worktree: Worktree, path: Path) -> ProjectSettings | None:
-    repository = bare_repository(worktree, context.env)
+    repository = lasting_repository(worktree, context.env)
     text = repository.git.ask("cat-file", "blob", f"{worktree.trusted_commit}:{path}") if repository else None
     if text is None:
         return None

@@ -1,5 +1,7 @@
 """Merging a worktree into its base branch while the project is on another. No file of the project's changes."""
 
+from dataclasses import replace
+
 from bridge.hub.git import pending
 from bridge.hub.git.branches import head_of_base, log_entry, refuse_if_checked_out, tip_of
 from bridge.hub.git.committing import Committer
@@ -40,6 +42,12 @@ class BranchMergePlan(MergePlan):
         if self._branch.message or self._branch.copies:
             Committer(self._work.files).check(self._branch.rest, self._branch.message or "")
 
+    def _committer(self) -> Committer:
+        """It writes among the project's objects, which a stranger's worktree does not share."""
+        files = self._work.files
+        git = files.git.with_env(GIT_OBJECT_DIRECTORY=self._origin.repository.common / "objects")
+        return Committer(replace(files, git=git))
+
     def _safe_trees(self) -> list[str]:
         """What the commit leaves out, such as a key file, arrives nowhere, so it is set aside."""
         left_out = self._origin.between(self._merged, self._final)
@@ -57,7 +65,7 @@ class BranchMergePlan(MergePlan):
         summary = f"{self.summary()} Your files are as they were, since the project is on another branch."
         pending.note(merging={"summary": summary, "removal": vars(self.removal)})
         if self._moves_branch:
-            commit = self._make(Committer(self._work.files), message)
+            commit = self._make(self._committer(), message)
             refuse_if_checked_out(repository, self._ref)
             pending.note(moving={"ref": self._ref, "commit": commit.id})
             git = repository.writing(self._ref).with_settings("core.logAllRefUpdates=true")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.hub.git import pending
+from bridge.hub.git import pending, separate
 from bridge.hub.git.branch_merging import base_elsewhere
 from bridge.hub.git.branches import head_of_base
 from bridge.hub.git.differences import listed
@@ -42,6 +42,9 @@ def prepare(worktree: Worktree, other: Base | None, env: Mapping[str, str]) -> C
         work.files.take(work.unread)
         tree, elsewhere = work.files.tree(), base_elsewhere(repository, worktree)
         if other:
+            if worktree.project_repository:
+                project = separate.project_repository(worktree, repository.env)
+                separate.offer(project, work.files.repository, other.commit)
             # All that the branch has since it left the other counts, as it does for a pull request.
             shared = repository.git.ask("merge-base", other.commit, work.head or worktree.base)
             own = origin.tree_with(work.head, (each.new for each in origin.between(work.base, tree)))
@@ -53,6 +56,8 @@ def prepare(worktree: Worktree, other: Base | None, env: Mapping[str, str]) -> C
         scratch, files = attempt_merge(origin, work.base, current, tree)
         clash = Clash(_some(files, target), target)
         if elsewhere or (head and not worktree.is_private and _committed(origin, work, head) & files):
+            if head:
+                separate.offer(repository, work.files.repository, head)
             return replace(clash, commit=head)
         if worktree.is_strangers or not worktree.start:
             raise Conflict(

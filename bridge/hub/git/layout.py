@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from bridge.model.places import PROJECT_MARK
+
 _HOOKS_PATH = re.compile(r'^\s*hooksPath\s*=\s*"?([^"\n#;]+)', re.IGNORECASE | re.MULTILINE)
 _PROGRAM_SETTING = re.compile(
     r"^(?:\s*\[[^\]\n]*\])*\s*(?:clean|smudge|process|textconv|external|command|driver|program|partialclone|promisor)"
@@ -43,6 +45,15 @@ def git_folders(workspace: Path) -> list[Path]:
         return [own, own.parent.parent] if is_linked else []
     worktree = re.search(r"^\s*worktree\s*=\s*(.+)$", _text(own / "config"), re.MULTILINE)
     return [own] if worktree and os.path.realpath(own / worktree[1].strip()) == str(root) else []
+
+
+def project_apart_from(common: Path) -> list[Path]:
+    """For the repository of a stranger's code: the project's git folder, and the checkouts of that."""
+    if not (named := _text(common / PROJECT_MARK).removesuffix("\n")):
+        return []
+    project = Path(named)
+    linked = [each.parent / _text(each).strip() for each in project.glob("worktrees/*/gitdir")]
+    return [project, *(each.parent.resolve() for each in (project, *linked) if each.name == ".git")]
 
 
 def hook_folders(workspace: Path, home: Path) -> list[Path]:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from bridge.hub.git import pending, removal
+from bridge.hub.git import pending, removal, transfer
 from bridge.hub.git.committing import Committer, committing, locked_out
 from bridge.hub.git.differences import REPOSITORY, Difference, TreeEntry, listed, printable
 from bridge.hub.git.history import OwnHistory
@@ -206,7 +206,12 @@ class MergePlan:
         # As they are, they would bring other people's commits with them, or what the person has not committed.
         copies, tree = [], self._head_tree
         for id in filter(own.__contains__, git("rev-list", "--first-parent", "--reverse", *span).split()):
-            before, tree = tree, self._on_target(origin.tree_of(id), history_of(self._work.files, worktree, id))
+            history = history_of(files := self._work.files, worktree, id)
+            if files.repository.common != origin.repository.common:
+                transfer.take(
+                    files.repository, origin.repository, [files.commit_as_bridge(history.base, id, "Merging")]
+                )
+            before, tree = tree, self._on_target(origin.tree_of(id), history)
             if tree != before:
                 copies.append((own[id], tree))
         return _Commits(tree, tuple(commit for commit, _ in reversed(copies)), copies)

@@ -11,10 +11,10 @@ import shutil
 import stat
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bridge.hub.git import pending, supplied
+from bridge.hub.git import pending, separate, supplied, transfer
 from bridge.hub.git.dependency_edits import edited_dependencies
 from bridge.hub.git.differences import TreeEntry, folders_above, listed
 from bridge.hub.git.leftovers import branches_of, ignored_in, only_staged, stashes_of, stranded
@@ -26,11 +26,13 @@ from bridge.hub.git.stage import Stage, stage_of
 from bridge.hub.git.starting import leave_to_gc
 from bridge.hub.git.work import ReviewedWork, bare_repository, record_of
 from bridge.model.errors import BridgeError
+from bridge.model.places import PROJECT_MARK
 from bridge.model.worktrees import Worktree
 from bridge.sandbox.trees import remove_tree
 
 recording = threading.Lock()
 """`git worktree add` fails on a record that is half made or half removed."""
+_dropping = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def plan(
     for some, where in ((refs, ""), (hidden, f" in {kept / 'repository.git'}")):
         if names := ", ".join(kept_ref(worktree, tip) for tip in some):
             notes.append(f"Commits that are on no branch are kept as {names}{where}.")
-    if not worktree.is_private:
+    if not (worktree.is_private or worktree.project_repository):
         if branches := branches_of(repository, worktree, landing):
             notes.append(f"Its commits on {listed(branches)} stay there.")
         if stashes_of(repository, worktree):
@@ -97,6 +99,8 @@ def holds_personal(stage: Stage, worktree: Worktree, commits: Iterable[str]) -> 
 
 
 def _is_personal(stage: Stage, worktree: Worktree, tip: str) -> bool:
+    if worktree.project_repository:  # A stranger's code was given nothing of the person's.
+        return False
     unpushed = ("rev-list", tip, f"^{worktree.start or worktree.base}", "--not", "--remotes", "--")
     # The commits of a lead's worktree may hold some too, and only the lead's record could tell.
     is_nested = Path(worktree.origin).is_relative_to(Path(worktree.path).parents[1])
@@ -130,6 +134,9 @@ def carry_out(worktree: Worktree, removal: Removal, env: Mapping[str, str]) -> l
                 shutil.copyfile(checkout / path, kept / "dependencies" / path, follow_symlinks=False)
             checkout.rename(files) if checkout.is_dir() and not checkout.is_symlink() else files.mkdir()
     with _noting_failure(notes):
+        if repository and worktree.project_repository:
+            _move_kept(repository, worktree, removal.refs)
+    with _noting_failure(notes):
         if repository:
             _delete_submodules(files, worktree, env)
     with _noting_failure(notes):
@@ -138,7 +145,7 @@ def carry_out(worktree: Worktree, removal: Removal, env: Mapping[str, str]) -> l
     with _noting_failure(notes):
         if repository and repository.own != repository.common and any(repository.own.glob("modules/**/HEAD")):
             shutil.move(repository.own / "modules", kept / "modules")
-        forget(worktree, env)
+        notes += forget(worktree, env)
     if (kept / "modules").exists():
         notes.append(f"The repositories of its submodules are kept in {kept / 'modules'}.")
     if edits := _files_in(kept / "dependencies"):
@@ -161,8 +168,7 @@ def _noting_failure(notes: list[str]) -> Iterator[None]:
 
 
 def _set_aside(repository: Repository, worktree: Worktree, removal: Removal) -> None:
-    for tip in removal.refs:
-        repository.writing(kept_ref(worktree, tip))("update-ref", "--no-deref", kept_ref(worktree, tip), tip)
+    _keep(repository, worktree, removal.refs)
     if removal.versions:
         _write_versions(repository, worktree, removal)
     if not removal.private_refs:
@@ -180,9 +186,30 @@ def _set_aside(repository: Repository, worktree: Worktree, removal: Removal) -> 
         git("update-ref", kept_ref(worktree, tip), tip)
 
 
+def _keep(repository: Repository, worktree: Worktree, tips: Iterable[str]) -> None:
+    for tip in tips:
+        repository.writing(kept_ref(worktree, tip))("update-ref", "--no-deref", kept_ref(worktree, tip), tip)
+
+
+def _move_kept(repository: Repository, worktree: Worktree, tips: Sequence[str]) -> None:
+    """From the repository of a stranger's code to the project's. If this fails, the former stays."""
+    for tip in tips:
+        transfer.take(repository, project := separate.project_repository(worktree, repository.env), [tip])
+        _keep(project, worktree, [tip])
+        repository.writing(kept_ref(worktree, tip))("update-ref", "--no-deref", "-d", kept_ref(worktree, tip))
+
+
+@contextlib.contextmanager
+def _stage_for(repository: Repository, worktree: Worktree, keep_objects: bool) -> Iterator[Stage]:
+    """A merge makes its trees among the project's objects, which a stranger's worktree does not share."""
+    with stage_of(repository, keep_objects) as stage:
+        project = worktree.project_repository
+        yield replace(stage, git=transfer.also_reading(stage.git, project)) if project else stage
+
+
 def _write_versions(repository: Repository, worktree: Worktree, removal: Removal) -> None:
     """As a checkout writes them, since the blob of an LFS file is only a pointer."""
-    with stage_of(repository, keep_objects=True) as stage:
+    with _stage_for(repository, worktree, keep_objects=True) as stage:
         git = stage.at(Path(worktree.path)).git if os.path.isdir(worktree.path) else stage.git
         for path, blob in removal.versions.items():
             file = Path(removal.kept, path)
@@ -194,7 +221,7 @@ def _write_versions(repository: Repository, worktree: Worktree, removal: Removal
 
 def _delete_safe(repository: Repository, worktree: Worktree, trees: Sequence[str]) -> None:
     root = repository.root
-    with stage_of(repository, keep_objects=False) as stage:
+    with _stage_for(repository, worktree, keep_objects=False) as stage:
         for number, tree in enumerate(trees):
             # The worktree's own index spares reading every file.
             files = (stage.holding_index() if repository.own != repository.common else stage.holding(tree)).unhidden()
@@ -259,8 +286,11 @@ def _files_in(top: Path) -> list[str]:
     return [str(each.relative_to(top)) for each in top.rglob("*") if each.is_symlink() or not each.is_dir()]
 
 
-def forget(worktree: Worktree, env: Mapping[str, str]) -> None:
-    """Not `git worktree prune`, which would also drop the person's worktrees on a disk that is not mounted."""
+def forget(worktree: Worktree, env: Mapping[str, str]) -> list[str]:
+    """Not `git worktree prune`, which would also drop the person's worktrees on a disk that is not mounted.
+
+    Returns sentences on what is kept.
+    """
     checkout, common, ref = Path(worktree.path), Path(worktree.repository), f"refs/heads/{worktree.branch}"
     if worktree.is_private:
         delete(common / "HEAD")  # Half a repository must not pass for one.
@@ -285,6 +315,26 @@ def forget(worktree: Worktree, env: Mapping[str, str]) -> None:
         checkout.unlink()
     with contextlib.suppress(OSError):
         checkout.parent.rmdir()
+    return _drop_separate(worktree, env) if worktree.project_repository else []
+
+
+def _drop_separate(worktree: Worktree, env: Mapping[str, str]) -> list[str]:
+    """The repository of a stranger's code goes with its last worktree, once the project has what only it held."""
+    common, tips = Path(worktree.repository), []
+    with _dropping:
+        if any(common.glob("worktrees/*/gitdir")):
+            return []
+        if not (project := separate.lasting_repository(worktree, env)):
+            return [f"The project's repository is gone, so its commits stay in {common}."] * common.exists()
+        if (common / PROJECT_MARK).exists():
+            tips = separate.only_here(Repository(common, common, common, env), project)
+            _keep(project, worktree, tips)
+        separate.let_go(project, common)
+        delete(common / PROJECT_MARK)  # Half a repository must not pass for one.
+        delete(common / "HEAD")
+        delete(common.parent)
+    names = ", ".join(kept_ref(worktree, tip) for tip in tips)
+    return [f"Its stashes and other branches are kept as {names}."] * bool(tips)
 
 
 def delete(path: Path) -> None:

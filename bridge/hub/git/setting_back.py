@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bridge.hub.git import transfer
 from bridge.hub.git.branches import log_entry
 from bridge.hub.git.hooks import copy_ignored_hooks
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import disk_errors, lines, without_programs_in
+from bridge.hub.git.separate import project_repository
 from bridge.hub.git.stage import Stage, stage_of
 from bridge.hub.git.starting import leave_to_gc, protect_from_gc, starting_commits
 from bridge.hub.git.strangers import hide_from_git
@@ -35,6 +37,8 @@ def set_back(
         raise NotFound(f"The repository {worktree.repository} does not know the new worktree.")
     if like and like.is_private:
         _copy_commits(like, repository, [like.base, *filter(None, [head])])
+    if head and like and like.project_repository and like.state != "open":
+        _bring_back(like, repository, head)
     write_files()
     # A commit that was dropped since can have been collected. The files still hold what it changed.
     if head and repository.commit_named(head) and (like or not worktree.is_private):
@@ -72,6 +76,13 @@ def _copy_commits(source: Worktree, target: Repository, commits: list[str]) -> N
         raise NotFound(f"The repository {source.repository} is gone.")
     present = filter(repository.commit_named, commits)
     repository.git("pack-objects", "-q", "--revs", str(target.common / "objects/pack/pack"), feed=lines(present))
+
+
+def _bring_back(source: Worktree, target: Repository, head: str) -> None:
+    """The project has what is left of a stranger's worktree. Its code can have set `head` to any commit there."""
+    project = project_repository(source, target.env)
+    if project.git.ask("for-each-ref", f"--contains={head}", f"refs/bridge/kept/{source.name}-*"):
+        transfer.give(project, target, [head])
 
 
 def _begin_branch_at(repository: Repository, worktree: Worktree, commit: str) -> None:

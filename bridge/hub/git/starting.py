@@ -37,6 +37,8 @@ class Beginning:
     trusted_commit: str | None = None
     """For a stranger's code: the commit whose control files it gets."""
     control_names: tuple[str, ...] = ()
+    unvouched_urls: frozenset[str] = frozenset()
+    """The addresses that commands added to the project's settings. A copy of those would pass for the person's."""
 
 
 def first_commits(stage: Stage, is_private: bool, beginning: Beginning) -> tuple[str, str]:

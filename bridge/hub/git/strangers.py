@@ -46,6 +46,12 @@ def control_changes(stage: Stage, commit: str, trusted: str, control_names: Sequ
     return [each for each in changes if _is_named(each.path, names) or _overlaps(each.path, targets)]
 
 
+def only_control_files(stage: Stage, trusted: str, control_names: Sequence[str]) -> str:
+    """A commit that can stand for `trusted`, without its other files and its history, which may not be pushed."""
+    files = control_changes(stage, stage.tree_of(None), trusted, control_names)
+    return stage.commit_as_bridge(stage.tree_with(None, (each.new for each in files)), None, "Take the control files")
+
+
 def hide_from_git(stage: Stage, worktree: Worktree, control_names: Sequence[str]) -> None:
     """Or `git commit -a` would undo the stranger's change, and `git checkout .` would bring their files back.
 

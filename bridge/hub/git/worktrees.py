@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bridge.hub.git import branches, committing, pending, removal, supplied
+from bridge.hub.git import branches, committing, pending, removal, separate, supplied, transfer
 from bridge.hub.git.branch_merging import base_elsewhere, plan_of
 from bridge.hub.git.changes import existing_folder
 from bridge.hub.git.differences import listed, printable
@@ -23,7 +23,7 @@ from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import Git, disk_errors, without_programs_in
 from bridge.hub.git.stage import Stage, stage_of
 from bridge.hub.git.starting import Beginning, first_commits, private_repository, protect_from_gc
-from bridge.hub.git.strangers import hide_from_git
+from bridge.hub.git.strangers import hide_from_git, only_control_files
 from bridge.hub.git.work import ReviewedWork, bare_repository, repository_of, review
 from bridge.hub.settings.home import home_of
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, WouldLoseWork
@@ -53,6 +53,17 @@ def create(
     worktree = Worktree(path=str(checkout), origin=str(origin), repository=str(common), branch=branch, base="")
     beginning = beginning or Beginning()
     worktree = worktree.model_copy(update={"based_on": beginning.base, "trusted_commit": beginning.trusted_commit})
+    is_new_stranger = False
+    if repository and (project := separate.project_of(repository, folder)):
+        worktree = worktree.model_copy(update={"project_repository": project})
+    elif repository and beginning.trusted_commit:
+        if not (beginning.base or origin.is_relative_to(folder.parent)):
+            raise Conflict(
+                "The worktree with the stranger's code is gone, and that code must not get your files. "
+                "Start a new session from the pull request."
+            )
+        folders = {"repository": str(separate.folder_for(folder)), "project_repository": str(common)}
+        worktree, is_new_stranger = worktree.model_copy(update=folders), True
     if os.path.lexists(folder):
         raise Conflict(f"{folder} is in the way of a new worktree. Move it elsewhere.")
     pending.note(creating=worktree.model_dump())
@@ -63,6 +74,10 @@ def create(
         with stage_of(repository, keep_objects=True) as stage:
             start, base = first_commits(stage, private, beginning)
             worktree = worktree.model_copy(update={"start": start, "base": base})
+            if is_new_stranger:
+                worktree = _with_little_to_trust(stage, worktree, beginning)
+        own = separate.make(repository, worktree, beginning.unvouched_urls) if is_new_stranger else repository
+        with stage_of(own, keep_objects=True) as stage:
             protect_from_gc(stage, worktree, start)
             _check_out(stage, worktree, start, beginning)
         copy_ignored_hooks(repository, checkout)
@@ -76,6 +91,14 @@ def create(
         supplied.order(worktree)
         undoing.pop_all()
     return worktree, str(inside)
+
+
+def _with_little_to_trust(project: Stage, worktree: Worktree, beginning: Beginning) -> Worktree:
+    """A stranger's branch gets its control files from the person's last commit, and must get no more of that."""
+    if beginning.trusted_commit and beginning.base and not beginning.base.pull:
+        trusted = only_control_files(project, beginning.trusted_commit, beginning.control_names)
+        worktree = worktree.model_copy(update={"trusted_commit": trusted})
+    return worktree
 
 
 def named(worktree: Worktree, title: str, env: Mapping[str, str]) -> Worktree:
@@ -138,10 +161,11 @@ def _trusted(worktree: Worktree, env: Mapping[str, str]) -> Mapping[str, str]:
 
 def _origin_of(worktree: Worktree, env: Mapping[str, str]) -> Repository:
     root, common = Path(worktree.origin), Path(worktree.repository)
+    commons = (worktree.repository, worktree.project_repository)
     if root.is_dir() and root.resolve() == root:
         if worktree.is_private:
             return Repository(root, common, common, env)
-        if (found := Repository.containing(root, env)) and (found.root, found.common) == (root, common):
+        if (found := Repository.containing(root, env)) and found.root == root and str(found.common) in commons:
             return found
     raise NotFound(f"The project is no longer at {root}. Put it back, or copy what you need from {worktree.path}.")
 
@@ -153,7 +177,14 @@ def looking(worktree: Worktree, env: Mapping[str, str]) -> Iterator[tuple[Stage,
     with stage_of(_known(worktree, env), keep_objects=True) as own, stage_of(origin, keep_objects=True) as stage:
         if trouble := unfinished(own):
             raise Conflict(f"{trouble} Nothing was merged.")
-        yield stage, review(own, worktree)
+        work = review(own, worktree)
+        if own.repository.common != origin.common:
+            work.files.take(work.unread)
+            # A commit around each tree spares sending the files that the project has.
+            trees = {work.base, work.history.base, work.files.tree()}
+            commits = [own.commit_as_bridge(tree, work.head or worktree.base, "Merging") for tree in trees]
+            transfer.take(own.repository, origin, [*commits, worktree.base])
+        yield stage, work
 
 
 def preview(worktree: Worktree, request: Merge, env: Mapping[str, str]) -> MergePreview:

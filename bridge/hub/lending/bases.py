@@ -56,6 +56,7 @@ async def _of_pull(context: Context, cwd: str, name: str) -> Base:
         pull=pull.number,
         url=pull.url,
         trusted_commit=pull.base_commit if fetched.from_stranger else None,
+        target=f"refs/remotes/{fetched.remote}/{pull.base}" if fetched.from_stranger else None,
     )
 
 
@@ -93,4 +94,9 @@ def _with_trust(repository: Repository, base: Base) -> Base:
         raise InvalidInput(f"`base`: {base.name} is a stranger's, and the project has no commit to take settings from.")
     # A merge must not take the stranger's commits to the person's branch of the same name.
     branch = base.name.replace("/", "-") if base.remote else base.branch
-    return base.model_copy(update={"trusted_commit": trusted, "branch": branch, "remote_branch": None})
+    # What the person has pushed stands for its target, since their own branch may be ahead of that.
+    names = ("origin/HEAD", "@{upstream}", f"origin/{(repository.head_ref() or '').removeprefix('refs/heads/')}")
+    refs = (repository.git.ask("rev-parse", "--symbolic-full-name", each) for each in names)
+    target = next((each for each in refs if each and re.match(r"refs/remotes/[^/]+/", each)), None)
+    update = {"trusted_commit": trusted, "branch": branch, "remote_branch": None, "target": target}
+    return base.model_copy(update=update)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 from bridge.hub.checkouts.locks import checkout_of
-from bridge.hub.checkouts.placing import control_names, placed, trusted_commit_at
+from bridge.hub.checkouts.placing import beginning_again, control_names, placed, trusted_commit_at
 from bridge.hub.context import Context
 from bridge.hub.git.setting_back import has_start, set_back
 from bridge.hub.journal.history import history
@@ -51,7 +51,15 @@ async def in_new_worktree(
         base, trusted = (
             (gone.based_on, gone.trusted_commit) if gone else (None, trusted_commit_at(registry.log, source))
         )
+        if old.worktree and old.worktree.state == "merged" and old.worktree.is_strangers:
+            # The merge has not made that code the person's, so it goes on from the branch where it landed.
+            again = await asyncio.to_thread(beginning_again, context, source, old.worktree)
+            base, trusted = again.base, again.trusted_commit
         created = await placed(context, created.model_copy(update={"cwd": source}), True, base=base, trusted=trusted)
+        if like and gone and (made := created.worktree) and made.project_repository:
+            # The repository of a stranger's code may have gone with it. The new one begins from the same commit.
+            began = {"base": made.base} if made.start == like.start and like.based_on else {}
+            like = like.model_copy(update={"repository": made.repository, **began})
         if like and not await asyncio.to_thread(has_start, like, context.env):
             # Its first checkpoint then stands for the files with which it began.
             first = min(_checkpoints(registry.log, old, 0), default=(0, checkpoint))[1]

@@ -126,6 +126,7 @@ def find_places(
                 *(path for paths in of_hosts for path in paths.control),
             ]
         ),
+        apart=tuple(map(str, git_layout.project_apart_from(Path(git_folders[-1])) if git_folders else ())),
         git_runs_programs=git_layout.names_programs(Path(workspace)),
     )
 

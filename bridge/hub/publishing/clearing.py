@@ -80,6 +80,8 @@ async def _delete_branch(site: PublishingSite, github: GitHubRepository, pull: P
 
 def _forget(site: PublishingSite, target: PushTarget) -> None:
     common = site.repository.common  # The worktree's own git folder is gone by now.
+    if not common.is_dir():  # That of a stranger's code has gone with it.
+        return
     repository = Repository(common, common, common, site.repository.env)
     git = repository.writing(target.tracking)
     git("update-ref", "--no-deref", "-d", target.tracking)

@@ -55,7 +55,10 @@ def _joined(*parts: str) -> str:
 def _template(site: PublishingSite) -> str:
     """From the commit at which the session began, so that neither a link nor the agent chooses what is posted."""
     worktree, git = site.session.worktree, site.repository.git
-    commit = (worktree and worktree.trusted_commit) or site.start or "HEAD"
+    base = worktree and worktree.based_on
+    # For a stranger's branch, the trusted commit holds only control files.
+    target = base.target if base and not base.pull else None
+    commit = target or (worktree and worktree.trusted_commit) or site.start or "HEAD"
     rows = (row.partition("\t") for row in git.fields("ls-tree", "-z", commit, "--", ".", ".github/", "docs/"))
     found = {path: head.split()[2] for head, _, path in rows if head.startswith("100") and _TEMPLATE.fullmatch(path)}
     if not found:

@@ -160,8 +160,9 @@ async def site_of(registry: SessionRegistry, session: str) -> AsyncIterator[Publ
     is_closed = worktree and worktree.state != "open"
     places = await asyncio.to_thread(context.places_of, state)
     async with remotes_of(context, state.project if is_closed else state.cwd, places) as remotes:
-        if worktree and str(remotes.repository.common) != worktree.repository:
-            raise Conflict(f"{state.cwd} no longer belongs to the repository {worktree.repository}.")
+        expected = worktree and ((is_closed and worktree.project_repository) or worktree.repository)
+        if expected and str(remotes.repository.common) != expected:
+            raise Conflict(f"{state.cwd} no longer belongs to the repository {expected}.")
         ref = None if is_closed else await asyncio.to_thread(remotes.repository.head_ref)
         branch = ref and ref.removeprefix("refs/heads/")
         earlier = filter(None, map(registry.find, reversed(state.earlier)))

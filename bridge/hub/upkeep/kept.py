@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import without_programs_in
-from bridge.hub.git.work import bare_repository
+from bridge.hub.git.separate import lasting_repository
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.upkeep.files import entries_of
 from bridge.model.worktrees import Worktree
@@ -31,7 +31,7 @@ class KeptRef(NamedTuple):
 
 
 def refs_of(worktree: Worktree, env: Mapping[str, str]) -> list[KeptRef]:
-    repository = bare_repository(worktree, without_programs_in(env, worktree.path, worktree.origin))
+    repository = lasting_repository(worktree, without_programs_in(env, worktree.path, worktree.origin))
     if repository is None:
         return []
     rows = repository.git("for-each-ref", "--format=%(refname) %(objectname)", f"{REFS}{worktree.name}-*")
