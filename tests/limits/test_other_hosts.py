@@ -3,7 +3,9 @@
 import pytest
 
 from bridge.hub.context import Context
+from bridge.hub.workers.worker_run import WorkerRun
 from bridge.model.errors import InvalidInput
+from bridge.model.events import Usage
 from tests.support.api import SessionApi
 from tests.support.repository import make_repository
 from tests.support.waiting import until
@@ -70,9 +72,11 @@ async def test_a_worker_goes_on_at_the_next_host_and_reports_once(api, workspace
     side, waiting = await side_of(first), agent.tool("worker_wait", id=first.id)
     if changes:
         (side.spec.cwd / "b.txt").write_text("two\n")
+    side.link.emit(Usage(cost=2))
     refuse(side)
     moved = await moved_from(first)
     heir, state = await side_of(moved), await moved.state()
+    assert WorkerRun.of(api.hub.drive(moved.id)).meter.at_start.cost == -2  # as a restart would read it back
     assert (state["host"], state["worker"]["scope"], heir.spec.cwd) == ("second", ["*.txt"], side.spec.cwd)
     assert (heir.prompts[0].text, "You are a worker" in heir.spec.instructions) == ("fix it", True)
     assert ((await session.state())["awaited"], session.results()) == ([moved.id], [])

@@ -131,6 +131,13 @@ def _work_began(session: Session) -> int:
     return session.worker.run_began if session.worker else 0
 
 
+def moved_from(log: EventLog, session: Session) -> Session | None:
+    """The session on another host in which its present work began, if there is one."""
+    began_here = session.worker and session.worker.runs > (1 if session.moved_to else 0)
+    return log.session(session.earlier[-1]) if session.earlier and not began_here else None
+
+
 def _resumes_so_far(log: EventLog, session: Session) -> int:
-    cuts = (cut for each in (*session.earlier, session.id) for cut in log.replay(each, ("cut",), _work_began(session)))
-    return sum(isinstance(each, events.CutOff) and each.cut.resumes for each in cuts)
+    cuts = log.replay(session.id, ("cut",), _work_began(session))
+    own = sum(isinstance(each, events.CutOff) and each.cut.resumes for each in cuts)
+    return own + (_resumes_so_far(log, before) if (before := moved_from(log, session)) else 0)

@@ -166,10 +166,7 @@ class Crew:
         run = self._runs[new.state.id] = self._runs.pop(old.state.id)
         run.live, run.has_place = new, False
         if run.meter:
-            then, used = run.meter.at_start, old.state.usage
-            counts = ("input_tokens", "cached_tokens", "output_tokens", "cost")
-            carried = {name: (getattr(then, name) or 0) - (getattr(used, name) or 0) for name in counts}
-            run.meter.at_start = then.model_copy(update=carried)
+            run.meter.carry_over(old.state.usage)
 
     def _fill_places(self) -> None:
         for waiting in [each for each in self._runs.values() if not each.has_place]:

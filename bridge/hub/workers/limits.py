@@ -17,6 +17,12 @@ class Meter:
     seconds: float = 0
     read_at: float = field(default_factory=time.monotonic)
 
+    def carry_over(self, used: Totals) -> None:
+        """The run has moved from a session with these totals to one whose own begin at nothing."""
+        counts = ("input_tokens", "cached_tokens", "output_tokens", "cost")
+        carried = {name: (getattr(self.at_start, name) or 0) - (getattr(used, name) or 0) for name in counts}
+        self.at_start = self.at_start.model_copy(update=carried)
+
     def exceeded(self, session: Session, limits: WorkerLimits) -> str | None:
         """Time that it spends waiting for a person or for its own workers does not count."""
         last, self.read_at = self.read_at, time.monotonic()

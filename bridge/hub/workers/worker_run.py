@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import dropwhile
 
-from bridge.hub.session.cuts import stop_asked
+from bridge.hub.session.cuts import moved_from, stop_asked
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.checking import ResultChecker
 from bridge.hub.workers.limits import Meter
@@ -39,7 +39,7 @@ class WorkerRun:
     def of(cls, live: LiveSession) -> "WorkerRun":
         """If an earlier hub began the run, it keeps what it had used and reported."""
         log, state = live.journal.log, live.state
-        if not log.page(worker_of(state).run_began, state.id, ("turn.started",), limit=1):
+        if not (log.page(worker_of(state).run_began, state.id, ("turn.started",), limit=1) or moved_from(log, state)):
             return cls(live)
         return cls(live, meter=meter_of(log, state), reported=_report_of(log, state))
 
@@ -67,6 +67,8 @@ def meter_of(log: EventLog, worker: Session) -> Meter:
     assert isinstance(created, events.SessionCreated)
     state, last = sessions.created(created), created.time
     meter = Meter(state.usage)
+    if before := moved_from(log, worker):
+        (meter := meter_of(log, before)).carry_over(before.usage)
     for event in past:
         was_down = isinstance(event, events.CutOff) and event.cut.by == "crash"
         is_counted = state.status == "running" and not (state.awaited or was_down)
