@@ -16,7 +16,7 @@ from tests.support.cli import bridge
 from tests.support.waiting import until
 
 EVERY_WAY = pytest.mark.parametrize("how", ["crash", "shutdown", "host"])
-HUB_WAYS = pytest.mark.parametrize("how", ["crash", "shutdown"])
+HUB_WAYS = pytest.mark.parametrize("how", ["crash", pytest.param("shutdown", marks=pytest.mark.release)])
 
 
 def say(side, text="On it.", id="m"):
@@ -289,6 +289,7 @@ async def test_a_restored_backup_resumes_nothing(hubs, parent, worker, side_of, 
     assert ((await hubs.result(worker)).status, len(hubs.prompts(worker))) == ("failed", 1)
 
 
+@pytest.mark.release
 async def test_the_command_line_shows_and_continues_a_cut_session(hubs, parent, side_of):
     await parent.send("first")
     await side_of(parent)
