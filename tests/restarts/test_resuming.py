@@ -15,8 +15,13 @@ from tests.support.api import TOKEN
 from tests.support.cli import bridge
 from tests.support.waiting import until
 
-EVERY_WAY = pytest.mark.parametrize("how", ["crash", "shutdown", "host"])
-HUB_WAYS = pytest.mark.parametrize("how", ["crash", pytest.param("shutdown", marks=pytest.mark.release)])
+
+def ways(usual, *others):
+    return pytest.mark.parametrize("how", [usual, *(pytest.param(each, marks=pytest.mark.release) for each in others)])
+
+
+EVERY_WAY = ways("crash", "shutdown", "host")
+HUB_WAYS = ways("crash", "shutdown")
 
 
 def say(side, text="On it.", id="m"):
@@ -51,7 +56,7 @@ async def amid_calls(hubs, side):
 TOLD = {"unknown": ["touch running"], "waiting": ["touch waiting"], "succeeded": ["echo just"]}
 
 
-@EVERY_WAY
+@ways("shutdown", "crash", "host")
 async def test_a_worker_is_told_what_was_cut_and_delivers_once(hubs, parent, worker, side_of, how):
     await amid_calls(hubs, side := await side_of(worker))
     await hubs.cut(how, side)
@@ -75,7 +80,7 @@ async def test_a_worker_is_told_what_was_cut_and_delivers_once(hubs, parent, wor
     assert "ended: done" in (await side_of(parent)).prompts[0].text
 
 
-@EVERY_WAY
+@ways("host", "crash", "shutdown")
 async def test_the_third_cut_is_reported_and_continue_begins_a_new_run(hubs, parent, worker, side_of, how):
     for count in (1, 2, 3):
         await hubs.cut(how, await side_of(worker, count))
@@ -278,6 +283,7 @@ async def test_a_scheduled_run_resumes_and_a_chats_work_does_not(hubs, workspace
     assert not (await until(lambda: hubs.state(top).cut)).resumes
 
 
+@pytest.mark.release
 async def test_a_restored_backup_resumes_nothing(hubs, parent, worker, side_of, tmp_path):
     await side_of(worker)
     await hubs.api.ok("POST", "storage/backup", {"file": str(tmp_path / "copy.tar.gz")})
@@ -305,6 +311,7 @@ async def test_the_command_line_shows_and_continues_a_cut_session(hubs, parent, 
     assert (again.code, "no cut turn" in again.err) == (1, True)
 
 
+@pytest.mark.release
 async def test_a_fork_is_told_of_an_unknown_outcome_and_archiving_ends_the_offer(hubs, parent, side_of):
     await parent.send("first")
     await amid_calls(hubs, await side_of(parent))
