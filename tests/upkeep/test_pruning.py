@@ -119,6 +119,19 @@ async def test_a_worktree_stays_for_the_work_that_merges_into_it_and_both_come_b
     assert [((await copy_of(each)) / "later.txt").exists() for each in (outer, inner)] == [True, True]
 
 
+@pytest.mark.release
+async def test_a_strangers_repository_goes_and_comes_back_with_its_worktree(api, workspace, data, prune_in, side_of):
+    git(workspace, "branch", "theirs")
+    git(workspace, "config", "branch.theirs.merge", "refs/pull/1/head")
+    session = await api.session("fake", workspace, base="theirs")
+    own = Path((await session.state())["worktree"]["repository"])
+    assert (len(freed(await prune_in(31))), own.exists()) == (1, False)
+    assert not git(workspace, "for-each-ref", "refs/bridge")
+    await session.send("Go on")
+    await side_of(session)
+    assert ((await session.state())["worktree"]["repository"], own.exists()) == (str(own), True)
+
+
 @pytest.mark.parametrize("deleted", [pytest.param(False, marks=pytest.mark.release), True])
 async def test_work_that_was_set_aside_goes_only_on_request_or_once_a_branch_has_it(
     api, workspace, data, prune_in, deleted

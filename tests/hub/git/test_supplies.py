@@ -198,7 +198,18 @@ def test_submodules_come_from_the_projects_copy(project, env):
     assert (copy.status(), copy.inner("libs/library").status(), problems(worktree)) == (project.status(), [], "")
     leaves_nothing(worktree, env)
 
+    mine = project.inner("libs/library/inner")
+    mine.write({"code": "stashed\n"})
+    mine.git("stash")
+    stash = mine.git("rev-parse", "stash")
+    worktree, copy = ready(project, "strangers", trusted_commit="0" * 40)
+    theirs = copy.inner("libs/library/inner")
+    assert (theirs.git("cat-file", "-t", stash, check=False), theirs.status(), problems(worktree)) == ("", [], "")
+    assert (theirs / "code").read_text() == "1\n"
+    leaves_nothing(worktree, env)
+
     worktree, copy = ready(project, "two")
+    assert copy.inner("libs/library/inner").git("cat-file", "-t", stash) == "commit"
     made = copy.inner("libs/library/inner").commit({"code": "2\n"})
     copy.write({"libs/library/code": "edited\n"})
     with pytest.raises(WouldLoseWork, match="libs/library"):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bridge.hub.checkouts.supplies.copying import Copier
 from bridge.hub.git import layout as git_layout
+from bridge.hub.git import transfer
 from bridge.hub.git.differences import TreeEntry
 from bridge.hub.git.removal import delete
 from bridge.hub.git.repository import Repository
@@ -18,6 +19,7 @@ from bridge.sandbox.git_settings import without_login
 
 # Its config and its hooks stay behind, since they name programs.
 _DATA = ("objects", "refs", "packed-refs", "shallow", "lfs", "info")
+_FOR_A_STRANGER = ("shallow", "info")
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,11 @@ def clone(source: Repository, commit: str, git_folder: Path, place: Path, files:
         raise NotFound(f"The project's copy of it lacks the commit {commit[:8]}")
     delete(git_folder)
     git_folder.mkdir(parents=True)
-    for name in _DATA:
+    for name in _DATA if copier.keys else _FOR_A_STRANGER:
         if os.path.lexists(source.common / name):
             copier.copy(source.common / name, git_folder / name)
+    for name in ("objects/pack", "refs"):
+        (git_folder / name).mkdir(parents=True, exist_ok=True)
     (git_folder / "info/sparse-checkout").unlink(missing_ok=True)
     (git_folder / "HEAD").write_text(f"{commit}\n")
     settings = [("core.repositoryformatversion", "0")]
@@ -77,10 +81,14 @@ def clone(source: Repository, commit: str, git_folder: Path, place: Path, files:
     wanted = r"^(remote\..*\.(url|fetch)|branch\..*\.(remote|merge)|submodule\..*\.(url|active))$"
     listing = source.git.ask("config", "--local", "--null", "--get-regexp", wanted) or ""
     pairs = (each.partition("\n") for each in listing.split("\0")[:-1])
-    settings += ((key, value if copier.keys else without_login(value)) for key, _, value in pairs)
+    if not copier.keys:
+        pairs = ((key, _, without_login(value)) for key, _, value in pairs if not key.startswith("branch."))
+    settings += ((key, value) for key, _, value in pairs)
     (git_folder / "config").write_bytes(config_file(settings))
     files.mkdir()
     repository = Repository(files, git_folder, git_folder, source.env)
+    if not copier.keys:  # A stranger's code gets none of the person's other commits here either.
+        transfer.give(source, repository, [commit])
     with stage_of(repository, keep_objects=True) as stage:
         stage.git.with_env(GIT_INDEX_FILE=git_folder / "index")("read-tree", "--reset", "-u", commit)
     repository.git("config", "core.worktree", os.path.relpath(place, git_folder))
