@@ -14,6 +14,7 @@ from bridge.model.decisions import Ruling
 from bridge.model.errors import InvalidInput
 from bridge.model.files import Guards
 from bridge.model.modes import Ceiling, Mode
+from bridge.model.peers import PeerName, PeerSettings
 from bridge.model.push import PushSettings
 from bridge.model.records import Request
 from bridge.model.reviews import ReviewerSettings
@@ -86,6 +87,7 @@ class Config(Request):
     guards: Guards = Guards()
     checkpoints: CheckpointSettings = CheckpointSettings()
     reviewer: ReviewerSettings = ReviewerSettings()
+    peers: dict[PeerName, PeerSettings] = Field(default_factory=dict)
     workers: WorkerLimits = WorkerLimits()
     push: PushSettings = PushSettings()
     chat: Annotated[ChatSettings, BeforeValidator(_with_plain_domains)] = ChatSettings()

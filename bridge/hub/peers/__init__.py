@@ -1,0 +1,1 @@
+"""Asking the A2A agents that config.toml names."""
