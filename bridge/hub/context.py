@@ -102,6 +102,8 @@ class Context:
             facts = replace(facts, search_path=path.split(":"))
         if session.stranger:
             facts = replace(facts, stranger=True)
+        if worker and (worker.isolated or worker.task_class == "research"):
+            facts = replace(facts, research=True)
         if session.channel:
             grants = (r for r in facts.rules if r.session and r.kind == "domain" and r.decision is Ruling.ALLOW)
             facts = replace(facts, chat_domains=(*self.config.chat.domains, *(rule.pattern for rule in grants)))

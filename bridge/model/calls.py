@@ -1,7 +1,7 @@
 """A tool call in terms that no host owns. Adapters translate into these and decide nothing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bridge.model.pushes import Push, RemoteRead, RemoteWrite
@@ -96,6 +96,20 @@ class HubTool:
     """A tool of the hub's own MCP server."""
 
     name: str
+    arguments: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """An adapter leaves these out, and the gate takes them from the call's input."""
+
+    def text(self, argument: str) -> str:
+        value = self.arguments.get(argument)
+        return value if isinstance(value, str) else ""
+
+
+@dataclass(frozen=True, slots=True)
+class MakeImage:
+    """The host's own tool for making an image, which it saves in a folder of its own."""
+
+    references: tuple[str, ...] = ()
+    """Files on this machine that the host sends to its model with the prompt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,6 +197,7 @@ Action = (
     | Fetch
     | Mcp
     | HubTool
+    | MakeImage
     | Grant
     | RepositoryChange
     | Remote
@@ -207,3 +222,9 @@ class Call:
     """Why the host cannot carry it out. The gate refuses it in these words, and opens no card."""
     within: str | None = None
     """For what a running command asks of the hub, the id of that command's call."""
+
+    def with_arguments(self) -> "Call":
+        """As the policy needs it, which reads a hub tool's arguments."""
+        if isinstance(self.action, HubTool):
+            return replace(self, action=HubTool(self.action.name, self.input))
+        return self

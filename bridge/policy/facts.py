@@ -35,6 +35,13 @@ class Disk(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
+class PeerFacts:
+    url: str
+    read: bool = False
+    """The user declared that asking it changes nothing."""
+
+
+@dataclass(frozen=True, slots=True)
 class Facts:
     places: Places
     disk: Disk
@@ -65,6 +72,9 @@ class Facts:
     scope_fixed: bool = False
     stranger: bool = False
     """The code is a stranger's, so nothing is done with the user's credentials unasked."""
+    research: bool = False
+    """It is a research worker, which reads what strangers wrote."""
+    peers: Mapping[str, PeerFacts] = field(default_factory=dict)
     domains: Sequence[str] | None = None
     """The allowlist, if there is one."""
     chat_domains: Sequence[str] | None = None

@@ -5,7 +5,7 @@ import functools
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import assert_never
 from urllib.parse import unquote, urlsplit
 
@@ -15,26 +15,13 @@ from bridge.model.pushes import Push, RemoteRead, RemoteWrite
 from bridge.policy import mcp, reach, shell
 from bridge.policy.control import is_left_to_the_sandbox
 from bridge.policy.facts import Facts
+from bridge.policy.finding import Finding as Finding
+from bridge.policy.hub_tools import examine_tool, saved_by
 from bridge.policy.leaving import why_it_must_leave
 from bridge.policy.paths import Access, control_below, locate, saved_below, secret_below, trails
 from bridge.policy.planted import planted
 from bridge.policy.shell import PathUse
 from bridge.policy.table import Rule
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    rule: Rule
-    what: str
-    """A clause that can follow "because"."""
-    path: str | None = None
-    hidden_by_sandbox: bool = False
-    """A secret or a control file that the command does not name, and could not reach when confined."""
-    instead: str | None = None
-    """How the model can recover."""
-    host: str | None = None
-    """The domain that an allow rule could name to lift it."""
-
 
 LEAVE_SANDBOX = "# bridge: unconfined"
 """A comment with which the model asks for a card. Wherever it stands, it only makes the ruling stricter."""
@@ -84,7 +71,11 @@ def examine(action: calls.Action, facts: Facts) -> tuple[Effect, list[Finding]]:
         case calls.Grant():
             return _grant(action, facts)
         case calls.HubTool():
-            return Effect.OTHER, [Finding(Rule.CONVERSATION, "it is one of the hub's own tools")]
+            effect, found = examine_tool(action, facts)
+            return effect, [*found, *_named(saved_by(action), "write", facts)]
+        case calls.MakeImage():
+            made = Finding(Rule.IMAGE, "it has the host's own model make an image, outside the workspace")
+            return Effect.OTHER, [made, *_named(action.references, "read", facts)]
         case calls.Conversation():
             return Effect.READ, [Finding(Rule.CONVERSATION, f"it touches only the conversation ({action.what})")]
         case calls.RepositoryChange():

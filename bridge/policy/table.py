@@ -20,13 +20,23 @@ class Rule(StrEnum):
     WRITE_OUTSIDE = "write-outside"
     NETWORK = "network"
     GRANT_NETWORK = "grant-network"
+    PEER = "peer"
     EXECUTE = "execute"
+    BROWSER_ACT = "browser-act"
     WRITE = "write"
     WRITE_UNCHECKED = "write-unchecked"
     REPOSITORY = "run-or-change-repository"
     MCP_OTHER = "mcp-other"
     READ_OUTSIDE = "read-outside"
     WRITE_SCRATCH = "write-scratch"
+    MEMORY_WRITE = "memory-write"
+    PEER_READ = "peer-read"
+    IMAGE = "image"
+    STYLE_PROPOSE = "style-propose"
+    ROUTE = "route"
+    MEMORY_READ = "memory-read"
+    STYLE_READ = "style-read"
+    BROWSER_READ = "browser-read"
     WEB = "web"
     CONVERSATION = "conversation"
     READ = "read"
@@ -34,6 +44,8 @@ class Rule(StrEnum):
     # Not the mode's. These hold whatever it is, and explain a decision only where it alone would be milder.
     USER_DENY = "user-deny"
     CHAT_EGRESS = "chat-egress"
+    NO_MEMORY = "no-memory"
+    NO_PEER = "no-peer"
     SCOPE = "scope"
     UNREAD = "read-before-write"
     STALE = "stale-write"
@@ -41,6 +53,7 @@ class Rule(StrEnum):
     UNSAVED = "no-checkpoint"
     COMMIT = "sensitive-commit"
     STRANGER = "strangers-code"
+    MEMORY_FOR_ALL = "memory-for-all"
     USER_ASK = "user-ask"
     RULE_UNSURE = "rule-unreadable"
     RULES_BROKEN = "rules-broken"
@@ -66,13 +79,23 @@ _TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
     Rule.WRITE_OUTSIDE:   (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
     Rule.NETWORK:         (_DENY,    _ALLOW,          _ASK,   _ALLOW,   _ALLOW),
     Rule.GRANT_NETWORK:   (_DENY,    _AS_RETURN_MODE, _ASK,   _ASK,     _ALLOW),
+    Rule.PEER:            (_DENY,     _DENY,           _ASK,   _ASK,     _ALLOW),
     Rule.EXECUTE:         (_DENY,    _ALLOW,          _ASK,   _ALLOW,   _ALLOW),
+    Rule.BROWSER_ACT:     (_DENY,     _DENY,           _ASK,   _ALLOW,   _ALLOW),
     Rule.WRITE:           (_DENY,    _DENY,           _ASK,   _ALLOW,   _ALLOW),
     Rule.WRITE_UNCHECKED: (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
     Rule.REPOSITORY:      (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
     Rule.MCP_OTHER:       (_DENY,    _AS_RETURN_MODE, _ASK,   _ASK,     _ALLOW),
     Rule.READ_OUTSIDE:    (_DENY,    _ASK,            _ASK,   _ASK,     _ALLOW),
     Rule.WRITE_SCRATCH:   (_DENY,    _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.MEMORY_WRITE:    (_DENY,     _DENY,           _ALLOW, _ALLOW,   _ALLOW),
+    Rule.PEER_READ:       (_ALLOW,    _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.IMAGE:           (_ALLOW,    _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.STYLE_PROPOSE:   (_ALLOW,    _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.ROUTE:           (_ALLOW,    _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.MEMORY_READ:     (_ALLOW,    _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.STYLE_READ:      (_ALLOW,    _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
+    Rule.BROWSER_READ:    (_ALLOW,    _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
     Rule.WEB:             (_ALLOW,   _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
     Rule.CONVERSATION:    (_ALLOW,   _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
     Rule.READ:            (_ALLOW,   _ALLOW,          _ALLOW, _ALLOW,   _ALLOW),
@@ -82,7 +105,8 @@ _TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
 BEYOND_THE_MODE = {
     **dict.fromkeys((Rule.USER_DENY, Rule.CHAT_EGRESS, Rule.SCOPE, Rule.UNREAD, Rule.STALE, Rule.MISSING), _DENY),
     **dict.fromkeys((Rule.COMMIT, Rule.USER_ASK, Rule.RULE_UNSURE, Rule.RULES_BROKEN, Rule.EGRESS), _ASK),
-    **dict.fromkeys((Rule.PRIVATE_ADDRESS, Rule.MADE_UP, Rule.UNSAVED, Rule.STRANGER), _ASK),
+    **dict.fromkeys((Rule.PRIVATE_ADDRESS, Rule.MADE_UP, Rule.UNSAVED, Rule.STRANGER, Rule.MEMORY_FOR_ALL), _ASK),
+    **dict.fromkeys((Rule.NO_MEMORY, Rule.NO_PEER), _DENY),
 }
 
 

@@ -8,6 +8,7 @@ from bridge.model import calls
 from bridge.policy import mcp
 from bridge.policy.facts import Facts
 from bridge.policy.findings import declared_kind, file_at, report_on
+from bridge.policy.hub_tools import saved_by
 from bridge.policy.paths import Access, trails
 from bridge.policy.shell import PathUse
 
@@ -54,6 +55,10 @@ def _uses(action: calls.Action, facts: Facts) -> Iterator[tuple[Access, PathUse,
         case calls.Mcp():
             found = mcp.classify(action, declared_kind(action, facts))
             named = {"read": (*found.reads, *action.uploads), "write": found.writes, "mention": found.mentions}
+        case calls.HubTool():
+            named = {"write": saved_by(action)}
+        case calls.MakeImage():
+            named = {"read": action.references}
         case calls.Fetch():
             named = {"read": tuple(filter(None, map(file_at, action.urls)))}
     recursive = isinstance(action, calls.Grant) or (isinstance(action, calls.Read) and action.recursive)

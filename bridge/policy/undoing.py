@@ -15,6 +15,7 @@ from bridge.policy.facts import Facts
 from bridge.policy.findings import declared_kind, report_on
 from bridge.policy.guards.commits import steps_by_folder
 from bridge.policy.guards.reading import changed_by
+from bridge.policy.hub_tools import peer_of, saved_by
 from bridge.policy.lending.gh import write_in
 from bridge.policy.lending.pushes import describe
 from bridge.policy.shell import Report
@@ -73,7 +74,8 @@ def writing_of(action: calls.Action, effect: Effect, mode: Mode, plan: RunPlan, 
         steps = steps_by_folder(action, facts, facts.files.git_aliases)
         checks_out = any(step.name in _CHECKING_OUT for _, step in steps)
         return Writing(opaque=True, targets=targets, command=True, checks_out=checks_out)
-    if isinstance(action, calls.Edit) or (isinstance(action, calls.Mcp) and _may_write(action, facts)):
+    saves = isinstance(action, calls.HubTool) and saved_by(action)
+    if saves or isinstance(action, calls.Edit) or (isinstance(action, calls.Mcp) and _may_write(action, facts)):
         named = _spellings(_writes(action, facts), facts)
         opaque = isinstance(action, calls.Mcp) or not named
         return Writing(named=named, opaque=opaque, targets=tuple(map(Target, named)))
@@ -160,6 +162,8 @@ def irreversible(
             only_files = tool.kind is mcp.Kind.WRITE and tool.writes and not tool.remote
             if not (only_files or tool.kind is mcp.Kind.BROWSE):
                 yield Irreversible(kind="tool", what=f"What {action.tool} did on the MCP server {action.server}")
+        case calls.HubTool() if (peer := peer_of(action, facts)) and not peer.read:
+            yield Irreversible(kind="remote", what=f"What the peer {action.text('peer')} did when it was asked")
         case calls.Remote(read_only=False):
             yield Irreversible(kind="remote", what=f"It {action.what}")
         case calls.Unknown():

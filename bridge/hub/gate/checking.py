@@ -90,7 +90,7 @@ class Checker:
         return cls(context, mode or session.mode, context.facts_of(session, context.places_of(session)))
 
     def check(self, subject: Subject) -> Checked:
-        call = self._call(subject)
+        call = self._call(subject).with_arguments()
         decision = decide(call.action, self.mode, replace(self.facts, call=call))
         is_command = command_in(call.action) is not None
         plan = plan_run(decision, self.mode, decision.approver, has_sandbox=self.facts.sandboxed)
@@ -112,7 +112,7 @@ class Checker:
             return calls.Call("", "", calls.Shell(subject.shell))
         if mcp := subject.mcp:
             if mcp.server == calls.HUB_SERVER:
-                return calls.Call("", "", calls.HubTool(mcp.tool))
+                return calls.Call("", "", calls.HubTool(mcp.tool), mcp.input or {})
             return calls.Call("", "", calls.Mcp(mcp.server, mcp.tool, mcp.input or {}, mcp.annotations))
         return host_named(subject.host or "", self._context.hosts).read_packet(subject.packet or {})
 

@@ -29,7 +29,7 @@ from bridge.hub.reviewer.reviewer import Reviewer
 from bridge.hub.rules.book import InForce
 from bridge.hub.timeline.timeline import Timeline
 from bridge.model.adapter import Verdict
-from bridge.model.calls import Call, Edit
+from bridge.model.calls import Call, Edit, HubTool
 from bridge.model.decisions import Approver, Decision, Effect, Ruling
 from bridge.model.events import Notice, ToolFinished, ToolStarted
 from bridge.model.places import Places
@@ -69,6 +69,8 @@ class Gate:
             return self.places
 
         folder = commands.folder
+        self._allowed_tools: dict[str, Call] = {}
+        """The calls of the hub's tools that have passed, and have yet to run."""
         self.own_work = OwnWork(journal, context)
         self.addresses = Addresses(journal, context.data, commands.serving)
         self.memory = FileMemory(journal)
@@ -100,6 +102,7 @@ class Gate:
         self.own_work.invalidate()
 
     def _finished(self, finished: ToolFinished) -> None:
+        self._allowed_tools.pop(finished.call, None)
         self._commands.finished(finished.call)
         self.timeline.finished(finished.call)
         self.memory.finished(finished.call, finished.ok)
@@ -117,7 +120,7 @@ class Gate:
                 self.timeline.finished(call.id)
 
     async def _pass_call(self, call: Call) -> Verdict:
-        call, restored = await self.keys.admit(call)
+        call, restored = await self.keys.admit(call.with_arguments())
         pending = PendingCall(call, self._sources)
         started = ToolStarted(
             call=call.id, tool=call.tool, title=pending.title, input=dict(call.input), agent=call.agent
@@ -145,6 +148,8 @@ class Gate:
         if not verdict.allowed:
             self._transcript.finish_call(ToolFinished(call=call.id, ok=False, output=verdict.reason))
             return verdict
+        if isinstance(call.action, HubTool):
+            self._allowed_tools[call.id] = call
         if launch := verdict.launch:
             started_as, live = self._commands.behind(launch), self._transcript.outputs.open(call.id, call.agent)
             launch = self.keys.filtered(launch, call, decision, live, started_as.output)
@@ -152,6 +157,11 @@ class Gate:
             if not started_as.confined and decision.effect is not Effect.READ:
                 launch = replace(launch, filter=(*launch.filter, *apart(self._commands.folder, started_as.stand_in)))
         return replace(verdict, launch=launch, input=restored)
+
+    def take_allowed(self, call: Call) -> bool:
+        """Whether this call of a hub tool has passed with these very arguments. A ruling serves for one run."""
+        allowed = self._allowed_tools.pop(call.id, None)
+        return allowed is not None and (allowed.action, allowed.input) == (call.action, call.input)
 
     async def _with_checkpoint(self, pending: PendingCall, decision: Decision) -> Decision:
         """Takes the checkpoint for a call that is allowed. For one that asks, it finds what the card must warn of."""
@@ -171,6 +181,7 @@ class Gate:
 
         The request is logged under an id of its own, so that its decision and its card leave the command's as they are.
         """
+        call = call.with_arguments()
         pending = PendingCall(replace(call, id=f"{call.id}/{secrets.token_hex(4)}", within=call.id), self._sources)
         await pending.gather()
         pending.record(decision := pending.decide())

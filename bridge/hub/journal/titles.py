@@ -21,6 +21,14 @@ _TELLING_FIELDS = (
     "action",
     "prompt",
 )
+_HUB_FIELDS = {
+    "remember": ("text",),
+    "forget": ("id", "text"),
+    "route": ("class", "summary"),
+    "style_propose": ("reason",),
+    "browser": ("action", "target", "url", "ref", "save_as"),
+    "peer_ask": ("peer", "text"),
+}
 
 
 def title_of(call: calls.Call, workspace: str) -> str:
@@ -36,6 +44,8 @@ def title_of(call: calls.Call, workspace: str) -> str:
             title = f"{'Send to' if sends else 'Connect to'} {authority(host, port)}"
         case calls.Mcp(server=server, tool=tool):
             title = f"{server}: {tool} {title_of_input(call.input)}".strip()
+        case calls.HubTool(name=name) as tool if name in _HUB_FIELDS:
+            title = ": ".join(filter(None, (" ".join(tool.text(each)[:_LENGTH].split()) for each in _HUB_FIELDS[name])))
         case _:
             title = title_of_input(call.input)
     return title if len(title) <= _LENGTH else title[: _LENGTH - 1] + "…"

@@ -1,6 +1,6 @@
 """A tool is a typed function. The docstring of its arguments' model is what the agent reads about it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
@@ -10,7 +10,9 @@ from bridge.hub.schedules.schedules import Schedules
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.crew import Crew
+from bridge.model.calls import Call, HubTool
 from bridge.model.cards import Reply
+from bridge.model.errors import Conflict
 from bridge.model.records import Request
 
 
@@ -29,6 +31,12 @@ class Caller:
     @property
     def context(self) -> Context:
         return self.registry.context
+
+    async def permit(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        """Puts the call to the gate anew, for a tool that has found that it does more than its arguments said."""
+        verdict = await self.live.gate.pass_request(Call(self.call, tool, HubTool(tool), arguments, self.agent))
+        if not verdict.allowed:
+            raise Conflict(verdict.reason)
 
 
 Function = TypeVar("Function", bound=Callable[[Caller, Any], Awaitable[Reply]])

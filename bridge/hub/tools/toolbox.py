@@ -1,6 +1,7 @@
 """All the tools, as one session's host lists and calls them."""
 
 import functools
+import importlib
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,18 +12,31 @@ from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.schedules.schedules import Schedules
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
-from bridge.hub.tools import cloning, conversation, design, keys, schedules, scope, skills, workers
+from bridge.hub.tools import conversation
 from bridge.hub.tools.base import Caller, Tool
 from bridge.hub.workers.crew import Crew
 from bridge.model.adapter import ToolSpec
+from bridge.model.calls import Call, HubTool
 from bridge.model.cards import Question, Reply
 from bridge.model.errors import BridgeError
 from bridge.model.validation import explain
+from bridge.policy.hub_tools import depends_on_arguments
 
+_MODULES = (
+    "conversation",
+    "workers",
+    "scope",
+    "keys",
+    "skills",
+    "schedules",
+    "design",
+    "cloning",
+)
+"""Every session loads these for their schemas, so a tool imports what it works with only when it is called."""
 TOOLS: dict[str, Tool] = {
     name: tool
-    for module in (conversation, workers, scope, keys, skills, schedules, design, cloning)
-    for name, tool in module.tools.items()
+    for module in _MODULES
+    for name, tool in importlib.import_module(f"bridge.hub.tools.{module}").tools.items()
 }
 
 
@@ -71,8 +85,13 @@ class Toolbox:
             request = tool.arguments.model_validate(given)
         except ValidationError as error:
             return Reply(False, explain(error, tool.arguments.model_fields, "argument"))
+        caller = self._caller(call, agent)
+        was_allowed = caller.live.gate.take_allowed(Call(call, name, HubTool(name), arguments))
         try:
-            return await tool.run(self._caller(call, agent), request)
+            # A hook of the user's can change the arguments between the gate and here.
+            if depends_on_arguments(name) and not was_allowed:
+                await caller.permit(name, arguments)
+            return await tool.run(caller, request)
         except BridgeError as error:
             return Reply(False, str(error))
 

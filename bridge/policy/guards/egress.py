@@ -10,6 +10,7 @@ from bridge.model.decisions import Effect, Ruling
 from bridge.policy import mcp
 from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding, declared_kind, file_at, report_on
+from bridge.policy.hub_tools import peer_of
 from bridge.policy.network import shipped
 from bridge.policy.rules.domains import host_of, is_listed
 from bridge.policy.rules.restrictions import matched
@@ -69,6 +70,8 @@ def hosts_named(action: calls.Action, facts: Facts) -> Iterator[tuple[str | None
     """Each host, or None for one that cannot be read, and whether a confined run would have no network anyway."""
     if isinstance(action, calls.Fetch):
         yield from ((host_of(url), False) for url in action.urls if not file_at(url))
+    elif isinstance(action, calls.HubTool) and (peer := peer_of(action, facts)):
+        yield host_of(peer.url), False
     elif isinstance(action, calls.Mcp):
         yield from ((host_of(url), False) for url in mcp.classify(action, declared_kind(action, facts)).urls)
         visit = visit_of(action, facts)

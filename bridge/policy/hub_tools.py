@@ -1,0 +1,87 @@
+"""What a call of one of the hub's own tools would do. It goes by the arguments as the model sent them."""
+
+from collections.abc import Iterator
+
+from bridge.model.calls import HubTool
+from bridge.model.decisions import Effect
+from bridge.policy.facts import Facts, PeerFacts
+from bridge.policy.finding import Finding
+from bridge.policy.table import Rule
+
+BROWSER_READS = frozenset(("navigate", "tree", "console", "text", "scroll", "screenshot", "axe", "close"))
+"""Any other action is taken to act on the page."""
+
+_PLAIN = {
+    "style_guide": (Effect.READ, Rule.STYLE_READ, "it reads the style guide"),
+    "contrast": (Effect.READ, Rule.STYLE_READ, "it compares two colours"),
+    "style_propose": (Effect.OTHER, Rule.STYLE_PROPOSE, "it proposes a change that only the user can accept"),
+    "route": (Effect.OTHER, Rule.ROUTE, "it chooses who does the work, and raises no mode"),
+}
+_WITHOUT_MEMORY = "Work without it. If something should be kept, say so in your answer."
+_LOOK_ONLY = "You can still open the page and read it. Tell the user what you would try on it."
+_NO_PEER = "Work without it, and tell the user what you would ask."
+
+
+def examine_tool(tool: HubTool, facts: Facts) -> tuple[Effect, list[Finding]]:
+    """Leaves out the files that it saves, which are judged as any other write is."""
+    match tool.name:
+        case "recall":
+            return Effect.READ, [Finding(Rule.MEMORY_READ, "it reads the memory"), *_kept_from_memory(False, facts)]
+        case "remember" | "forget":
+            return Effect.WRITE, [*_changes_memory(tool), *_kept_from_memory(True, facts)]
+        case "browser" if tool.text("action") in BROWSER_READS:
+            effect = Effect.WRITE if saved_by(tool) else Effect.READ
+            return effect, [Finding(Rule.BROWSER_READ, "it only looks at a page")]
+        case "browser":
+            what = "it acts on a page, which can change what the page's server holds"
+            return Effect.EXECUTE, [Finding(Rule.BROWSER_ACT, what, instead=_LOOK_ONLY)]
+        case "peer_ask":
+            return Effect.NETWORK, list(_asks_peer(tool, facts))
+        case name if name in _PLAIN:
+            effect, rule, what = _PLAIN[name]
+            return effect, [Finding(rule, what)]
+    return Effect.OTHER, [Finding(Rule.CONVERSATION, "it is one of the hub's own tools")]
+
+
+def depends_on_arguments(name: str) -> bool:
+    """Whether a ruling on a call of this tool holds only for the arguments that it was made on."""
+    return name in ("recall", "remember", "forget", "browser", "peer_ask")
+
+
+def saved_by(tool: HubTool) -> tuple[str, ...]:
+    return (path,) if tool.name == "browser" and (path := tool.text("save_as")) else ()
+
+
+def peer_of(tool: HubTool, facts: Facts) -> PeerFacts | None:
+    return facts.peers.get(tool.text("peer")) if tool.name == "peer_ask" else None
+
+
+def _changes_memory(tool: HubTool) -> Iterator[Finding]:
+    verb = "adds to" if tool.name == "remember" else "takes from"
+    yield Finding(Rule.MEMORY_WRITE, f"it {verb} the memory that later sessions are given", instead=_WITHOUT_MEMORY)
+    if tool.arguments.get("scope") not in (None, "", "project"):
+        yield Finding(Rule.MEMORY_FOR_ALL, f"it {verb} the memory of all your projects")
+
+
+def _kept_from_memory(changes: bool, facts: Facts) -> Iterator[Finding]:
+    """A memory outlives its turn, so text from strangers must not get to write one, nor to carry one off."""
+    if facts.research:
+        yield Finding(Rule.NO_MEMORY, "a research worker has no memory", instead=_WITHOUT_MEMORY)
+    elif facts.stranger:
+        yield Finding(Rule.NO_MEMORY, "a session on a stranger's code has no memory", instead=_WITHOUT_MEMORY)
+    elif changes and facts.chat_domains is not None:
+        yield Finding(Rule.NO_MEMORY, "a session that began in chat cannot change the memory", instead=_WITHOUT_MEMORY)
+
+
+def _asks_peer(tool: HubTool, facts: Facts) -> Iterator[Finding]:
+    name = tool.text("peer")
+    if (peer := peer_of(tool, facts)) is None:
+        known = f"The peers are {', '.join(facts.peers)}." if facts.peers else "The user has named none in config.toml."
+        yield Finding(Rule.NO_PEER, f"there is no peer named {name[:100]!r}", instead=known)
+        return
+    if peer.read:
+        yield Finding(Rule.PEER_READ, f"it asks the peer {name}, which the user declared a read")
+    else:
+        yield Finding(Rule.PEER, f"it sends text to the peer {name}, which may act on it", instead=_NO_PEER)
+    if facts.stranger:
+        yield Finding(Rule.STRANGER, f"a session on a stranger's code would ask {name} in your name")
