@@ -130,6 +130,7 @@ async def test_a_schedule_is_made_run_edited_and_deleted(visit, api, fake, repos
     await expect(field(dialog, "Next times").locator("li").nth(1)).to_contain_text(re.compile("29 Mar 2037.*9:30 CEST"))
     await field(dialog, "Mode").select_option(label="Full (runs as Auto)")
     await field(dialog, "Limit in US dollars").fill("2.5")
+    await field(dialog, "Hours that a run may work").fill("1.5")
     await look(page, "new-schedule")
     await lose_next_reply(page, "schedules")
     await button(dialog, "Schedule").click()
@@ -137,7 +138,7 @@ async def test_a_schedule_is_made_run_edited_and_deleted(visit, api, fake, repos
     await button(dialog, "Schedule").click()
     await expect(entry).to_contain_text("up to $2.50 a run")
     [made] = (await api.ok("GET", "schedules"))["schedules"]
-    assert (made["cron"], made["timezone"]) == ("30 9 * * *", "Europe/Paris")
+    assert (made["cron"], made["timezone"], made["timeout"]) == ("30 9 * * *", "Europe/Paris", 5400)
 
     await button(entry, "Run now").click()
     agent = await fake.prompted()
@@ -150,7 +151,9 @@ async def test_a_schedule_is_made_run_edited_and_deleted(visit, api, fake, repos
     await expect(dialog.get_by_role("alert")).to_be_visible()
     await field(dialog, "Repeat").select_option("once")
     await field(dialog, "Date and time").fill("2037-04-01T03:00")
+    await field(dialog, "Hours that a run may work").fill("")
     await button(dialog, "Save").click()
+    await expect(entry).to_contain_text("stops after 4 h of work")
     await expect(dialog).to_have_count(0)
     now = await api.ok("GET", f"schedules/{made['id']}")
     assert (now["at"], now["cron"], now["budget"]) == ("2037-04-01T03:00:00+02:00", None, made["budget"])

@@ -2,13 +2,9 @@ import { RefreshCw } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { withQuery } from "../api/client";
 import type { Api } from "../api/types";
-import { FolderPicker } from "../home/FolderPicker";
-import { openDialog } from "../shell/dialogs";
-import { hostTitle, recentFolders } from "../state/hub";
-import { address, go } from "../state/router";
+import { ProjectPicker, useProject } from "../home/ProjectPicker";
+import { hostTitle } from "../state/hub";
 import { Empty, IconButton, Page, Problem } from "../ui/basics";
-import { Select } from "../ui/fields";
-import { nameFirst } from "../ui/format";
 import { typing, useLoaded } from "../ui/hooks";
 import { Sentences } from "../ui/Sentences";
 import { ItemRow, ServerRow } from "./rows";
@@ -21,17 +17,10 @@ const KINDS: Record<Api["LibraryItem"]["kind"], string> = {
   subagent: "Subagents",
 };
 
-const show = (project: string) => go(`/library?${new URLSearchParams({ project })}`, { replace: true });
-
 export function LibraryPage() {
-  // The newest session changes while others work, and the project on show must not change with it.
-  const [newest] = useState(recentFolders.value[0] ?? "");
-  const project = address.value.searchParams.get("project") ?? newest;
+  const [project, show] = useProject();
   const [filter, setFilter] = useState("");
   const [round, setRound] = useState(0);
-  const folders = [...new Set([project, ...recentFolders.value])].filter(Boolean).sort();
-  const options = folders.map((folder): [string, string] => [folder, nameFirst(folder)]);
-  const pick = () => openDialog((props) => <FolderPicker start={project || "~"} onChoose={show} {...props} />);
   return (
     <Page
       title="Library"
@@ -46,8 +35,7 @@ export function LibraryPage() {
           value={filter}
           onInput={typing(setFilter)}
         />
-        <Select label="Project" value={project} onChange={show} options={[["", "No project"], ...options]} />
-        <button onClick={pick}>Another folder…</button>
+        <ProjectPicker value={project} onChange={show} />
         <IconButton icon={RefreshCw} label="Read the files again" onClick={() => setRound(round + 1)} />
       </div>
       <Contents key={project} project={project} filter={filter.trim().toLowerCase()} round={round} />

@@ -13,8 +13,10 @@ import { withTilde } from "../ui/format";
 import { typing } from "../ui/hooks";
 import { choiceOf, onAnotherHost, orNulls, SuccessorFields } from "../ui/modelFields";
 import { foldOf } from "../ui/modes";
-import { timingFrom, typedTiming } from "./timing";
+import { hoursOf, timingFrom, typedTiming } from "./timing";
 import { TimingFields } from "./TimingFields";
+
+const USUAL_HOURS = 4;
 
 /** Makes a schedule, or changes the one that is given. */
 export function ScheduleDialog(props: DialogProps & { schedule?: Api["Schedule"]; onDone: () => void }) {
@@ -31,6 +33,8 @@ export function ScheduleDialog(props: DialogProps & { schedule?: Api["Schedule"]
   const [choice, setChoice] = useDraft(`${name}.choice`, choiceOf(old));
   const [mode, setMode] = useDraft(`${name}.mode`, old?.mode ?? about.value?.default_mode ?? "ask");
   const [budget, setBudget] = useDraft(`${name}.budget`, typedFrom(old?.budget));
+  const oldHours = old ? hoursOf(old.timeout) : "";
+  const [hours, setHours] = useDraft(`${name}.hours`, oldHours);
   const [refuses, setRefuses] = useDraft(`${name}.refuses`, old?.refuse_cards ?? false);
   const chooseHost = (chosen: string) => {
     setHost(chosen);
@@ -39,6 +43,7 @@ export function ScheduleDialog(props: DialogProps & { schedule?: Api["Schedule"]
 
   const save = async () => {
     const always = { text, cwd: cwd.trim(), host, mode, refuse_cards: refuses };
+    const timeout = Math.max(1, Math.round((Number(hours) || USUAL_HOURS) * 3600));
     if (old) {
       // Only what differs is sent, since a time that has passed would be refused.
       const now = { ...always, ...choice, title: title.trim(), base: base.trim() };
@@ -56,10 +61,11 @@ export function ScheduleDialog(props: DialogProps & { schedule?: Api["Schedule"]
         ...(host !== old.host && choice),
         ...(!isSame(timingFrom(timing), timingFrom(typedTiming(old))) && timingFrom(timing)),
         ...(!isSame(budget, typedFrom(old.budget)) && { budget: budgetFrom(budget) ?? {} }),
+        ...(hours !== oldHours && { timeout }),
       };
       if (Object.keys(change).length) await call("PATCH", `schedules/${old.id}`, change);
     } else {
-      const rest = { title: title.trim() || null, base: base.trim() || null, budget: budgetFrom(budget) };
+      const rest = { title: title.trim() || null, base: base.trim() || null, budget: budgetFrom(budget), timeout };
       const made: Api["NewSchedule"] = { ...always, ...rest, ...orNulls(choice), ...timingFrom(timing) };
       await call("POST", "schedules", made);
     }
@@ -113,6 +119,16 @@ export function ScheduleDialog(props: DialogProps & { schedule?: Api["Schedule"]
         </p>
       )}
       <BudgetFields value={budget} onChange={setBudget} unset={old ? "No limit" : "Default"} />
+      <Field label="Hours that a run may work">
+        <input
+          type="number"
+          min="0.001"
+          step="any"
+          placeholder={String(USUAL_HOURS)}
+          value={hours}
+          onInput={typing(setHours)}
+        />
+      </Field>
       <div class="row">
         <Field label="Title (optional)">
           <input maxLength={200} value={title} onInput={typing(setTitle)} />

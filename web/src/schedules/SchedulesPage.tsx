@@ -16,7 +16,7 @@ import { foldOf } from "../ui/modes";
 import { Sentences } from "../ui/Sentences";
 import { Run, Runs } from "./Runs";
 import { ScheduleDialog } from "./ScheduleDialog";
-import { inZone } from "./timing";
+import { inZone, timeoutText } from "./timing";
 
 type Schedule = Api["Schedule"];
 const OPEN_RUNS = ["queued", "running", "waiting", "paused"];
@@ -75,6 +75,7 @@ function Entry({ schedule, onChange }: { schedule: Schedule; onChange: () => voi
           <ModeTag mode={mode} /> {cap && "capped"}
         </span>
         {limit && <span>up to {limit} a run</span>}
+        <span>stops after {timeoutText(schedule.timeout)} of work</span>
         {schedule.refuse_cards && <span>refuses cards</span>}
         {proposed_by && sessions.value.has(proposed_by) && <a href={sessionPath(proposed_by)}>proposed by an agent</a>}
       </div>

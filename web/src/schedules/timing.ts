@@ -69,3 +69,11 @@ export const inZone = (time: number, zone: string) =>
     minute: "2-digit",
     timeZoneName: "short",
   });
+
+export const hoursOf = (seconds: number) => String(Math.max(0.001, Number((seconds / 3600).toFixed(3))));
+
+/** In the largest unit that gives a whole number. */
+export function timeoutText(seconds: number): string {
+  if (seconds % 3600 === 0) return `${seconds / 3600} h`;
+  return seconds % 60 === 0 ? `${seconds / 60} min` : `${seconds} s`;
+}

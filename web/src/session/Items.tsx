@@ -14,6 +14,7 @@ import { excerpt, MODE_LABELS, short, shortTime } from "../ui/format";
 import { Markdown } from "../ui/Markdown";
 import { StoredImage } from "../ui/StoredImage";
 import { ArrivedResult } from "../workers/ResultView";
+import { WorkerMoved } from "../workers/WorkerTree";
 import { MoveDialog } from "./dialogs";
 import { outcomeOf, ToolRow } from "./ToolRow";
 import { AsSent, Expansion, UserMessage } from "./UserMessage";
@@ -149,6 +150,7 @@ function RemarkView({ event }: { event: Remark["event"] }) {
       </p>
     );
   }
+  if (event.type === "dispatched") return <WorkerMoved event={event} />;
   if (event.type === "forked") {
     const source = sessions.value.get(event.from_session);
     return (

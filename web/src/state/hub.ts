@@ -10,6 +10,15 @@ export const about = signal<Api["About"] | null>(null);
 export const sessions = signal<ReadonlyMap<string, Session>>(new Map());
 export const cards = signal<readonly Card[]>([]);
 
+export type Feature = "memory" | "style";
+/** The features that hold something. The others have no row in the sidebar. */
+export const inUse = signal<readonly Feature[]>([]);
+
+/** The hub says so too, the next time that it is asked. */
+export function noteUse(feature: Feature): void {
+  if (!inUse.peek().includes(feature)) inUse.value = [...inUse.peek(), feature];
+}
+
 export const newestFirst = computed(() => [...sessions.value.values()].sort((a, b) => b.updated_at - a.updated_at));
 export const recentFolders = computed(() => [
   ...new Set(newestFirst.value.filter((session) => !session.parent).map(projectOf)),
@@ -27,7 +36,8 @@ export const hasEnded = ({ moved_to, worker, worktree }: Session) =>
 const byParent = computed(() => {
   const workers = new Map<string | null, Session[]>();
   for (const session of sessions.value.values()) {
-    if (session.parent && !session.archived)
+    // One that has moved is listed as the worker that carries it on.
+    if (session.parent && !session.archived && !session.moved_to)
       workers.set(session.parent, [...(workers.get(session.parent) ?? []), session]);
   }
   return workers;

@@ -67,6 +67,7 @@ export interface Remark extends Shown {
     | "TurnEnded"
     | "Handover"
     | "Briefed"
+    | "Dispatched"
     | "Picture"
     | "Message"
     | "CutOff"

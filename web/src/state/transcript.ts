@@ -111,6 +111,8 @@ export class Transcript {
         return this.append({ ...shown, kind: "changes", event, turn: event.message ?? String(this.turns) });
       case "rewound":
         return this.rewind({ ...shown, kind: "rewind", event, folded: [] });
+      case "dispatched":
+        return event.replaces ? this.append({ ...shown, kind: "remark", event }) : undefined;
       case "message.expanded":
       case "paused":
       case "resumed":

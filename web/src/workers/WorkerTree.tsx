@@ -1,12 +1,12 @@
-import type { Session } from "../api/types";
+import type { Api, Session } from "../api/types";
 import { claimsWork, Verdict } from "../checks/Verdict";
 import { PullLink } from "../pulls/open";
 import { stop } from "../state/actions";
-import { hostTitle, titleOf, workersOf } from "../state/hub";
+import { hostTitle, sessions, titleOf, workersOf } from "../state/hub";
 import { changesPath, sessionPath } from "../state/router";
 import { ModeTag, Status } from "../ui/basics";
 import { Fold } from "../ui/Fold";
-import { counted, spent } from "../ui/format";
+import { counted, excerpt, spent } from "../ui/format";
 import { mergedLabel } from "./ResultView";
 import { below, filesToReview } from "./reviews";
 
@@ -54,6 +54,19 @@ function WorkerRow({ session }: { session: Session }) {
         )}
       </span>
     </div>
+  );
+}
+
+/** In the parent's transcript. */
+export function WorkerMoved({ event }: { event: Api["Dispatched"] }) {
+  const heir = sessions.value.get(event.worker);
+  if (!heir) return <p class="remark">A worker moved to another host</p>;
+  return (
+    <p class="remark">
+      <span>
+        <a href={sessionPath(heir.id)}>{excerpt(titleOf(heir))}</a> goes on in {hostTitle(heir.host)}
+      </span>
+    </p>
   );
 }
 
