@@ -42,6 +42,15 @@ class PeerFacts:
 
 
 @dataclass(frozen=True, slots=True)
+class PageFacts:
+    """The page that the session's browser has open."""
+
+    url: str
+    unconfined: bool = False
+    """It can reach a server that runs outside the sandbox."""
+
+
+@dataclass(frozen=True, slots=True)
 class Facts:
     places: Places
     disk: Disk
@@ -74,6 +83,7 @@ class Facts:
     """The code is a stranger's, so nothing is done with the user's credentials unasked."""
     research: bool = False
     """It is a research worker, which reads what strangers wrote."""
+    page: PageFacts | None = None
     peers: Mapping[str, PeerFacts] = field(default_factory=dict)
     domains: Sequence[str] | None = None
     """The allowlist, if there is one."""

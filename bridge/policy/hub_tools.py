@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bridge.model.calls import HubTool
 from bridge.model.decisions import Effect
-from bridge.policy.facts import Facts, PeerFacts
+from bridge.policy.facts import Facts, PageFacts, PeerFacts
 from bridge.policy.finding import Finding
 from bridge.policy.table import Rule
 
@@ -33,8 +33,7 @@ def examine_tool(tool: HubTool, facts: Facts) -> tuple[Effect, list[Finding]]:
             effect = Effect.WRITE if saved_by(tool) else Effect.READ
             return effect, [Finding(Rule.BROWSER_READ, "it only looks at a page")]
         case "browser":
-            what = "it acts on a page, which can change what the page's server holds"
-            return Effect.EXECUTE, [Finding(Rule.BROWSER_ACT, what, instead=_LOOK_ONLY)]
+            return Effect.EXECUTE, [_acts_on(facts.page)]
         case "peer_ask":
             return Effect.NETWORK, list(_asks_peer(tool, facts))
         case name if name in _PLAIN:
@@ -49,11 +48,19 @@ def depends_on_arguments(name: str) -> bool:
 
 
 def saved_by(tool: HubTool) -> tuple[str, ...]:
-    return (path,) if tool.name == "browser" and (path := tool.text("save_as")) else ()
+    return (path,) if tool.name == "browser" and (path := tool.text("path")) else ()
 
 
 def peer_of(tool: HubTool, facts: Facts) -> PeerFacts | None:
     return facts.peers.get(tool.text("peer")) if tool.name == "peer_ask" else None
+
+
+def _acts_on(page: PageFacts | None) -> Finding:
+    where = page.url[:200] if page else "a page"
+    if page and page.unconfined:
+        what = f"it acts on {where}, and a server that it can reach runs outside the sandbox, with your rights"
+        return Finding(Rule.BROWSER_OUT, what, instead=_LOOK_ONLY)
+    return Finding(Rule.BROWSER_ACT, f"it acts on {where}, which can change what its server holds", instead=_LOOK_ONLY)
 
 
 def _changes_memory(tool: HubTool) -> Iterator[Finding]:
@@ -79,9 +86,12 @@ def _asks_peer(tool: HubTool, facts: Facts) -> Iterator[Finding]:
         known = f"The peers are {', '.join(facts.peers)}." if facts.peers else "The user has named none in config.toml."
         yield Finding(Rule.NO_PEER, f"there is no peer named {name[:100]!r}", instead=known)
         return
+    name = f"{name} ({peer.url})"
     if peer.read:
         yield Finding(Rule.PEER_READ, f"it asks the peer {name}, which the user declared a read")
     else:
         yield Finding(Rule.PEER, f"it sends text to the peer {name}, which may act on it", instead=_NO_PEER)
     if facts.stranger:
         yield Finding(Rule.STRANGER, f"a session on a stranger's code would ask {name} in your name")
+    elif facts.research:
+        yield Finding(Rule.STRANGER, f"a research worker, which reads strangers' text, would ask {name} in your name")

@@ -22,6 +22,7 @@ class Rule(StrEnum):
     GRANT_NETWORK = "grant-network"
     PEER = "peer"
     EXECUTE = "execute"
+    BROWSER_OUT = "browser-unconfined"
     BROWSER_ACT = "browser-act"
     WRITE = "write"
     WRITE_UNCHECKED = "write-unchecked"
@@ -81,6 +82,7 @@ _TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
     Rule.GRANT_NETWORK:   (_DENY,    _AS_RETURN_MODE, _ASK,   _ASK,     _ALLOW),
     Rule.PEER:            (_DENY,     _DENY,           _ASK,   _ASK,     _ALLOW),
     Rule.EXECUTE:         (_DENY,    _ALLOW,          _ASK,   _ALLOW,   _ALLOW),
+    Rule.BROWSER_OUT:     (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
     Rule.BROWSER_ACT:     (_DENY,     _DENY,           _ASK,   _ALLOW,   _ALLOW),
     Rule.WRITE:           (_DENY,    _DENY,           _ASK,   _ALLOW,   _ALLOW),
     Rule.WRITE_UNCHECKED: (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),

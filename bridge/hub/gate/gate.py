@@ -34,7 +34,7 @@ from bridge.model.decisions import Approver, Decision, Effect, Ruling
 from bridge.model.events import Notice, ToolFinished, ToolStarted
 from bridge.model.places import Places
 from bridge.model.turns import TurnView
-from bridge.policy.facts import Facts
+from bridge.policy.facts import Facts, PageFacts
 from bridge.policy.lending.pushes import announced_by
 from bridge.sandbox.apart import apart
 from bridge.sandbox.provision import AllowedCommand
@@ -69,7 +69,9 @@ class Gate:
             return self.places
 
         folder = commands.folder
-        self._allowed_tools: dict[str, Call] = {}
+        self.page: PageFacts | None = None
+        """The browser keeps this up to date."""
+        self._allowed_tools: dict[str, PendingCall] = {}
         """The calls of the hub's tools that have passed, and have yet to run."""
         self.own_work = OwnWork(journal, context)
         self.addresses = Addresses(journal, context.data, commands.serving)
@@ -79,7 +81,9 @@ class Gate:
             Surroundings(journal, context, folder, self._facts, self.pass_request, commands.ports, self.keys.holds_key)
         )
         lender = Lender(journal, context, folder / "lending", places, self.pass_request, self.keys.holds_key)
-        self._sources = FactSources(journal, context, turn, commands, self.memory, places, lender, self.addresses)
+        self._sources = FactSources(
+            journal, context, turn, commands, self.memory, places, lender, self.addresses, lambda: self.page
+        )
         commands.providers += [lender, self.network, Registries(self.network)]
         self.timeline = Timeline(journal, context, places, commands)
         commands.for_servers.append(self.network)
@@ -149,7 +153,7 @@ class Gate:
             self._transcript.finish_call(ToolFinished(call=call.id, ok=False, output=verdict.reason))
             return verdict
         if isinstance(call.action, HubTool):
-            self._allowed_tools[call.id] = call
+            self._allowed_tools[call.id] = pending
         if launch := verdict.launch:
             started_as, live = self._commands.behind(launch), self._transcript.outputs.open(call.id, call.agent)
             launch = self.keys.filtered(launch, call, decision, live, started_as.output)
@@ -161,7 +165,12 @@ class Gate:
     def take_allowed(self, call: Call) -> bool:
         """Whether this call of a hub tool has passed with these very arguments. A ruling serves for one run."""
         allowed = self._allowed_tools.pop(call.id, None)
-        return allowed is not None and (allowed.action, allowed.input) == (call.action, call.input)
+        if allowed is None or (allowed.call.action, allowed.call.input) != (call.action, call.input):
+            return False
+        decision = allowed.decide()
+        if decision.effect is Effect.EXECUTE and allowed.page != self.page:  # A parallel call has opened another.
+            return False
+        return decision.ruling is not Ruling.DENY
 
     async def _with_checkpoint(self, pending: PendingCall, decision: Decision) -> Decision:
         """Takes the checkpoint for a call that is allowed. For one that asks, it finds what the card must warn of."""

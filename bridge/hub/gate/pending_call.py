@@ -29,7 +29,7 @@ from bridge.model.places import Places
 from bridge.model.pushes import ExpectedPush
 from bridge.model.turns import TurnView
 from bridge.policy.decide import decide
-from bridge.policy.facts import Facts
+from bridge.policy.facts import Facts, PageFacts
 from bridge.policy.lending.pushes import announcing
 from bridge.policy.rules.denied import denied_paths, has_denied_paths
 from bridge.policy.run_plan import plan_run
@@ -50,6 +50,7 @@ class FactSources:
     places: Callable[[], Places]
     lender: Lender
     addresses: Addresses
+    page: Callable[[], PageFacts | None]
 
 
 class PendingCall:
@@ -69,6 +70,8 @@ class PendingCall:
         """The folders that it may change with no checkpoint, as the person has agreed before."""
         self.outside: Sequence[str] = ()
         """What must be saved beyond the session's folders, since no person saw its card."""
+        self.page = sources.page()
+        """It is read once, so that an answer is to the page that the card named."""
         self._sources = sources
         self._files = FileFacts()
         self._given = GivenAddresses()
@@ -91,7 +94,7 @@ class PendingCall:
     @property
     def facts(self) -> Facts:
         files = replace(self._files, unsaved=tuple(map(str, self.gaps))) if self.gaps else self._files
-        facts = replace(self._read()[1], files=files, given=self._given, disk=self._disk)
+        facts = replace(self._read()[1], files=files, given=self._given, disk=self._disk, page=self.page)
         if self._control:
             return replace(facts, places=replace(facts.places, control=(*facts.places.control, *self._control)))
         return facts

@@ -26,7 +26,7 @@ _HUB_FIELDS = {
     "forget": ("id", "text"),
     "route": ("class", "summary"),
     "style_propose": ("reason",),
-    "browser": ("action", "target", "url", "ref", "save_as"),
+    "browser": ("action", "url", "ref", "selector", "text", "path"),
     "peer_ask": ("peer", "text"),
 }
 

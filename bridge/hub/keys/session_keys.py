@@ -20,7 +20,7 @@ from bridge.hub.keys.pieces import PieceMask
 from bridge.hub.keys.records import LogMask, masked_json
 from bridge.hub.keys.spellings import as_bytes
 from bridge.model.adapter import Launch
-from bridge.model.calls import Call, Edit, Fetch, Mcp, Read, Remote
+from bridge.model.calls import Call, Edit, Fetch, HubTool, Mcp, Read, Remote
 from bridge.model.decisions import Decision, Effect
 from bridge.model.places import Places
 from bridge.model.tasks import Job, TaskScope
@@ -104,15 +104,16 @@ class SessionKeys:
         """
         action, workspace = call.action, self._places().workspace
         command = command_in(action)
+        leaves = isinstance(action, Fetch | Remote) or action == HubTool("peer_ask")
         if isinstance(action, Edit):
             drafts = [(os.path.join(workspace, each.path), edits.new_text(each)) for each in action.changes]
             await self.refresh(named=[path for path, _ in drafts], drafts=drafts)
             if edits.first_marker(call.input):
                 return await self._restore(call, action)
-        elif command or isinstance(action, Read | Mcp | Fetch | Remote):
+        elif command or leaves or isinstance(action, Read | Mcp):
             said = command.command if command else call.tool if isinstance(action, Mcp) else ""
             await self.refresh(history=_SHOWS_HISTORY.search(said) is not None)
-        if isinstance(action, Fetch | Remote) and any(map(self.holds_key, edits.strings_in(call.input))):
+        if leaves and any(map(self.holds_key, edits.strings_in(call.input))):
             return replace(call, refusal=_LEAVES), None
         return call, None
 
