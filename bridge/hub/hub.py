@@ -53,7 +53,7 @@ from bridge.model.cards import Card, PlanChange
 from bridge.model.changes import Changes, ChangesQuery, Committed, NewCommit, Revert, RevertDone, UndoRevert, Unmerged
 from bridge.model.checks import CheckStatus
 from bridge.model.choices import AgentInfo
-from bridge.model.errors import StorageError
+from bridge.model.errors import InvalidInput, StorageError
 from bridge.model.forks import Fork
 from bridge.model.handback import HandBack, HandedBack
 from bridge.model.history import PastConversation
@@ -289,6 +289,8 @@ class Hub:
 
     async def change_session(self, session: str, change: SessionChange) -> Session:
         live = self.drive(session)
+        if change.routed and live.state.worker:
+            raise InvalidInput("`routed` is not for a worker, which has its task already.")
         agent = change.agent and await agent_named(self._registry, live.state.host, live.state.cwd, change.agent)
         if change.refuse_cards is not None:
             refusing.set_refusing(self._registry, live, change.refuse_cards)
@@ -299,7 +301,7 @@ class Hub:
         if change.archived:
             await self._crew.stop(live, drop_queue=True, cause=causes.ARCHIVED)
             await live.release()
-        if plain := change.model_dump(include={"title", "model", "effort", "archived"}, exclude_none=True):
+        if plain := change.model_dump(include={"title", "model", "effort", "archived", "routed"}, exclude_none=True):
             live.journal.record(events.SessionUpdated(**plain))
         if change.model is not None and live.state.pause:
             live.next_turn()  # The limit may not bind the new model.

@@ -39,6 +39,8 @@ class ModelInfo(Record):
         default=False, description="It may train on what it is sent, so only a person can choose it."
     )
     efforts: tuple[Effort, ...] = Field(default=(), description="The levels of effort that it has, in rising order.")
+    sees_images: bool = Field(default=True, description="False if the host says that it takes no images.")
+    strength: int = Field(default=2, description="From 1 for a maker's small models to 3 for its largest, by name.")
 
 
 @dataclass(frozen=True, slots=True)

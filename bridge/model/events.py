@@ -20,6 +20,7 @@ from bridge.model.pauses import Pause, ResumedBy
 from bridge.model.pulls import Published
 from bridge.model.records import Record
 from bridge.model.reviews import Review
+from bridge.model.routing import ChosenRoute
 from bridge.model.spending import Budget, Spent
 from bridge.model.usage_limits import LimitHit, UsageWindow
 from bridge.model.workers import Attachment as Attachment
@@ -65,6 +66,7 @@ class SessionCreated(BaseEvent):
     forked_from: str | None = None
     schedule: str | None = None
     stranger: bool = False
+    routed: bool = False
     untrusted: bool = False
 
 
@@ -90,6 +92,7 @@ class SessionUpdated(BaseEvent):
     budget: Budget | None = None
     spent_by_deleted: Spent | None = None
     published: Published | None = None
+    routed: bool | None = None
 
 
 class SessionDeleted(BaseEvent):
@@ -126,6 +129,14 @@ class Dispatched(BaseEvent):
     type: Literal["dispatched"] = "dispatched"
     worker: str
     replaces: str | None = Field(default=None, description="The worker whose run it carries on, on another host.")
+
+
+class RouteChosen(BaseEvent):
+    """In a routed session: who does the turn's work is settled."""
+
+    type: Literal["route.chosen"] = "route.chosen"
+    call: str
+    route: ChosenRoute
 
 
 class SetupChanged(BaseEvent):
@@ -634,6 +645,7 @@ Event = (
     | Briefed
     | WorkerChanged
     | Dispatched
+    | RouteChosen
     | SetupChanged
     | CheckChanged
     | Picture

@@ -32,6 +32,7 @@ class NewSession(Request):
         default=None, description="Work in a worktree of this branch, or of a pull request: `#12` or its URL."
     )
     conversation: str | None = Field(default=None, description="Carry on one that began in the host's own terminal.")
+    routed: StrictBool = Field(default=False, description="Its model picks who does each request, with `route`.")
     refuse_cards: StrictBool = Field(default=False, description="For good, and in its workers and forks too.")
     budget: Budget | None = Field(default=None, description="For it and its workers. `{}` for no limit.")
 
@@ -52,6 +53,7 @@ class SessionChange(Request):
     effort: Effort | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
     agent: AgentName | Literal[""] | None = Field(default=None, description="Empty for the host's default.")
     archived: StrictBool | None = None
+    routed: StrictBool | None = Field(default=None, description="Not for a worker.")
     title: Title | None = None
     folders: tuple[str, ...] | None = Field(default=None, description="All that are to count as the workspace.")
     ports: tuple[Port, ...] | None = Field(default=None, description="All the local services that it may reach.")

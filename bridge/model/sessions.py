@@ -14,6 +14,7 @@ from bridge.model.modes import Ceiling, Mode
 from bridge.model.pauses import Pause
 from bridge.model.pulls import Published
 from bridge.model.records import Record
+from bridge.model.routing import ROUTE_RULE, UNROUTED_RULE, TurnRouting
 from bridge.model.spending import Budget, Spent
 from bridge.model.workers import Worker
 from bridge.model.worktrees import Worktree
@@ -64,6 +65,8 @@ class Session(Record):
     parent: str | None = None
     worker: Worker | None = None
     channel: str | None = Field(default=None, description="The chat channel that started it, or the top of its tree.")
+    routed: bool = Field(default=False, description="Each turn must call `route` before it works.")
+    routing: TurnRouting = TurnRouting()
     briefing: int | None = Field(default=None, description="The `seq` of its `briefed` event.")
     awaited: tuple[str, ...] = Field(default=(), description="Its workers whose results have yet to arrive.")
     model: str | None = None
@@ -178,6 +181,7 @@ def created(event: events.SessionCreated) -> Session:
         worktree=event.worktree,
         base=event.base,
         stranger=event.stranger,
+        routed=event.routed,
         created_at=event.time,
         updated_at=event.time,
     )
@@ -186,6 +190,8 @@ def created(event: events.SessionCreated) -> Session:
 def advance(session: Session, event: events.Event) -> Session:
     """Returns the same object when the event changes nothing."""
     changes = _changes(session, event)
+    if routing := _routing(session, event):
+        changes = (changes or {}) | {"routing": routing}
     if changes is None:
         return session
     after = session.model_copy(update=changes)
@@ -311,6 +317,25 @@ def _changes(session: Session, event: events.Event) -> dict[str, Any] | None:
             return {"usage": session.usage.model_copy(update={"context_tokens": event.tokens_after})}
         case events.Usage():
             return {"usage": _add(session.usage, event)}
+    return None
+
+
+def _routing(session: Session, event: events.Event) -> TurnRouting | None:
+    now = session.routing
+    match event:
+        case events.SessionUpdated(routed=True) if not session.routed:
+            return TurnRouting(open=session.is_busy)  # Work that is under way was never told to route.
+        case _ if not session.routed:
+            return None
+        case events.TurnStarted():
+            resumes = any(queued.resumes for queued in session.queue if queued.id == event.message)
+            return now if resumes else TurnRouting()
+        case events.RouteChosen():
+            return now.model_copy(update={"open": True})
+        case events.Decided() if event.rule == UNROUTED_RULE:
+            return now.model_copy(update={"refusals": now.refusals + 1})
+        case events.Decided() if event.rule == ROUTE_RULE:
+            return now.model_copy(update={"asked": True})
     return None
 
 

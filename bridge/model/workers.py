@@ -85,9 +85,15 @@ class Route(Record):
     playbook: str | None
     worktree: bool
     scope: tuple[str, ...] | None
+    summary: str | None = Field(default=None, description="Only for the `route` tool, as are the fields below.")
+    confidence: float | None = None
+    direct: bool = Field(default=False, description="No worker starts. The other fields are the session's own.")
+    ready_hosts: tuple[str, ...] = Field(default=(), description="Those that the answer can name.")
 
 
 class RouteChange(Request):
+    direct: StrictBool | None = Field(default=None, description="For the `route` tool: work without a worker.")
+    pin: StrictBool | None = Field(default=None, description="For the `route` tool: always send this class there.")
     task_class: str | None = Field(default=None, alias="class")
     host: str | None = None
     model: ModelId | Literal[""] | None = Field(default=None, description="Empty for the host's default.")

@@ -37,7 +37,7 @@ async def start_session(registry: SessionRegistry, request: NewSession) -> Sessi
         agent=request.agent and await agent_named(registry, host.name, cwd, request.agent),
         title=request.title,
         limit=registry.context.config.ceiling,
-        lineage=Lineage(refuse_cards=request.refuse_cards, budget=request.budget),
+        lineage=Lineage(refuse_cards=request.refuse_cards, budget=request.budget, routed=request.routed),
     )
     if request.conversation is not None:
         if request.worktree or request.base:

@@ -30,6 +30,7 @@ class Lineage:
     schedule: str | None = None
     untrusted: bool = False
     stranger: bool = False
+    routed: bool = False
     worktree: Worktree | None = None
     base: str | None = None
     sandboxed: bool = False
@@ -59,6 +60,7 @@ class Lineage:
             earlier_hosts=(*old.earlier_hosts, old.host),
             planned_in=old.planned_in,
             schedule=old.schedule,
+            routed=old.routed,
             untrusted=old.untrusted,
             stranger=old.stranger,
             worktree=old.worktree,
@@ -77,6 +79,7 @@ class Lineage:
             budget=old.budget,
             earlier_hosts=old.earlier_hosts if host == old.host else (*old.earlier_hosts, old.host),
             forked_from=old.id,
+            routed=old.routed,
             untrusted=old.untrusted,
             # A person who has merged the work has taken it for their own.
             stranger=old.stranger and shares_folder,

@@ -62,6 +62,11 @@ class DataFolder:
         return self.control / "spending.json"
 
     @property
+    def routing(self) -> Path:
+        """Holds when a route opens a card, and the pinned routes."""
+        return self.control / "routing.json"
+
+    @property
     def token_file(self) -> Path:
         return self.root / "token"
 

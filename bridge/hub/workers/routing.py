@@ -41,7 +41,7 @@ class Order:
         return (kind.agent_on(host) if self.request.agent is None else self.request.agent) or None
 
     def changed(self, change: RouteChange) -> "Order":
-        changes = change.model_dump(exclude_none=True)
+        changes = change.model_dump(exclude_none=True, exclude={"direct", "pin"})
         if change.host:  # A model's id, or an agent's name, means nothing on another host.
             changes = {"model": None, "agent": None} | changes
         return replace(self, request=self.request.model_copy(update=changes), hosts=() if change.host else self.hosts)
