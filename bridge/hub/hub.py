@@ -78,6 +78,7 @@ from bridge.model.worktrees import (
 from bridge.store.log import EventLog
 
 if TYPE_CHECKING:
+    from bridge.hub.memory.memories import Memories
     from bridge.hub.publishing.publisher import Publisher
     from bridge.hub.reports.away import AwayReports
 
@@ -143,6 +144,12 @@ class Hub:
         from bridge.hub.reports.away import AwayReports  # A script's hub need not load it.
 
         return AwayReports(self.context, self.last_seq, self.cards, self.schedules)
+
+    @functools.cached_property
+    def memories(self) -> "Memories":
+        from bridge.hub.memory.memories import Memories
+
+        return Memories(self.context)
 
     def _make_live(self, journal: Journal) -> LiveSession:
         act_on_answer = functools.partial(chat_plans.act_on_answer, self._registry, self._messenger)

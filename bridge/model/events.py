@@ -13,6 +13,7 @@ from bridge.model.decisions import Approver, Effect, Ruling, RunPlan
 from bridge.model.errors import Problem
 from bridge.model.files import Fingerprint
 from bridge.model.forks import ForkPoint
+from bridge.model.memories import Memory
 from bridge.model.messages import AttachedFile
 from bridge.model.modes import Ceiling, Mode
 from bridge.model.origins import Origin
@@ -313,6 +314,14 @@ class MessageExpanded(BaseEvent):
     command: str | None = Field(default=None, description="The name of the library's command or skill.")
     images: tuple[Attachment, ...] = Field(default=(), description="Those that its `@` paths name.")
     notes: tuple[str, ...] = Field(default=(), description="A sentence for each part that was refused, cut or failed.")
+
+
+class MemoriesRecalled(BaseEvent):
+    """The model got these notes with a message."""
+
+    type: Literal["memory.recalled"] = "memory.recalled"
+    message: str
+    memories: tuple[Memory, ...]
 
 
 class MessageSteered(BaseEvent):
@@ -658,6 +667,7 @@ Event = (
     | Reverted
     | TurnChanges
     | MessageExpanded
+    | MemoriesRecalled
     | MessageSteered
     | MessageDropped
     | MessageQuieted

@@ -40,7 +40,7 @@ from bridge.model.validation import check_length
 from bridge.store.log import EventLog
 
 _SHOWN = (
-    *("message", "message.expanded", "message.steered", "turn.started"),
+    *("message", "message.expanded", "message.steered", "memory.recalled", "turn.started"),
     *("reasoning", "tool.started", "tool.finished", "picture"),
 )
 

@@ -28,6 +28,7 @@ from bridge.hub.session.expander import MessageExpander
 from bridge.hub.session.link import SessionLink, Tools
 from bridge.hub.session.mode_keeper import ModeKeeper
 from bridge.hub.session.pauses import Pauses
+from bridge.hub.session.recalling import Recalls
 from bridge.hub.session.terminal_turns import TerminalTurns
 from bridge.hub.session.turn import Hold, Trigger, TurnState
 from bridge.hub.session.turn_events import HostEventRouter
@@ -99,6 +100,7 @@ class LiveSession:
         wishes = Wishes(journal, context, hosts, self._connection)
         own_calls = OwnCalls(self.gate, self.transcript, self.commands, context)
         self.expander = MessageExpander(journal, own_calls, self._tasks, wishes)
+        self.recalls = Recalls(context, journal, self.gate.keys)
         self.runs = ProjectRuns(journal, own_calls, run)
         self._mode = ModeKeeper(
             journal, self.cards, self.commands, self._connection, self._tasks, self.reviewer, self.follow_ceiling
@@ -128,6 +130,7 @@ class LiveSession:
             connection=self._connection,
             mode=self._mode,
             expander=self.expander,
+            recalls=self.recalls,
             runs=self.runs,
             pauses=self.pauses,
             lasting=run.lasting,

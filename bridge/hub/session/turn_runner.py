@@ -21,6 +21,7 @@ from bridge.hub.session.connection import Connection
 from bridge.hub.session.expander import MessageExpander
 from bridge.hub.session.mode_keeper import ModeKeeper
 from bridge.hub.session.pauses import Pauses
+from bridge.hub.session.recalling import Recalls
 from bridge.hub.session.turn import Action, Hold, Trigger, TurnState
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.timeline.timeline import Timeline
@@ -68,6 +69,7 @@ class TurnRunner:
     connection: Connection
     mode: ModeKeeper
     expander: MessageExpander
+    recalls: Recalls
     runs: ProjectRuns
     pauses: Pauses
     lasting: bool
@@ -119,6 +121,7 @@ class TurnRunner:
         try:
             if self.turn.is_starting(delivery.number):
                 await self.runs.before_turn()
+            memories = await self.recalls.relevant_to(message)
             if not self.turn.is_starting(delivery.number):
                 return
             await self.mode.settled()
@@ -137,6 +140,9 @@ class TurnRunner:
                 delivery.reached_host = True
                 delivery.unheard, mode = (), self.journal.state.call_mode
                 note = opening_note(self.journal, self.data, self.planning.explained, results)
+                if recalled := self.recalls.choose(message, memories):
+                    self.journal.record(recalled.event)
+                    note = "\n\n".join(filter(None, (recalled.note, note)))
                 await host.prompt(prompt_of(message, self.data, note))
                 self.planning.explained = mode
                 if self.turn.is_current(delivery.number):
@@ -177,10 +183,13 @@ class TurnRunner:
             await delivery.delivered.wait()
             async with self._steering:
                 expanded = await self.expander.expanded(message) if can_join() else None
+                recalled = self.recalls.choose(message, await self.recalls.relevant_to(message))
                 if expanded and can_join() and (host := self.connection.current):
-                    prompt = prompt_of(expanded.model_copy(update={"session": self.journal.state.id}), self.data)
-                    if await host.steer(prompt):
+                    expanded = expanded.model_copy(update={"session": self.journal.state.id})
+                    if await host.steer(prompt_of(expanded, self.data, recalled.note if recalled else None)):
                         self.journal.record(events.MessageSteered(message=message.id))
+                        if recalled:
+                            self.journal.record(recalled.event)
                         self.follow_ceiling()
 
     async def stop(self, cause: Cause) -> None:

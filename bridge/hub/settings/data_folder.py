@@ -151,6 +151,15 @@ class DataFolder:
         return self.root / "schedules"
 
     @property
+    def memory(self) -> Path:
+        """Whoever could write here could plant instructions in later sessions. The first memory makes it."""
+        return self.root / "memory"
+
+    @property
+    def memories(self) -> Path:
+        return self.memory / "memories.db"
+
+    @property
     def service_env(self) -> Path:
         """The user's own variables for `bridge service`, such as API keys."""
         return self.root / "service.env"
@@ -212,6 +221,7 @@ class DataFolder:
             self.provenance,
             self.checkpoints,
             self.schedules,
+            self.memory,
         )
         files = self.config, self.rules, self.database, *beside, self.token_file, self.service_env
         return *files, *folders, *self.backups()

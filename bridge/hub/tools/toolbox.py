@@ -28,6 +28,7 @@ _MODULES = (
     "scope",
     "keys",
     "skills",
+    "memory",
     "schedules",
     "design",
     "cloning",

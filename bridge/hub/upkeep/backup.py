@@ -147,7 +147,8 @@ def _add_data(archive: "_Archive", context: Context) -> tuple[int, int]:
     _add_schedules(archive, data.schedules)
     for entry in sorted(set(data.root.iterdir()) - left_out):
         # Settings are often links into dotfiles. No command can make a link here.
-        archive.add(Path(os.path.realpath(entry)), entry.name, with_databases=entry in (data.chat, data.conversations))
+        with_databases = entry in (data.chat, data.conversations, data.memory)
+        archive.add(Path(os.path.realpath(entry)), entry.name, with_databases)
     return counts
 
 

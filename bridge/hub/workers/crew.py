@@ -194,6 +194,9 @@ class Crew:
             try:
                 if (result := await self._wind_up(run)) is None or self._send_back(run, result):
                     return
+                with _logged(f"Could not keep a memory of worker {live.state.id}"):
+                    if live.state.mode.can_write:
+                        await live.recalls.memory.keep_result(result)
                 wakes = await self._deliver(run, result)
             except Exception:
                 log.exception("Could not finish worker %s", live.state.id)

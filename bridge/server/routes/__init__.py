@@ -16,6 +16,7 @@ from bridge.server.routes import (
     limits,
     machine,
     mcp_servers,
+    memories,
     messages,
     notifications,
     peers,
@@ -65,5 +66,6 @@ _MODULES = (
     processes,
     spending,
     schedules,
+    memories,
 )
 ROUTES = [route for module in _MODULES for route in module.routes]
