@@ -12,6 +12,7 @@ from bridge.cli.checks import show_check
 from bridge.cli.client import Client, HubGone, Json, connect
 from bridge.cli.following import with_workers
 from bridge.cli.hints import runnable
+from bridge.cli.images import label_of
 from bridge.cli.racing import first_of
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
@@ -122,6 +123,12 @@ def _show(worker: Json, waited: bool, as_json: bool) -> None:
     for label, name in (("Changed", "files_changed"), ("Outside its scope", "outside_scope"), ("Next", "follow_ups")):
         for each in result.get(name, ()):
             out.line(f"  {label}: {each}")
+    for image in result.get("images", ()):
+        out.line(f"  Image: {label_of(image)}")
+    for each in result.get("left_out", ()):
+        out.line(f"  Not collected: {each}", fg="yellow")
+    if result.get("images"):
+        out.line(runnable(f"To save its images: `bridge images {worker['id']} --save .`"), dim=True)
     if check := result.get("check"):
         show_check(out, check)
     elif result.get("status") == "done" and result["files_changed"]:

@@ -57,7 +57,7 @@ _COMMANDS = (
     *(fork.fork, handback.handback),
     *(upkeep.export, upkeep.rm, upkeep.disk, upkeep.prune, upkeep.backup),
     keys.keys,
-    *(files.files, files.open_file),
+    *(files.files, files.open_file, files.images),
     *(library.library, mcp.mcp),
     playbooks.playbooks,
     memory.memory,

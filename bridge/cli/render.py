@@ -82,6 +82,9 @@ class Renderer:
             case {"type": "message.expanded"}:
                 for note in event["notes"]:
                     self._line(f"  {note}", fg="yellow")
+            case {"type": "memory.recalled"}:
+                for each in event["memories"]:
+                    self._line(f"  Recalled {each['id']}: {one_line(each['text'], 80)}", dim=True)
             case {"type": "compacted"}:
                 self._line(_compaction(event), fg="magenta")
             case {"type": "message", "role": "assistant", "agent": None}:
@@ -99,6 +102,9 @@ class Renderer:
                 self._output(event, indent)
             case {"type": "tool.finished"}:
                 self._finished(event, indent)
+            case {"type": "picture", "generated": True}:
+                hint = runnable(f"`bridge images {event['session']} --save .` saves it.")
+                self._line(f"{indent}  Made an image. {hint}", dim=True)
             case {"type": "decision", "within": str(), "decision": "deny"}:
                 self._line(f"{indent}  {event['title']}. {one_line(event['reason'])}", fg="yellow")
             case {"type": "reviewer.answered", "review": {"outcome": outcome}}:

@@ -152,6 +152,9 @@ class Link(Protocol):
     def saved(self, path: str) -> None:
         """Names a file or folder in `HostPaths.saved` that is this session's own, though its name does not show it."""
 
+    def made_image(self, call: str, image: bytes, prompt: str, agent: str | None = None) -> None:
+        """Hands in what a call of the host's image tool made. The hub keeps it if it is a PNG, JPEG, GIF or WebP."""
+
     def returned(self, call: str, result: Any) -> None:
         """Gives a call's whole result, as JSON data, where `ToolFinished` has less than the model gets."""
 
@@ -358,5 +361,7 @@ class Host:
     """Words that mark a quick, cheap model's id, the best first."""
     trusts: Callable[[Path, Mapping[str, str]], bool] | None = None
     """Whether the host has a record that the person trusts a folder. Takes the host's environment too, and blocks."""
+    makes_images: bool = False
+    """Whether it can with some login. Its adapter is then a `bridge.model.images.MakesImages`."""
     forks: bool = False
     """Whether its adapter obeys `SessionSpec.fork`. If not, the model is handed a transcript."""

@@ -221,12 +221,13 @@ class TurnChanges(BaseEvent):
 
 
 class Picture(BaseEvent):
-    """An image that one of the hub's tools made."""
+    """A screenshot, or an image that the host's own model made."""
 
     type: Literal["picture"] = "picture"
     call: str
     image: Attachment
     caption: str
+    generated: bool = Field(default=False, description="A model made it, and `caption` is the start of its prompt.")
     agent: Agent = None
 
 

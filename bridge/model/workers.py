@@ -6,6 +6,7 @@ from pydantic import Field, StrictBool
 
 from bridge.model.checks import CheckRun
 from bridge.model.choices import AgentName, Effort
+from bridge.model.images import ImageSource, MadeImage
 from bridge.model.modes import Mode
 from bridge.model.records import Record, Request
 from bridge.model.validation import must_be
@@ -37,7 +38,9 @@ class Result(Record):
     cause: str | None = Field(default=None, description="Why it failed or was stopped.")
     files_changed: tuple[str, ...] = ()
     outside_scope: tuple[str, ...] = Field(default=(), description="Those of `files_changed` beyond its scope.")
-    media: tuple[Attachment, ...] = Field(default=(), description="Among the worker's images.")
+    media: tuple[Attachment, ...] = Field(default=(), description="Its screenshots, and all of `images`.")
+    images: tuple[MadeImage, ...] = Field(default=(), description="Those that it made.")
+    left_out: tuple[str, ...] = Field(default=(), description="What was not taken into `images`, each with the reason.")
     follow_ups: tuple[str, ...] = ()
     check: CheckRun | None = Field(default=None, description="If null, `done` is only the worker's word.")
 
@@ -67,6 +70,7 @@ class Worker(Record):
     above: tuple[str, ...] = Field(default=(), description="The sessions above it, whose own rules bind it too.")
     isolated: bool = Field(default=False, description="It works in a temporary folder, and cannot see the project.")
     runs_tests: bool = Field(default=False, description="Though read-only, it runs commands on a throwaway layer.")
+    images: ImageSource | None = Field(default=None, description="Its task is to make images, in this way.")
     wakes_parent: bool = Field(default=True, description="Its result starts a turn of its parent.")
 
 

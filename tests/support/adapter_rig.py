@@ -51,6 +51,9 @@ class RecordingLink:
     def saved(self, path):
         pass
 
+    def made_image(self, call, image, prompt, agent=None):
+        pass
+
     def returned(self, call, result):
         pass
 

@@ -70,6 +70,7 @@ class FakeAdapter:
         self.version = "1.0.0"
         self.offered = []
         self.own_agents = []
+        self.no_images = None
         self.open_error = None
         self.may_open = asyncio.Event()
         self.may_open.set()
@@ -79,6 +80,9 @@ class FakeAdapter:
 
     async def models(self):
         return self.offered
+
+    async def why_no_images(self, model):
+        return self.no_images
 
     async def agents(self):
         return self.own_agents

@@ -79,4 +79,5 @@ HOST = Host(
     fast_models=FAST_WORDS,
     trusts=_trusts,
     forks=True,
+    makes_images=True,
 )

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from bridge.model.calls import Action, Conversation, Edit, FileChange, Grant, Mcp, Read, Shell, Unknown
+from bridge.model.calls import Action, Conversation, Edit, FileChange, Grant, MakeImage, Mcp, Read, Shell, Unknown
 from bridge_adapters.codex import schemas
 from bridge_adapters.codex.web import WEB_TOOL, web_action
 from bridge_adapters.common.patch import read_patch
@@ -65,7 +65,7 @@ def tool_action(tool: str, arguments: object, read_mcp: McpReader, pages: Mappin
     if plain_name(tool) == IMAGE_TOOL:
         # The model cannot choose where an image goes: Codex saves it in `generated_images` in its own folder.
         paths = schemas.ImageGenerationInput.parse(arguments, what).referenced_image_paths
-        return Read(tuple(map(_located, paths))) if paths else Conversation("an image, saved in Codex's own folder")
+        return MakeImage(tuple(map(_located, paths or ())))
     if tool == "view_image":
         return Read((_located(schemas.ViewImageInput.parse(arguments, what).path),))
     if tool == "read_mcp_resource":

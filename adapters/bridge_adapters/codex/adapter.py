@@ -26,6 +26,7 @@ from bridge_adapters.codex.catalogue import BareCatalogue, write_bare_catalogue
 from bridge_adapters.codex.choices import efforts_of, own_agents
 from bridge_adapters.codex.commands import SCRIPTS
 from bridge_adapters.codex.home import codex_home, own_state
+from bridge_adapters.codex.images import why_not_offered
 from bridge_adapters.codex.limits import windows_in
 from bridge_adapters.codex.login import what_is_missing
 from bridge_adapters.codex.own_git import with_guarded_git
@@ -94,6 +95,12 @@ class CodexAdapter:
         if as_object((await server.request("account/read", {})).get("account")).get("type") != "chatgpt":
             return []
         return windows_in(await server.request("account/rateLimits/read", {}))
+
+    async def why_no_images(self, model: str | None) -> str | None:
+        if missing := await self._missing_login():
+            raise HostError(Problem.LOGGED_OUT, missing)
+        server, _ = await self._started()
+        return await why_not_offered(server, model)
 
     async def small_model(self, asker: Asker) -> str:
         async with self._visit() as server:

@@ -7,8 +7,8 @@ from bridge.model.adapter import Link
 from bridge.model.calls import Call, Conversation, Grant
 from bridge.model.events import ToolFinished, ToolStarted
 from bridge_adapters.codex import output
-from bridge_adapters.codex.actions import IMAGE_TOOL
 from bridge_adapters.codex.commands import HeldCommand
+from bridge_adapters.codex.images import image_in
 from bridge_adapters.common.schema import Json, as_object, as_text
 
 _HOOKED_ITEMS = ("commandExecution", "fileChange", "mcpToolCall", "dynamicToolCall", "collabAgentToolCall", "imageView")
@@ -78,6 +78,7 @@ class Ledger:
                 tool, (ok, result) = _HOSTED_ITEMS[kind], output.tool_result(item)
                 self._announce(call, tool, {key: item[key] for key in ("query", "action") if item.get(key)}, agent)
                 self._link.emit(ToolFinished(call=call, tool=tool, ok=ok, output=result, agent=agent))
+                self._hand_in_image(item, agent)
             skipped = kind in (*_HOOKED_ITEMS, *_HOSTED_ITEMS) and not hosted
             return f"Codex began a tool call ({kind}) without asking the gate." if skipped else None
         entry.item = item
@@ -90,7 +91,12 @@ class Ledger:
             self.finish(entry, False, _NO_SEARCH_RESULTS)
         elif completed:
             self.finish(entry, *output.tool_result(item))
+            self._hand_in_image(item, agent)
         return None
+
+    def _hand_in_image(self, item: Json, agent: str | None) -> None:
+        if image := image_in(item):
+            self._link.made_image(as_text(item.get("id")), image, as_text(item.get("revisedPrompt")), agent)
 
     def saw_raw_item(self, item: Json, agent: str | None) -> None:
         """What the model sent and read. It is the only word on calls that have no item, or no hook."""
@@ -143,7 +149,7 @@ def _needs_no_item(entry: LedgerEntry) -> bool:
 
 
 def _only_talks(call: Call) -> bool:
-    return isinstance(call.action, Conversation) and call.tool != IMAGE_TOOL
+    return isinstance(call.action, Conversation)
 
 
 def _arguments(request: Json) -> Json:

@@ -130,6 +130,9 @@ def tool_result(item: Json) -> tuple[bool, str]:
         case "collabAgentToolCall":
             states = as_object(item.get("agentsStates")).values()
             return ok, "\n".join(filter(None, (as_text(as_object(state).get("message")) for state in states)))
+        case "imageGeneration" if not ok:
+            failure = as_object(item.get("failure"))
+            return ok, f"Codex made no image{f': {orjson.dumps(failure).decode()}' if failure else '.'}"
         case "webSearch" if item.get("results"):
             return ok, orjson.dumps(item["results"]).decode()
     return ok, as_text(item.get("path")) or as_text(item.get("savedPath"))

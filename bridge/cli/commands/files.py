@@ -43,3 +43,17 @@ def open_file(session: str, place: str, only_print: bool) -> None:
     from bridge.cli.files import open_place
 
     finish(open_place(session, place, only_print))
+
+
+@click.command()
+@click.option("--save", "save_in", metavar="DIR", help="Save them in this folder, and print their paths.")
+@json_option
+@click.argument("session")
+def images(session: str, save_in: str | None, as_json: bool) -> None:
+    """List or save the images that a session and its workers made.
+
+    No file is replaced. With no image, it exits with 1.
+    """
+    from bridge.cli.images import images
+
+    finish(images(session, save_in, as_json))

@@ -1,10 +1,11 @@
 """The adapters in use, their programs, and what to tell the person when a host is not ready."""
 
 import asyncio
+import contextlib
 import re
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from bridge.hub.settings.registry import host_named
 from bridge.hub.settings.runs import RUN_MARK, Run
 from bridge.model.adapter import Adapter, Host, HostContext, ModelInfo
 from bridge.model.errors import HostError, InvalidInput, NotFound, Problem
+from bridge.model.images import MakesImages
 from bridge.model.requests import HostStatus
 from bridge.model.usage_limits import ReadsWindows
 
@@ -148,25 +150,30 @@ class Hosts:
         own = [each.id for each in models if each.id.rpartition("/")[0] == provider]
         return next((id for word in host.fast_models for id in own if word in re.split(r"\W", id.lower())), "")
 
-    async def _logged_in(self, host: Host, program: HostProgram) -> bool:
-        """Asks through an adapter of its own, so that a look at the hosts leaves no shared server running."""
+    @contextlib.asynccontextmanager
+    async def _visit(self, host: Host, program: HostProgram) -> AsyncIterator[Adapter]:
+        """An adapter of its own, which sees the login as it is now and leaves no shared server running."""
         with tempfile.TemporaryDirectory(dir=self._private, ignore_cleanup_errors=True) as folder:
             adapter = host.adapter(self._host_context(program.path, Path(folder)))
             try:
-                return await adapter.logged_in()
+                yield adapter
             finally:
                 await adapter.close()
 
+    async def _logged_in(self, host: Host, program: HostProgram) -> bool:
+        async with self._visit(host, program) as adapter:
+            return await adapter.logged_in()
+
+    async def why_no_images(self, host: Host, model: str | None) -> str | None:
+        async with self._visit(host, await self.program(host)) as adapter:
+            assert isinstance(adapter, MakesImages)
+            return await adapter.why_no_images(model)
+
     async def read_windows(self, host: Host) -> None:
-        """Asks the host for its usage windows, through an adapter of its own too, and notes them in `limits`."""
-        program = await self.program(host)
-        with tempfile.TemporaryDirectory(dir=self._private, ignore_cleanup_errors=True) as folder:
-            adapter = host.adapter(self._host_context(program.path, Path(folder)))
-            try:
-                if isinstance(adapter, ReadsWindows):
-                    self.limits.note_windows(host.name, await adapter.usage_windows(), whole=True)
-            finally:
-                await adapter.close()
+        """Asks the host for its usage windows, and notes them in `limits`."""
+        async with self._visit(host, await self.program(host)) as adapter:
+            if isinstance(adapter, ReadsWindows):
+                self.limits.note_windows(host.name, await adapter.usage_windows(), whole=True)
 
     async def statuses(self) -> list[HostStatus]:
         return await asyncio.gather(*map(self.status, self.known))

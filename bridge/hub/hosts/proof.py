@@ -54,6 +54,9 @@ class _Link:
     def saved(self, path: str) -> None:
         pass
 
+    def made_image(self, call: str, image: bytes, prompt: str, agent: str | None = None) -> None:
+        pass
+
     def returned(self, call: str, result: object) -> None:
         pass
 

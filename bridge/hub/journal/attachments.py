@@ -71,6 +71,14 @@ def store_image(data: bytes, folder: Path) -> Attachment:
     return Attachment(id=_store(data, f".{kind}", folder), media_type=f"image/{kind}")
 
 
+def name_of_image(data: bytes) -> str:
+    return _name(data, f".{check_image(data)}")
+
+
+def _name(data: bytes, ending: str) -> str:
+    return hashlib.sha256(data).hexdigest()[:32] + ending
+
+
 def _store_file(path: str, data: bytes, folder: Path) -> AttachedFile:
     name = "".join(filter(str.isprintable, re.split(r"[/\\]", path)[-1]))[-200:] or "file"
     # Tools go by a name's ending, and a model must be able to put the path in a command without quotes.
@@ -80,7 +88,7 @@ def _store_file(path: str, data: bytes, folder: Path) -> AttachedFile:
 
 
 def _store(data: bytes, ending: str, folder: Path) -> str:
-    name = hashlib.sha256(data).hexdigest()[:32] + ending
+    name = _name(data, ending)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder / name).write_bytes(data)

@@ -10,6 +10,7 @@ from bridge.hub.cards.planning import Planning
 from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted
 from bridge.hub.gate.gate import Gate
+from bridge.hub.journal import attachments
 from bridge.hub.journal.journal import Journal
 from bridge.hub.library.provision import Supply, keyed_files
 from bridge.hub.mcp_servers.offer import Offer
@@ -17,8 +18,8 @@ from bridge.hub.prompts import briefing
 from bridge.model.adapter import ToolSpec, Verdict
 from bridge.model.calls import Call, Conversation
 from bridge.model.cards import Question, Reply
-from bridge.model.errors import StorageError
-from bridge.model.events import HostEvent, Notice, SessionUpdated
+from bridge.model.errors import BridgeError, StorageError
+from bridge.model.events import HostEvent, Notice, Picture, SessionUpdated
 from bridge.model.modes import Mode
 from bridge.model.places import Places
 
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 Outcome = TypeVar("Outcome", Verdict, Reply)
 
+_MAX_CAPTION = 300
 _KEY_AHEAD = (
     "An instruction file, a skill or a subagent's definition has got one of the project's keys, which a subagent would "
     "be shown. Do the work yourself. Subagents can start again in the next turn."
@@ -90,6 +92,20 @@ class SessionLink:
 
     def saved(self, path: str) -> None:
         self._unless_cut(lambda: self.session_gate.own_work.add(path))
+
+    def made_image(self, call: str, image: bytes, prompt: str, agent: str | None = None) -> None:
+        def keep() -> None:
+            try:
+                stored = attachments.store_image(image, self.context.data.attachments(self.journal.state.id))
+            except BridgeError as error:
+                reason = str(error).removeprefix("`images`: ")
+                self.journal.record(Notice(level="warning", text=f"The image that was made is not kept. {reason}"))
+                return
+            # The mask comes first, since it would not know a key that was cut in half.
+            caption = self.session_gate.keys.known.masks.for_log.text(prompt)[:_MAX_CAPTION] or "A generated image"
+            self.journal.record(Picture(call=call, image=stored, caption=caption, generated=True, agent=agent))
+
+        self._unless_cut(keep)
 
     def returned(self, call: str, result: Any) -> None:
         self._unless_cut(lambda: self.session_gate.addresses.returned(call, result))

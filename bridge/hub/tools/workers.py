@@ -33,7 +33,7 @@ _MAX_READ = 40_000
 class DispatchTool(Dispatch):
     """Hand a task to a worker, which has its own context and can run on any host. You get its id at once and go on.
     Its result comes to you by itself, so end your turn rather than poll. Classes: explore, task, code, review, design,
-    research, general; the catalogue tool has the details."""
+    image, research, general; the catalogue tool has the details."""
 
     hosts: tuple[str, ...] = Field(default=(), max_length=8, description="Several, for one attempt on each.")
 

@@ -11,7 +11,8 @@ async def catalogue_text(registry: SessionRegistry, with_models_of: str | None) 
     context, limits = registry.context, registry.context.config.workers
     lines = ["Classes:"]
     for name, kind in task_classes(context.data).items():
-        defaults = f"host {kind.host}, model {kind.model or 'default'}, mode {kind.mode}"
+        host = "one that makes images" if (kind.images, kind.host) == ("model", "parent") else kind.host
+        defaults = f"host {host}, model {kind.model or 'default'}, mode {kind.mode}"
         defaults += f", effort {kind.effort}" if kind.effort else ""
         lines.append(f"- {name}: {kind.description} ({defaults})")
     installed = (host.name for host in context.hosts if find_program(host, context.env, context.data))

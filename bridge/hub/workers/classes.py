@@ -11,6 +11,7 @@ from bridge.hub.settings.config import AnyCase, read_toml
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.choices import AgentName, Effort
 from bridge.model.errors import InvalidInput
+from bridge.model.images import ImageSource
 from bridge.model.modes import Mode
 from bridge.model.records import Request
 from bridge.model.validation import explain, must_be
@@ -31,6 +32,7 @@ class TaskClass(Request):
     instructions: str = ""
     folder: Annotated[Literal["project", "temporary"], AnyCase] = "project"
     scope: tuple[Glob, ...] | None = None
+    images: Annotated[ImageSource, AnyCase] | None = Field(default=None, description="Its results are images.")
 
     def model_on(self, host: str) -> str | None:
         return self.model.get(host) if isinstance(self.model, dict) else self.model

@@ -103,6 +103,7 @@ def _created(
         isolated=routed.isolated,
         runs_tests=routed.task_class.runs_tests and lets_run_tests(parent, request.mode, routed.isolated),
         wakes_parent=order.wakes_parent,
+        images=routed.task_class.images,
     )
     return new_session(
         order.origin,

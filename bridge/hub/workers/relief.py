@@ -20,6 +20,8 @@ def can_move(worker: Session) -> bool:
     In a folder that it shares, only its own record tells which files it changed, and that would be left behind.
     """
     own = worker_of(worker)
+    if own.images == "model":  # A fallback host need not make them.
+        return False
     return not (worker.agent or own.group) and bool(worker.worktree or own.isolated or not worker.mode.can_write)
 
 

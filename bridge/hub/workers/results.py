@@ -20,7 +20,7 @@ from bridge.model.decisions import Effect
 from bridge.model.errors import BridgeError, NotFound, Problem
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
-from bridge.model.workers import Result, RunResult, Worker
+from bridge.model.workers import Attachment, Result, RunResult, Worker
 from bridge.policy.guards.scope import in_scope
 from bridge.policy.table import Rule
 from bridge.store.log import EventLog
@@ -115,7 +115,28 @@ async def gather(
         "outside_scope": tuple([path for path in files if not in_scope(path, scope)][:_MAX_LISTED]),
         "media": tuple(dict.fromkeys(each.image for each in run if isinstance(each, events.Picture))),
     }
-    return result.model_copy(update=found)
+    return await _with_images(registry, session, run, files, result.model_copy(update=found))
+
+
+async def _with_images(
+    registry: SessionRegistry, session: Session, run: list[events.Event], files: list[str], result: Result
+) -> Result:
+    is_for_images = worker_of(session).images is not None
+    generated = [each for each in run if isinstance(each, events.Picture) and each.generated]
+    if not (generated or is_for_images):
+        return result
+    from bridge.hub.workers.collecting import Collection
+
+    found = Collection(registry.context, session)
+    await asyncio.to_thread(found.add, generated, files if is_for_images else ())
+    images = tuple(found.images.values())
+    media = dict.fromkeys((*result.media, *(Attachment(id=each.id, media_type=each.media_type) for each in images)))
+    result = result.model_copy(update={"images": images, "left_out": tuple(found.left_out), "media": tuple(media)})
+    # A later run may only have answered a question about an earlier one's images.
+    has_any = generated or images or any(each.result.images for each in results_of(registry.log, session))
+    if result.status == "done" and not has_any:
+        return result.model_copy(update={"status": "failed", "cause": "It said that it was done, but made no image."})
+    return result
 
 
 async def list_merged_work(registry: SessionRegistry, folder: str) -> None:
@@ -186,13 +207,19 @@ def as_message(registry: SessionRegistry, session: Session, result: Result) -> s
             "Its changes are in its own worktree, not in your files, until the user merges them. "
             "worker_read shows the diff."
         )
+    if result.images:
+        facts.append("The user can see its images. You can open each at the path below, or copy it from there.")
+    folder = registry.context.data.attachments(session.parent or session.id)
+    screenshots = len({each.id for each in result.media} - {each.id for each in result.images})
     sections = {
         "Cause": result.cause,
         "Summary": result.summary,
         "Files changed": ", ".join(result.files_changed),
         "Changed outside its scope": ", ".join(result.outside_scope),
         "It widened its scope to": "; ".join(worker_of(session).widenings),
-        "Screenshots": f"{len(result.media)}, which the user can see" if result.media else None,
+        "Images": "".join(f"\n- {folder / each.id} ({each.label})" for each in result.images),
+        "Not collected": "".join(f"\n- {each}" for each in result.left_out),
+        "Screenshots": f"{screenshots}, which the user can see" if screenshots else None,
         "Follow-ups": "".join(f"\n- {each}" for each in result.follow_ups),
         **details_for_parent(result.check),
     }

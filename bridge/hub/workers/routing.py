@@ -10,6 +10,7 @@ from bridge.hub.settings.registry import host_named
 from bridge.hub.workers import ceilings
 from bridge.hub.workers.classes import TaskClass, class_named
 from bridge.hub.workers.free_hosts import any_limited, default_host
+from bridge.hub.workers.image_hosts import image_hosts, refuse_those_that_never_can
 from bridge.model.errors import Conflict, InvalidInput, Problem
 from bridge.model.modes import Ceiling, Mode, capped
 from bridge.model.origins import Origin
@@ -60,7 +61,10 @@ class Routed:
 async def route_of(registry: SessionRegistry, parent: Session, order: Order) -> Routed:
     """Asks the other hosts whether they are logged in, where the class wants another or one is at its limit."""
     kind = class_named(order.request.task_class, registry.context.data)
-    if not (order.hosts or order.request.host) and (kind.host == "other" or any_limited(registry)):
+    if kind.images == "model":
+        named = order.hosts or tuple(filter(None, [order.request.host]))
+        order = replace(order, hosts=await image_hosts(registry, order.request, named, kind, parent.host))
+    elif not (order.hosts or order.request.host) and (kind.host == "other" or any_limited(registry)):
         await registry.hosts.learn_readiness()
     routed = known_route(registry, registry.session(parent.id), order)
     agents = [(host, agent) for host in routed.route.hosts if (agent := order.agent_on(host, kind))]
@@ -88,6 +92,8 @@ def known_route(registry: SessionRegistry, parent: Session, order: Order) -> Rou
         raise Conflict(f"Workers can be nested {most} deep at most (`workers.depth`). This task must be done here.")
     kind, source = class_named(request.task_class, registry.context.data), _source(registry, parent, request.about)
     hosts = _hosts(registry, order, kind, parent, source)
+    if kind.images == "model":
+        refuse_those_that_never_can(registry.context.hosts, hosts)
     if request.model and request.model != FAST_MODEL and len(hosts) > 1:
         raise InvalidInput("`model` is one host's, so leave it out with several `hosts`.")
     isolated = kind.folder == "temporary" or bool(parent.worker and parent.worker.isolated)

@@ -103,10 +103,11 @@ async def test_an_image_is_made_in_read_only_mode_from_what_may_be_read(start, m
     session = await start("read-only")
     sources = [[], [str(workspace / "a.png")], [str(workspace.parent / "outside.png")]]
     await session.turn([tool("image_gen__imagegen", prompt="A cat", referenced_image_paths=each) for each in sources])
-    assert rulings(session) == [("allow", "conversation"), ("allow", "read"), ("deny", "read-outside")]
+    assert rulings(session) == [("allow", "image"), ("allow", "image"), ("deny", "read-outside")]
     saved = session.of("tool.finished")[0]["output"]
     assert saved.startswith(f"{machine.home}/.codex/generated_images/")
     assert (len(machine.vendor.images), [path.name for path in workspace.iterdir()]) == (2, ["a.png"])
+    assert [(each["caption"], each["generated"]) for each in session.of("picture")] == [("A cat", True)] * 2
     await session.turn([tool("view_image", path=saved)])
     assert rulings(session)[-1] == ("allow", "read")
 
