@@ -7,66 +7,41 @@ import logging
 import click
 
 from bridge import __version__
-from bridge.cli.commands import (
-    caps,
-    changes,
-    chat,
-    checks,
-    evidence,
-    files,
-    fork,
-    handback,
-    hub,
-    keys,
-    library,
-    limits,
-    mcp,
-    memory,
-    notifications,
-    overrule,
-    playbooks,
-    preview,
-    processes,
-    pulls,
-    restarts,
-    reviewer,
-    rules,
-    schedules,
-    service,
-    sessions,
-    trust,
-    undo,
-    upkeep,
-)
+from bridge.cli.commands.index import CommandIndex
 from bridge.model.errors import abridged
 
-_COMMANDS = (
-    *(hub.serve, hub.doctor, hub.hosts),
-    *(sessions.run, sessions.new, sessions.dispatch, sessions.attach),
-    *(sessions.ls, sessions.send, sessions.stop, restarts.carry_on, sessions.grant),
-    *(caps.budget, caps.refuse_cards),
-    *(limits.limits, limits.resume),
-    preview.preview,
-    *(processes.ps, processes.ports),
-    undo.undo,
-    overrule.overrule,
-    *(changes.diff, changes.revert, changes.commit, changes.merge, changes.resolve, changes.discard),
-    *(pulls.push, pulls.pr),
-    *(checks.verify, checks.setup),
-    *(evidence.check, evidence.audit),
-    *(fork.fork, handback.handback),
-    *(upkeep.export, upkeep.rm, upkeep.disk, upkeep.prune, upkeep.backup),
-    keys.keys,
-    *(files.files, files.open_file, files.images),
-    *(library.library, mcp.mcp),
-    playbooks.playbooks,
-    memory.memory,
-    *(rules.rules, trust.trust),
-    *(notifications.away, notifications.devices),
-    reviewer.reviewer,
-    chat.chat,
-    *(schedules.schedule, service.service),
-)
+_COMMANDS = {
+    "hub": ("serve", "doctor", "hosts"),
+    "sessions": ("run", "new", "dispatch", "attach", "ls", "send", "stop", "grant"),
+    "restarts": ("continue",),
+    "caps": ("budget", "refuse-cards"),
+    "limits": ("limits", "resume"),
+    "preview": ("preview",),
+    "processes": ("ps", "ports"),
+    "undo": ("undo",),
+    "overrule": ("overrule",),
+    "changes": ("diff", "revert", "commit", "merge", "resolve", "discard"),
+    "pulls": ("push", "pr"),
+    "checks": ("verify", "setup"),
+    "evidence": ("check", "audit"),
+    "fork": ("fork",),
+    "handback": ("handback",),
+    "upkeep": ("export", "rm", "disk", "prune", "backup"),
+    "keys": ("keys",),
+    "files": ("files", "open", "images"),
+    "library": ("library",),
+    "mcp": ("mcp",),
+    "playbooks": ("playbooks",),
+    "memory": ("memory",),
+    "rules": ("rules",),
+    "trust": ("trust",),
+    "notifications": ("away", "devices"),
+    "reviewer": ("reviewer",),
+    "chat": ("chat",),
+    "schedules": ("schedule",),
+    "service": ("service",),
+}
+"""By their modules in `commands/`."""
 
 
 class _Program(click.Group):
@@ -80,7 +55,7 @@ class _Program(click.Group):
             raise click.UsageError(short, error.ctx) from None
 
 
-@click.group(cls=_Program, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Program, commands=CommandIndex(_COMMANDS), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="bridge")
 def main() -> None:
     """Drive coding agents through one permission policy.

@@ -14,13 +14,14 @@ from bridge.hub.hub import Hub
 from bridge.model.errors import Conflict
 from bridge.server import openapi, panel
 from bridge.server.chat_door import ChatDoor
+from bridge.server.dispatch import ApiDispatcher
 from bridge.server.errors import MAX_BODY_BYTES, JsonRequestHandler, as_json_errors
 from bridge.server.guard import guard
 from bridge.server.idempotency import Replies, idempotency
 from bridge.server.preview.door import PREVIEWS, PreviewDoor, contain, divert_previews
 from bridge.server.push_door import PushDoor
 from bridge.server.rate import is_stop, rate_limit
-from bridge.server.routes import ROUTES
+from bridge.server.routes import all_routes
 from bridge.server.routing import CHAT, HUB, PUSH
 from bridge.server.stream import SOCKETS, close_sockets
 
@@ -46,9 +47,8 @@ async def serving(
     app[PUSH] = PushDoor(hub, notifies=chat)
     app[PREVIEWS] = PreviewDoor(hub, token)
     app.on_cleanup.append(app[PREVIEWS].close)
-    for route in ROUTES:
-        app.router.add_route(route.method, route.path, route.handle)
     app.router.add_get("/api/openapi.json", _openapi)
+    app.router.add_route("*", "/api/{path:(?!openapi.json$)(?s:.*)}", ApiDispatcher().handle)
     app.router.add_get("/{path:(?!api(?:/|$)).*}", panel.serve_file)
     app.on_response_prepare.append(_add_safety_headers)
     # This order lets clients hear how each turn ended.
@@ -80,7 +80,7 @@ async def _close_hub(app: web.Application) -> None:
 
 
 async def _openapi(request: web.Request) -> web.Response:
-    return web.json_response(openapi.document(ROUTES))
+    return web.json_response(openapi.document(all_routes()))
 
 
 async def _add_safety_headers(request: web.Request, response: web.StreamResponse) -> None:

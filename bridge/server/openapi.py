@@ -13,7 +13,7 @@ from bridge import __version__
 from bridge.server import idempotency
 from bridge.server.errors import Failure
 from bridge.server.guard import HEALTH_PATH
-from bridge.server.routes import ROUTES
+from bridge.server.routes import all_routes
 from bridge.server.routing import ApiRoute
 
 _Direction = Literal["validation", "serialization"]
@@ -77,4 +77,4 @@ def _operation(route: ApiRoute, references: _References) -> dict[str, Any]:
 
 
 if __name__ == "__main__":  # The panel's types are generated from this.
-    print(json.dumps(document(ROUTES)))
+    print(json.dumps(document(all_routes())))

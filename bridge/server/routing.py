@@ -1,7 +1,7 @@
 """Routes as typed functions. One signature drives both the handler and its part of the OpenAPI document."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
@@ -34,8 +34,8 @@ class ApiRoute:
     answer: type[BaseModel] | None
     """This is the model of the response. An endpoint that builds its own response states it to `route`."""
 
-    async def handle(self, request: web.Request) -> web.StreamResponse:
-        arguments: dict[str, Any] = {"hub": request.app[HUB], "request": request, **request.match_info}
+    async def handle(self, request: web.Request, parameters: Mapping[str, str]) -> web.StreamResponse:
+        arguments: dict[str, Any] = {"hub": request.app[HUB], "request": request, **parameters}
         arguments["chat"], arguments["push"] = request.app[CHAT], request.app[PUSH]
         if "body" in self.hints:
             arguments["body"] = _validated(self.hints["body"], _parsed(await request.read()))

@@ -4,11 +4,11 @@ import click
 
 from bridge.cli.main import main
 from bridge.server.openapi import document
-from bridge.server.routes import ROUTES
+from bridge.server.routes import all_routes
 
 
 def openapi():
-    return document(ROUTES)
+    return document(all_routes())
 
 
 def command_lines(command=main, name="bridge"):

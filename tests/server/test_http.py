@@ -5,7 +5,7 @@ import pytest
 from openapi_spec_validator import validate
 
 from bridge.model.events import Notice
-from bridge.server.routes import ROUTES
+from bridge.server.routes import all_routes
 from tests.support.api import TOKEN, hub_api
 from tests.support.fake_host import fake_context
 from tests.support.images import PNG
@@ -20,7 +20,10 @@ async def status_of(api, method, path, headers):
 
 
 async def test_every_route_but_health_needs_the_token(api):
-    paths = [(route.method, route.path) for route in ROUTES] + [("GET", "/api/openapi.json"), ("GET", "/api/nope")]
+    paths = [(route.method, route.path) for route in all_routes()] + [
+        ("GET", "/api/openapi.json"),
+        ("GET", "/api/nope"),
+    ]
     for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer é"}, {"Authorization": TOKEN}):
         statuses = {path: await status_of(api, method, path, headers) for method, path in paths}
         assert statuses.pop("/api/health") == 200
@@ -138,5 +141,5 @@ async def test_the_openapi_document_is_valid_and_has_every_route(api):
     document = await api.ok("GET", "openapi.json")
     validate(document)
     listed = {(method.upper(), path) for path, methods in document["paths"].items() for method in methods}
-    assert listed == {(route.method, route.path) for route in ROUTES}
+    assert listed == {(route.method, route.path) for route in all_routes()}
     assert "TurnEnded" in document["components"]["schemas"]

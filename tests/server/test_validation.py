@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bridge.server.routes import ROUTES
+from bridge.server.routes import all_routes
 
 RAW = re.compile(r"^`\S+`(?! is not a known)|(Input|String|Tuple) should|Value error|\\[sSwd]|\^\[|sys\.")
 BAD_VALUES = ["x" * 300_000, "a b " * 75_000, " ", "-a b", "9" * 5000, 10**19, -1, ["\0"], {"a": 1}]
@@ -21,7 +21,7 @@ async def refusal(api, method, path, body=None, **options):
 async def test_no_route_fails_or_answers_in_raw_or_endless_words(api, workspace):
     session, wrong = await api.session("fake", workspace), []
     good = GOOD_FIELDS | {"cwd": str(workspace), "kind": "prefix", "pattern": "a"}
-    for route in ROUTES:
+    for route in all_routes():
         # No channel has the name x, so no setting that is sent here can start one.
         path = re.sub(r"\{(\w+)[^}]*\}", lambda name: session.id if name[1] == "id" else "x", route.path)
         for part, option in (("body", "json"), ("query", "params")):

@@ -13,6 +13,7 @@ import socket
 import sys
 
 PRELOADED = ("bridge.cli.main", "bridge.hub.hub", "bridge.server.app", "httpx", "rich.console", "rich.table")
+PRELOADED += ("bridge.hub.tools.toolbox",)
 
 
 def fork_for_each_request(requests):
@@ -47,6 +48,8 @@ def become_command(request, status, *pipes):
 if __name__ == "__main__":
     for name in PRELOADED:
         importlib.import_module(name)
+    list(sys.modules["bridge.cli.main"].main.commands.values())
+    sys.modules["bridge.server.routes"].all_routes()
     gc.freeze()
     fork_for_each_request(socket.socket(fileno=int(sys.argv[1])))
     sys.modules["bridge.cli.main"].main()

@@ -1,71 +1,52 @@
 """The API's routes. An endpoint's docstring is its description in the OpenAPI document."""
 
-from bridge.server.routes import (
-    branches,
-    changes,
-    chat,
-    checks,
-    commands,
-    events,
-    evidence,
-    files,
-    fork,
-    handback,
-    keys,
-    library,
-    limits,
-    machine,
-    mcp_servers,
-    memories,
-    messages,
-    notifications,
-    peers,
-    playbooks,
-    previews,
-    processes,
-    pulls,
-    restarts,
-    reviewer,
-    rewind,
-    routing,
-    rules,
-    schedules,
-    sessions,
-    spending,
-    trust,
-    upkeep,
-    workers,
-)
+import importlib
 
-_MODULES = (
-    *(
-        machine,
-        sessions,
-        messages,
-        files,
-        commands,
-        rewind,
-        fork,
-        handback,
-        events,
-        changes,
-        branches,
-        pulls,
-        keys,
-        workers,
-    ),
-    checks,
-    peers,
-    reviewer,
-    *(evidence, rules, trust, playbooks, chat, upkeep, library, mcp_servers),
-    limits,
-    notifications,
-    restarts,
-    routing,
-    previews,
-    processes,
-    spending,
-    schedules,
-    memories,
+from bridge.server.routing import ApiRoute, Routes
+
+MODULES = (
+    "sessions",
+    "machine",
+    "events",
+    "messages",
+    "files",
+    "commands",
+    "rewind",
+    "fork",
+    "handback",
+    "changes",
+    "branches",
+    "pulls",
+    "keys",
+    "workers",
+    "checks",
+    "peers",
+    "reviewer",
+    "evidence",
+    "rules",
+    "trust",
+    "playbooks",
+    "chat",
+    "upkeep",
+    "library",
+    "mcp_servers",
+    "limits",
+    "notifications",
+    "restarts",
+    "routing",
+    "previews",
+    "processes",
+    "spending",
+    "schedules",
+    "memories",
 )
-ROUTES = [route for module in _MODULES for route in module.routes]
+"""A request loads these in order until one has its route, so those that every client needs come first."""
+
+
+def routes_of(module: str) -> Routes:
+    routes: Routes = importlib.import_module(f"{__name__}.{module}").routes
+    return routes
+
+
+def all_routes() -> list[ApiRoute]:
+    return [route for module in MODULES for route in routes_of(module)]
