@@ -35,6 +35,7 @@ _COMMANDS = {
     "memory": ("memory",),
     "rules": ("rules",),
     "trust": ("trust",),
+    "style": ("style",),
     "notifications": ("away", "devices"),
     "reviewer": ("reviewer",),
     "chat": ("chat",),

@@ -537,6 +537,7 @@ class Notice(BaseEvent):
     level: Literal["info", "warning"] = "info"
     text: str
     problem: Problem | None = None
+    style_proposal: str | None = Field(default=None, description="The id of the proposal that it announces.")
 
 
 class TurnStarted(BaseEvent):

@@ -4,10 +4,16 @@ from dataclasses import dataclass
 
 PROJECT_MARK = "bridge-project"
 """The file by which the repository of a stranger's code names the project's git folder. No command sees it."""
+STYLE_FOLDER = ".bridge/style"
+"""In a project, the files of its style guide. Only the hub writes them, and only for a person."""
 
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def is_style_file(path: str) -> bool:
+    return f"/{STYLE_FOLDER}/" in f"/{path.lower()}/"
 
 
 @dataclass(frozen=True, slots=True)

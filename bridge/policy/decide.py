@@ -34,6 +34,7 @@ _INSTEAD_BY_RULE = {
     Rule.SECRET: "No mode allows that. Work without it, or ask the user to do this step.",
     Rule.FORBIDDEN: "No mode allows that.",
     Rule.WRITE_RULES: "Only the user can change those. Tell them what you would change.",
+    Rule.WRITE_STYLE: "Only the user changes the guide. Call style_propose with the change and your reason.",
     Rule.USER_DENY: "Do not try another way. If you only passed over it, narrow the call; otherwise tell the user.",
     Rule.CHAT_EGRESS: "Work without it, and say what you could not look up.",
     Rule.READ_OUTSIDE: "Work from the workspace, or ask the user to add that folder to the session.",

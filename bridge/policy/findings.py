@@ -46,6 +46,7 @@ _PATH_CLAUSES = {
     Rule.WRITE_SCRATCH: "it changes the scratch file {}",
     Rule.WRITE_CONTROL: "it changes {}, which can make programs run later",
     Rule.WRITE_RULES: "it changes {}, which holds the user's rules",
+    Rule.WRITE_STYLE: "it changes {}, which is part of the style guide",
     Rule.WRITE_OUTSIDE: "it changes {}, which is outside the workspace",
 }
 
@@ -136,8 +137,10 @@ def _shell(action: calls.Shell, facts: Facts) -> tuple[Effect, list[Finding]]:
         found.append(Finding(Rule.EXECUTE, report.why))
     if Effect.NETWORK in report.effects:
         found.append(Finding(Rule.NETWORK, report.why))
-    if any(map(_changes_rules, report.commands)):
+    if _runs_bridge(r"rules (?!list|-)\w|trust\b", report):
         found.append(Finding(Rule.WRITE_RULES, "it changes the user's rules"))
+    if _runs_bridge(r"style (?:set|save|edit|write|accept|reject|restore)\b", report):
+        found.append(Finding(Rule.WRITE_STYLE, "it changes the style guide"))
     if facts.places.git_runs_programs and not facts.sandboxed and any(map(_is_git, report.commands)):
         found.append(Finding(Rule.EXECUTE, "this repository's config makes git run programs"))
     if Effect.WRITE in report.effects:
@@ -236,10 +239,10 @@ def removes_everything(argv: tuple[str, ...]) -> bool:
     return program in _REMOVERS and not argv[-1].endswith("$?")
 
 
-def _changes_rules(argv: tuple[str, ...]) -> bool:
-    return (
-        re.search(r"(?:^|[ /])bridge (?:rules (?!list|-)\w|trust\b)", " ".join(argv[:8])) is not None
-        and argv[0] not in _TEXT_TOOLS
+def _runs_bridge(verbs: str, report: shell.Report) -> bool:
+    return any(
+        re.search(rf"(?:^|[ /])bridge (?:{verbs})", " ".join(argv[:8])) and argv[0] not in _TEXT_TOOLS
+        for argv in report.commands
     )
 
 

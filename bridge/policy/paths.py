@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from bridge.model.places import Places, is_within
+from bridge.model.places import Places, is_style_file, is_within
 from bridge.policy.facts import Facts
 from bridge.policy.globs import find, matcher
 from bridge.policy.shell import PathUse
@@ -88,6 +88,8 @@ def _write_rule(trail: Sequence[str], facts: Facts) -> Rule:
         return Rule.WRITE_SCRATCH
     if any(_holds_rules(path.lower()) for path in trail):
         return Rule.WRITE_RULES
+    if any(map(is_style_file, trail)):
+        return Rule.WRITE_STYLE
     if any(_is_control(path, places) for path in trail):
         return Rule.WRITE_CONTROL
     return Rule.WRITE if places.holds(real) and not _is_of_another_session(real, places) else Rule.WRITE_OUTSIDE

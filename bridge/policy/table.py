@@ -13,6 +13,7 @@ class Rule(StrEnum):
     SECRET = "secret"
     FORBIDDEN = "forbidden"
     WRITE_RULES = "write-rules"
+    WRITE_STYLE = "write-style-guide"
     TOO_WIDE = "read-too-wide"
     UNCONFINED = "unconfined"
     UNKNOWN = "unknown"
@@ -73,6 +74,7 @@ _TABLE: dict[Rule, tuple[Ruling | None, ...]] = {
     Rule.SECRET:          (_DENY,    _DENY,           _DENY,  _DENY,    _DENY),
     Rule.FORBIDDEN:       (_DENY,    _DENY,           _DENY,  _DENY,    _DENY),
     Rule.WRITE_RULES:     (_DENY,    _DENY,           _DENY,  _DENY,    _DENY),
+    Rule.WRITE_STYLE:     (_DENY,    _DENY,           _DENY,  _DENY,    _DENY),
     Rule.TOO_WIDE:        (_DENY,    _DENY,           _DENY,  _DENY,    _ALLOW),
     Rule.UNCONFINED:      (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),
     Rule.UNKNOWN:         (_DENY,    _DENY,           _ASK,   _ASK,     _ALLOW),

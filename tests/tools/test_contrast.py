@@ -31,7 +31,7 @@ def test_the_ratio_is_never_rounded_up(foreground, background, ratio):
     ],
 )
 def test_each_use_has_its_threshold(foreground, verdicts):
-    lines = contrast_report(foreground, "white").splitlines()[1:]
+    lines = contrast_report(foreground, "white").splitlines()[1:6]
     assert [line.split(": ")[1][:4] for line in lines] == verdicts.split()
 
 

@@ -19,6 +19,7 @@ from bridge.hub.git.stage import Stage
 from bridge.hub.git.work import ReviewedWork, base_of, history_of
 from bridge.model.changes import Commit
 from bridge.model.errors import Conflict, InvalidInput, MergeConflict
+from bridge.model.places import is_style_file
 from bridge.model.worktrees import Merge, Worktree
 
 _BOTH_CHANGED = (
@@ -110,6 +111,7 @@ class MergePlan:
         self._final = origin.tree_with(self._branch.tree, (each.new for each in self._branch.rest))
         self._in_commits = origin.between(self._head_tree, self._final)
         self.paths = tuple(sorted({printable(each.path) for each in (*self._changes, *self._in_commits)}))
+        self._refuse_style_files()
         self._check()
         # A detached HEAD is no safe place for commits.
         landing = (
@@ -131,6 +133,16 @@ class MergePlan:
             text = self._origin.git.ask("cat-file", "blob", f"{self._tree}:{path}") or ""
             if f"<<<<<<< {OURS}" in text or f">>>>>>> {THEIRS}" in text:
                 raise Conflict(f"{listed([path])} still has conflict markers in the worktree. Nothing was merged.")
+
+    def _refuse_style_files(self) -> None:
+        """A command that no sandbox held may have written them. Commits may bring the person's own versions."""
+        own = self._origin.between(self._current, self._final) if self._in_commits else ()
+        committed = {each.path for each in self._in_commits}.intersection(each.path for each in own)
+        if paths := sorted(filter(is_style_file, {*committed, *(each.path for each in self._changes)})):
+            raise Conflict(
+                f"The worktree changes the style guide, which only you may do: {listed(paths)}. Nothing was merged. "
+                "Revert those files in the worktree, then merge again. `bridge style save FILE` takes a tokens.json."
+            )
 
     @property
     def _moves_branch(self) -> bool:

@@ -160,6 +160,16 @@ class DataFolder:
         return self.memory / "memories.db"
 
     @property
+    def style(self) -> Path:
+        """Holds the revisions of each project's style guide, and the proposals."""
+        return self.root / "style"
+
+    @property
+    def style_proposals(self) -> Path:
+        """Holds a folder for each session that has proposed a change to a style guide."""
+        return self.style / "proposals"
+
+    @property
     def service_env(self) -> Path:
         """The user's own variables for `bridge service`, such as API keys."""
         return self.root / "service.env"
@@ -219,6 +229,7 @@ class DataFolder:
             self.lending,
             self.control,
             self.provenance,
+            self.style,
             self.checkpoints,
             self.schedules,
             self.memory,

@@ -5,13 +5,13 @@ import asyncio
 from pydantic import Field
 
 from bridge.hub.journal import attachments
+from bridge.hub.tools import style
 from bridge.hub.tools.base import Caller, ToolSet
-from bridge.hub.tools.visual.colours import contrast_report
 from bridge.model.cards import Reply
 from bridge.model.events import Picture
 from bridge.model.records import Request
 
-tools = ToolSet()
+tools = ToolSet(style.tools)
 
 
 class Screenshot(Request):
@@ -40,16 +40,3 @@ async def screenshot(caller: Caller, request: Screenshot) -> Reply:
     caption = f"{request.target}, {request.width}x{height}{', dark' if request.dark else ''}"
     caller.live.journal.record(Picture(call=caller.call, image=image, caption=caption, agent=caller.agent))
     return Reply(True, "\n".join([f"Screenshot of {caption}.", *findings]), images=(png,))
-
-
-class Contrast(Request):
-    """The WCAG 2.2 contrast ratio of two CSS colours, and whether it passes for text, large text and interface
-    parts."""
-
-    foreground: str = Field(max_length=200, description="Hex, rgb(), hsl(), oklch() or a name, with or without alpha.")
-    background: str = Field(max_length=200)
-
-
-@tools.add
-async def contrast(caller: Caller, request: Contrast) -> Reply:
-    return Reply(True, await asyncio.to_thread(contrast_report, request.foreground, request.background))

@@ -85,6 +85,7 @@ def _inherits_from(session: Session) -> tuple[str, ...]:
 
 def _files_of(data: DataFolder, remains: Remains) -> Iterator[Path]:
     yield from (data.drafts(remains.session), data.root / "diffs-shown" / remains.session)
+    yield data.style_proposals / remains.session
     yield from data.open_spans.glob(f"{remains.session}*")
     yield from (data.control / "set-aside" / name for name in remains.set_aside)
     for reply in entries_of(data.replies):

@@ -25,6 +25,7 @@ MODULES = (
     "evidence",
     "rules",
     "trust",
+    "style",
     "playbooks",
     "chat",
     "upkeep",

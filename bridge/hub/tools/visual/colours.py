@@ -1,4 +1,4 @@
-"""The contrast of two CSS colours, as WCAG 2.2 defines it."""
+"""The contrast of two CSS colours, as WCAG 2.2 and APCA define it."""
 
 import math
 from dataclasses import dataclass
@@ -15,6 +15,16 @@ _THRESHOLDS = (
     ("Large text (from 24 px, or 18.66 px bold), AA", 3),
     ("Large text, AAA", 4.5),
     ("Interface parts and graphics, AA", 3),
+)
+_APCA_WEIGHTS = (0.2126729, 0.7151522, 0.0721750)
+_APCA_LEVELS = (
+    (90, "any text"),
+    (75, "body text"),
+    (60, "short text, but not body text"),
+    (45, "headlines and fine icons only"),
+    (30, "placeholders, disabled text and solid shapes only"),
+    (15, "dividers only"),
+    (0, "nothing that must be seen"),
 )
 
 
@@ -50,6 +60,19 @@ def _luminance(channels: Channels) -> float:
     return sum(weight * each for weight, each in zip(_WEIGHTS, linear, strict=True))
 
 
+def apca(text: Channels, background: Channels) -> float:
+    """The lightness contrast Lc, with the constants of APCA-W3 0.0.98G-4g. It is negative for light on dark."""
+
+    def luminance(channels: Channels) -> float:
+        plain = sum(weight * math.pow(each, 2.4) for weight, each in zip(_APCA_WEIGHTS, channels, strict=True))
+        return plain + math.pow(max(0.0, 0.022 - plain), 1.414)
+
+    front, back = luminance(text), luminance(background)
+    of_back, of_front = (0.56, 0.57) if back > front else (0.65, 0.62)
+    raw = (math.pow(back, of_back) - math.pow(front, of_front)) * 1.14
+    return 0.0 if abs(raw) < 0.1 else (raw - math.copysign(0.027, raw)) * 100
+
+
 def _hex(channels: Channels) -> str:
     return "#" + "".join(f"{round(each * 255):02x}" for each in channels)
 
@@ -63,6 +86,9 @@ def contrast_report(foreground: str, background: str) -> str:
     hundredths = math.floor(round((lighter + 0.05) / (darker + 0.05) * 100, 8))
     lines = [f"{hundredths / 100:.2f}:1 for {_hex(above)} on {_hex(below)}"]
     lines += [f"{use}: {'pass' if hundredths >= least * 100 else 'fail'} (needs {least})" for use, least in _THRESHOLDS]
+    lightness = math.trunc(apca(above, below) * 10) / 10
+    suits = next(use for least, use in _APCA_LEVELS if abs(lightness) >= least)
+    lines.append(f"APCA Lc {lightness:.1f}, enough for {suits}. WCAG conformance goes by the ratio.")
     if back.alpha < 1:
         lines.append("The background is translucent, and was laid over white. Over another colour the ratio differs.")
     if front.clipped or back.clipped:

@@ -1,0 +1,1 @@
+"""A project's style guide: its design tokens, the files made of them, proposals and revisions."""
