@@ -1,6 +1,8 @@
 """The hub, its hosts and the folders around it."""
 
 import asyncio
+from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -19,6 +21,8 @@ from bridge.server.guard import HEALTH_PATH
 from bridge.server.routing import Routes
 
 routes = Routes()
+
+Feature = Literal["memory", "style"]
 
 
 class Health(Record):
@@ -42,6 +46,7 @@ class About(Record):
     max_mode: Mode = Field(description="A request above it is folded to it.")
     recommended_mode: Mode | None = Field(description="Null with no sandbox, or if `default_mode` is set.")
     home: str
+    in_use: list[Feature] = Field(description="The features that have stored something.")
 
 
 class HostList(Record):
@@ -63,6 +68,7 @@ async def about(hub: Hub) -> About:
     """How this hub is set up."""
     context = hub.context
     recommends = context.sandbox.available and "default_mode" not in context.config.model_fields_set
+    folders: dict[Feature, Path] = {"memory": context.data.memory, "style": context.data.style}
     return About(
         version=__version__,
         demo=context.demo,
@@ -76,6 +82,7 @@ async def about(hub: Hub) -> About:
         max_mode=context.config.max_mode,
         recommended_mode=Mode.WORKSPACE if recommends else None,
         home=str(home_of(context.env)),
+        in_use=[name for name, folder in folders.items() if folder.exists()],
     )
 
 

@@ -4,6 +4,7 @@ import { sessions } from "../state/hub";
 import { Exact } from "../ui/basics";
 import { Diff } from "../ui/Diff";
 import { Reason } from "../ui/Reason";
+import { HubCall, hubHeading } from "./HubCall";
 
 export const leaves = ({ run }: Api["Permission"]) => run?.sandbox === "open";
 
@@ -13,12 +14,14 @@ export const isSchedule = ({ rule }: Api["Permission"]) => rule === "schedule";
 export function CallDetails({ permission, session }: { permission: Api["Permission"]; session: string }) {
   const { command, cwd, diff, route, run } = permission;
   const shown = command ?? (permission.tool === "Network" ? (permission.input.made_by as string | null) : null);
+  const ofHub = hubHeading(permission) !== undefined;
   const workspace = sessions.value.get(session)?.cwd;
   const outside = permission.paths.filter((path) => !`${path}/`.startsWith(`${workspace}/`));
   return (
     <>
       {isSchedule(permission) && <Proposal permission={permission} />}
-      {!route && !isSchedule(permission) && (command !== null || !diff) && (
+      {ofHub && <HubCall permission={permission} />}
+      {!route && !ofHub && !isSchedule(permission) && (command !== null || !diff) && (
         <pre class="exact">
           <Exact text={shown ?? JSON.stringify(permission.input, null, 2)} />
         </pre>

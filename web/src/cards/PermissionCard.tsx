@@ -1,5 +1,6 @@
 import { useId } from "preact/hooks";
 import type { Api } from "../api/types";
+import { RouteChoice } from "../routing/RouteChoice";
 import { sessions } from "../state/hub";
 import { HubText } from "../ui/basics";
 import { Check } from "../ui/fields";
@@ -8,6 +9,7 @@ import { RouteFields } from "../workers/RouteFields";
 import { AnswerButton } from "./AnswerButton";
 import type { CardProps } from "./answering";
 import { CallDetails, isSchedule, leaves } from "./CallDetails";
+import { hubHeading } from "./HubCall";
 import { Refusal, toggledReason } from "./Refusal";
 
 function changesOfPush({ input, tool }: Api["Permission"]): string[] {
@@ -20,11 +22,16 @@ export const isGrave = (permission: Api["Permission"]) =>
   permission.rule === "release-key-file" ||
   changesOfPush(permission).some((change) => change === "force" || change === "delete");
 
+const isRoute = ({ route }: Api["Permission"]) => typeof route?.summary === "string";
+
 function headingOf(permission: Api["Permission"]): string {
   const { command, diff, effect, input, tool, route } = permission;
   const pushed = changesOfPush(permission);
+  if (isRoute(permission)) return "Route the request this way?";
   if (route) return "Dispatch this worker?";
   if (isSchedule(permission)) return "Run this by itself, on a schedule?";
+  const ofHub = hubHeading(permission);
+  if (ofHub) return ofHub;
   if (leaves(permission)) return "Leave the sandbox to run this?";
   if (pushed.includes("delete")) return "Delete this on the remote?";
   if (pushed.length) return pushed.includes("force") ? "Force-push this?" : "Push this?";
@@ -49,7 +56,15 @@ export function PermissionCard({ card, answering }: CardProps) {
       <h2>
         {headingOf(permission)} {card.agent && <span class="tag">subagent</span>}
       </h2>
-      {route && (
+      {route && isRoute(permission) && (
+        <RouteChoice
+          session={card.session}
+          route={route}
+          change={routeChange ?? {}}
+          onChange={(route) => enter({ route })}
+        />
+      )}
+      {route && !isRoute(permission) && (
         <RouteFields
           cwd={sessions.value.get(card.session)?.cwd}
           route={route}

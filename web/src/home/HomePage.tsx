@@ -1,5 +1,6 @@
 import { Away } from "../away/Away";
 import { CardList, leftovers } from "../cards/CardList";
+import { Proposals } from "../session/Proposals";
 import { cards, sessions } from "../state/hub";
 import { counted } from "../ui/format";
 import { usePageTitle } from "../ui/hooks";
@@ -30,6 +31,7 @@ export function HomePage() {
         {/* It loads late, and above the cards it would move their buttons under the pointer. */}
         <Away />
         <NewSession heading={firstRun ? "Start your first session" : "New session"} />
+        <Proposals />
         {firstRun ? <HostList /> : <SessionList />}
       </div>
     </div>

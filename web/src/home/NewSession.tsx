@@ -13,7 +13,7 @@ import type { StartLimits } from "../spending/dialogs";
 import { openStartLimits } from "../spending/open";
 import { create } from "../state/actions";
 import { useDraft } from "../state/drafts";
-import { about, keep, recentFolders } from "../state/hub";
+import { about, hostTitle, keep, recentFolders } from "../state/hub";
 import { go, sessionPath } from "../state/router";
 import { stored } from "../state/stored";
 import { reportFailure } from "../state/toasts";
@@ -37,6 +37,7 @@ interface Choices extends Partial<ModelChoice> {
   /** The hub's default when `mode` was chosen. A new default outranks an older choice. */
   defaultThen?: Mode;
   worktree: boolean;
+  routed?: boolean;
 }
 
 const NO_LIMITS: StartLimits = { budget: null, refuse_cards: false };
@@ -48,7 +49,7 @@ export function NewSession({ heading }: { heading: string }) {
   const draft = draftOf("new");
   const task = useTask();
   const hosts = hostOptions();
-  const { worktree, defaultThen = "ask" } = last.value;
+  const { worktree, routed = false, defaultThen = "ask" } = last.value;
   const choice = choiceOf(last.value);
   const { model, effort, agent } = choice;
   // What is chosen stays on show.
@@ -71,7 +72,7 @@ export function NewSession({ heading }: { heading: string }) {
 
   const startIn = async (folder: string) => {
     const text = draft.text.value;
-    const request = { host, cwd: folder, mode, worktree: worktree || !!from, ...orNulls(choice), ...limits };
+    const request = { host, cwd: folder, mode, worktree: worktree || !!from, routed, ...orNulls(choice), ...limits };
     // Another branch can have other commands.
     if (!from && /^\s*\//.test(text))
       await call("POST", "commands/check", { host, cwd: folder, mode, text }, { repeatable: true });
@@ -127,7 +128,9 @@ export function NewSession({ heading }: { heading: string }) {
         placeholder={
           from?.kind === "topic"
             ? `The agent gets ${from.name}. Add your own words, if any`
-            : "What should the agent do?"
+            : routed
+              ? "Say what you want"
+              : "What should the agent do?"
         }
         onSubmit={() => (cwd ? start(cwd) : pickFolder(start))}
       >
@@ -146,6 +149,9 @@ export function NewSession({ heading }: { heading: string }) {
           <IconButton icon={SlidersHorizontal} label="Effort and agent" onClick={showMore} />
         )}
         <Select label="Mode" value={mode} onChange={chooseMode} options={modeChoices()} />
+        <Check value={routed} onChange={(routed) => choose({ routed })}>
+          Routed
+        </Check>
         {from ? (
           <span class="chip" title={from.title ?? from.name}>
             <GitBranch />
@@ -186,6 +192,12 @@ export function NewSession({ heading }: { heading: string }) {
       </PromptBox>
       <Problem text={task.problem} />
       <ModeLine {...foldOf(mode)} sandboxed={about.value?.sandbox.available ?? false} />
+      {routed && (
+        <p class="muted small">
+          {hostTitle(host)} picks who does each request: itself, or a worker on any ready host, in no higher mode.{" "}
+          <a href="/settings#routing">Routing settings</a>
+        </p>
+      )}
       {recommended && (
         <p class="muted small">
           Recommended: {MODE_LABELS[recommended]}. The agent edits, installs and tests inside the sandbox, and asks only

@@ -1,6 +1,8 @@
 import { EditorSetting } from "../files/EditorSetting";
 import { HostList } from "../home/HostList";
 import { Devices } from "../notify/Devices";
+import { Peers } from "../peers/Peers";
+import { RoutingSettings } from "../routing/RoutingSettings";
 import { notificationPermission, wantNotifications, wantsNotifications } from "../state/attention";
 import { about } from "../state/hub";
 import { signOut } from "../state/signOut";
@@ -29,6 +31,16 @@ export function SettingsPage() {
         </div>
       </section>
       <Devices />
+      <RoutingSettings />
+      <section class="stack tight">
+        <h2>Shared by all hosts</h2>
+        <ul class="list">
+          <li class="padded">
+            <a href="/memory">Memory</a> <span class="muted">Notes that outlive a session</span>
+          </li>
+        </ul>
+      </section>
+      <Peers />
       <p class="muted small">bridge {about.value?.version}</p>
     </Page>
   );

@@ -54,6 +54,11 @@ export function Header({ session }: { session: Session }) {
               fork
             </a>
           )}
+          {session.routed && (
+            <a href="/settings#routing" title="Its agent picks who does each request">
+              routed
+            </a>
+          )}
           {session.channel && <span class="tag">from chat</span>}
           {session.schedule && <a href="/schedules">scheduled run</a>}
           {session.refuse_cards && <span class="tag">refuses cards</span>}

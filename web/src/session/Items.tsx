@@ -3,7 +3,9 @@ import type { Api } from "../api/types";
 import { MessageActions } from "../history/MessageActions";
 import { Rewound } from "../history/Rewound";
 import { TurnChanges } from "../history/TurnChanges";
+import { Recalled } from "../memory/Recalled";
 import { CutRemark } from "../pauses/Continue";
+import { Routed } from "../routing/Routed";
 import { openDialog } from "../shell/dialogs";
 import { hostTitle, sessions, titleOf } from "../state/hub";
 import { sessionPath } from "../state/router";
@@ -16,6 +18,7 @@ import { StoredImage } from "../ui/StoredImage";
 import { ArrivedResult } from "../workers/ResultView";
 import { WorkerMoved } from "../workers/WorkerTree";
 import { MoveDialog } from "./dialogs";
+import { MadeImage } from "./MadeImage";
 import { outcomeOf, ToolRow } from "./ToolRow";
 import { AsSent, Expansion, UserMessage } from "./UserMessage";
 
@@ -49,6 +52,7 @@ function drawn(item: Item, session: string, rewound: boolean) {
         <div class="request">
           <UserMessage words={item} session={session} />
           {!rewound && <MessageActions id={session} message={item} />}
+          {!!item.recalled?.length && <Recalled memories={item.recalled} />}
           {item.prompt && item.prompt !== item.text && <AsSent text={item.prompt} />}
         </div>
       );
@@ -134,6 +138,7 @@ function RemarkView({ event }: { event: Remark["event"] }) {
     return <p class="remark">{`Compacted${automatic ? " to make room" : ""}${sizes && `, ${sizes} tokens`}`}</p>;
   }
   if (event.type === "picture") {
+    if (event.generated) return <MadeImage session={event.session} image={event.image} caption={event.caption} />;
     return <StoredImage path={`sessions/${event.session}/images/${event.image.id}`} alt={event.caption} />;
   }
   if (event.type === "briefed") {
@@ -150,6 +155,7 @@ function RemarkView({ event }: { event: Remark["event"] }) {
       </p>
     );
   }
+  if (event.type === "route.chosen") return <Routed route={event.route} />;
   if (event.type === "dispatched") return <WorkerMoved event={event} />;
   if (event.type === "forked") {
     const source = sessions.value.get(event.from_session);

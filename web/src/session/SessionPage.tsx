@@ -19,6 +19,7 @@ import { Conversation } from "./Conversation";
 import { Ending } from "./Ending";
 import { Header } from "./Header";
 import { Queue, Todos } from "./Pending";
+import { Proposals } from "./Proposals";
 import { ReleasedKeys } from "./ReleasedKeys";
 import { Unsent } from "./Unsent";
 
@@ -63,6 +64,7 @@ function Pane({ id }: { id: string }) {
                 <ReleasedKeys session={session} />
                 <SetupNotice session={session} />
                 <Workers parent={id} />
+                <Proposals session={id} />
                 <CheckFold session={session} />
                 <Processes session={session} />
                 <Todos todos={session.todos} />

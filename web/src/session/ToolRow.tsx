@@ -38,6 +38,7 @@ const MARKS = {
   failed: [X, "Failed"],
   unknown: [CircleQuestionMark, "Outcome unknown"],
   refused: [Ban, "Refused"],
+  unrouted: [Ban, "Refused until the turn has a route"],
 } as const;
 
 const isAwaited = ({ decision, closed }: Request) => decision.decision === "ask" && !closed;
@@ -51,6 +52,7 @@ function verdictOn({ decision, closed, withReviewer }: Request): string {
 }
 
 function stateOf({ decision, card, closed, finished, requests, withReviewer, cutOff }: ToolCall): keyof typeof MARKS {
+  if (decision?.rule === "unrouted") return "unrouted";
   if (decision?.decision === "deny" || (card?.permission && closed && closed.outcome !== "allow")) return "refused";
   if (cutOff && !finished?.ok) return "unknown";
   if (finished) return finished.ok ? "done" : "failed";
@@ -69,6 +71,7 @@ export function ToolRow({ call, inner }: { call: ToolCall; inner: (items: Item[]
       <Mark class={`mark ${state}`} role="img" aria-hidden={false} aria-label={stateName} />
       <span class="tool">{toolName(started.tool)}</span>
       <span class="subject">{started.title}</span>
+      {state === "unrouted" && <span class="tag">not routed yet</span>}
       {lines.length > 0 && <Counts added={count("added")} removed={count("removed")} />}
     </>
   );

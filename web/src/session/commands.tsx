@@ -53,6 +53,11 @@ export function commandsFor(session: Session): Command[] {
       label: "Dispatch a worker",
       run: () => openDialog((props) => <DispatchDialog parent={id} {...props} />),
     },
+    !hasEnded(session) &&
+      !session.worker && {
+        label: session.routed ? "Stop routing requests" : "Route each request",
+        run: () => reportFailure(change(id, { routed: !session.routed })),
+      },
     ...nextSteps(session),
     !hasEnded(session) && {
       label: "Ports",

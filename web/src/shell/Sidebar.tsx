@@ -1,7 +1,8 @@
 import { Bell, Plus, Search } from "lucide-preact";
 import { canPush, turnOnPush } from "../notify/device";
 import { notificationPermission, wantNotifications } from "../state/attention";
-import { cards, titleOf } from "../state/hub";
+import { cards, inUse, titleOf } from "../state/hub";
+import { proposals } from "../state/proposals";
 import { address, sessionPath, shownSessions } from "../state/router";
 import { reportFailure } from "../state/toasts";
 import { IconButton, Status } from "../ui/basics";
@@ -18,6 +19,7 @@ export const Brand = () => (
 
 export function Sidebar() {
   const here = address.value.pathname;
+  const pages = PAGES.filter(({ path, feature }) => !feature || path === here || inUse.value.includes(feature));
   return (
     <nav class="sidebar" aria-label="Main">
       <div class="row top">
@@ -26,10 +28,11 @@ export function Sidebar() {
         <IconButton icon={Plus} label="New session" onClick={startNew} />
       </div>
       <div>
-        {PAGES.map(({ path, title, icon: Icon }) => (
+        {pages.map(({ path, title, icon: Icon }) => (
           <a key={path} class="link" href={path} aria-current={path === here ? "page" : undefined}>
             <Icon />
             <span class="grow">{title}</span>
+            {path === "/style" && proposals.value.length > 0 && <span class="badge">{proposals.value.length}</span>}
             {path === "/" && cards.value.length > 0 && <span class="badge">{cards.value.length}</span>}
           </a>
         ))}

@@ -1,5 +1,6 @@
 import {
   BookOpen,
+  Brain,
   CalendarClock,
   ChartColumn,
   HardDrive,
@@ -11,12 +12,24 @@ import {
   ScrollText,
   Settings,
   SquareTerminal,
+  type LucideIcon,
 } from "lucide-preact";
+import type { FunctionComponent } from "preact";
 import { HomePage } from "../home/HomePage";
+import type { Feature } from "../state/hub";
 import { lazy } from "../ui/lazy";
 
+interface Listed {
+  path: string;
+  title: string;
+  icon: LucideIcon;
+  View: FunctionComponent;
+  /** The page joins the sidebar once this is in use. */
+  feature?: Feature;
+}
+
 /** Those in the sidebar and the palette. */
-export const PAGES = [
+export const PAGES: Listed[] = [
   { path: "/", title: "Home", icon: House, View: HomePage },
   {
     path: "/workers",
@@ -47,6 +60,13 @@ export const PAGES = [
     title: "Library",
     icon: Library,
     View: lazy(async () => (await import("../library/LibraryPage")).LibraryPage),
+  },
+  {
+    path: "/memory",
+    title: "Memory",
+    icon: Brain,
+    feature: "memory",
+    View: lazy(async () => (await import("../memory/MemoryPage")).MemoryPage),
   },
   {
     path: "/playbooks",

@@ -8,6 +8,7 @@ import { forgetAll, loadAll, noteEvent } from "./hub";
 import { forgetOutput, noteOutput } from "./output";
 import { savePlansQuietly } from "./plans";
 import { noteProcesses } from "./processes";
+import { noteProposals, refreshProposalsIfUsed } from "./proposals";
 import { shownSessions } from "./router";
 import { say, toast } from "./toasts";
 import { catchUpTranscripts, feedTranscripts, follow as followTranscript } from "./transcripts";
@@ -55,6 +56,7 @@ function follow(seq: number, mine: number): void {
     failures = 0;
     connection.value = "live";
     void savePlansQuietly();
+    refreshProposalsIfUsed();
   };
   socket.onmessage = ({ data }: MessageEvent<string>) => {
     const event = JSON.parse(data) as HubEvent;
@@ -63,6 +65,7 @@ function follow(seq: number, mine: number): void {
     noteEvent(event);
     noteOutput(event);
     noteProcesses(event);
+    noteProposals(event);
     feedTranscripts(event);
     announce(event);
   };
@@ -79,6 +82,8 @@ export function stayConnected(): void {
   // A socket can die unnoticed while the network changes or a phone sleeps.
   addEventListener("online", () => void connect());
   addEventListener("offline", () => void connect());
+  // The person may have answered one in a terminal.
+  addEventListener("focus", refreshProposalsIfUsed);
   let hiddenAt = Date.now();
   document.addEventListener("visibilitychange", () => {
     if (document.hidden) hiddenAt = Date.now();

@@ -10,7 +10,8 @@ export const about = signal<Api["About"] | null>(null);
 export const sessions = signal<ReadonlyMap<string, Session>>(new Map());
 export const cards = signal<readonly Card[]>([]);
 
-export type Feature = "memory" | "style";
+export type Feature = Api["About"]["in_use"][number];
+const FEATURES: Feature[] = ["memory", "style"];
 /** The features that hold something. The others have no row in the sidebar. */
 export const inUse = signal<readonly Feature[]>([]);
 
@@ -104,11 +105,12 @@ export async function loadAll(): Promise<number> {
   sessions.value = new Map(listed.sessions.map((session) => [session.id, session]));
   followMoves(successorOf);
   about.value = described;
+  inUse.value = described.in_use;
   return listed.seq;
 }
 
 const CHANGES_NO_STATE =
-  /^(text|reasoning|tool|decision|notice|note|files|checkpoint|picture|card.changed|message.expanded|turn.changes|usage.windows)/;
+  /^(text|reasoning|tool|decision|notice|note|files|checkpoint|picture|card.changed|message.expanded|turn.changes|usage.windows|memory)/;
 
 export function noteEvent(event: HubEvent): void {
   if (event.type === "session.deleted") return forget(event.session);
@@ -117,8 +119,16 @@ export function noteEvent(event: HubEvent): void {
   }
   if (event.type === "card.changed") keepCard(event.details);
   if (event.type === "card.closed") closeCard(event);
+  if (event.type === "turn.ended" && inUse.peek().length < FEATURES.length) void refreshUse();
   if (!CHANGES_NO_STATE.test(event.type)) void refresh(event.session);
 }
+
+/** The turn may have stored the first memory or proposal. */
+const refreshUse = () =>
+  get<Api["About"]>("hub").then(
+    ({ in_use }) => in_use.forEach(noteUse),
+    () => undefined,
+  );
 
 const refreshing = new Map<string, { again: boolean }>();
 

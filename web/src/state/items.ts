@@ -18,6 +18,8 @@ export interface Words extends Shown {
   files: Api["AttachedFile"][];
   /** What the model got, where that is not what was typed. */
   prompt?: string | null;
+  /** The notes that the model got with it. */
+  recalled?: Api["Memory"][];
   streaming: boolean;
   partial: boolean;
   from_parent?: boolean;
@@ -68,6 +70,7 @@ export interface Remark extends Shown {
     | "Handover"
     | "Briefed"
     | "Dispatched"
+    | "RouteChosen"
     | "Picture"
     | "Message"
     | "CutOff"
@@ -110,13 +113,16 @@ export function textOf(item: Item): string {
     case "card":
       return [item.card.plan?.text, ...item.card.questions.map((question) => question.text)].join("\n");
     case "remark":
+      if (item.event.type === "route.chosen") return item.event.route.summary;
       return "text" in item.event ? item.event.text : "";
     case "changes":
       return item.event.files.map((file) => file.path).join("\n");
     case "rewind":
       return [...item.event.paths, ...item.folded.map(textOf)].join("\n");
     default:
-      return [item.text, ...item.files.map((file) => file.name)].join("\n");
+      return [item.text, ...item.files.map((file) => file.name), ...(item.recalled ?? []).map(({ text }) => text)].join(
+        "\n",
+      );
   }
 }
 

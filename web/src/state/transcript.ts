@@ -113,6 +113,9 @@ export class Transcript {
         return this.rewind({ ...shown, kind: "rewind", event, folded: [] });
       case "dispatched":
         return event.replaces ? this.append({ ...shown, kind: "remark", event }) : undefined;
+      case "memory.recalled":
+        return this.noteRecalled(event);
+      case "route.chosen":
       case "message.expanded":
       case "paused":
       case "resumed":
@@ -185,6 +188,11 @@ export class Transcript {
     if (event.imported) return this.append(words);
     this.queued.set(event.id, words);
     redraw(this.revision);
+  }
+
+  private noteRecalled({ message, memories }: Api["MemoriesRecalled"]): void {
+    const words = this.queued.get(message) ?? this.all.findLast((item) => isAsked(item) && item.id === message);
+    if (words) redraw(Object.assign(words, { recalled: memories }).revision);
   }
 
   private dequeue(id: string, delivered: boolean): void {

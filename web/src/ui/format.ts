@@ -41,6 +41,8 @@ export const toolName = (tool: string) =>
     .replace(/^mcp__/, "")
     .replace(/^bridge_+/, "bridge ")
     .replaceAll("__", " ");
+/** The name of one of bridge's own tools, however its host spells it. */
+export const hubToolOf = (tool: string) => /^(?:mcp__bridge(?:_\d+)?__|bridge_)([a-z_]+)$/.exec(tool)?.[1];
 export const lastName = (path: string) => path.split("/").filter(Boolean).at(-1) ?? "/";
 
 /** The start of a text, on one line. */

@@ -3,6 +3,7 @@ import { CheckView, LatestCheck } from "../checks/parts";
 import { claimsWork } from "../checks/Verdict";
 import { FileLinks } from "../files/FileLinks";
 import { previewingLinks } from "../preview/open";
+import { MadeImage } from "../session/MadeImage";
 import { hostTitle, sessions, titleOf } from "../state/hub";
 import { changesPath, sessionPath } from "../state/router";
 import { StatusLabel } from "../ui/basics";
@@ -10,6 +11,7 @@ import { Fold } from "../ui/Fold";
 import { counted } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
 import { Markdown } from "../ui/Markdown";
+import { Sentences } from "../ui/Sentences";
 import { StoredImage } from "../ui/StoredImage";
 
 /** The result of each of a worker's runs. */
@@ -42,7 +44,8 @@ export function ArrivedResult({ message }: { message: Api["Message"] }) {
 }
 
 export function ResultView({ session, result }: { session: Session; result: Api["Result"] }) {
-  const { outside_scope: outside, follow_ups: next } = result;
+  const { outside_scope: outside, follow_ups: next, images = [], left_out: leftOut = [] } = result;
+  const screenshots = result.media.filter(({ id }) => !images.some((image) => image.id === id));
   // The server is the worker's, so the pane of its parent must not take the click too.
   const toPreview = (event: MouseEvent) => {
     previewingLinks(session.id)(event);
@@ -57,9 +60,23 @@ export function ResultView({ session, result }: { session: Session; result: Api[
         </FileLinks>
       </div>
       {outside.length > 0 && <p class="notice warning">Changed outside its scope: {outside.join(", ")}</p>}
-      {result.media.length > 0 && (
+      {images.length > 0 && (
+        <div class="gallery">
+          {images.map((image) => (
+            <MadeImage
+              key={image.id}
+              session={session.id}
+              image={image}
+              caption={image.prompt ?? ""}
+              file={image.file}
+            />
+          ))}
+        </div>
+      )}
+      <Sentences class="notice warning" heading="Left out" texts={leftOut} />
+      {screenshots.length > 0 && (
         <div class="row">
-          {result.media.map((image, index) => (
+          {screenshots.map((image, index) => (
             <StoredImage
               key={image.id}
               path={`sessions/${session.id}/images/${image.id}`}

@@ -1,0 +1,33 @@
+/** The changes to style guides that wait for the person. No event tells of them, so the hub is asked. */
+
+import { signal } from "@preact/signals";
+import { get } from "../api/client";
+import type { Api, HubEvent } from "../api/types";
+import { hubToolOf } from "../ui/format";
+import { inUse, noteUse } from "./hub";
+
+export const proposals = signal<Api["StyleProposals"]["proposals"]>([]);
+
+export const stylePath = (project: string) => `/style?${new URLSearchParams({ project })}`;
+
+let round = 0;
+
+export async function refreshProposals(): Promise<void> {
+  const mine = ++round;
+  // A request fails along with the stream, and connecting again repeats it.
+  const answer = await get<Api["StyleProposals"]>("style-guide/proposals").catch(() => null);
+  if (!answer || mine !== round) return;
+  proposals.value = answer.proposals;
+  if (answer.proposals.length) noteUse("style");
+}
+
+/** Asking makes the hub load the feature, so a panel that has no use for it never does. */
+export const refreshProposalsIfUsed = () => void (inUse.peek().includes("style") && refreshProposals());
+
+const proposing = new Set<string>();
+
+export function noteProposals(event: HubEvent): void {
+  if (event.type === "tool.started" && hubToolOf(event.tool) === "style_propose") proposing.add(event.call);
+  if (event.type === "tool.finished" && proposing.delete(event.call)) void refreshProposals();
+  if (event.type === "turn.ended") refreshProposalsIfUsed();
+}
