@@ -31,6 +31,7 @@ _COMMANDS = {
     "files": ("files", "open", "images"),
     "library": ("library",),
     "mcp": ("mcp",),
+    "peers": ("peers",),
     "playbooks": ("playbooks",),
     "memory": ("memory",),
     "rules": ("rules",),

@@ -24,7 +24,7 @@ from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.places import Places, is_within
 from bridge.model.sessions import Session
-from bridge.policy.facts import Facts
+from bridge.policy.facts import Facts, PeerFacts
 from bridge.sandbox.probe import SandboxStatus, probe_sandbox
 
 if TYPE_CHECKING:
@@ -124,6 +124,7 @@ class Context:
             search_path=self.env.get("PATH", "/bin").split(":"),
             external_directory=config.external_directory if config.guards.outside_workspace else Ruling.ALLOW,
             mcp_declarations=config.mcp,
+            peers={name: PeerFacts(peer.url, peer.read_only) for name, peer in config.peers.items()},
             rules=rules.rules,
             tool_rules=rules.on_tools,
             rules_unknown=rules.unknown,

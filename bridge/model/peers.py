@@ -1,6 +1,7 @@
 """Peers: the A2A agents that config.toml names."""
 
 import ipaddress
+import re
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
@@ -11,7 +12,14 @@ from bridge.model.records import Record, Request
 MAX_QUESTION = 20_000
 """In characters. A person must be able to read all of it on the card."""
 
-PeerName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+
+def _as_peer_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
+        raise ValueError("Name a peer with at most 64 letters, digits, dots, dashes and underscores")
+    return name
+
+
+PeerName = Annotated[str, AfterValidator(_as_peer_name)]
 
 
 def _as_peer_url(url: str) -> str:
@@ -55,7 +63,7 @@ class PeerSettings(Request):
         return self
 
 
-class Peer(Record):
+class PeerInfo(Record):
     name: str
     url: str
     description: str
@@ -65,7 +73,7 @@ class Peer(Record):
 
 
 class PeerList(Record):
-    peers: tuple[Peer, ...]
+    peers: tuple[PeerInfo, ...]
 
 
 class PeerSkill(Record):

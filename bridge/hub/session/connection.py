@@ -17,6 +17,7 @@ from bridge.hub.journal.journal import Journal
 from bridge.hub.library.provision import supply_for
 from bridge.hub.mcp_servers.offer import Offer, offer_to
 from bridge.hub.network.ports import port_variables
+from bridge.hub.peers.directory import introductions
 from bridge.hub.prompts import briefing
 from bridge.hub.session.link import SessionLink
 from bridge.model.adapter import HostSession, SessionSpec
@@ -140,7 +141,8 @@ class Connection:
         await keys.refresh()
         link.supply = await asyncio.to_thread(supply_for, self._context, state, keys.known.masks.for_model.text)
         link.session_gate.own_work.allow_reading(link.supply.folders)
-        instructions = "\n\n".join([instructions, *_told_of(own_ports), *link.supply.provision.sections])
+        peers = introductions(self._context)
+        instructions = "\n\n".join([instructions, *_told_of(own_ports), *peers, *link.supply.provision.sections])
         spec = SessionSpec(
             state.id, Path(state.cwd), chosen.model, instructions, conversation, not state.channel, trusted
         )

@@ -3,9 +3,9 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from bridge.model import textfiles, tomltext
 from bridge.model.chat import ChatSettings
@@ -23,6 +23,7 @@ from bridge.model.spending import SpendingSettings
 from bridge.model.validation import explain
 from bridge.policy.mcp import Kind
 from bridge.policy.patterns import read_domains
+from bridge.sandbox.launcher.environment import is_secret
 from bridge.sandbox.limits import Limits
 
 MAX_MODE_REASON = "`max_mode` in config.toml allows no more than"
@@ -91,6 +92,17 @@ class Config(Request):
     workers: WorkerLimits = WorkerLimits()
     push: PushSettings = PushSettings()
     chat: Annotated[ChatSettings, BeforeValidator(_with_plain_domains)] = ChatSettings()
+
+    @model_validator(mode="after")
+    def _tokens_are_withheld(self) -> Self:
+        """Confined commands lose a variable only if its name looks like a secret's."""
+        named = {f"peers.{name}.token_env": peer.token_env for name, peer in self.peers.items()}
+        for setting, variable in (named | {"reviewer.api_key_env": self.reviewer.api_key_env}).items():
+            if variable and not is_secret(variable, ""):
+                raise ValueError(f"Agents' commands would get {variable} (`{setting}`). Rename it {variable}_TOKEN")
+            if variable in self.pass_env:
+                raise ValueError(f"Agents' commands would get {variable} (`{setting}`). Take it out of `pass_env`")
+        return self
 
     @property
     def ceiling(self) -> Ceiling:

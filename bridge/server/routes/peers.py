@@ -18,6 +18,6 @@ async def list_peers(hub: Hub) -> PeerList:
 @routes.route("POST", "/api/peers/{peer}/check")
 async def check_peer(hub: Hub, peer: str) -> PeerCheck:
     """Fetches the peer's agent card, or says why it cannot be asked."""
-    from bridge.hub.peers.directory import check_peer
+    from bridge.hub.peers.checking import check_peer
 
     return await check_peer(hub.context, peer)
