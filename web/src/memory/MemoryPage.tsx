@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { withQuery } from "../api/client";
 import type { Api } from "../api/types";
 import { openDialog } from "../shell/dialogs";
@@ -51,16 +51,15 @@ function Search() {
   // It does not load again by itself as agents write, since the rows' buttons would move under the pointer.
   const { data, problem, reload } = useLoaded<Api["MemoryList"]>(path, `${connection.value === "lost"}${useReturns()}`);
   // A row that was just deleted or restored stays in its place, so that this can be undone.
-  const [changed, setChanged] = useState<{ of?: object; now: Record<string, Api["Memory"]> }>({ now: {} });
-  const nowOf = (state: typeof changed) => (state.of === data ? state.now : {});
-  const keep = (memory: Api["Memory"]) =>
-    setChanged((last) => ({ of: data, now: { ...nowOf(last), [memory.id]: memory } }));
+  const [changed, setChanged] = useState<Record<string, Api["Memory"]>>({});
+  const keep = (memory: Api["Memory"]) => setChanged((last) => ({ ...last, [memory.id]: memory }));
+  useLayoutEffect(() => setChanged({}), [data]);
   const projects = [...(data?.projects ?? []), ...(project && project !== FOR_ALL ? [project] : [])];
   const [newest] = useState(recentFolders.value[0] ?? FOR_ALL);
   const add = () =>
     openDialog((props) => <MemoryDialog project={project || newest} projects={projects} onDone={reload} {...props} />);
   // The rows that were deleted or restored here have left the list, and those after them have moved up.
-  const gone = Object.values(nowOf(changed)).filter((memory) => !!memory.deleted_at !== !!deleted).length;
+  const gone = Object.values(changed).filter((memory) => !!memory.deleted_at !== !!deleted).length;
   const turn = (from: number) => {
     if (from === offset) reload();
     set({ from: from || "" });
@@ -98,7 +97,7 @@ function Search() {
           {data.memories.map((memory) => (
             <MemoryRow
               key={memory.id}
-              memory={nowOf(changed)[memory.id] ?? memory}
+              memory={changed[memory.id] ?? memory}
               projects={projects}
               onChange={keep}
               onErased={reload}

@@ -11,9 +11,12 @@ export function Recalled({ memories }: { memories: Api["Memory"][] }) {
         {memories.map((memory) => (
           <li key={memory.id} class="padded">
             <p class="typed small">
-              <Exact text={memory.text} /> <a href={`/memory?id=${memory.id}`}>Edit or delete</a>
+              <Exact text={memory.text} />
             </p>
             <Origin memory={memory} />
+            <a class="small" href={`/memory?id=${memory.id}`}>
+              Edit or delete
+            </a>
           </li>
         ))}
       </ul>

@@ -26,7 +26,7 @@ export function Peers() {
 }
 
 /** Nothing connects to a peer until the person asks. */
-function PeerRow({ peer }: { peer: Api["Peer"] }) {
+function PeerRow({ peer }: { peer: Api["PeerInfo"] }) {
   const task = useTask();
   const [checked, setChecked] = useState<Api["PeerCheck"]>();
   const check = async () => {

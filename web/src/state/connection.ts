@@ -4,7 +4,7 @@ import { signal } from "@preact/signals";
 import { hasCode, token } from "../api/client";
 import type { HubEvent } from "../api/types";
 import { announce, announcement, pageTitle } from "./attention";
-import { forgetAll, loadAll, noteEvent } from "./hub";
+import { forgetAll, inUse, loadAll, noteEvent } from "./hub";
 import { forgetOutput, noteOutput } from "./output";
 import { savePlansQuietly } from "./plans";
 import { noteProcesses } from "./processes";
@@ -56,7 +56,6 @@ function follow(seq: number, mine: number): void {
     failures = 0;
     connection.value = "live";
     void savePlansQuietly();
-    refreshProposalsIfUsed();
   };
   socket.onmessage = ({ data }: MessageEvent<string>) => {
     const event = JSON.parse(data) as HubEvent;
@@ -82,6 +81,7 @@ export function stayConnected(): void {
   // A socket can die unnoticed while the network changes or a phone sleeps.
   addEventListener("online", () => void connect());
   addEventListener("offline", () => void connect());
+  inUse.subscribe(refreshProposalsIfUsed);
   // The person may have answered one in a terminal.
   addEventListener("focus", refreshProposalsIfUsed);
   let hiddenAt = Date.now();

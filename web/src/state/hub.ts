@@ -90,7 +90,7 @@ export function forget(id: string): void {
 }
 
 export function forgetAll(): void {
-  [about.value, sessions.value, cards.value] = [null, new Map(), []];
+  [about.value, sessions.value, cards.value, inUse.value] = [null, new Map(), [], []];
 }
 
 export function closeCard(closed: Api["CardClosed"]): void {

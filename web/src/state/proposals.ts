@@ -29,5 +29,5 @@ const proposing = new Set<string>();
 export function noteProposals(event: HubEvent): void {
   if (event.type === "tool.started" && hubToolOf(event.tool) === "style_propose") proposing.add(event.call);
   if (event.type === "tool.finished" && proposing.delete(event.call)) void refreshProposals();
-  if (event.type === "turn.ended") refreshProposalsIfUsed();
+  if (event.type === "turn.ended" || event.type === "session.deleted") refreshProposalsIfUsed();
 }
