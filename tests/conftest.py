@@ -25,6 +25,7 @@ SLOW = (
     "sandbox",
     "server/test_changes.py",
     "server/test_worktree_work.py",
+    "tools/test_browser.py",
     "tools/test_git_clone.py",
     "tools/test_screenshot.py",
 )

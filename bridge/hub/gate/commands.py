@@ -72,9 +72,9 @@ class Commands:
 
     async def serving(self, wanted: Collection[int]) -> set[int]:
         """The ports on the machine's loopback that lead to a server of these commands."""
-        found = (
-            set(await asyncio.to_thread(lambda: listeners(marked(COMMAND_MARK, self.owns)))) if self._started else set()
-        )
+        found: set[int] = set()
+        if self._started:
+            found = set(await asyncio.to_thread(lambda: listeners(marked(COMMAND_MARK, self.is_work))))
         if ports := self.ports():
             await ports.forward(wanted)
             # A port of the cell is another program's on the machine, unless it is forwarded by the same number.
@@ -146,6 +146,14 @@ class Commands:
 
     def owns(self, mark: str) -> bool:
         return mark in self._started
+
+    def is_work(self, mark: str) -> bool:
+        return (started := self._started.get(mark)) is not None and not started.standby
+
+    def stand_by(self, mark: str) -> None:
+        """For a marked program that outlasts its call. It may now use this mode's rights, so a lower one ends it."""
+        if started := self._started.get(mark):
+            started.standby, started.mode = True, self._journal.state.mode
 
     def _start(self, mode: Mode) -> StartedCommand:
         ticket = self._run.folder / f"command-{secrets.token_hex(8)}"
@@ -260,7 +268,7 @@ class Commands:
         return marked(COMMAND_MARK, marks.__contains__)
 
     async def any_running(self) -> bool:
-        return bool(await asyncio.to_thread(self.background.processes))
+        return any(map(self.is_work, await asyncio.to_thread(self.background.processes)))
 
     def _end(self, commands: list[StartedCommand], discard_overlay: bool) -> None:
         # This comes first, so that a command which was allowed but has not started yet never does.

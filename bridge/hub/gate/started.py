@@ -30,6 +30,8 @@ class StartedCommand:
     """Its call has ended."""
     lasting: bool = False
     """Its turn has ended, so a stop of a later one spares it."""
+    standby: bool = False
+    """It only waits for a tool's next call, as an open browser does. It is no server, and keeps no session awake."""
 
     @property
     def mark(self) -> str:

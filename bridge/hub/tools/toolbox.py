@@ -31,6 +31,7 @@ _MODULES = (
     "memory",
     "schedules",
     "design",
+    "browsing",
     "cloning",
 )
 """Every session loads these for their schemas, so a tool imports what it works with only when it is called."""

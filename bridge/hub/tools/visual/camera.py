@@ -36,7 +36,7 @@ _FLAGS = (
 _NO_PEERS = """
 for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport"])
   globalThis[name] = function () {
-    console.error(`${name} is blocked in screenshots`)
+    console.error(`${name} is blocked in this browser`)
     throw new DOMException(`${name} is blocked`, "NotAllowedError")
   }
 """
@@ -55,7 +55,7 @@ class PageReport(dict[str, Any]):
             self["cut"] = True
 
 
-async def _relay(socket_path: str) -> asyncio.Server:
+async def relay_to(socket_path: str) -> asyncio.Server:
     """Chromium reaches a proxy only by TCP, and in the sandbox the hub is only at the end of a socket file."""
 
     async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -72,7 +72,7 @@ async def _relay(socket_path: str) -> asyncio.Server:
     return await asyncio.start_server(join, "127.0.0.1", 0)
 
 
-async def _launch(playwright: "Playwright", program: str, proxy_port: int, report: PageReport) -> "Browser":
+async def launch(playwright: "Playwright", program: str, proxy_port: int, report: PageReport) -> "Browser":
     from playwright.async_api import Error
 
     flags = [f"--proxy-server=socks5://127.0.0.1:{proxy_port}", *_FLAGS]
@@ -84,6 +84,18 @@ async def _launch(playwright: "Playwright", program: str, proxy_port: int, repor
                 raise
     report.add("notes", "Chromium's own sandbox cannot run here, so it was off.")
     return await playwright.chromium.launch(executable_path=program, args=flags, chromium_sandbox=False)
+
+
+async def new_context(browser: "Browser", order: dict[str, Any]) -> "BrowserContext":
+    context = await browser.new_context(
+        viewport={"width": order["width"], "height": order["height"]},
+        color_scheme="dark" if order["dark"] else "light",
+        accept_downloads=False,
+        service_workers="block",
+        ignore_https_errors=True,  # Only dev servers can be reached, and they sign their own certificates.
+    )
+    await context.add_init_script(_NO_PEERS)
+    return context
 
 
 def _listen(context: "BrowserContext", page: "Page", report: PageReport) -> None:
@@ -104,7 +116,7 @@ def _listen(context: "BrowserContext", page: "Page", report: PageReport) -> None
     page.on("download", lambda download: report.add("failed", download.url, "blocked: downloads are off"))
 
 
-async def _load(page: "Page", order: dict[str, Any], report: PageReport) -> None:
+async def load(page: "Page", order: dict[str, Any], report: PageReport) -> None:
     from playwright.async_api import TimeoutError as TooSlow
 
     await page.goto(order["url"], wait_until="commit", timeout=_LOAD_MS)
@@ -117,7 +129,7 @@ async def _load(page: "Page", order: dict[str, Any], report: PageReport) -> None
     await asyncio.sleep(order["wait_ms"] / 1000)
 
 
-async def _capture(page: "Page", order: dict[str, Any], report: PageReport) -> None:
+async def capture(page: "Page", order: dict[str, Any], report: PageReport) -> None:
     width, height, full_page = order["width"], order["height"], order["full_page"]
     page_width, page_height = map(int, await page.evaluate(_SIZE))
     if page_width > width:
@@ -139,26 +151,19 @@ async def _capture(page: "Page", order: dict[str, Any], report: PageReport) -> N
 async def _shoot(order: dict[str, Any]) -> PageReport:
     from playwright.async_api import Error, async_playwright
 
-    report, relay = PageReport(), await _relay(order["proxy"])
+    report, relay = PageReport(), await relay_to(order["proxy"])
     async with async_playwright() as playwright:
         try:
-            browser = await _launch(playwright, order["chromium"], relay.sockets[0].getsockname()[1], report)
+            browser = await launch(playwright, order["chromium"], relay.sockets[0].getsockname()[1], report)
         except Error as error:
             report["error"] = f"Chromium did not start: {error.message[-1500:]}"
             return report
         try:
-            context = await browser.new_context(
-                viewport={"width": order["width"], "height": order["height"]},
-                color_scheme="dark" if order["dark"] else "light",
-                accept_downloads=False,
-                service_workers="block",
-                ignore_https_errors=True,  # Only dev servers can be reached, and they sign their own certificates.
-            )
-            await context.add_init_script(_NO_PEERS)
+            context = await new_context(browser, order)
             page = await context.new_page()
             _listen(context, page, report)
-            await _load(page, order, report)
-            await _capture(page, order, report)
+            await load(page, order, report)
+            await capture(page, order, report)
         except (Error, TypeError, ValueError, OverflowError) as error:  # A page can give anything as its size.
             report["error"] = str(error).partition("\n")[0][:_MAX_LETTERS]
         await browser.close()

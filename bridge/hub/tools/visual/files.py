@@ -5,7 +5,7 @@ import contextlib
 import mimetypes
 import os
 import stat
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
@@ -50,7 +50,7 @@ class Files:
         real = os.path.realpath(path)
         decision = self._judge(Read((path, real)))
         if decision.ruling is not Ruling.ALLOW:
-            raise InvalidInput(f"A screenshot loads only files that need no approval. {decision.reason}")
+            raise InvalidInput(f"The browser loads only files that need no approval. {decision.reason}")
         return real
 
     def _read(self, path: str) -> bytes:
@@ -87,21 +87,23 @@ class Files:
         # Chromium asks for an icon by itself, and that is no fault of the page.
         return web.Response(status=204 if name == "favicon.ico" else 404)
 
-    @contextlib.asynccontextmanager
-    async def served_at(self, socket_path: Path) -> AsyncIterator[None]:
-        async def handle(request: web.BaseRequest) -> web.Response:
-            if request.method not in ("GET", "HEAD"):
-                return web.Response(status=405)
-            async with self._reading:
-                return await asyncio.to_thread(self._respond, request.path)
+    async def respond(self, url_path: str) -> web.Response:
+        async with self._reading:
+            return await asyncio.to_thread(self._respond, url_path)
 
-        runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=0.1)
-        await runner.setup()
-        try:
-            await web.UnixSite(runner, socket_path).start()
-            yield
-        finally:
-            await runner.cleanup()
+
+@contextlib.asynccontextmanager
+async def serving(socket_path: Path, respond: Callable[[str], Awaitable[web.Response]]) -> AsyncIterator[None]:
+    async def handle(request: web.BaseRequest) -> web.Response:
+        return await respond(request.path) if request.method in ("GET", "HEAD") else web.Response(status=405)
+
+    runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        await web.UnixSite(runner, socket_path).start()
+        yield
+    finally:
+        await runner.cleanup()
 
 
 def _content_type(path: str, data: bytes) -> str:
@@ -115,13 +117,21 @@ def _content_type(path: str, data: bytes) -> str:
 
 def _open_without_links(real: str) -> int:
     """A command may have put a link in the path's way since it was judged."""
-    *folders, name = real.strip("/").split("/")
+    with folder_of(real) as folder:
+        return os.open(os.path.basename(real), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+
+
+@contextlib.contextmanager
+def folder_of(real: str, make: bool = False) -> Iterator[int]:
+    """Opens the folder that holds `real`, through no link."""
     folder = os.open("/", os.O_RDONLY)
     try:
-        for each in folders:
+        for each in real.strip("/").split("/")[:-1]:
+            if make and not os.access(each, os.F_OK, dir_fd=folder):
+                os.mkdir(each, dir_fd=folder)
             flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
             outer, folder = folder, os.open(each, flags, dir_fd=folder)
             os.close(outer)
-        return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        yield folder
     finally:
         os.close(folder)

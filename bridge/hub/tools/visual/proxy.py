@@ -20,17 +20,17 @@ _MAX_CONNECTIONS = 128
 
 class Proxy:
     def __init__(self, servers: Servers, files: Connect | None) -> None:
-        self._servers = servers
-        self._files = files
+        self.servers = servers
+        self.files = files
         self._connections: set[asyncio.Task[object] | None] = set()
 
     def route(self, host: str, port: int) -> Connect | str:
         """The way there, or why there is none. No name is ever looked up."""
         if (host, port) == (FILES_HOST, 80):
-            return self._files or "a server's page cannot load the workspace's files"
+            return self.files or "a server's page cannot load the workspace's files"
         if host in LOOPBACK_NAMES or host.endswith(".localhost"):
-            return self._servers.reachable.get(port) or self._servers.refusal(port)
-        return "a screenshot reaches only the session's own servers on localhost"
+            return self.servers.reachable.get(port) or self.servers.refusal(port)
+        return "the browser reaches only the session's own servers on localhost"
 
     @contextlib.asynccontextmanager
     async def served_at(self, socket_path: Path) -> AsyncIterator[None]:
@@ -39,13 +39,21 @@ class Proxy:
             yield
         finally:
             server.close()
-            for connection in filter(None, self._connections):
-                connection.cancel()
+            self.cut()
+
+    def cut(self) -> None:
+        for connection in filter(None, self._connections):
+            connection.cancel()
+
+    async def before_routing(self, host: str) -> None:
+        """A page that stays open outlasts the facts with which its proxy began."""
 
     async def _join(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._connections.add(asyncio.current_task())
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
-            route = self.route(*await _destination(reader, writer))
+            host, port = await _destination(reader, writer)
+            await self.before_routing(host)
+            route = self.route(host, port)
             if isinstance(route, str) or len(self._connections) > _MAX_CONNECTIONS:
                 writer.write(_REFUSED)
             else:

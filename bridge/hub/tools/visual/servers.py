@@ -43,7 +43,7 @@ async def servers_for(live: LiveSession, data: DataFolder, page_port: int | None
     reachable: dict[int, Connect] = {}
     refusals: dict[int, str] = {}
     # These run with the user's rights. Below `full`, a page that the agent wrote must not get to give them orders.
-    unconfined = await asyncio.to_thread(lambda: listeners(marked(COMMAND_MARK, live.commands.owns)))
+    unconfined = await asyncio.to_thread(lambda: listeners(marked(COMMAND_MARK, live.commands.is_work)))
     ports = live.commands.sandbox and live.commands.sandbox.ports
     confined = ports.own if ports else frozenset()
     for port, address in unconfined.items():
