@@ -15,7 +15,8 @@ from bridge.model.workers import ReportStatus
 
 TOOLS_NAMED = {
     "code": {"report", "ask_user", "set_todos", "dispatch", "screenshot"},
-    "design": {"report", "ask_user", "set_todos", "screenshot", "contrast"},
+    "design": {"report", "ask_user", "set_todos", "screenshot", "contrast", "browser"}
+    | {"recall", "remember", "style_guide", "style_propose"},
     "explore": {"report"},
     "research": {"report", "ask_user", "git_clone"},
     "review": {"report"},
@@ -33,7 +34,8 @@ def test_each_quoted_word_is_a_tool_one_of_its_arguments_or_a_status(name, data)
     words = {each for each in re.findall(r"`([^`]+)`", text) if re.fullmatch(r"[\w.-]+", each)}
     assert words & set(TOOLS) == TOOLS_NAMED[name]
     arguments = {argument for tool in TOOLS_NAMED[name] for argument in TOOLS[tool].arguments.model_fields}
-    assert words - set(TOOLS) - arguments == set(get_args(ReportStatus))
+    actions = set(get_args(TOOLS["browser"].arguments.model_fields["action"].annotation))
+    assert words - set(TOOLS) - arguments - actions == set(get_args(ReportStatus))
     assert f"{MAX_IN_SUMMARY} characters" in text
 
 
