@@ -84,6 +84,7 @@ async def test_a_page_is_read_used_checked_and_saved_within_the_sessions_limits(
     assert "gone.png: 404" in tree
     await browse("type", ref=ref(tree, 'textbox "Name"'), text="Zoë")
     await browse("type", selector="#size", text="L")
+    assert "Greet" not in await browse("tree", selector="#size")
     await browse("click", ref=ref(tree, 'button "Greet"'))
     assert (await browse("text", selector="#said")).endswith("\nHello Zoë L")
     assert '<button id="drop"> Drop' in await browse("press", text="Tab")

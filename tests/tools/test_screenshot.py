@@ -34,9 +34,11 @@ def fetching(*urls):
 async def test_a_page_gets_a_key_file_masked(agent, workspace):
     (workspace / ".env").write_text("A_KEY=s3cr3t-Value\n")
     script = "fetch('.env').then((got) => got.text()).then((text) => console.error([...text].join('~')))"
-    (workspace / "index.html").write_text(f"<script>{script}</script>")
+    cut_in_the_key = "console.error('x'.repeat(389) + ' s3cr3t' + '-Value')"
+    (workspace / "index.html").write_text(f"<script>{script}; {cut_in_the_key}</script>")
     reply = await agent.link.call_tool("screenshot", {"target": "index.html"}, "shot")
     assert "A_KEY=[hidden" in reply.text.replace("~", "")
+    assert "xx [hidden" in reply.text
 
 
 async def test_a_file_is_shown_with_its_errors_and_recorded(agent, session, workspace, context):

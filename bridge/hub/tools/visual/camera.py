@@ -23,7 +23,8 @@ _ORPHAN_SECONDS = 90
 _MAX_HEIGHT = 7800
 _MAX_BYTES = 3_600_000
 _MAX_LINES = 30
-_MAX_LETTERS = 400
+_MAX_LETTERS = 10_000
+"""The hub cuts much shorter, once it has masked keys. A cut here could leave half of one."""
 _FLAGS = (
     "--proxy-bypass-list=<-loopback>",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",

@@ -21,6 +21,7 @@ from bridge.hub.tools.visual.targets import FileAccess, address_of, cause_of, fi
 from bridge.model.errors import BridgeError, InvalidInput
 
 SECONDS = 60
+_MAX_LETTERS = 400
 _CAMERA = str(Path(__file__).with_name("camera.py"))
 
 
@@ -44,10 +45,12 @@ async def shoot(caller: Caller, target: str, options: Mapping[str, Any]) -> tupl
         errand = Errand(caller, marks, home, needed, network=False, env={"TMPDIR": str(home)})
         order = {**options, "url": url, "proxy": str(home / "proxy"), "chromium": chromium, "packages": packages}
         report = await _run_camera(errand, order)
+    png = report.pop("png", "")
+    report = await caller.live.gate.keys.result(report)
     lines = _findings(report, proxy)
     if "error" in report:
-        raise BridgeError("\n".join([f"No screenshot of {target}. {report['error']}", *lines]))
-    return base64.b64decode(report["png"]), report["height"], lines
+        raise BridgeError("\n".join([f"No screenshot of {target}. {report['error'][:_MAX_LETTERS]}", *lines]))
+    return base64.b64decode(png), report["height"], lines
 
 
 async def _run_camera(errand: Errand, order: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,10 +76,10 @@ def _findings(report: Mapping[str, Any], proxy: Proxy) -> list[str]:
 
     failed: dict[str, str] = {}
     for url, failure in report["failed"]:
-        failed.setdefault(url, f"{url}: {cause_of(url, failure, proxy)}")
+        failed.setdefault(url, f"{url[:_MAX_LETTERS]}: {cause_of(url, failure, proxy)[:_MAX_LETTERS]}")
     return [
         *(note for (note,) in report["notes"]),
-        *listed("Console errors", [text for (text,) in report["console"]]),
+        *listed("Console errors", [text[:_MAX_LETTERS] for (text,) in report["console"]]),
         *listed("Failed requests", list(failed.values())),
         *(["There were more than are listed."] if report.get("cut") else []),
     ]

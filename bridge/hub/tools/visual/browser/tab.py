@@ -33,7 +33,7 @@ _FOCUS = """() => {
   let at = document.activeElement
   while (at?.shadowRoot?.activeElement) at = at.shadowRoot.activeElement
   if (!at || at === document.body) return "Nothing has the focus."
-  const name = at.ariaLabel || at.labels?.[0]?.innerText || at.innerText || ""
+  const name = at.ariaLabel || at.labels?.[0]?.innerText || at.innerText || at.placeholder || ""
   return `The focus is on <${at.localName}${at.id ? ` id="${at.id}"` : ""}> ${name.trim().split("\\n")[0]}`
 }"""
 
@@ -97,7 +97,9 @@ class Tab:
             case "console":
                 return ""
             case "tree":
-                return await (element or page).aria_snapshot(mode="ai")
+                part = await element.aria_snapshot(mode="ai") if element else None
+                whole = await page.aria_snapshot(mode="ai")  # Only the refs of the last snapshot can be used.
+                return whole if part is None else part
             case "text":
                 return str(await (element or page.locator(":root").first).evaluate("e => e.innerText ?? e.textContent"))
             case "screenshot":

@@ -28,6 +28,7 @@ AXE = str(importlib.resources.files("bridge_web") / "axe" / "axe.min.js")
 _BRIDGE = Path(bridge.__file__).parent
 _START = "import sys; sys.path += sys.argv[1:]; from bridge.hub.tools.visual.browser.driver import main; main()"
 _MAX_ANSWER_BYTES = 64 << 20
+_IDLE = f"The browser was closed after {IDLE_SECONDS // 60} minutes without a call."
 _ENDED = "The browser was closed with the session's commands, as by a stop, a lower mode or a grant taken back."
 
 
@@ -55,6 +56,8 @@ class Window:
     def is_open(self) -> bool:
         if not self._caller.live.commands.owns(self._mark):
             self.closed = self.closed or _ENDED
+        elif self._idle.expired():
+            self.closed = self.closed or _IDLE
         return not self.closed
 
     async def start(self) -> None:
@@ -124,7 +127,7 @@ class Window:
                         self._started.set()
                         await child.process.wait()
                 except TimeoutError:
-                    self.closed = f"The browser was closed after {IDLE_SECONDS // 60} minutes without a call."
+                    self.closed = _IDLE
                 finally:
                     self.closed = self.closed or ("The browser crashed." if self.is_open else _ENDED)
         except (BridgeError, OSError) as error:

@@ -48,7 +48,7 @@ _seats: dict[tuple[str, str | None], Seat] = {}
 async def seat_of(caller: Caller) -> AsyncIterator[Seat]:
     """Calls that come at once take their turns."""
     key = (caller.live.state.id, caller.agent)
-    seat = _seats[key] = _seats.pop(key, None) or Seat()
+    seat = _seats[key] = _seats.pop(key, Seat())
     for stale in [key for key, each in _seats.items() if not (each.callers or each.open_window)][:-_REMEMBERED]:
         del _seats[stale]
     seat.callers += 1
