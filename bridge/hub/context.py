@@ -100,8 +100,7 @@ class Context:
         facts, worker = self.facts(places, session.return_mode, rules or self.rules_of(session)), session.worker
         if path := moved_paths(session, self.env).get("PATH"):
             facts = replace(facts, search_path=path.split(":"))
-        if session.stranger:
-            facts = replace(facts, stranger=True)
+        facts = replace(facts, stranger=bool(session.stranger), untrusted=session.untrusted)
         if worker and (worker.isolated or worker.task_class == "research"):
             facts = replace(facts, research=True)
         if session.channel:

@@ -83,6 +83,8 @@ class Facts:
     """The code is a stranger's, so nothing is done with the user's credentials unasked."""
     research: bool = False
     """It is a research worker, which reads what strangers wrote."""
+    untrusted: bool = False
+    """The turn stems from text that the person only forwarded."""
     page: PageFacts | None = None
     peers: Mapping[str, PeerFacts] = field(default_factory=dict)
     domains: Sequence[str] | None = None

@@ -1,8 +1,9 @@
 """What a call of one of the hub's own tools would do. It goes by the arguments as the model sent them."""
 
+import re
 from collections.abc import Iterator
 
-from bridge.model.calls import HubTool
+from bridge.model.calls import HUB_SERVER, HubTool
 from bridge.model.decisions import Effect
 from bridge.policy.facts import Facts, PageFacts, PeerFacts
 from bridge.policy.finding import Finding
@@ -10,6 +11,13 @@ from bridge.policy.table import Rule
 
 BROWSER_READS = frozenset(("navigate", "tree", "console", "text", "scroll", "screenshot", "axe", "close"))
 """Any other action is taken to act on the page."""
+
+IN_THE_HUB = frozenset(
+    (Rule.CONVERSATION, Rule.ROUTE, Rule.STYLE_PROPOSE, Rule.MEMORY_WRITE, Rule.MEMORY_FOR_ALL, Rule.IMAGE)
+)
+"""The rows of calls that change no file of the project."""
+WITH_ARGUMENTS = ("recall", "remember", "forget", "browser", "peer_ask")
+"""A ruling on a call of one of these holds only for the arguments that it was made on."""
 
 _PLAIN = {
     "style_guide": (Effect.READ, Rule.STYLE_READ, "it reads the style guide"),
@@ -42,9 +50,19 @@ def examine_tool(tool: HubTool, facts: Facts) -> tuple[Effect, list[Finding]]:
     return Effect.OTHER, [Finding(Rule.CONVERSATION, "it is one of the hub's own tools")]
 
 
-def depends_on_arguments(name: str) -> bool:
-    """Whether a ruling on a call of this tool holds only for the arguments that it was made on."""
-    return name in ("recall", "remember", "forget", "browser", "peer_ask")
+def name_in_rules(tool: HubTool, facts: Facts) -> str:
+    """The narrowest name by which a rule can speak of the call. The tool's own name covers all of these."""
+    if tool.name == "peer_ask":
+        return f"peer_ask.{tool.text('peer')}"
+    if tool.name == "browser" and tool.text("action") not in BROWSER_READS:
+        return "browser.unconfined" if facts.page and facts.page.unconfined else "browser.act"
+    return tool.name
+
+
+def tool_behind(host_name: str) -> str | None:
+    """For an entry of the log, which has only the host's name for the tool, such as `mcp__bridge__remember`."""
+    found = re.fullmatch(rf"(?:mcp__)?{HUB_SERVER}[_.]+(\w+)", host_name)
+    return found[1] if found else host_name if host_name in WITH_ARGUMENTS else None
 
 
 def saved_by(tool: HubTool) -> tuple[str, ...]:
@@ -78,12 +96,16 @@ def _kept_from_memory(changes: bool, facts: Facts) -> Iterator[Finding]:
         yield Finding(Rule.NO_MEMORY, "a session on a stranger's code has no memory", instead=_WITHOUT_MEMORY)
     elif changes and facts.chat_domains is not None:
         yield Finding(Rule.NO_MEMORY, "a session that began in chat cannot change the memory", instead=_WITHOUT_MEMORY)
+    elif changes and facts.untrusted:
+        what = "this work stems from somebody else's text, so it cannot change the memory"
+        yield Finding(Rule.NO_MEMORY, what, instead=_WITHOUT_MEMORY)
 
 
 def _asks_peer(tool: HubTool, facts: Facts) -> Iterator[Finding]:
     name = tool.text("peer")
     if (peer := peer_of(tool, facts)) is None:
         known = f"The peers are {', '.join(facts.peers)}." if facts.peers else "The user has named none in config.toml."
+        yield Finding(Rule.CONVERSATION, "it asks nobody")
         yield Finding(Rule.NO_PEER, f"there is no peer named {name[:100]!r}", instead=known)
         return
     name = f"{name} ({peer.url})"

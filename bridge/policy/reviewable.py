@@ -22,7 +22,7 @@ from bridge.policy.web.addresses import place_of
 _REVIEWED = frozenset(
     (
         *(Rule.WRITE_OUTSIDE, Rule.READ_OUTSIDE, Rule.GRANT_NETWORK, Rule.EGRESS, Rule.MADE_UP),
-        *(Rule.MCP_OTHER, Rule.WRITE_UNCHECKED),
+        *(Rule.MCP_OTHER, Rule.WRITE_UNCHECKED, Rule.PEER),
     )
 )
 
@@ -48,7 +48,7 @@ def is_reviewable(action: calls.Action, decision: Decision, facts: Facts) -> boo
             # With no sandbox behind it, an approved command would have all of the person's rights.
             if not (facts.sandboxed or decision.effect is Effect.READ):
                 return False
-        case calls.Read() | calls.Edit() | calls.Fetch() | calls.Mcp():
+        case calls.Read() | calls.Edit() | calls.Fetch() | calls.Mcp() | calls.HubTool(name="peer_ask"):
             pass
         case _:
             return False

@@ -190,7 +190,8 @@ class Gate:
 
         The request is logged under an id of its own, so that its decision and its card leave the command's as they are.
         """
-        call = call.with_arguments()
+        if isinstance(call.action, HubTool):
+            call, _ = await self.keys.admit(call.with_arguments())
         pending = PendingCall(replace(call, id=f"{call.id}/{secrets.token_hex(4)}", within=call.id), self._sources)
         await pending.gather()
         pending.record(decision := pending.decide())

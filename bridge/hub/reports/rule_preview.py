@@ -19,6 +19,7 @@ from bridge.model.sessions import Session
 from bridge.policy.facts import Facts
 from bridge.policy.globs import anchored, find
 from bridge.policy.guards.egress import egress, hosts_named
+from bridge.policy.hub_tools import tool_behind
 from bridge.policy.rules import covering
 from bridge.policy.rules.denied import paths_under
 from bridge.policy.rules.domains import is_listed
@@ -99,6 +100,9 @@ def _action_of(entry: AuditEntry) -> calls.Action:
     """As far as the log tells it."""
     if entry.command is not None:
         return calls.Shell(entry.command)
+    if name := tool_behind(entry.tool):
+        first = entry.title.partition(":")[0]
+        return calls.HubTool(name, {"peer": first, "action": first, "path": next(iter(entry.paths), "")})
     if re.match(r"https?://", entry.title):
         return calls.Fetch(entry.title)
     if connection := entry.within and re.fullmatch(r"(?:Connect|Send) to (\S+)", entry.title):

@@ -11,6 +11,7 @@ from bridge.hub.reviewer.prompt import ReviewCase
 from bridge.model import events
 from bridge.model.cards import Permission
 from bridge.model.decisions import Ruling
+from bridge.policy.hub_tools import tool_behind
 from bridge.policy.table import Rule
 
 _QUOTED_CODE = re.compile(r"^.*:\d+(?: \(removed\))?\n> .*\n", re.MULTILINE)
@@ -76,4 +77,11 @@ def _calls_before(journal: Journal, call: str) -> Iterator[str]:
                 refused.add(event.call)
     for event in map(journal.masked, list(decided.values())[-100:]):
         was_refused = event.decision is Ruling.DENY or event.call in refused
-        yield f"{'REFUSED ' * was_refused}{event.tool}: {event.command or event.title}"
+        yield f"{'REFUSED ' * was_refused}{event.tool}: {_without_prose(event)}"
+
+
+def _without_prose(event: events.Decided) -> str:
+    """A memory, a route's summary, an image's prompt or a peer's question is the agent's own text."""
+    if event.rule == Rule.IMAGE or tool_behind(event.tool):
+        return f"{event.effect}, under the rule {event.rule}"
+    return event.command or event.title

@@ -46,6 +46,9 @@ class Tools(Protocol):
     @property
     def specs(self) -> Sequence[ToolSpec]: ...
 
+    def restrict(self, call: Call) -> Call:
+        """Gives a call whose arguments do not fit a refusal, so that no card opens for it."""
+
     async def call(self, name: str, arguments: Mapping[str, Any], call: str, agent: str | None) -> Reply: ...
 
     async def ask(self, questions: Sequence[Question], call: str, agent: str | None) -> Reply: ...
@@ -115,7 +118,7 @@ class SessionLink:
 
     async def gate(self, call: Call) -> Verdict:
         async def decide() -> Verdict:
-            restricted = self.offer.restrict(self.supply.restrict(call), self.mode)
+            restricted = self.offer.restrict(self.supply.restrict(self.hub_tools.restrict(call)), self.mode)
             if call.action == Conversation("subagent") and not restricted.refusal and await self.would_load_key():
                 restricted = replace(call, refusal=_KEY_AHEAD)
             return await self.session_gate.pass_call(restricted)

@@ -4,6 +4,7 @@ import functools
 import importlib
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -19,8 +20,9 @@ from bridge.model.adapter import ToolSpec
 from bridge.model.calls import Call, HubTool
 from bridge.model.cards import Question, Reply
 from bridge.model.errors import BridgeError
+from bridge.model.records import Request
 from bridge.model.validation import explain
-from bridge.policy.hub_tools import depends_on_arguments
+from bridge.policy.hub_tools import WITH_ARGUMENTS
 
 _MODULES = (
     "conversation",
@@ -67,6 +69,17 @@ def _plain(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None)
     return plain
 
 
+def _read(tool: Tool, arguments: Mapping[str, Any]) -> Request | str:
+    """Returns the request, or what is wrong with it."""
+    # Some models fill in every argument, and give a blank for one that they mean to leave out.
+    optional = {each.alias or key for key, each in tool.arguments.model_fields.items() if not each.is_required()}
+    given = {key: value for key, value in arguments.items() if key not in optional or value not in (None, "")}
+    try:
+        return tool.arguments.model_validate(given)
+    except ValidationError as error:
+        return explain(error, tool.arguments.model_fields, "argument")
+
+
 class Toolbox:
     def __init__(
         self, registry: SessionRegistry, crew: Crew, messenger: Messenger, scheduled: Schedules, live: LiveSession
@@ -77,21 +90,22 @@ class Toolbox:
     def specs(self) -> Sequence[ToolSpec]:
         return tool_specs()
 
+    def restrict(self, call: Call) -> Call:
+        name = call.action.name if isinstance(call.action, HubTool) else ""
+        if name in WITH_ARGUMENTS and name in TOOLS and isinstance(problem := _read(TOOLS[name], call.input), str):
+            return replace(call, refusal=call.refusal or problem)
+        return call
+
     async def call(self, name: str, arguments: Mapping[str, Any], call: str, agent: str | None) -> Reply:
         if (tool := TOOLS.get(name)) is None:
             return Reply(False, f"There is no tool {name}. The tools are {', '.join(TOOLS)}.")
-        # Some models fill in every argument, and give a blank for one that they mean to leave out.
-        optional = {each.alias or key for key, each in tool.arguments.model_fields.items() if not each.is_required()}
-        given = {key: value for key, value in arguments.items() if key not in optional or value not in (None, "")}
-        try:
-            request = tool.arguments.model_validate(given)
-        except ValidationError as error:
-            return Reply(False, explain(error, tool.arguments.model_fields, "argument"))
+        if isinstance(request := _read(tool, arguments), str):
+            return Reply(False, request)
         caller = self._caller(call, agent)
         was_allowed = caller.live.gate.take_allowed(Call(call, name, HubTool(name), arguments))
         try:
             # A hook of the user's can change the arguments between the gate and here.
-            if depends_on_arguments(name) and not was_allowed:
+            if name in WITH_ARGUMENTS and not was_allowed:
                 await caller.permit(name, arguments)
             return await tool.run(caller, request)
         except BridgeError as error:

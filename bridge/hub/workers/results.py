@@ -22,7 +22,7 @@ from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.model.workers import Attachment, Result, RunResult, Worker
 from bridge.policy.guards.scope import in_scope
-from bridge.policy.table import Rule
+from bridge.policy.hub_tools import IN_THE_HUB
 from bridge.store.log import EventLog
 
 MAX_IN_SUMMARY = 8000
@@ -159,7 +159,7 @@ def _is_own_word(message: events.Message) -> bool:
 
 async def _files_changed(registry: SessionRegistry, session: Session, run: list[events.Event]) -> list[str]:
     acts = {each.call: each for each in run if isinstance(each, events.Decided) and each.effect is not Effect.READ}
-    acts = {call: act for call, act in acts.items() if act.mode.can_write and act.rule != Rule.CONVERSATION}
+    acts = {call: act for call, act in acts.items() if act.mode.can_write and act.rule not in IN_THE_HUB}
     if session.worktree:
         changes = await asyncio.to_thread(changes_in, registry.context, session)
         if not changes.repository:

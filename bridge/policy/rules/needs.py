@@ -13,11 +13,12 @@ from bridge.model.rules import StandingRule
 from bridge.policy import shell
 from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding, asks_to_leave, examine, report_on
+from bridge.policy.hub_tools import name_in_rules
 from bridge.policy.leaving import why_it_must_leave
 from bridge.policy.paths import locate, trails
 from bridge.policy.planted import planted
 from bridge.policy.rules.commands import CommandNeed, LineNeed
-from bridge.policy.rules.targets import PathNeed, ToolNeed
+from bridge.policy.rules.targets import HubToolNeed, PathNeed, ToolNeed
 from bridge.policy.rules.tools import waits_for_code
 from bridge.policy.shell.parts import Part, take_apart
 from bridge.policy.shell.values import shown
@@ -69,8 +70,10 @@ def _need(finding: Finding, action: calls.Action, facts: Facts) -> Need | None:
         return _Never()
     if finding.path and finding.rule is Rule.READ_OUTSIDE:
         return PathNeed("read", finding.path, facts.places)
-    if finding.path and (finding.rule is Rule.WRITE_OUTSIDE or isinstance(action, calls.Edit)):
+    if finding.path and (finding.rule is Rule.WRITE_OUTSIDE or isinstance(action, calls.Edit | calls.HubTool)):
         return PathNeed("edit", finding.path, facts.places)
+    if isinstance(action, calls.HubTool):
+        return HubToolNeed(action.name, name_in_rules(action, facts))
     if isinstance(action, calls.Mcp):
         return ToolNeed(action, runs_anything=finding.rule is Rule.REPOSITORY)
     return None if isinstance(action, calls.Shell) else _Never()

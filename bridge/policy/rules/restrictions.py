@@ -13,11 +13,12 @@ from bridge.model.rules import StandingRule
 from bridge.policy.facts import Facts
 from bridge.policy.findings import Finding, removes_everything, report_on
 from bridge.policy.globs import matcher
+from bridge.policy.hub_tools import name_in_rules, saved_by
 from bridge.policy.paths import trails
 from bridge.policy.rules.commands import words_of
 from bridge.policy.rules.denied import denied_paths, paths_under, spellings
 from bridge.policy.rules.spelling import Fit, fit, is_program
-from bridge.policy.rules.targets import ToolNeed
+from bridge.policy.rules.targets import HubToolNeed, ToolNeed
 from bridge.policy.rules.tools import waits_for_code
 from bridge.policy.shell import PathUse, Report
 from bridge.policy.shell.parts import take_apart
@@ -39,7 +40,7 @@ _SEARCH_AROUND = (
 
 
 def restrictions(action: calls.Action, effect: Effect, facts: Facts) -> Iterator[Finding]:
-    if facts.rules_unknown and effect is not Effect.READ and not isinstance(action, calls.HubTool):
+    if facts.rules_unknown and effect is not Effect.READ and not _only_talks(action, effect):
         yield Finding(Rule.RULES_BROKEN, "a rules file is broken, so what it denies is not known")
     for own in (own for own in facts.tool_rules if facts.call and own.names_tool_of(facts.call)):
         row = Rule.USER_DENY if own.decision is Ruling.DENY else Rule.RULE_UNSURE
@@ -55,9 +56,9 @@ def restrictions(action: calls.Action, effect: Effect, facts: Facts) -> Iterator
         yield from _on_command(of_commands, command, facts)
     if isinstance(action, calls.Mcp):
         yield from (matched(rule, facts) for rule in rules if ToolNeed(action, False).is_met_by(rule))
-    if isinstance(action, calls.HubTool):  # a rule for every server must not cut a worker off from its hub
-        need = ToolNeed(calls.Mcp(calls.HUB_SERVER, action.name, {}), False)
-        yield from (matched(rule, facts) for rule in rules if rule.pattern[0] != "*" and need.is_met_by(rule))
+    if isinstance(action, calls.HubTool):
+        need = HubToolNeed(action.name, name_in_rules(action, facts))
+        yield from (matched(rule, facts) for rule in rules if need.is_met_by(rule))
 
 
 def gaps_in_the_sandbox(action: calls.Action, mode: Mode, facts: Facts) -> Iterator[Finding]:
@@ -72,16 +73,22 @@ def gaps_in_the_sandbox(action: calls.Action, mode: Mode, facts: Facts) -> Itera
         yield Finding(Rule.RULE_UNSURE, f"the sandbox cannot keep it from all that the user's rules deny: {gap}")
 
 
+def _only_talks(action: calls.Action, effect: Effect) -> bool:
+    """As a question or a worker's report does. No broken rule may stand in the way of those."""
+    return isinstance(action, calls.HubTool) and effect in (Effect.OTHER, Effect.READ)
+
+
 def _is_of_its_kind(rule: StandingRule, action: calls.Action, effect: Effect) -> bool:
     match rule.kind:
         case "prefix" | "command":
             return command_in(action) is not None
         case "mcp":
-            return isinstance(action, calls.Mcp)
+            return isinstance(action, calls.Mcp | calls.HubTool) and not _only_talks(action, effect)
         case "domain":
             return effect is Effect.NETWORK or isinstance(action, calls.Mcp)
         case "read" | "edit":
             no_files = isinstance(action, calls.HubTool | calls.Conversation | calls.Fetch)
+            no_files = no_files and not (isinstance(action, calls.HubTool) and saved_by(action))
             return not no_files and (rule.kind == "read" or effect is not Effect.READ)
 
 

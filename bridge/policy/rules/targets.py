@@ -63,3 +63,21 @@ class ToolNeed:
     def narrowest(self) -> StandingRule | None:
         name = f"{self.call.server.replace('.', '_')}.{self.call.tool}"
         return None if self.runs_anything or not re.fullmatch(r"[^.*]+\.[^*]+", name) else StandingRule("mcp", name)
+
+
+@dataclass(frozen=True, slots=True)
+class HubToolNeed:
+    tool: str
+    narrow_name: str
+
+    def is_met_by(self, rule: StandingRule) -> bool:
+        # A rule for every server must neither cut a worker off from its hub nor open the way to a peer.
+        if rule.pattern[:1] == "*" and (rule.decision is Ruling.ALLOW or self.tool != "peer_ask"):
+            return False
+        return any(self._named(name).is_met_by(rule) for name in (self.tool, self.narrow_name))
+
+    def narrowest(self) -> StandingRule | None:
+        return self._named(self.narrow_name).narrowest()
+
+    def _named(self, name: str) -> ToolNeed:
+        return ToolNeed(calls.Mcp(calls.HUB_SERVER, name), runs_anything=False)
