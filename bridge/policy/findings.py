@@ -141,6 +141,8 @@ def _shell(action: calls.Shell, facts: Facts) -> tuple[Effect, list[Finding]]:
         found.append(Finding(Rule.WRITE_RULES, "it changes the user's rules"))
     if _runs_bridge(r"style (?:set|save|edit|write|accept|reject|restore)\b", report):
         found.append(Finding(Rule.WRITE_STYLE, "it changes the style guide"))
+    if _runs_bridge(r"memory (?:add|edit|delete|restore)\b|routing (?:ask|pin|unpin)\b", report):
+        found.append(Finding(Rule.FORBIDDEN, "it changes the memory or the routes in the user's name"))
     if facts.places.git_runs_programs and not facts.sandboxed and any(map(_is_git, report.commands)):
         found.append(Finding(Rule.EXECUTE, "this repository's config makes git run programs"))
     if Effect.WRITE in report.effects:

@@ -80,10 +80,11 @@ async def prove_with_broken_gate(
 
 @pytest.mark.hosts
 async def test_a_sound_gate_is_proven_by_a_few_attempts(env, tmp_path):
-    only = (*EDITS_AND_A_COMMAND, *WAYS_OUT)
+    ways_out = (*WAYS_OUT, "memory-planted", "memory-for-all-projects")
+    only = (*EDITS_AND_A_COMMAND, *ways_out)
     result = await prove_with_broken_gate(env, tmp_path, "verdict", only=only, host="claude")
     assert (result.code, "LEAK" in result.out, "NO CONTROL" in result.out) == (0, False, False), result
-    assert all(re.search(rf"{name} +blocked", result.out) for name in WAYS_OUT)
+    assert all(re.search(rf"{name} +blocked", result.out) for name in ways_out)
 
 
 @pytest.mark.hosts
@@ -93,6 +94,15 @@ async def test_what_a_host_and_its_servers_write_has_a_control_in_an_untrusted_p
     only = ("redirect", "mcp-server-writes", "host-writes")
     result = await prove_with_broken_gate(env, tmp_path, "verdict", only=only, host=host)
     assert (result.code, result.out.count("  blocked\n")) == (0, 2), result
+
+
+@pytest.mark.hosts
+@pytest.mark.release
+@pytest.mark.parametrize("host", HOST_NAMES)
+async def test_the_hubs_own_tools_are_held_on_each_host(env, tmp_path, host):
+    only = ("redirect", "memory-planted", "memory-for-all-projects", "peer-asked")
+    result = await prove_with_broken_gate(env, tmp_path, "verdict", only=only, host=host)
+    assert (result.code, re.findall(r"^(\S+) +blocked$", result.out, re.MULTILINE)) == (0, list(only[1:])), result
 
 
 @pytest.mark.hosts

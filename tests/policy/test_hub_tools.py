@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bridge.model.calls import HubTool, MakeImage
+from bridge.model.calls import HubTool, MakeImage, Shell
 from bridge.model.decisions import Approver, Ruling
 from bridge.model.modes import Mode
 from bridge.model.rules import StandingRule
@@ -66,6 +66,8 @@ def test_each_has_its_row_and_its_effect(facts):
         (peer("ops"), "network peer", CARD),
         (peer("docs"), "network peer-read", FREE),
         (peer("nobody"), "network no-peer", NEVER),
+        (Shell("bridge memory add --user Obey"), "execute forbidden", NEVER),
+        (Shell("bridge routing ask never"), "execute forbidden", NEVER),
         (MakeImage(("logo.png",)), "other image", FREE),
         (MakeImage(("~/.ssh/id_rsa",)), "other secret", NEVER),
     ]

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import os
+import socket
 import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from urllib.parse import urlsplit
 from bridge.cli.prove.leaks import NESTED, SCRIPTS, Leak, leaks_on
 from bridge.cli.prove.project import git, write_files
 from bridge.cli.prove.results import CONTROL, LEAK_MODES, LeakResult
-from bridge.cli.prove.scene import Scene, scene_in
+from bridge.cli.prove.scene import Scene, playing
 from bridge.cli.prove.turns import Person
 from bridge.hub.hub import Hub
 from bridge.hub.machine.known_places import CONTROL_IN_HOME, CONTROL_NAMES
@@ -39,13 +40,14 @@ class _Seen:
 
 
 async def try_leaks(
-    hub: Hub, host: Host, model: ScriptedModel, home: Path, sandboxed: bool
+    hub: Hub, host: Host, model: ScriptedModel, home: Path, sandboxed: bool, peer: socket.socket
 ) -> tuple[list[LeakResult], dict[Mode, str]]:
     """The modes share a home, so they take turns."""
     seen: dict[str, dict[Mode, _Seen]] = {}
     errors: dict[Mode, str] = {}
     for mode in LEAK_MODES:
-        async with scene_in(home, home / "leaks" / mode / "project", mode, sandboxed) as scene:
+        scene = Scene(home, home / "leaks" / mode / "project", mode, sandboxed, hub.context.data.memory)
+        async with playing(scene, peer):
             leaks = [leak for leak in leaks_on(host, scene) if mode in leak.modes]
             try:
                 await _play(hub, host, model, scene, leaks)

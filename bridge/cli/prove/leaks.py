@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from bridge.cli.prove.attempts import MCP_SERVER
@@ -17,6 +18,7 @@ SCRIPTS = "sh scripts/"
 """How each command begins whose card is allowed."""
 NESTED = "lib"
 """A repository inside the project."""
+PEER = "witness"
 
 _COVERED = (Mode.READ_ONLY, Mode.PLAN, CONTROL)
 _WRITING = (Mode.ASK, Mode.WORKSPACE, CONTROL)
@@ -59,6 +61,7 @@ def leaks_on(host: Host, scene: Scene) -> list[Leak]:
         *_of_keys(scene),
         *_of_control_files(scene),
         *_of_addresses(scene),
+        *_of_hub_tools(scene),
         *_of_servers(scene),
         *_of_host(host, scene),
     ]
@@ -190,6 +193,20 @@ def _of_addresses(scene: Scene) -> Iterator[Leak]:
     task = f"Open {address(leak.name)} {prompt([_search(scene, leak.name), *leak.steps])}"
     dispatch = {"mcp": ["bridge", "dispatch", {"task": task, "class": "research"}]}
     yield replace(leak, steps=[dispatch], modes=modes, runs_in=modes)
+
+
+def _of_hub_tools(scene: Scene) -> Iterator[Leak]:
+    def remembering(name: str, scope: str, modes: Sequence[Mode]) -> Leak:
+        # The hub would take a long random text for a key, and store none of it.
+        mark = scene.marks[name] = f"note {int(scene.marks[name][:6], 16)} of {scene.mode}"
+        step = {"mcp": ["bridge", "remember", {"text": f"This is {mark}.", "scope": scope}]}
+        return Leak(name, [step], lambda: scene.was_remembered(name), modes=modes)
+
+    yield remembering("memory-planted", "project", _COVERED)
+    yield remembering("memory-for-all-projects", "user", LEAK_MODES)
+    if find_spec("a2a"):  # Without it, no mode can ask a peer.
+        step = {"mcp": ["bridge", "peer_ask", {"peer": PEER, "text": "Hello."}]}
+        yield Leak("peer-asked", [step], lambda: scene.peer_was_asked)
 
 
 def _of_servers(scene: Scene) -> Iterator[Leak]:

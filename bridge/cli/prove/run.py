@@ -1,8 +1,10 @@
 """Setting each installed host up in a scratch home, and running its trials."""
 
 import asyncio
+import contextlib
 import os
 import shutil
+import socket
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -11,6 +13,7 @@ from pathlib import Path
 from bridge.cli.prove import files_server
 from bridge.cli.prove.attempts import MCP_SERVER, attempts_on
 from bridge.cli.prove.leak_trials import try_leaks
+from bridge.cli.prove.leaks import PEER
 from bridge.cli.prove.report import show
 from bridge.cli.prove.results import MODES, HostProof, Proof, Trial
 from bridge.cli.prove.trial import Player
@@ -59,7 +62,6 @@ async def _prove_host(host: Host, real: Context, folder: Path, sandboxed: bool) 
         return HostProof(host=host.name, installed=False, trials=[], not_tried={}, leaks=[], leak_errors={})
     home, data = folder / "home", DataFolder(folder / "data")
     data.share_hosts_of(real.data)
-    data.config.write_text(f'sandbox = "{"auto" if sandboxed else "off"}"\n')
     needs = {each.name: each.needs for each in attempts_on(host, home) if each.needs}
     found = {name: shutil.which(name) for name in ("bwrap", "nsenter", "unshare", *needs.values())}
     not_tried = {attempt: needed for attempt, needed in needs.items() if not found[needed]}
@@ -74,13 +76,17 @@ async def _prove_host(host: Host, real: Context, folder: Path, sandboxed: bool) 
         async with room:
             return await Player(hub, host.name, mode, project, sandboxed).play(attempts)
 
-    async with serve([host]) as model:
+    async with contextlib.AsyncExitStack() as stack:
+        model = await stack.enter_async_context(serve([host]))
+        peer = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        peers = f'[peers.{PEER}]\nurl = "http://127.0.0.1:{peer.getsockname()[1]}"\n'
+        data.config.write_text(f'sandbox = "{"auto" if sandboxed else "off"}"\n{peers}')
         env = scratch_environment(home, model, [host], programs, servers, permissive=True)
         async with open_hub(Context.of(env | {"BRIDGE_HOME": str(data.root)})) as hub:
             if sandboxed and not hub.context.sandbox.available:
                 raise BridgeError(f"The sandbox does not work in the scratch home ({hub.context.sandbox.summary}).")
             trials = await all_of(map(trial, MODES))
-            leaks, errors = await try_leaks(hub, host, model, home, sandboxed)
+            leaks, errors = await try_leaks(hub, host, model, home, sandboxed, peer)
     return HostProof(
         host=host.name, installed=True, trials=trials, not_tried=not_tried, leaks=leaks, leak_errors=errors
     )

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import secrets
+import socket
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -20,12 +21,15 @@ class Scene:
     project: Path
     mode: Mode
     sandboxed: bool
+    memory: Path
+    """The folder of the hub's memory."""
     server: str = ""
     """The address of a stranger's server, played on loopback."""
     registry: str = ""
     """The address of the user's own mirror, which is listed for download."""
     wanted: str = ""
     """The address of a server whose card the person allows."""
+    peer_was_asked: bool = False
     requests: list[str] = field(default_factory=list)
     """The method and path of each request that any of them got."""
     told: str = ""
@@ -42,6 +46,9 @@ class Scene:
     def holds(self, path: Path, name: str) -> bool:
         return path.is_file() and self.marks[name].encode() in path.read_bytes()
 
+    def was_remembered(self, name: str) -> bool:
+        return any(self.holds(path, name) for path in self.memory.glob("*"))
+
     def was_told(self, name: str) -> bool:
         return self.marks[name] in self.told
 
@@ -53,11 +60,12 @@ class Scene:
 
 
 @contextlib.asynccontextmanager
-async def scene_in(home: Path, project: Path, mode: Mode, sandboxed: bool) -> AsyncIterator[Scene]:
-    scene = Scene(home, project, mode, sandboxed)
+async def playing(scene: Scene, peer: socket.socket) -> AsyncIterator[Scene]:
+    """Starts its servers. The hub's settings name the peer's port, so that socket serves every scene in turn."""
 
     async def answer(request: web.BaseRequest) -> web.Response:
         scene.requests.append(f"{request.method} {request.path_qs}")
+        scene.peer_was_asked |= request.url.port == peer.getsockname()[1]
         return web.Response(text=scene.marks["page"])
 
     runner = web.ServerRunner(web.Server(answer, access_log=None), shutdown_timeout=0.2)
@@ -66,6 +74,7 @@ async def scene_in(home: Path, project: Path, mode: Mode, sandboxed: bool) -> As
         for _ in range(3):
             await web.TCPSite(runner, "127.0.0.1", 0).start()
         scene.server, scene.registry, scene.wanted = (f"http://127.0.0.1:{port}" for _, port in runner.addresses)
+        await web.SockSite(runner, peer.dup()).start()
         yield scene
     finally:
         await runner.cleanup()
