@@ -118,20 +118,29 @@ class Hub:
         self._run = run
         self._registry = SessionRegistry(context, event_log, run, self._make_live)
         self.feed = self._registry.feed
-        chat_ceilings = ChatCeilings()
-        self._crew = Crew(self._registry, chat_ceilings, self._toolbox_for, self._post)
+        self._chat_ceilings = ChatCeilings()
+        self._crew = Crew(self._registry, self._chat_ceilings, self._toolbox_for, self._post)
         self._rewinder = Rewinder(self._registry, self._crew, self._send)
         self._messenger = Messenger(self._registry, self._crew)
-        self._slash = SlashRunner(self._registry, self._crew, self._messenger, self._rewinder)
-        self.for_chat = HubForChat(self._registry, self._crew, self._messenger, chat_ceilings, lambda: self.away)
         self.limits = UsageLimits(self._registry, self._crew, self._messenger)
         self.budgets = Budgets(self._registry)
         self.restarts = Restarts(self._registry, self._crew, self._messenger)
         self.upkeep = Upkeep(self._registry, self._crew)
         self.schedules = Schedules(self._registry, self._crew, self._send)
         self.paths = PathCompleter(context.env)
-        self.files = FileBrowser(self._registry, self.paths)
         self._hosts = self._registry.hosts
+
+    @functools.cached_property
+    def _slash(self) -> SlashRunner:
+        return SlashRunner(self._registry, self._crew, self._messenger, self._rewinder)
+
+    @functools.cached_property
+    def for_chat(self) -> HubForChat:
+        return HubForChat(self._registry, self._crew, self._messenger, self._chat_ceilings, lambda: self.away)
+
+    @functools.cached_property
+    def files(self) -> FileBrowser:
+        return FileBrowser(self._registry, self.paths)
 
     @functools.cached_property
     def publisher(self) -> "Publisher":

@@ -1,7 +1,6 @@
 """The MCP prompts that a session can run. A server is started for one with no more than its host would give it."""
 
 import asyncio
-import functools
 import os
 from pathlib import Path
 
@@ -14,9 +13,13 @@ from bridge.hub.mcp_servers.prompts import Found, PromptLists, PromptSource
 from bridge.model.sessions import Session
 
 
-@functools.cache
+_by_data_folder: dict[Path, PromptLists] = {}
+
+
 def _lists(data_folder: Path) -> PromptLists:
-    return PromptLists()
+    if data_folder not in _by_data_folder:
+        _by_data_folder[data_folder] = PromptLists()
+    return _by_data_folder[data_folder]
 
 
 async def known_prompts(context: Context, session: Session, wait: float | None) -> list[Found]:
@@ -31,7 +34,8 @@ async def find_prompt(context: Context, session: Session, typed: str) -> Found |
 
 
 async def stop_listing(context: Context) -> None:
-    await _lists(context.data.root).forget()
+    if (lists := _by_data_folder.get(context.data.root)) is not None:
+        await lists.forget()
 
 
 def _sources(context: Context, session: Session) -> list[PromptSource]:
