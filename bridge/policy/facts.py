@@ -13,7 +13,7 @@ from bridge.model.host_rules import HostRule
 from bridge.model.modes import Mode
 from bridge.model.places import Places
 from bridge.model.rules import StandingRule
-from bridge.policy.mcp import Kind
+from bridge.model.tool_kinds import Kind
 
 
 class Disk(Protocol):

@@ -12,7 +12,6 @@ from bridge.hub.mcp_servers.offer import folder_of, runs_in
 from bridge.hub.mcp_servers.prompts import Found, PromptLists, PromptSource
 from bridge.model.sessions import Session
 
-
 _by_data_folder: dict[Path, PromptLists] = {}
 
 

@@ -20,8 +20,8 @@ from bridge.model.records import Request
 from bridge.model.reviews import ReviewerSettings
 from bridge.model.rules import Domain
 from bridge.model.spending import SpendingSettings
+from bridge.model.tool_kinds import Kind
 from bridge.model.validation import explain
-from bridge.policy.mcp import Kind
 from bridge.policy.patterns import read_domains
 from bridge.sandbox.launcher.environment import is_secret
 from bridge.sandbox.limits import Limits
