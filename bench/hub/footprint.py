@@ -16,9 +16,11 @@ from tests.support.hosts import FILES_SERVER
 from tests.support.real import machine_in
 
 ROUNDS = 11
-DEPENDENCIES = "import aiohttp.web, anyio.abc, click, orjson, platformdirs, psutil; from pydantic import BaseModel"
+DEPENDENCIES = "import aiohttp.web, anyio.abc, click, platformdirs, psutil; from pydantic import BaseModel"
 """Those that `bridge serve` loads. The terminal's and chat's would make the comparison easier."""
 EVENTS, OTHER_SESSIONS, SESSIONS = 1_000_000, 20, 100
+IDLE_SECONDS = 15
+"""The hub has pruned once by then."""
 
 
 @contextlib.asynccontextmanager
@@ -60,13 +62,14 @@ async def memory(folder):
     async with machine_in(folder, short_lived=False) as machine, served(machine.env) as api:
         hub = psutil.Process(api.process.pid)
         await api.ok("GET", "sessions")
-        await asyncio.sleep(1)
+        await asyncio.sleep(IDLE_SECONDS)
         report("idle memory", f"{hub.memory_info().rss / 2**20:.0f} MiB")
         sizes = []
         for _ in range(SESSIONS + 1):
             session = await api.session("codex", project, "workspace")
             await session.turn([{"say": "Hello."}])
             sizes.append(hub.memory_info().rss / 2**20)
+        report("memory after the first turn", f"{sizes[0]:.0f} MiB")
         # The hub also starts each session's MCP server, which is the user's own.
         interpreters = sum("python" in child.name() and child.cmdline() != FILES_SERVER for child in hub.children())
         each = f"{(sizes[-1] - sizes[0]) / SESSIONS:.2f} MiB, and {interpreters} interpreters in all"
