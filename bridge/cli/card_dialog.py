@@ -9,8 +9,10 @@ from bridge.cli.menu import MAX_ROWS, Menu, MenuItem
 from bridge.cli.terminal import Terminal
 from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
+from bridge.model.routing import ROUTE_RULE
 
 _FITS_THE_MENU = 66
+_is_route_change = re.compile(r"(host|mode|model|effort|class)=\S+|direct|pin").fullmatch
 
 
 def _current_text(plan: Json) -> str:
@@ -73,6 +75,9 @@ class CardDialog:
             items = [MenuItem("Allow, outside the sandbox" if _leaves(permission) else "Allow", "y")]
             if permission["always"]:
                 items += [MenuItem("Allow for this session", "session"), MenuItem("Always allow", "always")]
+            if permission["rule"] == ROUTE_RULE:
+                items.append(MenuItem(f"Allow, and pin it for {permission['route']['task_class']}", "y pin"))
+                items += [] if permission["route"]["direct"] else [MenuItem("Do it in this session", "y direct")]
             if permission["folders"]:
                 items.append(MenuItem(f"Allow, and add {', '.join(permission['folders'])}", "a"))
             return [*items, MenuItem("Deny, and say why…", "n "), MenuItem("Deny", "n")]
@@ -116,6 +121,9 @@ class CardDialog:
             folders = f" · a: allow, and add {', '.join(permission['folders'])}" if permission["folders"] else ""
             always = " · always, session: allow, for good or for this session" if permission["always"] else ""
             route = " · y host=H mode=M model=ID class=C: with changes" if permission.get("route") else ""
+            if permission["rule"] == ROUTE_RULE:
+                ready = "|".join(permission["route"]["ready_hosts"])
+                route = f" · y direct, or y host={ready} model=ID effort=E class=C: with changes · y pin: and always"
             return f"y: allow{always}{folders}{route} · n [why]: deny"
         if plan := self._card["plan"]:
             start = "start a new session, free of the chat's level," if plan.get("starts_session") else "go on"
@@ -143,8 +151,9 @@ class CardDialog:
         if word in ("y", "yes") and self._card["plan"] and rest.lower() in list(Mode):
             return self._approval() | {"mode": rest.lower()}
         routed = self._card["permission"] and self._card["permission"].get("route")
-        if word in ("y", "yes") and routed and re.fullmatch(r"((host|mode|model|class)=\S+\s*)+", rest):
-            return {"answer": "allow", "route": dict(pair.split("=", 1) for pair in rest.split())}
+        if word in ("y", "yes") and routed and all(map(_is_route_change, rest.split())):
+            parts = (each.partition("=") for each in rest.split())
+            return {"answer": "allow", "route": {name: value or True for name, _, value in parts}}
         if word == "a" and not rest and self._card["permission"] and self._card["permission"]["folders"]:
             return {"answer": "allow", "add_folders": True}
         offers_rules = self._card["permission"] and self._card["permission"]["always"]

@@ -34,6 +34,7 @@ _COMMANDS = {
     "peers": ("peers",),
     "playbooks": ("playbooks",),
     "memory": ("memory",),
+    "routing": ("routing",),
     "rules": ("rules",),
     "trust": ("trust",),
     "style": ("style",),

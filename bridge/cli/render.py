@@ -4,6 +4,7 @@ from bridge.cli.client import Json
 from bridge.cli.hints import runnable
 from bridge.cli.live_output import OutputPrinter, as_drawn
 from bridge.cli.overrule import verdict_line
+from bridge.cli.routing import place_of
 from bridge.cli.terminal import Terminal, one_line
 
 _OUTPUT_LINES = 4
@@ -109,6 +110,9 @@ class Renderer:
                 self._line(f"{indent}  {event['title']}. {one_line(event['reason'])}", fg="yellow")
             case {"type": "reviewer.answered", "review": {"outcome": outcome}}:
                 self._line(f"  {verdict_line(event)}", fg=None if outcome == "allow" else "yellow")
+            case {"type": "route.chosen", "route": route}:
+                by = {"pin": ", as pinned", "person": ", as you chose"}.get(route["by"], "")
+                self._line(one_line(f"Routed {route['task_class']} to {place_of(route)}{by}."), fg="magenta")
             case {"type": "card.opened"}:
                 self._on_cards.add(event["call"])
             case {"type": "card.closed", "started": str(started)}:

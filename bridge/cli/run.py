@@ -92,7 +92,8 @@ async def _resumable(client: Client, name: str, request: Json) -> Json:
 
 def _changes(request: Json, spent: Json) -> Json:
     """A budget is for this run, so it comes on top of what the session has spent."""
-    changes = {name: request[name] for name in ("mode", "model", "effort", "agent", "refuse_cards") if request[name]}
+    names = ("mode", "model", "effort", "agent", "refuse_cards", "routed")
+    changes = {name: request[name] for name in names if request.get(name)}
     if budget := request.get("budget"):
         changes["budget"] = {name: amount + spent[name] for name, amount in budget.items() if amount}
     return changes

@@ -222,6 +222,8 @@ class Call:
     """Why the host cannot carry it out. The gate refuses it in these words, and opens no card."""
     within: str | None = None
     """For what a running command asks of the hub, the id of that command's call."""
+    unrouted: bool = False
+    """The hub marks a host's call that comes in a routed session's turn before its route."""
 
     def with_arguments(self) -> "Call":
         """As the policy needs it, which reads a hub tool's arguments."""

@@ -23,6 +23,7 @@ from bridge_adapters.claude.limits import windows_in
 from bridge_adapters.claude.session import ClaudeSession
 from bridge_adapters.claude.wire import StdioProtocol
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text
+from bridge_adapters.common.strength import strength_of
 
 _WITHOUT_PROJECT = ("--setting-sources", "user", "--settings", json.dumps({"disableAllHooks": True}))
 
@@ -48,6 +49,7 @@ class ClaudeAdapter:
                 name=as_text(model.get("displayName")) or name,
                 default=name == "default",
                 efforts=efforts_of(model),
+                strength=strength_of(as_text(model.get("resolvedModel")) or name),
             )
             for model in as_objects((await self._hello()).get("models"))
             if (name := as_text(model.get("value")))

@@ -38,6 +38,7 @@ from bridge_adapters.codex.trust import trust_options
 from bridge_adapters.common.enclosure import SessionEnclosure
 from bridge_adapters.common.listener import Listener
 from bridge_adapters.common.schema import as_object, as_text
+from bridge_adapters.common.strength import strength_of
 
 
 class CodexAdapter:
@@ -82,8 +83,16 @@ class CodexAdapter:
         if configured:
             names.setdefault(configured, configured)
         efforts = {model["id"]: efforts_of(model) for model in listed}
+        blind = {model["id"] for model in listed if "image" not in (model.get("inputModalities") or ["image"])}
         return [
-            ModelInfo(id=model, name=name, default=model == default, efforts=efforts.get(model, EFFORTS))
+            ModelInfo(
+                id=model,
+                name=name,
+                default=model == default,
+                efforts=efforts.get(model, EFFORTS),
+                sees_images=model not in blind,
+                strength=strength_of(model),
+            )
             for model, name in names.items()
         ]
 

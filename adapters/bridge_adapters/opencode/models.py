@@ -12,6 +12,7 @@ from typing import Any
 from bridge.model.adapter import ModelInfo
 from bridge.model.choices import Effort, on_the_scale
 from bridge_adapters.common.schema import as_count, as_list, as_object, as_text
+from bridge_adapters.common.strength import strength_of
 from bridge_adapters.opencode.model_ids import provider_of
 from bridge_adapters.opencode.picks import Picks
 
@@ -33,6 +34,7 @@ class Model:
     released: str = ""
     efforts: tuple[Effort, ...] = ()
     """Those of its variants that are named after a level."""
+    sees_images: bool = True
 
 
 def read_models(listing: object) -> dict[str, Model]:
@@ -58,6 +60,7 @@ def _model(provider: Mapping[str, Any], key: str, model: Mapping[str, Any]) -> M
         agentic=can.get("toolcall") is not False and not other_output,
         released=as_text(model.get("release_date")),
         efforts=on_the_scale(as_object(model.get("variants"))),
+        sees_images=not (taken := as_object(can.get("input"))) or taken.get("image") is True,
     )
 
 
@@ -151,6 +154,8 @@ class Models:
                 fast=key == fast,
                 needs_pick=self.objection(key) is not None,
                 efforts=model.efforts,
+                sees_images=model.sees_images,
+                strength=strength_of(key),
             )
             for key, model in self.listed.items()
         ]

@@ -24,6 +24,7 @@ from bridge.cli.commands.common import (
 
 _base = click.option("--base", metavar="BASE", help="Work in a worktree of this branch, or of a pull request: '#12'.")
 _worktree = click.option("--worktree", is_flag=True, help="Work in a copy of the folder, to be merged or discarded.")
+_routed = click.option("--routed", is_flag=True, help="The model picks who does each request: itself or a worker.")
 _strict = click.option("--strict", is_flag=True, help="Exit 3 if a call was refused.")
 _timeout = click.option("--timeout", type=SECONDS, help="Stop it after this long, such as 90, 10m or 2h.")
 _events = click.option("--json", "as_json", is_flag=True, help="Print an event a line, and last a result object.")
@@ -43,6 +44,7 @@ _HOW_TO_WAIT = ("as_json", "strict", "timeout", "wait_at_limit")
 @cwd_option
 @_worktree
 @_base
+@_routed
 @images_option
 @files_option
 @click.option("--expand", is_flag=True, help="The prompt is your own: expand a /command and @paths in it.")
@@ -92,6 +94,7 @@ def run(
 @cwd_option
 @_worktree
 @_base
+@_routed
 @refuse_cards_option
 @budget_option
 @budget_tokens_option

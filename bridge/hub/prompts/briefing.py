@@ -94,6 +94,17 @@ def mode_note(session: Session, last_explained: Mode | None) -> str | None:
     return _REMINDERS.get(mode) if mode is last_explained else explanation(session)
 
 
+def routing_note(session: Session) -> str | None:
+    if not session.routed or session.routing.open:
+        return None
+    return (
+        "This session is routed. Answer plain conversation as it is. Before any work in this turn, reading files "
+        "included, call the route tool of the bridge MCP server by itself, with a task class, a summary and your "
+        "confidence. Set `direct` for what is quick or depends on this conversation. Give larger work to a worker, "
+        "with a `task` that stands alone; catalogue lists the classes and the ready hosts."
+    )
+
+
 def not_allowed(closed: CardClosed, what: str) -> str:
     match closed.by:
         case "user":

@@ -39,6 +39,7 @@ def opening_note(
         *_unheard_notes(past),
         *(result.text for result in results),
         briefing.mode_note(state, explained),
+        briefing.routing_note(state),
     )
     return "\n\n".join(filter(None, notes)) or None
 

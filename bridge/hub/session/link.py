@@ -15,6 +15,7 @@ from bridge.hub.journal.journal import Journal
 from bridge.hub.library.provision import Supply, keyed_files
 from bridge.hub.mcp_servers.offer import Offer
 from bridge.hub.prompts import briefing
+from bridge.hub.session.route_watch import RouteWatch
 from bridge.model.adapter import ToolSpec, Verdict
 from bridge.model.calls import Call, Conversation
 from bridge.model.cards import Question, Reply
@@ -62,6 +63,7 @@ class SessionLink:
     hub_tools: Tools
     listener: HostObserver
     context: Context
+    route_watch: RouteWatch
     cut: bool = False
     """The hub has let go of this opening of the host. What it still says is ignored, and what it asks is refused."""
     before_answer: Callable[[], Awaitable[None]] | None = None
@@ -84,7 +86,7 @@ class SessionLink:
         # A host may keep the system prompt with which a conversation began, so the instructions are repeated too.
         state = self.journal.state
         instructions = briefing.instructions(self.context.data.scratch(state.id))
-        return f"{instructions}\n\n{briefing.explanation(state)}"
+        return "\n\n".join(filter(None, (instructions, briefing.explanation(state), briefing.routing_note(state))))
 
     def emit(self, event: HostEvent) -> None:
         self._unless_cut(lambda: self.listener.host_reported(event))
@@ -121,7 +123,7 @@ class SessionLink:
             restricted = self.offer.restrict(self.supply.restrict(self.hub_tools.restrict(call)), self.mode)
             if call.action == Conversation("subagent") and not restricted.refusal and await self.would_load_key():
                 restricted = replace(call, refusal=_KEY_AHEAD)
-            return await self.session_gate.pass_call(restricted)
+            return await self.route_watch.passing(restricted, self.session_gate.pass_call)
 
         return await self._or_refusal(Verdict, decide)
 

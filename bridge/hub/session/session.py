@@ -29,6 +29,7 @@ from bridge.hub.session.link import SessionLink, Tools
 from bridge.hub.session.mode_keeper import ModeKeeper
 from bridge.hub.session.pauses import Pauses
 from bridge.hub.session.recalling import Recalls
+from bridge.hub.session.route_watch import RouteWatch
 from bridge.hub.session.terminal_turns import TerminalTurns
 from bridge.hub.session.turn import Hold, Trigger, TurnState
 from bridge.hub.session.turn_events import HostEventRouter
@@ -88,11 +89,12 @@ class LiveSession:
         self.timeline = self.gate.timeline
         self._supervisor = supervisor
         tools = supervisor.tools_for(self)
+        route_watch = RouteWatch(journal, self._turn, self._end_turn_soon)
         self._connection = Connection(
             journal,
             hosts,
             context,
-            lambda: SessionLink(journal, self.gate, self.planning, tools, self._events, context),
+            lambda: SessionLink(journal, self.gate, self.planning, tools, self._events, context, route_watch),
             self.commands.leave_host,
         )
         self._terminal = TerminalTurns(journal, self._host, context.env)
@@ -204,6 +206,11 @@ class LiveSession:
 
     async def _stop_turn(self, cause: Cause) -> None:
         await self._runner.stop(cause)
+
+    def _end_turn_soon(self, cause: Cause) -> None:
+        """For a call at the gate, which must give its answer before the host can stop."""
+        self.halt(cause)
+        self._tasks.spawn(self._stop_turn(cause))
 
     async def stop_command(self, command: StartedCommand) -> None:
         await self._runner.stop_command(command)

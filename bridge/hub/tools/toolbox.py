@@ -27,6 +27,7 @@ from bridge.policy.hub_tools import WITH_ARGUMENTS
 _MODULES = (
     "conversation",
     "workers",
+    "routing",
     "scope",
     "keys",
     "skills",

@@ -44,14 +44,24 @@ async def dispatch(caller: Caller, request: DispatchTool) -> Reply:
         raise InvalidInput("Give `host` or `hosts`, not both.")
     caller.crew.count_unasked_runs(caller.live.state, len(request.hosts) or 1)
     order = Order(request, request.hosts, unattended=caller.live.turn.unattended)
-    order = await approved_order(caller.registry, caller.live, order, caller.call, caller.agent)
+    reason = None
+    if caller.live.state.routed:
+        from bridge.hub.routing.router import for_dispatch  # A hub with no routed session need not load it.
+
+        order, reason = for_dispatch(caller.registry, caller.live.state, order)
+    order = await approved_order(caller.registry, caller.live, order, caller.call, caller.agent, reason)
     started = await start_workers(caller.registry, caller.messenger.post, caller.live, order)
-    lines = [_line(session) for session in started]
-    if started[0].capped and caller.live.state.mode is Mode.PLAN:
-        lines.append("Dispatch the implementation after the plan is approved.")
-    elif started[0].capped and not caller.live.state.mode.can_write:
-        lines.append("Hand in a plan, and dispatch the implementation after the plan is approved.")
+    lines = started_lines(caller.live.state, started)
     return Reply(True, "\n".join(["Dispatched.", *lines, "The result will come to you as a message."]))
+
+
+def started_lines(parent: Session, started: list[Session]) -> list[str]:
+    lines = [_line(session) for session in started]
+    if started[0].capped and parent.mode is Mode.PLAN:
+        lines.append("Dispatch the implementation after the plan is approved.")
+    elif started[0].capped and not parent.mode.can_write:
+        lines.append("Hand in a plan, and dispatch the implementation after the plan is approved.")
+    return lines
 
 
 def _line(session: Session) -> str:
@@ -77,7 +87,12 @@ class Catalogue(Request):
 
 @tools.add
 async def catalogue(caller: Caller, request: Catalogue) -> Reply:
-    return Reply(True, await catalogue_text(caller.registry, request.host))
+    ready = None
+    if caller.live.state.routed:
+        from bridge.hub.routing.offers import ready_hosts
+
+        ready = await ready_hosts(caller.registry)
+    return Reply(True, await catalogue_text(caller.registry, request.host, ready))
 
 
 class ListWorkers(Request):

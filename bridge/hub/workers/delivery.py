@@ -7,6 +7,7 @@ from bridge.hub.session.cuts import was_unattended
 from bridge.hub.session.messages import Outgoing, Post
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
+from bridge.hub.workers.escalation import advice_after
 from bridge.hub.workers.results import as_message, worker_of
 from bridge.model import events
 from bridge.model.sessions import Session
@@ -28,9 +29,10 @@ def deliver(registry: SessionRegistry, post: Post, live: LiveSession, result: Re
     worktree = parent.state.worktree
     closed = parent.state.archived or (worktree is not None and worktree.state != "open")
     held = parent.state.cut is not None and parent.state.cut.holds_results
+    advice = advice_after(registry, parent.state, state, result)
     message = Outgoing(
         "agent",
-        as_message(registry, state, result),
+        "\n".join(filter(None, (as_message(registry, state, result), advice))),
         key=key,
         from_worker=state.id,
         unattended=was_unattended(registry.log, state.id),

@@ -52,7 +52,10 @@ def _model(model: Json) -> Json:
         "name": model.get("name"),
         "limit": model.get("limit"),
         "cost": next(iter(as_objects(model.get("cost"))), {}),
-        "capabilities": {"toolcall": can.get("tools"), "output": dict.fromkeys(as_texts(can.get("output")), True)},
+        "capabilities": {
+            "toolcall": can.get("tools"),
+            **{side: dict.fromkeys(as_texts(can.get(side)), True) for side in ("input", "output")},
+        },
         "release_date": f"{as_count(as_object(model.get('time')).get('released')):016}",
         "variants": {as_text(each.get("id")): {} for each in as_objects(model.get("variants"))},
     }
