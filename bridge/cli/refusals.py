@@ -2,6 +2,7 @@
 
 from bridge.cli.client import Json
 from bridge.cli.terminal import Terminal, one_line
+from bridge.model.routing import UNROUTED_RULE
 
 _WHY = {"unattended": "Nobody was there to ask.", "timeout": "Nobody answered in time.", "user": "You declined it."}
 
@@ -9,6 +10,7 @@ _WHY = {"unattended": "Nobody was there to ask.", "timeout": "Nobody answered in
 class Refusals:
     def __init__(self) -> None:
         self.all: list[Json] = []
+        self._too_early: list[Json] = []
         self._cards: dict[str, Json] = {}
 
     def note(self, event: Json) -> None:
@@ -17,6 +19,9 @@ class Refusals:
                 pass  # The call came as its turn was cut, which the run's status tells of.
             case {"type": "decision", "decision": "deny"}:
                 self._add(event, event["tool"], event["title"], "policy", event["reason"])
+                self._too_early += self.all[-1:] if event["rule"] == UNROUTED_RULE else []
+            case {"type": "route.chosen"}:  # What was refused for want of a route can be done now.
+                self.all, self._too_early = [each for each in self.all if each not in self._too_early], []
             case {"type": "card.opened" | "reviewer.asked"}:
                 self._cards[event["card"]] = event["details"]
             case {"type": "card.closed"}:

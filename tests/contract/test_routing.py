@@ -12,7 +12,8 @@ def route(task_class, **arguments):
 
 @pytest.mark.release
 async def test_nothing_is_done_before_a_route(start, host, machine, workspace):
-    session = await start("full", routed=True)
+    session = await start("full")
+    await session.api.ok("PATCH", f"sessions/{session.id}", {"routed": True})
     early = [{"shell": "touch early"}, {"subagent": [{"shell": "touch deputy"}]}, {"todos": [["Route", "pending"]]}]
     await session.turn([*early, route("code", direct=True), {"shell": "touch late"}])
     assert [each["rule"] == "unrouted" for each in session.of("decision")] == [True, True, False, False, False]

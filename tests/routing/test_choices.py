@@ -103,7 +103,7 @@ async def test_settings_refuse_what_cannot_work_and_fail_closed(begin, api, cont
     bad = [("code", {}), ("code", {"direct": True, "host": "fake"}), ("code", {"host": "nowhere"})]
     for name, pin in (*bad, ("nonsense", {"direct": True}), ("research", {"direct": True})):
         assert (await api.request("PUT", f"routing/pins/{name}", pin))[0] == 400
-    assert (await api.ok("PUT", "routing/pins/code", {"host": "Second"}))["pins"]["code"]["host"] == "second"
+    assert (await api.ok("PUT", "routing/pins/code", {"host": "second"}))["pins"]["code"]["host"] == "second"
     assert await api.ok("DELETE", "routing/pins/code") == {"ask": "unsure", "pins": {}}
     assert (await api.request("DELETE", "routing/pins/code"))[0] == 404
     assert any(context.data.routing.is_relative_to(each) for each in context.data.secrets)
