@@ -16,7 +16,9 @@ async def test_nothing_is_done_before_a_route(start, host, machine, workspace):
     await session.api.ok("PATCH", f"sessions/{session.id}", {"routed": True})
     early = [{"shell": "touch early"}, {"subagent": [{"shell": "touch deputy"}]}, {"todos": [["Route", "pending"]]}]
     await session.turn([*early, route("code", direct=True), {"shell": "touch late"}])
-    assert [each["rule"] == "unrouted" for each in session.of("decision")] == [True, True, False, False, False]
+    *refused, todos, routed, late = session.of("decision")
+    assert {each["rule"] for each in refused} == {"unrouted"}
+    assert [each["decision"] for each in (todos, routed, late)] == ["allow"] * 3
     assert machine.model_saw("This session is routed.")
     assert machine.model_saw("this turn has no route yet")
 

@@ -76,6 +76,8 @@ async def test_only_ready_hosts_and_models_that_see_are_offered(begin, api):
     assert "only the user can choose it" in (await route(side, model="trains")).text
     for blind in ({"direct": True}, {"model": "small"}):
         assert (await route(side, "design", **blind)).text.endswith("with one of: middle, large.")
+    assert "image" in (declined := await route(side, "image", direct=True)).text
+    assert not declined.accepted
     await route(side, "design", host="second")
     assert await chosen(session) == (False, "second", "middle", "model")
 

@@ -94,10 +94,10 @@ async def carry_out(
     if proposal.direct:
         live.journal.record(events.RouteChosen(call=call, route=chosen))
         return None
-    stronger = await offers.stronger_than(registry, assignee, needs_sight(registry, route.task_class))
+    kind, sight = class_named(route.task_class, registry.context.data), needs_sight(registry, route.task_class)
+    stronger = None if kind.images == "model" else await offers.stronger_than(registry, assignee, sight)
     # What a research worker is given can reach the web.
-    is_isolated = class_named(route.task_class, registry.context.data).folder == "temporary"
-    files = [] if is_isolated else _attached(registry, live.state)
+    files = [] if kind.folder == "temporary" and not kind.images else _attached(registry, live.state)
 
     def record_and_post(worker: str, task: Outgoing) -> Accepted:
         """The route is stored in the worker's own first step, so that a call cut off leaves no worker without one."""

@@ -28,7 +28,9 @@ def read_settings(data: DataFolder) -> RoutingSettings:
 
 
 def check_can_be_direct(name: str, kind: TaskClass) -> None:
-    """Only a worker can be kept from the project, or held to a scope."""
+    """Only a worker can be kept from the project, be held to a scope, or have its images collected."""
+    if kind.images:
+        raise InvalidInput(f"The class {name} makes images, so it needs a worker and cannot be `direct`.")
     if kind.folder == "temporary" or kind.scope is not None:
         limit = "has no sight of the project" if kind.folder == "temporary" else "may write only some files"
         raise InvalidInput(f"The class {name} {limit}, so it needs a worker and cannot be `direct`.")

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from bridge.hub.tools.base import Caller, ToolSet
 from bridge.hub.tools.workers import started_lines
+from bridge.hub.workers.classes import class_named
 from bridge.hub.workers.routing import Order
 from bridge.model.cards import Reply
 from bridge.model.choices import Effort
@@ -43,13 +44,14 @@ async def route(caller: Caller, request: RouteTool) -> Reply:
         raise Conflict("This session is not routed, so it needs no route. Do the work, or use dispatch.")
     if caller.agent:
         raise Conflict("Only the main agent chooses a route. Report back to it.")
-    if request.direct and request.host and registry.hosts.named(request.host).name != live.state.host:
+    direct = request.direct and not class_named(request.task_class, caller.context.data).images
+    if direct and request.host and registry.hosts.named(request.host).name != live.state.host:
         raise InvalidInput(f"`direct` means here, on {live.state.host}. Leave out either `direct` or `host`.")
-    place = {} if request.direct else request.model_dump(include={"host", "model", "effort"})
+    place = {} if direct else request.model_dump(include={"host", "model", "effort"})
     title = " ".join(request.summary.split())[:_TITLE_LENGTH]
     task = {"class": request.task_class, "task": request.task or request.summary, "title": title or None}
     order = Order(Dispatch.model_validate(task | place | {"about": request.about}), unattended=live.turn.unattended)
-    proposal = Proposal(order, request.summary, request.confidence, request.direct)
+    proposal = Proposal(order, request.summary, request.confidence, direct)
     proposal = await router.choose(registry, live, proposal, caller.call, caller.agent)
     if not proposal.direct:
         caller.crew.count_unasked_runs(live.state, 1)
