@@ -3,7 +3,7 @@
 import re
 
 _SMALL = {"haiku", "luna", "mini", "spark", "nano", "flash", "lite", "small"}
-_LARGE = {"opus", "fable", "sol", "pro", "max", "ultra", "large"}
+_LARGE = {"opus", "fable", "astra", "sol", "pro", "max", "ultra", "large"}
 
 
 def strength_of(name: str) -> int:

@@ -1,5 +1,6 @@
 """The hosts and models that a route may lead to."""
 
+import re
 from collections.abc import Sequence
 
 from bridge.hub.hosts.pool import FAST_MODEL
@@ -49,7 +50,14 @@ async def with_sight(registry: SessionRegistry, host: str, model: str | None) ->
     if own is None or own.sees_images:
         return None
     seeing = (each for each in beside if each.sees_images)
-    return [each.id for each in sorted(seeing, key=lambda each: (abs(each.strength - own.strength), not each.default))]
+    nearest = sorted(seeing, key=lambda each: (not _are_kin(own, each), abs(each.strength - own.strength)))
+    return [each.id for each in nearest]
+
+
+def _are_kin(one: ModelInfo, other: ModelInfo) -> bool:
+    """Whether their names begin with one word, since a provider can serve the models of many makers."""
+    first, second = (re.split(r"[^a-z]", each.id.rpartition("/")[2].lower())[0] for each in (one, other))
+    return first == second
 
 
 async def stronger_than(registry: SessionRegistry, now: Assignee, needs_sight: bool) -> Assignee | None:
@@ -62,7 +70,7 @@ async def stronger_than(registry: SessionRegistry, now: Assignee, needs_sight: b
         return None
     larger = [each for each in beside if each.strength > own.strength and (each.sees_images or not needs_sight)]
     if larger:
-        nearest = min(larger, key=lambda each: (each.strength, not each.default))
+        nearest = min(larger, key=lambda each: (not _are_kin(own, each), each.strength, not each.default))
         return Assignee(host=now.host, model=nearest.id, effort=now.effort)
     from_effort = EFFORTS.index(now.effort or _USUAL_EFFORT)
     harder = next((effort for effort in own.efforts if EFFORTS.index(effort) > from_effort), None)
