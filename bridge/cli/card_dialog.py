@@ -75,7 +75,7 @@ class CardDialog:
             items = [MenuItem("Allow, outside the sandbox" if _leaves(permission) else "Allow", "y")]
             if permission["always"]:
                 items += [MenuItem("Allow for this session", "session"), MenuItem("Always allow", "always")]
-            if permission["rule"] == ROUTE_RULE:
+            if permission.get("rule") == ROUTE_RULE:
                 items.append(MenuItem(f"Allow, and pin it for {permission['route']['task_class']}", "y pin"))
                 items += [] if permission["route"]["direct"] else [MenuItem("Do it in this session", "y direct")]
             if permission["folders"]:
@@ -121,7 +121,7 @@ class CardDialog:
             folders = f" · a: allow, and add {', '.join(permission['folders'])}" if permission["folders"] else ""
             always = " · always, session: allow, for good or for this session" if permission["always"] else ""
             route = " · y host=H mode=M model=ID class=C: with changes" if permission.get("route") else ""
-            if permission["rule"] == ROUTE_RULE:
+            if permission.get("rule") == ROUTE_RULE:
                 ready = "|".join(permission["route"]["ready_hosts"])
                 route = f" · y direct, or y host={ready} model=ID effort=E class=C: with changes · y pin: and always"
             return f"y: allow{always}{folders}{route} · n [why]: deny"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bridge.hub.prompts import briefing
 from bridge.hub.routing import offers
-from bridge.hub.routing.proposals import Proposal, route_for
+from bridge.hub.routing.proposals import ProposedRoute, route_for
 from bridge.hub.routing.settings import read_settings, set_pin
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
@@ -20,8 +20,8 @@ _OF_THE_PLACE = {"direct", "host", "model", "effort", "agent"}
 
 
 async def put_to_person(
-    registry: SessionRegistry, live: LiveSession, proposal: Proposal, reason: str, call: str, agent: str | None
-) -> Proposal:
+    registry: SessionRegistry, live: LiveSession, proposal: ProposedRoute, reason: str, call: str, agent: str | None
+) -> ProposedRoute:
     ready = await offers.ready_hosts(registry)
     mode, route = live.state.mode, route_for(registry, live.state, proposal).model_copy(update={"ready_hosts": ready})
     said = {"tool": "route", "title": _title(route), "effect": Effect.OTHER, "rule": ROUTE_RULE, "reason": reason}
@@ -61,7 +61,7 @@ def _title(route: Route) -> str:
     return f"route {route.task_class} to {route.hosts[0]}{details and f' ({details})'} in {route.mode} mode"
 
 
-def _changed(registry: SessionRegistry, proposal: Proposal, change: RouteChange) -> Proposal:
+def _changed(registry: SessionRegistry, proposal: ProposedRoute, change: RouteChange) -> ProposedRoute:
     given = change.model_dump(exclude_none=True, exclude={"pin"})
     if not given:
         return proposal

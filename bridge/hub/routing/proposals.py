@@ -18,7 +18,7 @@ _MAX_NAMED = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Proposal:
+class ProposedRoute:
     order: Order
     """What a worker would be given. A direct route has one too, since the person may want a worker after all."""
     summary: str
@@ -30,7 +30,7 @@ class Proposal:
     def task_class(self) -> str:
         return self.order.request.task_class
 
-    def pinned(self, pin: Pin) -> "Proposal":
+    def pinned(self, pin: Pin) -> "ProposedRoute":
         return replace(self, order=pinned_order(self.order, pin), direct=pin.direct, by="pin")
 
 
@@ -43,7 +43,7 @@ def needs_sight(registry: SessionRegistry, task_class: str) -> bool:
     return _DESIGN in (task_class, class_named(task_class, registry.context.data).playbook)
 
 
-def route_for(registry: SessionRegistry, session: Session, proposal: Proposal) -> Route:
+def route_for(registry: SessionRegistry, session: Session, proposal: ProposedRoute) -> Route:
     """Makes the checks that need no word from a host."""
     request = proposal.order.request
     said = {"summary": proposal.summary, "confidence": proposal.confidence}
@@ -67,7 +67,7 @@ def route_for(registry: SessionRegistry, session: Session, proposal: Proposal) -
     return own.model_copy(update=said)
 
 
-async def placed(registry: SessionRegistry, session: Session, proposal: Proposal) -> Proposal:
+async def placed(registry: SessionRegistry, session: Session, proposal: ProposedRoute) -> ProposedRoute:
     """Settles the host and the model. An error says why the work cannot go there, and where it can."""
     route, order = route_for(registry, session, proposal) if proposal.direct else None, proposal.order
     if route is None:
@@ -86,7 +86,7 @@ async def placed(registry: SessionRegistry, session: Session, proposal: Proposal
     return await _with_sight(registry, proposal, route)
 
 
-async def _with_sight(registry: SessionRegistry, proposal: Proposal, route: Route) -> Proposal:
+async def _with_sight(registry: SessionRegistry, proposal: ProposedRoute, route: Route) -> ProposedRoute:
     order, host = proposal.order, route.hosts[0]
     if (seeing := await offers.with_sight(registry, host, route.model)) is None:
         return proposal

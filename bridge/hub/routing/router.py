@@ -8,7 +8,7 @@ from bridge.hub.journal.history import history
 from bridge.hub.prompts import briefing
 from bridge.hub.routing import offers
 from bridge.hub.routing.card import put_to_person
-from bridge.hub.routing.proposals import Proposal, needs_sight, pinned_order, placed, route_for
+from bridge.hub.routing.proposals import ProposedRoute, needs_sight, pinned_order, placed, route_for
 from bridge.hub.routing.settings import read_settings
 from bridge.hub.session.messages import Outgoing, Post
 from bridge.hub.session.registry import SessionRegistry
@@ -28,8 +28,8 @@ SURE_FROM = 0.7
 
 
 async def choose(
-    registry: SessionRegistry, live: LiveSession, proposal: Proposal, call: str, agent: str | None
-) -> Proposal:
+    registry: SessionRegistry, live: LiveSession, proposal: ProposedRoute, call: str, agent: str | None
+) -> ProposedRoute:
     settings, reason = read_settings(registry.context.data), None
     pin = settings.pins.get(proposal.task_class)
     try:
@@ -48,7 +48,7 @@ async def choose(
     return proposal
 
 
-def _why_ask(settings: RoutingSettings, session: Session, proposal: Proposal) -> str | None:
+def _why_ask(settings: RoutingSettings, session: Session, proposal: ProposedRoute) -> str | None:
     if reason := _standing_reason(settings, session):
         return reason
     if settings.ask == "unsure" and proposal.confidence is not None and proposal.confidence < SURE_FROM:
@@ -76,7 +76,7 @@ def for_dispatch(registry: SessionRegistry, session: Session, order: Order) -> t
 
 
 async def carry_out(
-    registry: SessionRegistry, post: Post, live: LiveSession, proposal: Proposal, call: str
+    registry: SessionRegistry, post: Post, live: LiveSession, proposal: ProposedRoute, call: str
 ) -> Session | None:
     """Gives the worker, if the route has one."""
     if live.turn.stopped:

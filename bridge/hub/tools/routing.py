@@ -37,7 +37,7 @@ class RouteTool(Request):
 @tools.add
 async def route(caller: Caller, request: RouteTool) -> Reply:
     from bridge.hub.routing import router  # A hub with no routed session need not load it.
-    from bridge.hub.routing.proposals import Proposal
+    from bridge.hub.routing.proposals import ProposedRoute
 
     registry, live = caller.registry, caller.live
     if not live.state.routed:
@@ -51,7 +51,7 @@ async def route(caller: Caller, request: RouteTool) -> Reply:
     title = " ".join(request.summary.split())[:_TITLE_LENGTH]
     task = {"class": request.task_class, "task": request.task or request.summary, "title": title or None}
     order = Order(Dispatch.model_validate(task | place | {"about": request.about}), unattended=live.turn.unattended)
-    proposal = Proposal(order, request.summary, request.confidence, direct)
+    proposal = ProposedRoute(order, request.summary, request.confidence, direct)
     proposal = await router.choose(registry, live, proposal, caller.call, caller.agent)
     if not proposal.direct:
         caller.crew.count_unasked_runs(live.state, 1)
