@@ -47,6 +47,7 @@ async def put_to_person(
         return None if live.state.mode is mode else "The mode changed. Route again if you still need to."
 
     shown = {"class": route.task_class, "summary": proposal.summary}
+    shown |= {} if route.task == proposal.summary else {"task": route.task}
     permission = Permission.model_validate(said | {"input": shown, "route": route})
     closed = await live.cards.wait_for(permission, call, agent, before_allow=take_change, objection=objection)
     if closed.outcome != "allow":
