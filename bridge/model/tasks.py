@@ -20,7 +20,8 @@ class Job:
 
     def __init__(self, work: Coroutine[Any, Any, object]) -> None:
         self._work = work
-        self._scope = anyio.CancelScope()
+        self._scope: anyio.CancelScope | None = None
+        self._cancelled = False
         self._ended = asyncio.Event()
         self._task: asyncio.Task[object] | None = None
         self._error: Exception | None = None
@@ -31,7 +32,9 @@ class Job:
 
     def cancel(self) -> None:
         """A job that has not begun still runs up to its first wait, so its `finally` clauses are never skipped."""
-        self._scope.cancel()
+        self._cancelled = True
+        if self._scope:
+            self._scope.cancel()
 
     async def wait(self) -> None:
         """Returns when the job has ended, in whatever way. Cancelling the waiter leaves the job running."""
@@ -46,7 +49,9 @@ class Job:
     async def _run(self) -> None:
         self._task = asyncio.current_task()
         try:
-            with self._scope:
+            with anyio.CancelScope() as self._scope:
+                if self._cancelled:
+                    self._scope.cancel()
                 await self._work
         except asyncio.CancelledError:
             pass  # The job awaited a cancelled future. If that got out, the group would cancel every other job.
@@ -62,6 +67,8 @@ class TaskScope:
 
     def __init__(self) -> None:
         self._jobs: list[Job] = []
+        self._unstarted: list[Job] = []
+        self._starter: asyncio.Task[None] | None = None
         self._group: TaskGroup | None = None
         self._keeper: asyncio.Task[None] | None = None
         self._closed = False
@@ -74,11 +81,22 @@ class TaskScope:
             job._ended.set()
             return job
         self._jobs.append(job)
-        if self._group:
-            self._group.start_soon(self._run, job)
-        elif self._keeper is None:
-            self._keeper = asyncio.create_task(self._keep())
+        self._unstarted.append(job)
+        if asyncio.current_task() or not self._group:
+            self._start()
+        else:
+            # Where sniffio is installed, anyio finds no event loop in a plain callback, such as a server's.
+            self._starter = asyncio.create_task(self._start_from_a_task())
         return job
+
+    def _start(self) -> None:
+        while self._group and self._unstarted:
+            self._group.start_soon(self._run, self._unstarted.pop(0))
+        if self._unstarted and self._keeper is None:
+            self._keeper = asyncio.create_task(self._keep())
+
+    async def _start_from_a_task(self) -> None:
+        self._start()
 
     async def wait(self) -> None:
         """Returns when no job is left, apart from the caller's own."""
@@ -100,8 +118,7 @@ class TaskScope:
         """A group must be entered and left by one task, so it gets a task of its own for as long as it has jobs."""
         try:
             async with anyio.create_task_group() as self._group:
-                for job in self._jobs:
-                    self._group.start_soon(self._run, job)
+                self._start()
         finally:
             self._group = self._keeper = None
 

@@ -60,3 +60,16 @@ async def test_a_job_can_close_its_own_scope_and_an_idle_scope_starts_again():
 
     await scope.spawn(close()).wait()
     assert seen == [True]
+
+
+async def test_a_plain_callback_can_spawn_whether_or_not_jobs_are_running():
+    scope, loop = TaskScope(), asyncio.get_running_loop()
+    for began in (asyncio.Event(), asyncio.Event()):
+
+        async def work(began=began):
+            began.set()
+            await asyncio.Future()
+
+        loop.call_soon(scope.spawn, work())
+        await began.wait()
+    await scope.close()
