@@ -144,6 +144,7 @@ async def test_workers_get_the_guide_and_cannot_bring_back_their_own(api, style,
 
     worker = await parent.dispatch("restyle", mode="full", **{"class": "design"})
     agent, copy = await side_of(worker), Path((await worker.state())["cwd"])
+    assert "Principle: One accent" in agent.spec.instructions
     attempts = [Edit((FileChange(f"{each}/.bridge/style/tokens.css"),)) for each in (copy, workspace)]
     attempts += ["echo x > .bridge/style/DESIGN.md", "rm -r .bridge/style", "bridge style set ink blue"]
     for number, attempt in enumerate(attempts):

@@ -16,7 +16,7 @@ from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.ceilings import lets_run_tests
 from bridge.hub.workers.routing import Order, Routed, route_of
-from bridge.model import events
+from bridge.model import events, sessions
 from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.sessions import Session
 from bridge.model.workers import Worker
@@ -65,6 +65,7 @@ async def _start(registry: SessionRegistry, post: Post, parent: LiveSession, ord
             for host in route.hosts:
                 created = _created(registry, parent.state, order, routed, host, group)
                 made.append(await _with_folder(registry, created, routed, title, base))
+            guide = await _guide_for(registry, routed, made[0])
             if parent.turn.stopped and not order.by_person:
                 raise Conflict(briefing.STOPPED)
         except BaseException:
@@ -73,7 +74,15 @@ async def _start(registry: SessionRegistry, post: Post, parent: LiveSession, ord
             raise
         if playbook and playbook.note:
             parent.journal.record(events.Notice(level="warning", text=playbook.note))
-        return [_launch(registry, post, parent, order, routed, created, playbook) for created in made]
+        return [_launch(registry, post, parent, order, routed, created, playbook, guide) for created in made]
+
+
+async def _guide_for(registry: SessionRegistry, routed: Routed, created: events.SessionCreated) -> str | None:
+    if "design" not in (routed.route.task_class, routed.route.playbook):
+        return None
+    from bridge.hub.style.summary import summary_for  # Its library of colours is large.
+
+    return await asyncio.to_thread(summary_for, registry.context, sessions.created(created))
 
 
 async def _base_of(registry: SessionRegistry, order: Order, routed: Routed) -> Base | None:
@@ -140,13 +149,14 @@ def _launch(
     routed: Routed,
     created: events.SessionCreated,
     playbook: Playbook | None,
+    guide: str | None,
 ) -> Session:
     journal = registry.add(created)
     for notice in notices_on_base(created.worktree):
         journal.record(notice)
     parent.journal.record(events.Dispatched(worker=created.session))
     text = _briefing(routed, created, playbook, about_another=routed.source.id != parent.state.id)
-    journal.record(events.Briefed(playbook=playbook and playbook.name, text=text))
+    journal.record(events.Briefed(playbook=playbook and playbook.name, text=f"{text}\n\n{guide}" if guide else text))
     if playbook and playbook.note:
         journal.record(events.Notice(level="warning", text=playbook.note))
     untrusted = parent.state.untrusted and not order.by_person
