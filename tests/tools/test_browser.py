@@ -262,3 +262,17 @@ async def test_a_server_that_starts_later_is_reached_as_a_screenshot_would(api, 
         assert [card.permission.rule for card in browse.cards] == ([] if sandbox == "auto" else ["browser-unconfined"])
         await browse("navigate", url="page.html")
         assert (await browse("evaluate", text=fetching)).endswith("reached" if sandbox == "auto" else "refused")
+
+
+@pytest.mark.release
+async def test_an_act_asks_in_ask_mode_and_each_subagent_keeps_its_page(browse, api, session, agent, workspace):
+    (workspace / "framed.html").write_text("<title>Framed</title><iframe sandbox title=Shop src=shop.html></iframe>")
+    await session.set_mode("ask")
+    helper = Browsing(api, session, agent, "helper")
+    await asyncio.gather(browse("navigate", url="shop.html"), helper("navigate", url="framed.html"))
+    assert "To check: frame-tested" in await helper("axe")
+    assert not browse.cards + helper.cards
+    await browse("click", selector="#drop", accept=True)
+    [card] = browse.cards
+    assert "shop.html" in card.permission.reason
+    assert "Dropped" in await browse("text")

@@ -69,8 +69,8 @@ class Gate:
             return self.places
 
         folder = commands.folder
-        self.page: PageFacts | None = None
-        """The browser keeps this up to date."""
+        self.pages: dict[str | None, PageFacts] = {}
+        """The page that each agent has open. The browser keeps this up to date."""
         self._allowed_tools: dict[str, PendingCall] = {}
         """The calls of the hub's tools that have passed, and have yet to run."""
         self.own_work = OwnWork(journal, context)
@@ -82,7 +82,7 @@ class Gate:
         )
         lender = Lender(journal, context, folder / "lending", places, self.pass_request, self.keys.holds_key)
         self._sources = FactSources(
-            journal, context, turn, commands, self.memory, places, lender, self.addresses, lambda: self.page
+            journal, context, turn, commands, self.memory, places, lender, self.addresses, self.pages.get
         )
         commands.providers += [lender, self.network, Registries(self.network)]
         self.timeline = Timeline(journal, context, places, commands)
@@ -168,8 +168,8 @@ class Gate:
         if allowed is None or (allowed.call.action, allowed.call.input) != (call.action, call.input):
             return False
         decision = allowed.decide()
-        if decision.effect is Effect.EXECUTE and allowed.page != self.page:  # A parallel call has opened another.
-            return False
+        if decision.effect is Effect.EXECUTE and allowed.page != self.pages.get(allowed.call.agent):
+            return False  # A parallel call has opened another page.
         return decision.ruling is not Ruling.DENY
 
     async def _with_checkpoint(self, pending: PendingCall, decision: Decision) -> Decision:

@@ -51,7 +51,7 @@ class FactSources:
     places: Callable[[], Places]
     lender: Lender
     addresses: Addresses
-    page: Callable[[], PageFacts | None]
+    page: Callable[[str | None], PageFacts | None]
 
 
 class PendingCall:
@@ -71,7 +71,7 @@ class PendingCall:
         """The folders that it may change with no checkpoint, as the person has agreed before."""
         self.outside: Sequence[str] = ()
         """What must be saved beyond the session's folders, since no person saw its card."""
-        self.page = sources.page()
+        self.page = sources.page(call.agent)
         """It is read once, so that an answer is to the page that the card named."""
         self._sources = sources
         self._files = FileFacts()

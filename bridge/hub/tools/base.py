@@ -35,9 +35,10 @@ class Caller:
     async def permit(self, tool: str, arguments: Mapping[str, Any]) -> None:
         """Puts the call to the gate anew, for a tool that has found that it does more than its arguments said."""
         gate, call = self.live.gate, Call(self.call, tool, HubTool(tool), arguments, self.agent)
-        page, verdict = gate.page, await gate.pass_request(call)
-        while verdict.allowed and tool == "browser" and gate.page != page:  # A parallel call has opened another.
-            page, verdict = gate.page, await gate.pass_request(call)
+        page, verdict = gate.pages.get(self.agent), await gate.pass_request(call)
+        # A parallel call can open another page meanwhile.
+        while verdict.allowed and tool == "browser" and gate.pages.get(self.agent) != page:
+            page, verdict = gate.pages.get(self.agent), await gate.pass_request(call)
         if not verdict.allowed:
             raise Conflict(verdict.reason)
 

@@ -22,7 +22,7 @@ _LONG_SECONDS = 50
 
 async def carry_out(caller: Caller, request: BrowserRequest) -> Reply:
     gate = caller.live.gate
-    judged, mode = gate.page, caller.live.state.mode
+    judged, mode = gate.pages.get(caller.agent), caller.live.state.mode
     request.check()
     arguments = request.model_dump(exclude_defaults=True)
     file = None if request.path is None else file_for(request.path, gate.places.workspace)
@@ -38,9 +38,9 @@ async def carry_out(caller: Caller, request: BrowserRequest) -> Reply:
             raise Conflict(f"No page is open. {seat.window.closed + ' ' if seat.window else ''}Call navigate first.")
         # While the call waited for its turn, another may have opened a page, or the user may have lowered the mode.
         while request.action in get_args(Acting) and (window.facts != judged or caller.live.state.mode is not mode):
-            gate.page = window.facts
+            gate.pages[caller.agent] = window.facts
             await caller.permit("browser", arguments)
-            judged, mode = gate.page, caller.live.state.mode
+            judged, mode = gate.pages.get(caller.agent), caller.live.state.mode
         window.view |= request.model_dump(include=set(window.view), exclude_none=True)
         order["seconds"] = _LONG_SECONDS if request.action in ("navigate", "axe", "screenshot") else ACTION_SECONDS
         report = await window.carry_out(order)

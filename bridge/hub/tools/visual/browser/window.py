@@ -83,7 +83,7 @@ class Window:
         shown = gate.keys.known.masks.for_log.text(url).partition("?")[0][:200]
         unconfined = destination is not None and destination.unconfined_port is not None
         self.url, self.facts = url, PageFacts(shown, unconfined)
-        gate.page = self.facts
+        gate.pages[self._caller.agent] = self.facts
 
     async def carry_out(self, order: Mapping[str, Any]) -> dict[str, Any]:
         self.reach.expire()
@@ -135,8 +135,8 @@ class Window:
         finally:
             self.closed = self.closed or "The browser did not start."
             self._started.set()
-            if (gate := self._caller.live.gate).page is self.facts:
-                gate.page = None
+            if (pages := self._caller.live.gate.pages).get(self._caller.agent) is self.facts:
+                del pages[self._caller.agent]
 
     @contextlib.asynccontextmanager
     async def _running(self) -> AsyncIterator[Child]:
