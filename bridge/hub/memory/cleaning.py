@@ -41,9 +41,9 @@ def visible(text: str) -> str:
 
 
 def _is_random(word: str) -> bool:
-    """A commit's hash has one case, and a name in camel case has few changes for its length."""
+    """A commit's hash has one case, and a name in camel case is mostly words."""
     has_all = all(re.search(kind, word) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
-    return has_all and len(_CHANGE_OF_KIND.findall(word)) >= len(word) / 4
+    return has_all and len("".join(re.findall("[A-Z]?[a-z]{3,}", word))) < 0.6 * len(word)
 
 
 def _is_secret(name: str, value: str) -> bool:

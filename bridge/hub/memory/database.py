@@ -19,7 +19,7 @@ _SCHEMA = (
     "CREATE TABLE revisions (memory INTEGER NOT NULL, body TEXT NOT NULL)",
     "CREATE INDEX revisions_by_memory ON revisions (memory)",
     # The text is split beforehand, by `words.py`, so the tokenizer has only to stem it.
-    "CREATE VIRTUAL TABLE words USING fts5(text, shelf, tokenize = 'porter ascii', detail = column, columnsize = 0)",
+    "CREATE VIRTUAL TABLE words USING fts5(text, tokenize = 'porter ascii', detail = none, columnsize = 0)",
     f"PRAGMA user_version = {_FORMAT}",
 )
 

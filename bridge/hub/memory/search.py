@@ -15,9 +15,11 @@ _RELATED = 0.6
 """What a related word, or another form, counts for."""
 _USUAL_COUNT = 200
 """Added to the number of memories, since a handful of them cannot tell which words are common."""
-_MAX_POSTINGS = 12_000
+_MAX_POSTINGS = 5000
 """The rarest words are counted first, and the commonest are left out once this is reached."""
-_ENOUGH, _SHORT_QUESTION = 0.7, 6
+_FLOOR = 0.2
+"""What even the commonest word counts for, where a word that one memory has counts for 1."""
+_LOWEST_BAR, _HIGHEST_BAR = 0.45, 1.6
 
 
 class Match(NamedTuple):
@@ -27,27 +29,27 @@ class Match(NamedTuple):
 
 def bar_for(terms: Sequence[Term]) -> float:
     """The score from which a memory is offered unasked. A long question shares more words by chance."""
-    return _ENOUGH * math.sqrt(max(sum(each.weight for each in terms) / _SHORT_QUESTION, 1))
+    return min(_LOWEST_BAR * math.sqrt(max(sum(each.weight for each in terms) / 2, 1)), _HIGHEST_BAR)
 
 
-def ranked(db: sqlite3.Connection, terms: Sequence[Term], shelves: str, count: int, most: int) -> list[Match]:
-    """`shelves` is the FTS5 expression for those that may be found, and `count` how many they are."""
+def ranked(db: sqlite3.Connection, terms: Sequence[Term], among: set[int], most: int) -> list[Match]:
+    """`among` has the numbers of those that may be found. Only they tell how rare a word is."""
+    count = len(among) + _USUAL_COUNT
 
-    def holding(words: Sequence[str]) -> list[int]:
+    def holding(words: Sequence[str]) -> set[int]:
         query = "SELECT json_group_array(rowid) FROM words WHERE words MATCH ?"
-        expression = f"text: ({' OR '.join(words)}) AND shelf: ({shelves})"
-        return list(orjson.loads(db.execute(query, (expression,)).fetchone()[0])) if words else []
+        return among.intersection(orjson.loads(db.execute(query, (" OR ".join(words),)).fetchone()[0]) if words else ())
 
     def rarity(holders: int) -> float:
-        return 0.4 + 0.6 * math.log1p((count + _USUAL_COUNT) / holders) / math.log1p(count + _USUAL_COUNT)
+        return _FLOOR + (1 - _FLOOR) * math.log1p(count / holders) / math.log1p(count)
 
-    postings: list[tuple[float, list[int]]] = []
+    postings: list[tuple[float, set[int]]] = []
     for term in terms:
         exact = holding([f'"{term.word}"'])
         near = holding([*(f'"{each}"' for each in term.related), *([f'"{term.start}"*'] if term.start else [])])
         if exact:
             postings.append((term.weight * rarity(len(exact)), exact))
-        if others := list(set(near).difference(exact)):
+        if others := near - exact:
             postings.append((term.weight * _RELATED * rarity(len(exact) + len(others)), others))
     scores, room = defaultdict[int, float](float), _MAX_POSTINGS
     for weight, numbers in sorted(postings, key=lambda each: len(each[1])):

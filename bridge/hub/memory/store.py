@@ -1,6 +1,7 @@
 """Storing, changing and finding memories. Every method blocks, and takes text from which keys have been removed."""
 
 import hashlib
+import math
 import secrets
 import sqlite3
 import time
@@ -19,9 +20,9 @@ from bridge.model.memories import Memory, MemoryAuthor, MemoryList, MemoryQuery,
 MAX_IN_PROJECT = 50_000
 MAX_FROM_WORKERS = 500
 """In a project. Beyond it, the oldest is erased."""
-_CANDIDATES = 40
+_CANDIDATES = 60
 _NEAR_THE_BEST = 0.6
-_USUAL_LENGTH = 300
+_USUAL_LENGTH = 80
 _FROM_A_WORKER = 0.85
 """Nobody chose to keep it, so it gives way to one that somebody did."""
 
@@ -29,17 +30,14 @@ Projects = Sequence[str | None]
 """None stands for the memories that are for all projects."""
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
-
-
 def _gist(text: str) -> str:
-    return _digest(" ".join(text.casefold().split()).rstrip(".!"))
+    return hashlib.sha256(" ".join(text.casefold().split()).rstrip(".!").encode()).hexdigest()[:20]
 
 
-def _shelf(project: str | None, deleted: bool = False) -> str:
-    """One word of the index. It ends in a digit, which the stemmer leaves alone."""
-    return f"{_digest(project or '')}{int(deleted)}"
+def _standing(memory: Memory) -> float:
+    """A long text shares more words by chance."""
+    brevity = math.pow(max(len(memory.text) / _USUAL_LENGTH, 1), -0.25)
+    return brevity * (_FROM_A_WORKER if memory.origin.by == "worker" else 1)
 
 
 def _select(db: sqlite3.Connection, where: str, *values: object) -> dict[int, Memory]:
@@ -52,9 +50,9 @@ def _numbered(db: sqlite3.Connection, numbers: Sequence[int]) -> list[Memory]:
     return [found[number] for number in numbers]
 
 
-def _count(db: sqlite3.Connection, projects: Projects, deleted: bool = False) -> int:
-    query = "SELECT count(*) FROM memories WHERE project = ? AND deleted = ?"
-    return sum(db.execute(query, (each or "", deleted)).fetchone()[0] for each in projects)
+def _numbers_in(db: sqlite3.Connection, projects: Projects, deleted: bool = False) -> set[int]:
+    query = "SELECT json_group_array(number) FROM memories WHERE project = ? AND deleted = ?"
+    return set().union(*(orjson.loads(db.execute(query, (each or "", deleted)).fetchone()[0]) for each in projects))
 
 
 def _named(db: sqlite3.Connection, name: str, among: Projects | None = None) -> tuple[int, Memory]:
@@ -87,8 +85,7 @@ def _save(
     saved = db.execute(
         "REPLACE INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (number, *row, memory.model_dump_json())
     )
-    words = (saved.lastrowid, " ".join(words_of(memory.text)), _shelf(memory.project, deleted))
-    db.execute("REPLACE INTO words (rowid, text, shelf) VALUES (?, ?, ?)", words)
+    db.execute("REPLACE INTO words (rowid, text) VALUES (?, ?)", (saved.lastrowid, " ".join(words_of(memory.text))))
     revision = MemoryRevision(time=time.time(), action=action, author=author, text=memory.text)
     db.execute("INSERT INTO revisions VALUES (?, ?)", (saved.lastrowid, revision.model_dump_json()))
     return memory
@@ -116,7 +113,7 @@ class MemoryStore:
 
     def add(self, text: str, project: str | None, author: MemoryAuthor) -> tuple[Memory, bool]:
         with transaction(self._file, writes=True, creates=True) as db:
-            if _count(db, [project]) >= MAX_IN_PROJECT:
+            if len(_numbers_in(db, [project])) >= MAX_IN_PROJECT:
                 raise Conflict(f"There are {MAX_IN_PROJECT:,} memories here, which is the limit. Delete some first.")
             return insert(db, text, project, author)
 
@@ -184,16 +181,13 @@ class MemoryStore:
         if not (terms := terms_of(question)):
             return []
         with transaction(self._file) as db:
-            matches = search.ranked(db, terms, " OR ".join(map(_shelf, projects)), _count(db, projects), _CANDIDATES)
+            matches = search.ranked(db, terms, _numbers_in(db, projects), _CANDIDATES)
+            if unasked and matches:
+                bar = max(search.bar_for(terms), _NEAR_THE_BEST * matches[0].score)
+                matches = [each for each in matches if each.score >= bar]
             memories = _numbered(db, [each.number for each in matches])
-        scored = []
-        for match, memory in zip(matches, memories, strict=True):
-            if not unasked or match.score >= search.bar_for(terms):
-                # A long text shares more words by chance.
-                score = match.score / max(len(memory.text) / _USUAL_LENGTH, 1) ** 0.25
-                scored.append((score * (_FROM_A_WORKER if memory.origin.by == "worker" else 1), memory))
-        scored.sort(key=lambda each: -each[0])
-        return [memory for score, memory in scored if not unasked or score >= _NEAR_THE_BEST * scored[0][0]]
+        scored = sorted(zip(matches, memories, strict=True), key=lambda each: -each[0].score * _standing(each[1]))
+        return [memory for _, memory in scored]
 
     def page(self, query: MemoryQuery, project: str | None = None) -> MemoryList:
         """Those that hold the query's very text come first, so that `C++` or half a word is found too."""
@@ -208,9 +202,8 @@ class MemoryStore:
                 (orjson.dumps(projects).decode(), query.deleted, query.q.strip().encode(errors="replace").decode()),
             )
             numbers = [number for (number,) in rows]
-            if projects and (terms := terms_of(query.q)):
-                shelves = " OR ".join(_shelf(each, query.deleted) for each in projects)
-                matches = search.ranked(db, terms, shelves, _count(db, projects, query.deleted), MAX_IN_PROJECT)
+            if terms := terms_of(query.q):
+                matches = search.ranked(db, terms, _numbers_in(db, projects, query.deleted), MAX_IN_PROJECT)
                 near = (each.number for each in matches if each.score >= _NEAR_THE_BEST * matches[0].score)
                 numbers = list(dict.fromkeys((*numbers, *near)))
             page = _numbered(db, numbers[query.offset : query.offset + query.limit])
