@@ -18,7 +18,7 @@ class MemoryAuthor(Record):
     by: Literal["person", "agent", "worker"] = Field(description="`worker` is the note that a finished worker left.")
     session: str | None = Field(default=None, description="That may be gone.")
     host: str | None = None
-    title: str | None = Field(default=None, description="The session's, at the time.")
+    title: str | None = Field(default=None, description="The session's, in `origin`, until that is deleted.")
 
 
 class Memory(Record):

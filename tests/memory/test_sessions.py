@@ -45,7 +45,9 @@ def note_for(fake, side_of):
     return note_for
 
 
-async def test_an_agent_remembers_and_forgets_and_the_person_corrects_it(api, session, agent, listed, context, tmp_path):
+async def test_an_agent_remembers_and_forgets_and_the_person_corrects_it(
+    api, session, agent, listed, context, tmp_path
+):
     await agent.tool("recall", query="deploys")
     assert ((await api.request("DELETE", "memories/abc"))[0], await listed()) == (404, [])
     assert not context.data.memory.exists()
@@ -77,6 +79,9 @@ async def test_an_agent_remembers_and_forgets_and_the_person_corrects_it(api, se
     assert MemoryStore(tmp_path / "copy.db").page(MemoryQuery(q="friday")).total == 1
     await session.set_mode("full")
     assert not (await agent.call(f"cat {context.data.memories}")).allowed
+    await session.stop()
+    await api.ok("DELETE", f"sessions/{session.id}")
+    assert [each["origin"]["title"] for each in await listed()] == [None]
 
 
 async def test_all_projects_need_a_card_and_another_projects_are_out_of_reach(session, agent, add, listed, tmp_path):
@@ -195,3 +200,6 @@ async def test_a_worker_that_may_write_leaves_one_note(api, workspace, listed, s
     await until(lambda: any(memory["id"] in each["text"] for each in worker.of("notice")))
     assert memory["id"] not in await note_for(parent, "About the basket")
     assert memory["id"] in await note_for(await api.session("fake", workspace), "About the basket")
+
+    await api.ok("DELETE", f"sessions/{worker.id}")
+    assert await listed() == []

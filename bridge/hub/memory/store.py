@@ -71,6 +71,11 @@ def _twin(db: sqlite3.Connection, memory: Memory) -> Memory | None:
     return next(iter(_select(db, where, _gist(memory.text), memory.project or "", memory.id).values()), None)
 
 
+def _untitled(author: MemoryAuthor) -> MemoryAuthor:
+    """Only a memory's origin has the title, so that there is one place to clear when its session is deleted."""
+    return author.model_copy(update={"title": None})
+
+
 def _save(
     db: sqlite3.Connection,
     number: int | None,
@@ -86,7 +91,7 @@ def _save(
         "REPLACE INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (number, *row, memory.model_dump_json())
     )
     db.execute("REPLACE INTO words (rowid, text) VALUES (?, ?)", (saved.lastrowid, " ".join(words_of(memory.text))))
-    revision = MemoryRevision(time=time.time(), action=action, author=author, text=memory.text)
+    revision = MemoryRevision(time=time.time(), action=action, author=_untitled(author), text=memory.text)
     db.execute("INSERT INTO revisions VALUES (?, ?)", (saved.lastrowid, revision.model_dump_json()))
     return memory
 
@@ -158,7 +163,11 @@ class MemoryStore:
     def delete(self, name: str, author: MemoryAuthor, among: Projects | None = None, purge: bool = False) -> Memory:
         with transaction(self._file, writes=True) as db:
             number, old = _named(db, name, among)
-            gone = old if old.deleted_at else old.model_copy(update={"deleted_at": time.time(), "deleted_by": author})
+            gone = (
+                old
+                if old.deleted_at
+                else old.model_copy(update={"deleted_at": time.time(), "deleted_by": _untitled(author)})
+            )
             if purge:
                 _erase(db, [number])
             elif gone is not old:
@@ -174,6 +183,14 @@ class MemoryStore:
                 raise Conflict(f"Memory {twin.id} already says that.")
             return _save(
                 db, number, old.model_copy(update={"deleted_at": None, "deleted_by": None}), "restored", author
+            )
+
+    def drop_session(self, session: str) -> None:
+        """What a deleted session chose to remember stays. What was only copied from its conversation goes."""
+        with transaction(self._file, writes=True) as db:
+            _erase(db, list(_select(db, "session = ? AND author = 'worker'", session)))
+            db.execute(
+                "UPDATE memories SET body = json_set(body, '$.origin.title', NULL) WHERE session = ?", (session,)
             )
 
     def relevant(self, question: str, projects: Projects, unasked: bool = False) -> list[Memory]:

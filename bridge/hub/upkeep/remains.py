@@ -18,7 +18,7 @@ from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.upkeep import conversations, kept
 from bridge.hub.upkeep.conversations import OwnConversation
 from bridge.hub.upkeep.files import DAY_SECONDS, entries_of, remove, users_of
-from bridge.model.errors import BridgeError
+from bridge.model.errors import BridgeError, StorageError
 from bridge.model.events import Notice
 from bridge.model.records import Record
 from bridge.model.sessions import Session
@@ -118,6 +118,14 @@ async def _sweep(registry: SessionRegistry, remains: Remains, in_use: set[str]) 
     data, unfinished = context.data, False
     await asyncio.to_thread(lambda: remove(*_files_of(data, remains)))
     await asyncio.to_thread(context.checkpoints.drop, session)
+    if data.memories.exists():
+        from bridge.hub.memory.store import MemoryStore
+
+        try:
+            await asyncio.to_thread(MemoryStore(data.memories).drop_session, session)
+        except StorageError as error:  # All else can still go.
+            notes.append(f"{error} Pruning tries again.")
+            unfinished = True
     for folder in folders_of(data, session):
         if users := users_of(folder, living) if folder.exists() else []:
             notes.append(f"{folder} stays while session {users[0].id} works in it.")
