@@ -76,11 +76,11 @@ def report_times(store: MemoryStore) -> None:
         "prompts of 300 words": [" ".join(words[n : n + 300]) for n in range(0, 30_000, 300)],
     }
     for kind, questions in kinds.items():
-        times = []
+        times = []  # Of this thread's CPU, so that other work on the machine does not count.
         for question in questions:
-            began = time.perf_counter()
+            began = time.thread_time()
             store.relevant(question, _READABLE, unasked=True)
-            times.append((time.perf_counter() - began) * 1000)
+            times.append((time.thread_time() - began) * 1000)
         print(f"  {kind}: median {statistics.median(times):.1f} ms, p95 {statistics.quantiles(times, n=20)[-1]:.1f} ms")
 
 

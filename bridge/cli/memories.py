@@ -10,7 +10,8 @@ import orjson
 from bridge.cli.client import Client, Json, connect
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal, one_line
-from bridge.model.errors import NotFound
+from bridge.model.errors import InvalidInput, NotFound
+from bridge.model.memories import MAX_CHARACTERS
 
 _PAGE = 1000
 
@@ -75,19 +76,27 @@ async def show(name: str, as_json: bool) -> int:
     return 0
 
 
+def _check_text(sent: Json) -> None:
+    """The API's error would call it a message."""
+    if "text" in sent and not (sent["text"].strip() and len(sent["text"]) <= MAX_CHARACTERS):
+        raise InvalidInput(f"A memory needs some text, and can have at most {MAX_CHARACTERS:,} characters.")
+
+
 def _stored(memory: Json, sent: Json, as_json: bool) -> int:
-    if memory["text"].count("[key removed]") > sent.get("text", memory["text"]).count("[key removed]"):
+    if memory["text"].count("[key removed]") > (sent.get("text") or memory["text"]).count("[key removed]"):
         Terminal(sys.stderr).line(f"A key is never stored, so it reads: {memory['text']}")
     print(orjson.dumps(memory).decode() if as_json else memory["id"])
     return 0
 
 
 async def add(new: Json, as_json: bool) -> int:
+    _check_text(new)
     async with connect() as client:
         return _stored(await client.call("POST", "memories", new), new, as_json)
 
 
 async def change(name: str, changes: Json, as_json: bool) -> int:
+    _check_text(changes)
     async with connect() as client:
         return _stored(await client.call("PATCH", _path(name), changes), changes, as_json)
 

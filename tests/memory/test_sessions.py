@@ -201,5 +201,9 @@ async def test_a_worker_that_may_write_leaves_one_note(api, workspace, listed, s
     assert memory["id"] not in await note_for(parent, "About the basket")
     assert memory["id"] in await note_for(await api.session("fake", workspace), "About the basket")
 
+    for tool in ("recall", "remember"):
+        await api.ok("POST", "rules", {"decision": "deny", "kind": "mcp", "pattern": f"bridge.{tool}"})
+    assert memory["id"] not in await note_for(await api.session("fake", workspace), "About the basket")
+    await finish(await parent.dispatch("Again", worktree=False, wake=False), "Done.")
     await api.ok("DELETE", f"sessions/{worker.id}")
     assert await listed() == []

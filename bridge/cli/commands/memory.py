@@ -73,7 +73,7 @@ def add(cwd: str | None, user: bool, as_json: bool, text: str) -> None:
     """Store a memory, and print its id. With - as TEXT, read standard input."""
     from bridge.cli import memories
 
-    place = _place(cwd, user) or {"project": _FOLDER.convert(".", None, None)}
+    place = _place(cwd, user) or {"project": str(_FOLDER.convert(".", None, None))}
     finish(memories.add({"text": text_of(text), **place}, as_json))
 
 

@@ -19,7 +19,9 @@ _MAX_POSTINGS = 5000
 """The rarest words are counted first, and the commonest are left out once this is reached."""
 _FLOOR = 0.2
 """What even the commonest word counts for, where a word that one memory has counts for 1."""
-_LOWEST_BAR, _HIGHEST_BAR = 0.45, 1.6
+_LOWEST_BAR, _HIGHEST_BAR = 0.55, 1.6
+_LONGEST_WORD = 24
+"""A longer one is a hash or encoded text, which matches nothing by chance."""
 
 
 class Match(NamedTuple):
@@ -29,7 +31,8 @@ class Match(NamedTuple):
 
 def bar_for(terms: Sequence[Term]) -> float:
     """The score from which a memory is offered unasked. A long question shares more words by chance."""
-    return min(_LOWEST_BAR * math.sqrt(max(sum(each.weight for each in terms) / 2, 1)), _HIGHEST_BAR)
+    length = sum(each.weight for each in terms if len(each.word) <= _LONGEST_WORD)
+    return min(_LOWEST_BAR * math.sqrt(max(length / 2, 1)), _HIGHEST_BAR)
 
 
 def ranked(db: sqlite3.Connection, terms: Sequence[Term], among: set[int], most: int) -> list[Match]:
