@@ -10,6 +10,7 @@ from tests.support.real import machine_in
 from tests.support.repository import make_repository
 
 
+@pytest.mark.release
 async def test_the_person_adds_finds_edits_deletes_and_restores(tmp_path, workspace):
     env = {"HOME": str(tmp_path), "BRIDGE_HOME": str(tmp_path / "data"), "PATH": "/usr/bin:/bin"}
 

@@ -24,7 +24,7 @@ _LONGEST_WORD = 24
 """A longer one is a hash or encoded text, which matches nothing by chance."""
 
 
-class Match(NamedTuple):
+class Candidate(NamedTuple):
     number: int
     score: float
 
@@ -35,7 +35,7 @@ def bar_for(terms: Sequence[Term]) -> float:
     return min(_LOWEST_BAR * math.sqrt(max(length / 2, 1)), _HIGHEST_BAR)
 
 
-def ranked(db: sqlite3.Connection, terms: Sequence[Term], among: set[int], most: int) -> list[Match]:
+def ranked(db: sqlite3.Connection, terms: Sequence[Term], among: set[int], most: int) -> list[Candidate]:
     """`among` has the numbers of those that may be found. Only they tell how rare a word is."""
     count = len(among) + _USUAL_COUNT
 
@@ -61,4 +61,6 @@ def ranked(db: sqlite3.Connection, terms: Sequence[Term], among: set[int], most:
         if (room := room - len(numbers)) < 0:
             break
     # Of two that match alike, the newer is likelier to be true still.
-    return [Match(number, score) for score, number in heapq.nlargest(most, zip(scores.values(), scores, strict=True))]
+    return [
+        Candidate(number, score) for score, number in heapq.nlargest(most, zip(scores.values(), scores, strict=True))
+    ]
