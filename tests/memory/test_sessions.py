@@ -95,7 +95,8 @@ async def test_all_projects_need_a_card_and_another_projects_are_out_of_reach(se
     for answer in ("deny", "allow"):
         assert await listed() == [memory]
         reply = agent.tool("forget", id=memory["id"])
-        assert (card := await session.card())["permission"]["input"]["text"] == "Answer briefly."
+        card = await session.card()
+        assert card["permission"]["input"]["text"] == "Answer briefly."
         await session.answer(card, answer)
         assert (await reply).accepted == (answer == "allow")
 

@@ -122,7 +122,7 @@ def test_keys_are_removed_and_what_only_resembles_one_is_kept(context, workspace
         "The colour token is color.brand.500, and the cache key is user:42:profile.",
         "The password is hashed with argon2id, and the API key is in STRIPE_SECRET_KEY.",
         "Call getUserAccountByIdAsyncV2Handler at http://localhost:3000/@me with sk-learn-compatible-estimators.",
-        "می\u200cخواهم 👩\u200d💻",
+        "می\u200cخواهم 👩\u200d💻",  # noqa: RUF001
     ):
         assert without_keys(text, known.masks) == text
     assert without_keys("\ufeffa\r\nb\x1b\u202e\U000e0041\n", None) == "a\nb"
