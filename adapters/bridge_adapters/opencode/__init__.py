@@ -60,4 +60,5 @@ HOST = Host(
     recover_store=_recover_store,
     wipe_copy=_wipe_copy,
     forks=True,
+    makes_images=True,
 )

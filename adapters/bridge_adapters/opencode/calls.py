@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bridge.model.calls import (
@@ -55,6 +55,8 @@ class Catalog:
     hub_tools: Collection[str] = ()
     home: str = "~"
     """What `~` means to version 2's tools. By default, this process's home."""
+    image_models: Mapping[str, str | None] = field(default_factory=dict)
+    """Version 2's, each with the objection to it."""
 
 
 def custom_tools(registry: list[str]) -> set[str]:

@@ -85,6 +85,10 @@ def managed_config_files() -> list[Path]:
     return [Path(folder, name) for folder in _MANAGED for name in CONFIG_NAMES]
 
 
+def images_folder(env: Mapping[str, str], conversation: str) -> Path:
+    return data_folder(env) / "tool-output" / f"images_{conversation}"
+
+
 def host_paths(env: Mapping[str, str]) -> HostPaths:
     data, cache = data_folder(env), _folder(env, "XDG_CACHE_HOME", ".cache")
     folders, configs = user_folders(env), user_config_files(env)

@@ -67,18 +67,21 @@ def _model(provider: Mapping[str, Any], key: str, model: Mapping[str, Any]) -> M
 class Models:
     """Those of one directory."""
 
-    def __init__(self, listing: object, picks: Picks) -> None:
+    def __init__(self, listing: object, picks: Picks, image_listing: object = None) -> None:
         self.listed = read_models(listing)
         self._picks = picks
+        self.image_models = {key: self._objection(key, each) for key, each in read_models(image_listing).items()}
+        """Version 2's, each with the objection to it. They serve its image tool, and lead no session."""
         self._suggested = [f"{name}/{model}" for name, model in as_object(as_object(listing).get("default")).items()]
         self.default = self._default()
         """OpenCode's own choice, but never one that needs a pick. None if no model is left."""
 
     def objection(self, model: str) -> str | None:
         """Why the model is sent nothing unless it is picked for the session. It reads on from "the model is"."""
-        if model not in self.listed:
-            return None
-        if self.listed[model].free and model not in self._picks.own:
+        return self._objection(model, self.listed[model]) if model in self.listed else None
+
+    def _objection(self, model: str, about: Model) -> str | None:
+        if about.free and model not in self._picks.own:
             return "a free model that may train on your code"
         return self._picks.strangers.get(provider_of(model))
 

@@ -152,7 +152,8 @@ def _text(message: dict[str, Any]) -> str:
 
 def _is_mid_turn(message: dict[str, Any]) -> bool:
     """An image that a tool returned, and version 2's own updates, reach the model as user messages."""
-    return _text(message).startswith(_MID_TURN) and script.find(_text(message)) is None
+    text = _text(message)
+    return (not text.strip() or text.startswith(_MID_TURN)) and script.find(text) is None
 
 
 def _in_version_2(name: str, args: dict[str, Any]) -> tuple[str, dict[str, Any]]:

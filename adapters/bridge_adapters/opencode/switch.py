@@ -29,6 +29,11 @@ class VersionSwitch:
     async def agents(self) -> list[AgentInfo]:
         return await (await self._adapter()).agents()
 
+    async def why_no_images(self, model: str | None) -> str | None:
+        if isinstance(adapter := await self._adapter(), OpenCodeAdapter):
+            return "OpenCode makes images only from version 2 on."
+        return await adapter.why_no_images(model)
+
     async def small_model(self, asker: Asker) -> str:
         return await (await self._adapter()).small_model(asker)
 

@@ -39,7 +39,7 @@ class Answers:
             "/config": [{"type": "document", "path": str(path), "info": info} for path, info in documents],
         }
 
-    async def request(self, method, path):
+    async def request(self, method, path, query=None):
         return self.answers[path]
 
 
@@ -55,6 +55,7 @@ async def read(folder, own=None, projects=None, place="repository"):
 
 async def test_the_default_is_a_paid_model_of_a_login_although_opencode_suggests_a_free_one(tmp_path):
     models = await read(tmp_path)
+    assert models.image_models == {"paid/painter": None}
     assert [(each.id, each.default, each.fast, each.needs_pick) for each in models.described()] == [
         ("opencode/gratis", False, False, True),
         ("copilot/gpt", False, False, True),

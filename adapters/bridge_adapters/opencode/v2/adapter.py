@@ -15,7 +15,7 @@ from bridge.model.completions import Asker, Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.handback import Resumption
 from bridge.sandbox.trees import remove_tree
-from bridge_adapters.common.schema import as_objects, as_text
+from bridge_adapters.common.schema import as_object, as_objects, as_text
 from bridge_adapters.opencode import small
 from bridge_adapters.opencode.models import Models
 from bridge_adapters.opencode.picks import is_unused, read_project_choices
@@ -23,6 +23,7 @@ from bridge_adapters.opencode.project import OpenCodeProject
 from bridge_adapters.opencode.v2 import storage
 from bridge_adapters.opencode.v2.choices import leading_agents
 from bridge_adapters.opencode.v2.completion import Version2Answers
+from bridge_adapters.opencode.v2.images import why_not_offered
 from bridge_adapters.opencode.v2.launch import sessionless_environment
 from bridge_adapters.opencode.v2.models import read_models
 from bridge_adapters.opencode.v2.project import with_all_parents
@@ -49,6 +50,16 @@ class OpenCode2Adapter:
             listed = {as_text(each.get("id")): each for each in as_objects(await server.request("GET", "/agent"))}
         leading = leading_agents(listed).items()
         return [AgentInfo(name=name, description=as_text(agent.get("description"))) for name, agent in leading]
+
+    async def why_no_images(self, model: str | None) -> str | None:
+        """Its image models are apart from the session's, so that one does not matter."""
+        if await asyncio.to_thread(is_unused, self._context.env):
+            raise HostError(Problem.LOGGED_OUT, "OpenCode is not logged in.")
+        async with self._visit() as server:
+            folder = Path(server.directory)
+            models = await read_models(server, OpenCodeProject(folder, (folder,), None), self._context.env)
+            configs = [as_object(each.get("info")) for each in as_objects(await server.request("GET", "/config"))]
+        return why_not_offered(models.image_models, configs)
 
     async def _models(self) -> Models:
         async with self._visit() as server:

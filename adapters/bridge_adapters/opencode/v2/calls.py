@@ -14,6 +14,7 @@ from bridge.model.calls import (
     Fetch,
     FileChange,
     Forbidden,
+    MakeImage,
     Read,
     Replacement,
     Shell,
@@ -23,7 +24,7 @@ from bridge_adapters.common.ranges import first_lines
 from bridge_adapters.common.schema import SchemaError
 from bridge_adapters.opencode import schemas
 from bridge_adapters.opencode.calls import Catalog, one_meaning, resource_call
-from bridge_adapters.opencode.v2 import inputs
+from bridge_adapters.opencode.v2 import images, inputs
 
 _CONVERSATION = {
     "subagent": "subagent",
@@ -43,7 +44,9 @@ _FORBIDDEN = {
 }
 _RESOURCE_TOOLS = ("opencode_list_mcp_resources", "opencode_read_mcp_resource")
 _FILE_TOOLS = ("read", "glob", "grep", "write", "edit", "patch")
-BUILT_IN = frozenset({"shell", "webfetch", "websearch", *_FILE_TOOLS, *_RESOURCE_TOOLS, *_CONVERSATION, *_FORBIDDEN})
+BUILT_IN = frozenset(
+    {"shell", "webfetch", "websearch", images.IMAGE_TOOL, *_FILE_TOOLS, *_RESOURCE_TOOLS, *_CONVERSATION, *_FORBIDDEN}
+)
 _LOOKALIKES = str.maketrans("\u00a0\u202f\u2018\u2019", "  ''")
 
 
@@ -83,6 +86,10 @@ def _built_in(tool: str, args: dict[str, Any], catalog: Catalog, subagents: Coll
             return _patch(schemas.PatchInput.parse(args, what).patch_text)
         case "webfetch":
             return Fetch(schemas.FetchInput.parse(args, what).url)
+        case images.IMAGE_TOOL:
+            asked = inputs.ImageInput.parse(args, what)
+            references = tuple(map(_resolved, asked.images or ()))
+            return images.refusal_of(asked, catalog.image_models) or MakeImage(references)
         case "websearch":
             return Fetch()
         case "opencode_read_mcp_resource" | "opencode_list_mcp_resources":

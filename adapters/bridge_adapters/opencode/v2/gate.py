@@ -5,13 +5,14 @@ import shlex
 from dataclasses import replace
 
 from bridge.model.adapter import FOLDER_INSIDE, Launch, Link
-from bridge.model.calls import HUB_SERVER, Call, Conversation, Forbidden, Shell
+from bridge.model.calls import HUB_SERVER, Call, Conversation, Forbidden, MakeImage, Shell
 from bridge_adapters.common.schema import Json, as_list, as_object, as_objects, as_text
 from bridge_adapters.opencode import locations
 from bridge_adapters.opencode.calls import Catalog, read_questions
 from bridge_adapters.opencode.gating import NO_LAUNCH, Answer, OpenCall, PluginGate, refusal
 from bridge_adapters.opencode.v2.calls import read_call
 from bridge_adapters.opencode.v2.denials import REFUSED_BY_OPENCODE, denial
+from bridge_adapters.opencode.v2.images import input_instead
 from bridge_adapters.opencode.v2.location import Location
 from bridge_adapters.opencode.v2.schemas import ToolCallPacket, call_key
 
@@ -21,8 +22,9 @@ _DEFAULT_MS = 120_000
 class OpenCode2Gate(PluginGate):
     refused_by_opencode = REFUSED_BY_OPENCODE
 
-    def __init__(self, link: Link, location: Location) -> None:
+    def __init__(self, link: Link, location: Location, conversation: str) -> None:
         super().__init__(link)
+        self._images = locations.images_folder(location.context.env, conversation)
         self._location = location
         self.rules: list[Json] = []
         """The conversation's own, which its subagents inherit."""
@@ -48,6 +50,8 @@ class OpenCode2Gate(PluginGate):
             if verdict.launch is None:
                 return refusal(NO_LAUNCH)
             answer |= self._start_of(action, args, verdict.launch)
+        elif isinstance(action, MakeImage):
+            answer["instead"] = input_instead(args, location.models.image_models, self._images)
         elif tool == "question" and isinstance(action, Conversation) and (questions := read_questions(args)):
             # The answers wait here for the form that the tool opens next.
             reply = await self._link.ask(questions, call.id, call.agent)
@@ -60,7 +64,8 @@ class OpenCode2Gate(PluginGate):
     def _catalog(self, packet: ToolCallPacket) -> Catalog:
         """A name can be anything's, so it counts only with where the tool of that name has come from."""
         home = str(locations.home(self._location.context.env))
-        origin, catalog = packet.origin, Catalog(self._location.directory, home=home)
+        origin = packet.origin
+        catalog = Catalog(self._location.directory, home=home, image_models=self._location.models.image_models)
         if origin is None or origin.native:
             return catalog
         if origin.namespace == HUB_SERVER:

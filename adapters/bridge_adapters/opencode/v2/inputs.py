@@ -28,3 +28,10 @@ class PathEditInput(PathInput):
 
 class SubagentInput(_CamelCase):
     session_id: Annotated[str | None, Decisive(str, "session|task")] = None
+
+
+class ImageInput(_CamelCase):
+    prompt: str
+    images: Annotated[list[str] | None, Decisive(list, looks_like=bool)] = None
+    model: Annotated[str | None, Decisive(str, "model|provider")] = None
+    path: str | None = None

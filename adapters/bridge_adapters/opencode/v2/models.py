@@ -22,18 +22,23 @@ async def read_models(server: Requests, project: OpenCodeProject, env: Mapping[s
     paths = ("/provider", "/model", "/integration", "/config", "/model/default")
     *answers, suggested = await asyncio.gather(*(server.request("GET", path) for path in paths))
     providers, models, integrations, sources = map(as_objects, answers)
+    images = as_objects(await server.request("GET", "/model", query={"types": "image"}))
     by_id = {as_text(each.get("id")): each for each in integrations}
-    listed = [_provider(each, models, by_id.get(as_text(each.get("integrationID")), {})) for each in providers]
+    listed, for_images = (
+        [_provider(each, found, by_id.get(as_text(each.get("integrationID")), {}), kind) for each in providers]
+        for kind, found in (("chat", models), ("image", images))
+    )
     # OpenCode suggests a single model. For the other providers, an empty name leaves the choice to `Models`.
     first = as_object(suggested)
     default = {as_text(first.get("providerID")): as_text(first.get("id"))} if first else {}
     default |= {each["id"]: "" for each in listed if each["id"] not in default}
     listing = {"providers": listed, "default": default}
     documents = [each for each in sources if each.get("type") == "document"]
-    return Models(listing, await asyncio.to_thread(_picks, documents, agents, listing, project, env))
+    picks = await asyncio.to_thread(_picks, documents, agents, listing, project, env)
+    return Models(listing, picks, {"providers": for_images})
 
 
-def _provider(provider: Json, models: list[Json], integration: Json) -> Json:
+def _provider(provider: Json, models: list[Json], integration: Json, kind: str) -> Json:
     name = as_text(provider.get("id"))
     has_login = any(each.get("type") == "credential" for each in as_objects(integration.get("connections")))
     own = (each for each in models if each.get("providerID") == name and each.get("enabled") is not False)
@@ -42,7 +47,7 @@ def _provider(provider: Json, models: list[Json], integration: Json) -> Json:
         "source": "api" if has_login else "env",
         "env": [each for method in as_objects(integration.get("methods")) for each in as_texts(method.get("names"))],
         "options": {"apiKey": "public"} if as_object(provider.get("settings")).get("apiKey") == "public" else {},
-        "models": {as_text(each.get("id")): _model(each) for each in own if each.get("type", "chat") == "chat"},
+        "models": {as_text(each.get("id")): _model(each) for each in own if each.get("type", "chat") == kind},
     }
 
 

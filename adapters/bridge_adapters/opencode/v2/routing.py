@@ -15,6 +15,7 @@ from bridge_adapters.opencode.output import unknown_request, unreadable
 from bridge_adapters.opencode.v2 import schemas
 from bridge_adapters.opencode.v2.background import BackgroundSubagents
 from bridge_adapters.opencode.v2.gate import OpenCode2Gate
+from bridge_adapters.opencode.v2.images import ImageJobs
 from bridge_adapters.opencode.v2.location import Location
 from bridge_adapters.opencode.v2.output import retry_outcome
 from bridge_adapters.opencode.v2.transcript import StepTranslator
@@ -31,7 +32,7 @@ class ConversationRouter:
         self, conversation: str, spec: SessionSpec, link: Link, location: Location, on_lost: Callable[[str], None]
     ) -> None:
         self.conversation = conversation
-        self.gate = OpenCode2Gate(link, location)
+        self.gate = OpenCode2Gate(link, location, conversation)
         self.turns = OpenCodeTurns(location.server, conversation, link, self.gate, self._turn_ended, on_lost)
         self.logged_out = False
         self.compacted = False
@@ -42,6 +43,7 @@ class ConversationRouter:
         self._link = link
         self._location = location
         self._background = BackgroundSubagents(link.emit)
+        self._images = ImageJobs(link)
         self._told: set[object] = set()
         self._tasks = TaskScope()
         self._agents: dict[str, StepTranslator] = {}
@@ -86,6 +88,7 @@ class ConversationRouter:
             elif kind == "session.retry.scheduled":
                 self._on_retry(event)
             agent.read(kind, event)
+            self._images.read(kind, event, agent.agent)
             if session == self.conversation:
                 self.turns.read(kind, event)
             if not self.gate.stopped:

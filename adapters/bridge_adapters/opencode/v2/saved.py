@@ -1,4 +1,4 @@
-"""The files in which OpenCode 2 saves a call's long output."""
+"""The files in which OpenCode 2 saves a call's long output, or its image."""
 
 import re
 import sqlite3
@@ -7,6 +7,7 @@ from typing import Any
 
 from bridge_adapters.common.schema import as_object, as_objects, as_text
 from bridge_adapters.opencode.v2.database import family_of
+from bridge_adapters.opencode.v2.images import files_of
 from bridge_adapters.opencode.v2.messages import messages_of
 
 _LAST_LINE = re.compile(r"\n\[showing lines [^\n;]*; full output saved to ([^\n]+)\]\Z")
@@ -18,6 +19,8 @@ def saved_by(result: Mapping[str, Any]) -> list[str]:
     about = as_object(result.get("metadata"))
     if path := as_text(about.get("outputPath")):
         return [path]
+    if images := files_of(about):
+        return images
     # A command can print such a line too, but in output that was cut short the last one is OpenCode's own.
     texts = [as_text(part.get("text")) for part in as_objects(result.get("content"))]
     if texts and about.get("status") == "running" and about.get("shellID"):

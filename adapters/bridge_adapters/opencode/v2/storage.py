@@ -5,7 +5,7 @@ import contextlib
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Protocol
@@ -44,7 +44,9 @@ _OTHER_DATABASE = (
 
 
 class Requests(Protocol):
-    async def request(self, method: str, path: str, body: Any = None) -> Any: ...
+    async def request(
+        self, method: str, path: str, body: Any = None, query: Mapping[str, str] | None = None
+    ) -> Any: ...
 
 
 @contextlib.contextmanager
@@ -218,3 +220,4 @@ def _delete(context: HostContext, conversation: str) -> None:
             with writing(users) as db:
                 copying.delete(db, conversation)
         remove_tree(private.parent)
+        remove_tree(locations.images_folder(context.env, conversation))
