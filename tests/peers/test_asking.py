@@ -152,7 +152,7 @@ async def test_modes_and_cards(scene):
         scene.server.requests.clear()
     assert "- manual (read-only): Answers questions about the manual" in side.spec.instructions
     session, side = await scene.begin("workspace")
-    assert not (await ask(side, "say x", "nobody")).accepted
+    assert "The peers are docs, " in (await ask(side, "say x", "nobody")).text
     for answer in ("deny", "allow"):
         call = ask(side, text := "say " + "long " * 3000 + "end")
         card = await session.card()

@@ -72,7 +72,8 @@ class Asking:
             # A reply that did not get through can be sent again.
             unsent = resumed and not answer.state and answer.cancelled is None and not isinstance(failure, TaskGone)
             waits = (answer.task,) if answer.state == "input_required" or unsent else ()
-            threads.save(answer.context, (*threads.load().waiting, *waits))
+            thread = threads.load()  # A parallel call may have saved meanwhile.
+            threads.save(answer.context or thread.context, (*thread.waiting, *waits))
         opening = wording.outcome(peer, answer) if not failure else f"Peer {peer} gave no whole answer. {failure}"
         if failure and unsent:
             opening += f' Task {label_of(resumed)} still waits for your reply. To give it up, set `task` to "new".'
