@@ -6,6 +6,8 @@ from pathlib import Path
 import anyio
 import pytest
 
+from bridge.model.calls import Fetch
+from bridge.model.modes import Ceiling, Mode
 from tests.peers.conftest import TOKEN
 from tests.support.api import SessionApi
 from tests.support.waiting import until
@@ -189,8 +191,6 @@ async def test_an_answer_is_framed_bounded_and_gives_no_address(scene):
     from a2a.helpers import new_data_part
     from a2a.types import Part
 
-    from bridge.model.calls import Fetch
-
     session, side = await scene.begin("read-only")
     scene.agent.parts = [
         Part(
@@ -222,4 +222,12 @@ async def test_a_research_worker_needs_a_card_even_for_a_read(scene):
     call = ask(await scene.side_of(worker.id), "say x", "manual")
     await worker.answer(await worker.card(), "deny")
     assert not (await call).accepted
+    assert not scene.server.requests
+
+
+async def test_a_chat_reaches_only_a_peer_among_its_domains(scene, workspace):
+    chat, level = scene.api.hub.for_chat, Ceiling(mode=Mode.READ_ONLY, reason="The chat's level.")
+    await chat.start("telegram", level, id="c0ffee00c0ff", host="fake", cwd=str(workspace), title=None)
+    await chat.send("c0ffee00c0ff", "begin", key="1", image=None, untrusted=False, plan_first=False)
+    assert "not among the domains" in (await ask(await scene.side_of("c0ffee00c0ff"), "say x", "manual")).text
     assert not scene.server.requests
