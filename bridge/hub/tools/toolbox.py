@@ -36,6 +36,7 @@ _MODULES = (
     "design",
     "browsing",
     "cloning",
+    "peers",
 )
 """Every session loads these for their schemas, so a tool imports what it works with only when it is called."""
 TOOLS: dict[str, Tool] = {
