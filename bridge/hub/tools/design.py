@@ -5,13 +5,12 @@ import asyncio
 from pydantic import Field
 
 from bridge.hub.journal import attachments
-from bridge.hub.tools import style
 from bridge.hub.tools.base import Caller, ToolSet
 from bridge.model.cards import Reply
 from bridge.model.events import Picture
 from bridge.model.records import Request
 
-tools = ToolSet(style.tools)
+tools = ToolSet()
 
 
 class Screenshot(Request):

@@ -34,6 +34,7 @@ _MODULES = (
     "memory",
     "schedules",
     "design",
+    "style",
     "browsing",
     "cloning",
     "peers",
