@@ -1,17 +1,15 @@
 """What all of a hub's sessions share about the machine, and the facts that the policy needs from it."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from bridge.hub.machine.disk import RealDisk
 from bridge.hub.machine.places import find_places
 from bridge.hub.machine.saved_work import with_own_work
 from bridge.hub.machine.worktree_variables import moved_paths
-from bridge.hub.rules.blocklist import with_blocklist
-from bridge.hub.rules.book import InForce, RuleBook
-from bridge.hub.rules.personal import PersonalRules
 from bridge.hub.settings.config import Config, load_config
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.home import home_of
@@ -24,11 +22,13 @@ from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.places import Places, is_within
 from bridge.model.sessions import Session
-from bridge.policy.facts import Facts, PeerFacts
 from bridge.sandbox.probe import SandboxStatus, probe_sandbox
 
 if TYPE_CHECKING:
     from bridge.hub.checkpoints.store import CheckpointStore
+    from bridge.hub.rules.book import InForce, RuleBook
+    from bridge.hub.rules.personal import PersonalRules
+    from bridge.policy.facts import Facts
 
 
 def _is_in_a_copy(session: Session) -> bool:
@@ -47,7 +47,7 @@ class Context:
     clock: Clock = field(default_factory=Clock)
 
     @classmethod
-    def of(cls, env: Mapping[str, str]) -> "Context":
+    def of(cls, env: Mapping[str, str]) -> Context:
         data = DataFolder.locate(env)
         config, names = load_config(data.config), [host.name for host in installed_hosts()]
         if unknown := [name for name in config.fallback_hosts if name not in names]:
@@ -60,23 +60,31 @@ class Context:
 
     @functools.cached_property
     def rules(self) -> RuleBook:
+        from bridge.hub.rules.book import RuleBook
+
         return RuleBook(self.data.rules, str(home_of(self.env)), self.config.blocklist)
 
     @functools.cached_property
-    def checkpoints(self) -> "CheckpointStore":
+    def checkpoints(self) -> CheckpointStore:
         from bridge.hub.checkpoints.store import CheckpointStore  # `bridge check` must start without it
 
         return CheckpointStore(self.data.checkpoints, self.env, private=[self.data.root])
 
     @functools.cached_property
     def _personal_rules(self) -> PersonalRules:
+        from bridge.hub.rules.personal import PersonalRules
+
         return PersonalRules(self.env)
 
     def places(self, cwd: str, session: str, folders: Sequence[str] = ()) -> Places:
+        from bridge.hub.rules.blocklist import with_blocklist
+
         places = find_places(cwd, session, folders, self.hosts, self.env, self.data, self.config.readable)
         return with_blocklist(places, self.rules.blocklist, (places.workspace, *folders))
 
     def places_of(self, session: Session) -> Places:
+        from bridge.hub.rules.blocklist import with_blocklist
+
         places = self.places(session.cwd, session.id, session.folders)
         places = with_own_work(places, [session], self.hosts, self.env, self.data)
         places = replace(places, stranger=True) if session.stranger else places
@@ -113,6 +121,9 @@ class Context:
         return replace(facts, external_directory=Ruling.DENY) if closed else facts
 
     def facts(self, places: Places, return_mode: Mode = Mode.ASK, rules: InForce | None = None) -> Facts:
+        from bridge.hub.machine.disk import RealDisk
+        from bridge.policy.facts import Facts, PeerFacts
+
         config, rules = self.config, rules or self.rules.in_force(places.workspace)
         return Facts(
             places=places,

@@ -1,5 +1,7 @@
 """The hub: what every door calls. It puts the parts together, and none of them knows it."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import functools
@@ -9,43 +11,27 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bridge.hub.caps import refusing
 from bridge.hub.caps.budgets import Budgets
 from bridge.hub.caps.max_mode import as_it_would_run
-from bridge.hub.changes import conflicts, reverting, reviewing, showing
-from bridge.hub.changes.browser import FileBrowser
 from bridge.hub.context import Context
-from bridge.hub.git.branches import current_branch
 from bridge.hub.journal import attachments
 from bridge.hub.journal.journal import Journal
-from bridge.hub.keys import release
-from bridge.hub.lending import bases
-from bridge.hub.lifecycle import answering, chat_plans, forking, handing_back, moving, project_runs, starting
+from bridge.hub.lifecycle import answering
 from bridge.hub.lifecycle.at_limits import UsageLimits
-from bridge.hub.lifecycle.for_chat import HubForChat
-from bridge.hub.lifecycle.overruling import overrule
 from bridge.hub.lifecycle.restarts import Restarts
 from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
 from bridge.hub.lifecycle.sending import Messenger
-from bridge.hub.lifecycle.slash.running import SlashRunner
 from bridge.hub.machine.places import existing_folder
 from bridge.hub.prompts.completion import PathCompleter
 from bridge.hub.schedules.schedules import Schedules
-from bridge.hub.session import processes
-from bridge.hub.session.agents import agent_named, agents_of, set_agent
 from bridge.hub.session.chat_ceilings import ChatCeilings
 from bridge.hub.session.git_outcomes import finish_cut_work
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
 from bridge.hub.settings.runs import Run
-from bridge.hub.tools.toolbox import Toolbox
-from bridge.hub.tools.visual.servers import Servers, servers_for
 from bridge.hub.upkeep.upkeep import Upkeep
 from bridge.hub.workers.crew import Crew
-from bridge.hub.workers.dispatching import start_workers
 from bridge.hub.workers.results import results_of
-from bridge.hub.workers.routing import Order
 from bridge.model import causes, events
 from bridge.model.adapter import ModelInfo
 from bridge.model.background import PortGrant, ProcessList, ProcessOutput, ProjectPorts
@@ -57,7 +43,7 @@ from bridge.model.errors import InvalidInput, StorageError
 from bridge.model.forks import Fork
 from bridge.model.handback import HandBack, HandedBack
 from bridge.model.history import PastConversation
-from bridge.model.keys import KeyFiles
+from bridge.model.lazy import lazy_module
 from bridge.model.modes import Mode
 from bridge.model.origins import Origin
 from bridge.model.requests import Accepted, Answer, HostStatus, Move, NewMessage, NewSession, SessionChange, Stop
@@ -78,9 +64,37 @@ from bridge.model.worktrees import (
 from bridge.store.log import EventLog
 
 if TYPE_CHECKING:
+    from bridge.hub.caps import refusing
+    from bridge.hub.changes import conflicts, reverting, reviewing, showing
+    from bridge.hub.changes.browser import FileBrowser
+    from bridge.hub.keys import release
+    from bridge.hub.lending import bases
+    from bridge.hub.lifecycle import chat_plans, forking, handing_back, moving, project_runs, starting
+    from bridge.hub.lifecycle.for_chat import HubForChat
+    from bridge.hub.lifecycle.slash.running import SlashRunner
     from bridge.hub.memory.memories import Memories
     from bridge.hub.publishing.publisher import Publisher
     from bridge.hub.reports.away import AwayReports
+    from bridge.hub.session import processes
+    from bridge.hub.session.session import LiveSession
+    from bridge.hub.tools.toolbox import Toolbox
+    from bridge.hub.tools.visual.servers import Servers
+    from bridge.model.keys import KeyFiles
+else:
+    refusing = lazy_module("bridge.hub.caps.refusing")
+    conflicts = lazy_module("bridge.hub.changes.conflicts")
+    reverting = lazy_module("bridge.hub.changes.reverting")
+    reviewing = lazy_module("bridge.hub.changes.reviewing")
+    showing = lazy_module("bridge.hub.changes.showing")
+    release = lazy_module("bridge.hub.keys.release")
+    bases = lazy_module("bridge.hub.lending.bases")
+    chat_plans = lazy_module("bridge.hub.lifecycle.chat_plans")
+    forking = lazy_module("bridge.hub.lifecycle.forking")
+    handing_back = lazy_module("bridge.hub.lifecycle.handing_back")
+    moving = lazy_module("bridge.hub.lifecycle.moving")
+    project_runs = lazy_module("bridge.hub.lifecycle.project_runs")
+    starting = lazy_module("bridge.hub.lifecycle.starting")
+    processes = lazy_module("bridge.hub.session.processes")
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +104,7 @@ _MAX_THREADS = 256
 
 
 @contextlib.asynccontextmanager
-async def open_hub(context: Context, lasting: bool = True) -> AsyncIterator["Hub"]:
+async def open_hub(context: Context, lasting: bool = True) -> AsyncIterator[Hub]:
     """One that is not `lasting` serves a single command. It resumes nothing, and none of its work is resumed."""
     context.data.create()
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MAX_THREADS))
@@ -132,35 +146,43 @@ class Hub:
 
     @functools.cached_property
     def _slash(self) -> SlashRunner:
+        from bridge.hub.lifecycle.slash.running import SlashRunner
+
         return SlashRunner(self._registry, self._crew, self._messenger, self._rewinder)
 
     @functools.cached_property
     def for_chat(self) -> HubForChat:
+        from bridge.hub.lifecycle.for_chat import HubForChat
+
         return HubForChat(self._registry, self._crew, self._messenger, self._chat_ceilings, lambda: self.away)
 
     @functools.cached_property
     def files(self) -> FileBrowser:
+        from bridge.hub.changes.browser import FileBrowser
+
         return FileBrowser(self._registry, self.paths)
 
     @functools.cached_property
-    def publisher(self) -> "Publisher":
+    def publisher(self) -> Publisher:
         from bridge.hub.publishing.publisher import Publisher  # A hub that never pushes need not load it.
 
         return Publisher(self._registry, self._messenger, self.start_session, self.archive)
 
     @functools.cached_property
-    def away(self) -> "AwayReports":
+    def away(self) -> AwayReports:
         from bridge.hub.reports.away import AwayReports  # A script's hub need not load it.
 
         return AwayReports(self.context, self.last_seq, self.cards, self.schedules)
 
     @functools.cached_property
-    def memories(self) -> "Memories":
+    def memories(self) -> Memories:
         from bridge.hub.memory.memories import Memories
 
         return Memories(self.context)
 
     def _make_live(self, journal: Journal) -> LiveSession:
+        from bridge.hub.session.session import LiveSession
+
         act_on_answer = functools.partial(chat_plans.act_on_answer, self._registry, self._messenger)
         live = LiveSession(journal, self._hosts, self.context, self._run, self._crew, act_on_answer)
         refusing.follow_parent(self._registry, live)
@@ -168,6 +190,8 @@ class Hub:
         return self.limits.watch(live)
 
     def _toolbox_for(self, live: LiveSession) -> Toolbox:
+        from bridge.hub.tools.toolbox import Toolbox
+
         return Toolbox(self._registry, self._crew, self._messenger, self.schedules, live)
 
     def _post(self, session: str, message: Outgoing) -> Accepted:
@@ -217,6 +241,9 @@ class Hub:
 
     async def dispatch(self, session: str, worker: NewWorker) -> Session:
         """Starts the worker that a person asked for."""
+        from bridge.hub.workers.dispatching import start_workers
+        from bridge.hub.workers.routing import Order
+
         order = Order(
             worker, origin="person", unattended=worker.unattended, wakes_parent=worker.wake, group=worker.group
         )
@@ -274,6 +301,8 @@ class Hub:
         return await bases.branches_in(self.context, query)
 
     async def branch(self, session: str) -> CurrentBranch:
+        from bridge.hub.git.branches import current_branch
+
         return await asyncio.to_thread(current_branch, self.session(session).cwd, self.context.env)
 
     async def discard(self, session: str, discard: Discard) -> Session:
@@ -304,6 +333,8 @@ class Hub:
         return self._log.last_seq()
 
     async def change_session(self, session: str, change: SessionChange) -> Session:
+        from bridge.hub.session.agents import agent_named, set_agent
+
         live = self.drive(session)
         if change.routed and live.state.worker:
             raise InvalidInput("`routed` is not for a worker, which has its task already.")
@@ -370,6 +401,8 @@ class Hub:
         return answering.open_cards(self._registry, origin)
 
     async def overrule(self, card: str) -> events.ReviewerOverruled:
+        from bridge.hub.lifecycle.overruling import overrule
+
         return await overrule(self._registry, self._messenger, card)
 
     def answer(self, card: str, answer: Answer, origin: Origin) -> events.CardClosed:
@@ -388,11 +421,15 @@ class Hub:
         return await self._hosts.models_of(name)
 
     async def agents(self, host: str, cwd: str) -> list[AgentInfo]:
+        from bridge.hub.session.agents import agents_of
+
         folder = existing_folder(cwd, "cwd", self.context.env)
         return await agents_of(self._registry, self._hosts.named(host).name, folder)
 
     async def servers(self, session: str, page_port: int | None = None) -> Servers:
         """The ways to the servers that a page of this session may reach. `page_port` is where the page comes from."""
+        from bridge.hub.tools.visual.servers import servers_for
+
         return await servers_for(self.drive(session), self.context.data, page_port)
 
     def drive(self, session: str) -> LiveSession:

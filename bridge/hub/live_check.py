@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
-import orjson
 from pydantic import Field
 
 from bridge.hub.hub import Hub
@@ -74,6 +73,8 @@ async def check_live(hub: Hub, host: str) -> LiveCheck:
 
 async def _run_turn(hub: Hub, session: str, prompt: str) -> str | None:
     """Returns why it failed, if it did."""
+    import orjson
+
     with hub.feed.subscribe(session=session) as feed, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_SECONDS):
             await hub.send(session, NewMessage(text=prompt, unattended=True))

@@ -4,7 +4,6 @@ A message about input starts with the field's name in backticks, as the subject 
 Programs go by that name, and so do people who edit a file. For those who fill in a form, `in_plain_words` replaces it.
 """
 
-import difflib
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, get_args
@@ -137,6 +136,8 @@ def flood_in(body: Mapping[str, object], known: Mapping[str, FieldInfo]) -> str 
 
 
 def _hint(key: str, table: tuple[str, ...], tables: _Tables) -> str:
+    import difflib
+
     keys, plain = tables.get(table, []), key.lower().replace("-", "_")
     if plain not in keys:
         # In TOML, a key that is added at the end of the file lands in the last table.

@@ -9,7 +9,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from bridge.hub.hub import Hub
-from bridge.model import jsontext, textfiles
+from bridge.model import textfiles
 from bridge.model.errors import InvalidInput
 from bridge.model.validation import explain, flood_in
 from bridge.server.chat_door import ChatDoor
@@ -62,6 +62,8 @@ class Routes(list[ApiRoute]):
 
 
 def _parsed(body: bytes) -> dict[str, Any]:
+    from bridge.model import jsontext
+
     try:
         parsed = jsontext.loads(textfiles.decode(body, errors="replace")) if body.strip() else {}
     except ValueError as error:

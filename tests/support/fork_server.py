@@ -13,7 +13,7 @@ import socket
 import sys
 
 PRELOADED = ("bridge.cli.main", "bridge.hub.hub", "bridge.server.app", "httpx", "rich.console", "rich.table")
-PRELOADED += ("bridge.hub.tools.toolbox",)
+PRELOADED += ("bridge.hub.tools.toolbox", "bridge.hub.lifecycle.starting", "bridge.hub.lifecycle.slash.running")
 
 
 def fork_for_each_request(requests):

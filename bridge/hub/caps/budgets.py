@@ -5,19 +5,24 @@ as tight as looking at each report of usage. It also spares a turn that has just
 that is half done.
 """
 
+from __future__ import annotations
+
 import functools
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from bridge.hub.caps.ledger import SpendingLedger, start_of
 from bridge.hub.caps.today import Today, changing_today, read_today
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
 from bridge.model.causes import Cause
 from bridge.model.events import SessionUpdated
 from bridge.model.pauses import Pause, ResumedBy
 from bridge.model.sessions import Session
 from bridge.model.spending import Budget, DaySpending, Spending, Spent
 from bridge.model.tasks import TaskScope
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 
 class Budgets:

@@ -8,7 +8,6 @@ from datetime import date, datetime, time
 from bridge.model import events
 from bridge.model.sessions import Session
 from bridge.model.spending import Prices, Spent
-from bridge.store import reports
 from bridge.store.log import EventLog
 
 _TYPES = ("usage", "turn.ended")
@@ -76,6 +75,8 @@ class SpendingLedger:
 
     def of_day(self, day: date) -> dict[str, Spent]:
         """By session. `day` is today."""
+        from bridge.store import reports
+
         if self._day is None or self._day[0] != day:
             self._day = day, _Sums(seen=reports.last_usage_before(self._log, start_of(day)))
         return {session: tally.spent for session, tally in self._read(self._day[1], None).items()}

@@ -7,8 +7,6 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-import orjson
-
 from bridge.hub.hosts.releases import copy_of, installed_releases, releases_of
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.adapter import Host
@@ -29,6 +27,8 @@ def programs_of(host: Host, env: Mapping[str, str], data: DataFolder) -> list[st
 
 def packaged_version(host: Host, program: str | Path) -> str | None:
     """The version of the host's npm package, if the program lies in it. That spares starting the program."""
+    import orjson
+
     for release in releases_of(host):
         above, package, _ = os.path.realpath(program).rpartition(f"/node_modules/{release.npm_package}/")
         if package:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from bridge.hub.journal.draft_file import DraftFile
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.live_output import LiveOutputs
-from bridge.hub.journal.titles import title_of_input
 from bridge.model import events
 
 MAX_OUTPUT = 1 << 20
@@ -127,6 +126,8 @@ class Transcript:
 
     def start_call(self, started: events.ToolStarted, gated: bool = False) -> None:
         """A call at the gate is new even if its id is not: some model providers number their calls anew each time."""
+        from bridge.hub.journal.titles import title_of_input
+
         is_known = started.call in self._open or (started.call in self._finished and not gated)
         if gated or not is_known:
             self.before_call()

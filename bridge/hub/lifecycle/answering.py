@@ -1,19 +1,25 @@
 """The cards of all sessions, as the doors list, edit and answer them."""
 
-import time
+from __future__ import annotations
 
-from bridge.hub.cards.cards import may_answer, split_card_id, stored_cards
+import time
+from typing import TYPE_CHECKING
+
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
 from bridge.model.cards import Card, PlanChange
 from bridge.model.errors import NotFound
 from bridge.model.events import CardClosed
 from bridge.model.origins import Origin
 from bridge.model.requests import Answer
 
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
+
 
 def open_cards(registry: SessionRegistry, origin: Origin) -> list[Card]:
     """Lists the open cards that `origin` may answer, oldest first."""
+    from bridge.hub.cards.cards import may_answer, stored_cards
+
     driven = {live.state.id: live.cards.open for live in registry.driven()}
     stored = (stored_cards(state, registry.log) for state in registry.sessions() if state.id not in driven)
     cards = (card for each in (*driven.values(), *stored) for card in each if may_answer(origin, card))
@@ -40,6 +46,8 @@ def follow_rules(registry: SessionRegistry) -> None:
 
 
 def _session_of(registry: SessionRegistry, card: str) -> LiveSession:
+    from bridge.hub.cards.cards import split_card_id
+
     session, number = split_card_id(card)
     state = registry.find(session)
     if state is None or not 0 < number <= state.cards_opened:

@@ -1,20 +1,24 @@
 """The hosts' usage limits as the doors see them, and what a pause means beyond its own session."""
 
+from __future__ import annotations
+
 import asyncio
 import functools
+from typing import TYPE_CHECKING
 
 from bridge.hub.hosts.pool import find_program
-from bridge.hub.lifecycle.falling_back import fall_back
 from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
-from bridge.hub.workers import family, relief
+from bridge.hub.workers import family
 from bridge.hub.workers.crew import Crew
 from bridge.model.adapter import Host
 from bridge.model.errors import Conflict, HostError
 from bridge.model.sessions import Session
 from bridge.model.tasks import TaskScope
 from bridge.model.usage_limits import HostLimits, LimitsReport
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 
 class UsageLimits:
@@ -72,6 +76,9 @@ class UsageLimits:
                 live.pauses.resume("reset")
 
     def _at_limit(self, live: LiveSession) -> None:
+        from bridge.hub.lifecycle.falling_back import fall_back
+        from bridge.hub.workers import relief
+
         can_move = live.state.worker is None or relief.can_move(live.state)
         if self._registry.context.config.fallback_hosts and live.state.pause and can_move:
             self._tasks.spawn(fall_back(self._registry, self._crew, self._messenger, live, live.state.pause))

@@ -4,17 +4,17 @@ What a person, a chat or an agent wrote enters by `send`, which checks it and po
 work that it has already checked enters by `post`, or by `stage` if it must be stored along with a new session.
 """
 
+from __future__ import annotations
+
 import re
 import secrets
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from bridge.hub.checkouts.naming import name_branch
 from bridge.hub.journal import attachments
-from bridge.hub.prompts import briefing
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.pruned import restore_worktree
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
 from bridge.hub.session.slash import run_slash_command
 from bridge.hub.workers.crew import Crew
 from bridge.model.errors import Conflict, InvalidInput
@@ -22,6 +22,9 @@ from bridge.model.events import Message
 from bridge.model.modes import Mode
 from bridge.model.requests import Accepted
 from bridge.model.validation import check_length
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 _MODE_COMMAND = re.compile(r"/mode\s+\S+|/\w+")
 """It says nothing of the task, so it names no branch."""
@@ -83,6 +86,9 @@ class Messenger:
 
     async def _admit(self, live: LiveSession, message: Outgoing) -> None:
         """Refuses what cannot be sent, and makes a finished worker ready for another run."""
+        from bridge.hub.checkouts.naming import name_branch
+        from bridge.hub.prompts import briefing
+
         if not message.text.strip() and not message.has_attachments:
             raise InvalidInput("`text`: There is nothing to send. Type a message, or attach a file.")
         check_length("text", message.text)

@@ -7,7 +7,6 @@ from pathlib import Path
 from bridge.hub.git import layout as git_layout
 from bridge.hub.git.differences import printable
 from bridge.hub.machine import known_places as known
-from bridge.hub.machine.managers.user import user_settings
 from bridge.hub.machine.toolchains import toolchains
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.home import home_of
@@ -68,6 +67,8 @@ def find_places(
     readable: Sequence[str],
 ) -> Places:
     """Every host's logins and control files count in every session: one host must not plant another's plugin."""
+    from bridge.hub.machine.managers.user import user_settings
+
     home, workspace = home_of(env), os.path.realpath(cwd)
     of_hosts = [host.paths(env) for host in hosts]
     control_names = (*known.CONTROL_NAMES, *(name for host in hosts for name in host.control_files))

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from bridge.hub.git.running import Git, without_programs_in
 from bridge.hub.machine.places import in_home
-from bridge.hub.prompts.mentions import mention_of
 from bridge.model.errors import BridgeError
 from bridge.model.messages import PathMatch, PathMatches
 from bridge.model.tasks import Job, TaskScope
@@ -171,6 +170,8 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _matches(top: str, typed: str, paths: _Paths, env: Mapping[str, str]) -> PathMatches:
+    from bridge.hub.prompts.mentions import mention_of
+
     folder, slash, start = typed.rpartition("/")
     # The folder that is typed is listed anew, so a file that is new or ignored is found by its path.
     beside = sorted(filter(str.isprintable, _names_in(os.path.join(top, in_home(folder + slash, env)))), key=str.lower)

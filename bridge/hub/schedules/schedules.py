@@ -1,15 +1,16 @@
 """What the doors can do with schedules. The cron library and the scheduler are loaded once there is one."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 from typing import TYPE_CHECKING
 
-from bridge.hub.checkouts.placing import new_id
-from bridge.hub.schedules import runs
 from bridge.hub.schedules.book import ScheduleBook, ScheduleFile
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.workers.crew import Crew
 from bridge.model.errors import Conflict
+from bridge.model.lazy import lazy_module
 from bridge.model.schedules import (
     NewSchedule,
     Schedule,
@@ -22,7 +23,10 @@ from bridge.model.schedules import (
 )
 
 if TYPE_CHECKING:
+    from bridge.hub.schedules import runs
     from bridge.hub.schedules.scheduler import Scheduler
+else:
+    runs = lazy_module("bridge.hub.schedules.runs")
 
 
 class Schedules:
@@ -94,6 +98,8 @@ class Schedules:
         return self._shown(stored)
 
     def run_now(self, schedule: str) -> ScheduledRun:
+        from bridge.hub.checkouts.placing import new_id
+
         with self._book.editing(schedule) as stored:
             if not self.keeps_time:
                 raise Conflict("No hub is running, so nothing would carry it out. Start one with `bridge serve`.")

@@ -9,7 +9,6 @@ from typing import cast
 
 from bridge.hub.journal.history import history
 from bridge.hub.journal.journal import Journal
-from bridge.hub.prompts import handover
 from bridge.hub.prompts.cut_notes import HUBS_CALLS, WHAT_HAPPENED
 from bridge.hub.session.cut_turn import CutTurn, continuation, cut_turn
 from bridge.model import events
@@ -81,6 +80,8 @@ def message_to_go_on(
 
 def start_over(journal: Journal, unheard: Sequence[events.Message]) -> bool:
     """A host that died may not have saved its conversation. The work then goes on from a transcript."""
+    from bridge.hub.prompts import handover
+
     state, log = journal.state, journal.log
     if not (state.conversation and (asked := last_asked(log, state.id)) and asked.resumes):
         return False

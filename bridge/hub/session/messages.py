@@ -1,12 +1,17 @@
 """A message on its way to a session, and how the folders below `lifecycle/` hand one to the `Messenger`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from bridge.hub.session.session import LiveSession
 from bridge.model.messages import AttachedFile, FileUpload
 from bridge.model.origins import Origin
 from bridge.model.requests import Accepted, Upload
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,7 @@ import asyncio
 import os
 from pathlib import Path
 
-from bridge.hub.checkouts.placing import beginning_again
-from bridge.hub.git import pending, worktrees
+from bridge.hub.git import pending
 from bridge.hub.session.registry import SessionRegistry
 from bridge.model.errors import Conflict
 from bridge.model.events import NoteForModel, Notice, SessionUpdated
@@ -57,6 +56,9 @@ def _sessions_in(registry: SessionRegistry, path: str) -> list[Session]:
 
 def _make(registry: SessionRegistry, old: Worktree, folders: list[str]) -> Worktree:
     """At the same path, since a host resumes a conversation only there. Blocks."""
+    from bridge.hub.checkouts.placing import beginning_again
+    from bridge.hub.git import worktrees
+
     env, place = registry.context.env, Path(old.path).parent
     refusal = "Its worktree was pruned, and cannot be made again"
     if not os.path.isdir(old.origin):

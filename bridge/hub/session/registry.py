@@ -3,11 +3,13 @@
 The hub's parts reach sessions through this registry, so none of them needs the `Hub`.
 """
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bridge.hub.checkouts.locks import CheckoutLocks
 from bridge.hub.context import Context
@@ -19,15 +21,16 @@ from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.recovery import close_loose_ends
 from bridge.hub.session import cuts
 from bridge.hub.session.server_prompts import stop_listing
-from bridge.hub.session.session import LiveSession
 from bridge.hub.settings.runs import Run, is_lasting
-from bridge.hub.timeline.recovery import close_open_spans
 from bridge.model import events
 from bridge.model.errors import Conflict, NotFound, StorageError
 from bridge.model.sessions import Session
 from bridge.model.tasks import TaskScope
 from bridge.sandbox.trees import remove_tree
 from bridge.store.log import EventLog
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 T = TypeVar("T")
 
@@ -106,6 +109,8 @@ class SessionRegistry:
         return self._live[session]
 
     def _take(self, session: str, owner: str | None) -> Journal | None:
+        from bridge.hub.timeline.recovery import close_open_spans
+
         taken = owner not in (None, self.run.id) and self.run.is_alive(str(owner))
         if taken or not self.log.hand_over(session, owner, self.run.id):
             return None

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted
-from bridge.hub.mcp_servers.catalog import ServerCatalog
 from bridge.hub.mcp_servers.client import Footing
-from bridge.hub.mcp_servers.offer import folder_of, runs_in
 from bridge.hub.mcp_servers.prompts import Found, PromptLists, PromptSource
 from bridge.model.sessions import Session
 
@@ -38,6 +36,9 @@ async def stop_listing(context: Context) -> None:
 
 
 def _sources(context: Context, session: Session) -> list[PromptSource]:
+    from bridge.hub.mcp_servers.catalog import ServerCatalog
+    from bridge.hub.mcp_servers.offer import folder_of, runs_in
+
     trusted, bubblewrap = is_trusted(context, session), context.sandbox.available and context.sandbox.program
     catalog = ServerCatalog(context, folder_of(session), trusted)
     prefix: list[str] = []

@@ -1,13 +1,18 @@
 """The slash commands that set the mode. The text after one is a message, which is sent in that mode."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from bridge.hub.prompts.syntax import command_in
-from bridge.hub.session.session import LiveSession
 from bridge.model.errors import Conflict, InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.requests import Answer
 from bridge.model.slash import MODE_COMMANDS
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 
 @dataclass(frozen=True, slots=True)

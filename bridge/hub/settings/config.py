@@ -22,7 +22,6 @@ from bridge.model.rules import Domain
 from bridge.model.spending import SpendingSettings
 from bridge.model.tool_kinds import Kind
 from bridge.model.validation import explain
-from bridge.policy.patterns import read_domains
 from bridge.sandbox.launcher.environment import is_secret
 from bridge.sandbox.limits import Limits
 
@@ -43,6 +42,8 @@ def _with_plain_domains(table: Any) -> Any:
 
 def _plain_domains(entries: Any) -> Any:
     """What is not a list of texts is left for the field's own check."""
+    from bridge.policy.patterns import read_domains
+
     is_texts = isinstance(entries, list | tuple) and all(isinstance(entry, str) for entry in entries)
     return read_domains(entries) if is_texts else entries
 

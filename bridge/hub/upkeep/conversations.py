@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import Iterable
 
-from bridge.hub.lifecycle.branching import conversations_needed
-from bridge.hub.reports.export import stored_events
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.session.terminal_turns import history_of
 from bridge.model import events
@@ -50,6 +48,8 @@ def conversations_of(past: Iterable[events.Event]) -> tuple[dict[str, float], se
 
 async def own_conversations(registry: SessionRegistry, session: Session) -> tuple[list[OwnConversation], list[str]]:
     """Also returns a sentence on each that stays."""
+    from bridge.hub.reports.export import stored_events
+
     past = await stored_events(registry.log, session.id, _TYPES)
     own, shared = await asyncio.to_thread(conversations_of, (each.parse() for each in past))
     title = next((host.title for host in registry.context.hosts if host.name == session.host), session.host)
@@ -67,6 +67,8 @@ def stays(host_title: str, conversation: str) -> str:
 
 def conversations_in_use(registry: SessionRegistry, host: str) -> set[str]:
     """By the sessions that are left: as their own, or as the start of a fork."""
+    from bridge.hub.lifecycle.branching import conversations_needed
+
     own = {each.id for each in registry.sessions() if each.host == host}
     past = [each for each in registry.log.replay(None, _NAMING_TYPES) if each.session in own]
     found = {each.conversation for each in past if isinstance(each, events.SessionUpdated) and each.conversation}

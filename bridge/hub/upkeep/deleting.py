@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bridge.hub.caps.deleted import keeping_spending
 from bridge.hub.checkouts.locks import checkout_of
-from bridge.hub.git import worktrees
 from bridge.hub.session.git_outcomes import closing_record, finish_cut_work, record_closed
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.timeline.history import irreversible_of
@@ -19,11 +19,17 @@ from bridge.hub.workers.crew import Crew
 from bridge.model.causes import Cause
 from bridge.model.errors import BridgeError, Conflict, StorageError, WouldLoseWork
 from bridge.model.events import Event, FilesChanged, LastingEffects
+from bridge.model.lazy import lazy_module
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.model.upkeep import Deleted, DeletePreview
 from bridge.model.worktrees import Worktree
 from bridge.store import space
+
+if TYPE_CHECKING:
+    from bridge.hub.git import worktrees
+else:
+    worktrees = lazy_module("bridge.hub.git.worktrees")
 
 _DELETED = Cause("The session was deleted.")
 

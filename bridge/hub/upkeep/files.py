@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.hub.git.removal import delete
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
 
@@ -42,6 +41,8 @@ def entries_of(folder: Path) -> list[Path]:
 
 def remove(*paths: Path) -> None:
     """Raises `OSError` if any part stays. Blocks."""
+    from bridge.hub.git.removal import delete
+
     for path in paths:
         delete(path)
         if os.path.lexists(path):

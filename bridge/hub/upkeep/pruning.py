@@ -5,9 +5,8 @@ import contextlib
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bridge.hub.checkouts.placing import new_id
-from bridge.hub.git import worktrees
 from bridge.hub.session.git_outcomes import PRUNING, closing_record, record_closed
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.settings.locks import is_locked
@@ -16,10 +15,16 @@ from bridge.hub.upkeep.deleting import is_ours
 from bridge.hub.upkeep.files import DAY_SECONDS, entries_of, extent_of, remove, users_of
 from bridge.hub.upkeep.stale import Stale
 from bridge.model.errors import BridgeError
+from bridge.model.lazy import lazy_module
 from bridge.model.sessions import Session
 from bridge.model.upkeep import Freed, Prune, Pruned
 from bridge.model.worktrees import Worktree
 from bridge.store import space
+
+if TYPE_CHECKING:
+    from bridge.hub.git import worktrees
+else:
+    worktrees = lazy_module("bridge.hub.git.worktrees")
 
 
 def rule(days: int) -> str:
@@ -121,6 +126,8 @@ class Pruning:
 
     async def _free_folders(self, session: Session, idle: dict[str, Session], guests: list[Session]) -> None:
         """`guests` are the sessions that work within the data folder."""
+        from bridge.hub.checkouts.placing import new_id
+
         data, id = self._context.data, session.id
         scratch, workspace = data.scratch(id), data.temporary_workspace(id)
         sandbox = self._registry.run.folder / "sandboxes" / id

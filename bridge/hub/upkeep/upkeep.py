@@ -6,11 +6,9 @@ import logging
 import threading
 from collections.abc import AsyncIterator
 
-from bridge.hub.changes.showing import keys_of
-from bridge.hub.reports import export
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.settings.reserve import keep_reserve, use_reserve
-from bridge.hub.upkeep import backup, deleting, remains
+from bridge.hub.upkeep import deleting, remains
 from bridge.hub.upkeep.disk_use import disk_use
 from bridge.hub.upkeep.pruning import Pruning, free_pages, rule
 from bridge.hub.workers.crew import Crew
@@ -60,6 +58,9 @@ class Upkeep:
         return await deleting.preview(self._registry, session)
 
     async def export(self, session: str, format: ExportFormat) -> str:
+        from bridge.hub.changes.showing import keys_of
+        from bridge.hub.reports import export
+
         state, registry = self._registry.session(session), self._registry
         mask = (await keys_of(registry, state, history=True)).masks.for_log
         if format == "json":
@@ -81,6 +82,8 @@ class Upkeep:
             return await Pruning(self._registry, request).run()
 
     async def back_up(self, file: str) -> Backup:
+        from bridge.hub.upkeep import backup
+
         context, cancelled, self._was_asked = self._registry.context, threading.Event(), True
         async with self._exclusive():
             target = backup.target_of(context, file)

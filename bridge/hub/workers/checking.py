@@ -1,19 +1,24 @@
 """Checking a worker's result, and sending a failure back to it."""
 
+from __future__ import annotations
+
 import asyncio
 import secrets
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from bridge.hub.checks.wording import failure_for_model
 from bridge.hub.control.project_file import project_config
 from bridge.hub.session.cuts import was_unattended
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
 from bridge.model.checks import CheckRun
 from bridge.model.errors import InvalidInput
 from bridge.model.events import CheckChanged
 from bridge.model.workers import Result
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 
 class ResultChecker:

@@ -1,18 +1,19 @@
 """The life of every worker: queued, running, finished. Each run ends in `_finish`, which delivers its result once."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from bridge.hub.session.chat_ceilings import ChatCeilings
-from bridge.hub.session.link import Tools
 from bridge.hub.session.messages import Post
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
 from bridge.hub.settings.runs import is_lasting
-from bridge.hub.workers import ceilings, delivery, family, folders, results
+from bridge.hub.workers import ceilings, delivery, family, results
 from bridge.hub.workers.delivery import result_key
 from bridge.hub.workers.limits import Meter
 from bridge.hub.workers.results import worker_of
@@ -20,10 +21,18 @@ from bridge.hub.workers.worker_run import HUB_ENDED, WorkerRun, outlasts_the_hub
 from bridge.model import causes, events
 from bridge.model.causes import Cause
 from bridge.model.errors import Conflict, StorageError
+from bridge.model.lazy import lazy_module
 from bridge.model.modes import Ceiling, Mode, lowest
 from bridge.model.sessions import Session
 from bridge.model.tasks import Job, TaskScope
 from bridge.model.workers import Result
+
+if TYPE_CHECKING:
+    from bridge.hub.session.link import Tools
+    from bridge.hub.session.session import LiveSession
+    from bridge.hub.workers import folders
+else:
+    folders = lazy_module("bridge.hub.workers.folders")
 
 log = logging.getLogger(__name__)
 

@@ -1,17 +1,21 @@
 """Putting a result in its parent's queue, and taking it out again for a tool's reply."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from bridge.hub.session.cuts import was_unattended
 from bridge.hub.session.messages import Outgoing, Post
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.escalation import advice_after
 from bridge.hub.workers.results import as_message, worker_of
 from bridge.model import events
 from bridge.model.sessions import Session
 from bridge.model.workers import AGAIN, Result
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 
 def result_key(worker: Session) -> str:

@@ -1,12 +1,17 @@
 """Who is above and below a session."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
 from bridge.model.errors import Conflict
 from bridge.model.sessions import Session
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 
 def children(registry: SessionRegistry, live: LiveSession) -> Iterator[LiveSession]:

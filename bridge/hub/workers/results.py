@@ -5,9 +5,7 @@ import contextlib
 import os
 import re
 
-from bridge.hub.checkouts.placing import changes_in
 from bridge.hub.checks.wording import details_for_parent, outcome_for_parent
-from bridge.hub.gate.fingerprints import CLOCK_SLACK, changed_at, stamp_of
 from bridge.hub.git.differences import printable
 from bridge.hub.journal.transcript import shortened
 from bridge.hub.session.registry import SessionRegistry
@@ -21,8 +19,6 @@ from bridge.model.errors import BridgeError, NotFound, Problem
 from bridge.model.places import is_within
 from bridge.model.sessions import Session
 from bridge.model.workers import Attachment, Result, RunResult, Worker
-from bridge.policy.guards.scope import in_scope
-from bridge.policy.hub_tools import IN_THE_HUB
 from bridge.store.log import EventLog
 
 MAX_IN_SUMMARY = 8000
@@ -90,6 +86,8 @@ def diff_of(changes: Changes) -> str:
 async def gather(
     registry: SessionRegistry, session: Session, reported: Result | None, stopped_by: Cause | None
 ) -> Result:
+    from bridge.policy.guards.scope import in_scope
+
     run = _run_of(registry.log, session)
     said = (each.text for each in reversed(run) if isinstance(each, events.Message) and _is_own_word(each))
     result = reported or Result(status="done", summary=shortened(next(said, ""), MAX_IN_SUMMARY))
@@ -158,6 +156,10 @@ def _is_own_word(message: events.Message) -> bool:
 
 
 async def _files_changed(registry: SessionRegistry, session: Session, run: list[events.Event]) -> list[str]:
+    from bridge.hub.checkouts.placing import changes_in
+    from bridge.hub.gate.fingerprints import CLOCK_SLACK, changed_at, stamp_of
+    from bridge.policy.hub_tools import IN_THE_HUB
+
     acts = {each.call: each for each in run if isinstance(each, events.Decided) and each.effect is not Effect.READ}
     acts = {call: act for call, act in acts.items() if act.mode.can_write and act.rule not in IN_THE_HUB}
     if session.worktree:

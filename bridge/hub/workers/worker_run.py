@@ -1,10 +1,12 @@
 """A worker's unfinished run, and how it is read back from the log after a restart."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from itertools import dropwhile
+from typing import TYPE_CHECKING
 
 from bridge.hub.session.cuts import moved_from, stop_asked
-from bridge.hub.session.session import LiveSession
 from bridge.hub.workers.checking import ResultChecker
 from bridge.hub.workers.limits import Meter
 from bridge.hub.workers.results import worker_of
@@ -14,6 +16,9 @@ from bridge.model.sessions import Session
 from bridge.model.tasks import Job
 from bridge.model.workers import Result
 from bridge.store.log import EventLog
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 HUB_ENDED = Cause("The hub stopped while it was at work. Send it a message to carry on.")
 _LONGEST_SILENCE = 600
@@ -36,7 +41,7 @@ class WorkerRun:
     checker: ResultChecker = field(default_factory=ResultChecker)
 
     @classmethod
-    def of(cls, live: LiveSession) -> "WorkerRun":
+    def of(cls, live: LiveSession) -> WorkerRun:
         """If an earlier hub began the run, it keeps what it had used and reported."""
         log, state = live.journal.log, live.state
         if not (log.page(worker_of(state).run_began, state.id, ("turn.started",), limit=1) or moved_from(log, state)):

@@ -1,12 +1,13 @@
 """Storing a rewind, with all that follows from it in the conversation, in one transaction."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from bridge.hub.git.differences import listed
 from bridge.hub.journal.history import history
-from bridge.hub.lifecycle import branching
 from bridge.hub.lifecycle.rewinding.moment import MESSAGE_TYPES, mode_at
-from bridge.hub.session.session import LiveSession
 from bridge.model import events
 from bridge.model.checkpoints import Span
 from bridge.model.counting import heard_messages
@@ -14,6 +15,9 @@ from bridge.model.modes import Mode
 from bridge.model.sessions import Session
 from bridge.model.workers import AGAIN
 from bridge.store.log import EventLog
+
+if TYPE_CHECKING:
+    from bridge.hub.session.session import LiveSession
 
 
 def record_rewind(live: LiveSession, rewind: events.Rewound, spans: Sequence[Span], note: str | None) -> None:
@@ -54,6 +58,8 @@ def follow_rewind(live: LiveSession, rewind: events.Rewound) -> None:
 
 
 def _conversation(log: EventLog, state: Session, message: str | None, since: int) -> Iterator[events.Event]:
+    from bridge.hub.lifecycle import branching
+
     if message is None:
         yield from branching.conversation_as_of(log, state.id, since)
         past = branching.past_of(log, state.id, since)

@@ -3,27 +3,26 @@
 A write-ahead record bridges the two, so that the next start finishes a rewind whose files went back before a crash.
 """
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import logging
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridge.hub.checkouts.locks import checkout_of
 from bridge.hub.checkpoints.records import Reversed
 from bridge.hub.checkpoints.store import CheckpointStore
 from bridge.hub.git import pending
 from bridge.hub.lifecycle.rewinding.moment import moment_of
-from bridge.hub.lifecycle.rewinding.preview import RewindPlan, plan_rewind
 from bridge.hub.lifecycle.rewinding.recording import follow_rewind, record_rewind
-from bridge.hub.lifecycle.slash.tasks import check_edited
 from bridge.hub.prompts.syntax import command_in
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.pruned import restore_worktree
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.session.session import LiveSession
 from bridge.hub.timeline.spans import for_log
 from bridge.hub.workers.crew import Crew
 from bridge.model import events
@@ -33,6 +32,10 @@ from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, S
 from bridge.model.rewinds import Rewind, RewindPreview, UndoRewind
 from bridge.model.slash import REWIND_COMMANDS
 from bridge.model.validation import check_length
+
+if TYPE_CHECKING:
+    from bridge.hub.lifecycle.rewinding.preview import RewindPlan
+    from bridge.hub.session.session import LiveSession
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +59,8 @@ class Rewinder:
         return self._registry.context.data.pending / "rewinds"
 
     async def preview(self, session: str, request: Rewind | UndoRewind) -> RewindPreview:
+        from bridge.hub.lifecycle.rewinding.preview import plan_rewind
+
         async with self._held(session, request) as live:
             return (await plan_rewind(self._registry, live, request)).preview
 
@@ -64,6 +69,8 @@ class Rewinder:
         return await self._registry.run_to_end(self._rewind(session, request))
 
     async def _rewind(self, session: str, request: Rewind | UndoRewind) -> events.Rewound:
+        from bridge.hub.lifecycle.slash.tasks import check_edited
+
         await self.finish_cut_rewinds()
         async with self._held(session, request) as live:
             with live.paused():
@@ -100,6 +107,8 @@ class Rewinder:
             yield live
 
     async def _checked_plan(self, live: LiveSession, request: Rewind | UndoRewind) -> RewindPlan:
+        from bridge.hub.lifecycle.rewinding.preview import plan_rewind
+
         plan = await plan_rewind(self._registry, live, request)
         if plan.preview.blocker:
             raise Conflict(plan.preview.blocker)
