@@ -57,7 +57,10 @@ def edit_style(project: str) -> None:
 @click.option("--patch", is_flag=True, help="FILE is a JSON merge patch, not the whole guide.")
 @click.argument("file", type=click.File("rb"))
 def save_style(project: str, patch: bool, file: BinaryIO) -> None:
-    """Save a file of W3C design tokens as the guide. - is standard input."""
+    """Save a file of W3C design tokens as the guide.
+
+    - is standard input.
+    """
     from bridge.cli.style import save
 
     with exit_codes():
@@ -78,7 +81,7 @@ def write_style(project: str) -> None:
 @json_option
 @click.argument("id", required=False)
 def list_proposals(as_json: bool, id: str | None) -> None:
-    """List the open proposals of all projects, or show what one changes."""
+    """List the open proposals, or show one."""
     from bridge.cli.style import list_proposals, show_proposal
 
     with exit_codes():
@@ -114,7 +117,7 @@ def reject_proposal(message: str | None, id: str) -> None:
 @project_option
 @click.argument("revision", required=False)
 def style_history(project: str, revision: str | None) -> None:
-    """List the revisions, or show what restoring one would change."""
+    """List the revisions, or compare one with the guide."""
     from bridge.cli.style import history
 
     with exit_codes():

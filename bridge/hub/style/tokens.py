@@ -111,11 +111,11 @@ class _Resolver:
 
     def _resolve(self, name: str) -> StyleToken:
         node, above = self._nodes[name]
-        value, parts = self._references.followed(node.get("$value", node)), {}
+        value, parts = self._references.followed(node.get("$value", node)), dict[str, str]()
         if alias := alias_in(value):
             target = self._target(alias, node.get("$type"))
             type, parts = target.type, target.parts
-        elif not (type := node.get("$type", above.get("$type"))):
+        elif not (type := node.get("$type") or above.get("$type", "")):
             raise BadValue("needs a $type")
         if len(css := convert(type, value, self._value_of)[1]) > _MAX_CSS:
             raise BadValue(f"is longer than {_MAX_CSS} characters as CSS")

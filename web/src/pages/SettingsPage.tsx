@@ -38,6 +38,9 @@ export function SettingsPage() {
           <li class="padded">
             <a href="/memory">Memory</a> <span class="muted">Notes that outlive a session</span>
           </li>
+          <li class="padded">
+            <a href="/style">Style guide</a> <span class="muted">A project's design tokens and principles</span>
+          </li>
         </ul>
       </section>
       <Peers />

@@ -8,6 +8,7 @@ import {
   Library,
   MessageCircle,
   Network,
+  Palette,
   Scale,
   ScrollText,
   Settings,
@@ -67,6 +68,13 @@ export const PAGES: Listed[] = [
     icon: Brain,
     feature: "memory",
     View: lazy(async () => (await import("../memory/MemoryPage")).MemoryPage),
+  },
+  {
+    path: "/style",
+    title: "Style guide",
+    icon: Palette,
+    feature: "style",
+    View: lazy(async () => (await import("../style/StylePage")).StylePage),
   },
   {
     path: "/playbooks",
