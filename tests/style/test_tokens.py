@@ -9,6 +9,7 @@ from bridge.hub.style.exports import exports, is_untouched
 from bridge.hub.style.tokens import Guide
 from bridge.hub.tools.visual.colours import apca
 from bridge.model.errors import InvalidInput
+from bridge.model.validation import in_plain_words
 
 SHADOW = {"color": "#0003", "offsetX": 0, "offsetY": "1px", "blur": "2px"}
 BODY = {"fontFamily": "Inter, sans-serif", "fontSize": "1rem", "lineHeight": 1.5}
@@ -102,8 +103,13 @@ def test_every_kind_of_reference_is_resolved():
     ],
 )
 def test_what_is_wrong_is_named(document, said):
-    with pytest.raises(InvalidInput, match=re.escape(said)):
+    with pytest.raises(InvalidInput, match=re.escape(said)) as raised:
         Guide.of(document)
+    assert in_plain_words(str(raised.value)) == str(raised.value)  # The doors must not take a token for a field.
+
+
+def test_a_gap_does_not_take_the_place_of_tailwinds_container_of_that_name():
+    assert "--max-width-md: var(--container-md);" in exports(Guide.of({"space": {"md": "1rem"}}))["tailwind.css"]
 
 
 @pytest.mark.parametrize(
@@ -129,10 +135,10 @@ def test_a_new_colour_replaces_all_of_the_old_one_and_keeps_its_description():
 
 
 def test_the_files_hold_the_tokens_and_no_markup_of_theirs():
-    hostile = "--> */ <script>x</script> | ![a](http://example.com/a) `"
-    color = {"onAccent": {"$value": "#fff", "$description": hostile}, "*/ <b>": "{color.onAccent}"}
+    markup = "--> */ <script>x</script> | ![a](http://example.com/a) `"
+    color = {"onAccent": {"$value": "#fff", "$description": markup}, "*/ <b>": "{color.onAccent}"}
     rest = {"space": {"m": "1rem"}, "font": {"size": {"l": "2rem"}}, "radius": {"s": "4px"}, "body": {"$value": BODY}}
-    files = exports(Guide.of({"principles": ["# Loud", "1. First", "---", hostile], "color": color, **rest}))
+    files = exports(Guide.of({"principles": ["# Loud", "1. First", "---", markup], "color": color, **rest}))
     assert "  --color-on-accent: #ffffff;\n  --color-b: var(--color-on-accent);\n" in files["tokens.css"]
     theme = dict(re.findall(r"(--[\w-]+): (.+);", files["tailwind.css"]))
     assert [*theme][:6] == ["--color-on-accent", "--color-b", "--spacing-m", "--text-l", "--radius-s", "--text-body"]

@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import ValidationError
 
@@ -26,13 +26,13 @@ Stored = TypeVar("Stored", bound=Record)
 
 
 class StoredProposal(StyleProposal):
-    version: int = 1
+    version: Literal[1] = 1
     replaces: dict[str, str | None]
     """What the guide had in each place that it changes, when it was made."""
 
 
 class StoredRevision(StyleRevision):
-    version: int = 1
+    version: Literal[1] = 1
     digest: str
     guide: Document
 

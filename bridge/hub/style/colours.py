@@ -1,5 +1,6 @@
 """A colour token's value, which can be given as any CSS colour."""
 
+import functools
 import math
 from typing import Any
 
@@ -61,9 +62,15 @@ def colour(value: Any) -> tuple[dict[str, Any], str]:
     if space == "srgb" and not all(each == "none" or 0 <= each <= 1 for each in components):
         raise ValueError("sRGB components from 0 to 1, or from 0 to 255 in rgb()")
     numbers = [0 if each == "none" else each / scale for each, scale in zip(components, _SCALES[space], strict=True)]
-    fallback = Color(space, numbers).convert("srgb").clip().to_string(hex=True)
+    fallback = _hex(space, *numbers)
     spelled = {"colorSpace": space, "components": components, **({"alpha": alpha} if alpha < 1 else {})}
     return spelled | {"hex": fallback}, _css(space, components, alpha, fallback)
+
+
+@functools.lru_cache(maxsize=4096)
+def _hex(space: str, *numbers: float) -> str:
+    """Each open proposal is applied to the whole guide at each look, and this is most of that work."""
+    return Color(space, numbers).convert("srgb").clip().to_string(hex=True)
 
 
 def _is_component(value: object) -> bool:

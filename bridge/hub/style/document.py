@@ -73,7 +73,7 @@ def normalised(written: Document) -> Document:
         raise InvalidInput("The guide must be a group of tokens, not one token.")
     listed = [principles] if isinstance(principles, str) else principles
     if not isinstance(listed, list) or len(listed) > _MAX_PRINCIPLES:
-        raise InvalidInput(f"`{PRINCIPLES}` must be a list of at most {_MAX_PRINCIPLES} sentences.")
+        raise InvalidInput(f"The guide's `{PRINCIPLES}` must be a list of at most {_MAX_PRINCIPLES} sentences.")
     sentences = list(dict.fromkeys(filter(None, (_text(each, PRINCIPLES) for each in listed))))
     guide = ({PRINCIPLES: sentences} if sentences else {}) | _group(tokens, References(tokens).document, (), None)
     check_size(guide)
@@ -107,18 +107,18 @@ def _is_hidden(character: str) -> bool:
 
 def _text(value: object, name: str) -> str:
     if not isinstance(value, str) or len(value) > _MAX_TEXT:
-        raise InvalidInput(f"`{name}` takes text of at most {_MAX_TEXT} characters.")
+        raise InvalidInput(f"The guide's `{name}` takes text of at most {_MAX_TEXT} characters.")
     return "".join(each for each in " ".join(value.split()) if not _is_hidden(each))
 
 
 def _properties(node: Document, allowed: tuple[str, ...], name: str) -> Document:
     found = {key: each for key, each in node.items() if not is_member(key)}
     if unknown := [key for key in found if key not in allowed]:
-        raise InvalidInput(f"`{name}` cannot have {unknown[0]}. It takes {', '.join(allowed)}.")
+        raise InvalidInput(f"The guide's `{name}` cannot have {unknown[0]}. It takes {', '.join(allowed)}.")
     if "$type" in found and found["$type"] not in TYPES:
-        raise InvalidInput(f"`{name}` has the $type {found['$type']!r}. The types are {', '.join(TYPES)}.")
+        raise InvalidInput(f"The guide's `{name}` has the $type {found['$type']!r}. The types are {', '.join(TYPES)}.")
     if not isinstance(found.get("$extensions", {}), dict):
-        raise InvalidInput(f"`{name}.$extensions` must be an object.")
+        raise InvalidInput(f"The guide's `{name}.$extensions` must be an object.")
     texts = ("$description", "$schema", *(() if isinstance(found.get("$deprecated"), bool) else ("$deprecated",)))
     return found | {key: _text(found[key], f"{name}.{key}") for key in texts if key in found}
 
@@ -136,9 +136,9 @@ def _group(group: Document, extended: Document, path: TokenPath, type: str | Non
         if _is_bare(node) or is_token(node):
             result[key] = _token({"$value": node} if _is_bare(node) else node, inner, type)
         elif key == "$root":
-            raise InvalidInput(f"`{'.'.join(inner)}` must be a token.")
+            raise InvalidInput(f"The guide's `{'.'.join(inner)}` must be a token.")
         elif "value" in node and node.keys() <= {"value", "type", "description"}:
-            raise InvalidInput(f"`{'.'.join(inner)}`: Write $value, $type and $description with their dollar sign.")
+            raise InvalidInput(f"The guide's `{'.'.join(inner)}` lacks the dollar sign of $value and $type.")
         else:
             result[key] = _group(node, extended[key], inner, type)
     return result
@@ -147,23 +147,23 @@ def _group(group: Document, extended: Document, path: TokenPath, type: str | Non
 def _token(token: Document, path: TokenPath, inherited: str | None) -> Document:
     name = ".".join(path)
     if members := list(filter(is_member, token)):
-        raise InvalidInput(f"`{name}` is a token, so it cannot also hold `{members[0]}`. A group's own token is $root.")
+        raise InvalidInput(f"The guide's `{name}` is a token, so it cannot also hold `{members[0]}`. See $root.")
     result = _properties(token, _OF_TOKENS, name)
     if "$ref" in token and "$value" in token:
-        raise InvalidInput(f"`{name}` can have $value or $ref, not both.")
+        raise InvalidInput(f"The guide's `{name}` can have $value or $ref, not both.")
     if "$ref" in token or has_pointer(value := token["$value"]) or alias_in(value):
         return result
     if not (type := token.get("$type", inherited)):
         if not (type := _guessed_type(value, name.lower())):
             raise InvalidInput(
-                f"`{name}`: {json.dumps(value, ensure_ascii=False)[:120]} is no CSS colour, length or number. "
+                f"The guide's `{name}` is no CSS colour, length or number: {json.dumps(value)[:120]}. "
                 f'Correct it, or give it as {{"$type", "$value"}}. The types are {", ".join(TYPES)}.'
             )
         result = {"$type": type} | result
     try:
         return result | {"$value": convert(type, value, lambda target, wanted: "")[0]}
     except BadValue as error:
-        raise InvalidInput(f"`{name}` {error}.") from None
+        raise InvalidInput(f"The guide's `{name}` {error}.") from None
 
 
 def _guessed_type(value: Any, name: str) -> str | None:

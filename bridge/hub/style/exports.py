@@ -34,6 +34,7 @@ _NAMESPACES = (
     ("dimension", "", "spacing"),
 )
 """A type, a word in the token's name, and the namespace of Tailwind's theme that such a token goes in."""
+_CONTAINER_SIZE = re.compile(r"--spacing-([23]?xs|sm|md|lg|[2-7]?xl)")
 _CATEGORY = re.compile(
     r"(?:(?:colou?rs?|palette|fonts?|family|families|weights?|typography|type|shadows?|motion|ease|easing|border(?=-rad)"
     r"|radius|radii|rounded|letter|tracking|leading|line-heights?|breakpoints?|screens?|containers?|blur|sizes?"
@@ -84,6 +85,8 @@ def _theme(guide: Guide) -> Iterator[tuple[str, str]]:
         yield name, token.parts.get("font-size", token.value)
         for part in ("line-height", "letter-spacing", "font-weight") if token.parts else ():
             yield f"{name}--{part}", token.parts[part]
+        if size := _CONTAINER_SIZE.fullmatch(name):  # Otherwise `max-w-md` would shrink to this gap.
+            yield f"--max-width-{size[1]}", f"var(--container-{size[1]})"
 
 
 def _theme_names(token: StyleToken) -> Iterator[str]:

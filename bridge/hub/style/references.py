@@ -64,7 +64,7 @@ class References:
         self._step(len(group))
         name = ".".join(path)
         if path in passed or len(passed) > MAX_CHAIN:
-            raise InvalidInput(f"`{name}` extends itself, or is at the end of too long a chain.")
+            raise InvalidInput(f"The guide's `{name}` extends itself, or is at the end of too long a chain.")
         passed = (*passed, path)
         own = {
             key: self._extended(each, (*path, key), passed) if is_member(key) and is_group(each) else each
@@ -74,7 +74,7 @@ class References:
         if "$extends" not in group:
             return own
         if not ((target := _path_of(group["$extends"])) and is_group(base := _at(self._written, target))):
-            raise InvalidInput(f"`{name}` extends {group['$extends']}, which is not a group.")
+            raise InvalidInput(f"The guide's `{name}` extends {group['$extends']}, which is not a group.")
         inherited = self._extended(base, target, passed)
         types = (_at(self._written, (*target[:depth], "$type")) for depth in reversed(range(len(target))))
         type = next(filter(None, types), None)

@@ -78,23 +78,25 @@ class _Resolver:
         tokens, taken = {name: self._token(name) for name in self._nodes}, dict[str, str]()
         for name, token in tokens.items():
             if token.variable == "--":
-                raise InvalidInput(f"`{name}` needs a letter or a digit in its name.")
+                raise InvalidInput(f"The guide's `{name}` needs a letter or a digit in its name.")
             for variable in (token.variable, *(f"{token.variable}-{part}" for part in token.parts)):
                 if (other := taken.setdefault(variable, name)) != name:
-                    raise InvalidInput(f"`{other}` and `{name}` would both be {variable} in CSS. Rename one.")
+                    raise InvalidInput(
+                        f"The guide's `{other}` and `{name}` would both be {variable} in CSS. Rename one."
+                    )
         return tokens
 
     def _token(self, name: str) -> StyleToken:
         if name in self._chain:
             raise InvalidInput(f"These aliases go round in a circle: {' → '.join([*self._chain, name])}.")
         if len(self._chain) > MAX_CHAIN:
-            raise InvalidInput(f"`{self._chain[0]}` goes through more than {MAX_CHAIN} aliases.")
+            raise InvalidInput(f"The guide's `{self._chain[0]}` goes through more than {MAX_CHAIN} aliases.")
         if name not in self._resolved:
             self._chain.append(name)
             try:
                 self._resolved[name] = self._resolve(name)
             except BadValue as error:
-                raise InvalidInput(f"`{name}` {error}.") from None
+                raise InvalidInput(f"The guide's `{name}` {error}.") from None
             self._chain.pop()
         return self._resolved[name]
 
