@@ -38,7 +38,7 @@ def _say(*lines: str) -> None:
 
 
 def _saved(guide: StyleGuide) -> None:
-    _say(f"Revision {guide.revisions[0].number} is in {guide.folder}. Commit that folder.")
+    _say(f"Revision {guide.revisions[0].number} is in {guide.folder}. Commit that folder.", *guide.notes)
 
 
 def show(project: str, as_json: bool) -> None:

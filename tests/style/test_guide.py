@@ -136,6 +136,10 @@ async def test_nothing_of_the_persons_is_replaced(api, style, tmp_path, monkeypa
 async def test_workers_get_the_guide_and_cannot_bring_back_their_own(api, style, workspace, side_of):
     make_repository(workspace)
     await style.change({"principles": ["One accent"], "ink": "red"})
+    assert (await style.shown())["notes"] == []
+    (ignore := workspace / ".gitignore").write_text(".bridge\n")
+    assert "Git ignores" in (await style.shown())["notes"][0]
+    ignore.unlink()
     parent = await api.session("fake", workspace, "full")
     research = await side_of(await parent.dispatch("look", **{"class": "research"}))
     assert "One accent" not in research.spec.instructions

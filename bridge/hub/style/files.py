@@ -7,12 +7,13 @@ from pathlib import Path
 
 from bridge.hub.context import Context
 from bridge.hub.git import layout
+from bridge.hub.git.running import Git, without_programs_in
 from bridge.hub.settings.home import home_of
 from bridge.hub.style.document import MAX_BYTES, as_json
 from bridge.hub.style.exports import exports, is_same, is_untouched
 from bridge.hub.style.tokens import Guide
 from bridge.model import jsontext, textfiles
-from bridge.model.errors import Conflict, InvalidInput, StorageError
+from bridge.model.errors import BridgeError, Conflict, InvalidInput, StorageError
 from bridge.model.places import STYLE_FOLDER
 
 SOURCE = f"{STYLE_FOLDER}/tokens.json"
@@ -96,6 +97,13 @@ def notes_on(project: Path, guide: Guide) -> list[str]:
     return notes + [f"Behind tokens.json: {', '.join(behind)}. Saving, or `bridge style write`, mends that."] * bool(
         behind
     )
+
+
+def is_ignored(context: Context, project: Path) -> bool:
+    with contextlib.suppress(BridgeError):
+        git = Git.of_user(project, without_programs_in(context.env, str(project)))
+        return bool(git.ask("check-ignore", SOURCE))
+    return False
 
 
 def write_guide(project: Path, guide: Guide) -> None:

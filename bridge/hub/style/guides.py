@@ -16,6 +16,7 @@ from bridge.model.style import StyleAnswer, StyleChange, StyleGuide, StylePatch,
 Change = Callable[[Guide], Guide]
 
 _CHANGED_OUTSIDE = "tokens.json has changed since the last revision, by git or by hand. That revision shows how."
+_IGNORED = f"Git ignores {STYLE_FOLDER}, so commits and worktrees lack it. `git add -f {STYLE_FOLDER}` tracks it."
 
 
 class StyleGuides:
@@ -43,6 +44,8 @@ class StyleGuides:
         notes = files.notes_on(project, saved) if saved else []
         if saved and revisions and revisions[0].digest != saved.digest:
             notes.insert(0, _CHANGED_OUTSIDE)
+        if saved and files.is_ignored(self._context, project):
+            notes.append(_IGNORED)
         return StyleGuide(
             project=str(project),
             folder=str(project / STYLE_FOLDER),

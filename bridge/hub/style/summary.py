@@ -22,6 +22,7 @@ _SAVED = (
     f"The project's style guide. {_FRAME} Use its tokens in place of raw values, from {STYLE_FOLDER}/tokens.css "
     "or the Tailwind theme tailwind.css beside it. You cannot edit those files: call style_propose."
 )
+_ALSO_BY_HAND = f" Where the project's own {files.HAND_WRITTEN} differs, this guide holds."
 _OWN_COPY = " Your copy has the files as they were when it was made."
 
 
@@ -53,6 +54,7 @@ def describe(context: Context, session: Session, group: str | None = None, most:
         groups = ", ".join(dict.fromkeys(name.partition(".")[0] for name in guide.tokens))[:500]
         body = "\n".join([*principles, *tokens]) or f"It has nothing there. Its groups: {groups or 'none'}."
         opening = _SAVED + _OWN_COPY * (session.cwd != session.project)
+        opening += _ALSO_BY_HAND if files.hand_written_file(project) else ""
         return _framed(opening, body, most, f"Call style_guide with a `group` for the rest: {groups}.")
     if file := files.hand_written_file(project):
         _check_readable(context, session, file)
