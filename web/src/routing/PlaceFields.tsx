@@ -13,7 +13,7 @@ interface Props extends Choosing<Place> {
 
 export function PlaceFields({ value, onChange, hosts, itself, children }: Props) {
   const { host, model, effort } = value;
-  const workers = hosts.map(([name, title]): [string, string] => [name, `A worker on ${title}`]);
+  const workers = hosts.map(([name, title]): [string, string] => [name, `${title} worker`]);
   return (
     <>
       <div class="row">

@@ -2,6 +2,7 @@ import { Signpost } from "lucide-preact";
 import type { Api } from "../api/types";
 import { hostTitle, sessions, successorOf } from "../state/hub";
 import { sessionPath } from "../state/router";
+import { excerpt } from "../ui/format";
 
 const CHOOSERS = { model: null, pin: "pinned", person: "your choice" };
 
@@ -27,7 +28,7 @@ export function Routed({ route }: { route: Api["ChosenRoute"] }) {
           <span class="tag">{route.task_class}</span>
           {note && <span>{note}</span>}
         </p>
-        <p class="small">{route.summary}</p>
+        <p class="small">{excerpt(route.summary, 400)}</p>
       </div>
     </div>
   );

@@ -19,6 +19,7 @@ import { ArrivedResult } from "../workers/ResultView";
 import { WorkerMoved } from "../workers/WorkerTree";
 import { MoveDialog } from "./dialogs";
 import { MadeImage } from "./MadeImage";
+import { Proposed } from "./Proposals";
 import { outcomeOf, ToolRow } from "./ToolRow";
 import { AsSent, Expansion, UserMessage } from "./UserMessage";
 
@@ -169,6 +170,7 @@ function RemarkView({ event }: { event: Remark["event"] }) {
   }
   if (event.type === "turn.ended" && event.status === "stopped")
     return <p class="remark">{event.cause ?? "Stopped"}</p>;
+  if (event.type === "notice" && event.style_proposal) return <Proposed event={event} />;
   const [text, tone] = event.type === "notice" ? [event.text, event.level] : [event.error ?? "", "failure"];
   const canMove = event.problem === "rate_limited" && !sessions.value.get(event.session)?.moved_to;
   return (

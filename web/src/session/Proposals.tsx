@@ -1,6 +1,6 @@
 import { Palette } from "lucide-preact";
 import type { Api } from "../api/types";
-import { sessions, successorOf, topOf } from "../state/hub";
+import { projectOf, sessions, successorOf, topOf } from "../state/hub";
 import { proposals, stylePath } from "../state/proposals";
 import { excerpt, groupBy, lastName } from "../ui/format";
 
@@ -27,4 +27,18 @@ export function Proposals({ session }: { session?: string }) {
       </a>
     </p>
   ));
+}
+
+/** In the transcript, in place of the hub's words, which name a command for a terminal. */
+export function Proposed({ event }: { event: Api["Notice"] }) {
+  const session = sessions.value.get(event.session);
+  const project =
+    proposals.value.find(({ id }) => id === event.style_proposal)?.project ?? (session && projectOf(session));
+  return (
+    <p class="remark">
+      <span>
+        Proposed a change to the <a href={stylePath(project ?? "")}>style guide</a>
+      </span>
+    </p>
+  );
 }

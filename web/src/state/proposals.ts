@@ -1,9 +1,8 @@
-/** The changes to style guides that wait for the person. No event tells of them, so the hub is asked. */
+/** The changes to style guides that wait for the person. An event only prompts the panel to ask. */
 
 import { signal } from "@preact/signals";
 import { get } from "../api/client";
 import type { Api, HubEvent } from "../api/types";
-import { hubToolOf } from "../ui/format";
 import { inUse, noteUse } from "./hub";
 
 export const proposals = signal<Api["StyleProposals"]["proposals"]>([]);
@@ -24,10 +23,7 @@ export async function refreshProposals(): Promise<void> {
 /** Asking makes the hub load the feature, so a panel that has no use for it never does. */
 export const refreshProposalsIfUsed = () => void (inUse.peek().includes("style") && refreshProposals());
 
-const proposing = new Set<string>();
-
 export function noteProposals(event: HubEvent): void {
-  if (event.type === "tool.started" && hubToolOf(event.tool) === "style_propose") proposing.add(event.call);
-  if (event.type === "tool.finished" && proposing.delete(event.call)) void refreshProposals();
+  if (event.type === "notice" && event.style_proposal) void refreshProposals();
   if (event.type === "turn.ended" || event.type === "session.deleted") refreshProposalsIfUsed();
 }

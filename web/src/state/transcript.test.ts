@@ -143,3 +143,15 @@ test("a retracted fragment does not come back with an undo", () => {
   play(transcript, { type: "message.retracted", message: "cut" }, rewinds(2), undoes(4));
   expect(outline(transcript.items)).toEqual(["a", []]);
 });
+
+test("recalled notes join their message, before or after the agent gets it", () => {
+  const recalls = (message: string) => ({ type: "memory.recalled", message, memories: [{ text: `on ${message}` }] });
+  const transcript = folded(asks("one"), recalls("one"), starts("one"), asks("two"), starts("two"), recalls("two"));
+  expect(texts(play(transcript, recalls("unknown")))).toEqual(["one\non one", "two\non two"]);
+});
+
+test("only a dispatch that replaces a worker is remarked on, and old ones lack that field", () => {
+  const dispatched = (more = {}) => ({ type: "dispatched", worker: "w", ...more });
+  const transcript = folded(dispatched(), dispatched({ replaces: null }), dispatched({ replaces: "v" }));
+  expect(transcript.items).toMatchObject([{ event: { replaces: "v" } }]);
+});
