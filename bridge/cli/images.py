@@ -37,10 +37,10 @@ async def _made_by(client: Client, session: str, sessions: list[Json]) -> list[J
     """Its own in the order in which they were made, and then its workers'."""
     found: dict[str, Json] = {}
     for event in await client.history(session):
-        if event["type"] == "picture" and event["generated"]:
+        if event["type"] == "picture" and event.get("generated"):
             found.setdefault(event["image"]["id"], event["image"] | {"prompt": event["caption"], "file": None})
         elif event["type"] == "worker.changed" and (result := event["worker"]["result"]):
-            for image in result["images"]:
+            for image in result.get("images", ()):
                 known = found.setdefault(image["id"], {key: image[key] for key in image.keys() - {"size"}})
                 known["file"] = image["file"] or known["file"]
     images = [image | {"session": session} for image in found.values()]

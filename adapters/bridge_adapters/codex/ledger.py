@@ -78,7 +78,6 @@ class Ledger:
                 tool, (ok, result) = _HOSTED_ITEMS[kind], output.tool_result(item)
                 self._announce(call, tool, {key: item[key] for key in ("query", "action") if item.get(key)}, agent)
                 self._link.emit(ToolFinished(call=call, tool=tool, ok=ok, output=result, agent=agent))
-                self._hand_in_image(item, agent)
             skipped = kind in (*_HOOKED_ITEMS, *_HOSTED_ITEMS) and not hosted
             return f"Codex began a tool call ({kind}) without asking the gate." if skipped else None
         entry.item = item
@@ -91,10 +90,10 @@ class Ledger:
             self.finish(entry, False, _NO_SEARCH_RESULTS)
         elif completed:
             self.finish(entry, *output.tool_result(item))
-            self._hand_in_image(item, agent)
         return None
 
-    def _hand_in_image(self, item: Json, agent: str | None) -> None:
+    def saw_completed(self, item: Json, agent: str | None) -> None:
+        """An image takes minutes, so it can come after its turn has ended and its call has been closed."""
         if image := image_in(item):
             self._link.made_image(as_text(item.get("id")), image, as_text(item.get("revisedPrompt")), agent)
 

@@ -327,6 +327,8 @@ class CodexSession:
     def _item(self, thread: Thread, item: Json, completed: bool) -> None:
         if not self._closing and (breach := self._ledger.saw_item(item, completed, thread.agent)):
             self.lose(breach)
+        if completed:
+            self._ledger.saw_completed(item, thread.agent)
         thread.pages |= pages_found(item)
         if saved := as_text(item.get("savedPath")):  # A subagent's images are in a folder of its own.
             self._link.saved(saved)

@@ -27,6 +27,7 @@ class Vendor:
     searches: list = field(default_factory=list)
     """The bodies of the web tool's requests."""
     images: list = field(default_factory=list)
+    image_data: bytes = PNG
     app_calls: list = field(default_factory=list)
     unanswered: list = field(default_factory=list)
     expired: bool = False
@@ -77,7 +78,9 @@ class Vendor:
 
     async def image(self, request):
         self.images.append(await request.json())
-        return web.json_response({"created": 1, "data": [{"b64_json": base64.b64encode(PNG).decode()}]})
+        if "refuse this" in await request.text():
+            return web.json_response({"error": {"message": "Against the rules."}}, status=400)
+        return web.json_response({"created": 1, "data": [{"b64_json": base64.b64encode(self.image_data).decode()}]})
 
     async def apps(self, request):
         message = await request.json()
