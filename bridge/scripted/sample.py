@@ -1,9 +1,11 @@
 """The demo's sample project, and what the scripted model does with it."""
 
+import re
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from bridge.scripted import checkout
 from bridge.scripted.script import Step
 
 _WRONG = "    return subtotal - percent"
@@ -40,6 +42,8 @@ _PLAN = """\
 2. Run `python3 -m unittest`
 """
 _LABEL = "**Scripted model.** I play fixed steps and do not read your message or the results. "
+_NOTES = re.compile(r"<memories>.*?</memories>", re.DOTALL)
+"""A finished worker's memory quotes its task, which would pick that worker's scene."""
 _STEPS = ("Find the bug", "Fix the discount", "Run the tests")
 _EXPLORE_TASK = "Find where the discount is worked out, and report back."
 _CODE_TASK = "Make the discount a percentage, run the tests, and report back."
@@ -49,9 +53,13 @@ def create_project(folder: Path, env: Mapping[str, str]) -> Path:
     folder.mkdir(parents=True)
     for name, text in _FILES.items():
         (folder / name).write_text(text)
-    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add the cart"]):
-        subprocess.run(["git", *arguments], cwd=folder, env=env, check=True, capture_output=True)
+    commit(folder, env, "Add the cart")
     return folder
+
+
+def commit(folder: Path, env: Mapping[str, str], subject: str) -> None:
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", subject]):
+        subprocess.run(["git", *arguments], cwd=folder, env=env, check=True, capture_output=True)
 
 
 def _todos(done: int) -> Step:
@@ -74,7 +82,9 @@ def _report(summary: str) -> list[Step]:
 
 def improvise(prompt: str) -> list[Step]:
     """Picks a scene by a phrase in the prompt."""
+    prompt = _NOTES.sub("", prompt)
     words = prompt.lower()
+    is_routed = "this session is routed" in words
     look: Step = {"read": "cart.py", "think": "The totals are worked out in cart.py, so I start there."}
     fix: list[Step] = [
         {"edit": "cart.py", "old": _WRONG, "new": _RIGHT},
@@ -82,7 +92,7 @@ def improvise(prompt: str) -> list[Step]:
         _say(
             f"If the mode and you let the edit through, `cart.py` now ends in:\n\n```python\n{_RIGHT}\n```\n\n"
             "Try the same in another mode, such as `/mode read-only`, "
-            "or type `ask me`, `use a subagent` or `dispatch workers`."
+            "or type `ask me`, `use a subagent`, `dispatch workers` or `design the checkout page`."
         ),
     ]
     if "<untrusted>" in words:  # first, since a result can hold any of the phrases
@@ -91,6 +101,12 @@ def improvise(prompt: str) -> list[Step]:
         return [look, *_report("`total` in cart.py works out the discount.")]
     if _CODE_TASK in prompt:
         return [look, *fix[:2], *_report("I tried the fix in cart.py and ran the tests.")]
+    if checkout.TASK in prompt:
+        summary = "I tried the teal that memory has on the Pay button, ran axe, and proposed it as `color.accent`."
+        return [*checkout.designing(), *_report(summary)]
+    if checkout.PHRASE in words:
+        going_on = "If you let it through, a design worker is now on another host. Open it to follow it and answer it."
+        return [checkout.handing_out(is_routed), _say(going_on)]
     if "dispatch workers" in words:
         return [
             _dispatch("explore", "Find the discount", _EXPLORE_TASK),
@@ -100,9 +116,11 @@ def improvise(prompt: str) -> list[Step]:
     if "ask me" in words:
         question = {"question": "Round totals to what?", "choices": ["Cents", "Whole units"], "default": "Cents"}
         return [{"mcp": ["bridge", "ask_user", question | {"timeout_seconds": 60}]}, _say("That was a question card.")]
+    direct = {"class": "code", "summary": "Work on the cart", "confidence": 0.9, "direct": True}
+    route: list[Step] = [{"mcp": ["bridge", "route", direct]}] if is_routed else []
     if "subagent" in words:
-        errand: list[Step] = [{"shell": "git log --oneline"}, {"shell": "touch NOTES.md"}, {"say": "One commit."}]
-        return [{"subagent": errand}, _say("A subagent's calls pass through the same gate.")]
+        errand: list[Step] = [{"shell": "git log --oneline"}, {"shell": "touch NOTES.md"}, {"say": "I have looked."}]
+        return [*route, {"subagent": errand}, _say("A subagent's calls pass through the same gate.")]
     if "plan mode" in words:  # the hub says so before each prompt
-        return [look, {"mcp": ["bridge", "plan_exit", {"plan": _PLAN}]}, *fix]
-    return [_todos(0), look, _todos(1), *fix[:2], _todos(3), fix[2]]
+        return [*route, look, {"mcp": ["bridge", "plan_exit", {"plan": _PLAN}]}, *fix]
+    return [*route, _todos(0), look, _todos(1), *fix[:2], _todos(3), fix[2]]

@@ -9,7 +9,7 @@ from bridge.hub.tools.base import Caller
 from bridge.hub.tools.errands import find_program
 from bridge.model.errors import NotFound
 
-_CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _MAC_APPS = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
@@ -27,7 +27,7 @@ def playwright_folder() -> str:
 
 
 def find_chromium(caller: Caller) -> str:
-    if program := find_program(caller, _CHROMIUMS) or next(filter(os.path.isfile, _MAC_APPS), None):
+    if program := find_program(caller, CHROMIUMS) or next(filter(os.path.isfile, _MAC_APPS), None):
         return program
     raise NotFound(
         "The browser needs Chromium or Chrome on the hub's PATH. Ask the user to install it, for example with "
