@@ -8,6 +8,11 @@ MODULES = (
     "sessions",
     "machine",
     "events",
+    "style",
+    "notifications",
+    "limits",
+    "spending",
+    "schedules",
     "messages",
     "files",
     "commands",
@@ -25,23 +30,18 @@ MODULES = (
     "evidence",
     "rules",
     "trust",
-    "style",
     "playbooks",
     "chat",
     "upkeep",
     "library",
     "mcp_servers",
-    "limits",
-    "notifications",
     "restarts",
     "routing",
     "previews",
     "processes",
-    "spending",
-    "schedules",
     "memories",
 )
-"""A request loads these in order until one has its route, so those that every client needs come first."""
+"""A request loads these in order until one has its route, so those that the panel opens with come first."""
 
 
 def routes_of(module: str) -> Routes:
