@@ -86,14 +86,15 @@ async def test_a_request_is_routed_on_its_card_and_pinned(visit, api, fake, repo
     await expect(link(page, "routed")).to_have_count(0)
 
 
-async def test_a_memory_from_its_card_to_its_erasure(visit, api, session, agent, fake, side_of, workspace, look):
+@pytest.mark.release
+async def test_a_memory_from_its_card_to_its_erasure(visit, api, session, agent, workspace):
     page = await visit(session)
     card, dialog, row = page.locator(".card"), page.get_by_role("dialog"), page.locator(".memory")
     remembered = agent.tool("remember", text="Invoices use\u202e <i>euros</i>,\nnever dollars", scope="user")
     await expect(card.locator("h2")).to_have_text("Remember this for all projects?")
     assert await card.locator(".exact").inner_text() == "Invoices useU+202E <i>euros</i>,\nnever dollars"
     await expect(link(page, "Memory")).to_have_count(0)
-    await look(page, "memory-card")
+    await accessible_everywhere(page, "memory-card")
     await button(card, "Deny").click()
     assert not (await remembered).accepted
     assert (await agent.tool("remember", text="Invoices use <i>euros</i>, never dollars")).accepted
@@ -105,18 +106,18 @@ async def test_a_memory_from_its_card_to_its_erasure(visit, api, session, agent,
     await say(page, "Do invoices use euros?")
     await button(page, "Recalled 1 memory").click()
     await expect(page.locator(".request li")).to_contain_text("From an agent on Fake, in begin")
-    await look(page, "recalled")
+    await accessible_everywhere(page, "recalled")
     await link(page, "Edit or delete").click()
     await button(row, "Edit…").click()
     await field(dialog, "Memory").fill("x" * 1001)
     await expect(button(dialog, "Save")).to_be_disabled()
     await field(dialog, "Memory").fill("Invoices use pounds")
     await field(dialog, "Project").select_option(label="For all projects")
-    await look(page, "memory-dialog")
+    await accessible_everywhere(page, "memory-dialog")
     await button(dialog, "Save").click()
     await expect(row).to_contain_text("all projects")
     await button(row, "History").click()
-    await look(page, "memory-history")
+    await accessible_everywhere(page, "memory-history")
     await button(row, "Use this text").click()
     await expect(row.locator("> .typed")).to_have_text("Invoices use <i>euros</i>, never dollars")
 
@@ -125,7 +126,7 @@ async def test_a_memory_from_its_card_to_its_erasure(visit, api, session, agent,
     await field(dialog, "Memory").fill("Deploy on Tuesdays")
     await button(dialog, "Save").click()
     await expect(row).to_have_count(2)
-    await look(page, "memories")
+    await accessible_everywhere(page, "memories")
     await field(page, "Search").fill('"euros* &x=#')
     await expect(row).to_have_count(1)
     for action in ("Delete", "Restore", "Delete"):
