@@ -33,11 +33,14 @@ def fetching(*urls):
 
 async def test_a_page_gets_a_key_file_masked(agent, workspace):
     (workspace / ".env").write_text("A_KEY=s3cr3t-Value\n")
-    script = "fetch('.env').then((got) => got.text()).then((text) => console.error([...text].join('~')))"
+    (workspace / "link.png").symlink_to(".env")
+    (workspace / "twin.woff2").hardlink_to(workspace / ".env")
+    spell = "fetch(url).then((got) => got.text()).then((text) => console.error(url, [...text].join('~')))"
+    script = f"for (const url of {(names := ['.env', 'link.png', 'twin.woff2'])}) {spell}"
     cut_in_the_key = "console.error('x'.repeat(389) + ' s3cr3t' + '-Value')"
     (workspace / "index.html").write_text(f"<script>{script}; {cut_in_the_key}</script>")
     reply = await agent.link.call_tool("screenshot", {"target": "index.html"}, "shot")
-    assert "A_KEY=[hidden" in reply.text.replace("~", "")
+    assert [name for name in names if f"{name} A_KEY=[hidden" in reply.text.replace("~", "")] == names
     assert "xx [hidden" in reply.text
 
 

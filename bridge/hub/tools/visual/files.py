@@ -53,7 +53,8 @@ class Files:
             raise InvalidInput(f"The browser loads only files that need no approval. {decision.reason}")
         return real
 
-    def _read(self, path: str) -> bytes:
+    def _read(self, path: str) -> tuple[str, bytes]:
+        """The real path, and the content."""
         real = self._allowed(path)
         try:
             with open(_open_without_links(real), "rb") as file:
@@ -64,7 +65,7 @@ class Files:
             raise NotFound(f"Cannot read {path}: {error.strerror}.") from None
         if len(data) > _MAX_FILE_BYTES:
             raise TooLarge(f"{path} is larger than {_MAX_FILE_BYTES >> 20} MiB.")
-        return data
+        return real, data
 
     def _respond(self, url_path: str) -> web.Response:
         name = os.path.normpath("/" + url_path.lstrip("/")).lstrip("/")
@@ -72,18 +73,15 @@ class Files:
             path = os.path.join(folder, name)
             path = os.path.join(path, "index.html") if os.path.isdir(path) else path
             try:
-                data = self._read(path)
+                real, data = self._read(path)
             except NotFound:
                 continue
             except TooLarge:
                 return web.Response(status=413, reason="blocked: the file is too large")
             except BridgeError:
                 return web.Response(status=403, reason="blocked: the session cannot read this file unasked")
-            kind = _content_type(path, data)
-            is_media = (
-                kind.startswith(("image/", "font/", "audio/", "video/", "application/wasm")) and "svg" not in kind
-            )
-            return web.Response(body=data if is_media else self._mask(data), headers={"Content-Type": kind})
+            body = data if _is_media(real, data) else self._mask(data)
+            return web.Response(body=body, headers={"Content-Type": _content_type(path, data)})
         # Chromium asks for an icon by itself, and that is no fault of the page.
         return web.Response(status=204 if name == "favicon.ico" else 404)
 
@@ -113,6 +111,13 @@ def _content_type(path: str, data: bytes) -> str:
             data.decode()
             return f"{kind}; charset=utf-8"
     return kind
+
+
+def _is_media(real: str, data: bytes) -> bool:
+    """Masking could damage such a file. Its name alone cannot tell, since a key file can be given a picture's."""
+    kind = _content_type(real, data)
+    is_named_so = kind.startswith(("image/", "font/", "audio/", "video/", "application/wasm")) and "svg" not in kind
+    return is_named_so and b"\0" in data
 
 
 def _open_without_links(real: str) -> int:
