@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import chain
 from pathlib import Path
 
 from bridge.model.places import PROJECT_MARK
@@ -54,6 +55,19 @@ def project_apart_from(common: Path) -> list[Path]:
     project = Path(named)
     linked = [each.parent / _text(each).strip() for each in project.glob("worktrees/*/gitdir")]
     return [project, *(each.parent.resolve() for each in (project, *linked) if each.name == ".git")]
+
+
+def is_a_strangers(common: Path) -> bool:
+    """Whether this is the git folder of a stranger's code, or of a submodule or other repository within that."""
+    around = (git_folders(each)[-1:] for each in common.parents if os.path.lexists(each / ".git"))
+    folders = (each for each in (common, *common.parents, *chain(*around)) if each.name == ".git")
+    return any(os.path.isfile(each / PROJECT_MARK) for each in folders)
+
+
+def borrows_for_a_stranger(common: Path) -> bool:
+    """The hub's git is not confined, so it would follow a stranger's alternates to the person's own commits."""
+    borrows = os.path.lexists(common / "objects/info/alternates") or os.path.islink(common / "objects")
+    return borrows and is_a_strangers(common)
 
 
 def hook_folders(workspace: Path, home: Path) -> list[Path]:

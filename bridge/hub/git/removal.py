@@ -17,6 +17,7 @@ from pathlib import Path
 from bridge.hub.git import pending, separate, supplied, transfer
 from bridge.hub.git.dependency_edits import edited_dependencies
 from bridge.hub.git.differences import TreeEntry, folders_above, listed
+from bridge.hub.git.layout import borrows_for_a_stranger
 from bridge.hub.git.leftovers import branches_of, ignored_in, only_staged, stashes_of, stranded
 from bridge.hub.git.personal import personal_work
 from bridge.hub.git.repository import Repository, pointer_in
@@ -252,7 +253,8 @@ def _delete_submodules(root: Path, worktree: Worktree, env: Mapping[str, str]) -
         # Git refuses a repository whose files are not where its config says.
         Git.of_user(Path("/"), env).ask("config", "--file", str(git_folder / "config"), "--unset", "core.worktree")
         if (folder / ".git").is_file():
-            _delete_safe(Repository(folder, git_folder, git_folder, env), worktree, [given.commit])
+            if not borrows_for_a_stranger(git_folder):
+                _delete_safe(Repository(folder, git_folder, git_folder, env), worktree, [given.commit])
             (folder / ".git").unlink()
         if not given.since or given.is_unused():
             delete(git_folder / "HEAD")  # Half a repository must not pass for one.

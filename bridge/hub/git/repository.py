@@ -48,6 +48,11 @@ class Repository:
         """`own` holds HEAD and the index of the files in `root`. It differs from `common` in a linked worktree."""
         if os.path.realpath(own / pointer_in(own / "commondir")) != str(common):
             raise Conflict(f"{own / 'commondir'} does not lead to {common}. Check that file, and restore it.")
+        if git_layout.borrows_for_a_stranger(common):
+            raise Conflict(
+                f"{common} is part of a stranger's code and borrows another repository's objects, so bridge does not "
+                "use it. Remove its objects/info/alternates."
+            )
         self.root, self.own, self.common = root, own, common
         self.env = without_programs_in(env, root, common.parent if common.name == ".git" else common)
         # A partial clone would fetch what it lacks, with a program that its config names.

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from bridge.hub.git.layout import is_a_strangers
 from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import Git, failure, lines
 from bridge.model.errors import Conflict
@@ -37,13 +38,22 @@ def _is_partial(repository: Repository) -> bool:
     return any(repository.common.glob("objects/pack/*.promisor"))
 
 
+def _own_objects(repository: Repository, folder: Path) -> Path:
+    """A git folder with its objects and no alternates, which a running command could add after any check."""
+    (folder / "objects").mkdir(parents=True)
+    for name in ("pack", *(f"{number:02x}" for number in range(256))):
+        (folder / "objects" / name).symlink_to(repository.common / "objects" / name)
+    return folder
+
+
 def give(source: Repository, target: Repository, commits: Sequence[str]) -> None:
     """To a stranger's repository: these commits and their history, and nothing else. No ref changes."""
     if source.common == target.common:
         return
     with tempfile.TemporaryDirectory(dir=target.common) as draft:
         # Git makes a pack in its object folder and then renames it, which fails across file systems.
-        git = also_reading(source.git, source.common).with_env(GIT_OBJECT_DIRECTORY=draft)
+        readable = _own_objects(source, Path(draft, "source")) if is_a_strangers(source.common) else source.common
+        git = also_reading(source.git, readable).with_env(GIT_OBJECT_DIRECTORY=draft)
         gaps = ["--missing=allow-any"] * _is_partial(source)
         options = ("-q", "--revs", "--delta-base-offset", *gaps)
         name = git("pack-objects", *options, f"{draft}/pack", feed=_wanted(source, target, commits))

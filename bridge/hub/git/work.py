@@ -168,7 +168,7 @@ def _was_edited(outer: Repository, submodule: TreeEntry) -> bool:
     if folder.resolve() != folder or not folder.is_dir() or not os.listdir(folder):
         return False
     folders = git_layout.git_folders(folder) if git_layout.repository_root(folder) == folder else []
-    if not folders:
+    if not folders or git_layout.borrows_for_a_stranger(folders[-1]):
         return True
     with stage_of(Repository(folder, folders[0], folders[-1], outer.env), keep_objects=False) as stage:
         files, head = stage.holding_index().unhidden(), stage.tree_of(stage.repository.commit_named("HEAD"))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from bridge.hub.git.layout import borrows_for_a_stranger
 from bridge.hub.git.repository import read_regular
 from bridge.hub.git.running import Git, lines
 from bridge.hub.lending.addresses import beside
@@ -71,7 +72,7 @@ def submodules_of(
         urls += [value for each, value in own if re.fullmatch(r"remote\..+\.(push)?url", each)]
         yield from (Submodule(name=name, url=url) for url in dict.fromkeys(urls))
         path = dict(listed).get(f"submodule.{name}.path")
-        if path and depth < _MAX_DEPTH and (folder / "objects").is_dir():
+        if path and depth < _MAX_DEPTH and (folder / "objects").is_dir() and not borrows_for_a_stranger(folder):
             pinned = filter(None, (git.ask("rev-parse", "--verify", "--quiet", f"{c}:{path}") for c in commits[:1]))
             inside = git.with_env(GIT_OBJECT_DIRECTORY=folder / "objects")
             inner = submodules_of(inside, folder, list(pinned), urls[:1], own, record, depth + 1)

@@ -16,12 +16,14 @@ import pytest
 from bridge.hub.checkouts.supplies import copying, supplying
 from bridge.hub.checkouts.supplies.relocating import Relocation
 from bridge.hub.checkouts.supplies.supplying import supply
-from bridge.hub.git import supplied
+from bridge.hub.git import supplied, transfer, worktrees
 from bridge.hub.git.dependency_edits import changed_in_dependencies, edited_dependencies
+from bridge.hub.git.repository import Repository
+from bridge.hub.git.starting import Beginning
 from bridge.hub.git.worktrees import merge, preview, remove, work_in
 from bridge.hub.machine.worktree_variables import moved_variables
-from bridge.model.errors import WouldLoseWork
-from bridge.model.worktrees import Merge
+from bridge.model.errors import BridgeError, Conflict, WouldLoseWork
+from bridge.model.worktrees import Base, Merge
 
 LOCAL = ("-c", "protocol.file.allow=always")
 PACKAGE = {"node_modules/left/package.json": "{}", "node_modules/left/index.js": "1\n"}
@@ -264,3 +266,37 @@ def test_a_removal_breaks_off_the_copy(project, env, monkeypatch):
     leaves_nothing(worktree, env)
     thread.join()
     assert len(copied) == 1
+
+
+def test_a_strangers_submodule_cannot_borrow_the_persons_objects(project, env):
+    (library := project.inner("../library")).git("init", "-q")
+    library.commit({"code": "1\n"})
+    project.git(*LOCAL, "submodule", "add", library.path, "library")
+    head = project.commit({})
+    private = library.commit({"plan": "private\n"})
+    beginning = Beginning(base=Base(name="#1", commit=head, branch="main", pull=1), trusted_commit=head)
+    worktree, cwd = worktrees.create(project.cwd, Path(env["HOME"], "data/worktrees/theirs"), "theirs", env, beginning)
+    supply(worktree, env)
+    copy = project.inner(cwd)
+    copy.inner("nested").git("init", "-q")
+    opened = [Repository.containing(copy / name, env) for name in ("library", "nested")]
+    for each in opened:
+        (each.common / "objects/info").mkdir(exist_ok=True)
+        (each.common / "objects/info/alternates").write_text(f"{library.path}/.git/objects\n")
+        assert project.inner(each.root).git("cat-file", "-t", private) == "commit"
+        with pytest.raises(Conflict, match="borrows"):
+            Repository.containing(each.root, env)
+    # A command can add them after the repository was opened.
+    with pytest.raises(BridgeError, match="bad object"):
+        transfer.give(*opened, [private])
+
+    copy.git("update-index", "--cacheinfo", f"160000,{private},library")
+    shutil.rmtree(copy / "nested")
+    worker, files = ready(copy, "worker", trusted_commit=head)
+    assert ("borrows" in problems(worker), (files / "library/plan").exists()) == (True, False)
+    for each in (worker, worktree):
+        remove(each, True, env)
+        assert not Path(each.path).exists()
+
+    project.git("clone", "-q", "--shared", library.path, "own")
+    assert Repository.containing(project / "own", env).commit_named(private)
