@@ -164,6 +164,11 @@ def irreversible(
                 yield Irreversible(kind="tool", what=f"What {action.tool} did on the MCP server {action.server}")
         case calls.HubTool() if (peer := peer_of(action, facts)) and not peer.read:
             yield Irreversible(kind="remote", what=f"What the peer {action.text('peer')} did when it was asked")
+        case calls.HubTool(name="remember"):
+            yield Irreversible(kind="tool", what="It added a memory, which `bridge memory` can list and delete")
+        case calls.HubTool(name="forget"):
+            what = f"It forgot memory {action.text('id')}, which `bridge memory restore` brings back"
+            yield Irreversible(kind="tool", what=what)
         case calls.Remote(read_only=False):
             yield Irreversible(kind="remote", what=f"It {action.what}")
         case calls.Unknown():

@@ -6,6 +6,8 @@ import pytest
 
 from bridge.hub.lifecycle.starting import start_chat_session
 from bridge.hub.memory.store import MemoryStore
+from bridge.hub.provenance.said import OwnWords
+from bridge.model.calls import HubTool
 from bridge.model.events import Compacted, Message, SessionUpdated
 from bridge.model.memories import MemoryQuery
 from bridge.model.modes import Ceiling, Mode
@@ -208,3 +210,20 @@ async def test_a_worker_that_may_write_leaves_one_note(api, workspace, listed, s
     await finish(await parent.dispatch("Again", worktree=False, wake=False), "Done.")
     await api.ok("DELETE", f"sessions/{worker.id}")
     assert await listed() == []
+
+
+async def test_a_rewind_tells_of_a_memory_and_keeps_it_from_that_session(api, session, agent, note_for, workspace):
+    arguments = {"text": DEPLOYS}
+    assert (await agent.call(HubTool("remember"), id="r", input=arguments)).allowed
+    await agent.link.call_tool("remember", arguments, "r")
+    agent.end()
+    await session.completed()
+    await api.ok("POST", f"sessions/{session.id}/rewind", {})
+    assert "It added a memory" in str((await session.first("rewound"))["irreversible"])
+    assert DEPLOYS not in await note_for(session, "When do we deploy?")
+    note = await note_for(await api.session("fake", workspace), "When do we deploy?")
+    assert DEPLOYS in note
+
+    imported = Message(id="m", role="user", text=f"{note}\nWhen?", imported=True)
+    [words] = OwnWords().of(imported)
+    assert (DEPLOYS in words, words.endswith("When?")) == (False, True)

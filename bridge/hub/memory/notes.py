@@ -73,7 +73,20 @@ def unheard(log: EventLog, session: str, memories: Sequence[Memory]) -> list[Mem
             case _ if _begins_anew(log, event):
                 heard, workers = set(), set()
     news = (each for each in memories if (each.id, each.updated_at) not in heard)
-    return [each for each in news if not (each.origin.by == "worker" and each.origin.session in workers)]
+    kept = [each for each in news if not (each.origin.by == "worker" and each.origin.session in workers)]
+    return _not_rewound(log, session, kept)
+
+
+def _not_rewound(log: EventLog, session: str, memories: list[Memory]) -> list[Memory]:
+    """What a rewound turn or its workers wrote would bring back the very thing that the person took back."""
+    for rewind in history(log, session, ("rewound",)) if memories else ():
+        if isinstance(rewind, events.Rewound) and rewind.since and (first := log.event(rewind.since)):
+            since = (each for each in log.replay(session, ("dispatched",), rewind.since) if each.time <= rewind.time)
+            authors = {session, *(each.worker for each in since if isinstance(each, events.Dispatched))}
+            written = (each for each in memories if each.origin.session in authors and not each.edited)
+            gone = {each.id for each in written if first.time <= each.created_at <= rewind.time}
+            memories = [each for each in memories if each.id not in gone]
+    return memories
 
 
 def _begins_anew(log: EventLog, event: events.Event) -> bool:

@@ -11,6 +11,8 @@ from bridge.store.log import EventLog
 _TYPES = ("message", "card.opened", "card.closed", "rewound")
 _BEFORE_A_PLAN = re.compile(r"^(?:Carry out this plan|Their edited version):\n\n", re.MULTILINE)
 """The hub sends a plan on in the person's name, though a model wrote it."""
+_FRAMED = re.compile(r"<(memories|untrusted)>.*?(?:</\1>|\Z)", re.DOTALL)
+"""A host saves the hub's notes as part of the message that they came with, and that can be imported."""
 
 
 def _is_the_persons(message: events.Message) -> bool:
@@ -27,7 +29,8 @@ class OwnWords:
     def of(self, event: events.Event) -> Iterator[str]:
         match event:
             case events.Message(role="user") if _is_the_persons(event):
-                yield _BEFORE_A_PLAN.split(event.text, maxsplit=1)[0]
+                text = _FRAMED.sub("", event.text) if event.imported else event.text
+                yield _BEFORE_A_PLAN.split(text, maxsplit=1)[0]
             case events.CardOpened(kind="question"):
                 questions = event.details.questions or ()
                 labels = {choice.label for each in questions for choice in each.choices}
