@@ -19,7 +19,7 @@ _MAX_TOLD = 10
 
 
 async def _masked(caller: Caller, text: str) -> str:
-    await caller.live.gate.keys.ready()
+    await caller.live.gate.keys.refresh()
     return caller.live.journal.masked(Notice(text=text)).text
 
 

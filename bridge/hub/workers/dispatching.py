@@ -1,9 +1,9 @@
 """Making a worker: its folder, its briefing and its first message."""
 
 import asyncio
+from dataclasses import replace
 
 from bridge.hub.checkouts.locks import checkout_of
-from bridge.hub.checkouts.naming import without_keys
 from bridge.hub.checkouts.placing import new_id, notices_on_base, placed, trusted_commit_at
 from bridge.hub.git import worktrees
 from bridge.hub.lending.bases import base_named
@@ -55,7 +55,9 @@ async def _start(registry: SessionRegistry, post: Post, parent: LiveSession, ord
         raise InvalidInput(_WOULD_COLLIDE)
     base = await _base_of(registry, order, routed)
     await parent.gate.keys.ready()
-    title = without_keys(parent.journal, order.request.title or order.request.task)
+    # The worker's first events are stored before it has looked for keys itself.
+    order = replace(order, request=parent.journal.masked(order.request))
+    title = order.request.title or order.request.task
     made: list[events.SessionCreated] = []
     # The lock keeps the folder from which they start from being merged away meanwhile.
     async with registry.checkouts.held(checkout_of(parent.state), checkout_of(routed.source)):
