@@ -36,7 +36,8 @@ class ChosenRoute(Assignee):
 class TurnRouting(Record):
     """How far the present or last turn of a routed session has come."""
 
-    open: bool = Field(default=False, description="It has a route, so its calls are decided as in any session.")
+    open: bool = Field(default=False, description="It has a direct route, so its calls are decided as usual.")
+    handed_over: bool = Field(default=False, description="A route of it led to a worker, so reads pass as well.")
     refusals: int = Field(default=0, description="Calls that were refused for want of a route.")
     asked: bool = Field(default=False, description="A route of it went to a card, so its later ones do too.")
 

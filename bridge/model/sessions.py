@@ -331,7 +331,7 @@ def _routing(session: Session, event: events.Event) -> TurnRouting | None:
             resumes = any(queued.resumes for queued in session.queue if queued.id == event.message)
             return now if resumes else TurnRouting()
         case events.RouteChosen():
-            return now.model_copy(update={"open": True})
+            return now.model_copy(update={"open" if event.route.direct else "handed_over": True})
         case events.Decided() if event.rule == UNROUTED_RULE:
             return now.model_copy(update={"refusals": now.refusals + 1})
         case events.Decided() if event.rule == ROUTE_RULE:

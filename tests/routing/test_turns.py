@@ -39,7 +39,7 @@ async def test_each_turn_begins_unrouted_even_in_full_mode(begin, side_of):
     await side_of(session, 2)
     calls = [side.call("ls", id=f"n{agent}", agent=agent) for agent in (None, "spawn", "unknown")]
     assert [each.allowed for each in await asyncio.gather(*calls)] == [False, True, False]
-    assert (await session.state())["routing"] == {"open": False, "refusals": 2, "asked": False}
+    assert (await session.state())["routing"] == {"open": False, "handed_over": False, "refusals": 2, "asked": False}
 
 
 async def test_the_eighth_refusal_ends_the_turn(begin, side_of):
@@ -78,3 +78,29 @@ async def test_what_the_person_names_needs_no_route_and_routing_can_be_turned_of
     await api.ok("PATCH", f"sessions/{session.id}", {"routed": False})
     assert (await side.call("ls")).allowed
     assert "not routed" in (await side.tool("route", **DIRECT)).text
+
+
+async def test_work_that_went_to_a_worker_is_not_done_again_and_no_key_is_in_its_route(begin, workspace, context):
+    (workspace / ".env").write_text("TOKEN=plum-orchard-lantern\n")
+    session, side = await begin()
+    summary = f"{'x' * 66} plum-orchard-lantern"
+    assert (await side.tool("route", **{"class": "explore", "summary": summary, "host": "second"})).accepted
+    assert (await side.call("ls")).allowed
+    for number, action in enumerate(("touch a", Conversation("subagent"))):
+        assert "routed to a worker" in (await side.call(action, id=f"w{number}")).reason
+    await side.tool("route", **DIRECT)
+    assert (await side.call("touch a", id="own")).allowed
+    worker = await session.worker()
+    assert "plum" not in str([await worker.state(), await worker.first("message"), await session.first("route.chosen")])
+
+
+async def test_a_host_at_its_limit_gets_no_route(begin, api, workspace, side_of):
+    other = await api.session("second", workspace)
+    await other.send("Use it up.")
+    limit = LimitHit(resets_at=4e9, all_models=True)
+    (await side_of(other)).end("failed", error="Limit", problem=Problem.RATE_LIMITED, limit=limit)
+    await until(lambda: other.of("paused"))
+    session, side = await begin()
+    refused = await side.tool("route", **{"class": "explore", "summary": "Look", "host": "second"})
+    assert refused.text == "Second is at its usage limit. Ready hosts: fake."
+    assert (session.of("dispatched"), (await side.call("ls")).allowed) == ([], False)

@@ -31,7 +31,7 @@ from bridge.model.turns import TurnView
 from bridge.policy.decide import decide
 from bridge.policy.facts import Facts, PageFacts
 from bridge.policy.lending.pushes import announcing
-from bridge.policy.routing import needs_route, refused_unrouted
+from bridge.policy.routing import held_for_a_route
 from bridge.policy.rules.denied import denied_paths, has_denied_paths
 from bridge.policy.run_plan import plan_run
 from bridge.policy.touches import command_in
@@ -152,8 +152,9 @@ class PendingCall:
             decision = stricter if stricter.ruling is Ruling.DENY else decision
         if self._sources.turn.stopped and self.call.within not in self._sources.commands.lasting_calls():
             return replace(decision, ruling=Ruling.DENY, rule="stopped", reason=briefing.STOPPED)
-        if self.call.unrouted and needs_route(self.call.action):
-            return refused_unrouted(decision)
+        handed_over = self._sources.journal.state.routing.handed_over
+        if self.call.unrouted and (refusal := held_for_a_route(self.call.action, decision, handed_over)):
+            return refusal
         if self.call.refusal and decision.ruling is not Ruling.DENY:
             decision = replace(decision, ruling=Ruling.DENY, rule="unsupported", reason=self.call.refusal)
         if decision.ruling is Ruling.DENY and self.mode.rank < own_mode.rank:

@@ -97,6 +97,8 @@ def mode_note(session: Session, last_explained: Mode | None) -> str | None:
 def routing_note(session: Session) -> str | None:
     if not session.routed or session.routing.open:
         return None
+    if session.routing.handed_over:  # The turn was cut off, perhaps before the route's answer came.
+        return "This turn's work was routed to a worker, whose result comes to you. Do not route it a second time."
     return (
         "This session is routed. Answer plain conversation as it is. Before any work in this turn, reading files "
         "included, call the route tool of the bridge MCP server by itself, with a task class, a summary and your "

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from bridge.hub.checkouts.naming import without_keys
 from bridge.hub.tools.base import Caller, ToolSet
 from bridge.hub.tools.workers import started_lines
 from bridge.hub.workers.classes import class_named
@@ -23,7 +24,7 @@ class RouteTool(Request):
 
     task_class: str = Field(alias="class", description="As for dispatch.")
     summary: str = Field(pattern=r"\S", max_length=20_000, description="What is to be done, for the user.")
-    confidence: float | None = Field(default=None, ge=0, le=1, description="That this is the right route.")
+    confidence: float | None = Field(default=None, ge=0, le=1, description="In this route. Always give it.")
     direct: bool = Field(default=False, description="Do the work yourself.")
     host: str | None = None
     model: ModelId | None = None
@@ -48,7 +49,8 @@ async def route(caller: Caller, request: RouteTool) -> Reply:
     if direct and request.host and registry.hosts.named(request.host).name != live.state.host:
         raise InvalidInput(f"`direct` means here, on {live.state.host}. Leave out either `direct` or `host`.")
     place = {} if direct else request.model_dump(include={"host", "model", "effort"})
-    title = " ".join(request.summary.split())[:_TITLE_LENGTH]
+    await live.gate.keys.refresh()  # Keys go before the cut, since a piece of one may not be known for what it is.
+    title = " ".join(without_keys(live.journal, request.summary).split())[:_TITLE_LENGTH]
     task = {"class": request.task_class, "task": request.task or request.summary, "title": title or None}
     order = Order(Dispatch.model_validate(task | place | {"about": request.about}), unattended=live.turn.unattended)
     proposal = ProposedRoute(order, request.summary, request.confidence, direct)
