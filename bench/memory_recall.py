@@ -1,10 +1,9 @@
 """Measures how often recall finds a memory from other words, and how long it takes: `python -m bench.memory_recall`.
 
-The weights in `bridge/hub/memory/` were set on the `tuning` half of the questions. Quote the `held-out` half.
+The weights in `bridge/hub/memory/` were set on the `tuning` questions. Quote the `held-out` ones.
 """
 
 import argparse
-import hashlib
 import itertools
 import random
 import re
@@ -22,16 +21,13 @@ from bridge.model.memories import MemoryAuthor
 _PROJECT = "/project"
 _READABLE = (_PROJECT, None)
 _MANY = 10_000
+_SETS = {"held-out": "memory_held_out.txt", "tuning": "memory_questions.txt"}
 _MANUAL = Path(__file__).parents[1] / "docs"
 
 
-def labelled() -> list[list[str]]:
-    lines = Path(__file__).with_name("memory_questions.txt").read_text("utf-8").splitlines()
+def labelled(name: str) -> list[list[str]]:
+    lines = Path(__file__).with_name(_SETS[name]).read_text("utf-8").splitlines()
     return [line.split(" | ") for line in lines if not line.startswith("#")]
-
-
-def half_of(fields: Sequence[str]) -> str:
-    return "held-out" if hashlib.sha256(fields[0].encode()).digest()[0] % 2 else "tuning"
 
 
 def filled(file: Path, texts: Sequence[str]) -> MemoryStore:
@@ -57,22 +53,23 @@ def _share(outcomes: Sequence[bool]) -> str:
     return f"{sum(outcomes)} of {len(outcomes)} ({statistics.mean(outcomes):.0%})"
 
 
-def report_hits(store: MemoryStore, half: str) -> None:
-    lines = [each for each in labelled() if half_of(each) == half]
-
+def report_hits(store: MemoryStore, lines: Sequence[Sequence[str]]) -> None:
     def found(question: str, unasked: bool) -> list[str]:
         return [each.text for each in store.relevant(question, _READABLE, unasked)[:MAX_WITH_A_PROMPT]]
 
     for (column, kind), unasked in itertools.product(((1, "reworded"), (2, "main words avoided")), (False, True)):
-        hits = [each[0] in found(each[column], unasked) for each in lines if len(each) > 1]
-        print(f"  {kind}, {'with a prompt' if unasked else 'in the first three of recall'}: {_share(hits)}")
+        hits = [each[0] in found(each[column], unasked) for each in lines if len(each) > column]
+        if hits:
+            print(f"  {kind}, {'with a prompt' if unasked else 'in the first three of recall'}: {_share(hits)}")
+    labels = [note == each[0] for each in lines if len(each) > 1 for note in found(each[1], True)]
+    print(f"  notes with a reworded prompt that are the labelled one: {_share(labels)}")
     print(f"  unrelated prompts that get no note: {_share([not found(e[0], True) for e in lines if len(e) == 1])}")
 
 
 def report_times(store: MemoryStore) -> None:
     words = _prose()
     kinds = {
-        "questions": [question for each in labelled() for question in each[1:]],
+        "questions": [question for each in labelled("tuning") for question in each[1:]],
         "prompts of 300 words": [" ".join(words[n : n + 300]) for n in range(0, 30_000, 300)],
     }
     for kind, questions in kinds.items():
@@ -86,15 +83,16 @@ def report_times(store: MemoryStore) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("half", nargs="?", choices=("held-out", "tuning"), default="held-out")
-    half, texts = parser.parse_args().half, [each[0] for each in labelled() if len(each) > 1]
+    parser.add_argument("questions", nargs="?", choices=_SETS, default="held-out")
+    lines = labelled(parser.parse_args().questions)
+    texts = [each[0] for each in lines if len(each) > 1]
     with tempfile.TemporaryDirectory() as folder:
-        print(f"Among {len(texts)} memories, the {half} half:")
-        report_hits(filled(Path(folder, "few.db"), texts), half)
+        print(f"Among {len(texts)} memories:")
+        report_hits(filled(Path(folder, "few.db"), texts), lines)
         mixed = [*texts, *_others(_MANY - len(texts))]
         random.Random(0).shuffle(mixed)
         print(f"Among {_MANY:,}:")
-        report_hits(store := filled(Path(folder, "many.db"), mixed), half)
+        report_hits(store := filled(Path(folder, "many.db"), mixed), lines)
         report_times(store)
 
 

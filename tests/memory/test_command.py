@@ -39,7 +39,7 @@ async def test_each_host_gets_what_the_others_remembered(tmp_path, workspace):
                 machine.model.requests.clear()
                 known = json.loads((await bridge(machine.env, "memory", "list", "--json")).out)["memories"]
                 steps = [{"mcp": ["bridge", "remember", {"text": f"Keep {topic} for a year, says @a.txt."}]}]
-                text = f"How about invoices, refunds and coupons? {script.prompt(steps)}"
+                text = f"Which year do we keep invoices, refunds and coupons to? {script.prompt(steps)}"
                 ran = await bridge(machine.env, "run", "--host", host, "--mode", "ask", text, cwd=workspace)
                 assert ran.code == 0, ran.err
                 assert all(machine.model_saw(f"[{each['id']}, ") for each in known)

@@ -51,6 +51,26 @@ def test_a_memory_is_found_by_other_forms_and_in_other_scripts_and_only_in_its_p
     assert len(memories.relevant(f"{pasted} Do deploys go out on Tuesdays?", ["/p"], unasked=True)) == 1
 
 
+def test_a_word_shared_by_chance_brings_no_note_but_is_still_found(memories):
+    for text in (
+        "Migrations are never edited.",
+        "Cards have no drop shadow.",
+        "The checkout tests are flaky.",
+        "Commits are signed.",
+    ):
+        memories.add(text, "/p", PERSON)
+    for prompt in (
+        "run the tests",
+        "thanks, commit it",
+        "test it and commit",
+        "The pairing drops after a minute or so on Android",
+    ):
+        assert memories.relevant(prompt, ["/p"], unasked=True) == []
+        assert memories.relevant(prompt, ["/p"]) != []
+    for prompt in ("Squash the oldest migrations", "Why does the checkout test fail?", "Give the card a shadow"):
+        assert len(memories.relevant(prompt, ["/p"], unasked=True)) == 1
+
+
 def test_no_question_is_read_as_syntax(memories):
     wanted, _ = memories.add('Write C++ with 100% "care"', "/p", PERSON)
     memories.add("Another project's care", "/q", PERSON)

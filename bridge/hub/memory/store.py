@@ -13,6 +13,7 @@ import orjson
 
 from bridge.hub.memory import search
 from bridge.hub.memory.database import transaction
+from bridge.hub.memory.relevance import is_relevant
 from bridge.hub.memory.words import terms_of, words_of
 from bridge.model.errors import Conflict, InvalidInput, NotFound
 from bridge.model.memories import Memory, MemoryAuthor, MemoryList, MemoryQuery, MemoryRevision, MemoryWithHistory
@@ -21,7 +22,8 @@ MAX_IN_PROJECT = 50_000
 MAX_FROM_WORKERS = 500
 """In a project. Beyond it, the oldest is erased."""
 _CANDIDATES = 60
-_NEAR_THE_BEST = 0.6
+_NEAR_THE_BEST, _LISTED = 0.8, 0.6
+"""The share of the best score that a note with a prompt needs, and a row of a search."""
 _USUAL_LENGTH = 80
 _FROM_A_WORKER = 0.85
 """Nobody chose to keep it, so it gives way to one that somebody did."""
@@ -34,10 +36,13 @@ def _gist(text: str) -> str:
     return hashlib.sha256(" ".join(text.casefold().split()).rstrip(".!").encode()).hexdigest()[:20]
 
 
-def _standing(memory: Memory) -> float:
+def _brevity(memory: Memory) -> float:
     """A long text shares more words by chance."""
-    brevity = math.pow(max(len(memory.text) / _USUAL_LENGTH, 1), -0.25)
-    return brevity * (_FROM_A_WORKER if memory.origin.by == "worker" else 1)
+    return math.pow(max(len(memory.text) / _USUAL_LENGTH, 1), -0.25)
+
+
+def _standing(memory: Memory) -> float:
+    return _brevity(memory) * (_FROM_A_WORKER if memory.origin.by == "worker" else 1)
 
 
 def _select(db: sqlite3.Connection, where: str, *values: object) -> dict[int, Memory]:
@@ -198,13 +203,15 @@ class MemoryStore:
         if not (terms := terms_of(question)):
             return []
         with transaction(self._file) as db:
-            matches = search.ranked(db, terms, _numbers_in(db, projects), _CANDIDATES)
-            if unasked and matches:
-                bar = max(search.bar_for(terms), _NEAR_THE_BEST * matches[0].score)
-                matches = [each for each in matches if each.score >= bar]
+            matches, whole = search.ranked(db, terms, _numbers_in(db, projects), _CANDIDATES)
             memories = _numbered(db, [each.number for each in matches])
-        scored = sorted(zip(matches, memories, strict=True), key=lambda each: -each[0].score * _standing(each[1]))
-        return [memory for _, memory in scored]
+        scored = [
+            (match.score * _standing(memory), memory)
+            for match, memory in zip(matches, memories, strict=True)
+            if not unasked or is_relevant(match, memory.text, match.score * _brevity(memory), whole)
+        ]
+        scored.sort(key=lambda each: -each[0])
+        return [memory for score, memory in scored if not unasked or score >= _NEAR_THE_BEST * scored[0][0]]
 
     def page(self, query: MemoryQuery, project: str | None = None) -> MemoryList:
         """Those that hold the query's very text come first, so that `C++` or half a word is found too."""
@@ -220,8 +227,8 @@ class MemoryStore:
             )
             numbers = [number for (number,) in rows]
             if terms := terms_of(query.q):
-                matches = search.ranked(db, terms, _numbers_in(db, projects, query.deleted), MAX_IN_PROJECT)
-                near = (each.number for each in matches if each.score >= _NEAR_THE_BEST * matches[0].score)
+                matches = search.ranked(db, terms, _numbers_in(db, projects, query.deleted), MAX_IN_PROJECT).candidates
+                near = (each.number for each in matches if each.score >= _LISTED * matches[0].score)
                 numbers = list(dict.fromkeys((*numbers, *near)))
             page = _numbered(db, numbers[query.offset : query.offset + query.limit])
         return MemoryList(memories=page, total=len(numbers), projects=sorted(known))

@@ -32,10 +32,28 @@ class Term(NamedTuple):
     start: str | None
     """With it, other forms of the word are found in languages that the stemmer does not know."""
 
+    @property
+    def is_telling(self) -> bool:
+        return self.weight > _EVERYDAY_WEIGHT
+
+    @property
+    def is_routine(self) -> bool:
+        return self.root in _vocabulary().routine
+
+    @property
+    def chance_of_a_word(self) -> float:
+        """About every other pair of characters lies across two words."""
+        return 0.5 if _UNSPACED.match(self.word) else 1
+
+    @property
+    def root(self) -> str:
+        return _root(self.word)
+
 
 class _Vocabulary(NamedTuple):
     ignored: frozenset[str]
     everyday: frozenset[str]
+    routine: frozenset[str]
     related: dict[str, list[str]]
 
 
@@ -52,7 +70,8 @@ def _vocabulary() -> _Vocabulary:
     for group in map(str.split, lists["related"].splitlines()):
         for word in group:
             related.setdefault(_root(word), []).extend(group)
-    return _Vocabulary(frozenset(words_of(lists["ignored"])), frozenset(map(_root, lists["everyday"].split())), related)
+    everyday, routine = (frozenset(map(_root, lists[name].split())) for name in ("everyday", "routine"))
+    return _Vocabulary(frozenset(words_of(lists["ignored"])), everyday, routine, related)
 
 
 def words_of(text: str) -> Iterator[str]:
@@ -73,6 +92,12 @@ def _weight_of(word: str) -> float:
     if _root(word) in _vocabulary().everyday or (word.isdigit() and len(word) < 3) or _HIRAGANA.search(word):
         return _EVERYDAY_WEIGHT
     return _PAIR_WEIGHT if _UNSPACED.match(word) else 1
+
+
+def telling_roots(text: str) -> list[str]:
+    """In the order in which they first come."""
+    words = (each for each in words_of(text) if each not in _vocabulary().ignored)
+    return list(dict.fromkeys(_root(each) for each in words if _weight_of(each) > _EVERYDAY_WEIGHT))
 
 
 def _start_of(word: str) -> str | None:
