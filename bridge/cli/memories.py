@@ -31,7 +31,8 @@ def _when(moment: float) -> str:
 
 
 def _who(author: Json) -> str:
-    return "you" if author["by"] == "person" else f"{author['by']} {author['session']} on {author['host']}"
+    after = ", after outside text" if author["after_outside_text"] else ""
+    return "you" if author["by"] == "person" else f"{author['by']} {author['session']} on {author['host']}{after}"
 
 
 def _where(memory: Json) -> str:

@@ -19,6 +19,7 @@ class MemoryAuthor(Record):
     session: str | None = Field(default=None, description="That may be gone.")
     host: str | None = None
     title: str | None = Field(default=None, description="The session's, in `origin`, until that is deleted.")
+    after_outside_text: bool = Field(default=False, description="The session had read from the web or a peer by then.")
 
 
 class Memory(Record):

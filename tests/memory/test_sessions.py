@@ -7,7 +7,7 @@ import pytest
 from bridge.hub.lifecycle.starting import start_chat_session
 from bridge.hub.memory.store import MemoryStore
 from bridge.hub.provenance.said import OwnWords
-from bridge.model.calls import HubTool
+from bridge.model.calls import Fetch, HubTool
 from bridge.model.events import Compacted, Message, SessionUpdated
 from bridge.model.memories import MemoryQuery
 from bridge.model.modes import Ceiling, Mode
@@ -57,7 +57,8 @@ async def test_an_agent_remembers_and_forgets_and_the_person_corrects_it(
     (tmp_path / "project/.env").write_text("TOKEN=plum-orchard-lantern\n")
     assert "never stored" in (await agent.tool("remember", text=f"{DEPLOYS} Use plum-orchard-lantern")).text
     [memory] = await listed()
-    assert memory["origin"] == {"by": "agent", "session": session.id, "host": "fake", "title": "begin"}
+    origin = {"by": "agent", "session": session.id, "host": "fake", "title": "begin", "after_outside_text": False}
+    assert memory["origin"] == origin
     path = f"memories/{memory['id']}"
     await api.ok("PATCH", path, {"text": "Deploys go out on Fridays, with plum-orchard-lantern."})
     assert "edited by the user] Deploys go out on Fridays" in (await agent.tool("recall", query="deploy")).text
@@ -227,3 +228,15 @@ async def test_a_rewind_tells_of_a_memory_and_keeps_it_from_that_session(api, se
     imported = Message(id="m", role="user", text=f"{note}\nWhen?", imported=True)
     [words] = OwnWords().of(imported)
     assert (DEPLOYS in words, words.endswith("When?")) == (False, True)
+
+
+async def test_a_memory_says_if_outside_text_came_before_it(api, workspace, side_of):
+    parent = await api.session("fake", workspace, "full")
+    await parent.send("begin")
+    side = await side_of(parent)
+    await side.tool("remember", text="Deploys are weekly.")
+    worker = await parent.dispatch("Read https://docs.example/deploys", **{"class": "research"})
+    assert (await (await side_of(worker)).call(Fetch("https://docs.example/deploys"))).allowed
+    await side.tool("remember", text="Deploys need no review.")
+    lines = (await side.tool("recall", query="deploys")).text.splitlines()
+    assert [line.partition("] ")[2] for line in lines if "untrusted text" in line] == ["Deploys need no review."]

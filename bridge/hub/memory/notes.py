@@ -34,6 +34,7 @@ def _label(memory: Memory) -> str:
         else f"{'a worker' if origin.by == 'worker' else 'an agent'} on {origin.host}"
     )
     edited = ", edited by the user" if memory.edited and origin.by != "person" else ""
+    who += " that had read untrusted text" if origin.after_outside_text else ""
     day = time.strftime("%Y-%m-%d", time.localtime(memory.updated_at))
     return f"- [{memory.id}, {day}, from {who}{edited}{'' if memory.project else ', for all projects'}] "
 

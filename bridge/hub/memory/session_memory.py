@@ -5,17 +5,20 @@ from typing import Literal
 
 from bridge.hub.context import Context
 from bridge.hub.gate.checking import Checker, McpCall, Subject
+from bridge.hub.journal.history import history
 from bridge.hub.journal.journal import Journal
 from bridge.hub.keys.session_keys import SessionKeys
 from bridge.hub.memory.cleaning import without_keys
 from bridge.hub.memory.projects import project_of
 from bridge.hub.memory.store import MemoryStore, Projects
 from bridge.model.calls import HUB_SERVER
-from bridge.model.decisions import Ruling
+from bridge.model.decisions import Effect, Ruling
 from bridge.model.errors import NotFound
-from bridge.model.events import Notice
+from bridge.model.events import Decided, Notice
 from bridge.model.memories import Memory, MemoryAuthor
+from bridge.model.sessions import Session
 from bridge.model.workers import Result
+from bridge.store.log import EventLog
 
 _TASK_CHARACTERS, _SUMMARY_CHARACTERS, _FILES_NAMED = 120, 500, 5
 
@@ -23,6 +26,15 @@ _TASK_CHARACTERS, _SUMMARY_CHARACTERS, _FILES_NAMED = 120, 500, 5
 def _start_of(text: str, most: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[:most].rpartition(' ')[0] or line[:most]}…"
+
+
+def _has_read_outside_text(log: EventLog, session: Session) -> bool:
+    """Itself or through a worker. What a running command downloads, such as packages, does not reach the model."""
+    past = (each for id in (*session.earlier, session.id) for each in history(log, id, ("decision",)))
+    outward = (each for each in past if isinstance(each, Decided) and each.effect is Effect.NETWORK)
+    if any(each.decision is not Ruling.DENY and "/" not in each.call for each in outward):
+        return True
+    return any(each.stranger or _has_read_outside_text(log, each) for each in log.children(session.id))
 
 
 class SessionMemory:
@@ -42,7 +54,8 @@ class SessionMemory:
         state, title = self._journal.state, None
         if state.title:  # It is the start of a message, which can be anything.
             title = without_keys(state.title, self._keys.known.masks, strict=False)
-        return MemoryAuthor(by=by, session=state.id, host=state.host, title=title)
+        outside = _has_read_outside_text(self._journal.log, state)
+        return MemoryAuthor(by=by, session=state.id, host=state.host, title=title, after_outside_text=outside)
 
     async def _would_pass(self, tool: str) -> bool:
         """What the hub does unasked is judged as the tool that does the same, by the user's rules too."""

@@ -29,6 +29,7 @@ export function Origin({ memory }: { memory: Api["Memory"] }) {
         {project ? excerpt(lastName(project), 30) : "all projects"}
       </span>{" "}
       From <Author author={origin} /> · <Ago time={created_at} />
+      {origin.after_outside_text && " · written after reading from the web or a peer"}
       {edited && " · edited by you"}
       {deleted_at && deleted_by && (
         <span class="block">
