@@ -55,6 +55,8 @@ class Places:
     """Relative paths that mark a control file at any depth of a project."""
     control: tuple[str, ...] = ()
     """Patterns. The control files of the workspace's top folder, and those that no name gives away."""
+    hub_code: tuple[str, ...] = ()
+    """What the running hub loads its code from. All of it is in `control` too."""
     stranger: bool = False
     """The code is a stranger's, so its commands see nothing of the person's in the project or its git folder."""
     apart: tuple[str, ...] = ()

@@ -87,6 +87,7 @@ def steers_programs(path: str, facts: Facts) -> bool:
         (in_home.startswith(".") and in_home != ".cache")
         or is_within(path, "/etc")
         or any(is_within(folder, path) or posixpath.dirname(path) == folder for folder in on_path)
+        or any(is_within(code, path) or is_within(path, code) for code in facts.places.hub_code)
         or has_control_name(path.removeprefix(home), facts.places)
     )
 

@@ -93,6 +93,8 @@ class Orders:
         env["TMPDIR"] = "/tmp" if plan.writes is Writes.NOTHING else places.scratch_folder
         if places.repository:  # An overlay is a file system of its own, at whose edge git would stop looking.
             env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
+        if any(map(places.holds, places.hub_code)):  # Or each run of its tests would end on a card full of bytecode.
+            env["PYTHONDONTWRITEBYTECODE"] = "1"
         read_only = [path for path, mount in view.mounts.items() if mount.kind == "read"]
         projects = [path for path in read_only if path == places.repository or path in places.roots]
         # A layer would not show what is mounted below it.

@@ -7,6 +7,7 @@ from pathlib import Path
 from bridge.hub.git import layout as git_layout
 from bridge.hub.git.differences import printable
 from bridge.hub.machine import known_places as known
+from bridge.hub.machine.own_code import own_code
 from bridge.hub.machine.toolchains import toolchains
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.home import home_of
@@ -88,6 +89,7 @@ def find_places(
     moved = [each for each in state if each.removeprefix(f"{home}/") not in known.STATE_IN_HOME]
     own += [each for each in caches if os.path.isdir(each) or not _is_in(each, around)]
     own += [each for each in moved if not (os.path.lexists(each) or _is_in(each, around))]
+    hub_code = with_real(own_code())
     return Places(
         workspace=workspace,
         home=str(home),
@@ -125,8 +127,10 @@ def find_places(
                 *(home / name for name in known.CONTROL_IN_HOME),
                 *_moved(known.CONTROL_IN_HOME, env),
                 *(path for paths in of_hosts for path in paths.control),
+                *hub_code,
             ]
         ),
+        hub_code=hub_code,
         apart=tuple(map(str, git_layout.project_apart_from(Path(git_folders[-1])) if git_folders else ())),
         git_runs_programs=git_layout.names_programs(Path(workspace)),
     )
