@@ -13,6 +13,7 @@ from bridge.cli.screen import has_screen
 from bridge.cli.signals import asked_to_end
 from bridge.hub.context import Context
 from bridge.hub.hub import open_hub
+from bridge.hub.machine.upgrades import guarding_imports
 from bridge.hub.network.ports import note_panel_port
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.textfiles import write_atomically
@@ -30,7 +31,9 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool, a
     context = Context.of(os.environ)
     data, config = context.data, context.config
     data.create()
+    loop = asyncio.get_running_loop()
     async with contextlib.AsyncExitStack() as stack:
+        guard = stack.enter_context(guarding_imports(lambda: as_service and loop.call_soon_threadsafe(ending.set)))
         stack.enter_context(sole_server(data))
         listener = stack.enter_context(bind(listen, config.port if port is None else port))
         note_panel_port(context, listener.getsockname()[1])
@@ -55,7 +58,11 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool, a
             stack.callback(page.unlink, missing_ok=True)
             threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
         await ending.wait()
-    return 0
+        restarts, guard.is_closing = as_service and guard.has_refused, True
+    if restarts:
+        print("bridge was upgraded. The hub has stopped, so that the service starts the new one.", flush=True)
+    # systemd and launchd start again only a hub that has failed.
+    return os.EX_TEMPFAIL if restarts else 0
 
 
 async def _prepare_service(ending: asyncio.Event) -> bool:

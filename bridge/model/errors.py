@@ -88,6 +88,12 @@ class StorageError(BridgeError):
     code = "storage_error"
 
 
+class Upgraded(StorageError):
+    """The hub's own files have changed, so it cannot load a part. As on a full disk, work that needs it is kept."""
+
+    code = "upgraded"
+
+
 class RemoteError(BridgeError):
     """A git remote or GitHub failed, or could not be reached."""
 

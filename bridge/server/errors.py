@@ -50,6 +50,7 @@ _STATUSES: dict[type[errors.BridgeError], int] = {
     TooManyRequests: 429,
     errors.HostError: 502,
     errors.RemoteError: 502,
+    errors.Upgraded: 503,
     errors.StorageError: 507,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}

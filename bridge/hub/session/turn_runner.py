@@ -29,7 +29,7 @@ from bridge.model import events
 from bridge.model.adapter import Host
 from bridge.model.causes import SHUTDOWN, Cause
 from bridge.model.cuts import CutBy, CutCall
-from bridge.model.errors import HostError, Problem, StorageError
+from bridge.model.errors import HostError, Problem, StorageError, Upgraded
 from bridge.model.tasks import Job, TaskScope, cancel_once
 
 log = logging.getLogger(__name__)
@@ -148,7 +148,10 @@ class TurnRunner:
                 if self.turn.is_current(delivery.number):
                     self.timeline.warm_up()
         except Exception as error:
-            if not isinstance(error, HostError):
+            if isinstance(error, Upgraded) and self.lasting and self._waits_for_restart(delivery, error):
+                delivery.reached_host, delivery.unheard = False, unheard
+                return
+            if not isinstance(error, HostError | Upgraded):
                 log.exception("Could not start a turn of session %s", self.journal.state.id)
             problem = error.problem if isinstance(error, HostError) else Problem.HUB_FAILED
             delivery.unheard = unheard
@@ -159,6 +162,14 @@ class TurnRunner:
                 self._fail(delivery.number, str(error), problem)
         finally:
             delivery.delivered.set()
+
+    def _waits_for_restart(self, delivery: _Delivery, error: Upgraded) -> bool:
+        """Unwatched work keeps its turn open, so that the hub's end cuts it off and the next hub resumes it."""
+        if not (self.turn.is_current(delivery.number) and cuts.works_by_itself(self.journal.log, self.journal.state)):
+            return False
+        self.drop_host()
+        self.journal.record(events.Notice(level="warning", text=f"{error} This work then goes on."))
+        return True
 
     async def _compact(self, delivery: _Delivery, focus: str) -> None:
         host = await self.connection.ready()
