@@ -169,3 +169,8 @@ def test_a_repositorys_folders_and_worktrees_are_one_project_unless_it_is_home(w
     assert {project_of(str(tmp_path / each), env) for each in ("project/web", "copy", "link")} == {str(workspace)}
     assert project_of(str(tmp_path / "forged"), env) == str(tmp_path / "forged")
     assert project_of(str(workspace / "web"), {"HOME": str(workspace)}) == str(workspace / "web")
+
+
+def test_a_subject_that_ends_in_a_vowel_and_y_is_known_in_its_plural(memories):
+    memory, _ = memories.add("Deploys go out on Tuesdays.", "/p", PERSON)
+    assert memories.relevant("When do we deploy the storefront?", ["/p"], unasked=True) == [memory]
