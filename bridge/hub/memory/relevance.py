@@ -1,5 +1,7 @@
 """Whether a memory is worth offering unasked. A note beside the point misleads, so in doubt there is none."""
 
+import math
+
 from bridge.hub.memory.search import Candidate
 from bridge.hub.memory.words import telling_roots
 
@@ -13,21 +15,25 @@ _SUBJECT_WORDS, _OPENING = 2, 100
 _RARE = 0.8
 _ENOUGH, _BYTES_A_POINT = 1.6, 40
 """No memory covers a long prompt, so there the prompt must cover some of the memory."""
+_MANY, _AMONG_FEW = 10_000, 0.65
+"""Those shares hold among so many memories. Among fewer, chance is rarer, and they fall to this part."""
 
 
-def is_relevant(match: Candidate, text: str, score: float, whole: float) -> bool:
+def is_relevant(match: Candidate, text: str, score: float, whole: float, count: int) -> bool:
     """`score` allows for the length of `text`, and `whole` is what all of the prompt's words would score."""
     telling = [each for each in match.shared if each.term.is_telling]
     if match.score < _LEAST or all(each.term.is_routine for each in telling):
         return False
     if match.score >= _NEARLY_ALL * whole:
         return True
+    eased = whole * max(_AMONG_FEW, math.log(count) / math.log(_MANY))
     if len(telling) > 1:
-        if score >= _SHARE_OF_SEVERAL * whole:
+        if score >= _SHARE_OF_SEVERAL * eased:
             return True
         return score >= _ENOUGH and match.score >= len(text.encode()) / _BYTES_A_POINT
-    if score >= _SHARE_OF_ONE * whole:
+    if score >= _SHARE_OF_ONE * eased:
         return True
     term, is_exact = telling[0]
-    is_weighty = is_exact and score >= max(_RARE, _SHARE_OF_A_SUBJECT * whole)
-    return is_weighty and term.root in telling_roots(text[:_OPENING])[:_SUBJECT_WORDS]
+    subject = telling_roots(text[:_OPENING])[:_SUBJECT_WORDS]
+    needed = _SHARE_OF_A_SUBJECT * (eased if subject[:1] == [term.root] else whole)
+    return is_exact and term.root in subject and score >= max(_RARE, needed)

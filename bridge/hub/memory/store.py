@@ -203,12 +203,12 @@ class MemoryStore:
         if not (terms := terms_of(question)):
             return []
         with transaction(self._file) as db:
-            matches, whole = search.ranked(db, terms, _numbers_in(db, projects), _CANDIDATES)
+            matches, whole = search.ranked(db, terms, among := _numbers_in(db, projects), _CANDIDATES)
             memories = _numbered(db, [each.number for each in matches])
         scored = [
             (match.score * _standing(memory), memory)
             for match, memory in zip(matches, memories, strict=True)
-            if not unasked or is_relevant(match, memory.text, match.score * _brevity(memory), whole)
+            if not unasked or is_relevant(match, memory.text, match.score * _brevity(memory), whole, len(among))
         ]
         scored.sort(key=lambda each: -each[0])
         return [memory for score, memory in scored if not unasked or score >= _NEAR_THE_BEST * scored[0][0]]
