@@ -69,7 +69,7 @@ def set_token(project: str, name: str, text: str) -> None:
     try:
         value = jsontext.loads(text)
     except ValueError:
-        value = text
+        value = text.strip().removesuffix(";")  # As it is pasted from CSS.
     apply_patch(project, functools.reduce(lambda inner, key: {key: inner}, reversed(name.split(".")), value))
 
 
@@ -79,7 +79,9 @@ def _document(content: bytes) -> Document:
     try:
         parsed: Any = jsontext.loads(textfiles.decode(content))
     except ValueError as error:
-        raise InvalidInput(f"That is not JSON: {error}.") from None
+        raise InvalidInput(
+            f"That is not JSON: {error}. Give W3C design tokens, or use `bridge style set` for each."
+        ) from None
     if not isinstance(parsed, dict):
         raise InvalidInput("That must be a JSON object.")
     return parsed

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from bridge.hub.style.files import project_at
 from bridge.model import textfiles
 from bridge.model.calls import Edit, FileChange
 from tests.support.repository import git, make_repository
@@ -169,3 +170,13 @@ async def test_workers_get_the_guide_and_cannot_bring_back_their_own(api, style,
     planted.unlink()
     await api.ok("POST", f"sessions/{worker.id}/merge", {"message": "Restyle"})
     assert (await style.values(), "page.html" in git(workspace, "ls-files")) == ({"ink": "#0000ff"}, True)
+
+
+async def test_a_package_with_a_guide_of_its_own_keeps_it_in_its_subfolders(context, workspace):
+    make_repository(workspace)
+    for folder in ("packages/ui/src", "packages/api"):
+        (workspace / folder).mkdir(parents=True)
+    (workspace / "packages/ui/DESIGN.md").write_text("Warm")
+    (workspace / ".bridge/style").mkdir(parents=True)
+    found = [project_at(context, str(workspace / each)) for each in ("packages/ui/src", "packages/api")]
+    assert found == [workspace / "packages/ui", workspace]

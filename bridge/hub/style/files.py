@@ -28,8 +28,8 @@ def project_at(context: Context, folder: str) -> Path:
     if top is None or home_of(context.env).is_relative_to(top):
         return start
     around = (each for each in (start, *start.parents) if each.is_relative_to(top))
-    own = start if os.path.lexists(start / HAND_WRITTEN) else top
-    return next((each for each in around if os.path.lexists(each / STYLE_FOLDER)), own)
+    names = STYLE_FOLDER, HAND_WRITTEN
+    return next((each for each in around if any(os.path.lexists(each / name) for name in names)), top)
 
 
 def _read(project: Path, name: str) -> bytes | None:
