@@ -4,7 +4,7 @@ import asyncio
 import json
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from bridge.hub.tools.base import Caller, ToolSet
 from bridge.model import jsontext
@@ -14,6 +14,9 @@ from bridge.model.events import Notice
 from bridge.model.records import Request
 
 tools = ToolSet()
+_PRINCIPLES = {"type": "array", "items": {"type": "string"}}
+_PATCH = WithJsonSchema({"type": "object", "properties": {"principles": _PRINCIPLES}, "additionalProperties": True})
+"""Some providers refuse every tool if one takes an object that names no field."""
 
 _MAX_TOLD = 10
 
@@ -49,7 +52,7 @@ def _parsed(value: Any) -> Any:
 class ProposeStyle(Request):
     """Proposes a change to the style guide, which the user accepts or rejects later. You cannot edit its files."""
 
-    changes: Annotated[dict[str, Any], BeforeValidator(_parsed)] = Field(
+    changes: Annotated[dict[str, Any], BeforeValidator(_parsed), _PATCH] = Field(
         description='A JSON merge patch on its W3C design tokens; null removes. As in {"color": {"accent": "#0f6b62", '
         '"link": "{color.accent}"}, "space": {"m": {"$value": "1rem", "$description": "..."}}}. '
         "`principles` is a list of sentences, which is replaced whole."
