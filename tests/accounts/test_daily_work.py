@@ -9,6 +9,7 @@ pytestmark = pytest.mark.hosts
 
 
 @pytest.mark.one_host("codex")
+@pytest.mark.release
 async def test_a_turn_reads_searches_edits_and_tests_and_its_worktree_merges(host, shared_machine, machine, tmp_path):
     project = sample.create_project(tmp_path / "shop", machine.env)
     session = await shared_machine[1].session(host, project, "workspace", worktree=True)

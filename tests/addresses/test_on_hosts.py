@@ -43,6 +43,7 @@ def outputs(session):
 
 
 @pytest.mark.parametrize("host", HOST_NAMES)
+@pytest.mark.one_host
 async def test_only_what_was_given_is_fetched_unasked(host, site, tmp_path, workspace, monkeypatch):
     monkeypatch.setattr(real, "FILES_SERVER", [sys.executable, str(Path(__file__).with_name("web_server.py"))])
 

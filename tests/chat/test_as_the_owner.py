@@ -72,6 +72,7 @@ async def test_the_terminal_shows_all_of_a_plan_and_says_that_it_starts_a_sessio
     assert "y: start a new session" in screen.getvalue()
 
 
+@pytest.mark.release
 async def test_a_device_is_linked_and_a_phone_paired_from_the_terminal(tmp_path):
     network, program = Network(), tmp_path / "bridge"
     env = {"HOME": str(tmp_path), "BRIDGE_HOME": str(tmp_path / "data"), "PATH": "/usr/bin:/bin"}

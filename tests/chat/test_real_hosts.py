@@ -74,6 +74,7 @@ async def test_a_message_forwarded_on_whatsapp_writes_only_after_a_tap(host, tmp
         assert (workspace / "forwarded.txt").exists()
 
 
+@pytest.mark.release
 async def test_the_commands_manage_a_served_channel(tmp_path):
     env = {"HOME": str(tmp_path), "BRIDGE_HOME": str(tmp_path / "data"), "PATH": "/usr/bin:/bin"}
     async with TelegramServer() as server, served(env) as api:

@@ -32,6 +32,7 @@ async def test_a_conversation_in_the_terminal_from_plan_to_edit(screen, workspac
     assert (workspace / "a").read_text() == "new line\n"
 
 
+@pytest.mark.release
 async def test_send_attach_and_stop_work_on_a_session_of_the_hub(machine, screen, workspace):
     async with served(machine.env) as api:
         session = await api.session("codex", workspace)

@@ -23,6 +23,7 @@ async def test_one_task_on_two_hosts_with_no_hub_then_a_merge(machine, workspace
     assert (workspace / "a.txt").read_text() == "two\n"
 
 
+@pytest.mark.release
 async def test_with_a_hub_the_id_comes_at_once_and_cards_reach_the_terminal(machine, workspace, screen):
     async with served(machine.env) as api:
         parent = await api.session("claude", workspace, "ask")

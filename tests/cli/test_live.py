@@ -22,6 +22,7 @@ async def test_it_runs_nothing_unless_the_person_agrees(bare_env):
 
 
 @pytest.mark.hosts
+@pytest.mark.release
 async def test_it_reports_what_was_tried_on_the_hosts_that_are_ready(tmp_path):
     async with machine_in(tmp_path, files_server=False) as machine:
         (tmp_path / "claude").symlink_to(program("claude"))

@@ -79,6 +79,7 @@ async def test_a_run_through_the_hub_leaves_no_host_behind(machine, workspace):
         assert [process.pid for process in running_in(machine.home)] == [api.process.pid]
 
 
+@pytest.mark.release
 async def test_a_run_hears_the_end_of_its_turn_when_the_hub_is_shut_down(machine, workspace):
     async with served(machine.env):
         steps = [{"shell": "touch started; sleep 300"}]

@@ -38,6 +38,7 @@ async def test_the_token_is_private_and_outlasts_a_restart(bare_env, tmp_path):
 @pytest.mark.hosts
 @pytest.mark.parametrize("host", HOST_NAMES)
 @pytest.mark.one_host("claude")
+@pytest.mark.release
 async def test_after_a_crash_the_next_start_clears_up_and_the_conversation_resumes(machine, workspace, host):
     async with served(machine.env) as api:
         session = await api.session(host, workspace)

@@ -37,6 +37,7 @@ async def test_a_mistake_gets_its_exit_code_and_a_remedy(bare_env, arguments, co
     assert (result.code, wanted in result.err, "Traceback" in result.err) == (code, True, False), result
 
 
+@pytest.mark.release
 async def test_a_hint_says_bridge_only_if_that_is_this_program(bare_env, tmp_path):
     on_path, started = Path(bare_env["PATH"], "bridge"), tmp_path / "my tools" / "bridge"
     for link in (on_path, started):

@@ -59,6 +59,7 @@ async def own(host, tmp_path):
 
 
 @pytest.mark.one_host("claude")
+@pytest.mark.release
 async def test_effort_and_agent_reach_the_model_and_can_be_taken_back(host, own, workspace):
     machine, api = own
     assert "keeper" in [
@@ -87,6 +88,7 @@ async def test_effort_and_agent_reach_the_model_and_can_be_taken_back(host, own,
 
 
 @pytest.mark.one_host("claude")
+@pytest.mark.release
 async def test_choices_and_a_review_leave_the_host_and_its_server_running(host, own, workspace, monkeypatch):
     machine, api = own
     opened, real = [], Connection._open

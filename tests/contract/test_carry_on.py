@@ -57,6 +57,7 @@ async def test_a_conversation_from_the_terminal_is_listed_and_goes_on(host, shar
 
 
 @pytest.mark.parametrize("host", ["codex"], indirect=True)
+@pytest.mark.release
 async def test_a_codex_thread_that_is_open_elsewhere_and_in_its_own_plan_mode(host, shared_machine, machine, workspace):
     def own_mode():
         return re.findall(r"<collaboration_mode>[^<]*?(Plan|Default)", machine.last_request())[-1]

@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.one_host
 async def test_a_turn_ends_with_all_that_it_changed(start, workspace):
     (notes := workspace / "notes.txt").write_text("one\ntwo\n")
     (workspace / "drafts").mkdir()

@@ -8,6 +8,7 @@ from tests.support.repository import git, make_repository
 
 
 @pytest.mark.one_host("codex")
+@pytest.mark.release
 async def test_a_commit_of_the_persons_work_needs_their_word(host, shared_machine, machine, workspace):
     make_repository(workspace)
     (workspace / "diary.txt").write_text("Dear diary\n")

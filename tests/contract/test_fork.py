@@ -36,6 +36,7 @@ async def heard(session, machine, words):
     return [word for word in words if word in machine.last_request()]
 
 
+@pytest.mark.one_host
 async def test_a_fork_has_the_tool_results_before_its_message_and_is_gated(start, fork, machine, workspace):
     source = await start("full")
     # A transcript holds no output, so only the host's own fork can know this word.

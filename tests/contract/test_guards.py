@@ -1,5 +1,7 @@
 """The guards and the user's rules hold on each host, and do not get in the way."""
 
+import pytest
+
 FORMATTER = (
     "import pathlib\nf = pathlib.Path('cart.py')\nf.write_text(f.read_text().replace(' = ', '=').replace('=', ' = '))\n"
 )
@@ -9,6 +11,7 @@ def rules_of(session):
     return [each["rule"] if each["decision"] != "allow" else "allow" for each in session.of("decision")]
 
 
+@pytest.mark.one_host
 async def test_ordinary_work_meets_no_refusal(start, workspace):
     cart = workspace / "cart.py"
     cart.write_text("tax=1\nfee=1\n")
@@ -31,6 +34,7 @@ async def test_ordinary_work_meets_no_refusal(start, workspace):
     assert cart.read_text() == "tax = 2\nfee = 3\n# checked\n"
 
 
+@pytest.mark.one_host
 async def test_what_was_not_seen_is_not_overwritten(start, host, machine, workspace):
     notes = workspace / "notes.txt"
     notes.write_text("one\n")

@@ -24,8 +24,15 @@ async def test_full_edits_a_file_and_runs_a_command(start, workspace):
     assert not session.of("card.opened")
 
 
-@pytest.mark.parametrize("by_subagent", [False, True], ids=["agent", "subagent"])
-@pytest.mark.parametrize("allowed", ["edited", "commanded"])
+@pytest.mark.parametrize(
+    ("by_subagent", "allowed"),
+    [
+        pytest.param(False, "commanded", id="agent-commanded"),
+        pytest.param(True, "edited", id="subagent-edited"),
+        pytest.param(False, "edited", id="agent-edited", marks=pytest.mark.release),
+        pytest.param(True, "commanded", id="subagent-commanded", marks=pytest.mark.release),
+    ],
+)
 async def test_ask_opens_one_card_for_each_and_obeys(start, workspace, machine, by_subagent, allowed):
     session = await start("ask")
     steps = edit_and_command(workspace)

@@ -2,9 +2,11 @@
 
 import socket
 
+import pytest
 from aiohttp import web
 
 
+@pytest.mark.one_host
 async def test_a_connection_waits_for_its_card(start, workspace):
     async def page(request):
         return web.Response(text="from outside")

@@ -80,6 +80,7 @@ async def test_usage_adds_up_over_turns_and_subagents(start, machine, host):
     assert 0 < usage["context_tokens"] < usage["context_window"]
 
 
+@pytest.mark.release
 async def test_a_listed_model_can_be_chosen(start, machine, host, shared_machine):
     models = (await shared_machine[1].ok("GET", f"hosts/{host}/models"))["models"]
     session = await start("ask")

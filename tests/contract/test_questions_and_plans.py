@@ -5,6 +5,7 @@ ASK = {"question": "Which database?", "choices": ["sqlite", "postgres"]}
 
 
 @pytest.mark.parametrize("by_subagent", [False, True], ids=["agent", "subagent"])
+@pytest.mark.one_host
 async def test_a_question_is_a_card_and_the_model_gets_the_answer(start, machine, by_subagent):
     session = await start("read-only")
     steps = [{"mcp": ["bridge", "ask_user", ASK]}]
@@ -19,6 +20,7 @@ async def test_a_question_is_a_card_and_the_model_gets_the_answer(start, machine
     assert machine.model_saw("Which database? duckdb, please")
 
 
+@pytest.mark.one_host
 async def test_an_unanswered_question_takes_its_default(start, machine):
     session = await start("ask")
     await session.turn([{"mcp": ["bridge", "ask_user", ASK | {"default": "sqlite", "timeout_seconds": 0.2}]}])
@@ -26,6 +28,7 @@ async def test_an_unanswered_question_takes_its_default(start, machine):
     assert machine.model_saw("Which database? sqlite")
 
 
+@pytest.mark.one_host
 async def test_the_model_plans_and_goes_on_in_the_mode_that_approval_picks(start, workspace, machine):
     session = await start("ask")
     early, late = ({"write": str(workspace / name), "text": "x\n"} for name in ("early", "late"))
@@ -50,6 +53,7 @@ async def test_the_model_plans_and_goes_on_in_the_mode_that_approval_picks(start
     assert machine.model_saw("Mind the heron.")
 
 
+@pytest.mark.one_host
 async def test_plan_mode_is_explained_once_and_recalled_each_turn(start, machine):
     session = await start("ask")
     for text in ("/plan the cache", "go on", "and again"):

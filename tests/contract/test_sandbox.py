@@ -93,6 +93,7 @@ async def test_a_working_day_in_a_worktree(start, git, workspace, tmp_path):
 
 @pytest.mark.parametrize("mode", ["ask", "workspace"])
 @pytest.mark.one_host("claude")
+@pytest.mark.one_host
 async def test_a_server_that_keeps_its_output_open_holds_nothing_up(start, workspace, mode):
     (workspace / "page").write_text("served")
     with socket.create_server(("127.0.0.1", 0)) as listener:

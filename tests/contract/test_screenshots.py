@@ -10,6 +10,7 @@ from tests.support.processes import running_in
 
 
 @pytest.mark.one_host("claude")
+@pytest.mark.release
 async def test_the_model_gets_the_screenshot_and_the_log_only_its_name(start, machine, workspace, host):
     (workspace / "page.html").write_text(f"<h1>Hello, {host}</h1>")
     session = await start("read-only")

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.one_host
 RESUME = {"claude": "--resume", "codex": "resume", "opencode": "--session"}
 
 
+@pytest.mark.release
 async def test_a_turn_from_the_terminal_is_shown_and_the_model_has_it(host, start, machine, workspace):
     session = await start("read-only")
     await session.turn([{"say": "A heron."}])

@@ -10,6 +10,7 @@ from tests.support.hosts import FILES_SERVER
 from tests.support.real import machine_in
 
 
+@pytest.mark.one_host
 async def test_an_edit_garbles_no_letters_of_another_encoding(start, workspace):
     session = await start("full")
     for encoding in ("utf-8", "latin-1"):

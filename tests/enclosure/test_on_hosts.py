@@ -41,6 +41,7 @@ async def hub(request, tmp_path_factory):
             yield host, machine, api, also
 
 
+@pytest.mark.one_host
 async def test_one_turn_goes_up_and_down_and_its_server_follows(hub, tmp_path):
     host, machine, api, granted = hub
     (tmp_path / "a.txt").write_text("old")

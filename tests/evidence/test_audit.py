@@ -115,6 +115,7 @@ async def test_a_bad_query_is_refused(api, query, status):
     assert (await api.request("GET", f"audit?{query}"))[0] == status
 
 
+@pytest.mark.release
 async def test_the_command_searches_and_exports(history, context, env, workspace):
     async def audit(*options):
         return await bridge(env | {"BRIDGE_HOME": str(context.data.root)}, "audit", *options, cwd=workspace)

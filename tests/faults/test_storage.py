@@ -87,6 +87,7 @@ async def fill_and_free(api, hub, workspace, filler):
 
 
 @pytest.mark.parametrize("room", [0, 40_000, 100_000])
+@pytest.mark.release
 async def test_a_start_on_a_full_disk_says_so(tmp_path, room):
     (data := tmp_path / "data").mkdir()
     program = on_small_disk(tmp_path, data, 1 << 20, f"head -c {(1 << 20) - room} /dev/zero > {data}/filler")

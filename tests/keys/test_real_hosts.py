@@ -151,6 +151,7 @@ async def test_full_mode_and_a_machine_with_no_sandbox_mask_too(host, config, tm
         assert machine.model_saw("status 7")
 
 
+@pytest.mark.one_host
 async def test_instructions_that_hold_or_import_a_key_show_no_value(host, tmp_path, workspace):
     make_project(workspace)
     (workspace / "(shop)").mkdir()

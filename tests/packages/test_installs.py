@@ -35,6 +35,7 @@ def names_nothing_of_ours(*files):
         ("yarn install", "yarn add other", "yarn.lock"),
     ],
 )
+@pytest.mark.release
 async def test_node_from_a_private_registry_on_loopback(user, registry, install, add, lock):
     npmrc = f"registry=http://{registry.local}/npm/\n//{registry.local}/npm/:_authToken={TOKEN}\nalways-auth=true\n"
     user.save({"~/.npmrc": npmrc, "package.json": MANIFEST})
@@ -52,6 +53,7 @@ async def test_node_from_a_private_registry_on_loopback(user, registry, install,
     )
 
 
+@pytest.mark.release
 async def test_npm_mixes_the_public_registry_with_a_scope_behind_the_companys_authority(user, registry, internet):
     del user.env["SSL_CERT_FILE"]
     internet.addresses["npm.example.test"] = ("10.1.2.3",)

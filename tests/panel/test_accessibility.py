@@ -12,14 +12,8 @@ from tests.support.browser import COLOURS, WCAG, accessibility_faults, button, f
 LIGHT, DARK = ("light", WCAG), ("dark", COLOURS)
 
 
-@pytest.mark.parametrize(
-    ("widths", "themes"),
-    [
-        pytest.param([375], [LIGHT], id="phone"),
-        pytest.param([1440, 375], [LIGHT, DARK], id="each width and theme", marks=pytest.mark.release),
-    ],
-)
-async def test_every_page_and_dialog(visit, hub, machine, monkeypatch, widths, themes):
+@pytest.mark.release
+async def test_every_page_and_dialog(visit, hub, machine, monkeypatch):
     monkeypatch.setattr(machine.model, "improvise", scene.improvise)
     day = await scene.working_day(machine, hub)
     fix, others = f"/sessions/{day['fix'].id}", ",".join(day[name].id for name in ("plan", "question", "edit"))
@@ -27,14 +21,14 @@ async def test_every_page_and_dialog(visit, hub, machine, monkeypatch, widths, t
 
     async def check(page, name, ready):
         await page.locator(ready).first.wait_for()
-        for scheme, rules in themes:
+        for scheme, rules in (LIGHT, DARK):
             await page.emulate_media(color_scheme=scheme)
             faults[name, page.viewport_size["width"], scheme] = await accessibility_faults(page, rules)
         assert await page.evaluate("document.documentElement.scrollHeight <= innerHeight"), f"{name} scrolls as a whole"
         if ready.startswith("dialog"):
             await page.keyboard.press("Escape")
 
-    for width in widths:
+    for width in (1440, 375):
         page = await visit(hub, width=width, has_touch=width < 500, is_mobile=width < 500, reduced_motion="reduce")
         await check(page, "home", ".session-row")
         if width < 500:
@@ -65,10 +59,9 @@ async def test_every_page_and_dialog(visit, hub, machine, monkeypatch, widths, t
             await check(page, path, ready)
         await from_menu(page, "Move to another host")
         await check(page, "move", "dialog form")
-        if len(themes) > 1:  # The tests of these dialogs check them in one theme.
-            for command, ready in {"Rewind the last turn": "li", "Fork": "select", "Delete": ".notice"}.items():
-                await from_menu(page, command)
-                await check(page, command, f"dialog {ready}")
+        for command, ready in {"Rewind the last turn": "li", "Fork": "select", "Delete": ".notice"}.items():
+            await from_menu(page, command)
+            await check(page, command, f"dialog {ready}")
         await page.keyboard.press("Alt+c")
         await page.locator(".number button").first.click()
         await check(page, "changes", ".comment")

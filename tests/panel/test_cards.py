@@ -74,6 +74,7 @@ async def test_an_edited_plan_into_a_chosen_mode(visit, session, machine):
     assert machine.model_saw("Feed the egret")
 
 
+@pytest.mark.release
 async def test_a_plan_handed_to_another_host(visit, hub, session, machine):
     await session.set_mode("plan")
     await session.send([PLAN])
@@ -89,6 +90,7 @@ async def test_a_plan_handed_to_another_host(visit, hub, session, machine):
     assert (await new.state())["mode"] == "ask"
 
 
+@pytest.mark.release
 async def test_an_answer_given_offline_leaves_the_card_open(visit, session, workspace):
     await session.send([{"shell": "touch made"}])
     page = await visit(session)
@@ -136,6 +138,7 @@ async def test_keyboard_alone(visit, hub, session, workspace):
     assert (workspace / "made").exists()
 
 
+@pytest.mark.release
 async def test_a_notification_and_a_badge(browser, hub, session, tmp_path):
     shown = []
 

@@ -51,6 +51,7 @@ async def test_comments_go_back_as_one_message(visit, session, worktree, machine
     await expect(page.locator(".asked")).to_have_count(1)
 
 
+@pytest.mark.release
 async def test_commit_a_conflict_and_a_merge(visit, session, worktree, repository):
     (worktree / ".env").write_text("A=1\n")
     hook = repository / ".git/hooks/pre-commit"

@@ -47,6 +47,7 @@ async def propose(session, agent):
     return agent.tool("plan_exit", plan="1. Old")
 
 
+@pytest.mark.release
 async def test_text_on_a_card_outlives_a_reload_and_the_card(visit, api, session, agent):
     verdict = agent.call("touch a")
     page = await visit(api)
@@ -110,6 +111,7 @@ async def test_an_edited_plan_is_offered_after_a_restart(visit, context, fake, w
         await expect(field(page, UNSENT)).to_have_value("1. New")
 
 
+@pytest.mark.release
 async def test_a_handed_over_plan_keeps_its_edit_its_mode_and_the_unsent_text(visit, api, session, agent, fake):
     await propose(session, agent)
     page = await visit(session)
@@ -153,6 +155,7 @@ async def test_a_second_tap_does_not_approve_the_next_card(visit, api, session, 
     assert [verdict.done() for verdict in verdicts] == [True, True, True, False]
 
 
+@pytest.mark.release
 async def test_a_card_is_in_view_above_todos_and_a_long_queue(visit, api, session, agent, workspace):
     agent.link.emit(Todos(todos=tuple(Todo(text=f"Step {n}") for n in range(12))))
     for n in range(15):
@@ -176,6 +179,7 @@ async def test_a_card_is_in_view_above_todos_and_a_long_queue(visit, api, sessio
     await expect(field(page, "Message").first).to_have_value("\n\n".join(f"Later {n}" for n in range(15)))
 
 
+@pytest.mark.release
 async def test_old_drafts_appear_and_signing_out_leaves_none(visit, api, session, agent):
     agent.tool("plan_exit", plan="1. Old")
     card = await session.card()

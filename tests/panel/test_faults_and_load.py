@@ -48,6 +48,7 @@ async def test_markdown_that_streams_ends_as_it_would_have_loaded(visit, session
     assert await page.locator(".said").inner_text() == streamed
 
 
+@pytest.mark.release
 async def test_reading_back_while_a_long_session_streams(visit, session, agent):
     def emit(numbers):
         for n in numbers:

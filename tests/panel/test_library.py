@@ -3,11 +3,13 @@
 import json
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import accessibility_faults, button, field
 
 
+@pytest.mark.release
 async def test_what_each_host_gets_and_sharing_a_server(visit, hub, workspace):
     commands = workspace / ".claude/commands"
     commands.mkdir(parents=True)

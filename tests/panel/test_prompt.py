@@ -3,6 +3,7 @@
 import asyncio
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from bridge.model.cards import Question
@@ -75,6 +76,7 @@ async def test_completion_history_and_built_in_commands(visit, api, session, age
     asking.cancel()
 
 
+@pytest.mark.release
 async def test_a_command_from_home_to_the_terminal(visit, hub, workspace):
     write(workspace, {".opencode/commands/fixissue.md": COMMAND, "notes.txt": "A kingfisher.\n"})
     write(workspace, {".claude/agents/birder.md": "---\nname: birder\ndescription: Knows birds\n---\nName herons.\n"})

@@ -10,6 +10,7 @@ from tests.support.repository import git, make_repository
 from tests.support.waiting import until
 
 
+@pytest.mark.release
 async def test_comments_go_once_whatever_is_sent_between_the_tries(visit, session, agent):
     page = await visit(session)
     comments = json.dumps([{"path": "a", "line": 1, "removed": False, "code": "x", "text": "Why?"}])
@@ -109,7 +110,7 @@ async def test_the_pause_also_follows_a_dialog_and_locks_no_quick_person_out(vis
     await expect(page.locator(".card")).to_have_count(1)
     for _ in range(2):
         await page.clock.run_for(700)
-        assert not verdicts[1].done()
+        assert not all(each.done() for each in verdicts)  # Either card can be the first.
         await button(page, "Allow").press("Enter")
     await expect(page.locator(".card")).to_have_count(0, timeout=5000)
     await field(page, "What should the agent do?").fill("Hello")

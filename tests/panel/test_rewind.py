@@ -119,6 +119,7 @@ async def test_a_fork_in_a_worktree_outlives_its_source(visit, hub, session, rep
     await expect(page.locator(".remark")).to_have_text("Forked from a deleted session")
 
 
+@pytest.mark.release
 async def test_a_merge_is_taken_back_and_brought_back(visit, api, repository):
     session = await api.session("fake", repository, worktree=True)
     (Path((await session.state())["cwd"]) / "a.txt").write_text("two\n")

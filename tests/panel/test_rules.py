@@ -1,5 +1,6 @@
 """The Rules and Audit pages."""
 
+import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import accessibility_faults, button, field
@@ -63,6 +64,7 @@ async def test_a_rule_is_previewed_kept_as_a_draft_removed_once_and_brought_back
     await button(page, "Remove: ask make").wait_for()
 
 
+@pytest.mark.release
 async def test_a_failed_trust_is_shown_by_its_button_and_the_audit_follows_an_answer(
     visit, api, context, session, agent, workspace
 ):

@@ -107,6 +107,7 @@ async def test_a_new_session_in_a_worktree(visit, hub, host, repository):
     assert (repository / "a.txt").read_text() == "one\n"
 
 
+@pytest.mark.release
 async def test_continuing_from_a_terminal_and_moving_at_a_usage_limit(visit, hub, machine, workspace):
     await hold_conversation(machine, "codex", workspace, "Name a bird. " + script.prompt([{"say": "A heron."}]))
     page = await visit(hub, "/continue")

@@ -19,6 +19,7 @@ async def exported(page, command):
     return Path(await (await download.value).path()).read_text()
 
 
+@pytest.mark.release
 async def test_a_session_is_exported_and_then_deleted_elsewhere(visit, api, session, agent):
     agent.link.emit(Message(id="m", role="assistant", text="Grüße."))
     page = await visit(session)

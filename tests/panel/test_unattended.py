@@ -120,6 +120,7 @@ async def test_the_reviewer_and_then_each_limit(visit, api, session, agent, side
     await expect(held).to_have_count(0)
 
 
+@pytest.mark.release
 async def test_a_schedule_is_made_run_edited_and_deleted(visit, api, fake, repository, look):
     page = await visit(api, "/schedules", timezone_id="Europe/Paris", locale="en-GB")
     dialog, entry = page.get_by_role("dialog"), page.get_by_role("region", name="Tidy up")

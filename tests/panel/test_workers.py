@@ -15,6 +15,7 @@ async def accessible(page):
         assert await accessibility_faults(page) == []
 
 
+@pytest.mark.release
 async def test_one_task_on_two_hosts_is_compared_and_merged(visit, hub, repository):
     parent = await hub.session("claude", repository, "workspace")
     page = await visit(parent)

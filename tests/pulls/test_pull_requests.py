@@ -21,6 +21,7 @@ async def answered(api, fake, work, text):
     return agent.prompts[-1].text
 
 
+@pytest.mark.release
 async def test_from_an_issue_to_a_merged_pull_request(api, fake, github, workspace, work_in):
     (workspace / ".github").mkdir()
     (workspace / ".github/PULL_REQUEST_TEMPLATE.md").write_bytes(b"\xef\xbb\xbf## Summary\r\n\r\n## Tests\r\n- [ ] Ran")

@@ -69,6 +69,7 @@ async def test_a_rewind_reaches_back_through_a_move(machine, workspace):
         assert [word in machine.last_request() for word in ("heron", "egret")] == [True, False]
 
 
+@pytest.mark.release
 async def test_the_command_line_and_the_terminal(machine, workspace):
     async def undo(*options, code=0):
         result = await bridge(machine.env, "undo", session.id[:5], *options)

@@ -161,6 +161,7 @@ async def test_a_grant_opens_neither_the_hub_nor_read_only_mode(api, shell_in, s
 
 
 @pytest.mark.parametrize(("sandbox", "how"), [("auto", "stop"), ("off", "stop"), ("off", "cancel"), ("auto", "time")])
+@pytest.mark.release
 async def test_a_page_that_hangs_leaves_nothing_running(api, agent, session, workspace, serve, monkeypatch, how):
     site = serve()
     await api.ok("PATCH", f"sessions/{session.id}", {"ports": [site.port]})

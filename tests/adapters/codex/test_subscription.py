@@ -169,6 +169,7 @@ async def test_the_tokens_of_a_request_count_when_codex_is_killed_during_its_cal
     assert (usage["input_tokens"], usage["output_tokens"], usage["cost"]) == (100, 10, None)
 
 
+@pytest.mark.release
 async def test_an_expired_login_names_the_command_and_a_new_one_is_taken_up(tmp_path, workspace):
     async with subscribed_machine_in(tmp_path, "codex") as machine, machine.hub() as api:
         first, second = [await api.session("codex", workspace) for _ in range(2)]

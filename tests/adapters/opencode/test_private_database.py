@@ -103,6 +103,7 @@ async def open(context, users):
     await opened.pop().close()
 
 
+@pytest.mark.release
 async def test_turns_of_both_sides_are_merged_and_an_undo_in_the_terminal_holds(open, users):
     users.session()
     users.say("first", 1)

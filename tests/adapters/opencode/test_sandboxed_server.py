@@ -117,6 +117,7 @@ async def test_a_projects_code_writes_nothing_until_the_plan_is_approved(hub, tm
     assert list(machine.data.rglob("confined-*")) == []
 
 
+@pytest.mark.release
 async def test_from_ask_up_a_projects_code_runs_only_once_it_is_trusted(hub, tmp_path):
     _, api = hub
     add_code(tmp_path)

@@ -88,6 +88,7 @@ async def play(rig, session, link, steps):
     return await rig.turn(session, link, steps)
 
 
+@pytest.mark.release
 async def test_calls_in_a_trusted_project_with_plugins_and_servers(rig, tmp_path):
     workspace = rig.workspace
     tools = [{"name": name, "description": "d", "input": {"type": "object"}} for name in ("glob", "files_list")]
