@@ -50,11 +50,31 @@ def end_marked(name: str, wanted: Callable[[str], bool], roots: Iterable[int] = 
     end_found(find)
 
 
+def _end_unmarked(roots: Collection[int]) -> None:
+    """Nothing tells a child that is forked as its parent ends, so each process is stopped before the next look."""
+    stopped: dict[int, psutil.Process] = {}
+    while new := [
+        each for each in _with_descendants("", lambda _: False, {*roots, *stopped}) if each.pid not in stopped
+    ]:
+        _signal(new, psutil.Process.suspend)
+        _wait_while(_is_moving, _GRACE_SECONDS, new)
+        stopped |= {each.pid: each for each in new}
+    _signal(list(stopped.values()), psutil.Process.terminate)
+    _signal(list(stopped.values()), psutil.Process.resume)
+    end_marked("", lambda _: False, stopped)
+
+
+def _is_moving(process: psutil.Process) -> bool:
+    with contextlib.suppress(*UNREADABLE):
+        return process.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
+    return False
+
+
 def end_found(find: Callable[[], list[psutil.Process]]) -> bool:
     """Ends what `find` gives, until it gives no more. False if that never came about. Blocks."""
     doomed = find()
     _signal(doomed, psutil.Process.terminate)
-    doomed = _still_alive_after(_GRACE_SECONDS, doomed)
+    doomed = _wait_while(is_alive, _GRACE_SECONDS, doomed)
     # Look again: a process can fork between being found and being ended.
     for _ in range(10):
         left = {process.pid for process in doomed if is_alive(process)}
@@ -66,9 +86,11 @@ def end_found(find: Callable[[], list[psutil.Process]]) -> bool:
     return False
 
 
-def _still_alive_after(seconds: float, processes: list[psutil.Process]) -> list[psutil.Process]:
+def _wait_while(
+    holds: Callable[[psutil.Process], bool], seconds: float, processes: list[psutil.Process]
+) -> list[psutil.Process]:
     deadline = time.monotonic() + seconds
-    while (processes := [process for process in processes if is_alive(process)]) and time.monotonic() < deadline:
+    while (processes := list(filter(holds, processes))) and time.monotonic() < deadline:
         time.sleep(0.01)
     return processes
 
@@ -81,7 +103,7 @@ def cut_loose(names: Collection[str]) -> None:
             scripts += [process] if any(word in names for word in process.cmdline()[2:4]) else []
     _signal(scripts, psutil.Process.suspend)  # None may act on the end of another.
     _signal(scripts, psutil.Process.kill)
-    _still_alive_after(_KILL_SECONDS, scripts)  # Until a script is gone, what it started is still its host's.
+    _wait_while(is_alive, _KILL_SECONDS, scripts)  # Until a script is gone, what it started is still its host's.
 
 
 def any_marked(name: str, wanted: Callable[[str], bool]) -> bool:
@@ -152,7 +174,7 @@ async def start_process(*argv: str, env: Mapping[str, str], **options: Any) -> a
         with anyio.CancelScope(shield=True):
             await starting.wait()
             roots = [each.pid for each in started if each.returncode is None]
-            await asyncio.to_thread(end_marked, "", lambda _: False, roots)
+            await asyncio.to_thread(_end_unmarked, roots)
         raise
     if errors:
         raise errors[0]

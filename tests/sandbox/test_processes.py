@@ -11,15 +11,18 @@ import pytest
 
 from bridge.sandbox.processes import Child, cut_loose, marked
 
+FORKING = "touch up; for _ in $(seq 100); do sleep 300 & sleep .002; done; wait"
+
 
 @pytest.mark.parametrize("steps", [1, 2, 3, 4, 5])
-async def test_a_start_that_is_cancelled_leaves_nothing(tmp_path, steps):
+@pytest.mark.parametrize("script", ["sleep 300 & touch up; wait", FORKING])
+async def test_a_start_that_is_cancelled_leaves_nothing(tmp_path, steps, script):
     mark = uuid.uuid4().hex
 
     def running():
         return marked("MARK", mark.__eq__)
 
-    argv = ["sh", "-c", "sleep 300 & touch up; wait"]
+    argv = ["sh", "-c", script]
     starting = asyncio.create_task(Child.start(argv, {"MARK": mark, "PATH": os.defpath}, tmp_path))
     for _ in range(steps):
         await asyncio.sleep(0)
