@@ -10,7 +10,7 @@ from pathlib import Path
 from bridge.hub.context import Context
 from bridge.model.decisions import RunPlan, SandboxKind, Writes
 from bridge.sandbox.denied import Denied
-from bridge.sandbox.session import Sandbox
+from bridge.sandbox.interface import open_sandbox
 
 ROUNDS = 40
 
@@ -31,7 +31,7 @@ async def main(folder):
     env = {"HOME": str(folder / "home"), "BRIDGE_HOME": str(folder / "data"), "PATH": os.defpath}
     context = Context.of(env)
     places = context.places(str(folder / "project"), "s")
-    sandbox = Sandbox(context.sandbox, folder / "data" / "sandbox", env, {}, (), print)
+    sandbox = open_sandbox(context.sandbox, folder / "data" / "sandbox", env, {}, (), print)
 
     async def bare():
         return ["bash", "-c"]

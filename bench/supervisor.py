@@ -18,7 +18,7 @@ from bridge.hub.context import Context
 from bridge.model.decisions import RunPlan, SandboxKind, Writes
 from bridge.policy.control import refused_settings
 from bridge.sandbox.denied import Denied
-from bridge.sandbox.session import Sandbox
+from bridge.sandbox.interface import open_sandbox
 
 FILES, ROUNDS = 10_000, 2
 ADOPT_ORPHANS = 36
@@ -49,7 +49,7 @@ async def main(folder):
     env = {"HOME": str(folder / "home"), "BRIDGE_HOME": str(folder / "data"), "PATH": os.environ["PATH"]}
     context = Context.of(env)
     places = context.places(str(project), "s")
-    sandbox = Sandbox(context.sandbox, folder / "data" / "sandbox", env, {}, (), print)
+    sandbox = open_sandbox(context.sandbox, folder / "data" / "sandbox", env, {}, (), print)
     sandbox.control.review_settings = refused_settings
     bare, confined = {line: [] for line in lines}, {line: [] for line in lines}
     for _ in range(ROUNDS):

@@ -12,3 +12,7 @@ class Capability(StrEnum):
     """Writes can go to a layer that is thrown away."""
     PROXY = "proxy"
     """A command's only way to the network is through the hub. Without this there is no sandbox."""
+    LOOPBACK = "loopback"
+    """A session's commands have a loopback of their own, on which none of the machine's services answers."""
+    ENCLOSE = "enclose"
+    """In `read-only` and `plan`, hosts and their local MCP servers cannot write the workspace."""

@@ -1,4 +1,4 @@
-"""A session's sandbox. For each allowed command it writes a wrapper, which the host runs in place of a shell."""
+"""A session's sandbox on bubblewrap. For each allowed command it writes a wrapper, which the host runs as its shell."""
 
 import asyncio
 import contextlib
@@ -31,7 +31,7 @@ _START_SECONDS = 30
 """How long the host may take to start a command that it was allowed."""
 
 
-class Sandbox:
+class BubblewrapSandbox:
     def __init__(
         self,
         status: SandboxStatus,
@@ -42,7 +42,6 @@ class Sandbox:
         report: Callable[[str], None],
         limits: Limits | None = None,
     ) -> None:
-        """`folder` is the session's own, out of every command's sight. `marks` go on the processes started here."""
         self._bwrap, self._has_overlays = str(status.program), status.overlays
         self._folder = folder
         self._env = env
@@ -55,7 +54,6 @@ class Sandbox:
         self._runaways = RunawayWatch(self._bounds, folder)
         self.control = ControlGuard(folder, env, report)
         self.outside_port: Callable[[int], int] | None = None
-        """Gives the machine's port for a server, if that is free. It may block. Without it, none is forwarded."""
         self._orders: Orders | None = None
         self._layers = folder / "layers"
         self._cell: Cell | None = None
@@ -77,11 +75,9 @@ class Sandbox:
         return frozenset(self._ports.listening() if self._ports else ())
 
     def plan_files(self, places: Places) -> list[str]:
-        """The folders that hold what a plan's commands have written in the workspace, if they exist."""
         return [str(layer_of(root, self._layers) / "upper") for root in places.roots]
 
     def private_paths(self) -> tuple[str, ...]:
-        """What confined commands have put in their own /tmp, and the machine's does not have."""
         with contextlib.suppress(OSError):
             paths = (f"/tmp/{name}" for name in os.listdir(self._folder / SHARED / "0")[:1000] if "*" not in name)
             return tuple(path for path in paths if not os.path.lexists(path))
@@ -97,11 +93,6 @@ class Sandbox:
         command: Shell | None = None,
         advice: str | None = None,
     ) -> str:
-        """Returns a program that runs a command as the plan says: `PROGRAM COMMAND [SHELL]`.
-
-        `ports` are the services on the machine's loopback that the session was granted. `command` is searched for the
-        links by which it names the workspace. `advice` follows each refusal, in place of the model's next step.
-        """
         wrapper = self._folder / f"{uuid.uuid4().hex[:8]}.sh"
         if plan.sandbox is SandboxKind.OPEN:
             if self._ports:  # It runs on the machine's network, and may be after a server that was just started.
@@ -197,7 +188,6 @@ class Sandbox:
             self._report(why)
 
     async def end_commands(self, discard_overlay: bool) -> None:
-        """Ends every confined command, and takes back the wrappers that have not been used."""
         async with self._changing:
             self._remove_wrappers()
             await self._end_cell()
@@ -206,7 +196,6 @@ class Sandbox:
                 await asyncio.to_thread(remove_tree, self._layers)
 
     async def take_back_wrappers(self) -> None:
-        """No command that was allowed and has not started will."""
         async with self._changing:
             self._remove_wrappers()
 

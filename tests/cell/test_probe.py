@@ -34,6 +34,5 @@ os.execv({bwrap!r}, [{bwrap!r}, *words])
 def test_only_what_held_is_claimed(tmp_path, fault, left):
     (tmp_path / "bwrap").write_text(FAULTY.format(python=sys.executable, fault=fault, bwrap=shutil.which("bwrap")))
     (tmp_path / "bwrap").chmod(0o755)
-    status = probe_sandbox("auto", {"PATH": str(tmp_path)})
+    status = probe_sandbox("bubblewrap", {"PATH": str(tmp_path)})
     assert (set(status.capabilities), status.available) == (left, bool(left)), status
-    assert bool(status.remedy) == (left != set(Capability))

@@ -24,8 +24,8 @@ from bridge.model.tasks import TaskScope
 from bridge.policy.rules.denied import denied_paths
 from bridge.policy.run_plan import plan_run
 from bridge.sandbox.denied import Denied
+from bridge.sandbox.interface import open_sandbox
 from bridge.sandbox.processes import Child
-from bridge.sandbox.session import Sandbox
 from bridge.sandbox.trees import remove_tree
 
 TIMEOUT = 300.0
@@ -66,7 +66,7 @@ async def _run(context: Context, run: Run, session: Session, call: HookCall, app
             # The session's own sandbox will not do, since plan mode's overlay would hide the real files.
             folder = run.folder / "sandboxes" / f"hook-{secrets.token_hex(6)}"
             passed, limits = () if session.stranger else context.config.pass_env, context.config.limits
-            sandbox = Sandbox(context.sandbox, folder, context.env, marks, passed, lambda _: None, limits)
+            sandbox = open_sandbox(context.sandbox, folder, context.env, marks, passed, lambda _: None, limits)
             stack.callback(remove_tree, folder)
             stack.push_async_callback(sandbox.end_commands, discard_overlay=True)
             places = context.places_of(session.model_copy(update={"cwd": str(call.root), "worker": None}))

@@ -30,8 +30,8 @@ from bridge.policy.decide import decide
 from bridge.policy.rules.denied import denied_paths
 from bridge.policy.run_plan import plan_run
 from bridge.sandbox.denied import Denied
+from bridge.sandbox.interface import open_sandbox
 from bridge.sandbox.provision import AllowedCommand, Provision
-from bridge.sandbox.session import Sandbox
 from bridge.sandbox.trees import remove_tree
 
 _ALLOWED = Decision(Effect.EXECUTE, Ruling.ALLOW, "project", "", mode_allows=True)
@@ -66,7 +66,7 @@ async def confinement(journal: Journal, calls: OwnCalls, run: Run, throwaway: bo
             stack.push_async_callback(asyncio.to_thread, remove_tree, each)
         scratch.mkdir(mode=0o700, parents=True)
         places = replace(await asyncio.to_thread(context.places_of, journal.state), scratch_folder=str(scratch))
-        sandbox = Sandbox(context.sandbox, folder, context.env, marks, passed, lambda _: None, limits)
+        sandbox = open_sandbox(context.sandbox, folder, context.env, marks, passed, lambda _: None, limits)
         sandbox.control.review_settings = refused_settings
         if not throwaway and calls.commands.set_aside:
             sandbox.control.on_set_aside = calls.commands.set_aside.take

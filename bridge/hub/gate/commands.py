@@ -33,10 +33,10 @@ from bridge.policy.touches import command_in
 from bridge.sandbox.census import STRAY, TICKET_MOUNT
 from bridge.sandbox.control.guard import Save
 from bridge.sandbox.denied import Denied
+from bridge.sandbox.interface import Sandbox, open_sandbox
 from bridge.sandbox.ports import Ports
 from bridge.sandbox.processes import cut_loose, end_found, end_marked, marked
 from bridge.sandbox.provision import AllowedCommand, Provider, Provision
-from bridge.sandbox.session import Sandbox
 from bridge.sandbox.unconfined_git import harmless_git
 
 
@@ -189,7 +189,7 @@ class Commands:
 
         marks, config = {RUN_MARK: self._run.id}, context.config
         pass_env = () if self._journal.state.stranger else config.pass_env
-        sandbox = Sandbox(context.sandbox, folder, context.env, marks, pass_env, report, config.limits)
+        sandbox = open_sandbox(context.sandbox, folder, context.env, marks, pass_env, report, config.limits)
         sandbox.outside_port = lambda inside: outside_port(context, self._journal.state, inside)
         sandbox.control.review_settings = refused_settings
         sandbox.control.touched_list = self.touched_list()

@@ -1,0 +1,73 @@
+"""What the hub asks of a session's sandbox, whichever back end stands behind it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from bridge.model.calls import Shell
+from bridge.model.decisions import RunPlan
+from bridge.model.places import Places
+from bridge.sandbox.control.guard import ControlGuard
+from bridge.sandbox.denied import Denied
+from bridge.sandbox.limits import Limits
+from bridge.sandbox.ports import Ports
+from bridge.sandbox.probe import SandboxStatus
+from bridge.sandbox.provision import Provision
+from bridge.sandbox.session import BubblewrapSandbox
+
+
+class Sandbox(Protocol):
+    control: ControlGuard
+    outside_port: Callable[[int], int] | None
+    """Gives the machine's port for a server, if that is free. It may block. Without it, none is forwarded."""
+
+    @property
+    def ports(self) -> Ports | None:
+        """The ways in and out of the session's loopback, while it has commands."""
+
+    def cell_root(self) -> str:
+        """The prefix by which the hub opens a path as the commands see it. Empty if they have no view of their own."""
+
+    def plan_files(self, places: Places) -> list[str]:
+        """The folders that hold what a plan's commands have written in the workspace, if they exist."""
+
+    def private_paths(self) -> tuple[str, ...]:
+        """What confined commands have put in their own /tmp, and the machine's does not have."""
+
+    async def wrapper_for(
+        self,
+        plan: RunPlan,
+        places: Places,
+        denied: Denied,
+        ports: tuple[int, ...] = (),
+        provision: Provision | None = None,
+        command: Shell | None = None,
+        advice: str | None = None,
+    ) -> str:
+        """Returns a program that runs a command as the plan says: `PROGRAM COMMAND [SHELL]`.
+
+        `ports` are the services on the machine's loopback that the session was granted. `command` is searched for the
+        links by which it names the workspace. `advice` follows each refusal, in place of the model's next step.
+        """
+
+    def at_rest(self) -> bool:
+        """Whether no confined command runs, or is about to."""
+
+    async def end_commands(self, discard_overlay: bool) -> None:
+        """Ends every confined command, and takes back the wrappers that have not been used."""
+
+    async def take_back_wrappers(self) -> None:
+        """No command that was allowed and has not started will."""
+
+
+def open_sandbox(
+    status: SandboxStatus,
+    folder: Path,
+    env: Mapping[str, str],
+    marks: Mapping[str, str],
+    pass_env: Sequence[str],
+    report: Callable[[str], None],
+    limits: Limits | None = None,
+) -> Sandbox:
+    """`folder` is the session's own, out of every command's sight. `marks` go on the processes started here."""
+    return BubblewrapSandbox(status, folder, env, marks, pass_env, report, limits)
