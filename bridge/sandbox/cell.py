@@ -7,12 +7,14 @@ import asyncio
 import contextlib
 import functools
 import hashlib
+import marshal
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import anyio
 import psutil
 
 from bridge.model.errors import BridgeError
@@ -23,6 +25,14 @@ from bridge.sandbox.processes import Child
 
 SHARED_MEMORY = "shm"
 """The folder, in the session's own, on which the cell mounts what its commands have as /dev/shm."""
+AS_ROOT = ("--unshare-user", "--uid", "0", "--gid", "0")
+"""So that the launcher may mount. Each command gives that up again."""
+HOLDING = (
+    *("--unshare-net", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
+    *("--dev-bind", "/", "/", "--proc", "/proc", "cat"),
+)
+_LAYERS_IN_MEMORY = "layers-in-memory"
+_START_SECONDS = 30
 _HOLDER_PROCESSES = 2
 _NAMESPACES = ("user", "pid", "mnt", "net", "ipc")
 # CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER, and what it takes to map ids: CAP_SETGID, CAP_SETUID and CAP_SETFCAP.
@@ -42,16 +52,14 @@ class SandboxError(BridgeError):
 
 
 class Cell:
-    def __init__(
-        self, holder: Child, wanted: Sequence[str], overlaid: Sequence[str], on_disk: bool, bounds: Bounds
-    ) -> None:
+    def __init__(self, holder: Child, wanted: Sequence[str], bounds: Bounds) -> None:
         self._holder = holder
         self.wanted = wanted
-        self.overlaid = overlaid
+        self.overlaid: list[str] = []
         """The folders whose changes go to a layer. Only these may be mounted writable without changing the disk."""
-        self.in_memory = () if on_disk else overlaid
+        self.in_memory: list[str] = []
         self.pid = psutil.Process(holder.process.pid).children()[0].pid
-        self._inodes = {kind: os.stat(f"/proc/{self.pid}/ns/{kind}").st_ino for kind in _NAMESPACES}
+        self._inodes = namespaces_of(self.pid)
         self.cgroups = Cgroups(bounds)
         self._bounded = runaways.order_of(bounds, self.cgroups)
 
@@ -65,27 +73,35 @@ class Cell:
         own: Path,
         bounds: Bounds,
     ) -> "Cell":
-        """Overlays on disk if it can, in memory if the disk cannot hold one, and otherwise none."""
-        on_disk = [option for folder in folders for option in _disk_overlay(folder, own / "layers")]
-        in_memory = [option for folder in folders for option in ("--overlay-src", folder, "--tmp-overlay", folder)]
-        # Root in here, so that the launcher may mount. Each command gives that up again.
-        argv = [*errand, "all-ids", bwrap] if has_all_ids() else [bwrap, "--unshare-user", "--uid", "0", "--gid", "0"]
-        argv += ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"]
-        argv += ["--dev-bind", "/", "/", "--proc", "/proc"]
-        (own / SHARED_MEMORY).mkdir(exist_ok=True)
-        last = ["--perms", "1777", "--size", str(bounds.tmpfs), "--tmpfs", str(own / SHARED_MEMORY), "cat"]
-        for overlays in (on_disk, in_memory, []) if folders else ([],):
-            holder = await Child.start([*argv, *overlays, *last], {**env, "PATH": os.defpath}, Path("/"))
-            try:
-                holder.stdin.write(b"\n")
-                async with asyncio.timeout(30):
-                    if await holder.stdout.readline():
-                        return cls(holder, folders, folders if overlays else (), overlays is on_disk, bounds)
-                report = await holder.exit_report()
-            except BaseException:
-                await holder.end()
-                raise
-        raise SandboxError(f"The sandbox did not start. {report}")
+        argv = [*errand, "all-ids", bwrap] if has_all_ids() else [bwrap, *AS_ROOT]
+        holder, cell = await Child.start([*argv, *HOLDING], {**env, "PATH": os.defpath}, Path("/")), None
+        try:
+            holder.stdin.write(b"\n")
+            async with asyncio.timeout(_START_SECONDS):
+                if not await holder.stdout.readline():
+                    raise SandboxError(f"The sandbox did not start. {await holder.exit_report()}")
+                cell = cls(holder, folders, bounds)
+                await cell._furnish(errand, env, furnishing(folders, own, bounds.tmpfs))
+                return cell
+        except BaseException:
+            with anyio.CancelScope(shield=True):
+                await (cell or holder).end()
+            raise
+
+    async def _furnish(self, errand: Sequence[str], env: Mapping[str, str], order: Mapping[str, Any]) -> None:
+        mounter = await Child.start([*errand, "layers", "cell"], env, Path("/"))
+        try:
+            mounter.stdin.write(marshal.dumps({**self.entry(), **order}))
+            mounter.stdin.close()
+            kinds = (await mounter.stdout.read()).decode().split()
+            if await mounter.process.wait():
+                raise SandboxError(f"The sandbox did not start. {await mounter.exit_report()}")
+        except BaseException:
+            await mounter.end()
+            raise
+        got = dict(zip(self.wanted, kinds, strict=True))
+        self.overlaid = [folder for folder, kind in got.items() if kind != "none"]
+        self.in_memory = [folder for folder, kind in got.items() if kind == "memory"]
 
     @property
     def alive(self) -> bool:
@@ -117,8 +133,19 @@ def layer_of(folder: str, layers: Path) -> Path:
     return layers / hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
 
 
-def _disk_overlay(folder: str, layers: Path) -> tuple[str, ...]:
-    layer = layer_of(folder, layers)
-    for name in ("upper", "work"):
-        (layer / name).mkdir(parents=True, exist_ok=True)
-    return "--overlay-src", folder, "--overlay", str(layer / "upper"), str(layer / "work"), folder
+def namespaces_of(pid: int) -> dict[str, int]:
+    return {kind: os.stat(f"/proc/{pid}/ns/{kind}").st_ino for kind in _NAMESPACES}
+
+
+def furnishing(folders: Sequence[str], own: Path, shared_memory_size: int) -> dict[str, Any]:
+    """The order for a cell's mounts. This makes the folders that they need."""
+    layers = {folder: layer_of(folder, own / "layers") for folder in folders}
+    parts = (layer / name for layer in layers.values() for name in ("upper", "work"))
+    for folder in (own / SHARED_MEMORY, own / _LAYERS_IN_MEMORY, *parts):
+        folder.mkdir(parents=True, exist_ok=True)
+    return {
+        "layers": {folder: str(layer) for folder, layer in layers.items()},
+        "memory": str(own / _LAYERS_IN_MEMORY),
+        "shared_memory": str(own / SHARED_MEMORY),
+        "shared_memory_size": shared_memory_size,
+    }

@@ -138,7 +138,9 @@ class BubblewrapSandbox:
             errand = self._launcher.errand
             self._cell = await Cell.start(self._bwrap, errand, self._marks, wanted, self._folder, self._bounds)
             self._ports = Ports(self._cell, errand, self._report_forward, self.outside_port)
-            if plan.writes is Writes.OVERLAY and not self._cell.overlaid:
+            if plan.writes is Writes.OVERLAY and not any(
+                is_within(os.path.realpath(places.workspace), each) for each in self._cell.overlaid
+            ):
                 self._report(
                     "This machine cannot put an overlay on the workspace, so plan mode's commands cannot write."
                 )

@@ -8,12 +8,14 @@ import os
 import platform
 import struct
 import subprocess
+import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.model.places import is_within
 from bridge.sandbox.view import View
+from bridge.sandbox.wrappers import Launcher
 
 # For each machine: its audit architecture, and the numbers of `socket` and `socketpair`.
 _MACHINES = {"x86_64": (0xC000003E, 41, 53), "aarch64": (0xC00000B7, 198, 199)}
@@ -49,9 +51,15 @@ def enclosing_prefix(bwrap: str, enclosure: Enclosure, folder: Path) -> list[str
     # A project can make one of these a link to anywhere, so they show nothing that could not be seen already.
     throwaway = [path for path in _real(enclosure.throwaway) if os.path.isdir(path) and view.shows(path)]
     throwaway = [path for path in throwaway if not any(is_within(each, path) for each in ("/proc", "/dev"))]
-    overlaid = [path for path in throwaway if _takes_overlay(bwrap, path)]
+    own = Path(tempfile.mkdtemp(prefix="layers-", dir=folder)).resolve()
+    (stage := own / "stage").mkdir()
+    mounter = [*Launcher(own).errand, "layers"]
+    overlaid = _taking_overlays([*mounter, "try", bwrap, str(stage)], throwaway)
     for path in throwaway:
-        view.put(path, "read") if path in overlaid else _put_on_scaffold(view, path)
+        if path in overlaid:
+            view.put(path, "write", f"{stage}/{overlaid.index(path)}/view")
+        else:
+            _put_on_scaffold(view, path)
     for place, private in enclosure.replaced.items():
         real = os.path.realpath(place)
         view.mounts = {path: mount for path, mount in view.mounts.items() if not is_within(path, real)}
@@ -59,12 +67,13 @@ def enclosing_prefix(bwrap: str, enclosure: Enclosure, folder: Path) -> list[str
     for path in _real(enclosure.writable):
         view.put(path, "write")
     view.hide_secrets(hidden)
+    view.hide(str(stage))  # By that name, the layers would show the secrets that lie in them.
 
     options = ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"]
-    for option in view.options():
-        options += _overlay(option[1]) if option[0] == "--ro-bind" and option[1] in overlaid else option
+    options += (word for option in view.options() for word in option)
     (rules := folder / "seccomp").write_bytes(_no_local_sockets())
     return [
+        *((*mounter, "run", bwrap, str(stage), *overlaid, "--") if overlaid else ()),
         "/bin/sh",
         "-c",
         'exec "$@" 9<"$0"',
@@ -82,13 +91,9 @@ def _real(paths: Collection[Path]) -> list[str]:
     return sorted({os.path.realpath(path) for path in paths if os.path.exists(path)})
 
 
-def _overlay(path: str) -> tuple[str, ...]:
-    return "--overlay-src", path, "--tmp-overlay", path
-
-
-def _takes_overlay(bwrap: str, path: str) -> bool:
-    argv = [bwrap, "--unshare-user", "--ro-bind", "/", "/", *_overlay(path), "/bin/sh", "-c", ":"]
-    return subprocess.run(argv, capture_output=True, env={}, check=False).returncode == 0
+def _taking_overlays(trial: Sequence[str], folders: Sequence[str]) -> list[str]:
+    kinds = subprocess.run([*trial, *folders], capture_output=True, env={}, check=False).stdout.split()
+    return [folder for folder, kind in zip(folders, kinds, strict=False) if kind == b"memory"]
 
 
 def _put_on_scaffold(view: View, folder: str) -> None:

@@ -22,7 +22,7 @@ class Launcher:
         self._python = os.path.realpath(sys.executable)
         self._import = f"import sys; sys.path.insert(0, {str(code)!a}); from bridge.sandbox.launcher import main"
         self.errand = (self._python, "-IS", "-c", f"{self._import}; main.errand()")
-        """Takes `sockets`, or `all-ids` and a command line."""
+        """Takes `sockets`, `layers` and its words, or `all-ids` and a command line."""
 
     def write(self, path: Path, order: Path) -> None:
         """With no shell in between, which would take time, and drop the variables whose names it cannot read."""

@@ -20,16 +20,13 @@ os.execv({bwrap!r}, [{bwrap!r}, *words])
     ("fault", "left"),
     [
         ("", set(Capability)),
-        ("if '--overlay-src' in words: sys.exit('Unknown option')", set(Capability) - {"overlay"}),
-        (
-            "if '--overlay-src' in words: at = words.index('--overlay-src'); words[at : at + 4] = []",
-            set(Capability) - {"overlay"},
-        ),
-        ("if '--unshare-all' in words: words.insert(2, '--share-net')", set()),
-        ("if '--size' in words: at = words.index('--size'); words[at : at + 4] = []", set()),
-        ("words = ['--bind' if word == '--ro-bind' else word for word in words]", set()),
+        # What AppArmor's profile for bubblewrap takes away: its children get no capability, so none can be another.
+        ("if '--cap-add' in words or any(word.endswith('/bwrap') for word in words): sys.exit(1)", set(Capability)),
+        ("if '--unshare-net' in words: words.remove('--unshare-net')", set()),
+        ("if '--args' in words: words[2:2] = ['--bind', '/', '/']", set()),
+        ("sys.exit('bwrap: setting up uid map: Permission denied')", set()),
     ],
-    ids=["sound", "old", "writes-through", "network", "shows", "writable"],
+    ids=["sound", "apparmor", "network", "shows", "refused"],
 )
 def test_only_what_held_is_claimed(tmp_path, fault, left):
     (tmp_path / "bwrap").write_text(FAULTY.format(python=sys.executable, fault=fault, bwrap=shutil.which("bwrap")))

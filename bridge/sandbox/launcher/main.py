@@ -28,6 +28,10 @@ def launch(order_file: str) -> "NoReturn":
 def errand() -> "NoReturn":
     if sys.argv[1] == "sockets":
         sys.exit(namespaces.send_sockets(marshal.load(sys.stdin.buffer)))
+    if sys.argv[1] == "layers":
+        from bridge.sandbox.launcher import layers
+
+        layers.main(*sys.argv[2:])
     namespaces.unshare_with_all_ids()
     os.execv(sys.argv[2], sys.argv[2:])
 

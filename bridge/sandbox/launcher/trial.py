@@ -2,12 +2,13 @@
 
 import _socket
 import errno
+import marshal
 import os
 import sys
 
 from bridge.sandbox.control.supervisor import kernel
 from bridge.sandbox.control.supervisor.lookup import AT_FDCWD, CallingThread
-from bridge.sandbox.launcher import system
+from bridge.sandbox.launcher import entering, layers, system
 
 _NO_NEW_PRIVILEGES = 38
 
@@ -49,6 +50,17 @@ def _freezes() -> bool:
     return system.exit_code(pid) == 0
 
 
+def enter() -> None:
+    """Takes the way of a real command, since a system can let bubblewrap start and still bar one of these steps."""
+    order = marshal.load(sys.stdin.buffer)
+    if not (pid := os.fork()):
+        layers.furnish_cell(order)
+        os._exit(0)
+    if system.exit_code(pid):
+        os._exit(1)
+    entering.start(order, order["argv"], {}, system.Courier(), lambda: None)
+
+
 def main() -> None:
     """Prints the names of those that held. The probe then looks at the disk from outside."""
     own = _socket.socket()
@@ -61,6 +73,7 @@ def main() -> None:
         "hide": system.read("shown/file") and not system.read("hidden/file") and not _writes("shown/file"),
         "overlay": _writes("layered/file") and system.read("layered/file") == b"changed",
         "proxy": reaches_its_own and not _connects(outside_port),
+        "loopback": reaches_its_own and not _connects(outside_port),
         "freeze": _writes("tree/plain") and _freezes(),
     }
     os.write(1, " ".join(name for name, holds in held.items() if holds).encode())

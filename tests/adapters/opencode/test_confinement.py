@@ -27,7 +27,7 @@ from tests.support.hosts import program
 @pytest.mark.parametrize("overlays", [True, False])
 def test_an_enclosed_process_changes_only_what_it_is_given(tmp_path, monkeypatch, overlays):
     if not overlays:
-        monkeypatch.setattr(whole_process, "_takes_overlay", lambda *_: False)
+        monkeypatch.setattr(whole_process, "_taking_overlays", lambda *_: [])
     top = tmp_path / "top"
     for name in ("plain", "cache", "given", "secret"):
         (top / name).mkdir(parents=True)
