@@ -73,7 +73,7 @@ class Config(Request):
     """At a usage limit, a session moves to the next of these that can take it."""
     external_directory: Annotated[Ruling, AnyCase] = Ruling.ASK
     mcp: dict[str, dict[str, Annotated[Kind, AnyCase]]] = Field(default_factory=dict)
-    sandbox: Annotated[Literal["auto", "off"], AnyCase] = "auto"
+    sandbox: Annotated[Literal["auto", "off", "bubblewrap", "landlock", "seatbelt"], AnyCase] = "auto"
     readable: tuple[Annotated[str, AfterValidator(_as_folder)], ...] = ()
     """More folders that every session may read, such as a toolchain in an unusual place."""
     pass_env: tuple[str, ...] = ()
