@@ -1,6 +1,7 @@
 """The hub's own code in a workspace. Stand-in folders play that code."""
 
 import os
+import subprocess
 import sys
 
 import aiohttp
@@ -51,3 +52,10 @@ def test_the_hubs_code_is_its_packages_and_libraries_and_not_the_rest_of_its_che
     assert not any(f"{ROOT}/docs".startswith(each) for each in found.hub_code)
     with own_code.importing_only_own_code():
         assert set(sys.path) <= set(found.hub_code)
+
+
+def test_the_editable_install_puts_no_folder_of_the_checkout_on_the_path():
+    code = "import sys, bridge, bridge_adapters; print(bridge.__file__, *sys.path, sep='\\n')"
+    loaded, *path = subprocess.check_output([sys.executable, "-P", "-c", code], env={}, text=True).splitlines()
+    assert loaded == bridge.__file__
+    assert [each for each in path if each.startswith(str(ROOT)) and not each.startswith(sys.prefix)] == []
