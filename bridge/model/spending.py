@@ -7,7 +7,9 @@ from bridge.model.records import Record, Request
 
 class Spent(Record):
     dollars: float = Field(default=0, description="In US dollars, `estimated` included.")
-    estimated: float = Field(default=0, description="The part for tokens that their host has given no price.")
+    estimated: float = Field(
+        default=0, description="The part for tokens and images that their host has given no price."
+    )
     tokens: int = Field(default=0, description="Not counting cached ones.")
 
     def __add__(self, other: "Spent") -> "Spent":
@@ -41,11 +43,12 @@ def in_dollars(amount: float) -> str:
 
 
 class Prices(Request):
-    """In US dollars for a million tokens."""
+    """In US dollars for a million tokens, and for one image."""
 
     input: float = Field(default=3, ge=0, le=1e6)
     cached: float = Field(default=0.3, ge=0, le=1e6)
     output: float = Field(default=15, ge=0, le=1e6)
+    image: float = Field(default=0.2, ge=0, le=1e6)
 
 
 class SpendingSettings(Request):

@@ -90,6 +90,21 @@ async def test_the_result_holds_real_images_only_and_the_parent_can_read_them(
     assert (await above.call(Read(tuple(paths)))).allowed
 
 
+async def test_an_image_is_paid_for_and_is_collected_from_a_folder_that_git_ignores(parent, side_of, finish, workspace):
+    (workspace / ".git/info/exclude").write_text("out/\nnode_modules/\n")
+    worker = await parent.dispatch("a cat", **IMAGE)
+    side = await side_of(worker)
+    side.link.made_image("c1", PNG, "A cat")
+    side.link.made_image("c2", SVG, "Not kept, but made")
+    for name in ("out/deep/dog.png", "node_modules/icons/icon.png"):
+        (side.spec.cwd / name).parent.mkdir(parents=True)
+        (side.spec.cwd / name).write_bytes(PNG + name.encode())
+
+    assert [each["file"] for each in (await finish(worker))["images"]] == [None, "out/deep/dog.png"]
+    spent = (await parent.api.ok("GET", f"sessions/{parent.id}/spending"))["spent"]
+    assert spent == {"dollars": 0.4, "estimated": 0.4, "tokens": 0}
+
+
 async def test_done_with_no_image_is_a_failure_and_a_result_has_a_limit(parent, side_of, finish):
     worker = await parent.dispatch("cats", mode="read-only", **IMAGE)
     result = await finish(worker)

@@ -20,7 +20,7 @@ from bridge.model.adapter import ToolSpec, Verdict
 from bridge.model.calls import Call, Conversation
 from bridge.model.cards import Question, Reply
 from bridge.model.errors import BridgeError, StorageError
-from bridge.model.events import HostEvent, Notice, Picture, SessionUpdated
+from bridge.model.events import HostEvent, Notice, Picture, SessionUpdated, Usage
 from bridge.model.modes import Mode
 from bridge.model.places import Places
 
@@ -100,6 +100,7 @@ class SessionLink:
 
     def made_image(self, call: str, image: bytes, prompt: str, agent: str | None = None) -> None:
         def keep() -> None:
+            self.journal.record(Usage(images=1))  # It was paid for, whether or not it can be kept.
             try:
                 stored = attachments.store_image(image, self.context.data.attachments(self.journal.state.id))
             except BridgeError as error:

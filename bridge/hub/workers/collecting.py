@@ -1,8 +1,9 @@
 """Collecting the images that a run made, for its result. A file counts by its content, and never by its name."""
 
+import itertools
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bridge.hub.checkouts.browsing import Browsed
@@ -16,6 +17,7 @@ from bridge.model.sessions import Session
 _MEANT_AS_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".svgz", ".avif", ".bmp", ".ico", ".tif", ".tiff")
 _SIGNATURE_BYTES = 16
 _MAX_LEFT_OUT = 20
+_MAX_FOLDERS = 1000
 
 
 class _LeftOut(Exception):
@@ -39,7 +41,7 @@ class Collection:
             except (_LeftOut, BridgeError, OSError) as error:
                 self._leave_out(picture.caption[:80], error)
         folder = Browsed(self.context.places_of(self.worker), self.context.env) if files else None
-        for path in files:
+        for path in _unfolded(files, folder.places.workspace) if folder else ():
             try:
                 if folder and (data := _image_in(folder, path)):
                     self._keep(data, file=path)
@@ -60,6 +62,18 @@ class Collection:
     def _leave_out(self, name: str, error: Exception) -> None:
         if len(self.left_out) < _MAX_LEFT_OUT:
             self.left_out.append(f"{name}: {error}")
+
+
+def _unfolded(changes: Sequence[str], top: str) -> Iterator[str]:
+    """A folder that git ignores is listed as one change."""
+    for path in changes:
+        if not os.path.isdir(named := os.path.normpath(os.path.join(top, path))) or os.path.islink(named):
+            yield path
+        else:
+            for parent, folders, names in itertools.islice(os.walk(named), _MAX_FOLDERS):
+                folders.sort()
+                images = sorted(name for name in names if name.lower().endswith(_MEANT_AS_IMAGES))
+                yield from (os.path.relpath(os.path.join(parent, name), top) for name in images)
 
 
 def _image_in(folder: Browsed, path: str) -> bytes | None:
