@@ -97,6 +97,14 @@ def without_secrets(file: str, places: Places, env: Mapping[str, str]) -> bytes:
     )
 
 
+def may_hold_login(file: str, places: Places, env: Mapping[str, str]) -> bool:
+    """Whether a repository's config has anything that `without_secrets` would take out, or a comment."""
+    keys = [_setting(each)[0] for each in _listed(places, env, "--file", file, "--includes")[:-1]]
+    text = os.fsdecode(Path(file).read_bytes())
+    is_plain = all(_IS_SHAREABLE.fullmatch(key) and not _MAY_LOG_IN.fullmatch(key) for key in keys)
+    return not is_plain or bool(_LOGIN.search(text) or re.search(r"(?m)(?:^|\s)[#;]", text))
+
+
 def _users_settings(places: Places, env: Mapping[str, str]) -> list[tuple[str, str]]:
     fields = _listed(places, env, "--show-scope")
     entries = [entry for scope, entry in zip(fields[::2], fields[1::2], strict=False) if scope in ("global", "command")]

@@ -1,19 +1,50 @@
 """What the hub asks of a session's sandbox, whichever back end stands behind it."""
 
-from collections.abc import Callable, Mapping, Sequence
+import importlib
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from bridge.model.calls import Shell
 from bridge.model.decisions import RunPlan
 from bridge.model.places import Places
+from bridge.sandbox.back_end import BackEnd
 from bridge.sandbox.control.guard import ControlGuard
 from bridge.sandbox.denied import Denied
 from bridge.sandbox.limits import Limits
-from bridge.sandbox.ports import Ports
+from bridge.sandbox.ports import Streams
 from bridge.sandbox.probe import SandboxStatus
 from bridge.sandbox.provision import Provision
 from bridge.sandbox.session import BubblewrapSandbox
+
+
+class SessionPorts(Protocol):
+    """The servers of a session's confined commands, and the hub's ways to them."""
+
+    @property
+    def cell_pid(self) -> int | None:
+        """None where the commands share the machine's loopback and processes."""
+
+    @property
+    def own(self) -> frozenset[int]:
+        """The ports of the commands' own servers."""
+
+    @property
+    def reachable(self) -> frozenset[int]:
+        """Those, and the granted ones."""
+
+    @property
+    def forwards(self) -> dict[int, int]:
+        """The machine's port for each of the commands' that has one."""
+
+    @property
+    def forwarded(self) -> frozenset[int]: ...
+
+    def listening(self) -> Mapping[int, object]: ...
+
+    async def forward(self, only: Collection[int] | None = None) -> None: ...
+
+    async def connect(self, port: int) -> Streams: ...
 
 
 class Sandbox(Protocol):
@@ -22,7 +53,7 @@ class Sandbox(Protocol):
     """Gives the machine's port for a server, if that is free. It may block. Without it, none is forwarded."""
 
     @property
-    def ports(self) -> Ports | None:
+    def ports(self) -> SessionPorts | None:
         """The ways in and out of the session's loopback, while it has commands."""
 
     def cell_root(self) -> str:
@@ -70,4 +101,9 @@ def open_sandbox(
     limits: Limits | None = None,
 ) -> Sandbox:
     """`folder` is the session's own, out of every command's sight. `marks` go on the processes started here."""
+    if status.back_end and status.back_end is not BackEnd.BUBBLEWRAP:
+        from bridge.sandbox.bare.session import BareSandbox
+
+        module = importlib.import_module(f"bridge.sandbox.{status.back_end}.confiner")
+        return BareSandbox(getattr(module, f"{status.back_end.label}Confiner"), folder, env, pass_env, report, limits)
     return BubblewrapSandbox(status, folder, env, marks, pass_env, report, limits)

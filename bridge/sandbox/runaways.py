@@ -6,13 +6,17 @@ import re
 import stat
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from bridge.sandbox import cgroups
 from bridge.sandbox.limits import Bounds, in_words
+from bridge.sandbox.processes import UNREADABLE
 
+_ENDED = "All of the session's commands were ended, as they "
 _NEARLY, _HELPERS = 0.95, 8
 """The launcher's own processes count towards the bound, and some are outside the cell."""
 _RESERVED_PIDS = 300
@@ -93,32 +97,42 @@ class RunawayWatch:
 
     def overrun(self, cell: int, groups: cgroups.Cgroups, folders: Sequence[str], in_memory: Sequence[str]) -> str:
         """Why the cell must be ended now, if it must. `in_memory` are overlays on a tmpfs with no size. Blocks."""
-        ended = "All of the session's commands were ended, as they "
-        processes = list(Path(f"/proc/{cell}/root/proc").glob("[0-9]*"))
-        if self._too_many(processes, groups):
-            return f"{ended}stayed at their bound of {self._bounds.setting('processes')}."
-        if "memory" not in groups.groups and self._too_big(processes):
-            return f"{ended}passed their bound of {self._bounds.setting('memory')}."
         layers = (os.statvfs(f"/proc/{cell}/root{folder}") for folder in in_memory[:1])
         if any((each.f_blocks - each.f_bfree) * each.f_frsize > self._bounds.tmpfs for each in layers):
-            return f"{ended}wrote more than the {in_words(self._bounds.tmpfs)} that the overlays in memory may hold."
+            return f"{_ENDED}wrote more than the {in_words(self._bounds.tmpfs)} that the overlays in memory may hold."
+        processes = list(Path(f"/proc/{cell}/root/proc").glob("[0-9]*"))
+        return self._overrun(processes, groups, folders, "$TMPDIR, /tmp, /var/tmp, ~/.cache and the overlays")
+
+    def overrun_among(self, pids: Sequence[int], groups: cgroups.Cgroups, folders: Sequence[str]) -> str:
+        """The same for commands that have no cell. Blocks."""
+        processes = [Path(f"/proc/{pid}") for pid in pids]
+        return self._overrun(processes, groups, folders, "$TMPDIR, $XDG_CACHE_HOME and what a plan has built")
+
+    def _overrun(self, processes: list[Path], groups: cgroups.Cgroups, folders: Sequence[str], where: str) -> str:
+        if self._too_many(processes, groups):
+            return f"{_ENDED}stayed at their bound of {self._bounds.setting('processes')}."
+        if "memory" not in groups.groups and self._too_big(processes):
+            return f"{_ENDED}passed their bound of {self._bounds.setting('memory')}."
         if self._too_full(processes, folders):
-            where = "$TMPDIR, /tmp, /var/tmp, ~/.cache and the overlays"
-            return f"{ended}passed their bound of {self._bounds.setting('temporary_space')}. Remove files in {where}."
+            return f"{_ENDED}passed their bound of {self._bounds.setting('temporary_space')}. Remove files in {where}."
         for folder, floor in list(self._floors.items()):
             if os.path.exists(folder) and (free := _room_on(folder)[0]) < floor:
-                return f"{ended}ran while the disk of {folder} was down to {in_words(free)} free. Make room there."
+                return f"{_ENDED}ran while the disk of {folder} was down to {in_words(free)} free. Make room there."
         return ""
 
     def _too_many(self, processes: list[Path], groups: cgroups.Cgroups) -> bool:
         if group := groups.groups.get("pids"):
             count = int((group / "pids.current").read_text())
+        elif not psutil.LINUX:
+            count = _summed(processes, psutil.Process.num_threads)
         else:
             count = sum(each.st_nlink - 2 for each in _statuses(process / "task" for process in processes))
         self._crowded_for = self._crowded_for + 1 if count >= self._bounds.processes * _NEARLY - _HELPERS else 0
         return self._crowded_for > _PATIENCE or count > self._bounds.processes
 
     def _too_big(self, processes: list[Path]) -> bool:
+        if not psutil.LINUX:
+            return _summed(processes, lambda process: process.memory_info().rss) > self._bounds.memory
         # The first is quick, but counts a page once for each process that shares it.
         ways = (("status", "RssAnon|RssShmem|VmSwap"), ("smaps_rollup", "Pss_Anon|Pss_Shmem|SwapPss"))
         return all(sum(_sizes(each / name, rows) for each in processes) > self._bounds.memory for name, rows in ways)
@@ -166,6 +180,15 @@ def _statuses(paths: Iterator[Path]) -> Iterator[os.stat_result]:
             yield path.stat()
 
 
+def _summed(processes: list[Path], measure: Callable[[psutil.Process], int]) -> int:
+    """For a system without /proc."""
+    total = 0
+    for process in processes:
+        with contextlib.suppress(*UNREADABLE):
+            total += measure(psutil.Process(int(process.name)))
+    return total
+
+
 def _sizes(path: Path, rows: str) -> int:
     with contextlib.suppress(OSError):
         return 1024 * sum(map(int, re.findall(rf"^(?:{rows}):\s*(\d+)".encode(), path.read_bytes(), re.MULTILINE)))
@@ -173,6 +196,8 @@ def _sizes(path: Path, rows: str) -> int:
 
 
 def _du(unit: str, folders: Sequence[str]) -> int:
+    if unit == "--inodes" and not psutil.LINUX:  # Only GNU's du counts them.
+        return sum(len(names) + 1 for folder in folders for _, _, names in os.walk(folder))
     argv, quiet = ["du", "-sx", unit, "--", *folders], subprocess.DEVNULL
     listing = subprocess.run(argv, env={"PATH": os.defpath}, stdout=subprocess.PIPE, stderr=quiet, check=False).stdout
     return sum(map(int, re.findall(rb"^\d+(?=\t)", listing, re.MULTILINE)))

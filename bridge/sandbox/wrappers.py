@@ -25,12 +25,16 @@ class Launcher:
         """Takes `sockets`, `layers` and its words, or `all-ids` and a command line."""
 
     def write(self, path: Path, order: Path) -> None:
-        """With no shell in between, which would take time, and drop the variables whose names it cannot read."""
-        program = f"{self._import}; main.launch({str(order)!a})\n"
-        if len(os.fsencode(self._python)) < _LONGEST_INTERPRETER and len(self._python.split()) == 1:
-            _write(path, f"#!{self._python} -IS\n{program}")
-        else:
-            _write(path, f'#!/bin/sh\nexec {shlex.join([self._python, "-IS", "-c", program])} "$@"\n')
+        write_python(path, f"{self._import}; main.launch({str(order)!a})\n")
+
+
+def write_python(path: Path, program: str) -> None:
+    """With no shell in between, which would take time, and drop the variables whose names it cannot read."""
+    python = os.path.realpath(sys.executable)
+    if len(os.fsencode(python)) < _LONGEST_INTERPRETER and len(python.split()) == 1:
+        _write(path, f"#!{python} -IS\n{program}")
+    else:
+        _write(path, f'#!/bin/sh\nexec {shlex.join([python, "-IS", "-c", program])} "$@"\n')
 
 
 def write_plain(path: Path, argv: Sequence[str], shell: str) -> None:

@@ -17,7 +17,7 @@ from bridge.model.errors import StorageError
 from bridge.model.events import ProcessesChanged
 from bridge.model.tasks import Job, TaskScope
 from bridge.sandbox import census
-from bridge.sandbox.ports import Ports
+from bridge.sandbox.interface import SessionPorts
 
 _LEAST_SECONDS, _MOST_SECONDS = 1.0, 5.0
 _ENDED_KEPT = 16
@@ -25,7 +25,7 @@ _ENDED_KEPT = 16
 
 class BackgroundWatch:
     def __init__(
-        self, journal: Journal, started: Mapping[str, StartedCommand], ports: Callable[[], Ports | None]
+        self, journal: Journal, started: Mapping[str, StartedCommand], ports: Callable[[], SessionPorts | None]
     ) -> None:
         self._journal = journal
         self._started = started
@@ -78,15 +78,16 @@ class BackgroundWatch:
 
     def _running(self) -> dict[str, set[int]]:
         found, ports = self.processes(), self._ports()
-        sockets = census.listening_sockets(ports.cell_pid) if ports and found else {}
+        cell = ports.cell_pid if ports else None
+        sockets = census.listening_sockets(cell) if cell and found else {}
         return {
-            mark: census.ports_among(sockets, processes) if command.confined else set(listeners(processes))
+            mark: census.ports_among(sockets, processes) if command.confined and cell else set(listeners(processes))
             for mark, processes in found.items()
             if (command := self._started.get(mark))
         }
 
     def _describe(self, command: StartedCommand, listening: set[int]) -> BackgroundProcess:
-        forwards = ports.forwards if (ports := self._ports()) else {}
+        forwards = ports.forwards if (ports := self._ports()) and ports.cell_pid else None
         return BackgroundProcess(
             id=command.id,
             call=command.call,
@@ -94,7 +95,7 @@ class BackgroundWatch:
             since=command.since,
             confined=command.confined,
             ports=tuple(
-                ServedPort(port=port, local=forwards.get(port) if command.confined else port)
+                ServedPort(port=port, local=forwards.get(port) if command.confined and forwards is not None else port)
                 for port in sorted(listening)
             ),
         )

@@ -33,8 +33,7 @@ from bridge.policy.touches import command_in
 from bridge.sandbox.census import STRAY, TICKET_MOUNT
 from bridge.sandbox.control.guard import Save
 from bridge.sandbox.denied import Denied
-from bridge.sandbox.interface import Sandbox, open_sandbox
-from bridge.sandbox.ports import Ports
+from bridge.sandbox.interface import Sandbox, SessionPorts, open_sandbox
 from bridge.sandbox.processes import cut_loose, end_found, end_marked, marked
 from bridge.sandbox.provision import AllowedCommand, Provider, Provision
 from bridge.sandbox.unconfined_git import harmless_git
@@ -64,7 +63,7 @@ class Commands:
         self.folder = run.folder / "provided" / journal.state.id
         """For the providers' files. It is not made until one of them needs it."""
 
-    def ports(self) -> Ports | None:
+    def ports(self) -> SessionPorts | None:
         return self.sandbox.ports if self.sandbox else None
 
     def granted_ports(self) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """Which command a process or a connection in a cell belongs to. Each function blocks.
 
 Every command has a file of its own mounted at `MARK`. Unlike a variable, that cannot be copied from a neighbour.
+Without a cell, the command's keeper stands for that file.
 """
 
 import contextlib
@@ -8,17 +9,24 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from bridge.sandbox.bare.loopback import SharedLoopback
+from bridge.sandbox.interface import SessionPorts
+
 MARK = "/run/bridge-network"
 
 
-def marks_in(cell: int) -> set[int]:
+def marks_in(ports: SessionPorts) -> set[int]:
     """The inodes of the marks of the commands that still have a process."""
-    return {mark for process in _processes(cell) if (mark := _mark_of(process))}
+    if isinstance(ports, SharedLoopback):
+        return ports.marks_in(MARK)
+    return {mark for process in _processes(ports.cell_pid) if (mark := _mark_of(process))}
 
 
-def mark_behind(cell: int, client_port: int, server_port: int) -> int | None:
+def mark_behind(ports: SessionPorts, client_port: int, server_port: int) -> int | None:
     """The inode of the mark of the command that holds the client's end of a connection."""
-    ends = f":{client_port:04X}", f":{server_port:04X}"
+    if isinstance(ports, SharedLoopback):
+        return ports.mark_behind(MARK, client_port, server_port)
+    cell, ends = ports.cell_pid, (f":{client_port:04X}", f":{server_port:04X}")
     for table in ("tcp", "tcp6"):
         with contextlib.suppress(OSError):
             rows = map(str.split, Path(f"/proc/{cell}/net/{table}").read_text().splitlines())
@@ -28,7 +36,7 @@ def mark_behind(cell: int, client_port: int, server_port: int) -> int | None:
     return None
 
 
-def _processes(cell: int) -> list[str]:
+def _processes(cell: int | None) -> list[str]:
     folder = f"/proc/{cell}/root/proc"
     with contextlib.suppress(OSError):
         return [f"{folder}/{name}" for name in os.listdir(folder) if name.isdigit()]

@@ -25,6 +25,7 @@ from bridge.policy.network.addresses import is_localhost
 from bridge.proxy import certificates, client_settings
 from bridge.proxy.server import ProxyConnection
 from bridge.proxy.upstream import Upstream
+from bridge.sandbox.bare.loopback import SharedLoopback
 from bridge.sandbox.provision import AllowedCommand, Provision, Service
 
 PORT = 61080
@@ -67,10 +68,18 @@ class SessionProxy:
         warden = CommandWarden(self._around, registries, upstream, self._names, approvals, notes, self._open_ways)
         self._by_password[password] = self._by_mark[mark] = warden
         mirrors = {each.port: self._service(each) for each in registries if is_localhost(each.host)}
+        port, services = PORT, mirrors | {PORT: self._service(None)}
+        if isinstance(ports := self._around.ports(), SharedLoopback):
+            port, services = await ports.answer(self, self._service(None)), {}
+        env = client_settings.variables(port, password, self._around.context.env)
+        if (
+            mirrors and not services
+        ):  # The registry itself has that port here, so its clients must name it to the proxy.
+            env |= {"no_proxy": "", "NO_PROXY": ""}
         return Provision(
-            client_settings.variables(PORT, password, self._around.context.env),
+            env,
             files={client_settings.MOUNT_POINT: str(settings), owners.MARK: str(file)},
-            services=mirrors | {PORT: self._service(None)},
+            services=services,
             notes=(str(file),),
             awaits_card=approvals.expects_a_card(),
         )
@@ -101,16 +110,16 @@ class SessionProxy:
         claimed, ports = self._by_password.get(password or ""), self._around.ports()
         if (claimed and not claimed.approvals.any) or ports is None:
             return claimed
-        mark = await asyncio.to_thread(owners.mark_behind, ports.cell_pid, client_port, server_port)
+        mark = await asyncio.to_thread(owners.mark_behind, ports, client_port, server_port)
         if mark in self._by_mark:
             return self._by_mark[mark]
         # A process with a sandbox of its own hides its mark. Its password then holds while its command runs.
-        running = await asyncio.to_thread(owners.marks_in, ports.cell_pid)
+        running = await asyncio.to_thread(owners.marks_in, ports)
         return claimed if any(self._by_mark.get(each) is claimed for each in running) else None
 
     async def _is_running(self, mark: int) -> bool:
         ports = self._around.ports()
-        return ports is not None and mark in await asyncio.to_thread(owners.marks_in, ports.cell_pid)
+        return ports is not None and mark in await asyncio.to_thread(owners.marks_in, ports)
 
     async def close(self) -> None:
         self._by_password.clear()

@@ -11,7 +11,7 @@ from bridge.model.calls import Call
 from bridge.model.modes import Mode
 from bridge.policy.facts import Facts
 from bridge.policy.network.downloads import HoldsKey
-from bridge.sandbox.ports import Ports
+from bridge.sandbox.interface import SessionPorts
 
 
 @dataclass(slots=True)
@@ -22,7 +22,7 @@ class Surroundings:
     """The hub's own, out of every command's sight."""
     facts: Callable[[], Facts]
     pass_request: Callable[[Call], Awaitable[Verdict]]
-    ports: Callable[[], Ports | None]
+    ports: Callable[[], SessionPorts | None]
     holds_key: HoldsKey
     """Whether a text has the value of one of the project's keys in it, in any usual encoding."""
     allowed_logins: set[tuple[str, int, str]] = field(default_factory=set)

@@ -23,6 +23,8 @@ class Confinement:
     """Whether it may listen on loopback, and connect to what the session's own processes serve."""
     sockets: tuple[str, ...] = ()
     """Unix sockets at or below these may be used though a program outside answers them."""
+    temporary: str = ""
+    """The real path of its TMPDIR."""
     is_open: bool = False
     """It has left the sandbox, so only `paths` hold, and the memory and open files of the hub."""
     control: Mapping[str, Any] | None = None

@@ -89,7 +89,8 @@ class BareOrders:
         }
         approved = [path for path in plan.also_writes if not os.path.isdir(path)]
         sockets = (*map(os.path.realpath, provision.files.values()), *approved)
-        return Confinement(paths, sockets=sockets, explanation=explanation), {
+        temporary = os.path.realpath(env["TMPDIR"] or own)
+        return Confinement(paths, sockets=sockets, temporary=temporary, explanation=explanation), {
             **explanation,
             "folder_variable": FOLDER_INSIDE,
             "time_variable": TIME_LIMIT,

@@ -133,9 +133,11 @@ class BareSandbox:
         order["prefix"] = self._confiner.prefix(confinement, wrapper.with_suffix(".held"))
         order["notes"].append(str(wrapper.with_suffix(f".{OVERRUNS}")))
         order |= {"keepers": keepers, "wrapper": str(wrapper)}
-        file.write_bytes(marshal.dumps(order | {"cgroups": self._cgroups.entrances, "processes": self._bounds.processes}))
+        order |= {"cgroups": self._cgroups.entrances, "processes": self._bounds.processes}
+        file.write_bytes(marshal.dumps(order))
         self._keepers.expect(file, {point: os.stat(path).st_ino for point, path in needs.provision.files.items()})
-        write_python(wrapper, self._folder / "keeper", "bridge.sandbox.bare.keeper", file)
+        found = f"import sys; sys.path.insert(0, {str(self._folder / 'keeper')!a})"
+        write_python(wrapper, f"{found}; from bridge.sandbox.bare import keeper; keeper.launch({str(file)!a})\n")
         left_out, self._orders.left_out = self._orders.left_out, []
         return left_out
 
@@ -177,7 +179,9 @@ class BareSandbox:
         listening, why = frozenset(servers_among(processes)), ""
         if self._cgroups and processes:
             with contextlib.suppress(OSError):
-                why = self._runaways.overrun_among(processes, self._cgroups, self._temporary_folders())
+                why = self._runaways.overrun_among(
+                    [each.pid for each in processes], self._cgroups, self._temporary_folders()
+                )
         return listening, why, time.thread_time() - began
 
     def _temporary_folders(self) -> list[str]:

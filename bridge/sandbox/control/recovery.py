@@ -8,6 +8,10 @@ from pathlib import Path
 def recover(run_folder: Path) -> None:
     for folder in run_folder.glob("sandboxes/*"):
         _clear_placeholders(folder / "placeholders")
+        if (folder / "mount-points").exists():
+            from bridge.sandbox.bare.mount_points import remove_left
+
+            remove_left(folder)
         if (folder / "removed").exists():
             from bridge.sandbox.control.kept import put_back_after_crash
 
