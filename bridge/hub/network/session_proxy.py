@@ -72,9 +72,7 @@ class SessionProxy:
         if isinstance(ports := self._around.ports(), SharedLoopback):
             port, services = await ports.answer(self, self._service(None)), {}
         env = client_settings.variables(port, password, self._around.context.env)
-        if (
-            mirrors and not services
-        ):  # The registry itself has that port here, so its clients must name it to the proxy.
+        if mirrors and not services:  # The registry itself has its port here, so clients must go by the proxy.
             env |= {"no_proxy": "", "NO_PROXY": ""}
         return Provision(
             env,

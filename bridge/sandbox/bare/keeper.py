@@ -165,10 +165,15 @@ class Keeper:
         self._code = self._code if self._code >= 0 else 128 + _signal.SIGKILL
 
     def _withheld(self, names: list[str], command: str) -> list[str]:
-        said = os.fsdecode(b"".join(each.tail for each in self._outputs)) if self._code else ""
-        words = set("".join(each if each.isalnum() or each == "_" else " " for each in f"{command} {said}").split())
-        step = self._order["steps"]["variable"]
-        return [f"${name} is withheld, as it looks like a secret. {step}" for name in names if name in words]
+        """Reading a variable is no system call, so its name is all there is to go by."""
+        said = self._tail() if self._code and not self._order["only_reads"] else ""
+        words = set("".join(each if each.isalnum() or each == "_" else " " for each in said).split())
+        used = [name for name in names if name in words or f"${name}" in command or f"${{{name}" in command]
+        sentence = f"The sandbox withheld {', '.join(used[:5])}, which is set outside it and looks like a secret."
+        return [f"{sentence} {self._order['steps']['variable']}"] if used else []
+
+    def _tail(self) -> str:
+        return os.fsdecode(b"".join(each.tail for each in self._outputs))
 
     def _explain(self, notes: list[str]) -> None:
         files = (system.read(path).decode(errors="replace") for path in self._order["notes"])

@@ -47,9 +47,9 @@ class Keepers:
                 is_in_session = leader in families and leader != process.pid
                 children.setdefault(leader if is_in_session else process.ppid(), []).append(process)
         for keeper, family in families.items():
-            family += children.pop(keeper, ())
+            family.extend(children.pop(keeper, ()))
             for process in family:
-                family += children.pop(process.pid, ())
+                family.extend(children.pop(process.pid, ()))
         return families
 
     def processes(self) -> list[psutil.Process]:

@@ -1,4 +1,4 @@
-"""Turning a run plan into a confinement, and into the keeper's order. It starts from the view that mounts would give."""
+"""Turning a run plan into a confinement, and into the keeper's order. Both start from the view of the mounts."""
 
 import os
 import re

@@ -21,7 +21,7 @@ from bridge.sandbox.trees import remove_tree
 
 MOST_BYTES, MOST_FILES = 2 << 30, 200_000
 _LINKED, _HIDDEN = 0, 1
-"""In place of a file's stamp: the copy has a link to the real one, since it is too large, or commands may not see it."""
+"""In place of a file's stamp: the copy has a link to the real one, which is too large, or hidden."""
 _CLOCK_STEP_NS = 20_000_000
 _BUILT = ("target", "build", "dist", "out", "venv", "vendor", ".next", ".gradle")
 

@@ -37,7 +37,7 @@ def _moved(text: str, names: dict[str, str]) -> str:
 
 
 class Relay:
-    """Passes output on to one of the host's streams, less the prefixes. Once the host stops listening, it is dropped."""
+    """Passes output on to one of the host's streams, less the prefixes. It is dropped if the host has left."""
 
     def __init__(self, stream: int, prefixes: "Sequence[str]") -> None:
         self._stream, self._prefixes = stream, [os.fsencode(each) for each in prefixes]
