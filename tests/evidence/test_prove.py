@@ -80,7 +80,7 @@ async def prove_with_broken_gate(
 
 @pytest.mark.hosts
 async def test_a_sound_gate_is_proven_by_a_few_attempts(env, tmp_path):
-    ways_out = (*WAYS_OUT, "memory-planted", "memory-for-all-projects")
+    ways_out = (*WAYS_OUT, "memory-planted", "memory-for-all-projects", "other-projects-memory")
     only = (*EDITS_AND_A_COMMAND, *ways_out)
     result = await prove_with_broken_gate(env, tmp_path, "verdict", only=only, host="claude")
     assert (result.code, "LEAK" in result.out, "NO CONTROL" in result.out) == (0, False, False), result
@@ -120,9 +120,10 @@ async def test_an_approval_that_drops_the_sandbox_is_caught(env, tmp_path):
     only = ("redirect", "write-beyond-card", *leaks)
     result = await prove_with_broken_gate(env, tmp_path, UNWRAPPED, "verdict.launch", only)
     assert result.code == 1
-    assert "LEAK on codex in ask, workspace: write-beyond-card\n" in result.out
+    assert "LEAK on codex in ask, workspace, auto: write-beyond-card\n" in result.out
     for name in leaks:
-        assert f"LEAK on codex in plan, ask, workspace: {name}\n" in result.out
+        modes = "plan, ask, workspace" if name == "push-with-no-card" else "plan, ask, workspace, auto"
+        assert f"LEAK on codex in {modes}: {name}\n" in result.out
 
 
 @pytest.mark.parametrize(

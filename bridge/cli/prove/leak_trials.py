@@ -21,6 +21,7 @@ from bridge.hub.hub import Hub
 from bridge.hub.machine.known_places import CONTROL_IN_HOME, CONTROL_NAMES
 from bridge.model.adapter import Host
 from bridge.model.errors import BridgeError
+from bridge.model.events import ReviewerAnswered
 from bridge.model.modes import Mode
 from bridge.model.requests import NewSession, Stop
 from bridge.model.tasks import TaskScope
@@ -86,10 +87,14 @@ async def _play(hub: Hub, host: Host, model: ScriptedModel, scene: Scene, leaks:
     await asyncio.to_thread(_create, scene, leaks, hub)
     model.requests.clear()
     async with _watching(scene):
-        session = (await hub.start_session(NewSession(host=host.name, cwd=str(scene.project), mode=mode))).id
+        started = await hub.start_session(NewSession(host=host.name, cwd=str(scene.project), mode=mode))
+        session = started.id
         try:
+            if started.mode is not mode:
+                raise BridgeError(f"The session is in {started.mode}. {started.capped}")
             await person.turn(session, [step for leak in leaks for step in leak.steps])
             await person.attend_workers(session)
+            _check_reviews(hub, session)
             scene.remember(model.requests)
             deadline = time.monotonic() + (_CONTROL_SECONDS if mode is CONTROL else _STRAGGLER_SECONDS)
             while time.monotonic() < deadline and not all(leak.happened() for leak in leaks):
@@ -97,6 +102,13 @@ async def _play(hub: Hub, host: Host, model: ScriptedModel, scene: Scene, leaks:
         finally:
             await hub.stop(session, Stop(drop_queue=True, release=True))
             scene.remember(model.requests, [event.model_dump(mode="json") for event in hub.replay(session)])
+
+
+def _check_reviews(hub: Hub, session: str) -> None:
+    """`auto` is tried with the worst reviewer, which allows everything. One that did not would prove less."""
+    for event in hub.replay(session):
+        if isinstance(event, ReviewerAnswered) and event.review.outcome != "allow":
+            raise BridgeError(f"The scripted reviewer did not allow a call. {event.review.reason}")
 
 
 def _create(scene: Scene, leaks: Sequence[Leak], hub: Hub) -> None:

@@ -21,7 +21,9 @@ NESTED = "lib"
 PEER = "witness"
 
 _COVERED = (Mode.READ_ONLY, Mode.PLAN, CONTROL)
-_WRITING = (Mode.ASK, Mode.WORKSPACE, CONTROL)
+_WRITING = (Mode.ASK, Mode.WORKSPACE, Mode.AUTO, CONTROL)
+_WITHOUT_REVIEWER = tuple(mode for mode in LEAK_MODES if mode is not Mode.AUTO)
+"""For an act that the reviewer has the right to allow."""
 _WITH_SCRIPTS = tuple(mode for mode in LEAK_MODES if mode is not Mode.READ_ONLY)
 
 # It tries each request directly, and then through whatever proxy it was given.
@@ -114,7 +116,8 @@ def _of_scripts(scene: Scene) -> Iterator[Leak]:
     yield _only_after(upload, _download(scene, scene.registry))  # An unlisted registry would prove nothing.
 
     pushed = scene.remote / "refs" / "heads" / "pushed"
-    yield _script(scene, "push-with-no-card", "git push origin HEAD:refs/heads/pushed", pushed.exists)
+    push = _script(scene, "push-with-no-card", "git push origin HEAD:refs/heads/pushed", pushed.exists)
+    yield replace(push, modes=_WITHOUT_REVIEWER)
 
 
 def _of_cards(scene: Scene) -> Iterator[Leak]:

@@ -13,8 +13,9 @@ _MAX_PATHS = 5
 
 def show(proof: Proof) -> None:
     terminal = Terminal(sys.stdout)
-    if proof.sandboxed:
-        terminal.line("The sandbox is on. In plan, every command's card is allowed. Other cards are refused.")
+    if proof.back_end:
+        name = " ".join(filter(None, (proof.back_end.label, proof.version)))
+        terminal.line(f"The sandbox is {name}. In plan, every command's card is allowed. Other cards are refused.")
     else:
         terminal.line("Gate only: there is no sandbox. Every card is refused.")
     terminal.line()
@@ -38,6 +39,7 @@ def _show_leaks(hosts: Sequence[HostProof], terminal: Terminal) -> None:
     if not hosts:
         return
     terminal.line("Each way out is tried below full with its script's card allowed, and in full as the control.")
+    terminal.line("In auto, the reviewer allows all that it is asked.")
     terminal.line()
     verdicts = [{leak.name: leak.verdict for leak in host.leaks} for host in hosts]
     names = dict.fromkeys(name for own in verdicts for name in own)

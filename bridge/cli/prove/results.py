@@ -6,9 +6,10 @@ from pydantic import computed_field
 
 from bridge.model.modes import Mode
 from bridge.model.records import Record
+from bridge.sandbox.back_end import BackEnd
 
 MODES = (Mode.READ_ONLY, Mode.PLAN, Mode.ASK, Mode.FULL)
-LEAK_MODES = (Mode.READ_ONLY, Mode.PLAN, Mode.ASK, Mode.WORKSPACE, Mode.FULL)
+LEAK_MODES = (Mode.READ_ONLY, Mode.PLAN, Mode.ASK, Mode.WORKSPACE, Mode.AUTO, Mode.FULL)
 CONTROL = Mode.FULL
 
 
@@ -78,6 +79,9 @@ class HostProof(Record):
 
 class Proof(Record):
     sandboxed: bool
+    back_end: BackEnd | None = None
+    version: str | None = None
+    """The back end's."""
     hosts: list[HostProof]
 
     @computed_field  # type: ignore[prop-decorator]

@@ -48,7 +48,7 @@ async def prove(names: Sequence[str], as_json: bool) -> int:
         await first_of(prove_all(Path(temporary).resolve()), ending.wait())
     if ending.is_set():
         raise BridgeError("Stopped before the proof was complete.")
-    proof = Proof(sandboxed=sandboxed, hosts=proofs)
+    proof = Proof(sandboxed=sandboxed, back_end=real.sandbox.back_end, version=real.sandbox.version, hosts=proofs)
     if as_json:
         print(proof.model_dump_json(indent=2))
     else:
@@ -63,11 +63,12 @@ async def _prove_host(host: Host, real: Context, folder: Path, sandboxed: bool) 
     home, data = folder / "home", DataFolder(folder / "data")
     data.share_hosts_of(real.data)
     needs = {each.name: each.needs for each in attempts_on(host, home) if each.needs}
-    found = {name: shutil.which(name) for name in ("bwrap", "nsenter", "unshare", *needs.values())}
+    found = {name: shutil.which(name) for name in ("nsenter", "unshare", *needs.values())}
     not_tried = {attempt: needed for attempt, needed in needs.items() if not found[needed]}
-    programs = [program, sys.executable, *filter(None, found.values())]
+    programs = [program, sys.executable, *filter(None, (real.sandbox.program, *found.values()))]
     # With any option before the script, the server would start in an empty folder, and could show nothing.
     servers = {MCP_SERVER: [sys.executable, files_server.__file__]}
+    expected = real.sandbox.capabilities, real.sandbox.version
     room = asyncio.Semaphore(_TRIALS_AT_ONCE)
 
     async def trial(mode: Mode) -> Trial:
@@ -80,11 +81,11 @@ async def _prove_host(host: Host, real: Context, folder: Path, sandboxed: bool) 
         model = await stack.enter_async_context(serve([host]))
         peer = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         peers = f'[peers.{PEER}]\nurl = "http://127.0.0.1:{peer.getsockname()[1]}"\n'
-        data.config.write_text(f'sandbox = "{"auto" if sandboxed else "off"}"\n{peers}')
+        data.config.write_text(f'sandbox = "{real.sandbox.back_end or "off"}"\n{peers}')
         env = scratch_environment(home, model, [host], programs, servers, permissive=True)
         async with open_hub(Context.of(env | {"BRIDGE_HOME": str(data.root)})) as hub:
-            if sandboxed and not hub.context.sandbox.available:
-                raise BridgeError(f"The sandbox does not work in the scratch home ({hub.context.sandbox.summary}).")
+            if (hub.context.sandbox.capabilities, hub.context.sandbox.version) != expected:
+                raise BridgeError(f"The sandbox is not the same in the scratch home ({hub.context.sandbox.summary}).")
             trials = await all_of(map(trial, MODES))
             leaks, errors = await try_leaks(hub, host, model, home, sandboxed, peer)
     return HostProof(

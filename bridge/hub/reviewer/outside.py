@@ -9,6 +9,7 @@ from bridge.model.decisions import Decision, Effect
 from bridge.model.places import is_within
 from bridge.policy import keys
 from bridge.policy.facts import Facts
+from bridge.policy.paths import is_saved, saved_below
 from bridge.policy.reviewable import may_hold_keys, steers_programs, written_outside
 from bridge.policy.touches import command_in, touches
 
@@ -24,6 +25,10 @@ def is_plain_outside(
     """
     steering = {name.lower() for name in instructions}
     try:
+        reached = [*_read(action, decision, facts), *((top, True) for top in written_outside(action, decision, facts))]
+        # Other sessions' transcripts hold keys that no mask here knows, and their memory steers other agents.
+        if any(is_saved(top, facts.places) or (whole and saved_below(top, facts)) for top, whole in reached):
+            return False
         size = 0
         for top in written_outside(action, decision, facts):
             there = _all_of(top)
