@@ -2,15 +2,13 @@
 
 import base64
 import contextlib
-import ctypes
 import datetime
 import functools
 import os
 import re
 import ssl
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import BinaryIO
 
 import certifi
 from cryptography import x509
@@ -27,7 +25,6 @@ _NAMING_A_BUNDLE = (
 )
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----([\w+/=\s]+)-----END CERTIFICATE-----")
 _PEM = serialization.Encoding.PEM
-_CLOSE_ON_EXEC = 1
 
 
 class Authority:
@@ -69,17 +66,19 @@ class Authority:
         secret = key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.set_alpn_protocols(["http/1.1"])
-        # OpenSSL takes a key only from a file, and this one is on no disk.
-        with _file_in_memory() as file:
-            file.write(certificate.public_bytes(_PEM) + secret)
-            file.flush()
-            context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+        with _as_file(certificate.public_bytes(_PEM)) as public, _as_file(secret) as private:
+            context.load_cert_chain(public, private)
         return context
 
 
-def _file_in_memory() -> BinaryIO:
-    """A Python that was built for old systems, as conda's is, lacks `os.memfd_create`."""
-    return os.fdopen(ctypes.CDLL(None).memfd_create(b"key", _CLOSE_ON_EXEC), "wb")
+@contextlib.contextmanager
+def _as_file(content: bytes) -> Iterator[str]:
+    """OpenSSL takes a key only from a file. This one is a pipe, so it is on no disk, and can be read once."""
+    reader, writer = os.pipe()
+    with open(reader, "rb"):
+        with open(writer, "wb") as file:
+            file.write(content)
+        yield f"/dev/fd/{reader}"
 
 
 def system_roots() -> list[bytes]:

@@ -2,9 +2,12 @@
 
 import asyncio
 import contextlib
+import itertools
 import os
 import stat
+import sys
 from collections.abc import Iterable
+from typing import BinaryIO
 
 import psutil
 
@@ -17,6 +20,7 @@ from bridge.hub.session.session import LiveSession
 from bridge.model.background import PortGrant, ProcessList, ProcessOutput, ProjectPorts
 from bridge.model.errors import NotFound
 from bridge.model.events import NoteForModel, ToolOutput
+from bridge.sandbox.processes import UNREADABLE
 
 _MAX_FILES = 4
 
@@ -61,16 +65,26 @@ async def output_of(registry: SessionRegistry, session: str, process: str) -> Pr
 def _logs_of(processes: Iterable[psutil.Process]) -> list[KeptOutput]:
     """The files to which they send their output, as in `npm run dev > dev.log &`."""
     logs: dict[tuple[int, int], KeptOutput] = {}
-    for path in (f"/proc/{process.pid}/fd/{stream}" for process in processes for stream in (1, 2)):
-        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-            # This pins the file without opening it, so the process cannot swap in a pipe or a device meanwhile.
-            stack.callback(os.close, pinned := os.open(path, getattr(os, "O_PATH", os.O_RDONLY)))
-            found = os.fstat(pinned)
-            if stat.S_ISREG(found.st_mode) and len(logs) < _MAX_FILES:
-                with open(f"/proc/self/fd/{pinned}", "rb") as file:
-                    dropped = file.seek(max(found.st_size - KEPT_BYTES, 0))
-                    logs[found.st_dev, found.st_ino] = KeptOutput(file.read(KEPT_BYTES), dropped)
+    for process, stream in itertools.product(processes, (1, 2)):
+        with contextlib.suppress(OSError, *UNREADABLE), contextlib.ExitStack() as stack:
+            if len(logs) < _MAX_FILES and (file := _plain_file(process, stream, stack)):
+                found = os.fstat(file.fileno())
+                dropped = file.seek(max(found.st_size - KEPT_BYTES, 0))
+                logs[found.st_dev, found.st_ino] = KeptOutput(file.read(KEPT_BYTES), dropped)
     return list(logs.values())
+
+
+def _plain_file(process: psutil.Process, stream: int, stack: contextlib.ExitStack) -> BinaryIO | None:
+    if sys.platform == "darwin":
+        if (path := next((each.path for each in process.open_files() if each.fd == stream), None)) is None:
+            return None
+        # It is opened by name, on the way to which the process could have put a link by now.
+        held = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW_ANY)
+    else:
+        # This pins the file without opening it, so the process cannot swap in a pipe or a device meanwhile.
+        held = os.open(f"/proc/{process.pid}/fd/{stream}", os.O_PATH)
+    stack.callback(os.close, held)
+    return stack.enter_context(open(f"/dev/fd/{held}", "rb")) if stat.S_ISREG(os.fstat(held).st_mode) else None
 
 
 async def stop_process(registry: SessionRegistry, session: str, process: str) -> ProcessList:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bridge.model.textfiles import write_atomically
 from bridge.sandbox.control.supervisor import drafts
+from bridge.sandbox.control.supervisor.kernel import O_PATH
 from bridge.sandbox.control.supervisor.lookup import Spot
 
 REMOVED = "removed"
@@ -47,12 +48,12 @@ class FileCopy:
 def _spot(path: str, make: bool) -> Iterator[Spot]:
     """Follows no link, since a command may have put one on the way."""
     *above, name = path.strip("/").split("/")
-    folder = os.open("/", os.O_PATH)
+    folder = os.open("/", O_PATH)
     try:
         for each in above:
             if make and not Spot(folder, each).mode:
                 os.mkdir(each, dir_fd=folder)
-            folder, outer = Spot(folder, each).open(os.O_PATH | os.O_DIRECTORY), folder
+            folder, outer = Spot(folder, each).open(O_PATH | os.O_DIRECTORY), folder
             os.close(outer)
         yield Spot(folder, name)
     finally:

@@ -9,6 +9,8 @@ import sys
 
 WATCHED_DESCRIPTORS = range(1008, 1024)
 """A draft's descriptor gets one of these numbers, so that the filter can pick out `close` and `fstat` of it."""
+O_PATH: int = getattr(os, "O_PATH", os.O_RDONLY)
+"""The hub loads this module on macOS too, which holds a folder by opening it."""
 
 # fmt: off
 _MACHINES = {
@@ -57,7 +59,7 @@ _Span = ctypes.c_size_t * 2
 _here, _there = _Span(ctypes.addressof(_text), _PATH_MAX), _Span(0, _PATH_MAX)
 _unpack_call, _unpack_status = struct.Struct("QI4xiI8x6Q").unpack, struct.Struct("8xQ12xH114xQ").unpack_from
 _ZERO, _ONE = ctypes.c_size_t(0), ctypes.c_size_t(1)
-_HOW = [struct.pack("QQQ", os.O_PATH | os.O_DIRECTORY, 0, _NO_SYMLINKS | scope) for scope in (_BENEATH, _IN_ROOT)]
+_HOW = [struct.pack("QQQ", O_PATH | os.O_DIRECTORY, 0, _NO_SYMLINKS | scope) for scope in (_BENEATH, _IN_ROOT)]
 _HOW_SIZE = ctypes.c_size_t(24)
 
 
@@ -184,6 +186,11 @@ def mode_to_move(folder: int, name: str) -> int:
 
     The kernel keeps only those of our own namespace from being moved, and would let a hidden path out of hiding.
     """
+    if sys.platform != "linux":  # There are no namespaces, so its own refusal is enough.
+        try:
+            return os.lstat(name, dir_fd=folder).st_mode
+        except FileNotFoundError:
+            return 0
     if _libc.statx(folder, name.encode(*_ENCODING), _AT_SYMLINK_NOFOLLOW, _STATX_TYPE, _status) < 0:
         return 0 if ctypes.get_errno() == errno.ENOENT else _checked(-1)
     attributes, mode, _ = _unpack_status(_status)
