@@ -38,6 +38,10 @@ class FileCopy:
         with _spot(self.path, make=True) as spot:
             drafts.place(spot, self.content, self.mode)
 
+    def remove(self) -> None:
+        with _spot(self.path, make=False) as spot:
+            os.unlink(spot.name, dir_fd=spot.folder)
+
     def save(self, file: Path, holder: str) -> None:
         """For the next start, should the hub crash before it has decided whether the file may stay away."""
         file.parent.mkdir(exist_ok=True)

@@ -27,8 +27,6 @@ def _confine(library: str, rules: list[str], is_open: bool) -> None:
 
 def main() -> None:
     order, *command = sys.argv[1:]
-    if temporary := os.environ.get("TMPDIR"):  # zsh keeps here-documents under /tmp otherwise.
-        os.environ.setdefault("TMPPREFIX", os.path.join(temporary, "zsh"))
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that.
         signal.signal(number, signal.SIG_DFL)
     try:

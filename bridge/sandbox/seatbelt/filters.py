@@ -14,13 +14,13 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return "".join(f"\\{each}" if each in _SPECIAL else each for each in text)
 
 
-def _in_any_case(text: str) -> str:
+def in_any_case(text: str) -> str:
     return "".join(
-        f"[{each.upper()}{each.lower()}]" if each.isascii() and each.isalpha() else _escaped(each) for each in text
+        f"[{each.upper()}{each.lower()}]" if each.isascii() and each.isalpha() else escaped(each) for each in text
     )
 
 
@@ -58,9 +58,7 @@ class Disk:
         end = "(/|$)" if below else "$"
         if rest and forbids:
             forms = dict.fromkeys((rest, unicodedata.normalize("NFC", rest), unicodedata.normalize("NFD", rest)))
-            return " ".join(f"(regex {quoted(f'^{_escaped(start)}{_in_any_case(each)}{end}')})" for each in forms)
+            return " ".join(f"(regex {quoted(f'^{escaped(start)}{in_any_case(each)}{end}')})" for each in forms)
         if "${" in (whole := start + rest):  # In a plain path, Seatbelt takes this for one of its variables.
-            return f"(regex {quoted(f'^{_escaped(whole)}{end}')})"
-        if not whole:  # nono refuses the plainer `(subpath "/")`.
-            return '(regex "^/")' if below else '(literal "/")'
-        return f"({'subpath' if below else 'literal'} {quoted(whole)})"
+            return f"(regex {quoted(f'^{escaped(whole)}{end}')})"
+        return f"({'subpath' if below else 'literal'} {quoted(whole or '/')})"

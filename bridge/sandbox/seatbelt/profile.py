@@ -9,6 +9,7 @@ from bridge.model.places import is_within
 from bridge.sandbox.bare.confinement import Access, Confinement
 from bridge.sandbox.seatbelt import system
 from bridge.sandbox.seatbelt.filters import Disk
+from bridge.sandbox.seatbelt.freezing import frozen_control_files
 from bridge.sandbox.seatbelt.listeners import Listeners
 
 # A clone is a read, and a hard link would be a second name by which to write.
@@ -24,6 +25,8 @@ def rules_for(confinement: Confinement, outside: Listeners | None) -> list[str]:
     paths |= _as_stored(confinement.paths, disk)
     confinement = replace(confinement, paths=paths)
     files = [*_files(confinement, disk), *_pins(confinement, disk)]
+    if confinement.control:
+        files += frozen_control_files(confinement.control, disk)
     if confinement.is_open:
         return [*system.OPEN, *files]
     network = [*_ports(confinement, outside), *_sockets(confinement, outside, disk)]
@@ -38,8 +41,9 @@ def _as_stored(paths: Mapping[str, Access], disk: Disk) -> dict[str, Access]:
 
 def _files(confinement: Confinement, disk: Disk) -> Iterator[str]:
     """Parents come first, so the deepest rule decides."""
+    default = "write" if confinement.is_open else "hidden"
     for path, access in sorted(confinement.paths.items()):
-        above = "hidden" if path == "/" else confinement.access(os.path.dirname(path))
+        above = default if path == "/" else confinement.access(os.path.dirname(path))
         if access == above:
             continue
         if access != "hidden":

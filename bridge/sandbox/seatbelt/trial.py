@@ -20,20 +20,21 @@ from bridge.sandbox.seatbelt.system import RESOLVER
 _PYTHON = (os.path.realpath(sys.executable), "-IS")
 _SYSTEM = ("/usr", "/bin", "/System", "/Library", "/etc", "/opt", "/nix", sys.base_prefix)
 _REMEDY = "Start bridge outside any other sandbox, since Seatbelt does not nest. If it is, report this line as a bug."
-_FILES = ("work/file", "work/keys/key", "work/.git/config", "shown/file", "home/file", "data/token", "data/worktree/a")
+_FILES = (
+    *("work/file", "work/deep/file", "work/node_modules/file", "work/keys/key", "work/.git/config"),
+    *("work/.git/hooks/file", "shown/file", "home/file", "data/token", "data/worktree/file"),
+)
 _PATHS: Mapping[str, Access] = {
     "work": "write",
     "work/keys/key": "hidden",
-    "work/.git/config": "read",
-    "work/.envrc": "read",
-    "work/.mcp.json": "read",
+    "work/kept": "read",
     "shown": "read",
     "data/worktree": "write",
 }
 _ALLOWED = frozenset(
     (
         *("read the workspace", "write the workspace", "read a control file", "write a worktree", "reach the proxy"),
-        *("reach a lent socket", "look up a user"),
+        *("reach a lent socket", "look up a user", "install a package"),
     )
 )
 _KEPT_FROM_A_LEAVER = frozenset(("read the hub's data", "read the hub's variables"))
@@ -49,7 +50,9 @@ class _NotProvedError(Exception):
 def _confined(top: Path, port: int) -> Confinement:
     paths: dict[str, Access] = dict.fromkeys(map(os.path.realpath, _SYSTEM), "read")
     paths |= {str(top): "hidden", **{str(top / name): access for name, access in _PATHS.items()}}
-    return Confinement(paths, ports=(port,), serves=True, sockets=(str(top / "shown/lent"),))
+    layout = {"roots": [str(top / "work")], "names": [".envrc", ".mcp.json"], "targets": [], "frozen": []}
+    control = {"described": {**layout, "pinned": [], "anchors": [], "packages": []}, "approved": [], "standing": []}
+    return Confinement(paths, ports=(port,), serves=True, sockets=(str(top / "shown/lent"),), control=control)
 
 
 def _leaving(top: Path, port: int) -> Confinement:
@@ -97,7 +100,7 @@ def _expect(outcome: Mapping[str, bool], works: frozenset[str], fails: frozenset
 
 
 def prove(env: Mapping[str, str], make_confiner: Callable[[Path], Confiner] = SeatbeltConfiner) -> Trial:
-    """All or nothing. It does not claim `freeze`, which covers control files that no rule can name beforehand."""
+    """All or nothing: a profile that leaks in one way has been misread, and can leak in others."""
     try:
         with tempfile.TemporaryDirectory() as folder:
             confiner = make_confiner(Path(folder))
@@ -111,5 +114,5 @@ def prove(env: Mapping[str, str], make_confiner: Callable[[Path], Confiner] = Se
         return Trial(complaint=str(error), remedy=_REMEDY)
     except (OSError, subprocess.TimeoutExpired) as error:
         return Trial(complaint=f"Seatbelt cannot start ({error})", remedy=_REMEDY)
-    proved = frozenset((Capability.HIDE, Capability.PROXY, Capability.OVERLAY))
+    proved = frozenset((Capability.HIDE, Capability.PROXY, Capability.FREEZE, Capability.OVERLAY))
     return Trial(proved, version=f"macOS {platform.mac_ver()[0]}")

@@ -19,7 +19,7 @@ _IN_GIT = {
     "packed-refs": REF,
     "reftable": REF,
 }
-_DEPENDENCIES = frozenset(
+DEPENDENCIES = frozenset(
     (
         *("site-packages", "dist-packages", "__pypackages__", ".venv", ".tox", ".nox", ".pnpm-store", ".yarn"),
         *("bower_components", ".terraform", ".build", "_deps", ".cache", ".uv-cache", ".cargo", ".bundle"),
@@ -33,7 +33,7 @@ def within(path: str, folder: str) -> bool:
 
 def holds_packages(name: str) -> bool:
     """Nobody opens a project in such a folder, and packages ship their authors' editor settings."""
-    return name in _DEPENDENCIES or "node_modules" in name
+    return name in DEPENDENCIES or "node_modules" in name
 
 
 def exists(path: str) -> bool:
@@ -170,7 +170,7 @@ class Layout:
         return (
             f"{path}/".startswith(self._packages)
             or "node_modules" in below
-            or not _DEPENDENCIES.isdisjoint(below.split("/"))
+            or not DEPENDENCIES.isdisjoint(below.split("/"))
         )
 
     def in_git(self, path: str) -> bool:
