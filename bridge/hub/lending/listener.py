@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import secrets
 import shutil
 from pathlib import Path
@@ -17,6 +16,7 @@ from bridge.hub.lending.lfs import HeldUploads
 from bridge.model.errors import BridgeError
 from bridge.model.tasks import TaskScope
 from bridge.sandbox.provision import AllowedCommand, Provision
+from bridge.sandbox.sockets import listen_at
 
 _MAX_PETITION = 1 << 20
 _MAX_AT_ONCE = 32
@@ -30,13 +30,12 @@ class LendingListener:
         self._borrowers: dict[str, Borrower] = {}
         self._requests = TaskScope()
         self._room = asyncio.Semaphore(_MAX_AT_ONCE)
-        self._shown = os.open(folder / "kit", os.O_PATH)  # A socket's own path is limited to about 100 bytes.
 
     @classmethod
     async def open(cls, folder: Path, office: Office) -> "LendingListener":
         self = cls(folder, office, await asyncio.to_thread(Kit, folder / "kit", await office.account()))
-        path = f"/proc/self/fd/{self._shown}/socket"
-        self._server = await asyncio.start_unix_server(self._accept, path, limit=_MAX_PETITION)
+        listener = listen_at(folder / "kit/socket")
+        self._server = await asyncio.start_unix_server(self._accept, sock=listener, limit=_MAX_PETITION)
         return self
 
     def admit(self, command: AllowedCommand) -> Provision:
@@ -82,6 +81,5 @@ class LendingListener:
     async def close(self) -> None:
         self._borrowers.clear()
         self._server.close()
-        os.close(self._shown)
         await self._requests.close()
         await asyncio.to_thread(shutil.rmtree, self._folder, ignore_errors=True)

@@ -96,7 +96,7 @@ class Keeper:
                 return
         for _ in range(_LAST_READS):
             self._relay([], 0)
-        self._explain([*clock.notes(), *self._withheld(withheld, command)])
+        self._explain([*clock.notes(), *self._refusals(cwd), *self._withheld(withheld, command)])
         os.write(self._report, bytes([self._code]))
         while self._reap():
             self._relay([woken], _TICK_SECONDS if any(each.held for each in self._relays.values()) else 1)
@@ -171,6 +171,13 @@ class Keeper:
         used = [name for name in names if name in words or f"${name}" in command or f"${{{name}" in command]
         sentence = f"The sandbox withheld {', '.join(used[:5])}, which is set outside it and looks like a secret."
         return [f"{sentence} {self._order['steps']['variable']}"] if used else []
+
+    def _refusals(self, cwd: str) -> list[str]:
+        if not (self._code and self._order["unwitnessed"]):
+            return []
+        from bridge.sandbox.seatbelt.notes import notes
+
+        return notes({**self._order, "paths": self._order["unwitnessed"]}, self._tail(), cwd)
 
     def _tail(self) -> str:
         return os.fsdecode(b"".join(each.tail for each in self._outputs))

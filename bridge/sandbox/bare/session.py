@@ -40,6 +40,9 @@ _CODE = ("bare/keeper.py", "bare/renaming.py", "launcher/clock.py", "launcher/en
 
 
 class BareSandbox:
+    has_witness = True
+    """Whether the back end hears what the kernel refuses. If not, the keeper goes by the command's output."""
+
     def __init__(
         self,
         confiner: Callable[[Path], Confiner],
@@ -51,7 +54,8 @@ class BareSandbox:
     ) -> None:
         """`folder` is the session's own, out of every command's sight."""
         self._folder, self._env, self._pass_env, self._report = folder, env, pass_env, report
-        for name in _CODE:  # The workspace may be bridge's own checkout.
+        # The workspace may be bridge's own checkout. Hence the copy.
+        for name in _CODE if self.has_witness else (*_CODE, "seatbelt/notes.py"):
             (copy := folder / "keeper/bridge/sandbox" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(Path(__file__).parents[1] / name, copy)
         self._confiner = confiner(folder)
@@ -133,6 +137,7 @@ class BareSandbox:
         order["prefix"] = self._confiner.prefix(confinement, wrapper.with_suffix(".held"))
         order["notes"].append(str(wrapper.with_suffix(f".{OVERRUNS}")))
         order |= {"keepers": keepers, "wrapper": str(wrapper)}
+        order["unwitnessed"] = {} if self.has_witness else dict(confinement.paths)
         order |= {"cgroups": self._cgroups.entrances, "processes": self._bounds.processes}
         file.write_bytes(marshal.dumps(order))
         self._keepers.expect(file, {point: os.stat(path).st_ino for point, path in needs.provision.files.items()})

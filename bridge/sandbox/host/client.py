@@ -18,13 +18,20 @@ CANNOT_START = 126
 _HERE = __file__.rpartition("/")[0]
 
 
-def _start(permit: str, folder: str, argv: list[str], streams: list[int]) -> _socket.socket:
+def _environment() -> bytes:
+    if sys.platform != "linux":
+        return b"".join(b"%b=%b\0" % each for each in posix.environ.items())
     with open("/proc/self/environ", "rb") as file:  # `os.environ` has a locale that Python has added.
-        words = "\0".join([permit, folder, str(len(argv)), *argv, ""])
-        request = words.encode(sys.getfilesystemencoding(), "surrogateescape") + file.read()
-    hub, beside = _socket.socket(_socket.AF_UNIX), posix.open(_HERE, posix.O_PATH)
-    hub.connect(f"/proc/self/fd/{beside}/socket")  # A socket's address is too short for some data folders.
-    posix.close(beside)
+        return file.read()
+
+
+def _start(permit: str, folder: str, argv: list[str], streams: list[int]) -> _socket.socket:
+    words = "\0".join([permit, folder, str(len(argv)), *argv, ""])
+    request = words.encode(sys.getfilesystemencoding(), "surrogateescape") + _environment()
+    hub = _socket.socket(_socket.AF_UNIX)
+    posix.chdir(_HERE)  # A socket's address is too short for some data folders.
+    hub.connect("socket")
+    posix.chdir("/")
     rights = b"".join(stream.to_bytes(4, sys.byteorder) for stream in streams)
     hub.sendmsg([len(request).to_bytes(4, "big")], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
     hub.sendall(request)

@@ -23,12 +23,15 @@ from bridge.model.tasks import Job, TaskScope
 from bridge.sandbox.host.client import AGAIN, CANNOT_START
 from bridge.sandbox.masked_server import MaskResult, carry_answers
 from bridge.sandbox.processes import RUN_MARK, end_marked, start_process
+from bridge.sandbox.sockets import listen_at
 
 _PROGRAM_MARK = "BRIDGE_HOSTED"
 _STREAMS = 3
 _LONGEST_REQUEST = 1 << 24
 _NOT_FOUND = 127
 _DRAIN_SECONDS = 1
+_SOL_LOCAL, _LOCAL_PEERPID = 0, 2
+_NOT_INHERITED = getattr(socket, "MSG_CMSG_CLOEXEC", 0)
 
 
 def script_line(name: str, folder: Path) -> list[str]:
@@ -70,12 +73,7 @@ class Spawner:
         script_line("relay.py", folder)
 
     def start(self) -> None:
-        listener, beside = socket.socket(socket.AF_UNIX), os.open(self._folder, os.O_PATH)
-        try:
-            listener.bind(f"/proc/self/fd/{beside}/socket")
-        finally:
-            os.close(beside)
-        listener.listen()
+        listener = listen_at(self._folder / "socket")
         listener.setblocking(False)
         self._tasks.spawn(self._accept(listener))
 
@@ -178,7 +176,10 @@ class Spawner:
 
 def _descends_from(client: socket.socket, ancestor: int | None) -> bool:
     """A server that may not write can find the socket of a session that may, since it sees the rest of the disk."""
-    pid = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)  # The first number of the three.
+    if sys.platform == "linux":
+        pid = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)  # The first number of the three.
+    else:
+        pid = client.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
     with contextlib.suppress(psutil.Error):
         while pid and pid != ancestor:
             pid = psutil.Process(pid).ppid()
@@ -188,7 +189,7 @@ def _descends_from(client: socket.socket, ancestor: int | None) -> bool:
 async def _receive(client: socket.socket, streams: list[int]) -> _Request:
     await anyio.wait_readable(client)
     numbers = array.array("i")
-    length, rights, _, _ = client.recvmsg(4, socket.CMSG_LEN(_STREAMS * numbers.itemsize), socket.MSG_CMSG_CLOEXEC)
+    length, rights, _, _ = client.recvmsg(4, socket.CMSG_LEN(_STREAMS * numbers.itemsize), _NOT_INHERITED)
     numbers.frombytes(b"".join(data for _, _, data in rights))
     streams += numbers
     size, sent = int.from_bytes(length, "big"), bytearray()
