@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-_MOST_NAMED = 3
+MOST_NAMED = 3
 _MOST_CANDIDATES = 2000
 _SEPARATORS = str.maketrans(dict.fromkeys("'\"`‘’“”:,;=()[]{}<>|&$", " "))  # noqa: RUF001
 _LOOKED_FOR_ANYWAY = ("node_modules", "bin", "sbin", "lib", "go", "run", "var", "snap", "Library", "__pycache__")
 """Folders that shells and toolchains try on the off chance."""
 _GIT_STATE = ("HEAD", "config", "packed-refs", "refs", "hooks")
-_KEEP_AWAY = "Leave it out of the command, or tell the user. Do not try another way to reach it."
+KEEP_AWAY = "Leave it out of the command, or tell the user. Do not try another way to reach it."
 
 
 class Inquiry:
@@ -66,7 +66,7 @@ class Inquiry:
             lines = "\n".join(line for line in self._output.splitlines() if any(e in line.lower() for e in errors))
             names = set(lines.translate(_SEPARATORS).replace("/", " ").split())
             kept += (path for path in self._order["kept"] if os.path.basename(path) in names)
-        return [f"The user's rules keep commands from {path}. {_KEEP_AWAY}" for path in kept[:1]]
+        return [f"The user's rules keep commands from {path}. {KEEP_AWAY}" for path in kept[:1]]
 
     def _writes(self, refused: list[str], with_no_folder: list[str]) -> list[str]:
         hidden = [path for path in with_no_folder if self._place(path) and os.path.isdir(os.path.dirname(path))]
@@ -79,13 +79,13 @@ class Inquiry:
             return []
         if secret := next((path for path in mattered if within(path, *self._order["secrets"])), None):
             return [self._secret(secret)]
-        wanted = list(dict.fromkeys(map(self._to_ask_for, mattered)))[:_MOST_NAMED]
+        wanted = list(dict.fromkeys(map(self._to_ask_for, mattered)))[:MOST_NAMED]
         step = self._step("write" if all(map(self._can_be_granted, wanted)) else "leave", wanted)
-        return [f"The sandbox refused to write {_listed(mattered)}. {step}"]
+        return [f"The sandbox refused to write {listed(mattered)}. {step}"]
 
     def _not_copied(self, paths: list[str]) -> list[str]:
         why = "as only root can put a file of another owner or group on an overlay"
-        return [f"The sandbox refused to write {_listed(paths)}, {why}. {self._steps['leave']}"] if paths else []
+        return [f"The sandbox refused to write {listed(paths)}, {why}. {self._steps['leave']}"] if paths else []
 
     def _is_housekeeping(self, path: str) -> bool:
         """Whether a program keeps it for itself: its cache, its history, or git's index while git only reads."""
@@ -158,13 +158,13 @@ class Inquiry:
             system.write(self._order["missed_links"], "".join(f"{path}\0" for path in links), os.O_CREAT | os.O_APPEND)
             return [f"The sandbox lacked {links[0]}, a link to the workspace, and has it now. Send the command again."]
         if kept := next((path for path in found if within(path, *self._order["denied"])), None):
-            return [f"The user's rules keep commands from {kept}. {_KEEP_AWAY}"]
+            return [f"The user's rules keep commands from {kept}. {KEEP_AWAY}"]
         if secret := next((path for path in found if within(path, *self._order["secrets"])), None):
             return [self._secret(secret)]
-        if not (found := [path for path in found if not within(path, self._order["data"])][:_MOST_NAMED]):
+        if not (found := [path for path in found if not within(path, self._order["data"])][:MOST_NAMED]):
             return []
         step = self._step("read" if all(map(self._can_be_granted, found)) else "leave", found)
-        return [f"The command looked for {_listed(found)}, which the sandbox hides. {step}"]
+        return [f"The command looked for {listed(found)}, which the sandbox hides. {step}"]
 
     def _hidden_folders(self) -> "Iterator[str]":
         beside = os.path.dirname(self._order["roots"][0])
@@ -175,7 +175,7 @@ class Inquiry:
 
     def _network(self, addresses: list[str], asked_for_names: bool) -> list[str]:
         if addresses:
-            return [f"The sandbox refused a direct connection to {_listed(addresses)}. {self._steps['network']}"]
+            return [f"The sandbox refused a direct connection to {listed(addresses)}. {self._steps['network']}"]
         # Servers look up their own name as they start, and do without it.
         errors = ("resol", "eai_again", "enotfound", "getaddrinfo", "lookup", "unknown host", "unknownhost")
         if asked_for_names and (self._failed_in_silence or self._says(*errors)):
@@ -186,16 +186,16 @@ class Inquiry:
         others = set(map(int, tried)) - _listening(str(self._order["cell"])) if tried else set()
         ports = sorted(others & _listening("self")) if others else []
         sentence = "The sandbox has a loopback of its own, so the machine's service on port {0} is out of its reach. "
-        return [(sentence + self._steps["port"]).format(port) for port in ports[:_MOST_NAMED]]
+        return [(sentence + self._steps["port"]).format(port) for port in ports[:MOST_NAMED]]
 
     def _sockets(self, tried: list[str]) -> list[str]:
         # The C library asks these first, and reads /etc if they do not answer.
         asked_anyway = ("/var/run/nscd", "/run/nscd", "/run/systemd/userdb", "/run/systemd/resolve", "/var/lib/sss")
         paths = [path for path in tried if _is_socket(path) and not within(path, *asked_anyway, "/dev")]
         paths = [path for path in paths if self._names(path) or self._failed_in_silence or self._says("connect")]
-        listed = system.read("/proc/self/net/unix") if paths else b""
-        paths = [path for path in paths if os.fsencode(f"{os.path.basename(path)}\n") in listed]
-        sentence = f"The sandbox refused a connection to {_listed(paths)}, which a program outside it answers."
+        table = system.read("/proc/self/net/unix") if paths else b""
+        paths = [path for path in paths if os.fsencode(f"{os.path.basename(path)}\n") in table]
+        sentence = f"The sandbox refused a connection to {listed(paths)}, which a program outside it answers."
         return [f"{sentence} {self._steps['leave']}"] if paths else []
 
     def _variables(self, withheld: list[str]) -> list[str]:
@@ -204,7 +204,7 @@ class Inquiry:
         if self._failed and not self._order["only_reads"]:
             words = set(self._output.translate(_SEPARATORS).replace(".", " ").split())
             used += (name for name in withheld if name in words and name not in used)
-        sentence = f"The sandbox withheld {_listed(used)}, which is set outside it and looks like a secret."
+        sentence = f"The sandbox withheld {listed(used)}, which is set outside it and looks like a secret."
         return [f"{sentence} {self._steps['variable']}"] if used else []
 
     def thrown_away(self) -> list[str]:
@@ -216,7 +216,7 @@ class Inquiry:
                 names = files if files or folders or above == layer else [""]
                 left += (f"{folder}{above[len(layer) :]}/{name}".rstrip("/") for name in names)
         left = [path for path in left if _shows_in_the_project(path) and not os.path.isdir(path)]
-        sentence = f"Nothing was saved: the changes to {_listed(left)} went to a layer that is thrown away."
+        sentence = f"Nothing was saved: the changes to {listed(left)} went to a layer that is thrown away."
         return [f"{sentence} {self._steps['layer']}"] if left else []
 
 
@@ -225,9 +225,9 @@ def _shows_in_the_project(path: str) -> bool:
     return not is_gits or rest.partition("/")[0] in _GIT_STATE
 
 
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(name if name.isprintable() else repr(name) for name in names[:_MOST_NAMED]) + more
+def listed(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(name if name.isprintable() else repr(name) for name in names[:MOST_NAMED]) + more
 
 
 def _user_could_write(path: str) -> bool:

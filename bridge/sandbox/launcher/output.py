@@ -16,7 +16,11 @@ _SAMPLE_SECONDS = 0.05
 
 def relay(pipes: dict[int, int], pid: int, *meanwhile: "Callable[[], None]") -> bytes:
     """Copies each pipe to its stream until the command has ended, and returns the end of what passed."""
-    ended = system.call("syscall", _PIDFD_OPEN, pid, 0)
+    return relay_until(pipes, system.call("syscall", _PIDFD_OPEN, pid, 0), *meanwhile)
+
+
+def relay_until(pipes: dict[int, int], ended: int, *meanwhile: "Callable[[], None]") -> bytes:
+    """`ended` becomes readable when the command has."""
     tail, rounds_left = b"", 20
     while rounds_left:
         ready = select.select([*pipes, ended], [], [], _SAMPLE_SECONDS)[0]

@@ -21,7 +21,7 @@ FOREIGN = "foreign"
 
 _NAMES = {number: name for name, number in kernel.NUMBERS.items()}
 # For each call, the paths that it changes: the arguments with the folder and the name, and whether it must be new.
-_TARGETS: dict[str, tuple[tuple[int | None, int, bool | None], ...]] = {
+TARGETS: dict[str, tuple[tuple[int | None, int, bool | None], ...]] = {
     **dict.fromkeys(("open", "creat"), ((None, 0, None),)),
     "openat": ((0, 1, None),),
     **dict.fromkeys(("mkdir", "mknod"), ((None, 0, True),)),
@@ -71,7 +71,7 @@ class Witness:
             diagnosis = _socket.socket(_socket.AF_NETLINK, _socket.SOCK_RAW, _SOCK_DIAG)
             self._for_sockets.send([diagnosis.fileno()])
             if self._for_listener:
-                self._for_listener.send([kernel.install_filter(only={*_TARGETS, "connect", "execve"})])
+                self._for_listener.send([kernel.install_filter(only={*TARGETS, "connect", "execve"})])
         except OSError:
             return  # The kernel has no listeners, or one is above us already. The command then gets fewer notes.
 
@@ -105,7 +105,7 @@ class Witness:
         caller, name, arguments = CallingThread(call[1]), _NAMES.get(call[2], ""), call[3:]
         try:
             flags = arguments[_FLAGS_AT[name]] if name in _FLAGS_AT else os.O_CREAT
-            for start, address, new in _TARGETS.get(name, ()):
+            for start, address, new in TARGETS.get(name, ()):
                 folder, path = AT_FDCWD if start is None else arguments[start], arguments[address]
                 follow = name in ("open", "openat", "creat", "truncate", "chmod", "fchmodat")
                 if not self._changing(caller, folder, path, flags & os.O_CREAT != 0 and new, follow):

@@ -29,7 +29,7 @@ _MACHINES = {
     }),
 }
 # fmt: on
-_ARCHITECTURE, NUMBERS = _MACHINES.get(os.uname().machine, (0, {}))
+ARCHITECTURE, NUMBERS = _MACHINES.get(os.uname().machine, (0, {}))
 # These would get around the checks, so they seem not to exist, and programs fall back on the older calls: io_uring,
 # the new way to mount, openat2 and fchmodat2. They are handed over all the same, since bubblewrap needs some.
 # The filter itself refuses the calls that are newer than this list.
@@ -90,7 +90,7 @@ def _program(only: set[str] | None) -> list[tuple[int, int, int, int]]:
         "seccomp": by_bits(1, _NEW_LISTENER, _FAIL | errno.EBUSY, _ALLOW),
         **dict.fromkeys(("close", "fstat", "newfstatat"), watched),
     }
-    program = [(_LOAD, 0, 0, 4), (_EQUAL, 1, 0, _ARCHITECTURE), answer(_NOTIFY)]
+    program = [(_LOAD, 0, 0, 4), (_EQUAL, 1, 0, ARCHITECTURE), answer(_NOTIFY)]
     program += [(_LOAD, 0, 0, 0), (_AT_LEAST, 0, 1, _FIRST_UNKNOWN), answer(_FAIL | errno.ENOSYS)]
     for number in _MISSING:
         program += [(_EQUAL, 0, 1, number), answer(_NOTIFY)]
@@ -100,9 +100,9 @@ def _program(only: set[str] | None) -> list[tuple[int, int, int, int]]:
     return [*program, answer(_ALLOW)]
 
 
-def install_filter(only: set[str] | None = None) -> int:
+def install_filter(only: set[str] | None = None, before: list[tuple[int, int, int, int]] | None = None) -> int:
     """Applies to this process and all that it starts. Returns the listener, which gets all or `only` these calls."""
-    program = _program(only)
+    program = [*(before or ()), *_program(only)]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in program))
     header, flags = struct.pack("HP", len(program), ctypes.addressof(code)), _NEW_LISTENER | _NO_SPECULATION_BARRIER
     listener: int = _libc.syscall(NUMBERS["seccomp"], 1, flags | _WAIT_KILLABLE, header)
@@ -119,7 +119,7 @@ class CallListener:
     def receive(self) -> tuple[int, ...]:
         """Returns the call's id, its thread, its number and its six arguments."""
         call, thread, number, abi, *arguments = _unpack_call(fcntl.ioctl(self.descriptor, _RECEIVE, bytes(80)))
-        return call, thread, number if abi == _ARCHITECTURE else OTHER_ABI, *arguments
+        return call, thread, number if abi == ARCHITECTURE else OTHER_ABI, *arguments
 
     def answer(self, call: int, error: int = 0, go_on: bool = False) -> None:
         fcntl.ioctl(self.descriptor, _SEND, struct.pack("QqiI", call, 0, -error, go_on))
@@ -128,6 +128,11 @@ class CallListener:
         """The call returns a copy of `descriptor`, under `number` if that is given."""
         request = struct.pack("QIIII", call, 3 if number else 2, descriptor, number, flags & os.O_CLOEXEC)
         fcntl.ioctl(self.descriptor, _ADD_DESCRIPTOR, request)
+
+    def add_descriptor(self, call: int, descriptor: int, flags: int) -> int:
+        """Gives the caller a copy, and returns its number there. The call is still to be answered."""
+        request = struct.pack("QIIII", call, 0, descriptor, 0, flags & os.O_CLOEXEC)
+        return _checked(_libc.ioctl(self.descriptor, ctypes.c_ulong(_ADD_DESCRIPTOR), request))
 
 
 def take_rights_of(thread: int, is_root: bool) -> None:

@@ -191,6 +191,9 @@ class CallingThread:
                     return spot
         return self._walk(folder, path, follow)
 
+    def _pass_through(self, link: str) -> None:
+        """Raises if the command may not follow this link of a process. In a namespace it sees only its own."""
+
     def _is_root(self, folder: int) -> bool:
         return os.readlink(own(folder)) == os.readlink(f"/proc/{self.thread}/root")
 
@@ -217,6 +220,7 @@ class CallingThread:
             if where in ("/proc/self", "/proc/thread-self"):
                 target = self._status(b"NStgid") + (f"/task/{self._status(b'NSpid')}" if name != "self" else "")
             elif where.startswith("/proc/") and where.count("/") > 2:
+                self._pass_through(where)
                 folder = self.hold(os.open(name, os.O_PATH, dir_fd=folder))  # It leads to a thing, not to a path.
                 continue
             else:

@@ -1,0 +1,55 @@
+"""What the model is told of the things that the supervisor refused."""
+
+import os
+
+from bridge.sandbox.landlock.refusals import DATAGRAM, LISTENING, SIGNAL, UNSEEN
+from bridge.sandbox.launcher.causes import KEEP_AWAY, MOST_NAMED, Inquiry, listed
+from bridge.sandbox.launcher.system import within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class LandlockInquiry(Inquiry):
+    def __init__(self, order: "dict[str, Any]", command: str, code: int, tail: bytes) -> None:
+        super().__init__(order, command, code, tail, [])
+        self._unseen: list[str] = []
+
+    def notes(self, refusals: list[tuple[str, str]], withheld: list[str]) -> list[str]:
+        data, roots = self._order["data"], self._order["roots"]  # No card opens the hub's data, so none is suggested.
+        refusals = [(kind, what) for kind, what in refusals if within(what, *roots) or not within(what, data)]
+        self._unseen = [what for kind, what in refusals if kind == UNSEEN]
+        notes, kinds, leave = super().notes(refusals, withheld), dict(refusals), self._steps["leave"]
+        if others := [what for kind, what in refusals if kind == SIGNAL]:
+            notes.append(f"The sandbox refused to signal process {listed(others)}, which runs outside it. {leave}")
+        if self._failed and DATAGRAM in kinds:
+            notes.append(f"The sandbox has no UDP or other datagram sockets. {leave}")
+        if self._failed and LISTENING in kinds:
+            notes.append(f"The sandbox refused to let this command listen on a port. {leave}")
+        return notes
+
+    def _hidden_paths(self) -> list[str]:
+        """Programs try many files that they can do without, so only those count that are named."""
+        if not (self._failed or self._says("no such file", "enoent", "permission denied", "eacces")):
+            return []
+        named = set(map(os.path.realpath, self._named_paths()))
+        found = [path for path in self._unseen if path in named or self._is_named_link(path) or self._names(path)]
+
+        if kept := next((path for path in found if within(path, *self._order["denied"], *self._order["kept"])), None):
+            return [f"The user's rules keep commands from {kept}. {KEEP_AWAY}"]
+        if secret := next((path for path in found if within(path, *self._order["secrets"])), None):
+            return [self._secret(secret)]
+        # Programs look in each folder above the project for settings.
+        found = [path for path in found if not any(within(root, path) for root in self._order["roots"])]
+        if not (found := [path for path in found if not within(path, "/dev")][:MOST_NAMED]):
+            return []
+        step = self._step("read" if all(map(self._can_be_granted, found)) else "leave", found)
+        return [f"The command looked for {listed(found)}, which the sandbox hides. {step}"]
+
+    def _is_named_link(self, path: str) -> bool:
+        return any(os.path.realpath(word) == path for word in self._command.split()[:50] if os.path.islink(word))
+
+    def _ports(self, tried: list[str]) -> list[str]:
+        sentence = "The sandbox keeps commands from the machine's service on port {0}. " + self._steps["port"]
+        return [sentence.format(port) for port in tried[:MOST_NAMED]]

@@ -1,0 +1,105 @@
+"""Everyday commands under Landlock: their status, their notes, and what one leaves running for the next."""
+
+import os
+import re
+import socket
+from pathlib import Path
+
+import pytest
+
+from bridge.sandbox.landlock import screening
+
+SERVER = """exec $PYTHON -ISc '
+import os, socket, sys
+servers = [socket.create_server(("", 0)), socket.create_server("own", family=socket.AF_UNIX)]
+print(os.getpid(), servers[0].getsockname()[1], flush=True)
+sys.stdin.read()'"""
+BY_SOCKET = """$PYTHON -ISc 'import socket; socket.socket(socket.AF_UNIX).connect("%s")'"""
+
+
+def test_everyday_tools_work(confine):
+    code, output = confine(
+        """set -e
+        git init -q . && mkdir -p a/b && echo one > a/b/f && chmod 751 a/b/f && touch -d @1000 a/b/f && ln -s b/f a/l
+        git add . && git -c user.name=A -c user.email=a@example.invalid commit -qm First && git status --short
+        tar cf t.tar a && rm -r a && tar xpf t.tar && cp -a a c && sed -i s/one/two/ a/b/f && stat -c '%a %Y' c/b/f
+        cat <(cat a/l) /dev/stdin <<< three > /dev/stdout
+        sleep 100 & kill $!; wait $! || exit"""
+    )
+    assert (code, output) == (143, "751 1000\ntwo\nthree\n")
+
+
+def test_each_refusal_is_told_with_its_next_step(confine):
+    for name in (".ssh/id", "notes", "work/.env"):
+        (confine.home / name).parent.mkdir(exist_ok=True)
+        (confine.home / name).write_text("private")
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        port = service.getsockname()[1]
+        told = {
+            "cat ~/notes": f"`# bridge: read {confine.home}/notes`",
+            "cat ~/.ssh/id": "which holds keys or logins",
+            "cat .env": f"The user's rules keep commands from {confine.work}/.env",
+            "touch ~/notes": f"`# bridge: write {confine.home}/notes`",
+            f": < /dev/tcp/127.0.0.1/{port}": f"`bridge grant SESSION --port {port}`",
+            f"kill -CONT {os.getpid()}": f"refused to signal process {os.getpid()}",
+        }
+        for command, note in told.items():
+            code, output = confine(command)
+            assert code, command
+            assert note in output.partition("[bridge]")[2], output
+            assert "private" not in output
+    assert confine("cat missing") == (1, "cat: missing: No such file or directory\n")
+
+
+def test_a_server_belongs_to_its_session_alone(confine, another_session):
+    with confine.start(SERVER) as server:
+        process, port = server.stdout.readline().split()
+        tries = (f": < /dev/tcp/127.0.0.1/{port}", BY_SOCKET % (confine.work / "own"), f"kill -0 {process}")
+        each = "; ".join(f"({command}) 2> /dev/null; echo $?" for command in (*tries, f"read < /proc/{process}/stat"))
+        assert another_session(each)[1].split()[:4] == ["1"] * 4
+        assert confine(each, serves=False)[1].split()[:2] == ["1"] * 2
+        assert confine(f"{each}; kill {process}") == (0, "0\n" * 4)
+        assert server.wait() == 143
+
+
+def test_what_runs_in_the_background_outlives_the_command_and_stays_confined(confine):
+    os.mkfifo(confine.work / "go")
+    os.mkfifo(confine.work / "done")
+    assert confine("(read < go; touch inside ../outside; echo > done) &> /dev/null &") == (0, "")
+    (confine.work / "go").write_text("\n")
+    (confine.work / "done").read_text()
+    assert (confine.work / "inside").exists()
+    assert not (confine.home / "outside").exists()
+
+
+def test_a_command_ends_with_its_launcher(confine):
+    os.mkfifo(confine.work / "held")
+    with confine.start("exec sleep 1000 > held") as launcher, open(confine.work / "held") as held:
+        launcher.kill()
+        assert held.read() == ""
+
+
+def test_a_command_that_has_left_is_kept_from_the_data_alone(confine):
+    (confine.data / "token").write_text("private")
+    (confine.home / "settings").write_text("old\n")
+    paths = {"/": "write", str(confine.data): "hidden"}
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        code, output = confine(
+            f"""set -e; cd; : < /dev/tcp/127.0.0.1/{service.getsockname()[1]}; kill -0 {os.getpid()}
+            sed -i s/old/new/ settings; mkdir -p made/deep; cp settings made/deep; mv made .local; ls .local
+            cat .local/made/deep/settings; ln -s .local/data/token link; exec 2> /dev/null
+            cat link || cat /proc/{os.getpid()}/root$PWD/link || mv .local moved || rm .local/data/token ||
+                chmod 777 .local/data || ls .local/data || cat /proc/{os.getpid()}/environ || echo kept""",
+            paths=paths,
+            is_open=True,
+        )
+    assert (code, output) == (0, "data\nmade\nnew\nkept\n")
+
+
+@pytest.mark.parametrize(("column", "header"), [(0, "*/asm/unistd_64.h"), (1, "asm-generic/unistd.h")])
+@pytest.mark.release
+def test_the_calls_have_the_numbers_that_the_kernels_headers_give(column, header):
+    text = next(Path("/usr/include").glob(header)).read_text()
+    known = {name: int(number) for name, number in re.findall(r"#define __NR(?:3264)?_(\w+)\s+(\d+)", text)}
+    ours = {name: both[column] for name, both in screening.CALLS.items() if (both[column] or 0) <= 450}
+    assert ours == {name: known.get(name) for name in ours}
