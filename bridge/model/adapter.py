@@ -280,7 +280,7 @@ class HostContext:
     folder: Path
     """For the adapter's own files. Private to this run of the hub, and gone after it."""
     bubblewrap: str | None = None
-    """Its path, if the hub's sandbox is on."""
+    """Its path, if it is the sandbox's back end. Only then can the host itself be kept from writing."""
     hidden: tuple[str, ...] = ()
     """Patterns of what a host that runs a project's code in a sandbox must not see: the data folder, and secrets."""
     store: Path | None = None
@@ -288,6 +288,12 @@ class HostContext:
 
     Each has a folder named by its id, which goes with its last session. Files named `*.db` are backed up as SQLite.
     """
+    back_end: str | None = None
+    """That of the hub's sandbox. With any, the MCP servers that the hub starts for the host can be held."""
+
+    @property
+    def has_sandbox(self) -> bool:
+        return bool(self.bubblewrap or self.back_end)
 
 
 @dataclass(frozen=True, slots=True)

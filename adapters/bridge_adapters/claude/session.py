@@ -77,7 +77,7 @@ class ClaudeSession:
         source = await fork_source(context.env, spec.fork) if spec.fork else None
         naming = [f"--{'resume' if spec.conversation else 'session-id'}={self._conversation}"]
         naming += source.options if source else ()
-        if context.bubblewrap:
+        if context.has_sandbox:
             enclosed = self._enclosed = SessionEnclosure(context, self._link, own_state(context.env))
             await enclosed.start(spec.cwd)
             spawner, start = enclosed.enclosure.spawner, enclosed.enclosure.start_host

@@ -139,7 +139,7 @@ class CodexAdapter:
 
     async def open(self, spec: SessionSpec, link: Link) -> HostSession:
         # Logged out, Codex starts a turn all the same and fails it only after its retries.
-        if not self._context.bubblewrap:
+        if not self._context.has_sandbox:
             if missing := await self._missing_login():
                 raise HostError(Problem.LOGGED_OUT, missing)
             return await self._open_on(*await self._started(), spec, link)

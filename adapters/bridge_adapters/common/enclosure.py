@@ -44,11 +44,20 @@ def state_paths(places: Places, env: Mapping[str, str], hosts_own: Iterable[Path
     return [*folders, *rest, *temporary, *(f"{places.home}/{name}" for name in _OTHER_STATE), places.data]
 
 
+def new_enclosure(context: HostContext, reads_files: bool = True) -> HostEnclosure:
+    if context.bubblewrap:
+        return HostEnclosure(context.bubblewrap, context.folder, reads_files)
+    from bridge.sandbox.bare.back_ends import confiner_of
+    from bridge.sandbox.bare.servers import ServerEnclosure
+
+    return ServerEnclosure(confiner_of(str(context.back_end)), context.folder)
+
+
 class SessionEnclosure:
     """For a host process that serves one session."""
 
     def __init__(self, context: HostContext, link: Link, hosts_own: Iterable[Path], reads_files: bool = True) -> None:
-        self.enclosure = HostEnclosure(str(context.bubblewrap), context.folder, reads_files)
+        self.enclosure = new_enclosure(context, reads_files)
         self.enclosure.spawner.mask = link.mask
         self.restart_servers: Callable[[], Awaitable[None]] | None = None
         """Has the host take up the MCP servers that a change has ended."""

@@ -139,7 +139,9 @@ class Hosts:
     def _host_context(self, program: str, folder: Path) -> HostContext:
         context = self._context
         hidden = (str(context.data.root), *secrets_of(context.hosts, context.env, context.data))
-        return HostContext(program, self._env, folder, context.sandbox.program, hidden)
+        return HostContext(
+            program, self._env, folder, context.sandbox.program, hidden, back_end=context.sandbox.back_end
+        )
 
     async def fast_model(self, host: Host) -> str:
         """From the provider of the host's default, so that code goes to no new company. Empty if there is none."""

@@ -45,7 +45,7 @@ class Engine:
     def __init__(self, context: HostContext, confinement: ServerConfinement | None = None) -> None:
         self._env = context.env
         self._confinement = confinement
-        self.sharing = Sharing(context, confinement.kept if confinement else None) if context.bubblewrap else None
+        self.sharing = Sharing(context, confinement.kept if confinement else None) if context.has_sandbox else None
         self._enclosed = False
         self._following = asyncio.Lock()
         self._visits = 0

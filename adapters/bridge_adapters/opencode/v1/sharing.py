@@ -11,15 +11,14 @@ from collections.abc import Sequence
 from bridge.model.adapter import HostContext, Link
 from bridge.model.modes import Mode
 from bridge.model.places import is_within
-from bridge.sandbox.host.enclosure import HostEnclosure
-from bridge_adapters.common.enclosure import covered_folders, state_paths, workspace_folders
+from bridge_adapters.common.enclosure import covered_folders, new_enclosure, state_paths, workspace_folders
 from bridge_adapters.opencode import locations
 
 
 class Sharing:
     def __init__(self, context: HostContext, only_keeps: Sequence[str] | None = None) -> None:
         """With `only_keeps`, the server runs a stranger's code. It stays covered, less just those paths."""
-        self.enclosure = HostEnclosure(str(context.bubblewrap), context.folder)
+        self.enclosure = new_enclosure(context)
         self.links: list[Link] = []
         self._env = context.env
         self._only_keeps = only_keeps

@@ -90,7 +90,7 @@ class Location:
         settings = settings.without_agents(library.refused_agents)
         private = await self.storage.prepare()
         await self._listener.start()
-        if context.bubblewrap:
+        if context.has_sandbox:
             own = [*locations.own_state(context.env), *self.storage.kept]
             self.enclosure = SessionEnclosure(context, self._link, own)
             await self.enclosure.start()
