@@ -22,6 +22,7 @@ from bridge.model.errors import InvalidInput
 from bridge.model.modes import Mode
 from bridge.model.places import Places, is_within
 from bridge.model.sessions import Session
+from bridge.sandbox.back_end import BackEnd
 from bridge.sandbox.probe import SandboxStatus, probe_sandbox
 
 if TYPE_CHECKING:
@@ -131,6 +132,7 @@ class Context:
             return_mode=return_mode,
             sandboxed=self.sandbox.available,
             lacks=frozenset(Capability if self.sandbox.available else ()).difference(self.sandbox.capabilities),
+            lists_writes=self.sandbox.back_end is not BackEnd.SEATBELT,
             search_path=self.env.get("PATH", "/bin").split(":"),
             external_directory=config.external_directory if config.guards.outside_workspace else Ruling.ALLOW,
             mcp_declarations=config.mcp,

@@ -59,6 +59,8 @@ class Facts:
     """Whether commands run in the hub's sandbox. If not, only the gate stands before them."""
     lacks: frozenset[Capability] = frozenset()
     """What the sandbox could not prove on this machine."""
+    lists_writes: bool = True
+    """Whether the sandbox tells the hub each path that a confined command changes."""
     search_path: Sequence[str] = ()
     """The folders of the user's PATH."""
     private_paths: tuple[str, ...] = ()

@@ -65,7 +65,7 @@ def writing_of(action: calls.Action, effect: Effect, mode: Mode, plan: RunPlan, 
             return None
         report, writes = report_on(command, facts), _writes(action, facts)
         targets = tuple(dict.fromkeys(_targets(action, report, writes, facts)))
-        if plan.sandbox is SandboxKind.CONFINED:
+        if plan.sandbox is SandboxKind.CONFINED and facts.lists_writes:
             return Writing(watched=True, targets=targets, command=True)
         named = _spellings(writes, facts)
         from_above = any(is_within(root, path) for root in facts.places.roots for path in named)

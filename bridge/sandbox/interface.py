@@ -101,6 +101,10 @@ def open_sandbox(
     limits: Limits | None = None,
 ) -> Sandbox:
     """`folder` is the session's own, out of every command's sight. `marks` go on the processes started here."""
+    if status.back_end is BackEnd.SEATBELT:
+        from bridge.sandbox.seatbelt.session import SeatbeltSandbox
+
+        return SeatbeltSandbox(folder, env, pass_env, report, limits)
     if status.back_end and status.back_end is not BackEnd.BUBBLEWRAP:
         from bridge.sandbox.bare.session import BareSandbox
 

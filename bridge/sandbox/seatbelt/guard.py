@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import anyio
+
 from bridge.model.places import Places, is_within
 from bridge.sandbox.control.guard import ControlGuard
 from bridge.sandbox.control.kept import FileCopy
@@ -66,13 +68,14 @@ class SweepingGuard(ControlGuard):
         async with self._sweeping:
             if self._seen is None:
                 return
-            start = time.monotonic()
-            self._seen, aside, stuck = await asyncio.to_thread(self._take_away, self._seen)
-            self._next_sweep = start + max(_SWEEP_SECONDS, (time.monotonic() - start) / _SWEEP_SHARE)
-            if aside:
-                self.on_set_aside(aside)
-            for sentence in stuck:
-                self._report(sentence)
+            with anyio.CancelScope(shield=True):  # What has left the disk must reach its card.
+                start = time.monotonic()
+                self._seen, aside, stuck = await asyncio.to_thread(self._take_away, self._seen)
+                self._next_sweep = start + max(_SWEEP_SECONDS, (time.monotonic() - start) / _SWEEP_SHARE)
+                if aside:
+                    self.on_set_aside(aside)
+                for sentence in stuck:
+                    self._report(sentence)
 
     def _take_away(self, before: Sighting) -> tuple[Sighting, list[FileCopy], list[str]]:
         layout, aside, stuck = self._layout, [], []
