@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from bridge.model.capabilities import Capability
 from bridge.model.places import Places, is_style_file, is_within
 from bridge.policy.facts import Facts
 from bridge.policy.globs import find, matcher
@@ -163,7 +164,8 @@ def _is_the_sessions_own(path: str, use: PathUse, facts: Facts) -> bool:
     places = facts.places
     if any(is_within(path, private) for private in facts.private_paths):
         return True
-    if not facts.sandboxed or places.holds(path):
+    # Both a /tmp and a loopback of the session's own take namespaces.
+    if not facts.sandboxed or Capability.LOOPBACK in facts.lacks or places.holds(path):
         return False
     for folder in ("/tmp", "/var/tmp", f"{places.home}/.cache"):
         if path == folder:

@@ -42,7 +42,7 @@ _NETWORK = (
 )
 _CONFINED = (
     "Commands run in a sandbox, approved ones too. Only the workspace is writable, the rest of home is hidden, and the "
-    "loopback and /tmp are the session's own, so put what your file tools must read in $TMPDIR. A server that you "
+    "machine's /tmp and local services are out of reach, so put temporary files in $TMPDIR. A server that you "
     f"start in the background stays up for later commands. {_NETWORK} git pull, git push and most of gh work too. "
     "A command is given the outside paths that it names, once the user approves. For one that it does not name, put "
     f"`{ASK_TO_READ}` or `{ASK_TO_WRITE}` on a line above it. A program that cannot work there, such as docker, ssh or "

@@ -10,10 +10,12 @@ from pathlib import Path
 
 from bridge.hub.gate.commands import COMMAND_MARK
 from bridge.hub.prompts import briefing
+from bridge.hub.settings.temporary import temporary_folder
 from bridge.hub.tools.base import Caller
 from bridge.model.errors import Conflict
 from bridge.model.places import is_within
-from bridge.sandbox.errands import errand_prefix
+from bridge.sandbox.back_end import BackEnd
+from bridge.sandbox.errands import bare_errand_prefix, errand_prefix
 from bridge.sandbox.processes import Child
 
 
@@ -47,7 +49,7 @@ class Errand:
 
     @contextlib.asynccontextmanager
     async def running(self, argv: Sequence[str]) -> AsyncIterator[Child]:
-        live, bwrap = self.caller.live, self.caller.context.sandbox.program
+        live = self.caller.live
 
         def check_not_stopped() -> None:
             if live.turn.stopped:
@@ -55,15 +57,23 @@ class Errand:
             if not live.commands.owns(self.marks[COMMAND_MARK]):
                 raise Conflict("The session's mode or grants changed meanwhile. Call it again if you still need it.")
 
-        if bwrap:
-            places = live.gate.places
-            prefix = await asyncio.to_thread(errand_prefix, bwrap, places, self.needed, self.folder, self.network)
-            argv = [*prefix, *argv]
         env = {"PATH": os.defpath, "HOME": str(self.folder), "LANG": "C.UTF-8", **self.env, **self.marks}
-        child = await Child.start(argv, env, self.folder)
-        try:
-            check_not_stopped()  # A stop that came before the start has missed it.
-            yield child
-            check_not_stopped()
-        finally:
-            await child.end()
+        with contextlib.ExitStack() as stack:
+            child = await Child.start([*await self._prefix(stack), *argv], env, self.folder)
+            try:
+                check_not_stopped()  # A stop that came before the start has missed it.
+                yield child
+                check_not_stopped()
+            finally:
+                await child.end()
+
+    async def _prefix(self, stack: contextlib.ExitStack) -> list[str]:
+        sandbox = self.caller.context.sandbox
+        # A browser has a Seatbelt sandbox of its own, which cannot start inside another.
+        if not sandbox.available or (sandbox.back_end is BackEnd.SEATBELT and not self.network):
+            return []
+        needs = self.caller.live.gate.places, self.needed, self.folder, self.network
+        if sandbox.program:
+            return await asyncio.to_thread(errand_prefix, sandbox.program, *needs)
+        own = Path(stack.enter_context(temporary_folder("errand")))
+        return await asyncio.to_thread(bare_errand_prefix, str(sandbox.back_end), own, *needs)

@@ -59,7 +59,7 @@ class BareOrders:
         places, plan, provision = self.places, needs.plan, needs.provision
         self._mount_points.prepare()
         view = self._view(needs)
-        paths = _rules(view)
+        paths = rules_of(view)
         own = os.path.realpath(spare if plan.writes is Writes.NOTHING else self._folder / "home")
         env = self._home(needs, view, paths, own)
         env["TMPDIR"] = own if plan.writes is Writes.NOTHING else places.scratch_folder
@@ -189,7 +189,7 @@ def _is_plainly_below(path: str, folder: str, hidden: set[str]) -> bool:
     return path != folder and is_within(path, folder) and not any(between)
 
 
-def _rules(view: View) -> dict[str, Access]:
+def rules_of(view: View) -> dict[str, Access]:
     """What a mount would replace is hidden. A rule that says no more than the one above it is left out."""
     rules: dict[str, Access] = {}
     for path, mount in sorted(view.mounts.items()):

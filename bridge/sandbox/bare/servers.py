@@ -50,5 +50,14 @@ class ServerEnclosure(HostEnclosure):
 
     def _prefix_for(self, rules: dict[str, Access]) -> list[str]:
         self._confiner = self._confiner or self._make_confiner(self._folder)
-        confinement = Confinement(rules, serves=True, is_open=True)
-        return self._confiner.prefix(confinement, self._folder / f"{os.urandom(4).hex()}.held")
+        return _prefix(self._confiner, self._folder, rules)
+
+
+def read_only_prefix(confiner: Callable[[Path], Confiner], own: Path, folders: Collection[str]) -> list[str]:
+    """For a server that the hub runs itself. The folder `own` must last as long as the prefix is used. Blocks."""
+    rules: dict[str, Access] = {"/": "write", **dict.fromkeys(map(os.path.realpath, (*folders, str(own))), "read")}
+    return _prefix(confiner(own), own, rules)
+
+
+def _prefix(confiner: Confiner, own: Path, rules: dict[str, Access]) -> list[str]:
+    return confiner.prefix(Confinement(rules, serves=True, is_open=True), own / f"{os.urandom(4).hex()}.held")
