@@ -13,6 +13,7 @@ from bridge.model.errors import abridged
 _COMMANDS = {
     "hub": ("serve", "doctor", "hosts"),
     "sessions": ("run", "new", "dispatch", "attach", "ls", "send", "stop", "grant"),
+    "acp": ("acp",),
     "restarts": ("continue",),
     "caps": ("budget", "refuse-cards"),
     "limits": ("limits", "resume"),

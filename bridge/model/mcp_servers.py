@@ -93,3 +93,21 @@ class ShareServer(Request):
     scope: ServerScope | None = Field(default=None, description="Left out, the one that its host uses in `project`.")
     project: str | None = None
     shared: bool = Field(default=True, description="False takes the offer back.")
+
+
+class LentServer(Request):
+    name: str = Field(max_length=200)
+    command: tuple[str, ...] = Field(default=(), repr=False, description="A local one's program and arguments.")
+    env: dict[str, str] = Field(default_factory=dict, repr=False)
+    url: str = Field(default="", repr=False, description="A remote one's address.")
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    sse: bool = Field(default=False, description="It speaks the transport that came before streamable HTTP.")
+
+
+class LendServers(Request):
+    servers: tuple[LentServer, ...] = Field(max_length=100, description="All of them. Empty takes them back.")
+
+
+class ServersLent(Record):
+    names: list[str] = Field(description="Those that the host gets, as its tools and the rules name them.")
+    refusals: list[str] = Field(description="A sentence for each of the others.")

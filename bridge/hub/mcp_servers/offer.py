@@ -1,4 +1,4 @@
-"""The other hosts' servers that one session gets. A tool that is off on its own host stays off."""
+"""The other hosts' and an editor's servers that a session gets. A tool that is off on its own host stays off."""
 
 import fnmatch
 import importlib
@@ -10,12 +10,14 @@ from typing import cast
 from bridge.hub.context import Context
 from bridge.hub.control.trust import is_trusted
 from bridge.hub.mcp_servers.catalog import KnownServer, ServerCatalog
+from bridge.hub.mcp_servers.lent import lend, lent_to, sorted_out
 from bridge.hub.mcp_servers.shares import Shares
+from bridge.hub.settings.registry import host_named
 from bridge.model.adapter import Host
 from bridge.model.calls import Call, Forbidden, Mcp
 from bridge.model.decisions import Ruling
 from bridge.model.host_rules import HostRule, HostRules
-from bridge.model.mcp_servers import LocalServer, McpServer, RemoteServer
+from bridge.model.mcp_servers import LendServers, LocalServer, McpServer, RemoteServer, ServersLent
 from bridge.model.modes import Mode
 from bridge.model.sessions import Session
 
@@ -26,10 +28,11 @@ class Offer:
     rules: Mapping[str, list[HostRule]] = field(default_factory=dict)
     """Those on MCP tools, by the host that has them."""
     sandboxed: bool = False
+    lent: Mapping[str, LocalServer | RemoteServer] = field(default_factory=dict)
 
     def servers(self, mode: Mode) -> dict[str, LocalServer | RemoteServer]:
         running = (each.server for each in self.known.values() if runs_in(each.server, mode, self.sandboxed))
-        return {server.name: server.transport for server in running if server.transport}
+        return {**self.lent, **{server.name: server.transport for server in running if server.transport}}
 
     def restrict(self, call: Call, mode: Mode) -> Call:
         if not (isinstance(call.action, Mcp) and (known := self.known.get(call.action.server))):
@@ -64,13 +67,23 @@ def folder_of(session: Session) -> str:
 
 def offer_to(context: Context, session: Session, host: Host) -> Offer:
     """Blocks."""
-    if not Shares(context.data):
+    lent = lent_to(context, session.id)
+    if not (lent or Shares(context.data)):
         return Offer()
     catalog = ServerCatalog(context, folder_of(session), is_trusted(context, session))
     given = catalog.given_to(host)
     sources = {each.source.name: each.source for each in given}
     rules = {name: _rules_on_tools(source, context, catalog) for name, source in sources.items()}
-    return Offer({each.server.name: each for each in given}, rules, context.sandbox.available)
+    known = {each.server.name: each for each in given}
+    return Offer(known, rules, context.sandbox.available, sorted_out(lent, catalog, host)[0])
+
+
+def lend_to(context: Context, session: Session, request: LendServers) -> ServersLent:
+    """Blocks."""
+    catalog = ServerCatalog(context, folder_of(session), is_trusted(context, session))
+    given, refusals = sorted_out(request.servers, catalog, host_named(session.host, context.hosts))
+    lend(context, session.id, request.servers)
+    return ServersLent(names=list(given), refusals=refusals)
 
 
 def _rules_on_tools(host: Host, context: Context, catalog: ServerCatalog) -> list[HostRule]:

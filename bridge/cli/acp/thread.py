@@ -1,0 +1,180 @@
+"""One of an editor's conversations: what the person asks of it. The protocol calls it a session too."""
+
+import asyncio
+import contextlib
+import secrets
+from typing import Literal
+
+from acp import schema
+from acp.interfaces import Client as Editor
+
+from bridge.cli.acp.content import fenced, literal
+from bridge.cli.acp.keeper import HubKeeper
+from bridge.cli.acp.updates import said_by_bridge
+from bridge.cli.acp.view import SessionView
+from bridge.cli.client import Client, Json
+from bridge.cli.racing import first_of
+from bridge.cli.task_follower import TaskFollower
+from bridge.hub.prompts.syntax import command_in
+from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
+from bridge.model.tasks import TaskScope, cancel_once
+
+StopReason = Literal["end_turn", "cancelled"]
+_STOP_SECONDS = 30
+
+
+class EditorThread:
+    def __init__(
+        self,
+        editor: Editor,
+        abilities: schema.ClientCapabilities,
+        keeper: HubKeeper,
+        id: str,
+        session: Json,
+        servers: list[Json],
+    ) -> None:
+        self.view = SessionView(editor, abilities, keeper, id, session, self._is_awaited)
+        self.is_new = False
+        self._keeper = keeper
+        self._servers = servers
+        self._cancels: list[asyncio.Event] = []
+        """One for each prompt that waits."""
+        self._by_the_person: set[asyncio.Event] = set()
+        self._prompts = TaskScope()
+        self._in_order = asyncio.Lock()
+        """A stop must not overtake the message before it, nor hit the one after it."""
+        self._caveats: set[str] = set()
+
+    @property
+    def is_quiet(self) -> bool:
+        state = self.view.state
+        return state["status"] in ("idle", "failed") and not (state["awaited"] or state["processes"])
+
+    @property
+    def _path(self) -> str:
+        return f"sessions/{self.view.session}"
+
+    def _is_awaited(self) -> bool:
+        return any(not each.is_set() for each in self._cancels)
+
+    async def change(self, client: Client, change: Json) -> None:
+        await client.call("PATCH", self._path, change)
+        await self.view.refresh(client)
+        if "mode" in change and (state := self.view.state)["capped"]:
+            raise Conflict(f"The mode is {state['mode']}, not {state['requested_mode']}. {state['capped']}")
+
+    async def prompt(self, message: Json) -> StopReason:
+        if self.view.failure:
+            raise self.view.failure
+        if (command_in(message["text"]) or ("", ""))[0].lower() == "new":
+            raise InvalidInput("In an editor, start a new thread in place of /new.")
+        cancel, outcome = asyncio.Event(), list[StopReason | Exception]()
+
+        async def work() -> None:
+            try:
+                outcome.append(await self._keeper.run(lambda client: self._prompt(client, message, cancel)))
+            except Exception as error:
+                outcome.append(error)
+            finally:
+                self._cancels.remove(cancel)
+                self._by_the_person.discard(cancel)
+
+        self._cancels.append(cancel)
+        try:
+            await self._prompts.spawn(cancel_once(work())).wait()
+        finally:
+            # If the editor has gone or has taken its request back, nobody watches the turn, so it is stopped.
+            cancel.set()
+        if not outcome:
+            return "cancelled"
+        if isinstance(outcome[0], Exception):
+            raise outcome[0]
+        return outcome[0]
+
+    async def cancel(self) -> None:
+        """With no prompt of its own, the editor means a turn that another door began."""
+        self._by_the_person.update(self._cancels)
+        for each in self._cancels:
+            each.set()
+        if not self._cancels:
+            async with self._in_order:
+                await self._keeper.run_if_connected(lambda client: client.call("POST", f"{self._path}/stop", {}))
+
+    async def close(self) -> None:
+        """Stops the turns that the editor began. Those of other doors go on."""
+        for each in self._cancels:
+            each.set()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._prompts.wait(), _STOP_SECONDS)
+        await self.view.close()
+        await self._prompts.close()
+        with contextlib.suppress(BridgeError):
+            await self._keeper.run_if_connected(self._leave)
+
+    async def _leave(self, client: Client) -> None:
+        if self._servers:
+            await client.call("PUT", f"{self._path}/mcp-servers", {"servers": []})
+        # An editor makes a session each time that its panel opens.
+        if self.is_new and not any(each["type"] == "message" for each in await client.history(self.view.session)):
+            await client.call("PATCH", self._path, {"archived": True})
+
+    async def _prompt(self, client: Client, message: Json, cancel: asyncio.Event) -> StopReason:
+        key, ended = secrets.token_hex(8), list[Json]()
+        self.view.translator.typed_here.add(key)
+        # A private hub ends with the editor, so a turn cannot wait in it for a limit to reset.
+        body = message | {"key": key, "fail_at_limit": client.private}
+        with self.view.listening() as events:
+            async with self._in_order:
+                await self._before_message(client)
+                if cancel.is_set():
+                    return "cancelled"
+                accepted = await client.call("POST", f"{self._path}/messages", body)
+            if note := accepted["note"]:
+                await self.view.send(said_by_bridge(fenced(note) if "\n" in note else literal(note)))
+            if accepted["message"] is None:
+                await self.view.catch_up(client)
+                return "cancelled" if cancel.is_set() else "end_turn"
+            self.is_new = False
+            follower = TaskFollower(self.view.state, set(), accepted["message"])
+            await first_of(_until_over(follower, events, ended), cancel.wait())
+        if not ended:
+            await self._stop(client, accepted["message"], whatever_runs=cancel in self._by_the_person)
+            await self.view.catch_up(client)
+        if cancel.is_set() or ended[0]["status"] == "stopped":
+            return "cancelled"
+        if ended[0]["status"] == "failed":
+            raise BridgeError(ended[0]["error"])
+        return "end_turn"
+
+    async def _stop(self, client: Client, message: str, whatever_runs: bool) -> None:
+        async with self._in_order:
+            with contextlib.suppress(NotFound, Conflict):  # It is not in the queue, so its turn has begun.
+                await client.call("DELETE", f"{self._path}/messages/{message}")
+                if not whatever_runs:
+                    return
+            await client.call("POST", f"{self._path}/stop", {})
+
+    async def _before_message(self, client: Client) -> None:
+        """Says, once each, what a person should know before trusting the session."""
+        hub, state, caveats = await client.call("GET", "hub"), self.view.state, []
+        if self._servers:  # The hub keeps them only in memory, and may have restarted.
+            caveats += (await client.call("PUT", f"{self._path}/mcp-servers", {"servers": self._servers}))["refusals"]
+        if hub["demo"]:
+            caveats.append("Demo: the model is scripted. The host and the gate are real.")
+        if state["capped"]:
+            caveats.append(f"The mode is {state['mode']}, not {state['requested_mode']}. {state['capped']}")
+        if not hub["sandbox"]["available"] and state["mode"] != "full":
+            caveats.append(f"Running {hub['sandbox']['summary']}. `bridge doctor` has the remedy.")
+        if state["pause"]:
+            caveats.append(f"Paused. {state['pause']['text']}")
+        for text in (each for each in caveats if each not in self._caveats):
+            self._caveats.add(text)
+            await self.view.notify(text, "warning")
+
+
+async def _until_over(follower: TaskFollower, events: asyncio.Queue[Json | Exception], ended: list[Json]) -> None:
+    while not follower.is_over:
+        if isinstance(event := await events.get(), Exception):
+            raise event
+        follower.note(event)
+    ended.append(follower.ended or {})
