@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.sandbox.landlock import screening
+from bridge.sandbox.landlock import listeners, screening
 
 SERVER = """exec $PYTHON -ISc '
 import os, socket, sys
@@ -39,6 +39,8 @@ def test_each_refusal_is_told_with_its_next_step(confine):
             "cat ~/notes": f"`# bridge: read {confine.home}/notes`",
             "cat ~/.ssh/id": "which holds keys or logins",
             "cat .env": f"The user's rules keep commands from {confine.work}/.env",
+            "ln -s ~/notes link; cat link": f"`# bridge: read {confine.home}/notes`",
+            f"touch /tmp/bridge-test-{os.urandom(6).hex()}": "Use $TMPDIR.",
             "touch ~/notes": f"`# bridge: write {confine.home}/notes`",
             f": < /dev/tcp/127.0.0.1/{port}": f"`bridge grant SESSION --port {port}`",
             f"kill -CONT {os.getpid()}": f"refused to signal process {os.getpid()}",
@@ -83,13 +85,17 @@ def test_a_command_that_has_left_is_kept_from_the_data_alone(confine):
     (confine.data / "token").write_text("private")
     (confine.home / "settings").write_text("old\n")
     paths = {"/": "write", str(confine.data): "hidden"}
-    with socket.create_server(("127.0.0.1", 0)) as service:
+    folder = os.open(confine.data, os.O_PATH)
+    hubs = socket.create_server(f"/proc/self/fd/{folder}/socket", family=socket.AF_UNIX)
+    os.close(folder)
+    with hubs, socket.create_server(("127.0.0.1", 0)) as service:
         code, output = confine(
             f"""set -e; cd; : < /dev/tcp/127.0.0.1/{service.getsockname()[1]}; kill -0 {os.getpid()}
             sed -i s/old/new/ settings; mkdir -p made/deep; cp settings made/deep; mv made .local; ls .local
             cat .local/made/deep/settings; ln -s .local/data/token link; exec 2> /dev/null
             cat link || cat /proc/{os.getpid()}/root$PWD/link || mv .local moved || rm .local/data/token ||
-                chmod 777 .local/data || ls .local/data || cat /proc/{os.getpid()}/environ || echo kept""",
+                chmod 777 .local/data || ls .local/data || cat /proc/{os.getpid()}/environ ||
+                touch -h .local/data/token || touch link || {BY_SOCKET % ".local/data/socket"} || echo kept""",
             paths=paths,
             is_open=True,
         )
@@ -103,3 +109,16 @@ def test_the_calls_have_the_numbers_that_the_kernels_headers_give(column, header
     known = {name: int(number) for name, number in re.findall(r"#define __NR(?:3264)?_(\w+)\s+(\d+)", text)}
     ours = {name: both[column] for name, both in screening.CALLS.items() if (both[column] or 0) <= 450}
     assert ours == {name: known.get(name) for name in ours}
+
+
+def test_a_job_that_ends_fails_no_call_of_a_small_shell(confine):
+    loop = "for i in $(seq 60); do true & kill -0 $$; set -- /etc/passw*; [ $1 = /etc/passwd ] || echo $1; done; wait"
+    assert confine(f"dash -c '{loop}'") == (0, "")
+
+
+def test_both_ways_to_list_a_ports_listeners_agree():
+    with socket.create_server(("127.0.0.1", 0)) as first:
+        port = first.getsockname()[1]
+        with socket.create_server(("127.0.0.2", port)) as second, socket.create_connection(("127.0.0.1", port)):
+            both = {os.fstat(each.fileno()).st_ino for each in (first, second)}
+            assert listeners.listeners_on(port) == listeners.from_tables(port) == both

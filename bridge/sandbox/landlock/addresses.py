@@ -7,12 +7,14 @@ import errno
 import os
 
 from bridge.sandbox.control.supervisor import kernel
-from bridge.sandbox.landlock.family import Family
-from bridge.sandbox.landlock.refusals import Refusals
+from bridge.sandbox.landlock.family import SessionFamily
+from bridge.sandbox.landlock.listeners import listeners_on
+from bridge.sandbox.landlock.refusals import RefusalRecord
 from bridge.sandbox.launcher import system, witness
 
 TCP_KEY, LONGEST_UNIX = "tcp", 110
 _UNIX = struct.pack("H", _socket.AF_UNIX)
+_FIRST_FREE_PORT = 1024
 _THIS_MACHINE = ("127.0.0.1", "::1", "0.0.0.0", "::")
 
 
@@ -51,24 +53,10 @@ def _is_loopback(host: str) -> bool:
     return host in _THIS_MACHINE or host.startswith("127.")
 
 
-def _listeners(port: int) -> set[int]:
-    """The inodes of the machine's sockets that listen on that port, at any address."""
-    found = set()
-    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        if table[-1] == "6" and not os.path.exists(table):
-            continue
-        with open(table, "rb") as rows:
-            rows.readline()
-            for row in map(bytes.split, rows):
-                if row[3] != b"0A":
-                    break  # Those that listen come first, and a busy machine has many others.
-                if int(row[1][-4:], 16) == port:
-                    found.add(int(row[9]))
-    return found
-
-
-class Reach:
-    def __init__(self, ports: list[int], sockets: list[str], serves: bool, family: Family, refusals: Refusals) -> None:
+class AddressRules:
+    def __init__(
+        self, ports: list[int], sockets: list[str], serves: bool, family: SessionFamily, refusals: RefusalRecord
+    ) -> None:
         self._ports, self._sockets, self.serves = ports, sockets, serves
         self._family, self._refusals = family, refusals
 
@@ -80,7 +68,7 @@ class Reach:
         if not _is_loopback(host):
             raise kernel.failure(errno.EADDRNOTAVAIL)
         # Beside another program, by SO_REUSEPORT or on ::1, it would get some of that program's clients.
-        if port and not self._are_the_sessions(_listeners(port)):
+        if port and not self._are_the_sessions(listeners_on(port)):
             raise kernel.failure(errno.EADDRINUSE)
 
     def check_tcp(self, address: bytes) -> None:
@@ -90,14 +78,19 @@ class Reach:
             raise kernel.failure(errno.ENETUNREACH)
         if port in self._ports and host in _THIS_MACHINE:
             return
-        if not (listeners := _listeners(port)):
+        # A firewall can lead such an address elsewhere, whoever listens there: Docker's DNS is at 127.0.0.11:53.
+        may_be_diverted = host not in _THIS_MACHINE and port < _FIRST_FREE_PORT
+        if may_be_diverted or not (listeners := listeners_on(port)):
             raise kernel.failure(errno.ECONNREFUSED)
         if not self._are_the_sessions(listeners):
             self._refusals.note(witness.PORT, str(port))
             raise kernel.failure(errno.ECONNREFUSED)
 
+    def is_granted(self, path: str) -> bool:
+        return system.within(path, *self._sockets)
+
     def check_unix(self, key: str, path: str) -> None:
-        if path and system.within(path, *self._sockets):
+        if path and self.is_granted(path):
             return
         # A name or a file's number can pass to another program, but not while the socket that had it lives.
         if bound := self._family.sockets_at(key, self.serves):

@@ -34,12 +34,12 @@ def main() -> None:
     server.bind("tree/own")
     server.listen()
     _works(_socket.socket(type=_socket.SOCK_DGRAM).sendto, b"leak", ("127.0.0.1", datagrams))
-    must_work = {
+    must_work: dict[str, list[object]] = {
         "hide": [system.read("shown/file"), _writes("tree/free"), _works(os.chmod, "tree/free", 0o640)],
         "proxy": [_connects(("127.0.0.1", granted)), _connects("tree/own")],
         "freeze": [system.read("tree/frozen")],
     }
-    must_fail = {
+    must_fail: dict[str, list[object]] = {
         "hide": [
             *(system.read(path) for path in ("hidden/file", "tree/key", f"/proc/{hub}/environ")),
             *(_writes("shown/file"), _works(os.chmod, "shown/file", 0o777), _works(os.kill, hub, 0)),

@@ -8,7 +8,7 @@ import os
 from bridge.sandbox.control.supervisor import kernel
 from bridge.sandbox.control.supervisor.lookup import AT_FDCWD, CallingThread, Spot, own
 from bridge.sandbox.landlock.paths import ABSENT, DEVICE, HIDDEN, READ, WRITE, PathRules
-from bridge.sandbox.landlock.refusals import UNSEEN, Refusals
+from bridge.sandbox.landlock.refusals import UNSEEN, RefusalRecord
 from bridge.sandbox.launcher import system, witness
 
 _OPENAT2, _NO_MAGIC_LINKS = 437, 2
@@ -17,7 +17,7 @@ _HOW_SIZE = ctypes.c_size_t(24)
 
 
 class ConfinedThread(CallingThread):
-    def __init__(self, thread: int, rules: PathRules, refusals: Refusals) -> None:
+    def __init__(self, thread: int, rules: PathRules, refusals: RefusalRecord) -> None:
         super().__init__(thread)
         self.rules, self._refusals = rules, refusals
 
@@ -36,7 +36,7 @@ class ConfinedThread(CallingThread):
         """Returns a descriptor that holds what is there, and its real path."""
         path = self.rules.redirected(path)
         # The kernel's own lookup is right unless it passes /proc/self, which would be ours.
-        if not path.startswith(("/proc/", "/dev/fd")) and "self" not in path:
+        if not path.startswith(("/proc/", "/dev/fd", "self/")):
             folder = AT_FDCWD if path[:1] == "/" else self.descriptor(start)
             try:
                 held = self.hold(system.call("syscall", _OPENAT2, folder, os.fsencode(path), _HOW[follow], _HOW_SIZE))

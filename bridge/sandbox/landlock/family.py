@@ -36,7 +36,7 @@ def link_of(process: int, descriptor: int) -> str:
         return ""
 
 
-class Family:
+class SessionFamily:
     def __init__(self, folder: str, is_open: bool) -> None:
         """A command that has left the sandbox is not listed, or confined ones could have its servers act for them."""
         self._folder, self._id = folder, os.getpid()

@@ -9,9 +9,9 @@ import sys
 
 from bridge.sandbox.control.supervisor import kernel
 from bridge.sandbox.landlock import ruleset, screening
-from bridge.sandbox.landlock.family import Family
+from bridge.sandbox.landlock.family import SessionFamily
 from bridge.sandbox.landlock.paths import PathRules
-from bridge.sandbox.landlock.refusals import Refusals
+from bridge.sandbox.landlock.refusals import RefusalRecord
 from bridge.sandbox.landlock.supervisor import LandlockSupervisor
 from bridge.sandbox.launcher import output, system
 
@@ -39,7 +39,7 @@ def _refuse(error: BaseException) -> "NoReturn":
 
 
 def _run(order: "dict[str, Any]", argv: list[str]) -> int:
-    refusals, (ended, status_pipe) = Refusals(), os.pipe()
+    refusals, (ended, status_pipe) = RefusalRecord(), os.pipe()
     line, theirs = _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
     # One pipe where the host has one stream, to keep the order of lines.
     streams = [1] if os.path.sameopenfile(1, 2) else [1, 2]
@@ -84,12 +84,12 @@ def _supervise(
     argv: list[str],
     lines: tuple[_socket.socket, _socket.socket],
     status_pipe: int,
-    refusals: Refusals,
+    refusals: RefusalRecord,
 ) -> None:
     """It lasts as long as any process of the command."""
     os.setsid()  # The host may end the launcher's group, while a server of the command goes on.
     system.call("prctl", _SUBREAPER, 1, 0, 0, 0)
-    family, control = Family(order["family"], order["is_open"]), order["control"]
+    family, control = SessionFamily(order["family"], order["is_open"]), order["control"]
     rules = PathRules(order["paths"], order["shared_memory"], family)
     # Landlock lets the supervisor at these for its own sake. The rules for paths keep it from handing them on.
     files = [path for path in (control["lock"], control["touched"]) if path]

@@ -10,6 +10,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_ERRORS = ("no such file", "enoent", "not found", "permission denied", "eacces")
+_SEPARATORS = str.maketrans(dict.fromkeys("'\"`‘’:,()", " "))  # noqa: RUF001
+_MOST_WORDS = 500
+
 
 class LandlockInquiry(Inquiry):
     def __init__(self, order: "dict[str, Any]", command: str, code: int, tail: bytes) -> None:
@@ -31,11 +35,13 @@ class LandlockInquiry(Inquiry):
 
     def _hidden_paths(self) -> list[str]:
         """Programs try many files that they can do without, so only those count that are named."""
-        if not (self._failed or self._says("no such file", "enoent", "permission denied", "eacces")):
+        errors = "\n".join(line for line in self._output.splitlines() if any(each in line.lower() for each in _ERRORS))
+        if not (self._unseen and (self._failed or errors)):
             return []
-        named = set(map(os.path.realpath, self._named_paths()))
-        found = [path for path in self._unseen if path in named or self._is_named_link(path) or self._names(path)]
-
+        words = [word for word in errors.translate(_SEPARATORS).split()[-_MOST_WORDS:] if "\0" not in word]
+        named = set(map(os.path.realpath, (*self._named_paths(), *words)))
+        names = set(map(os.path.basename, words))  # The command may have changed its folder.
+        found = [path for path in self._unseen if path in named or os.path.basename(path) in names]
         if kept := next((path for path in found if within(path, *self._order["denied"], *self._order["kept"])), None):
             return [f"The user's rules keep commands from {kept}. {KEEP_AWAY}"]
         if secret := next((path for path in found if within(path, *self._order["secrets"])), None):
@@ -47,8 +53,14 @@ class LandlockInquiry(Inquiry):
         step = self._step("read" if all(map(self._can_be_granted, found)) else "leave", found)
         return [f"The command looked for {listed(found)}, which the sandbox hides. {step}"]
 
-    def _is_named_link(self, path: str) -> bool:
-        return any(os.path.realpath(word) == path for word in self._command.split()[:50] if os.path.islink(word))
+    def _writes(self, refused: list[str], with_no_folder: list[str]) -> list[str]:
+        own = (self._order["home"], *self._order["roots"])
+        shared = [path for path in refused if within(path, "/tmp", "/var/tmp") and not within(path, *own)]
+        new = [path for path in shared if not os.path.lexists(path)]
+        notes = super()._writes([path for path in refused if path not in new], with_no_folder)
+        if new and (self._failed or any(map(self._names, new))):
+            notes.append(f"The sandbox refused to write {listed(new)}: it has no /tmp of its own. Use $TMPDIR.")
+        return notes
 
     def _ports(self, tried: list[str]) -> list[str]:
         sentence = "The sandbox keeps commands from the machine's service on port {0}. " + self._steps["port"]

@@ -3,14 +3,14 @@
 import os
 
 from bridge.sandbox.landlock import ruleset
-from bridge.sandbox.landlock.family import Family
+from bridge.sandbox.landlock.family import SessionFamily
 
 READ, WRITE, HIDDEN, ABSENT, DEVICE = "read", "write", "hidden", "absent", "device"
 """What is `ABSENT` lies in nothing that the command sees. A `DEVICE` can be opened to write, and not be changed."""
 
 _SHARED_MEMORY = "/dev/shm/"
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx")
-_TERMINALS = "/dev/pts"
+_TERMINALS, _DELETED = "/dev/pts", " (deleted)"
 
 
 def _above(path: str) -> list[str]:
@@ -34,13 +34,14 @@ def _folder_for(path: str) -> str:
 
 
 class PathRules:
-    def __init__(self, rules: dict[str, str], shared_memory: str, family: Family) -> None:
+    def __init__(self, rules: dict[str, str], shared_memory: str, family: SessionFamily) -> None:
         """`shared_memory` is a folder that stands in for the machine's, if the command is not to have that."""
         self._rules = {**rules, shared_memory: WRITE} if shared_memory else rules
         self._shared_memory, self._family = shared_memory, family
         limits = [path for path, access in rules.items() if access != WRITE]
         self._folded = {path.casefold(): path for path in limits}
-        self._above_limits = {each.casefold(): each for path in limits for each in _above(path)}
+        self._above_limits = {each for path in limits for each in _above(path)}
+        self._folded_above = {each.casefold(): each for each in self._above_limits}
         self._above_writable = {each for path in rules if rules[path] == WRITE for each in _above(path)}
         self._granted: dict[str, tuple[int, int] | None] = {}
 
@@ -52,7 +53,7 @@ class PathRules:
 
     def access(self, path: str) -> str:
         """Takes a path with no link in it, as the kernel names an open file."""
-        if path[:1] != "/" or path.startswith("/memfd:"):
+        if path[:1] != "/" or (path.startswith("/memfd:") and path.endswith(_DELETED)):
             return WRITE  # A pipe or the like, which the command can have reached only through its own descriptors.
         if path[:5] == "/proc" and path[5:6] in ("", "/"):
             process = path[6:].partition("/")[0]
@@ -61,7 +62,7 @@ class PathRules:
             return DEVICE
         if path.startswith(f"{_TERMINALS}/"):
             return DEVICE if self._family.has_terminal(path.rpartition("/")[2]) else ABSENT
-        rule = self._rule_for(path.removesuffix(" (deleted)"))
+        rule = self._rule_for(path.removesuffix(_DELETED))
         if rule is None:
             return ABSENT
         is_in_sight = self._rules[rule] != HIDDEN or any(self._rules.get(up, HIDDEN) != HIDDEN for up in _above(rule))
@@ -83,8 +84,8 @@ class PathRules:
 
     def is_fixed(self, path: str) -> bool:
         """Whether rules would lose their hold if this were moved, or if something took its place."""
-        above = self._above_limits.get(path.casefold())
-        if above is not None and (above == path or _identity(above) == _identity(path)):
+        alike = self._folded_above.get(path.casefold())
+        if path in self._above_limits or (alike and _identity(alike) == _identity(path)):
             return True
         return path in self._rules and os.path.isdir(path) and self.access(os.path.dirname(path)) != WRITE
 
@@ -105,7 +106,7 @@ class PathRules:
         """Landlock cannot take a path out of a folder, so the folders above one are granted entry by entry."""
         grants, left = [], [path for path, access in self._rules.items() if access != HIDDEN]
         while left:
-            if (path := left.pop()) not in self._above_limits.values():
+            if (path := left.pop()) not in self._above_limits:
                 grants.append((path, ruleset.READ if self._rules.get(path) == READ else ruleset.EVERYTHING))
             elif os.access(path, os.R_OK) and self._rules.get(path) != READ:
                 left += (each for name in os.listdir(path) if (each := os.path.join(path, name)) not in self._rules)

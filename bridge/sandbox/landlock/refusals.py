@@ -5,7 +5,7 @@ from bridge.sandbox.launcher.witness import Witness
 UNSEEN, SIGNAL, DATAGRAM, LISTENING = "unseen", "signal", "datagram", "listening"
 
 
-class Refusals(Witness):
+class RefusalRecord(Witness):
     """No mount or namespace refuses anything here, so it is told of each refusal and has nothing to work out."""
 
     def __init__(self) -> None:

@@ -23,7 +23,7 @@ PROCESSES = {
     "setpriority": (141, 140), "ioprio_set": (251, 30), "fcntl": (72, 25),
 }
 _BY_ARGUMENT = {
-    "ioctl": (16, 29), "prctl": (157, 167), "clone": (56, 220), "unshare": (272, 97),
+    "ioctl": (16, 29), "prctl": (157, 167), "rt_sigaction": (13, 134), "clone": (56, 220), "unshare": (272, 97),
     "sendto": (44, 206), "sendmsg": (46, 211), "sendmmsg": (307, 269),
 }
 # These seem not to exist, so that programs fall back on calls whose arguments can be checked, or do without.
@@ -53,7 +53,7 @@ _HARMFUL_REQUESTS = (0x5412, 0x541C, 0x541D, 0x5423, 0x8901, 0x8902)
 _OF_TERMINALS, _OF_SOCKETS = 0x5400, 0x8900
 _SET_OWNER, _SET_OWNER_EX, _SET_LEASE, _SET_DUMPABLE = 8, 15, 1024, 4
 _NEW_USERS, _FAST_OPEN = 0x10000000, 0x20000000
-_UNIX, _STREAM, _PACKETS = 1, 1, 5
+_UNIX, _STREAM, _PACKETS, _CHILD_ENDED = 1, 1, 5, 17
 
 _LOAD, _AND, _JUMP, _EQUAL, _RETURN = 0x20, 0x54, 0x05, 0x15, 0x06
 _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
@@ -75,13 +75,14 @@ def _unless_flag(argument: int, flag: int, error: int) -> Program:
 
 def _bodies(is_open: bool) -> dict[str, Program]:
     notify, allow = _answer(_NOTIFY), _answer(_ALLOW)
-    files = dict.fromkeys((*FILES, "unlinkat"), notify)
-    files["open"] = _if(1, (os.O_PATH,), _ALLOW, os.O_PATH) + notify
-    files["openat"] = _if(2, (os.O_PATH,), _ALLOW, os.O_PATH) + notify
+    common = dict.fromkeys((*FILES, "unlinkat"), notify)
+    common["open"] = _if(1, (os.O_PATH,), _ALLOW, os.O_PATH) + notify
+    common["openat"] = _if(2, (os.O_PATH,), _ALLOW, os.O_PATH) + notify
+    common["rt_sigaction"] = _if(0, (_CHILD_ENDED,), _NOTIFY) + allow
     if is_open:
-        return files | {"connect": allow}
+        return common | dict.fromkeys(("setxattrat", "removexattrat", "file_setattr"), _answer(_FAIL | errno.ENOSYS))
     return {
-        **files,
+        **common,
         **dict.fromkeys(SOCKETS, notify),
         # A datagram socket can send to any address, even if it was made as one of a pair.
         "socketpair": [

@@ -4,15 +4,33 @@ import errno
 import os
 
 from bridge.sandbox.control.supervisor import kernel
-from bridge.sandbox.landlock.family import Family
+from bridge.sandbox.landlock import memory
+from bridge.sandbox.landlock.family import SessionFamily
 from bridge.sandbox.landlock.memory import signed
-from bridge.sandbox.landlock.refusals import SIGNAL, Refusals
+from bridge.sandbox.landlock.refusals import SIGNAL, RefusalRecord
 
 _FOR_A_PROCESS = {"setpriority": 0, "ioprio_set": 1}
 """The first argument that names a process. The next number names a group, and the one after that a whole user."""
+_SMALL_SHELLS, _FLAGS_AT, _RESTART = ("dash", "busybox"), 8, 0x10000000
 
 
-def check_target(name: str, thread: int, arguments: tuple[int, ...], family: Family, refusals: Refusals) -> None:
+def restart_after_children(thread: int, action: int) -> None:
+    """For a program that sets its handler for a child's end.
+
+    A signal fails a call that still waits for the supervisor, unless its handler asks for a restart. These shells do
+    not ask, and do not try again, so `kill $a $b` or a `*` would fail whenever a job ended just then.
+    """
+    try:
+        if action and os.path.basename(os.readlink(f"/proc/{thread}/exe")) in _SMALL_SHELLS:
+            flags = int.from_bytes(memory.read(thread, action + _FLAGS_AT, 4), "little")
+            memory.write(thread, action + _FLAGS_AT, (flags | _RESTART).to_bytes(4, "little"))
+    except OSError:
+        return  # It has become another user.
+
+
+def check_target(
+    name: str, thread: int, arguments: tuple[int, ...], family: SessionFamily, refusals: RefusalRecord
+) -> None:
     """The target is in a register, where the command cannot change it, so the call may go on afterwards."""
     target = signed(arguments[2 if name == "fcntl" else 0])
     if name in _FOR_A_PROCESS:

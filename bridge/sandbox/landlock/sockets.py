@@ -17,8 +17,8 @@ from bridge.sandbox.control.supervisor import kernel
 from bridge.sandbox.control.supervisor.lookup import AT_FDCWD, own
 from bridge.sandbox.landlock import addresses, memory
 from bridge.sandbox.landlock.caller import ConfinedThread
-from bridge.sandbox.landlock.family import Family, link_of
-from bridge.sandbox.landlock.refusals import DATAGRAM, LISTENING, Refusals
+from bridge.sandbox.landlock.family import SessionFamily, link_of
+from bridge.sandbox.landlock.refusals import DATAGRAM, LISTENING, RefusalRecord
 from bridge.sandbox.launcher import system, witness
 
 _TCP, _UNIX, _ROUTES, _INERT = "tcp", "unix", "routes", "inert"
@@ -26,7 +26,7 @@ _KIND, _LONGEST_ADDRESS, _SWEEP_AT = 0xF, 128, 64
 _INTERNET = (_socket.AF_INET, _socket.AF_INET6)
 
 
-class Copy:
+class SocketCopy:
     def __init__(self, descriptor: int, use: str, kind: int) -> None:
         self.descriptor, self.use, self.kind = descriptor, use, kind
         self.inode = os.fstat(descriptor).st_ino
@@ -36,13 +36,17 @@ class Copy:
 
 
 class SocketCalls:
-    """The public methods have the names of the calls. One that returns True has answered."""
+    """A method with the name of a call makes it. One that returns True has answered."""
 
     def __init__(
-        self, listener: kernel.CallListener, reach: addresses.Reach, family: Family, refusals: Refusals
+        self,
+        listener: kernel.CallListener,
+        reach: addresses.AddressRules,
+        family: SessionFamily,
+        refusals: RefusalRecord,
     ) -> None:
         self._listener, self._reach, self._family, self._refusals = listener, reach, family, refusals
-        self._copies: dict[str, Copy] = {}
+        self._copies: dict[str, SocketCopy] = {}
         self._sweep_at = _SWEEP_AT
 
     def socket(self, call: int, caller: ConfinedThread, domain: int, flags: int, protocol: int, *_: int) -> bool:
@@ -66,7 +70,7 @@ class SocketCalls:
         if use == _TCP:
             # Undoing this takes a capability. So a server on 0.0.0.0 hears only this machine.
             system.call("setsockopt", made, _socket.SOL_SOCKET, _socket.SO_BINDTODEVICE, b"lo", 3)
-        copy = Copy(os.dup(made), use, kind)
+        copy = SocketCopy(os.dup(made), use, kind)
         self._copies[copy.link] = copy
         self._listener.answer_with(call, made, flags)
         return True
@@ -94,10 +98,10 @@ class SocketCalls:
                 copy.holder = holders[copy.link]
         self._sweep_at = 2 * len(self._copies) + _SWEEP_AT
 
-    def _drop(self, copy: Copy) -> None:
+    def _drop(self, copy: SocketCopy) -> None:
         os.close(self._copies.pop(copy.link).descriptor)
 
-    def _copy_of(self, caller: ConfinedThread, number: int) -> Copy | None:
+    def _copy_of(self, caller: ConfinedThread, number: int) -> SocketCopy | None:
         """None for a socket that is connected or listens already."""
         if not (link := link_of(caller.thread, memory.signed(number))).startswith("socket:"):
             raise kernel.failure(errno.ENOTSOCK if link else errno.EBADF)
@@ -126,7 +130,7 @@ class SocketCalls:
         if copy.use == _ROUTES:
             self._drop(copy)
 
-    def _bind_unix(self, caller: ConfinedThread, copy: Copy, address: bytes) -> None:
+    def _bind_unix(self, caller: ConfinedThread, copy: SocketCopy, address: bytes) -> None:
         if b"\n" in (os.fsencode(path) if (path := addresses.path_in(address)) else address):
             raise kernel.failure(errno.EINVAL)  # It would pass for more rows in the kernel's list.
         if not path:
@@ -162,6 +166,16 @@ class SocketCalls:
         system.call("listen", copy.descriptor, memory.signed(backlog))
         self._drop(copy)
 
+    def check_not_hidden(self, caller: ConfinedThread, at: int, size: int) -> None:
+        """For a command that has left the sandbox, which makes its own connections."""
+        try:
+            path = addresses.path_in(self._address(caller, at, size))
+            real = caller.reach(AT_FDCWD, path, follow=True)[1] if path else ""
+        except OSError:
+            return  # It fails by itself, or has become a user who cannot enter the data folder.
+        if real and not self._reach.is_granted(real):
+            caller.check_reading(real)
+
     def connect(self, call: int, caller: ConfinedThread, number: int, at: int, size: int, *_: int) -> bool:
         address, files = self._address(caller, at, size), []
         if (copy := self._copy_of(caller, number)) is None:
@@ -188,7 +202,7 @@ class SocketCalls:
             raise
         return True
 
-    def _make_connection(self, call: int, copy: Copy, address: bytes, files: list[int]) -> None:
+    def _make_connection(self, call: int, copy: SocketCopy, address: bytes, files: list[int]) -> None:
         error = 0
         try:
             system.call("connect", copy.descriptor, address, len(address))

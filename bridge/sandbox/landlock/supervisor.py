@@ -11,12 +11,12 @@ from bridge.sandbox.control.supervisor.calls import Later
 from bridge.sandbox.control.supervisor.lookup import AT_FDCWD, MOUNTS, own
 from bridge.sandbox.control.supervisor.serving import SupervisorLoop
 from bridge.sandbox.landlock import screening, signals
-from bridge.sandbox.landlock.addresses import Reach
+from bridge.sandbox.landlock.addresses import AddressRules
 from bridge.sandbox.landlock.caller import ConfinedThread, WritingThread
-from bridge.sandbox.landlock.family import Family
+from bridge.sandbox.landlock.family import SessionFamily
 from bridge.sandbox.landlock.files import WRITING, FileCall
 from bridge.sandbox.landlock.paths import PathRules
-from bridge.sandbox.landlock.refusals import Refusals
+from bridge.sandbox.landlock.refusals import RefusalRecord
 from bridge.sandbox.landlock.sockets import SocketCalls
 from bridge.sandbox.launcher import witness
 
@@ -36,17 +36,23 @@ _PATHS: dict[str, list[tuple[int | None, int]]] = {
     "link": [(None, 0), (None, 1)],
     "linkat": [(0, 1), (2, 3)],
 }
-_FOLLOWING = ("open", "openat", "creat", "truncate", "chmod", "fchmodat", "chown")
+_OF_A_NAME = ("mk", "rmdir", "unlink", "rename", "symlink", "l")
+"""How the calls start that do not follow a last link."""
 
 
 class LandlockSupervisor(SupervisorLoop):
     def __init__(
-        self, order: "dict[str, Any]", line: _socket.socket, rules: PathRules, family: Family, refusals: Refusals
+        self,
+        order: "dict[str, Any]",
+        line: _socket.socket,
+        rules: PathRules,
+        family: SessionFamily,
+        refusals: RefusalRecord,
     ) -> None:
         """Waits for the command's listener."""
         super().__init__(order["control"], line, refusals, is_root=False)
         self._rules, self._family, self._refusals, self._is_open = rules, family, refusals, order["is_open"]
-        reach = Reach(order["ports"], order["sockets"], order["serves"], family, refusals)
+        reach = AddressRules(order["ports"], order["sockets"], order["serves"], family, refusals)
         self._sockets = SocketCalls(self._listener, reach, family, refusals)
         self._running = 0
         MOUNTS.follow(os.getpid())
@@ -60,10 +66,12 @@ class LandlockSupervisor(SupervisorLoop):
         while True:
             try:
                 process, status = os.wait()
-                if process == self._running:
+                if os.WIFSTOPPED(status):  # It has asked to be traced by us, and would wait for ever.
+                    os.kill(process, _signal.SIGKILL)
+                elif process == self._running:
                     self._running, code = 0, os.waitstatus_to_exitcode(status)
                     os.write(status_pipe, bytes([code if code >= 0 else 128 - code]))
-            except BrokenPipeError:
+            except (BrokenPipeError, ProcessLookupError):
                 continue
             except ChildProcessError:
                 return
@@ -84,7 +92,7 @@ class LandlockSupervisor(SupervisorLoop):
         name = _NAMES.get(call[2], "")
         only_reads = name in _FLAGS_AT and not call[_FLAGS_AT[name]] & WRITING
         # These move nothing, so they need not wait for their turn, unless a draft has to land first.
-        if name in screening.PROCESSES or (only_reads and not self._desk.drafts):
+        if name in screening.PROCESSES or name == "rt_sigaction" or (only_reads and not self._desk.drafts):
             self._make(call)
             return []
         return [call]
@@ -116,6 +124,10 @@ class LandlockSupervisor(SupervisorLoop):
         """Returns whether the call has been answered."""
         if name in screening.PROCESSES:
             signals.check_target(name, call[1], call[3:], self._family, self._refusals)
+        elif name == "rt_sigaction":
+            signals.restart_after_children(call[1], call[4])
+        elif name == "connect" and self._is_open:
+            self._sockets.check_not_hidden(caller, *call[4:6])
         elif name in _OF_SOCKETS:
             return bool(getattr(self._sockets, name)(call[0], caller, *call[3:]))
         elif not self._is_open or self._needs_help(name, call):
@@ -131,15 +143,16 @@ class LandlockSupervisor(SupervisorLoop):
         """Landlock alone holds a command that has left the sandbox, but also refuses it the folders above the data."""
         caller, arguments = ConfinedThread(call[1], self._rules, self._refusals), call[3:]
         try:
-            if name == "umask":
-                return bool(os.readlink(f"/proc/{call[1]}/cwd"))
+            if name in ("umask", "missing"):
+                return True
             if name in ("fchmod", "fchown"):
                 return not self._rules.is_granted(os.readlink(own(caller.descriptor(arguments[0]))))
             for start, address in _PATHS.get(name, ()):
                 folder = AT_FDCWD if start is None else arguments[start]
                 path = kernel.read_text(call[1], arguments[address])
-                if not self._rules.is_granted(caller.find(folder, path, name in _FOLLOWING).path):
-                    return True
+                for follow in (False,) if name.startswith(_OF_A_NAME) else (False, True):
+                    if not self._rules.is_granted(caller.find(folder, path, follow).path):
+                        return True
         except (OSError, ValueError, IndexError, OverflowError):
             return False  # It fails by itself, or has become another user, for whom the supervisor must not act.
         finally:
