@@ -44,6 +44,7 @@ _COMMANDS = {
     "chat": ("chat",),
     "schedules": ("schedule",),
     "service": ("service",),
+    "machines": ("machines",),
 }
 """By their modules in `commands/`."""
 

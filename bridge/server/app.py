@@ -18,6 +18,7 @@ from bridge.server.dispatch import ApiDispatcher
 from bridge.server.errors import MAX_BODY_BYTES, JsonRequestHandler, as_json_errors
 from bridge.server.guard import guard
 from bridge.server.idempotency import Replies, idempotency
+from bridge.server.machines_door import MACHINES, MachinesDoor
 from bridge.server.preview.door import PREVIEWS, PreviewDoor, contain, divert_previews
 from bridge.server.push_door import PushDoor
 from bridge.server.rate import is_stop, rate_limit
@@ -45,6 +46,7 @@ async def serving(
     app = web.Application(middlewares=[as_json_errors, divert_previews, *for_the_hub], client_max_size=MAX_BODY_BYTES)
     app[HUB], app[SOCKETS], app[CHAT] = hub, {}, ChatDoor(hub, runs_channels=chat)
     app[PUSH] = PushDoor(hub, notifies=chat)
+    app[MACHINES] = MachinesDoor(hub.context)
     app[PREVIEWS] = PreviewDoor(hub, token)
     app.on_cleanup.append(app[PREVIEWS].close)
     app.router.add_get("/api/openapi.json", _openapi)
@@ -61,6 +63,8 @@ async def serving(
         with contextlib.closing(await asyncio.get_running_loop().create_server(connect, sock=listener)):
             app[CHAT].start_if_set_up()
             app[PUSH].start_if_set_up()
+            if chat:
+                app[MACHINES].start_if_set_up()
             yield
     finally:
         await runner.cleanup()
@@ -76,6 +80,7 @@ async def _wait_for_the_log(request: web.Request, handler: Handler) -> web.Strea
 async def _close_hub(app: web.Application) -> None:
     await app[CHAT].close()  # This comes first, so that no message starts a turn in a hub that is closing.
     await app[PUSH].close()
+    await app[MACHINES].close()
     await app[HUB].close()
 
 

@@ -111,6 +111,11 @@ class DataFolder:
         return self.root / "push"
 
     @property
+    def machines(self) -> Path:
+        """Holds a file for each other machine. Whoever could write one could make the hub run ssh."""
+        return self.root / "machines"
+
+    @property
     def attendance(self) -> Path:
         """Says when the person was last at the panel, and what they have yet to read about."""
         return self.root / "attendance.json"
@@ -226,6 +231,7 @@ class DataFolder:
             self.runs,
             self.chat,
             self.push,
+            self.machines,
             self.lending,
             self.control,
             self.provenance,

@@ -40,6 +40,7 @@ MODULES = (
     "previews",
     "processes",
     "memories",
+    "machines",
 )
 """A request loads these in order until one has its route, so those that the panel opens with come first."""
 
@@ -50,4 +51,5 @@ def routes_of(module: str) -> Routes:
 
 
 def all_routes() -> list[ApiRoute]:
-    return [route for module in MODULES for route in routes_of(module)]
+    """Leaves out the one that passes any of the others on to another machine."""
+    return [route for module in MODULES for route in routes_of(module) if route.method != "*"]

@@ -22,7 +22,7 @@ from bridge.server.routing import Routes
 
 routes = Routes()
 
-Feature = Literal["memory", "style"]
+Feature = Literal["memory", "style", "machines"]
 
 
 class Health(Record):
@@ -66,9 +66,9 @@ async def health() -> Health:
 @routes.route("GET", "/api/hub")
 async def about(hub: Hub) -> About:
     """How this hub is set up."""
-    context = hub.context
+    context, data = hub.context, hub.context.data
     recommends = context.sandbox.available and "default_mode" not in context.config.model_fields_set
-    folders: dict[Feature, Path] = {"memory": context.data.memory, "style": context.data.style}
+    folders: dict[Feature, Path] = {"memory": data.memory, "style": data.style, "machines": data.machines}
     return About(
         version=__version__,
         demo=context.demo,
