@@ -25,7 +25,7 @@ from bridge.machines.wire import SILENCE_SECONDS, LinkFailure, Wire
 from bridge.model.errors import BridgeError
 from bridge.model.machines import BadReply, LinkCut, LinkDown, LinkState, MachineView, NewMachine
 from bridge.model.records import Record
-from bridge.model.tasks import TaskScope, cancel_once
+from bridge.model.tasks import TaskScope
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class MachineLink:
         self._tried, self._try_now = asyncio.Event(), asyncio.Event()
         self._is_trying = False
         self._tasks = TaskScope()
-        self._tasks.spawn(cancel_once(self._keep_up()))
+        self._tasks.spawn(self._keep_up())
 
     def view(self) -> MachineView:
         return MachineView(
@@ -197,7 +197,8 @@ class MachineLink:
             return LinkFailure("bad_reply", "This hub failed on what it sent. The hub's own output has the details.")
         finally:
             if ssh:
-                await ssh.end()
+                with anyio.CancelScope(shield=True):
+                    await ssh.end()
 
     async def _follow(self, end: NearEnd) -> None:
         try:
@@ -215,21 +216,27 @@ class MachineLink:
             if isinstance(error, ConnectionClosed) and error.rcvd and error.rcvd.code == CloseCode.GOING_AWAY:
                 self._stopped_in_boot = self._booted
                 raise hub_stopped() from None
-            if end.is_open:
+            if end.is_open:  # Otherwise the connection itself has ended, and knows why.
                 raise LinkFailure("hub_failed", "Its hub stopped answering.") from None
-            await anyio.sleep_forever()  # The connection itself has ended, and knows why.
 
 
 async def _first_to_end(*work: Coroutine[Any, Any, None]) -> None:
-    """Cancels the others, and raises what the first one raised."""
+    """Cancels the others once one has ended, and raises the first error."""
+    tasks, ended, errors = TaskScope(), asyncio.Event(), list[Exception]()
+
+    async def run(each: Coroutine[Any, Any, None]) -> None:
+        try:
+            await each
+        except Exception as error:
+            errors.append(error)
+        finally:
+            ended.set()
+
     try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(each) for each in work]
-            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            for task in tasks:
-                task.cancel()
-    except ExceptionGroup as errors:
-        first: Exception = errors
-        while isinstance(first, ExceptionGroup):
-            first = first.exceptions[0]
-        raise first from None
+        for each in work:
+            tasks.spawn(run(each))
+        await ended.wait()
+    finally:
+        await tasks.close()
+    if errors:
+        raise errors[0]

@@ -73,12 +73,12 @@ class Mirror:
                 if len(stale) > _MOST_ONE_BY_ONE or self._bytes_added > MAX_REPLY_BYTES:
                     await self.load(end)
                 else:
-                    async with asyncio.TaskGroup() as group:
-                        for session in stale:
-                            group.create_task(self._load_session(end, session))
-                        if with_cards:
-                            group.create_task(self._load_cards(end))
-            except* ConnectionError:
+                    loads = [self._load_session(end, session) for session in stale]
+                    loads += [self._load_cards(end)] if with_cards else []
+                    for outcome in await asyncio.gather(*loads, return_exceptions=True):
+                        if outcome:
+                            raise outcome
+            except ConnectionError:
                 # A hub that is stopping takes no more requests, and its stream will tell that it stopped in order.
                 self._stale, self._cards_are_stale = self._stale | stale, True
                 self._news.set()
