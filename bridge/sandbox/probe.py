@@ -8,7 +8,9 @@ from pydantic import Field
 from bridge.model.capabilities import Capability
 from bridge.model.records import Record
 from bridge.sandbox.back_end import BackEnd, Trial
+from bridge.sandbox.gaps import gaps_of
 
+_LET_IT_CHOOSE = 'Set `sandbox = "auto"` in config.toml.'
 _ESSENTIAL = (Capability.HIDE, Capability.PROXY)
 _WITHOUT = {
     Capability.OVERLAY: "it has no overlays, so in plan mode they cannot write at all",
@@ -34,8 +36,22 @@ def _bubblewrap(env: Mapping[str, str]) -> Trial:
     return prove(env)
 
 
+def _landlock(env: Mapping[str, str]) -> Trial:
+    from bridge.sandbox.landlock.trial import prove
+
+    return prove(env)
+
+
+def _seatbelt(env: Mapping[str, str]) -> Trial:
+    from bridge.sandbox.seatbelt.trial import prove
+
+    return prove(env)
+
+
 _TRIALS: dict[BackEnd, tuple[str, Callable[[Mapping[str, str]], Trial]]] = {
     BackEnd.BUBBLEWRAP: ("linux", _bubblewrap),
+    BackEnd.LANDLOCK: ("linux", _landlock),
+    BackEnd.SEATBELT: ("darwin", _seatbelt),
 }
 """Each back end's platform and trial. A back end is imported only when its turn comes."""
 
@@ -46,7 +62,7 @@ def _gate_only(why: str, remedy: str | None) -> SandboxStatus:
 
 def probe_sandbox(setting: str, env: Mapping[str, str]) -> SandboxStatus:
     if setting == "off":
-        return _gate_only("the sandbox is turned off", 'Set `sandbox = "auto"` in config.toml.')
+        return _gate_only("the sandbox is turned off", _LET_IT_CHOOSE)
     complaints, remedies = [], []
     for back_end, (platform, prove) in _TRIALS.items():
         if platform != sys.platform or setting not in ("auto", back_end):
@@ -59,14 +75,19 @@ def probe_sandbox(setting: str, env: Mapping[str, str]) -> SandboxStatus:
         lacks = [effect for each, effect in _WITHOUT.items() if each not in trial.proved]
         return SandboxStatus(
             available=True,
-            summary="; ".join([f"commands run in {back_end.label}", *lacks, *complaints]),
+            summary="; ".join([", since ".join([f"commands run in {back_end.label}", *complaints]), *lacks]),
             remedy=" ".join(remedies) or None,
             back_end=back_end,
             version=trial.version,
             program=trial.program,
             overlays=Capability.OVERLAY in trial.proved,
             capabilities=tuple(each for each in Capability if each in trial.proved),
+            gaps=gaps_of(back_end, trial.proved),
         )
+    if setting != "auto" and not complaints:
+        return _gate_only(f"this system has no {BackEnd(setting).label}", _LET_IT_CHOOSE)
     if not complaints:
         return _gate_only("this system has no sandbox", "Commands that are not proven safe get a card instead.")
+    if setting != "auto":
+        remedies.append('With `sandbox = "auto"` in config.toml, the other back ends are tried too.')
     return _gate_only(", and ".join(complaints), " ".join(remedies) or None)

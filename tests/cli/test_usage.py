@@ -24,7 +24,6 @@ from tests.support.hosts import HOST_NAMES
         (["run", "--host", "codex", "/plan"], 2, "nothing for the agent"),
         (["run", "--host", "codex", "--mode", "read-only", "/mode full hi"], 2, "would raise the mode"),
         (["run", "--host", "codex", "--mode", "plan", "/build hi"], 2, "would raise the mode"),
-        (["run", "--host", "codex", "hi"], 1, "Running gate only: bubblewrap is not installed."),
         (["run", "--host", "codex", "hi"], 1, f"Run `{shlex.quote(BRIDGE)} hosts install codex`"),
         (["send", "abc", "hi"], 1, f"Start one with `{shlex.quote(BRIDGE)} serve`"),
         (["attach", "abc"], 1, "There is no session abc."),
@@ -66,7 +65,7 @@ async def test_doctor_gives_each_missing_part_its_remedy(bare_env):
     result = await bridge(bare_env, "doctor")
     assert result.code == 1
     assert all(f"`{shlex.quote(BRIDGE)} hosts install {host}`" in result.out for host in HOST_NAMES)
-    assert "gate only: bubblewrap is not installed" in result.out
+    assert "commands run in Landlock, since bubblewrap is not installed" in result.out
 
 
 @pytest.mark.hosts
