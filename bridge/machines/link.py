@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import random
 import socket
 import time
@@ -22,10 +23,12 @@ from bridge.machines.near_end import NearEnd
 from bridge.machines.replies import Model, printable, read_reply
 from bridge.machines.ssh import failure_of, greeting_of, hub_stopped, start_ssh
 from bridge.machines.wire import SILENCE_SECONDS, LinkFailure, Wire
+from bridge.model.cards import Card
 from bridge.model.errors import BridgeError
 from bridge.model.machines import BadReply, LinkCut, LinkDown, LinkState, MachineView, NewMachine
 from bridge.model.records import Record
 from bridge.model.tasks import TaskScope
+from bridge.sandbox.processes import Child
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +59,7 @@ class MachineLink:
         self._stopped_in_boot: float | None = None
         """Somebody stopped its hub. That is left stopped until the machine boots again, or the person asks."""
         self._tried, self._try_now = asyncio.Event(), asyncio.Event()
-        self._is_trying = False
+        self._tries_begun, self._tries_ended = 0, 0.0
         self._tasks = TaskScope()
         self._tasks.spawn(self._keep_up())
 
@@ -74,6 +77,10 @@ class MachineLink:
             cards=self._mirror.cards,
         )
 
+    def waiting_cards(self) -> list[Card]:
+        """Those that a person can answer now."""
+        return list(self._mirror.cards) if self._end else []
+
     def _mismatch(self) -> str | None:
         if self._version in (None, __version__):
             return None
@@ -88,19 +95,18 @@ class MachineLink:
             await self._tried.wait()
 
     async def try_now(self) -> None:
-        if self._state == "down":
+        await self.tried()
+        if self._end is None:
             self._stopped_in_boot = None
             self._try_now.set()
-            # A try that is under way began before the person's remedy, so it counts only if it succeeds.
-            if self._is_trying:
-                await self._tried.wait()
-            if self._end is None and (self._try_now.is_set() or self._is_trying):
-                await self._tried.wait()
-        await self.tried()
+        # A try that is under way began before the person's remedy, so it counts only if it succeeds.
+        wanted = self._tries_begun + 1
+        while self._end is None and self._tries_ended < wanted:
+            await self._tried.wait()
 
     async def close(self) -> None:
         await self._tasks.close()
-        self._try_now.clear()
+        self._tries_ended = math.inf
         self._settle("down", LinkFailure("unreachable", "The link was closed."))
 
     async def connect(self, authorized: bool) -> socket.socket:
@@ -154,7 +160,7 @@ class MachineLink:
     def _settle(self, state: LinkState, failure: LinkFailure | None) -> None:
         if state != self._state:
             self._since = time.time()
-        self._state, self.failure, self._is_trying = state, failure, False
+        self._state, self.failure = state, failure
         self._tried.set()
         self._tried = asyncio.Event()
         self._changed()
@@ -163,11 +169,13 @@ class MachineLink:
         failures = 0
         while True:
             self._try_now.clear()
-            self._is_trying = True
-            failure = await self._connect_once()
-            if self._state == "up" and time.time() - self._since > _STEADY_SECONDS:
-                failures = 0
-            self._settle("down", failure)
+            self._tries_begun += 1
+            async with contextlib.AsyncExitStack() as stack:
+                failure = await self._connect_once(stack)
+                if self._state == "up" and time.time() - self._since > _STEADY_SECONDS:
+                    failures = 0
+                self._tries_ended += 1
+                self._settle("down", failure)
             delay: float = _RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)]
             if failure.fault in ("login", "host_key") and failures:
                 delay = _REFUSED_RETRY_SECONDS
@@ -175,11 +183,12 @@ class MachineLink:
             with anyio.move_on_after(delay * random.uniform(0.8, 1)):
                 await self._try_now.wait()
 
-    async def _connect_once(self) -> LinkFailure:
+    async def _connect_once(self, stack: contextlib.AsyncExitStack) -> LinkFailure:
         """Lasts as long as the connection."""
         ssh = None
         try:
             ssh = await start_ssh(self.machine, self._env, self._stopped_in_boot)
+            stack.push_async_callback(_end_ssh, ssh)
             self._booted = (await greeting_of(ssh, self.machine)).booted
             end = NearEnd(Wire(ssh.stdout, ssh.stdin))
             try:
@@ -195,10 +204,6 @@ class MachineLink:
         except Exception:
             log.exception("The link to %s failed", self.machine.name)
             return LinkFailure("bad_reply", "This hub failed on what it sent. The hub's own output has the details.")
-        finally:
-            if ssh:
-                with anyio.CancelScope(shield=True):
-                    await ssh.end()
 
     async def _follow(self, end: NearEnd) -> None:
         try:
@@ -218,6 +223,11 @@ class MachineLink:
                 raise hub_stopped() from None
             if end.is_open:  # Otherwise the connection itself has ended, and knows why.
                 raise LinkFailure("hub_failed", "Its hub stopped answering.") from None
+
+
+async def _end_ssh(ssh: Child) -> None:
+    with anyio.CancelScope(shield=True):
+        await ssh.end()
 
 
 async def _first_to_end(*work: Coroutine[Any, Any, None]) -> None:

@@ -11,6 +11,7 @@ import orjson
 
 from bridge.machines.link import MachineLink
 from bridge.model import textfiles
+from bridge.model.cards import Card
 from bridge.model.errors import Conflict, NotFound, RemoteError, StorageError
 from bridge.model.machines import NAME_PATTERN, MachineNews, MachineView, NewMachine
 
@@ -84,6 +85,9 @@ class MachineLinks:
             self._folder.rmdir()  # With no folder, the hub and the panel load nothing for machines.
         if link := self._links.pop(name, None):
             await link.close()
+
+    def waiting_cards(self) -> list[tuple[str, Card]]:
+        return [(name, card) for name, link in self._links.items() for card in link.waiting_cards()]
 
     async def news(self) -> AsyncGenerator[MachineNews, None]:
         """All machines at first, and then those that change. A slow reader gets only the latest of each."""

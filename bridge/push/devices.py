@@ -24,6 +24,8 @@ class Subscriber(Record):
     """The `seq` up to which the log has nothing more for it."""
     told_at: float
     """The same as a time, for what is not in the log."""
+    told_cards: tuple[str, ...] = ()
+    """The tags of other machines' cards that it was told of."""
 
     def with_device(self, **changes: object) -> "Subscriber":
         return self.model_copy(update={"device": self.device.model_copy(update=changes)})

@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from bridge.hub.hub import Hub
 from bridge.hub.reports.outcomes import outcome_of
 from bridge.model import events
+from bridge.model.cards import Card
 from bridge.model.records import Record
 from bridge.model.sessions import Session
 
@@ -49,13 +51,22 @@ class _Item(NamedTuple):
     tag: str
 
 
-async def news_after(hub: Hub, after: int, through: int, since: float, with_finished: bool) -> PushMessage | None:
+def tag_of(machine: str, card: Card) -> str:
+    return f"{machine}:{card.id}"
+
+
+async def news_after(
+    hub: Hub, after: int, through: int, since: float, with_finished: bool, elsewhere: Iterable[tuple[str, Card]]
+) -> PushMessage | None:
     """Tells of those events in this range that still hold, and of the runs that could not start since that time."""
     sessions = {each.id: each for each in hub.sessions() if not each.archived}
     found = {
         f"schedule-{each.schedule}": _Item("failed", "A scheduled run could not start.", "/schedules", "schedules")
         for each in hub.away.failed_starts(since)
     }
+    for machine, card in elsewhere:
+        path = f"/machines/{machine}/sessions/{card.session}"
+        found[path] = _Item("waiting", f"A session on {machine} {_NEEDS[card.kind]}.", path, tag_of(machine, card))
     for event in hub.replay(None, NEWS_TYPES, after):
         if (event.seq or 0) > through:
             break

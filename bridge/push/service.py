@@ -11,7 +11,7 @@ from bridge.proxy.upstream import Upstream
 from bridge.push.devices import Devices, Subscriber, id_of
 from bridge.push.endpoints import PushEndpoint
 from bridge.push.news import TEST_MESSAGE
-from bridge.push.notifier import DeviceNotifier
+from bridge.push.notifier import CardsElsewhere, DeviceNotifier
 from bridge.push.sealing import Sealer, check_keys
 from bridge.push.sending import PushSender
 
@@ -19,11 +19,12 @@ MAX_DEVICES = 20
 
 
 class PushService:
-    def __init__(self, hub: Hub, notifies: bool) -> None:
+    def __init__(self, hub: Hub, notifies: bool, elsewhere: CardsElsewhere) -> None:
         """Without `notifies`, it sends only tests."""
         context = hub.context
         self._hub = hub
         self._notifies = notifies
+        self._elsewhere = elsewhere
         self._settings = context.config.push
         self._devices = Devices(context.data.push)
         self._sealer = Sealer(context.data.push / "vapid.pem", self._settings.contact)
@@ -43,7 +44,7 @@ class PushService:
             self._notifiers[device] = self._tasks.spawn(self._notifier(device).run())
 
     def _notifier(self, device: str) -> DeviceNotifier:
-        return DeviceNotifier(self._hub, self._devices, self._sender, device)
+        return DeviceNotifier(self._hub, self._devices, self._sender, device, self._elsewhere)
 
     def status(self) -> PushStatus:
         return PushStatus(public_key=self._sealer.public_key, devices=tuple(e.device for e in self._devices.all()))

@@ -45,8 +45,8 @@ async def serving(
     for_the_hub = [guard(token, allowed_hosts), rate_limit(), idempotency(replies), _wait_for_the_log]
     app = web.Application(middlewares=[as_json_errors, divert_previews, *for_the_hub], client_max_size=MAX_BODY_BYTES)
     app[HUB], app[SOCKETS], app[CHAT] = hub, {}, ChatDoor(hub, runs_channels=chat)
-    app[PUSH] = PushDoor(hub, notifies=chat)
     app[MACHINES] = MachinesDoor(hub.context)
+    app[PUSH] = PushDoor(hub, app[MACHINES], notifies=chat)
     app[PREVIEWS] = PreviewDoor(hub, token)
     app.on_cleanup.append(app[PREVIEWS].close)
     app.router.add_get("/api/openapi.json", _openapi)

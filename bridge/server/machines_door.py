@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from bridge.hub.context import Context
+from bridge.model.cards import Card
 
 if TYPE_CHECKING:
     from bridge.machines.links import MachineLinks
@@ -24,6 +25,9 @@ class MachinesDoor:
     def start_if_set_up(self) -> None:
         if self._context.data.machines.exists():
             self.links.all()
+
+    def waiting_cards(self) -> list[tuple[str, Card]]:
+        return self.links.waiting_cards() if "links" in vars(self) else []
 
     async def close(self) -> None:
         if "links" in vars(self):

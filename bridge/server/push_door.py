@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from bridge.hub.hub import Hub
 from bridge.model.errors import BridgeError, Conflict
+from bridge.server.machines_door import MachinesDoor
 
 if TYPE_CHECKING:
     from bridge.push.service import PushService
@@ -13,8 +14,9 @@ log = logging.getLogger(__name__)
 
 
 class PushDoor:
-    def __init__(self, hub: Hub, notifies: bool) -> None:
+    def __init__(self, hub: Hub, machines: MachinesDoor, notifies: bool) -> None:
         self._hub = hub
+        self._machines = machines
         self._notifies = notifies
         self._service: PushService | None = None
 
@@ -32,7 +34,7 @@ class PushDoor:
         if self._service is None:
             from bridge.push.service import PushService
 
-            self._service = PushService(self._hub, self._notifies)
+            self._service = PushService(self._hub, self._notifies, self._machines.waiting_cards)
             self._service.start()
         return self._service
 

@@ -14,7 +14,7 @@ from bridge.machines.http import HubRequest
 from bridge.machines.link import MachineLink
 from bridge.machines.replies import read_event, read_events, read_reply
 from bridge.model.errors import InvalidInput, NotFound
-from bridge.model.machines import BadReply
+from bridge.model.machines import BadReply, LinkDown
 from bridge.model.tasks import TaskScope
 from bridge.server import idempotency
 from bridge.server.routing import ApiRoute
@@ -48,7 +48,11 @@ async def relay(request: web.Request, link: MachineLink, route: ApiRoute, segmen
     query = urlencode(list(request.query.items()), errors="replace")
     target = f"/api/{'/'.join(quote(each, safe='', errors='replace') for each in segments)}{query and '?'}{query}"
     headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers}
-    body = await link.request(HubRequest(request.method, target, await request.read(), headers))
+    asked = HubRequest(request.method, target, await request.read(), headers)
+    await link.tried()
+    if request.transport is None:
+        raise LinkDown("The client gave up while the link was being made, so nothing was sent.")
+    body = await link.request(asked)
     if route.answer is None:
         return _download(segments, body, request.query.get("format") == "json")
     try:
