@@ -10,6 +10,8 @@ from bridge.sandbox.seatbelt.guard import SweepingGuard
 
 
 class SeatbeltSandbox(BareSandbox):
+    has_witness = False
+
     def __init__(
         self,
         folder: Path,
