@@ -47,12 +47,20 @@ jobs:
         if: runner.os == 'Linux'
         run: scripts/test
 
-      # The suite needs bubblewrap. macOS runs the policy's tests, and proves the gate on the real hosts.
-      - name: Test the policy and the gate
+      # The rest of the suite needs Linux.
+      - name: Test the policy and Seatbelt's rules
         if: runner.os == 'macOS'
         run: |
           scripts/install
           .venv/bin/pip install --quiet -r requirements-dev.txt
-          .venv/bin/pytest -q tests/policy tests/store --ignore tests/policy/shell/test_against_bash.py
+          .venv/bin/pytest -q tests/policy tests/store tests/seatbelt/test_{control,profile,trial}.py \
+            --ignore tests/policy/shell/test_against_bash.py
+      - name: Prove Seatbelt on the real hosts
+        if: runner.os == 'macOS'
+        run: |
           .venv/bin/bridge hosts install
+          # With the gate alone the proof would pass too. `doctor` itself exits with 1, as no host is logged in.
+          .venv/bin/bridge doctor --json >"$RUNNER_TEMP/doctor.json" || true
+          jq .sandbox "$RUNNER_TEMP/doctor.json"
+          jq --exit-status '.sandbox.back_end == "seatbelt"' "$RUNNER_TEMP/doctor.json"
           .venv/bin/bridge doctor --prove

@@ -1,7 +1,6 @@
 """Seatbelt behind the real gate. Commands run unconfined here, and print the rules that macOS would have been given."""
 
 import ast
-import dataclasses
 import os
 
 import pytest
@@ -20,10 +19,10 @@ from tests.support.waiting import until
 
 @pytest.fixture
 def context(tmp_path, fake, home, pretend):  # noqa: F811
-    status = SandboxStatus(
-        available=True, summary="", back_end=BackEnd.SEATBELT, overlays=True, capabilities=tuple(PROVED)
-    )
-    return dataclasses.replace(fake_context(tmp_path, fake), sandbox=status)
+    context = fake_context(tmp_path, fake)
+    status = {"back_end": BackEnd.SEATBELT, "overlays": True, "capabilities": tuple(PROVED)}
+    vars(context)["sandbox"] = SandboxStatus(available=True, summary="", **status)
+    return context
 
 
 @pytest.mark.parametrize("mode", ["read-only", "plan", "workspace"])
