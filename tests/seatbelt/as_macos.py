@@ -33,6 +33,17 @@ def hide_linux(event, arguments):
             raise FileNotFoundError(2, "No such file or directory", arguments[0])
 
 
+def hiding(function):
+    """These raise no audit event."""
+
+    def call(path, *arguments, **options):
+        hide_linux("open", [path])
+        return function(path, *arguments, **options)
+
+    return call
+
+
+os.stat, os.lstat, os.readlink = map(hiding, (os.stat, os.lstat, os.readlink))
 for module, names in LACKED.items():
     for name in names.split():
         vars(module).pop(name, None)

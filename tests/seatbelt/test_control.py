@@ -90,13 +90,19 @@ def test_what_a_move_brings_is_told_from_what_the_person_writes(tmp_path):
         while put(tmp_path / "clock") or (tmp_path / "clock").stat().st_ctime_ns <= newest:
             time.sleep(0.001)  # Linux stamps files by a coarse clock.
         change()
-        return [os.path.relpath(path, root) for path in arrivals(layout, before, sight(layout), pinned)]
+        return [os.path.relpath(path, root) for path in arrivals(layout, before, sight(layout, before), pinned)]
 
     persons = ("old/.envrc", "src/.envrc", ".git/hooks/pre-commit")
     assert found_after(lambda: [put(root / name) for name in persons]) == []
     assert found_after(lambda: put(root / ".vscode/tasks.json")) == []
     assert found_after(lambda: (put(spare / "a/.git/config"), spare.rename(root / "new"))) == ["new/a/.git/config"]
     assert found_after(lambda: (root / "node_modules/a").rename(root / "pack")) == ["pack/.envrc"]
+
+    def closed():
+        put(spare / ".envrc")
+        spare.rename(root / "closed").chmod(0o100)
+
+    assert (found_after(closed), (root / "closed").stat().st_mode & 0o700) == (["closed/.envrc"], 0o500)
 
     def there_and_back():
         (root / "lib").rename(spare)

@@ -130,6 +130,7 @@ def test_a_command_that_left_keeps_all_but_the_hubs_data(tmp_path):
         "write",
     ]
     assert not rules.allows("file-write-unlink", str(tmp_path))
+    assert rules.allows("file-read-metadata", f"{tmp_path}/data")
     assert rules.allows("network-outbound", "remote tcp example.com:22")
     assert rules.allows("mach-lookup", "com.apple.SecurityServer")
 

@@ -5,6 +5,7 @@ A command can prepare a folder in $TMPDIR and move it into the workspace, or mak
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -35,7 +36,14 @@ def _stamp(path: str) -> Stamp:
     return status.st_ino, status.st_ctime_ns
 
 
-def sight(layout: Layout) -> Sighting:
+def open_up(folder: str, rights: int) -> None:
+    """Or a command could shield what it brought by taking the owner's rights to its folder away."""
+    status = os.lstat(folder)
+    if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and ~status.st_mode & rights:
+        os.chmod(folder, stat.S_IMODE(status.st_mode) | rights)
+
+
+def sight(layout: Layout, before: Sighting | None = None) -> Sighting:
     """Blocks."""
     seen, folders = Sighting({}, {}), list(layout.roots)
     for folder in folders:
@@ -43,10 +51,11 @@ def sight(layout: Layout) -> Sighting:
             continue
         with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
             # The stamp comes first, so a move during the listing shows at the next look.
-            stamp = _stamp(folder)
+            seen.folders[folder] = _stamp(folder)
+            if before and before.folders.get(folder) != seen.folders[folder]:
+                open_up(folder, stat.S_IRUSR | stat.S_IXUSR)
             with os.scandir(folder) as listing:
                 entries = list(listing)
-            seen.folders[folder] = stamp
             passed_over = _NOT_WORTH_A_LOOK if os.path.basename(folder) == ".git" else ()
             for entry in entries:
                 with contextlib.suppress(OSError):
@@ -64,15 +73,19 @@ def arrivals(layout: Layout, before: Sighting, now: Sighting, pinned: Iterable[s
 
     `pinned` are the holders that no command could move.
     """
-    fixed = {str(each) for holder in pinned for each in (holder, *PurePosixPath(holder).parents)}
+    fixed = {str(each) for holder in (*pinned, *layout.roots) for each in (holder, *PurePosixPath(holder).parents)}
 
     def has_changed(folder: PurePosixPath) -> bool:
-        return before.folders.get(str(folder)) != now.folders.get(str(folder))
+        """Up to this moment, since a move can fall between the looks at a folder and at its parent."""
+        try:
+            return before.folders.get(str(folder)) != _stamp(str(folder))
+        except OSError:
+            return True
 
     def may_have_moved(holder: str) -> bool:
         """A move changes the folder's stamp and its parent's, even if it is put back where it was."""
         way = (PurePosixPath(holder), *PurePosixPath(holder).parents)
-        free = (each for each in way if str(each) not in fixed and str(each) not in layout.roots)
+        free = (each for each in way if str(each) not in fixed)
         return any(has_changed(each) and has_changed(each.parent) for each in free)
 
     found = []

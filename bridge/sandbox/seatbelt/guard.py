@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import stat
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from bridge.model.places import Places, is_within
 from bridge.sandbox.control.guard import ControlGuard
 from bridge.sandbox.control.kept import FileCopy
 from bridge.sandbox.control.supervisor.layout import Layout
-from bridge.sandbox.seatbelt.arrivals import Sighting, arrivals, sight
+from bridge.sandbox.seatbelt.arrivals import Sighting, arrivals, open_up, sight
 
 _SWEEP_SECONDS = 1
 _SWEEP_SHARE = 0.02
@@ -79,12 +80,13 @@ class SweepingGuard(ControlGuard):
 
     def _take_away(self, before: Sighting) -> tuple[Sighting, list[FileCopy], list[str]]:
         layout, aside, stuck = self._layout, [], []
-        now = sight(layout)
+        now = sight(layout, before)
         for path in arrivals(layout, before, now, self._pinned):
             if any(is_within(path, each) and layout.kind(each)[0] for each in self._approved):
                 continue
             try:
                 if copy := FileCopy.of(path):
+                    open_up(os.path.dirname(path), stat.S_IWUSR)
                     copy.remove()
                     aside.append(copy)
                 del now.files[path]

@@ -83,6 +83,8 @@ CONFINED = (
 
 OPEN = (
     "(allow default)",
+    # Git and Node look at each folder on the way to a worktree, which is in the data folder.
+    "(allow file-read-metadata)",
     # nono shuts the keychain, where `git push` and `gh` find their logins.
     '(allow mach-lookup (global-name-prefix "com.apple."))',
     *_OTHER_PROCESSES,
