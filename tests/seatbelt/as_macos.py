@@ -1,5 +1,6 @@
 """`bridge`, on a Python that lacks what macOS lacks. With `$PRETEND`, the model stands in for Seatbelt."""
 
+import ctypes
 import fcntl
 import os
 import socket
@@ -19,6 +20,13 @@ LACKED = {
     socket: "SO_PEERCRED AF_NETLINK MSG_CMSG_CLOEXEC SOCK_CLOEXEC",
     fcntl: "F_SETPIPE_SZ",
 }
+IN_A_WRAPPER = """import ctypes, sys
+def hide(event, arguments):
+    if event in ("open", "os.listdir") and str(arguments[0]).startswith("/proc"):
+        raise FileNotFoundError(arguments[0])
+sys.platform = "darwin"
+sys.addaudithook(hide)
+"""
 LINUX_CALLS = ("prctl", "statx", "memfd_create", "syscall", "process_vm_readv", "unshare", "setns")
 
 
@@ -49,9 +57,13 @@ for module, names in LACKED.items():
         vars(module).pop(name, None)
 sys.platform, psutil.LINUX = "darwin", False
 sys.addaudithook(hide_linux)
+ctypes.CDLL.fclonefileat = lambda *_: -1  # As on a disk that cannot clone.
 if os.environ.get("PRETEND"):
+    from bridge.sandbox import wrappers
     from bridge.sandbox.seatbelt import confiner, trial
 
+    write = wrappers.write_python
+    wrappers.write_python = lambda path, program: write(path, IN_A_WRAPPER + program)
     confiner._library = lambda: str(HERE / "library.py")
     trial._PYTHON = (*trial._PYTHON, str(HERE / "kernel.py"), "")
 

@@ -37,16 +37,19 @@ async def test_where_seatbelt_does_not_start_the_gate_is_proved(tmp_path):
 @pytest.mark.parametrize("host", ["claude", "codex", "opencode"])
 async def test_a_turn_runs_behind_seatbelts_launcher_and_is_undone(tmp_path, workspace, host):
     (workspace / "build").write_text(
-        'echo "${RULES:+confined}" >made; echo "cat: /usr/a: Operation not permitted"; false'
+        'echo "${RULES:+confined} $KEPT" >made; echo "cat: /usr/a: Operation not permitted"; false'
     )
     subprocess.run(["git", "init", "-q", workspace], check=True)
     async with machine_in(tmp_path) as machine:
-        env, prompt = machine.env | {"PRETEND": "1"}, script.prompt([{"shell": "sh build"}, {"say": "done"}])
+        env, prompt = (
+            machine.env | {"PRETEND": "1", "KEPT": "too"},
+            script.prompt([{"shell": "sh build"}, {"say": "done"}]),
+        )
         for mode in ("plan", "workspace"):
             assert not (workspace / "made").exists()
             ran = await as_macos(env, "run", "--host", host, "--mode", mode, "--cwd", workspace, "--json", prompt)
             assert (ran.code, [each for each in ran.lines if each["type"] == "card.opened"]) == (0, []), ran
             assert "[bridge] The sandbox refused to write /usr/a." in ran.out, ran
-        assert (workspace / "made").read_text() == "confined\n"
+        assert (workspace / "made").read_text() == "confined too\n"
         undone = await as_macos(env, "undo", ran.lines[0]["session"], "--yes")
         assert (undone.code, (workspace / "made").exists()) == (0, False), undone

@@ -1,6 +1,7 @@
 """A confined command's variables and its shell."""
 
 import os
+import sys
 
 from bridge.sandbox.launcher import system
 
@@ -28,13 +29,19 @@ def is_secret(name: str, value: str) -> bool:
     )
 
 
-def variables(order: "dict[str, Any]") -> tuple[dict[str, str], list[str]]:
-    """Returns those that the command gets, and the names of those that are withheld as secrets."""
+def _inherited() -> dict[str, str]:
+    if sys.platform != "linux":
+        return dict(os.environ)
     # `os.environ` can have a locale that Python added for itself.
     pairs = (each.partition("=") for each in os.fsdecode(system.read("/proc/self/environ")).split("\0"))
+    return {name: value for name, _, value in pairs}
+
+
+def variables(order: "dict[str, Any]") -> tuple[dict[str, str], list[str]]:
+    """Returns those that the command gets, and the names of those that are withheld as secrets."""
     # An exported function could stand in for a program that the policy knows to be harmless.
     dropped = ("GIT_CONFIG", "BASH_FUNC_") if order["only_reads"] else ("GIT_CONFIG",)
-    given = {name: value for name, _, value in pairs if name and not name.startswith(dropped)}
+    given = {name: value for name, value in _inherited().items() if name and not name.startswith(dropped)}
     secret = {name for name, value in given.items() if name not in order["pass_env"] and is_secret(name, value)}
     kept = {name: value for name, value in given.items() if name not in secret} | order["env"]
     kept["PATH"] = os.pathsep.join([*order["path"], kept.get("PATH") or os.defpath])
