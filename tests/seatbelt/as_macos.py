@@ -27,6 +27,7 @@ def hide(event, arguments):
 sys.platform = "darwin"
 sys.addaudithook(hide)
 """
+PEER = socket.SO_PEERCRED
 LINUX_CALLS = ("prctl", "statx", "memfd_create", "syscall", "process_vm_readv", "unshare", "setns")
 
 
@@ -60,8 +61,10 @@ sys.addaudithook(hide_linux)
 ctypes.CDLL.fclonefileat = lambda *_: -1  # As on a disk that cannot clone.
 if os.environ.get("PRETEND"):
     from bridge.sandbox import wrappers
+    from bridge.sandbox.host import spawner
     from bridge.sandbox.seatbelt import confiner, trial
 
+    spawner._SOL_LOCAL, spawner._LOCAL_PEERPID = socket.SOL_SOCKET, PEER
     write = wrappers.write_python
     wrappers.write_python = lambda path, program: write(path, IN_A_WRAPPER + program)
     confiner._library = lambda: str(HERE / "library.py")
