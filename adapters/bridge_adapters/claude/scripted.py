@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import sys
 import uuid
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
@@ -42,6 +43,8 @@ def configure(home: Path, base_url: str, mcp_servers: Mapping[str, Sequence[str]
         "ANTHROPIC_BASE_URL": f"{base_url}/claude",
         "ANTHROPIC_API_KEY": "dummy-key",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        # On macOS the host passes over TMPDIR, and would leave the scratch home for /tmp.
+        **({"CLAUDE_CODE_TMPDIR": str(home / "tmp")} if sys.platform == "darwin" else {}),
     }
 
 
