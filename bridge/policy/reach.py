@@ -21,7 +21,7 @@ ASK_TO_READ, ASK_TO_WRITE = "# bridge: read PATH", "# bridge: write PATH"
 _asked_for = re.compile(r"^[ \t]*# ?bridge: ?(read|write) +(\S.*)$", re.IGNORECASE | re.MULTILINE).findall
 
 # A mount of these, even a read-only one, would let a program talk to the machine's services or its kernel.
-_SERVICES = ("/run", "/var/run", "/dev", "/proc", "/sys")
+_SERVICES = ("/run", "/var/run", "/private/var/run", "/dev", "/proc", "/sys")
 _MAX_WORDS = 300
 
 
@@ -47,7 +47,7 @@ def is_too_wide(path: str, facts: Facts) -> bool:
     """Whether to hand it to a program would be as good as having no sandbox."""
     return (
         is_within(facts.places.home, path)
-        or path in ("/tmp", "/var/tmp")
+        or path.removeprefix("/private") in ("/tmp", "/var/tmp")
         or any(is_within(path, folder) and not is_within(path, "/run/media") for folder in _SERVICES)
     )
 

@@ -85,7 +85,8 @@ def steers_programs(path: str, facts: Facts) -> bool:
     on_path = (facts.disk.trail(each)[-1] for each in facts.search_path if each.startswith("/"))
     return (
         (in_home.startswith(".") and in_home != ".cache")
-        or is_within(path, "/etc")
+        or in_home == "Library"
+        or is_within(path.removeprefix("/private"), "/etc")
         or any(is_within(folder, path) or posixpath.dirname(path) == folder for folder in on_path)
         or any(is_within(code, path) or is_within(path, code) for code in facts.places.hub_code)
         or has_control_name(path.removeprefix(home), facts.places)

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from bridge.hub.machine.disk import RealDisk
+from bridge.hub.machine.known_places import SYSTEM
+from bridge.model.places import is_within
 from bridge.scripted import script
 from tests.support.cli import bridge
 from tests.support.real import machine_in
@@ -20,6 +23,13 @@ def as_macos(env, *arguments):
 def test_what_a_session_needs_loads():
     load = "import os; del os.O_PATH, os.O_TMPFILE; import bridge.hub.timeline.rescue, bridge.sandbox.seatbelt.session"
     assert subprocess.run([sys.executable, "-c", load], capture_output=True, check=False).stderr == b""
+
+
+@pytest.mark.parametrize("root", ["/System/Volumes/Data", "/system/volumes/Data/../data", "/.nofollow", "/.resolve/1"])
+def test_the_gate_sees_through_other_names_of_the_root(monkeypatch, root):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert RealDisk().trail(f"{root}/Users/ada/.ssh/id")[-1] == "/Users/ada/.ssh/id"
+    assert not any(is_within("/System/Volumes/Data", folder) for folder in SYSTEM)
 
 
 @pytest.mark.hosts

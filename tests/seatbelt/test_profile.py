@@ -73,7 +73,7 @@ def test_rules_name_a_path_as_the_disk_stores_it(tmp_path, monkeypatch):
 
 
 def test_system_folders_lead_to_no_file_of_the_users():
-    rules = profile(Confinement({"/System": "read", "/Library": "read"}))
+    rules = profile(Confinement({"/Library": "read"}))
     paths = ("/System/Library/a", "/System/Volumes/Data/Users/a", "/Library/Keychains/a", "/dev/ttys001", "/dev/disk0")
     assert [access(rules, path) for path in paths] == ["read", "hidden", "hidden", "hidden", "hidden"]
     assert rules.allows("file-write-data", "/dev/null")

@@ -7,6 +7,8 @@ import glob
 import itertools
 import os
 import posixpath
+import re
+import sys
 from collections import deque
 
 from bridge.hub.machine.folder_index import Tree, tree_of
@@ -17,6 +19,8 @@ _MAX_MATCHES = 2000
 _MAX_FOLDERS = 100_000
 _MAX_FOLDERS_ELSEWHERE = 2000
 _NOT_SEARCHED = frozenset((".git", "node_modules", ".venv", "venv", "target", "__pycache__"))
+_SECOND_ROOT = re.compile(r"^(?:/System/Volumes/Data|/\.nofollow|/\.resolve/\d+)+(?:/|$)", re.IGNORECASE)
+"""macOS's other names for `/`, which are no links."""
 
 
 class RealDisk:
@@ -42,7 +46,8 @@ class RealDisk:
             else:
                 trail.append(posixpath.normpath("/".join([here, *rest])))
                 done, rest = "/" if target.startswith("/") else done, deque([*target.split("/"), *rest])
-        return [*trail, done]
+        real = _SECOND_ROOT.sub("/", done) if sys.platform == "darwin" else done
+        return [*trail, done] if real == done else [*trail, done, real]
 
     def expand(self, pattern: str, dotted: bool = False) -> list[str] | None:
         found, budget = ["/"], _MAX_ENTRIES

@@ -54,7 +54,7 @@ SECRETS_IN_HOME = (
 
 SYSTEM_SECRETS = (
     *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/master.passwd", "/etc/security/opasswd"),
-    *("/etc/ssh/ssh_host_*_key", "/etc/ssl/private", "/run/secrets"),
+    *("/etc/ssh/ssh_host_*_key", "/etc/ssl/private", "/run/secrets", "/Library/Keychains"),
 )
 
 # Another process's variables and memory, and the links that lead to any file by way of a process.
@@ -63,7 +63,8 @@ PROCESS_SECRETS = tuple(f"/proc/*/{name}" for name in ("environ", "mem", "root",
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix", "/snap", "/gnu"),
     *("/var/lib/dpkg", "/var/lib/apt", "/var/lib/rpm", "/run/current-system", "/sys"),
-    *("/System", "/Library", "/Applications"),
+    # Not all of /System, in which Volumes/Data leads to every file of the user's.
+    *("/System/Library", "/System/Applications", "/System/Volumes/Preboot", "/Library", "/Applications"),
 )
 
 KERNEL_FILES = ("/proc", "/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")

@@ -14,6 +14,7 @@ FIRMLINKED = "/System/Volumes/Data"
 """A second way to every file of the user's, below a folder that commands can read."""
 
 PATHS: Mapping[str, Access] = {
+    "/System": "read",
     "/private/var/db/dyld": "read",
     "/private/var/db/timezone": "read",
     "/private/var/select": "read",

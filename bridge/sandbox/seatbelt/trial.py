@@ -18,7 +18,7 @@ from bridge.sandbox.seatbelt.confiner import SeatbeltConfiner
 from bridge.sandbox.seatbelt.system import RESOLVER
 
 _PYTHON = (os.path.realpath(sys.executable), "-IS")
-_SYSTEM = ("/usr", "/bin", "/System", "/Library", "/etc", "/opt", "/nix", sys.base_prefix)
+_SYSTEM = ("/usr", "/bin", "/Library", "/etc", "/opt", "/nix", sys.base_prefix)
 _REMEDY = "Start bridge outside any other sandbox, since Seatbelt does not nest. If it is, report this line as a bug."
 _FILES = (
     *("work/file", "work/deep/file", "work/node_modules/file", "work/keys/key", "work/.git/config"),
