@@ -13,6 +13,8 @@ from .wire import ask
 _NOT_LENT = "bridge lends the user's login only for the remotes that the project had when the session began"
 _NEEDS_A_PUSH = "in the sandbox, LFS files go out only with the `git push` of their commits"
 
+_CTL_KERN, _KERN_PROCARGS2, _SHORT_INFO, _SHORT_INFO_BYTES = 1, 49, 13, 64
+
 
 def serve_transfers() -> int:
     url = ""
@@ -59,8 +61,21 @@ def _is_in_a_push() -> bool:
     """The hub holds an upload back until its push is allowed, so without a push it would never be sent."""
     pid = os.getppid()
     for _ in range(2):  # A shell may stand between git-lfs and its agent.
-        with open(f"/proc/{pid}/cmdline", "rb") as words, open(f"/proc/{pid}/stat", "rb") as status:
-            if b"pre-push" in words.read().split(b"\0"):
-                return True
-            pid = int(status.read().rpartition(b")")[2].split()[1])
+        pid, words = _parent_and_words(pid)
+        if b"pre-push" in words:
+            return True
     return False
+
+
+def _parent_and_words(pid: int) -> tuple[int, list[bytes]]:
+    if sys.platform == "darwin":
+        import ctypes
+
+        # `ps` is set-uid there, so no sandbox starts it.
+        system, text, size = ctypes.CDLL(None), ctypes.create_string_buffer(1 << 20), ctypes.c_size_t(1 << 20)
+        system.sysctl((ctypes.c_int * 3)(_CTL_KERN, _KERN_PROCARGS2, pid), 3, text, ctypes.byref(size), None, None)
+        words = text.raw[: size.value].strip(b"\0").split(b"\0")
+        system.proc_pidinfo(pid, _SHORT_INFO, ctypes.c_uint64(0), text, _SHORT_INFO_BYTES)
+        return int.from_bytes(text.raw[4:8], sys.byteorder), words
+    with open(f"/proc/{pid}/cmdline", "rb") as line, open(f"/proc/{pid}/stat", "rb") as status:
+        return int(status.read().rpartition(b")")[2].split()[1]), line.read().split(b"\0")
