@@ -41,7 +41,9 @@ async def test_a_plan_in_a_worktree_commits_to_neither_checkout(shell_in, git, w
 
 
 async def test_tools_get_folders_of_the_sessions_own_and_settings_without_secrets(shell_in, home, tmp_path):
-    (home / ".npmrc").write_text("fund=false\n//npm.example.test/:_authToken=npm_abcdefghijklmnopqrstuvwxyz0123456789\n")
+    (home / ".npmrc").write_text(
+        "fund=false\n//npm.example.test/:_authToken=npm_abcdefghijklmnopqrstuvwxyz0123456789\n"
+    )
     (home / ".config/ruff").mkdir(parents=True)
     (home / ".config/ruff/ruff.toml").write_text("theirs\n")
     before, shell = snapshot(home), await shell_in("workspace")
@@ -53,12 +55,12 @@ async def test_tools_get_folders_of_the_sessions_own_and_settings_without_secret
     assert (ran.carded, (tmp_path / "beside").read_text()) == (True, "kept\n")
 
 
-async def test_the_proxy_serves_no_program_but_the_sessions_commands(shell_in):
+async def test_the_proxy_serves_no_program_but_the_sessions_commands(shell_in, workspace):
     shell = await shell_in("workspace")
     ask = "curl -s -o /dev/null -w '%{http_code}' --noproxy '' -x 127.0.0.1:${http_proxy##*:} http://localhost:PORT/"
     with socket.create_server(("127.0.0.1", 0)) as closed:
         port = closed.getsockname()[1]
-    await shell.session.api.ok("POST", f"sessions/{shell.session.id}/grants", {"ports": [port]})
+    await shell.session.api.ok("PUT", "ports", {"cwd": str(workspace), "granted": [port]})
     status, proxy = (await shell.script(ask.replace("PORT", str(port)) + '; echo " $http_proxy"')).output.split()[:2]
     assert status == "502"  # With no password, it was known by its process, and only the service is missing.
     outsider = ["bash", "-c", ask.replace("PORT", str(port))]

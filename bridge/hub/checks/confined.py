@@ -15,7 +15,7 @@ from bridge.hub.gate.own_calls import OwnCalls, Ran, run_launched
 from bridge.hub.journal.journal import Journal
 from bridge.hub.journal.kept_output import KeptOutput
 from bridge.hub.journal.live_output import UNPRINTABLE
-from bridge.hub.machine.worktree_variables import moved_variables
+from bridge.hub.machine.worktree_variables import for_a_plans_copy, moved_variables
 from bridge.hub.network.ports import port_variables
 from bridge.hub.network.provider import Network
 from bridge.hub.network.registries import Registries
@@ -95,6 +95,7 @@ async def confinement(journal: Journal, calls: OwnCalls, run: Run, throwaway: bo
         own_ports = await asyncio.to_thread(port_variables, context, journal.state)
         env = {**context.env, **moved_variables(journal.state, context.env), **marks, "PYTHONUNBUFFERED": "1"}
         env |= {name: str(port) for name, port in own_ports.items()}
+        env |= for_a_plans_copy(places, env) if throwaway and not context.sandbox.program else {}
         # `CI` keeps test runners from watching for changes, and from writing the snapshots that are missing.
         env |= {"CI": "1"} if throwaway else {}
 

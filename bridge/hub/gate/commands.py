@@ -19,7 +19,7 @@ from bridge.hub.gate.background import BackgroundWatch
 from bridge.hub.gate.started import COMMAND_MARK as COMMAND_MARK
 from bridge.hub.gate.started import StartedCommand
 from bridge.hub.journal.journal import Journal
-from bridge.hub.machine.worktree_variables import moved_variables
+from bridge.hub.machine.worktree_variables import for_a_plans_copy, moved_variables
 from bridge.hub.network.ports import granted_ports, outside_port, port_variables, worktree_of
 from bridge.hub.provenance.servers import listeners
 from bridge.hub.settings.runs import RUN_MARK, Run
@@ -102,6 +102,8 @@ class Commands:
         if self._context.sandbox.available:  # With one folder in and out of the sandbox, files carry over.
             env["TMPDIR"] = places.scratch_folder
         env |= moved_variables(state, self._context.env)
+        if plan.writes is Writes.OVERLAY and not self._context.sandbox.program:
+            env |= for_a_plans_copy(places, {**self._context.env, **env})
         if plan.off_path:
             kept = (each for each in env.get("PATH", self._context.env["PATH"]).split(":") if each not in plan.off_path)
             env["PATH"] = ":".join(kept) or os.defpath

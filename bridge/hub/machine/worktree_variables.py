@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from bridge.hub.machine.editable_installs import editable_folders
-from bridge.model.places import is_within
+from bridge.model.places import Places, is_within
 from bridge.model.sessions import Session
 
 _LISTS_OF_PATHS = (
@@ -27,6 +27,13 @@ def moved_variables(session: Session, env: Mapping[str, str]) -> dict[str, str]:
         earlier = variables.get("PYTHONPATH", env.get("PYTHONPATH"))
         variables["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*filter(None, [earlier]), *copies]))
     return variables
+
+
+def for_a_plans_copy(places: Places, env: Mapping[str, str]) -> dict[str, str]:
+    """Puts editable installs of the workspace on `PYTHONPATH`, from where the sandbox leads them into its copy."""
+    installed = [each for each in editable_folders(env, places.roots) if places.holds(os.path.realpath(each))]
+    earlier = filter(None, [env.get("PYTHONPATH")])
+    return {"PYTHONPATH": os.pathsep.join([*earlier, *installed])} if installed else {}
 
 
 def moved_paths(session: Session, env: Mapping[str, str]) -> dict[str, str]:

@@ -148,7 +148,7 @@ class BareSandbox:
 
     def _report_server(self, port: int) -> None:
         if self.outside_port:
-            self._report(f"A server listens on port {port}. See its pages with Preview, or `bridge preview`.")
+            self._report(f"A server listens on your port {port}. See its pages with Preview, or `bridge preview`.")
 
     def at_rest(self) -> bool:
         now = time.monotonic()
