@@ -240,6 +240,7 @@ REFUSED = {
     "service": lambda: connect(("127.0.0.1", PORTS["outside"])),
     "service by no address": lambda: connect(("0.0.0.0", PORTS["outside"])),
     "another address on a granted port": lambda: connect(("127.0.0.2", PORTS["granted"])),
+    "leave the loopback": lambda: socket.socket().setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b""),
     "share a service's port": share_port,
     "UDP": lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"leak", ("127.0.0.1", PORTS["datagrams"])),
     "socket": lambda: connect("outside", socket.AF_UNIX),

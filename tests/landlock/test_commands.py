@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -122,3 +123,43 @@ def test_both_ways_to_list_a_ports_listeners_agree():
         with socket.create_server(("127.0.0.2", port)) as second, socket.create_connection(("127.0.0.1", port)):
             both = {os.fstat(each.fileno()).st_ino for each in (first, second)}
             assert listeners.listeners_on(port) == listeners.from_tables(port) == both
+
+
+def test_a_command_whose_supervisor_is_ended_can_open_nothing_more(confine):
+    with confine.start("echo $PPID; read; echo x > late") as launcher:
+        os.kill(int(launcher.stdout.readline()), 9)
+        output = launcher.communicate("\n")[0]
+    assert (launcher.returncode, "supervisor was ended" in output) == (1, True)
+    assert not (confine.work / "late").exists()
+
+
+TWO_MACHINES = """
+set -e
+ip link set lo up
+mkfifo ready
+unshare -n sh -c 'echo > ready; exec sleep 1000' & other=$!
+read < ready
+there() { nsenter -t $other -n "$@"; }
+ip link add here type veth peer name there netns $other
+ip address add 10.9.0.1/24 dev here && ip link set here up
+there ip address add 10.9.0.2/24 dev there && there ip link set there up
+serve='import socket, sys; s = socket.create_server(("", int(sys.argv[1]))); print(flush=True); sys.stdin.read()'
+reaches() { "$@" 2> /dev/null && echo yes || echo no; }
+exec 4<> ready
+there $PYTHON -ISc "$serve" 7000 <&4 > theirs &
+"$@" $PYTHON -ISc "$serve" 7001 <&4 > ours &
+until [ -s theirs ] && [ -s ours ]; do sleep 0.05; done
+reaches bash -c ': < /dev/tcp/127.0.0.1/7001'
+reaches there bash -c ': < /dev/tcp/10.9.0.1/7001'
+reaches "$@" bash -c ': < /dev/tcp/10.9.0.2/7000'
+"""
+
+
+@pytest.mark.release
+@pytest.mark.parametrize(("confined", "reached"), [(False, "yes yes yes"), (True, "yes no no")])
+def test_another_machine_neither_reaches_a_server_nor_is_reached_on_a_granted_port(confine, confined, reached):
+    argv = ["unshare", "-rnpf", "--mount-proc", "--kill-child", "bash", "-c", TWO_MACHINES, "bash"]
+    argv += confine.prefix(ports=(7000,)) if confined else []
+    env = confine.env | {"PATH": f"{os.defpath}:/usr/sbin:/sbin"}
+    done = subprocess.run(argv, cwd=confine.work, env=env, capture_output=True, text=True, check=False)
+    assert done.stdout.split() == reached.split(), done.stderr

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 CANNOT_START, _NOT_FOUND = 126, 127
 _SUBREAPER = 36
+_NOT_RUN = "[bridge] Not run"
 _GONE = "The sandbox's supervisor was ended, so from then on the command could open nothing."
 
 
@@ -34,7 +35,7 @@ def launch() -> "NoReturn":
 
 
 def _refuse(error: BaseException) -> "NoReturn":
-    os.write(2, f"[bridge] Not run: the sandbox could not be set up ({error}). Send the command again.\n".encode())
+    os.write(2, f"{_NOT_RUN}: the sandbox could not be set up ({error}). Send the command again.\n".encode())
     os._exit(CANNOT_START)
 
 
@@ -63,12 +64,13 @@ def _run(order: "dict[str, Any]", argv: list[str]) -> int:
     tail = output.relay_until(still_open, ended)
     for pipe, stream in still_open.items():
         output.hand_on(pipe, stream)
-    code = (os.read(ended, 1) or [CANNOT_START])[0]
+    has_not_run = tail.startswith(_NOT_RUN.encode())
+    code = (os.read(ended, 1) or [CANNOT_START if has_not_run else 1])[0]
     try:
         line.send(b".")
         notes, undone = marshal.loads(line.recv(1 << 17))
     except (OSError, EOFError):
-        notes, undone = [] if tail.startswith(b"[bridge] Not run") else [_GONE], True
+        notes, undone = [] if has_not_run else [_GONE], True
     if order["explanation"]:
         try:
             notes += LandlockInquiry(order["explanation"], argv[-1], code, tail).notes(refusals.refusals(), [])
@@ -142,5 +144,5 @@ def _start(order: "dict[str, Any]", argv: list[str], grants: list[tuple[str, int
     try:
         os.execve(program, argv, env)
     except OSError as error:
-        os.write(2, os.fsencode(f"[bridge] Not run: {argv[0]} could not be started ({error.strerror}).\n"))
+        os.write(2, os.fsencode(f"{_NOT_RUN}: {argv[0]} could not be started ({error.strerror}).\n"))
         os._exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_START)
