@@ -17,6 +17,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
 from bridge import __version__
+from bridge.machines.health import responds, version_of, watch_hub
 from bridge.machines.http import HubRequest, event_socket, exchange
 from bridge.machines.mirror import Mirror
 from bridge.machines.near_end import NearEnd
@@ -26,7 +27,6 @@ from bridge.machines.wire import SILENCE_SECONDS, LinkFailure, Wire
 from bridge.model.cards import Card
 from bridge.model.errors import BridgeError
 from bridge.model.machines import BadReply, LinkCut, LinkDown, LinkState, MachineView, NewMachine
-from bridge.model.records import Record
 from bridge.model.tasks import TaskScope
 from bridge.sandbox.processes import Child
 
@@ -37,11 +37,10 @@ _REFUSED_RETRY_SECONDS = 300
 """Servers ban an address from which logins keep failing."""
 _STEADY_SECONDS = 30
 _LOAD_SECONDS = 60
+_READ_SECONDS = 300
+_MAX_CONNECTIONS = 100
+"""A machine that never replies must not use up this hub's file descriptors."""
 PROBE_SECONDS = 5
-
-
-class _Health(Record):
-    version: str
 
 
 class MachineLink:
@@ -49,7 +48,7 @@ class MachineLink:
         self.machine = machine
         self.failure: LinkFailure | None = None
         self._env = env
-        self._changed = lambda: changed(machine.name)
+        self._changed: Callable[[], None] = lambda: changed(machine.name)
         self._mirror = Mirror(self._changed)
         self._state: LinkState = "connecting"
         self._since = time.time()
@@ -78,8 +77,9 @@ class MachineLink:
         )
 
     def waiting_cards(self) -> list[Card]:
-        """Those that a person can answer now."""
-        return list(self._mirror.cards) if self._end else []
+        """Those that wait for a person, and can be answered now."""
+        with_reviewer = {card for session in self._mirror.sessions for card in session.with_reviewer}
+        return [card for card in self._mirror.cards if self._end and card.id not in with_reviewer]
 
     def _mismatch(self) -> str | None:
         if self._version in (None, __version__):
@@ -117,10 +117,13 @@ class MachineLink:
         """Sends it now or never."""
         end, name, is_read = await self._open_end(), self.machine.name, request.method == "GET"
         # A cut shows only after a while. This tells the person at once, and for sure, that nothing was sent.
-        if not is_read and not await end.ping(PROBE_SECONDS):
+        if not is_read and not all(await asyncio.gather(end.ping(PROBE_SECONDS), responds(end, PROBE_SECONDS))):
             raise LinkDown(f"{name} does not answer, so nothing was sent.")
         try:
-            return await exchange(end.connect(authorized=True), request)
+            async with asyncio.timeout(_READ_SECONDS if is_read else None):
+                return await exchange(end.connect(authorized=True), request)
+        except TimeoutError:
+            raise BadReply(f"{name} gave no reply in {_READ_SECONDS // 60} minutes.") from None
         except ConnectionError:
             if is_read:
                 raise LinkDown(f"The link to {name} broke.") from None
@@ -155,6 +158,8 @@ class MachineLink:
             raise LinkDown(
                 f"The link to {self.machine.name} is down, so nothing was sent. {self.failure or ''}".strip()
             )
+        if self._end.connections >= _MAX_CONNECTIONS:
+            raise LinkDown(f"{self.machine.name} has {_MAX_CONNECTIONS} requests open already, so nothing was sent.")
         return self._end
 
     def _settle(self, state: LinkState, failure: LinkFailure | None) -> None:
@@ -209,14 +214,13 @@ class MachineLink:
         try:
             async with asyncio.timeout(_LOAD_SECONDS):
                 await end.ping(SILENCE_SECONDS)
-                health = await exchange(end.connect(authorized=True), HubRequest("GET", "/api/health"))
-                self._version = printable(read_reply(_Health, health).version, 40)
+                self._version = await version_of(end)
                 seq = await self._mirror.load(end)
             async with event_socket(end.connect(authorized=True), f"after={seq}") as stream:
                 self._end, self._stopped_in_boot = end, None
                 self._try_now.clear()
                 self._settle("up", None)
-                await _first_to_end(self._mirror.follow(stream), self._mirror.keep_fresh(end))
+                await _first_to_end(self._mirror.follow(stream), self._mirror.keep_fresh(end), watch_hub(end))
         except (ConnectionError, ConnectionClosed, TimeoutError) as error:
             if isinstance(error, ConnectionClosed) and error.rcvd and error.rcvd.code == CloseCode.GOING_AWAY:
                 self._stopped_in_boot = self._booted

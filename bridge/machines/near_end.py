@@ -20,6 +20,10 @@ class NearEnd:
         self._stamp = b""
         self._pongs: dict[int, asyncio.Event] = {}
 
+    @property
+    def connections(self) -> int:
+        return self._wire.open_channels
+
     async def run(self) -> None:
         """Returns when ssh has ended, and raises if the far end falls silent or breaks the protocol."""
         pinging = TaskScope()

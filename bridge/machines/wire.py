@@ -115,6 +115,10 @@ class Wire:
         self._channels: dict[int, _Channel] = {}
         self._tasks = TaskScope()
 
+    @property
+    def open_channels(self) -> int:
+        return len(self._channels)
+
     def send(self, signal: Signal, number: int, payload: bytes = b"") -> None:
         if not self._writer.is_closing():
             self._writer.write(_HEAD.pack(signal, number, len(payload)) + payload)
