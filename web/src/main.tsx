@@ -2,12 +2,13 @@ import { effect } from "@preact/signals";
 import { render } from "preact";
 import { token } from "./api/client";
 import { watchPresence } from "./away/presence";
+import { watchMachinesIfUsed } from "./machines/load";
 import { renewPush } from "./notify/device";
 import { App } from "./shell/App";
 import { listenForShortcuts } from "./shell/shortcuts";
 import { watchAttention } from "./state/attention";
 import { stayConnected } from "./state/connection";
-import { followLinks, go, shownSessions } from "./state/router";
+import { address, followLinks, go, shownSessions } from "./state/router";
 import { applyTheme } from "./state/theme";
 import { loadMarkdown } from "./ui/Markdown";
 import "./styles/index.css";
@@ -16,7 +17,7 @@ import "./styles/index.css";
 function takeToken(): void {
   const given = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
   if (!given) return;
-  go(location.pathname + location.search, { replace: true });
+  go(address.value.pathname + location.search, { replace: true });
   token.value = given;
 }
 
@@ -31,6 +32,7 @@ followLinks();
 listenForShortcuts();
 watchAttention();
 stayConnected();
+watchMachinesIfUsed();
 watchPresence();
 renewPush().catch(() => undefined); // Settings shows a device that has expired.
 // It comes while the transcript does, so that no message shows plain first.

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { call } from "./client";
+import { call, getBlob } from "./client";
 
 /** Posts once for each reply, of which null is a lost one. Gives the idempotency keys that were sent. */
 async function keysSent(path: string, replies: (Response | null)[]): Promise<(string | null)[]> {
@@ -24,4 +24,14 @@ test("after an action that the hub's end cut, pressing again is a new action", a
   const cut = Response.json({ error: { code: "interrupted", message: "Cut." } }, { status: 409 });
   const [first, second] = await keysSent("b", [cut, Response.json({})]);
   expect(second).not.toBe(first);
+});
+
+test.each([
+  ["image/png", "image/png"],
+  ["image/svg+xml", "application/octet-stream"],
+  ["text/html", "application/octet-stream"],
+])("a file that is sent as %s opens as %s", async (sent, opened) => {
+  vi.stubGlobal("fetch", () => Promise.resolve(new Response("<b>", { headers: { "Content-Type": sent } })));
+  const blob = await getBlob("file");
+  expect([blob.type, await blob.text()]).toEqual([opened, "<b>"]);
 });

@@ -1,6 +1,6 @@
 import type { Api } from "../api/types";
 import { Proposal } from "../schedules/Proposal";
-import { sessions } from "../state/hub";
+import { useSession } from "../state/others";
 import { Exact } from "../ui/basics";
 import { Diff } from "../ui/Diff";
 import { Reason } from "../ui/Reason";
@@ -15,7 +15,7 @@ export function CallDetails({ permission, session }: { permission: Api["Permissi
   const { command, cwd, diff, route, run } = permission;
   const shown = command ?? (permission.tool === "Network" ? (permission.input.made_by as string | null) : null);
   const ofHub = hubHeading(permission) !== undefined;
-  const workspace = sessions.value.get(session)?.cwd;
+  const workspace = useSession(session)?.cwd;
   const outside = permission.paths.filter((path) => !`${path}/`.startsWith(`${workspace}/`));
   return (
     <>

@@ -1,10 +1,10 @@
 import { useId } from "preact/hooks";
 import type { Api } from "../api/types";
 import { RouteChoice } from "../routing/RouteChoice";
-import { sessions } from "../state/hub";
+import { useSession } from "../state/others";
 import { HubText } from "../ui/basics";
 import { Check } from "../ui/fields";
-import { withTilde } from "../ui/format";
+import { useTilde } from "../ui/format";
 import { RouteFields } from "../workers/RouteFields";
 import { AnswerButton } from "./AnswerButton";
 import type { CardProps } from "./answering";
@@ -24,7 +24,7 @@ export const isGrave = (permission: Api["Permission"]) =>
 
 const isRoute = ({ route }: Api["Permission"]) => typeof route?.summary === "string";
 
-function headingOf(permission: Api["Permission"]): string {
+export function headingOf(permission: Api["Permission"]): string {
   const { command, diff, effect, input, tool, route } = permission;
   const pushed = changesOfPush(permission);
   if (isRoute(permission)) return "Route the request this way?";
@@ -48,6 +48,8 @@ export function PermissionCard({ card, answering }: CardProps) {
   const { addFolders = false, route: routeChange, reason } = draft;
   const deny = () => answer({ answer: "deny", message: reason?.trim() });
   const ruleId = useId();
+  const session = useSession(card.session);
+  const withTilde = useTilde();
   const { permission } = card;
   if (!permission) return null;
   const { always, folders, route } = permission;
@@ -66,7 +68,7 @@ export function PermissionCard({ card, answering }: CardProps) {
       )}
       {route && !isRoute(permission) && (
         <RouteFields
-          cwd={sessions.value.get(card.session)?.cwd}
+          cwd={session?.cwd}
           route={route}
           change={routeChange ?? {}}
           onChange={(route) => enter({ route })}

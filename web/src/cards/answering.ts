@@ -2,17 +2,20 @@ import { call, hasCode, isUnreachable } from "../api/client";
 import type { Api, Card } from "../api/types";
 import { needOf } from "../state/attention";
 import { cardDrafts, setCardDraft, type CardDraft } from "../state/cardDrafts";
-import { connect } from "../state/connection";
+import { connect, connection } from "../state/connection";
 import { closeCard } from "../state/hub";
+import { isRemote, machine } from "../state/machine";
 import { go, sessionPath } from "../state/router";
 import { say } from "../state/toasts";
 import { useTask, type Task } from "../ui/hooks";
 import { isTooEarly } from "./cooldown";
 
-const PATIENCE_MS = 10_000;
+export const PATIENCE_MS = 10_000;
 
 export interface Answering extends Task {
   answer: (answer: Api["Answer"]) => void;
+  /** The link to the card's machine is known to be down. */
+  offline: boolean;
   draft: CardDraft;
   enter: (change: CardDraft) => void;
 }
@@ -22,9 +25,17 @@ export interface CardProps {
   answering: Answering;
 }
 
+export function notDelivered(cause: unknown, on: string): Error {
+  if (!on)
+    return new Error("The hub cannot be reached, so this card is still open. Answer again when it is back.", { cause });
+  const what = hasCode(cause, "link_down") ? `did not reach ${on}` : `may not have reached ${on}`;
+  return new Error(`Your answer ${what}, and is not kept. If this card stays, answer it again.`, { cause });
+}
+
 /** A card goes only when the hub says that it is settled. An answer is never kept back to be sent later. */
 export function useAnswering(card: Card): Answering {
   const task = useTask();
+  const offline = isRemote && connection.value === "lost";
   const enter = (change: CardDraft) =>
     setCardDraft(card.id, { ...cardDrafts.peek()[card.id], about: needOf(card), ...change });
   const deliver = async (answer: Api["Answer"]) => {
@@ -37,15 +48,13 @@ export function useAnswering(card: Card): Answering {
       // Connecting again loads the cards, which shows whether this one is still open.
       if (isUnreachable(error) || hasCode(error, "conflict", "not_found")) void connect();
       if (hasCode(error, "conflict", "not_found")) say(`Your answer was not taken. ${(error as Error).message}`, true);
-      if (!isUnreachable(error)) throw error;
-      throw new Error("The hub cannot be reached, so this card is still open. Answer again when it is back.", {
-        cause: error,
-      });
+      throw isUnreachable(error) ? notDelivered(error, machine) : error;
     }
   };
   return {
     ...task,
-    answer: (answer) => isTooEarly() || task.run(() => deliver(answer)),
+    offline,
+    answer: (answer) => offline || isTooEarly() || task.run(() => deliver(answer)),
     draft: cardDrafts.value[card.id] ?? {},
     enter,
   };

@@ -2,28 +2,33 @@
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { cards } from "../state/hub";
+import { machine } from "../state/machine";
+import { others, useMachine } from "../state/others";
 import { startCooldown } from "./cooldown";
 
+const cardsOn = (on: string) => (on === machine ? cards.peek() : others.peek().find(({ name }) => name === on)?.cards);
+
 export function useCardExit(card: string, answeredHere: boolean) {
+  const on = useMachine();
   const own = useRef<HTMLElement>(null);
   const answered = useRef(answeredHere);
   answered.current = answeredHere;
   useLayoutEffect(() => {
     const element = own.current;
     return () => {
-      if (cards.peek().some(({ id }) => id === card)) return; // only the page has changed
+      if (cardsOn(on)?.some(({ id }) => id === card)) return; // only the page has changed
       startCooldown();
       const area = element?.closest<HTMLElement>(".pane, main");
       if (!area || !element?.contains(document.activeElement)) return;
       // By then the card has left the page, and what was left of its text is in it.
       queueMicrotask(() => moveFocus(area, card, answered.current));
     };
-  }, [card]);
+  }, [card, on]);
   return own;
 }
 
 function moveFocus(area: HTMLElement, card: string, answered: boolean): void {
-  const leftover = area.querySelector<HTMLTextAreaElement>(`textarea[data-card="${card}"]`);
+  const leftover = area.querySelector<HTMLTextAreaElement>(`textarea[data-card="${CSS.escape(card)}"]`);
   if (leftover && !answered) {
     leftover.focus();
     return leftover.setSelectionRange(leftover.value.length, leftover.value.length);

@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import type { Api, Session } from "../api/types";
 import { changesPath, go } from "../state/router";
+import { LOCAL } from "../state/machine";
 import { stored } from "../state/stored";
 import { Select } from "../ui/fields";
 
@@ -13,7 +14,7 @@ const hasRoom = signal(roomy.matches);
 roomy.addEventListener("change", () => (hasRoom.value = roomy.matches));
 
 export function useSplit() {
-  const wanted = stored("diff.split", false);
+  const wanted = stored("diff.split", false, LOCAL);
   return { shown: wanted.value && hasRoom.value, choose: (split: boolean) => (wanted.value = split) };
 }
 

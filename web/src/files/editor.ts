@@ -1,5 +1,6 @@
 /** The person's editor, which a browser can reach only by an address of the editor's own scheme. */
 
+import { isRemote, LOCAL } from "../state/machine";
 import { stored } from "../state/stored";
 
 export const EDITORS: [address: string, name: string][] = [
@@ -13,15 +14,16 @@ export const EDITORS: [address: string, name: string][] = [
   ["webstorm://open?file={path}&line={line}", "WebStorm"],
 ];
 
-export const editor = stored("editor", "");
-export const linksOpenEditor = stored("linksOpenEditor", true);
+export const editor = stored("editor", "", LOCAL);
+export const linksOpenEditor = stored("linksOpenEditor", true, LOCAL);
 
 /** A browser's own schemes would run the path as code, or send it to a server. */
 export const isEditorAddress = (address: string) =>
   /^(?!(?:javascript|data|blob|https?|file):)[a-z][a-z\d+.-]*:\S*\{path\}\S*$/i.test(address);
 
 export function inEditor(absolute: string, line = 1): string | undefined {
-  if (!isEditorAddress(editor.value)) return undefined;
+  // The editor would open the local file of that name, which another machine must not get to choose.
+  if (isRemote || !isEditorAddress(editor.value)) return undefined;
   const path = absolute.split("/").map(encodeURIComponent).join("/");
   return editor.value.replace(/\{(path|line)\}/g, (_, name) => (name === "path" ? path : String(line)));
 }

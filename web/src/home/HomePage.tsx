@@ -1,7 +1,9 @@
 import { Away } from "../away/Away";
-import { CardList, leftovers } from "../cards/CardList";
+import { CardList, hasLeftovers } from "../cards/CardList";
 import { Proposals } from "../session/Proposals";
-import { cards, sessions } from "../state/hub";
+import { sessions } from "../state/hub";
+import { isRemote, machine } from "../state/machine";
+import { openCardCount, others } from "../state/others";
 import { counted } from "../ui/format";
 import { usePageTitle } from "../ui/hooks";
 import { HostList } from "./HostList";
@@ -10,18 +12,18 @@ import { SessionList } from "./SessionList";
 
 export function HomePage() {
   usePageTitle("");
-  const open = cards.value;
+  const open = openCardCount.value;
   const firstRun = sessions.value.size === 0;
   return (
     <div class="scroller">
       <div class="page">
-        {open.length + leftovers().length > 0 && (
+        {(open > 0 || hasLeftovers()) && (
           <section class="stack" aria-labelledby="needs-you">
             <h1 id="needs-you">
               Needs you{" "}
-              {open.length > 0 && (
-                <span class="badge" aria-label={counted(open.length, "card")}>
-                  {open.length}
+              {open > 0 && (
+                <span class="badge" aria-label={counted(open, "card")}>
+                  {open}
                 </span>
               )}
             </h1>
@@ -29,10 +31,13 @@ export function HomePage() {
           </section>
         )}
         {/* It loads late, and above the cards it would move their buttons under the pointer. */}
-        <Away />
-        <NewSession heading={firstRun ? "Start your first session" : "New session"} />
+        {!isRemote && <Away />}
+        <NewSession
+          heading={isRemote ? `New session on ${machine}` : firstRun ? "Start your first session" : "New session"}
+        />
         <Proposals />
-        {firstRun ? <HostList /> : <SessionList />}
+        {(!firstRun || others.value.length > 0) && <SessionList />}
+        {firstRun && <HostList />}
       </div>
     </div>
   );

@@ -3,8 +3,10 @@ import type { ComponentChildren } from "preact";
 import type { Api } from "../api/types";
 import { openDialog } from "../shell/dialogs";
 import { about } from "../state/hub";
+import { isRemote, machine } from "../state/machine";
 import { HubText, Problem } from "../ui/basics";
 import { useLoaded } from "../ui/hooks";
+import { Sentences } from "../ui/Sentences";
 import { LiveCheckDialog } from "./LiveCheck";
 
 export function HostList() {
@@ -13,7 +15,7 @@ export function HostList() {
   return (
     <section class="stack tight">
       <div class="row">
-        <h2 class="grow">This machine</h2>
+        <h2 class="grow">{isRemote ? `On ${machine}` : "This machine"}</h2>
         <button class="quiet" aria-busy={loading} onClick={reload}>
           {loading ? "Checking…" : "Check again"}
         </button>
@@ -38,7 +40,13 @@ export function HostList() {
           );
         })}
         {sandbox && (
-          <Readiness name="Sandbox" ready={sandbox.available} state={sandbox.summary} remedy={sandbox.remedy} />
+          <Readiness
+            name="Sandbox"
+            ready={sandbox.available}
+            state={sandbox.summary}
+            remedy={sandbox.remedy}
+            gaps={sandbox.gaps}
+          />
         )}
       </ul>
     </section>
@@ -50,6 +58,7 @@ function Readiness(props: {
   ready?: boolean;
   state: string;
   remedy?: string | null;
+  gaps?: string[];
   children?: ComponentChildren;
 }) {
   const Mark = props.ready === undefined ? CircleDashed : props.ready ? CircleCheck : CircleAlert;
@@ -58,8 +67,9 @@ function Readiness(props: {
       <Mark class={props.ready === undefined ? "muted" : props.ready ? "good" : "caution"} />
       <div class="grow">
         <strong>{props.name}</strong> <span class="muted">{props.state}</span>
+        <Sentences class="small muted gaps" texts={props.gaps ?? []} />
         {props.remedy && (
-          <p class="small">
+          <p class="small remedy">
             <HubText text={props.remedy} />
           </p>
         )}

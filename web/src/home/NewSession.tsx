@@ -14,6 +14,7 @@ import { openStartLimits } from "../spending/open";
 import { create } from "../state/actions";
 import { useDraft } from "../state/drafts";
 import { about, hostTitle, keep, recentFolders } from "../state/hub";
+import { machineViews } from "../state/others";
 import { go, sessionPath } from "../state/router";
 import { stored } from "../state/stored";
 import { reportFailure } from "../state/toasts";
@@ -116,6 +117,7 @@ export function NewSession({ heading }: { heading: string }) {
     setMore(true);
     requestAnimationFrame(() => document.querySelector<HTMLElement>(".new-session [aria-label=Effort]")?.focus());
   };
+  const views = machineViews.value;
   const start = (folder: string) => task.run(() => startIn(folder));
   return (
     <section class="stack tight new-session">
@@ -134,6 +136,7 @@ export function NewSession({ heading }: { heading: string }) {
         }
         onSubmit={() => (cwd ? start(cwd) : pickFolder(start))}
       >
+        {views && <views.MachineButton />}
         <button type="button" class="folder" title={cwd && withTilde(cwd)} onClick={() => pickFolder()}>
           <Folder /> <span class="unseen">Folder: </span>
           <span class="cut">{cwd ? lastName(withTilde(cwd)) : "Choose a folder"}</span>

@@ -1,10 +1,12 @@
 import { EditorSetting } from "../files/EditorSetting";
 import { HostList } from "../home/HostList";
+import { Machines } from "../machines/Machines";
 import { Devices } from "../notify/Devices";
 import { Peers } from "../peers/Peers";
 import { RoutingSettings } from "../routing/RoutingSettings";
 import { notificationPermission, wantNotifications, wantsNotifications } from "../state/attention";
 import { about } from "../state/hub";
+import { isRemote } from "../state/machine";
 import { signOut } from "../state/signOut";
 import { theme, THEMES } from "../state/theme";
 import { Page } from "../ui/basics";
@@ -14,6 +16,7 @@ export function SettingsPage() {
   return (
     <Page title="Settings">
       <HostList />
+      <Machines />
       <section class="stack tight">
         <h2>This browser</h2>
         <div class="box stack">
@@ -30,7 +33,7 @@ export function SettingsPage() {
           </div>
         </div>
       </section>
-      <Devices />
+      {!isRemote && <Devices />}
       <RoutingSettings />
       <section class="stack tight">
         <h2>Shared by all hosts</h2>

@@ -3,6 +3,7 @@ import { call, hasCode, messageOf, PATIENTLY } from "../api/client";
 import type { Api, Session } from "../api/types";
 import type { DialogProps } from "../shell/dialogs";
 import { hostTitle, isBusy, sessions } from "../state/hub";
+import { machine } from "../state/machine";
 import { HubText } from "../ui/basics";
 import { Code } from "../ui/Code";
 import { Dialog, FormDialog } from "../ui/Dialog";
@@ -29,7 +30,7 @@ export function HandBackDialog({ session, onClose }: DialogProps & { session: Se
   if (done) {
     return (
       <Dialog title={`Handed back to ${host}`} onClose={onClose}>
-        <p>Run this in a terminal on the hub's machine:</p>
+        <p>Run this in a terminal on {machine || "the hub's machine"}:</p>
         <div class="wrapped">
           <Code code={done.command} />
         </div>

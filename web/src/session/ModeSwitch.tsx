@@ -29,16 +29,21 @@ export function ModeSwitch({ session }: { session: Session }) {
   );
 }
 
+const BACK_ENDS = { bubblewrap: "bubblewrap", landlock: "Landlock", seatbelt: "Seatbelt" };
+
 export function ModeLine({ mode, sandboxed, cap }: { mode: Mode; sandboxed: boolean; cap?: string | null }) {
+  const { back_end, summary, gaps = [] } = about.value?.sandbox ?? {};
+  // A back end is named where it enforces less, and Settings says what.
+  const held = back_end && gaps.length ? `Sandboxed by ${BACK_ENDS[back_end]}` : "Sandboxed";
   const [Shield, backing, tone] =
     mode === "full"
       ? [ShieldOff, "No sandbox", "bad"]
       : sandboxed
-        ? [ShieldCheck, "Sandboxed", "good"]
+        ? [ShieldCheck, held, "good"]
         : [ShieldAlert, "Gate only", "caution"];
   return (
     <p class="mode-line">
-      <a class={tone} href="/settings" title={about.value?.sandbox.summary}>
+      <a class={tone} href="/settings" title={[summary, ...gaps].join("\n")}>
         <Shield /> {backing}
       </a>{" "}
       {about.value?.modes[mode]}{" "}

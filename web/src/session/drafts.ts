@@ -1,7 +1,7 @@
 /** What the person has typed and not sent. It is cleared only once the hub has stored it. */
 
 import { effect, signal, type Signal } from "@preact/signals";
-import { getBlob, newKey, token } from "../api/client";
+import { getBlob, IMAGE_TYPES, newKey, token } from "../api/client";
 import type { Api } from "../api/types";
 import { send } from "../state/actions";
 import { draft, joined } from "../state/drafts";
@@ -10,7 +10,6 @@ import type { Words } from "../state/items";
 import { stored } from "../state/stored";
 import { say } from "../state/toasts";
 
-const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const LARGEST_FILE = 20 << 20;
 /** In base64, this and the text fit the largest request that the hub takes. */
 const LARGEST_TOTAL = 23 << 20;
@@ -143,6 +142,8 @@ export function draftOf(name: string): Draft {
   drafts.set(name, draft);
   return draft;
 }
+
+export const hasAttachedFiles = () => [...drafts.values()].some(({ files }) => files.peek().length);
 
 // Files are not stored, so a move and signing out must be followed here.
 effect(() => {

@@ -3,8 +3,10 @@ import { useEffect, useErrorBoundary } from "preact/hooks";
 import { messageOf } from "../api/client";
 import { NoSuchSession, SessionPage } from "../session/SessionPage";
 import { announcement } from "../state/attention";
-import { connection } from "../state/connection";
-import { about, cards, sessions } from "../state/hub";
+import { connection, hubIsAway } from "../state/connection";
+import { about, sessions } from "../state/hub";
+import { isRemote } from "../state/machine";
+import { machineViews, openCardCount } from "../state/others";
 import { address, shownSessions } from "../state/router";
 import { toast } from "../state/toasts";
 import { Empty, HubText, IconButton, Page, Problem } from "../ui/basics";
@@ -40,19 +42,21 @@ export function App() {
 function Main() {
   const path = address.value.pathname;
   const loaded = about.value !== null;
+  const views = isRemote ? machineViews.value : null;
   useEffect(() => {
     // After a change of page, the keyboard starts where the work is.
     if (loaded && !document.querySelector("main :focus, dialog[open]")) focusWork();
   }, [path, loaded]);
   return (
     <main id="main" tabIndex={-1}>
+      {views && <views.MachineBanner />}
       <div role="status">
-        {connection.value === "lost" && (
+        {hubIsAway.value && (
           <p class="banner urgent">The hub cannot be reached, so this page may be out of date. Trying again…</p>
         )}
       </div>
       {about.value?.demo && <p class="banner">Demo: real hosts and gate, a scripted model.</p>}
-      {about.value && <CurrentPage key={path} path={path} />}
+      {about.value ? <CurrentPage key={path} path={path} /> : views && <views.LastKnown />}
     </main>
   );
 }
@@ -84,9 +88,9 @@ function TopBar() {
     <header class="top-bar">
       <IconButton icon={Menu} label="Menu" onClick={() => openDialog((props) => <Drawer {...props} />)} />
       <Brand />
-      {cards.value.length > 0 && (
+      {openCardCount.value > 0 && (
         <a class="tag caution" href="/">
-          {cards.value.length} waiting
+          {openCardCount.value} waiting
         </a>
       )}
       <IconButton icon={Search} label="Commands" onClick={openPalette} />

@@ -1,5 +1,6 @@
 import { commandsFor } from "../session/commands";
 import { sessions } from "../state/hub";
+import { machineViews } from "../state/others";
 import { activeSession, go } from "../state/router";
 import { signOut } from "../state/signOut";
 import { theme, THEMES } from "../state/theme";
@@ -26,7 +27,7 @@ export const Palette = ({ shortcuts, onClose }: DialogProps & { shortcuts: Short
     title="Commands"
     label="Command or session"
     placeholder="A command, or a session's name"
-    entries={[...commandEntries(shortcuts), ...sessionEntries(false)]}
+    entries={[...commandEntries(shortcuts), ...sessionEntries(false), ...(machineViews.value?.paletteEntries() ?? [])]}
     onClose={onClose}
   />
 );

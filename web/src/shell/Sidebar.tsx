@@ -1,7 +1,10 @@
 import { Bell, Plus, Search } from "lucide-preact";
+import { Fragment } from "preact";
 import { canPush, turnOnPush } from "../notify/device";
 import { notificationPermission, wantNotifications } from "../state/attention";
-import { cards, inUse, titleOf } from "../state/hub";
+import { inUse, titleOf } from "../state/hub";
+import { isRemote, linkOn, LOCAL } from "../state/machine";
+import { machineViews, openCardCount } from "../state/others";
 import { proposals } from "../state/proposals";
 import { address, sessionPath, shownSessions } from "../state/router";
 import { reportFailure } from "../state/toasts";
@@ -12,7 +15,7 @@ import { PAGES } from "./pages";
 import { openPalette, PALETTE_KEYS, startNew } from "./shortcuts";
 
 export const Brand = () => (
-  <a class="brand" href="/">
+  <a class="brand" href={linkOn(LOCAL, "/")}>
     <img src="/icon.svg" alt="" /> bridge
   </a>
 );
@@ -20,6 +23,8 @@ export const Brand = () => (
 export function Sidebar() {
   const here = address.value.pathname;
   const pages = PAGES.filter(({ path, feature }) => !feature || path === here || inUse.value.includes(feature));
+  const views = machineViews.value;
+  const Machines = views?.SidebarMachines ?? Fragment;
   return (
     <nav class="sidebar" aria-label="Main">
       <div class="row top">
@@ -27,32 +32,35 @@ export function Sidebar() {
         <IconButton icon={Search} label={`Commands (${PALETTE_KEYS})`} onClick={openPalette} />
         <IconButton icon={Plus} label="New session" onClick={startNew} />
       </div>
+      {isRemote && views && <views.MachineButton path={pages.some(({ path }) => path === here) ? here : "/"} />}
       <div>
         {pages.map(({ path, title, icon: Icon }) => (
           <a key={path} class="link" href={path} aria-current={path === here ? "page" : undefined}>
             <Icon />
             <span class="grow">{title}</span>
             {path === "/style" && proposals.value.length > 0 && <span class="badge">{proposals.value.length}</span>}
-            {path === "/" && cards.value.length > 0 && <span class="badge">{cards.value.length}</span>}
+            {path === "/" && openCardCount.value > 0 && <span class="badge">{openCardCount.value}</span>}
           </a>
         ))}
       </div>
-      {groups.value.map(([project, members]) => (
-        <div key={project} role="group" aria-label={lastName(project)}>
-          <p class="group cut">{lastName(project)}</p>
-          {members.map((session) => (
-            <a
-              key={session.id}
-              class="link"
-              href={sessionPath(session.id)}
-              aria-current={shownSessions.value.includes(session.id) ? "page" : undefined}
-            >
-              <Status session={session} dotOnly />
-              <span class="cut">{titleOf(session)}</span>
-            </a>
-          ))}
-        </div>
-      ))}
+      <Machines>
+        {groups.value.map(([project, members]) => (
+          <div key={project} role="group" aria-label={lastName(project)}>
+            <p class="group cut">{lastName(project)}</p>
+            {members.map((session) => (
+              <a
+                key={session.id}
+                class="link"
+                href={sessionPath(session.id)}
+                aria-current={shownSessions.value.includes(session.id) ? "page" : undefined}
+              >
+                <Status session={session} dotOnly />
+                <span class="cut">{titleOf(session)}</span>
+              </a>
+            ))}
+          </div>
+        ))}
+      </Machines>
       {notificationPermission.value === "default" && (
         <button class="quiet offer" onClick={turnOnNotifications}>
           <Bell /> Turn on notifications

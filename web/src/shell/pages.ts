@@ -18,6 +18,7 @@ import {
 import type { FunctionComponent } from "preact";
 import { HomePage } from "../home/HomePage";
 import type { Feature } from "../state/hub";
+import { isRemote } from "../state/machine";
 import { lazy } from "../ui/lazy";
 
 interface Listed {
@@ -27,10 +28,11 @@ interface Listed {
   View: FunctionComponent;
   /** The page joins the sidebar once this is in use. */
   feature?: Feature;
+  /** A link does not carry what this page asks for. */
+  localOnly?: true;
 }
 
-/** Those in the sidebar and the palette. */
-export const PAGES: Listed[] = [
+const ALL: Listed[] = [
   { path: "/", title: "Home", icon: House, View: HomePage },
   {
     path: "/workers",
@@ -54,6 +56,7 @@ export const PAGES: Listed[] = [
     path: "/chat",
     title: "Chat",
     icon: MessageCircle,
+    localOnly: true,
     View: lazy(async () => (await import("../chat/ChatPage")).ChatPage),
   },
   {
@@ -113,3 +116,6 @@ export const PAGES: Listed[] = [
     View: lazy(async () => (await import("../pages/SettingsPage")).SettingsPage),
   },
 ];
+
+/** Those in the sidebar and the palette. */
+export const PAGES = ALL.filter((page) => !(isRemote && page.localOnly));

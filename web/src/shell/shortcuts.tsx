@@ -5,7 +5,9 @@ import { findIn } from "../session/find";
 import { setMode, stop } from "../state/actions";
 import { unseen } from "../state/attention";
 import { cards } from "../state/hub";
-import { activeSession, changesPath, go, sessionPath } from "../state/router";
+import { pageUrl } from "../state/machine";
+import { others } from "../state/others";
+import { activeSession, changesPath, go, sessionPath, visit } from "../state/router";
 import { say } from "../state/toasts";
 import { Dialog } from "../ui/Dialog";
 import { MODE_LABELS } from "../ui/format";
@@ -43,7 +45,12 @@ export function startNew(): void {
 
 function goToNeedy(): void {
   const needy = [...cards.value.map((card) => card.session), ...unseen.value];
-  const next = needy.find((id) => id !== activeSession.value) ?? needy[0];
+  const nextHere = needy.find((id) => id !== activeSession.value);
+  const [elsewhere] = others.value.flatMap(({ name, up, cards }) =>
+    up ? cards.map((card) => pageUrl(sessionPath(card.session), name)) : [],
+  );
+  if (!nextHere && elsewhere) return visit(elsewhere);
+  const next = nextHere ?? needy[0];
   if (!next) return say("Nothing needs you.");
   go(sessionPath(next));
   requestAnimationFrame(() => document.querySelector<HTMLElement>(".card")?.focus());

@@ -2,16 +2,19 @@
 
 import { computed, effect, signal } from "@preact/signals";
 import type { Card, HubEvent } from "../api/types";
-import { cards, sessions, titleOf } from "./hub";
-import { go, sessionPath, shownSessions } from "./router";
+import { sessions, titleOf } from "./hub";
+import { LOCAL, machine, rootOf } from "./machine";
+import { openCardCount } from "./others";
+import { sessionPath, shownSessions, visit } from "./router";
 import { stored } from "./stored";
 
-export const wantsNotifications = stored("notifications", true);
+export const wantsNotifications = stored("notifications", true, LOCAL);
 export const pageTitle = signal("");
 /** For screen readers, which do not notice a change elsewhere on the page. */
 export const announcement = signal("");
 
-const finished = stored<string[]>("finished", []);
+export const finishedOn = (on: string) => stored<string[]>("finished", [], on);
+const finished = finishedOn(machine);
 const looking = signal(document.hasFocus());
 
 /** Sessions that finished while the person was not looking at them. */
@@ -36,19 +39,27 @@ export function announce(event: HubEvent): void {
   }
 }
 
-function tell(session: string, body: string, tag: string): void {
-  const title = titleOf(sessions.peek().get(session));
+const tagOn = (on: string, tag: string) => (on ? `${on}:${tag}` : tag);
+
+export function tell(session: string, body: string, tag: string, on = machine, known = sessions.peek()): void {
+  // The machine comes first, where no title can push it out of view.
+  const title = (on ? `On ${on}: ` : "") + titleOf(known.get(session));
   announcement.value = `${title}: ${body}`;
   if (looking.peek() || !wantsNotifications.peek() || !canNotify() || Notification.permission !== "granted") return;
   // With one tag, several open tabs give one notification.
-  const options = { body, tag, icon: "/icon-192.png", data: { path: sessionPath(session) } };
+  const options = {
+    body,
+    tag: tagOn(on, tag),
+    icon: "/icon-192.png",
+    data: { path: rootOf(on) + sessionPath(session) },
+  };
   void navigator.serviceWorker.ready.then((worker) => worker.showNotification(title, options));
 }
 
-async function withdraw(tag: string): Promise<void> {
+export async function withdraw(tag: string, on = machine): Promise<void> {
   if (!canNotify()) return;
   const worker = await navigator.serviceWorker.ready;
-  (await worker.getNotifications({ tag })).forEach((notification) => notification.close());
+  (await worker.getNotifications({ tag: tagOn(on, tag) })).forEach((notification) => notification.close());
 }
 
 /** Browsers offer both only on loopback and over HTTPS. */
@@ -69,13 +80,14 @@ export function watchAttention(): void {
     if (left.length < finished.value.length) finished.value = left;
   });
   effect(() => {
-    const count = cards.value.length + unseen.value.length;
-    document.title = `${count ? `(${count}) ` : ""}${pageTitle.value ? `${pageTitle.value} · ` : ""}bridge`;
+    const count = openCardCount.value + unseen.value.length;
+    document.title = `${count ? `(${count}) ` : ""}${[machine, pageTitle.value, "bridge"].filter(Boolean).join(" · ")}`;
     document.querySelector("link[rel=icon]")?.setAttribute("href", count ? "/icon-waiting.svg" : "/icon.svg");
     if ("setAppBadge" in navigator) navigator.setAppBadge(count).catch(() => undefined);
   });
   if (canNotify()) {
     navigator.serviceWorker.register("/worker.js").catch(() => undefined);
-    navigator.serviceWorker.onmessage = ({ data }: MessageEvent<{ path: string }>) => go(data.path);
+    navigator.serviceWorker.onmessage = ({ data }: MessageEvent<{ path: string }>) =>
+      visit(location.origin + data.path);
   }
 }

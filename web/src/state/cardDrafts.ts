@@ -1,8 +1,8 @@
 /** What the person has entered on cards. It outlives its card, so that text which the agent never got can be offered. */
 
 import type { Api, Mode } from "../api/types";
-import { draft } from "./drafts";
-import { peekStored, putStored } from "./stored";
+import { machine } from "./machine";
+import { peekStored, putStored, stored } from "./stored";
 
 export interface Given {
   chosen: string[];
@@ -26,11 +26,13 @@ export interface CardDraft {
 }
 
 /** By card id. */
-export const cardDrafts = draft<Record<string, CardDraft>>("cards", {});
+export const cardDraftsOn = (on: string) => stored<Record<string, CardDraft>>("draft.cards", {}, on);
+export const cardDrafts = cardDraftsOn(machine);
 
-export function setCardDraft(card: string, now: CardDraft | null): void {
-  const others = Object.fromEntries(Object.entries(cardDrafts.peek()).filter(([id]) => id !== card));
-  cardDrafts.value = now ? { ...cardDrafts.peek(), [card]: now } : others;
+export function setCardDraft(card: string, now: CardDraft | null, on = machine): void {
+  const drafts = cardDraftsOn(on);
+  const others = Object.fromEntries(Object.entries(drafts.peek()).filter(([id]) => id !== card));
+  drafts.value = now ? { ...drafts.peek(), [card]: now } : others;
 }
 
 export const sessionOfCard = (card: string) => card.slice(0, card.lastIndexOf("-"));
@@ -41,8 +43,8 @@ export function typedIn({ plan, given = {}, reason }: CardDraft): string {
 }
 
 /** Forgets what the card's answer carried, through whichever door it came. */
-export function settleCardDraft({ card, by, message, answers, plan }: Api["CardClosed"]): void {
-  const kept = cardDrafts.peek()[card];
+export function settleCardDraft({ card, by, message, answers, plan }: Api["CardClosed"], on = machine): void {
+  const kept = cardDraftsOn(on).peek()[card];
   if (!kept || kept.leftover !== undefined) return;
   const answered = by === "user";
   const said = answered ? [message, ...Object.values(answers ?? {}).flat()] : [];
@@ -52,7 +54,7 @@ export function settleCardDraft({ card, by, message, answers, plan }: Api["CardC
     given: Object.fromEntries(Object.entries(kept.given ?? {}).filter(([, { typed }]) => !said.includes(typed.trim()))),
     plan: answered && (!kept.unsaved || kept.plan === plan) ? undefined : kept.plan,
   };
-  setCardDraft(card, typedIn(left) ? left : null);
+  setCardDraft(card, typedIn(left) ? left : null, on);
 }
 
 // Release 0.1.0 kept edited plans under a name of their own.

@@ -1,10 +1,11 @@
 /** Keeps the panel in step with the hub: a snapshot, then the stream from that point, and both again after any break. */
 
-import { signal } from "@preact/signals";
-import { hasCode, token } from "../api/client";
+import { computed, signal } from "@preact/signals";
+import { hasCode, isUnreachable, LINK_FAULTS, messageOf, openSocket, token } from "../api/client";
 import type { HubEvent } from "../api/types";
 import { announce, announcement, pageTitle } from "./attention";
 import { forgetAll, inUse, loadAll, noteEvent } from "./hub";
+import { isRemote } from "./machine";
 import { forgetOutput, noteOutput } from "./output";
 import { savePlansQuietly } from "./plans";
 import { noteProcesses } from "./processes";
@@ -14,6 +15,12 @@ import { say, toast } from "./toasts";
 import { catchUpTranscripts, feedTranscripts, follow as followTranscript } from "./transcripts";
 
 export const connection = signal<"connecting" | "live" | "lost" | "signed-out">("connecting");
+
+/** On a remote machine's page: why the local hub, which does answer, cannot reach that machine. */
+export const linkProblem = signal<string | null>(null);
+
+/** The hub that serves the panel's own files cannot be reached. */
+export const hubIsAway = computed(() => connection.value === "lost" && linkProblem.value === null);
 
 const LONGEST_WAIT_MS = 4000;
 const LONG_ABSENCE_MS = 30_000;
@@ -34,8 +41,10 @@ export async function connect(): Promise<void> {
     else if (!token.peek()) showSignIn();
   } catch (error) {
     if (mine !== attempt) return;
-    if (hasCode(error, "unauthorized")) showSignIn();
-    else tryAgainSoon();
+    if (hasCode(error, "unauthorized")) return showSignIn();
+    const hubAnswered = hasCode(error, ...LINK_FAULTS) || !isUnreachable(error);
+    linkProblem.value = isRemote && hubAnswered ? messageOf(error) : null;
+    tryAgainSoon();
   }
 }
 
@@ -46,15 +55,12 @@ function showSignIn(): void {
 }
 
 function follow(seq: number, mine: number): void {
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/stream?after=${seq}`, [
-    "bridge",
-    `token.${token.peek()}`,
-  ]);
+  socket = openSocket(`stream?after=${seq}`);
   forgetOutput();
   catchUpTranscripts();
   socket.onopen = () => {
     failures = 0;
-    connection.value = "live";
+    [connection.value, linkProblem.value] = ["live", null];
     void savePlansQuietly();
   };
   socket.onmessage = ({ data }: MessageEvent<string>) => {
@@ -68,7 +74,12 @@ function follow(seq: number, mine: number): void {
     feedTranscripts(event);
     announce(event);
   };
-  socket.onclose = () => mine === attempt && tryAgainSoon();
+  socket.onclose = () => {
+    if (mine !== attempt) return;
+    // The link is the likelier cause. If it was the local hub, the next try shows that.
+    if (isRemote) linkProblem.value = "";
+    tryAgainSoon();
+  };
 }
 
 function tryAgainSoon(): void {
@@ -78,15 +89,19 @@ function tryAgainSoon(): void {
 
 export function stayConnected(): void {
   token.subscribe(() => void connect());
-  // A socket can die unnoticed while the network changes or a phone sleeps.
-  addEventListener("online", () => void connect());
-  addEventListener("offline", () => void connect());
+  onWaking(() => void connect());
   inUse.subscribe(refreshProposalsIfUsed);
   // The person may have answered one in a terminal.
   addEventListener("focus", refreshProposalsIfUsed);
+}
+
+/** A socket can die unnoticed while the network changes or a phone sleeps. */
+export function onWaking(reconnect: () => void): void {
+  addEventListener("online", reconnect);
+  addEventListener("offline", reconnect);
   let hiddenAt = Date.now();
   document.addEventListener("visibilitychange", () => {
     if (document.hidden) hiddenAt = Date.now();
-    else if (Date.now() - hiddenAt > LONG_ABSENCE_MS) void connect();
+    else if (Date.now() - hiddenAt > LONG_ABSENCE_MS) reconnect();
   });
 }

@@ -112,6 +112,8 @@ export async function loadAll(): Promise<number> {
 const CHANGES_NO_STATE =
   /^(text|reasoning|tool|decision|notice|note|files|checkpoint|picture|card.changed|message.expanded|turn.changes|usage.windows|memory)/;
 
+export const changesState = (event: HubEvent) => !CHANGES_NO_STATE.test(event.type);
+
 export function noteEvent(event: HubEvent): void {
   if (event.type === "session.deleted") return forget(event.session);
   if (event.type === "card.opened" && !cards.peek().some((card) => card.id === event.card)) {
@@ -119,12 +121,12 @@ export function noteEvent(event: HubEvent): void {
   }
   if (event.type === "card.changed") keepCard(event.details);
   if (event.type === "card.closed") closeCard(event);
-  if (event.type === "turn.ended" && inUse.peek().length < FEATURES.length) void refreshUse();
-  if (!CHANGES_NO_STATE.test(event.type)) void refresh(event.session);
+  if (event.type === "turn.ended" && FEATURES.some((each) => !inUse.peek().includes(each))) void refreshUse();
+  if (changesState(event)) void refresh(event.session);
 }
 
-/** The turn may have stored the first memory or proposal. */
-const refreshUse = () =>
+/** A turn may have stored the first memory or proposal, or the person may have added the first machine. */
+export const refreshUse = () =>
   get<Api["About"]>("hub").then(
     ({ in_use }) => in_use.forEach(noteUse),
     () => undefined,

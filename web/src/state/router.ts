@@ -1,12 +1,24 @@
 import { computed, signal } from "@preact/signals";
+import { options } from "preact";
+import { isRemote, machine, machineOf, pageUrl, rootOf } from "./machine";
 
 export const MAX_PANES = 4;
 
-const here = () => new URL(location.href);
+function here(): URL {
+  const url = new URL(location.href);
+  url.pathname = url.pathname.slice(rootOf(machine).length);
+  return url;
+}
+
+/** Its path is without the part that names the machine, as are those that `go` and links take. */
 export const address = signal(here());
 
-export function go(path: string, { replace = false } = {}): void {
-  history[replace ? "replaceState" : "pushState"](null, "", path);
+export const go = (path: string, { replace = false } = {}) => visit(pageUrl(path), replace);
+
+/** Takes a whole address, which may be another machine's. */
+export function visit(url: string, replace = false): void {
+  if (machineOf(new URL(url).pathname) !== machine) return location.assign(url);
+  history[replace ? "replaceState" : "pushState"](null, "", url);
   address.value = here();
 }
 
@@ -44,15 +56,26 @@ export const activeSession = computed(
   () => shownSessions.value.find((id) => id === lastFocusedSession.value) ?? shownSessions.value[0],
 );
 
+/** Every link to a path gets the machine as it is drawn, so it holds when it is copied or opened in a new tab too. */
+function keepLinksOnMachine(): void {
+  const next = options.vnode?.bind(options);
+  options.vnode = (node) => {
+    const props = node.props as { href?: string };
+    if (node.type === "a" && props.href?.startsWith("/")) props.href = pageUrl(props.href);
+    next?.(node);
+  };
+}
+
 export function followLinks(): void {
+  if (isRemote) keepLinksOnMachine();
   addEventListener("popstate", () => (address.value = here()));
   addEventListener("click", (event) => {
     const link = event.target instanceof Element ? event.target.closest("a") : null;
     const plain = !(event.defaultPrevented || event.button || event.metaKey || event.ctrlKey || event.shiftKey);
-    const href = link?.getAttribute("href");
-    if (plain && href?.startsWith("/") && !link?.target) {
+    const href = link?.getAttribute("href") ?? "";
+    if (plain && link && !link.target && (href.startsWith("/") || href.startsWith(`${location.origin}/`))) {
       event.preventDefault();
-      go(href);
+      visit(link.href);
     }
   });
 }

@@ -1,10 +1,10 @@
 import { turnOffPush } from "../notify/device";
-import { putStored, storedNames } from "./stored";
+import { clearStored } from "./stored";
 
 const PREFERENCES = ["theme", "notifications"];
 
 /** Forgets the token, the drafts and all else that tells of the person's work. */
 export function signOut(): void {
   void turnOffPush(); // Its request takes the token at once.
-  for (const name of storedNames()) if (!PREFERENCES.includes(name)) putStored(name, null);
+  clearStored(PREFERENCES);
 }

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import type { Api } from "../api/types";
 import { openDialog } from "../shell/dialogs";
 import { sessions, titleOf } from "../state/hub";
+import { isRemote, machine } from "../state/machine";
 import { sessionPath } from "../state/router";
 import { Ago, HubText, IconButton, Page, Problem } from "../ui/basics";
 import { size, withTilde } from "../ui/format";
@@ -16,7 +17,7 @@ const FIRST_SESSIONS = 10;
 export function StoragePage() {
   const { data, problem, reload } = useLoaded<Api["DiskUse"]>("storage", sessions.value.size);
   return (
-    <Page title="Storage" lead="What bridge keeps on the hub's machine.">
+    <Page title="Storage" lead={`What bridge keeps on ${machine || "the hub's machine"}.`}>
       <Problem text={problem} />
       {!data && !problem && <p role="status">Measuring…</p>}
       {data && (
@@ -33,7 +34,7 @@ export function StoragePage() {
               <HubText text={data.rule} />
             </p>
           </section>
-          <BackupForm />
+          {!isRemote && <BackupForm />}
           <Largest uses={data.sessions.filter((use) => sessions.value.has(use.session))} />
         </>
       )}

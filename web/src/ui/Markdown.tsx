@@ -2,14 +2,14 @@
 
 import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
-import { connection } from "../state/connection";
+import { connection, hubIsAway } from "../state/connection";
 import type { Formatted } from "./Formatted";
 
 const formatted = signal<typeof Formatted | null>(null);
 
 export function loadMarkdown(): void {
   // A browser remembers a failed import until a reload.
-  if (connection.value === "lost") return;
+  if (hubIsAway.value) return;
   import("./Formatted").then(
     (module) => (formatted.value = module.Formatted),
     () => undefined,

@@ -1,4 +1,6 @@
-import { about, sessions } from "../state/hub";
+import { about } from "../state/hub";
+import { machine } from "../state/machine";
+import { useMachine, useSession } from "../state/others";
 import { HubText } from "./basics";
 
 /** Only where a path begins, so that one elsewhere cannot pass for one in the workspace. */
@@ -10,7 +12,8 @@ function shortened(text: string, folder: string | undefined, short: string): str
 
 /** The policy's reason, with its verdict in bold and its paths as short as they can be. */
 export function Reason({ text, session }: { text: string; session?: string }) {
-  const brief = shortened(shortened(text, sessions.value.get(session ?? "")?.cwd, ""), about.value?.home, "~/");
+  const home = useMachine() === machine ? about.value?.home : undefined;
+  const brief = shortened(shortened(text, useSession(session ?? "")?.cwd, ""), home, "~/");
   const verdict = /^Refused in \S+ mode:/.exec(brief)?.[0] ?? "";
   return (
     <>

@@ -1,8 +1,10 @@
 import type { LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { useContext } from "preact/hooks";
 import type { Mode, Session } from "../api/types";
-import { unseen } from "../state/attention";
+import { finishedOn, unseen } from "../state/attention";
 import { workersOf } from "../state/hub";
+import { ShownMachine, type OtherMachine } from "../state/others";
 import { ago, MODE_LABELS, moment } from "./format";
 import { usePageTitle } from "./hooks";
 
@@ -54,19 +56,28 @@ const STATUSES = {
   idle: ["Idle", "idle"],
 } as const;
 
-function statusOf({ id, status, worker, awaited, cut, moved_to }: Session): keyof typeof STATUSES {
-  const asking = (each: Session): boolean => each.status === "waiting" || workersOf(each.id).some(asking);
-  if (status === "waiting" || workersOf(id).some(asking)) return "waiting";
+const isAsking = (session: Session): boolean => session.status === "waiting" || workersOf(session.id).some(isAsking);
+
+function isAskingOn({ cards, sessions }: OtherMachine, id: string): boolean {
+  const asking = new Set(cards.map((card) => card.session));
+  // A set visits what is added to it, and ends even if a machine says that two sessions are each other's parents.
+  for (const each of asking) asking.add(sessions.get(each)?.parent ?? each);
+  return asking.has(id);
+}
+
+function statusOf(session: Session, other: OtherMachine | null): keyof typeof STATUSES {
+  const { id, status, worker, awaited, cut, moved_to } = session;
+  if (status === "waiting" || (other ? isAskingOn(other, id) : isAsking(session))) return "waiting";
   if (status === "running" || status === "paused") return status;
   if (awaited.length) return "delegating";
   if (worker) return worker.state === "finished" ? (worker.result?.status ?? "done") : worker.state;
   if (cut && !moved_to) return "cut";
-  return status === "idle" && unseen.value.includes(id) ? "finished" : status;
+  return status === "idle" && (other ? finishedOn(other.name) : unseen).value.includes(id) ? "finished" : status;
 }
 
-export const Status = ({ session, dotOnly }: { session: Session; dotOnly?: boolean }) => (
-  <StatusLabel status={statusOf(session)} dotOnly={dotOnly} />
-);
+export function Status({ session, dotOnly }: { session: Session; dotOnly?: boolean }) {
+  return <StatusLabel status={statusOf(session, useContext(ShownMachine))} dotOnly={dotOnly} />;
+}
 
 export function StatusLabel({ status, dotOnly }: { status: keyof typeof STATUSES; dotOnly?: boolean }) {
   const [label, look] = STATUSES[status];
@@ -81,7 +92,7 @@ export function StatusLabel({ status, dotOnly }: { status: keyof typeof STATUSES
 export const ModeTag = ({ mode }: { mode: Mode }) => <span class={`tag mode-${mode}`}>{MODE_LABELS[mode]}</span>;
 
 export const Ago = ({ time }: { time: number }) => (
-  <time dateTime={new Date(time * 1000).toISOString()} title={moment(time)}>
+  <time dateTime={new Date(time * 1000).toJSON()} title={moment(time)}>
     {ago(time)}
   </time>
 );

@@ -1,6 +1,8 @@
 import { signal } from "@preact/signals";
+import { useContext } from "preact/hooks";
 import type { Api, Effort, Mode } from "../api/types";
 import { about } from "../state/hub";
+import { ShownMachine } from "../state/others";
 
 export const MODE_LABELS: Record<Mode, string> = {
   "read-only": "Read-only",
@@ -73,6 +75,9 @@ export function withTilde(path: string): string {
   const home = about.value?.home;
   return home && home !== "/" && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
 }
+
+/** Another machine has another home, so its paths stay whole. */
+export const useTilde = () => (useContext(ShownMachine) ? (path: string) => path : withTilde);
 
 /** For a menu, which cuts off the end of a long path. */
 export const nameFirst = (path: string) => `${lastName(path)} (${withTilde(path)})`;

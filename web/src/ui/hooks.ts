@@ -1,6 +1,7 @@
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { call, get, messageOf } from "../api/client";
 import { pageTitle } from "../state/attention";
+import { useMachine } from "../state/others";
 
 export interface Loaded<Data> {
   data?: Data;
@@ -13,16 +14,17 @@ export interface Loaded<Data> {
 export function useLoaded<Data>(path: string | null, version?: unknown): Loaded<Data> {
   const [state, setState] = useState<{ data?: Data; problem?: string; loading: boolean }>({ loading: path !== null });
   const [round, setRound] = useState(0);
+  const on = useMachine();
   useEffect(() => {
     if (path === null) return setState({ loading: false });
     let wanted = true;
     setState((last) => ({ data: last.data, loading: true }));
-    get<Data>(path).then(
+    get<Data>(path, { on }).then(
       (data) => wanted && setState({ data, loading: false }),
       (error: unknown) => wanted && setState({ problem: messageOf(error), loading: false }),
     );
     return () => void (wanted = false);
-  }, [path, round, version]);
+  }, [path, on, round, version]);
   return { ...state, reload: useCallback(() => setRound((last) => last + 1), []) };
 }
 
@@ -31,17 +33,18 @@ export function useLoaded<Data>(path: string | null, version?: unknown): Loaded<
  * show while that loads. A new `version` asks again.
  */
 export function usePreview<Data>(path: string, body: object, version?: unknown) {
+  const on = useMachine();
   const request = JSON.stringify([path, body, version]);
   const [answer, setAnswer] = useState<{ request?: string; data?: Data; problem?: string }>({});
   useEffect(() => {
     let wanted = true;
     const [path, body] = JSON.parse(request) as [string, object];
-    call<Data>("POST", path, body, { repeatable: true }).then(
+    call<Data>("POST", path, body, { repeatable: true, on }).then(
       (data) => wanted && setAnswer({ request, data }),
       (error: unknown) => wanted && setAnswer({ request, problem: messageOf(error) }),
     );
     return () => void (wanted = false);
-  }, [request]);
+  }, [request, on]);
   const { data: current, problem } = answer.request === request ? answer : ({} as typeof answer);
   return { current, problem, last: answer.data };
 }

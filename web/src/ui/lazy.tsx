@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 import type { FunctionComponent } from "preact";
 import { useEffect } from "preact/hooks";
-import { connection } from "../state/connection";
+import { hubIsAway } from "../state/connection";
 import { Dialog } from "./Dialog";
 
 export function lazy<Props extends object>(load: () => Promise<FunctionComponent<Props>>): FunctionComponent<Props> {
@@ -11,7 +11,7 @@ export function lazy<Props extends object>(load: () => Promise<FunctionComponent
   return function Lazy(props: Props) {
     const View = loaded.value;
     // A browser remembers a failed import until a reload, so none is tried while the hub is known to be away.
-    const away = !View && connection.value === "lost";
+    const away = !View && hubIsAway.value;
     useEffect(() => {
       if (View || away) return;
       load().then(

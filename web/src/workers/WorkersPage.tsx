@@ -1,6 +1,7 @@
 import type { Api } from "../api/types";
 import { openDialog } from "../shell/dialogs";
 import { hostTitle, newestFirst, projectOf, titleOf, workersOf } from "../state/hub";
+import { machineViews, others } from "../state/others";
 import { sessionPath } from "../state/router";
 import { Empty, ModeTag, Page, Problem, Status } from "../ui/basics";
 import { lastName, withTilde } from "../ui/format";
@@ -23,13 +24,17 @@ export function WorkersPage() {
     .toSorted((a, b) => b.created_at - a.created_at);
   const canDispatch = openParents().length > 0;
   const dispatch = () => openDialog((props) => <DispatchDialog {...props} />);
+  const views = others.value.length ? machineViews.value : null;
   return (
     <Page title="Workers" lead="A worker takes one task, on any host, and reports to the session that it belongs to.">
-      {canDispatch && (
+      {(canDispatch || views) && (
         <div class="row">
-          <button class="primary" onClick={dispatch}>
-            Dispatch a worker…
-          </button>
+          {views && <views.MachineButton path="/workers" />}
+          {canDispatch && (
+            <button class="primary" onClick={dispatch}>
+              Dispatch a worker…
+            </button>
+          )}
         </div>
       )}
       {!parents.length && (
