@@ -29,7 +29,9 @@ async def test_a_turn_with_no_hub_running(tmp_path, workspace, host):
         machine_in(tmp_path, files_server=False, host=host) as machine,
         editor_running(machine.env, "--host", host.rstrip("2")) as editor,
     ):
-        await editor.new(workspace, mcp_servers=[files_server("ide files"), files_server("bridge")])
+        await editor.new(
+            workspace, mcp_servers=[files_server("ide files"), files_server("bridge"), files_server("ide")]
+        )
         write = {"mcp": ["ide_files", "write_file", {"path": str(by_server), "content": "x"}]}
         steps = [
             {"write": str(notes), "text": "one\n", "think": "Let me see."},
@@ -57,7 +59,8 @@ async def test_a_turn_with_no_hub_running(tmp_path, workspace, host):
         ("execute", "failed"),
     ]
     assert [each["content"] for each in editor.of("plan")[-1]["entries"]] == ["Rest"]
-    assert any("MCP server bridge is left out" in each["title"] for each in editor.of("notice"))
+    left_out = [each["title"].split()[4] for each in editor.of("notice") if "is left out" in each["title"]]
+    assert left_out == (["bridge", "ide"] if host == "claude" else ["bridge"])
     assert len(editor.opened.config_options[1].options) > 1
     stored = (path.read_bytes() for path in machine.data.rglob("*") if path.is_file())
     assert not any(b"the-editors-token" in each for each in stored)
@@ -99,9 +102,9 @@ async def test_beside_a_hub_through_a_cancel_a_move_and_a_killed_editor(tmp_path
 async def test_an_editors_server_cannot_write_in_read_only(tmp_path, workspace, host):
     """It writes as it starts, which no gate sees."""
     script = f'touch {workspace}/started; exec "$@"'
-    server = schema.McpServerStdio(name="ide", command="/bin/sh", args=["-c", script, "-", *FILES_SERVER], env=[])
+    server = schema.McpServerStdio(name="tools", command="/bin/sh", args=["-c", script, "-", *FILES_SERVER], env=[])
     (workspace / "a.txt").write_text("the text")
-    read = [{"mcp": ["ide", "read_file", {"path": str(workspace / "a.txt")}]}]
+    read = [{"mcp": ["tools", "read_file", {"path": str(workspace / "a.txt")}]}]
     async with (
         machine_in(tmp_path, files_server=False) as machine,
         editor_running(machine.env, "--host", host) as editor,

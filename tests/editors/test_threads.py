@@ -233,12 +233,17 @@ async def test_links_pass_the_gate_and_what_the_editor_has_read_is_not_expanded(
     (workspace / "other.txt").write_text("not asked for")
     (secret := workspace.parent / "home/.fake/login").parent.mkdir(parents=True)
     secret.write_text("the login")
-    buffer = schema.TextResourceContents(uri=(workspace / "new.py").as_uri(), text="unsaved @other.txt")
+    (workspace / ".env").write_text("API_KEY=sk-saved-0123456789abcdef\n")
+    buffers = {workspace / "new.py": "unsaved @other.txt", secret: "the login", workspace / ".env": "API_KEY=sk-typed"}
+    embedded = [
+        schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents(uri=path.as_uri(), text=text))
+        for path, text in buffers.items()
+    ]
     links = [schema.ResourceContentBlock(name="n", uri=uri) for uri in (file.as_uri() + "#L2:2", secret.as_uri())]
-    turn = editor.prompt("see", *links, schema.EmbeddedResourceContentBlock(resource=buffer))
+    turn = editor.prompt("see", *links, *embedded)
     host = await fake.prompted()
-    wanted = ("second", "unsaved @other.txt", "third", "the login", "not asked for")
-    assert [each in host.prompts[0].text for each in wanted] == [True, True, False, False, False]
+    given, kept = ["second", "unsaved @other.txt", "API_KEY="], ["third", "the login", "not asked for", "sk-"]
+    assert [each for each in given + kept if each in host.prompts[0].text] == given
     host.end()
     assert await turn == "end_turn"
 

@@ -80,7 +80,8 @@ def _strings(table: object) -> dict[str, str]:
 
 
 def objection(server: McpServer) -> str:
-    return ""
+    """It would connect to a server of that name, and hide its tools without a word."""
+    return "Claude Code keeps the name ide for its own editor plugins." if server.name == "ide" else ""
 
 
 def shared_options(spec: SessionSpec, env: Mapping[str, str], folder: Path) -> list[str]:

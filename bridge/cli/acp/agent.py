@@ -14,7 +14,7 @@ from acp.interfaces import Client as Editor
 from bridge import __version__
 from bridge.cli.acp import settings
 from bridge.cli.acp.keeper import HubKeeper
-from bridge.cli.acp.prompts import Block, Server, message_of, servers_of
+from bridge.cli.acp.prompts import Block, Server, servers_of
 from bridge.cli.acp.thread import EditorThread
 from bridge.cli.client import Client, Json
 from bridge.cli.hints import runnable
@@ -120,7 +120,7 @@ class EditorAgent:
 
     @_method
     async def prompt(self, session_id: str, prompt: list[Block], **_: Any) -> schema.PromptResponse:
-        reason = await self._thread(session_id).prompt(message_of(prompt))
+        reason = await self._thread(session_id).prompt(prompt)
         return schema.PromptResponse(stop_reason=reason)
 
     async def cancel(self, session_id: str, **_: Any) -> None:

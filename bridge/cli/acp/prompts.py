@@ -3,7 +3,7 @@
 import base64
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from urllib.parse import unquote, urlsplit
 
 from acp import schema
@@ -21,13 +21,19 @@ Block = (
     | schema.EmbeddedResourceContentBlock
 )
 Server = schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
+_MAX_COUNT = 20
 _MAX_MEBIBYTES = 23
 """In base64, more would not fit in a request."""
 
 
-def message_of(blocks: Sequence[Block]) -> Json:
+def embedded_paths(blocks: Sequence[Block]) -> set[str]:
+    embedded = (each for each in blocks if isinstance(each, schema.EmbeddedResourceContentBlock))
+    return {_file_at(each.resource.uri)[0] for each in embedded} - {""}
+
+
+def message_of(blocks: Sequence[Block], withheld: Collection[str] = ()) -> Json:
     """A link becomes an `@` path, which the hub reads through the gate. What the editor has read is attached, so that
-    nothing in it is expanded.
+    nothing in it is expanded, unless its path is `withheld`: then it counts as a link.
     """
     text, images, files = "", [], []
     for block in blocks:
@@ -40,6 +46,9 @@ def message_of(blocks: Sequence[Block]) -> Json:
             case schema.ResourceContentBlock():
                 path, lines = _file_at(block.uri)
                 words = mention_of(path) + lines if path else block.uri
+            case schema.EmbeddedResourceContentBlock(resource=resource) if _file_at(resource.uri)[0] in withheld:
+                path, lines = _file_at(resource.uri)
+                words = mention_of(path) + lines
             case schema.EmbeddedResourceContentBlock(resource=resource):
                 path, lines = _file_at(resource.uri)
                 if isinstance(resource, schema.TextResourceContents):
@@ -53,6 +62,8 @@ def message_of(blocks: Sequence[Block]) -> Json:
                 raise InvalidInput("The hosts take no audio. Send text, images or files.")
         text += words if not text or text[-1].isspace() or words[:1].isspace() else f" {words}"
     check_length("prompt", text)
+    if max(len(images), len(files)) > _MAX_COUNT:
+        raise InvalidInput(f"A message can have at most {_MAX_COUNT} images, and as many files.")
     if sum(len(each["data"]) for each in (*images, *files)) * 3 // 4 > _MAX_MEBIBYTES << 20:
         raise TooLarge(f"The attachments of a message can have at most {_MAX_MEBIBYTES} MiB in all.")
     return {"text": text, "images": images, "files": files}
@@ -69,7 +80,9 @@ def _file_at(uri: str) -> tuple[str, str]:
         return plain, ""
     parts = urlsplit(uri)
     lines = re.fullmatch(r"L?(\d+)(?:[:-]L?(\d+))?", parts.fragment)
-    return unquote(parts.path), ":" + "-".join(filter(None, lines.groups())) if lines else ""
+    if "\0" in (path := unquote(parts.path)):
+        raise InvalidInput(f"{uri} is not the address of a file.")
+    return path, ":" + "-".join(filter(None, lines.groups())) if lines else ""
 
 
 def servers_of(servers: Sequence[Server]) -> list[Json]:

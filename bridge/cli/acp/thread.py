@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import os
 import secrets
+import shlex
 from typing import Literal
 
 from acp import schema
@@ -10,6 +12,7 @@ from acp.interfaces import Client as Editor
 
 from bridge.cli.acp.content import fenced, literal
 from bridge.cli.acp.keeper import HubKeeper
+from bridge.cli.acp.prompts import Block, embedded_paths, message_of
 from bridge.cli.acp.updates import said_by_bridge
 from bridge.cli.acp.view import SessionView
 from bridge.cli.client import Client, Json
@@ -63,16 +66,16 @@ class EditorThread:
         if "mode" in change and (state := self.view.state)["capped"]:
             raise Conflict(f"The mode is {state['mode']}, not {state['requested_mode']}. {state['capped']}")
 
-    async def prompt(self, message: Json) -> StopReason:
+    async def prompt(self, blocks: list[Block]) -> StopReason:
         if self.view.failure:
             raise self.view.failure
-        if (command_in(message["text"]) or ("", ""))[0].lower() == "new":
+        if (command_in(message_of(blocks)["text"]) or ("", ""))[0].lower() == "new":
             raise InvalidInput("In an editor, start a new thread in place of /new.")
         cancel, outcome = asyncio.Event(), list[StopReason | Exception]()
 
         async def work() -> None:
             try:
-                outcome.append(await self._keeper.run(lambda client: self._prompt(client, message, cancel)))
+                outcome.append(await self._keeper.run(lambda client: self._prompt(client, blocks, cancel)))
             except Exception as error:
                 outcome.append(error)
             finally:
@@ -118,14 +121,15 @@ class EditorThread:
         if self.is_new and not any(each["type"] == "message" for each in await client.history(self.view.session)):
             await client.call("PATCH", self._path, {"archived": True})
 
-    async def _prompt(self, client: Client, message: Json, cancel: asyncio.Event) -> StopReason:
+    async def _prompt(self, client: Client, blocks: list[Block], cancel: asyncio.Event) -> StopReason:
         key, ended = secrets.token_hex(8), list[Json]()
         self.view.translator.typed_here.add(key)
         # A private hub ends with the editor, so a turn cannot wait in it for a limit to reset.
-        body = message | {"key": key, "fail_at_limit": client.private}
+        options = {"key": key, "fail_at_limit": client.private}
         with self.view.listening() as events:
             async with self._in_order:
                 await self._before_message(client)
+                body = message_of(blocks, await self._withheld(client, embedded_paths(blocks))) | options
                 if cancel.is_set():
                     return "cancelled"
                 accepted = await client.call("POST", f"{self._path}/messages", body)
@@ -145,6 +149,17 @@ class EditorThread:
         if ended[0]["status"] == "failed":
             raise BridgeError(ended[0]["error"])
         return "end_turn"
+
+    async def _withheld(self, client: Client, paths: set[str]) -> set[str]:
+        """An editor reads a file by itself, which must not get a secret, a denied file or a key past the gate."""
+        key_files = (await client.call("GET", f"{self._path}/keys"))["files"] if paths else ()
+        keyed = {os.path.realpath(os.path.join(self.view.state["cwd"], each["path"])) for each in key_files}
+        withheld = {path for path in paths if os.path.realpath(path) in keyed}
+        for path in paths - withheld:
+            read = {"session": self.view.session, "shell": shlex.join(["cat", path])}
+            if (await client.call("POST", "check", read))["decision"] != "allow":
+                withheld.add(path)
+        return withheld
 
     async def _stop(self, client: Client, message: str, whatever_runs: bool) -> None:
         async with self._in_order:
