@@ -50,6 +50,7 @@ def test_each_refusal_is_told_with_its_next_step(confine):
             code, output = confine(command)
             assert code, command
             assert note in output.partition("[bridge]")[2], output
+            assert output.count("[bridge]") == 1, output
             assert "private" not in output
     assert confine("cat missing") == (1, "cat: missing: No such file or directory\n")
 

@@ -55,9 +55,10 @@ class ConfinedThread(CallingThread):
             # Programs pass over a file that is missing, and many stop at one that they may not read.
             raise kernel.failure(errno.EACCES if access == HIDDEN or os.path.isdir(path) else errno.ENOENT)
 
-    def check_changing(self, path: str) -> None:
+    def check_changing(self, path: str, is_told: bool = True) -> None:
         if (access := self.rules.access(path)) != WRITE:
-            self._refusals.note(witness.WRITE, path)
+            if is_told:
+                self._refusals.note(witness.WRITE, path)
             raise kernel.failure(errno.EACCES if access == HIDDEN else errno.EROFS)
 
 

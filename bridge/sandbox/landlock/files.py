@@ -118,7 +118,8 @@ class FileCall(SystemCall):
             held, path = self._held(start)
         else:
             held, path = self._caller.reach(start, typed, not flags & _NO_FOLLOW)
-        self._caller.check_changing(path)
+        # Git renews the date of an object that another repository lends it, and else writes its own.
+        self._caller.check_changing(path, is_told=not (self.name.startswith("utime") and "/objects/" in path))
         return own(held)
 
     def fchmod(self, number: int, mode: int, *_: int) -> None:

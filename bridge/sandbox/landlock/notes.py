@@ -25,6 +25,8 @@ class LandlockInquiry(Inquiry):
         refusals = [(kind, what) for kind, what in refusals if within(what, *roots) or not within(what, data)]
         self._unseen = [what for kind, what in refusals if kind == UNSEEN]
         notes, kinds, leave = super().notes(refusals, withheld), dict(refusals), self._steps["leave"]
+        for repeated in [note for note in notes if note.endswith(KEEP_AWAY)][1:]:
+            notes.remove(repeated)
         if others := [what for kind, what in refusals if kind == SIGNAL]:
             notes.append(f"The sandbox refused to signal process {listed(others)}, which runs outside it. {leave}")
         if self._failed and DATAGRAM in kinds:
