@@ -9,6 +9,7 @@ from bridge.cli.client import Client, Json, connect
 from bridge.cli.following import with_workers
 from bridge.cli.hints import runnable
 from bridge.cli.keyboard import keyboard_for
+from bridge.cli.machine_choice import qualified
 from bridge.cli.presence import report_presence
 from bridge.cli.racing import first_of
 from bridge.cli.recall import MessageHistory, history_in
@@ -61,7 +62,8 @@ async def _converse(
     """Returns the session in which the person goes on, or None when they leave."""
     history = await client.history(session["id"])
     with keyboard_for(client, session, recalled, files) as keyboard:
-        keyboard.terminal.line(f"{session['host']} in {session['cwd']} · {session['id']} · /help for keys", bold=True)
+        client.terminal, name = keyboard.terminal, qualified(session["id"])
+        keyboard.terminal.line(f"{session['host']} in {session['cwd']} · {name} · /help for keys", bold=True)
         await show_caveats(client, session, keyboard.terminal)
         if client.private:
             keyboard.terminal.line("No hub is running, so the agent stops when you leave.", dim=True)
@@ -76,7 +78,7 @@ async def _converse(
                 keyboard.note(event)
                 keyboard.refresh()
 
-        await first_of(follow(), keyboard.listen(), report_presence(client, keyboard.pressed), ending.wait())
+        await first_of(follow(), keyboard.listen(), report_presence(client.local, keyboard.pressed), ending.wait())
         keyboard.terminal.line(runnable(f"Come back with `bridge attach {session['id']}`."), dim=True)
         if keyboard.next_session:
             keyboard.terminal.line()

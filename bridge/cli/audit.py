@@ -11,7 +11,9 @@ from urllib.parse import urlencode
 import orjson
 
 from bridge.cli.client import Client, Json, connect
+from bridge.cli.machine_choice import chosen_machine, qualified
 from bridge.cli.tables import print_table
+from bridge.cli.terminal import harmless_json
 from bridge.hub.reports.audit import MAX_IN_PAGE
 from bridge.hub.settings.registry import host_named, installed_hosts
 from bridge.model.errors import InvalidInput
@@ -31,7 +33,7 @@ async def audit(filters: Mapping[str, str], limit: int | None, as_jsonl: bool) -
         async for page in _pages(client, query, most):
             more = page["next"] is not None
             if as_jsonl:
-                sys.stdout.buffer.writelines(orjson.dumps(entry) + b"\n" for entry in page["decisions"])
+                sys.stdout.buffer.writelines(harmless_json(orjson.dumps(entry)) + b"\n" for entry in page["decisions"])
                 sys.stdout.buffer.flush()
             else:
                 rows += map(_row, page["decisions"])
@@ -47,7 +49,8 @@ async def audit(filters: Mapping[str, str], limit: int | None, as_jsonl: bool) -
 def _query(filters: Mapping[str, str]) -> Json:
     query: Json = {name: os.fsencode(value).decode(errors="replace") for name, value in filters.items()}
     path = os.path.expanduser(query.get("path", ""))
-    if os.path.lexists(path) or path.startswith(("/", "./", "../")):  # Any other is looked for in every project.
+    # Any other is looked for in every project.
+    if not chosen_machine() and (os.path.lexists(path) or path.startswith(("/", "./", "../"))):
         query["path"] = os.path.abspath(path)
     if "host" in query:
         host_named(query["host"], installed_hosts())
@@ -81,7 +84,7 @@ def _row(entry: Json) -> tuple[str, ...]:
     if review := entry["review"]:
         cost = "" if review["cost"] is None else f", ${review['cost']:.4f}"
         call += f"  [reviewer: {review['outcome']}{cost}. {review['reason']}]"
-    return when, entry["session"], entry["host"], entry["mode"], _outcome(entry), entry["rule"], call
+    return when, qualified(entry["session"]), entry["host"], entry["mode"], _outcome(entry), entry["rule"], call
 
 
 def _outcome(entry: Json) -> str:

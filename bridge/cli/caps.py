@@ -4,6 +4,8 @@ import json
 import os
 
 from bridge.cli.client import Json, connect
+from bridge.cli.machine_choice import qualified
+from bridge.cli.terminal import harmless
 from bridge.hub.gate.commands import COMMAND_MARK
 from bridge.model.errors import Conflict
 from bridge.model.spending import in_dollars
@@ -48,5 +50,5 @@ async def refuse_cards(name: str) -> int:
     async with connect() as client:
         session = await client.session_named(name)
         await client.call("PATCH", f"sessions/{session['id']}", {"refuse_cards": True})
-    print(f"Session {session['id']} now refuses every card.")
+    print(harmless(f"Session {qualified(session['id'])} now refuses every card."))
     return 0

@@ -5,10 +5,10 @@ import contextlib
 import sys
 
 from bridge.cli.card_dialog import CardDialog
-from bridge.cli.client import Client, Json
+from bridge.cli.client import LINK_FAULTS, Client, Json
 from bridge.cli.racing import first_of
 from bridge.cli.terminal import Terminal
-from bridge.model.errors import Conflict, InvalidInput
+from bridge.model.errors import BridgeError, Conflict, InvalidInput
 
 
 class CardAsker:
@@ -50,5 +50,8 @@ class CardAsker:
                         with contextlib.suppress(Conflict):  # It was settled elsewhere meanwhile.
                             await self._client.call("POST", f"cards/{dialog.id}", answer)
                         return
-                except InvalidInput as error:
+                except BridgeError as error:
+                    # While a link is down the card stays, and the person answers anew when it is back.
+                    if not isinstance(error, InvalidInput) and error.code not in LINK_FAULTS:
+                        raise
                     terminal.line(f"  {error}", fg="red")

@@ -5,6 +5,7 @@ import re
 import time
 
 from bridge.cli.client import Json
+from bridge.cli.machine_choice import chosen_machine, qualified
 from bridge.cli.menu import MAX_ROWS, Menu, MenuItem
 from bridge.cli.terminal import Terminal
 from bridge.model.errors import InvalidInput
@@ -36,11 +37,13 @@ class CardDialog:
         self.menu: Menu | None = None
         """That of the card, or of its present question, once it is shown."""
 
-    def show(self) -> None:
+    def show(self, with_help: bool = True) -> None:
         """Shows the card whole: what is approved is what was seen."""
         card, line = self._card, self._terminal.line
         asker = "A subagent" if card["agent"] else "The agent"
         line()
+        if machine := chosen_machine():
+            line(f"On {machine}:", bold=True, fg="blue")
         if permission := card["permission"]:
             if leaves := _leaves(permission):
                 line(f"{asker} wants to LEAVE THE SANDBOX", bold=True, fg="red")
@@ -58,7 +61,8 @@ class CardDialog:
                 self._terminal.diff(permission["diff"])
             else:
                 line("  " + json.dumps(permission["input"], indent=2, ensure_ascii=False).replace("\n", "\n  "))
-            line(f"  {permission['reason']} Session {card['session']}.", dim=permission.get("run") is not None)
+            whose = f"Session {qualified(card['session'])}."
+            line(f"  {permission['reason']} {whose}", dim=permission.get("run") is not None)
             for rule in permission["always"]:
                 line(f"  always would save: {rule}", dim=True)
         elif plan := card["plan"]:
@@ -67,7 +71,8 @@ class CardDialog:
             line(_current_text(plan).strip())
         else:
             self._show_question()
-        line(f"  {self._help()}", fg="yellow")
+        if with_help:
+            line(f"  {self._help()}", fg="yellow")
         self.menu = Menu(self._menu_items())
 
     def _menu_items(self) -> list[MenuItem]:

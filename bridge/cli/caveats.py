@@ -13,3 +13,5 @@ async def show_caveats(client: Client, session: Json, terminal: Terminal) -> Non
         terminal.line(f"Mode: {session['mode']}, not {session['requested_mode']}. {session['capped']}", fg="yellow")
     if not hub["sandbox"]["available"] and session["mode"] != "full":
         terminal.line(runnable(f"Running {hub['sandbox']['summary']}. `bridge doctor` has the remedy."), fg="yellow")
+    elif hub["sandbox"].get("gaps") and session["mode"] != "full":
+        terminal.line(runnable(f"Sandbox: {hub['sandbox']['summary']}. `bridge doctor` lists its limits."), dim=True)

@@ -1,6 +1,7 @@
 """`bridge diff`, `revert`, `commit`, `merge` and `discard`."""
 
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from bridge.cli.client import Json, connect
+from bridge.cli.machine_choice import chosen_machine, qualified
 from bridge.cli.terminal import Terminal
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.reserve import use_reserve
@@ -26,7 +28,10 @@ _FLAGS = {"undone": "undoes a commit", "key": "may hold keys", "overlaps": "with
 
 def _token_file(session: Json) -> Path:
     """Holds the token of the diff that was last shown, so that a later `bridge merge` lands nothing else."""
-    return DataFolder.locate(os.environ).root / "diffs-shown" / str(session["id"])
+    data = DataFolder.locate(os.environ)
+    if machine := chosen_machine():  # That machine chose the id, so it cannot name a file here.
+        return data.runs / ".diffs-shown" / hashlib.sha256(f"{machine}:{session['id']}".encode()).hexdigest()
+    return data.root / "diffs-shown" / str(session["id"])
 
 
 @contextlib.contextmanager
@@ -192,7 +197,7 @@ async def discard(name: str, force: bool) -> int:
 
 
 def _name_of(session: Json) -> str:
-    return f"{session['id']} ({', '.join(filter(None, (session['title'], session['host'])))})"
+    return f"{qualified(session['id'])} ({', '.join(filter(None, (session['title'], session['host'])))})"
 
 
 def _closed(session: Json) -> int:

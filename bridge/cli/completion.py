@@ -9,6 +9,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from bridge.cli.client import Client, Json
+from bridge.cli.composer import may_suggest
 from bridge.cli.terminal import harmless, one_line
 from bridge.model.choices import EFFORTS
 from bridge.model.errors import BridgeError
@@ -53,7 +54,8 @@ class HubCompleter(Completer):
         except BridgeError:  # Typing goes on without help, and sending says what is wrong.
             return
         for completion in found:
-            yield completion
+            if completion.text == "/attach " or may_suggest(self._client, completion.text):
+                yield completion
 
     async def _find(self, before: str) -> list[Completion]:
         if found := _COMMAND.search(before):
@@ -65,6 +67,8 @@ class HubCompleter(Completer):
         if found := _ARGUMENT.search(before):
             choices, typed = await self._choices(found["command"].lower()), found["typed"]
             return [_completion(f"{each} ", typed, each, choices[each]) for each in _matching(choices, typed)]
+        if self._client.machine and before.lstrip().lower().startswith("/attach"):
+            return []  # The hub there knows nothing of the files here.
         if found := _FILE.search(before) or _MENTION.search(before):
             typed = quote(found["quoted"] or found["typed"] or "", errors="replace")
             paths = (await self._client.call("GET", f"sessions/{self._session['id']}/paths?q={typed}"))["paths"]

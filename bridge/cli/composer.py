@@ -21,6 +21,11 @@ def is_builtin(typed: str) -> bool:
     return typed.lstrip().startswith("/") and typed.split()[0][1:].lower() in BUILTIN_NAMES
 
 
+def may_suggest(client: Client, text: str) -> bool:
+    """Whether a hub's text may be put at the prompt. Another machine must not propose which files to send it."""
+    return not (client.machine and text.lstrip().lower().startswith("/attach"))
+
+
 class Composer:
     def __init__(self, client: Client, session: Json, terminal: Terminal, files: list[Path]) -> None:
         """`files` outlasts a switch to another session."""
@@ -35,14 +40,15 @@ class Composer:
             raise InvalidInput(f"{odd} is not a regular file. `@FOLDER/` in a message brings in a folder's listing.")
         attached((), paths)  # A bad one is refused before the message is typed.
         self.files[:] = paths
-        names = ", ".join(path.name for path in paths)
+        names = ", ".join(str(path) if self._client.machine else path.name for path in paths)
         self._terminal.line(f"Your next message takes {names}." if names else "Type `/attach PATH...`.", dim=True)
 
     def _paths_in(self, typed: str) -> list[Path]:
         """A terminal pastes a dropped file's path with quotes, with backslashes, or as it is."""
 
         def located(word: str) -> Path:
-            return Path(self._session["cwd"], os.path.expanduser(word))
+            # Another machine must not choose the folder from which this one's files are read.
+            return Path(os.getcwd() if self._client.machine else self._session["cwd"], os.path.expanduser(word))
 
         if os.path.isfile(located(typed)):
             return [located(typed)]

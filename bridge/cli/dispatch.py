@@ -13,9 +13,10 @@ from bridge.cli.client import Client, HubGone, Json, connect
 from bridge.cli.following import with_workers
 from bridge.cli.hints import runnable
 from bridge.cli.images import label_of
+from bridge.cli.machine_choice import qualified, with_machine
 from bridge.cli.racing import first_of
 from bridge.cli.signals import asked_to_end
-from bridge.cli.terminal import Terminal
+from bridge.cli.terminal import Terminal, harmless
 from bridge.model.errors import BridgeError, Conflict, InvalidInput
 
 
@@ -26,7 +27,7 @@ async def dispatch(request: Json, hosts: Sequence[str], parent: str | None, cwd:
         raise InvalidInput("--model is one host's, so leave it out with several hosts.")
     ending, activity = asked_to_end(), Terminal(sys.stderr)
     async with connect() as client:
-        asker = CardAsker(client, activity)
+        asker, client.terminal = CardAsker(client, activity), activity
         wait = wait or client.private  # Its hub ends with this command.
         seq = (await client.call("GET", "sessions"))["seq"]
         if request["about"]:
@@ -80,7 +81,7 @@ async def _holder(client: Client, request: Json, hosts: Sequence[str], cwd: str)
 def _dispatched(worker: Json) -> str:
     where = ", in its own worktree" if worker["worktree"] else ""
     asked = f" You asked for {worker['requested_mode']}. {worker['capped']}" if worker["capped"] else ""
-    return f"Dispatched {worker['id']} to {worker['host']} in {worker['mode']} mode{where}.{asked}"
+    return f"Dispatched {qualified(worker['id'])} to {worker['host']} in {worker['mode']} mode{where}.{asked}"
 
 
 async def _follow(client: Client, parent: str, ids: list[str], seq: int, asker: CardAsker, activity: Terminal) -> None:
@@ -101,7 +102,7 @@ async def _follow(client: Client, parent: str, ids: list[str], seq: int, asker: 
             activity.line(hint, fg="yellow")
         elif event["type"] == "dispatched" and (old := event["replaces"]) in left:
             ids[ids.index(old)], left = event["worker"], left - {old} | {event["worker"]}
-            activity.line(f"It goes on as {event['worker']}, on another host.", fg="yellow")
+            activity.line(f"It goes on as {qualified(event['worker'])}, on another host.", fg="yellow")
         elif event["type"] == "message":
             left.discard(event["from_worker"])
         if not left:
@@ -114,10 +115,10 @@ def _result(worker: Json) -> Json:
 
 def _show(worker: Json, waited: bool, as_json: bool) -> None:
     if as_json or not waited:
-        print(json.dumps(worker) if as_json else worker["id"])
+        print(json.dumps(with_machine(worker)) if as_json else harmless(qualified(worker["id"])))
         return
     out, result = Terminal(sys.stdout), _result(worker)
-    out.line(f"{worker['id']} on {worker['host']}: {result.get('status', 'unfinished')}", bold=True)
+    out.line(f"{qualified(worker['id'])} on {worker['host']}: {result.get('status', 'unfinished')}", bold=True)
     for text in filter(None, (result.get("cause"), result.get("summary"))):
         out.line(text)
     for label, name in (("Changed", "files_changed"), ("Outside its scope", "outside_scope"), ("Next", "follow_ups")):

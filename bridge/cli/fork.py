@@ -5,7 +5,8 @@ import sys
 
 from bridge.cli.client import Json, connect
 from bridge.cli.hints import runnable
-from bridge.cli.terminal import Terminal
+from bridge.cli.machine_choice import qualified, with_machine
+from bridge.cli.terminal import Terminal, harmless
 from bridge.cli.undo import message_named
 
 
@@ -16,7 +17,7 @@ async def fork(name: str, request: Json, before: str | None, as_json: bool) -> i
         if before is not None:
             request = request | {"message": await message_named(client, session, before)}
         forked = await client.call("POST", f"sessions/{session}/fork", request)
-    print(json.dumps(forked, indent=2) if as_json else forked["id"])
+    print(json.dumps(with_machine(forked), indent=2) if as_json else harmless(qualified(forked["id"])))
     hint = runnable(f"Go on with `bridge attach {forked['id']}`.")
     Terminal(sys.stderr).line(f"Forked onto {forked['host']}, in {forked['cwd']}. {hint}", dim=True)
     return 0

@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 from bridge.cli.client import Client, Json, connect
+from bridge.cli.machine_choice import qualified
 from bridge.cli.terminal import Terminal, one_line
-from bridge.model.errors import InvalidInput
+from bridge.hub.journal.attachments import kind_of_image
+from bridge.model.errors import BridgeError, InvalidInput
 
 _NAME_CHARACTERS = 40
 
@@ -25,7 +27,9 @@ async def images(name: str, save_in: str | None, as_json: bool) -> int:
     elif not found:
         Terminal(sys.stderr).line("Neither this session nor its workers made an image.")
     for image in () if as_json else found:
-        Terminal(sys.stdout).line(image.get("saved") or f"{image['session']}  {image['id']}  {label_of(image)}")
+        Terminal(sys.stdout).line(
+            image.get("saved") or f"{qualified(image['session'])}  {image['id']}  {label_of(image)}"
+        )
     return 0 if found else 1
 
 
@@ -53,7 +57,9 @@ def _save(data: bytes, folder: Path, image: Json) -> Path:
     """Replaces no file. The ending goes by the content, and the rest of the name is only words of the agent's."""
     words = Path(image["file"]).stem if image["file"] else image["prompt"]
     stem = "-".join(re.findall(r"\w+", words.lower()))[:_NAME_CHARACTERS].rstrip("-") or "image"
-    ending, number = Path(image["id"]).suffix, 1
+    if (kind := kind_of_image(data)) is None:
+        raise BridgeError(f"What the hub gave for {one_line(image['id'])} is no image, so it was not saved.")
+    ending, number = f".{kind}", 1
     try:
         folder.mkdir(parents=True, exist_ok=True)
         while os.path.lexists(path := folder / f"{stem}{f'-{number}' * (number > 1)}{ending}"):

@@ -19,7 +19,7 @@ from bridge.cli.bindings import CtrlC, menu_bindings, message_bindings
 from bridge.cli.card_dialog import CardDialog
 from bridge.cli.client import Client, HubGone, Json
 from bridge.cli.completion import OWN_COMMANDS, HubCompleter, can_complete
-from bridge.cli.composer import Composer, is_builtin
+from bridge.cli.composer import Composer, is_builtin, may_suggest
 from bridge.cli.live_output import OutputPane
 from bridge.cli.menu import Menu
 from bridge.cli.recall import MessageHistory
@@ -153,6 +153,7 @@ class Keyboard:
             ("", f"{unfinished}\n" if unfinished else ""),
             *(menu.lines() if menu else self._pane.lines()),
             ("ansibrightblack", "working " if self._working and not self._shown else ""),
+            ("bold ansiblue", f"{self._client.machine} " if self._client.machine else ""),
             ("bold ansimagenta", f"[{self._mode.upper()}] "),
             ("ansicyan", f"+{files} file{'s' * (files > 1)} " if files and not question else ""),
             ("bold ansiyellow", f"{question} " if question else ""),
@@ -248,6 +249,7 @@ class Keyboard:
         if answer in ("y", "yes"):
             await proposal.carry_out()
             typed = proposal.preview["text"] if proposal.preview["messages"] else ""
+            typed = typed if may_suggest(self._client, typed) else ""
         else:
             self.terminal.line("Nothing was changed.", dim=True)
             typed = "" if answer in ("n", "no") else typed

@@ -14,6 +14,7 @@ _COMMANDS = {
     "hub": ("serve", "doctor", "hosts"),
     "sessions": ("run", "new", "dispatch", "attach", "ls", "send", "stop", "grant"),
     "acp": ("acp",),
+    "cards": ("cards", "answer"),
     "restarts": ("continue",),
     "caps": ("budget", "refuse-cards"),
     "limits": ("limits", "resume"),
@@ -65,7 +66,8 @@ class _Program(click.Group):
 def main() -> None:
     """Drive coding agents through one permission policy.
 
-    A SESSION is an id from `bridge ls`, or the start of one. Data lives in $BRIDGE_HOME.
+    A SESSION is an id from `bridge ls`, or the start of one. Another machine's is MACHINE:ID. Data lives in
+    $BRIDGE_HOME.
     """
     logging.basicConfig(format="bridge: %(message)s", level=logging.WARNING)
     # Python's last collection would take a seventh of a short command's time, to free memory that is about to go.

@@ -7,6 +7,7 @@ from urllib.parse import quote, urlencode
 
 from bridge.cli.client import Client, Json, connect
 from bridge.cli.hints import runnable
+from bridge.cli.machine_choice import split_name
 from bridge.cli.terminal import Terminal, one_line
 from bridge.model.errors import Conflict
 from bridge.model.reviews import REFUSING
@@ -27,7 +28,8 @@ def verdict_line(event: Json) -> str:
 
 async def overrule(name: str, as_json: bool) -> int:
     async with connect(or_private=False) as client:
-        card, what = (name, None) if re.fullmatch(r".+-\d+", name) else await _latest_denial(client, name)
+        id = split_name(name)[1]
+        card, what = (id, None) if re.fullmatch(r".+-\d+", id) else await _latest_denial(client, name)
         answer = await client.call("POST", f"cards/{quote(card, safe='')}/overrule", {})
     if as_json:
         print(json.dumps(answer, indent=2))

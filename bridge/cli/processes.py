@@ -2,13 +2,14 @@
 
 import json
 import os
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote, urlencode
 
 from bridge.cli.client import connect
 from bridge.cli.tables import print_table
-from bridge.cli.terminal import one_line
+from bridge.cli.terminal import harmless, one_line
 from bridge.hub.gate.started import COMMAND_MARK
 from bridge.model.errors import Conflict
 
@@ -25,7 +26,7 @@ async def ps(name: str, output: str | None, stop: str | None, as_json: bool) -> 
     if as_json:
         print(json.dumps(answer, indent=2))
     elif output is not None:
-        print(answer["text"], end="")
+        print(harmless(answer["text"]) if sys.stdout.isatty() else answer["text"], end="")
     else:
         rows = [
             (each["id"], _clock(each["since"]), ", ".join(map(_address, each["ports"])) or "-", each["command"])
@@ -36,7 +37,7 @@ async def ps(name: str, output: str | None, stop: str | None, as_json: bool) -> 
         else:
             print("Nothing runs in the background.")
         if variables := answer["variables"]:
-            print("Its worktree's ports:", *(f"{variable}={port}" for variable, port in variables.items()))
+            print("Its worktree's ports:", *(harmless(f"{variable}={port}") for variable, port in variables.items()))
     return 0
 
 
@@ -58,5 +59,9 @@ async def ports(folder: str, grant: Sequence[int], revoke: Sequence[int], as_jso
             granted = sorted({*answer["granted"], *grant} - set(revoke))
             answer = await client.call("PUT", "ports", {"cwd": folder, "granted": granted})
     listed = ", ".join(map(str, answer["granted"])) or "none"
-    print(json.dumps(answer, indent=2) if as_json else f"Granted to {one_line(answer['project'], 200)}: {listed}")
+    print(
+        json.dumps(answer, indent=2)
+        if as_json
+        else harmless(f"Granted to {one_line(answer['project'], 200)}: {listed}")
+    )
     return 0

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 import click
 
 from bridge.cli.client import Client, Json, connect
+from bridge.cli.machine_choice import qualified
 from bridge.cli.terminal import Terminal, one_line
 from bridge.model.errors import BridgeError, Conflict
 
@@ -178,5 +179,5 @@ async def list_topics(cwd: str, as_json: bool) -> int:
 
 async def start(request: Json) -> int:
     async with connect(or_private=False) as client:
-        print((await client.call("POST", "github/sessions", request))["id"])
+        Terminal(sys.stdout).line(qualified((await client.call("POST", "github/sessions", request))["id"]))
     return 0

@@ -5,6 +5,7 @@ from urllib.parse import quote
 from prompt_toolkit.history import InMemoryHistory
 
 from bridge.cli.client import Client
+from bridge.cli.composer import may_suggest
 
 
 class MessageHistory(InMemoryHistory):
@@ -18,4 +19,4 @@ class MessageHistory(InMemoryHistory):
 
 async def history_in(client: Client, folder: str) -> MessageHistory:
     recent = await client.call("GET", f"recent-messages?cwd={quote(folder)}")
-    return MessageHistory(recent["messages"][::-1])
+    return MessageHistory([each for each in reversed(recent["messages"]) if may_suggest(client, each)])

@@ -10,6 +10,7 @@ from bridge.cli.allowances import allowing, read_allowances
 from bridge.cli.attachments import attached
 from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, Json, connect
+from bridge.cli.machine_choice import chosen_machine, qualified, with_machine
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
 from bridge.cli.waiting import TaskWaiter, WaitOptions, print_json, snapshot
@@ -32,6 +33,8 @@ class RunPrompt:
 async def run(request: Json, resume: str | None, prompt: RunPrompt, allow: Sequence[str], how: WaitOptions) -> int:
     """With `resume`, `request` has a host and a folder only if they were typed."""
     command = _checked_command(prompt)
+    if allow and (machine := chosen_machine()):
+        raise InvalidInput(f"--allow ends with this command, which a cut link would hide from {machine}. Run it there.")
     allowances = read_allowances(allow)
     options = attached(prompt.images, prompt.files) | {"expand": prompt.expand, "may_raise_mode": False}
     ending = asked_to_end()
@@ -74,7 +77,7 @@ async def _resumable(client: Client, name: str, request: Json) -> Json:
     hosts = {session["host"], *session["earlier_hosts"]}
     while session["moved_to"]:
         session = await client.call("GET", f"sessions/{session['moved_to']}")
-    id, worktree = session["id"], session["worktree"]
+    id, worktree = qualified(session["id"]), session["worktree"]
     if request["host"] and request["host"].strip().lower() not in {*hosts, session["host"]}:
         raise InvalidInput(f"Session {id} is on {session['host']}. Leave --host out, or use `bridge fork`.")
     folders = [session["cwd"]]
@@ -123,7 +126,7 @@ async def send_and_wait(name: str, prompt: RunPrompt, steer: bool, how: WaitOpti
             note = accepted["note"] or ""
             if how.as_json:
                 done: Json = {"status": "completed", "exit_code": 0, "text": note, "refused": []}
-                print_json({"type": "result", "session": session["id"]} | done)
+                print_json(with_machine({"type": "result", "session": session["id"]} | done))
             else:
                 Terminal(sys.stdout).line(note)
             return 0

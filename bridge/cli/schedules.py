@@ -10,8 +10,9 @@ from zoneinfo import ZoneInfo
 
 from bridge.cli.client import Client, Json, connect
 from bridge.cli.hints import runnable
+from bridge.cli.machine_choice import qualified
 from bridge.cli.tables import print_table
-from bridge.cli.terminal import Terminal, one_line
+from bridge.cli.terminal import Terminal, harmless, one_line
 from bridge.hub.gate.started import COMMAND_MARK
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
 from bridge.model.schedules import budget_in_words, timeout_in_words
@@ -84,7 +85,7 @@ async def add(request: Json, as_json: bool) -> int:
     _refuse_agents()
     async with connect() as client:
         schedule = await client.call("POST", "schedules", _shells_zone() | request)
-    print(json.dumps(schedule, indent=2) if as_json else schedule["id"], flush=True)
+    print(json.dumps(schedule, indent=2) if as_json else harmless(schedule["id"]), flush=True)
     _confirm(client, schedule)
     return 0
 
@@ -171,7 +172,7 @@ async def run_now(name: str, as_json: bool) -> int:
     if as_json:
         print(json.dumps(run, indent=2))
     elif run["session"]:
-        print(run["session"])
+        print(harmless(qualified(run["session"])))
     if run["state"] == "failed":
         raise BridgeError(run["note"] or "The run failed.")
     if run["state"] == "queued":

@@ -3,30 +3,58 @@
 import asyncio
 import json
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from bridge.cli.attachments import attached
-from bridge.cli.client import Client, Json, connect
+from bridge.cli.client import Client, Json, RemoteClient, connect, connect_here
+from bridge.cli.everywhere import other_machines, tell_of_links
 from bridge.cli.hints import runnable
+from bridge.cli.machine_choice import chosen_machine, qualified
 from bridge.cli.tables import print_table
+from bridge.cli.terminal import harmless, one_line
 from bridge.model.errors import BridgeError
+
+_REMOTE_CELL = 80
+_REMOTE_SECONDS = 3
 
 
 async def list_sessions(as_json: bool) -> int:
-    async with connect() as client:
-        sessions = (await client.call("GET", "sessions"))["sessions"]
-        if not as_json:
-            marks = await asyncio.gather(*(_awaits_review(client, session) for session in sessions))
-            sessions = [session | {"to_review": mark} for session, mark in zip(sessions, marks, strict=True)]
-    if as_json:
-        print(json.dumps({"sessions": sessions}, indent=2))
-    elif sessions:
-        header = ("ID", "HOST", "MODE", "STATUS", "ACTIVE", "USED", "FOLDER", "TITLE")
-        print_table(header, list(_rows(sorted(sessions, key=lambda each: -each["updated_at"]), parent=None)))
-    else:
+    async with connect_here() as client:
+        sessions = [] if chosen_machine() else (await client.call("GET", "sessions"))["sessions"]
+        machines = await other_machines(client)
+        if as_json:
+            print(json.dumps({"sessions": sessions} | ({"machines": machines} if machines else {}), indent=2))
+            return 0
+        listed = await asyncio.gather(_listed(client, sessions), *(_listed_from(client, each) for each in machines))
+    if rows := [row for part in listed for row in part]:
+        print_table(("ID", "HOST", "MODE", "STATUS", "ACTIVE", "USED", "FOLDER", "TITLE"), rows)
+    elif all(each["state"] == "up" for each in machines):
         print(runnable("No sessions yet. Start one with `bridge new --host HOST`."))
+    tell_of_links(client, machines)
     return 0
+
+
+async def _listed(client: Client, sessions: list[Json]) -> list[tuple[str, ...]]:
+    marks = await asyncio.gather(*(_awaits_review(client, session) for session in sessions))
+    below = defaultdict(list)
+    for session, mark in sorted(zip(sessions, marks, strict=True), key=lambda each: -each[0]["updated_at"]):
+        below[session["parent"]].append(session | {"to_review": mark})
+    return list(_rows(below, None, client.machine))
+
+
+async def _listed_from(local: Client, machine: Json) -> list[tuple[str, ...]]:
+    """Whatever one machine says, the others' rows stay readable."""
+    client = RemoteClient(local, machine["name"])
+    try:
+        rows = await _listed(client, machine["sessions"])
+    except (TypeError, ValueError, RecursionError):
+        client.tell(f"The sessions that {machine['name']} lists make no sense, and are left out.")
+        return []
+    if machine["state"] != "up":
+        rows = [(*row[:3], f"was {row[3]}", *row[4:]) for row in rows]
+    return [(*(one_line(cell, _REMOTE_CELL) for cell in row[:-1]), row[-1]) for row in rows]
 
 
 async def _awaits_review(client: Client, session: Json) -> bool:
@@ -35,18 +63,18 @@ async def _awaits_review(client: Client, session: Json) -> bool:
     if not (worker and worktree and (worker["state"], worktree["state"]) == ("finished", "open")):
         return False
     try:
-        unmerged = await client.call("GET", f"sessions/{session['id']}/unmerged")
-    except BridgeError:
+        async with asyncio.timeout(_REMOTE_SECONDS if client.machine else None):
+            unmerged = await client.call("GET", f"sessions/{session['id']}/unmerged")
+    except (BridgeError, TimeoutError):
         return True  # A broken worktree needs a look too.
     return bool(unmerged["files"])
 
 
-def _rows(sessions: list[Json], parent: str | None) -> Iterator[tuple[str, ...]]:
+def _rows(below: dict[str | None, list[Json]], parent: str | None, machine: str | None) -> Iterator[tuple[str, ...]]:
     """Each session, followed by its workers."""
-    for session in sessions:
-        if session["parent"] == parent:
-            yield _row(session)
-            yield from _rows(sessions, session["id"])
+    for session in below.pop(parent, ()):
+        yield _row(session, machine)
+        yield from _rows(below, session["id"], machine)
 
 
 def _status(session: Json) -> str:
@@ -62,18 +90,21 @@ def _verdict(session: Json) -> str:
     return f", {check['verdict']}" if (check := session.get("check")) else ""
 
 
-def _row(session: Json) -> tuple[str, ...]:
+def _row(session: Json, machine: str | None) -> tuple[str, ...]:
     worker = session["worker"]
     folder = Path(worker["project"] if worker else session["cwd"])
+    if not machine and folder.is_relative_to(Path.home()):
+        folder = "~" / folder.relative_to(Path.home())
     return (
-        session["id"],
+        qualified(session["id"], machine),
         session["host"],
         session["mode"],
         _status(session) + (" (to review)" if session["to_review"] else ""),
-        _ago(time.time() - session["updated_at"]),
+        ago(time.time() - session["updated_at"]),
         _used(session["usage"]),
-        str("~" / folder.relative_to(Path.home()) if folder.is_relative_to(Path.home()) else folder),
-        (f"{'  ' * (worker['depth'] - 1)}└ {worker['task_class']}: " if worker else "") + (session["title"] or ""),
+        str(folder),
+        (f"{'  ' * min(worker['depth'] - 1, 9)}└ {worker['task_class']}: " if worker else "")
+        + (session["title"] or ""),
     )
 
 
@@ -85,7 +116,7 @@ def _used(usage: Json) -> str:
     return f"${usage['cost']:.2f}" + (f" + {unpriced:,} unpriced tokens" if unpriced else "")
 
 
-def _ago(seconds: float) -> str:
+def ago(seconds: float) -> str:
     units = (("d", 86_400), ("h", 3600), ("m", 60))
     return next((f"{seconds // length:.0f}{unit} ago" for unit, length in units if seconds >= length), "now")
 
@@ -97,7 +128,7 @@ async def send(name: str, text: str, images: Sequence[Path], files: Sequence[Pat
             (await client.session_named(name))["id"], text, **uploads, steer=steer, expand=expand
         )
     if accepted["note"]:
-        print(accepted["note"])
+        print(harmless(accepted["note"]))
     if accepted["message"]:
         print("Queued for the next turn." if accepted["queued"] else "Sent.")
     return 0
@@ -109,7 +140,7 @@ async def stop(name: str, drop_queue: bool, every: bool) -> int:
         after = await client.call("POST", f"sessions/{before['id']}/stop", {"drop_queue": drop_queue, "all": every})
     print("Stopped." if before["status"] in ("running", "waiting") else "No turn was running.")
     if after["processes"]:
-        print("What earlier turns left running goes on. `bridge ps` lists it, and --all ends it.")
+        print(runnable(f"What earlier turns left running goes on. `bridge ps {name}` lists it, and --all ends it."))
     if after["in_turn"]:
         print("The next queued message has started. --drop-queue stops those too.")
     return 0
@@ -132,5 +163,5 @@ async def grant(name: str, named: Mapping[str, Sequence[str | int]], revoke: boo
         }
         session = await client.call("PATCH", f"sessions/{session['id']}", change)
     for field in named:
-        print(f"{field.capitalize()}: {', '.join(map(str, session[field])) or 'none'}")
+        print(harmless(f"{field.capitalize()}: {', '.join(map(str, session[field])) or 'none'}"))
     return 0

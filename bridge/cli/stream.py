@@ -9,7 +9,8 @@ from typing import Any
 
 import orjson
 from websockets.asyncio.client import connect
-from websockets.exceptions import ConnectionClosedOK, InvalidStatus, WebSocketException
+from websockets.exceptions import ConnectionClosed, ConnectionClosedOK, InvalidStatus, WebSocketException
+from websockets.frames import CloseCode
 
 from bridge.model.errors import BridgeError
 from bridge.server.address import Address
@@ -18,8 +19,19 @@ _RETRY_SECONDS = (0.1, 0.2, 0.5, 1, 2)
 _STEADY_SECONDS = 5
 
 
+class LinkBroke(Exception):
+    """This machine's hub answers, but cannot reach the other machine whose stream it was to relay."""
+
+
+def _is_the_links(error: Exception) -> bool:
+    if isinstance(error, InvalidStatus):
+        return error.response.status_code == HTTPStatus.BAD_GATEWAY
+    closed = error.rcvd if isinstance(error, ConnectionClosed) else None
+    return closed is not None and closed.code == CloseCode.TRY_AGAIN_LATER
+
+
 async def follow_stream(
-    address: Address, after: int, is_serving: Callable[[], bool]
+    address: Address, after: int, is_serving: Callable[[], bool], root: str = "/api"
 ) -> AsyncGenerator[dict[str, Any], None]:
     """Gives each stored event after `after` once, and the live ones. It ends when the hub is gone.
 
@@ -30,7 +42,7 @@ async def follow_stream(
     while True:
         began, start = time.monotonic(), after
         try:
-            async with contextlib.aclosing(_frames(address, after)) as frames:
+            async with contextlib.aclosing(_frames(address, root, after)) as frames:
                 async for frame in frames:
                     event = orjson.loads(frame)
                     after = event.get("seq", after)
@@ -38,6 +50,8 @@ async def follow_stream(
         except ConnectionClosedOK:
             return  # The hub closes the stream in order only when it shuts down.
         except (OSError, WebSocketException) as error:
+            if _is_the_links(error):
+                raise LinkBroke from None
             if isinstance(error, InvalidStatus) and error.response.status_code < HTTPStatus.INTERNAL_SERVER_ERROR:
                 status = f"{error.response.status_code} {error.response.reason_phrase}"
                 raise BridgeError(f"The hub refused its event stream ({status}). Run the command again.") from None
@@ -50,9 +64,9 @@ async def follow_stream(
             return
 
 
-async def _frames(address: Address, after: int) -> AsyncGenerator[bytes, None]:
+async def _frames(address: Address, root: str, after: int) -> AsyncGenerator[bytes, None]:
     socket = await connect(
-        f"ws{address.url.removeprefix('http')}/api/stream?after={after}",
+        f"ws{address.url.removeprefix('http')}{root}/stream?after={after}",
         additional_headers={"Authorization": f"Bearer {address.token}"},
         # The hub is on this machine. A proxy would see the token, and a hub that is slow to answer is not gone.
         proxy=None,

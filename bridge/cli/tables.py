@@ -10,6 +10,8 @@ from bridge.cli.terminal import Terminal, one_line
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """On a terminal, the last column is cut to fit."""
     terminal = Terminal(sys.stdout)
+    # A line break in a cell could pass for another row.
+    rows = [[*(cell.replace("\n", "\\n") for cell in row[:-1]), row[-1]] for row in rows]
     widths = [max(len(row[column]) for row in (header, *rows)) for column in range(len(header) - 1)]
     room = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths) if sys.stdout.isatty() else 1000
     for row in (header, *rows):

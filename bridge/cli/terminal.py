@@ -1,6 +1,7 @@
 """Writing untrusted text to a terminal."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -17,6 +18,13 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 def harmless(text: str) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def harmless_json(encoded: bytes) -> bytes:
+    """The same JSON, with escapes for what a terminal would obey. An encoder escapes only the first 32 characters."""
+    if encoded.isascii():
+        return encoded
+    return _UNSAFE.sub(lambda found: json.dumps(found[0])[1:-1], encoded.decode()).encode()
 
 
 def one_line(text: str, most: int = 120) -> str:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 import orjson
 
 from bridge.cli.card_asker import CardAsker
-from bridge.cli.client import Client, Json
+from bridge.cli.client import LINK_FAULTS, Client, Json
 from bridge.cli.hints import runnable
+from bridge.cli.machine_choice import qualified, with_machine
 from bridge.cli.racing import first_of
 from bridge.cli.render import Renderer
 from bridge.cli.task_follower import TaskFollower
-from bridge.cli.terminal import Terminal, one_line
+from bridge.cli.terminal import Terminal, harmless_json, one_line
 from bridge.model.errors import BridgeError, Conflict
 
 COMPLETED, FAILED, REFUSED = 0, 1, 3
@@ -32,7 +33,7 @@ class WaitOptions:
 
 
 def print_json(record: Json) -> None:
-    sys.stdout.buffer.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+    sys.stdout.buffer.write(harmless_json(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)))
     sys.stdout.buffer.flush()
 
 
@@ -46,6 +47,8 @@ class TaskWaiter:
         self._ending = ending
         self._owns_turn = owns_turn
         self._cards_wait = False
+        self._goes_on = False
+        client.terminal = self.activity
         self._renderer = None if options.as_json else Renderer(Terminal(sys.stdout), self.activity, show_prompts=False)
         self._gave_up: asyncio.Future[tuple[str, str | None]] = asyncio.get_running_loop().create_future()
 
@@ -59,6 +62,7 @@ class TaskWaiter:
             now = (await self._client.call("GET", f"sessions/{task.session}/spending"))["spent"]
             spent = {name: round(max(amount - spent_before[name], 0), 6) for name, amount in now.items()}
         except BridgeError as error:
+            self._goes_on = error.code in LINK_FAULTS and not task.is_over
             if not task.is_over:
                 self._give_up("failed", str(error))
         finally:
@@ -138,6 +142,9 @@ class TaskWaiter:
     def _report(self, task: TaskFollower, worktree: Json | None, spent: Json | None) -> int:
         ended, say = task.ended or {}, self.activity.line
         status, why = self._gave_up.result() if self._gave_up.done() else (ended["status"], None)
+        if self._goes_on:
+            name = qualified(task.session)
+            why = f"The link is down, so the work may be going on. See `bridge attach {name}`, or `bridge stop {name}`."
         if why or (self._renderer is None and ended.get("error")):
             say(runnable(f"bridge: {why or one_line(ended['error'], 2000)}"), fg="red")
         if ended.get("problem") == "rate_limited" and not self._options.wait_at_limit:
@@ -152,7 +159,7 @@ class TaskWaiter:
         is_refused = self._options.strict and task.refusals.all
         code = FAILED if status != "completed" else REFUSED if is_refused else COMPLETED
         if self._renderer is None:
-            outcome = {"type": "result", "session": task.session, "status": status, "exit_code": code}
+            outcome = with_machine({"type": "result", "session": task.session, "status": status, "exit_code": code})
             print_json(
                 outcome
                 | {

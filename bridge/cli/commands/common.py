@@ -63,9 +63,10 @@ def exit_codes() -> Iterator[None]:
     try:
         yield
     except BridgeError as error:
+        from bridge.cli.terminal import harmless
         from bridge.model.validation import in_plain_words
 
-        click.echo(runnable(f"bridge: {in_plain_words(str(error))}"), err=True)
+        click.echo(harmless(runnable(f"bridge: {in_plain_words(str(error))}")), err=True)
         sys.exit(BAD_USAGE if isinstance(error, InvalidInput) else FAILED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

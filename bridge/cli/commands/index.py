@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from bridge.cli.commands.remote import offer_machines
+
 
 class CommandIndex(UserDict[str, Any]):
     def __init__(self, by_module: Mapping[str, Sequence[str]]) -> None:
@@ -16,4 +18,4 @@ class CommandIndex(UserDict[str, Any]):
         found = vars(importlib.import_module(f"bridge.cli.commands.{self.data[name]}")).values()
         commands = [each for each in found if isinstance(each, click.Command)]
         below = [sub for each in commands if isinstance(each, click.Group) for sub in each.commands.values()]
-        return next(each for each in commands if each.name == name and each not in below)
+        return offer_machines(next(each for each in commands if each.name == name and each not in below))

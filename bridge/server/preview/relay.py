@@ -16,9 +16,8 @@ from bridge.model.tasks import TaskScope
 from bridge.server.preview import headers
 from bridge.server.preview.documents import fitted
 from bridge.server.preview.origins import Origins
-from bridge.server.preview.upstream import SessionServers, Unreachable
+from bridge.server.preview.upstream import WATCH_SECONDS, PreviewServers, Unreachable
 
-_WATCH_SECONDS = 2
 _MAX_MESSAGE_BYTES = 64 << 20
 _DECODED_BY_AIOHTTP = ("gzip", "deflate", "br", "zstd")
 _FAILURES = (httpcore.NetworkError, httpcore.ProtocolError, OSError, websockets.InvalidHandshake)
@@ -37,7 +36,7 @@ def is_websocket(request: web.Request) -> bool:
 
 
 class PreviewExchange:
-    def __init__(self, request: web.Request, upstream: SessionServers, origins: Origins, port: int) -> None:
+    def __init__(self, request: web.Request, upstream: PreviewServers, origins: Origins, port: int) -> None:
         self._request = request
         self._upstream = upstream
         self._origins = origins
@@ -46,7 +45,7 @@ class PreviewExchange:
         self._begun: web.StreamResponse | None = None
 
     async def run(self) -> web.StreamResponse:
-        granted = self._port not in (await self._upstream.check(self._port)).own
+        granted = await self._upstream.is_granted(self._port)
         tasks = TaskScope()
         try:
             async with asyncio.timeout(None) as limit:
@@ -66,9 +65,9 @@ class PreviewExchange:
         """A quiet stream would otherwise outlast its page, or the grant of its port."""
         with contextlib.suppress(Unreachable, BridgeError):
             while self._request.transport:
-                await asyncio.sleep(_WATCH_SECONDS)
+                await asyncio.sleep(WATCH_SECONDS)
                 if granted:
-                    await self._upstream.check(self._port)
+                    await self._upstream.is_granted(self._port)
         with contextlib.suppress(RuntimeError):  # The stream has just ended by itself.
             limit.reschedule(0)
 

@@ -3,19 +3,24 @@
 import hmac
 import html
 import secrets
+from collections.abc import Callable
 from importlib import resources
 from string import Template
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
 from bridge.hub.hub import Hub
-from bridge.model.errors import BridgeError, Conflict, InvalidInput
+from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
 from bridge.model.previews import NewPreview, OpenedPreview
 from bridge.server.preview import headers
 from bridge.server.preview.documents import SCRIPT_PATH
 from bridge.server.preview.origins import Origins
 from bridge.server.preview.relay import LeadsOut, PreviewExchange, is_document, is_websocket
-from bridge.server.preview.upstream import SessionServers, Unreachable, why_not
+from bridge.server.preview.upstream import PreviewServers, SessionServers, Unreachable, why_not
+
+if TYPE_CHECKING:
+    from bridge.machines.link import MachineLink
 
 _CLOSED = "This preview has closed. Open it again from the panel, or with `bridge preview`."
 
@@ -24,7 +29,7 @@ class PreviewSite:
     def __init__(self, hub: Hub, token: str) -> None:
         self._hub = hub
         self._token = token
-        self._opened: dict[str, SessionServers] = {}
+        self._opened: dict[str, PreviewServers] = {}
 
     async def open(self, session: str, wanted: NewPreview, hub_port: int) -> OpenedPreview:
         servers = await self._hub.servers(session, wanted.port)
@@ -33,11 +38,32 @@ class PreviewSite:
             raise Conflict(why_not(servers, port, self._hub.session(session).mode))
         # A page from the sandbox must not gain more if a server outside it later takes its port, so their keys differ.
         page_port = port if port in servers.unconfined else None
-        # The key is steady, so that the page keeps its storage and its login when the hub restarts.
-        key = hmac.new(self._token.encode(), f"preview {session} {page_port}".encode(), "sha256").hexdigest()[:32]
-        if key not in self._opened:
+        if (key := self._key(f"preview {session} {page_port}")) not in self._opened:
             self._opened[key] = SessionServers(self._hub, session, page_port)
         return OpenedPreview(port=port, url=Origins(key, hub_port).link(port, wanted.path))
+
+    async def open_remote(
+        self, link: Callable[[], "MachineLink"], session: str, wanted: NewPreview, hub_port: int
+    ) -> OpenedPreview:
+        """`link` is asked anew for each connection, since the machine may be removed."""
+        from bridge.server.preview.tunnel import RemoteServers, open_there
+
+        key_there, port = await open_there(link(), session, wanted.port)
+        # With the machine's name in it, no reply can lead to the origin of a page from here or from a third machine.
+        if (key := self._key(f"remote preview {link().machine.name} {key_there} {session!a}")) not in self._opened:
+            self._opened[key] = RemoteServers(link, session, key_there, port)
+        return OpenedPreview(port=port, url=Origins(key, hub_port).link(port, wanted.path))
+
+    def _key(self, of: str) -> str:
+        """It is steady, so that the page keeps its storage and its login when the hub restarts."""
+        return hmac.new(self._token.encode(), of.encode(), "sha256").hexdigest()[:32]
+
+    async def tunnel(self, request: web.Request, key: str, port: int) -> web.StreamResponse:
+        from bridge.server.preview.tunnel import serve_tunnel
+
+        if not isinstance(servers := self._opened.get(key), SessionServers):
+            raise NotFound(_CLOSED)
+        return await serve_tunnel(request, servers, port)
 
     async def answer(self, request: web.Request, origins: Origins, port: int | None) -> web.StreamResponse:
         if not (upstream := self._opened.get(origins.key)):
@@ -61,7 +87,7 @@ class PreviewSite:
 
     async def close(self) -> None:
         for upstream in self._opened.values():
-            await upstream.pool.aclose()
+            await upstream.close()
 
 
 def _only_port(ports: list[int]) -> int:

@@ -1,5 +1,6 @@
 """A preview's connections to the session's servers."""
 
+import abc
 import asyncio
 import contextlib
 import socket
@@ -14,6 +15,7 @@ from bridge.hub.tools.visual.servers import Servers
 from bridge.model.modes import Mode
 from bridge.sandbox.ports import Streams
 
+WATCH_SECONDS = 2
 _FRESH_SECONDS = 2
 _RETRY_SECONDS = 0.2
 
@@ -22,16 +24,43 @@ class Unreachable(Exception):
     """Its words are for the person."""
 
 
-class SessionServers(httpcore.AsyncNetworkBackend):
+class PreviewServers(httpcore.AsyncNetworkBackend, abc.ABC):
+    """The servers that one preview may reach."""
+
+    def __init__(self) -> None:
+        # Node closes an idle connection after 5 s, and a request that met that would be lost.
+        self.pool = httpcore.AsyncConnectionPool(max_connections=None, keepalive_expiry=2, network_backend=self)
+
+    @abc.abstractmethod
+    async def is_granted(self, port: int) -> bool:
+        """Whether the port is one that can be taken back while it is in use. Raises if it cannot be reached."""
+
+    @abc.abstractmethod
+    async def connect(self, port: int) -> Streams: ...
+
+    async def close(self) -> None:
+        await self.pool.aclose()
+
+    async def socket_to(self, port: int) -> socket.socket:
+        _, writer = await self.connect(port)
+        with contextlib.closing(writer):
+            own: socket.socket = writer.get_extra_info("socket").dup()
+            return own
+
+    async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.AsyncNetworkStream:
+        with _as_network_error():
+            return _ServerStream(*await self.connect(port))
+
+
+class SessionServers(PreviewServers):
     def __init__(self, hub: Hub, session: str, page_port: int | None) -> None:
         """`page_port` is given for a page from outside the sandbox, which may reach the other servers there."""
+        super().__init__()
         self._hub = hub
         self._session = session
         self._page_port = page_port
         self._known: tuple[object, float, Servers] | None = None
         self._looking = asyncio.Lock()
-        # Node closes an idle connection after 5 s, and a request that met that would be lost.
-        self.pool = httpcore.AsyncConnectionPool(max_connections=None, keepalive_expiry=2, network_backend=self)
 
     async def check(self, port: int) -> Servers:
         """Raises unless the session could reach this port. A page's hundreds of modules share one look at it."""
@@ -46,18 +75,11 @@ class SessionServers(httpcore.AsyncNetworkBackend):
             raise Unreachable(why_not(servers, port, state.mode))
         return servers
 
-    async def _connect(self, port: int) -> Streams:
+    async def is_granted(self, port: int) -> bool:
+        return port not in (await self.check(port)).own
+
+    async def connect(self, port: int) -> Streams:
         return await (await self.check(port)).reachable[port]()
-
-    async def socket_to(self, port: int) -> socket.socket:
-        _, writer = await self._connect(port)
-        with contextlib.closing(writer):
-            own: socket.socket = writer.get_extra_info("socket").dup()
-            return own
-
-    async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.AsyncNetworkStream:
-        with _as_network_error():
-            return _ServerStream(*await self._connect(port))
 
 
 def why_not(servers: Servers, port: int, mode: Mode) -> str:
