@@ -9,6 +9,7 @@ from bridge.cli.client import connect
 from bridge.cli.hints import runnable
 from bridge.cli.terminal import Terminal
 from bridge.hub.context import Context
+from bridge.sandbox.back_end import BackEnd
 from bridge.sandbox.limits import Bounds
 from bridge.sandbox.runaways import how_held
 
@@ -29,7 +30,8 @@ async def doctor(as_json: bool) -> int:
     async with connect() as client:
         hosts = (await client.call("GET", "hosts"))["hosts"]
     code = 0 if any(host["ready"] for host in hosts) else 1
-    limits = how_held(Bounds.of(context.config.limits, context.data.root)) if sandbox.available else []
+    has_cell = sandbox.back_end is BackEnd.BUBBLEWRAP
+    limits = how_held(Bounds.of(context.config.limits, context.data.root), has_cell) if sandbox.available else []
     if as_json:
         report = {"data": str(context.data.root), "hosts": hosts, "sandbox": sandbox.model_dump()}
         print(json.dumps(report | {"limits": limits, "hub_running": not client.private}, indent=2))
@@ -43,9 +45,16 @@ async def doctor(as_json: bool) -> int:
         finding("FIX" if not host["ready"] else "note" if host["remedy"] else "ok", host["name"], text, host["remedy"])
     finding("note" if sandbox.remedy else "ok", "sandbox", sandbox.summary, sandbox.remedy)
     if sandbox.available:
-        finding("ok", "proved", ", ".join(sandbox.capabilities))
+        finding("ok", "proved", ", ".join(sandbox.capabilities) + (f" ({sandbox.version})" if sandbox.version else ""))
+    for gap in sandbox.gaps:
+        finding("note", "gap", gap)
     for limit in limits:
         weak = limit["held_by"] == "measuring" and limit["name"] != "temporary_space"
         text = f"{limit['summary']} for a session's commands, held by {limit['held_by']}"
-        finding("note" if weak else "ok", "limit", text, _FOR_A_CGROUP if weak else None)
+        finding(
+            "note" if weak else "ok",
+            "limit",
+            text,
+            _FOR_A_CGROUP if weak and os.path.isdir("/run/systemd/system") else None,
+        )
     return code

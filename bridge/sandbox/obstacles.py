@@ -58,7 +58,7 @@ def _for_container(engine: str) -> str:
     }
     return (
         f"For bubblewrap, the container needs {needs[engine]}, which weakens its own walls. "
-        "Landlock needs none of that, only Linux 6.7 or later on the machine."
+        "Landlock needs none of that, only Linux 5.19 or later on the machine."
     )
 
 

@@ -40,11 +40,11 @@ def _holder_of_processes(groups: cgroups.Cgroups) -> str:
     return "pid_max" if version >= (6, 14) and os.access("/proc/sys/kernel/pid_max", os.W_OK) else "measuring"
 
 
-def how_held(bounds: Bounds) -> list[dict[str, Any]]:
+def how_held(bounds: Bounds, has_cell: bool = True) -> list[dict[str, Any]]:
     """For `bridge doctor`. Blocks."""
     groups = cgroups.Cgroups(bounds)
     groups.remove()
-    processes = _holder_of_processes(groups)
+    processes = _holder_of_processes(groups) if has_cell or "pids" in groups.groups else "measuring"
     memory = "cgroup" if "memory" in groups.groups else "measuring"
     rows = (
         ("processes", bounds.processes, f"{bounds.processes} processes", processes),
@@ -52,7 +52,11 @@ def how_held(bounds: Bounds) -> list[dict[str, Any]]:
         ("temporary_space", bounds.temporary_space, f"{in_words(bounds.temporary_space)} on disk", "measuring"),
         ("tmpfs", bounds.tmpfs, f"{in_words(bounds.tmpfs)} in each tmpfs", "its size"),
     )
-    return [dict(zip(("name", "bound", "summary", "held_by"), row, strict=True)) for row in rows]
+    return [
+        dict(zip(("name", "bound", "summary", "held_by"), row, strict=True))
+        for row in rows
+        if has_cell or row[0] != "tmpfs"
+    ]
 
 
 def order_of(bounds: Bounds, groups: cgroups.Cgroups) -> dict[str, Any]:
