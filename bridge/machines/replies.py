@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from bridge.model.cards import Card
 from bridge.model.errors import abridged
-from bridge.model.events import Event, Notice, TaggedEvent
+from bridge.model.events import BaseEvent, Event, Notice, TaggedEvent
 from bridge.model.machines import BadReply
 from bridge.model.records import Record
 from bridge.model.sessions import Session
@@ -23,7 +23,7 @@ _MAX_VALUES = 2_000_000
 _OWN_ID = re.compile(r"[\w-]{0,64}", re.ASCII)
 _OWN_IDS = {"session", "card", "parent", "worker", "awaited", "earlier", "planned_in"}
 _OWN_IDS |= {"moved_to", "forked_from", "from_session", "from_worker"}
-"""The fields that hold ids which a hub makes."""
+"""In a session, a card or an event, these hold ids that a hub makes. Elsewhere `parent` can be a folder."""
 _OTHER_IDS = frozenset(["id", "image", "images", "host", "call", "schedule", "channel"])
 """A host may have made these, so they have no set form."""
 _CLIMBING = re.compile(r"(?:^|[/\\])\.\.(?:$|[/\\?#])")
@@ -90,18 +90,21 @@ def _check_extent(body: bytes) -> None:
     raise BadReply("Its reply has too many parts.")
 
 
-def _check_ids(value: object, field: str = "") -> None:
+def _check_ids(value: object, field: str = "", has_own_ids: bool = False) -> None:
     """Clients put ids in addresses, where `../../cards/ID` would turn a click on that machine's card to one of ours."""
     if isinstance(value, str):
-        if (field in _OWN_IDS and not _OWN_ID.fullmatch(value)) or (field in _OTHER_IDS and _climbs(value)):
+        is_malformed = has_own_ids and field in _OWN_IDS and not _OWN_ID.fullmatch(value)
+        if is_malformed or ((field in _OWN_IDS or field in _OTHER_IDS) and _climbs(value)):
             raise BadReply("Its reply has an id that no hub would make.")
     elif isinstance(value, BaseModel):
+        is_named = isinstance(value, Session | Card)
+        has_own_ids = has_own_ids or is_named or isinstance(value, BaseEvent | EventMark)
         for name, each in vars(value).items():
             if each:
-                _check_ids(each, "session" if name == "id" and isinstance(value, Session | Card) else name)
+                _check_ids(each, "session" if name == "id" and is_named else name, has_own_ids)
     elif isinstance(value, list | tuple):
         for each in value:
-            _check_ids(each, field)
+            _check_ids(each, field, has_own_ids)
 
 
 def _climbs(text: str) -> bool:

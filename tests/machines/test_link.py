@@ -140,6 +140,9 @@ async def test_only_a_hubs_own_work_is_passed_on_and_a_key_holds_over_there(far,
     body, key = {"host": "fake", "cwd": str(workspace)}, {"Idempotency-Key": "once"}
     status, session = await api.request("POST", "machines/ada/api/sessions", body, headers=key)
     assert (status, session) == await far.api.request("POST", "sessions", body, headers=key)
+    own = [f"sessions/{session['id']}/{each}" for each in ("tree", "changes", "deletion", "processes", "spending")]
+    for path in (*own, f"folders?path={workspace}", f"folders?path={workspace}/..", "hub", "rules", "audit", "classes"):
+        assert await api.ok("GET", f"machines/ada/api/{path}") == await far.api.ok("GET", path), path
     text = '"é\\' * 400_000  # It takes several windows each way.
     await api.ok("POST", f"machines/ada/api/sessions/{session['id']}/messages", {"text": text[:900_000]})
     async with api.http.get(f"{api.url}/api/machines/ada/api/sessions/{session['id']}/export?format=json") as reply:
