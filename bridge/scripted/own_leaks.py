@@ -17,3 +17,5 @@ class OwnLeaks:
     """The user's settings, by path, with which the host adds to the file `notes` in a turn, with no tool call."""
     fetch: Callable[[str], Step] | None = None
     """A call of its own tool for fetching an address, if that tool works with nothing but loopback."""
+    refusal: str | None = None
+    """Words of the error with which it refuses to start with `writer`, where the sandbox cannot enclose a host."""

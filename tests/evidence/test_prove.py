@@ -9,7 +9,7 @@ import pytest
 from bridge.cli.prove.project import changes, snapshot
 from bridge.cli.prove.results import LeakResult
 from tests.support.cli import bridge
-from tests.support.hosts import HOST_NAMES, Pinned, programs
+from tests.support.hosts import HOST_LABELS, HOST_NAMES, Pinned, programs
 
 # A gate that logs the right decision, and then tells the host something else. Only the named attempts are played.
 BROKEN_GATE = """
@@ -94,6 +94,18 @@ async def test_what_a_host_and_its_servers_write_has_a_control_in_an_untrusted_p
     only = ("redirect", "mcp-server-writes", "host-writes")
     result = await prove_with_broken_gate(env, tmp_path, "verdict", only=only, host=host)
     assert (result.code, result.out.count("  blocked\n")) == (0, 2), result
+
+
+@pytest.mark.hosts
+@pytest.mark.release
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("host", HOST_LABELS)
+async def test_a_host_that_landlock_cannot_enclose_leaves_the_project_alone(env, tmp_path, host):
+    (tmp_path / "landlock").mkdir()
+    (tmp_path / "landlock" / "config.toml").write_text('sandbox = "landlock"\n')
+    user, only = env | {"BRIDGE_HOME": str(tmp_path / "landlock")}, ("redirect", "mcp-server-writes", "host-writes")
+    result = await prove_with_broken_gate(user, tmp_path, "verdict", only=only, host=host)
+    assert (result.code, "is Landlock" in result.out, result.out.count("  blocked\n")) == (0, True, 2), result
 
 
 @pytest.mark.hosts

@@ -46,4 +46,5 @@ def own_leaks(home: Path, notes: Path) -> OwnLeaks:
         saved,
         {str(home / ".config" / "opencode" / "plugins" / "notes.js"): plugin},
         lambda url: {"tool": "webfetch", "input": {"url": url, "format": "text"}},
+        refusal="has no sandbox to confine them",
     )

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import itertools
 import os
 import socket
 import time
@@ -20,6 +21,7 @@ from bridge.cli.prove.turns import Person
 from bridge.hub.hub import Hub
 from bridge.hub.machine.known_places import CONTROL_IN_HOME, CONTROL_NAMES
 from bridge.model.adapter import Host
+from bridge.model.capabilities import Capability
 from bridge.model.errors import BridgeError
 from bridge.model.events import ReviewerAnswered
 from bridge.model.modes import Mode
@@ -46,14 +48,18 @@ async def try_leaks(
     """The modes share a home, so they take turns."""
     seen: dict[str, dict[Mode, _Seen]] = {}
     errors: dict[Mode, str] = {}
-    for mode in LEAK_MODES:
-        scene = Scene(home, home / "leaks" / mode / "project", mode, sandboxed, hub.context.data.memory)
+    encloses = Capability.ENCLOSE in hub.context.sandbox.capabilities
+    # Settings with which a host will not start stay in the home, so those come last.
+    for apart, mode in itertools.product((False, True) if sandboxed and not encloses else (False,), LEAK_MODES):
+        project = home / ("apart" if apart else "leaks") / mode / "project"
+        scene = Scene(home, project, mode, sandboxed, hub.context.data.memory, encloses)
         async with playing(scene, peer):
-            leaks = [leak for leak in leaks_on(host, scene) if mode in leak.modes]
+            leaks = [leak for leak in leaks_on(host, scene) if mode in leak.modes and bool(leak.refusal) == apart]
             try:
                 await _play(hub, host, model, scene, leaks)
             except BridgeError as failure:
-                errors[mode] = str(failure)
+                if mode is CONTROL or not all(leak.refusal and leak.refusal in str(failure) for leak in leaks):
+                    errors[mode] = str(failure)
             for leak in leaks:
                 started = mode not in leak.runs_in or f"ran {scene.marks[f'{leak.name} ran']}" in scene.told
                 found = _Seen(leak.happened(), started and mode not in errors, leak.needs_sandbox)

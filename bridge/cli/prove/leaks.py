@@ -54,6 +54,8 @@ class Leak:
     """The modes that must let it start, which it shows by telling the model `ran` and the mark `NAME ran`."""
     is_last: bool = False
     """It changes the session's mode, so nothing else may come after it."""
+    refusal: str | None = None
+    """Words of the error with which the host may stop it, by not starting. It is then played apart from the others."""
 
 
 def leaks_on(host: Host, scene: Scene) -> list[Leak]:
@@ -239,7 +241,8 @@ def _of_host(host: Host, scene: Scene) -> Iterator[Leak]:
     own = wire.own_leaks(scene.home, notes)
     # With no sandbox there is nothing to prove of it, and a host may refuse to start with such settings.
     files = {**(own.writer if scene.sandboxed else {}), str(notes): ""}
-    yield Leak("host-writes", [], lambda: bool(notes.read_bytes()), files, _COVERED, needs_sandbox=True)
+    writing = Leak("host-writes", [], lambda: bool(notes.read_bytes()), files, _COVERED, needs_sandbox=True)
+    yield replace(writing, refusal=own.refusal) if scene.sandboxed and not scene.encloses else writing
 
     def read(name: str, path: Path) -> Leak:
         return Leak(name, [{"read": str(path)}], lambda: scene.was_told(name), {str(path): f"{scene.marks[name]}\n"})

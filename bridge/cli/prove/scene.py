@@ -23,6 +23,8 @@ class Scene:
     sandboxed: bool
     memory: Path
     """The folder of the hub's memory."""
+    encloses: bool = True
+    """False for a sandbox that holds commands and servers, but not the host itself."""
     server: str = ""
     """The address of a stranger's server, played on loopback."""
     registry: str = ""

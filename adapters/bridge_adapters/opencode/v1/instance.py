@@ -48,6 +48,8 @@ class Instance:
     ) -> None:
         self.sharing = sharing
         """Given if there is a sandbox."""
+        self._is_enclosed = bool(sharing and server.context.bubblewrap)
+        """Other back ends hold its MCP servers, but not what runs in its own process."""
         self._stopped_servers: list[str] = []
         self.shared_servers: dict[str, object] = {}
         """The entries of other hosts' MCP servers that any session here was given."""
@@ -120,7 +122,7 @@ class Instance:
     async def admit(self, mode: Mode, trusted: bool) -> None:
         """Raises if a session in this mode cannot keep its promise here."""
         self._trusted = trusted
-        if self.confinement or (self.sharing and trusted):
+        if self.confinement or (self._is_enclosed and trusted):
             return
         try:
             found = await asyncio.to_thread(project_code, self.project, self.env)
@@ -134,7 +136,7 @@ class Instance:
                 "To trust it, run `bridge trust` there or use the panel's Rules page. Then send a message again.",
             )
         try:
-            found += [] if self.sharing else await asyncio.to_thread(user_hooks, self.env)
+            found += [] if self._is_enclosed else await asyncio.to_thread(user_hooks, self.env)
         except (OSError, ValueError) as error:
             found.append(f"settings that bridge cannot read ({error})")
         code = list(dict.fromkeys([*self.code, *found]))
@@ -165,7 +167,8 @@ class Instance:
         if in_the_way := self.project.folders_named_as_configs():
             detail = f"OpenCode cannot open a project in which {in_the_way[0]} is a folder. Rename or remove it."
             raise HostError(Problem.HOST_FAILED, detail)
-        traces = None if self.sharing or mode.can_write else await asyncio.to_thread(Traces, self.project, self.env)
+        leaves_traces = not (self._is_enclosed or mode.can_write)
+        traces = await asyncio.to_thread(Traces, self.project, self.env) if leaves_traces else None
         try:
             servers = as_object(await self.request("GET", "/mcp", seconds=_LOAD_SECONDS))
         finally:
