@@ -41,6 +41,7 @@ _NAMED_BY = {
     "GEMRC": r"/\.gemrc$",
 }
 """The variable that leads a tool to the copy of a settings file which has a secret."""
+_USERS_PYTHON = (".local/lib", "Library/Python")
 _PNPM_STORE = re.compile(r'(^store-dir=|"storeDir": )(?:"[^"]*"|.*)', re.MULTILINE)
 
 
@@ -65,6 +66,9 @@ def lay_out(
                         _write_for_pnpm(target, os.path.basename(path), folder, f"{lasting or own}/pnpm-store")
                     else:
                         folders.link(target, os.path.basename(path), folder)
+    # Moving the place of `pip install --user` would hide the packages that are there already.
+    if not (env.get("PYTHONUSERBASE") or any(os.path.isdir(f"{home}/{each}") for each in _USERS_PYTHON)):
+        variables["PYTHONUSERBASE"] = f"{own}/.local"
     return variables
 
 

@@ -8,12 +8,12 @@ import hashlib
 import os
 import re
 import secrets
-import shutil
 import stat
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from bridge.model.textfiles import write_atomically
 from bridge.sandbox.trees import remove_tree
 
 _RECORD = "mount-points"
@@ -78,16 +78,17 @@ def _mirror(source: str, mirror: str, places: Mapping[str, str]) -> None:
     """A file that names a mount point is copied. All others are linked, and so stay current."""
     os.makedirs(mirror, exist_ok=True)
     for entry in os.scandir(source):
-        if os.path.lexists(there := f"{mirror}/{entry.name}") and not os.path.isdir(there):
+        if os.path.islink(there := f"{mirror}/{entry.name}"):
             continue
         status = entry.stat(follow_symlinks=False)
+        if os.path.isfile(there) and os.stat(there).st_mtime_ns > status.st_ctime_ns:
+            continue
         is_small = stat.S_ISREG(status.st_mode) and status.st_size < _LARGEST_SETTINGS
         text = os.fsdecode(Path(entry).read_bytes()) if is_small else ""
         if stat.S_ISDIR(status.st_mode):
             if entry.name != "__pycache__":
                 _mirror(entry.path, there, places)
-        elif (changed := moved(text, places)) != text:
-            Path(there).write_bytes(os.fsencode(changed))
-            shutil.copymode(entry, there)
-        elif not os.path.lexists(there):
+        elif (changed := moved(text, places)) != text or os.path.lexists(there):
+            write_atomically(Path(there), os.fsencode(changed), mode=stat.S_IMODE(status.st_mode))
+        else:
             os.symlink(entry.path, there)

@@ -46,7 +46,8 @@ class ServerEnclosure(HostEnclosure):
             return False
         self._prefix = await asyncio.to_thread(self._prefix_for, rules) if rules else []
         self._rules = rules
-        return await self.spawner.end_programs((), every=True)
+        await self.spawner.end_programs((), every=True)
+        return True  # Also if none ran: one may have died because it could not write.
 
     def _prefix_for(self, rules: dict[str, Access]) -> list[str]:
         self._confiner = self._confiner or self._make_confiner(self._folder)
