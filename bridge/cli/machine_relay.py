@@ -20,7 +20,7 @@ from bridge import __version__
 from bridge.hub.gate.started import COMMAND_MARK
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.machines.far_end import serve_link
-from bridge.machines.wire import GREETING, PROTOCOL, Greeting, LinkFailure, Wire
+from bridge.machines.wire import GREETING, PROTOCOL, Greeting, LinkFailure, Multiplexer
 from bridge.model.errors import BridgeError, Conflict
 from bridge.server.address import Address, find_hub
 
@@ -55,7 +55,7 @@ async def relay(data_folder: str | None, stopped_in_boot: float | None) -> int:
         return connection, address.token
 
     _greet(Greeting(protocol=PROTOCOL, version=__version__, booted=booted))
-    await serve_link(Wire(*await _standard_streams()), dial)
+    await serve_link(Multiplexer(*await _standard_streams()), dial)
     return 0
 
 

@@ -7,7 +7,7 @@ import struct
 import time
 from collections.abc import Callable
 
-from bridge.machines.wire import LEASE_SECONDS, Signal, Wire
+from bridge.machines.wire import LEASE_SECONDS, Multiplexer, Signal
 
 _STAMP = struct.Struct("!dd")
 _ABANDONED_SECONDS = 60
@@ -22,7 +22,7 @@ def _clocks() -> tuple[float, float]:
     return time.monotonic(), time.time()
 
 
-async def serve_link(wire: Wire, dial: Dial, clocks: Clocks = _clocks) -> None:
+async def serve_link(wire: Multiplexer, dial: Dial, clocks: Clocks = _clocks) -> None:
     """Returns when the near end has gone."""
     quoted = (0.0, 0.0)
     authorized: set[int] = set()

@@ -23,7 +23,7 @@ from bridge.machines.mirror import Mirror
 from bridge.machines.near_end import NearEnd
 from bridge.machines.replies import Model, printable, read_reply
 from bridge.machines.ssh import failure_of, greeting_of, hub_stopped, start_ssh
-from bridge.machines.wire import SILENCE_SECONDS, LinkFailure, Wire
+from bridge.machines.wire import SILENCE_SECONDS, LinkFailure, Multiplexer
 from bridge.model.cards import Card
 from bridge.model.errors import BridgeError
 from bridge.model.machines import BadReply, LinkCut, LinkDown, LinkState, MachineView, NewMachine
@@ -195,7 +195,7 @@ class MachineLink:
             ssh = await start_ssh(self.machine, self._env, self._stopped_in_boot)
             stack.push_async_callback(_end_ssh, ssh)
             self._booted = (await greeting_of(ssh, self.machine)).booted
-            end = NearEnd(Wire(ssh.stdout, ssh.stdin))
+            end = NearEnd(Multiplexer(ssh.stdout, ssh.stdin))
             try:
                 await _first_to_end(end.run(), self._follow(end))
             finally:

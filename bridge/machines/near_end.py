@@ -5,14 +5,14 @@ import itertools
 import socket
 import time
 
-from bridge.machines.wire import PING_SECONDS, SILENCE_SECONDS, LinkFailure, Signal, Wire
+from bridge.machines.wire import PING_SECONDS, SILENCE_SECONDS, LinkFailure, Multiplexer, Signal
 from bridge.model.tasks import TaskScope
 
 _STAMP_BYTES = 16
 
 
 class NearEnd:
-    def __init__(self, wire: Wire) -> None:
+    def __init__(self, wire: Multiplexer) -> None:
         self.round_trip: float | None = None
         self.is_open = True
         self._wire = wire

@@ -108,7 +108,7 @@ class _Channel:
         self.job.cancel()
 
 
-class Wire:
+class Multiplexer:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self._writer = writer

@@ -13,7 +13,7 @@ import pytest
 from yarl import URL
 
 from bridge.machines.far_end import serve_link
-from bridge.machines.wire import GREETING, PROTOCOL, Wire
+from bridge.machines.wire import GREETING, PROTOCOL, Multiplexer
 from bridge.push.notifier import GATHER_SECONDS
 from tests.support.api import TOKEN, hub_api
 from tests.support.clock import ManualClock
@@ -45,7 +45,7 @@ class FarSide:
         if not self.is_cut:
             writer.write(b"Welcome!\n" + GREETING + json.dumps(self.greeting).encode() + b"\n")
             address = "127.0.0.1", urlsplit(self.api.url).port
-            await serve_link(Wire(reader, writer), lambda: (socket.create_connection(address), TOKEN))
+            await serve_link(Multiplexer(reader, writer), lambda: (socket.create_connection(address), TOKEN))
         writer.close()
 
     def cut(self):

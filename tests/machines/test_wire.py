@@ -12,7 +12,7 @@ from bridge.machines.far_end import serve_link
 from bridge.machines.near_end import NearEnd
 from bridge.machines.replies import read_event, read_reply
 from bridge.machines.ssh import command_line
-from bridge.machines.wire import LEASE_SECONDS, Signal, Wire
+from bridge.machines.wire import LEASE_SECONDS, Multiplexer, Signal
 from bridge.model.cards import Card
 from bridge.model.machines import BadReply, NewMachine
 
@@ -21,7 +21,7 @@ CARD = {"id": "ab-1", "session": "ab", "kind": "permission", "call": "call/1", "
 
 
 async def wires():
-    return [Wire(*await asyncio.open_connection(sock=each)) for each in socket.socketpair()]
+    return [Multiplexer(*await asyncio.open_connection(sock=each)) for each in socket.socketpair()]
 
 
 @contextlib.asynccontextmanager
