@@ -59,6 +59,7 @@ class BareOrders:
         places, plan, provision = self.places, needs.plan, needs.provision
         self._mount_points.prepare()
         view = self._view(needs)
+        substitutes = self._narrow_git_folder(view) if places.stranger else {}
         paths = rules_of(view)
         own = os.path.realpath(spare if plan.writes is Writes.NOTHING else self._folder / "home")
         env = self._home(needs, view, paths, own)
@@ -90,7 +91,10 @@ class BareOrders:
         approved = [path for path in plan.also_writes if not os.path.isdir(path)]
         sockets = (*map(os.path.realpath, provision.files.values()), *approved)
         temporary = os.path.realpath(env["TMPDIR"] or own)
-        return Confinement(paths, sockets=sockets, temporary=temporary, explanation=explanation), {
+        substitutes |= {os.path.realpath(path): copy for path, copy in provision.copies.items()}
+        confinement = Confinement(paths, sockets=sockets, temporary=temporary, explanation=explanation)
+        hidden = {path: copy for path, copy in substitutes.items() if confinement.access(path) == "hidden"}
+        return replace(confinement, substitutes=hidden), {
             **explanation,
             "folder_variable": FOLDER_INSIDE,
             "time_variable": TIME_LIMIT,
@@ -118,23 +122,23 @@ class BareOrders:
                 if view.shows(path) or not os.path.lexists(path):  # Else it is a secret, or the hub's own.
                     view.put(os.path.realpath(path), "write")
             freeze(view, places, needs.denied.frozen)
-        if places.stranger:
-            self._narrow_git_folder(view)
         return view
 
-    def _narrow_git_folder(self, view: View) -> None:
-        """No file can stand in for a config, so one with a login is hidden, and git then refuses to work."""
+    def _narrow_git_folder(self, view: View) -> dict[str, str]:
+        """Hides each config that has a login, and returns the copies that may stand in for them."""
         common = min(self.places.git_folders, key=len, default="")
         if not (common and view.shows(common) and (kind := view.kind_at(common))):
-            return
+            return {}
         narrow_git_folder(view, self.places, self._folder / "shared-git", self._env)
-        for path, mount in list(view.mounts.items()):
-            if is_within(path, common) and mount.kind == "read" and mount.source != path:
-                view.put(path, "masked" if git_settings.may_hold_login(path, self.places, self._env) else "read")
+        inside = {path: mount.source for path, mount in view.mounts.items() if is_within(path, common)}
+        copies = {path: source for path, source in inside.items() if source != path}
+        for path in copies:
+            view.put(path, "masked" if git_settings.may_hold_login(path, self.places, self._env) else "read")
         for entry in os.scandir(common):
             if not any(is_within(path, entry.path) for path in view.mounts):
                 view.put(entry.path, "masked")
         view.put(common, kind)
+        return copies
 
     def _home(self, needs: Needs, view: View, paths: dict[str, Access], own: str) -> dict[str, str | None]:
         places, copies = self.places, needs.provision.copies
