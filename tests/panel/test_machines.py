@@ -8,7 +8,8 @@ import pytest
 from playwright.async_api import expect
 
 from bridge.scripted import script
-from tests.support.api import hub_api
+from tests.machines.test_previews import serving
+from tests.support.api import TOKEN, hub_api
 from tests.support.browser import accessible_everywhere, button, field, say, shown_session
 from tests.support.remote.machines import remote_machines
 from tests.support.waiting import until
@@ -238,3 +239,19 @@ async def test_each_page_of_a_machine_opens_and_asks_only_that_machine(linked, v
     assert failures == []
     local = {path for path in asked if path.startswith("/api/") and not path.startswith("/api/machines/ada/api/")}
     assert local - {"/api/presence"} == {"/api/sessions", "/api/cards", "/api/stream", "/api/machines-stream"}
+
+
+@pytest.mark.release
+async def test_a_remote_sessions_server_and_files_show_beside_it(linked, browser):
+    api, fleet = await linked("ada", config="")
+    session = await (await fleet["ada"].api()).session("light", fleet["ada"].project, "workspace")
+    port, _ = await serving(fleet["ada"], session)
+    async with await browser.new_context(reduced_motion="reduce") as profile:
+        await profile.add_init_script("""localStorage["bridge.editor"] = '"zed://file{path}:{line}"'""")
+        page = await profile.new_page()
+        await page.goto(f"{api.url}/machines/ada/sessions/{session.id}?file=log#token={TOKEN}")
+        await expect(page.locator(".file-code")).to_contain_text(str(port))
+        await expect(page.get_by_role("link", name="Open in editor")).to_have_count(0)
+        await page.locator(".pane-header").get_by_role("button", name="Preview").click()
+        await field(page, "Server").select_option(str(port))
+        await expect(page.frame_locator("iframe").frame_locator("iframe").get_by_role("heading")).to_have_text("Served")

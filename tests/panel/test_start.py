@@ -9,7 +9,16 @@ from playwright.async_api import expect
 
 from bridge.scripted import script
 from tests.support.api import TOKEN, hub_api
-from tests.support.browser import accessibility_faults, button, field, own_profile, say, shown_session
+from tests.support.browser import (
+    accessibility_faults,
+    accessible_everywhere,
+    button,
+    field,
+    own_profile,
+    say,
+    shown_session,
+)
+from tests.support.fake_host import fake_context
 from tests.support.hosts import HOST_NAMES
 from tests.support.own_terminal import hold_conversation
 
@@ -124,3 +133,14 @@ async def test_continuing_from_a_terminal_and_moving_at_a_usage_limit(visit, hub
     assert "Assistant: A heron." in machine.last_request()
     await page.locator(".remark").get_by_role("link", name="Codex").click()
     await expect(page.get_by_text("This conversation goes on in Claude Code")).to_be_visible()
+
+
+@pytest.mark.release
+async def test_a_back_end_that_enforces_less_is_named_with_its_gaps(visit, tmp_path, fake):
+    async with hub_api(fake_context(tmp_path, fake, sandbox="landlock")) as api:
+        gaps = (await api.ok("GET", "hub"))["sandbox"]["gaps"]
+        assert gaps
+        page = await visit(api)
+        await page.get_by_role("link", name="Sandboxed by Landlock").click()
+        await expect(page.locator(".gaps li")).to_have_text([gap.replace("`", "") for gap in gaps[:5]])
+        await accessible_everywhere(page, "sandbox-gaps")

@@ -62,8 +62,9 @@ export function MachineBanner() {
       <div role="status">
         {link && (link.state === "down" || isLost) && (
           <div class="banner urgent link-down">
-            The link to {machine} is down, so this page may be out of date. Work there goes on, and what you type is
-            kept. <HubText text={link.problem ?? linkProblem.value ?? ""} /> <TryNow name={machine} />
+            The link to {machine} is down, so this page may be out of date.{" "}
+            {!link.fault?.startsWith("hub_") && "Work there goes on. "}What you type is kept.{" "}
+            <HubText text={link.problem ?? linkProblem.value ?? ""} /> <TryNow name={machine} />
           </div>
         )}
       </div>
