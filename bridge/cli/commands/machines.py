@@ -49,7 +49,7 @@ def status(as_json: bool, name: str | None) -> None:
 @machines.command()
 @click.argument("name")
 def connect(name: str) -> None:
-    """Try a link that is down now, and start the hub there if it was stopped."""
+    """Try a link now, and start the hub there if it was stopped."""
     from bridge.cli.machines import connect_now
 
     finish(connect_now(text_of(name)))
