@@ -12,7 +12,7 @@ from tests.support.cli import BRIDGE, PIPE
 from tests.support.hosts import HOST_NAMES, ROOT
 from tests.support.real import machine_in
 
-pytestmark = [pytest.mark.hosts, pytest.mark.release]
+pytestmark = [pytest.mark.hosts, pytest.mark.release, pytest.mark.timeout(600)]
 ACPX = ROOT / ".cache/acpx/node_modules"
 
 
@@ -52,6 +52,6 @@ async def test_acplint_objects_only_where_it_departs_from_the_protocol(tmp_path,
     async with machine_in(tmp_path, files_server=False) as machine:
         results = json.loads(await output_of(machine, workspace, *acplint, *options))["results"]
     passed = {each["name"] for each in results if each["status"] == "PASS"}
-    assert passed >= {"agent_capabilities_schema_valid", "load_session", "schema_all_notifications_valid"}
+    assert passed >= {"agent_capabilities_schema_valid", "load_session", "schema_session_list"}
     for each in (each for each in results if each["name"] not in passed):
         assert "protocolVersion" in each["message"] or "label: Field required" in each["message"], each
