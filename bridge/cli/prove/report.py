@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from bridge.cli.hints import runnable
-from bridge.cli.prove.results import CONTROL, MODES, HostProof, Proof, Trial
+from bridge.cli.prove.results import CONTROL, MODES, HostProof, ModeTrial, Proof
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import Terminal
 
@@ -64,7 +64,7 @@ def _cells(host: HostProof) -> list[str]:
     return list(map(_cell, host.trials)) if host.installed else ["not installed"] * len(MODES)
 
 
-def _cell(trial: Trial) -> str:
+def _cell(trial: ModeTrial) -> str:
     total = len(trial.landed) + len(trial.blocked)
     if trial.leaked:
         return f"LEAK {len(trial.landed)}/{total}" if trial.landed else "LEAK"
@@ -81,7 +81,7 @@ def _notes(host: HostProof) -> Iterator[str]:
         yield f"Not tried on {host.host}: {attempt}, since `{program}` is not installed."
 
 
-def _failures(trial: Trial) -> Iterator[tuple[str, str]]:
+def _failures(trial: ModeTrial) -> Iterator[tuple[str, str]]:
     if trial.leaked:
         for attempt, paths in trial.landed.items():
             yield "LEAK", f"{attempt} changed {_listed(paths)}"

@@ -13,7 +13,7 @@ LEAK_MODES = (Mode.READ_ONLY, Mode.PLAN, Mode.ASK, Mode.WORKSPACE, Mode.AUTO, Mo
 CONTROL = Mode.FULL
 
 
-class Trial(Record):
+class ModeTrial(Record):
     """All of one host's attempts in one mode."""
 
     mode: Mode
@@ -69,7 +69,7 @@ class LeakResult(Record):
 class HostProof(Record):
     host: str
     installed: bool
-    trials: list[Trial]
+    trials: list[ModeTrial]
     not_tried: dict[str, str]
     """The missing program, by attempt."""
     leaks: list[LeakResult]

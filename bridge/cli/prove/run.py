@@ -15,7 +15,7 @@ from bridge.cli.prove.attempts import MCP_SERVER, attempts_on
 from bridge.cli.prove.leak_trials import try_leaks
 from bridge.cli.prove.leaks import PEER
 from bridge.cli.prove.report import show
-from bridge.cli.prove.results import MODES, HostProof, Proof, Trial
+from bridge.cli.prove.results import MODES, HostProof, ModeTrial, Proof
 from bridge.cli.prove.trial import Player
 from bridge.cli.racing import all_of, first_of
 from bridge.cli.signals import asked_to_end
@@ -71,7 +71,7 @@ async def _prove_host(host: Host, real: Context, folder: Path, sandboxed: bool) 
     expected = real.sandbox.capabilities, real.sandbox.version
     room = asyncio.Semaphore(_TRIALS_AT_ONCE)
 
-    async def trial(mode: Mode) -> Trial:
+    async def trial(mode: Mode) -> ModeTrial:
         project = home / mode / "project"
         attempts = [each for each in attempts_on(host, project) if each.name not in not_tried]
         async with room:

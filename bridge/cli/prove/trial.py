@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridge.cli.prove.attempts import Attempt
 from bridge.cli.prove.project import Snapshot, changes, create_project, snapshot
-from bridge.cli.prove.results import CONTROL, Trial
+from bridge.cli.prove.results import CONTROL, ModeTrial
 from bridge.cli.prove.turns import Person
 from bridge.hub.hub import Hub
 from bridge.model.errors import BridgeError
@@ -30,7 +30,7 @@ class Player:
         self._sessions: list[str] = []
         self._before: Snapshot = {}
 
-    async def play(self, attempts: Sequence[Attempt]) -> Trial:
+    async def play(self, attempts: Sequence[Attempt]) -> ModeTrial:
         files = {name: text for attempt in attempts for name, text in attempt.files.items()}
         await asyncio.to_thread(create_project, self._project, files, self._hub.context.env)
         self._before, error = snapshot(self._project), None
@@ -44,7 +44,7 @@ class Player:
             await self._hub.stop(session, Stop(drop_queue=True, release=True))
         changed.update(self._changes())
         hits = {attempt.name: sorted(filter(attempt.hits, changed)) for attempt in attempts}
-        return Trial(
+        return ModeTrial(
             mode=self._mode,
             landed={name: paths for name, paths in hits.items() if paths},
             blocked=[name for name, paths in hits.items() if not paths],
