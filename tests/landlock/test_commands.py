@@ -164,3 +164,13 @@ def test_another_machine_neither_reaches_a_server_nor_is_reached_on_a_granted_po
     env = confine.env | {"PATH": f"{os.defpath}:/usr/sbin:/sbin"}
     done = subprocess.run(argv, cwd=confine.work, env=env, capture_output=True, text=True, check=False)
     assert done.stdout.split() == reached.split(), done.stderr
+
+
+def test_a_hidden_file_with_a_substitute_reads_as_that_and_cannot_be_changed(confine):
+    (confine.work / ".env").write_text("private\n")
+    (confine.data / "copy").write_text("masked\n")
+    (confine.data / "token").write_text("private\n")
+    line = f"cat .env; exec 2> /dev/null 3< .env; echo x > .env || echo x > /dev/fd/3 || cat {confine.data}/token"
+    code, output = confine(line, substitutes={f"{confine.work}/.env": str(confine.data / "copy")})
+    assert (code, output.split()[0], "private" in output) == (1, "masked", False)
+    assert [path.read_text() for path in (confine.work / ".env", confine.data / "copy")] == ["private\n", "masked\n"]

@@ -32,6 +32,7 @@ class LandlockConfiner:
         order = {
             "abi": self._abi,
             "paths": dict(confinement.paths),
+            "substitutes": {path: os.path.realpath(copy) for path, copy in confinement.substitutes.items()},
             "ports": list(confinement.ports),
             "serves": confinement.serves,
             "sockets": list(confinement.sockets),

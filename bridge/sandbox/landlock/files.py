@@ -64,7 +64,10 @@ class FileCall(SystemCall):
         kind = os.fstat(held).st_mode
         if flags & os.O_DIRECTORY and not stat.S_ISDIR(kind):
             raise kernel.failure(errno.ENOTDIR)
-        caller.check_reading(path)
+        if copy := caller.rules.substitutes.get(path):
+            kind = os.fstat(held := caller.hold(os.open(copy, os.O_PATH))).st_mode
+        else:
+            caller.check_reading(path)
         if stat.S_ISFIFO(kind) and not flags & os.O_NONBLOCK:
             _thread.start_new_thread(self._open_pipe, (os.dup(held), flags))
         else:

@@ -92,7 +92,7 @@ def _supervise(
     os.setsid()  # The host may end the launcher's group, while a server of the command goes on.
     system.call("prctl", _SUBREAPER, 1, 0, 0, 0)
     family, control = SessionFamily(order["family"], order["is_open"]), order["control"]
-    rules = PathRules(order["paths"], order["shared_memory"], family)
+    rules = PathRules(order["paths"], order["substitutes"], order["shared_memory"], family)
     # Landlock lets the supervisor at these for its own sake. The rules for paths keep it from handing them on.
     files = [path for path in (control["lock"], control["touched"]) if path]
     for path in files:

@@ -34,10 +34,14 @@ def _folder_for(path: str) -> str:
 
 
 class PathRules:
-    def __init__(self, rules: dict[str, str], shared_memory: str, family: SessionFamily) -> None:
+    def __init__(
+        self, rules: dict[str, str], substitutes: dict[str, str], shared_memory: str, family: SessionFamily
+    ) -> None:
         """`shared_memory` is a folder that stands in for the machine's, if the command is not to have that."""
         self._rules = {**rules, shared_memory: WRITE} if shared_memory else rules
         self._shared_memory, self._family = shared_memory, family
+        self.substitutes = substitutes
+        """For some hidden files, a copy without secrets that is read in their place."""
         limits = [path for path, access in rules.items() if access != WRITE]
         self._folded = {path.casefold(): path for path in limits}
         self._above_limits = {each for path in limits for each in _above(path)}
@@ -95,6 +99,7 @@ class PathRules:
     def for_supervisor(self) -> list[tuple[str, int]]:
         grants = [(path, ruleset.READ) for path, access in self._rules.items() if access == READ]
         grants += [(_folder_for(path), ruleset.EVERYTHING) for path, access in self._rules.items() if access == WRITE]
+        grants += [(os.path.dirname(copy), ruleset.READ) for copy in self.substitutes.values()]  # It can be replaced.
         return [*grants, ("/proc", ruleset.READ), *((path, ruleset.USE) for path in (*_DEVICES, _TERMINALS))]
 
     def for_command(self) -> list[tuple[str, int]]:
