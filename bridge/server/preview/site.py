@@ -51,7 +51,7 @@ class PreviewSite:
         key_there, port = await open_there(link(), session, wanted.port)
         # With the machine's name in it, no reply can lead to the origin of a page from here or from a third machine.
         if (key := self._key(f"remote preview {link().machine.name} {key_there} {session!a}")) not in self._opened:
-            self._opened[key] = RemoteServers(link, session, key_there, port)
+            self._opened[key] = RemoteServers(link, session, key_there)
         return OpenedPreview(port=port, url=Origins(key, hub_port).link(port, wanted.path))
 
     def _key(self, of: str) -> str:

@@ -40,10 +40,10 @@ async def open_there(link: MachineLink, session: str, port: int | None) -> tuple
 
 
 class RemoteServers(PreviewServers):
-    def __init__(self, link: Callable[[], MachineLink], session: str, key: str, port: int) -> None:
+    def __init__(self, link: Callable[[], MachineLink], session: str, key: str) -> None:
         super().__init__()
         self._link = link
-        self._session, self._key, self._port = session, key, port
+        self._session, self._key = session, key
         self._tasks = TaskScope()
 
     async def is_granted(self, port: int) -> bool:
@@ -74,7 +74,7 @@ class RemoteServers(PreviewServers):
                 raise
             # That hub has restarted. A page whose server has since left the sandbox gets another key, and stays shut.
             try:
-                await open_there(link, self._session, self._port)
+                await open_there(link, self._session, port)
             except BridgeError as refusal:
                 raise Unreachable(printable(str(refusal))) from None
             tunnel = await self._upgraded(link, port)
