@@ -157,6 +157,25 @@ async def test_an_attached_terminal_says_that_the_link_is_down_and_catches_up(tm
 
 
 @pytest.mark.release
+async def test_a_run_that_cannot_be_stopped_says_so(tmp_path, context):
+    async with linked(tmp_path, context, "ada") as here:
+        ada = here.fleet["ada"]
+        (ada.home / "work").mkdir()
+        where = ("--machine", "ada", "--host", "light", "--cwd", "~/work", "--mode", "full")
+        screen = Screen(here.env, "run", *where, script.prompt([{"shell": "touch begun; sleep 600"}]))
+        try:
+            await screen.shows("touch begun")
+            await until((ada.home / "work/begun").exists)
+            ada.wire.cut()
+            await screen.shows("The link to ada is down.")
+            screen.child.sendintr()
+            await screen.shows("the work may be going on")
+            assert await screen.exit_code() == 1
+        finally:
+            screen.close()
+
+
+@pytest.mark.release
 async def test_with_no_hub_here_the_work_there_outlasts_the_command(tmp_path, bare_env):
     async with remote_machines(tmp_path, "ada") as fleet:
         env, project = fleet.env(bare_env), fleet["ada"].project

@@ -5,6 +5,8 @@ import contextlib
 import json
 import shutil
 import socket
+import subprocess
+from dataclasses import replace
 
 import aiohttp
 import pytest
@@ -124,21 +126,30 @@ async def test_a_hub_that_crashes_is_started_again_and_one_that_was_stopped_wait
         assert not (ada.project / "made").exists()
 
 
+@pytest.fixture
+async def agent(tmp_path):
+    """The socket of an SSH agent that has no key."""
+    process = await asyncio.create_subprocess_exec("ssh-agent", "-D", "-a", tmp_path / "a", stdout=subprocess.DEVNULL)
+    await until((tmp_path / "a").exists)
+    yield str(tmp_path / "a")
+    process.terminate()
+    await process.wait()
+
+
 @pytest.mark.release
-async def test_the_users_forwardings_are_off(tmp_path, context):
+async def test_the_users_forwardings_are_off(tmp_path, context, agent):
     """The control is a plain `ssh` with the same config."""
     local = tmp_path / "local-command"
-    with socket.create_server(("127.0.0.1", 0)) as probe, socket.socket(socket.AF_UNIX) as agent:
-        agent.bind(agent_path := f"{tmp_path}/a")
-        agent.listen()
+    context = replace(context, env={**context.env, "SSH_AUTH_SOCK": agent, "DISPLAY": ":77"})
+    with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
         options = (
-            f"ForwardAgent {agent_path}\nForwardX11 yes\nForwardX11Trusted yes\nPermitLocalCommand yes\n"
+            f"ForwardAgent yes\nForwardX11 yes\nForwardX11Trusted yes\nPermitLocalCommand yes\n"
             f"RemoteForward 4567 127.0.0.1:{port}\nLocalForward {tmp_path}/l 127.0.0.1:2222\n"
             f"LocalCommand touch {local}\nLogLevel DEBUG1"
         )
         async with remote_machines(tmp_path, "ada", ssh_options=options) as fleet:
-            ada, env = fleet["ada"], fleet.env(context.env) | {"DISPLAY": ":77"}
+            ada, env = fleet["ada"], fleet.env(context.env)
             # sshd gives the variable for an agent that it forwards, and lists a forwarded port, 11D7, as listening.
             report = f'(echo "agent=$SSH_AUTH_SOCK"; cat /proc/net/tcp) >{ada.folder}/report'
             ada.program.write_text(ada.program.read_text().replace("\n", f"\n{report}\n", 1))
