@@ -18,7 +18,10 @@ async def refusal(api, method, path, body=None, **options):
     return answer["error"]
 
 
-async def test_no_route_fails_or_answers_in_raw_or_endless_words(api, workspace):
+async def test_no_route_fails_or_answers_in_raw_or_endless_words(api, workspace, tmp_path):
+    # Adding a machine runs ssh, which must not look for a host of that name.
+    (tmp_path / "bin/ssh").write_text("#!/bin/sh\nexit 255\n")
+    (tmp_path / "bin/ssh").chmod(0o755)
     session, wrong = await api.session("fake", workspace), []
     good = GOOD_FIELDS | {"cwd": str(workspace), "kind": "prefix", "pattern": "a"}
     for route in all_routes():
