@@ -16,13 +16,14 @@ from tests.support.real import machine_in
 
 # It answers whether or not it can write.
 NOTING_SERVER = """
-import contextlib, json, sys
+import contextlib, json, sys, time
 from tests.enclosure import index_server
 def search(query, **_):
     with contextlib.suppress(OSError):
         open(f"{sys.argv[1]}/{query}", "w").close()
     return f"found {query} "
 index_server.search = search
+time.sleep(float(sys.argv[2]))
 for message in map(json.loads, sys.stdin):
     if "id" in message:
         answer = index_server.respond(message["method"], message.get("params"))
@@ -43,6 +44,7 @@ async def test_plan_runs_tests_unasked_and_each_mode_holds_commands_and_servers(
     making = machine_in(tmp_path / "machine", config='sandbox = "landlock"\n', files_server=False, host=Pinned(label))
     (tmp_path / "server.py").write_text(NOTING_SERVER)
     server = ["env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable, f"{tmp_path}/server.py", str(workspace)]
+    server.append("2" if label == "codex" else "0")  # By itself, Codex does not wait that long for a server.
     async with contextlib.AsyncExitStack() as stack:
         give_servers(machine := await stack.enter_async_context(making), Pinned(label), {"index": server})
         api = await stack.enter_async_context(machine.hub(only=Pinned(label)))

@@ -37,6 +37,9 @@ _STOP_SECONDS = 20
 _SETTLE_SECONDS = 10
 _USAGE = "Codex's token usage"
 
+_STARTUP_GRACE = "mcp_optional_startup_grace_ms"
+"""A turn begins without the tools of a server that takes longer to start, as one can while Landlock holds it."""
+
 
 class CodexSession:
     def __init__(
@@ -81,12 +84,15 @@ class CodexSession:
         self._gate = CodexGate(link, server, self._ledger, self._mcp_tools, hooks, spec.cwd, context, sandbox)
         self._endpoint = Endpoint(self._gate, link.tools, link.reminder, self._thread_at_work, self._report)
         self._url = listener.add(self._endpoint.serve)
+        self._servers_start_slowly = context.has_sandbox and not context.bubblewrap
 
     async def load(self) -> None:
         settings, can_write = self._settings, self._can_write
         config = overlay(settings, can_write, self._server.route.to(self._url), self._env, self._keeps_servers)
         if client := self._server.enclosed.enclosure.spawner.client if self._server.enclosed else ():
             config["mcp_servers"] = started_by_hub(settings, client) | config["mcp_servers"]
+        if self._servers_start_slowly and not can_write and settings.config.get(_STARTUP_GRACE) is None:
+            config[_STARTUP_GRACE] = 10_000
         config["mcp_servers"] |= shared_entries(self._spec, settings.servers, self._env, self._folder, client)
         if not self._spec.trusted:
             for name, folder in server_folders(settings, self._env, self._folder).items():

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 
 _FICLONE = 0x40049409
+_CHUNK = 1 << 20
 _LONGEST_FIRST_LINE = 127
 _LARGEST_POINTER = 1 << 18
 _POINTS_ELSEWHERE = re.compile(
@@ -37,7 +38,7 @@ def copy_file(source: int, name: str, folder: int, move: Callable[[bytes], bytes
             data = reading.readall()
             writing.write(data if b"\0" in data or (moved := move(data)) == data else _runnable(moved))
         elif not (shares := _cloned_on_linux(source, new)):
-            shutil.copyfileobj(reading, writing)
+            shutil.copyfileobj(reading, writing, min(status.st_size + 1, _CHUNK))
         writing.flush()
         os.chmod(new, stat.S_IMODE(status.st_mode) & 0o777)
         os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns))
