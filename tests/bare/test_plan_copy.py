@@ -135,7 +135,7 @@ def test_the_prefix_leaves_the_output_wherever_that_is_cut():
     output = b"at /data/plan/w/a.py and /data/pla/w, /data/plan/w/"
     for cut in range(len(output)):
         reading, writing = os.pipe()
-        relay = renaming.Relay(writing, ["/data/plan"])
+        relay = renaming.RenamingRelay(writing, ["/data/plan"])
         relay.write(output[:cut])
         relay.write(output[cut:])
         relay.flush()

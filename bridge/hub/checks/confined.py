@@ -40,7 +40,7 @@ _NOBODY_IS_ASKED = "A check opens no cards. The user can allow the domain with a
 
 
 @dataclass(frozen=True, slots=True)
-class Confinement:
+class CheckSandbox:
     scratch: Path
     run: Callable[[str, str, str, float], Awaitable[Ran]]
     """Takes the call's id, the command, its folder and its seconds. Cancel it only once."""
@@ -49,7 +49,7 @@ class Confinement:
 
 
 @contextlib.asynccontextmanager
-async def confinement(journal: Journal, calls: OwnCalls, run: Run, throwaway: bool) -> AsyncIterator[Confinement]:
+async def confinement(journal: Journal, calls: OwnCalls, run: Run, throwaway: bool) -> AsyncIterator[CheckSandbox]:
     """Its commands get what those of `workspace` would, or with `throwaway` those of `plan`."""
     # With a name like a session's, what a crash leaves of it is pruned as that of a lost session.
     context, gate, name = calls.context, calls.gate, new_id()
@@ -117,4 +117,4 @@ async def confinement(journal: Journal, calls: OwnCalls, run: Run, throwaway: bo
             found = [decide(Shell(command, cwd=cwd), each, around.facts()) for each in (mode, Mode.WORKSPACE)]
             return None if any(each.ruling is Ruling.ALLOW for each in found) else found[-1].reason
 
-        yield Confinement(scratch, run_command, objection)
+        yield CheckSandbox(scratch, run_command, objection)

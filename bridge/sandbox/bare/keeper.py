@@ -66,8 +66,8 @@ def _refuse(error: Exception) -> int:
 class Keeper:
     def __init__(self, order: "dict[str, Any]", front: int, report: int) -> None:
         self._order, self._front, self._report = order, front, report
-        self._outputs: list[renaming.Relay] = []
-        self._relays: dict[int, renaming.Relay] = {}
+        self._outputs: list[renaming.RenamingRelay] = []
+        self._relays: dict[int, renaming.RenamingRelay] = {}
         self._shell, self._code = 0, -1
 
     def run(self, command: str, named_shell: str) -> None:
@@ -124,7 +124,7 @@ class Keeper:
         prefixes = self._order["copy"].get("prefixes", ())
         for stream, (reading, writing) in pipes.items():
             os.close(writing)
-            self._relays[reading] = renaming.Relay(stream, prefixes)
+            self._relays[reading] = renaming.RenamingRelay(stream, prefixes)
         self._outputs = list(self._relays.values())
 
     def _relay(self, also: list[int], seconds: float) -> None:
@@ -189,7 +189,7 @@ class Keeper:
             relay.flush()
         if notes:
             text = "".join(f"\n[bridge] {note}" for note in dict.fromkeys(notes)) + "\n"
-            renaming.Relay(2, ()).write(os.fsencode(text))
+            renaming.RenamingRelay(2, ()).write(os.fsencode(text))
 
 
 def _bound(order: "dict[str, Any]") -> None:

@@ -27,10 +27,10 @@ _BUILT = ("target", "build", "dist", "out", "venv", "vendor", ".next", ".gradle"
 
 
 @dataclass(slots=True)
-class _Folder:
+class _CopiedFolder:
     """What a real folder held when it was last copied."""
 
-    entries: "dict[str, int | _Folder]" = field(default_factory=dict)
+    entries: "dict[str, int | _CopiedFolder]" = field(default_factory=dict)
     only_links: bool = False
 
 
@@ -44,7 +44,7 @@ class PlanCopy:
         self._most = most_bytes, most_files
         self._bytes_left, self._files_left = self._most
         self._shares_blocks = False
-        self._known: dict[str, _Folder] = {}
+        self._known: dict[str, _CopiedFolder] = {}
         self._hidden: Collection[str] = ()
         self._linked: list[str] = []
         self._move: Callable[[bytes], bytes] = bytes
@@ -66,7 +66,7 @@ class PlanCopy:
             for top in self._known.keys() - tops:  # A grant has been taken back.
                 with folders.made(self.prefix, os.path.dirname(top)) as above:
                     folders.remove(os.path.basename(top), above)
-            self._known = {top: self._known.get(top) or _Folder() for top in tops}
+            self._known = {top: self._known.get(top) or _CopiedFolder() for top in tops}
             paths = re.compile(rb"(?<![\w./-])(?:%b)(?![\w.-])" % b"|".join(re.escape(os.fsencode(t)) for t in tops))
             self._move = lambda text: paths.sub(lambda found: os.fsencode(self.prefix) + found[0], text)
             for top, known in self._known.items():
@@ -82,7 +82,7 @@ class PlanCopy:
                 remove_tree(Path(self.prefix))
                 self._known, (self._bytes_left, self._files_left) = {}, self._most
 
-    def _follow(self, source: int, path: str, known: _Folder) -> None:
+    def _follow(self, source: int, path: str, known: _CopiedFolder) -> None:
         found: dict[str, os.stat_result] = {}
         for name in os.listdir(source):
             with contextlib.suppress(FileNotFoundError):
@@ -105,7 +105,7 @@ class PlanCopy:
                     self._follow_entry(source, f"{path}/{name}", found[name], known, target)
 
     def _follow_entry(
-        self, source: int, path: str, status: os.stat_result, known: _Folder, target: Callable[[], int]
+        self, source: int, path: str, status: os.stat_result, known: _CopiedFolder, target: Callable[[], int]
     ) -> None:
         name, is_folder = os.path.basename(path), stat.S_ISDIR(status.st_mode)
         stamp = hash((status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns)) | 2
@@ -129,15 +129,15 @@ class PlanCopy:
             folders.link(path, name, target())
             known.entries[name] = _HIDDEN
 
-    def _follow_folder(self, source: int, path: str, above: _Folder, target: Callable[[], int]) -> None:
+    def _follow_folder(self, source: int, path: str, above: _CopiedFolder, target: Callable[[], int]) -> None:
         name = os.path.basename(path)
         is_store = name == "objects" and os.path.isfile(f"{os.path.dirname(path)}/HEAD")
-        if not isinstance(known := above.entries.get(name), _Folder):
+        if not isinstance(known := above.entries.get(name), _CopiedFolder):
             folders.remove(name, target())
             os.mkdir(name, dir_fd=target())
             self._files_left -= 1
             # Half of a folder of packages would give a program two of each module that it imports by both ways.
-            known = above.entries[name] = _Folder(only_links=holds_packages(name) and not self._fits(path))
+            known = above.entries[name] = _CopiedFolder(only_links=holds_packages(name) and not self._fits(path))
             self._linked += [path] if known.only_links else []
             if is_store:  # Git reads the real objects, and writes its new ones here.
                 with folders.made(self.prefix, f"{path}/pack"), folders.made(self.prefix, f"{path}/info") as info:
@@ -167,7 +167,7 @@ class PlanCopy:
             return self.prefix + text if os.path.isabs(text) else text
         return text if os.path.isabs(text) else place
 
-    def _leave_out(self, path: str, known: _Folder, target: int) -> None:
+    def _leave_out(self, path: str, known: _CopiedFolder, target: int) -> None:
         folders.link(path, name := os.path.basename(path), target)
         known.entries[name] = _LINKED
         self._linked.append(path)

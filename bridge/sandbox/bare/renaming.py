@@ -36,7 +36,7 @@ def _moved(text: str, names: dict[str, str]) -> str:
     return re.sub(rf"{start}({'|'.join(map(re.escape, present))})(?![\w.@+~-])", move, text)
 
 
-class Relay:
+class RenamingRelay:
     """Passes output on to one of the host's streams, less the prefixes. It is dropped if the host has left."""
 
     def __init__(self, stream: int, prefixes: "Sequence[str]") -> None:
