@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.async_api import expect
 
+from bridge.model.machines import MachineNews
 from bridge.scripted import script
 from tests.machines.test_previews import serving
 from tests.support.api import TOKEN, hub_api
@@ -56,6 +57,42 @@ async def mend(api, machine):
     assert (await api.ok("POST", f"machines/{machine.name}/connect", {}))["state"] == "up"
 
 
+async def test_a_remote_card_with_a_local_cards_id_is_neither_taken_for_it_nor_answered_while_down(
+    visit, api, session, agent
+):
+    """The test plays the link, on which a machine sends back this hub's own session and card."""
+    agent.call("touch here")
+    card = await session.card()
+    ada = {"name": "ada", "target": "ada", "since": 0, "sessions": [await session.state()], "cards": [card]}
+    page, sockets = await visit(session), []
+
+    def take(socket):
+        sockets.append(socket)
+
+    def tell(state):
+        sockets[-1].send(MachineNews(names=["ada"], changed=[ada | {"state": state}]).model_dump_json())
+
+    about = await api.ok("GET", "hub") | {"in_use": ["machines"]}
+    closed = {"card": card["id"], "by": "user"}
+    await page.route("**/api/hub", lambda route: route.fulfill(json=about))
+    await page.route("**/api/machines/ada/api/cards/*", lambda route: route.fulfill(json=closed))
+    await page.route_web_socket("**/api/machines-stream", take)
+    asked = requests_of(page)
+    await page.goto("/")
+    await until(lambda: sockets)
+    tell("down")
+    await expect(card_on(page, "ada")).to_contain_text("The link to ada is down")
+    await expect(page.locator(".card")).to_have_count(2)
+    await button(card_on(page, "ada"), "Allow").click(force=True)
+    tell("up")
+    await button(card_on(page, "ada"), "Allow").click()
+    await expect(card_on(page, "ada")).to_have_count(0)
+    await expect(page.locator(".card")).to_have_attribute("aria-label", re.compile("^Allow"))
+    assert [path for path in asked if "/cards/" in path] == [f"/api/machines/ada/api/cards/{card['id']}"]
+    assert (await session.state())["status"] == "waiting"
+
+
+@pytest.mark.release
 async def test_a_remote_card_is_named_waits_out_a_cut_and_is_answered_there(linked, visit, fake, workspace):
     api, fleet = await linked("ada")
     ada = fleet["ada"]
