@@ -34,6 +34,7 @@ def test_the_gate_sees_through_other_names_of_the_root(monkeypatch, root):
 
 @pytest.mark.hosts
 @pytest.mark.release
+@pytest.mark.timeout(900)
 async def test_where_seatbelt_does_not_start_the_gate_is_proved(tmp_path):
     async with machine_in(tmp_path) as machine:
         doctor = await as_macos(machine.env, "doctor")
