@@ -25,7 +25,7 @@ def context(tmp_path, fake, home, pretend):  # noqa: F811
     return context
 
 
-@pytest.mark.parametrize("mode", ["read-only", "plan", "workspace"])
+@pytest.mark.parametrize("mode", [pytest.param("read-only", marks=pytest.mark.release), "plan", "workspace"])
 async def test_each_mode_gets_its_run_plan(shell_in, git, workspace, home, context, mode):  # noqa: F811
     (home / ".ssh").mkdir()
     shell = await shell_in(mode)

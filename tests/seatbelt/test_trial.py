@@ -72,6 +72,7 @@ def test_it_sees_the_dns_that_nono_allows(pretend, monkeypatch):
     assert trial.prove({}).complaint == f"{LEAKED}look up a name"
 
 
+@LATER
 def test_a_sandbox_that_refuses_everything_proves_nothing(pretend, monkeypatch):
     pretend()
     monkeypatch.setattr(profile, "_ports", lambda *_: [])

@@ -24,7 +24,7 @@ def in_any_case(text: str) -> str:
     )
 
 
-class Disk:
+class StoredNames:
     """Seatbelt compares a rule with the name that the disk stores, which need not be the one that was typed."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from bridge.model.places import is_within
 from bridge.sandbox.control.supervisor.layout import DEPENDENCIES, Layout
-from bridge.sandbox.seatbelt.filters import Disk, escaped, in_any_case, quoted
+from bridge.sandbox.seatbelt.filters import StoredNames, escaped, in_any_case, quoted
 
 _ANY_FOLDERS = "([^/]*/)*"
 _IN_GIT = ("config", "config.worktree", "commondir", "gitdir", "hooks")
@@ -47,7 +47,7 @@ def _denial(operations: str, filters: Iterable[str], unless: Iterable[str]) -> I
         yield f"(deny {operations} {whole})"
 
 
-def frozen_control_files(control: Mapping[str, Any], disk: Disk) -> Iterator[str]:
+def frozen_control_files(control: Mapping[str, Any], disk: StoredNames) -> Iterator[str]:
     """`control` is what `SweepingGuard.order_for` gave."""
     described, standing = control["described"], control["standing"]
     layout = Layout(**described)

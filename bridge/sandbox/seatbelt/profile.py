@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from bridge.model.places import is_within
 from bridge.sandbox.bare.confinement import Access, Confinement
 from bridge.sandbox.seatbelt import system
-from bridge.sandbox.seatbelt.filters import Disk
+from bridge.sandbox.seatbelt.filters import StoredNames
 from bridge.sandbox.seatbelt.freezing import frozen_control_files
 from bridge.sandbox.seatbelt.listeners import Listeners
 
@@ -19,7 +19,7 @@ _WRITING = "file-write* file-link"
 
 def rules_for(confinement: Confinement, outside: Listeners | None) -> list[str]:
     """Without `outside`, which is what others serve, the command can connect only to what its plan names."""
-    disk = Disk()
+    disk = StoredNames()
     paths: dict[str, Access] = {} if confinement.is_open else dict(system.PATHS)
     paths[system.FIRMLINKED] = "hidden"
     paths |= _as_stored(confinement.paths, disk)
@@ -33,13 +33,13 @@ def rules_for(confinement: Confinement, outside: Listeners | None) -> list[str]:
     return [*system.CONFINED, *files, *network, system.NO_DNS]
 
 
-def _as_stored(paths: Mapping[str, Access], disk: Disk) -> dict[str, Access]:
+def _as_stored(paths: Mapping[str, Access], disk: StoredNames) -> dict[str, Access]:
     """Where two spellings name one path, the stricter rule comes last and stays."""
     ordered = sorted(paths.items(), key=lambda rule: ("write", "read", "hidden").index(rule[1]))
     return {disk.stored(path): access for path, access in ordered}
 
 
-def _files(confinement: Confinement, disk: Disk) -> Iterator[str]:
+def _files(confinement: Confinement, disk: StoredNames) -> Iterator[str]:
     """Parents come first, so the deepest rule decides."""
     default = "write" if confinement.is_open else "hidden"
     for path, access in sorted(confinement.paths.items()):
@@ -54,7 +54,7 @@ def _files(confinement: Confinement, disk: Disk) -> Iterator[str]:
             yield f"(deny {denied} {disk.filter(path, below=True, forbids=True)})"
 
 
-def _pins(confinement: Confinement, disk: Disk) -> Iterator[str]:
+def _pins(confinement: Confinement, disk: StoredNames) -> Iterator[str]:
     """Rules go by name, so a folder that was moved would take a key or a frozen file out from under its rule.
 
     A writable folder stays in place too, or a link of that name would lead the next command elsewhere.
@@ -80,7 +80,7 @@ def _ports(confinement: Confinement, outside: Listeners | None) -> Iterator[str]
         yield f'(allow network-outbound (remote tcp "localhost:{port}"))'
 
 
-def _sockets(confinement: Confinement, outside: Listeners | None, disk: Disk) -> Iterator[str]:
+def _sockets(confinement: Confinement, outside: Listeners | None, disk: StoredNames) -> Iterator[str]:
     """An editor or a daemon can bind one in the workspace at any time, so only those in TMPDIR pass for its own."""
     yield "(allow system-socket (socket-domain AF_UNIX) (socket-domain AF_INET) (socket-domain AF_INET6))"
     if confinement.temporary and outside:
