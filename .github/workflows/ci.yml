@@ -38,11 +38,18 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -y -qq ripgrep libmagic1
-          # The sandbox needs user namespaces, and its overlay a newer bubblewrap than Ubuntu 24.04 has.
+          sudo apt-get install -y -qq ripgrep libmagic1 bubblewrap apparmor-profiles
+      - name: Check the remedy for AppArmor, on Ubuntu's own bubblewrap
+        if: runner.os == 'Linux'
+        run: |
+          scripts/install
+          back_end() { { .venv/bin/bridge doctor --json || true; } | jq --raw-output .sandbox.back_end; }
+          test "$(back_end)" = landlock
+          sudo apparmor_parser -r /usr/share/apparmor/extra-profiles/bwrap-userns-restrict
+          test "$(back_end)" = bubblewrap
+          # The tests nest one bubblewrap in another, which that profile forbids.
+          sudo apparmor_parser -R /usr/share/apparmor/extra-profiles/bwrap-userns-restrict
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          "$CONDA/bin/conda" create -qy -p "$RUNNER_TEMP/tools" --override-channels -c conda-forge 'bubblewrap>=0.11'
-          sudo ln -sf "$RUNNER_TEMP/tools/bin/bwrap" /usr/local/bin/bwrap
       - name: Lint, types and tests
         if: runner.os == 'Linux'
         run: scripts/test
