@@ -32,7 +32,7 @@ function read(data) {
 }
 
 async function show(wanted) {
-  const path = /^\/(sessions\/[\w-]+|schedules)?$/.test(wanted) ? wanted : "/";
+  const path = /^(\/machines\/[\w-]+)?\/(sessions\/[\w-]+|schedules)?$/.test(wanted) ? wanted : "/";
   const [page] = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
   if (!page) return self.clients.openWindow(path);
   page.postMessage({ path });
