@@ -1,36 +1,23 @@
-"""The hub: what every door calls. It puts the parts together, and none of them knows it."""
+"""The hub: what every door calls. It hands each call to the part whose job it is."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import functools
-import logging
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bridge.hub.caps.budgets import Budgets
+from bridge.hub.assembly import Assembly
 from bridge.hub.caps.max_mode import as_it_would_run
 from bridge.hub.context import Context
 from bridge.hub.journal import attachments
-from bridge.hub.journal.journal import Journal
 from bridge.hub.lifecycle import answering
-from bridge.hub.lifecycle.at_limits import UsageLimits
-from bridge.hub.lifecycle.restarts import Restarts
-from bridge.hub.lifecycle.rewinding.rewinder import Rewinder
-from bridge.hub.lifecycle.sending import Messenger
 from bridge.hub.machine.places import existing_folder
-from bridge.hub.prompts.completion import PathCompleter
-from bridge.hub.schedules.schedules import Schedules
-from bridge.hub.session.chat_ceilings import ChatCeilings
-from bridge.hub.session.git_outcomes import finish_cut_work
 from bridge.hub.session.messages import Outgoing
-from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.settings.runs import Run
-from bridge.hub.upkeep.upkeep import Upkeep
-from bridge.hub.workers.crew import Crew
 from bridge.hub.workers.results import results_of
 from bridge.model import causes, events
 from bridge.model.adapter import ModelInfo
@@ -39,7 +26,7 @@ from bridge.model.cards import Card, PlanChange
 from bridge.model.changes import Changes, ChangesQuery, Committed, NewCommit, Revert, RevertDone, UndoRevert, Unmerged
 from bridge.model.checks import CheckStatus
 from bridge.model.choices import AgentInfo
-from bridge.model.errors import InvalidInput, StorageError
+from bridge.model.errors import InvalidInput
 from bridge.model.forks import Fork
 from bridge.model.handback import HandBack, HandedBack
 from bridge.model.history import PastConversation
@@ -69,15 +56,13 @@ if TYPE_CHECKING:
     from bridge.hub.changes.browser import FileBrowser
     from bridge.hub.keys import release
     from bridge.hub.lending import bases
-    from bridge.hub.lifecycle import chat_plans, forking, handing_back, moving, project_runs, starting
+    from bridge.hub.lifecycle import forking, handing_back, moving, project_runs, starting
     from bridge.hub.lifecycle.for_chat import HubForChat
-    from bridge.hub.lifecycle.slash.running import SlashRunner
     from bridge.hub.memory.memories import Memories
     from bridge.hub.publishing.publisher import Publisher
     from bridge.hub.reports.away import AwayReports
     from bridge.hub.session import processes
     from bridge.hub.session.session import LiveSession
-    from bridge.hub.tools.toolbox import Toolbox
     from bridge.hub.tools.visual.servers import Servers
     from bridge.model.keys import KeyFiles
 else:
@@ -88,7 +73,6 @@ else:
     showing = lazy_module("bridge.hub.changes.showing")
     release = lazy_module("bridge.hub.keys.release")
     bases = lazy_module("bridge.hub.lending.bases")
-    chat_plans = lazy_module("bridge.hub.lifecycle.chat_plans")
     forking = lazy_module("bridge.hub.lifecycle.forking")
     handing_back = lazy_module("bridge.hub.lifecycle.handing_back")
     moving = lazy_module("bridge.hub.lifecycle.moving")
@@ -96,9 +80,6 @@ else:
     starting = lazy_module("bridge.hub.lifecycle.starting")
     processes = lazy_module("bridge.hub.session.processes")
 
-log = logging.getLogger(__name__)
-
-_HOUSEKEEPING_SECONDS = 5
 _MAX_THREADS = 256
 """They wait for git and its hooks. With the default of six on two cores, slow merges would hold up every project."""
 
@@ -125,31 +106,7 @@ async def open_hub(context: Context, lasting: bool = True) -> AsyncIterator[Hub]
         yield hub
 
 
-class Hub:
-    def __init__(self, context: Context, event_log: EventLog, run: Run) -> None:
-        self.context = context
-        self._log = event_log
-        self._run = run
-        self._registry = SessionRegistry(context, event_log, run, self._make_live)
-        self.feed = self._registry.feed
-        self._chat_ceilings = ChatCeilings()
-        self._crew = Crew(self._registry, self._chat_ceilings, self._toolbox_for, self._post)
-        self._rewinder = Rewinder(self._registry, self._crew, self._send)
-        self._messenger = Messenger(self._registry, self._crew)
-        self.limits = UsageLimits(self._registry, self._crew, self._messenger)
-        self.budgets = Budgets(self._registry)
-        self.restarts = Restarts(self._registry, self._crew, self._messenger)
-        self.upkeep = Upkeep(self._registry, self._crew)
-        self.schedules = Schedules(self._registry, self._crew, self._send)
-        self.paths = PathCompleter(context.env)
-        self._hosts = self._registry.hosts
-
-    @functools.cached_property
-    def _slash(self) -> SlashRunner:
-        from bridge.hub.lifecycle.slash.running import SlashRunner
-
-        return SlashRunner(self._registry, self._crew, self._messenger, self._rewinder)
-
+class Hub(Assembly):
     @functools.cached_property
     def for_chat(self) -> HubForChat:
         from bridge.hub.lifecycle.for_chat import HubForChat
@@ -179,26 +136,6 @@ class Hub:
         from bridge.hub.memory.memories import Memories
 
         return Memories(self.context)
-
-    def _make_live(self, journal: Journal) -> LiveSession:
-        from bridge.hub.session.session import LiveSession
-
-        act_on_answer = functools.partial(chat_plans.act_on_answer, self._registry, self._messenger)
-        live = LiveSession(journal, self._hosts, self.context, self._run, self._crew, act_on_answer)
-        refusing.follow_parent(self._registry, live)
-        self.budgets.watch(live)
-        return self.limits.watch(live)
-
-    def _toolbox_for(self, live: LiveSession) -> Toolbox:
-        from bridge.hub.tools.toolbox import Toolbox
-
-        return Toolbox(self._registry, self._crew, self._messenger, self.schedules, live)
-
-    def _post(self, session: str, message: Outgoing) -> Accepted:
-        return self._messenger.post(session, message)
-
-    async def _send(self, session: str, message: Outgoing) -> Accepted:
-        return await self._slash.send(session, message)
 
     async def start_session(self, request: NewSession) -> Session:
         return self._being_set_up(await self._folded(await starting.start_session(self._registry, request)))
@@ -435,54 +372,3 @@ class Hub:
     def drive(self, session: str) -> LiveSession:
         """This reaches into the session's parts, so it is not for the doors."""
         return self._registry.drive(session)
-
-    async def recover(self) -> None:
-        """Ends the processes, turns and cards that a crashed hub left behind."""
-        await asyncio.to_thread(self._run.clear_dead)
-        await asyncio.to_thread(self._hosts.recover)
-        for sentence in await asyncio.to_thread(self.context.checkpoints.recover):
-            log.warning("%s", sentence)
-        abandoned = self._registry.take_abandoned()
-        await finish_cut_work(self._registry)
-        await self._rewinder.finish_cut_rewinds()
-        await self._crew.close_cut_runs(abandoned)
-        self._registry.give_up_undriven(list(abandoned))
-
-    async def run_housekeeping(self) -> None:
-        """Frees idle hosts, and clears up after a neighbouring `bridge run` that was killed."""
-        idle_seconds = self.context.config.idle_minutes * 60
-        while True:
-            await asyncio.sleep(min(idle_seconds, _HOUSEKEEPING_SECONDS))
-            try:
-                if set(self._log.owners().values()) - {self._run.id}:
-                    await self.recover()
-                self.restarts.take_up()
-                await finish_cut_work(self._registry)
-                await self._rewinder.finish_cut_rewinds()
-                self.follow_rules()  # Their files can be edited by hand.
-                self.budgets.review()  # Another process can raise a limit.
-                self.paths.forget_idle()
-                self.schedules.look_for_changes()
-                for live in self._registry.driven():
-                    await live.release_if_idle(idle_seconds)
-                await self._hosts.close_idle(idle_seconds)
-            except StorageError as error:
-                log.warning("%s", error)
-            except Exception:
-                log.exception("Housekeeping failed")
-
-    async def close(self) -> None:
-        """Stops every session and ends every host. Can be called again."""
-        await self.schedules.close()
-        await self.limits.close()
-        await self._registry.finish_work()
-        await self._crew.close()
-        for outcome in await asyncio.gather(
-            *(live.close() for live in self._registry.driven()), return_exceptions=True
-        ):
-            if isinstance(outcome, Exception):
-                log.error("Could not close a session", exc_info=outcome)
-        await self.budgets.close()
-        await self._hosts.close()
-        await self.paths.close()
-        self._registry.close()
