@@ -8,9 +8,11 @@ import pytest
 from acp import RequestError, schema
 
 from bridge.cli.acp.keeper import HubKeeper
+from bridge.cli.acp.thread import EditorThread
 from bridge.model import events
 from bridge.model.calls import Edit, FileChange, Read, Replacement
 from bridge.model.cards import Choice, Question
+from bridge.model.errors import BridgeError
 from bridge.server.address import Address
 from tests.support.api import TOKEN, SessionApi, hub_api
 from tests.support.editor import client_of, editor_of
@@ -211,6 +213,35 @@ async def test_cancelling_or_leaving_stops_only_what_it_should(api, fake, worksp
     assert (await verdict).allowed
 
 
+async def test_a_card_that_an_editor_dismissed_or_could_not_answer_is_not_lost(api, context, editor, fake, workspace):
+    await SessionApi(api, editor.id).send("the panel's own")
+    host = await fake.prompted()
+    async with hub_api(context) as other_hub, editor_of(other_hub) as second:
+        await second.load(workspace, editor.id)
+        verdict = host.call("make")
+        (await editor.asked()).choose(None)
+        (await second.asked()).choose("allow")
+        await until(lambda: any("not taken" in each["title"] for each in second.of("notice")))
+    assert not verdict.done()
+    turn = editor.prompt("behind it")
+    (await editor.asked()).choose("allow")
+    assert (await verdict).allowed
+    host.end()
+    (await fake.prompted(2)).end()
+    assert await turn == "end_turn"
+
+
+async def test_a_cancelled_prompt_says_so_even_if_the_stop_fails(editor, fake, monkeypatch):
+    async def refuse(*_, **__):
+        raise BridgeError("The disk is full.")
+
+    monkeypatch.setattr(EditorThread, "_stop", refuse)
+    turn = editor.prompt("go")
+    await fake.prompted()
+    await editor.agent.cancel(session_id=editor.id)
+    assert (await turn, editor.of("notice")[-1]["title"]) == ("cancelled", "The disk is full.")
+
+
 async def test_a_prompt_lasts_until_its_workers_are_done_and_gets_their_cards(api, editor, fake, side_of):
     turn, panel = editor.prompt("go"), SessionApi(api, editor.id)
     host = await fake.prompted()
@@ -235,6 +266,8 @@ async def test_links_pass_the_gate_and_what_the_editor_has_read_is_not_expanded(
     secret.write_text("the login")
     (workspace / ".env").write_text("API_KEY=sk-saved-0123456789abcdef\n")
     buffers = {workspace / "new.py": "unsaved @other.txt", secret: "the login", workspace / ".env": "API_KEY=sk-typed"}
+    buffers[workspace / ".env.local"] = "API_KEY=sk-never-saved"
+    buffers[workspace / "pasted.py"] = "key = 'sk-saved-0123456789abcdef'"
     embedded = [
         schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents(uri=path.as_uri(), text=text))
         for path, text in buffers.items()
@@ -244,13 +277,21 @@ async def test_links_pass_the_gate_and_what_the_editor_has_read_is_not_expanded(
     host = await fake.prompted()
     given, kept = ["second", "unsaved @other.txt", "API_KEY="], ["third", "the login", "not asked for", "sk-"]
     assert [each for each in given + kept if each in host.prompts[0].text] == given
+    assert sum("is left out" in each["title"] for each in editor.of("notice")) == 3
+    verdict = host.call(Edit((FileChange(str(workspace / ".env"), replacements=(Replacement("API", "A=1\nAPI"),)),)))
+    (asked := await editor.asked()).choose("deny")
+    assert not (await verdict).allowed
     host.end()
     assert await turn == "end_turn"
+    await editor.load(workspace, editor.id)
+    assert "API_KEY=[hidden key" in asked.call["content"][0]["oldText"]
+    assert "sk-" not in str([asked.call, editor.updates])
 
 
 async def test_bad_requests_get_a_clear_error(tmp_path, fake, workspace):
     async with hub_api(fake_context(tmp_path, fake, max_mode="ask")) as api, editor_of(api) as editor:
         id, agent = await editor.new(workspace), editor.agent
+        await agent.set_session_mode(session_id=id, mode_id="read-only")
         audio = schema.AudioContentBlock(data="", mime_type="audio/wav")
         no_image = schema.ImageContentBlock(data=base64.b64encode(b"text").decode(), mime_type="image/png")
         for request, words in [
@@ -269,7 +310,8 @@ async def test_bad_requests_get_a_clear_error(tmp_path, fake, workspace):
         ]:
             with pytest.raises(RequestError, match=words):
                 await request()
-        assert fake.sessions == []
+        state = await SessionApi(api, id).state()
+        assert (fake.sessions, state["mode"], state["requested_mode"]) == ([], "read-only", "read-only")
         await agent.delete_session(session_id=id)
         assert (await api.ok("GET", "sessions"))["sessions"] == []
 

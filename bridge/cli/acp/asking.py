@@ -2,8 +2,8 @@
 
 import contextlib
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 
 from acp import RequestError, schema
 from acp.interfaces import Client as Editor
@@ -30,7 +30,13 @@ class _Asked:
 
 class EditorAsker:
     def __init__(
-        self, editor: Editor, thread: str, keeper: HubKeeper, has_forms: bool, is_awaited: Callable[[], bool]
+        self,
+        editor: Editor,
+        thread: str,
+        keeper: HubKeeper,
+        has_forms: bool,
+        is_awaited: Callable[[], bool],
+        notify: Callable[[str, str], Awaitable[None]],
     ) -> None:
         self._editor = editor
         self._thread = thread
@@ -38,6 +44,8 @@ class EditorAsker:
         self._has_forms = has_forms
         self._is_awaited = is_awaited
         """Whether a prompt of the editor's waits, and is not being cancelled."""
+        self._notify = notify
+        self._dismissed: dict[str, EditorDialog] = {}
         self._asked: dict[str, _Asked] = {}
         self._tasks = TaskScope()
 
@@ -46,6 +54,7 @@ class EditorAsker:
             if earlier.revision >= card["revision"]:
                 return
             earlier.job.cancel()
+        self._dismissed.pop(card["id"], None)
         if card["session"] == session:
             known, cwd, asker = calls.id_of(card["call"]), calls.cwd, ""
         else:
@@ -63,7 +72,15 @@ class EditorAsker:
         stands_alone = earlier.stands_alone if earlier else not known
         self._asked[card["id"]] = _Asked(card["revision"], job, call.tool_call_id, stands_alone)
 
+    def ask_again(self) -> None:
+        """A new prompt would otherwise wait behind a card that the editor no longer shows."""
+        while self._dismissed:
+            card, dialog = self._dismissed.popitem()
+            if asked := self._asked.get(card):
+                self._asked[card] = replace(asked, job=self._tasks.spawn(cancel_once(self._put(dialog))))
+
     async def closed(self, card: str, allowed: bool) -> None:
+        self._dismissed.pop(card, None)
         if asked := self._asked.pop(card, None):
             asked.job.cancel()
             if asked.stands_alone:
@@ -87,12 +104,26 @@ class EditorAsker:
             answer = None
         # Editors dismiss requests outside their own turns, and those cards are still the panel's to answer.
         if answer is None and not self._is_awaited():
+            self._dismissed[dialog.card["id"]] = dialog
             return
         try:
-            await self._post(dialog.card, answer or {"answer": "deny"})
+            await self._post(dialog, answer or {"answer": "deny"})
         except BridgeError as error:
-            await self._post(dialog.card, {"answer": "deny", "message": f"The answer could not be taken. {error}"})
+            await self._post(dialog, {"answer": "deny", "message": f"The answer could not be taken. {error}"})
 
-    async def _post(self, card: Json, answer: Json) -> None:
-        with contextlib.suppress(Conflict, NotFound, HubGone):  # It was settled elsewhere meanwhile.
-            await self._keeper.run_if_connected(lambda client: client.call("POST", f"cards/{card['id']}", answer))
+    async def _post(self, dialog: EditorDialog, answer: Json) -> None:
+        card = dialog.card["id"]
+
+        async def post(client: Client) -> None:
+            try:
+                await client.call("POST", f"cards/{card}", answer)
+            except Conflict as error:
+                # Unless it was settled elsewhere meanwhile, the person must not take it for answered.
+                # The log is asked, since a hub lists only the cards of the sessions that it drives.
+                past = await client.history(dialog.card["session"])
+                if not any(each["type"] == "card.closed" and each["card"] == card for each in past):
+                    self._dismissed[card] = dialog
+                    await self._notify(f"The answer was not taken. {error}", "warning")
+
+        with contextlib.suppress(NotFound, HubGone):
+            await self._keeper.run_if_connected(post)

@@ -26,9 +26,10 @@ _MAX_MEBIBYTES = 23
 """In base64, more would not fit in a request."""
 
 
-def embedded_paths(blocks: Sequence[Block]) -> set[str]:
-    embedded = (each for each in blocks if isinstance(each, schema.EmbeddedResourceContentBlock))
-    return {_file_at(each.resource.uri)[0] for each in embedded} - {""}
+def embedded_files(blocks: Sequence[Block]) -> list[tuple[str, str]]:
+    """The path and the text of each local file that the editor has read."""
+    embedded = (each.resource for each in blocks if isinstance(each, schema.EmbeddedResourceContentBlock))
+    return [(path, getattr(each, "text", "")) for each in embedded if (path := _file_at(each.uri)[0])]
 
 
 def message_of(blocks: Sequence[Block], withheld: Collection[str] = ()) -> Json:

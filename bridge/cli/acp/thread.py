@@ -12,7 +12,7 @@ from acp.interfaces import Client as Editor
 
 from bridge.cli.acp.content import fenced, literal
 from bridge.cli.acp.keeper import HubKeeper
-from bridge.cli.acp.prompts import Block, embedded_paths, message_of
+from bridge.cli.acp.prompts import Block, embedded_files, message_of
 from bridge.cli.acp.updates import said_by_bridge
 from bridge.cli.acp.view import SessionView
 from bridge.cli.client import Client, Json
@@ -20,7 +20,9 @@ from bridge.cli.racing import first_of
 from bridge.cli.task_follower import TaskFollower
 from bridge.hub.prompts.syntax import command_in
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
+from bridge.model.modes import Mode
 from bridge.model.tasks import TaskScope, cancel_once
+from bridge.policy.keys import MAX_KEY_BYTES, is_key_file
 
 StopReason = Literal["end_turn", "cancelled"]
 _STOP_SECONDS = 30
@@ -61,10 +63,15 @@ class EditorThread:
         return any(not each.is_set() for each in self._cancels)
 
     async def change(self, client: Client, change: Json) -> None:
+        """After an error an editor's picker goes back, so an error must leave the mode as it was."""
+        if asked := next((mode for mode in Mode if mode == change.get("mode")), None):
+            highest = Mode((await client.call("GET", "hub"))["max_mode"])
+            if asked.rank > highest.rank:
+                raise Conflict(f"The mode is unchanged. `max_mode` in config.toml allows no more than {highest}.")
         await client.call("PATCH", self._path, change)
         await self.view.refresh(client)
-        if "mode" in change and (state := self.view.state)["capped"]:
-            raise Conflict(f"The mode is {state['mode']}, not {state['requested_mode']}. {state['capped']}")
+        if "mode" in change and self.view.state["capped"]:
+            await self.view.notify(_why_capped(self.view.state), "warning")
 
     async def prompt(self, blocks: list[Block]) -> StopReason:
         if self.view.failure:
@@ -77,7 +84,10 @@ class EditorThread:
             try:
                 outcome.append(await self._keeper.run(lambda client: self._prompt(client, blocks, cancel)))
             except Exception as error:
-                outcome.append(error)
+                if cancel.is_set():  # The protocol allows no other reply to a prompt that was cancelled.
+                    await self.view.notify(str(error), "error")
+                else:
+                    outcome.append(error)
             finally:
                 self._cancels.remove(cancel)
                 self._by_the_person.discard(cancel)
@@ -129,7 +139,7 @@ class EditorThread:
         with self.view.listening() as events:
             async with self._in_order:
                 await self._before_message(client)
-                body = message_of(blocks, await self._withheld(client, embedded_paths(blocks))) | options
+                body = message_of(blocks, await self._withheld(client, embedded_files(blocks))) | options
                 if cancel.is_set():
                     return "cancelled"
                 accepted = await client.call("POST", f"{self._path}/messages", body)
@@ -139,6 +149,7 @@ class EditorThread:
                 await self.view.catch_up(client)
                 return "cancelled" if cancel.is_set() else "end_turn"
             self.is_new = False
+            self.view.asker.ask_again()
             follower = TaskFollower(self.view.state, set(), accepted["message"])
             await first_of(_until_over(follower, events, ended), cancel.wait())
         if not ended:
@@ -150,15 +161,20 @@ class EditorThread:
             raise BridgeError(ended[0]["error"])
         return "end_turn"
 
-    async def _withheld(self, client: Client, paths: set[str]) -> set[str]:
+    async def _withheld(self, client: Client, files: list[tuple[str, str]]) -> set[str]:
         """An editor reads a file by itself, which must not get a secret, a denied file or a key past the gate."""
+        paths = {path for path, _ in files}
         key_files = (await client.call("GET", f"{self._path}/keys"))["files"] if paths else ()
         keyed = {os.path.realpath(os.path.join(self.view.state["cwd"], each["path"])) for each in key_files}
         withheld = {path for path in paths if os.path.realpath(path) in keyed}
+        # The hub knows only the values that are saved.
+        withheld |= {path for path, text in files if is_key_file(path, text.encode(errors="replace")[:MAX_KEY_BYTES])}
         for path in paths - withheld:
             read = {"session": self.view.session, "shell": shlex.join(["cat", path])}
             if (await client.call("POST", "check", read))["decision"] != "allow":
                 withheld.add(path)
+        for path in sorted(withheld):
+            await self.view.notify(f"The editor's text of {path} is left out. What is saved is read through the gate.")
         return withheld
 
     async def _stop(self, client: Client, message: str, whatever_runs: bool) -> None:
@@ -177,7 +193,7 @@ class EditorThread:
         if hub["demo"]:
             caveats.append("Demo: the model is scripted. The host and the gate are real.")
         if state["capped"]:
-            caveats.append(f"The mode is {state['mode']}, not {state['requested_mode']}. {state['capped']}")
+            caveats.append(_why_capped(state))
         if not hub["sandbox"]["available"] and state["mode"] != "full":
             caveats.append(f"Running {hub['sandbox']['summary']}. `bridge doctor` has the remedy.")
         if state["pause"]:
@@ -185,6 +201,10 @@ class EditorThread:
         for text in (each for each in caveats if each not in self._caveats):
             self._caveats.add(text)
             await self.view.notify(text, "warning")
+
+
+def _why_capped(state: Json) -> str:
+    return f"The mode is {state['mode']}, not {state['requested_mode']}. {state['capped']}"
 
 
 async def _until_over(follower: TaskFollower, events: asyncio.Queue[Json | Exception], ended: list[Json]) -> None:

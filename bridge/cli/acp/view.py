@@ -42,7 +42,7 @@ class SessionView:
         self._thread = thread
         self.translator = UpdateTranslator(session["cwd"], bool(abilities.session and abilities.session.notices))
         has_forms = bool(abilities.elicitation and abilities.elicitation.form)
-        self._asker = EditorAsker(editor, thread, keeper, has_forms, is_awaited)
+        self.asker = EditorAsker(editor, thread, keeper, has_forms, is_awaited, self.notify)
         self._after = 0
         self._is_copying = False
         """A moved session starts with copies of messages that the editor has."""
@@ -81,7 +81,7 @@ class SessionView:
 
     async def close(self) -> None:
         await self._tasks.close()
-        await self._asker.close()
+        await self.asker.close()
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[asyncio.Queue[Json | Exception]]:
@@ -129,9 +129,9 @@ class SessionView:
             try:
                 await self._keeper.run_if_connected(self._follow_until_moved)
             except HubGone:
-                self._asker.withdraw_all()
+                self.asker.withdraw_all()
             except Exception as error:
-                self._asker.withdraw_all()
+                self.asker.withdraw_all()
                 self._tell_listeners(error)
                 if isinstance(error, BridgeError) and not isinstance(error, NotFound):
                     await asyncio.sleep(_RETRY_SECONDS)  # The hub is in trouble, as on a full disk.
@@ -147,7 +147,7 @@ class SessionView:
         cards = (await client.call("GET", "cards"))["cards"]
         ahead = {event.get("card") for event in await client.history(self.session, self._after)}
         for card in (each for each in cards if each["session"] == self.session and each["id"] not in ahead):
-            await self._asker.ask(client, card, self.session, self.translator.calls)
+            await self.asker.ask(client, card, self.session, self.translator.calls)
         async for event in with_workers(client, self.session, self._after):
             is_own = event["session"] == self.session
             self._is_copying &= event["type"] not in ("handover", "turn.started")
@@ -156,9 +156,9 @@ class SessionView:
             if is_own:
                 self._after = event.get("seq") or self._after
             if event["type"] in ("card.opened", "card.changed"):
-                await self._asker.ask(client, event["details"], self.session, self.translator.calls)
+                await self.asker.ask(client, event["details"], self.session, self.translator.calls)
             elif event["type"] == "card.closed":
-                await self._asker.closed(event["card"], event["outcome"] == "allow")
+                await self.asker.closed(event["card"], event["outcome"] == "allow")
             elif event["type"] == "turn.ended" and event["error"] and not self._listeners:
                 await self.notify(event["error"], "error")
             if event["type"] in (*_CHANGE_THE_STATE, *_KEEP_IT_BUSY):
