@@ -25,27 +25,22 @@ def _clocks() -> tuple[float, float]:
 async def serve_link(wire: Multiplexer, dial: Dial, clocks: Clocks = _clocks) -> None:
     """Returns when the near end has gone."""
     quoted = (0.0, 0.0)
-    authorized: set[int] = set()
     with contextlib.suppress(TimeoutError):
         async for signal, number, payload in wire.frames(_ABANDONED_SECONDS):
-            if payload and signal in (Signal.PING, Signal.OPEN, Signal.OPEN_AUTHORIZED):
+            if payload and signal in (Signal.PING, Signal.OPEN):
                 quoted = _STAMP.unpack(payload)
             if signal == Signal.PING:
                 wire.send(Signal.PONG, number, _STAMP.pack(*clocks()))
-            elif signal in (Signal.OPEN, Signal.OPEN_AUTHORIZED):
+            elif signal == Signal.OPEN:
                 try:
                     end, token = await asyncio.to_thread(dial)
                 except OSError:
                     wire.send(Signal.CLOSE, number)
                     continue
-                if signal == Signal.OPEN_AUTHORIZED:
-                    authorized.add(number)
-                wire.attach(number, end, f"Authorization: Bearer {token}\r\n".encode() if number in authorized else b"")
-            elif signal == Signal.DATA and number in authorized and _is_stale(quoted, clocks()):
+                wire.attach(number, end, f"Authorization: Bearer {token}\r\n".encode())
+            elif signal == Signal.DATA and _is_stale(quoted, clocks()):
                 wire.abort(number)
             else:
-                if signal == Signal.CLOSE:
-                    authorized.discard(number)
                 wire.deliver(signal, number, payload)
     await wire.close()
 

@@ -19,7 +19,7 @@ class _Health(Record):
 
 
 async def version_of(end: NearEnd) -> str:
-    reply = await exchange(end.connect(authorized=True), HubRequest("GET", "/api/health"))
+    reply = await exchange(end.connect(), HubRequest("GET", "/api/health"))
     return printable(read_reply(_Health, reply).version, 40)
 
 

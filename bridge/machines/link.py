@@ -109,9 +109,9 @@ class MachineLink:
         self._tries_ended = math.inf
         self._settle("down", LinkFailure("unreachable", "The link was closed."))
 
-    async def connect(self, authorized: bool) -> socket.socket:
-        """A connection to the hub there. If it is `authorized`, its first request gets that hub's token."""
-        return (await self._open_end()).connect(authorized)
+    async def connect(self) -> socket.socket:
+        """A connection to the hub there. Its first request gets that hub's token."""
+        return (await self._open_end()).connect()
 
     async def request(self, request: HubRequest) -> bytes:
         """Sends it now or never."""
@@ -121,7 +121,7 @@ class MachineLink:
             raise LinkDown(f"{name} does not answer, so nothing was sent.")
         try:
             async with asyncio.timeout(_READ_SECONDS if is_read else None):
-                return await exchange(end.connect(authorized=True), request)
+                return await exchange(end.connect(), request)
         except TimeoutError:
             raise BadReply(f"{name} gave no reply in {_READ_SECONDS // 60} minutes.") from None
         except ConnectionError:
@@ -147,7 +147,7 @@ class MachineLink:
     async def stream(self, query: str) -> AsyncGenerator[ClientConnection, None]:
         async with contextlib.AsyncExitStack() as stack:
             try:
-                stream = await stack.enter_async_context(event_socket(await self.connect(authorized=True), query))
+                stream = await stack.enter_async_context(event_socket(await self.connect(), query))
             except ConnectionError:
                 raise LinkDown(f"The link to {self.machine.name} broke.") from None
             yield stream
@@ -216,7 +216,7 @@ class MachineLink:
                 await end.ping(SILENCE_SECONDS)
                 self._version = await version_of(end)
                 seq = await self._mirror.load(end)
-            async with event_socket(end.connect(authorized=True), f"after={seq}") as stream:
+            async with event_socket(end.connect(), f"after={seq}") as stream:
                 self._end, self._stopped_in_boot = end, None
                 self._try_now.clear()
                 self._settle("up", None)

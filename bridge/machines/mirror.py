@@ -100,4 +100,4 @@ class Mirror:
 
 
 async def _get(end: NearEnd, path: str) -> bytes:
-    return await exchange(end.connect(authorized=True), HubRequest("GET", f"/api/{path}"))
+    return await exchange(end.connect(), HubRequest("GET", f"/api/{path}"))

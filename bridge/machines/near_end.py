@@ -69,11 +69,11 @@ class NearEnd:
             self.round_trip = time.monotonic() - began
         return self.is_open
 
-    def connect(self, authorized: bool) -> socket.socket:
-        """A connection to the hub over there. If it is `authorized`, its first request gets that hub's token."""
+    def connect(self) -> socket.socket:
+        """A connection to the hub over there. Its first request gets that hub's token."""
         (ours, theirs), number = socket.socketpair(), next(self._numbers)
         if self.is_open:
-            self._wire.send(Signal.OPEN_AUTHORIZED if authorized else Signal.OPEN, number, self._stamp)
+            self._wire.send(Signal.OPEN, number, self._stamp)
             self._wire.attach(number, theirs)
         else:
             theirs.close()

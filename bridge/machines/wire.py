@@ -48,12 +48,11 @@ class LinkFailure(BridgeError):
 
 class Signal(IntEnum):
     OPEN = 1
-    OPEN_AUTHORIZED = 2
-    DATA = 3
-    CREDIT = 4
-    CLOSE = 5
-    PING = 6
-    PONG = 7
+    DATA = 2
+    CREDIT = 3
+    CLOSE = 4
+    PING = 5
+    PONG = 6
 
 
 class _Channel:

@@ -36,9 +36,9 @@ async def linked(clocks):
         loop.call_soon_threadsafe(dialled[-1].set_result, ours)
         return theirs, "secret"
 
-    async def arrives(authorized=True):
+    async def arrives():
         dialled.append(loop.create_future())
-        with end.connect(authorized) as client:
+        with end.connect() as client:
             client.sendall(REQUEST)
             with await dialled[-1] as hub:
                 return await loop.sock_recv(hub, 1000)
@@ -55,7 +55,6 @@ async def test_a_request_that_a_cut_or_a_sleep_held_back_never_reaches_the_hub(c
     async with linked(clocks) as (end, arrives):
         assert await end.ping(60)
         assert await arrives() == REQUEST.replace(b"Host", b"Authorization: Bearer secret\r\nHost")
-        assert await arrives(authorized=False) == REQUEST
         end._wire.send, send = lambda signal, *rest: signal == Signal.PING or send(signal, *rest), end._wire.send
         clocks[clock] += LEASE_SECONDS + 1
         assert await arrives() == b""
@@ -68,7 +67,7 @@ async def test_a_request_that_a_cut_or_a_sleep_held_back_never_reaches_the_hub(c
 async def test_the_far_end_can_open_nothing_and_fill_no_memory(frames):
     near, far = await wires()
     end = NearEnd(near)
-    with end.connect(authorized=True):
+    with end.connect():
         for signal, payload in frames:
             far.send(signal, 1, payload)
         with pytest.raises(BadReply):

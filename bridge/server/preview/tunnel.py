@@ -89,7 +89,7 @@ class RemoteServers(PreviewServers):
     async def _upgraded(self, link: MachineLink, port: int) -> ClientConnection:
         return await connect(
             f"ws://localhost/api/previews/{self._key}/{port}",
-            sock=await link.connect(authorized=True),
+            sock=await link.connect(),
             proxy=None,
             compression=None,
             open_timeout=None,
