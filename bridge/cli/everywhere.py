@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from bridge.cli.client import Client, Json
 from bridge.cli.machine_choice import chosen_machine
 from bridge.hub.settings.data_folder import DataFolder
-from bridge.model.errors import NotFound
+from bridge.model.errors import Conflict, NotFound
 
 _WAIT_SECONDS = 8
 
@@ -22,6 +22,8 @@ async def other_machines(local: Client) -> list[Json]:
     from bridge.hub.gate.started import COMMAND_MARK
 
     if COMMAND_MARK in os.environ:
+        if chosen:
+            raise Conflict("An agent cannot use another machine. Ask the user to run this in their own terminal.")
         return []
     path, found = f"machines/{chosen}" if chosen else "machines", None
     with contextlib.suppress(TimeoutError):

@@ -33,13 +33,13 @@ _OF_THIS_LOGIN = ("SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY", "SSH_ORIGINAL_COMMA
 _SAVE_VARIABLES = "import json, os; json.dump(dict(os.environ), open(os.environ['BRIDGE_VARIABLES'], 'w'))"
 
 
-async def relay(data_folder: str | None, stopped_in_boot: float | None) -> int:
+async def relay(data_folder: str | None, stopped_in_boot: float | None, not_beside: str | None) -> int:
     if COMMAND_MARK in os.environ:
         raise Conflict("An agent cannot use the hub's API.")
     booted = psutil.boot_time()
     may_start = stopped_in_boot is None or abs(booted - stopped_in_boot) > _BOOT_DRIFT_SECONDS
     try:
-        data, address = _find_or_start({"BRIDGE_HOME": data_folder} if data_folder else {}, may_start)
+        data, address = _find_or_start({"BRIDGE_HOME": data_folder} if data_folder else {}, may_start, not_beside)
     except (BridgeError, OSError) as error:
         fault = error.fault if isinstance(error, LinkFailure) else "hub_failed"
         _greet(Greeting(protocol=PROTOCOL, version=__version__, fault=fault, problem=str(error)))
@@ -77,14 +77,19 @@ async def _standard_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWrite
     return reader, asyncio.StreamWriter(transport, protocol, None, loop)
 
 
-def _find_or_start(given: Mapping[str, str], may_start: bool) -> tuple[DataFolder, Address]:
+def _find_or_start(given: Mapping[str, str], may_start: bool, not_beside: str | None) -> tuple[DataFolder, Address]:
+    def hub_of(data: DataFolder) -> Address | None:
+        if not_beside and (data.runs / not_beside).exists():
+            raise Conflict(f"{data.root} is this hub's own data folder. Give the machine another with --data-folder.")
+        return find_hub(data)
+
     data = DataFolder.locate({**os.environ, **given})
-    if address := find_hub(data):
+    if address := hub_of(data):
         return data, address
     env = {**_login_variables(), **given}
     os.environ.update(env)  # The usual data folder depends on XDG_DATA_HOME.
     data = DataFolder.locate(env)
-    if address := find_hub(data):
+    if address := hub_of(data):
         return data, address
     if not may_start:
         raise LinkFailure("hub_stopped", "The hub was stopped.")

@@ -16,7 +16,7 @@ from bridge.model.errors import Conflict, InvalidInput
 
 def _refuse_agents() -> None:
     if COMMAND_MARK in os.environ:
-        raise Conflict("An agent cannot manage machines. Ask the user to run this in their own terminal.")
+        raise Conflict("An agent cannot see or manage machines. Ask the user to run this in their own terminal.")
 
 
 def _path(name: str) -> str:
@@ -61,6 +61,7 @@ async def add(machine: Json, as_json: bool) -> int:
 
 
 async def list_machines(as_json: bool) -> int:
+    _refuse_agents()
     async with connect() as client:
         listed = await client.call("GET", "machines?wait=true")
     if as_json:
@@ -80,6 +81,7 @@ async def list_machines(as_json: bool) -> int:
 
 
 async def status(name: str | None, as_json: bool) -> int:
+    _refuse_agents()
     async with connect() as client:
         answer = await client.call("GET", f"{'machines' if name is None else _path(name)}?wait=true")
     machines = answer["machines"] if name is None else [answer]

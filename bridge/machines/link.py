@@ -22,7 +22,7 @@ from bridge.machines.http import HubRequest, event_socket, exchange
 from bridge.machines.mirror import Mirror
 from bridge.machines.near_end import NearEnd
 from bridge.machines.replies import Model, printable, read_reply
-from bridge.machines.ssh import failure_of, greeting_of, hub_stopped, start_ssh
+from bridge.machines.ssh import command_line, failure_of, greeting_of, hub_stopped, start_ssh
 from bridge.machines.wire import SILENCE_SECONDS, LinkFailure, Multiplexer
 from bridge.model.cards import Card
 from bridge.model.errors import BridgeError
@@ -44,10 +44,13 @@ PROBE_SECONDS = 5
 
 
 class MachineLink:
-    def __init__(self, machine: NewMachine, env: Mapping[str, str], changed: Callable[[str], None]) -> None:
+    def __init__(
+        self, machine: NewMachine, env: Mapping[str, str], changed: Callable[[str], None], own_mark: str | None = None
+    ) -> None:
         self.machine = machine
         self.failure: LinkFailure | None = None
         self._env = env
+        self._own_mark = own_mark
         self._changed: Callable[[], None] = lambda: changed(machine.name)
         self._mirror = Mirror(self._changed)
         self._state: LinkState = "connecting"
@@ -192,7 +195,7 @@ class MachineLink:
         """Lasts as long as the connection."""
         ssh = None
         try:
-            ssh = await start_ssh(self.machine, self._env, self._stopped_in_boot)
+            ssh = await start_ssh(command_line(self.machine, self._stopped_in_boot, self._own_mark), self._env)
             stack.push_async_callback(_end_ssh, ssh)
             self._booted = (await greeting_of(ssh, self.machine)).booted
             end = NearEnd(Multiplexer(ssh.stdout, ssh.stdin))

@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import logging
 import re
+import tempfile
 from collections.abc import AsyncGenerator, Mapping
 from pathlib import Path
 
 import orjson
 
+from bridge.hub.settings.data_folder import DataFolder
 from bridge.machines.link import MachineLink
 from bridge.model import textfiles
 from bridge.model.cards import Card
@@ -21,9 +23,13 @@ FORMAT = 1
 MAX_MACHINES = 50
 
 
+def _taken(name: str) -> Conflict:
+    return Conflict(f"There is a machine {name} already. Remove it first, or choose another name.")
+
+
 class MachineLinks:
-    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
-        self._folder = folder
+    def __init__(self, data: DataFolder, env: Mapping[str, str]) -> None:
+        self._folder, self._runs = data.machines, data.runs
         self._env = env
         self._links: dict[str, MachineLink] = {}
         self._adding: dict[str, MachineLink] = {}
@@ -51,24 +57,32 @@ class MachineLinks:
 
     async def add(self, machine: NewMachine) -> MachineView:
         """Stores it only once it has been reached."""
-        taken = {*self._names(), *self._adding}
+        taken = {*self._names(), *self._adding, *self._links}
         if machine.name in taken:
-            raise Conflict(f"There is a machine {machine.name} already. Remove it first, or choose another name.")
+            raise _taken(machine.name)
         if len(taken) >= MAX_MACHINES:
             raise Conflict(f"There are {MAX_MACHINES} machines already, which is the limit. Remove one first.")
-        link = self._adding[machine.name] = MachineLink(machine, self._env, self._changed)
+        # By this file the far end tells that its data folder is this one, as where two machines share a home.
+        try:
+            mark = tempfile.NamedTemporaryFile(dir=self._runs, prefix=".adding-")  # noqa: SIM115
+        except OSError as error:
+            raise StorageError(f"Cannot write in {self._runs}: {error.strerror}.") from error
+        link = self._adding[machine.name] = MachineLink(machine, self._env, self._changed, Path(mark.name).name)
         try:
             await link.tried()
             if link.failure:
-                error = RemoteError(f"{machine.name} was not added. {link.failure}")
-                error.code = link.failure.fault
-                raise error
+                refusal = RemoteError(f"{machine.name} was not added. {link.failure}")
+                refusal.code = link.failure.fault
+                raise refusal
+            if machine.name in self._names():  # Another bridge process has added it meanwhile.
+                raise _taken(machine.name)
             self._write(machine)
         except BaseException:
             await link.close()
             raise
         finally:
             del self._adding[machine.name]
+            mark.close()
         self._links[machine.name] = link
         self._changed(machine.name)
         return link.view()

@@ -4,7 +4,7 @@ import asyncio
 import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -13,7 +13,7 @@ from bridge import __version__
 from bridge.machines.replies import printable
 from bridge.machines.wire import GREETING, PROTOCOL, Greeting, LinkFailure
 from bridge.model.machines import LinkFault, NewMachine
-from bridge.sandbox.processes import Child
+from bridge.sandbox.processes import CHILD_MARK, Child
 
 OPTIONS = (
     # The other machine gets no way back to this one, whatever the user's config says.
@@ -62,19 +62,21 @@ _FIND = " ".join(
 )
 
 
-def command_line(machine: NewMachine, stopped_in_boot: float | None) -> list[str]:
+def command_line(machine: NewMachine, stopped_in_boot: float | None, own_mark: str | None = None) -> list[str]:
     words = ["sh", "-c", _FIND, "sh", machine.program or "-"]
     words += [f"--data-folder={machine.data_folder}"] if machine.data_folder else []
     words += [] if stopped_in_boot is None else [f"--stopped-in-boot={stopped_in_boot:.0f}"]
+    words += [f"--not-beside={own_mark}"] if own_mark else []
     return ["ssh", *(f"-o{each}" for each in OPTIONS), "--", machine.target, shlex.join(words)]
 
 
-async def start_ssh(machine: NewMachine, env: Mapping[str, str], stopped_in_boot: float | None) -> Child:
+async def start_ssh(argv: Sequence[str], env: Mapping[str, str]) -> Child:
     if not shutil.which("ssh", path=env.get("PATH")):
         raise LinkFailure("no_ssh", "There is no `ssh` on this hub's PATH. Install OpenSSH's client.")
     # The ssh of a jump host gets none of our options, and would open a window to ask at each new try.
     quiet = {**env, "SSH_ASKPASS_REQUIRE": "never"}
-    return await Child.start(command_line(machine, stopped_in_boot), quiet, Path("/"))
+    # What ssh leaves running is the user's, and must outlast the link: a jump host's shared connection, or an agent.
+    return await Child.start(("/usr/bin/env", "-u", CHILD_MARK, *argv), quiet, Path("/"))
 
 
 async def greeting_of(ssh: Child, machine: NewMachine) -> Greeting:
@@ -96,7 +98,7 @@ async def greeting_of(ssh: Child, machine: NewMachine) -> Greeting:
     if line:
         raise LinkFailure("bad_reply", "Its shell prints without end.")
     report = await ssh.exit_report()
-    if found and "No such command" in report:
+    if found and re.search("No such (command|option)", report):
         raise LinkFailure("version", _cannot_link(found))
     raise LinkFailure("hub_failed", printable(report)) if found else failure_of(report, machine.target)
 

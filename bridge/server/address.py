@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import socket
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.locks import is_locked, try_lock
@@ -12,6 +14,7 @@ from bridge.model.errors import Conflict
 from bridge.model.textfiles import write_atomically
 
 _STARTING_SECONDS = 10
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,7 @@ def sole_server(data: DataFolder) -> Iterator[None]:
 
 
 def announce(data: DataFolder, address: Address) -> None:
+    (data.runs / "serve.lock").write_text("\n".join(_this_computer()))
     write_atomically(data.runs / "serve.address", f"{address.url} {address.token}")
 
 
@@ -51,6 +55,23 @@ def find_hub(data: DataFolder) -> Address | None:
     deadline = time.monotonic() + _STARTING_SECONDS
     while is_locked(data.runs / "serve.lock") and time.monotonic() < deadline:
         with contextlib.suppress(FileNotFoundError):
-            return Address(*(data.runs / "serve.address").read_text().split())
+            address = Address(*(data.runs / "serve.address").read_text().split())
+            _refuse_another_computers(data)
+            return address
         time.sleep(0.05)
     return None
+
+
+def _this_computer() -> tuple[str, str]:
+    return socket.gethostname(), _BOOT_ID.read_text().strip() if os.access(_BOOT_ID, os.R_OK) else ""
+
+
+def _refuse_another_computers(data: DataFolder) -> None:
+    """A shared disk carries the lock, but the port here is anybody's. A name alone can change with the network."""
+    name, _, boot = (data.runs / "serve.lock").read_text().partition("\n")
+    own_name, own_boot = _this_computer()
+    if name and name != own_name and boot != own_boot:
+        raise Conflict(
+            f"A hub on another computer, {name}, serves {data.root}. Each needs a data folder of its own: "
+            "set BRIDGE_HOME, or give `bridge machines add` a --data-folder."
+        )

@@ -20,7 +20,7 @@ class MachinesDoor:
     def links(self) -> "MachineLinks":
         from bridge.machines.links import MachineLinks
 
-        return MachineLinks(self._context.data.machines, self._context.env)
+        return MachineLinks(self._context.data, self._context.env)
 
     def start_if_set_up(self) -> None:
         if self._context.data.machines.exists():

@@ -9,6 +9,7 @@ from playwright.async_api import expect
 
 from bridge.model.machines import MachineNews
 from bridge.scripted import script
+from tests.machines.test_link import far as far
 from tests.machines.test_previews import serving
 from tests.support.api import TOKEN, hub_api
 from tests.support.browser import accessible_everywhere, button, field, say, shown_session
@@ -90,6 +91,29 @@ async def test_a_remote_card_with_a_local_cards_id_is_neither_taken_for_it_nor_a
     await expect(page.locator(".card")).to_have_attribute("aria-label", re.compile("^Allow"))
     assert [path for path in asked if "/cards/" in path] == [f"/api/machines/ada/api/cards/{card['id']}"]
     assert (await session.state())["status"] == "waiting"
+
+
+@pytest.mark.release
+async def test_a_remote_question_is_answered_on_home_and_a_plan_on_its_page(far, visit, api, workspace):
+    await api.ok("POST", "machines", {"name": "ada", "target": "ada"})
+    session = await far.api.session("fake", workspace, mode="plan")
+    await session.send("begin")
+    agent = await far.fake.prompted()
+    asked = agent.tool("ask_user", question="Which database?", choices=["sqlite", "postgres"], context="It is **big**.")
+    page = await visit(api)
+    await expect(card_on(page, "ada").get_by_role("group", name="Context").locator("strong")).to_have_text("big")
+    await field(page, "postgres").check()
+    await button(page, "Send answer").click()
+    assert "postgres" in str(await asked)
+
+    planned = agent.tool("plan_exit", plan="# Birds\n\n1. Feed the heron")
+    await card_on(page, "ada").get_by_role("link", name="Review on ada").click()
+    await button(card_on(page, "ada"), "Edit").click()
+    await field(page, "The plan").fill("1. Feed the egret")
+    await field(page, "Mode after approval").select_option("ask")
+    await button(page, "Approve").click()
+    assert "Feed the egret" in str(await planned)
+    assert (await session.state())["mode"] == "ask"
 
 
 @pytest.mark.release

@@ -67,8 +67,9 @@ def remove(name: str) -> None:
 @machines.command(hidden=True)
 @click.option("--data-folder", help="The data folder of the hub.")
 @click.option("--stopped-in-boot", type=float, help="Start no hub, unless the machine has booted since this time.")
-def relay(data_folder: str | None, stopped_in_boot: float | None) -> None:
+@click.option("--not-beside", metavar="FILE", help="Refuse a data folder that has this file of the other hub's.")
+def relay(data_folder: str | None, stopped_in_boot: float | None, not_beside: str | None) -> None:
     """Be the far end of a link, on standard input and output."""
     from bridge.cli.machine_relay import relay
 
-    finish(relay(data_folder, stopped_in_boot))
+    finish(relay(data_folder, stopped_in_boot, not_beside))
