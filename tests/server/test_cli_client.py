@@ -92,7 +92,7 @@ async def test_the_stream_ends_when_the_hub_is_gone(relay, session, monkeypatch,
 
 async def test_a_wrong_token_is_not_taken_for_a_stopped_hub(relay):
     async with connect() as client:
-        events = stream.follow_stream(Address(client._address.url, "wrong"), 0, lambda: True)
+        events = stream.follow_stream(Address(client.address.url, "wrong"), 0, lambda: True)
         with pytest.raises(BridgeError, match="401 Unauthorized"):
             await anext(events)
     assert relay.connections == 1
