@@ -23,7 +23,7 @@ LIMITS = {
     BackEnd.SEATBELT: (
         _NAMES_SHOW,
         "Control files that arrive in a moved folder are set aside after the fact.",
-        "A local service that starts after a command has is within that command's reach.",
+        "A command that reaches a newer local service, on an unusual port, is ended only after the fact.",
         "A command's server that listens on all addresses can be reached from your network.",
     ),
 }

@@ -51,6 +51,8 @@ class Sandbox(Protocol):
     control: ControlGuard
     outside_port: Callable[[int], int] | None
     """Gives the machine's port for a server, if that is free. It may block. Without it, none is forwarded."""
+    panel_ports: Callable[[], Collection[int]]
+    """Gives the ports that commands may not take where they share the machine's loopback. It may block."""
 
     @property
     def ports(self) -> SessionPorts | None:

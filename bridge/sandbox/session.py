@@ -6,7 +6,7 @@ import marshal
 import os
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from bridge.model.calls import Shell
@@ -54,6 +54,7 @@ class BubblewrapSandbox:
         self._runaways = RunawayWatch(self._bounds, folder)
         self.control = ControlGuard(folder, env, report)
         self.outside_port: Callable[[int], int] | None = None
+        self.panel_ports: Callable[[], Collection[int]] = tuple
         self._orders: Orders | None = None
         self._layers = folder / "layers"
         self._cell: Cell | None = None

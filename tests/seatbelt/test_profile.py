@@ -3,9 +3,11 @@
 import os
 import random
 import socket
+import subprocess
 import unicodedata
 
 import nono_py
+import psutil
 import pytest
 
 from bridge.sandbox.bare.confinement import Confinement
@@ -93,6 +95,25 @@ def test_it_connects_to_its_own_ports_and_no_others(serves, outside, reached):
     assert rules.allows("network-bind", "local tcp localhost:3000") is serves
     for other in ("remote tcp example.com:8000", "remote udp localhost:8000", "/private/var/run/mDNSResponder"):
         assert not rules.allows("network-outbound", other)
+
+
+def test_the_ports_of_the_panel_and_of_usual_services_are_shut_before_anything_listens():
+    rules = profile(Confinement({}, own_ports=(6379,), panel_ports=(8787,), serves=True), NOBODY)
+    ports = (3000, 5432, 6379, 8787)
+    assert [n for n in ports if rules.allows("network-outbound", f"remote tcp localhost:{n}")] == [3000, 6379]
+    assert [n for n in ports if not rules.allows("network-bind", f"local tcp localhost:{n}")] == [8787]
+
+
+def test_a_connection_to_a_service_that_started_later_is_found(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        port = service.getsockname()[1]
+        monkeypatch.setattr(listeners, "listeners", lambda: Listeners(frozenset([port]), frozenset()))
+        argv = ["bash", "-c", f"exec 3< /dev/tcp/127.0.0.1/{port}; read"]
+        with subprocess.Popen(argv, stdin=subprocess.PIPE) as client, service.accept()[0]:
+            command = [psutil.Process(client.pid)]
+            assert listeners.outside_services_reached(command, ()) == {port}
+            assert listeners.outside_services_reached(command, [port]) == set()
+            assert listeners.outside_services_reached([*command, psutil.Process()], ()) == set()
 
 
 def test_only_its_own_and_lent_sockets_answer(tmp_path):

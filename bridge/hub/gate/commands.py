@@ -20,7 +20,7 @@ from bridge.hub.gate.started import COMMAND_MARK as COMMAND_MARK
 from bridge.hub.gate.started import StartedCommand
 from bridge.hub.journal.journal import Journal
 from bridge.hub.machine.worktree_variables import for_a_plans_copy, moved_variables
-from bridge.hub.network.ports import granted_ports, outside_port, port_variables, worktree_of
+from bridge.hub.network.ports import granted_ports, outside_port, panel_ports, port_variables, worktree_of
 from bridge.hub.provenance.servers import listeners
 from bridge.hub.settings.runs import RUN_MARK, Run
 from bridge.model.adapter import Launch
@@ -192,6 +192,7 @@ class Commands:
         pass_env = () if self._journal.state.stranger else config.pass_env
         sandbox = open_sandbox(context.sandbox, folder, context.env, marks, pass_env, report, config.limits)
         sandbox.outside_port = lambda inside: outside_port(context, self._journal.state, inside)
+        sandbox.panel_ports = lambda: panel_ports(context)
         sandbox.control.review_settings = refused_settings
         sandbox.control.touched_list = self.touched_list()
         if self.save:

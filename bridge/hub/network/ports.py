@@ -83,15 +83,15 @@ def note_panel_port(context: Context, port: int) -> None:
     (folder / str(port)).touch()
 
 
-def _is_panels(context: Context, port: int) -> bool:
-    """A browser keeps the token for that address, and gives it to whatever answers there while no hub does."""
-    usual = (context.config.port, Config.model_fields["port"].default)
-    return port in usual or (_folder(context) / "panel" / str(port)).exists()
+def panel_ports(context: Context) -> set[int]:
+    """A browser keeps the token for such an address, and gives it to whatever answers there while no hub does."""
+    used = (int(each.name) for each in _folder(context).glob("panel/*") if each.name.isdecimal())
+    return {context.config.port, Config.model_fields["port"].default, *used} - {0}
 
 
 def outside_port(context: Context, session: Session, inside: int) -> int:
     """Where a confined server should appear on the machine, or 0 for anywhere."""
-    return 0 if _is_panels(context, port := _wanted_port(context, session, inside)) else port
+    return 0 if (port := _wanted_port(context, session, inside)) in panel_ports(context) else port
 
 
 def _wanted_port(context: Context, session: Session, inside: int) -> int:
@@ -108,10 +108,10 @@ def own_port(context: Context, worktree: Path, name: str) -> int:
         if name not in (own := assigned.setdefault(str(worktree), {})):
             for gone in [each for each in assigned if each != str(worktree) and not os.path.isdir(each)]:
                 del assigned[gone]
-            taken = {port for ports in assigned.values() for port in ports.values()}
+            taken = {port for ports in assigned.values() for port in ports.values()} | panel_ports(context)
             start = int(hashlib.sha256(os.fsencode(worktree)).hexdigest(), 16) % len(_OWN)
             unused = (port for port in (*_OWN[start:], *_OWN[:start]) if port not in taken)
-            free = (port for port in unused if not _is_panels(context, port) and _is_free(port))
+            free = (port for port in unused if _is_free(port))
             if (port := next(free, None)) is None:
                 raise Conflict(f"No port from {_OWN.start} to {_OWN.stop - 1} is free for this worktree.")
             own[name] = port

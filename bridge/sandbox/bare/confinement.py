@@ -18,7 +18,11 @@ class Confinement:
     exist: a card can approve a new file. The back end adds what every program needs of /dev and /proc.
     """
     ports: tuple[int, ...] = ()
-    """The TCP ports of the machine's loopback to which it may connect: the hub's, granted ones, the session's."""
+    """The TCP ports of the machine's loopback to which it may connect: the proxy's, and granted ones."""
+    own_ports: tuple[int, ...] = ()
+    """Where the session's servers listen as it starts. Only for a back end that cannot ask at each connection."""
+    panel_ports: tuple[int, ...] = ()
+    """It may not listen on these, even if they are free: a browser gives the hub's token to whatever answers there."""
     serves: bool = False
     """Whether it may listen on loopback, and connect to what the session's own processes serve."""
     sockets: tuple[str, ...] = ()

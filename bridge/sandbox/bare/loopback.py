@@ -92,7 +92,7 @@ class SharedLoopback:
         holders = {
             keepers.get(keeper, {}).get(mount)
             for keeper, family in self._keepers.families().items()
-            if any(each.raddr and (each.laddr.port, each.raddr.port) == ends for each in _connections(family))
+            if any(each.raddr and (each.laddr.port, each.raddr.port) == ends for each in connections_of(family))
         }
         return holders.pop() if len(holders) == 1 else None
 
@@ -108,11 +108,11 @@ def servers_among(processes: list[psutil.Process]) -> dict[int, str]:
     if psutil.LINUX and processes:  # psutil reads the machine's whole table of sockets for each process.
         sockets = census.listening_sockets(os.getpid())
         processes = [each for each in processes if census.ports_among(sockets, [each])]
-    listeners = (each.laddr for each in _connections(processes) if each.status == psutil.CONN_LISTEN)
+    listeners = (each.laddr for each in connections_of(processes) if each.status == psutil.CONN_LISTEN)
     return {each.port: _ANY_ADDRESS.get(each.ip, each.ip).removeprefix("::ffff:") for each in listeners}
 
 
-def _connections(processes: Iterable[psutil.Process]) -> "list[psutil._ntuples.pconn]":
+def connections_of(processes: Iterable[psutil.Process]) -> "list[psutil._ntuples.pconn]":
     found = []
     for process in processes:
         with contextlib.suppress(*UNREADABLE):

@@ -7,7 +7,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -64,6 +64,7 @@ class BareSandbox:
         self._cgroups: Cgroups | None = None
         self.control = ControlGuard(folder, env, report)
         self.outside_port: Callable[[int], int] | None = None
+        self.panel_ports: Callable[[], Collection[int]] = tuple
         self._keepers = Keepers(folder / "keepers")
         self.ports = SharedLoopback(self._keepers, self._report_server)
         self._mount_points = MountPoints(folder)
@@ -131,9 +132,11 @@ class BareSandbox:
         cwd = os.path.join(places.workspace, command.cwd or "")
         confinement, order = self._orders.order(needs, command.command, cwd, wrapper.with_suffix(".spare"))
         serves = needs.plan.writes is not Writes.NOTHING
-        ports = (*(self.ports.hubs_own if needs.plan.proxy else ()), *(self.ports.reachable if serves else ()))
+        ports = (*(self.ports.hubs_own if needs.plan.proxy else ()), *self.ports.granted)
         keepers, file = str(self._keepers.folder), wrapper.with_suffix(".order")
         confinement = replace(confinement, ports=ports, serves=serves, control=control, keepers=keepers)
+        if serves:
+            confinement = replace(confinement, own_ports=(*self.ports.own,), panel_ports=(*self.panel_ports(),))
         order["prefix"] = self._confiner.prefix(confinement, wrapper.with_suffix(".held"))
         order["notes"].append(str(wrapper.with_suffix(f".{OVERRUNS}")))
         order |= {"keepers": keepers, "wrapper": str(wrapper)}

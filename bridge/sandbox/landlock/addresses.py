@@ -9,8 +9,12 @@ import os
 from bridge.sandbox.control.supervisor import kernel
 from bridge.sandbox.landlock.family import SessionFamily
 from bridge.sandbox.landlock.listeners import listeners_on
-from bridge.sandbox.landlock.refusals import RefusalRecord
+from bridge.sandbox.landlock.refusals import PANELS, RefusalRecord
 from bridge.sandbox.launcher import system, witness
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 TCP_KEY, LONGEST_UNIX = "tcp", 110
 _UNIX = struct.pack("H", _socket.AF_UNIX)
@@ -54,10 +58,9 @@ def _is_loopback(host: str) -> bool:
 
 
 class AddressRules:
-    def __init__(
-        self, ports: list[int], sockets: list[str], serves: bool, family: SessionFamily, refusals: RefusalRecord
-    ) -> None:
-        self._ports, self._sockets, self.serves = ports, sockets, serves
+    def __init__(self, order: "dict[str, Any]", family: SessionFamily, refusals: RefusalRecord) -> None:
+        self._ports, self._panel_ports = order["ports"], order["panel_ports"]
+        self._sockets, self.serves = order["sockets"], order["serves"]
         self._family, self._refusals = family, refusals
 
     def _are_the_sessions(self, listeners: set[int]) -> bool:
@@ -67,6 +70,9 @@ class AddressRules:
         host, port = _host_and_port(address)
         if not _is_loopback(host):
             raise kernel.failure(errno.EADDRNOTAVAIL)
+        if port in self._panel_ports:
+            self._refusals.note(PANELS, str(port))
+            raise kernel.failure(errno.EADDRINUSE)
         # Beside another program, by SO_REUSEPORT or on ::1, it would get some of that program's clients.
         if port and not self._are_the_sessions(listeners_on(port)):
             raise kernel.failure(errno.EADDRINUSE)

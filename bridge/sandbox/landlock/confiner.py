@@ -34,6 +34,7 @@ class LandlockConfiner:
             "paths": dict(confinement.paths),
             "substitutes": {path: os.path.realpath(copy) for path, copy in confinement.substitutes.items()},
             "ports": list(confinement.ports),
+            "panel_ports": list(confinement.panel_ports),
             "serves": confinement.serves,
             "sockets": list(confinement.sockets),
             "is_open": confinement.is_open,

@@ -2,7 +2,7 @@
 
 import os
 
-from bridge.sandbox.landlock.refusals import DATAGRAM, LISTENING, SIGNAL, UNSEEN
+from bridge.sandbox.landlock.refusals import DATAGRAM, LISTENING, PANELS, SIGNAL, UNSEEN
 from bridge.sandbox.launcher.causes import KEEP_AWAY, MOST_NAMED, Inquiry, listed
 from bridge.sandbox.launcher.system import within
 
@@ -33,6 +33,8 @@ class LandlockInquiry(Inquiry):
             notes.append(f"The sandbox has no UDP or other datagram sockets. {leave}")
         if self._failed and LISTENING in kinds:
             notes.append(f"The sandbox refused to let this command listen on a port. {leave}")
+        if self._failed and PANELS in kinds:
+            notes.append(f"Port {kinds[PANELS]} is kept for bridge's panel. Listen on another one.")
         return notes
 
     def _hidden_paths(self) -> list[str]:

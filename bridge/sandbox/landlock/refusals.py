@@ -2,7 +2,7 @@
 
 from bridge.sandbox.launcher.witness import Witness
 
-UNSEEN, SIGNAL, DATAGRAM, LISTENING = "unseen", "signal", "datagram", "listening"
+UNSEEN, SIGNAL, DATAGRAM, LISTENING, PANELS = "unseen", "signal", "datagram", "listening", "panels"
 
 
 class RefusalRecord(Witness):

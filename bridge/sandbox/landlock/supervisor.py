@@ -52,7 +52,7 @@ class LandlockSupervisor(SupervisorLoop):
         """Waits for the command's listener."""
         super().__init__(order["control"], line, refusals, is_root=False)
         self._rules, self._family, self._refusals, self._is_open = rules, family, refusals, order["is_open"]
-        reach = AddressRules(order["ports"], order["sockets"], order["serves"], family, refusals)
+        reach = AddressRules(order, family, refusals)
         self._sockets = SocketCalls(self._listener, reach, family, refusals)
         self._running = 0
         MOUNTS.follow(os.getpid())

@@ -10,7 +10,7 @@ from bridge.sandbox.bare.confinement import Access, Confinement
 from bridge.sandbox.seatbelt import system
 from bridge.sandbox.seatbelt.filters import StoredNames
 from bridge.sandbox.seatbelt.freezing import frozen_control_files
-from bridge.sandbox.seatbelt.listeners import Listeners
+from bridge.sandbox.seatbelt.listeners import OF_SERVICES, Listeners
 
 # A clone is a read, and a hard link would be a second name by which to write.
 _READING = "file-read* file-clone file-map-executable process-exec*"
@@ -72,11 +72,14 @@ def _ports(confinement: Confinement, outside: Listeners | None) -> Iterator[str]
     if confinement.serves:
         # Never `network-outbound` with `local`, which every connection would match.
         yield '(allow network-bind network-inbound (local tcp "localhost:*"))'
+        for port in confinement.panel_ports:
+            yield f'(deny network-bind network-inbound (local tcp "*:{port}"))'
+    reached = {*confinement.ports, *confinement.own_ports}
     if confinement.serves and outside:
         yield '(allow network-outbound (remote tcp "localhost:*"))'
-        for port in sorted(outside.ports - {*confinement.ports}):
+        for port in sorted({*outside.ports, *confinement.panel_ports, *OF_SERVICES} - reached):
             yield f'(deny network-outbound (remote tcp "*:{port}"))'
-    for port in confinement.ports:
+    for port in sorted(reached):
         yield f'(allow network-outbound (remote tcp "localhost:{port}"))'
 
 
