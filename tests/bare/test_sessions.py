@@ -1,6 +1,7 @@
 """Run plans, carried out with a copy, a keeper and variables in place of namespaces."""
 
 import asyncio
+import os
 import socket
 import subprocess
 from pathlib import Path
@@ -8,7 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from bridge.hub.network.ports import note_panel_port
 from bridge.model.adapter import TIME_LIMIT
+from bridge.sandbox.landlock.listeners import listeners_on
 from tests.sandbox.test_servers import leave, next_turn, sleepers
 from tests.support.disk import snapshot
 from tests.support.waiting import until
@@ -26,6 +29,40 @@ async def test_a_plan_writes_a_copy_that_reads_as_the_workspace(shell_in, git, w
     await shell.session.set_mode("workspace")
     await shell.session.set_mode("plan")
     assert (await shell("ls")).output == "job\ntracked\n"
+
+
+async def test_git_in_a_plan_takes_hidden_files_for_unchanged(shell_in, git, workspace, context):
+    (workspace / "private").mkdir()
+    for name in ("notes", "private/a", "new"):
+        (workspace / name).write_text("hunter2\n")
+        os.utime(workspace / name, (1000, 1000))
+    git("add", "notes", "private")
+    git("commit", "-qm", "Second")
+    context.data.rules.write_text("".join(f'[[deny]]\nread = "{name}"\n' for name in ("notes", "private", "new")))
+    shell = await shell_in("plan")
+    ran = await shell.script("echo two >> tracked; git add -A; git status -s; cat notes private/a new")
+    assert ran.output.startswith("M  tracked\ncat: notes: Permission denied\n"), ran.output
+    assert (ran.output.count("Permission denied"), f"commands from {workspace}/notes." in ran.output) == (3, True)
+    copied = [each.read_bytes() for each in context.data.runs.glob("*/sandboxes/*/plan/**/private/a")]
+    assert copied == [bytes(8)]
+
+
+async def test_a_command_gets_neither_the_panels_port_nor_one_that_its_server_has_left(shell_in, context, workspace):
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
+        panel, port = one.getsockname()[1], other.getsockname()[1]
+    note_panel_port(context, panel)
+    os.mkfifo(workspace / "go")
+    shell = await shell_in("workspace")
+    serve = """/usr/bin/python3 -ISc 'import socket; s = socket.create_server(("", %d)); open("up", "w"); input()'"""
+    ran = await shell.script(f"{serve % port} <> go &> /dev/null & {serve % panel}")
+    assert f"Port {panel} is kept for bridge's panel" in ran.output
+    await until((workspace / "up").exists)
+    shell.env["SCRIPT"] = f": < /dev/tcp/127.0.0.1/{port}"
+    verdict, _ = await shell.verdict('eval "$SCRIPT"')
+    (workspace / "go").write_text("\n")
+    await until(lambda: not listeners_on(port))
+    with socket.create_server(("127.0.0.1", port)):
+        assert f"the machine's service on port {port}" in (await shell.start(verdict, 'eval "$SCRIPT"'))[1]
 
 
 @pytest.mark.release
@@ -51,6 +88,8 @@ async def test_tools_get_folders_of_the_sessions_own_and_settings_without_secret
     ran = await shell.script(f'{script} "$npm_config_userconfig" ~/.npmrc; git config user.name; touch ~/new')
     assert ran.output.startswith("own\ntheirs\nfund=false\n")
     assert ("abcdefgh" in ran.output, "\nAda\n" in ran.output, snapshot(home)) == (False, True, before)
+    blank = (await shell.script("cat ~/.gitconfig")).output  # Cargo's libgit2 reads as many bytes as `stat` gave.
+    assert (len(blank), blank[:8]) == ((home / ".gitconfig").stat().st_size, "# Hidden")
     ran = await shell(f"echo kept > {tmp_path}/beside")  # The machine's /tmp is outside like any other folder.
     assert (ran.carded, (tmp_path / "beside").read_text()) == (True, "kept\n")
 
@@ -94,3 +133,16 @@ async def test_a_command_ends_at_its_time_limit_and_at_a_bound(shell_in, context
     shell.env[TIME_LIMIT] = f"0.2 {context.data.root}/no-card"
     ran = await shell.script("setsid sleep 300 & sleep 300")
     assert ("ended at its time limit" in ran.output, ran.code != 0, sleepers(shell)) == (True, True, [])
+
+
+@pytest.mark.release
+async def test_a_folder_that_another_command_hands_over_keeps_its_control_files(shell_in, workspace):
+    shell = await shell_in("workspace")
+    python = "/usr/bin/python3 -ISc 'import os, socket; s = socket.socket(socket.AF_UNIX); "
+    take = 's.bind("\\0a"); s.listen(); open("ready", "w"); c = s.accept()[0]; d = socket.recv_fds(c, 1, 1)[1][0]; '
+    write = 'c.recv(1); [os.write(os.open(name, 65, dir_fd=d), b"x") for name in ("plain", ".envrc")]'
+    await shell.script(f"({python}{take}{write}'; touch tried) &> log &")
+    await until((workspace / "ready").exists)
+    await shell.script(f"""{python}s.connect("\\0a"); socket.send_fds(s, [b"."], [os.open(".", 0)])'""")
+    await until((workspace / "tried").exists)
+    assert ((workspace / "plain").exists(), (workspace / ".envrc").exists()) == (True, False)

@@ -45,6 +45,14 @@ def copy_file(source: int, name: str, folder: int, move: Callable[[bytes], bytes
     return shares
 
 
+def make_blank(status: os.stat_result, name: str, folder: int) -> None:
+    """A file of zeros with another's size, mode and dates, by which git takes it for unchanged."""
+    with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
+        file.truncate(status.st_size)
+        os.chmod(file.fileno(), stat.S_IMODE(status.st_mode) & 0o777)
+        os.utime(file.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
 def _cloned_on_linux(source: int, new: int) -> bool:
     try:
         return sys.platform == "linux" and fcntl.ioctl(new, _FICLONE, source) == 0

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from bridge.model.places import is_within
-from bridge.sandbox.bare import folders
+from bridge.sandbox.bare import folders, pnpm
 
 _SHOWN_THROUGH = {
     "XDG_CONFIG_HOME": ".config",
@@ -42,7 +42,8 @@ _NAMED_BY = {
 }
 """The variable that leads a tool to the copy of a settings file which has a secret."""
 _USERS_PYTHON = (".local/lib", "Library/Python")
-_PNPM_STORE = re.compile(r'(^store-dir=|"storeDir": )(?:"[^"]*"|.*)', re.MULTILINE)
+_GROWS = re.compile(r"/\.cache/node$|/node/corepack(?:/v1(?:/[^/]+)?)?$|/state/mise(?:/[^/]+)?$")
+"""Before it runs anything, a tool adds to these: the version that a project asks for, or a record of its config."""
 
 
 def lay_out(
@@ -63,7 +64,7 @@ def lay_out(
             for path, target in (*_links(shown, settings), *settings.items()):
                 with folders.made(own, name + os.path.dirname(path[len(real) :])) as folder:
                     if "/pnpm/" in path and path in settings:
-                        _write_for_pnpm(target, os.path.basename(path), folder, f"{lasting or own}/pnpm-store")
+                        _write_for_pnpm(target, os.path.basename(path), folder, pnpm.store_in(lasting or own))
                     else:
                         folders.link(target, os.path.basename(path), folder)
     # Moving the place of `pip install --user` would hide the packages that are there already.
@@ -86,7 +87,7 @@ def _links(shown: list[str], settings: Mapping[str, str]) -> Iterable[tuple[str,
     for path in shown:
         if path in settings or any(is_within(path, other) and path != other for other in shown):
             continue
-        if os.path.isdir(path) and any(is_within(each, path) for each in settings):
+        if os.path.isdir(path) and (_GROWS.search(path) or any(is_within(each, path) for each in settings)):
             yield from _links([f"{path}/{name}" for name in os.listdir(path)], settings)
         else:
             yield path, path
@@ -95,7 +96,7 @@ def _links(shown: list[str], settings: Mapping[str, str]) -> Iterable[tuple[str,
 def _write_for_pnpm(source: str, name: str, folder: int, store: str) -> None:
     """pnpm writes to its store at each install, and the user's own is read-only."""
     with open(source, encoding="utf-8", errors="surrogateescape") as file:
-        text = _PNPM_STORE.sub(lambda found: found[1] + json.dumps(store), file.read())
+        text = pnpm.STORE.sub(lambda found: found[1] + json.dumps(store), file.read())
     folders.remove(name, folder)
     with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
         file.write(text.encode(errors="surrogateescape"))

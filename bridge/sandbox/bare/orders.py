@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import Any
 from bridge.model.adapter import FOLDER_INSIDE, TIME_LIMIT
 from bridge.model.decisions import Writes
 from bridge.model.places import Places, is_within
+from bridge.model.textfiles import write_atomically
 from bridge.sandbox import git_settings
 from bridge.sandbox.aliases import Aliases
-from bridge.sandbox.bare import folders, home
+from bridge.sandbox.bare import folders, home, pnpm
 from bridge.sandbox.bare.confinement import Access, Confinement
 from bridge.sandbox.bare.mount_points import MountPoints, moved
 from bridge.sandbox.bare.plan_copy import PlanCopy
@@ -78,13 +80,14 @@ class BareOrders:
         env["MAVEN_OPTS"] = _for_maven(env.get("MAVEN_OPTS") or self._env.get("MAVEN_OPTS", ""), own, places.home)
         if any(map(places.holds, places.hub_code)):  # Or each run of its tests would end on a card full of bytecode.
             env["PYTHONDONTWRITEBYTECODE"] = "1"
+        places_of = ("", self._copy.prefix) if copy else ("",)
         explanation = {
             "steps": steps_for(plan.writes, plan.proxy, needs.advice),
             "home": places.home,
             "data": places.data,
             "roots": list(places.roots),
             "secrets": [path for path in places.secrets if "*" not in path],
-            "kept": [*needs.kept.hidden, *needs.denied.frozen],
+            "kept": [*(each + path for path in needs.kept.hidden for each in places_of), *needs.denied.frozen],
             "denied": list(needs.denied.hidden),
             "only_reads": plan.only_reads,
         }
@@ -92,6 +95,8 @@ class BareOrders:
         sockets = (*map(os.path.realpath, provision.files.values()), *approved)
         temporary = os.path.realpath(env["TMPDIR"] or own)
         substitutes |= {os.path.realpath(path): copy for path, copy in provision.copies.items()}
+        substitutes = {**self._blank_git_config(), **substitutes}
+        substitutes = {each + path: source for path, source in substitutes.items() for each in places_of}
         confinement = Confinement(paths, sockets=sockets, temporary=temporary, explanation=explanation)
         hidden = {path: copy for path, copy in substitutes.items() if confinement.access(path) == "hidden"}
         return replace(confinement, substitutes=hidden), {
@@ -102,10 +107,26 @@ class BareOrders:
             "pass_env": list(self._pass_env),
             "shown": view.shown,
             "env": env,
-            "path": [moved(each, stand_ins) for each in provision.path],
+            "path": [*(moved(each, stand_ins) for each in provision.path), *self._for_pnpm(needs, own)],
             "notes": list(provision.notes),
             "copy": copy,
         }
+
+    def _for_pnpm(self, needs: Needs, own: str) -> list[str]:
+        if needs.plan.writes is Writes.NOTHING or not shutil.which("pnpm", path=self._env.get("PATH")):
+            return []
+        store = pnpm.store_in(next(iter(needs.provision.writable), own))
+        return pnpm.put_in_front(self._mount_points.folder, needs.provision.copies, store)
+
+    def _blank_git_config(self) -> dict[str, str]:
+        """libgit2, as in Cargo, stops at a config that it finds and cannot read to the length that `stat` gave."""
+        if not os.path.isfile(real := os.path.realpath(f"{self.places.home}/.gitconfig")):
+            return {}
+        size, blank = os.path.getsize(real), self._git.folder.with_suffix(".blank") / "config"
+        if not blank.exists() or blank.stat().st_size != size:
+            blank.parent.mkdir(exist_ok=True)
+            write_atomically(blank, b"# Hidden by bridge. See `git config --list`.".ljust(size, b"\n")[:size])
+        return {real: str(blank)}
 
     def _view(self, needs: Needs) -> View:
         plan, writes = needs.plan, needs.plan.writes
@@ -167,13 +188,18 @@ class BareOrders:
         roots = [root for root in roots if os.path.isdir(root) and Confinement(paths).access(root) != "hidden"]
         hidden = {path for path, access in paths.items() if access == "hidden"} | {places.data}
         tops = [root for root in roots if not any(_is_plainly_below(root, other, hidden) for other in roots)]
-        self.left_out = copy.follow(tops, hidden - {*tops})
+        # Git would report a link in place of one of these as a change. A rule hides them in the copy too.
+        blank = {path for path in needs.kept.hidden if os.path.isfile(path)} | {*needs.kept.tracked_folders}
+        blank = {path for path in blank & hidden if not any(is_within(top, path) for top in tops)}
+        self.left_out = copy.follow(tops, hidden - {*tops}, blank)
+        self._git.ignore(needs.kept.hidden)
         for path in needs.plan.also_sees:  # A command may name one as `../docs`.
             if not any(is_within(path, top) or is_within(top, path) for top in tops):
                 with folders.made(copy.prefix, os.path.dirname(path)) as above:
                     folders.link(path, os.path.basename(path), above)
         paths[copy.prefix] = "read"
         paths |= {copy.prefix + top: "write" for top in tops}
+        paths |= {copy.prefix + path: "hidden" for path in blank}
         # The prefix goes into the command's text, inside whatever quotes that has.
         prefix = copy.prefix if _IS_PLAIN(copy.prefix) else self._mount_points.link_to(copy.prefix)
         self._aliases = self._aliases or Aliases(places, self._env.get("HOME", ""))

@@ -46,6 +46,7 @@ class PlanCopy:
         self._shares_blocks = False
         self._known: dict[str, _CopiedFolder] = {}
         self._hidden: Collection[str] = ()
+        self._blank: tuple[str, ...] = ()
         self._linked: list[str] = []
         self._move: Callable[[bytes], bytes] = bytes
         self._working, self.abandoned = threading.Lock(), threading.Event()
@@ -55,14 +56,15 @@ class PlanCopy:
         """The real folders of which there is a copy."""
         return list(self._known)
 
-    def follow(self, tops: list[str], hidden: Collection[str]) -> list[str]:
+    def follow(self, tops: list[str], hidden: Collection[str], blank: Collection[str] = ()) -> list[str]:
         """Brings over what has changed in the real folders, and leaves the rest as the commands have made it.
 
+        A `hidden` path becomes a link. Files at or below `blank` ones keep their size and dates, and have no content.
         Returns what was left out this time for its size. Blocks.
         """
         with self._working:
             os.makedirs(self.prefix, mode=0o700, exist_ok=True)
-            self._hidden, self._linked = hidden, []
+            self._hidden, self._blank, self._linked = {*hidden} - {*blank}, tuple(f"{each}/" for each in blank), []
             for top in self._known.keys() - tops:  # A grant has been taken back.
                 with folders.made(self.prefix, os.path.dirname(top)) as above:
                     folders.remove(os.path.basename(top), above)
@@ -108,7 +110,8 @@ class PlanCopy:
         self, source: int, path: str, status: os.stat_result, known: _CopiedFolder, target: Callable[[], int]
     ) -> None:
         name, is_folder = os.path.basename(path), stat.S_ISDIR(status.st_mode)
-        stamp = hash((status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns)) | 2
+        is_blank = f"{path}/".startswith(self._blank)
+        stamp = hash((status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns, is_blank)) | 2
         before, is_hidden = known.entries.get(name), path in self._hidden
         if before == _HIDDEN if is_hidden else before in (stamp, _LINKED):
             return
@@ -152,6 +155,8 @@ class PlanCopy:
         self._files_left -= is_new
         if stat.S_ISLNK(status.st_mode):
             os.symlink(self._led_to(path, os.readlink(name, dir_fd=source)), name, dir_fd=target)
+        elif stat.S_ISREG(status.st_mode) and f"{path}/".startswith(self._blank):
+            cloning.make_blank(status, name, target)
         elif stat.S_ISREG(status.st_mode):
             # A second write within one step of the kernel's clock would leave the stamp as it is.
             time.sleep(_CLOCK_STEP_NS / 1e9 if 0 <= time.time_ns() - status.st_ctime_ns < _CLOCK_STEP_NS else 0)
