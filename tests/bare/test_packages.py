@@ -25,10 +25,20 @@ def test_pnpm_finds_its_store_named_while_it_installs_and_the_user_theirs_afterw
         assert record.read_text() == "storeDir: /their [store]/v10\n"
 
 
-def test_corepack_can_add_a_version_beside_the_users(tmp_path):
-    (theirs := tmp_path / "home/.cache/node/corepack/v1/yarn/1.0.0").mkdir(parents=True)
-    home.lay_out(str(tmp_path / "own"), str(tmp_path / "home"), {}, [str(theirs.parents[2])], {}, "")
-    assert (tmp_path / "own/.cache/node/corepack/v1/yarn/1.0.0").readlink() == theirs
+@pytest.mark.parametrize(
+    ("folder", "entry"),
+    [(".cache/node", "corepack/v1/yarn/1.0.0"), (".local/state/mise", "trusted/a"), (".local/share/direnv", "allow/a")],
+)
+def test_a_tool_can_add_to_its_records_beside_the_users(tmp_path, folder, entry):
+    (theirs := tmp_path / "home" / folder / entry).mkdir(parents=True)
+    home.lay_out(str(tmp_path / "own"), str(tmp_path / "home"), {}, [f"{tmp_path}/home/{folder}"], {}, "")
+    assert (tmp_path / "own" / folder / entry).readlink() == theirs
+
+
+async def test_an_authority_in_settings_with_no_secret_does_not_displace_the_proxys(user):  # noqa: F811
+    user.save({"~/.npmrc": "fund=false\ncafile=~/company.pem\n", "~/company.pem": ""})
+    output = await installs.succeeds(await user.session(), 'cat ~/.npmrc "$npm_config_userconfig"')
+    assert (output.count("fund=false"), "company.pem" in output) == (2, False)
 
 
 @pytest.mark.release

@@ -28,7 +28,7 @@ class Confinement:
     sockets: tuple[str, ...] = ()
     """Unix sockets at or below these may be used though a program outside answers them."""
     substitutes: Mapping[str, str] = field(default_factory=dict)
-    """Hidden files, each with a copy without its secrets. A back end that can gives that to whoever reads the file."""
+    """Files, each with a copy without its secrets. A back end that can gives that to whoever reads the file."""
     temporary: str = ""
     """The real path of its TMPDIR."""
     is_open: bool = False

@@ -40,9 +40,9 @@ _NAMED_BY = {
     "CONDARC": r"/\.condarc$",
     "GEMRC": r"/\.gemrc$",
 }
-"""The variable that leads a tool to the copy of a settings file which has a secret."""
+"""The variable that leads a tool to the copy of a settings file."""
 _USERS_PYTHON = (".local/lib", "Library/Python")
-_GROWS = re.compile(r"/\.cache/node$|/node/corepack(?:/v1(?:/[^/]+)?)?$|/state/mise(?:/[^/]+)?$")
+_GROWS = re.compile(r"/(?:\.cache/node|node/corepack(?:/v1(?:/[^/]+)?)?|(?:state/mise|share/direnv)(?:/[^/]+)?)$")
 """Before it runs anything, a tool adds to these: the version that a project asks for, or a record of its config."""
 
 
@@ -74,7 +74,7 @@ def lay_out(
 
 
 def for_hidden_settings(copies: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
-    """The variables for those of the user's files that a command cannot read where they are."""
+    """The variables for those of the user's files that a command is not to read where they are."""
     named = {name: copy for path, copy in copies.items() for name, end in _NAMED_BY.items() if re.search(end, path)}
     named |= {name: copies[value] for name, value in env.items() if value in copies}
     if maven := next((copy for path, copy in copies.items() if path.endswith("/.m2/settings.xml")), None):

@@ -1,5 +1,6 @@
 """Turning a run plan into a confinement, and into the keeper's order. Both start from the view of the mounts."""
 
+import filecmp
 import os
 import re
 import shutil
@@ -98,8 +99,14 @@ class BareOrders:
         substitutes = {**self._blank_git_config(), **substitutes}
         substitutes = {each + path: source for path, source in substitutes.items() for each in places_of}
         confinement = Confinement(paths, sockets=sockets, temporary=temporary, explanation=explanation)
-        hidden = {path: copy for path, copy in substitutes.items() if confinement.access(path) == "hidden"}
-        return replace(confinement, substitutes=hidden), {
+        # Also for a file with no secret. An authority that it names would have a tool refuse the proxy's.
+        in_place = {*map(os.path.realpath, provision.copies)}
+        substitutes = {
+            path: source
+            for path, source in substitutes.items()
+            if confinement.access(path) in (("hidden", "read") if path in in_place else ("hidden",))
+        }
+        return replace(confinement, substitutes=substitutes), {
             **explanation,
             "folder_variable": FOLDER_INSIDE,
             "time_variable": TIME_LIMIT,
@@ -177,6 +184,9 @@ class BareOrders:
         shown = [path for path, mount in view.mounts.items() if mount.kind in ("read", "link")]
         lasting = next(iter(needs.provision.writable), "")
         env = home.lay_out(own, places.home, self._env, shown, copies, lasting)
+        # Seatbelt cannot give a copy in a file's place.
+        own_files = (path for path in copies if is_within(path, places.home) and os.path.isfile(path))
+        hidden |= {path: self._mount_points.link_to(copies[path]) for path in own_files if _differ(path, copies[path])}
         return {**env, **home.for_hidden_settings(hidden, self._env), "HOME": places.home}
 
     def _in_the_copy(self, needs: Needs, paths: dict[str, Access], command: str, cwd: str) -> dict[str, Any]:
@@ -211,6 +221,10 @@ class BareOrders:
                 names |= {each + name[len(places.home) :]: place for each in ("~", "$HOME", "${HOME}")}
         unmoved = {path: path for path in (places.data, copy.prefix) if path not in names}
         return {"prefixes": list(dict.fromkeys((copy.prefix, prefix))), "names": names | unmoved}
+
+
+def _differ(path: str, copy: str) -> bool:
+    return os.access(path, os.R_OK) and not filecmp.cmp(path, copy, shallow=False)
 
 
 def _is_plainly_below(path: str, folder: str, hidden: set[str]) -> bool:

@@ -41,7 +41,7 @@ class PathRules:
         self._rules = {**rules, shared_memory: WRITE} if shared_memory else rules
         self._shared_memory, self._family = shared_memory, family
         self.substitutes = substitutes
-        """For some hidden files, a copy without secrets that is read in their place."""
+        """For some files, a copy without secrets that is read in their place."""
         limits = [path for path, access in rules.items() if access != WRITE]
         self._folded = {path.casefold(): path for path in limits}
         self._above_limits = {each for path in limits for each in _above(path)}
