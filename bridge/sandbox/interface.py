@@ -59,7 +59,7 @@ class Sandbox(Protocol):
         """The ways in and out of the session's loopback, while it has commands."""
 
     def cell_root(self) -> str:
-        """The prefix by which the hub opens a path as the commands see it. Empty if they have no view of their own."""
+        """The prefix by which the hub opens a path as a plan's commands see it. Empty if they see the real disk."""
 
     def plan_files(self, places: Places) -> list[str]:
         """The folders that hold what a plan's commands have written in the workspace, if they exist."""

@@ -146,3 +146,11 @@ async def test_a_folder_that_another_command_hands_over_keeps_its_control_files(
     await shell.script(f"""{python}s.connect("\\0a"); socket.send_fds(s, [b"."], [os.open(".", 0)])'""")
     await until((workspace / "tried").exists)
     assert ((workspace / "plain").exists(), (workspace / ".envrc").exists()) == (True, False)
+
+
+async def test_a_plans_copy_is_the_repository_for_which_the_hub_signs(shell_in, git, home):
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", home / "key"], check=True)
+    for key, value in (("gpg.format", "ssh"), ("user.signingKey", home / "key")):
+        git("config", "--global", key, value)
+    ran = await (await shell_in("plan")).script("echo two > tracked; git commit -S -qam B; git cat-file commit HEAD")
+    assert "BEGIN SSH SIGNATURE" in ran.output, ran.output

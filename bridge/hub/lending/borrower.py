@@ -56,7 +56,10 @@ class Borrower:
     async def serve(self, petition: Petition, streams: Streams) -> int | None:
         """Returns the exit status, or None if the real program should try by itself, with no credentials."""
         account, act = await self.office.account(), petition.act
-        writes = self.command.plan.writes
+        view = self.command.cell_root() if self.command.plan.writes is Writes.OVERLAY else ""
+        # A command in a plan's copy names the copy's folders.
+        real = {"cwd": petition.cwd.removeprefix(view), "repository": petition.repository.removeprefix(view)}
+        petition = petition.model_copy(update=real)
         if self.command.plan.only_reads and not (act in ("gpg", "gpgsm") and petition.signature):
             raise NotLent("This command was allowed as one that only reads files, so it cannot sign or fetch.")
         is_check = act in ("gpg", "gpgsm") and petition.signature
@@ -64,7 +67,6 @@ class Borrower:
             raise NotLent("The user's key signs nothing for a stranger's code. Commit with `--no-gpg-sign`.")
         match act, petition.arguments:
             case (("gpg" | "gpgsm" | "ssh-keygen"), _):
-                view = self.command.cell_root() if writes is Writes.OVERLAY else ""
                 return await serve_signature(account, petition, view, streams)
             case "gh", words if needs_no_login(words):
                 return None

@@ -76,7 +76,7 @@ class BareSandbox:
         self._changing = asyncio.Lock()
 
     def cell_root(self) -> str:
-        return ""
+        return self._copy.prefix if self._copy.tops else ""
 
     def plan_files(self, places: Places) -> list[str]:
         return [self._copy.prefix + os.path.realpath(root) for root in places.roots]
