@@ -8,6 +8,7 @@ import click
 
 from bridge import __version__
 from bridge.cli.commands.index import CommandIndex
+from bridge.cli.overview import help_all_option, list_commands
 from bridge.model.errors import abridged
 
 _COMMANDS = {
@@ -51,6 +52,9 @@ _COMMANDS = {
 
 
 class _Program(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        list_commands(self, ctx, formatter)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -63,6 +67,7 @@ class _Program(click.Group):
 
 @click.group(cls=_Program, commands=CommandIndex(_COMMANDS), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="bridge")
+@help_all_option
 def main() -> None:
     """Drive coding agents through one permission policy.
 

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from bridge.cli.card_dialog import CardDialog
 from bridge.cli.main import main
+from bridge.cli.overview import DAILY, TOPICS
 from bridge.cli.terminal import Terminal, harmless
 from bridge.model.errors import InvalidInput
 from tests.support.cli import BRIDGE, bridge
@@ -54,8 +56,18 @@ async def test_a_hint_says_bridge_only_if_that_is_this_program(bare_env, tmp_pat
     assert await hinted() == [str(started), "new"]
 
 
+def test_the_help_names_each_command_once_and_describes_the_daily_ones():
+    brief, whole = (CliRunner().invoke(main, [each], terminal_width=78).output for each in ("--help", "--help-all"))
+    assert sorted(name for names in (DAILY | TOPICS).values() for name in names) == sorted(main.commands)
+    assert set(main.commands) <= set(brief.split())
+    assert len(brief.splitlines()) < 50
+    assert ("List the sessions." in brief, "Back up the data folder" in brief) == (True, False)
+    for name, command in main.commands.items():
+        assert f"{name} {command.get_short_help_str(200)}" in " ".join(whole.split())
+
+
 def test_no_summary_is_cut_short_in_the_help():
-    for group in [main, *(each for each in main.commands.values() if isinstance(each, click.Group))]:
+    for group in (each for each in main.commands.values() if isinstance(each, click.Group)):
         listing = click.Context(group, terminal_width=78).get_help().partition("Commands:")[2]
         assert listing
         assert "..." not in listing
