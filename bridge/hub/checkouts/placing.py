@@ -6,6 +6,7 @@ import os
 import secrets
 from pathlib import Path
 
+from bridge.hub.checkouts.supplies.waiting import head_start
 from bridge.hub.context import Context
 from bridge.hub.git import changes, pending, worktrees
 from bridge.hub.git.branches import PREFIX, head_of_base
@@ -83,7 +84,7 @@ async def placed(
     caller.add_done_callback(lambda _: record.release())
     with record.active():
         worktree, cwd = await asyncio.to_thread(
-            worktrees.create, created.cwd, context.data.worktree(name), name, env, beginning
+            worktrees.create, created.cwd, context.data.worktree(name), name, env, beginning, head_start
         )
     return created.model_copy(update={"cwd": cwd, "worktree": worktree, "base": worktree.base})
 

@@ -78,7 +78,7 @@ def fingerprint(file: Path) -> tuple[int, int, int]:
 
 def order(worktree: Worktree) -> None:
     """Notes that a new worktree is to get its origin's dependencies, included files and submodules."""
-    folder_of(worktree.path).mkdir(mode=0o700)
+    folder_of(worktree.path).mkdir(mode=0o700, exist_ok=True)
     Supplied(source=worktree.origin).save(worktree.path)
     write_atomically(due_mark(worktree.path), worktree.model_dump_json())
 
@@ -100,6 +100,11 @@ def ordered_for(checkout: str) -> Worktree:
 def due_mark(checkout: str) -> Path:
     """It exists until all has been copied."""
     return folder_of(checkout) / "due"
+
+
+def ahead_folder(checkout: str) -> Path:
+    """It holds the copies that were made during the checkout, until they are given to the worktree."""
+    return folder_of(checkout) / "ahead"
 
 
 def stop_mark(checkout: str) -> Path:

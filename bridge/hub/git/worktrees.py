@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -29,15 +29,21 @@ from bridge.hub.settings.home import home_of
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, WouldLoseWork
 from bridge.model.worktrees import Merge, MergePreview, Worktree
 
+_CHECKOUT_WORKERS = min(os.cpu_count() or 1, 8)
 _merging: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 """By origin. Two workers that finish together must each see the other's work."""
 
 
 @disk_errors()
 def create(
-    cwd: str, folder: Path, name: str, env: Mapping[str, str], beginning: Beginning | None = None
+    cwd: str,
+    folder: Path,
+    name: str,
+    env: Mapping[str, str],
+    beginning: Beginning | None = None,
+    head_start: Callable[[Worktree, Repository], None] | None = None,
 ) -> tuple[Worktree, str]:
-    """Also returns the folder in the worktree that matches `cwd`."""
+    """Also returns the folder in the worktree that matches `cwd`. `head_start` can begin on the supplies."""
     source, folder, branch = existing_folder(cwd), Path(os.path.realpath(folder)), f"bridge/{name}"
     repository = project_containing(source, env)
     origin = repository.root if repository else source
@@ -71,6 +77,9 @@ def create(
     with contextlib.ExitStack() as undoing:
         undoing.callback(undo_creation, worktree, env)
         repository = repository or private_repository(origin, common, env)
+        if head_start:
+            supplied.order(worktree)
+            head_start(worktree, repository)
         with stage_of(repository, keep_objects=True) as stage:
             start, base = first_commits(stage, private, beginning)
             worktree = worktree.model_copy(update={"start": start, "base": base})
@@ -119,7 +128,8 @@ def _check_out(stage: Stage, worktree: Worktree, start: str, beginning: Beginnin
     if (keys := stage.repository.own / "git-crypt").is_dir():
         (record / keys.name).symlink_to(keys.resolve())
     git = stage.at(Path(worktree.path)).git.with_env(GIT_INDEX_FILE=record / "index")
-    git("read-tree", "--reset", "-u", worktree.base)
+    # Git goes on alone below 100 files, and for any file that has a filter.
+    git.with_settings(f"checkout.workers={_CHECKOUT_WORKERS}")("read-tree", "--reset", "-u", worktree.base)
     if start != worktree.base:
         git("read-tree", "--reset", start)
         hide_from_git(replace(stage, git=git), worktree, beginning.control_names)

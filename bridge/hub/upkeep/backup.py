@@ -110,7 +110,7 @@ def write_backup(
 def _leave_out_copies(archive: "_Archive", worktree: Worktree, data: Path) -> None:
     """Dependencies that are only copies of the project's are marked as due, so that the next turn copies them again."""
     folder = supplied.folder_of(worktree.path)
-    archive.left_out.add(folder / "incoming")
+    archive.left_out |= {folder / "incoming", supplied.ahead_folder(worktree.path)}
     record = supplied.read(worktree.path)
     if not (record and folder.is_relative_to(data) and (copied := mere_copies(worktree))):
         return

@@ -6,6 +6,7 @@ import shutil
 from typing import Literal
 
 from bridge.hub.checkouts.placing import beginning_again
+from bridge.hub.checkouts.supplies.waiting import head_start
 from bridge.hub.git import pending, worktrees
 from bridge.hub.session.git_outcomes import closing_record
 from bridge.hub.session.registry import SessionRegistry
@@ -84,7 +85,7 @@ async def reopen(registry: SessionRegistry, worker: LiveSession) -> None:
         beginning = await asyncio.to_thread(beginning_again, registry.context, source, state.worktree)
         with pending.recorded(registry.context.data.pending, action="creation", session=state.id, again=True):
             worktree, _ = await asyncio.to_thread(
-                worktrees.create, source, folder, name, registry.context.env, beginning
+                worktrees.create, source, folder, name, registry.context.env, beginning, head_start
             )
             worker.journal.record(SessionUpdated(worktree=worktree, base=worktree.base))
 

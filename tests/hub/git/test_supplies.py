@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bridge.hub.checkouts.supplies import copying, supplying
+from bridge.hub.checkouts.supplies import copying, head_start, supplying
 from bridge.hub.checkouts.supplies.relocating import Relocation
 from bridge.hub.checkouts.supplies.supplying import supply
 from bridge.hub.git import supplied, transfer, worktrees
@@ -245,6 +245,49 @@ def test_a_copy_that_was_cut_is_finished_and_a_full_disk_is_told(project, env, m
     worktree, copy = ready(project, "two")
     assert problems(worktree) == "node_modules could not be copied into the worktree: The disk is nearly full."
     leaves_nothing(worktree, env)
+
+
+def with_a_head_start(project, name, monkeypatch):
+    monkeypatch.setattr(head_start, "CHECKOUT_BYTES", 0)
+    folder = Path(project.env["HOME"], "data/worktrees", name)
+    worktree, _ = worktrees.create(project.cwd, folder, name, project.env, head_start=head_start.begin)
+    with supplied.locked(worktree.path):
+        return worktree, Path(worktree.path)
+
+
+def test_a_copy_made_during_the_checkout_is_used_only_if_it_is_the_one_that_is_due(project, env, monkeypatch):
+    project.commit({".gitignore": "node_modules\n", **{f"many/{number}": f"{number}\n" for number in range(120)}})
+    project.write({**PACKAGE, "node_modules/.env": "TOKEN=4f9a8b7c6d5e4f3a2b1c\n"})
+    worktree, copy = with_a_head_start(project, "one", monkeypatch)
+    (ahead,) = supplied.ahead_folder(worktree.path).iterdir()
+    made = ahead.stat()
+    supply(worktree, env)
+    assert os.path.samestat(made, (copy / "node_modules").stat())
+    assert [(copy / each).read_text() for each in ("node_modules/left/index.js", "many/119")] == ["1\n", "119\n"]
+    assert (copy / "node_modules/.env").exists()
+    leaves_nothing(worktree, env)
+
+    # It turns out to hold a stranger's code, so the copy with the person's keys will not do.
+    worktree, copy = with_a_head_start(project, "two", monkeypatch)
+    supply(worktree.model_copy(update={"trusted_commit": worktree.base}), env)
+    assert sorted(os.listdir(copy / "node_modules")) == [".gitignore", "left"]
+    assert not supplied.ahead_folder(worktree.path).exists()
+
+
+def test_a_failed_checkout_takes_its_head_start_with_it(project, env, monkeypatch):
+    project.commit({".gitignore": "node_modules\n"})
+    project.write(PACKAGE)
+    began = threading.Event()
+
+    def fail(*_):
+        assert began.wait(10)
+        raise Conflict("No checkout")
+
+    monkeypatch.setattr(copying, "_transfer", lambda *_: began.set())
+    monkeypatch.setattr(worktrees, "_check_out", fail)
+    with pytest.raises(Conflict, match="No checkout"):
+        with_a_head_start(project, "one", monkeypatch)
+    assert os.listdir(Path(env["HOME"], "data/worktrees")) == []
 
 
 def test_a_removal_breaks_off_the_copy(project, env, monkeypatch):

@@ -49,6 +49,8 @@ class Copier:
     keys: bool = True
     rewrites: bool = False
     """Whether scripts and their like get the new place's paths."""
+    spare_bytes: int = 0
+    """What is left free on top of the reserve."""
     _unchecked: int = _LOOK_EVERY_BYTES
 
     def copy(self, source: Path, target: Path) -> None:
@@ -61,17 +63,20 @@ class Copier:
 
     def _entry(self, folder: int, name: str, source: str, target: str) -> None:
         status = os.stat(name, dir_fd=folder, follow_symlinks=False)
-        self._look(target, status.st_size)
         if stat.S_ISREG(status.st_mode):
             self._file(folder, name, source, target)
-        elif stat.S_ISLNK(status.st_mode) and self.relocation:
+            return
+        self._look(target, 0)
+        if stat.S_ISLNK(status.st_mode) and self.relocation:
             os.symlink(self.relocation.link(source, os.readlink(name, dir_fd=folder)), target)
         elif stat.S_ISDIR(status.st_mode) and not source.endswith(_CACHES):
             os.mkdir(target, stat.S_IMODE(status.st_mode) | 0o700)
             with _opened(name, _FOLDER, folder) as inner:
-                for each in os.listdir(inner):
+                for each in list(os.scandir(inner)):
+                    # The listing tells which are files, and that spares a look at each.
+                    copy = self._file if each.is_file(follow_symlinks=False) else self._entry
                     try:
-                        self._entry(inner, each, f"{source}/{each}", f"{target}/{each}")
+                        copy(inner, each.name, f"{source}/{each.name}", f"{target}/{each.name}")
                     except FileNotFoundError:  # A tool that runs in the source has just removed it.
                         continue
 
@@ -81,7 +86,7 @@ class Copier:
             self._unchecked = 0
             if self.is_halted():
                 raise CopyHalted
-            if shutil.disk_usage(os.path.dirname(target)).free < RESERVE_BYTES + size:
+            if shutil.disk_usage(os.path.dirname(target)).free < RESERVE_BYTES + self.spare_bytes + size:
                 raise OSError(errno.ENOSPC, "The disk is nearly full")
 
     def _file(self, folder: int, name: str, source: str, target: str) -> None:
@@ -90,6 +95,7 @@ class Copier:
             status = os.fstat(old)
             if not stat.S_ISREG(status.st_mode) or (not self.keys and _is_persons_key(source, old)):
                 return
+            self._look(target, status.st_size)
             changed, moved = status.st_mtime_ns, None
             if self.rewrites and self.relocation and status.st_size <= _MAX_SCRIPT_BYTES and may_name_its_place(source):
                 moved = self.relocation.text(os.pread(old, _MAX_SCRIPT_BYTES, 0))

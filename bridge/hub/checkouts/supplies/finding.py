@@ -60,12 +60,14 @@ def installed_in(
         except OSError:
             continue
         for name, entry in entries.items():
-            path, file = prefix + name, Path(entry.path)
+            path = prefix + name
             if name in present:
                 is_folder = entry.is_dir(follow_symlinks=False) and not (checkout / path).is_symlink()
                 if is_folder and path not in given and name not in (*_NOT_ENTERED, *_INSTALLED):
                     waiting.append((f"{path}/", 0))
-            elif entry.is_symlink():
+                continue
+            file = Path(entry.path)
+            if entry.is_symlink():
                 real = Path(os.path.realpath(file))
                 if is_persons and not depth and (is_environment(real) or real.name == name == "node_modules"):
                     yield from [Installed(path, real)] if os.path.isdir(real) else []
@@ -74,7 +76,7 @@ def installed_in(
                     not depth and "__init__.py" in present and _BUILT_IN_PLACE.fullmatch(name)
                 ):
                     yield Installed(path, file, is_folder=False, if_ignored=True)
-            elif is_environment(file) or (not depth and (name in _INSTALLED or name.endswith(".egg-info"))):
+            elif is_environment(file) if depth else is_installed(file):
                 yield Installed(path, file)
             elif _is_vendored(source, path):
                 yield Installed(path, file, if_ignored=True)
@@ -87,6 +89,11 @@ def installed_in(
 def _may_enter(folder: Path, checkout: Path) -> bool:
     """Another checkout in the project has dependencies of its own."""
     return not (os.path.lexists(folder / ".git") or checkout.is_relative_to(folder))
+
+
+def is_installed(folder: Path) -> bool:
+    """For one that lies among the project's own files."""
+    return folder.name in _INSTALLED or folder.name.endswith(".egg-info") or is_environment(folder)
 
 
 def is_environment(folder: Path) -> bool:

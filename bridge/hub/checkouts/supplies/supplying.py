@@ -14,6 +14,7 @@ from pathlib import Path
 from bridge.hub.checkouts.supplies import finding, submodules
 from bridge.hub.checkouts.supplies.copying import Copier, CopyHalted
 from bridge.hub.checkouts.supplies.finding import Installed
+from bridge.hub.checkouts.supplies.head_start import FolderCopy
 from bridge.hub.checkouts.supplies.relocating import Relocation
 from bridge.hub.git import supplied
 from bridge.hub.git.differences import folders_above, listed, printable
@@ -51,6 +52,7 @@ def supply(worktree: Worktree, env: Mapping[str, str]) -> None:
             worktree, record, Path(source), without_programs_in(env, checkout, source, worktree.origin)
         )
         supplier.run()
+        delete(supplied.ahead_folder(checkout))
         if problems := supplier.problems:
             more = [f"There are {len(problems) - _MAX_PROBLEMS} more."] * (len(problems) > _MAX_PROBLEMS)
             text = printable(" ".join([*problems[:_MAX_PROBLEMS], *more]))
@@ -64,9 +66,8 @@ class _Supplier:
         self._worktree, self._record, self._source, self._env = worktree, record, source, env
         self._root = Path(worktree.path)
         self._incoming = supplied.folder_of(worktree.path) / "incoming"
-        self._moves = {worktree.origin: worktree.path, str(source): worktree.path}
-        keys = not worktree.is_strangers
-        self._copier = Copier(supplied.stop_mark(worktree.path).exists, Relocation(self._moves), keys)
+        relocation = Relocation({worktree.origin: worktree.path, str(source): worktree.path})
+        self._copier = Copier(supplied.stop_mark(worktree.path).exists, relocation, not worktree.is_strangers)
 
     def run(self) -> None:
         with self._attempt("Its dependencies and included files"):
@@ -199,13 +200,11 @@ class _Supplier:
     def _dependencies(self, item: Installed) -> None:
         if not self._is_free(item.path):
             return
-        moves = {
-            **self._moves,
-            **finding.earlier_names(item, self._root),
-            str(item.source): str(self._root / item.path),
-        }
-        keys = self._copier.keys and item.source.is_relative_to(self._source)
-        replace(self._copier, relocation=Relocation(moves), rewrites=True, keys=keys).copy(item.source, self._incoming)
+        copy = FolderCopy.of(item, self._worktree, self._source)
+        try:
+            copy.made_ahead.rename(self._incoming)
+        except FileNotFoundError:
+            copy.make(self._incoming)
         if self._incoming.is_symlink() or not self._incoming.is_dir():  # It was replaced meanwhile.
             return
         # With this, no `.gitignore` of any branch can make it part of the work.

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 
 from bridge.hub.git import supplied
+from bridge.hub.git.repository import Repository
 from bridge.hub.journal.journal import Journal
 from bridge.model.events import NoteForModel, Notice
 from bridge.model.worktrees import Worktree
@@ -14,6 +15,13 @@ BRIEFLY = 2.0
 """Seconds for which the making of a session waits."""
 
 _running: dict[str, Future[None]] = {}
+
+
+def head_start(worktree: Worktree, origin: Repository) -> None:
+    """For `worktrees.create`. The copying is loaded only once a worktree is made."""
+    from bridge.hub.checkouts.supplies.head_start import begin
+
+    begin(worktree, origin)
 
 
 async def ready(worktree: Worktree | None, env: Mapping[str, str], seconds: float | None = None) -> bool:
