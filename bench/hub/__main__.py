@@ -3,10 +3,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench.hub import first_word, footprint, hosts, load
+from bench.hub import first_word, footprint, hosts, load, one_shot
 
 PARTS = {
     "start": footprint.start,
+    "run": one_shot.measure,
     "memory": footprint.memory,
     "log": footprint.long_log,
     "gate": load.gate,

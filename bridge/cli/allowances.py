@@ -51,9 +51,6 @@ def _read(text: str) -> NewRule:
 @contextlib.contextmanager
 def allowing(session: str, allowances: Sequence[NewRule]) -> Iterator[None]:
     """It works on the file, which a hub reads anew for each call, so the rules also go if the hub has stopped."""
-    if not allowances:
-        yield
-        return
     book = _book()
     with contextlib.ExitStack() as stack:
         stack.callback(book.drop_lapsed)

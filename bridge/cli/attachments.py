@@ -4,11 +4,17 @@ import base64
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bridge.cli.client import Json
-from bridge.hub.journal.attachments import MAX_BYTES, check_image
 from bridge.model.errors import InvalidInput, TooLarge
+from bridge.model.lazy import lazy_module
 from bridge.model.validation import in_plain_words
+
+if TYPE_CHECKING:
+    from bridge.hub.journal import attachments
+else:
+    attachments = lazy_module("bridge.hub.journal.attachments")
 
 _MAX_COUNT = 20
 _MAX_IN_ALL = 23 << 20
@@ -34,15 +40,15 @@ def _encoded(data: bytes) -> str:
 
 
 def _file(path: Path) -> bytes:
-    if len(data := _read(path)) > MAX_BYTES:
-        raise TooLarge(f"{path}: A file can have at most {MAX_BYTES >> 20} MiB.")
+    if len(data := _read(path)) > attachments.MAX_BYTES:
+        raise TooLarge(f"{path}: A file can have at most {attachments.MAX_BYTES >> 20} MiB.")
     return data
 
 
 def _image(path: Path) -> bytes:
     data = _read(path)
     try:
-        check_image(data)
+        attachments.check_image(data)
     except (InvalidInput, TooLarge) as error:
         raise type(error)(f"{path}: {in_plain_words(str(error))}") from None
     return data
@@ -51,6 +57,6 @@ def _image(path: Path) -> bytes:
 def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)  # A device or a pipe may never end.
+            return file.read(attachments.MAX_BYTES + 1)  # A device or a pipe may never end.
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None

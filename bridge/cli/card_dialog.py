@@ -3,14 +3,20 @@
 import json
 import re
 import time
+from typing import TYPE_CHECKING
 
 from bridge.cli.client import Json
 from bridge.cli.machine_choice import chosen_machine, qualified
 from bridge.cli.menu import MAX_ROWS, Menu, MenuItem
 from bridge.cli.terminal import Terminal
 from bridge.model.errors import InvalidInput
+from bridge.model.lazy import lazy_module
 from bridge.model.modes import Mode
-from bridge.model.routing import ROUTE_RULE
+
+if TYPE_CHECKING:
+    from bridge.model import routing
+else:
+    routing = lazy_module("bridge.model.routing")
 
 _FITS_THE_MENU = 66
 _is_route_change = re.compile(r"(host|mode|model|effort|class)=\S+|direct|pin").fullmatch
@@ -80,7 +86,7 @@ class CardDialog:
             items = [MenuItem("Allow, outside the sandbox" if _leaves(permission) else "Allow", "y")]
             if permission["always"]:
                 items += [MenuItem("Allow for this session", "session"), MenuItem("Always allow", "always")]
-            if permission.get("rule") == ROUTE_RULE:
+            if permission.get("rule") == routing.ROUTE_RULE:
                 items.append(MenuItem(f"Allow, and pin it for {permission['route']['task_class']}", "y pin"))
                 items += [] if permission["route"]["direct"] else [MenuItem("Do it in this session", "y direct")]
             if permission["folders"]:
@@ -126,7 +132,7 @@ class CardDialog:
             folders = f" · a: allow, and add {', '.join(permission['folders'])}" if permission["folders"] else ""
             always = " · always, session: allow, for good or for this session" if permission["always"] else ""
             route = " · y host=H mode=M model=ID class=C: with changes" if permission.get("route") else ""
-            if permission.get("rule") == ROUTE_RULE:
+            if permission.get("rule") == routing.ROUTE_RULE:
                 ready = "|".join(permission["route"]["ready_hosts"])
                 route = f" · y direct, or y host={ready} model=ID effort=E class=C: with changes · y pin: and always"
             return f"y: allow{always}{folders}{route} · n [why]: deny"

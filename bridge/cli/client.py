@@ -5,14 +5,15 @@ import contextlib
 import os
 import sys
 from collections.abc import AsyncIterator
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import unquote
 
-import aiohttp
 import orjson
 
 from bridge.cli.machine_choice import chosen_machine, qualified, split_name
 from bridge.cli.terminal import Terminal, one_line
+from bridge.cli.transport import exchange
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound
 from bridge.model.validation import in_plain_words
@@ -24,6 +25,7 @@ Json = dict[str, Any]
 # The HTTP server refuses a longer request line before the hub sees it.
 _MAX_ADDRESS_CHARACTERS = 8000
 _LOOK_SECONDS = 0.5
+_MAX_CONNECTIONS = 100
 LINK_FAULTS = ("link_down", "link_cut")
 """The codes of a request that did not get to another machine, or whose reply did not get back."""
 _ERRORS: dict[int, type[BridgeError]] = {400: InvalidInput, 404: NotFound, 409: Conflict}
@@ -39,8 +41,8 @@ class Client:
     """The other machine whose hub it talks to."""
     root = "/api"
 
-    def __init__(self, http: aiohttp.ClientSession, address: Address, private: bool) -> None:
-        self.http = http
+    def __init__(self, address: Address, private: bool) -> None:
+        self._connections = asyncio.Semaphore(_MAX_CONNECTIONS)
         self.address = address
         self.local = self
         """The client of this machine's hub."""
@@ -63,13 +65,13 @@ class Client:
         if len(path) > _MAX_ADDRESS_CHARACTERS:
             raise InvalidInput(f"That is too long to look up. Give at most {_MAX_ADDRESS_CHARACTERS:,} characters.")
         try:
-            async with self.http.request(method, f"{self.root}/{path}", json=body, allow_redirects=False) as response:
-                content = await response.read()
-        except aiohttp.ClientError:
+            async with self.local._connections:
+                status, content = await exchange(self.address, method, f"{self.root}/{path}", body)
+        except OSError:
             raise HubGone from None
-        if not response.ok:
+        if status >= HTTPStatus.BAD_REQUEST:
             failure = orjson.loads(content)["error"]
-            error = _ERRORS.get(response.status, BridgeError)(in_plain_words(failure["message"]))
+            error = _ERRORS.get(status, BridgeError)(in_plain_words(failure["message"]))
             error.code = failure["code"]
             raise error
         return content
@@ -119,7 +121,7 @@ class RemoteClient(Client):
     machine: str
 
     def __init__(self, local: Client, machine: str) -> None:
-        super().__init__(local.http, local.address, private=False)
+        super().__init__(local.address, private=False)
         self.machine = machine
         self.root = f"/api/machines/{machine}/api"
         self.local = local
@@ -179,15 +181,15 @@ async def _reach(local: Client, machine: str) -> RemoteClient:
 
 
 @contextlib.asynccontextmanager
-async def connect(or_private: bool = True) -> AsyncIterator[Client]:
+async def connect(or_private: bool = True, for_a_turn: bool = False) -> AsyncIterator[Client]:
     """To the hub of the chosen machine. Another's outlasts this command, even if the hub here does not."""
     machine = chosen_machine()
-    async with connect_here(or_private or machine is not None) as client:
+    async with connect_here(or_private or machine is not None, for_a_turn and not machine) as client:
         yield await _reach(client, machine) if machine else client
 
 
 @contextlib.asynccontextmanager
-async def connect_here(or_private: bool = True) -> AsyncIterator[Client]:
+async def connect_here(or_private: bool = True, for_a_turn: bool = False) -> AsyncIterator[Client]:
     async with contextlib.AsyncExitStack() as stack:
         address = find_hub(DataFolder.locate(os.environ))
         private = address is None
@@ -196,8 +198,5 @@ async def connect_here(or_private: bool = True) -> AsyncIterator[Client]:
                 raise Conflict("No hub is running. Start one with `bridge serve`.")
             from bridge.cli.private_hub import private_hub  # The hub and its server are slow to import.
 
-            address = await stack.enter_async_context(private_hub())
-        http = aiohttp.ClientSession(
-            address.url, headers={"Authorization": f"Bearer {address.token}"}, timeout=aiohttp.ClientTimeout(total=None)
-        )
-        yield Client(await stack.enter_async_context(http), address, private)
+            address = await stack.enter_async_context(private_hub(for_a_turn))
+        yield Client(address, private)

@@ -10,7 +10,6 @@ from bridge.cli.hints import runnable
 from bridge.cli.machine_choice import split_name
 from bridge.cli.terminal import Terminal, one_line
 from bridge.model.errors import Conflict
-from bridge.model.reviews import REFUSING
 
 _VERBS = {"allow": "allowed it", "ask": "left it to you", "unavailable": "is not available"}
 
@@ -22,6 +21,8 @@ def verdict_line(event: Json) -> str:
     cost = f"${review['cost']:.4f}" if review["cost"] is not None else f"{tokens:,} tokens" if tokens else None
     about = ", ".join(filter(None, (review["model"], cost)))
     line = f"The reviewer {_VERBS.get(review['outcome'], 'refused it')}{about and f' ({about})'}: {review['reason']}"
+    from bridge.model.reviews import REFUSING  # It loads pydantic, which a turn with no review does without.
+
     hint = runnable(f" `bridge overrule {event['card']}` allows it.") if review["outcome"] in REFUSING else ""
     return line + hint
 

@@ -1,8 +1,15 @@
 """What was refused to a session and its workers, for a script that must not take half a job for a whole one."""
 
+from typing import TYPE_CHECKING
+
 from bridge.cli.client import Json
 from bridge.cli.terminal import Terminal, one_line
-from bridge.model.routing import UNROUTED_RULE
+from bridge.model.lazy import lazy_module
+
+if TYPE_CHECKING:
+    from bridge.model import routing
+else:
+    routing = lazy_module("bridge.model.routing")
 
 _WHY = {"unattended": "Nobody was there to ask.", "timeout": "Nobody answered in time.", "user": "You declined it."}
 
@@ -19,7 +26,7 @@ class Refusals:
                 pass  # The call came as its turn was cut, which the run's status tells of.
             case {"type": "decision", "decision": "deny"}:
                 self._add(event, event["tool"], event["title"], "policy", event["reason"])
-                self._too_early += self.all[-1:] if event["rule"] == UNROUTED_RULE else []
+                self._too_early += self.all[-1:] if event["rule"] == routing.UNROUTED_RULE else []
             case {"type": "route.chosen"}:  # What was refused for want of a route can be done now.
                 self.all, self._too_early = [each for each in self.all if each not in self._too_early], []
             case {"type": "card.opened" | "reviewer.asked"}:

@@ -1,12 +1,13 @@
 """`bridge run`: one message, from a script."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bridge.cli.allowances import allowing, read_allowances
 from bridge.cli.attachments import attached
 from bridge.cli.caveats import show_caveats
 from bridge.cli.client import Client, Json, connect
@@ -16,8 +17,13 @@ from bridge.cli.terminal import Terminal
 from bridge.cli.waiting import TaskWaiter, WaitOptions, print_json, snapshot
 from bridge.hub.prompts.syntax import command_in, is_path
 from bridge.model.errors import Conflict, InvalidInput
-from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS, REWIND_COMMANDS, TASK_COMMANDS
+from bridge.model.lazy import lazy_module
 from bridge.model.validation import check_length
+
+if TYPE_CHECKING:
+    from bridge.cli import allowances
+else:
+    allowances = lazy_module("bridge.cli.allowances")  # It loads the policy, which only `--allow` needs.
 
 _NOTHING_SPENT = {"dollars": 0, "estimated": 0, "tokens": 0}
 
@@ -35,10 +41,10 @@ async def run(request: Json, resume: str | None, prompt: RunPrompt, allow: Seque
     command = _checked_command(prompt)
     if allow and (machine := chosen_machine()):
         raise InvalidInput(f"--allow ends with this command, which a cut link would hide from {machine}. Run it there.")
-    allowances = read_allowances(allow)
+    rules = allowances.read_allowances(allow) if allow else []
     options = attached(prompt.images, prompt.files) | {"expand": prompt.expand, "may_raise_mode": False}
     ending = asked_to_end()
-    async with connect() as client:
+    async with connect(for_a_turn=True) as client:
         if resume is None:
             if command and not request.get("base"):  # Another branch can have other commands.
                 where = {key: request.get(key) for key in ("host", "cwd", "mode")}
@@ -52,7 +58,7 @@ async def run(request: Json, resume: str | None, prompt: RunPrompt, allow: Seque
             session = await client.call("PATCH", f"sessions/{session['id']}", _changes(request, spent))
         waiter = TaskWaiter(client, how, ending, owns_turn=True)
         await show_caveats(client, session, waiter.activity)
-        with allowing(session["id"], allowances):
+        with allowances.allowing(session["id"], rules) if rules else contextlib.nullcontext():
             options |= {"unattended": not waiter.asker.attended, "fail_at_limit": not how.wait_at_limit}
             if (message := (await client.send(session["id"], prompt.text, **options))["message"]) is None:
                 raise InvalidInput("The prompt holds a command but nothing for the agent. Add the task after it.")
@@ -64,10 +70,13 @@ def _checked_command(prompt: RunPrompt) -> str | None:
     if not prompt.text.strip() and not (prompt.images or prompt.files):
         raise InvalidInput("The prompt is empty.")
     check_length("prompt", prompt.text)
-    name = (command_in(prompt.text) or ("", ""))[0].lower()
+    if not (name := (command_in(prompt.text) or ("", ""))[0].lower()):
+        return None
+    from bridge.model.slash import BUILTIN_NAMES, MODE_COMMANDS, REWIND_COMMANDS, TASK_COMMANDS
+
     if prompt.expand and name in BUILTIN_NAMES.difference(MODE_COMMANDS, TASK_COMMANDS):
         raise InvalidInput(f"/{name} is for a session that you have already. Use `bridge send SESSION /{name}`.")
-    if name and not (prompt.expand or name in (*MODE_COMMANDS, *REWIND_COMMANDS) or is_path(name, ".")):
+    if not (prompt.expand or name in (*MODE_COMMANDS, *REWIND_COMMANDS) or is_path(name, ".")):
         Terminal(sys.stderr).line(f"/{name} is sent as text. To run it as a command, add --expand.", dim=True)
     return name if prompt.expand else None
 
@@ -106,7 +115,7 @@ async def send_and_wait(name: str, prompt: RunPrompt, steer: bool, how: WaitOpti
     """With a hub, the session is a person's, so its cards and its pauses wait for them."""
     options = attached(prompt.images, prompt.files) | {"steer": steer, "expand": prompt.expand}
     ending = asked_to_end()
-    async with connect() as client:
+    async with connect(for_a_turn=True) as client:
         session = await client.session_named(name)
         after, workers, spent = await snapshot(client, session["id"])
         waiter = TaskWaiter(client, how, ending, owns_turn=client.private)

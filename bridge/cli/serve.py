@@ -9,6 +9,7 @@ import threading
 import webbrowser
 from pathlib import Path
 
+from bridge.cli.collector import collect_as_usual
 from bridge.cli.screen import has_screen
 from bridge.cli.signals import asked_to_end
 from bridge.hub.context import Context
@@ -22,6 +23,8 @@ from bridge.server.app import bind, serving
 from bridge.server.guard import LOOPBACK_NAMES
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_STARTING_SECONDS = 2
+"""The first requests load modules too."""
 
 
 async def serve(listen: str, port: int | None, open_browser: bool, demo: bool, as_service: bool = False) -> int:
@@ -57,6 +60,7 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool, a
             page = _page_leading_to(link, data)
             stack.callback(page.unlink, missing_ok=True)
             threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+        loop.call_later(_STARTING_SECONDS, collect_as_usual)
         await ending.wait()
         restarts, guard.is_closing = as_service and guard.has_refused, True
     if restarts:

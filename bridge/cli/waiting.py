@@ -59,8 +59,9 @@ class TaskWaiter:
         spent = None
         try:
             await first_of(self._follow(task, after), self._stop_when_due(task, message), self.asker.keep_asking())
-            now = (await self._client.call("GET", f"sessions/{task.session}/spending"))["spent"]
-            spent = {name: round(max(amount - spent_before[name], 0), 6) for name, amount in now.items()}
+            if self._options.as_json:
+                now = (await self._client.call("GET", f"sessions/{task.session}/spending"))["spent"]
+                spent = {name: round(max(amount - spent_before[name], 0), 6) for name, amount in now.items()}
         except BridgeError as error:
             self._goes_on = error.code in LINK_FAULTS and not task.is_over
             if not task.is_over:

@@ -1,8 +1,7 @@
 """The six modes, and ceilings on them."""
 
+from dataclasses import dataclass
 from enum import StrEnum
-
-from bridge.model.records import Record
 
 
 class Mode(StrEnum):
@@ -37,7 +36,9 @@ def lower(one: Mode, other: Mode) -> Mode:
     return one if one.rank <= other.rank else other
 
 
-class Ceiling(Record):
+# It is no `Record`, since every command imports this module and most need no pydantic.
+@dataclass(frozen=True)
+class Ceiling:
     mode: Mode
     reason: str
     """A whole sentence, for the person and the model."""

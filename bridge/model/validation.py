@@ -4,15 +4,18 @@ A message about input starts with the field's name in backticks, as the subject 
 Programs go by that name, and so do people who edit a file. For those who fill in a form, `in_plain_words` replaces it.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, get_args
-
-from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
-from pydantic.fields import FieldInfo
-from pydantic_core import ErrorDetails, PydanticCustomError
+from typing import TYPE_CHECKING, Any, get_args
 
 from bridge.model.errors import TooLarge, abridged
+
+if TYPE_CHECKING:  # A command that only talks to a hub uses this module, and loads no pydantic.
+    from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+    from pydantic.fields import FieldInfo
+    from pydantic_core import ErrorDetails
 
 MAX_VALUES = 50_000
 MAX_MESSAGE_CHARACTERS = 1_000_000
@@ -61,6 +64,8 @@ _LEADING_FIELD = re.compile(r"(?:^|(?<=\. ))`([\w.]+)`(: )?")
 
 def must_be(form: str) -> WrapValidator:
     """Goes after a field's pattern, and says in words what the pattern takes."""
+    from pydantic import ValidationError, WrapValidator
+    from pydantic_core import PydanticCustomError
 
     def check(value: object, validate: ValidatorFunctionWrapHandler) -> object:
         try:
@@ -163,6 +168,8 @@ def _tables(fields: Mapping[str, FieldInfo], at: tuple[str, ...] = ()) -> Iterat
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    from pydantic import BaseModel
+
     if arguments := get_args(annotation):
         for argument in arguments:
             yield from _models_in(argument)

@@ -5,7 +5,6 @@ import contextlib
 import io
 from types import SimpleNamespace
 
-import aiohttp
 import pytest
 from prompt_toolkit.application import create_app_session
 from prompt_toolkit.formatted_text import to_plain_text
@@ -15,6 +14,7 @@ from prompt_toolkit.output.plain_text import PlainTextOutput
 from bridge.cli.client import Client
 from bridge.cli.keyboard import keyboard_for
 from bridge.cli.recall import history_in
+from bridge.server.address import Address
 from tests.support.api import TOKEN
 from tests.support.waiting import until
 
@@ -25,39 +25,38 @@ UP, DOWN, ENTER, CLEAR = "\x1b[A", "\x1b[B", "\r", "\x15"
 def attached(api, session):
     @contextlib.asynccontextmanager
     async def attached():
-        async with aiohttp.ClientSession(api.url, headers={"Authorization": f"Bearer {TOKEN}"}) as http:
-            client, state, screen = Client(http, None, False), await session.state(), io.StringIO()
-            with (
-                create_pipe_input() as keys,
-                create_app_session(keys, PlainTextOutput(screen)),
-                keyboard_for(client, state, await history_in(client, state["cwd"]), []) as keyboard,
-            ):
+        client, state, screen = Client(Address(api.url, TOKEN), False), await session.state(), io.StringIO()
+        with (
+            create_pipe_input() as keys,
+            create_app_session(keys, PlainTextOutput(screen)),
+            keyboard_for(client, state, await history_in(client, state["cwd"]), []) as keyboard,
+        ):
 
-                async def follow(seen=0):
-                    while True:
-                        for event in api.events[seen : (seen := len(api.events))]:
-                            keyboard.note(event)
-                            keyboard.refresh()
-                        await asyncio.sleep(0.01)
+            async def follow(seen=0):
+                while True:
+                    for event in api.events[seen : (seen := len(api.events))]:
+                        keyboard.note(event)
+                        keyboard.refresh()
+                    await asyncio.sleep(0.01)
 
-                def offered():
-                    return [each.text for each in buffer.complete_state.completions] if buffer.complete_state else []
+            def offered():
+                return [each.text for each in buffer.complete_state.completions] if buffer.complete_state else []
 
-                buffer = keyboard._prompt.default_buffer
-                tasks = [asyncio.create_task(each) for each in (keyboard.listen(), follow())]
-                try:
-                    yield SimpleNamespace(
-                        keyboard=keyboard,
-                        press=keys.send_text,
-                        asks=lambda text: until(lambda: text in to_plain_text(keyboard._message())),
-                        prints=lambda text: until(lambda: text in screen.getvalue()),
-                        holds=lambda text: until(lambda: buffer.text == text),
-                        offers=lambda text: until(lambda: offered()[:1] == [text]),
-                    )
-                finally:
-                    for task in tasks:
-                        task.cancel()
-                    await asyncio.wait(tasks)
+            buffer = keyboard._prompt.default_buffer
+            tasks = [asyncio.create_task(each) for each in (keyboard.listen(), follow())]
+            try:
+                yield SimpleNamespace(
+                    keyboard=keyboard,
+                    press=keys.send_text,
+                    asks=lambda text: until(lambda: text in to_plain_text(keyboard._message())),
+                    prints=lambda text: until(lambda: text in screen.getvalue()),
+                    holds=lambda text: until(lambda: buffer.text == text),
+                    offers=lambda text: until(lambda: offered()[:1] == [text]),
+                )
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
 
     return attached
 

@@ -47,6 +47,13 @@ def test_an_idle_hub_loads_no_part_that_only_sessions_use(tmp_path):
     assert [name for name in loaded if f"{name}.".startswith(tuple(f"{each}." for each in UNUSED))] == []
 
 
+def test_a_command_that_talks_to_a_running_hub_loads_none_of_the_hubs_libraries():
+    code = "import sys, bridge.cli.main, bridge.cli.commands.sessions, bridge.cli.run, bridge.cli.sessions"
+    code += ", bridge.cli.stream; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {"h11", "pydantic", "aiohttp", "psutil", "bridge.policy"} & {*loaded} == {"h11"}
+
+
 def test_a_module_in_the_working_folder_is_not_loaded_in_a_librarys_place(tmp_path):
     (tmp_path / "click.py").write_text("raise SystemExit('planted')")
     command = [sys.executable, "-m", "bridge", "--version"]
