@@ -25,7 +25,7 @@ async def test_an_answer_that_was_typed_ahead_does_not_approve_the_next_card(api
     with (
         create_pipe_input() as keys,
         create_app_session(keys, DummyOutput()),
-        keyboard_for(SimpleNamespace(call=call), await session.state(), MessageHistory(), []) as keyboard,
+        keyboard_for(SimpleNamespace(call=call, machine=None), await session.state(), MessageHistory(), []) as keyboard,
     ):
         for event in session.of("card.opened"):
             keyboard.note(event)

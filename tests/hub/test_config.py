@@ -20,7 +20,7 @@ def test_no_file_gives_the_defaults(tmp_path):
     ("text", "wanted"),
     [
         (b'sandbx = "off"', "`sandbx` is not a known setting. Did you mean `sandbox`?"),
-        (b"sandbox = false", "`sandbox` must be 'auto' or 'off'."),
+        (b"sandbox = false", "`sandbox` must be 'auto', 'off', 'bubblewrap', 'landlock' or 'seatbelt'."),
         (b"\nsandbox = off", "line 2"),
         (b"port = 99999", "`port`"),
         pytest.param(b"port = " + b"9" * 5000, "too many digits", id="long"),

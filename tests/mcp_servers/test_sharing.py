@@ -53,7 +53,7 @@ class Person:
         trust.change(self.context, str(self.project), trust.describe(self.context, str(self.project)).digest)
 
     def offer(self, host, project=None):
-        session = SimpleNamespace(project=str(project or self.project), worker=None, stranger=False)
+        session = SimpleNamespace(id="s", project=str(project or self.project), worker=None, stranger=False)
         return offer_to(self.context, session, host_named(host, self.context.hosts))
 
     def gets(self, host, mode=Mode.ASK, project=None):
