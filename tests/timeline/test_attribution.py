@@ -39,7 +39,7 @@ async def test_what_a_command_destroys_comes_back_with_the_persons_edits_in_the_
 
 
 async def test_reading_and_planning_take_no_checkpoint(play, git, workspace, context):
-    player = await play()
+    player = await play("read-only")
     assert (await player.ask(Read(("tracked",)))[1]).allowed
     await player.run("git log --oneline && cat tracked")
     await player.session.set_mode("plan")
