@@ -7,6 +7,7 @@ import logging
 import click
 
 from bridge import __version__
+from bridge.cli.collector import collect_rarely
 from bridge.cli.commands.index import CommandIndex
 from bridge.cli.overview import help_all_option, list_commands
 from bridge.model.errors import abridged
@@ -56,6 +57,7 @@ class _Program(click.Group):
         list_commands(self, ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> object:
+        collect_rarely()
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
