@@ -50,6 +50,9 @@ class Prices(Request):
     output: float = Field(default=15, ge=0, le=1e6)
     image: float = Field(default=0.2, ge=0, le=1e6)
 
+    def of_tokens(self, fresh: int, cached: int, output: int) -> float:
+        return (fresh * self.input + cached * self.cached + output * self.output) / 1e6
+
 
 class SpendingSettings(Request):
     session: Budget = Budget()

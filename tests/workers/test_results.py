@@ -4,7 +4,10 @@ import asyncio
 
 import pytest
 
+from bridge.hub.settings.config import Config
+from bridge.hub.workers.limits import Meter
 from bridge.model.events import Message, ToolFinished, Usage
+from bridge.model.sessions import Session, Totals
 from tests.support.api import hub_api
 from tests.support.fake_host import fake_context
 from tests.support.waiting import until
@@ -124,6 +127,19 @@ async def test_a_run_is_stopped_at_a_limit(tmp_path, fake, workspace, side_of, l
         (await side_of(worker)).link.emit(usage)
         result = await worker.result()
     assert (result["status"], f"workers.{next(iter(limits))}" in result["cause"]) == ("stopped", True)
+
+
+@pytest.mark.parametrize(
+    ("cost", "unpriced", "dollars"), [(None, 1_100_000, 2.07), (0.1, 0, 0.1), (0.1, 550_000, 0.1 + 2.07 / 2)]
+)
+def test_a_runs_tokens_without_a_price_count_towards_its_dollars(cost, unpriced, dollars):
+    earlier_run = Totals(input_tokens=500_000, unpriced_tokens=500_000)
+    tokens = {"input_tokens": 1_500_000, "cached_tokens": 900_000, "output_tokens": 100_000}
+    usage = Totals(**tokens, cost=cost, unpriced_tokens=500_000 + unpriced)
+    worker = Session.model_construct(status="running", usage=usage)
+    under, over = (Config(workers={"dollars": dollars + margin}) for margin in (0.01, -0.01))
+    assert Meter(earlier_run).exceeded(worker, under) is None
+    assert "`workers.dollars`" in Meter(earlier_run).exceeded(worker, over)
 
 
 async def test_workers_beyond_the_limit_queue_in_order(tmp_path, fake, workspace, side_of, finish):

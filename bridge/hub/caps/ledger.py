@@ -34,14 +34,14 @@ class _Tally:
         self.unpriced += event.images * prices.image
         fresh = max(event.input_tokens - event.cached_tokens, 0)
         self.tokens += fresh + event.output_tokens
-        estimate = fresh * prices.input + event.cached_tokens * prices.cached + event.output_tokens * prices.output
+        estimate = prices.of_tokens(fresh, event.cached_tokens, event.output_tokens)
         if event.cost is not None:
             self.priced += event.cost
             self.awaiting = self.awaiting if event.reviewer else 0
         elif event.price_follows:
-            self.awaiting += estimate / 1e6
+            self.awaiting += estimate
         else:
-            self.unpriced += estimate / 1e6
+            self.unpriced += estimate
 
     @property
     def spent(self) -> Spent:

@@ -302,7 +302,7 @@ class Crew:
         while self._runs:
             await asyncio.sleep(_METER_SECONDS)
             for run in list(self._runs.values()):
-                over = run.meter and run.meter.exceeded(run.live.state, self._registry.context.config.workers)
+                over = run.meter and run.meter.exceeded(run.live.state, self._registry.context.config)
                 if over and not run.stopped_by:
                     run.stopped_by = Cause(over)
                     self._tasks.spawn(self.stop(run.live, drop_queue=True, cause=run.stopped_by))
