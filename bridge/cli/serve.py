@@ -6,7 +6,6 @@ import html
 import os
 import sys
 import threading
-import webbrowser
 from pathlib import Path
 
 from bridge.cli.collector import collect_as_usual
@@ -57,6 +56,8 @@ async def serve(listen: str, port: int | None, open_browser: bool, demo: bool, a
         if listen not in LOOPBACK_NAMES:
             print("Other machines can reach this hub, over plain HTTP. Keep to a private network.", file=sys.stderr)
         if open_browser and has_screen():
+            import webbrowser
+
             page = _page_leading_to(link, data)
             stack.callback(page.unlink, missing_ok=True)
             threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()

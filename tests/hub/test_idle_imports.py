@@ -35,6 +35,8 @@ UNUSED = (
     *(f"bridge.hub.{each}" for each in OF_THE_HUB.split()),
     *("bridge.policy.decide", "bridge.policy.shell", "bridge.proxy", "bridge.chat", "bridge.push"),
     *("bridge.server.routes.changes", "bridge.cli.commands.sessions"),
+    *("bridge.hub.checkpoints.scan", "bridge.hub.checkpoints.applying", "bridge.hub.git.repository"),
+    *("bridge.hub.mcp_servers.prompts", "bridge_adapters.claude.calls"),
     *("a2a", "httpx", "rich", "yaml", "playwright"),
 )
 

@@ -2,10 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from bridge.model.adapter import Adapter, Host, HostContext
-from bridge_adapters.claude.calls import read_packet
+from bridge.model.calls import Call
 from bridge_adapters.claude.paths import host_paths
+
+
+def _read_packet(packet: Mapping[str, Any]) -> Call:
+    from bridge_adapters.claude.calls import read_packet
+
+    return read_packet(packet)
 
 
 def _adapter(context: HostContext) -> Adapter:
@@ -28,7 +35,7 @@ HOST = Host(
     login_command="claude auth login",
     control_files=(".claude", ".mcp.json"),
     paths=host_paths,
-    read_packet=read_packet,
+    read_packet=_read_packet,
     adapter=_adapter,
     scripted_module="bridge_adapters.claude.scripted",
     history_module="bridge_adapters.claude.history",

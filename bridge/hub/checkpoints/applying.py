@@ -15,6 +15,7 @@ from typing import Any
 from bridge.hub.checkpoints import disk
 from bridge.hub.checkpoints.database import CheckpointDatabase
 from bridge.hub.checkpoints.history import HistoryCopy, lay_out
+from bridge.hub.checkpoints.layout import NOTES
 from bridge.hub.checkpoints.placing import Placement, moved_on, write_version
 from bridge.hub.checkpoints.records import CheckpointSpan, Reversal, Reversed
 from bridge.hub.checkpoints.repositories import RepositoryState, capture, named_commits, repository_at
@@ -23,8 +24,6 @@ from bridge.hub.checkpoints.trees import Manifest, between, is_covered, is_folde
 from bridge.hub.git.repository import Repository
 from bridge.model.errors import BridgeError, Conflict
 from bridge.model.textfiles import write_atomically
-
-NOTES = "notes.json"
 
 
 @dataclass

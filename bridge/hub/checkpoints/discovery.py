@@ -9,6 +9,7 @@ from pathlib import Path
 from bridge.hub.checkpoints.coverage import IgnoreRules
 from bridge.hub.checkpoints.database import CheckpointDatabase
 from bridge.hub.checkpoints.disk import UNSETTLED
+from bridge.hub.checkpoints.layout import HISTORIES, NO_REPOSITORY
 from bridge.hub.checkpoints.memory import ScanMemory
 from bridge.hub.checkpoints.repositories import RepositoryState, capture, in_files, repository_at, stamp_of
 from bridge.hub.git.differences import folders_above
@@ -16,10 +17,6 @@ from bridge.hub.git.layout import repository_root
 from bridge.hub.git.repository import Repository, read_regular
 from bridge.hub.git.running import Git, without_programs_in
 from bridge.hub.settings.home import home_of
-
-HISTORIES = "histories"
-NO_REPOSITORY = "empty.git"
-"""An empty git folder in the store, through which git reads the `.gitignore` files of a folder that has none."""
 
 
 class RepositoryFinder:

@@ -1,28 +1,27 @@
 """The front of the checkpoints. Safe between threads and between bridge processes."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import secrets
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bridge.hub.checkpoints import disk, trees
-from bridge.hub.checkpoints.applying import ReversalWriter, outcome_of
-from bridge.hub.checkpoints.copying import own_state, plan_copy
 from bridge.hub.checkpoints.database import CheckpointDatabase
-from bridge.hub.checkpoints.file_plan import FilePlan, net_of
-from bridge.hub.checkpoints.judging import ScanRequest
-from bridge.hub.checkpoints.lines import LineComparer
-from bridge.hub.checkpoints.memory import ScanMemory
-from bridge.hub.checkpoints.planning import ReversalPlanner, is_lost, reversal_of
 from bridge.hub.checkpoints.records import CheckpointSpan, FileVersion, Omission, PathChange, Reversal, Reversed
-from bridge.hub.checkpoints.repository_moves import moves_in
-from bridge.hub.checkpoints.scan import FolderScan, record_only
 from bridge.hub.checkpoints.trees import Manifest
 from bridge.hub.checkpoints.vault import CheckpointVault, size_of
 from bridge.hub.git.differences import listed
 from bridge.hub.git.running import without_programs_in
 from bridge.model.errors import Conflict
+
+if TYPE_CHECKING:
+    from bridge.hub.checkpoints.file_plan import FilePlan
+    from bridge.hub.checkpoints.lines import LineComparer
+    from bridge.hub.checkpoints.memory import ScanMemory
 
 _REMEMBERED_FOLDERS = 8
 
@@ -51,6 +50,10 @@ class CheckpointStore:
         With `only`, just those files are held, and no repository. A span with such a checkpoint tells of nothing else.
         Raises `CheckpointTooLarge`, with nothing stored, if more than `limit` bytes are new.
         """
+        from bridge.hub.checkpoints.judging import ScanRequest
+        from bridge.hub.checkpoints.memory import ScanMemory
+        from bridge.hub.checkpoints.scan import FolderScan, record_only
+
         root = os.path.realpath(root)
         asked = ({f"{root}/{disk.checked(path)}" for path in paths} for paths in (also, without))
         request = ScanRequest(root, limit, next(asked), next(asked), self._private)
@@ -97,6 +100,8 @@ class CheckpointStore:
 
     def too_large_in(self, root: str) -> list[str]:
         """The ignored paths that the folder's last checkpoint left out for their number or for a folder's size."""
+        from bridge.hub.checkpoints.memory import ScanMemory
+
         with self._vault.using() as db:
             return self._memories.get(root, ScanMemory()).current(db, root).too_large()
 
@@ -117,6 +122,8 @@ class CheckpointStore:
 
     def uncovered(self, span: CheckpointSpan) -> list[Omission]:
         """What the span was seen to change or delete, although it is not held and no tool can make it again."""
+        from bridge.hub.checkpoints.planning import is_lost
+
         with self._vault.using() as db:
             lost = [
                 (x.path, x.old if trees.is_omitted(x.old) else x.new) for x in trees.changes_in(db, span) if is_lost(x)
@@ -125,6 +132,8 @@ class CheckpointStore:
 
     def moves_git(self, span: CheckpointSpan) -> bool:
         """Whether it changed a repository in a way that a reversal would take back."""
+        from bridge.hub.checkpoints.repository_moves import moves_in
+
         with self._vault.using() as db:
             return bool(moves_in(db, span))
 
@@ -134,6 +143,8 @@ class CheckpointStore:
         `old` is that file with the spans taken back, so what others changed between them is on both sides. Where
         that cannot be told apart, it is the file as the first span found it.
         """
+        from bridge.hub.checkpoints.file_plan import net_of
+
         with self._vault.using() as db:
             changes = [each for span in spans for each in trees.changes_in(db, span)]
             return net_of(db, self._lines(db, *{each.root for each in changes}), changes)
@@ -144,9 +155,13 @@ class CheckpointStore:
             return self._lines(db, *{each.root for each in changes}).counts(changes)
 
     def _lines(self, db: CheckpointDatabase, *roots: str) -> LineComparer:
+        from bridge.hub.checkpoints.lines import LineComparer
+
         return LineComparer(db, self._vault.scratch, without_programs_in(self._env, *roots))
 
     def _files(self, db: CheckpointDatabase, root: str) -> FilePlan:
+        from bridge.hub.checkpoints.file_plan import FilePlan
+
         return FilePlan(db, self._lines(db, root), root, disk.reader_of(db, root))
 
     def plan(
@@ -161,6 +176,8 @@ class CheckpointStore:
 
         `only` and `leave` are absolute paths of files or folders. With `only`, repositories stay as they are.
         """
+        from bridge.hub.checkpoints.planning import ReversalPlanner
+
         with self._vault.using() as db:
             self._vault.recover(db)
             roots = {Manifest.load(db, span.before).root for span in spans}
@@ -176,6 +193,8 @@ class CheckpointStore:
 
         The `spare` folders go too, if that leaves them empty.
         """
+        from bridge.hub.checkpoints.planning import reversal_of
+
         with self._vault.using() as db:
             files = self._files(db, os.path.realpath(root))
             for path, write in writes.items():
@@ -187,6 +206,8 @@ class CheckpointStore:
 
     def apply(self, reversal: Reversal, holder: str, key: str | None = None) -> Reversed:
         """All of it or none, even across a crash. Raises `Conflict` if it has conflicts or the disk has moved on."""
+        from bridge.hub.checkpoints.applying import ReversalWriter, outcome_of
+
         if reversal.conflicts:
             paths = {each.path or each.root for each in reversal.conflicts}
             raise Conflict(f"Later changes to {listed(paths)} are in the way. Nothing was changed.")
@@ -200,6 +221,8 @@ class CheckpointStore:
 
     def applied(self, key: str) -> Reversed | None:
         """After a crash, whether the `apply` that was given this unique key took effect."""
+        from bridge.hub.checkpoints.applying import outcome_of
+
         with self._vault.using() as db:
             self._vault.recover(db)
             return outcome_of(db, key)
@@ -214,6 +237,8 @@ class CheckpointStore:
 
     def head_of(self, checkpoint: str) -> str | None:
         """The commit that was checked out."""
+        from bridge.hub.checkpoints.copying import own_state
+
         with self._vault.using() as db:
             state = own_state(db, Manifest.load(db, checkpoint))
             return state.commit if state else None
@@ -223,6 +248,8 @@ class CheckpointStore:
 
         With `git`, the branch that a linked worktree has checked out and its index become as they were too.
         """
+        from bridge.hub.checkpoints.copying import plan_copy
+
         target, holder = os.path.realpath(target), f"copy-{secrets.token_hex(8)}"
         try:
             found = self.take(target, holder)

@@ -3,6 +3,8 @@
 All work shares one lock, which collection takes for itself. Work on a project's folder also takes that folder's lock.
 """
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import hashlib
@@ -14,16 +16,17 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bridge.hub.checkpoints import applying
 from bridge.hub.checkpoints.database import CheckpointDatabase
-from bridge.hub.checkpoints.discovery import HISTORIES, NO_REPOSITORY
-from bridge.hub.checkpoints.history import HistoryCopy, lay_out
-from bridge.hub.checkpoints.repositories import RepositoryState
+from bridge.hub.checkpoints.layout import HISTORIES, NO_REPOSITORY, NOTES
 from bridge.hub.checkpoints.trees import Manifest
 from bridge.hub.git.pending import Pending
 from bridge.hub.git.running import disk_errors
 from bridge.model.errors import StorageError
+
+if TYPE_CHECKING:
+    from bridge.hub.checkpoints.repositories import RepositoryState
 
 _DATABASE = "checkpoints.db"
 
@@ -48,6 +51,8 @@ def size_of(top: Path) -> int:
 
 
 def _states_in(db: CheckpointDatabase, checkpoints: set[str]) -> list[RepositoryState]:
+    from bridge.hub.checkpoints.repositories import RepositoryState
+
     names = {name for each in checkpoints for name in Manifest.load(db, each).repositories.values() if name}
     return [RepositoryState.load(db, name) for name in names]
 
@@ -72,6 +77,8 @@ class CheckpointVault:
                     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with _locked(self._locks):
                     if not (self.folder / NO_REPOSITORY / "config").exists():
+                        from bridge.hub.checkpoints.history import lay_out
+
                         lay_out(self.folder / NO_REPOSITORY, "sha1")
                     self._db = CheckpointDatabase(self.folder / _DATABASE)
             return self._db
@@ -102,12 +109,14 @@ class CheckpointVault:
         folder.mkdir(exist_ok=True)
         # Each git inherits the lock, since it outlives a hub that is killed.
         with _locked(folder) as lock, Pending(folder, lock, {}).active():
-            if (folder / applying.NOTES).exists():
-                self.recovered += applying.recover(db, folder / applying.NOTES, self._env)
+            if (folder / NOTES).exists():
+                from bridge.hub.checkpoints import applying
+
+                self.recovered += applying.recover(db, folder / NOTES, self._env)
             yield folder
 
     def recover(self, db: CheckpointDatabase) -> None:
-        for notes in sorted(self._locks.glob(f"*/{applying.NOTES}")):
+        for notes in sorted(self._locks.glob(f"*/{NOTES}")):
             with self._working(db, notes.parent):
                 pass
 
@@ -127,6 +136,8 @@ class CheckpointVault:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _collect_histories(self, db: CheckpointDatabase, held: set[str]) -> None:
+        from bridge.hub.checkpoints.history import HistoryCopy
+
         live: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         for state in _states_in(db, held):
             live[state.history, state.common].update(each.decode() for each in db.records(state.objects))

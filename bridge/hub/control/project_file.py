@@ -14,9 +14,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, ValidationError
 
 from bridge.hub.context import Context
-from bridge.hub.control.trust import has_trusted_files
 from bridge.hub.git.layout import repository_root
-from bridge.hub.git.separate import lasting_repository
 from bridge.hub.settings.config import read_toml
 from bridge.hub.settings.home import home_of
 from bridge.model.errors import InvalidInput
@@ -85,6 +83,8 @@ class ProjectConfig:
 
 def project_config(context: Context, session: Session) -> ProjectConfig:
     """The nearest file, from the session's folder up to the top of its repository. Raises `InvalidInput`."""
+    from bridge.hub.control.trust import has_trusted_files
+
     project, cwd = Path(session.project), Path(session.cwd)
     root = repository_root(project)
     top = root if root and not home_of(context.env).is_relative_to(root) else project
@@ -102,6 +102,8 @@ def project_config(context: Context, session: Session) -> ProjectConfig:
 
 
 def _committed(context: Context, worktree: Worktree, path: Path) -> ProjectSettings | None:
+    from bridge.hub.git.separate import lasting_repository
+
     repository = lasting_repository(worktree, context.env)
     text = repository.git.ask("cat-file", "blob", f"{worktree.trusted_commit}:{path}") if repository else None
     if text is None:

@@ -8,8 +8,8 @@ import os
 import sys
 import sysconfig
 from collections.abc import Iterator
-from importlib.metadata import entry_points
 
+from bridge.hub.settings.registry import host_entries
 from bridge.model.places import is_within
 
 _PACKAGES = ("bridge", "bridge_adapters", "bridge_playbooks", "bridge_web")
@@ -18,7 +18,7 @@ _PACKAGES = ("bridge", "bridge_adapters", "bridge_playbooks", "bridge_web")
 @functools.cache
 def own_packages() -> dict[str, str]:
     """The folders of bridge's packages and of every adapter, by name. An adapter can also be one file."""
-    adapters = (entry.module.partition(".")[0] for entry in entry_points(group="bridge.hosts"))
+    adapters = (entry.module.partition(".")[0] for entry in host_entries())
     modules = map(importlib.import_module, dict.fromkeys((*_PACKAGES, *adapters)))
     return {each.__name__: next(iter(getattr(each, "__path__", ())), None) or str(each.__file__) for each in modules}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bridge.hub.checkouts.locks import checkout_of
-from bridge.hub.git import committing, pending
+from bridge.hub.git import pending
 from bridge.hub.git.differences import listed
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.settings.reserve import use_reserve
@@ -73,7 +73,7 @@ async def finish_cut_work(registry: SessionRegistry) -> None:
 
 
 async def _finish(registry: SessionRegistry, notes: Mapping[str, Any]) -> None:
-    from bridge.hub.git import hooks, worktrees
+    from bridge.hub.git import committing, hooks, worktrees
 
     action, session, env = notes["action"], notes["session"], registry.context.env
     stopped, state = f"The hub stopped during a {action}", registry.log.session(session)

@@ -1,21 +1,26 @@
 """The MCP prompts that a session can run. A server is started for one with no more than its host would give it."""
 
+from __future__ import annotations
+
 import asyncio
 import functools
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bridge.hub.context import Context
-from bridge.hub.control.trust import is_trusted
-from bridge.hub.mcp_servers.client import Footing
-from bridge.hub.mcp_servers.prompts import Found, PromptLists, PromptSource
 from bridge.hub.settings.temporary import temporary_folder
 from bridge.model.sessions import Session
+
+if TYPE_CHECKING:
+    from bridge.hub.mcp_servers.prompts import Found, PromptLists, PromptSource
 
 _by_data_folder: dict[Path, PromptLists] = {}
 
 
 def _lists(data_folder: Path) -> PromptLists:
+    from bridge.hub.mcp_servers.prompts import PromptLists
+
     if data_folder not in _by_data_folder:
         _by_data_folder[data_folder] = PromptLists()
     return _by_data_folder[data_folder]
@@ -48,8 +53,11 @@ def _without_namespaces(back_end: str, folders: tuple[str, ...]) -> tuple[object
 
 
 def _sources(context: Context, session: Session) -> list[PromptSource]:
+    from bridge.hub.control.trust import is_trusted
     from bridge.hub.mcp_servers.catalog import ServerCatalog
+    from bridge.hub.mcp_servers.client import Footing
     from bridge.hub.mcp_servers.offer import folder_of, runs_in
+    from bridge.hub.mcp_servers.prompts import PromptSource
 
     trusted, bubblewrap = is_trusted(context, session), context.sandbox.available and context.sandbox.program
     kept = tuple(filter(os.path.isdir, (session.project, session.cwd, *session.folders)))

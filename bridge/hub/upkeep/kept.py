@@ -1,16 +1,19 @@
 """The work that was set aside when a worktree was removed: folders in `kept/`, and refs in the project. All blocks."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from bridge.hub.git.repository import Repository
 from bridge.hub.git.running import without_programs_in
-from bridge.hub.git.separate import lasting_repository
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.upkeep.files import entries_of
 from bridge.model.worktrees import Worktree
+
+if TYPE_CHECKING:
+    from bridge.hub.git.repository import Repository
 
 REFS = "refs/bridge/kept/"
 _FOLDER = re.compile(r"(?P<worktree>[0-9a-f]{12})-[0-9a-f]{6}")
@@ -31,6 +34,8 @@ class KeptRef(NamedTuple):
 
 
 def refs_of(worktree: Worktree, env: Mapping[str, str]) -> list[KeptRef]:
+    from bridge.hub.git.separate import lasting_repository
+
     repository = lasting_repository(worktree, without_programs_in(env, worktree.path, worktree.origin))
     if repository is None:
         return []

@@ -8,9 +8,6 @@ from collections.abc import AsyncIterator
 
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.settings.reserve import keep_reserve, use_reserve
-from bridge.hub.upkeep import deleting, remains
-from bridge.hub.upkeep.disk_use import disk_use
-from bridge.hub.upkeep.pruning import Pruning, free_pages, rule
 from bridge.hub.workers.crew import Crew
 from bridge.model.errors import BridgeError
 from bridge.model.upkeep import Backup, Deleted, DeletePreview, DiskUse, ExportFormat, Prune, Pruned
@@ -41,6 +38,9 @@ class Upkeep:
         return await self._registry.run_to_end(self._delete(session, force))
 
     async def _delete(self, session: str, force: bool) -> Deleted:
+        from bridge.hub.upkeep import deleting, remains
+        from bridge.hub.upkeep.pruning import free_pages
+
         registry = self._registry
         registry.session(session)
         async with self._exclusive():
@@ -55,6 +55,8 @@ class Upkeep:
         return deleted.model_copy(update={"notes": tuple(dict.fromkeys(notes))})
 
     async def preview_deletion(self, session: str) -> DeletePreview:
+        from bridge.hub.upkeep import deleting
+
         return await deleting.preview(self._registry, session)
 
     async def export(self, session: str, format: ExportFormat) -> str:
@@ -68,6 +70,9 @@ class Upkeep:
         return await export.as_markdown(registry.log, state, registry.context, mask)
 
     async def disk_use(self) -> DiskUse:
+        from bridge.hub.upkeep.disk_use import disk_use
+        from bridge.hub.upkeep.pruning import rule
+
         context, self._was_asked = self._registry.context, True
         return await asyncio.to_thread(
             disk_use, context.data, self._registry.sessions(), rule(context.config.keep_days)
@@ -78,6 +83,8 @@ class Upkeep:
         return await self._registry.run_to_end(self._prune(request))
 
     async def _prune(self, request: Prune) -> Pruned:
+        from bridge.hub.upkeep.pruning import Pruning
+
         async with self._exclusive():
             return await Pruning(self._registry, request).run()
 

@@ -5,12 +5,9 @@ import contextlib
 import os
 import re
 
-from bridge.hub.checks.wording import details_for_parent, outcome_for_parent
 from bridge.hub.git.differences import printable
 from bridge.hub.journal.transcript import shortened
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.timeline.history import spans_of
-from bridge.hub.timeline.spans import for_store
 from bridge.model import events
 from bridge.model.causes import Cause
 from bridge.model.changes import Changes
@@ -193,6 +190,9 @@ async def _files_changed(registry: SessionRegistry, session: Session, run: list[
 
 async def _saved_changes(registry: SessionRegistry, session: Session) -> set[str]:
     """The files in its folder that this run changed, as far as checkpoints tell."""
+    from bridge.hub.timeline.history import spans_of
+    from bridge.hub.timeline.spans import for_store
+
     store, steps = registry.context.checkpoints, spans_of(registry.log, session.id, worker_of(session).run_began)
     changes = await asyncio.to_thread(store.net_changes, [for_store(each.span) for each in steps]) if steps else ()
     paths = (printable(os.path.join(each.root, each.path)) for each in changes)
@@ -201,6 +201,8 @@ async def _saved_changes(registry: SessionRegistry, session: Session) -> set[str
 
 def as_message(registry: SessionRegistry, session: Session, result: Result) -> str:
     """The text is short if the run went well. Otherwise it has the whole record, to show what went wrong."""
+    from bridge.hub.checks.wording import details_for_parent, outcome_for_parent
+
     facts = [f"Worker {session.id} ({worker_of(session).task_class}, on {session.host}) ended: {result.status}."]
     if result.check or (result.status == "done" and result.files_changed):
         facts.append(outcome_for_parent(result.check))

@@ -14,16 +14,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bridge.hub.checkouts.locks import checkout_of
-from bridge.hub.checkpoints.records import Reversed
-from bridge.hub.checkpoints.store import CheckpointStore
 from bridge.hub.git import pending
-from bridge.hub.lifecycle.rewinding.moment import moment_of
-from bridge.hub.lifecycle.rewinding.recording import follow_rewind, record_rewind
 from bridge.hub.prompts.syntax import command_in
 from bridge.hub.session.messages import Outgoing
 from bridge.hub.session.pruned import restore_worktree
 from bridge.hub.session.registry import SessionRegistry
-from bridge.hub.timeline.spans import for_log
 from bridge.hub.workers.crew import Crew
 from bridge.model import events
 from bridge.model.cards import is_blank
@@ -34,6 +29,8 @@ from bridge.model.slash import REWIND_COMMANDS
 from bridge.model.validation import check_length
 
 if TYPE_CHECKING:
+    from bridge.hub.checkpoints.records import Reversed
+    from bridge.hub.checkpoints.store import CheckpointStore
     from bridge.hub.lifecycle.rewinding.preview import RewindPlan
     from bridge.hub.session.session import LiveSession
 
@@ -90,6 +87,8 @@ class Rewinder:
 
     @contextlib.asynccontextmanager
     async def _held(self, session: str, request: Rewind | UndoRewind) -> AsyncIterator[LiveSession]:
+        from bridge.hub.lifecycle.rewinding.moment import moment_of
+
         live = self._registry.drive(session)
         _check(request)
         await restore_worktree(self._registry, session)
@@ -151,6 +150,8 @@ class Rewinder:
         )
 
     async def _carry_out(self, live: LiveSession, plan: RewindPlan) -> None:
+        from bridge.hub.lifecycle.rewinding.recording import follow_rewind, record_rewind
+
         if plan.files.reversal.is_empty:
             record_rewind(live, plan.event, (), plan.note)
         else:
@@ -176,6 +177,9 @@ class Rewinder:
             (record.folder / "notes.json").unlink()
 
     def _record(self, live: LiveSession, rewind: events.Rewound, done: Reversed, note: str | None) -> None:
+        from bridge.hub.lifecycle.rewinding.recording import record_rewind
+        from bridge.hub.timeline.spans import for_log
+
         spans = [for_log(self._store.root_of(each.before), each) for each in done.spans]
         said = tuple(dict.fromkeys((*rewind.irreversible, *done.notes)))
         record_rewind(live, rewind.model_copy(update={"irreversible": said}), spans, note)
@@ -194,6 +198,8 @@ class Rewinder:
                 record.end()
 
     async def _finish(self, notes: Mapping[str, Any]) -> None:
+        from bridge.hub.lifecycle.rewinding.recording import follow_rewind
+
         done = await asyncio.to_thread(self._store.applied, notes["key"])
         if done is None or next(self._registry.log.replay(notes["session"], ("rewound",), notes["after"]), None):
             return
