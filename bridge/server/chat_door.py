@@ -5,7 +5,6 @@ import os
 from typing import TYPE_CHECKING
 
 from bridge.hub.hub import Hub
-from bridge.model.channels import CHANNEL_NAMES, SETUP_FILE
 from bridge.model.errors import Conflict
 
 if TYPE_CHECKING:
@@ -22,6 +21,10 @@ class ChatDoor:
 
     def start_if_set_up(self) -> None:
         config, folder = self._hub.context.config.chat, self._hub.context.data.chat
+        if not (config.model_fields_set or os.path.exists(folder)):
+            return
+        from bridge.model.channels import CHANNEL_NAMES, SETUP_FILE
+
         in_config = any(getattr(config, name) is not None for name in CHANNEL_NAMES)
         set_up = in_config or any(os.path.exists(folder / name / SETUP_FILE) for name in CHANNEL_NAMES)
         if self._runs_channels and set_up:

@@ -1,12 +1,16 @@
 """Claude Code, driven over stream-json with one process for each session."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridge.model.adapter import Adapter, Host, HostContext
-from bridge.model.calls import Call
 from bridge_adapters.claude.paths import host_paths
+
+if TYPE_CHECKING:
+    from bridge.model.calls import Call
 
 
 def _read_packet(packet: Mapping[str, Any]) -> Call:

@@ -1,14 +1,18 @@
 """Codex, driven over its `app-server`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridge.model.adapter import Adapter, Host, HostContext, HostPaths
-from bridge.model.calls import Call
 from bridge_adapters.codex.home import codex_home
 from bridge_adapters.codex.model_names import FAST_WORDS
+
+if TYPE_CHECKING:
+    from bridge.model.calls import Call
 
 _SECRETS = ("auth.json", ".credentials.json", ".env", "config.toml", "*.config.toml", "secrets", "shell_snapshots")
 _READABLE = ("skills", "AGENTS.md", "AGENTS.override.md", "plugins/cache/*/*/*/skills")

@@ -1,12 +1,16 @@
 """OpenCode, version 1 or 2, driven through `opencode serve`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridge.model.adapter import Adapter, Host, HostContext, Release
-from bridge.model.calls import Call
 from bridge_adapters.opencode.locations import CONTROL_FILES, LOAN_MARK, host_paths
+
+if TYPE_CHECKING:
+    from bridge.model.calls import Call
 
 
 def _read_packet(packet: Mapping[str, Any]) -> Call:

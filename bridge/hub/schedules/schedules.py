@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from typing import TYPE_CHECKING
 
-from bridge.hub.schedules.book import ScheduleBook, ScheduleFile
 from bridge.hub.session.registry import SessionRegistry
 from bridge.hub.workers.crew import Crew
 from bridge.model.errors import Conflict
 from bridge.model.lazy import lazy_module
-from bridge.model.schedules import (
-    NewSchedule,
-    Schedule,
-    ScheduleChange,
-    ScheduledRun,
-    ScheduledRuns,
-    ScheduleList,
-    ScheduleTiming,
-    Upcoming,
-)
 
 if TYPE_CHECKING:
     from bridge.hub.schedules import runs
+    from bridge.hub.schedules.book import ScheduleBook, ScheduleFile
     from bridge.hub.schedules.scheduler import Scheduler
+    from bridge.model.schedules import (
+        NewSchedule,
+        Schedule,
+        ScheduleChange,
+        ScheduledRun,
+        ScheduledRuns,
+        ScheduleList,
+        ScheduleTiming,
+        Upcoming,
+    )
 else:
     runs = lazy_module("bridge.hub.schedules.runs")
 
@@ -33,11 +34,16 @@ class Schedules:
     def __init__(self, registry: SessionRegistry, crew: Crew, send: runs.Send) -> None:
         self._registry, self._crew, self._send = registry, crew, send
         self._context = registry.context
-        self._book = ScheduleBook(registry.context.data.schedules)
         self.keeps_time = registry.run.lasting
         """A command's private hub starts no runs, since it ends with the command."""
         self._scheduler: Scheduler | None = None
         self._changed_at: int | None = None
+
+    @functools.cached_property
+    def _book(self) -> ScheduleBook:
+        from bridge.hub.schedules.book import ScheduleBook
+
+        return ScheduleBook(self._context.data.schedules)
 
     def look_for_changes(self) -> None:
         """Call it at the start and from time to time, since another bridge process can store one."""
@@ -52,6 +58,8 @@ class Schedules:
             await self._scheduler.close()
 
     def list(self) -> ScheduleList:
+        from bridge.model.schedules import ScheduleList
+
         found, problems = self._book.read_all()
         shown = sorted(map(self._shown, found), key=lambda each: (each.next_at or math.inf, -each.created_at))
         return ScheduleList(schedules=tuple(shown), keeping_time=self.keeps_time, problems=tuple(problems))
@@ -60,6 +68,8 @@ class Schedules:
         return self._shown(self._book.read(schedule))
 
     def runs(self, schedule: str) -> ScheduledRuns:
+        from bridge.model.schedules import ScheduledRuns
+
         stored = reversed(self._book.read(schedule).runs)
         return ScheduledRuns(runs=tuple(runs.as_it_stands(self._registry, each) for each in stored))
 

@@ -24,7 +24,6 @@ from bridge.model import events
 from bridge.model.cards import is_blank
 from bridge.model.causes import Cause
 from bridge.model.errors import BridgeError, Conflict, InvalidInput, NotFound, StorageError
-from bridge.model.rewinds import Rewind, RewindPreview, UndoRewind
 from bridge.model.slash import REWIND_COMMANDS
 from bridge.model.validation import check_length
 
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
     from bridge.hub.checkpoints.store import CheckpointStore
     from bridge.hub.lifecycle.rewinding.preview import RewindPlan
     from bridge.hub.session.session import LiveSession
+    from bridge.model.rewinds import Rewind, RewindPreview, UndoRewind
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +118,8 @@ class Rewinder:
         return plan
 
     async def _come_to_rest(self, live: LiveSession, plan: RewindPlan, request: Rewind | UndoRewind) -> RewindPlan:
+        from bridge.model.rewinds import Rewind
+
         await self._crew.stop(live, cause=_REWOUND)
         if plan.event.conversation:
             await live.release()
@@ -131,6 +133,8 @@ class Rewinder:
             raise Conflict(f"The session was stopped. {error}") from error
 
     def _edited(self, live: LiveSession, plan: RewindPlan, request: Rewind | UndoRewind) -> Outgoing | None:
+        from bridge.model.rewinds import Rewind
+
         if not (isinstance(request, Rewind) and request.text is not None and (old := plan.message)):
             return None
         folder = self._registry.context.data.attachments(live.state.id)
@@ -222,6 +226,8 @@ def _is_repeat(plan: RewindPlan) -> bool:
 
 
 def _check(request: Rewind | UndoRewind) -> None:
+    from bridge.model.rewinds import UndoRewind
+
     if isinstance(request, UndoRewind):
         return
     if not (request.files or request.conversation):
