@@ -21,20 +21,16 @@ from bridge.hub.settings.runs import Run
 from bridge.hub.workers.results import results_of
 from bridge.model import causes, events
 from bridge.model.adapter import ModelInfo
-from bridge.model.background import PortGrant, ProcessList, ProcessOutput, ProjectPorts
 from bridge.model.cards import Card, PlanChange
 from bridge.model.changes import Changes, ChangesQuery, Committed, NewCommit, Revert, RevertDone, UndoRevert, Unmerged
 from bridge.model.checks import CheckStatus
 from bridge.model.choices import AgentInfo
 from bridge.model.errors import InvalidInput
 from bridge.model.forks import Fork
-from bridge.model.handback import HandBack, HandedBack
-from bridge.model.history import PastConversation
 from bridge.model.lazy import lazy_module
 from bridge.model.modes import Mode
 from bridge.model.origins import Origin
 from bridge.model.requests import Accepted, Answer, HostStatus, Move, NewMessage, NewSession, SessionChange, Stop
-from bridge.model.rewinds import Rewind, RewindPreview, UndoRewind
 from bridge.model.sessions import Session
 from bridge.model.tasks import TaskScope
 from bridge.model.workers import NewWorker, RunResult
@@ -64,7 +60,11 @@ if TYPE_CHECKING:
     from bridge.hub.session import processes
     from bridge.hub.session.session import LiveSession
     from bridge.hub.tools.visual.servers import Servers
+    from bridge.model.background import PortGrant, ProcessList, ProcessOutput, ProjectPorts
+    from bridge.model.handback import HandBack, HandedBack
+    from bridge.model.history import PastConversation
     from bridge.model.keys import KeyFiles
+    from bridge.model.rewinds import Rewind, RewindPreview, UndoRewind
 else:
     refusing = lazy_module("bridge.hub.caps.refusing")
     conflicts = lazy_module("bridge.hub.changes.conflicts")

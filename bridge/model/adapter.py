@@ -4,25 +4,29 @@ A `Host` describes a host and is found by entry point. Its `Adapter` owns whatev
 Each session is a `HostSession` on the adapter's side and a `Link` on the hub's.
 """
 
+from __future__ import annotations
+
 import shlex
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from pydantic import Field
 
-from bridge.model.calls import Call
 from bridge.model.cards import Question, Reply
 from bridge.model.choices import AgentInfo, Effort
 from bridge.model.events import HostEvent
 from bridge.model.forks import ForkPoint
-from bridge.model.handback import Resumption
-from bridge.model.library import Provided
-from bridge.model.mcp_servers import LocalServer, RemoteServer
 from bridge.model.modes import Mode
 from bridge.model.places import Places
 from bridge.model.records import Record
+
+if TYPE_CHECKING:
+    from bridge.model.calls import Call
+    from bridge.model.handback import Resumption
+    from bridge.model.library import Provided
+    from bridge.model.mcp_servers import LocalServer, RemoteServer
 
 FOLDER_INSIDE = "BRIDGE_FOLDER_INSIDE"
 """A variable with which a wrapper starts its command in another folder, such as one that only the sandbox has."""
@@ -79,7 +83,7 @@ class Launch:
     card_file: str | None = None
     """For a command that can open a card while it runs: a file that exists while one is open."""
 
-    def limited_to(self, seconds: float) -> "Launch":
+    def limited_to(self, seconds: float) -> Launch:
         """Has the wrapper keep the time limit, in which the wait for a card does not count. It needs a `card_file`."""
         return replace(self, env={**self.env, TIME_LIMIT: f"{seconds} {self.card_file}"})
 
@@ -183,6 +187,12 @@ class Link(Protocol):
         """Runs one of `tools`. `accepted` is false when the result is an error."""
 
 
+def _nothing_provided() -> Provided:
+    from bridge.model.library import Provided
+
+    return Provided()
+
+
 @dataclass(frozen=True, slots=True)
 class SessionSpec:
     id: str
@@ -209,7 +219,7 @@ class SessionSpec:
     """One of the host's own agents, in place of its default. If the host has none such, raise `UNKNOWN_AGENT`."""
     servers: Mapping[str, LocalServer | RemoteServer] = field(default_factory=dict)
     """Other hosts' MCP servers by name, to be run as the user's own. The hub opens the session anew if they change."""
-    library: Provided = field(default_factory=Provided)
+    library: Provided = field(default_factory=_nothing_provided)
 
 
 class HostSession(Protocol):
