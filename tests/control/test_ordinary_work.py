@@ -22,6 +22,20 @@ async def test_file_calls_give_what_they_give_in_a_terminal(shell, workspace, te
     assert ran.output.splitlines() == expected.splitlines()
 
 
+async def test_only_uv_gets_a_copy_for_a_link_between_mounts_and_never_as_a_control_file(shell, workspace):
+    shutil.copy("/bin/ln", workspace / "uv")
+    (workspace / "kept").write_text("mine\n")
+    ran = await shell.script(
+        "head -c 17000000 /dev/urandom > /tmp/a; chmod 750 /tmp/a; mkfifo /tmp/pipe; ./uv /tmp/a a && cmp /tmp/a a; "
+        "echo $?; exec 2>/dev/null; ln /tmp/a b; ./uv /tmp/pipe c; ./uv /tmp/a kept; "
+        "echo x > /tmp/x; ./uv /tmp/x .envrc"
+    )
+    assert ran.output.startswith("0\n")
+    assert ((workspace / "a").stat().st_mode & 0o777, (workspace / "a").stat().st_nlink) == (0o750, 1)
+    assert [name for name in ("b", "c", ".envrc") if (workspace / name).exists()] == []
+    assert (workspace / "kept").read_text() == "mine\n"
+
+
 async def test_nothing_appears_in_the_project_or_at_home_while_a_command_runs(shell_in, workspace, home):
     for folder in (workspace, home):
         before, shell = snapshot(folder), await shell_in("workspace", folder)

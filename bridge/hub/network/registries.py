@@ -19,6 +19,7 @@ from bridge.model.decisions import Writes
 from bridge.model.places import Places
 from bridge.policy.network import shipped
 from bridge.policy.network.downloads import Headers, WebRequest
+from bridge.sandbox.back_end import BackEnd
 from bridge.sandbox.provision import AllowedCommand, Provision
 
 _PUBLIC = tuple(filter(None, map(RegistryUrl.of, (node.NPM, node.YARN))))
@@ -136,6 +137,8 @@ class Registries:
         if self._prepared is not user or not folder.is_dir():
             installs.prepare(folder, places.workspace, user)
             self._prepared = user
+        if context.sandbox.back_end is BackEnd.BUBBLEWRAP:
+            env["UV_LINK_MODE"] = "hardlink"  # The supervisor answers with a copy, sooner than uv could make one.
         env["UV_PYTHON_INSTALL_DIR"] = f"{folder}/python"
         if not _keeps_its_packages(files, places.workspace):
             env["YARN_GLOBAL_FOLDER"] = f"{folder}/yarn"

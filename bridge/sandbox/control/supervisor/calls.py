@@ -12,6 +12,7 @@ from .unsaved import CHANGES, DESTROYS, MOVES, UnsavedFiles
 
 _FOLLOW, _EMPTY_PATH = 0x400, 0x1000
 _NO_REPLACE, _EXCHANGE = 1, 2
+_PIECE_BYTES = 16 << 20
 _CONTROL = "it is a control file, which can make programs run later"
 _HOLDS_CONTROL = "control files lie there, which can make programs run later"
 
@@ -267,9 +268,31 @@ class SystemCall:
             # A second name for a control file would be a way to write it, so the command gets a copy.
             (self._desk.write if self._desk.kind(new.path)[0] else place)(new, *read(old))
         elif old.name:
-            os.link(old.name, new.typed, src_dir_fd=old.folder, dst_dir_fd=new.folder, follow_symlinks=False)
+            try:
+                os.link(old.name, new.typed, src_dir_fd=old.folder, dst_dir_fd=new.folder, follow_symlinks=False)
+            except OSError as error:
+                if error.errno != errno.EXDEV or new.slash or self._caller.program != "uv":
+                    raise
+                self._copy(old, new)
         else:
             os.link(own(old.folder), new.typed, dst_dir_fd=new.folder, follow_symlinks=True)
+
+    def _copy(self, old: Spot, new: Spot) -> None:
+        """uv cannot link from its cache's layer. Its own copy would be the same, and cost five calls for each file."""
+        if not stat.S_ISREG(old.mode):
+            raise kernel.failure(errno.EXDEV)
+        source = self._caller.hold(old.open(os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY))
+        status = os.fstat(source)
+        copy, left = self._caller.hold(new.open(os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)), status.st_size
+        try:
+            while left > 0 and (count := os.sendfile(copy, source, None, min(left, _PIECE_BYTES))):
+                left -= count
+                if left and not self._caller.program:  # A huge copy must end with its command.
+                    raise kernel.failure(errno.EINTR)
+            os.fchmod(copy, status.st_mode & 0o777)
+        except OSError:
+            os.unlink(new.name, dir_fd=new.folder)
+            raise
 
     def _link_at(self, spot: Spot) -> str | None:
         return os.readlink(spot.name, dir_fd=spot.folder) if stat.S_ISLNK(spot.mode) else None
@@ -289,7 +312,7 @@ class SystemCall:
     def _leaving(self, spot: Spot, path: str) -> None:
         if self._desk.kind(path)[0] not in ("", REF):
             if spot.mode and not stat.S_ISDIR(spot.mode):
-                self._desk.removing(path, self._caller.is_git)
+                self._desk.removing(path, self._caller.program == "git")
         elif spot.name in ("HEAD", "index") and exists(record := f"{os.path.dirname(path)}/gitdir"):
             # A worktree that the sandbox hides looks deleted, and `git worktree prune` would drop its record.
             why = self._desk.hub.ask("prune", record) if self._desk.kind(record)[0] == POINTER else ""

@@ -139,8 +139,12 @@ class CallingThread:
         return bool(pending & ~int(self._status(b"SigBlk"), 16))
 
     @property
-    def is_git(self) -> bool:
-        return os.path.basename(os.readlink(f"/proc/{self.thread}/exe")) == "git"
+    def program(self) -> str:
+        """Its name. Empty once the thread has ended, or if it hides that."""
+        try:
+            return os.readlink(f"/proc/{self.thread}/exe").rpartition("/")[2]
+        except OSError:
+            return ""
 
     @property
     def terminal(self) -> str:
