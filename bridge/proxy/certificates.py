@@ -57,7 +57,9 @@ class Authority:
 
     def _context_for(self, host: str) -> ssl.SSLContext:
         key, address = ec.generate_private_key(ec.SECP256R1()), as_address(host)
-        names = x509.SubjectAlternativeName([x509.IPAddress(address) if address else x509.DNSName(host)])
+        # Behind a proxy, npm checks the certificate of a server that it knows by address against `localhost`.
+        known_as = [x509.IPAddress(address), x509.DNSName("localhost")] if address else [x509.DNSName(host)]
+        names = x509.SubjectAlternativeName(known_as)
         certificate = self._sign(
             self._draft(x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, host[:64])]), key, False, days=390)
             .add_extension(names, critical=False)

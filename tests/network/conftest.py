@@ -21,7 +21,7 @@ from tests.support.fake_host import fake_context
 from tests.support.waiting import until
 
 PUBLIC = "203.0.113.7"
-NAMES = ("pypi.org", "registry.npmjs.org", "github.com", "proxy.golang.org", "*.example.test")
+NAMES = ("pypi.org", "registry.npmjs.org", "github.com", "proxy.golang.org", "*.example.test", "10.1.2.4")
 
 
 @dataclass

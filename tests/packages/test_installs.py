@@ -110,6 +110,13 @@ async def test_pip_with_a_mirror_in_a_variable(user, registry):
     assert TOKEN not in output
 
 
+@pytest.mark.release
+async def test_npm_from_a_registry_that_is_known_by_its_address(user, registry):
+    npmrc = f"registry=https://10.1.2.4/npm\n//10.1.2.4/npm/:_authToken={TOKEN}\nfetch-retries=0\n"
+    user.save({"~/.npmrc": npmrc, "package.json": MANIFEST})
+    assert "hello from" in await succeeds(await user.session(), "npm install --no-audit; node_modules/.bin/greet")
+
+
 async def test_uv_syncs_runs_and_leaves_no_link_into_a_layer(user, registry):
     settings = f'link-mode = "symlink"\n[[index]]\nurl = "http://{registry.local}/pypi/simple"\ndefault = true\n'
     netrc = f"machine 127.0.0.1\n  login ada\n  password {TOKEN}\n"
@@ -120,6 +127,8 @@ async def test_uv_syncs_runs_and_leaves_no_link_into_a_layer(user, registry):
         assert "hello from greet" in output
         assert "hello from other" in output
         assert "warning" not in output
+        (module,) = user.workspace.glob(".venv/lib/*/site-packages/greet.py")
+        assert (module.is_symlink(), module.stat().st_nlink, module.stat().st_mode & 0o111) == (False, 1, 0)
         assert await user.terminal(".venv/bin/greet; uv sync -q --locked --reinstall") == "hello from greet\n"
     assert names_nothing_of_ours(user.workspace / "uv.lock")
 
