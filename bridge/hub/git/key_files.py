@@ -35,12 +35,12 @@ def small_blobs(git: Git, ids: Collection[str], max_bytes: int) -> dict[str, byt
     """By id. Those that are larger, or that a partial clone lacks, are left out."""
     if not ids:
         return {}
-    checked = git("cat-file", "--batch-check", feed="".join(f"{id}\n" for id in ids).encode())
+    checked = git("cat-file", "--batch-check", "--buffer", feed="".join(f"{id}\n" for id in ids).encode())
     blobs = sorted((int(row[2]), row[0]) for row in map(str.split, checked.splitlines()) if row[1] == "blob")
     room = _MAX_READ_BYTES
     chosen = [(size, id) for size, id in blobs if size <= max_bytes and (room := room - size) >= 0]
     output, at, found = (
-        git.raw("cat-file", "--batch", feed="".join(f"{id}\n" for _, id in chosen).encode()),
+        git.raw("cat-file", "--batch", "--buffer", feed="".join(f"{id}\n" for _, id in chosen).encode()),
         0,
         {},
     )

@@ -134,7 +134,8 @@ class Landing:
 
     def _is_as(self, path: str, digest: str | None) -> bool:
         """In this order, since a program could write and close between the two looks."""
-        return not open_for_writing(self._at(path)) and digest_of(self._at(path)) == digest
+        file = f"{self.root}/{path}"
+        return not open_for_writing(file) and digest_of(file) == digest
 
     def apply(self) -> None:
         for path in sorted({*self.old, *self.new}, key=lambda path: (path in self.new, path)):
@@ -215,11 +216,11 @@ def landed(stage: Stage, tree: str, changes: Sequence[Difference]) -> Iterator[L
         paths = nul_ended(each.path for each in changes if each.new.exists)
         stage.holding(tree).git("checkout-index", f"--prefix={holding.name}/new/", "-z", "--stdin", feed=paths)
         # This comes before git's own look, so that a save after either is seen.
-        old = {each.path: digest_of(root / each.path) for each in changes if each.old.exists}
+        old = {each.path: digest_of(f"{root}/{each.path}") for each in changes if each.old.exists}
         arriving = [each for each in still_to_write(stage, changes) if each.new.exists]
         for each in arriving:
             _keep_permissions(root / each.path, holding / "new" / each.path, each)
-        new = {each.path: digest_of(holding / "new" / each.path) for each in arriving}
+        new = {each.path: digest_of(f"{holding}/new/{each.path}") for each in arriving}
         folders = {folder for path in new for folder in folders_above(path)}
         landing = Landing(str(root), holding.name, old, new, [each for each in folders if not (root / each).is_dir()])
         pending.note(landing=vars(landing))

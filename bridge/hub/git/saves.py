@@ -10,21 +10,27 @@ import sys
 from pathlib import Path
 
 
-def digest_of(path: Path) -> str | None:
+def digest_of(path: Path | str) -> str | None:
     """Of a file's content and permissions, or of a link's target. None for anything else."""
     try:
-        mode = path.lstat().st_mode
+        mode = os.lstat(path).st_mode
         if stat.S_ISLNK(mode):
             return f"link {os.readlink(path)}"
         if stat.S_ISREG(mode):
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
-                return f"{mode:o} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+            # `hashlib.file_digest` clears a large buffer for each file, which takes longer than most files do.
+            digest, descriptor = hashlib.sha256(), os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+            try:
+                while piece := os.read(descriptor, 1 << 16):
+                    digest.update(piece)
+            finally:
+                os.close(descriptor)
+            return f"{mode:o} {digest.hexdigest()}"
     except (FileNotFoundError, NotADirectoryError):
         pass
     return None
 
 
-def open_for_writing(path: Path) -> bool:
+def open_for_writing(path: Path | str) -> bool:
     """What a program writes to a file that was deleted under it is lost without a sign."""
     if sys.platform != "linux":
         return False
