@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import errno
 import functools
+import itertools
 import marshal
 import re
 import socket
@@ -53,8 +54,11 @@ class Ports:
                 if counted and int(counted[1]) == len(hubs_own):
                     ports |= dict.fromkeys(hubs_own, family)
                     continue
-                rows = [row.split() for row in Path(f"/proc/{self._cell.pid}/net/{table}").read_text().splitlines()]
-                ports |= {int(row[1].rpartition(":")[2], 16): family for row in rows if row[3] == _LISTENING}
+                # Listeners come first, and the rest is the slow part. So the table is read a row or two at a time.
+                with open(f"/proc/{self._cell.pid}/net/{table}", "rb", buffering=256) as file:
+                    rows = (row.decode().split() for row in itertools.islice(file, 1, None))
+                    listeners = itertools.takewhile(lambda row: row[3] == _LISTENING, rows)
+                    ports |= {int(row[1].rpartition(":")[2], 16): family for row in listeners}
         return ports
 
     async def forward(self, only: Collection[int] | None = None) -> None:

@@ -6,6 +6,7 @@ import resource
 import secrets
 import shutil
 import ssl
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -31,13 +32,20 @@ from bridge.sandbox.provision import AllowedCommand, Provision, Service
 PORT = 61080
 """Above the range from which Linux picks a free port, and not one that a project's own server is likely to want."""
 
+_loading = threading.Lock()
 _issuer = functools.cache(certificates.Authority)
 _system_roots = functools.cache(certificates.system_roots)
 
 
 @functools.lru_cache(maxsize=4)
-def _verifying(added: tuple[bytes, ...]) -> ssl.SSLContext:
+def _context_trusting(added: tuple[bytes, ...]) -> ssl.SSLContext:
     return certificates.verifying((*_system_roots(), *added))
+
+
+def _verifying(added: tuple[bytes, ...]) -> ssl.SSLContext:
+    """An install opens dozens of connections at once, and each would load all the authorities."""
+    with _loading:
+        return _context_trusting(added)
 
 
 class SessionProxy:

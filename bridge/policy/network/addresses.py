@@ -1,6 +1,7 @@
 """Hosts as programs spell them, and the addresses that do not lie on the internet."""
 
 import contextlib
+import functools
 import ipaddress
 import re
 import socket
@@ -22,6 +23,7 @@ _HOLD_IPV4 = tuple(map(ipaddress.ip_network, ("::ffff:0:0/96", "64:ff9b::/96")))
 _NAME = re.compile(r"(?=.{1,253}$)[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*")
 
 
+@functools.lru_cache(maxsize=256)
 def as_address(host: str) -> IPv4Address | IPv6Address | None:
     with contextlib.suppress(ValueError):
         return ipaddress.ip_address(host)
@@ -40,6 +42,7 @@ def plain_host(host: str) -> str | None:
     return host
 
 
+@functools.lru_cache(maxsize=256)
 def kind_of(host: str) -> str | None:
     """None for a public address, and for a name."""
     address = as_address(host)
