@@ -21,9 +21,9 @@ def _fill(folder, count):
         (part / f"file{number}.js").write_text(f"export const value = {number};\n" * 20)
 
 
-def _project(folder, files, env):
+def make_project(folder, files, env, ignored=IGNORED):
     _fill(folder / "src", files)
-    _fill(folder / "node_modules", IGNORED)
+    _fill(folder / "node_modules", ignored)
     (folder / ".gitignore").write_text("node_modules/\n")
     identity = ("-c", "user.name=Ada", "-c", "user.email=ada@example.invalid", "-c", "gc.auto=0")
     for arguments in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "First"]):
@@ -45,7 +45,7 @@ async def measure(folder):
     for files in SIZES:
         (project := folder / str(files) / "project").mkdir(parents=True)
         async with machine_in(project.parent, files_server=False, short_lived=False) as machine:
-            _project(project, files, machine.env)
+            make_project(project, files, machine.env)
             async with served(machine.env) as api:
                 await _compare(api, project, f"{files:,} files")
 

@@ -19,8 +19,8 @@ COMMANDS = script.prompt([*({"shell": f"echo {number}"} for number in range(CALL
 
 
 @contextlib.asynccontextmanager
-async def through_hub(api, host, cwd):
-    session = await api.session(host, cwd, "workspace")
+async def through_hub(api, host, cwd, mode="workspace"):
+    session = await api.session(host, cwd, mode)
     async with api.http.ws_connect(f"{api.url}/api/stream?session={session.id}") as socket:
 
         async def turn(text, on_delta):
@@ -34,7 +34,7 @@ async def through_hub(api, host, cwd):
     await session.stop(release=True)
 
 
-async def _times(turns, prompt, rounds):
+async def times_of(turns, prompt, rounds):
     times = [[] for _ in turns]
     for _ in range(rounds):
         for turn, own in zip(turns, times, strict=True):
@@ -60,10 +60,10 @@ async def compare(folder):
             driver(machine.env, project) as direct,
             through_hub(api, host, project) as hub,
         ):
-            await _times((direct, hub), ANSWER, WARM_UP)
-            alone, through = await _times((direct, hub), ANSWER, TURNS)
+            await times_of((direct, hub), ANSWER, WARM_UP)
+            alone, through = await times_of((direct, hub), ANSWER, TURNS)
             report(f"{host}: warm turn", f"{through:.0f} ms against {alone:.0f} ms directly ({through / alone:.2f}x)")
-            alone, through = await _times((direct, hub), COMMANDS, 3)
+            alone, through = await times_of((direct, hub), COMMANDS, 3)
             more = (through - alone) / CALLS
             report(
                 f"{host}: turn of {CALLS} commands", f"{through:.0f} ms against {alone:.0f} ms ({more:+.0f} ms each)"

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from bridge.sandbox.processes import UNREADABLE, is_alive, marks_of
+from bridge.sandbox.process_table import process_table
+from bridge.sandbox.processes import is_alive
 
 TICKET_MOUNT = "/run/bridge-command"
 STRAY = ""
@@ -23,12 +24,9 @@ def by_command(variable: str, tickets: Mapping[str, int], cell: int | None) -> d
     """`tickets` has the inode of each command's ticket, by its name."""
     names = {inode: name for name, inode in tickets.items()}
     space = _pid_namespace(cell) if cell else None
-    processes, children = dict[int, psutil.Process](), dict[int, list[int]]()
-    for pid in psutil.pids():
-        with contextlib.suppress(*UNREADABLE):
-            process = psutil.Process(pid)
-            children.setdefault(process.ppid(), []).append(pid)
-            processes[pid] = process
+    processes, children = {row.pid: row for row in process_table()}, dict[int, list[int]]()
+    for row in processes.values():
+        children.setdefault(row.parent, []).append(row.pid)
     # The cell's first process and the one that it started hold it open.
     holders = {cell, *(pid for pid in children.get(cell or -1, ()) if _number_inside(pid) == "2")}
 
@@ -36,7 +34,7 @@ def by_command(variable: str, tickets: Mapping[str, int], cell: int | None) -> d
         if parents or pid in holders:
             return parents
         if parents is None and not (space and _pid_namespace(pid) == space):
-            return next((mark for mark in marks_of(processes[pid], variable) if mark in tickets), None)
+            return next((mark for mark in processes[pid].marks(variable) if mark in tickets), None)
         with contextlib.suppress(OSError):
             return names.get(os.lstat(f"/proc/{pid}/root{TICKET_MOUNT}").st_ino, STRAY)
         return STRAY
@@ -46,8 +44,8 @@ def by_command(variable: str, tickets: Mapping[str, int], cell: int | None) -> d
     unvisited: list[tuple[int, str | None]] = [(pid, None) for pid in tops]
     while unvisited:
         pid, parents = unvisited.pop()
-        if (name := owner(pid, parents)) is not None and is_alive(processes[pid]):
-            found.setdefault(name, []).append(processes[pid])
+        if (name := owner(pid, parents)) is not None and (process := processes[pid].process()) and is_alive(process):
+            found.setdefault(name, []).append(process)
         unvisited += [(child, name) for child in children.pop(pid, ())]
     return found
 

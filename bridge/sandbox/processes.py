@@ -6,28 +6,29 @@ nobody else uses. Only processes that carry such a mark, and their descendants, 
 
 import asyncio
 import contextlib
-import os
 import re
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import anyio
 import psutil
 
-from bridge.model.adapter import TICKET_DESCRIPTOR
 from bridge.model.errors import HostError, Problem
 from bridge.model.tasks import Job, TaskScope
+from bridge.sandbox.process_table import UNREADABLE as UNREADABLE
+from bridge.sandbox.process_table import ProcessRow, process_table
 
 RUN_MARK = "BRIDGE_RUN"
 CHILD_MARK = "BRIDGE_CHILD"
 _GRACE_SECONDS = 1.0
 _KILL_SECONDS = 3.0
 _STDERR_KEPT = 4000
-UNREADABLE = (psutil.Error, OSError, SystemError)
-"""On macOS, psutil can raise `SystemError` for a process that is exiting or is not the user's."""
+_ENDERS = ThreadPoolExecutor(128, "ending")
+"""Ending is mostly waiting. In asyncio's few threads, sessions that close together would queue."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -48,6 +49,11 @@ def end_marked(name: str, wanted: Callable[[str], bool], roots: Iterable[int] = 
         return _with_descendants(name, wanted, known)
 
     end_found(find)
+
+
+async def ending_marked(name: str, wanted: Callable[[str], bool], roots: Iterable[int] = ()) -> None:
+    """`end_marked`, for the event loop."""
+    await asyncio.get_running_loop().run_in_executor(_ENDERS, end_marked, name, wanted, roots)
 
 
 def _end_unmarked(roots: Collection[int]) -> None:
@@ -115,32 +121,18 @@ def marked(name: str, wanted: Callable[[str], bool]) -> list[psutil.Process]:
 
 
 def _with_descendants(name: str, wanted: Callable[[str], bool], roots: set[int]) -> list[psutil.Process]:
-    children: dict[int, list[psutil.Process]] = {}
-    found: dict[int, psutil.Process] = {}
-    for process in every_process():
-        with contextlib.suppress(*UNREADABLE):
-            children.setdefault(process.ppid(), []).append(process)
-            if process.pid in roots or any(map(wanted, marks_of(process, name))):
-                found[process.pid] = process
+    children: dict[int, list[ProcessRow]] = {}
+    found: dict[int, ProcessRow] = {}
+    for row in process_table():
+        children.setdefault(row.parent, []).append(row)
+        if row.pid in roots or any(map(wanted, row.marks(name))):
+            found[row.pid] = row
     unvisited = list(found)
     while unvisited:
         for child in children.pop(unvisited.pop(), []):
             found[child.pid] = child
             unvisited.append(child.pid)
-    return [process for process in found.values() if is_alive(process)]
-
-
-def marks_of(process: psutil.Process, name: str) -> list[str]:
-    """The variable, and the name of a launch's ticket: a shell does not show a variable that it has set itself."""
-    tickets, variable = [], ""
-    with contextlib.suppress(*UNREADABLE):
-        if psutil.LINUX:
-            tickets = [os.readlink(f"/proc/{process.pid}/fd/{TICKET_DESCRIPTOR}")]
-        else:
-            tickets = [file.path for file in process.open_files() if file.fd == TICKET_DESCRIPTOR]
-    with contextlib.suppress(*UNREADABLE):
-        variable = process.environ().get(name, "")
-    return [*map(os.path.basename, tickets), variable]
+    return [process for row in found.values() if (process := row.process()) and is_alive(process)]
 
 
 def is_alive(process: psutil.Process) -> bool:
@@ -235,7 +227,7 @@ class Child:
 
     async def _end(self) -> None:
         roots = [self.process.pid] if self.process.returncode is None else []
-        await asyncio.to_thread(end_marked, CHILD_MARK, self._mark.__eq__, roots)
+        await ending_marked(CHILD_MARK, self._mark.__eq__, roots)
         self.stdin.close()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(1):

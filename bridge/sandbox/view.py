@@ -1,19 +1,21 @@
 """What a sandbox sees of the disk, as a table of mounts."""
 
-import glob
+import functools
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from bridge.model.places import Places, is_within
+from bridge.sandbox.lookups import Lookups, NotedLookups
 
 Kind = Literal["read", "write", "private", "empty", "sealed", "closed", "masked", "link"]
 """`private` is a folder of the session's own, `empty` a throwaway one, `sealed` an empty one that is read-only, and
 `closed` one that cannot be entered."""
 
+_MAX_KEPT = 32
 _SHOWN = ("read", "write")
 # A read-only mount still lets a command connect to a socket, and the services behind these can write anywhere.
 _SOCKET_FOLDERS = ("/run", "/nix/var/nix/daemon-socket", "/var/guix/daemon-socket")
@@ -25,21 +27,22 @@ class Mount:
     source: str = ""
 
 
-def existing(patterns: Iterable[str]) -> Iterator[str]:
+def existing(patterns: Iterable[str], disk: Lookups | None = None) -> Iterator[str]:
     """This runs before every command, on some hundred patterns. Many share a start, which is expanded only once."""
-    expanded: dict[str, list[str]] = {}
+    expanded, disk = dict[str, list[str]](), disk or Lookups()
     for pattern in patterns:
         paths = [pattern]
         if "*" in pattern:
             end = f"{pattern}/".index("/", pattern.rindex("*"))
             if (start := pattern[:end]) not in expanded:
-                expanded[start] = glob.glob(glob.escape(start).replace("[*]", "*"), include_hidden=True)
+                expanded[start] = disk.matching(start)
             paths = [path + pattern[end:] for path in expanded[start]]
-        yield from (path for path in paths if os.access(path, os.F_OK))
+        yield from filter(disk.exists, paths)
 
 
 class View:
-    def __init__(self) -> None:
+    def __init__(self, disk: Lookups | None = None) -> None:
+        self._disk = disk or Lookups()
         self.mounts: dict[str, Mount] = {}
 
     def _covering(self, path: str) -> tuple[str, Mount] | None:
@@ -63,12 +66,12 @@ class View:
 
     def show(self, patterns: Iterable[str]) -> None:
         """Makes paths readable, unless they can be seen already."""
-        self.show_exactly(existing(patterns))
+        self.show_exactly(existing(patterns, self._disk))
 
     def show_exactly(self, paths: Iterable[str]) -> None:
         """For paths that exist, in which a `*` is only part of a name."""
         for path in sorted(paths, key=len):
-            real = os.path.realpath(path)
+            real = self._disk.realpath(path)
             if not self.shows(real) and not is_within(real, "/proc") and not is_within(real, "/dev"):
                 self.put(real, "read")
             if real != path and self.kind_at(path) not in (*_SHOWN, "link"):
@@ -84,7 +87,7 @@ class View:
     def hide(self, path: str) -> None:
         """Covers a path, if it can be seen."""
         if self.shows(path):
-            self.put(path, "sealed" if os.path.isdir(path) else "masked")
+            self.put(path, "sealed" if self._disk.isdir(path) else "masked")
 
     def substitute(self, path: str, source: str) -> None:
         """Shows another file in place of one, by whichever name it can be reached. A link cannot be mounted on."""
@@ -107,8 +110,8 @@ class View:
                 self.mounts[path] = Mount("read", mount.source)
 
     def hide_secrets(self, patterns: Iterable[str]) -> None:
-        for path in existing(pattern for pattern in patterns if not pattern.startswith("/proc/")):
-            self.hide(os.path.realpath(path))
+        for path in existing((pattern for pattern in patterns if not pattern.startswith("/proc/")), self._disk):
+            self.hide(self._disk.realpath(path))
 
     def clear_planted_links(self) -> None:
         """bubblewrap makes its mount points by name, and would follow a link that a command left in the way."""
@@ -163,7 +166,36 @@ def confined_view(
     `granted` paths and `needed` ones are readable too. `private` holds the folders that a session's commands share;
     without it, those are thrown away after each.
     """
-    view = View()
+    asked = places, tuple(writable), tuple(granted), tuple(needed), private
+    kept, view = _kept_for(*asked), View()
+    if not (kept and kept[0][0].is_current()):
+        kept[:] = [(disk := NotedLookups(), _confined_mounts(disk, *asked))]
+    view.mounts = dict(kept[0][1])
+    for source in (mount.source for mount in view.mounts.values() if mount.kind == "private"):
+        if not os.access(source, os.F_OK):
+            os.makedirs(source, exist_ok=True)
+    for number, mode in enumerate((0o1777, 0o1777, 0o700) if private else ()):
+        os.makedirs(source := f"{private}/{number}", exist_ok=True)
+        os.chmod(source, mode)
+    return view
+
+
+@functools.lru_cache(_MAX_KEPT)
+def _kept_for(*asked: Hashable) -> list[tuple[NotedLookups, dict[str, Mount]]]:
+    """Holds the last table for these arguments, with all that it was worked out from."""
+    return []
+
+
+def _confined_mounts(
+    disk: Lookups,
+    places: Places,
+    writable: Collection[str],
+    granted: Collection[str],
+    needed: Iterable[str],
+    private: Path | None,
+) -> dict[str, Mount]:
+    """The result is used again for as long as `disk` would answer alike, so this must ask the disk in no other way."""
+    view = View(disk)
     view.show(places.system)
     view.put(places.home, "sealed")
     if places.stranger:  # The project can lie in a folder that all may read.
@@ -171,31 +203,28 @@ def confined_view(
             view.hide(path)
     for path in places.throwaway:
         # In a system folder there is no making a mount point.
-        if not view.shows(path) or (os.path.isdir(path) and os.path.realpath(path) == path):
-            if own := private and private / hashlib.sha256(os.fsencode(path)).hexdigest()[:12]:
-                own.mkdir(parents=True, exist_ok=True)
+        if not view.shows(path) or (disk.isdir(path) and disk.realpath(path) == path):
+            own = private and private / hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
             view.put(path, "private" if own else "empty", str(own) if own else None)
     for number, path in enumerate(("/tmp", "/var/tmp", f"{places.home}/.cache")):
-        if private:
-            (private / str(number)).mkdir(parents=True, exist_ok=True)
-            (private / str(number)).chmod(0o1777 if path.endswith("/tmp") else 0o700)
         view.put(path, "private" if private else "empty", str(private / str(number)) if private else None)
     roots = [root for root in (places.repository, *places.roots, *granted) if root]
     for root in roots:  # what the workspace holds is never replaced by a stand-in
         view.mounts = {path: mount for path, mount in view.mounts.items() if not is_within(path, root)}
-    view.show_exactly(filter(os.path.exists, roots))
-    for path in existing((*_SOCKET_FOLDERS, places.data)):
+    view.show_exactly(filter(disk.exists, roots))
+    for path in existing((*_SOCKET_FOLDERS, places.data), disk):
         if path not in roots:
             view.hide(path)
-    for path in map(os.path.realpath, existing(places.saved)):
+    for path in map(disk.realpath, existing(places.saved, disk)):
         if view.shows(path) and path not in roots and not any(is_within(path, each) for each in granted):
             view.hide(path)
-            view.show_exactly(root for root in roots if is_within(root, path) and os.path.exists(root))
+            view.show_exactly(root for root in roots if is_within(root, path) and disk.exists(root))
     # A cache that has no layer is better empty than read-only.
-    layered = (path for path in places.caches if any(is_within(os.path.realpath(path), each) for each in writable))
+    inside = tuple(f"{each.rstrip('/')}/" for each in writable)
+    layered = (path for path in existing(places.caches, disk) if f"{disk.realpath(path)}/".startswith(inside))
     caches = [*layered, *(path for path in places.caches if not (private and path in places.throwaway))]
     view.show([*places.readable, *caches, places.scratch_folder, *needed])
-    for path in filter(os.path.exists, writable):
+    for path in filter(disk.exists, writable):
         view.put(path, "write")
     view.hide_secrets(places.secrets)
-    return view
+    return view.mounts

@@ -7,6 +7,7 @@ from bridge.sandbox.processes import end_marked
 
 
 def test_a_process_whose_variables_cannot_be_read_does_not_keep_others_from_being_ended(monkeypatch):
+    monkeypatch.setattr(psutil, "LINUX", False)
     mark, environ = uuid.uuid4().hex, psutil.Process.environ
     with subprocess.Popen(["sleep", "20"], env={"MARK": mark}) as marked:
 

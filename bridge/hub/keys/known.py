@@ -13,13 +13,14 @@ from bridge.hub.keys.history import PastVersions
 from bridge.hub.keys.markers import Markers
 from bridge.hub.keys.mask import Mask
 from bridge.hub.keys.pieces import PieceMask
-from bridge.hub.keys.search import git_settings, search, stamp_of
+from bridge.hub.keys.search import git_settings, search
 from bridge.hub.keys.spellings import as_bytes
 from bridge.hub.keys.values import Secret, secrets_in
 from bridge.model.errors import BridgeError
 from bridge.model.places import Places, is_within
 from bridge.policy.keys import MAX_KEY_BYTES, is_git_settings, is_key_file, is_mostly_settings, may_be_key_file
 from bridge.policy.paths import is_secret
+from bridge.sandbox.folder_watch import stamp_of
 
 _MAX_FILE_BYTES = 8 << 20
 _MAX_REPOSITORIES = 20

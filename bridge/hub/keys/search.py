@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bridge.policy.keys import MAX_KEY_BYTES, has_private_key, may_be_key_file
+from bridge.sandbox.folder_watch import Stamp, Walk
 
 _MAX_FOLDERS = 100_000
+_MAX_TREES = 64
 _MAX_OPENED = 2000
 """Of the files whose name says nothing, one search opens so many, the nearest first."""
 _SAYS_NOTHING = ("", ".txt", ".json", ".yaml", ".yml", ".asc", ".bak", ".old", ".priv", ".private", ".rsa", ".crt")
@@ -20,7 +22,7 @@ _DEPENDENCIES_SECONDS = 60
 
 
 class _Folder(NamedTuple):
-    stamp: tuple[int, int] | None
+    stamp: Stamp | None
     subfolders: tuple[str, ...]
     dependencies: tuple[str, ...]
     files: tuple[str, ...]
@@ -36,8 +38,16 @@ class Candidates:
     opened: int = 0
 
 
+class _Tree(NamedTuple):
+    walk: Walk
+    files: list[str]
+    dependencies: list[str]
+    repositories: list[str]
+
+
 _folders: dict[str, _Folder] = {}
-_dependencies: dict[str, tuple[float, list[str]]] = {}
+_trees: dict[tuple[str, ...], _Tree] = {}
+_dependencies: dict[str, tuple[float, Walk, list[str]]] = {}
 
 
 def search(roots: Iterable[str]) -> Candidates:
@@ -45,23 +55,35 @@ def search(roots: Iterable[str]) -> Candidates:
     if len(_folders) > 2 * _MAX_FOLDERS:
         _folders.clear()
         _dependencies.clear()
-    found, waiting, seen = Candidates(), deque(roots), set[str]()
+    if len(_trees) > _MAX_TREES:
+        _trees.clear()
+    found, tops = Candidates(), tuple(roots)
+    if not ((tree := _trees.get(tops)) and tree.walk.is_current()):
+        tree = _trees[tops] = _tree_below(tops, found)
+    found.files += tree.files
+    found.files += (path for folder in tree.dependencies for path in _in_dependencies(folder))
+    found.files += (path for folder in tree.repositories for path in git_settings(f"{folder}/.git"))
+    found.repositories += tree.repositories
+    return found
+
+
+def _tree_below(roots: Iterable[str], found: Candidates) -> _Tree:
+    tree, waiting, seen = _Tree(Walk(), [], [], []), deque(roots), set[str]()
     while waiting and len(seen) < _MAX_FOLDERS:
         if (path := waiting.popleft()) in seen:
             continue
         seen.add(path)
         try:
-            folder = _folder_at(path, found)
+            folder = _folder_at(path, tree.walk.stamp(path), found)
         except (OSError, ValueError):
+            tree.walk.failed(path)
             continue
         waiting += folder.subfolders
-        found.files += folder.files
-        for each in folder.dependencies:
-            found.files += _in_dependencies(each)
+        tree.files.extend(folder.files)
+        tree.dependencies.extend(folder.dependencies)
         if folder.is_repository:
-            found.repositories.append(path)
-            found.files += git_settings(f"{path}/.git")
-    return found
+            tree.repositories.append(path)
+    return tree
 
 
 def git_settings(folder: str) -> Iterator[str]:
@@ -72,17 +94,10 @@ def git_settings(folder: str) -> Iterator[str]:
             yield from git_settings(module)
 
 
-def stamp_of(status: os.stat_result) -> tuple[int, int] | None:
-    """None while the file system's clock may not have moved on, so that a second change would go unnoticed."""
-    tick = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000
-    return (status.st_ino, status.st_ctime_ns) if abs(time.time_ns() - status.st_ctime_ns) > tick else None
-
-
-def _folder_at(path: str, found: Candidates) -> _Folder:
-    status, known = os.stat(path), _folders.get(path)
-    if known and known.stamp == (status.st_ino, status.st_ctime_ns):
+def _folder_at(path: str, stamp: Stamp | None, found: Candidates) -> _Folder:
+    if (known := _folders.get(path)) and stamp and known.stamp == stamp:
         return known
-    stamp, is_repository = stamp_of(status), False
+    is_repository = False
     subfolders, dependencies, files, opened = list[str](), list[str](), list[str](), dict[str, bool]()
     with os.scandir(path) as entries:
         for entry in entries:
@@ -115,8 +130,22 @@ def _holds_private_key(entry: os.DirEntry[str]) -> bool | None:
 
 def _in_dependencies(top: str) -> list[str]:
     """Packages come with keys for their own tests, so only `.env` files count here."""
-    searched, files = _dependencies.get(top, (None, []))
-    if searched is None or time.monotonic() - searched > _DEPENDENCIES_SECONDS:
-        files = [f"{folder}/{name}" for folder, _, names in os.walk(top) for name in names if name.startswith(".env")]
-        _dependencies[top] = time.monotonic(), files
+    if last := _dependencies.get(top):
+        searched, walk, files = last
+        if time.monotonic() - searched <= _DEPENDENCIES_SECONDS:
+            return files
+    if not (last and walk.is_current()):
+        walk, files, waiting = Walk(spare=True), [], [top]
+        for folder in waiting:
+            walk.stamp(folder)
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if entry.is_dir(follow_symlinks=False):
+                            waiting.append(entry.path)
+                        elif entry.name.startswith(".env"):
+                            files.append(entry.path)
+            except OSError:
+                walk.failed(folder)
+    _dependencies[top] = time.monotonic(), walk, files
     return files

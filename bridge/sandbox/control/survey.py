@@ -5,24 +5,41 @@ import re
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from bridge.model.places import Places
 from bridge.sandbox.control.repositories import Checkout, text_of
 from bridge.sandbox.control.supervisor.layout import REF, Layout, holds_packages
+from bridge.sandbox.folder_watch import Stamp, Walk
 
 _NAMED = re.compile(r'(?:^|\])\s*(hooksPath|path|fsmonitor)\s*=\s*"?([^"\n#;]+)', re.IGNORECASE | re.MULTILINE)
 _NOT_WORTH_A_LOOK = ("objects", "refs", "logs", "lfs")
 _MAX_LINKS = 40
 _MAX_FOLDERS = 100_000
 
-_Listing = tuple[tuple[int, int], list[str], list[str], list[str]]
+_Listing = tuple[Stamp | None, list[str], list[str], list[str]]
+
+
+class _Search(NamedTuple):
+    roots: list[str]
+    walk: Walk
+    links: list[str]
+    tops: list[str]
+    """The folders that have a `.git`."""
+
+
+class _NamesAlone(Layout):
+    def is_git_folder(self, folder: str) -> bool:
+        raise OSError("Only the disk can tell.")
 
 
 class TreeSurvey:
-    """Lists a folder again only if it has changed, so a large tree costs one `stat` for each folder."""
+    """Lists a folder again only if it has changed."""
 
     def __init__(self) -> None:
         self._listed: dict[str, _Listing] = {}
+        self._last: _Search | None = None
+        self._named: tuple[Places | None, set[str]] = None, set()
         self.checkouts: list[Checkout] = []
         self.foreseen: dict[object, tuple[str, ...]] = {}
         """For each command, what it is about to make control files of, by a link or a new checkout."""
@@ -32,7 +49,7 @@ class TreeSurvey:
         roots, names = list(places.roots), list(places.control_names)
         by_name = Layout(roots, names, [], [], [], [], [])
         own = [*places.git_folders, *(f"{root}/.git" for root in roots if os.path.lexists(f"{root}/.git"))]
-        targets = [path for path in places.control if not self._known(by_name, path) and not _is_git(path)]
+        targets = [path for path in self._unnamed(places) if not self._known(by_name, path) and not _is_git(path)]
         pinned, anchors, packages = list(own), list[str](), list[str]()
         links, self.checkouts = self._search(roots)
         for checkout in self.checkouts:
@@ -73,22 +90,35 @@ class TreeSurvey:
             return False
 
     def _search(self, roots: list[str]) -> tuple[list[str], list[Checkout]]:
-        links, checkouts, folders = list[str](), list[Checkout](), list(dict.fromkeys(roots))
+        if not ((last := self._last) and last.roots == roots and last.walk.is_current()):
+            last = self._last = self._walk(roots)
+        return last.links, [checkout for top in last.tops if (checkout := Checkout.at(Path(top)))]
+
+    def _walk(self, roots: list[str]) -> _Search:
+        found, folders = _Search(roots, Walk(), [], []), list(dict.fromkeys(roots))
         listed: dict[str, _Listing] = {}
         for folder in folders:
             if folder in listed or len(listed) > _MAX_FOLDERS:
                 continue
             try:
-                status = os.stat(folder)
-                stamp, entry = (status.st_ino, status.st_ctime_ns), self._listed.get(folder)
-                listed[folder] = entry = entry if entry and entry[0] == stamp else (stamp, *_list(folder))
+                stamp, entry = found.walk.stamp(folder), self._listed.get(folder)
+                listed[folder] = entry = entry if entry and stamp and entry[0] == stamp else (stamp, *_list(folder))
             except OSError:
+                found.walk.failed(folder)
                 continue
             folders += entry[1]
-            links += entry[2]
-            checkouts += filter(None, [Checkout.at(Path(folder))] if ".git" in entry[3] else [])
+            found.links.extend(entry[2])
+            if ".git" in entry[3]:
+                found.tops.append(folder)
         self._listed = listed
-        return links, checkouts
+        return found
+
+    def _unnamed(self, places: Places) -> list[str]:
+        """The known control files, less those that their names give away whatever is on the disk."""
+        if self._named[0] is not places:
+            layout = _NamesAlone(list(places.roots), list(places.control_names), [], [], [], [], [])
+            self._named = places, {path for path in places.control if self._known(layout, path)}
+        return [path for path in places.control if path not in self._named[1]]
 
 
 def _is_git(path: str) -> bool:

@@ -1,0 +1,77 @@
+"""What safety costs a turn on the real hosts. The sides take turns, so that noise hits both alike.
+
+`python -m bench.hub.turns PART HOST [PROJECT]` runs one part on one host, in a project that exists already.
+"""
+
+import asyncio
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from bench.hub.direct import DRIVERS
+from bench.hub.figures import median, report
+from bench.hub.first_word import make_project
+from bench.hub.hosts import ANSWER, through_hub, times_of
+from bridge.scripted import script
+from tests.support.cli import served
+from tests.support.real import machine_in
+
+CALLS, ROUNDS, TURNS = 20, 3, 31
+SMALL, LARGE = 200, 50_000
+COMMANDS = script.prompt(
+    [*({"shell": f"echo {n} > note{n % 5}; cat note{n % 5}"} for n in range(CALLS)), {"say": "Hi."}]
+)
+
+
+async def _commands(machine, api, host, project):
+    async with through_hub(api, host, project, "full") as full, through_hub(api, host, project) as confined:
+        await times_of((full, confined), script.prompt([{"shell": "echo > note0"}, {"say": "Hi."}]), 1)
+        free, safe = await times_of((full, confined), COMMANDS, ROUNDS)
+    report(f"{host}: turn of {CALLS} commands", f"{safe:.0f} ms against {free:.0f} ms in full ({safe / free:.2f}x)")
+
+
+async def _until_a_word(turn):
+    words, began = [], time.perf_counter()
+    await turn(ANSWER, lambda text: text and words.append(time.perf_counter()))
+    return 1000 * (words[0] - began)
+
+
+async def _first_word(machine, api, host, project):
+    async with DRIVERS[host](machine.env, project) as direct, through_hub(api, host, project) as hub:
+        # Both write first, so that the hub has taken the project's checkpoint.
+        await times_of((direct, hub), script.prompt([{"shell": "echo > note0"}, {"say": "Hi."}]), 1)
+        times = [], []
+        for _ in range(TURNS):
+            for turn, own in zip((direct, hub), times, strict=True):
+                await asyncio.sleep(0.1)  # A host goes on working for a moment after a turn.
+                own.append(await _until_a_word(turn))
+    alone, through = map(median, times)
+    report(f"{host}: first word of a warm turn", f"{through:.1f} ms against {alone:.1f} ms ({through / alone:.2f}x)")
+
+
+PARTS = {"commands": (_commands, SMALL), "warm": (_first_word, LARGE)}
+
+
+async def _run(part, folder, hosts=tuple(DRIVERS), project=None):
+    measure, files = PARTS[part]
+    for host in hosts:
+        (folder / host).mkdir()
+        async with machine_in(folder / host, files_server=False, short_lived=False) as machine:
+            if project is None:
+                make_project(project := folder / "project", files, machine.env, ignored=2 * files)
+            async with served(machine.env) as api:
+                await measure(machine, api, host, project)
+
+
+async def commands(folder):
+    await _run("commands", folder)
+
+
+async def warm(folder):
+    await _run("warm", folder)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        asyncio.run(_run(sys.argv[1], Path(temporary).resolve(), sys.argv[2:3], *map(Path, sys.argv[3:])))
