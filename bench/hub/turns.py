@@ -19,16 +19,23 @@ from tests.support.real import machine_in
 
 CALLS, ROUNDS, TURNS = 20, 3, 31
 SMALL, LARGE = 200, 50_000
-COMMANDS = script.prompt(
-    [*({"shell": f"echo {n} > note{n % 5}; cat note{n % 5}"} for n in range(CALLS)), {"say": "Hi."}]
-)
+_APPEND, _SAY = {"shell": "echo line >> notes && wc -l notes"}, {"say": "Hello."}
+ONE_COMMAND, COMMANDS = script.prompt([_APPEND, _SAY]), script.prompt([*({"shell": f"echo {n} >> notes && wc -l notes"} for n in range(CALLS)), _SAY])
 
 
 async def _commands(machine, api, host, project):
-    async with through_hub(api, host, project, "full") as full, through_hub(api, host, project) as confined:
-        await times_of((full, confined), script.prompt([{"shell": "echo > note0"}, {"say": "Hi."}]), 1)
-        free, safe = await times_of((full, confined), COMMANDS, ROUNDS)
-    report(f"{host}: turn of {CALLS} commands", f"{safe:.0f} ms against {free:.0f} ms in full ({safe / free:.2f}x)")
+    (project / "notes").write_text("")
+    async with (
+        DRIVERS[host](machine.env, project) as direct,
+        through_hub(api, host, project, "full") as full,
+        through_hub(api, host, project) as confined,
+    ):
+        await times_of((direct, full, confined), ONE_COMMAND, 1)
+        alone, free, safe = await times_of((direct, full, confined), COMMANDS, ROUNDS)
+    # A command that was refused would be quick.
+    assert len((project / "notes").read_text().split()) == 3 * (1 + CALLS * ROUNDS)
+    result = f"{safe:.0f} ms against {free:.0f} ms in full ({safe / free:.2f}x), and {alone:.0f} ms directly"
+    report(f"{host}: turn of {CALLS} commands", result)
 
 
 async def _until_a_word(turn):
@@ -40,7 +47,7 @@ async def _until_a_word(turn):
 async def _first_word(machine, api, host, project):
     async with DRIVERS[host](machine.env, project) as direct, through_hub(api, host, project) as hub:
         # Both write first, so that the hub has taken the project's checkpoint.
-        await times_of((direct, hub), script.prompt([{"shell": "echo > note0"}, {"say": "Hi."}]), 1)
+        await times_of((direct, hub), ONE_COMMAND, 1)
         times = [], []
         for _ in range(TURNS):
             for turn, own in zip((direct, hub), times, strict=True):
