@@ -20,7 +20,10 @@ from tests.support.real import machine_in
 CALLS, ROUNDS, TURNS = 20, 3, 31
 SMALL, LARGE = 200, 50_000
 _APPEND, _SAY = {"shell": "echo line >> notes && wc -l notes"}, {"say": "Hello."}
-ONE_COMMAND, COMMANDS = script.prompt([_APPEND, _SAY]), script.prompt([*({"shell": f"echo {n} >> notes && wc -l notes"} for n in range(CALLS)), _SAY])
+ONE_COMMAND, COMMANDS = (
+    script.prompt([_APPEND, _SAY]),
+    script.prompt([*({"shell": f"echo {n} >> notes && wc -l notes"} for n in range(CALLS)), _SAY]),
+)
 
 
 async def _commands(machine, api, host, project):

@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from bridge.model.history import PastConversation, PastMessage
 from bridge_adapters.claude.paths import config_folder
-from bridge_adapters.common.history import HEAD_BYTES, as_title, joined, last_records, newest_first, records, seconds
+from bridge_adapters.common.history import (
+    HEAD_BYTES,
+    as_title,
+    joined,
+    last_records,
+    latest_time,
+    newest_first,
+    records,
+    seconds,
+)
 from bridge_adapters.common.schema import Json, as_object, as_objects, as_text
 
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -45,8 +54,7 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
 def last_said_at(env: Mapping[str, str], id: str) -> float:
     for changed, path in _files(env, id) if _ID.fullmatch(id) else ():
         # The host also adds rows when a turn is over, and when it exits.
-        said = filter(None, map(_message, last_records(path, b'"parentUuid"')))
-        return max((message.time for message in said), default=changed)
+        return changed if (time := latest_time(path, b'"parentUuid"', _message)) is None else time
     return 0
 
 

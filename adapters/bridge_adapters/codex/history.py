@@ -13,7 +13,16 @@ from typing import NamedTuple
 
 from bridge.model.history import PastConversation, PastMessage
 from bridge_adapters.codex.home import codex_home
-from bridge_adapters.common.history import HEAD_BYTES, as_title, joined, last_records, newest_first, records, seconds
+from bridge_adapters.common.history import (
+    HEAD_BYTES,
+    as_title,
+    joined,
+    last_records,
+    latest_time,
+    newest_first,
+    records,
+    seconds,
+)
 from bridge_adapters.common.schema import Json, as_count, as_object, as_objects, as_text
 
 _NAME = re.compile(r"rollout-[\dT-]{19}-(?P<thread>[0-9a-f-]{36})(?:_(?P<rollout>[0-9a-f-]{36}))?\.jsonl")
@@ -51,8 +60,7 @@ def conversation(env: Mapping[str, str], id: str) -> tuple[PastConversation, lis
 def last_said_at(env: Mapping[str, str], id: str) -> float:
     for rollout in _rollouts(codex_home(env) / "sessions", f"*/*/*/*{glob.escape(id)}*.jsonl"):
         # Codex also adds rows when a turn is over, and when it resumes a thread.
-        said = filter(None, map(_message, last_records(rollout.path, b'"event_msg"')))
-        return max((message.time for message in said), default=rollout.changed)
+        return rollout.changed if (time := latest_time(rollout.path, b'"event_msg"', _message)) is None else time
     return 0
 
 

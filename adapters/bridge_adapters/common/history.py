@@ -4,18 +4,24 @@ import glob
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from bridge.model.history import PastMessage
+
 HEAD_BYTES = 16 << 20
 """How far to look for the first prompt. It comes early, but pasted images can come with it."""
 
 _TAIL_BYTES = 256 << 10
 _TITLE_LENGTH = 100
+_MAX_TIMES = 10_000
+_UNREAD = float("nan")
+
+_times: dict[tuple[bytes, int, int], float | None] = {}
 
 
 def newest_first(folder: Path, pattern: str) -> list[tuple[float, str]]:
@@ -50,6 +56,25 @@ def last_records(path: str, *words: bytes) -> list[dict[str, Any]]:
         return list(records(path, *words, start=os.path.getsize(path) - _TAIL_BYTES))
     except OSError:
         return []
+
+
+def latest_time(path: str, word: bytes, message_in: Callable[[dict[str, Any]], PastMessage | None]) -> float | None:
+    """Of the messages among the `last_records`. Each turn waits for this, so no line is parsed twice."""
+    try:
+        with open(path, "rb") as file:
+            start = file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES - 1, 0))
+            lines = file.read().split(b"\n")[bool(start) :]
+    except OSError:
+        return None
+    if len(_times) > _MAX_TIMES:
+        _times.clear()
+    found = []
+    for line in lines:
+        if (time := _times.get(key := (word, hash(line), len(line)), _UNREAD)) is _UNREAD:
+            message = message_in(record) if word in line and (record := parsed(line)) else None
+            time = _times[key] = message.time if message else None
+        found += [] if time is None else [time]
+    return max(found, default=None)
 
 
 def parsed(data: object) -> dict[str, Any]:

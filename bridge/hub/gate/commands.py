@@ -34,7 +34,7 @@ from bridge.sandbox.census import STRAY, TICKET_MOUNT
 from bridge.sandbox.control.guard import Save
 from bridge.sandbox.denied import Denied
 from bridge.sandbox.interface import Sandbox, SessionPorts, open_sandbox
-from bridge.sandbox.processes import cut_loose, end_found, end_marked, marked
+from bridge.sandbox.processes import cut_loose, end_found, ending_marked, marked
 from bridge.sandbox.provision import AllowedCommand, Provider, Provision
 from bridge.sandbox.unconfined_git import harmless_git
 
@@ -284,7 +284,7 @@ class Commands:
             for provider in self.providers:
                 await provider.end()
             if marks := {each.mark for each in commands}:
-                await asyncio.to_thread(end_marked, COMMAND_MARK, marks.__contains__)
+                await ending_marked(COMMAND_MARK, marks.__contains__)
             await self.background.rest()
 
         self._ending.spawn(end())

@@ -91,8 +91,13 @@ class Gate:
         commands.set_aside = SetAside(journal, cards, context.data.control / "set-aside", self.timeline.before_placing)
         transcript.on_finish = self._finished
 
-    def _plan_files(self) -> Iterable[str]:
-        return self._commands.sandbox.plan_files(self.places) if self._commands.sandbox else ()
+    def _plan_files(self, places: Places) -> Iterable[str]:
+        return self._commands.sandbox.plan_files(places) if self._commands.sandbox else ()
+
+    async def refresh_keys(self) -> None:
+        """For a turn's start, which need not wait for the places to be worked out again if no key file has changed."""
+        if not ((last := self.own_work.last_with_same_roots()) and await self.keys.are_current(last)):
+            await self.keys.refresh()
 
     def _facts(self) -> Facts:
         return self._context.facts_of(self._journal.state, self.places)
@@ -132,10 +137,10 @@ class Gate:
         self._transcript.start_call(started, gated=True)
         await pending.gather()
         decision, diff = pending.decide(), None
-        await self.keys.look_at(decision.paths)
+        has_waited = await self.keys.look_at(decision.paths)
         if objection := self.keys.objection(call, decision) or self.keys.on_the_web(call, pending.facts):
             pending.call = replace(call, refusal=objection)
-        decision = await self._with_checkpoint(pending, pending.decide())
+        decision = await self._with_checkpoint(pending, pending.decide() if has_waited or objection else decision)
         if isinstance(call.action, Edit) and decision.ruling is not Ruling.DENY:
             diff = await asyncio.to_thread(render_diff, call.action, self.places.workspace)
             self._transcript.attach_diff(call.id, diff)

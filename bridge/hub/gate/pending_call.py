@@ -1,6 +1,7 @@
 """A call that is at the gate: its facts, and what the policy says about it at this moment."""
 
 import asyncio
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -80,6 +81,7 @@ class PendingCall:
         self._pushes: tuple[ExpectedPush, ...] | None = None
         self._disk = RealDisk()
         self._reading: tuple[InForce, Facts] | None = None
+        self._joined: tuple[tuple[object, ...], Facts] | None = None
 
     @property
     def mode(self) -> Mode:
@@ -94,8 +96,14 @@ class PendingCall:
 
     @property
     def facts(self) -> Facts:
+        parts = self._read()[1], self._files, self.gaps, self._given, self._disk, self._control
+        if not (self._joined and all(map(operator.is_, self._joined[0], parts))):
+            self._joined = parts, self._join(parts[0])
+        return self._joined[1]
+
+    def _join(self, read: Facts) -> Facts:
         files = replace(self._files, unsaved=tuple(map(str, self.gaps))) if self.gaps else self._files
-        facts = replace(self._read()[1], files=files, given=self._given, disk=self._disk, page=self.page)
+        facts = replace(read, files=files, given=self._given, disk=self._disk, page=self.page)
         if self._control:
             return replace(facts, places=replace(facts.places, control=(*facts.places.control, *self._control)))
         return facts

@@ -54,6 +54,11 @@ def read_file(path: str, most: int = _MAX_FILE_BYTES) -> bytes:
     return b""
 
 
+def _roots_of(places: Places, more: Iterable[str]) -> list[str]:
+    tops = (places.workspace, *places.folders, places.repository, places.origin, *more)
+    return list(dict.fromkeys(filter(None, tops)))
+
+
 class KnownKeys:
     """`update` and `look_at` block, and can be called from any thread."""
 
@@ -85,14 +90,12 @@ class KnownKeys:
         `named` has files that a call names, which are opened whatever they are called. `drafts` has text that is about
         to be written, by path. A private key in `output` counts even if no file is known to hold it.
         """
-        tops = (places.workspace, *places.folders, places.repository, places.origin, *more_roots)
-        roots = list(dict.fromkeys(filter(None, tops)))
+        roots = _roots_of(places, more_roots)
         with self._lock:
             self._roots = roots
             self._everyday = {name for root in roots for name in root.split("/")}
             found = search(roots)
-            shared = (path for folder in places.git_folders for path in git_settings(folder))
-            for path in dict.fromkeys([*found.files, *shared, *filter(self._is_inside, named), *self._files]):
+            for path in self._worth_a_look([*found.files, *filter(self._is_inside, named)], places):
                 self._look_at(path, places)
             for path, text in (each for each in drafts if self._is_inside(each[0])):
                 self._note(path, self._secrets_of(path, as_bytes(text)))
@@ -106,6 +109,23 @@ class KnownKeys:
                 self._note("", (Secret(name, line) for name, line, _ in lines if line not in values))
             self._make_masks(released)
             self.searched = True
+
+    def is_current(self, places: Places, released: Mapping[str, float], more_roots: Iterable[str]) -> bool:
+        """Whether `update` would learn nothing. Of `places`, only the project's folders matter."""
+        with self._lock:
+            if not self.searched or self._roots != _roots_of(places, more_roots):
+                return False
+            for path in self._worth_a_look(search(self._roots).files, places):
+                with contextlib.suppress(OSError, ValueError):
+                    status, known = os.stat(path), self._files.get(path)
+                    if not (known and known.stamp == (status.st_ino, status.st_ctime_ns)):
+                        return False
+            self._make_masks(released)
+            return True
+
+    def _worth_a_look(self, found: Iterable[str], places: Places) -> list[str]:
+        shared = (path for folder in places.git_folders for path in git_settings(folder))
+        return list(dict.fromkeys([*found, *shared, *self._files]))
 
     def look_at(self, paths: Iterable[str], places: Places, released: Mapping[str, float]) -> None:
         with self._lock:

@@ -42,7 +42,7 @@ class SessionKeys:
         journal: Journal,
         env: Mapping[str, str],
         places: Callable[[], Places],
-        more_roots: Callable[[], Iterable[str]],
+        more_roots: Callable[[Places], Iterable[str]],
         folder: Path,
     ) -> None:
         """`more_roots` says where else the project's files can be, such as a plan's overlay."""
@@ -57,9 +57,15 @@ class SessionKeys:
 
     async def refresh(self, **more: Any) -> None:
         """Takes the further arguments of `KnownKeys.update`."""
+        state, places = self._journal.state, self._places()
+        roots = (state.project, *self._more_roots(places))
+        await asyncio.to_thread(self.known.update, places, state.released, roots, **more)
+
+    async def are_current(self, places: Places) -> bool:
+        """Whether `refresh` would learn nothing in the project's folders as `places` has them."""
         state = self._journal.state
-        roots = (state.project, *self._more_roots())
-        await asyncio.to_thread(self.known.update, self._places(), state.released, roots, **more)
+        roots = (state.project, *self._more_roots(places))
+        return await asyncio.to_thread(self.known.is_current, places, state.released, roots)
 
     async def ready(self) -> None:
         """Makes the first search, so that even a session's first message is masked."""
@@ -140,10 +146,11 @@ class SessionKeys:
         spelled = (each for text in texts for each in (text, unquote_plus(text), unquote(text).replace("/", "")))
         return _LEAVES if any(map(self.holds_key, spelled)) else None
 
-    async def look_at(self, paths: Iterable[str]) -> None:
-        """For the files that a call names, since a private key can have any name."""
+    async def look_at(self, paths: Iterable[str]) -> bool:
+        """For the files that a call names, since a private key can have any name. Whether there were any."""
         if named := [path for path in paths if os.path.isfile(path)]:
             await asyncio.to_thread(self.known.look_at, named, self._places(), self._journal.state.released)
+        return bool(named)
 
     def filtered(self, launch: Launch, call: Call, decision: Decision, live: LiveOutput, kept: KeptOutput) -> Launch:
         """Leads the command's output through the hub, which masks it for the host, `live` and `kept`."""

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from bridge.hub.context import Context
+from bridge.hub.git.layout import git_folders, repository_root
 from bridge.hub.journal.journal import Journal
 from bridge.hub.machine.saved_work import LEDGER, with_own_work
 from bridge.hub.settings.ledgers import add_to_ledger
@@ -19,6 +21,8 @@ class OwnWork:
         self._journal = journal
         self._context = context
         self._places: Places | None = None
+        self._last: Places | None = None
+        self._roots: tuple[object, ...] = ()
         self._conversation: str | None = None
         self._behind = True
         self._own: set[str] = set()
@@ -30,14 +34,26 @@ class OwnWork:
         state, context = self._journal.state, self._context
         if self._places is None or self._behind or self._conversation != state.conversation:
             sessions = [*filter(None, map(self._journal.log.session, state.earlier)), state]
-            before = self._places or context.places_of(state)
-            before = replace(before, readable=tuple(dict.fromkeys((*before.readable, *self._library))))
+            if self._places is None:
+                roots = self._what_decides_roots()
+                self._last = self._places = context.places_of(state)
+                self._roots = roots
+            before = replace(self._places, readable=tuple(dict.fromkeys((*self._places.readable, *self._library))))
             self._places = with_own_work(before, sessions, context.hosts, context.env, context.data)
             self._conversation, self._behind = state.conversation, False
         return self._places
 
     def invalidate(self) -> None:
         self._places = None
+
+    def last_with_same_roots(self) -> Places | None:
+        """The places from before `invalidate`, if they still name the project's folders rightly."""
+        return self._last if self._roots == self._what_decides_roots() else None
+
+    def _what_decides_roots(self) -> tuple[object, ...]:
+        state = self._journal.state
+        workspace = Path(os.path.realpath(state.cwd))
+        return workspace, state.project, state.folders, repository_root(workspace), git_folders(workspace)
 
     def allow_reading(self, paths: Iterable[str]) -> None:
         """Takes the library's files that the model is told of, wherever they are."""

@@ -17,6 +17,7 @@ from bridge.hub.mcp_servers.client import ServerFailed
 from bridge.hub.mcp_servers.prompts import PromptMessage, PromptSource, ServerPrompt
 from bridge.hub.prompts import excerpts, templates
 from bridge.hub.prompts.mentions import Mention, mentions_in
+from bridge.hub.settings.home import home_of
 from bridge.model.calls import Mcp, Read
 from bridge.model.errors import InvalidInput
 from bridge.model.events import Attachment
@@ -90,8 +91,9 @@ class Expansion:
     async def mentions(self, text: str, more_folders: Sequence[str] = ()) -> None:
         if "@" not in text:
             return
-        places = self.calls.gate.places
-        found = await asyncio.to_thread(mentions_in, text, (places.workspace, *more_folders), places.home)
+        # Most texts with an `@` name no file, and need not wait for the session's places.
+        folders, home = (os.path.realpath(self.session.cwd), *more_folders), str(home_of(self.calls.context.env))
+        found = await asyncio.to_thread(mentions_in, text, folders, home)
         for mention in found[:_MAX_PATHS]:
             await self._bring_in(mention)
         if rest := found[_MAX_PATHS:]:

@@ -130,7 +130,7 @@ class SessionLink:
 
     async def would_load_key(self) -> bool:
         """Whether a file that the host reads by itself has got a key since the host was opened."""
-        await self.session_gate.keys.refresh()
+        await self.session_gate.refresh_keys()
         if not (mask := self.session_gate.keys.known.masks.for_model):
             return False
         keyed = await asyncio.to_thread(keyed_files, self.context, self.journal.state, mask.text)

@@ -170,9 +170,7 @@ class Tracker:
         if not self.intervals:
             self.state_file.unlink(missing_ok=True)
             return
-        intervals = [
-            asdict(each) | {"paths": [*each.paths], "files": [*each.files]} for each in self.intervals.values()
-        ]
+        intervals = [vars(each) | {"paths": [*each.paths], "files": [*each.files]} for each in self.intervals.values()]
         state = {"folders": asdict(folders), "offset": self.touched.offset, "intervals": intervals}
         # On a full disk the work goes on, and only a crash would lose track of it.
         with contextlib.suppress(OSError):
