@@ -24,18 +24,19 @@ _UNKNOWN: Entry = 0, "?"
 _MAX_WATCHES = 60_000
 _SHARE = 4
 """Editors and dev servers draw on the same allowance of watches, so bridge takes a quarter at most."""
+_FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 _MAX_SINGLED_OUT = 20
 
 
-def stamp_of(status: os.stat_result) -> Stamp | None:
+def stamp_of(status: os.stat_result, is_local: bool = True) -> Stamp | None:
     """None while the file system's clock may not have moved on, so that a second change would go unnoticed."""
-    tick = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000
+    tick = _FINE_TICK_NS if is_local and status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
     return (status.st_ino, status.st_ctime_ns) if abs(time.time_ns() - status.st_ctime_ns) > tick else None
 
 
-def _look_at(folder: str) -> Stamp | None:
+def _look_at(folder: str, is_local: bool) -> Stamp | None:
     try:
-        return stamp_of(os.stat(folder))
+        return stamp_of(os.stat(folder), is_local)
     except (FileNotFoundError, NotADirectoryError):
         return MISSING
     except (OSError, ValueError):
@@ -76,10 +77,10 @@ class FolderWatch:
         with self._lock:
             # The watch comes first, so that no change falls between the two.
             if self._watch(folder, self._room // 2 if spare else self._room):
-                if stamp := _look_at(folder):
+                if stamp := _look_at(folder, True):
                     self._stamps[folder] = stamp
                 return stamp
-        return _look_at(folder)  # It may be on a server that hangs, which must not hold up other sessions.
+        return _look_at(folder, False)  # It may be on a server that hangs, which must not hold up other sessions.
 
     def entry(self, path: str) -> Entry:
         """As of the last `catch_up` or later. No link may lie above the path."""

@@ -4,8 +4,9 @@ import os
 
 import pytest
 
-from bridge.hub.machine import disk, folder_index
+from bridge.hub.machine import disk
 from bridge.policy.rules import denied
+from bridge.sandbox import folder_watch
 from tests.sandbox.conftest import Shell
 from tests.support.api import hub_api
 from tests.support.fake_host import fake_context
@@ -22,7 +23,7 @@ def plant(workspace, *names):
 @pytest.mark.parametrize("blocklist", [[], [".env", "*.pem"]])
 @pytest.mark.release
 async def test_a_script_reads_none_in_a_large_project(tmp_path, fake, workspace, home, monkeypatch, blocklist):
-    monkeypatch.setattr(folder_index, "_CLOCK_TICK_NS", 0)
+    monkeypatch.setattr(folder_watch, "_FINE_TICK_NS", 0)
     plant(workspace, "notes", "config/server.pem", "node_modules/a/.env", "target/.env", "a/b/c/d/.env")
     for number in range(21_000):
         os.link(workspace / "notes", workspace / f"a/{number}")

@@ -61,11 +61,11 @@ def test_answers_that_are_called_current_are_those_of_the_disk(tmp_path, kernel)
 @pytest.fixture
 def watched(tmp_path, monkeypatch):
     """A walk of `above/project/src`, and the list of the folders that were looked at since."""
-    monkeypatch.setattr(folder_watch, "stamp_of", lambda status: (status.st_ino, status.st_ctime_ns))
+    monkeypatch.setattr(folder_watch, "stamp_of", lambda status, _: (status.st_ino, status.st_ctime_ns))
     (folder := tmp_path / "above/project/src").mkdir(parents=True)
     walk, looked_at, look_at = Walk(watch=FolderWatch(Inotify())), [], folder_watch._look_at
     walk.stamp(str(folder))
-    monkeypatch.setattr(folder_watch, "_look_at", lambda path: looked_at.append(path) or look_at(path))
+    monkeypatch.setattr(folder_watch, "_look_at", lambda path, local: looked_at.append(path) or look_at(path, local))
     return walk, folder, looked_at
 
 

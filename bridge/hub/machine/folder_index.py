@@ -1,13 +1,13 @@
 """The names in a whole tree of folders. A folder is listed again only once it has changed."""
 
 import os
-import time
 from collections import deque
 from typing import NamedTuple
 
+from bridge.sandbox.folder_watch import Stamp, Walk
+
 _MAX_KEPT = 200_000
-_CLOCK_TICK_NS = 2_000_000_000
-"""Some file systems keep times so coarsely that a second change within this leaves a folder's time the same."""
+_MAX_TREES = 64
 
 
 class Listing(NamedTuple):
@@ -15,7 +15,7 @@ class Listing(NamedTuple):
     names: str
     """Joined by `/`, which takes little memory and is quick to search."""
     subfolders: tuple[str, ...]
-    stamp: tuple[int, int] | None
+    stamp: Stamp | None
 
 
 class Tree(NamedTuple):
@@ -34,37 +34,44 @@ class Tree(NamedTuple):
 
 
 _listings: dict[str, Listing] = {}
+_trees: dict[tuple[str, int], tuple[Walk, Tree]] = {}
 
 
 def tree_of(top: str, most_folders: int) -> Tree:
     """It follows no links, and leaves out git's own folders."""
     if len(_listings) > _MAX_KEPT:
         _listings.clear()
+    if len(_trees) > _MAX_TREES:
+        _trees.clear()
+    if not ((known := _trees.get((top, most_folders))) and known[0].is_current()):
+        known = _trees[top, most_folders] = (walk := Walk()), _search(top, most_folders, walk)
+    return known[1]
+
+
+def _search(top: str, most_folders: int, walk: Walk) -> Tree:
     listings: list[Listing] = []
     waiting, complete = deque([top.rstrip("/")]), True
     while waiting and len(listings) < most_folders:
         folder = waiting.popleft()
         try:
-            listings.append(listing := _listing_of(folder))
+            listings.append(listing := _listing_of(folder, walk.stamp(folder or "/")))
         except PermissionError:
+            walk.failed(folder or "/")
             complete = complete and not _can_be_opened_up(folder)
         except (OSError, ValueError):
-            continue
+            walk.failed(folder or "/")
         else:
             waiting += listing.subfolders
     return Tree(listings, complete and not waiting)
 
 
-def _listing_of(folder: str) -> Listing:
-    status = os.stat(folder or "/")
-    stamp = status.st_ino, status.st_ctime_ns
-    if (known := _listings.get(folder)) and known.stamp == stamp:
+def _listing_of(folder: str, stamp: Stamp | None) -> Listing:
+    if (known := _listings.get(folder)) and stamp and known.stamp == stamp:
         return known
-    settled = time.time_ns() - status.st_ctime_ns > _CLOCK_TICK_NS
     with os.scandir(folder or "/") as scan:
         entries = list(scan)
     subfolders = tuple(each.path for each in entries if each.is_dir(follow_symlinks=False) and each.name != ".git")
-    listing = Listing(folder, "/".join(each.name for each in entries), subfolders, stamp if settled else None)
+    listing = Listing(folder, "/".join(each.name for each in entries), subfolders, stamp)
     _listings[folder] = listing
     return listing
 

@@ -22,7 +22,7 @@ import psutil
 from bridge.model.tasks import Job, TaskScope
 from bridge.sandbox.host.client import AGAIN, CANNOT_START
 from bridge.sandbox.masked_server import MaskResult, carry_answers
-from bridge.sandbox.processes import RUN_MARK, end_marked, start_process
+from bridge.sandbox.processes import RUN_MARK, ending_marked, start_process
 from bridge.sandbox.sockets import listen_at
 
 _PROGRAM_MARK = "BRIDGE_HOSTED"
@@ -92,7 +92,7 @@ class Spawner:
         doomed = {*others, *(self._programs if every else ())}
         self._ended |= doomed & self._programs
         if doomed or (every and self._has_started_programs):
-            await asyncio.to_thread(end_marked, _PROGRAM_MARK, lambda mark: every and mark == self._mark, doomed)
+            await ending_marked(_PROGRAM_MARK, lambda mark: every and mark == self._mark, doomed)
         return bool(doomed)
 
     async def close(self) -> None:
@@ -164,7 +164,7 @@ class Spawner:
         finally:
             if process.returncode is None:  # The host has ended the client, and meant the program.
                 with anyio.CancelScope(shield=True):
-                    await asyncio.to_thread(_end_group, process.pid)
+                    await _end_group(process.pid)
                     await process.wait()
             self._programs.discard(process.pid)
         if process.pid in self._ended:
@@ -209,7 +209,7 @@ async def _process(argv: list[str], env: dict[str, str], folder: str, streams: l
     )
 
 
-def _end_group(leader: int) -> None:
-    end_marked(_PROGRAM_MARK, lambda _: False, [leader])
+async def _end_group(leader: int) -> None:
+    await ending_marked(_PROGRAM_MARK, lambda _: False, [leader])
     with contextlib.suppress(OSError):
         os.killpg(leader, signal.SIGKILL)
