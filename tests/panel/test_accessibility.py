@@ -44,6 +44,7 @@ async def test_every_page_and_dialog(visit, hub, machine, monkeypatch):
         await check(page, "shortcuts", "dialog kbd")
         if width < 500:
             await button(page, "Menu").click()
+            await button(page.get_by_role("dialog"), "More").click()
             await check(page, "drawer", "dialog nav")
         for path, ready in {
             "/audit": ".decisions .fold",

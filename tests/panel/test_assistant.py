@@ -93,6 +93,7 @@ async def test_a_memory_from_its_card_to_its_erasure(visit, api, session, agent,
     remembered = agent.tool("remember", text="Invoices use\u202e <i>euros</i>,\nnever dollars", scope="user")
     await expect(card.locator("h2")).to_have_text("Remember this for all projects?")
     assert await card.locator(".exact").inner_text() == "Invoices useU+202E <i>euros</i>,\nnever dollars"
+    await button(page, "More").click()
     await expect(link(page, "Memory")).to_have_count(0)
     await accessible_everywhere(page, "memory-card")
     await button(card, "Deny").click()

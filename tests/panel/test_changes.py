@@ -98,6 +98,20 @@ async def test_commit_a_conflict_and_a_merge(visit, session, worktree, repositor
     assert [(repository / name).read_text() for name in ("a.txt", "b.txt")] == ["two\n", "newer\n"]
 
 
+@pytest.mark.release
+async def test_the_index_leads_to_a_folded_file(visit, api, repository):
+    session = await api.session("fake", repository, "workspace", worktree=True)
+    folder = Path((await session.state())["cwd"])
+    for number in range(22):
+        (folder / f"{number:02} & #.txt").write_text(f"text of {number}\n")
+    page = await visit(session, "/changes", width=375)
+    await button(page, "Go to a file").click()
+    await expect(page.get_by_text("text of 21")).to_have_count(0)
+    assert await accessibility_faults(page) == []
+    await page.locator(".file-index").get_by_role("button", name="21 & #.txt").click()
+    await expect(page.get_by_text("text of 21")).to_be_in_viewport()
+
+
 async def test_discarding_asks_before_it_loses_work(visit, session, worktree):
     page = await visit(session, "/changes")
     await button(page, "Discard…").click()

@@ -39,6 +39,7 @@ async def test_what_each_host_gets_and_sharing_a_server(visit, hub, workspace):
     # After an upgrade, the hub no longer has the files that an open tab asks for.
     await page.route("**/assets/UsagePage-*", lambda route: route.fulfill(status=404), times=1)
     await button(page, "Menu").click()
+    await button(page, "More").click()
     await page.get_by_role("link", name="Usage").click()
     await button(page, "Reload").click()
     await expect(page.get_by_role("heading", name="Usage")).to_be_visible()

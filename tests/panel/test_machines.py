@@ -289,7 +289,9 @@ async def test_each_page_of_a_machine_opens_and_asks_only_that_machine(linked, v
     await expect(card_on(page, "ada")).to_be_visible()
     asked, failures = requests_of(page), []
     page.on("response", lambda reply: reply.ok or failures.append(reply.url))
-    links = page.locator(".sidebar > div > a.link:not(.machine-name)")
+    await button(page, "More").click()
+    await expect(page.get_by_role("link", name="Storage")).to_be_visible()
+    links = page.locator(".sidebar .pages a")
     paths = await links.evaluate_all("(all) => all.map((link) => link.pathname)")
     assert len(paths) > 8
     for path in [*paths, "/machines/ada/memory", "/machines/ada/style"]:

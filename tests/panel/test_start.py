@@ -69,17 +69,23 @@ async def test_the_demo_says_what_to_type_and_that_it_has_no_chat(visit, context
     async with hub_api(dataclasses.replace(context, demo=True)) as api:
         page = await visit(await api.session("fake", workspace))
         await expect(page.locator(".empty")).to_contain_text("type fix the bug")
-        await page.get_by_role("link", name="Chat").click()
+        pages = page.locator(".sidebar .pages a")
+        daily = ["Home", "Workers", "Schedules", "Continue", "Settings"]
+        await expect(pages).to_have_text(daily)
+        await button(page, "More").click()
+        await page.get_by_role("group", name="This hub").get_by_role("link", name="Chat").click()
+        await button(page, "More").click()
+        await expect(pages).to_have_text([*daily, "Chat"])
         await expect(page.locator(".empty")).to_contain_text("The demo has no chat.")
 
 
 async def test_first_load_is_small_and_installable(browser, hub, tmp_path):
     async with own_profile(browser, tmp_path) as page:
-        scripts = []
-        page.on("response", lambda response: response.url.endswith(".js") and scripts.append(response))
+        loaded = []
+        page.on("response", lambda response: response.url.endswith((".js", ".css")) and loaded.append(response))
         await page.goto(f"{hub.url}/#token={TOKEN}")
         await expect(button(page, "Start")).to_be_visible()
-        assert 0 < sum([len(gzip.compress(await each.body())) for each in scripts]) <= 80_000
+        assert 0 < sum([len(gzip.compress(await each.body())) for each in loaded]) <= 80_000
         devtools = await page.context.new_cdp_session(page)
         assert await devtools.send("Page.getInstallabilityErrors") == {"installabilityErrors": []}
 

@@ -54,6 +54,7 @@ async def test_deleting_pruning_and_backing_up(visit, api, context, repository, 
     assert not worktree.exists()
     assert await page.evaluate(KEPT_ABOUT, session.id) == []
 
+    await button(page, "More").click()
     await page.get_by_role("link", name="Storage").click()
     await expect(field(page, "Disk use by session").get_by_role("link")).to_have_text(["Other"])
     left = context.data.runs / "0123456789abcdef"

@@ -15,6 +15,7 @@ import { counted } from "../ui/format";
 import { useLoaded, usePageTitle, useTask, type Loaded } from "../ui/hooks";
 import { asMessage, commentsOf } from "./comments";
 import { CommitDialog } from "./CommitDialog";
+import { FileIndex, scrollToFile } from "./FileIndex";
 import { CommentBox, FileView, strayComments } from "./FileView";
 import { Commits, HookOutput, Paths } from "./parts";
 import { useReverts } from "./reverts";
@@ -22,6 +23,7 @@ import { useSplit, ViewBar, type View } from "./ViewBar";
 import { DiscardDialog, MergeDialog } from "./WorktreeDialogs";
 
 const MAX_UNFOLDED = 20;
+const MIN_INDEXED = 4;
 
 export const totalsOf = (files: Api["FileDiff"][]) => ({
   added: files.reduce((sum, file) => sum + file.added, 0),
@@ -49,7 +51,7 @@ function Review({ session, view, chosen }: { session: Session; view: View; chose
   const reverts = useReverts(id, loaded);
   const hasData = Boolean(data);
   useEffect(() => {
-    if (chosen) document.querySelector(`[data-path="${CSS.escape(chosen)}"]`)?.scrollIntoView();
+    if (chosen) scrollToFile(chosen);
   }, [chosen, hasData]);
   // One turn is not what a commit or a merge would take.
   const isWhole = !view.turn && data?.scope !== "turn";
@@ -82,9 +84,14 @@ function Review({ session, view, chosen }: { session: Session; view: View; chose
           <h1>Changes: {titleOf(session)}</h1>
           <div class="facts">
             {data?.turn && <span>Turn {data.turn}</span>}
-            {data?.branch && <span>{data.branch}</span>}
-            <span>{counted(files.length + (data?.more_files ?? 0), "file")}</span>
-            <Counts {...totalsOf(files)} />
+            {data?.branch && (
+              <span class="branch" title={data.branch}>
+                <span class="cut">{data.branch}</span>
+              </span>
+            )}
+            {data && <span>{counted(files.length + data.more_files, "file")}</span>}
+            {data && <Counts {...totalsOf(files)} />}
+            {!data && !problem && <span role="status">Reading the changes…</span>}
           </div>
         </div>
         <IconButton icon={RefreshCw} label="Look again" onClick={reload} />
@@ -116,6 +123,7 @@ function Review({ session, view, chosen }: { session: Session; view: View; chose
               <HubText text={worktree.outcome} />
             </p>
           )}
+          {files.length >= MIN_INDEXED && <FileIndex files={files} />}
           {files.length > 0 && <p class="muted small">Choose a line's number to comment on it.</p>}
           {data?.files.map((file, index) => (
             <FileView

@@ -152,49 +152,55 @@ export function NewSession({ heading }: { heading: string }) {
           <IconButton icon={SlidersHorizontal} label="Effort and agent" onClick={showMore} />
         )}
         <Select label="Mode" value={mode} onChange={chooseMode} options={modeChoices()} />
-        <Check value={routed} onChange={(routed) => choose({ routed })}>
-          Routed
-        </Check>
-        {from ? (
-          <span class="chip" title={from.title ?? from.name}>
-            <GitBranch />
-            <span class="cut">
-              From {from.name} {from.title}
+        <div class="row start-options">
+          <Check value={routed} onChange={(routed) => choose({ routed })}>
+            Routed
+          </Check>
+          {from ? (
+            <span class="chip" title={from.title ?? from.name}>
+              <GitBranch />
+              <span class="cut">
+                From {from.name} {from.title}
+              </span>
+              <IconButton icon={X} label="Start from the present files" onClick={() => setChosen(null)} />
             </span>
-            <IconButton icon={X} label="Start from the present files" onClick={() => setChosen(null)} />
-          </span>
-        ) : (
-          <>
-            <Check value={worktree} onChange={(worktree) => choose({ worktree })}>
-              Worktree
-            </Check>
-            <IconButton
-              icon={GitBranch}
-              label="Start from a branch, an issue or a pull request"
-              onClick={() => (cwd ? pickStart(cwd) : pickFolder(pickStart))}
-            />
-          </>
-        )}
-        {limitsText ? (
-          <button type="button" class="chip" title="Limits" onClick={pickLimits}>
-            <Gauge /> <span class="cut">{limitsText}</span>
+          ) : (
+            <>
+              <Check value={worktree} onChange={(worktree) => choose({ worktree })}>
+                Worktree
+              </Check>
+              <IconButton
+                icon={GitBranch}
+                label="Start from a branch, an issue or a pull request"
+                onClick={() => (cwd ? pickStart(cwd) : pickFolder(pickStart))}
+              />
+            </>
+          )}
+          {limitsText ? (
+            <button type="button" class="chip" title="Limits" onClick={pickLimits}>
+              <Gauge /> <span class="cut">{limitsText}</span>
+            </button>
+          ) : (
+            <IconButton icon={Gauge} label="Limits" onClick={pickLimits} />
+          )}
+          <button
+            class="primary"
+            aria-busy={task.busy}
+            aria-disabled={coolingDown.value}
+            // A card above may just have gone, and brought this under the finger.
+            onClick={(event) => isTooEarly() && event.preventDefault()}
+          >
+            Start
           </button>
-        ) : (
-          <IconButton icon={Gauge} label="Limits" onClick={pickLimits} />
-        )}
-        <span class="grow" />
-        <button
-          class="primary"
-          aria-busy={task.busy}
-          aria-disabled={coolingDown.value}
-          // A card above may just have gone, and brought this under the finger.
-          onClick={(event) => isTooEarly() && event.preventDefault()}
-        >
-          Start
-        </button>
+        </div>
       </PromptBox>
       <Problem text={task.problem} />
       <ModeLine {...foldOf(mode)} sandboxed={about.value?.sandbox.available ?? false} />
+      {(worktree || from) && (
+        <p class="muted small">
+          The agent works on a branch in a folder of its own. You merge its work when it is ready.
+        </p>
+      )}
       {routed && (
         <p class="muted small">
           {hostTitle(host)} picks who does each request: itself, or a worker on any ready host, in no higher mode.{" "}

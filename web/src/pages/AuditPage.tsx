@@ -72,7 +72,13 @@ function Decisions({ search, before }: { search: string; before?: number }) {
   return (
     <>
       <Problem text={problem} />
-      {data?.decisions.length === 0 && <Empty>No decisions match.</Empty>}
+      {data?.decisions.length === 0 && (
+        <Empty>
+          {[...address.value.searchParams.values()].some(Boolean)
+            ? "No decisions match."
+            : "Nothing yet. Each read, edit and command of an agent shows here, with who allowed or refused it and why."}
+        </Empty>
+      )}
       {data?.decisions.map((entry) => (
         <Decision key={entry.seq} entry={entry} onChange={reload} />
       ))}

@@ -35,7 +35,13 @@ export function ContinuePage() {
         <Select label="Mode" value={mode} onChange={setMode} options={modeChoices()} />
       </div>
       <Problem text={problem} />
-      {shown?.length === 0 && <Empty>No conversations were found.</Empty>}
+      {shown?.length === 0 && (
+        <Empty>
+          {text.trim()
+            ? "Nothing matches."
+            : "No conversations were found. Those that you start in a host's own terminal show here, to go on with their history."}
+        </Empty>
+      )}
       {groupBy(shown ?? [], (past) => past.cwd).map(([cwd, members]) => (
         <div key={cwd} class="stack tight">
           <ProjectHeading path={cwd} />

@@ -55,7 +55,9 @@ export function UsagePage() {
         />
       </div>
       <Problem text={problem} />
-      {data && !rows.length && <Empty>Nothing was used in this period.</Empty>}
+      {data && !rows.length && (
+        <Empty>Nothing was used in this period. Each turn's tokens and cost show here, by day and host.</Empty>
+      )}
       {data && rows.length > 0 && (
         <>
           <div class="tiles">

@@ -31,7 +31,7 @@ export function RulesPage() {
   return (
     <Page
       title="Rules"
-      lead="They hold on every host. Deny beats ask, ask beats allow, and no rule lifts a mode's refusal."
+      lead="What agents may always do, must ask for, or may never do, on every host. Deny beats ask, ask beats allow, and no rule lifts a mode's refusal."
     >
       <NewRule />
       <section class="stack tight">

@@ -40,7 +40,11 @@ export function SchedulesPage() {
       </div>
       <Problem text={problem} />
       <Sentences class="notice failure" texts={data?.problems ?? []} />
-      {data?.schedules.length === 0 && <Empty>Nothing is scheduled.</Empty>}
+      {data?.schedules.length === 0 && (
+        <Empty>
+          Nothing is scheduled. Have an agent update dependencies each week, say, or look into failing tests each night.
+        </Empty>
+      )}
       {data?.schedules.map((schedule) => (
         <Entry key={schedule.id} schedule={schedule} onChange={reload} />
       ))}

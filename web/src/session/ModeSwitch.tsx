@@ -46,7 +46,7 @@ export function ModeLine({ mode, sandboxed, cap }: { mode: Mode; sandboxed: bool
       <a class={tone} href="/settings" title={[summary, ...gaps].join("\n")}>
         <Shield /> {backing}
       </a>{" "}
-      {about.value?.modes[mode]}{" "}
+      <span class="meaning">{about.value?.modes[mode]}</span>{" "}
       {cap && (
         <strong class="caution">
           <HubText text={cap} />

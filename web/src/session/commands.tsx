@@ -43,53 +43,67 @@ export function nextSteps(session: Session): Command[] {
 export function commandsFor(session: Session): Command[] {
   const { id, parent, rewound } = session;
   const roomBeside = shownSessions.value.length < MAX_PANES && matchMedia("(min-width: 1000px)").matches;
-  const commands = [
-    { label: "Find in this session", run: () => findIn(id) },
-    !hasEnded(session) && { label: "Rewind the last turn", hint: "/undo", run: () => reportFailure(openRewind(id)) },
-    !hasEnded(session) &&
-      rewound !== null && { label: "Undo the rewind", hint: "/redo", run: () => openUndo(id, rewound) },
-    !session.worker && { label: "Fork", hint: "/fork", run: () => openFork(id) },
-    !session.moved_to && {
-      label: "Dispatch a worker",
-      run: () => openDialog((props) => <DispatchDialog parent={id} {...props} />),
-    },
-    !hasEnded(session) &&
-      !session.worker && {
-        label: session.routed ? "Stop routing requests" : "Route each request",
-        run: () => reportFailure(change(id, { routed: !session.routed })),
+  const groups: (Command | false)[][] = [
+    [
+      { label: "Find in this session", run: () => findIn(id) },
+      { label: "Rename", run: () => openDialog((props) => <Rename session={session} {...props} />) },
+      session.archived
+        ? { label: "Unarchive", run: () => reportFailure(change(id, { archived: false })) }
+        : { label: "Archive", run: () => reportFailure(archive(id)) },
+      { label: "Show its decisions", run: () => go(`/audit?session=${id}`) },
+      roomBeside && { label: "Open another beside it", run: () => openDialog((props) => <OpenBeside {...props} />) },
+    ],
+    [
+      !hasEnded(session) && { label: "Rewind the last turn", hint: "/undo", run: () => reportFailure(openRewind(id)) },
+      !hasEnded(session) &&
+        rewound !== null && { label: "Undo the rewind", hint: "/redo", run: () => openUndo(id, rewound) },
+      !session.worker && { label: "Fork", hint: "/fork", run: () => openFork(id) },
+      !hasEnded(session) &&
+        !session.worker && {
+          label: "Compact the conversation",
+          hint: "/compact",
+          run: () => reportFailure(compact(id)),
+        },
+    ],
+    [
+      !session.moved_to && {
+        label: "Dispatch a worker",
+        run: () => openDialog((props) => <DispatchDialog parent={id} {...props} />),
       },
-    ...nextSteps(session),
-    !hasEnded(session) && {
-      label: "Ports",
-      run: () => openDialog((props) => <PortsDialog session={session} {...props} />),
-    },
-    !hasEnded(session) && { label: "Spending limits", run: () => openSpending(session) },
-    !hasEnded(session) && !session.refuse_cards && { label: "Refuse all cards", run: () => openRefuseCards(session) },
-    { label: "Rename", run: () => openDialog((props) => <Rename session={session} {...props} />) },
-    { label: "Change model, effort or agent", run: () => openChangeModel(session) },
-    !hasEnded(session) &&
-      !session.worker && {
-        label: "Compact the conversation",
-        hint: "/compact",
-        run: () => reportFailure(compact(id)),
+      ...nextSteps(session),
+    ],
+    [
+      { label: "Change model, effort or agent", run: () => openChangeModel(session) },
+      !hasEnded(session) &&
+        !session.worker && {
+          label: session.routed ? "Stop routing requests" : "Route each request",
+          run: () => reportFailure(change(id, { routed: !session.routed })),
+        },
+      !hasEnded(session) && {
+        label: "Ports",
+        run: () => openDialog((props) => <PortsDialog session={session} {...props} />),
       },
-    roomBeside && { label: "Open another beside it", run: () => openDialog((props) => <OpenBeside {...props} />) },
-    { label: "Show its decisions", run: () => go(`/audit?session=${id}`) },
-    !session.moved_to &&
-      !parent && {
-        label: "Move to another host",
-        run: () => openDialog((props) => <MoveDialog id={id} {...props} />),
+      !hasEnded(session) && { label: "Spending limits", run: () => openSpending(session) },
+      !hasEnded(session) && !session.refuse_cards && { label: "Refuse all cards", run: () => openRefuseCards(session) },
+    ],
+    [
+      !session.moved_to &&
+        !parent && {
+          label: "Move to another host",
+          run: () => openDialog((props) => <MoveDialog id={id} {...props} />),
+        },
+      !hasEnded(session) && {
+        label: "Hand back to the terminal",
+        run: () => openDialog((props) => <HandBackDialog session={session} {...props} />),
       },
-    !hasEnded(session) && {
-      label: "Hand back to the terminal",
-      run: () => openDialog((props) => <HandBackDialog session={session} {...props} />),
-    },
-    { label: "Export as Markdown", run: () => reportFailure(download(id, "markdown")) },
-    { label: "Export as JSON", run: () => reportFailure(download(id, "json")) },
-    session.archived
-      ? { label: "Unarchive", run: () => reportFailure(change(id, { archived: false })) }
-      : { label: "Archive", run: () => reportFailure(archive(id)) },
-    { label: "Delete", run: () => openDelete(id) },
+      { label: "Export as Markdown", run: () => reportFailure(download(id, "markdown")) },
+      { label: "Export as JSON", run: () => reportFailure(download(id, "json")) },
+    ],
+    [{ label: "Delete", run: () => openDelete(id) }],
   ];
-  return commands.filter((command) => command !== false);
+  return groups.flatMap((group, place) =>
+    group
+      .filter((command) => command !== false)
+      .map((command, index) => ({ ...command, startsGroup: place > 0 && index === 0 })),
+  );
 }

@@ -100,7 +100,7 @@ function TopBar() {
 
 const Drawer = ({ onClose }: DialogProps) => (
   <Dialog class="drawer" title="Menu" onClose={onClose}>
-    <div onClick={(event) => (event.target as Element).closest("a, button") && onClose()}>
+    <div onClick={(event) => (event.target as Element).closest("a, button:not([aria-expanded])") && onClose()}>
       <Sidebar />
     </div>
   </Dialog>

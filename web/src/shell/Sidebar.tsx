@@ -2,15 +2,15 @@ import { Bell, Plus, Search } from "lucide-preact";
 import { Fragment } from "preact";
 import { canPush, turnOnPush } from "../notify/device";
 import { notificationPermission, wantNotifications } from "../state/attention";
-import { inUse, titleOf } from "../state/hub";
+import { titleOf } from "../state/hub";
 import { isRemote, linkOn, LOCAL } from "../state/machine";
-import { machineViews, openCardCount } from "../state/others";
-import { proposals } from "../state/proposals";
+import { machineViews } from "../state/others";
 import { address, sessionPath, shownSessions } from "../state/router";
 import { reportFailure } from "../state/toasts";
 import { IconButton, Status } from "../ui/basics";
 import { lastName } from "../ui/format";
 import { groups } from "./listed";
+import { PageLinks } from "./PageLinks";
 import { PAGES } from "./pages";
 import { openPalette, PALETTE_KEYS, startNew } from "./shortcuts";
 
@@ -22,7 +22,6 @@ export const Brand = () => (
 
 export function Sidebar() {
   const here = address.value.pathname;
-  const pages = PAGES.filter(({ path, feature }) => !feature || path === here || inUse.value.includes(feature));
   const views = machineViews.value;
   const Machines = views?.SidebarMachines ?? Fragment;
   return (
@@ -32,17 +31,8 @@ export function Sidebar() {
         <IconButton icon={Search} label={`Commands (${PALETTE_KEYS})`} onClick={openPalette} />
         <IconButton icon={Plus} label="New session" onClick={startNew} />
       </div>
-      {isRemote && views && <views.MachineButton path={pages.some(({ path }) => path === here) ? here : "/"} />}
-      <div>
-        {pages.map(({ path, title, icon: Icon }) => (
-          <a key={path} class="link" href={path} aria-current={path === here ? "page" : undefined}>
-            <Icon />
-            <span class="grow">{title}</span>
-            {path === "/style" && proposals.value.length > 0 && <span class="badge">{proposals.value.length}</span>}
-            {path === "/" && openCardCount.value > 0 && <span class="badge">{openCardCount.value}</span>}
-          </a>
-        ))}
-      </div>
+      {isRemote && views && <views.MachineButton path={PAGES.some(({ path }) => path === here) ? here : "/"} />}
+      <PageLinks />
       <Machines>
         {groups.value.map(([project, members]) => (
           <div key={project} role="group" aria-label={lastName(project)}>

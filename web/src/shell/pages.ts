@@ -21,11 +21,15 @@ import type { Feature } from "../state/hub";
 import { isRemote } from "../state/machine";
 import { lazy } from "../ui/lazy";
 
-interface Listed {
+export const GROUPS = ["Oversight", "What agents know", "This hub"] as const;
+
+export interface Listed {
   path: string;
   title: string;
   icon: LucideIcon;
   View: FunctionComponent;
+  /** Its place under More. A daily page has none. */
+  group?: (typeof GROUPS)[number];
   /** The page joins the sidebar once this is in use. */
   feature?: Feature;
   /** A link does not carry what this page asks for. */
@@ -55,6 +59,7 @@ const ALL: Listed[] = [
   {
     path: "/chat",
     title: "Chat",
+    group: "This hub",
     icon: MessageCircle,
     localOnly: true,
     View: lazy(async () => (await import("../chat/ChatPage")).ChatPage),
@@ -62,12 +67,14 @@ const ALL: Listed[] = [
   {
     path: "/library",
     title: "Library",
+    group: "What agents know",
     icon: Library,
     View: lazy(async () => (await import("../library/LibraryPage")).LibraryPage),
   },
   {
     path: "/memory",
     title: "Memory",
+    group: "What agents know",
     icon: Brain,
     feature: "memory",
     View: lazy(async () => (await import("../memory/MemoryPage")).MemoryPage),
@@ -75,6 +82,7 @@ const ALL: Listed[] = [
   {
     path: "/style",
     title: "Style guide",
+    group: "What agents know",
     icon: Palette,
     feature: "style",
     View: lazy(async () => (await import("../style/StylePage")).StylePage),
@@ -82,30 +90,35 @@ const ALL: Listed[] = [
   {
     path: "/playbooks",
     title: "Playbooks",
+    group: "What agents know",
     icon: BookOpen,
     View: lazy(async () => (await import("../workers/PlaybooksPage")).PlaybooksPage),
   },
   {
     path: "/rules",
     title: "Rules",
+    group: "Oversight",
     icon: Scale,
     View: lazy(async () => (await import("../rules/RulesPage")).RulesPage),
   },
   {
     path: "/audit",
     title: "Audit",
+    group: "Oversight",
     icon: ScrollText,
     View: lazy(async () => (await import("../pages/AuditPage")).AuditPage),
   },
   {
     path: "/usage",
     title: "Usage",
+    group: "Oversight",
     icon: ChartColumn,
     View: lazy(async () => (await import("../pages/UsagePage")).UsagePage),
   },
   {
     path: "/storage",
     title: "Storage",
+    group: "This hub",
     icon: HardDrive,
     View: lazy(async () => (await import("../storage/StoragePage")).StoragePage),
   },

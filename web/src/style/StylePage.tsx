@@ -25,7 +25,11 @@ export function StylePage() {
       <div class="row">
         <ProjectPicker value={project} onChange={setProject} none="Choose a project" known={waiting} />
       </div>
-      {project && <Contents key={project} project={project} />}
+      {project ? (
+        <Contents key={project} project={project} />
+      ) : (
+        <Empty>Choose a project to see or start its guide: the colours, type and spacing that its pages keep to.</Empty>
+      )}
     </Page>
   );
 }

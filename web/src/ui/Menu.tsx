@@ -5,6 +5,8 @@ export interface Command {
   label: string;
   /** The palette shows it beside the label. */
   hint?: string;
+  /** A menu draws a line above it. */
+  startsGroup?: boolean;
   run: () => void;
 }
 
@@ -41,6 +43,7 @@ export function Menu({ label, commands }: { label: string; commands: Command[] }
           {commands.map((command) => (
             <button
               key={command.label}
+              class={command.startsGroup ? "starts-group" : undefined}
               onClick={() => {
                 close();
                 command.run();

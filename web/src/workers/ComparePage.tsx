@@ -46,7 +46,7 @@ function Attempt({ session }: { session: Session }) {
       <div class="facts">
         <Status session={session} />
         <span>{spent(session.usage)}</span>
-        <Counts {...totalsOf(data?.files ?? [])} />
+        {data && <Counts {...totalsOf(data.files)} />}
         <PullLink session={session} />
       </div>
       {runs.map((each) => (

@@ -38,7 +38,10 @@ export function WorkersPage() {
         </div>
       )}
       {!parents.length && (
-        <Empty>No workers yet. {!canDispatch && <a href="/">Start a session for them to report to.</a>}</Empty>
+        <Empty>
+          No workers yet. Use them to run tasks side by side, or to have one host review another's work.{" "}
+          {!canDispatch && <a href="/">Start a session for them to report to.</a>}
+        </Empty>
       )}
       {parents.map((parent) => (
         <section key={parent.id} class="box stack tight">
