@@ -4,8 +4,6 @@ import functools
 import re
 from collections.abc import Mapping
 
-import yaml
-
 from bridge.hub.library.site import UnusableFile
 
 _OPENING = re.compile(r"\s*---(\w*)[ \t]*\n")
@@ -41,6 +39,8 @@ def _fields(header: str) -> Mapping[str, object]:
 
 
 def _load(header: str) -> Mapping[str, object]:
+    import yaml  # Every first turn loads this module, also where there is nothing to read.
+
     try:
         fields = yaml.load(header, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
