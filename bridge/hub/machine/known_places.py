@@ -115,5 +115,13 @@ CONTROL_NAMES = (
 
 CONTROL_IN_HOME = (
     *(".bashrc", ".bash_profile", ".bash_login", ".profile", ".zshrc", ".zshenv", ".zprofile", ".config/fish"),
+    *(".bash_aliases", ".bash_logout", ".bashrc.d", ".zlogin", ".zlogout", ".xprofile", ".config/environment.d"),
     *(".gitconfig", ".config/git", ".config/autostart", ".config/systemd", "Library/LaunchAgents"),
 )
+
+PROGRAMS_IN_HOME = (
+    *("bin", ".local/bin", ".local/lib", ".cargo/bin", "go/bin", ".local/pipx", ".local/share/pipx", ".npm-global"),
+    *(".pyenv", ".nvm", ".volta", ".local/share/fnm", ".bun", ".rustup", ".sdkman", ".rbenv", ".asdf", ".oh-my-zsh"),
+    *(".local/share/mise", ".local/share/uv/python", ".local/share/uv/tools"),
+)
+"""What the user's shell and the hub start. Inside a workspace these have no layer, and so they are control files."""

@@ -58,6 +58,16 @@ def _is_in(path: str, folders: Iterable[str]) -> bool:
     return any(is_within(each, folder) for folder in folders for each in spellings)
 
 
+def _programs_in(roots: Sequence[str], env: Mapping[str, str]) -> list[str]:
+    """The user's installed programs that the roots take in, as home does. A project's own `.venv` is none of them."""
+    home = os.path.realpath(home_of(env))
+    found = [f"{home}/{name}" for name in known.PROGRAMS_IN_HOME]
+    if any(is_within(home, root) for root in roots):
+        on_path = map(os.path.realpath, filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)))
+        found += [each for each in on_path if each.startswith(f"{home}/.")]
+    return [each for each in found if any(each != root and is_within(each, root) for root in roots)]
+
+
 def find_places(
     cwd: str,
     session: str,
@@ -127,6 +137,7 @@ def find_places(
                 *(home / name for name in known.CONTROL_IN_HOME),
                 *_moved(known.CONTROL_IN_HOME, env),
                 *(path for paths in of_hosts for path in paths.control),
+                *_programs_in((workspace, *folders), env),
                 *hub_code,
             ]
         ),
