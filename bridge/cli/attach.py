@@ -17,7 +17,7 @@ from bridge.cli.render import Renderer
 from bridge.cli.signals import asked_to_end
 from bridge.cli.terminal import Terminal
 from bridge.cli.undo import without_rewound
-from bridge.model.errors import InvalidInput
+from bridge.model.errors import Conflict, InvalidInput
 
 _HISTORY_EVENTS = 200
 
@@ -35,7 +35,23 @@ async def attach_new(request: Json) -> int:
     if not _on_terminal():
         raise InvalidInput("`bridge new` needs a terminal. In a script, use `bridge run`.")
     async with connect() as client:
+        request = request | {"host": await usual_host(client) if request["host"] is None else request["host"]}
         return await _attach(client, await client.call("POST", "sessions", request))
+
+
+async def usual_host(client: Client) -> str:
+    """That of the last session which the person began, or else the only one installed."""
+    installed: list[str] = [each["name"] for each in (await client.call("GET", "hub"))["hosts"] if each["installed"]]
+    if not installed:
+        raise Conflict("No host is installed. `bridge doctor` says how to get one.")
+    sessions = (await client.call("GET", "sessions"))["sessions"]
+    if used := [each for each in sessions if each["host"] in installed and not each["worker"]]:
+        return str(max(used, key=lambda each: each["created_at"])["host"])
+    if len(installed) > 1:
+        raise InvalidInput(
+            f"Choose one with --host: {', '.join(installed)}. Later sessions get the last that you used."
+        )
+    return installed[0]
 
 
 async def _attach(client: Client, session: Json) -> int:

@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 
 from bridge.cli.client import Json, connect
 from bridge.cli.machine_choice import chosen_machine, qualified
+from bridge.cli.sessions import latest_here
 from bridge.cli.terminal import Terminal
 from bridge.hub.settings.data_folder import DataFolder
 from bridge.hub.settings.reserve import use_reserve
@@ -44,10 +45,14 @@ def _naming_options() -> Iterator[None]:
         raise Conflict(f"{error}\n{_REMEDIES[error.code]}") from error
 
 
-async def diff(name: str, view: Json, stat: bool, as_json: bool) -> int:
+async def diff(name: str | None, view: Json, stat: bool, as_json: bool) -> int:
     async with connect() as client:
-        session = await client.session_named(name)
+        session = await (latest_here(client) if name is None else client.session_named(name))
+        if name is None:
+            Terminal(sys.stderr).line(f"Session {_name_of(session)}", dim=True)
         changes = await client.call("GET", f"sessions/{session['id']}/changes?{urlencode(view)}")
+        is_merged = not changes["files"] and (session["worktree"] or {}).get("state") == "merged"
+        is_unmerged = is_merged and _is_merge_undone(await client.history(session["id"]))
     if changes["token"]:
         _token_file(session).parent.mkdir(mode=0o700, exist_ok=True)
         write_atomically(_token_file(session), changes["token"])
@@ -66,6 +71,8 @@ async def diff(name: str, view: Json, stat: bool, as_json: bool) -> int:
         terminal.line(f"… {changes['more_files']} more files", dim=True)
     if not changes["files"]:
         terminal.line(_why_nothing(session, changes))
+    if is_unmerged:
+        terminal.line(f"That merge was taken back. To have it again: bridge undo --redo {qualified(session['id'])}")
     _section(terminal, "Output that git ignores:", changes["ignored"])
     _section(terminal, "Commits:", _commit_lines(changes["commits"]))
     aside = Terminal(sys.stderr)
@@ -75,6 +82,11 @@ async def diff(name: str, view: Json, stat: bool, as_json: bool) -> int:
     if changes["scope"] == "recent" and changes["files"]:
         aside.line("No checkpoints tell whose these changes are, so some may be your own.", dim=True)
     return 0
+
+
+def _is_merge_undone(history: Sequence[Json]) -> bool:
+    """Each rewind of a merge either takes it back or undoes that."""
+    return sum(event["type"] == "rewound" and event["merge"] for event in history) % 2 == 1
 
 
 def _with_ids(file: Json) -> str:
@@ -155,6 +167,7 @@ async def merge(name: str, request: Json, dry_run: bool) -> int:
     terminal = Terminal(sys.stdout)
     async with connect() as client:
         session = await client.session_named(name)
+        _need_worktree(session, name, "merge", f"`bridge commit -m MESSAGE {name}` commits them.")
         route, shown = f"sessions/{session['id']}/merge", _token_file(session)
         preview = await client.call("POST", f"{route}/preview", request)
         if preview["token"] and shown.exists() and shown.read_text() != preview["token"]:
@@ -193,7 +206,18 @@ async def discard(name: str, force: bool) -> int:
     use_reserve(DataFolder.locate(os.environ))  # With no hub running, even opening the log takes some room.
     async with connect() as client:
         session = await client.session_named(name)
-        return _closed(await client.call("POST", f"sessions/{session['id']}/discard", {"force": force}))
+        _need_worktree(session, name, "discard", f"`bridge undo {name}` takes its last turn back.")
+        try:
+            return _closed(await client.call("POST", f"sessions/{session['id']}/discard", {"force": force}))
+        except BridgeError as error:
+            if error.code != "would_lose_work":
+                raise
+            raise Conflict(str(error).replace("with force", "with --force")) from error
+
+
+def _need_worktree(session: Json, name: str, verb: str, instead: str) -> None:
+    if not session["worktree"]:
+        raise Conflict(f"It has no worktree to {verb}: its changes are in {session['cwd']} already. {instead}")
 
 
 def _name_of(session: Json) -> str:

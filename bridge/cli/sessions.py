@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,8 +15,9 @@ from bridge.cli.hints import runnable
 from bridge.cli.machine_choice import chosen_machine, qualified
 from bridge.cli.tables import print_table
 from bridge.cli.terminal import harmless, one_line
-from bridge.model.errors import BridgeError
+from bridge.model.errors import BridgeError, InvalidInput, NotFound
 
+_DISPENSABLE = ("USED", "ACTIVE", "MODE", "HOST")
 _REMOTE_CELL = 80
 _REMOTE_SECONDS = 3
 
@@ -29,7 +31,7 @@ async def list_sessions(as_json: bool) -> int:
             return 0
         listed = await asyncio.gather(_listed(client, sessions), *(_listed_from(client, each) for each in machines))
     if rows := [row for part in listed for row in part]:
-        print_table(("ID", "HOST", "MODE", "STATUS", "ACTIVE", "USED", "FOLDER", "TITLE"), rows)
+        print_table(("ID", "HOST", "MODE", "STATUS", "ACTIVE", "USED", "FOLDER", "TITLE"), rows, _DISPENSABLE)
     elif all(each["state"] == "up" for each in machines):
         print(runnable("No sessions yet. Start one with `bridge new --host HOST`."))
     tell_of_links(client, machines)
@@ -60,7 +62,8 @@ async def _listed_from(local: Client, machine: Json) -> list[tuple[str, ...]]:
 async def _awaits_review(client: Client, session: Json) -> bool:
     """Its last result cannot tell, since a nested worker may have been merged into its worktree since."""
     worker, worktree = session["worker"], session["worktree"]
-    if not (worker and worktree and (worker["state"], worktree["state"]) == ("finished", "open")):
+    has_ended = worker["state"] == "finished" if worker else session["status"] == "idle"
+    if not (has_ended and worktree and worktree["state"] == "open"):
         return False
     try:
         async with asyncio.timeout(_REMOTE_SECONDS if client.machine else None):
@@ -90,16 +93,34 @@ def _verdict(session: Json) -> str:
     return f", {check['verdict']}" if (check := session.get("check")) else ""
 
 
+def _fate(session: Json) -> str:
+    """What has become of its worktree. A worker's that held nothing goes by itself, which is no news."""
+    if session["to_review"]:
+        return " (to review)"
+    worktree = session["worktree"]
+    if worktree and (worktree["state"] == "merged" or not (session["worker"] or worktree["pruned"])):
+        return " (worktree)" if worktree["state"] == "open" else f" ({worktree['state']})"
+    return ""
+
+
+def project_of(session: Json) -> str:
+    """The person's own folder, for which a worktree stands in."""
+    if worker := session["worker"]:
+        return str(worker["project"])
+    if worktree := session["worktree"]:
+        return os.path.normpath(os.path.join(worktree["origin"], os.path.relpath(session["cwd"], worktree["path"])))
+    return str(session["cwd"])
+
+
 def _row(session: Json, machine: str | None) -> tuple[str, ...]:
-    worker = session["worker"]
-    folder = Path(worker["project"] if worker else session["cwd"])
+    worker, folder = session["worker"], Path(project_of(session))
     if not machine and folder.is_relative_to(Path.home()):
         folder = "~" / folder.relative_to(Path.home())
     return (
         qualified(session["id"], machine),
         session["host"],
         session["mode"],
-        _status(session) + (" (to review)" if session["to_review"] else ""),
+        _status(session) + _fate(session),
         ago(time.time() - session["updated_at"]),
         _used(session["usage"]),
         str(folder),
@@ -119,6 +140,19 @@ def _used(usage: Json) -> str:
 def ago(seconds: float) -> str:
     units = (("d", 86_400), ("h", 3600), ("m", 60))
     return next((f"{seconds // length:.0f}{unit} ago" for unit, length in units if seconds >= length), "now")
+
+
+async def latest_here(client: Client) -> Json:
+    """The session of the current folder, or of the nearest above it, that was last active. Workers do not count."""
+    if client.machine:
+        raise InvalidInput(f"Name a session of {client.machine}. `bridge ls` lists them.")
+    here = Path.cwd()
+    sessions = [each for each in (await client.call("GET", "sessions"))["sessions"] if not each["worker"]]
+    found = [each for each in sessions if not each["archived"] and here.is_relative_to(project_of(each))]
+    if not found:
+        raise NotFound(f"No session works in {here}. Name one from `bridge ls`.")
+    latest: Json = max(found, key=lambda each: (len(project_of(each)), each["updated_at"]))
+    return latest
 
 
 async def send(name: str, text: str, images: Sequence[Path], files: Sequence[Path], steer: bool, expand: bool) -> int:

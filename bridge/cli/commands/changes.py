@@ -19,9 +19,9 @@ def _view(turn: str | None, whole: bool) -> dict[str, str]:
 @_turn
 @_all
 @json_option
-@click.argument("session")
-def diff(stat: bool, turn: str | None, whole: bool, as_json: bool, session: str) -> None:
-    """Show what a session has changed."""
+@click.argument("session", required=False)
+def diff(stat: bool, turn: str | None, whole: bool, as_json: bool, session: str | None) -> None:
+    """Show what a session has changed. The latest one in this folder if none is named."""
     from bridge.cli.changes import diff
 
     finish(diff(session, _view(turn, whole), stat, as_json))

@@ -1,5 +1,6 @@
 """`bridge rules`."""
 
+import shlex
 from typing import get_args
 
 import click
@@ -28,7 +29,7 @@ def list_rules(cwd: str, as_json: bool) -> None:
     finish(list_rules(cwd, as_json))
 
 
-@rules.command()
+@rules.command(context_settings={"allow_extra_args": True})
 @click.argument("decision", type=click.Choice(["allow", "ask", "deny"], case_sensitive=False))
 @click.option("--prefix", multiple=True, metavar="WORDS", help="A command that starts with these words.")
 @click.option("--command", multiple=True, metavar="LINE", help="Exactly this command.")
@@ -53,6 +54,13 @@ def add(
     from bridge.model.rules import RuleKind
 
     named = [(kind, pattern) for kind in get_args(RuleKind) for pattern in patterns[kind]]
+    if words := " ".join(click.get_current_context().args):
+        # To guess the kind, or which option lost its quotes, could save a rule that allows more or denies less.
+        if named:
+            raise click.UsageError(f"{words!r} is left over. Put a pattern of several words in quotes.")
+        raise click.UsageError(
+            f"Say what {words!r} is: --prefix {shlex.quote(words)} for a command, or --edit, --read, --mcp or --domain."
+        )
     if not named:
         raise click.UsageError(
             "Say what the rule is about, with --prefix, --command, --edit, --read, --mcp or --domain."

@@ -14,7 +14,6 @@ from bridge.cli.commands.common import (
     effort_option,
     files_option,
     finish,
-    host_option,
     images_option,
     json_option,
     mode_option,
@@ -86,7 +85,7 @@ def run(
 
 
 @click.command()
-@host_option
+@click.option("--host", metavar="HOST", help="As `bridge doctor` lists it. If left out, the one that you last used.")
 @mode_option
 @model_option
 @effort_option
