@@ -8,6 +8,7 @@ from bench.hub import first_word, footprint, hosts, load, one_shot
 PARTS = {
     "start": footprint.start,
     "run": one_shot.measure,
+    "idle": footprint.idle,
     "memory": footprint.memory,
     "log": footprint.long_log,
     "gate": load.gate,

@@ -57,14 +57,18 @@ async def start(folder):
     )
 
 
-async def memory(folder):
-    (project := folder / "project").mkdir()
+async def idle(folder):
     async with machine_in(folder, short_lived=False) as machine, served(machine.env) as api:
         hub = psutil.Process(api.process.pid)
         await api.ok("GET", "sessions")
         await asyncio.sleep(IDLE_SECONDS)
-        report("idle memory", f"{hub.memory_info().rss / 2**20:.0f} MiB")
-        sizes = []
+        report("idle memory", f"{hub.memory_info().rss / 2**20:.1f} MiB")
+
+
+async def memory(folder):
+    (project := folder / "project").mkdir()
+    async with machine_in(folder, short_lived=False) as machine, served(machine.env) as api:
+        hub, sizes = psutil.Process(api.process.pid), []
         for _ in range(SESSIONS + 1):
             session = await api.session("codex", project, "workspace")
             await session.turn([{"say": "Hello."}])
