@@ -17,6 +17,8 @@ from bridge.sandbox.processes import is_alive
 TICKET_MOUNT = "/run/bridge-command"
 STRAY = ""
 """Stands for the processes in the cell that have shed both their mount and their parent."""
+_WAITING = ".order"
+"""A launcher that stands by holds its order where it will hold the ticket. Its command is not running yet."""
 _LISTENING = "0A"
 
 
@@ -34,7 +36,9 @@ def by_command(variable: str, tickets: Mapping[str, int], cell: int | None) -> d
         if parents or pid in holders:
             return parents
         if parents is None and not (space and _pid_namespace(pid) == space):
-            return next((mark for mark in processes[pid].marks(variable) if mark in tickets), None)
+            marks = processes[pid].marks(variable)
+            waits = _WAITING if any(mark.endswith(_WAITING) for mark in marks) else None
+            return next((mark for mark in marks if mark in tickets), waits)
         with contextlib.suppress(OSError):
             return names.get(os.lstat(f"/proc/{pid}/root{TICKET_MOUNT}").st_ino, STRAY)
         return STRAY
@@ -47,6 +51,7 @@ def by_command(variable: str, tickets: Mapping[str, int], cell: int | None) -> d
         if (name := owner(pid, parents)) is not None and (process := processes[pid].process()) and is_alive(process):
             found.setdefault(name, []).append(process)
         unvisited += [(child, name) for child in children.pop(pid, ())]
+    found.pop(_WAITING, None)
     return found
 
 

@@ -9,12 +9,14 @@ import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
+from bridge.model.adapter import TICKET_DESCRIPTOR
 from bridge.model.calls import Shell
 from bridge.model.decisions import RunPlan, SandboxKind, Writes
 from bridge.model.places import Places, is_within
 from bridge.model.tasks import Job, TaskScope
 from bridge.sandbox.approved import approved_options
 from bridge.sandbox.cell import Cell, layer_of
+from bridge.sandbox.census import TICKET_MOUNT
 from bridge.sandbox.control.guard import ControlGuard
 from bridge.sandbox.denied import Denied, kept_from
 from bridge.sandbox.limits import Bounds, Limits
@@ -22,10 +24,14 @@ from bridge.sandbox.order import OVERRUNS, SHARED, Needs, Orders, plain_shell
 from bridge.sandbox.ports import Ports
 from bridge.sandbox.probe import SandboxStatus
 from bridge.sandbox.provision import Provision
+from bridge.sandbox.resident import ResidentLauncher
 from bridge.sandbox.runaways import RunawayWatch
 from bridge.sandbox.trees import remove_tree
 from bridge.sandbox.wrappers import Launcher, write_plain
 
+STANDBY_SECONDS = 2
+"""How long a sandbox that was built ahead waits for its wrapper."""
+_PIPES = (".asked", ".answers")
 _WATCH_SECONDS = 0.25
 _START_SECONDS = 30
 """How long the host may take to start a command that it was allowed."""
@@ -50,6 +56,7 @@ class BubblewrapSandbox:
         self._report = report
         folder.mkdir(parents=True)
         self._launcher = Launcher(folder)
+        self._resident = ResidentLauncher(self._launcher.errand, marks)
         self._bounds = Bounds.of(limits or Limits(), folder)
         self._runaways = RunawayWatch(self._bounds, folder)
         self.control = ControlGuard(folder, env, report)
@@ -101,6 +108,7 @@ class BubblewrapSandbox:
             write_plain(wrapper, [self._bwrap, *approved_options(places, self._folder), "--"], plain_shell(self._env))
             return str(wrapper)
         async with self._changing:
+            await self._resident.start()
             orders = await self._orders_for(places)
             if command:
                 await asyncio.to_thread(
@@ -115,12 +123,17 @@ class BubblewrapSandbox:
             if plan.writes is Writes.WORKSPACE:
                 order["control"] = await self.control.order_for(places, denied.frozen, plan.also_writes)
                 self._runaways.keep_room_on((*places.roots, *plan.also_writes))
-            order["files"] = [str(wrapper), str(order_file)]
+            pipes = [wrapper.with_suffix(suffix) for suffix in _PIPES]
+            order["files"] = [str(each) for each in (wrapper, order_file, *pipes)]
+            order["expected"] = command.command if command else ""
+            order["ticket"] = needs.provision.files.get(TICKET_MOUNT, os.devnull)
+            order |= {"ticket_descriptor": TICKET_DESCRIPTOR, "standby_seconds": STANDBY_SECONDS}
             order_file.write_bytes(marshal.dumps(order))
+            self._resident.prepare(order_file, pipes)
             self._unstarted[order_file] = time.monotonic() + _START_SECONDS
             if self._watching is None or self._watching.done:
                 self._watching = self._tasks.spawn(self._watch())
-            self._launcher.write(wrapper, order_file)
+            self._launcher.write(wrapper, order_file, pipes)
             return str(wrapper)
 
     async def _orders_for(self, places: Places) -> Orders:
@@ -193,6 +206,7 @@ class BubblewrapSandbox:
     async def end_commands(self, discard_overlay: bool) -> None:
         async with self._changing:
             self._remove_wrappers()
+            await self._resident.end()
             await self._end_cell()
             await self.control.rest()
             if discard_overlay:
@@ -203,7 +217,7 @@ class BubblewrapSandbox:
             self._remove_wrappers()
 
     def _remove_wrappers(self) -> None:
-        for wrapper in [*self._folder.glob("*.sh"), *self._folder.glob("*.order")]:
+        for wrapper in [each for suffix in (".sh", ".order", *_PIPES) for each in self._folder.glob(f"*{suffix}")]:
             wrapper.unlink(missing_ok=True)
 
     async def _end_cell(self) -> None:

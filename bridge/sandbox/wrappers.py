@@ -11,6 +11,18 @@ from bridge.model.adapter import FOLDER_INSIDE
 
 _PACKAGES = ("launcher", "control/supervisor")
 _LONGEST_INTERPRETER = 120
+# A shell starts in a tenth of Python's time. Opening a pipe for both directions first keeps it from waiting there.
+_WRAPPER = """#!/bin/sh
+if [ -p {answers} ] && command exec 5>&1 6<&0 3<>{answers} 4<{answers} 3<>{asked}; then
+    echo $$ >&3
+    if read -r _ <&4; then
+        read -r status <&4 || exit 137
+        exit "$status"
+    fi
+fi
+{launcher} $$ "$@" 3>&- 4>&- 5>&- 6>&-
+exit
+"""
 
 
 class Launcher:
@@ -22,10 +34,13 @@ class Launcher:
         self._python = os.path.realpath(sys.executable)
         self._import = f"import sys; sys.path.insert(0, {str(code)!a}); from bridge.sandbox.launcher import main"
         self.errand = (self._python, "-IS", "-c", f"{self._import}; main.errand()")
-        """Takes `sockets`, `layers` and its words, or `all-ids` and a command line."""
+        """Takes `sockets`, `resident`, `layers` and its words, or `all-ids` and a command line."""
 
-    def write(self, path: Path, order: Path) -> None:
-        write_python(path, f"{self._import}; main.launch({str(order)!a})\n")
+    def write(self, path: Path, order: Path, pipes: Sequence[Path]) -> None:
+        """`pipes` lead to and from the launcher that stands by, if one does."""
+        asked, answers = (shlex.quote(str(pipe)) for pipe in pipes)
+        launcher = shlex.join([self._python, "-IS", "-c", f"{self._import}; main.launch()", str(order)])
+        _write(path, _WRAPPER.format(asked=asked, answers=answers, launcher=launcher))
 
 
 def write_python(path: Path, program: str) -> None:

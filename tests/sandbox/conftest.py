@@ -1,7 +1,9 @@
 """The real sandbox behind the real gate. The test starts each allowed command itself, as a host would."""
 
 import asyncio
+import fcntl
 import itertools
+import os
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -67,6 +69,7 @@ class Shell:
 
     async def start(self, verdict, command):
         with tempfile.TemporaryFile() as output:
+            fcntl.fcntl(output, fcntl.F_SETFL, os.O_APPEND)  # A launcher that stands by takes no other file.
             argv = ("bash", "-c", verdict.launch.shell_line(command))
             options = {"cwd": self.agent.spec.cwd, "env": self.env, "stdin": subprocess.DEVNULL}
             process = await asyncio.create_subprocess_exec(*argv, stdout=output, stderr=output, **options)

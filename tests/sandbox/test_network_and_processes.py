@@ -137,8 +137,8 @@ async def test_when_the_host_kills_a_command_its_children_end_too(shell_in, home
     shell = await shell_in("workspace")
     running = asyncio.create_task(shell.script("sleep 300 | sleep 300"))
     await until(lambda: names_running_in(home).count("sleep") == 2)
-    [launcher, *_] = sorted((each for each in running_in(home) if "-IS" in each.cmdline()), key=lambda each: each.pid)
-    launcher.kill()
+    [wrapper] = (each for each in running_in(home) if "".join(each.cmdline()[1:2]).endswith(".sh"))
+    wrapper.kill()
     await running
     await until(lambda: running_in(home) == [])
 

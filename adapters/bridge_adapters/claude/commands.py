@@ -101,7 +101,8 @@ class ShellCommands:
         """
         mark, report = "bridge-folder:", shlex.quote(str(self._tickets / f"{ticket}.stderr"))
         reporting = f'exec 9>&2 2>&1; trap \'printf "\\n{mark}%s\\n" "$PWD" 2>/dev/null >&9\' EXIT; {command}'
-        return f"{launch.shell_line(reporting)} 2>{report}; . {shlex.quote(str(self._follow))} $? {report} {mark}"
+        # It appends, so that a launcher which stands by can open the file too.
+        return f"{launch.shell_line(reporting)} 2>>{report}; . {shlex.quote(str(self._follow))} $? {report} {mark}"
 
 
 def _prefix_line(prefix: str) -> str:

@@ -1,4 +1,5 @@
-"""Starts one confined command. The host runs a wrapper in place of a shell, and the wrapper runs `main.py`.
+"""Starts one confined command. The host runs a wrapper in place of a shell, and the wrapper turns to the
+launcher that stands by for it (`standby.py`), or else starts one (`main.py`).
 
     launcher         relays the output, and says afterwards what the sandbox refused
       ├ witness      hears the command's writes and connections; in the workspace, the supervisor does

@@ -10,18 +10,29 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, NoReturn
 
-_ON_PARENTS_DEATH = 1
 _DATAGRAM = b"0002"
 _FIRST_OPEN_PORT = "/proc/sys/net/ipv4/ip_unprivileged_port_start"
 _FIRST_TO_GO = "500"
 """If the machine runs out of memory, the kernel ends a command before the person's programs."""
 
 
+class BuiltView:
+    def __init__(self, overlays: list[str]) -> None:
+        self.overlays = overlays
+        self.trees: dict[str, int | None] = {}
+        """A descriptor of the mount at each path, or None where there was nothing to cover."""
+
+
 def start(
-    order: "dict[str, Any]", argv: list[str], env: dict[str, str], space: system.Courier, submit: "Callable[[], None]"
+    order: "dict[str, Any]",
+    argv: list[str],
+    env: dict[str, str],
+    space: system.Courier,
+    submit: "Callable[[], None]",
+    built: "Callable[[BuiltView], None] | None" = None,
 ) -> "NoReturn":
     """`space` gets the descriptors of the command's own space. `submit` is the last step before bubblewrap."""
-    sockets = _outside_sockets(order)
+    sockets = outside_sockets(order)
     cell = namespaces.open_cell(order)
     for members in order["cgroups"]:
         system.write(members, "0")
@@ -48,7 +59,10 @@ def start(
         ("--bind-fd", *each[1:]) if each[0] == "--ro-bind-fd" and each[1] in layered else each
         for each in order["mounts"]
     ]
-    options = [*order["options"], *mounting.options_for(mounts), "--chdir", order["cwd"]]
+    view = BuiltView([*(each for each in order["overlays"] if each not in order["lifted"]), *layered])
+    options = [*order["options"], *mounting.options_for(mounts, view.trees), "--chdir", order["cwd"]]
+    if built:
+        built(view)
     if order["process_limit"]:
         _limit_processes(order["process_limit"])
     if mapping:
@@ -66,16 +80,18 @@ def _go_on_in_a_child(order: "dict[str, Any]", mapping: namespaces.IdMapping | N
     # has a group of its own, which ends only if the host ends the launcher first.
     os.setsid()
     _signal.signal(_signal.SIGTERM, lambda *_: os.killpg(0, _signal.SIGKILL))
-    system.call("prctl", _ON_PARENTS_DEATH, _signal.SIGTERM)
+    system.call("prctl", system.ON_PARENTS_DEATH, _signal.SIGTERM)
     if pid := os.fork():
-        for path in order["files"]:  # only now, so that the hub always finds the order or the process
+        for path in order["files"][:2]:  # only now, so that the hub always finds the order or the process
             os.unlink(path)
+        for path in order["files"][2:]:
+            system.remove(path)
         if mapping:
             mapping.serve(order["cell"])
         os._exit(system.exit_code(pid))
 
 
-def _outside_sockets(order: "dict[str, Any]") -> list[str]:
+def outside_sockets(order: "dict[str, Any]") -> list[str]:
     """Those of the machine's programs that lie in the command's sight."""
     split = (row.split(None, 7) for row in system.read("/proc/self/net/unix").splitlines())
     rows = [(row[4], os.fsdecode(row[7])) for row in split if len(row) == 8]
@@ -84,7 +100,8 @@ def _outside_sockets(order: "dict[str, Any]") -> list[str]:
     if relative := {name for kind, name in rows if kind == _DATAGRAM and name[0] not in "/@"}:
         folders = _working_folders()
         named |= {os.path.join(folder, name) for folder in folders for name in relative}
-    seen = (os.path.realpath(path) for path in named if system.within(path, *order["shown"]))
+    shown = tuple(f"{folder.rstrip('/')}/" for folder in order["shown"])
+    seen = (os.path.realpath(path) for path in named if f"{path}/".startswith(shown))
     return [path for path in seen if not system.within(path, *order["own_sockets"])]
 
 

@@ -29,19 +29,20 @@ def is_secret(name: str, value: str) -> bool:
     )
 
 
-def _inherited() -> dict[str, str]:
+def of_process(pid: str = "self") -> dict[str, str]:
     if sys.platform != "linux":
         return dict(os.environ)
     # `os.environ` can have a locale that Python added for itself.
-    pairs = (each.partition("=") for each in os.fsdecode(system.read("/proc/self/environ")).split("\0"))
+    pairs = (each.partition("=") for each in os.fsdecode(system.read(f"/proc/{pid}/environ")).split("\0"))
     return {name: value for name, _, value in pairs}
 
 
-def variables(order: "dict[str, Any]") -> tuple[dict[str, str], list[str]]:
+def variables(order: "dict[str, Any]", inherited: dict[str, str] | None = None) -> tuple[dict[str, str], list[str]]:
     """Returns those that the command gets, and the names of those that are withheld as secrets."""
     # An exported function could stand in for a program that the policy knows to be harmless.
     dropped = ("GIT_CONFIG", "BASH_FUNC_") if order["only_reads"] else ("GIT_CONFIG",)
-    given = {name: value for name, value in _inherited().items() if name and not name.startswith(dropped)}
+    inherited = of_process() if inherited is None else inherited
+    given = {name: value for name, value in inherited.items() if name and not name.startswith(dropped)}
     secret = {name for name, value in given.items() if name not in order["pass_env"] and is_secret(name, value)}
     kept = {name: value for name, value in given.items() if name not in secret} | order["env"]
     kept["PATH"] = os.pathsep.join([*order["path"], kept.get("PATH") or os.defpath])
@@ -49,9 +50,9 @@ def variables(order: "dict[str, Any]") -> tuple[dict[str, str], list[str]]:
     return {name: value for name, value in kept.items() if value is not None}, withheld
 
 
-def shell(order: "dict[str, Any]", named: str) -> str:
+def shell(order: "dict[str, Any]", named: str, inherited: dict[str, str] | None = None) -> str:
     """The shell that the host names, or else the user's, if the sandbox has it and no command can have changed it."""
-    wanted = named or os.environ.get("SHELL", "")
+    wanted = named or (os.environ if inherited is None else inherited).get("SHELL", "")
     if os.path.basename(wanted) in (SHELLS if named else SHELLS[:2]):
         beside = (f"{folder}/{os.path.basename(wanted)}" for folder in ("/usr/bin", "/bin"))
         for path in (wanted, *beside):

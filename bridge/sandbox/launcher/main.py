@@ -1,28 +1,32 @@
-"""`WRAPPER COMMAND [SHELL]`, and the errands that the hub needs a process of its own for."""
+"""A launcher that a wrapper starts itself, and the errands that the hub needs a process of its own for."""
 
+import _signal  # type: ignore[import-not-found]  # `signal` costs milliseconds more
 import marshal
 import os
 import sys
 
-from bridge.sandbox.launcher import entering, environment, namespaces, output, system
-from bridge.sandbox.launcher.clock import CommandTimer
-from bridge.sandbox.launcher.gauges import Gauges
-from bridge.sandbox.launcher.witness import Witness
+from bridge.sandbox.launcher import environment, namespaces, system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-CANNOT_START = 126
 
+def launch() -> "NoReturn":
+    """Takes the order's file, the wrapper's process, which is its parent, and then `COMMAND [SHELL]`."""
+    from bridge.sandbox.launcher.command import refuse
 
-def launch(order_file: str) -> "NoReturn":
+    order_file, wrapper, command, *shell = sys.argv[1:]
     try:
+        system.call("prctl", system.ON_PARENTS_DEATH, _signal.SIGKILL)
+        inherited = environment.of_process(wrapper)  # A shell drops the variables whose names it cannot read.
+        if os.getppid() != int(wrapper):
+            raise OSError("the host has ended it")
         with open(order_file, "rb") as file:
             order = marshal.loads(file.read())
     except OSError as error:
-        os._exit(_refuse(error))
-    os._exit(_run(order, sys.argv[1], "".join(sys.argv[2:3])))
+        os._exit(refuse(error))
+    os._exit(_run(order, command, "".join(shell[:1]), inherited))
 
 
 def errand() -> "NoReturn":
@@ -32,69 +36,23 @@ def errand() -> "NoReturn":
         from bridge.sandbox.launcher import layers
 
         layers.main(*sys.argv[2:])
+    if sys.argv[1] == "resident":
+        from bridge.sandbox.launcher import standby
+
+        standby.reside()
     namespaces.unshare_with_all_ids()
     os.execv(sys.argv[2], sys.argv[2:])
 
 
-def _run(order: "dict[str, Any]", command: str, shell: str) -> int:
-    if "git" not in command:  # Of the programs that only read, git alone runs others that need room in the project.
-        order["layered"] = []
-    overlays = [] if order["all_ids"] or "control" in order else order["overlays"]
-    witness, supervision = Witness(order["own_sockets"], overlays), None
-    if "control" in order:
-        from bridge.sandbox.control.supervisor.serving import Supervision
+def _run(order: "dict[str, Any]", command: str, shell: str, inherited: dict[str, str]) -> int:
+    from bridge.sandbox.launcher.command import ConfinedCommand, layers_for
 
-        supervision = Supervision(order["control"], witness, order["all_ids"])
-    else:
-        witness.listen()
-
-    def submit() -> None:
-        witness.submit()
-        if supervision:
-            supervision.submit()
-
-    env, withheld = environment.variables(order)
+    order["layered"] = layers_for(order, command)
+    confined = ConfinedCommand(order)
+    env, withheld = environment.variables(order, inherited)
     order["cwd"] = env.pop(order["folder_variable"], "") or os.getcwd()
-    time_limit = env.pop(order["time_variable"], "")
-    gauges = Gauges(order, space := system.Courier())
+    time_limit, gauges = env.pop(order["time_variable"], ""), confined.gauges()
     # One pipe where the host has one stream, to keep the order of lines.
     streams = [1] if os.path.sameopenfile(1, 2) else [1, 2]
-    pipes = {stream: os.pipe() for stream in streams}
-    if not (pid := os.fork()):
-        os.dup2(pipes[1][1], 1)
-        os.dup2(pipes[streams[-1]][1], 2)
-        try:
-            entering.start(order, [environment.shell(order, shell), "-c", command], env, space, submit)
-        except Exception as error:
-            os._exit(_refuse(error))
-    from bridge.sandbox.launcher.causes import Inquiry  # While the sandbox is being built, this costs no time.
-
-    for _, writing in pipes.values():
-        os.close(writing)
-    still_open = {reading: stream for stream, (reading, _) in pipes.items()}
-    clock = CommandTimer(time_limit, pid)
-    tail = output.relay(still_open, pid, gauges.sample, clock.tick)
-    code = system.exit_code(pid)
-    for pipe, stream in still_open.items():
-        output.hand_on(pipe, stream)
-    inquiry = Inquiry(order, command, code, tail, gauges.descriptors)
-    if after := order["after"]:
-        code = system.exit_code(os.posix_spawn(after[0], after, {})) or code
-    notes, undone = supervision.report() if supervision else ([], False)
-    notes += clock.notes()
-    notes += (line for path in order["notes"] for line in system.read(path).decode(errors="replace").splitlines())
-    try:
-        notes += gauges.notes(failed=code != 0 or b"o space left" in tail)
-        notes += inquiry.notes(witness.refusals(), withheld)
-        notes += (lost := inquiry.thrown_away())
-        undone = undone or (bool(lost) and not order["only_reads"])
-    except OSError as error:
-        notes.append(f"What the sandbox refused could not be worked out ({error}).")
-    if notes:
-        os.write(2, os.fsencode("".join(f"\n[bridge] {note}" for note in dict.fromkeys(notes)) + "\n"))
-    return code or int(undone)
-
-
-def _refuse(error: Exception) -> int:
-    os.write(2, f"[bridge] Not run: the sandbox could not be set up ({error}). Send the command again.\n".encode())
-    return CANNOT_START
+    confined.enter([environment.shell(order, shell, inherited), "-c", command], env, streams)
+    return confined.follow(command, withheld, time_limit, gauges)

@@ -21,8 +21,11 @@ _DEVICE_LINKS = {"fd": "/proc/self/fd", "ptmx": "pts/ptmx"}
 _DEVICE_LINKS |= {name: f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))}
 
 
-def options_for(mounts: list[tuple[str, ...]]) -> list[str]:
-    """To be called in the command's own space. Returns the options that are left for bubblewrap."""
+def options_for(mounts: list[tuple[str, ...]], placed: dict[str, int | None]) -> list[str]:
+    """To be called in the command's own space. Returns the options that are left for bubblewrap.
+
+    `placed` gets a descriptor of the mount at each path, or None where there was nothing to cover.
+    """
     try:
         system.call("syscall", _SET_ATTRIBUTES, -1, b"", 0, None, ctypes.c_size_t(0))
     except OSError as error:
@@ -35,12 +38,16 @@ def options_for(mounts: list[tuple[str, ...]]) -> list[str]:
     for action, path, what in steps:
         if path == "/" and action == "mount":
             _attach(int(what), os.open("view", os.O_PATH))
+            placed[path] = int(what)
         elif action == "seal":
             _set(trees[path], _READ_ONLY, 0)
         elif action == "link":
             _link(trees["/"], path, str(what))
         elif (target := _mount_point(trees["/"], path, int(what), make=action == "mount")) is not None:
             _attach(int(what), target)
+            placed[path] = int(what)
+        else:
+            placed[path] = None
         if action == "mount":
             trees[path] = int(what)
     return ["--dev-bind", os.path.abspath("view"), "/"]
@@ -97,7 +104,7 @@ def _attach(tree: int, target: int) -> None:
     os.close(target)
 
 
-def _find(root: int, path: str) -> int | None:
+def find(root: int, path: str) -> int | None:
     """No link leads out of the view."""
     how = struct.pack("QQQ", os.O_PATH | os.O_CLOEXEC, 0, _IN_ROOT)
     while True:
@@ -111,7 +118,7 @@ def _find(root: int, path: str) -> int | None:
 
 def _made(root: int, path: str, is_folder: bool) -> int:
     above, name = os.path.split(path)
-    folder = _find(root, above) or _made(root, above, is_folder=True)
+    folder = find(root, above) or _made(root, above, is_folder=True)
     try:
         if is_folder:
             os.mkdir(name, 0o755, dir_fd=folder)
@@ -122,18 +129,18 @@ def _made(root: int, path: str, is_folder: bool) -> int:
     except OSError as error:
         raise OSError(f"{path}: {error.strerror}") from error
     os.close(folder)
-    if (found := _find(root, path)) is None:
+    if (found := find(root, path)) is None:
         raise OSError(f"{path} has become a link")
     return found
 
 
 def _mount_point(root: int, path: str, tree: int, make: bool) -> int | None:
-    return _find(root, path) or (_made(root, path, stat.S_ISDIR(os.fstat(tree).st_mode)) if make else None)
+    return find(root, path) or (_made(root, path, stat.S_ISDIR(os.fstat(tree).st_mode)) if make else None)
 
 
 def _link(root: int, path: str, target: str) -> None:
     above, name = os.path.split(path)
-    folder = _find(root, above) or _made(root, above, is_folder=True)
+    folder = find(root, above) or _made(root, above, is_folder=True)
     try:
         os.symlink(target, name, dir_fd=folder)
     except FileExistsError:

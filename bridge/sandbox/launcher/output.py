@@ -10,13 +10,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _TAIL = 1 << 15
-_PIDFD_OPEN = 434
 _SAMPLE_SECONDS = 0.05
 
 
 def relay(pipes: dict[int, int], pid: int, *meanwhile: "Callable[[], None]") -> bytes:
     """Copies each pipe to its stream until the command has ended, and returns the end of what passed."""
-    return relay_until(pipes, system.call("syscall", _PIDFD_OPEN, pid, 0), *meanwhile)
+    return relay_until(pipes, system.watch(pid), *meanwhile)
 
 
 def relay_until(pipes: dict[int, int], ended: int, *meanwhile: "Callable[[], None]") -> bytes:

@@ -7,6 +7,8 @@ import sys
 
 NEW_MOUNTS, NEW_USERS = 0x20000, 0x10000000
 REMOUNT, BIND, NO_SUID_OR_DEVICES = 32, 4096, 6
+ON_PARENTS_DEATH = 1
+_PIDFD_OPEN = 434
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -24,6 +26,18 @@ def mount(source: str, target: str, kind: str, flags: int, options: str = "") ->
 def exit_code(pid: int) -> int:
     code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     return code if code >= 0 else 128 - code
+
+
+def watch(pid: int) -> int:
+    """A descriptor that becomes readable when the process has ended."""
+    return call("syscall", _PIDFD_OPEN, pid, 0)
+
+
+def remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return
 
 
 def read(path: str) -> bytes:
@@ -59,8 +73,13 @@ class Courier:
 
     def receive(self, wait: bool = False) -> list[int]:
         try:
-            extras = self.receiver.recvmsg(1, 1024, 0 if wait else _socket.MSG_DONTWAIT)[1]
+            return receive(self.receiver, 0 if wait else _socket.MSG_DONTWAIT)[1]
         except BlockingIOError:
             return []
-        packed = extras[0][2] if extras else b""
-        return [int.from_bytes(packed[at : at + 4], sys.byteorder) for at in range(0, len(packed), 4)]
+
+
+def receive(line: _socket.socket, flags: int = 0) -> tuple[bytes, list[int]]:
+    """A message, and the descriptors that came with it."""
+    message, extras, _, _ = line.recvmsg(4096, 1024, flags | getattr(_socket, "MSG_CMSG_CLOEXEC", 0))
+    packed = extras[0][2] if extras else b""
+    return message, [int.from_bytes(packed[at : at + 4], sys.byteorder) for at in range(0, len(packed), 4)]

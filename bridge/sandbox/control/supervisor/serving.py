@@ -30,16 +30,17 @@ _RETRY_MS, _QUIET_MS = 10, 2000
 class Supervision:
     """The launcher's side. Making one starts the supervisor, which lasts as long as any process of the command."""
 
-    def __init__(self, order: "dict[str, Any]", witness: "Witness", is_root: bool) -> None:
+    def __init__(self, order: "dict[str, Any]", witness: "Witness", is_root: bool, under_host: bool = True) -> None:
         """`witness` makes each connection, and hears each call that the mounts refused."""
         self._line, theirs = _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
         if pid := os.fork():
             theirs.close()
-            os.waitpid(pid, 0)
+            if under_host:
+                os.waitpid(pid, 0)
             return
         try:
             os.setsid()  # The host may end the launcher's group and children, while a server of the command goes on.
-            if not os.fork():
+            if not (under_host and os.fork()):
                 self._line.close()
                 nowhere = os.open(os.devnull, os.O_RDWR)
                 for stream in (0, 1, 2):
