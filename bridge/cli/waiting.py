@@ -136,9 +136,15 @@ class TaskWaiter:
 
     async def _clear_away(self, task: TaskFollower, message: str, spare_servers: bool) -> None:
         """With a hub as without, nothing of the run goes on unseen. What ran before it is not its to end."""
+        running: list[Json] = []
+        if task.begun and not spare_servers:
+            with contextlib.suppress(BridgeError):
+                running = (await self._client.call("GET", f"sessions/{task.session}/processes"))["processes"]
         with contextlib.suppress(BridgeError):
             await self._take_back(task, message)
             await self._client.call("POST", f"sessions/{task.session}/stop", {"release": not spare_servers})
+            for each in running:  # An install that was cut short must not pass for one that finished.
+                self.activity.line(f"Still running, so ended with the run: {one_line(each['command'])}", fg="yellow")
 
     def _report(self, task: TaskFollower, worktree: Json | None, spent: Json | None) -> int:
         ended, say = task.ended or {}, self.activity.line
@@ -156,6 +162,8 @@ class TaskWaiter:
             say(runnable(f"Its work is in a worktree: `bridge diff|merge|discard {task.session}`."), dim=True)
         elif task.changed_files and self._renderer:
             say(runnable(f"`bridge undo {task.session}` takes that back."), dim=True)
+        if self._owns_turn and any(each["by"] == "unattended" for each in task.refusals.all):
+            say("With no terminal, cards are refused. `bridge run --allow RULE` allows a call beforehand.", dim=True)
         task.refusals.show(self.activity, task.own)
         is_refused = self._options.strict and task.refusals.all
         code = FAILED if status != "completed" else REFUSED if is_refused else COMPLETED

@@ -71,6 +71,7 @@ async def test_refusals_of_the_run_and_its_workers_are_reported(start, api, fake
     assert result["spent"] == {"dollars": 0.25, "estimated": 0, "tokens": 7}
     refused = [(each["session"], each["title"], each["by"]) for each in result["refused"]]
     assert refused == [(session.id, "touch no", "unattended"), (worker.id, "rm a", "policy")]
+    assert "--allow RULE" in done.err
     assert ("touch no: Nobody" in done.err, f"rm a (worker {worker.id})" in done.err) == (True, True)
     assert context.rules.listing().rules == []
 
@@ -206,3 +207,12 @@ async def test_with_no_hub_the_days_limit_ends_a_run_and_a_dispatch(tmp_path, wo
             done = await bridge(machine.env, *command, "--host=claude", steps, cwd=str(workspace))
             assert (done.code, "limit of 5 tokens is reached" in done.err) == (1, True), done
         assert (list(workspace.iterdir()), running_in(machine.home)) == ([], [])
+
+
+@pytest.mark.hosts
+@pytest.mark.release
+async def test_a_run_names_the_commands_that_end_with_it(tmp_path, workspace):
+    steps = script.prompt([{"tool": "Bash", "input": {"command": "sleep 300", "run_in_background": True}}])
+    async with machine_in(tmp_path, files_server=False) as machine:
+        done = await bridge(machine.env, "run", "--mode=workspace", "--host=claude", steps, cwd=str(workspace))
+    assert (done.code, "ended with the run: sleep 300" in done.err) == (0, True), done
