@@ -56,6 +56,11 @@ async def ending_marked(name: str, wanted: Callable[[str], bool], roots: Iterabl
     await asyncio.get_running_loop().run_in_executor(_ENDERS, end_marked, name, wanted, roots)
 
 
+async def descendants(pid: int) -> list[psutil.Process]:
+    found = await asyncio.get_running_loop().run_in_executor(_ENDERS, _with_descendants, "", lambda _: False, {pid})
+    return [each for each in found if each.pid != pid]
+
+
 def _end_unmarked(roots: Collection[int]) -> None:
     """Nothing tells a child that is forked as its parent ends, so each process is stopped before the next look."""
     stopped: dict[int, psutil.Process] = {}

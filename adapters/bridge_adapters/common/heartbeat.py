@@ -9,6 +9,7 @@ import psutil
 
 from bridge.model.errors import HostError
 from bridge.model.tasks import Job, TaskScope
+from bridge.sandbox.processes import descendants
 
 _STILL_SECONDS = 3
 _BUSY_SECONDS = 30
@@ -54,19 +55,19 @@ class Heartbeat:
 
     async def _give_up_after_silence(self, urgent: bool, race: anyio.CancelScope) -> None:
         await anyio.sleep(_STILL_SECONDS / 2)
-        before = self._work_done()
+        before = await self._work_done()
         await anyio.sleep(_STILL_SECONDS / 2)
-        still = before is not None and self._work_done() == before
+        still = before is not None and await self._work_done() == before
         if not (urgent and still):
             await anyio.sleep(_BUSY_SECONDS - _STILL_SECONDS)
         race.cancel()
         self._on_hang()
 
-    def _work_done(self) -> float | None:
+    async def _work_done(self) -> float | None:
         """Its processor time, or None if it is at work or waits for the disk at this moment."""
         try:
             root = psutil.Process(self._pid)
-            own = [root, *(each for each in root.children(recursive=True) if self._name in each.name())]
+            own = [root, *(each for each in await descendants(self._pid) if self._name in each.name())]
             if any(each.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for each in own):
                 return None
             return float(sum(sum(each.cpu_times()[:2]) for each in own))
