@@ -57,7 +57,7 @@ def main(top: Path) -> None:
             (path / f"{file}.txt").write_text("text\n")
     time.sleep(0.1)
     print(f"The first search of 50,000 files: {_milliseconds(lambda: known.update(places, {}), 1):.0f} ms")
-    print(f"Each later one: {_milliseconds(lambda: known.update(places, {}), 20):.0f} ms")
+    print(f"Each later one: {_milliseconds(lambda: known.update(places, {}), 20):.1f} ms")
     report("100 MB of output there", "yes 'A line of the build, 12345' | head -c 100000000", 3)
     report("The same in colour", "yes \"$(printf 'A \\033[32mline\\033[0m of the build')\" | head -c 100000000", 1)
     report("The same with a key on each line", 'yes "$(head -1 .env)" | head -c 100000000', 1)

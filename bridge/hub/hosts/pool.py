@@ -27,6 +27,7 @@ from bridge.model.requests import HostStatus
 from bridge.model.usage_limits import ReadsWindows
 
 FAST_MODEL = "fast"
+_CLOSED_AT_ONCE = 24
 _REMEDIES = {
     Problem.MISSING: "Run `bridge hosts install {host.name}`, or put your own `{host.name}` on PATH.",
     Problem.LOGGED_OUT: "Log in to {host.title} with `{host.login_command}`, or check its API key, then try again.",
@@ -73,6 +74,8 @@ class Hosts:
         self.ready: list[str] = []
         """The names of the hosts that were ready when `learn_readiness` last looked."""
         self.limits = LimitBook(context.data.usage_limits, context.clock)
+        self.closing = asyncio.Semaphore(_CLOSED_AT_ONCE)
+        """Hosts that close together share the processors, so without a bound they would all run out of time."""
         self._context = context
         self._env = {**context.env, RUN_MARK: run.id}
         self._private = run.folder

@@ -194,7 +194,7 @@ class Connection:
             try:
                 # The shield keeps a session that closes meanwhile from leaving a half-closed host behind.
                 with anyio.CancelScope(shield=True):
-                    async with asyncio.timeout(_CLOSE_SECONDS):
+                    async with self._hosts.closing, asyncio.timeout(_CLOSE_SECONDS):
                         session = self._dropped.pop()
                         await self._before_close()
                         await session.close()
