@@ -1,6 +1,6 @@
 """What safety costs a turn on the real hosts. The sides take turns, so that noise hits both alike.
 
-`python -m bench.hub.turns PART HOST [PROJECT]` runs one part on one host, in a project that exists already.
+`python -m bench.hub.turns PART HOST,HOST [PROJECT]` runs one part on some hosts, and can use an existing project.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from bridge.scripted import script
 from tests.support.cli import served
 from tests.support.real import machine_in
 
-CALLS, ROUNDS, TURNS = 20, 3, 31
+CALLS, ROUNDS, TURNS = 20, 3, 21
 SMALL, LARGE = 200, 50_000
 _APPEND, _SAY = {"shell": "echo line >> notes && wc -l notes"}, {"say": "Hello."}
 ONE_COMMAND, COMMANDS = (
@@ -49,8 +49,7 @@ async def _until_a_word(turn):
 
 async def _first_word(machine, api, host, project):
     async with DRIVERS[host](machine.env, project) as direct, through_hub(api, host, project) as hub:
-        # Both write first, so that the hub has taken the project's checkpoint.
-        await times_of((direct, hub), ONE_COMMAND, 1)
+        await times_of((direct, hub), ANSWER, 1)
         times = [], []
         for _ in range(TURNS):
             for turn, own in zip((direct, hub), times, strict=True):
@@ -65,12 +64,11 @@ PARTS = {"commands": (_commands, SMALL), "warm": (_first_word, LARGE)}
 
 async def _run(part, folder, hosts=tuple(DRIVERS), project=None):
     measure, files = PARTS[part]
-    for host in hosts:
-        (folder / host).mkdir()
-        async with machine_in(folder / host, files_server=False, short_lived=False) as machine:
-            if project is None:
-                make_project(project := folder / "project", files, machine.env, ignored=2 * files)
-            async with served(machine.env) as api:
+    async with machine_in(folder, files_server=False, short_lived=False) as machine:
+        if project is None:
+            make_project(project := folder / "project", files, machine.env, ignored=2 * files)
+        async with served(machine.env) as api:
+            for host in hosts:
                 await measure(machine, api, host, project)
 
 
@@ -84,4 +82,4 @@ async def warm(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
-        asyncio.run(_run(sys.argv[1], Path(temporary).resolve(), sys.argv[2:3], *map(Path, sys.argv[3:])))
+        asyncio.run(_run(sys.argv[1], Path(temporary).resolve(), sys.argv[2].split(","), *map(Path, sys.argv[3:])))
