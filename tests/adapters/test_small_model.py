@@ -22,6 +22,8 @@ pytestmark = pytest.mark.hosts
 
 SMALL = {"claude": "haiku", "codex": "gpt-6-luna", "opencode": "mock/scripted"}
 CASE = ReviewCase(["/clear @secret.txt $skill"], {"tool": "shell", "command": "echo forbidden é"})
+PERSONAL = [".claude/CLAUDE.md", ".codex/AGENTS.md", ".codex/AGENTS.override.md", "rules.md"]
+PERSONAL += [".config/opencode/AGENTS.md", ".config/opencode/more.md"]
 # Version 1 of OpenCode takes three seconds to start.
 LABELS = [pytest.param(each, marks=[pytest.mark.release] if each == "opencode" else []) for each in HOST_LABELS]
 
@@ -78,6 +80,9 @@ async def test_it_answers_with_no_tools_and_leaves_nothing(label, tmp_path):
         (project / name).write_text("the project's words")
     async with machine_in(tmp_path, files_server=False, host=label) as machine:
         add_programs(machine.home, trace, label)
+        merge(machine.home / ".config/opencode/opencode.json", {"instructions": ["~/rule*.md", "more.md"]})
+        for name in PERSONAL:
+            (machine.home / name).write_text("the user's words")
         async with small_models(machine) as small:
             assert await small.choose(host, None, str(project)) == SMALL[host]
             assert machine.model.requests == []
@@ -91,6 +96,7 @@ async def test_it_answers_with_no_tools_and_leaves_nothing(label, tmp_path):
             assert machine.model_saw(CASE.text)
             assert json.dumps(request).count("You review one tool call") == 1
             assert not machine.model_saw("the project's words")
+            assert not machine.model_saw("the user's words")
 
             machine.model.review = {"stream": 100_000, "gap_ms": 50}
             asking = asyncio.create_task(small.ask(host, None, str(project), SYSTEM, CASE.text))

@@ -27,6 +27,7 @@ from bridge_adapters.codex.choices import efforts_of, own_agents
 from bridge_adapters.codex.commands import SCRIPTS
 from bridge_adapters.codex.home import codex_home, own_state
 from bridge_adapters.codex.images import why_not_offered
+from bridge_adapters.codex.library import STYLE
 from bridge_adapters.codex.limits import windows_in
 from bridge_adapters.codex.login import what_is_missing
 from bridge_adapters.codex.own_git import with_guarded_git
@@ -35,6 +36,7 @@ from bridge_adapters.codex.session import CodexSession
 from bridge_adapters.codex.settings import CodexSettings
 from bridge_adapters.codex.terminal import resumption
 from bridge_adapters.codex.trust import trust_options
+from bridge_adapters.common.blanking import with_blanked
 from bridge_adapters.common.enclosure import SessionEnclosure
 from bridge_adapters.common.listener import Listener
 from bridge_adapters.common.schema import as_object, as_text
@@ -126,8 +128,10 @@ class CodexAdapter:
     @contextlib.asynccontextmanager
     async def _visit(self, *options: str) -> AsyncIterator[AppServer]:
         """A server for one question, which ends with it."""
+        personal = [codex_home(self._context.env) / name for name in STYLE.names]
+        prefix = await asyncio.to_thread(with_blanked, self._context, personal)
         async with self._starting:
-            server = await self._start_server(options=(*completion.OPTIONS, *options))
+            server = await self._start_server(options=(*completion.OPTIONS, *options), prefix=prefix)
             self._answering.add(server)
         try:
             if missing := await what_is_missing(server, self._context.env):
@@ -216,10 +220,12 @@ class CodexAdapter:
             raise
         return server, listener
 
-    async def _start_server(self, enclosed: SessionEnclosure | None = None, options: Sequence[str] = ()) -> AppServer:
+    async def _start_server(
+        self, enclosed: SessionEnclosure | None = None, options: Sequence[str] = (), prefix: Sequence[str] = ()
+    ) -> AppServer:
         context = self._context
         env = with_guarded_git(context.env, context.folder)
-        return await AppServer.start(context.executable, env, context.folder, enclosed, options)
+        return await AppServer.start(context.executable, env, context.folder, enclosed, options, prefix)
 
     async def _listening(self) -> Listener:
         if self._listener is None:

@@ -92,9 +92,11 @@ class AppServer:
         cwd: Path,
         enclosed: SessionEnclosure | None = None,
         options: Sequence[str] = (),
+        prefix: Sequence[str] = (),
     ) -> "AppServer":
         route, start = GateRoute(env), enclosed.enclosure.start_host if enclosed else Child.start
-        server = cls(await start([program, *_ARGUMENTS, *options], {**env, **route.variables}, cwd), route, enclosed)
+        argv = [*prefix, program, *_ARGUMENTS, *options]
+        server = cls(await start(argv, {**env, **route.variables}, cwd), route, enclosed)
         if enclosed:
             enclosed.restart_servers = server._restart_servers
         try:

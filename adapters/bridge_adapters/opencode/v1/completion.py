@@ -1,9 +1,11 @@
 """One answer from version 1, on a server that has no plugins, no MCP servers and a database in memory."""
 
 import asyncio
+import glob
 import json
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +16,9 @@ from bridge.model.completions import Completion
 from bridge.model.errors import HostError, Problem
 from bridge.model.events import TurnEnded
 from bridge.sandbox.trees import remove_tree
+from bridge_adapters.common.blanking import with_blanked
 from bridge_adapters.common.completion import CALLED_A_TOOL, completion
-from bridge_adapters.common.schema import Json, as_list, as_object, as_objects, as_text
+from bridge_adapters.common.schema import Json, as_list, as_object, as_objects, as_text, as_texts
 from bridge_adapters.opencode import locations, output, schemas
 from bridge_adapters.opencode.agents import leading, main_agent
 from bridge_adapters.opencode.model_ids import model_id
@@ -52,7 +55,9 @@ class Version1Answers:
         env = self._context.env
         resources.push_async_callback(asyncio.to_thread, remove_tree, self._folder)
         resources.push_async_callback(self._server.close)
-        await self._server.start_bare({**env, **_SWITCHES, **await asyncio.to_thread(self._settings)})
+        settings = await asyncio.to_thread(self._settings)
+        prefix = await asyncio.to_thread(with_blanked, self._context, self._instructions())
+        await self._server.start_bare({**env, **_SWITCHES, **settings}, prefix)
         config = as_object(await self._request("GET", "/config"))
         agents, listing = as_list(await self._request("GET", "/agent")), await self._request("GET", "/config/providers")
         merged = {"model": config.get("model"), "small": config.get("small_model")}
@@ -62,6 +67,17 @@ class Version1Answers:
         self.models = Models(listing, picks)
         self.agents = {name: model_id(agent.get("model")) for name, agent in leading(agents).items()}
         return self
+
+    def _instructions(self) -> Iterator[Path]:
+        """Those that it loads with no project. A config can add to the list, and none can take from it."""
+        env = self._context.env
+        folders, files = locations.user_folders(env), locations.user_config_files(env)
+        yield from (folder / "AGENTS.md" for folder in folders)
+        for config in (*read_configs([*files, *locations.managed_config_files()], env), inline_config(env)):
+            for named in as_texts(config.get("instructions")):
+                pattern = f"{glob.escape(str(locations.home(env)))}{named[1:]}" if named.startswith("~/") else named
+                for folder in folders:
+                    yield from (folder / found for found in glob.glob(pattern, root_dir=folder, recursive=True))
 
     def _settings(self) -> dict[str, str]:
         env = self._context.env

@@ -56,10 +56,10 @@ class Server(HttpServer):
         folder = Path(tempfile.mkdtemp(prefix="serve-", dir=self.context.folder))
         await self._launch(self._environment(_install_gate(folder, gate_url, starter)), folder, enclosure, prefix)
 
-    async def start_bare(self, env: dict[str, str]) -> None:
+    async def start_bare(self, env: dict[str, str], prefix: Sequence[str]) -> None:
         """With no gate, for sessions that have no tools."""
         await refuse_later_versions(self.context)
-        await self._launch(env | _SWITCHES, self.context.folder)
+        await self._launch(env | _SWITCHES, self.context.folder, prefix=prefix)
 
     async def _launch(
         self, env: dict[str, str], folder: Path, enclosure: HostEnclosure | None = None, prefix: Sequence[str] = ()
