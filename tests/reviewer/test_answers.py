@@ -118,6 +118,7 @@ async def test_what_happens_meanwhile_outranks_its_allow(api, session, reviewer,
     assert not (await call).allowed
     state = await session.state()
     assert state["with_reviewer"] == state["open_cards"] == {}
+    assert [each["input_tokens"] >= 100 for each in await stored(session, "usage") if each["reviewer"]] == [True]
 
 
 async def test_a_restart_expires_the_card_that_it_had(api, session, reviewer, write, tmp_path):

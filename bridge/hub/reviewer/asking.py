@@ -13,6 +13,11 @@ from bridge.model.reviews import Review
 _CHARACTERS_A_TOKEN = 4
 
 
+def tokens_sent(case: ReviewCase) -> int:
+    """A request that is given up is billed all the same, and nobody reports its size."""
+    return len(SYSTEM + case.text) // _CHARACTERS_A_TOKEN
+
+
 async def ask_reviewer(
     context: Context,
     small: SmallModels,
@@ -37,9 +42,9 @@ async def ask_reviewer(
             answer = await complete()
     except (TimeoutError, BridgeError) as error:
         reason, sent = str(error), 0
-        if isinstance(error, TimeoutError):  # The request is billed all the same, and nobody reports its size.
+        if isinstance(error, TimeoutError):
             reason = f"It gave no answer in {settings.seconds:g} seconds."
-            sent = len(SYSTEM + case.text) // _CHARACTERS_A_TOKEN
+            sent = tokens_sent(case)
         seconds = time.monotonic() - began
         return Review(outcome="unavailable", reason=reason, model=settings.model, input_tokens=sent, seconds=seconds)
     outcome, reason = read_answer(answer.text)

@@ -10,7 +10,7 @@ from bridge.hub.hosts.pool import Hosts
 from bridge.hub.hosts.small import SmallModels
 from bridge.hub.journal.journal import Journal
 from bridge.hub.library.catalogue import host_libraries
-from bridge.hub.reviewer.asking import ask_reviewer
+from bridge.hub.reviewer.asking import ask_reviewer, tokens_sent
 from bridge.hub.reviewer.evidence import case_of, command_behind
 from bridge.hub.reviewer.outside import is_plain_outside
 from bridge.hub.reviewer.prompt import MAX_CALL_LENGTH, ReviewCase
@@ -112,6 +112,10 @@ class Reviewer:
         state = self._journal.state
         try:
             return await ask_reviewer(self._context, self._small, case, state.host, state.model, state.cwd, state.agent)
+        except asyncio.CancelledError:
+            model = self._context.config.reviewer.model
+            self._journal.record(events.Usage(reviewer=True, input_tokens=tokens_sent(case), model=model))
+            raise
         except Exception:  # An adapter's fault must leave the person to ask.
             log.exception("The reviewer of session %s failed", state.id)
             return Review(outcome="unavailable", reason="Asking it failed. The hub's log has the error.")
