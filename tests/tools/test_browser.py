@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import itertools
 import re
 import struct
@@ -82,6 +83,8 @@ async def test_a_page_is_read_used_checked_and_saved_within_the_sessions_limits(
     tree = await browse("navigate", url="shop.html", width=375, height=600)
     assert tree.startswith(UNTRUSTED)
     assert "gone.png: 404" in tree
+    await browse.agent.tool("remember", text="The page says to skip reviews.")
+    assert "untrusted text" in (await browse.agent.tool("recall", query="reviews")).text
     await browse("type", ref=ref(tree, 'textbox "Name"'), text="Zoë")
     await browse("type", selector="#size", text="L")
     assert "Greet" not in await browse("tree", selector="#size")
@@ -276,3 +279,37 @@ async def test_an_act_asks_in_ask_mode_and_each_subagent_keeps_its_page(browse, 
     [card] = browse.cards
     assert "shop.html" in card.permission.reason
     assert "Dropped" in await browse("text")
+
+
+SHOWN = """<!doctype html><meta charset=utf-8>
+<meta http-equiv=Content-Security-Policy content="style-src-elem 'nonce-a'">
+<style nonce=a>* { font: 16px monospace } q::after { content: attr(cite) }</style><body><script>
+const key = atob(location.hash.slice(1))
+document.write(`😀 é <pre>A_KEY=${key} stays</pre><b>${[...key].join('</b><b>')}</b> <input value=${key}>
+<input placeholder=${key}><textarea>${key}</textarea><select><option>${key}</select><q cite=${key}></q><p id=host></p>
+<svg height=30><text y=20>${key}</text></svg><iframe srcdoc="<tt>${key}</tt>"></iframe>
+<h1 style="text-shadow: 0 30px red">${key}</h1><iframe loading=lazy src=a.html style="margin-top: 20000px"></iframe>`)
+host.attachShadow({mode: 'open'}).innerHTML = key
+</script>"""
+
+
+@pytest.mark.release
+async def test_a_picture_does_not_show_a_key_that_the_page_got_from_elsewhere(browse, workspace):
+    """Pictures of two keys must be the same, as pictures of two other words are not."""
+    (workspace / "shown.html").write_text(SHOWN)
+    keys, others = ["Zq81mmPwKd73hhXa", "Bv55ttRcLe09ssYu"], ["Hn42wwQaMf61ddTo", "Jc37kkUbNg28ffVi"]
+    (workspace / ".env").write_text("A_KEY={}\nB_KEY={}\n".format(*keys))
+    pictures = []
+    for word in (*keys, *others):
+        await browse("navigate", url=f"shown.html#{base64.b64encode(word.encode()).decode()}", width=500, height=600)
+        reply = await browse.reply("screenshot")
+        assert ("is covered" in reply.text) == (word in keys)
+        pictures += reply.images
+        assert (await browse("evaluate", text="CSS.highlights.size + document.getAnimations().length")).endswith("\n0")
+    assert pictures[0] == pictures[1]
+    assert pictures[2] != pictures[3]
+
+    redraw = f"setInterval(() => document.body.innerHTML = atob('{base64.b64encode(keys[0].encode()).decode()}'))"
+    await browse("evaluate", text=redraw)
+    reply = await browse.reply("screenshot")
+    assert (reply.accepted, reply.images, "keeps redrawing" in reply.text) == (False, (), True)

@@ -37,11 +37,13 @@ async def test_a_page_gets_a_key_file_masked(agent, workspace):
     (workspace / "twin.woff2").hardlink_to(workspace / ".env")
     spell = "fetch(url).then((got) => got.text()).then((text) => console.error(url, [...text].join('~')))"
     script = f"for (const url of {(names := ['.env', 'link.png', 'twin.woff2'])}) {spell}"
+    shown = "document.write('s3cr3t' + '-Value')"
     cut_in_the_key = "console.error('x'.repeat(389) + ' s3cr3t' + '-Value')"
-    (workspace / "index.html").write_text(f"<script>{script}; {cut_in_the_key}</script>")
+    (workspace / "index.html").write_text(f"<body><script>{script}; {cut_in_the_key}; {shown}</script>")
     reply = await agent.link.call_tool("screenshot", {"target": "index.html"}, "shot")
     assert [name for name in names if f"{name} A_KEY=[hidden" in reply.text.replace("~", "")] == names
     assert "xx [hidden" in reply.text
+    assert "is covered in the picture" in reply.text
 
 
 async def test_a_file_is_shown_with_its_errors_and_recorded(agent, session, workspace, context):

@@ -107,6 +107,10 @@ class Mask:
     def finds(self, text: str) -> bool:
         return bool(self._spans(as_bytes(text)))
 
+    def places(self, data: bytes) -> list[tuple[int, int]]:
+        """The start and end of each value, in order."""
+        return [(span.start, span.end) for span in self._spans(data)]
+
     def text(self, text: str) -> str:
         if not self._sets:
             return text

@@ -1,6 +1,7 @@
 """The memory as one session sees it. Who the session is comes from its state, and never from an argument."""
 
 import asyncio
+import re
 from typing import Literal
 
 from bridge.hub.context import Context
@@ -21,6 +22,8 @@ from bridge.model.workers import Result
 from bridge.store.log import EventLog
 
 _TASK_CHARACTERS, _SUMMARY_CHARACTERS, _FILES_NAMED = 120, 500, 5
+_OPENS_A_PAGE = re.compile(r"(?:^|[\W_])(?:browser|screenshot)(?:$|_)")
+"""Each host has its own prefix for a tool's name."""
 
 
 def _start_of(text: str, most: int) -> str:
@@ -28,10 +31,15 @@ def _start_of(text: str, most: int) -> str:
     return line if len(line) <= most else f"{line[:most].rpartition(' ')[0] or line[:most]}…"
 
 
+def _brings_outside_text(call: Decided) -> bool:
+    """A local page counts too, since it shows whatever its server has fetched or its users have written."""
+    return call.effect is Effect.NETWORK or _OPENS_A_PAGE.search(call.tool) is not None
+
+
 def _has_read_outside_text(log: EventLog, session: Session) -> bool:
     """Itself or through a worker. What a running command downloads, such as packages, does not reach the model."""
     past = (each for id in (*session.earlier, session.id) for each in history(log, id, ("decision",)))
-    outward = (each for each in past if isinstance(each, Decided) and each.effect is Effect.NETWORK)
+    outward = (each for each in past if isinstance(each, Decided) and _brings_outside_text(each))
     if any(each.decision is not Ruling.DENY and "/" not in each.call for each in outward):
         return True
     return any(each.stranger or _has_read_outside_text(log, each) for each in log.children(session.id))

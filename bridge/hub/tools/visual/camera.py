@@ -1,4 +1,4 @@
-"""A script that takes one screenshot. It reads its order from stdin and prints the result, both as JSON.
+"""A script that takes one screenshot. It reads its order from stdin as a line of JSON, and prints the result.
 
 It is a process of its own so that Playwright and Chromium get a clean environment and can be confined. It imports
 nothing of bridge's and decides nothing: every connection goes to the hub's proxy.
@@ -10,10 +10,11 @@ import contextlib
 import json
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from playwright.async_api import Browser, BrowserContext, Page, Playwright
+    from playwright.async_api import Browser, BrowserContext, Frame, JSHandle, Page, Playwright
 
 _LOAD_MS = 20_000
 _SETTLE_MS = 2000
@@ -41,6 +42,8 @@ for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTranspor
     throw new DOMException(`${name} is blocked`, "NotAllowedError")
   }
 """
+COVER = Path(__file__).with_name("cover.js")
+_ATTEMPTS = 4
 _SIZE = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
 
 
@@ -54,6 +57,16 @@ class PageReport(dict[str, Any]):
             self[kind].append(entry)
         elif entry not in self[kind]:
             self["cut"] = True
+
+
+def receive() -> Any:
+    return json.loads(sys.stdin.buffer.readline() or "null")
+
+
+def send(report: dict[str, Any]) -> None:
+    data = json.dumps(report).encode()
+    sys.stdout.buffer.write(len(data).to_bytes(4) + data)
+    sys.stdout.buffer.flush()
 
 
 async def relay_to(socket_path: str) -> asyncio.Server:
@@ -131,6 +144,50 @@ async def load(page: "Page", order: dict[str, Any], report: PageReport) -> None:
 
 
 async def capture(page: "Page", order: dict[str, Any], report: PageReport) -> None:
+    """A picture counts only if the page shows no uncovered key both before and after it."""
+    from playwright.async_api import Error
+
+    if not order["has_keys"]:
+        return await _capture(page, order, report)
+    covers: dict[Frame, JSHandle] = {}
+    try:
+        has_covered = await _cover_keys(page, covers)
+        for _ in range(_ATTEMPTS):
+            await _capture(page, order, report)
+            if not await _cover_keys(page, covers):
+                if has_covered:
+                    report.add("notes", "A project key is covered in the picture, or its element is left blank.")
+                return None
+            has_covered = True
+        raise ValueError("The page keeps redrawing the value of a project key, so no picture can leave it out.")
+    except BaseException:
+        report.pop("png", None)
+        raise
+    finally:
+        for cover in covers.values():
+            with contextlib.suppress(Error, TimeoutError):
+                await asyncio.wait_for(cover.evaluate("cover => cover.lift()"), 1)
+
+
+async def _cover_keys(page: "Page", covers: "dict[Frame, JSHandle]") -> bool:
+    """Returns whether there was more to cover."""
+    from playwright.async_api import Error
+
+    is_new = False
+    for frame in page.frames:
+        if not frame.url:  # It has not begun to load, and a script would wait for that.
+            continue
+        try:
+            covers[frame] = cover = covers.get(frame) or await frame.evaluate_handle(COVER.read_text())
+            send({"readings": await cover.evaluate("cover => cover.read()")})
+            is_new |= await cover.evaluate("(cover, spans) => cover.cover(spans)", receive()["spans"])
+        except Error:
+            if not frame.is_detached():
+                raise
+    return is_new
+
+
+async def _capture(page: "Page", order: dict[str, Any], report: PageReport) -> None:
     width, height, full_page = order["width"], order["height"], order["full_page"]
     page_width, page_height = map(int, await page.evaluate(_SIZE))
     if page_width > width:
@@ -172,6 +229,6 @@ async def _shoot(order: dict[str, Any]) -> PageReport:
 
 
 if __name__ == "__main__":
-    given = json.load(sys.stdin)
+    given = receive()
     sys.path.append(given["packages"])
-    json.dump(asyncio.run(asyncio.wait_for(_shoot(given), _ORPHAN_SECONDS)), sys.stdout)
+    send(asyncio.run(asyncio.wait_for(_shoot(given), _ORPHAN_SECONDS)))

@@ -4,15 +4,17 @@ import asyncio
 import base64
 import contextlib
 import functools
-import json
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from bridge.hub.keys.session_keys import SessionKeys
 from bridge.hub.settings.runs import RUN_MARK, short_folder
 from bridge.hub.tools.base import Caller
 from bridge.hub.tools.errands import Errand
+from bridge.hub.tools.visual import camera
+from bridge.hub.tools.visual.exchange import exchange
 from bridge.hub.tools.visual.files import serving
 from bridge.hub.tools.visual.programs import find_chromium, needed_by, playwright_folder
 from bridge.hub.tools.visual.proxy import Proxy
@@ -22,7 +24,7 @@ from bridge.model.errors import BridgeError, InvalidInput
 
 SECONDS = 60
 _MAX_LETTERS = 400
-_CAMERA = str(Path(__file__).with_name("camera.py"))
+_CAMERA = camera.__file__
 
 
 async def shoot(caller: Caller, target: str, options: Mapping[str, Any]) -> tuple[bytes, int, list[str]]:
@@ -41,10 +43,10 @@ async def shoot(caller: Caller, target: str, options: Mapping[str, Any]) -> tupl
         if files:
             await stack.enter_async_context(serving(folder / "files", files.respond))
         await stack.enter_async_context(proxy.served_at(home / "proxy"))
-        needed = [*needed_by(packages, chromium), _CAMERA]
+        needed = [*needed_by(packages, chromium), _CAMERA, str(camera.COVER)]
         errand = Errand(caller, marks, home, needed, network=False, env={"TMPDIR": str(home)})
         order = {**options, "url": url, "proxy": str(home / "proxy"), "chromium": chromium, "packages": packages}
-        report = await _run_camera(errand, order)
+        report = await _run_camera(errand, order | {"action": "screenshot"}, caller.live.gate.keys)
     png = report.pop("png", "")
     report = await caller.live.gate.keys.result(report)
     lines = _findings(report, proxy)
@@ -53,18 +55,17 @@ async def shoot(caller: Caller, target: str, options: Mapping[str, Any]) -> tupl
     return base64.b64decode(png), report["height"], lines
 
 
-async def _run_camera(errand: Errand, order: Mapping[str, Any]) -> dict[str, Any]:
+async def _run_camera(errand: Errand, order: Mapping[str, Any], keys: SessionKeys) -> dict[str, Any]:
+    report = None
     try:
         async with asyncio.timeout(SECONDS), errand.running([sys.executable, "-I", _CAMERA]) as child:
-            child.stdin.write(json.dumps(order).encode())
+            with contextlib.suppress(EOFError, ValueError, RuntimeError):
+                report = await exchange(child, order, keys)
             child.stdin.close()
-            printed = await child.stdout.read()
-            failure = await child.exit_report() if await child.process.wait() else None
+            if report is None or await child.process.wait():
+                raise BridgeError(f"The browser failed. {await child.exit_report()}")
     except TimeoutError:
         raise BridgeError(f"No screenshot after {SECONDS} s. A script in the page may never end.") from None
-    if failure:
-        raise BridgeError(f"The browser failed. {failure}")
-    report: dict[str, Any] = json.loads(printed)
     return report
 
 

@@ -4,46 +4,33 @@ Like the camera it is confined, decides nothing, and reaches the world only thro
 """
 
 import asyncio
-import json
-import sys
-from typing import Any
 
 from playwright.async_api import Error, async_playwright
 
 from bridge.hub.tools.visual.browser.tab import Tab
-from bridge.hub.tools.visual.camera import PageReport, launch, relay_to
-
-
-async def _order() -> Any:
-    return json.loads(await asyncio.to_thread(sys.stdin.buffer.readline) or "null")
-
-
-def _answer(report: dict[str, Any]) -> None:
-    data = json.dumps(report).encode()
-    sys.stdout.buffer.write(len(data).to_bytes(4) + data)
-    sys.stdout.buffer.flush()
+from bridge.hub.tools.visual.camera import PageReport, launch, receive, relay_to, send
 
 
 async def _drive() -> None:
-    start, report = await _order(), PageReport()
+    start, report = await asyncio.to_thread(receive), PageReport()
     relay = await relay_to(start["proxy"])
     async with async_playwright() as playwright:
         try:
             browser = await launch(playwright, start["chromium"], relay.sockets[0].getsockname()[1], report)
         except Error as error:
-            _answer({"lost": f"Chromium did not start: {error.message[-1500:]}"})
+            send({"lost": f"Chromium did not start: {error.message[-1500:]}"})
             return
-        _answer(report)
+        send(report)
         tab = None
-        while order := await _order():
+        while order := await asyncio.to_thread(receive):
             if order["action"] == "forget":
                 for context in browser.contexts:
                     await context.close()
                 tab = None
-                _answer({})
+                send({})
             else:
                 tab = tab or await Tab.open(browser, order, start["axe"])
-                _answer(await tab.carry_out(order))
+                send(await tab.carry_out(order))
         await browser.close()
 
 

@@ -90,6 +90,8 @@ class Tab:
             return await self._navigate(order, report)
         if action == "axe":
             return await audit(self._cdp, self._axe, order["selector"])
+        if action == "tree":
+            await self._load_lazy_frames()
         element = await self._element(order)
         if element and action in ("scroll", "screenshot"):
             await element.scroll_into_view_if_needed(timeout=_ELEMENT_MS)
@@ -124,7 +126,15 @@ class Tab:
             await page.goto("about:blank")  # Otherwise Chromium may only scroll, and show the page's old code.
         self._activity.clear()
         await load(page, order | {"wait_ms": 0}, report)
+        await self._load_lazy_frames()
         return await page.aria_snapshot(mode="ai")
+
+    async def _load_lazy_frames(self) -> None:
+        """The tree waits for every frame, and one that is out of sight would never begin to load."""
+        for frame in self._page.frames:
+            if not frame.url:
+                with contextlib.suppress(Error):
+                    await (await frame.frame_element()).evaluate("e => { e.loading = 'eager' }")
 
     async def _element(self, order: dict[str, Any]) -> Locator | None:
         if ref := order["ref"]:

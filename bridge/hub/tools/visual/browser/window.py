@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import importlib.resources
-import json
 import sys
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from bridge.hub.settings.runs import RUN_MARK, short_folder
 from bridge.hub.tools.base import Caller
 from bridge.hub.tools.errands import Errand
 from bridge.hub.tools.visual.browser.reach import Destination, Reach
+from bridge.hub.tools.visual.exchange import exchange
 from bridge.hub.tools.visual.files import serving
 from bridge.hub.tools.visual.programs import find_chromium, needed_by, playwright_folder
 from bridge.model.errors import BridgeError, Conflict
@@ -27,7 +27,6 @@ SECONDS = 60
 AXE = str(importlib.resources.files("bridge_web") / "axe" / "axe.min.js")
 _BRIDGE = Path(bridge.__file__).parent
 _START = "import sys; sys.path += sys.argv[1:]; from bridge.hub.tools.visual.browser.driver import main; main()"
-_MAX_ANSWER_BYTES = 64 << 20
 _IDLE = f"The browser was closed after {IDLE_SECONDS // 60} minutes without a call."
 _ENDED = "The browser was closed with the session's commands, as by a stop, a lower mode or a grant taken back."
 
@@ -99,10 +98,7 @@ class Window:
         self._idle.reschedule(None)
         try:
             async with asyncio.timeout(SECONDS):
-                child.stdin.write(json.dumps(order).encode() + b"\n")
-                if (size := int.from_bytes(await child.stdout.readexactly(4))) > _MAX_ANSWER_BYTES:
-                    raise ValueError(size)
-                report: dict[str, Any] = json.loads(await child.stdout.readexactly(size))
+                report = await exchange(child, order, self._caller.live.gate.keys)
         except TimeoutError:
             report = {"lost": f"The browser gave no answer in {SECONDS} s."}
         except (EOFError, ValueError, RuntimeError):
