@@ -10,6 +10,7 @@ import acp
 
 from bridge.cli.acp.agent import EditorAgent
 from bridge.cli.acp.keeper import HubKeeper
+from bridge.cli.acp.lines import EditorLines
 from bridge.cli.client import Json, connect
 from bridge.cli.racing import first_of
 from bridge.cli.signals import asked_to_end
@@ -43,7 +44,7 @@ async def converse(
         stack.push_async_callback(agent.close)
         stack.enter_context(contextlib.suppress(ConnectionError))  # An editor that dies can reset its socket.
         # The SDK's protocol class lists every method, and answers for those that an agent leaves out.
-        await first_of(acp.run_agent(cast(acp.Agent, agent), writer, reader), keeper.watch())
+        await first_of(acp.run_agent(cast(acp.Agent, agent), EditorLines(reader, writer)), keeper.watch())
 
 
 def _is_pipe(descriptor: int) -> bool:
