@@ -57,6 +57,18 @@ async def test_a_large_ignored_folder_is_saved_before_a_script_destroys_it(play,
     assert tree_of(workspace) == before
 
 
+async def test_a_large_ignored_database_is_saved_before_it_is_changed_in_place(play, git, workspace):
+    (workspace / ".gitignore").write_text("dev.db\n*.log\n")
+    for name in ("dev.db", "server.log"):
+        sparse(workspace / name, 9)
+    before, player = tree_of(workspace), await play()
+    await player.run("echo dropped 1<>dev.db; echo line >>server.log")
+    await player.end()
+    assert (workspace / "dev.db").read_bytes().startswith(b"dropped")
+    player.undo()
+    assert [name for name, now in tree_of(workspace).items() if now != before[name]] == ["server.log"]
+
+
 async def test_past_the_limit_a_script_is_refused_until_the_person_agrees(play, git, workspace):
     for name in ("data/samples.bin", "build/program"):
         sparse(workspace / name, LIMIT_MIB + 1)

@@ -13,10 +13,12 @@ from bridge.hub.timeline.intervals import Interval
 from bridge.hub.timeline.saving import Gap, relative
 from bridge.model.places import is_within
 from bridge.policy.undoing import Target
-from bridge.sandbox.control.supervisor.unsaved import CHANGES, DESTROYS
+from bridge.sandbox.control.supervisor.unsaved import CHANGES, DESTROYS, EDITS
 
 _MAX_SAVED_ALONE = 8
 """In one turn, of the files of a large folder. A command that goes on from there is taken to be after all of them."""
+_MAX_EDITED_BYTES = 256 << 20
+"""Each command that writes to a database may make another version of it to store."""
 _is_output = re.compile(
     r"(?:^|/)(?:_?build|(?:cmake-)?build[-_][^/]*|dist|target|obj|coverage|Pods|DerivedData|[^/]*cache|\.dart_tool)(?:/|$)"
 ).search
@@ -68,6 +70,10 @@ class Rescue:
             return [Target(path)] if not is_folder and os.lstat(path).st_ctime_ns >= interval.taken else []
         if how == CHANGES or all(each.reason != "large" or _is_output(each.path) for each in omissions):
             return []
+        if how == EDITS:
+            # To bring back only some files of a large folder, such as a database server's, would damage it.
+            is_alone = not any(is_within(os.path.dirname(path), each) for each in self._large_in(interval.folder))
+            return [Target(path, lost=False)] if is_alone and os.lstat(path).st_size <= _MAX_EDITED_BYTES else []
         if is_folder:
             return [Target(path, lost=False)]
         self._saved_alone[group := self._group(interval.folder, path)] += 1

@@ -11,7 +11,8 @@ import time
 from . import kernel
 from .drafts import Dealings
 
-CHANGES, MOVES, DESTROYS = "changes", "moves", "destroys"
+CHANGES, EDITS, MOVES, DESTROYS = "changes", "edits", "moves", "destroys"
+"""`EDITS` can overwrite a part of the file, as a database does. `CHANGES` keeps all that it holds."""
 _CLOCK_SLACK_NS = 1_000_000_000
 
 
@@ -33,7 +34,8 @@ class UnsavedFiles:
 
     def before_open(self, path: str, flags: int) -> None:
         if not flags & (os.O_EXCL | os.O_DIRECTORY):
-            self.before(DESTROYS if flags & os.O_TRUNC else CHANGES, path)
+            overwrites = flags & os.O_ACCMODE and not flags & os.O_APPEND
+            self.before(DESTROYS if flags & os.O_TRUNC else EDITS if overwrites else CHANGES, path)
 
     def before(self, how: str, path: str) -> None:
         """Raises if the call would destroy what no checkpoint can hold."""
@@ -51,7 +53,10 @@ class UnsavedFiles:
         else:
             # A file server's clock can be ahead, and then no checkpoint would ever be new enough.
             is_due = self._saved_at <= status.st_ctime_ns < time.time_ns() + _CLOCK_SLACK_NS
-            is_due = is_due or (how != CHANGES and (status.st_size > self._large_size or _is_among(path, self._large)))
+            if _is_among(path, self._large):
+                is_due = is_due or how in (MOVES, DESTROYS)
+            else:
+                is_due = is_due or (how != CHANGES and status.st_size > self._large_size)
         if is_due and not (layout.in_git(path) or layout.in_packages(path) or _is_among(path, own)):
             why, self._saved_at, large, self._large_size = self._desk.hub.ask("save", how, path)
             self._large = set(large)
