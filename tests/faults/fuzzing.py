@@ -53,28 +53,17 @@ RULES = tuple(
 )
 
 
-class Fuzzer:
-    def __init__(self, folder, seed=0):
-        self.random = random.Random(seed)
-        corpus = (ROOT / "tests/data/corpus/shell.jsonl").read_text().splitlines()
-        self.commands = [json.loads(line)["command"][:400] for line in corpus]
-        self.packets = [(host, packet) for host in installed_hosts() for packet in packets(host.name).values()]
-        self.workspace = folder / "fuzzed"
-        for name in (".env", "src/app.py", "db/1.sql", "docs/a.md"):
-            (self.workspace / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.workspace / name).touch()
-        (self.workspace / "alias").symlink_to("db")
-        (self.workspace / "loop").symlink_to("loop")
-        context = fake_context(folder, FakeAdapter())
-        self.facts = context.facts(context.places(str(self.workspace), "s"))
+class Mutator:
+    def __init__(self, seed, texts, pieces=PIECES, values=VALUES):
+        self.random, self.texts, self.pieces, self.values = random.Random(seed), texts, pieces, values
 
     def mutated_text(self, text):
         pick = self.random
         for _ in range(pick.randint(1, 4)):
             start = pick.randint(0, len(text))
             end = start + pick.choice((0, 0, 1, 5, 1000))
-            piece = pick.choice(PIECES)
-            text = text[:start] + pick.choice((piece, f" {piece} ", piece * 3, pick.choice(self.commands))) + text[end:]
+            piece = pick.choice(self.pieces)
+            text = text[:start] + pick.choice((piece, f" {piece} ", piece * 3, pick.choice(self.texts))) + text[end:]
         return text
 
     def mutated_value(self, value):
@@ -88,12 +77,27 @@ class Fuzzer:
             return value
         if isinstance(value, str) and self.random.random() < 0.7:
             return self.mutated_text(value)
-        return self.random.choice(VALUES)
+        return self.random.choice(self.values)
+
+
+class Fuzzer(Mutator):
+    def __init__(self, folder, seed=0):
+        corpus = (ROOT / "tests/data/corpus/shell.jsonl").read_text().splitlines()
+        super().__init__(seed, [json.loads(line)["command"][:400] for line in corpus])
+        self.packets = [(host, packet) for host in installed_hosts() for packet in packets(host.name).values()]
+        self.workspace = folder / "fuzzed"
+        for name in (".env", "src/app.py", "db/1.sql", "docs/a.md"):
+            (self.workspace / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.workspace / name).touch()
+        (self.workspace / "alias").symlink_to("db")
+        (self.workspace / "loop").symlink_to("loop")
+        context = fake_context(folder, FakeAdapter())
+        self.facts = context.facts(context.places(str(self.workspace), "s"))
 
     def next_case(self):
         """A check, and its arguments."""
         if self.random.random() < 0.5:
-            start = self.random.choice(self.commands) if self.random.random() < 0.6 else ""
+            start = self.random.choice(self.texts) if self.random.random() < 0.6 else ""
             return self.check_command, (self.mutated_text(start),)
         host, packet = self.random.choice(self.packets)
         for _ in range(self.random.randint(1, 4)):

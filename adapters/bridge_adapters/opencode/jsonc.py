@@ -8,20 +8,21 @@ from typing import Any
 FROM_FILE = "\ue000"
 """Stands where OpenCode would put the contents of a file."""
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+# What is never closed matches to the end and is kept, or else each later opening would search the rest again.
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING}|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])", re.DOTALL)
 
 
 def substituted(source: str, env: Mapping[str, str]) -> str:
     """OpenCode replaces `{env:NAME}` and `{file:PATH}` in the text before it parses it, so they can spell keys."""
-    source = re.sub(r"\{env:([^}]+)\}", lambda found: env.get(found[1], ""), source)
+    source = re.sub(r"\{env:([^}]+)(\})?", lambda found: env.get(found[1], "") if found[2] else found[0], source)
 
     def file(found: re.Match[str]) -> str:
         line = source[source.rfind("\n", 0, found.start()) + 1 : found.start()]
-        return found[0] if line.lstrip().startswith("//") else FROM_FILE
+        return found[0] if not found[1] or line.lstrip().startswith("//") else FROM_FILE
 
-    return re.sub(r"\{file:[^}]+\}", file, source)
+    return re.sub(r"\{file:[^}]+(\})?", file, source)
 
 
 def loads(source: str) -> dict[str, Any]:

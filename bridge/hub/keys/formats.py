@@ -9,10 +9,10 @@ import contextlib
 import csv
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bridge.model import tomltext
 from bridge.model.textfiles import decode
 from bridge.policy.keys import is_git_settings
 
@@ -107,7 +107,7 @@ def _parsed(name: str, text: str) -> object:
         if text.lstrip()[:1] in ("{", "[") and not name.endswith(".toml"):
             return json.loads(text, parse_int=str, parse_float=str, strict=False)
         if name.endswith(".toml"):
-            return tomllib.loads(text)
+            return tomltext.loads(text)
     if name.endswith((".yml", ".yaml", "kubeconfig")) and len(text) <= _MAX_YAML_CHARACTERS:
         import yaml
 

@@ -41,7 +41,8 @@ def git_steps(line: str, aliases: Mapping[str, str]) -> list[GitStep]:
     try:
         walker.script(line, State())
     except Exception:  # As in `analyse`, a fault of ours must not let the line through.
-        named = [name for name in ("add", "commit", "push") if re.search(rf"\bgit\b.*\b{name}\b", line[:100_000])]
+        after_git = " ".join(re.findall(r"\bgit\b(.*)", line[:100_000]))
+        named = [name for name in ("add", "commit", "push") if re.search(rf"\b{name}\b", after_git)]
         return [GitStep(name, ("--all",), "") for name in named]
     return walker.steps
 

@@ -6,7 +6,6 @@ An agent can edit these files, so they make only claims. `bridge.hub.network.reg
 import contextlib
 import os
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -24,6 +23,7 @@ from bridge.hub.machine.managers.settings import (
     tables_in,
     text_of,
 )
+from bridge.model import tomltext
 
 _MAX_SUBFOLDERS = 64
 _MAX_CLAIMS = 32
@@ -105,7 +105,7 @@ def _index(file: ProjectFile, url: str, name: tuple[str, str], user: Settings, f
 def _python(file: ProjectFile, text: str, user: Settings) -> None:
     if not (user.named_logins or user.machines):
         return
-    table = tomllib.loads(text)
+    table = tomltext.loads(text)
     for url, name in python.indexes_of_uv(table if file.path.endswith("uv.toml") else table_at(table, "tool", "uv")):
         _index(file, url, ("uv", name), user)
     for source in tables_in(table_at(table, "tool", "poetry").get("source")):
@@ -123,7 +123,7 @@ def _requirements(file: ProjectFile, text: str, user: Settings) -> None:
 
 
 def _cargo(file: ProjectFile, text: str, user: Settings) -> None:
-    for name, entry in table_at(tomllib.loads(text), "registries").items():
+    for name, entry in table_at(tomltext.loads(text), "registries").items():
         _index(file, str(table_at(entry).get("index")), ("cargo", python.as_in_a_variable(name)), user, CRATES)
 
 

@@ -8,7 +8,7 @@ STAND_IN = "kept-outside-by-bridge"
 NEVER_SECRET = ("HOME", "PATH", "USER", "LOGNAME")
 
 # The second form is a password with a slash in it, which its owner forgot to encode.
-_LOGIN = re.compile(r"(?i)\b((?:https?|socks\w*)://)(?:[^\s/]*@|[^\s/:@]*:(?!\d+/)[^\s,|]*@)")
+_LOGIN = re.compile(r"(?i)\b((?:https?|socks\w*)://)(?:[^\s/]*@|[^\s/:@]*:(?!\d+/)(?:(?!://)[^\s,|])*@)")
 _is_secret_name = re.compile(
     r"(?:token|secret|passw(?:or)?d|passphrase|apikey|credentials?$)|(?:^|_)(?:keys?|pass|pwd|pat|auth|ident|otp|dsn)$"
     r"|(?:^|_)(?:authorization|cookie|headers?|webhook|jwt|key_id)(?:_|$)"
@@ -17,7 +17,7 @@ _is_secret_value = re.compile(
     r"PRIVATE KEY|\b(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|sk-|xox[a-z]-|AKIA|eyJ)[\w-]{16,}|://[^\s/:]*:[^\s/]+@"
 ).search
 _names_a_secret = re.compile(
-    r"(?i)(?:token|secret|passw(?:or)?d|passphrase|api_?key|_auth|authident)[\w\"']*(?:\s*[=:>]| +\S)"
+    r"(?i)(?:token|secret|passw(?:or)?d|passphrase|api_?key|_auth|authident)[\w\"']{0,200}+(?:\s*[=:>]| +\S)"
 ).search
 
 
@@ -49,7 +49,7 @@ def redacted(value: Any, dropped: tuple[str, ...] = ()) -> Any:
 
 def may_hold_secret(text: str) -> bool:
     """It looks at comments too, where people keep their last token."""
-    named = re.findall(r"([\w.-]+)[\"']?\s*=\s*(\S+)", text)
+    named = re.findall(r"(?<![\w.-])([\w.-]++)[\"']?\s*=\s*(\S+)", text)
     return bool(_LOGIN.search(text) or _is_secret_value(text) or _names_a_secret(text)) or any(
         is_secret(name, value) for name, value in named
     )

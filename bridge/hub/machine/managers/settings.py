@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import stat
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from bridge.hub.machine.managers.addresses import Login, RegistryUrl, login_in
 from bridge.hub.machine.managers.redaction import STAND_IN, may_hold_secret, without_login
 from bridge.hub.settings.home import home_of
+from bridge.model import tomltext
 
 MAX_FILE = 1 << 20
 Table = dict[str, Any]
@@ -125,7 +125,7 @@ class Settings:
             self.secrets.append(path)
         return text if text is not None and self.is_trusted(path) else None
 
-    def parsed(self, *paths: str, parse: Callable[[str], Table] = tomllib.loads) -> Iterator[tuple[str, Table]]:
+    def parsed(self, *paths: str, parse: Callable[[str], Table] = tomltext.loads) -> Iterator[tuple[str, Table]]:
         for path in dict.fromkeys(paths):
             if (text := self.read(path)) is not None:
                 try:
