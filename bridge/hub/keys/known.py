@@ -13,6 +13,7 @@ from bridge.hub.keys.history import PastVersions
 from bridge.hub.keys.markers import Markers
 from bridge.hub.keys.mask import Mask
 from bridge.hub.keys.pieces import PieceMask
+from bridge.hub.keys.registries import path_tokens
 from bridge.hub.keys.search import git_settings, search
 from bridge.hub.keys.spellings import as_bytes
 from bridge.hub.keys.values import Secret, secrets_in
@@ -66,6 +67,8 @@ class KnownKeys:
         self.markers = Markers()
         self.masks = self._masks_of([], [])
         self.searched = False
+        self._env = env
+        self._places: Places | None = None
         self._history = PastVersions(env)
         self._files: dict[str, _File] = {}
         self._holders: dict[Secret, set[str]] = {}
@@ -93,6 +96,9 @@ class KnownKeys:
         roots = _roots_of(places, more_roots)
         with self._lock:
             self._roots = roots
+            if places != self._places:
+                self._places = places
+                self._note("", path_tokens(self._env, places))
             self._everyday = {name for root in roots for name in root.split("/")}
             found = search(roots)
             for path in self._worth_a_look([*found.files, *filter(self._is_inside, named)], places):
