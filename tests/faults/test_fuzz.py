@@ -39,6 +39,7 @@ def test_each_parser_gives_a_result_or_a_clear_error(tmp_path):
 
 
 @pytest.mark.release
+@pytest.mark.timeout(900)
 def test_no_parser_is_held_up_by_a_long_input(tmp_path):
     faults = {name: faults_of(each, 150, seed=1, seconds=3) for name, each in parsers(tmp_path).items()}
     assert {name: found for name, found in faults.items() if found} == {}

@@ -9,7 +9,7 @@ FROM_FILE = "\ue000"
 """Stands where OpenCode would put the contents of a file."""
 
 # What is never closed matches to the end and is kept, or else each later opening would search the rest again.
-_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_STRING = r'"(?:[^"\\]|\\.)*"?'
 _COMMENT = re.compile(rf"({_STRING}|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])", re.DOTALL)
 
