@@ -27,7 +27,10 @@ FILL = "git init -q && git add . && git -c user.name=a -c user.email=a@a commit 
 
 async def seconds(argv, line, folder):
     began, others = os.times(), psutil.Process().children()
-    process = await asyncio.create_subprocess_exec(*argv, line, cwd=folder, stdout=asyncio.subprocess.DEVNULL)
+    # With input, a wrapper starts a launcher of its own, whose processor time can be counted here.
+    streams = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.DEVNULL}
+    process = await asyncio.create_subprocess_exec(*argv, line, cwd=folder, **streams)
+    process.stdin.close()
     assert await process.wait() == 0, line
     elapsed = os.times().elapsed - began.elapsed
     await asyncio.to_thread(psutil.wait_procs, [each for each in psutil.Process().children() if each not in others])
