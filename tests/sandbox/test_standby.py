@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from bridge.hub.gate.started import COMMAND_MARK
+from bridge.model.calls import Shell
 from bridge.model.decisions import RunPlan, SandboxKind, Writes
 from bridge.sandbox import census, session
 from bridge.sandbox.denied import Denied
@@ -89,6 +90,14 @@ async def test_a_plan_sees_what_was_saved_just_before_the_start(box, workspace):
     (workspace / "draft").write_text("new")
     (workspace / "draft").replace(workspace / "file")
     assert await box.run(wrapper, second) == ("ahead", "new later", 0)
+
+
+async def test_git_gets_its_layer_whether_it_was_expected_or_not(box, workspace):
+    plan, line = RunPlan(SandboxKind.CONFINED, Writes.NOTHING, only_reads=True), ": git; touch file && ls"
+    for expected, way in ((line, "ahead"), ("true", "anew")):
+        wrapper = await box.sandbox.wrapper_for(plan, box.places, Denied(), command=Shell(expected))
+        ran = await box.run(wrapper, line)
+        assert (ran[0], ran[1].split()[0], os.listdir(workspace)) == (way, "file", [])
 
 
 async def test_a_wrapper_serves_once_and_not_for_an_enclosed_process(box, workspace, context):

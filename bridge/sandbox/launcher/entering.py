@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, NoReturn
 
+_FSPICK, _AT_FDCWD, _CLOSE_ON_EXEC = 433, -100, 1
 _DATAGRAM = b"0002"
 _FIRST_OPEN_PORT = "/proc/sys/net/ipv4/ip_unprivileged_port_start"
 _FIRST_TO_GO = "500"
@@ -17,8 +18,9 @@ _FIRST_TO_GO = "500"
 
 
 class BuiltView:
-    def __init__(self, overlays: list[str]) -> None:
+    def __init__(self, overlays: list[int]) -> None:
         self.overlays = overlays
+        """A descriptor by which to remount each. One holds on to the files of those below it, so it comes first."""
         self.trees: dict[str, int | None] = {}
         """A descriptor of the mount at each path, or None where there was nothing to cover."""
 
@@ -52,6 +54,7 @@ def start(
     for overlay in order["overlays"]:
         # Drops what the overlay remembers of the files below it, which the person may have changed.
         system.mount("", overlay, "", system.REMOUNT | system.NO_SUID_OR_DEVICES)
+    overlays = _picked(order["overlays"]) if built else []  # Now, since a layer can come on top of one.
     descriptors, layered = throwaway.prepare(order, order["layered"])
     space.send(descriptors)
     throwaway.cover_sockets(sockets)
@@ -59,7 +62,7 @@ def start(
         ("--bind-fd", *each[1:]) if each[0] == "--ro-bind-fd" and each[1] in layered else each
         for each in order["mounts"]
     ]
-    view = BuiltView([*(each for each in order["overlays"] if each not in order["lifted"]), *layered])
+    view = BuiltView([*_picked(layered), *overlays] if built else [])
     options = [*order["options"], *mounting.options_for(mounts, view.trees), "--chdir", order["cwd"]]
     if built:
         built(view)
@@ -73,6 +76,10 @@ def start(
     arguments = _in_a_file(options)
     submit()
     os.execve(order["bwrap"], [order["bwrap"], "--args", arguments, "--", *argv], env)
+
+
+def _picked(mounts: list[str]) -> list[int]:
+    return [system.call("syscall", _FSPICK, _AT_FDCWD, os.fsencode(path), _CLOSE_ON_EXEC) for path in mounts]
 
 
 def _go_on_in_a_child(order: "dict[str, Any]", mapping: namespaces.IdMapping | None) -> None:

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FSCONFIG, _FSPICK, _CLOSE_ON_EXEC, _RECONFIGURE, _AT_FDCWD = 431, 433, 1, 7, -100
+_FSCONFIG, _RECONFIGURE = 431, 7
 
 
 def _status(path: str) -> tuple[int, int, int]:
@@ -43,10 +43,9 @@ class Freshness:
         mounts = {path: tree and kernel.mount_of(tree) for path, tree in view.trees.items()}
         with open(table := kernel.memory_file(), "wb", closefd=False) as file:
             file.write(marshal.dumps(mounts))
-        overlays = [system.call("syscall", _FSPICK, _AT_FDCWD, os.fsencode(at), _CLOSE_ON_EXEC) for at in view.overlays]
         # Whoever holds a namespace last waits for its mounts to be taken down. That can come after the wrapper's end.
         namespace = os.open("/proc/self/ns/mnt", os.O_RDONLY)
-        self._line.send([table, namespace, view.trees["/"] or -1, *overlays])
+        self._line.send([table, namespace, view.trees["/"] or -1, *view.overlays])
         os.close(table)
 
     def receive(self) -> None:
