@@ -3,7 +3,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench.hub import first_word, footprint, hosts, load, one_shot
+from bench.hub import first_word, footprint, hosts, load, one_shot, turns
 
 PARTS = {
     "start": footprint.start,
@@ -15,6 +15,8 @@ PARTS = {
     "streams": load.streams,
     "hosts": hosts.compare,
     "first-word": first_word.measure,
+    "commands": turns.commands,
+    "warm": turns.warm,
 }
 
 if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -12,10 +12,9 @@ from bridge.scripted import script
 from tests.support.cli import served
 from tests.support.real import machine_in
 
-WARM_UP, TURNS, CALLS = 5, 30, 10
+WARM_UP = 5
 ANSWER = script.prompt([{"say": "Hello."}])
 STREAM = script.prompt([{"stream": 1000, "gap_ms": 5}])
-COMMANDS = script.prompt([*({"shell": f"echo {number}"} for number in range(CALLS)), {"say": "Hello."}])
 
 
 @contextlib.asynccontextmanager
@@ -61,12 +60,5 @@ async def compare(folder):
             through_hub(api, host, project) as hub,
         ):
             await times_of((direct, hub), ANSWER, WARM_UP)
-            alone, through = await times_of((direct, hub), ANSWER, TURNS)
-            report(f"{host}: warm turn", f"{through:.0f} ms against {alone:.0f} ms directly ({through / alone:.2f}x)")
-            alone, through = await times_of((direct, hub), COMMANDS, 3)
-            more = (through - alone) / CALLS
-            report(
-                f"{host}: turn of {CALLS} commands", f"{through:.0f} ms against {alone:.0f} ms ({more:+.0f} ms each)"
-            )
             alone, through = await delays_of(direct), await delays_of(hub)
             report(f"{host}: model to client", f"{spread(through)}; directly {spread(alone)}")

@@ -10,11 +10,11 @@ import time
 import aiohttp
 import psutil
 
-from bench.hub.figures import report, spread, timed
+from bench.hub.figures import median, report, spread, timed
 from tests.support.api import TOKEN, Api
 
 SESSIONS, RATE, CLIENTS, SECONDS = 200, 50, 5, 15
-DECISIONS = 500
+DECISIONS = 100
 _STAMP = re.compile(rb'"text":"@(\d+\.\d+) "')
 
 
@@ -59,7 +59,7 @@ async def _gate(folder, calls):
                     writer.write(json.dumps([f"{name} {number}", *call]).encode() + b"\n")
                     allowed, reason = json.loads(await reader.readline())
                 assert allowed, reason
-            report(f"gate: {name}", spread(times))
+            report(f"gate: {name}", f"{median(times):.1f} ms")
         writer.close()
 
 
