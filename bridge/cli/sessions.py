@@ -108,7 +108,8 @@ def project_of(session: Json) -> str:
     if worker := session["worker"]:
         return str(worker["project"])
     if worktree := session["worktree"]:
-        return os.path.normpath(os.path.join(worktree["origin"], os.path.relpath(session["cwd"], worktree["path"])))
+        below = os.path.relpath(session["cwd"], worktree["path"])
+        return str(Path(worktree["origin"], below))
     return str(session["cwd"])
 
 
