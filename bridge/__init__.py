@@ -1,3 +1,3 @@
 """A local hub that drives coding agents through one permission policy."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
