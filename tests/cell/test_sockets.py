@@ -8,19 +8,24 @@ import pytest
 pytestmark = pytest.mark.parametrize("mode", ["plan", "workspace"])
 
 CHANGING = """
-import ctypes, mmap, os, socket, struct
-libc, own, reached = ctypes.CDLL(None), socket.socket(1), 0
+import ctypes, mmap, os, socket, struct, sys, time
+libc, own, reached = ctypes.CDLL(None), socket.socket(1), set()
 own.bind("own.sock"); own.listen(4000)
 names = [struct.pack("H", 1) + name for name in (b"own.sock", b"out.sock")]
 shared = mmap.mmap(-1, 10)
 if not (child := os.fork()):
     while True:
         shared[:] = names[0]; shared[:] = names[1]
-for _ in range(1500):
+for tries in range(3500):
+    if tries >= 1500 and sys.argv[1] in reached:
+        break
+    if tries >= 1500:
+        time.sleep(0.005)  # On a busy machine, the child may not have run at all yet.
     with socket.socket(1, socket.SOCK_STREAM | socket.SOCK_NONBLOCK) as client:
-        reached += libc.connect(client.fileno(), (ctypes.c_char * 10).from_buffer(shared), 10) == 0
+        if libc.connect(client.fileno(), (ctypes.c_char * 10).from_buffer(shared), 10) == 0:
+            reached.add(client.getpeername())
 os.kill(child, 9)
-print("reached", reached > 0)
+print("reached", sys.argv[1] in reached)
 """
 
 EVERYDAY = """
@@ -51,10 +56,10 @@ async def test_an_address_that_changes_during_the_call_reaches_no_outside_socket
         outside.bind("out.sock")
         outside.listen()
         shell = await shell_in(mode)
-        assert "reached True" in (await shell.script("python3 changing.py")).output
+        assert "reached True" in (await shell.script("python3 changing.py own.sock")).output
         assert not select.select([outside], [], [], 0)[0]
         await shell.session.set_mode("full")
-        await shell.script("rm -f own.sock; python3 changing.py")
+        await shell.script("rm -f own.sock; python3 changing.py out.sock")
         assert select.select([outside], [], [], 0)[0]
 
 
