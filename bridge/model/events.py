@@ -504,7 +504,7 @@ class Usage(BaseEvent):
     context_tokens: int | None = Field(default=None, description="The size of the main conversation now.")
     context_window: int | None = None
     model: str | None = None
-    images: int = Field(default=0, description="How many a model made. No host gives a price for them.")
+    images_made: int = Field(default=0, description="No host gives a price for them.")
     reviewer: bool = Field(default=False, description="The reviewer of `auto` used it. Its `cost` covers nothing else.")
 
 

@@ -31,7 +31,7 @@ class _Tally:
         if not isinstance(event, events.Usage):
             self.unpriced, self.awaiting = self.unpriced + self.awaiting, 0
             return
-        self.unpriced += event.images * prices.image
+        self.unpriced += event.images_made * prices.image
         fresh = max(event.input_tokens - event.cached_tokens, 0)
         self.tokens += fresh + event.output_tokens
         estimate = prices.of_tokens(fresh, event.cached_tokens, event.output_tokens)

@@ -100,7 +100,7 @@ class SessionLink:
 
     def made_image(self, call: str, image: bytes, prompt: str, agent: str | None = None) -> None:
         def keep() -> None:
-            self.journal.record(Usage(images=1))  # It was paid for, whether or not it can be kept.
+            self.journal.record(Usage(images_made=1))  # It was paid for, whether or not it can be kept.
             try:
                 stored = attachments.store_image(image, self.context.data.attachments(self.journal.state.id))
             except BridgeError as error:
