@@ -22,6 +22,8 @@ from tests.support.repository import make_repository
 from tests.support.telegram_server import TelegramServer
 
 RELEASES = Path(__file__).parents[1] / "data" / "releases"
+EVERYWHERE = "/usr/bin"
+"""A folder that each machine has, so that a recorded session can go on there."""
 CONFIG = """\
 port = 8787
 allowed_hosts = ["hub.example"]
@@ -64,6 +66,8 @@ async def answers(api):
         "images": [(await api.http.get(f"{api.url}/api/sessions/{s}/images/{i}")).status for s, i in images],
         "audit": (await api.ok("GET", "audit"))["decisions"],
         "rules": (await api.ok("GET", "rules"))["rules"],
+        "memories": (await api.ok("GET", "memories"))["memories"],
+        "schedules": (await api.ok("GET", "schedules"))["schedules"],
         "class": (await api.ok("GET", "classes"))["classes"]["docs"],
         "playbook": (await api.ok("GET", "playbooks/code"))["text"],
         "telegram": {name: telegram[name] for name in ("level", "paused", "owners", "dropped")},
@@ -94,13 +98,16 @@ async def _work(api, fake, project):
     agent.link.emit(events.Message(id="m", role="assistant", text="Fixed, in `a.txt` ✓"))
     agent.link.emit(events.Usage(input_tokens=100, output_tokens=10, cost=0.01))
     await session.stop()
-    other = await api.session("fake", "/", "read-only", title="Goes on")
+    other = await api.session("fake", EVERYWHERE, "read-only", title="Goes on")
     await other.send("Hello")
     agent = await fake.prompted(3)
     agent.link.remember("the-hosts-own-id")
     agent.end()
     await other.completed()
     await api.ok("POST", "rules", {"decision": "deny", "kind": "read", "pattern": "keys/", "session": other.id})
+    await api.ok("POST", "memories", {"text": "Prices are kept in cents ✓", "project": None})
+    later = {"at": "2099-01-01T00:00:00Z", "host": "fake", "cwd": EVERYWHERE, "mode": "read-only", "text": "Look"}
+    await api.ok("POST", "schedules", later)
 
 
 async def _pair(api, telegram):
@@ -126,9 +133,12 @@ async def record(folder, release):
         async with hub_api(context) as api:
             await _work(api, fake, project)
             await _pair(api, telegram)
+        shutil.rmtree(project)  # No later version will find it, and a rule says so.
         async with hub_api(context) as api:
             seen = await answers(api)
     shutil.copytree(context.data.root, release / "data", ignore=shutil.ignore_patterns("run", "worktrees", "scratch"))
+    for empty in [each for each in release.glob("data/checkpoints/**/") if not any(each.iterdir())]:
+        (empty / ".keep").touch()  # Git stores no empty folder, and its own repositories need some.
     # No test may reach out to the port that the server happened to have.
     setup = release / "data/chat/telegram/setup.json"
     setup.write_text(setup.read_text().replace(telegram.settings["api_url"], "http://127.0.0.1:0"))

@@ -53,7 +53,7 @@ def only_known(now, then):
 
 @each_release
 async def test_a_stored_data_folder_opens_whole(release, context, fake, monkeypatch):
-    # The recorded sessions work in `/`, and this machine's files are none of the test's business.
+    # The recorded sessions work in the system's folders, and this machine's files are none of the test's business.
     monkeypatch.setattr(known, "search", lambda roots: Candidates())
     shutil.copytree(release / "data", context.data.root)
     then = json.loads((release / "answers.json").read_text())

@@ -287,7 +287,7 @@ async def test_the_log_shrinks_and_numbers_are_not_used_again(api, workspace, da
 
 @pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
 async def test_an_earlier_releases_sessions_are_exported_and_deleted(release, context, fake, monkeypatch):
-    # The recorded sessions work in `/`, and this machine's files are none of the test's business.
+    # The recorded sessions work in the system's folders, and this machine's files are none of the test's business.
     monkeypatch.setattr(known, "search", lambda roots: Candidates())
     shutil.copytree(release / "data", context.data.root)
     async with hub_api(context) as api:
