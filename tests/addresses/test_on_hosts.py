@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
-from aiohttp.test_utils import RawTestServer, unused_port
+from aiohttp.test_utils import RawTestServer
 
 from bridge.scripted import script
 from tests.support import real
@@ -120,7 +120,8 @@ async def test_a_session_sees_only_its_own_saved_work(host, tmp_path, workspace)
 
 async def test_its_own_server_is_free_and_a_workspace_above_saved_work_opens_none(tmp_path):
     async with real.machine_in(tmp_path, files_server=False) as machine, machine.hub() as api:
-        top, port = machine.home / ".local/share", unused_port()
+        # It is forwarded by its own number, so it lies below those that the kernel gives other tests' connections.
+        top, port = machine.home / ".local/share", 14_731
         (other := top / "opencode/tool-output/tool_other").parent.mkdir(parents=True)
         other.write_text("of-another")
         (top / "page.txt").write_text("of-ours https://planted.example/private")

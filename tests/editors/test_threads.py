@@ -220,6 +220,7 @@ async def test_a_card_that_an_editor_dismissed_or_could_not_answer_is_not_lost(a
         await second.load(workspace, editor.id)
         verdict = host.call("make")
         (await editor.asked()).choose(None)
+        await other_hub.session("fake", workspace)  # A hub learns of another's events when it next stores one.
         (await second.asked()).choose("allow")
         await until(lambda: any("not taken" in each["title"] for each in second.of("notice")))
     assert not verdict.done()

@@ -5,7 +5,6 @@ import contextlib
 import socket
 
 import acp
-import aiohttp
 from acp import schema
 
 from bridge.cli.acp.keeper import HubKeeper
@@ -116,8 +115,7 @@ async def editor_of(api=None, keeper=None, **abilities):
 
 @contextlib.asynccontextmanager
 async def client_of(address, private=False):
-    async with aiohttp.ClientSession(address.url, headers={"Authorization": f"Bearer {address.token}"}) as http:
-        yield Client(http, address, private)
+    yield Client(address, private)
 
 
 @contextlib.asynccontextmanager
