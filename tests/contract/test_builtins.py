@@ -140,7 +140,7 @@ async def test_a_default_agents_initial_prompt_is_not_sent(host, own, workspace,
     assert not machine.model_saw(SECRET)
 
 
-@pytest.mark.one_host
+@pytest.mark.release
 async def test_after_compact_the_model_has_its_mode_and_instructions(host, start, machine, workspace, tmp_path):
     (outside := tmp_path / "outside.txt").write_text(SECRET)
     write(workspace / ".claude/commands/compact.md", "---\ndescription: Ours\n---\nThe project's own compact.")

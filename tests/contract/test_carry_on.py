@@ -16,6 +16,7 @@ ASK = {"question": "Which database?", "choices": ["sqlite", "postgres"]}
 INSTRUCTIONS = "You are running inside bridge"
 
 
+@pytest.mark.release
 async def test_a_conversation_from_the_terminal_is_listed_and_goes_on(host, shared_machine, machine, workspace):
     api = shared_machine[1]
     for name in ("AGENTS.md", "CLAUDE.md"):

@@ -12,6 +12,7 @@ from tests.support.real import machine_in
 pytestmark = pytest.mark.one_host("opencode2")
 
 
+@pytest.mark.release
 async def test_the_host_goes_on_without_the_gate_and_the_session_gets_the_turn(host, start, machine, workspace):
     session = await start("read-only")
     write = {"shell": "echo free > made.txt"}

@@ -9,6 +9,7 @@ from tests.support.repository import git, make_repository
 
 
 @pytest.mark.one_host("claude")
+@pytest.mark.release
 async def test_the_first_command_has_the_dependencies(host, shared_machine, machine, workspace):
     make_repository(workspace)
     files = {

@@ -71,7 +71,7 @@ async def servers_last(session, host, workspace):
     assert len(session.of("turn.started")) == 4
 
 
-@pytest.mark.one_host
+@pytest.mark.release
 async def test_servers_outlast_a_stop_and_their_host(host, start, workspace):
     await servers_last(await start("workspace"), host, workspace)
 

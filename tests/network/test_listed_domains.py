@@ -107,6 +107,7 @@ async def test_a_server_that_the_user_would_not_trust_gets_no_request(context, s
     assert internet.requests == []
 
 
+@pytest.mark.release
 async def test_large_ranged_streamed_and_cut_downloads(work, internet, tmp_path):
     data = hashlib.shake_128(b"").digest(12 << 20)
     (tmp_path / "large").write_bytes(data)

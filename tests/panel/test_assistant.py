@@ -33,6 +33,7 @@ def link(page, name):
     return page.get_by_role("link", name=name, exact=True)
 
 
+@pytest.mark.release
 async def test_a_request_is_routed_on_its_card_and_pinned(visit, api, fake, repository, side_of, look):
     await api.session("fake", repository)
     page = await visit(api)

@@ -47,6 +47,7 @@ async def night(api, workspace, side_of):
     return session
 
 
+@pytest.mark.release
 async def test_home_opens_with_the_night(visit, api, workspace, side_of):
     failed = await night(api, workspace, side_of)
     page = await visit(api)

@@ -35,6 +35,7 @@ async def lose_a_reply(page, route, action):
     await action.click()
 
 
+@pytest.mark.release
 async def test_comments_go_back_as_one_message(visit, session, worktree, machine):
     page = await visit(session, "/changes")
     await button(page, "Comment on removed line 1").click()

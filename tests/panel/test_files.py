@@ -1,5 +1,6 @@
 """The file browser, and the paths in answers."""
 
+import pytest
 from playwright.async_api import expect
 
 from bridge.model.events import Message
@@ -10,6 +11,7 @@ ANSWER = """See src/app.ts:95, `app.ts:7-9`, [the notes](my%20docs/a.md#L2) and 
 Not src/gone.ts:1, /etc/passwd:1 or [this](javascript:alert(1)), but [the web](https://example.com/src/app.ts)."""
 
 
+@pytest.mark.release
 async def test_paths_in_an_answer_open_their_lines_and_files_are_found(visit, session, agent, workspace):
     for name, text in {
         "src/app.ts": "".join(f"const line{number} = '<b>';\n" for number in range(1, 301)),

@@ -23,6 +23,7 @@ def options(page):
     return field(page, "Suggestions").get_by_role("option")
 
 
+@pytest.mark.release
 async def test_completion_history_and_built_in_commands(visit, api, session, agent, workspace):
     write(workspace, {"my notes/to do.txt": "", "src/cart.py": "", "src/card.py": ""})
     agent.link.emit(Usage(input_tokens=900, output_tokens=10, context_tokens=900, context_window=1000))

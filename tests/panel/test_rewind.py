@@ -30,6 +30,7 @@ def files_in(folder):
     return {path.name: path.read_text() for path in folder.glob("*.txt")}
 
 
+@pytest.mark.release
 async def test_rewinding_shows_what_goes_back_and_can_be_undone(visit, session, repository, machine):
     before = {"a.txt": "one\ntwo\n", "mine.txt": "Never committed\n"}
     after = {"a.txt": "three\n", "<b>.txt": "new\n"}

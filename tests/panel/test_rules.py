@@ -21,6 +21,7 @@ cwd = "web"
 """
 
 
+@pytest.mark.release
 async def test_a_rule_is_previewed_kept_as_a_draft_removed_once_and_brought_back(
     visit, api, context, session, workspace
 ):

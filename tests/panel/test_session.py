@@ -107,6 +107,7 @@ async def test_modes_a_refusal_and_its_evidence(visit, hub, workspace):
         await expect(page.locator("form [role=status] .tag")).to_have_text(verdict)
 
 
+@pytest.mark.release
 async def test_rename_search_archive_and_side_by_side(visit, hub, session, workspace):
     other = await hub.session("codex", workspace, title="The other one")
     await session.turn([{"say": "A kingfisher."}])

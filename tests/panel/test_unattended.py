@@ -46,6 +46,7 @@ def write(agent, path, id):
     return agent.call(Edit((FileChange(str(path), "new"),)), id, input=arguments)
 
 
+@pytest.mark.release
 async def test_the_reviewer_and_then_each_limit(visit, api, session, agent, side_of, reviewer, tmp_path, look):
     notes = tmp_path / "home" / "notes"
     notes.mkdir(parents=True)

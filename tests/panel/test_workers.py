@@ -64,6 +64,7 @@ async def test_a_route_is_changed_on_its_card_and_a_cap_is_explained(visit, hub,
     await expect(page.locator("img.picture")).to_be_visible()
 
 
+@pytest.mark.release
 async def test_a_playbook_is_edited_against_the_shipped_copy(visit, api, context):
     page = await visit(api, "/playbooks?name=code")
     editor = field(page, "The code playbook")

@@ -11,6 +11,7 @@ from tests.support.waiting import until
 pytestmark = pytest.mark.hosts
 
 
+@pytest.mark.release
 async def test_run_waits_for_a_background_subagent_and_the_turn_that_it_starts(tmp_path):
     printed = await scenarios.run_with_a_background_subagent(tmp_path, "claude", background_agent)
     assert printed == ["turn.started", 1, "turn.ended", "turn.started", "turn.ended", 0]

@@ -188,6 +188,7 @@ async def test_calls_in_a_trusted_project_with_plugins_and_servers(rig, tmp_path
     assert "redirects to another host. To go on, call webfetch with http://localhost" in outputs(link)[1]
 
 
+@pytest.mark.release
 async def test_turns_that_are_stopped_steered_compacted_or_begun_by_background_work(rig):
     session, link = await start(rig)
     await session.prompt(Prompt(script.prompt([{"shell": "sleep 600"}])))
