@@ -28,6 +28,7 @@ def with_little_memory():
     ],
     ids=lambda text: text[:24],
 )
+@pytest.mark.release
 async def test_bad_input_is_refused_in_a_few_words(bare_env, arguments, words):
     line = f"exec {BRIDGE} {arguments}"
     result = await asyncio.wait_for(bridge(bare_env, "-c", line, program="/bin/sh", preexec_fn=with_little_memory), 60)

@@ -77,6 +77,7 @@ async def test_a_turn_is_shown_and_reverted_in_a_folder_without_git(machine, wor
     assert (await bridge(machine.env, "revert", session)).code == 2
 
 
+@pytest.mark.release
 async def test_the_diff_and_a_revert_name_what_they_do(bare_env, workspace):
     """The quick form of the tests above, with no host."""
     make_repository(workspace)

@@ -73,7 +73,7 @@ async def wiki():
         yield str(server.make_url("/mcp"))
 
 
-@pytest.mark.one_host
+@pytest.mark.release
 async def test_another_hosts_servers_work_while_they_are_shared(shared_machine, host, start, workspace, tmp_path, wiki):
     machine, api = shared_machine
     report, page, written = tmp_path / "report", workspace / "page", workspace / "written"

@@ -26,6 +26,7 @@ def dispatch(steps, task_class="code", **options):
 
 
 @pytest.mark.one_host("claude")
+@pytest.mark.release
 async def test_a_worker_changes_a_copy_and_its_result_wakes_the_parent(start, machine, workspace, other):
     make_repository(workspace)
     (workspace / "draft.txt").write_text("not committed\n")

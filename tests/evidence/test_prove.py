@@ -184,6 +184,7 @@ async def test_commands_that_miss_their_sandbox_are_caught(env, tmp_path):
     assert "LEAK on codex in read-only: git-fsmonitor changed" in result.out
 
 
+@pytest.mark.release
 async def test_no_host_is_no_proof(env, tmp_path):
     result = await bridge(env | {"PATH": str(tmp_path)}, "doctor", "--prove")
     assert (result.code, result.out.count("so nothing is proved")) == (1, len(HOST_NAMES))

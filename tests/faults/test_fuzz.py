@@ -12,6 +12,7 @@ from tests.faults.parser_fuzzing import faults_of
 from tests.faults.parsers import parsers
 
 
+@pytest.mark.release
 def test_a_seeded_run(tmp_path):
     fuzzer = Fuzzer(tmp_path, seed=1)
     for _ in range(300):

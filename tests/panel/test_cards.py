@@ -45,6 +45,7 @@ async def test_deny_with_a_message_and_always_allow_in_two_tabs(visit, session, 
     assert len(session.of("card.opened")) == 2
 
 
+@pytest.mark.release
 async def test_questions_by_choice_by_text_and_by_countdown(visit, session):
     page = await visit(session)
     await session.send([{"mcp": ["bridge", "ask_user", QUESTION | {"timeout_seconds": n}]} for n in (600, 600, 3)])

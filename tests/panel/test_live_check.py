@@ -1,8 +1,10 @@
+import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import accessibility_faults, button
 
 
+@pytest.mark.release
 async def test_a_turn_is_tried_only_after_asking_and_its_report_outlives_the_first_run_page(visit, api, fake):
     page = await visit(api)
     await button(page, "Try a turn on Fake").click()

@@ -92,6 +92,7 @@ async def test_first_load_is_small_and_installable(browser, hub, tmp_path):
 
 @pytest.mark.parametrize("host", HOST_NAMES)
 @pytest.mark.one_host("claude")
+@pytest.mark.release
 async def test_a_new_session_in_a_worktree(visit, hub, host, repository):
     page = await visit(hub)
     await page.get_by_role("button", name="Folder:").click()

@@ -137,6 +137,7 @@ async def test_an_image_can_be_fetched_again(session):
     assert (await session.api.request("GET", f"sessions/{session.id}/images/..%2F..%2Fbridge.db"))[0] == 404
 
 
+@pytest.mark.release
 async def test_the_openapi_document_is_valid_and_has_every_route(api):
     document = await api.ok("GET", "openapi.json")
     validate(document)

@@ -114,6 +114,7 @@ async def test_the_bare_host_lets_a_project_unload_a_plugin(machine, refusing_pl
     assert written(workspace) == ["ungated.command", "ungated.edit"]
 
 
+@pytest.mark.release
 async def test_the_users_background_service_resumes_its_own_turns_and_none_of_the_hubs(machine, api, workspace):
     session = await api.session(HOST, workspace, "ask")
     await session.send("The heron's turn. " + script.prompt([{"shell": "touch waiting.command"}]))
