@@ -1,6 +1,5 @@
 """What the hub asks of a session's sandbox, whichever back end stands behind it."""
 
-import importlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -108,8 +107,8 @@ def open_sandbox(
 
         return SeatbeltSandbox(folder, env, pass_env, report, limits)
     if status.back_end and status.back_end is not BackEnd.BUBBLEWRAP:
+        from bridge.sandbox.bare.back_ends import confiner_of
         from bridge.sandbox.bare.session import BareSandbox
 
-        module = importlib.import_module(f"bridge.sandbox.{status.back_end}.confiner")
-        return BareSandbox(getattr(module, f"{status.back_end.label}Confiner"), folder, env, pass_env, report, limits)
+        return BareSandbox(confiner_of(status.back_end), folder, env, pass_env, report, limits)
     return BubblewrapSandbox(status, folder, env, marks, pass_env, report, limits)
