@@ -40,10 +40,12 @@ class Collection:
                 self._keep(attachments.image_path(picture.image.id, own).read_bytes(), prompt=picture.caption)
             except (_LeftOut, BridgeError, OSError) as error:
                 self._leave_out(picture.caption[:80], error)
-        folder = Browsed(self.context.places_of(self.worker), self.context.env) if files else None
-        for path in _unfolded(files, folder.places.workspace) if folder else ():
+        if not files:
+            return
+        folder = Browsed(self.context.places_of(self.worker), self.context.env)
+        for path in _unfolded(files, folder.places.workspace):
             try:
-                if folder and (data := _image_in(folder, path)):
+                if data := _image_in(folder, path):
                     self._keep(data, file=path)
             except (_LeftOut, BridgeError, OSError) as error:
                 if path.lower().endswith(_MEANT_AS_IMAGES):
