@@ -19,8 +19,7 @@ import psutil
 
 from bridge.model.errors import HostError, Problem
 from bridge.model.tasks import Job, TaskScope
-from bridge.sandbox.process_table import UNREADABLE as UNREADABLE
-from bridge.sandbox.process_table import ProcessRow, process_table
+from bridge.sandbox.process_table import UNREADABLE, ProcessRow, process_table
 
 RUN_MARK = "BRIDGE_RUN"
 CHILD_MARK = "BRIDGE_CHILD"

@@ -14,7 +14,7 @@ import psutil
 
 from bridge.sandbox import cgroups
 from bridge.sandbox.limits import Bounds, in_words
-from bridge.sandbox.processes import UNREADABLE
+from bridge.sandbox.process_table import UNREADABLE
 
 _ENDED = "All of the session's commands were ended, as they "
 _NEARLY, _HELPERS = 0.95, 8

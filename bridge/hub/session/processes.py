@@ -20,7 +20,7 @@ from bridge.hub.session.session import LiveSession
 from bridge.model.background import PortGrant, ProcessList, ProcessOutput, ProjectPorts
 from bridge.model.errors import NotFound
 from bridge.model.events import NoteForModel, ToolOutput
-from bridge.sandbox.processes import UNREADABLE
+from bridge.sandbox.process_table import UNREADABLE
 
 _MAX_FILES = 4
 

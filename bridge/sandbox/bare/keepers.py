@@ -8,7 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from bridge.sandbox.processes import UNREADABLE, end_found, every_process, is_alive
+from bridge.sandbox.process_table import UNREADABLE
+from bridge.sandbox.processes import end_found, every_process, is_alive
 
 
 class Keepers:

@@ -11,7 +11,7 @@ import psutil
 from bridge.sandbox import census
 from bridge.sandbox.bare.keepers import Keepers
 from bridge.sandbox.ports import Streams
-from bridge.sandbox.processes import UNREADABLE
+from bridge.sandbox.process_table import UNREADABLE
 from bridge.sandbox.provision import Service
 
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
